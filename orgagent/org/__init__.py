@@ -1,0 +1,1 @@
+"""Org text to outline and back. Nothing here knows of plans."""

@@ -1,0 +1,56 @@
+"""The parts of a body that Org does not read as running text."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+VERBATIM = frozenset({"#src", "#example", "#export", "#comment"})
+
+_DELIMITER = re.compile(
+    r"^[ \t]*(?:#\+begin(?P<begin>_\S+|:).*|#\+end(?P<end>_\S+|:)[ \t\r]*|:(?P<drawer>[\w-]+):[ \t\r]*)$",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+class Container(NamedTuple):
+    name: str  # "#src" for a block, "#" for a dynamic block, ":logbook" for a drawer
+    start: int
+    inner_start: int
+    inner_end: int
+    end: int
+
+
+def containers(body: str) -> Iterator[Container]:
+    """The outermost blocks and drawers. One that is never closed is ordinary text."""
+    marks = list(_DELIMITER.finditer(body))
+    closers: dict[str, re.Match[str]] = {}
+    found = []
+    for mark in reversed(marks):
+        if mark["end"]:
+            closers["#" + mark["end"][1:].lower()] = mark
+            continue
+        name = ":" + mark["drawer"].lower() if mark["drawer"] else "#" + mark["begin"][1:].lower()
+        if name == ":end":
+            closers[name] = mark
+        elif closer := closers.get(":end" if mark["drawer"] else name):
+            found.append(Container(name, mark.start(), mark.end() + 1, closer.start(), closer.end() + 1))
+    position = 0
+    for container in reversed(found):
+        if container.start >= position:
+            position = container.end
+            yield container
+
+
+def without(body: str, names: frozenset[str] | None = None) -> str:
+    """The body less the named containers, or less all of them."""
+    pieces = []
+    position = 0
+    for container in containers(body):
+        if names is None or container.name in names:
+            pieces.append(body[position : container.start])
+            position = container.end
+    return "".join(pieces) + body[position:]
+
+
+def without_verbatim(body: str) -> str:
+    return without(body, VERBATIM) if "#+" in body else body

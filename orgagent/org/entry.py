@@ -1,0 +1,165 @@
+"""The splicing writer: edits to one headline's own text, each touching only what it must."""
+
+import re
+from collections.abc import Sequence
+
+from orgagent.org import syntax
+from orgagent.org.blocks import containers
+from orgagent.org.cookies import Cookie
+from orgagent.org.inert import WIDTH, fill, width
+from orgagent.org.notes import Kind, note_lines, read_notes
+from orgagent.org.style import Style
+
+_OPENING = re.compile(r"(\*+) [ \t]*")
+_INDENTED = re.compile(r"^([ \t]*)\S", re.MULTILINE)
+_BULLET = re.compile(r"(?:[-+*]|\d+[.)]) ")
+
+
+class Entry:
+    """`text` is the headline and what follows it up to the next one. It is empty or ends in a line feed."""
+
+    def __init__(self, text: str, style: Style) -> None:
+        self.text = text
+        self.style = style
+
+    @property
+    def level(self) -> int:
+        opening = _OPENING.match(self.text)
+        return len(opening[1]) if opening else 0
+
+    def set_level(self, level: int) -> None:
+        self.text = "*" * level + self.text[self.level :]
+
+    def set_keyword(self, old: str | None, new: str) -> None:
+        opening = _OPENING.match(self.text)
+        assert opening
+        front, _, tags = self._headline_parts()
+        rest = front[opening.end() + len(old or "") :]
+        self._set_headline(opening[0] + new + ("" if old or not rest else " ") + rest, tags)
+
+    def set_tags(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        front, _, old = self._headline_parts()
+        before = old[1:-1].split(":") if old else []
+        tags = [tag for tag in before if tag not in remove] + [tag for tag in add if tag not in before]
+        if tags != before:
+            self._set_headline(front, f":{':'.join(tags)}:" if tags else "")
+
+    def set_cookies(self, cookies: Sequence[Cookie]) -> None:
+        front, _, tags = self._headline_parts()
+        for start, old, new, _ in sorted(cookies, reverse=True):
+            if self.level and start < len(front):
+                front = front[:start] + new + front[start + len(old) :]
+            else:
+                self._splice(start, start + len(old), new)
+        if self.level:
+            self._set_headline(front, tags)
+
+    def set_planning(self, name: str, stamp: str | None) -> None:
+        start, end = self._second_line, self._meta[0]
+        line = self.text[start:end] or self.indent + "\n"
+        old = next((item for item in syntax.PLANNING_ITEM.finditer(line) if item[1].upper() == name), None)
+        if old and stamp:
+            line = f"{line[: old.start()]}{name}: {stamp}{line[old.end() :]}"
+        elif old:
+            before, after = line[: old.start()], line[old.end() :].lstrip(" \t")
+            line = before + after if after.strip() else before.rstrip() + after if before.strip() else ""
+        elif stamp:
+            line = f"{self.indent}{name}: {stamp}{' ' if line.strip() else ''}{line.lstrip(' ').lstrip(chr(9))}"
+        else:
+            return
+        self._splice(start, end, line)
+
+    def set_property(self, name: str, value: str | None) -> None:
+        """Set a property, replacing its `NAME+` lines too. Removing the last one removes the drawer."""
+        start, end = self._meta
+        drawer = syntax.PROPERTY_DRAWER.match(self.text, start, end)
+        indent = self._indent_at(start) if drawer else self.indent
+        line = "" if value is None else f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"
+        if not drawer:
+            self._splice(start, start, line and f"{indent}:PROPERTIES:\n{line}{indent}:END:\n")
+            return
+        inner = ""
+        for old in syntax.PROPERTY.finditer(drawer[1]):
+            if old[1].upper().rstrip("+") == name.upper():
+                inner, line = inner + line, ""
+            else:
+                inner += old[0]
+        if inner + line or not drawer[1]:
+            self._splice(*drawer.span(1), inner + line)
+        else:
+            self._splice(start, end, "")
+
+    def add_log(self, heading: str, note: str, drawer: str) -> None:
+        """Add a log item, newest first, to the named drawer or else to the top of the body."""
+        start = self._meta[1]
+        existing = next((c for c in containers(self.text[start:]) if c.name == f":{drawer.lower()}"), None)
+        indent = self._indent_at(start + existing.start) if existing else self.indent
+        body = fill(note, "  ", "  ", WIDTH - len(indent))
+        lines = [f"- {heading}" + (" \\\\" if body else ""), *body]
+        if existing:
+            start += existing.inner_start
+        elif drawer:
+            lines = [f":{drawer}:", *lines, ":END:"]
+        self._splice(start, start, "".join(f"{indent}{line}\n" for line in lines))
+
+    def put_note(self, kind: Kind, source: str, items: Sequence[str], replace: bool = True) -> None:
+        """Write one of our blocks. An item that starts with `- ` is a list item, and any other a paragraph."""
+        old = [note for note in read_notes(self.text, kind) if replace and not note.edited]
+        indent = self._indent_at(old[0].start) if old else self.indent
+        limit = max(WIDTH - len(indent), WIDTH // 2)
+        lines = []
+        for item in items:
+            lines += fill(item[2:], "- ", "  ", limit) if item.startswith("- ") else fill(item, "", "", limit)
+        block = "".join(f"{indent}{line}\n" for line in note_lines(kind, source, lines, self.style.upper_case_blocks))
+        if old:
+            self._splice(old[0].start, old[0].end, block)
+        else:
+            end = self.text.find("\n", len(self.text.rstrip())) + 1 if self.text.strip() else 0
+            self._splice(end, end, block)
+
+    def remove_notes(self, kind: Kind, source: str | None = None) -> None:
+        """Remove our blocks of this kind, but for those that the user has edited."""
+        for note in reversed(read_notes(self.text, kind)):
+            if not note.edited and source in (None, note.source):
+                self._splice(note.start, note.end, "")
+
+    @property
+    def indent(self) -> str:
+        if not self.level:
+            return ""
+        first = _INDENTED.search(self.text, self._second_line)
+        # Lists are often indented where nothing else is.
+        if first and not (first[1] and _BULLET.match(self.text, first.end(1))):
+            return first[1]
+        return " " * (self.level + 1) if self.style.indents else ""
+
+    @property
+    def _second_line(self) -> int:
+        return self.text.find("\n") + 1 if self.level else 0
+
+    @property
+    def _meta(self) -> tuple[int, int]:
+        return syntax.meta_spans(self.text, self._second_line, len(self.text))
+
+    def _indent_at(self, position: int) -> str:
+        line = _INDENTED.match(self.text, position)
+        return line[1] if line else ""
+
+    def _splice(self, start: int, end: int, text: str) -> None:
+        self.text = self.text[:start] + text + self.text[end:]
+
+    def _headline_parts(self) -> tuple[str, str, str]:
+        """The line up to the end of its title, the blanks after that, and the tags."""
+        before_tags, tags = syntax.split_tags(self.text.partition("\n")[0].rstrip(" \t\r"))
+        front = before_tags.rstrip(" \t")
+        return front, before_tags[len(front) :], tags
+
+    def _set_headline(self, front: str, tags: str) -> None:
+        old_front, gap, old_tags = self._headline_parts()
+        length = len(old_front + gap + old_tags)
+        if not tags:
+            gap = " " if front.endswith("*") and not front.strip("*") and self.text[length] != " " else ""
+        elif not old_tags or (len(gap) > 1 and "\t" not in gap):
+            column = width(old_front + gap + old_tags) if old_tags else self.style.tags_column
+            gap = " " * max(column - width(front + tags), 1)
+        self._splice(0, length, front + gap + tags)

@@ -1,0 +1,77 @@
+"""Make generated prose mean nothing to Org or Emacs. The changes are plain ASCII, so any encoding holds them."""
+
+import re
+from unicodedata import east_asian_width
+
+WIDTH = 78
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LINK = re.compile(r"\[\[([^][]+)\](?:\[([^][]+)\])?\]")
+_HARMLESS_TARGET = re.compile(r"(?:https?|mailto|id|doi):\S+|file:(?!/[^/]*:)[^:|]+")
+_DEFUSE = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in [
+        (r"<(\d+-\d+-\d+[^<>]*)>", r"[\1]"),  # active timestamps
+        (r"<(?=\d+-\d|<|%%)", "< "),  # the same unclosed, targets and diary expressions
+        (r"%%\(", "%% ("),
+        (r"\[([ X-]|\d*%|\d*/\d*)\]", r"(\1)"),  # checkboxes and cookies
+        (r"\[(?=#\w+\]|fn:|cite[:/])", "[ "),
+        (r"\{(?=\{\{)", "{ "),  # macros
+        (r"@(?=@)", "@ "),  # export snippets
+        (r"#\+", "# +"),
+        (r"-\*(?=-)", "-* "),  # a mode line
+        (r"(local) (variables:)", r"\1-\2"),
+        (r"\b(e?shell|elisp|help|man|info|file\+sys|file\+emacs):(?=\S)", r"\1: "),  # links that run something
+        (r"\bfile:(?=/[^/ ]*:)", "file: "),  # a remote file name starts a connection
+        (r"(?<![^\W_])(src|call)_(?=[^\s{(\[]*[{(\[])", r"\1-"),  # inline code
+        (r"\b(CLOCK|CLOSED|DEADLINE|SCHEDULED):(?= *[\[<=])", r"\1"),
+        (r"\\begin\{", r"\\begin {"),
+    ]
+]
+_WORD = re.compile(r"(?:\[\[[^][]+\](?:\[[^][]+\])?\]|\S)+")
+_MAY_START_A_LINE = re.compile(r"(?!(?:\d+|[A-Za-z])[.)]$|(?i:clock|closed|deadline|scheduled):)[\w\"'(]|\[[\[\d]")
+
+
+def inert(text: str) -> str:
+    """One line that Org reads as plain words and harmless links. It may not start a line: see `fill`."""
+    text = " ".join(_CONTROL.sub(" ", text).split())
+    previous = None
+    while text != previous:  # defusing one construct can expose another
+        previous = text
+        text = _defuse_links(text)
+        for pattern, replacement in _DEFUSE:
+            text = pattern.sub(replacement, text)
+    return text
+
+
+def _defuse_links(text: str) -> str:
+    pieces = []
+    position = 0
+    for link in _LINK.finditer(text):
+        pieces.append(text[position : link.start()].replace("[[", "[ ["))
+        pieces.append(link[0] if _HARMLESS_TARGET.fullmatch(link[1]) else link[2] or link[1])
+        position = link.end()
+    return "".join(pieces) + text[position:].replace("[[", "[ [")
+
+
+def width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
+
+
+def fill(text: str, first: str = "", rest: str = "", limit: int = WIDTH) -> list[str]:
+    """Inert lines, none of which starts with anything that Org gives meaning to."""
+    words = _WORD.findall(inert(text))
+    if not words:
+        return []
+    if not first.strip() and not _MAY_START_A_LINE.match(words[0]):
+        words[0] = "'" + words[0]
+    lines = [first + words[0]]
+    used = width(lines[0])
+    for word in words[1:]:
+        used += 1 + width(word)
+        if used > limit and _MAY_START_A_LINE.match(word):
+            lines.append(rest + word)
+            used = width(lines[-1])
+        else:
+            lines[-1] += " " + word
+    return lines

@@ -1,0 +1,60 @@
+"""The blocks that orgagent keeps in a body: summaries and audits.
+
+They are comment blocks, so Org neither exports them nor reads anything in them:
+
+    #+begin_comment orgagent KIND v1:SOURCE:SEAL
+    text
+    #+end_comment
+
+SOURCE says what the text was made from. SEAL is a digest of the text, which shows whether the user has edited it.
+"""
+
+import re
+from textwrap import dedent
+from typing import Literal, NamedTuple
+
+from orgagent.digest import digest
+from orgagent.org.blocks import containers
+
+Kind = Literal["summary", "archived", "audit"]
+
+MARK = re.compile(r" orgagent (summary|archived|audit) v1:([\w@,-]+):(\w+)")
+
+
+class Note(NamedTuple):
+    kind: str
+    source: str
+    text: str
+    edited: bool
+    start: int
+    end: int
+
+
+def _seal(text: str) -> str:
+    # Words alone, since promoting a subtree or filling a paragraph is no edit.
+    return digest(*text.split(), length=6)
+
+
+def read_notes(text: str, kind: Kind | None = None) -> list[Note]:
+    if " orgagent " not in text:
+        return []
+    notes = []
+    for block in containers(text):
+        mark = block.name == "#comment" and MARK.search(text, block.start, block.inner_start)
+        if mark and kind in (None, mark[1]):
+            inner = dedent(text[block.inner_start : block.inner_end])
+            notes.append(Note(mark[1], mark[2], inner, _seal(inner) != mark[3], block.start, block.end))
+    return notes
+
+
+def without_notes(text: str) -> str:
+    """The user's part of the text, which includes any note that they have edited."""
+    for note in reversed(read_notes(text)):
+        if not note.edited:
+            text = text[: note.start] + text[note.end :]
+    return text
+
+
+def note_lines(kind: Kind, source: str, lines: list[str], upper_case: bool) -> list[str]:
+    begin, end = ("#+BEGIN_COMMENT", "#+END_COMMENT") if upper_case else ("#+begin_comment", "#+end_comment")
+    return [f"{begin} orgagent {kind} v1:{source}:{_seal(' '.join(lines))}", *lines, end]

@@ -1,0 +1,218 @@
+"""The lossless reader: one pass finds the headlines, and all else is read from the text on demand."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any, Generic, Self, TypeVar, overload
+
+from orgagent.org import syntax
+from orgagent.org.settings import Settings, add_property
+
+T = TypeVar("T")
+
+
+class lazy(Generic[T]):
+    """`functools.cached_property` without the lock that it shares between all instances in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute = compute
+        self.name = compute.__name__
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> T: ...
+    def __get__(self, instance: object, owner: type) -> T | Self:
+        if instance is None:
+            return self
+        value = self.compute(instance)
+        setattr(instance, self.name, value)
+        return value
+
+
+class Headline:
+    """A headline and its own text. Level 0 is the file's root: the text before the first headline."""
+
+    def __init__(
+        self, outline: "Outline[Self]", index: int, start: int, level: int, keyword: str | None, heading: str
+    ) -> None:
+        self.outline = outline
+        self.index = index
+        self.start = start
+        self.level = level
+        self.keyword = keyword
+        self.heading = heading  # the rest of the line: priority, title and tags
+        self.parent: Self | None = None
+        self.stop = index + 1  # the index of the first headline after its subtree
+
+    def __repr__(self) -> str:
+        return f"<{self.line}: {self.keyword or ''} {self.title}>"
+
+    @property
+    def end(self) -> int:
+        return self.outline.starts[self.index + 1]
+
+    @property
+    def subtree_end(self) -> int:
+        return self.outline.starts[self.stop]
+
+    @property
+    def text(self) -> str:
+        return self.outline.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.outline.line_numbers[self.index]
+
+    @property
+    def subtree(self) -> list[Self]:
+        """Itself and its descendants, in file order."""
+        return self.outline.nodes[self.index : self.stop]
+
+    @lazy
+    def children(self) -> list[Self]:
+        found = []
+        index = self.index + 1
+        while index < self.stop:
+            found.append(self.outline.nodes[index])
+            index = found[-1].stop
+        return found
+
+    def lineage(self) -> Iterator[Self]:
+        """Itself, then each ancestor up to the root."""
+        node: Self | None = self
+        while node:
+            yield node
+            node = node.parent
+
+    def contains(self, other: "Headline") -> bool:
+        return other.outline is self.outline and self.index <= other.index < self.stop
+
+    @property
+    def done(self) -> bool:
+        """Whether Org counts the keyword as a done one."""
+        return self.keyword is not None and self.outline.settings.keywords[self.keyword].done
+
+    @lazy
+    def _parts(self) -> tuple[str | None, bool, str, str]:
+        opening = syntax.PRIORITY_AND_COMMENT.match(self.heading)
+        assert opening
+        title, tags = syntax.split_tags(self.heading[opening.end() :].rstrip(" \t\r"))
+        return opening[1], bool(opening[2]), title.strip(" \t"), tags
+
+    @property
+    def priority(self) -> str | None:
+        return self._parts[0] if self.heading.startswith("[#") else None
+
+    @property
+    def commented(self) -> bool:
+        return "COMMENT" in self.heading and self._parts[1]
+
+    @property
+    def title(self) -> str:
+        return self._parts[2]
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        if not self.level:
+            return self.outline.settings.tags
+        return tuple(self._parts[3][1:-1].split(":")) if ":" in self.heading and self._parts[3] else ()
+
+    @property
+    def all_tags(self) -> list[str]:
+        """Inherited tags, then its own."""
+        return list(dict.fromkeys(tag for node in reversed(list(self.lineage())) for tag in node.tags))
+
+    @property
+    def _second_line(self) -> int:
+        text, end = self.outline.text, self.end
+        if self.level:
+            return text.find("\n", self.start, end) + 1 or end
+        comments = syntax.LEADING_COMMENTS.match(text, 0, end)
+        return comments.end() if comments and syntax.PROPERTY_DRAWER.match(text, comments.end(), end) else 0
+
+    @property
+    def planning(self) -> dict[str, str]:
+        """The timestamps after CLOSED, DEADLINE and SCHEDULED, as written; empty where one is malformed."""
+        line = self.level and syntax.PLANNING_LINE.match(self.outline.text, self._second_line, self.end)
+        return {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])} if line else {}
+
+    @lazy
+    def _meta(self) -> tuple[int, int]:
+        return syntax.meta_spans(self.outline.text, self._second_line, self.end)
+
+    @lazy
+    def properties(self) -> dict[str, str]:
+        """Its own properties, by upper-case name."""
+        start, end = self._meta
+        found: dict[str, str] = {}
+        if drawer := syntax.PROPERTY_DRAWER.match(self.outline.text, start, end):
+            lines = syntax.PROPERTY.findall(drawer[1])
+            for name, value in sorted(lines, key=lambda line: line[0].endswith("+")):
+                add_property(found, name, value.strip())
+        return found
+
+    def inherited(self, name: str) -> str | None:
+        for node in self.lineage():
+            if name in node.properties:
+                return node.properties[name]
+        return self.outline.settings.properties.get(name)
+
+    @property
+    def body(self) -> str:
+        """Its own text after the planning line and the property drawer."""
+        return self.outline.text[self._meta[1] if self.level else 0 : self.end]
+
+
+H = TypeVar("H", bound=Headline, covariant=True)
+
+
+@lru_cache(maxsize=256)
+def _headline_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
+    names = "|".join(map(re.escape, keywords)) or "(?!)"
+    return re.compile(rf"\n\*(\**) [ \t]*(?:({names})(?![^ \r\n])[ \t]*)?(.*)")
+
+
+class Outline(Generic[H]):
+    """`nodes` holds the root and then every headline, in file order."""
+
+    def __init__(self, text: str, settings: Settings, kind: type[H]) -> None:
+        self.text = text
+        self.settings = settings
+        self.root = last = kind(self, 0, 0, 0, None, "")
+        self.nodes = nodes = [last]
+        # The line feed in front gives the pattern a literal to search for, and shifts matches onto the stars.
+        for index, match in enumerate(_headline_pattern(tuple(settings.keywords)).finditer("\n" + text), 1):
+            stars, keyword, heading = match.groups()
+            level = len(stars) + 1
+            while last.level >= level:
+                last.stop = index
+                last = last.parent  # type: ignore[assignment]  # the root's level ends the loop
+            node = kind(self, index, match.start(), level, keyword, heading)
+            node.parent = last
+            nodes.append(last := node)
+        for node in last.lineage():
+            node.stop = len(nodes)
+        self.starts = [node.start for node in nodes] + [len(text)]
+
+    @lazy
+    def line_numbers(self) -> list[int]:
+        numbers = [1]
+        for index in range(1, len(self.starts)):
+            numbers.append(numbers[-1] + self.text.count("\n", self.starts[index - 1], self.starts[index]))
+        return numbers
+
+    def at(self, position: int) -> H:
+        return self.nodes[bisect_right(self.starts, position, hi=len(self.nodes)) - 1]
+
+    def at_line(self, line: int) -> H:
+        return self.nodes[bisect_right(self.line_numbers, max(line, 1), hi=len(self.nodes)) - 1]
+
+    def matching(self, pattern: re.Pattern[str]) -> list[H]:
+        """The nodes whose own text holds the pattern: a quick way to pass over the many that do not."""
+        return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
+
+    def with_property(self, *names: str) -> list[H]:
+        pattern = re.compile(rf":(?i:{'|'.join(names)})\+?:")
+        return [node for node in self.matching(pattern) if not node.properties.keys().isdisjoint(names)]

@@ -1,0 +1,1 @@
+"""Pure questions about plans. Nothing here does I/O or reads the clock."""

@@ -1,0 +1,52 @@
+"""Where a subtree is archived to."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from orgagent.errors import Refused
+from orgagent.plan.task import PlanFile, Task
+
+
+class Location(NamedTuple):
+    path: Path
+    heading: str  # empty for the top level of the file; it may start with `datetree/`
+    trusted: bool  # named by the user's own set-up, and not by text in a file
+
+
+def archive_location(task: Task) -> Location:
+    """As Org finds it: an inherited ARCHIVE property, else `#+ARCHIVE`, else the user's default."""
+    file = task.file
+    stated = task.inherited("ARCHIVE") or file.settings.first("ARCHIVE")
+    written = stated or file.settings.defaults.archive_location
+    target, separator, heading = (part.strip() for part in written.replace("%s", file.path.name).partition("::"))
+    if not separator:
+        raise Refused(f"the archive location {written!r} has no '::'", f"write {written}::", file.path, task.line)
+    path = Path(os.path.normpath(file.path.parent / Path(target).expanduser())) if target else file.path
+    return Location(path, heading, trusted=not stated)
+
+
+def archive_locations(file: PlanFile) -> set[Location]:
+    found = set()
+    for node in (file.root, *(file.with_property("ARCHIVE") if "::" in file.text else ())):
+        try:
+            found.add(archive_location(node))
+        except Refused:
+            continue  # reported when something is archived there
+    return found
+
+
+def heading_in(file: PlanFile, heading: str) -> Task | None:
+    """The headline that a location such as `* Finished` names."""
+    stars, _, title = heading.partition(" ")
+    return next(
+        (n for n in file.nodes[1:] if n.level == len(stars) and n.heading.startswith(title) and n.title == title), None
+    )
+
+
+def history_roots(file: PlanFile, heading: str) -> list[Task]:
+    """The subtrees of a file that an archive location fills."""
+    if heading.startswith("datetree/"):
+        return [node for node in file.root.children if node.title.isdigit()]
+    found = heading_in(file, heading) if heading.startswith("*") else None
+    return [found] if found else []

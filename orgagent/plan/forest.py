@@ -1,0 +1,109 @@
+"""All the files in play, as one immutable snapshot."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from orgagent.errors import OrgagentError
+from orgagent.org.outline import lazy
+from orgagent.plan.archives import Location, archive_locations, history_roots
+from orgagent.plan.task import PlanFile, Task
+
+T = TypeVar("T")
+
+# Gives the archive at a location of a file, or refuses it. One that does not exist yet is empty.
+OpenArchive = Callable[[PlanFile, Location], PlanFile]
+
+
+class Forest:
+    def __init__(self, files: Iterable[PlanFile], open_archive: OpenArchive) -> None:
+        self.files = {file.path: file for file in files}
+        self._open_archive = open_archive
+        self._archives: dict[Path, PlanFile] = {}
+        self._opened: dict[Location, PlanFile] = {}
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, build: Callable[["Forest"], T]) -> T:
+        """An index over this snapshot, built on first use."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return cast(T, self._derived[build])
+
+    def archive(self, source: PlanFile, location: Location) -> PlanFile:
+        if location not in self._opened:
+            file = self._open_archive(source, location)
+            self._opened[location] = self.files.get(file.path) or self._archives.setdefault(file.path, file)
+        return self._opened[location]
+
+    def with_files(self, changed: Iterable[PlanFile]) -> "Forest":
+        """The forest as it would be after a change."""
+        result = Forest(self.files.values(), self._open_archive)
+        result._archives = dict(self._archives)
+        for file in changed:
+            (result.files if file.path in self.files else result._archives)[file.path] = file
+        return result
+
+    @lazy
+    def locations(self) -> dict[Location, PlanFile]:
+        """Each archive location, with a file that uses it."""
+        return {location: file for file in self.files.values() for location in archive_locations(file)}
+
+    @lazy
+    def history(self) -> set[Task]:
+        """Headlines that lie in an archive target: they are a record, and no longer part of a plan."""
+        roots = []
+        for location, source in self.locations.items():
+            if file := self.files.get(location.path):
+                whole = not location.heading and file is not source
+                roots += [file.root] if whole else history_roots(file, location.heading)
+        return {node for root in roots for node in root.subtree}
+
+    def active(self, root: Task) -> Sequence[Task]:
+        """The headlines of a subtree that are part of the plan, in file order."""
+        nodes = root.file.active
+        if root.level:
+            nodes = nodes[_position(nodes, root.index) : _position(nodes, root.stop)]
+        return [node for node in nodes if node not in self.history] if self.history else nodes
+
+    def is_active(self, task: Task) -> bool:
+        nodes = task.file.active
+        position = _position(nodes, task.index)
+        return position < len(nodes) and nodes[position] is task and task not in self.history
+
+    def active_children(self, task: Task) -> list[Task]:
+        return [child for child in task.children if self.is_active(child)]
+
+    def __iter__(self) -> Iterator[Task]:
+        for file in self.files.values():
+            yield from self.active(file.root)
+
+    @property
+    def roots(self) -> list[Task]:
+        return [file.root for file in self.files.values()]
+
+    def with_id(self, identifier: str) -> Task | None:
+        return self._ids.get(identifier) or self._archived_ids.get(identifier)
+
+    @lazy
+    def _ids(self) -> dict[str, Task]:
+        return {name: task for file in reversed(self.files.values()) for name, task in file.by_id.items()}
+
+    @lazy
+    def archives(self) -> list[PlanFile]:
+        """The archive files that may be read, beyond those that are in the forest anyway."""
+        for location, source in self.locations.items():
+            with suppress(OrgagentError):
+                self.archive(source, location)
+        return list(self._archives.values())
+
+    @lazy
+    def _archived_ids(self) -> dict[str, Task]:
+        return {name: task for file in self.archives for name, task in file.by_id.items()}
+
+
+def _position(nodes: Sequence[Task], index: int) -> int:
+    if index < len(nodes) and nodes[index].index == index:
+        return index
+    return bisect_left(nodes, index, key=lambda node: node.index)

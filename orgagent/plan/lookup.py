@@ -1,0 +1,51 @@
+"""Find the task that a user names."""
+
+import re
+from pathlib import Path
+
+from orgagent.errors import OrgagentError
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+
+_FILE_AND_LINE = re.compile(r"(.+):(\d{1,9}):?")
+_SHOWN = 5
+
+
+def find_task(forest: Forest, ref: str) -> Task:
+    """`ref` is an ID, FILE:LINE, an outline path, or a part of a title that only one headline has."""
+    if (place := _FILE_AND_LINE.fullmatch(ref)) and (files := _files_named(forest, place[1])):
+        return _only(ref, [forest.files[path].at_line(int(place[2])) for path in files])
+    identifier = ref.removeprefix("id:").removeprefix("#")
+    files_ = forest.files.values()
+    named = [
+        n
+        for f in files_
+        for n in f.with_property("ID", "CUSTOM_ID")
+        if identifier in (n.id, n.properties.get("CUSTOM_ID"))
+    ]
+    if named:
+        return _only(ref, named)
+    wanted = " ".join(ref.casefold().split())
+    headlines = [node for file in files_ for node in file.nodes[1:]]
+    ending = [node for node in headlines if node.name and wanted.endswith(node.name.casefold())]
+    found = (
+        [node for node in ending if "/".join(node.path).casefold() == wanted]
+        or [node for node in ending if ("/" + "/".join(node.path).casefold()).endswith("/" + wanted.lstrip("/"))]
+        or [node for node in headlines if wanted and wanted in node.name.casefold()]
+    )
+    if not found:
+        raise OrgagentError(f"no task matches {ref!r}", "give an ID, FILE:LINE, an outline path or a part of a title")
+    return _only(ref, found)
+
+
+def _files_named(forest: Forest, name: str) -> list[Path]:
+    parts = Path(name).parts
+    return [path for path in forest.files if path.parts[-len(parts) :] == parts]
+
+
+def _only(ref: str, found: list[Task]) -> Task:
+    if len(found) > 1:
+        choices = ", ".join(f'{task.file.path.name}:{task.line} "{task.name}"' for task in found[:_SHOWN])
+        more = ", ..." if len(found) > _SHOWN else ""
+        raise OrgagentError(f"{len(found)} tasks match {ref!r}: {choices}{more}", "name one as FILE:LINE")
+    return found[0]

@@ -1,0 +1,248 @@
+"""Headlines seen as tasks, and a file as a tree of them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from orgagent.digest import digest
+from orgagent.org.notes import without_notes
+from orgagent.org.outline import Headline, Outline, lazy
+from orgagent.org.prose import Prose, read_prose
+from orgagent.org.settings import Settings
+from orgagent.org.syntax import COOKIE, plain_title
+from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
+from orgagent.plan.status import Status, keyword_status, tagged_status
+
+PRIVATE_TAGS = frozenset({"private", "crypt"})
+UNQUOTABLE_TAGS = PRIVATE_TAGS | {"noexport"}
+
+_OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
+_EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
+_STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked)):")
+_OFF = ("off", "nil", "no", "false", "0")
+
+
+class Task(Headline):
+    """Any headline of a plan. It is a task proper when it has a status."""
+
+    status: Status | None = None
+    is_open = False
+    tasks_below = 0
+    open_below = 0
+
+    @property
+    def file(self) -> "PlanFile":
+        return cast(PlanFile, self.outline)
+
+    @lazy
+    def name(self) -> str:
+        return plain_title(self.title) if self.level else self.file.settings.first("TITLE") or self.file.path.name
+
+    @property
+    def path(self) -> list[str]:
+        return [node.name for node in self.lineage() if node.level][::-1]
+
+    @property
+    def id(self) -> str | None:
+        return self.properties.get("ID") or None
+
+    @property
+    def key(self) -> str:
+        return self.file.keys[self.index]
+
+    def has_tag(self, tag: str) -> bool:
+        return any(own.lower() == tag for own in self.tags)
+
+    def flag(self, name: str) -> bool:
+        return self.properties.get(name, "nil") != "nil"
+
+    def day(self, name: str) -> date | None:
+        return day_of(self.planning.get(name))
+
+    @property
+    def repeats(self) -> bool:
+        return REPEATING.search(self.outline.text, self.start, self.end) is not None
+
+    @property
+    def is_closed(self) -> bool:
+        return self.status is not None and not self.is_open
+
+    @property
+    def is_cancelled(self) -> bool:
+        if self.status:
+            return self.status == "cancelled"
+        return bool(self.level) and tagged_status("open", False, self.tags) == "cancelled"
+
+    @property
+    def is_finished(self) -> bool:
+        """Closed with nothing open below; or, having no keyword, over tasks that are all closed."""
+        return bool(self.level) and not self.open_below and (self.is_closed if self.status else self.tasks_below > 0)
+
+    @property
+    def is_milestone(self) -> bool:
+        return bool(self.level) and (self.tasks_below > 0 or self.has_tag("milestone"))
+
+    @property
+    def plan(self) -> "Task":
+        return next(node for node in self.lineage() if not node.level or node.has_tag("plan"))
+
+    @property
+    def is_private(self) -> bool:
+        return self in self.file.private
+
+    @property
+    def is_protected(self) -> bool:
+        """Whether orgagent must leave it as it is."""
+        return self in self.file.protected
+
+    def quotable_in(self, place: "Task") -> bool:
+        """Whether its text may be written at `place`: private and noexport text stays inside its subtree."""
+        guard = self.file.unquotable.get(self)
+        return guard is None or guard.contains(place)
+
+    def label(self, place: "Task") -> str:
+        """How to mention it at `place`."""
+        return f'"{self.name}"' if self.quotable_in(place) else "a private task"
+
+    @lazy
+    def prose(self) -> Prose:
+        return read_prose(self.body)
+
+    @property
+    def effort_minutes(self) -> float | None:
+        return duration_minutes(self.properties.get("EFFORT"))
+
+    @property
+    def clocked_minutes(self) -> int | None:
+        records = clocks(self.body)
+        return sum(max(record.minutes or 0, 0) for record in records) if records else None
+
+    @property
+    def is_clocked_in(self) -> bool:
+        return any(record.minutes is None for record in clocks(self.body))
+
+    @property
+    def users_text(self) -> str:
+        """Its own text with our notes, the cookies and the layout taken out."""
+        text = without_notes(self.text)
+        if "orgagent: " in text:
+            text = _OWN_LOG_NOTE.sub("", text)
+        return " ".join(_EMPTY_LOGBOOK.sub("", COOKIE.sub("", text[self.level :])).split())
+
+    @lazy
+    def fingerprint(self) -> str:
+        return digest(self.users_text)
+
+    @lazy
+    def subtree_fingerprint(self) -> str:
+        return digest(*(f"{node.level - self.level}{node.fingerprint}" for node in self.subtree))
+
+
+class Vocabulary(NamedTuple):
+    """The user's additions to what counts as a task."""
+
+    statuses: Mapping[str, Status] = {}
+    is_task: Callable[[Task], bool] | None = None
+
+
+class PlanFile(Outline[Task]):
+    """One version of a file. It never changes, so threads may share it."""
+
+    def __init__(self, path: Path, text: str, settings: Settings, vocabulary: Vocabulary) -> None:
+        super().__init__(text, settings, Task)
+        self.path = path
+        self.vocabulary = vocabulary
+        self.statuses = {name: keyword_status(word, vocabulary.statuses) for name, word in settings.keywords.items()}
+        self.active = self._classify()
+        for node in reversed(self.active):
+            if parent := node.parent:
+                parent.tasks_below += node.tasks_below + (node.status is not None)
+                parent.open_below += node.open_below + node.is_open
+
+    def _classify(self) -> list[Task]:
+        """Give each headline its status, and return those outside COMMENT and ARCHIVE subtrees."""
+        plain = {
+            name: (status, status != "cancelled" and not self.settings.keywords[name].done)
+            for name, status in self.statuses.items()
+        }
+        is_task = self.vocabulary.is_task
+        active = [self.root]
+        inactive_until = len(self.nodes) if "ARCHIVE" in self.root.tags else 0
+        for node in self.nodes[1:]:
+            if node.keyword:
+                node.status, node.is_open = plain[node.keyword]
+            elif is_task and is_task(node):
+                node.status, node.is_open = "open", True
+            heading = node.heading
+            if "COMMENT" in heading or (":" in heading and _STATE_TAGS.search(heading)):
+                if node.status:
+                    node.status = tagged_status(node.status, node.done, node.tags)
+                    node.is_open &= node.status != "cancelled"
+                if node.commented or "ARCHIVE" in node.tags:
+                    inactive_until = max(inactive_until, node.stop)
+            if node.index >= inactive_until:
+                active.append(node)
+        return active
+
+    def with_text(self, text: str) -> "PlanFile":
+        """The same file after one of our own edits, which never change its settings."""
+        return PlanFile(self.path, text, self.settings, self.vocabulary)
+
+    @lazy
+    def default_priority(self) -> str:
+        stated = (self.settings.first("PRIORITIES") or "").split()
+        return stated[2] if len(stated) > 2 else "B"
+
+    def tagged(self, tags: frozenset[str]) -> list[Task]:
+        """The headlines, and the root, that themselves carry one of the tags, in any letter case."""
+        candidates = [self.root, *self.matching(re.compile(f":(?i:{'|'.join(sorted(tags))}):"))]
+        return [node for node in dict.fromkeys(candidates) if any(tag.lower() in tags for tag in node.tags)]
+
+    @lazy
+    def private(self) -> dict[Task, Task]:
+        return _under(self.tagged(PRIVATE_TAGS))
+
+    @lazy
+    def unquotable(self) -> dict[Task, Task]:
+        return _under(self.tagged(UNQUOTABLE_TAGS))
+
+    @lazy
+    def encrypted(self) -> dict[Task, Task]:
+        return _under(self.tagged(frozenset({"crypt"})))
+
+    @lazy
+    def protected(self) -> dict[Task, Task]:
+        if self.settings.properties.get("AGENT", "").lower() in _OFF:
+            return _under([self.root])
+        off = [node for node in self.with_property("AGENT") if node.properties["AGENT"].lower() in _OFF]
+        # Writing under `crypt` would break the cipher text, or journal the decrypted text.
+        return _under(off) | self.encrypted
+
+    @lazy
+    def keys(self) -> list[str]:
+        """A name for each node that is unique in the file: its ID, its CUSTOM_ID, or a digest of its path."""
+        named = {node: node.id or node.properties.get("CUSTOM_ID") for node in self.with_property("ID", "CUSTOM_ID")}
+        keys = ["file"]
+        seen: Counter[str] = Counter()
+        for node in self.nodes[1:]:
+            assert node.parent
+            key = f"id:{named[node]}" if named.get(node) else digest(keys[node.parent.index], node.name)
+            keys.append(f"{seen[key]}:{key}" if key in seen else key)
+            seen[key] += 1
+        return keys
+
+    @lazy
+    def by_key(self) -> dict[str, Task]:
+        return dict(zip(self.keys, self.nodes, strict=True))
+
+    @lazy
+    def by_id(self) -> dict[str, Task]:
+        return {node.id: node for node in reversed(self.with_property("ID")) if node.id}
+
+
+def _under(roots: list[Task]) -> dict[Task, Task]:
+    """Each node in the subtrees, with the nearest of the roots above it."""
+    return {node: root for root in roots for node in root.subtree}

@@ -1,0 +1,1 @@
+"""Config, finding files, and reading and replacing their text."""

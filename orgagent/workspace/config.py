@@ -1,0 +1,109 @@
+"""The user's settings. Flags come before the environment, then the config file, then the defaults."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from orgagent.errors import OrgagentError
+from orgagent.org.settings import DEFAULT_ARCHIVE, Defaults, Logging
+from orgagent.plan.status import Status
+from orgagent.workspace import places
+
+Autonomy = Literal["propose", "safe", "full"]
+Positive = Annotated[int, msgspec.Meta(gt=0)]
+
+
+class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    paths: tuple[str, ...] = ()
+    autonomy: Autonomy = "safe"
+    keywords: str | tuple[str, ...] = ()
+    statuses: dict[str, Status] = {}
+    task_match: str | None = None
+    archive_location: str = DEFAULT_ARCHIVE
+    log_done: Logging | None = None
+    log_repeat: Logging = "time"
+    log_drawer: str | None = None
+    max_failures: Positive = 3
+    stale_days: Positive = 180
+    model: str | None = None
+    base_url: str | None = None
+    key_command: str | None = None
+    context_tokens: Positive = 4000
+    reply_tokens: Positive = 4000
+    model_timeout: Annotated[float, msgspec.Meta(gt=0)] = 120
+    model_concurrency: Positive = 4
+    daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
+
+    @property
+    def org_defaults(self) -> Defaults:
+        keywords = (self.keywords,) if isinstance(self.keywords, str) else self.keywords
+        return Defaults(keywords, self.archive_location, self.log_done, self.log_repeat, self.log_drawer)
+
+    def overridden(self, **flags: object) -> "Config":
+        return msgspec.structs.replace(self, **{name: value for name, value in flags.items() if value})
+
+    def with_model(self, model: str | None, base_url: str | None) -> "Config":
+        if model == "none":
+            return msgspec.structs.replace(self, model=None)
+        # The config's server and key are for the config's provider.
+        if model and self.model and model.partition("/")[0] != self.model.partition("/")[0]:
+            return msgspec.structs.replace(self, model=model, base_url=base_url, key_command=None)
+        return self.overridden(model=model, base_url=base_url)
+
+
+class EmacsSettings(msgspec.Struct, frozen=True):
+    """What the last connected Emacs said of its Org set-up. Emacs is the authority, so it comes before the config."""
+
+    paths: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    archive_location: str = DEFAULT_ARCHIVE
+    log_done: Logging = ""
+    log_repeat: Logging = "time"
+    log_drawer: str = ""
+
+
+def save_emacs_settings(settings: EmacsSettings) -> None:
+    path = places.emacs_settings_file()
+    temporary = places.private_folder(path.parent) / f"{path.name}.{os.getpid()}"
+    temporary.write_bytes(msgspec.json.encode(settings))
+    temporary.replace(path)
+
+
+def _with_emacs_settings(config: Config) -> Config:
+    try:
+        emacs = msgspec.json.decode(places.emacs_settings_file().read_bytes(), type=EmacsSettings)
+    except (OSError, msgspec.MsgspecError):
+        return config
+    paths = (*config.paths, *(path for path in emacs.paths if Path(path).exists()))
+    return msgspec.structs.replace(config, **msgspec.structs.asdict(emacs) | {"paths": paths})
+
+
+def load_config() -> Config:
+    path = places.config_file()
+    config = _read(path) if path.exists() or "ORGAGENT_CONFIG" in os.environ else Config()
+    return _with_emacs_settings(config).with_model(
+        os.environ.get("ORGAGENT_MODEL"), os.environ.get("ORGAGENT_BASE_URL")
+    )
+
+
+def _read(path: Path) -> Config:
+    try:
+        config = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+    except OSError as error:
+        raise OrgagentError(f"cannot read the config: {error.strerror}", file=path) from None
+    except UnicodeDecodeError:
+        raise OrgagentError("the config is not UTF-8", "save it as UTF-8, as TOML requires", path) from None
+    except msgspec.MsgspecError as error:
+        raise OrgagentError(str(error), _suggestion(str(error)), path) from None
+    return config.overridden(paths=tuple(str(path.parent / Path(name).expanduser()) for name in config.paths))
+
+
+def _suggestion(error: str) -> str:
+    from difflib import get_close_matches
+
+    unknown = re.search("unknown field `(.*?)`", error)
+    close = get_close_matches(unknown[1].lower(), Config.__struct_fields__, 1) if unknown else []
+    return f"did you mean `{close[0]}`?" if close else "the keys are listed in docs/config.md"

@@ -1,0 +1,104 @@
+"""Turns paths into a forest, reading again only what has changed."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from orgagent.errors import OrgagentError, Refused
+from orgagent.org.settings import Defaults, Settings, keyword_lines
+from orgagent.plan.archives import Location
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile, Vocabulary
+from orgagent.workspace.config import Config
+from orgagent.workspace.discovery import find_files
+from orgagent.workspace.disk import DiskFile
+from orgagent.workspace.document import Contents, Document
+
+_ARCHIVE_ENDINGS = (".org", "_archive", ".archive")
+
+
+class Snapshot(NamedTuple):
+    forest: Forest
+    unreadable: list[OrgagentError]
+
+
+class Workspace:
+    def __init__(self, config: Config, document: Callable[[Path], Document] = DiskFile) -> None:
+        self.config = config
+        self.document = document
+        self._parsed: dict[Path, PlanFile] = {}
+        self._stamps: dict[Path, object] = {}
+        is_task = None
+        if config.task_match:
+            from orgagent.plan.match import compile_match
+
+            is_task = compile_match(config.task_match, datetime.now())
+        self._vocabulary = Vocabulary(config.statuses, is_task)
+
+    def snapshot(self, roots: Sequence[Path]) -> Snapshot:
+        """A file that cannot be read is an error if it was named, and is passed over if a folder holds it."""
+        files, unreadable = [], []
+        for path in find_files(roots):
+            try:
+                files.append(self.load(path))
+            except OrgagentError as error:
+                if path in roots:
+                    raise
+                unreadable.append(error)
+        return Snapshot(Forest(files, partial(self._open_archive, roots)), unreadable)
+
+    def load(self, path: Path, defaults: Defaults | None = None) -> PlanFile:
+        document = self.document(path)
+        stamp = document.stamp()
+        if stamp is None or self._stamps.get(path) != stamp:
+            self._stamps.pop(path, None)
+            file = self.parse(path, document.read(), defaults)
+            if not file.settings.lines.get("SETUPFILE"):
+                self._stamps[path] = stamp
+        return self._parsed[path]
+
+    def parse(self, path: Path, contents: Contents, defaults: Defaults | None = None) -> PlanFile:
+        known = self._parsed.get(path)
+        if known and known.text == contents.text and not known.settings.lines.get("SETUPFILE"):
+            return known
+        include = partial(_setup_lines, path, frozenset({path}))
+        settings = Settings(contents.text, defaults or self.config.org_defaults, include)
+        if not (known and known.text == contents.text and known.settings.sources == settings.sources):
+            self._stamps.pop(path, None)
+            known = self._parsed[path] = PlanFile(path, contents.text, settings, self._vocabulary)
+        return known
+
+    def forget(self, path: Path) -> None:
+        self._parsed.pop(path, None)
+        self._stamps.pop(path, None)
+
+    def _open_archive(self, roots: Sequence[Path], source: PlanFile, location: Location) -> PlanFile:
+        path = location.path.resolve()
+        if path == source.path:
+            return source
+        folders = [source.path.parent, *roots]
+        if not location.trusted and not (
+            path.name.endswith(_ARCHIVE_ENDINGS) and any(map(path.is_relative_to, folders))
+        ):
+            hint = "name its folder too, or set `archive_location` in the config"
+            raise Refused(f"the archive {path} is not an Org file inside the given paths", hint, source.path)
+        # Archived tasks carry the keywords of the file that they came from.
+        return self.load(path, source.settings.defaults._replace(keywords=source.settings.sequences))
+
+
+def _setup_lines(including: Path, seen: frozenset[Path], name: str) -> list[tuple[str, str]]:
+    """The keyword lines of a local setup file. Org, too, goes on without one that it cannot read."""
+    try:
+        path = (including.parent / Path(name.strip('"')).expanduser()).resolve()
+        text = "" if path in seen else DiskFile(path).read().text
+    except (OrgagentError, RuntimeError, ValueError):
+        return []
+    lines = []
+    for key, value in keyword_lines(text):
+        if key == "SETUPFILE":
+            lines += _setup_lines(path, seen | {path}, value)
+        elif key != "TITLE":  # it would carry another file's text into our output
+            lines.append((key, value))
+    return lines
