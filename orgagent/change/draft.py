@@ -1,0 +1,192 @@
+"""A working copy of the files that a change touches, as trees that operations can edit and rearrange."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from orgagent.change.refs import Ref, resolve
+from orgagent.org.cookies import wrong_cookies
+from orgagent.org.entry import Entry
+from orgagent.org.hunks import Hunk, diff
+from orgagent.org.style import Style
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile, Task
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    entry: Entry
+    origin: Task | None  # None for a new headline
+    parent: "Node | None" = None
+    children: dict["Node", None] = field(default_factory=dict)  # an ordered set, for quick removal
+    moved: bool = False
+
+    def subtree(self) -> Iterator["Node"]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += reversed(node.children)
+
+
+class Claim(NamedTuple):
+    """What operations have declared about a headline that they edit."""
+
+    replaces: set[str]
+    actors: set[str]
+
+
+class Revision(NamedTuple):
+    before: PlanFile
+    after: PlanFile
+    nodes: list[Node]  # in the order of `after.nodes`
+
+    @property
+    def hunks(self) -> list[Hunk]:
+        """Only entries that stayed in place are compared, which keeps this linear."""
+        before, after = self.before, self.after
+        kept = [
+            (node.origin.index, index)
+            for index, node in enumerate(self.nodes)
+            if node.origin and node.origin.file is before and not node.moved
+        ]
+        hunks: list[Hunk] = []
+        old_at = new_at = 0
+        for old, new in [*kept, (len(before.nodes), len(after.nodes))]:
+            if (old, new) != (old_at, new_at):
+                removed = before.text[before.starts[old_at] : before.starts[old]]
+                added = after.text[after.starts[new_at] : after.starts[new]]
+                unended = old_at == len(before.nodes) and before.text[-1:] not in ("", "\n")
+                hunks.append(Hunk(before.line_numbers[old_at] - 1 + unended, removed, added))
+            if old < len(before.nodes) and before.nodes[old].text != after.nodes[new].text:
+                hunks += _entry_hunks(before.nodes[old], after.nodes[new])
+            old_at, new_at = old + 1, new + 1
+        return hunks
+
+
+class Draft:
+    def __init__(self, forest: Forest, now: datetime) -> None:
+        self.forest = forest
+        self.now = now
+        self.actor = ""
+        self.claims: dict[Node, Claim] = {}
+        self.containers: dict[tuple[Node, str], Node] = {}  # archive headings that were found or made
+        self._trees: dict[Path, tuple[PlanFile, list[Node]]] = {}
+        self._recounts: dict[Node, set[str]] = {}
+
+    def task(self, target: Ref) -> Task:
+        return resolve(self.forest, target)
+
+    def node(self, task: Task) -> Node:
+        if task.file.path not in self._trees:
+            self._trees[task.file.path] = task.file, _tree(task.file)
+        return self._trees[task.file.path][1][task.index]
+
+    def edit(self, node: Node, replaces: Iterable[str] = ()) -> Entry:
+        """Declare the node a target. `replaces` names those of its parts that the gate will let go."""
+        claim = self.claims.setdefault(node, Claim(set(), set()))
+        claim.replaces.update(replaces)
+        claim.actors.add(self.actor)
+        return node.entry
+
+    def add(self, parent: Node, text: str, position: int | None = None) -> Node:
+        node = Node(Entry("* " + text, parent.entry.style), None)
+        self.place(parent, [(node, position)])
+        return node
+
+    def place(self, parent: Node, placings: Sequence[tuple[Node, int | None]]) -> None:
+        """Put subtrees under a parent, each at an index among its children or else last."""
+        for node, _ in placings:
+            if node.parent:
+                del node.parent.children[node]
+                self.recount(node.parent)
+        level = next(reversed(parent.children)).entry.level if parent.children else 0
+        if all(position is None for _, position in placings):
+            for node, _ in placings:
+                parent.children[node] = None
+                self._settle(node, parent, level)
+        else:
+            order = list(parent.children)
+            for node, position in placings:
+                order.insert(len(order) if position is None else position, node)
+            # Where levels are skipped, a shallower newcomer would adopt the sibling after it.
+            for node in reversed(order):
+                if node in parent.children:
+                    level = node.entry.level
+                else:
+                    self._settle(node, parent, level)
+            parent.children = dict.fromkeys(order)
+        self.recount(parent)
+
+    def _settle(self, root: Node, parent: Node, sibling_level: int) -> None:
+        root.parent = parent
+        step = parent.entry.style.level_step if parent.entry.level else 1
+        shift = (sibling_level or parent.entry.level + step) - root.entry.level
+        for node in root.subtree():
+            node.moved = True
+            self.edit(node).set_level(node.entry.level + shift)
+
+    def recount(self, node: Node, which: str = "headline") -> None:
+        """Refresh cookies once all operations have run: the `headline`'s, the `plain` or the `doubtful` ones."""
+        self._recounts.setdefault(node, set()).add(which)
+        while node.parent and node.parent.origin and "recursive" in (node.parent.origin.inherited("COOKIE_DATA") or ""):
+            node = node.parent
+            self._recounts.setdefault(node, set()).add("headline")
+
+    def revisions(self) -> list[Revision]:
+        rendered = (self._with_cookies(_render(file, nodes[0])) for file, nodes in self._trees.values())
+        return [revision for revision in rendered if revision.after.text != revision.before.text]
+
+    def _with_cookies(self, revision: Revision) -> Revision:
+        changed = False
+        for node, task in zip(revision.nodes, revision.after.nodes, strict=False):
+            if (which := self._recounts.get(node)) and not task.is_protected:
+                first_line = len(task.text.partition("\n")[0]) if "headline" in which and task.level else 0
+                cookies = [
+                    cookie
+                    for cookie in wrong_cookies(task)
+                    if cookie.start < first_line or ("doubtful" if cookie.doubtful else "plain") in which
+                ]
+                if cookies:
+                    self.edit(node).set_cookies(cookies)
+                    changed = True
+        return _render(revision.before, revision.nodes[0]) if changed else revision
+
+
+def _entry_hunks(before: Task, after: Task) -> Iterator[Hunk]:
+    """The headline gets a hunk of its own, so that a later edit to it does not pin the lines below."""
+    old, new = before.text, after.text
+    if not before.level or "\n" not in old or "\n" not in new:
+        yield from diff(old, new, before.line - 1)
+        return
+    old_cut, new_cut = old.index("\n") + 1, new.index("\n") + 1
+    if old[:old_cut] != new[:new_cut]:
+        yield Hunk(before.line - 1, old[:old_cut], new[:new_cut])
+    if old[old_cut:] != new[new_cut:]:
+        yield from diff(old[old_cut:], new[new_cut:], before.line)
+
+
+def _tree(file: PlanFile) -> list[Node]:
+    style = Style(file)
+    nodes = [Node(Entry(task.text, style), task) for task in file.nodes]
+    for node, task in zip(nodes, file.nodes, strict=True):
+        if task.parent:
+            node.parent = nodes[task.parent.index]
+            node.parent.children[node] = None
+    if _unended(file):
+        nodes[-1].entry.text += "\n"
+    return nodes
+
+
+def _render(file: PlanFile, root: Node) -> Revision:
+    nodes = list(root.subtree())
+    text = "".join(node.entry.text for node in nodes)
+    if _unended(file) and not text.endswith("\n\n"):
+        text = text.removesuffix("\n")
+    return Revision(file, file.with_text(text), nodes)
+
+
+def _unended(file: PlanFile) -> bool:
+    return file.text[-1:] not in ("", "\n")

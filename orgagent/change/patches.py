@@ -1,0 +1,107 @@
+"""What undo keeps of a change to one file, and how it finds its place after later edits."""
+
+import re
+import zlib
+from array import array
+from collections.abc import Sequence
+
+import msgspec
+
+from orgagent.digest import digest
+from orgagent.errors import Refused
+from orgagent.org.hunks import Hunk, inverted, line_count, matching_runs, split_lines
+from orgagent.plan.task import PlanFile
+from orgagent.workspace.document import Format
+
+_HEADLINE = re.compile(r"\*+ ")
+
+
+class Patch(msgspec.Struct, frozen=True):
+    file: str
+    hunks: tuple[Hunk, ...]
+    format: Format
+    created: bool
+    before: str  # digests of the whole text
+    after: str
+    lines: bytes  # a checksum of each line afterwards: enough to align with, and no copy of the text
+
+
+def make_patch(before: str, after: PlanFile, hunks: Sequence[Hunk], format: Format, created: bool) -> Patch:
+    lines = _checksums(after).tobytes()
+    return Patch(str(after.path), tuple(hunks), format, created, digest(before), digest(after.text), lines)
+
+
+def _checksums(file: PlanFile) -> "array[int]":
+    sums = array("I", (zlib.crc32(line.removesuffix("\n").encode(errors="replace")) for line in split_lines(file.text)))
+    for task in file.encrypted:
+        for line in range(
+            task.line - (not task.level),
+            min(file.line_numbers[task.index + 1] - (task.end < len(file.text)), len(sums)),
+        ):
+            sums[line] = 0
+    return sums
+
+
+def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:
+    """The hunks that take the patch back in the file as it is now. With `partly`, changed lines are left as they are."""
+    hunks = inverted(patch.hunks)
+    if digest(file.text) == patch.after:
+        return hunks
+    if digest(file.text) == patch.before:  # as after reverting the file by other means
+        return []
+    lines = split_lines(file.text)
+    then = array("I", patch.lines)
+    position = {-1: -1, len(then): len(lines)}
+    for old, new, length in matching_runs(then, _checksums(file)):
+        position.update(zip(range(old, old + length), range(new, new + length), strict=True))
+    found = []
+    for hunk in hunks:
+        start = _find(hunk, position, lines) if hunk.old else _gap(hunk, position, lines)
+        if start is not None:
+            found.append(_fitted(hunk, start, lines))
+        elif not partly:
+            near = _nearest(position, hunk.start, -1) + 2
+            raise Refused(
+                "these lines have been edited since", "take that edit back first, or mend them by hand", file.path, near
+            )
+    return sorted(found, key=lambda hunk: (hunk.start, bool(hunk.old)))
+
+
+def _find(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
+    count = line_count(hunk.old)
+
+    def stands_at(start: int) -> bool:
+        return "".join(lines[start : start + count]).removesuffix("\n") == hunk.old.removesuffix("\n")
+
+    # Lines such as `:END:` can align with a twin, so any line of the hunk may give its place.
+    for start in dict.fromkeys(position[hunk.start + i] - i for i in range(count) if hunk.start + i in position):
+        if start >= 0 and stands_at(start):
+            return start
+    # The user may have moved the subtree.
+    first = hunk.old.partition("\n")[0]
+    elsewhere = [start for start, line in enumerate(lines) if line.removesuffix("\n") == first and stands_at(start)]
+    taken = set(position.values())
+    return elsewhere[0] if len(elsewhere) == 1 and elsewhere[0] not in taken else None
+
+
+def _gap(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
+    """Where removed lines go back: after their old neighbour, and a subtree never inside another's body."""
+    start, end = _nearest(position, hunk.start - 1, -1) + 1, _nearest(position, hunk.start, 1)
+    if _HEADLINE.match(hunk.new):
+        return next((index for index in range(start, len(lines)) if _HEADLINE.match(lines[index])), len(lines))
+    return start if hunk.start - 1 in position else end if hunk.start in position else None
+
+
+def _nearest(position: dict[int, int], line: int, step: int) -> int:
+    while line not in position:
+        line += step
+    return position[line]
+
+
+def _fitted(hunk: Hunk, start: int, lines: list[str]) -> Hunk:
+    """Allow for a final newline that has come or gone since."""
+    old = "".join(lines[start : start + line_count(hunk.old)])
+    if not old and start == len(lines) and lines and not lines[-1].endswith("\n") and hunk.new.endswith("\n"):
+        return Hunk(start - 1, lines[-1], lines[-1] + "\n" + hunk.new)
+    followed = old != hunk.old or start + line_count(old) < len(lines)
+    return Hunk(start, old, hunk.new + "\n" if followed and hunk.new[-1:] not in ("", "\n") else hunk.new)

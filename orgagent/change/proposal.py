@@ -1,0 +1,45 @@
+"""A change that someone wants, with why."""
+
+from typing import Literal
+
+import msgspec
+
+from orgagent.change.archiving import Archive, Restore
+from orgagent.change.operations import AddNote, RefreshCookies, SetState, SetSummary
+from orgagent.change.refs import Ref
+from orgagent.digest import digest
+
+AnyOperation = SetState | AddNote | SetSummary | RefreshCookies | Archive | Restore
+Actor = Literal["rule", "model", "user"]
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    file: str
+    line: int
+    text: str
+
+
+class Proposal(msgspec.Struct, frozen=True, kw_only=True):
+    action: str  # a word such as "prune"
+    task: Ref
+    title: str
+    line: int
+    reason: str
+    operations: tuple[AnyOperation, ...]
+    facts: tuple[Ref, ...] = ()  # what it rests on besides its targets
+    evidence: tuple[Evidence, ...] = ()
+    remember: dict[str, str] = {}  # kept by the journal for the task while the change is in effect
+    basis: str = ""  # a digest of any facts that no fingerprint covers
+    skill: str = ""
+    actor: Actor = "rule"
+    model: str | None = None
+
+    @property
+    def safe(self) -> bool:
+        return all(operation.safe for operation in self.operations)
+
+    @property
+    def key(self) -> str:
+        """The same for the same wish on the same facts, however it is worded. Rejections are kept by it."""
+        fingerprints = (fact.fingerprint for fact in (self.task, *self.facts))
+        return digest(self.action, self.task.file, self.task.key, self.basis, *fingerprints)

@@ -1,0 +1,43 @@
+"""How a proposal points at a task, and how it knows that the task is still as it was."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from orgagent.errors import Stale
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+
+Relies = Literal["nothing", "entry", "subtree"]
+
+
+class Ref(msgspec.Struct, frozen=True, omit_defaults=True):
+    file: str
+    key: str
+    relies_on: Relies = "nothing"
+    fingerprint: str = ""
+
+
+def ref(task: Task, relies_on: Relies = "entry") -> Ref:
+    return Ref(str(task.file.path), task.key, relies_on, _fingerprint(task, relies_on))
+
+
+def resolve(forest: Forest, target: Ref) -> Task:
+    file = forest.files.get(Path(target.file))
+    task = file.by_key.get(target.key) if file else None
+    if file and task is None and target.fingerprint:
+        # It was moved, or an ancestor was renamed.
+        same = [node for node in file.nodes if _fingerprint(node, target.relies_on) == target.fingerprint]
+        task = same[0] if len(same) == 1 else None
+    if task is None:
+        raise Stale("a task that the proposal rests on is gone", "run the command again", target.file)
+    if _fingerprint(task, target.relies_on) != target.fingerprint:
+        raise Stale(
+            f'"{task.name}" has changed since the proposal was made', "run the command again", target.file, task.line
+        )
+    return task
+
+
+def _fingerprint(task: Task, relies_on: Relies) -> str:
+    return "" if relies_on == "nothing" else task.fingerprint if relies_on == "entry" else task.subtree_fingerprint

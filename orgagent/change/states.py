@@ -1,0 +1,94 @@
+"""State changes, logged as `org-todo` would log them in that file."""
+
+from orgagent.change.draft import Draft
+from orgagent.errors import Refused
+from orgagent.org.entry import Entry
+from orgagent.org.settings import Keyword, Logging, read_keywords
+from orgagent.org.timestamps import format_moment
+from orgagent.plan.status import STATUS_TAGS, Status, keyword_status
+from orgagent.plan.task import Task
+
+_TAG_FOR: dict[Status, str] = {"cancelled": "cancelled", "failed": "failed", "waiting": "blocked"}
+
+
+def set_state(draft: Draft, task: Task, status: Status, reason: str) -> None:
+    if not task.level:
+        raise Refused("a file has no state", "name a headline", task.file.path)
+    if task.repeats and status in ("done", "cancelled"):
+        raise Refused(
+            f'"{task.name}" repeats, so it is never closed', "remove its repeater first", task.file.path, task.line
+        )
+    keyword, tag = _spelling(task, status)
+    stale_tags = [own for own in task.tags if own.lower() in STATUS_TAGS and own != tag]
+    node = draft.node(task)
+    entry = draft.edit(node, ["keyword", "CLOSED", *(f"tag {own}" for own in stale_tags)])
+    if node.origin and entry.text.partition("\n")[0] != task.text.partition("\n")[0] and not node.moved:
+        current = task.file.with_text(entry.text).nodes[1].keyword  # an earlier operation may have changed it
+    else:
+        current = task.keyword
+    entry.set_keyword(current, keyword.name)
+    entry.set_tags([tag] if tag else [], stale_tags)
+    if node.parent:
+        draft.recount(node.parent)
+    logged_reason = keyword.name != task.keyword and _log_change(draft, task, entry, keyword, reason)
+    if reason and not logged_reason:
+        add_note(draft, entry, reason)
+
+
+def add_note(draft: Draft, entry: Entry, text: str) -> None:
+    entry.add_log(f"Note taken on [{format_moment(draft.now)}]", f"orgagent: {text}", "LOGBOOK")
+
+
+def _spelling(task: Task, status: Status) -> tuple[Keyword, str | None]:
+    """A keyword that the user's Emacs knows, and the tag that carries the status where no keyword does."""
+    settings = task.file.settings
+    own = settings.keywords.get(task.keyword or "")
+    known = sorted(settings.writable_keywords.values(), key=lambda word: bool(own) and word.sequence != own.sequence)  # type: ignore[union-attr]
+    closing = status in ("done", "cancelled")
+
+    def meaning(word: Keyword) -> Status:
+        return keyword_status(word, task.file.vocabulary.statuses)
+
+    side = [word for word in known if word.done == closing]
+    if exact := next((word for word in side if meaning(word) == status), None):
+        return exact, None
+    if own and not own.done and not closing and status in _TAG_FOR:
+        return own, _TAG_FOR[status]
+    neutral = [word for word in side if meaning(word) in (("done", "closed") if closing else ("open", "active"))]
+    if not neutral or status == "someday":
+        raise Refused(
+            f"this file has no keyword for a task that is {status}",
+            "add one to its keywords",
+            task.file.path,
+            task.line,
+        )
+    return min(neutral, key=lambda word: meaning(word) == "closed"), _TAG_FOR.get(status)
+
+
+def _log_change(draft: Draft, task: Task, entry: Entry, keyword: Keyword, reason: str) -> bool:
+    """Stamp and log the change, and say whether the log took the reason."""
+    style, stamp = entry.style, f"[{format_moment(draft.now)}]"
+    log_done, drawer = style.log_done(task), style.log_drawer(task)
+    now_done = keyword.done and not task.done
+    if now_done and log_done:
+        entry.set_planning("CLOSED", stamp)
+    elif not keyword.done:
+        entry.set_planning("CLOSED", None)
+    how = _state_logging(task, keyword)
+    if how:
+        before = f'"{task.keyword}"' if task.keyword else ""
+        heading = "State {:12} from {:12} {}".format(f'"{keyword.name}"', before, stamp)
+    elif now_done and log_done == "note":
+        heading, how = f"CLOSING NOTE {stamp}", "note"
+    else:
+        return False
+    with_reason = how == "note" and bool(reason)
+    entry.add_log(heading, f"orgagent: {reason}" if with_reason else "", drawer)
+    return with_reason
+
+
+def _state_logging(task: Task, keyword: Keyword) -> Logging:
+    local = task.inherited("LOGGING")
+    rules = task.file.settings.keywords if local is None else read_keywords((local,))
+    entering, leaving = rules.get(keyword.name), rules.get(task.keyword or "")
+    return (entering.on_entry if entering else "") or (leaving.on_exit if leaving else "")
