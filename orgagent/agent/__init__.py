@@ -1,0 +1,1 @@
+"""Loading skills, running them, and acting on events."""

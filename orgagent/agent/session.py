@@ -1,0 +1,129 @@
+"""What a command works with: the settings, the files, the journal and the clock."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from orgagent.errors import Busy, Cancelled, ModelUnavailable, Stale
+from orgagent.workspace import places
+from orgagent.workspace.config import Config
+from orgagent.workspace.workspace import Snapshot, Workspace
+
+# Questions need none of these, and start faster without them.
+if TYPE_CHECKING:
+    from orgagent.change.gate import Screened
+    from orgagent.change.journal import Cause, Entry, Journal
+    from orgagent.change.proposal import Proposal
+    from orgagent.change.refs import Ref
+    from orgagent.change.writer import Writer
+    from orgagent.llm.client import Model
+
+T = TypeVar("T")
+
+_RETRY_PAUSE = 0.1
+
+
+def _directly(work: Callable[[], T]) -> T:
+    return work()
+
+
+@dataclass
+class Session:
+    config: Config
+    workspace: Workspace
+    today: date | None = None
+    patience: float = 10  # seconds to wait for a file that Emacs has locked
+    unattended: bool = False  # whether the daily cap on tokens holds
+    on_owner: Callable[[Callable[[], Any]], Any] = _directly  # runs work on the thread that owns the workspace
+    progress: Callable[[str], None] = lambda _: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    calls: int = 0
+    tokens: int = 0
+
+    def now(self) -> datetime:
+        now = datetime.now().replace(microsecond=0)
+        return datetime.combine(self.today, now.time()) if self.today else now
+
+    def read(self, roots: Sequence[Path]) -> Snapshot:
+        snapshot: Snapshot = self.on_owner(lambda: self.workspace.snapshot(roots))
+        return snapshot
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from orgagent.change.journal import Journal
+
+        return Journal(places.state_folder())
+
+    def write(self, work: "Callable[[Writer], T]") -> T:
+        """Run work as the only writer, and again for a while if a file is locked or changes under it."""
+        from orgagent.change.writer import Writer
+
+        def locked() -> T:
+            if self.cancelled.is_set():
+                raise Cancelled("cancelled")
+            with self.journal.locked():
+                writer = Writer(self.workspace, self.journal)
+                writer.recover()
+                return work(writer)
+
+        deadline = time.monotonic() + self.patience
+        while True:
+            try:
+                result: T = self.on_owner(locked)
+                return result
+            except (Busy, Stale) as error:
+                if time.monotonic() >= deadline:
+                    raise
+                self.progress(f"waiting: {error.cause}")
+                time.sleep(_RETRY_PAUSE)
+
+    def apply(
+        self,
+        roots: Sequence[Path],
+        proposals: "Sequence[Proposal]",
+        cause: "Cause",
+        reviewed: bool,
+        facts: "Sequence[Ref]" = (),
+    ) -> "tuple[Screened, Entry | None]":
+        """Pass proposals through the gate against the files as they are now, and write those that pass.
+
+        If one of `facts` no longer stands, nothing is written.
+        """
+        from orgagent.change.gate import screen
+        from orgagent.change.refs import resolve
+
+        def commit(writer: "Writer") -> "tuple[Screened, Entry | None]":
+            forest = self.workspace.snapshot(roots).forest
+            for fact in facts:
+                resolve(forest, fact)
+            screened = screen(forest, proposals, self.now(), reviewed)
+            if not screened.revisions:
+                return screened._replace(passed=[]), None
+            return screened, writer.commit(screened.revisions, screened.passed, cause, self.now())
+
+        return self.write(commit)
+
+    def model(self, dry_run: bool = False) -> "Model | None":
+        config = self.config
+        if not config.model:
+            return None
+        from orgagent.llm.client import Model, Settings
+
+        cache = places.private_folder(places.private_folder(places.cache_folder()) / "replies")
+        limits = config.context_tokens, config.reply_tokens, config.model_timeout, config.model_concurrency
+        return Model(Settings(config.model, config.base_url, config.key_command, *limits, cache), self, dry_run)
+
+    def before_call(self, prompt_tokens: int) -> None:
+        if self.unattended and self.journal.usage(date.today())[1] + prompt_tokens > self.config.daily_tokens:
+            raise ModelUnavailable("today's tokens are used up", "raise `daily_tokens` in the config")
+        self.progress(f"asking {self.config.model}" + (f" ({self.calls} answered)" if self.calls else ""))
+
+    def after_call(self, model: str, tokens_in: int, tokens_out: int) -> None:
+        self.calls += 1
+        self.tokens += tokens_in + tokens_out
+        self.journal.count_call(date.today(), model, tokens_in, tokens_out)

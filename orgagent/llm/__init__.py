@@ -1,0 +1,1 @@
+"""Schema in, validated object out. Nothing here knows of plans."""

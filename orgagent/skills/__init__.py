@@ -1,0 +1,1 @@
+"""The Python half of each built-in skill. `literate/` holds the other half."""

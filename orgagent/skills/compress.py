@@ -1,0 +1,178 @@
+"""Summarise finished work into its parent, and on request archive it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from orgagent.api import Archive, Context, Output, Proposal, SetSummary, Task, finding, propose, ref
+from orgagent.change.archiving import why_it_must_stay
+from orgagent.digest import digest
+from orgagent.errors import Refused
+from orgagent.org.notes import read_notes
+from orgagent.org.timestamps import format_minutes
+from orgagent.plan.archives import archive_location
+from orgagent.skills.retelling import retell
+from orgagent.skills.summary import summarise
+
+_ROLL_UP_FROM = 2
+_CLOCK_TABLE = re.compile(r"^[ \t]*#\+begin: +clocktable(?!.*with-archives)", re.MULTILINE | re.IGNORECASE)
+
+
+def run(context: Context) -> Output:
+    yield from _archive(context) if context.options.get("archive") else _compress(context)
+
+
+def finished_children(context: Context, host: Task) -> list[Task]:
+    return [child for child in context.forest.active_children(host) if child.is_finished]
+
+
+def source_of(children: Sequence[Task]) -> str:
+    return digest(*(child.subtree_fingerprint for child in children), length=6)
+
+
+def _compress(context: Context) -> Output:
+    due = []
+    for host in context.tasks():
+        if host.is_protected or not host.children:
+            continue
+        children = finished_children(context, host)
+        notes = read_notes(host.text, "summary")
+        if not notes:
+            if _wants_summary(context, host, children):
+                if context.recall(host, "summary") and not _asked(context, host):
+                    yield finding(
+                        "summary-deleted", host, "you deleted its summary; --task or --again writes a new one"
+                    )
+                else:
+                    due.append((host, children))
+        elif any(note.edited for note in notes):
+            continue
+        elif children and (notes[0].source != source_of(children) or (context.model and context.options.get("again"))):
+            due.append((host, children))
+        elif not children and any(
+            child.is_open and child.name in " ".join(notes[0].text.split()) for child in host.children
+        ):
+            operation = SetSummary(ref(host, "nothing"), "summary", "", ())
+            yield propose("summarise", host, "removed: its tasks are open again", [operation], remember={"summary": ""})
+    yield from _summaries(context, due)
+
+
+def _asked(context: Context, host: Task) -> bool:
+    return not context.events and bool(context.options.get("again") or (host.level and host in context.scope))
+
+
+def _wants_summary(context: Context, host: Task, children: Sequence[Task]) -> bool:
+    if not children:
+        return False
+    if context.events:
+        # A milestone with nothing under it marks the end of the work beside it.
+        return any(
+            (task.contains(host) and (host is task or _is_whole(host, children)))
+            or (not task.tasks_below and task.parent is host)
+            for _, task in context.events
+        )
+    only = children[0]
+    if len(children) == 1 and not only.children and not only.prose.paragraphs and host.parent and host.parent.is_finished:
+        return host in context.scope  # the summary above names it already
+    leaves = sum(not child.tasks_below and not read_notes(child.text, "archived") for child in children)
+    return _is_whole(host, children) or leaves >= _ROLL_UP_FROM or bool(host.level and host in context.scope)
+
+
+def _is_whole(host: Task, children: Sequence[Task]) -> bool:
+    """A finished subtree, unless it is a bare heading around one group, whose summary it would repeat."""
+    return host.is_closed or (host.is_finished and (len(children) > 1 or not children[0].tasks_below))
+
+
+def _summaries(context: Context, due: list[tuple[Task, list[Task]]]) -> Iterator[Proposal]:
+    retold: dict[Task, str] = {}
+
+    def summary(job: tuple[Task, list[Task]]) -> Proposal:
+        host, children = job
+        lines, author = _text(context, host, children, retold)
+        source = source_of(children)
+        count = sum(node.is_closed for child in children for node in context.forest.active(child))
+        operation = SetSummary(ref(host, "nothing"), "summary", source, lines)
+        facts = (ref(child, "subtree") for child in children)
+        return propose(
+            "summarise",
+            host,
+            f"summary of {_tasks(count)}",
+            [operation],
+            facts,
+            remember={"summary": source},
+            actor=author,
+        )
+
+    made: dict[Task, Proposal] = {}
+    # Deepest first, so that a model sees each subgroup's summary and not its tasks.
+    for _, level in groupby(sorted(due, key=lambda job: -job[0].level), key=lambda job: job[0].level):
+        jobs = list(level)
+        made.update(zip((host for host, _ in jobs), context.each(summary, jobs), strict=True))
+    yield from (made[host] for host, _ in due)
+
+
+def _text(context: Context, host: Task, children: list[Task], retold: dict[Task, str]) -> tuple[tuple[str, ...], str]:
+    if lines := retell(context, host, children, retold):
+        retold[host] = " ".join(lines)
+        return lines, "model"
+    return summarise(context, host, children).lines, "rule"
+
+
+def _tasks(count: int) -> str:
+    return f"{count} finished task{'s' * (count != 1)}"
+
+
+def _archive(context: Context) -> Output:
+    jobs: list[tuple[Task, list[Task]]] = []
+    leaving: set[Task] = set()
+    for host in context.tasks():
+        if host in leaving or host.is_protected or not host.children or host.file.path.name.endswith("_archive"):
+            continue
+        # Under an open parent, a finished group stays as the home of its own summary.
+        closed = [child for child in finished_children(context, host) if child.is_closed]
+        children = []
+        for child in closed:
+            if not host.is_finished and (child.tasks_below or read_notes(child.text, "archived")):
+                continue
+            try:
+                context.forest.archive(child.file, archive_location(child))
+                reason = why_it_must_stay(context.forest, child)
+            except Refused as error:
+                reason = f"{error.cause}; {error.hint}"
+            if reason:
+                yield finding("not-archived", child, f"stays: {reason}")
+            else:
+                children.append(child)
+                leaving.update(child.subtree)
+        if children:
+            jobs.append((host, children))
+    yield from context.each(lambda job: _archiving(context, *job), jobs)
+    yield from _clock_tables(context, leaving)
+
+
+def _archiving(context: Context, host: Task, children: list[Task]) -> Proposal:
+    lines, author = _text(context, host, children, {})
+    refs = tuple(ref(child, "subtree") for child in children)
+    count = sum(node.is_closed for child in children for node in child.subtree)
+    reason = f"summary of {_tasks(count)}, moved to {archive_location(children[0]).path.name}"
+    return propose(
+        "archive",
+        host,
+        reason,
+        [Archive(ref(host, "nothing"), refs, lines)],
+        refs,
+        remember={"summary": ""},
+        actor=author,
+    )
+
+
+def _clock_tables(context: Context, leaving: set[Task]) -> Output:
+    for file in {task.file: None for task in leaving}:
+        for holder in file.matching(_CLOCK_TABLE):
+            by_subtree = re.search(r":scope +subtree(?!.*:scope)", holder.text)
+            counted = holder.subtree if by_subtree else file.nodes
+            if minutes := sum(task.clocked_minutes or 0 for task in counted if task in leaving):
+                advice = "`:scope file-with-archives` keeps it"
+                yield finding(
+                    "clock-table", holder, f"its clock table will lose {format_minutes(minutes)} when updated; {advice}"
+                )

@@ -1,0 +1,173 @@
+"""The rules that find dead branches."""
+
+import re
+from typing import NamedTuple
+
+from orgagent.api import Context, Evidence, Proposal, SetState, Task, evidence, propose, ref
+from orgagent.org.notes import without_notes
+from orgagent.plan.failures import failure_count, failures, is_failing, times
+from orgagent.plan.outcomes import brief, note_text
+
+_CANCELLED_BY_US = "orgagent: Cancelled"
+_NOT_CONTENT = frozenset({"ID", "CREATED"})
+
+
+class Death(NamedTuple):
+    reason: str
+    grounds: tuple[Task, ...] = ()  # the other tasks that the reason rests on
+    evidence: tuple[Evidence, ...] = ()
+
+
+def dead_branches(context: Context) -> dict[Task, Death]:
+    """The top of each dead branch, in file order."""
+    found: dict[Task, Death] = {}
+    by_parent: dict[Task, dict[Task, Death]] = {}
+    for root in context.scope:
+        # The nearest cancelled ancestor of each node on the way down; closed tasks pass it on.
+        cancelled = {
+            root.parent: next((node for node in root.lineage() if node is not root and node.is_cancelled), None)
+        }
+        skip_until = 0
+        for task in context.forest.active(root):
+            if task.index < skip_until or not (task.is_open or task.open_below):
+                continue
+            above = cancelled.get(task.parent)
+            if task.open_below:
+                cancelled[task] = task if task.is_cancelled else above
+            if not task.parent or (task.is_closed and not task.parent.has_tag("oneof")):
+                continue
+            if task.parent not in by_parent:
+                by_parent[task.parent] = _duplicates(context, task.parent) | _losers(context, task.parent)
+            death = _orphaned(task, above) or by_parent[task.parent].get(task) or _worn_out(context, task)
+            if death and task.is_open and _is_spared(task):
+                skip_until = task.stop
+            elif death and victims(context, task):
+                found[task] = death
+                skip_until = task.stop
+    return found
+
+
+def victims(context: Context, top: Task) -> list[Task]:
+    """The open tasks that go with a branch."""
+    found = []
+    skip_until = 0
+    for task in context.forest.active(top):
+        if task.is_open and task.index >= skip_until:
+            if _is_spared(task):
+                skip_until = task.stop
+            else:
+                found.append(task)
+    return found
+
+
+def pruning(context: Context, top: Task, death: Death, actor: str = "rule") -> Proposal:
+    operations = [
+        SetState(
+            ref(task),
+            "cancelled",
+            f"Cancelled: {death.reason}." if task is top else f"Cancelled with {top.label(task)}.",
+        )
+        for task in victims(context, top)
+    ]
+    below = len(operations) - top.is_open
+    reason = death.reason + (f"; takes {below} open subtask{'s' * (below != 1)} with it" if below else "")
+    facts = (ref(top, "subtree"), *(ref(task) for task in death.grounds))
+    return propose("prune", top, reason, operations, facts, evidence=death.evidence, actor=actor)
+
+
+def _is_spared(task: Task) -> bool:
+    """It repeats, is being worked on, or was reopened after we cancelled it."""
+    return task.is_protected or task.repeats or _CANCELLED_BY_US in task.text or task.is_clocked_in
+
+
+def _orphaned(task: Task, cancelled: Task | None) -> Death | None:
+    if not cancelled or not task.is_open:
+        return None
+    kin = "parent" if cancelled is task.parent else "ancestor"
+    return Death(
+        f"its {kin} {cancelled.label(task)} is cancelled",
+        (cancelled,),
+        (evidence(cancelled, f"{cancelled.name} is cancelled"),),
+    )
+
+
+def _losers(context: Context, parent: Task) -> dict[Task, Death]:
+    if not parent.level or not parent.has_tag("oneof"):
+        return {}
+    options = context.forest.active_children(parent)
+    winner = next((option for option in options if _succeeded(option)), None)
+    if winner is None:
+        return {}
+    proof = (
+        evidence(winner, f"{winner.name} is done"),
+        evidence(parent, f"{parent.name} needs only one of its children"),
+    )
+    losers = {}
+    for option in options:
+        if option.status != "done" and not _succeeded(option):
+            failed = f"failed {times(count)}; " if (count := failure_count(option)) else ""
+            losers[option] = Death(f"{failed}its alternative {winner.label(option)} is done", (winner, parent), proof)
+    return losers
+
+
+def _succeeded(option: Task) -> bool:
+    if option.status:
+        return option.status == "done"
+    return option.is_finished and all(task.status in ("done", None) for task in option.subtree)
+
+
+def _worn_out(context: Context, task: Task) -> Death | None:
+    if not is_failing(task) or (count := failure_count(task)) < context.config.max_failures:
+        return None
+    return Death(f"failed {times(count)}", evidence=failure_evidence(task))
+
+
+def failure_evidence(task: Task) -> tuple[Evidence, ...]:
+    return tuple(
+        evidence(
+            task,
+            f"failed{f' on {entry.when.date()}' if entry.when else ''}: {brief(note_text(entry.text), 160)}".removesuffix(
+                ": "
+            ),
+        )
+        for entry in failures(task)[-3:]
+    )
+
+
+def _duplicates(context: Context, parent: Task) -> dict[Task, Death]:
+    by_name: dict[str, list[Task]] = {}
+    for child in parent.children:
+        if child.is_open:
+            by_name.setdefault(child.name, []).append(child)
+    found = {}
+    for name, namesakes in by_name.items():
+        if not name or len(namesakes) < 2:
+            continue
+        originals: dict[object, Task] = {}
+        # Of two copies, the one that stays is the one under way, or that something may point at.
+        for task in sorted(
+            filter(context.forest.is_active, namesakes), key=lambda task: (task.status != "active", not task.id)
+        ):
+            original = originals.setdefault(tuple(_content(node, task) for node in task.subtree), task)
+            apart = task.index != original.stop and original.index != task.stop
+            # A step such as "review" may well come again: in an ordered list, or bare and all along the way.
+            recurs = apart and (parent.flag("ORDERED") or (len(namesakes) > 2 and not task.body.strip()))
+            if original is not task and not recurs and not _is_referred_to(context, task):
+                proof = (evidence(original, "the same title and text"),)
+                found[task] = Death("it is an exact copy of another task under the same parent", (original,), proof)
+    return found
+
+
+def _content(node: Task, top: Task) -> object:
+    properties = tuple(sorted(item for item in node.properties.items() if item[0] not in _NOT_CONTENT))
+    status = "open" if node is top and node.status == "active" else node.status
+    head = node.level - top.level, status, node.priority, node.title, node.tags
+    return head, tuple(node.planning.items()), properties, tuple(without_notes(node.body).split())
+
+
+def _is_referred_to(context: Context, task: Task) -> bool:
+    if task.id is None or task.file.by_id[task.id] is not task:
+        return False
+    return sum(file.text.count(task.id) for file in context.forest.files.values()) > len(
+        task.file.matching(re.compile(f"(?i):ID: +{re.escape(task.id)}"))
+    )
