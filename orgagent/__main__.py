@@ -1,0 +1,3 @@
+from orgagent.cli.main import main
+
+main()

@@ -1,0 +1,127 @@
+"""The `orgagent` program. It imports only what the chosen command needs."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+import msgspec
+
+from orgagent import __version__, commands
+from orgagent.agent.session import Session
+from orgagent.cli import options, terminal
+from orgagent.commands.base import Request
+from orgagent.errors import OrgagentError
+from orgagent.workspace import places
+from orgagent.workspace.config import load_config
+from orgagent.workspace.workspace import Workspace
+
+_LONG_RUNNING = ("watch",)  # each is a click command in a module of its own name
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_LONG_RUNNING, *commands.MODULES]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in _LONG_RUNNING:
+            gc.enable()
+            found: click.Command = getattr(import_module(f"orgagent.cli.{name}"), name)
+            return found
+        if name not in commands.MODULES:
+            return None
+        command = commands.load(name)
+        as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
+        parameters = [*options.parameters(command.request), as_json]
+        return click.Command(name, params=parameters, callback=partial(_run, name), help=command.run.__doc__)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in {"Keep running": _LONG_RUNNING, **commands.SECTIONS}.items():
+            with formatter.section(title):
+                found = ((name, self.get_command(ctx, name)) for name in names)
+                formatter.write_dl(
+                    [(f"{name:10}", command.get_short_help_str(70)) for name, command in found if command]
+                )
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="orgagent %(version)s")
+def program() -> None:
+    """Keep long plans in Org files short, current and honest.
+
+    Each command takes files or folders; with none, the config's paths. Commands that change something only show
+    it until you add --apply.
+    """
+
+
+@contextmanager
+def _session(request: Request) -> Iterator[Session]:
+    config = request.configure(load_config())
+    daemon = remote = None
+    if address := places.daemon_address():
+        from orgagent.daemon.client import Remote, connect
+
+        daemon = connect(address)
+        remote = daemon and Remote(daemon)
+    workspace = Workspace(config, remote.document) if remote else Workspace(config)
+    session = Session(config, workspace, request.today, progress=terminal.progress)
+    try:
+        yield session
+    finally:
+        session.cancelled.set()
+        terminal.progress("")
+        if daemon and "journal" in vars(session):
+            with suppress(OrgagentError):
+                daemon.ask("changed", {}, timeout=2)
+
+
+def _run(name: str, as_json: bool, **values: Any) -> int:
+    command = commands.load(name)
+    request = options.build(command.request, values)
+    with _session(request) as session:
+        if name == "review" and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
+            from orgagent.cli.review import ask_about_each
+
+            request = ask_about_each(session, request)
+        result = command.run(session, request)
+    if as_json:
+        import json
+
+        # msgspec is much the faster, but refuses the surrogates that stand for bytes in a path or a patch.
+        try:
+            terminal.write(msgspec.json.encode(result).decode() + "\n")
+        except UnicodeEncodeError:
+            terminal.write(json.dumps(msgspec.to_builtins(result)) + "\n")
+    else:
+        out = terminal.display()
+        result.show(out, request)
+        terminal.write(out.text)
+    for warning in result.warnings:
+        terminal.complain(warning)
+    return result.exit_code(request)
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        return program.main(arguments, prog_name="orgagent", standalone_mode=False) or 0
+    except OrgagentError as error:
+        terminal.complain(error)
+    except click.ClickException as error:
+        error.show()
+    except click.Abort:
+        return 130
+    return 2
+
+
+def main() -> NoReturn:
+    # A command builds one large tree and ends. Collecting it, then or on the way, would cost more than the work.
+    gc.disable()
+    code = run(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(code)

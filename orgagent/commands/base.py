@@ -1,0 +1,84 @@
+"""What the commands' requests and results have in common."""
+
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import msgspec
+
+from orgagent.agent.session import Session
+from orgagent.commands.display import Display
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+from orgagent.workspace.config import Config
+from orgagent.workspace.discovery import find_files, real_roots
+
+
+def flag(help: str, metavar: str | None = None) -> msgspec.Meta:
+    """A field with this annotation is offered on the command line."""
+    return msgspec.Meta(description=help, title=metavar)
+
+
+class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    arguments: ClassVar[tuple[str, ...]] = ()  # the fields that come before the paths on the command line
+
+    paths: tuple[str, ...] = ()
+    keywords: Annotated[tuple[str, ...], flag('Keywords for files that declare none, as "TODO | DONE".', "WORDS")] = ()
+    today: Annotated[date | None, flag("Set the clock to this day.", "YYYY-MM-DD")] = None
+
+    def configure(self, config: Config) -> Config:
+        return config.overridden(keywords=self.keywords)
+
+
+class Selecting(Request, frozen=True, kw_only=True):
+    task: Annotated[
+        str | None, flag("Only this subtree: an ID, FILE:LINE, outline path or part of a title.", "REF")
+    ] = None
+    match: Annotated[str | None, flag("Only headlines that fit this Org tag and property match.", "MATCH")] = None
+
+
+class Result(msgspec.Struct, kw_only=True):
+    warnings: list[str] = []
+
+    def show(self, out: Display, request: Any) -> None:
+        raise NotImplementedError
+
+    def exit_code(self, request: Any) -> int:
+        return 0
+
+
+class Selection(NamedTuple):
+    roots: list[Path]
+    forest: Forest
+    scope: list[Task]
+    matches: Callable[[Task], bool] | None
+    warnings: list[str]
+
+
+def select(session: Session, request: Selecting) -> Selection:
+    paths = request.paths or session.config.paths
+    if not paths and request.task and Path(named := request.task.rpartition(":")[0]).is_file():
+        paths = (named,)
+    roots = real_roots(paths)
+    forest, unreadable = session.read(roots)
+    scope, matches = forest.roots, None
+    if request.task:
+        from orgagent.plan.lookup import find_task
+
+        scope = [find_task(forest, request.task)]
+    if request.match:
+        from orgagent.plan.match import compile_match
+
+        matches = compile_match(request.match, session.now())
+    warnings = [f"skipped {error}" for error in unreadable]
+    if not forest.files:
+        warnings.append(f"there are no .org files in {', '.join(map(str, roots))}")
+    return Selection(roots, forest, scope, matches, warnings)
+
+
+def narrowing(request: Request) -> Callable[[str], bool]:
+    """Whether a file lies in the request's paths. With no paths, every file does."""
+    roots = real_roots(request.paths) if request.paths else []
+    linked = {str(path) for path in find_files(roots)}
+    return lambda file: not roots or file in linked or any(map(Path(file).is_relative_to, roots))

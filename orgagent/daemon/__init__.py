@@ -1,0 +1,1 @@
+"""The daemon: watches files and Emacs buffers, and serves commands over EPC."""

@@ -1,0 +1,60 @@
+"""The command line's way to a running daemon, and through it to the files that Emacs has open."""
+
+import socket
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from orgagent.daemon.wire import PROTOCOL, Method, Peer
+from orgagent.digest import digest
+from orgagent.errors import OrgagentError
+from orgagent.org.hunks import Hunk
+from orgagent.workspace.disk import DiskFile
+from orgagent.workspace.document import Contents, Document
+
+TIMEOUT = 40
+
+
+def connect(address: str, methods: dict[str, Method] | None = None) -> Peer | None:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(address)
+    except OSError:
+        connection.close()
+        return None
+    peer = Peer(connection, methods or {})
+    threading.Thread(target=peer.run, daemon=True).start()
+    return peer
+
+
+class Remote:
+    def __init__(self, daemon: Peer) -> None:
+        self.daemon = daemon
+        reply = daemon.ask("buffers", {}, TIMEOUT)
+        if reply["protocol"] != PROTOCOL:
+            raise OrgagentError("the running daemon is of another version", "restart it")
+        self._open = set(map(Path, reply["files"]))
+
+    def document(self, path: Path) -> Document:
+        return RemoteBuffer(path, self.daemon) if path in self._open else DiskFile(path)
+
+
+class RemoteBuffer:
+    def __init__(self, path: Path, daemon: Peer) -> None:
+        self.path = path
+        self._daemon = daemon
+
+    def read(self) -> Contents:
+        unsaved = self._daemon.ask("read", {"file": str(self.path)}, TIMEOUT)
+        return msgspec.convert(unsaved, Contents) if unsaved else DiskFile(self.path).read()
+
+    def stamp(self) -> object:
+        return None
+
+    def check_writable(self) -> None:
+        self._daemon.ask("read", {"file": str(self.path), "check": True}, TIMEOUT)
+
+    def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
+        self._daemon.ask("edit", {"file": str(self.path), "digest": digest(base.text), "hunks": hunks}, TIMEOUT)

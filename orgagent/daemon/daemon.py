@@ -1,0 +1,148 @@
+"""The daemon's state, and its life from start to stop."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from orgagent.agent.reactions import Reaction
+from orgagent.agent.session import Session
+from orgagent.change.journal import Journal
+from orgagent.commands.display import Display, counted
+from orgagent.commands.review import ReviewRequest, standing_proposals
+from orgagent.daemon import reports
+from orgagent.daemon.buffers import Buffers
+from orgagent.daemon.owner import Owner
+from orgagent.daemon.tracker import Tracker
+from orgagent.daemon.wire import Peer
+from orgagent.errors import OrgagentError
+from orgagent.workspace import places
+from orgagent.workspace.config import Config
+from orgagent.workspace.workspace import Workspace
+
+_FIRST_CLIENT_WITHIN = 20
+_LINGER = 1
+
+
+class Daemon:
+    """A daemon with no roots of its own was started for Emacs, and ends with its last client."""
+
+    def __init__(
+        self,
+        configure: Callable[[], Config],
+        roots: Sequence[Path],
+        say: Callable[[str], None],
+        out: Callable[[], Display],
+    ) -> None:
+        self.configure = configure
+        self.config = configure()
+        self.standing = bool(roots)
+        self.owner = Owner()
+        self.buffers = Buffers()
+        self.workspace = Workspace(self.config, self.buffers.document)
+        self.journal = Journal(places.state_folder())
+        self.tracker = Tracker(self.owner, self.buffers, self._unattended_session, self._report, self.warn)
+        self.listeners: set[Peer] = set()  # the clients that want to hear what happens
+        self.sessions: WeakValueDictionary[object, Session] = WeakValueDictionary()
+        self._roots: dict[object, list[Path]] = {None: list(roots)}
+        self._say, self._display = say, out
+        self._waiting = 0
+
+    def run(self, on_ready: Callable[[], None]) -> None:
+        try:
+            self._unattended_session().write(lambda _: None)  # recovers from an interrupted change
+            self.set_roots(None, self._roots[None])
+            on_ready()
+            self.owner.later("idle", _FIRST_CLIENT_WITHIN, self._stop_if_unused)
+            self.owner.run()
+        finally:
+            self.owner.stopping.set()
+            self.cancel_all()
+            self.tracker.stop()
+            self.journal.close()
+
+    def session(self, config: Config, today: date | None = None, key: object = None) -> Session:
+        same = (config.org_defaults, config.statuses) == (self.config.org_defaults, self.config.statuses)
+        workspace = self.workspace if same else Workspace(config, self.buffers.document)
+        session = Session(config, workspace, today, on_owner=self.owner.call)
+        session.journal = self.journal
+        self.sessions[key or object()] = session
+        return session
+
+    def _unattended_session(self) -> Session:
+        session = self.session(self.config)
+        session.patience, session.unattended = 0, True
+        session.progress = lambda text: self.broadcast("progress", {"text": text})
+        return session
+
+    def cancel_all(self) -> None:
+        for session in list(self.sessions.values()):
+            session.cancelled.set()
+
+    def reconfigure(self) -> None:
+        if (config := self.configure()) != self.config:
+            self.config, self.workspace = config, Workspace(config, self.buffers.document)
+
+    def set_roots(self, holder: object, roots: Sequence[Path] | None) -> None:
+        """Set, or with None drop, the paths that one holder wants watched."""
+        if roots is None:
+            self._roots.pop(holder, None)
+        else:
+            self._roots[holder] = list(roots)
+        self.tracker.set_roots([root for roots in self._roots.values() for root in roots])
+
+    def roots_of(self, holder: object) -> list[Path]:
+        return self._roots.get(holder, [])
+
+    def disconnected(self, peer: Peer) -> None:
+        for path in self.buffers.paths():
+            self.buffers.close(peer, path)
+        for key, session in list(self.sessions.items()):
+            if isinstance(key, tuple) and key[0] is peer:
+                session.cancelled.set()
+        if peer in self.listeners:
+            self.listeners.discard(peer)
+            self._roots.pop((peer, "buffers"), None)
+            self.set_roots(peer, None)
+            self.owner.later("idle", _LINGER, self._stop_if_unused)
+
+    def _stop_if_unused(self) -> None:
+        if not self.standing and not self.listeners:
+            self.owner.stop()
+
+    @property
+    def description(self) -> str:
+        files = [file for file in self.tracker.files.values() if file]
+        tasks = counted(sum(file.root.tasks_below for file in files), "task")
+        model = f"model {self.config.model}" if self.config.model else "no model"
+        return f"watching {counted(len(self.tracker.files), 'file')}, {tasks}; {model}; autonomy {self.config.autonomy}"
+
+    def broadcast(self, method: str, message: dict[str, object]) -> None:
+        for peer in list(self.listeners):
+            with suppress(OrgagentError):
+                peer.tell(method, message)
+
+    def count_waiting(self) -> int:
+        """How many proposals wait for review. Clients hear when that changes."""
+        count = len(standing_proposals(self.session(self.config), ReviewRequest())[0])
+        if count != self._waiting:
+            self._waiting = count
+            self.broadcast("waiting", {"count": count})
+        return count
+
+    def warn(self, message: str) -> None:
+        out = self._display()
+        out.line(("red", message))
+        self._say(out.text)
+        self.broadcast("report", {"headline": message, "text": message + "\n"})
+
+    def _report(self, reactions: Sequence[Reaction]) -> None:
+        waiting, now = self.count_waiting(), datetime.now()
+        self.broadcast("progress", {"text": None})
+        for reaction in reactions:
+            own, plain = self._display(), Display()
+            for out in (own, plain):
+                reports.show_reaction(out, reaction, now, waiting)
+            self._say(own.text)
+            self.broadcast("report", {"headline": reports.headline(reaction), "text": plain.text})

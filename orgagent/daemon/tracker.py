@@ -1,0 +1,207 @@
+"""Follow the watched files, turn their changes into events, and have the skills react."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from orgagent.agent.reactions import Reaction, react
+from orgagent.agent.session import Session
+from orgagent.daemon.buffers import Buffers
+from orgagent.daemon.owner import Owner
+from orgagent.daemon.watcher import FileEvent, Watcher
+from orgagent.digest import digest
+from orgagent.errors import Busy, Cancelled, OrgagentError, Stale
+from orgagent.plan.milestones import Comparison, compare
+from orgagent.plan.task import PlanFile
+from orgagent.workspace.discovery import is_plan_name, is_searched_folder, walk
+
+DEBOUNCE = 0.1
+_STILL_OPEN = 10  # seconds that a writer may keep a file open in silence before we read it anyway
+_CUT_SHORT = 2  # to wait when a file has lost its end, as a half-written one has
+_RETRY = 2
+_RESCAN = 60
+_WORKERS = 4
+
+
+class Tracker:
+    """All methods but `_work` run on the owner's thread."""
+
+    def __init__(
+        self,
+        owner: Owner,
+        buffers: Buffers,
+        session: Callable[[], Session],
+        report: Callable[[Sequence[Reaction]], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._owner, self._buffers, self._session = owner, buffers, session
+        self._report, self._warn = report, warn
+        self._watcher = Watcher(lambda event: owner.post(partial(self._on_file_event, event)))
+        self._pool = ThreadPoolExecutor(_WORKERS, "skill")
+        self.roots: list[Path] = []
+        self.files: dict[Path, PlanFile | None] = {}  # each as it was when its events were last dealt with
+        self._folders: set[Path] = set()
+        self._writing: set[Path] = set()
+        self._reacting: set[Path] = set()
+        self._doubted: dict[Path, PlanFile] = {}
+        self._complaints: dict[Path | None, str] = {}
+
+    def set_roots(self, roots: Sequence[Path]) -> None:
+        self.roots = list(dict.fromkeys(roots))
+        self.rescan()
+
+    def rescan(self) -> None:
+        """Bring the watches and the list of files up to date, and look at anything that has changed unseen."""
+        self._owner.later("rescan", _RESCAN, self.rescan)
+        self._update_watches()
+        found = list(walk([root for root in self.roots if root.exists()]))
+        self._folders = {path for path, is_folder in found if is_folder}
+        paths = [path for path, is_folder in found if not is_folder]
+        for gone in self.files.keys() - set(paths):
+            self._forget(gone)
+        self.files = {path: self.files.get(path) for path in paths}
+        self._update_watches()
+        for path in paths:
+            self.examine(path)
+
+    def touched(self, path: Path, delay: float = DEBOUNCE) -> None:
+        self._owner.later(path, delay, partial(self._settled, path))
+
+    def stop(self) -> None:
+        self._watcher.stop()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _update_watches(self) -> None:
+        # Links lead out of the roots, and watchdog does not follow them.
+        folders = self._folders | {root for root in self.roots if root.is_dir()}
+        tops = {folder for folder in folders if folders.isdisjoint(folder.parents)}
+        named = [root for root in self.roots if root not in folders]
+        singles = {path.parent for path in (*self.files, *named) if tops.isdisjoint(path.parents)}
+        self._watcher.files = frozenset([*self.files, *named])
+        try:
+            self._watcher.watch([*((top, True) for top in tops), *((folder, False) for folder in singles)])
+        except OrgagentError as error:
+            self._complain(None, error)
+
+    def _on_file_event(self, event: FileEvent) -> None:
+        if event.kind == "rescan":
+            self._owner.later("rescan", DEBOUNCE, self.rescan)
+        elif event.destination:
+            if event.destination not in self.files and event.path in self.files:
+                self._session().journal.follow_file(event.path, event.destination)
+                self.roots = [event.destination if root == event.path else root for root in self.roots]
+                self._watcher.files |= {event.destination}
+            self.touched(event.path)
+            self.touched(event.destination)
+        elif event.kind == "writing":
+            self._writing.add(event.path)
+            self.touched(event.path, _STILL_OPEN)
+        else:
+            self.touched(event.path)
+
+    def _settled(self, path: Path) -> None:
+        self._writing.discard(path)
+        if not path.is_file():
+            self._forget(path)
+        elif path in self.files or path in self.roots or self._is_new_plan(path):
+            self.files.setdefault(path, None)
+            self.examine(path)
+
+    def _is_new_plan(self, path: Path) -> bool:
+        inside = path.parent in self._folders or (
+            path.parent.parent in self._folders and is_searched_folder(path.parent.name)
+        )
+        return inside and is_plan_name(path.name) and not path.is_symlink()
+
+    def _forget(self, path: Path) -> None:
+        self.files.pop(path, None)
+        self._doubted.pop(path, None)
+        self._session().workspace.forget(path)
+
+    def examine(self, path: Path) -> None:
+        if path in self._reacting or path in self._writing or not self._buffers.is_settled(path):
+            return
+        try:
+            self._examine(path, self._session())
+        except OrgagentError as error:
+            self._complain(path, error)
+
+    def _examine(self, path: Path, session: Session) -> None:
+        file, former = session.workspace.load(path), self.files[path]
+        if file is former:
+            return
+        if former and _looks_cut_short(former, file) and self._doubted.get(path) is not file:
+            self._doubted[path] = file
+            self.touched(path, _CUT_SHORT)
+            return
+        self._doubted.pop(path, None)
+        seen, state = session.journal.seen_digest(path), _state_of(file)
+        if seen == state:
+            self.files[path] = file
+            return
+        # With other keywords the same text reads differently, and nothing has happened to the plan.
+        comparable = seen is not None and seen.partition(" ")[0] == state.partition(" ")[0]
+        comparison = compare(session.journal.seen_marks(path) if comparable else [], file.active)
+        session.journal.follow_tasks(path, comparison.new_keys)
+        if comparison.events:
+            self._reacting.add(path)
+            work = self._pool.submit(self._work, session, list(self.roots), file, comparison)
+            work.add_done_callback(
+                lambda done: self._owner.post(partial(self._reacted, session, file, comparison, done))
+            )
+        else:
+            self._dealt_with(session, file, comparison)
+
+    def _work(self, session: Session, roots: list[Path], file: PlanFile, comparison: Comparison) -> list[Reaction]:
+        roots = [root for root in roots if root.exists()]
+        forest = session.read(roots).forest
+        if forest.files.get(file.path) is not file:
+            raise Stale("the file has changed again")
+        # No model is paid for while the answer could not be written.
+        if session.config.autonomy != "propose":
+            session.workspace.document(file.path).check_writable()
+        return react(session, roots, forest, [event for event in comparison.events if forest.is_active(event.task)])
+
+    def _reacted(
+        self, session: Session, file: PlanFile, comparison: Comparison, work: "Future[list[Reaction]]"
+    ) -> None:
+        self._reacting.discard(file.path)
+        try:
+            self._report(work.result())
+        except Stale:
+            self.touched(file.path)
+            return
+        except Busy as error:
+            self._complain(file.path, OrgagentError(f"waiting: {error.cause}", file=error.file))
+            self.touched(file.path, _RETRY)
+            return
+        except Cancelled:
+            pass
+        except OrgagentError as error:
+            self._complain(file.path, error)
+            return  # the event is still due: the next change or rescan tries again
+        except Exception as error:
+            self._warn(f"{file.path}: a skill failed: {error!r}")
+        self._dealt_with(session, file, comparison)
+        self.touched(file.path)
+
+    def _dealt_with(self, session: Session, file: PlanFile, comparison: Comparison) -> None:
+        """Only now do the marks move on, so that an event survives a crash or a busy file."""
+        session.journal.see(file.path, _state_of(file), comparison.marks)
+        self._complaints.pop(file.path, None)
+        if file.path in self.files:
+            self.files[file.path] = file
+
+    def _complain(self, path: Path | None, error: OrgagentError) -> None:
+        if self._complaints.get(path) != str(error):
+            self._complaints[path] = str(error)
+            self._warn(str(error))
+
+
+def _state_of(file: PlanFile) -> str:
+    return f"{digest(*(name + status for name, status in file.statuses.items()))} {digest(file.text)}"
+
+
+def _looks_cut_short(former: PlanFile, file: PlanFile) -> bool:
+    return len(file.text) < len(former.text) and former.nodes[-1].name not in (node.name for node in file.nodes[-20:])
