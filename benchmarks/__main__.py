@@ -1,0 +1,15 @@
+"""`python -m benchmarks [NAME...]` prints the rows of docs/benchmarks.md."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands
+from benchmarks.measure import isolate
+
+BENCHMARKS = {run.__name__: run for run in (commands.cold, commands.milestone)}
+
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory() as folder:
+        isolate(Path(folder))
+        BENCHMARKS[name](Path(folder))

@@ -1,0 +1,64 @@
+"""Time whole processes, each with a journal and config of its own."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
+ORGPARSE_LOAD = "import orgparse, pathlib, sys; [orgparse.load(p) for p in pathlib.Path(sys.argv[1]).glob('*.org')]"
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float = 0
+
+    def __str__(self) -> str:
+        time = f"{self.seconds:.2f} s" if self.seconds >= 1 else f"{self.seconds * 1000:.3g} ms"
+        return time + (f", {self.megabytes:.0f} MB" if self.megabytes else "")
+
+
+def isolate(folder: Path) -> None:
+    for name in ("CONFIG", "STATE", "CACHE"):
+        os.environ[f"XDG_{name}_HOME"] = str(folder / name.lower())
+
+
+def once(command: Sequence[object]) -> Timing:
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise RuntimeError(f"{command} exited with {process.returncode}")
+    return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def side_by_side(*commands: Sequence[object], runs: int = 3, prepare: Callable[[], object] = lambda: None) -> list[Timing]:
+    """The median of each. They take turns, so that a busy moment slows all alike."""
+    rounds = []
+    for _ in range(runs):
+        rounds.append([])
+        for command in commands:
+            prepare()
+            rounds[-1].append(once(command))
+    return [Timing(*map(statistics.median, zip(*timings, strict=True))) for timings in zip(*rounds, strict=True)]
+
+
+def row(work: str, ours: object, peer: str = "", theirs: Timing | None = None) -> None:
+    ratio = f"{theirs.seconds / ours.seconds:.1f}" if theirs and isinstance(ours, Timing) else ""
+    print(f"| {work} | {ours} | {f'{peer}: {theirs}' if theirs else peer} | {ratio} |", flush=True)
+
+
+@contextmanager
+def daemon(*arguments: object) -> Iterator[subprocess.Popen]:
+    with subprocess.Popen([ORGAGENT, "watch", *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            yield process
+        finally:
+            process.terminate()
