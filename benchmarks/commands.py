@@ -17,7 +17,9 @@ def cold(folder: Path) -> None:
         plans = write_plans(folder / str(count), count, files)
         size = sum(path.stat().st_size for path in plans.iterdir()) / 1e6
         names = ("next", "tree", "audit", "compress", "prune")
-        *ours, peer = side_by_side(*([ORGAGENT, name, plans] for name in names), [sys.executable, "-c", ORGPARSE_LOAD, plans])
+        *ours, peer = side_by_side(
+            *([ORGAGENT, name, plans] for name in names), [sys.executable, "-c", ORGPARSE_LOAD, plans]
+        )
         for name, timing in zip(names, ours, strict=True):
             row(f"`{name}`, {count:,} headlines, {size:.2g} MB", timing, "orgparse's load", peer)
 
@@ -35,6 +37,8 @@ def milestone(folder: Path) -> None:
                 start = time.perf_counter()
                 plan.write_text(text)
                 while f"Milestone {number} [2/2]\n#+begin_comment" not in plan.read_text():
+                    if time.perf_counter() - start > 60:
+                        raise TimeoutError("the daemon wrote no summary")
                     time.sleep(0.005)
                 times.append(time.perf_counter() - start)
         row(f"save to summary, {count:,} headlines in {files} files", Timing(statistics.median(times)))

@@ -38,7 +38,9 @@ def once(command: Sequence[object]) -> Timing:
     return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
-def side_by_side(*commands: Sequence[object], runs: int = 3, prepare: Callable[[], object] = lambda: None) -> list[Timing]:
+def side_by_side(
+    *commands: Sequence[object], runs: int = 3, prepare: Callable[[], object] = lambda: None
+) -> list[Timing]:
     """The median of each. They take turns, so that a busy moment slows all alike."""
     rounds = []
     for _ in range(runs):

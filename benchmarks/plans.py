@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
-WORDS = (
+VOCABULARY = (
     "review draft send call fix order plan write test clean book check update prepare budget report garden invoice "
     "meeting release server kitchen lease chapter survey backup contract slides roof permit the for with and new"
-).split()
+)
+WORDS = VOCABULARY.split()
 TAGS = ("work", "home", "errand", "phone", "@desk")
 START = datetime(2026, 1, 5, 9)
 
@@ -25,7 +26,9 @@ def headlines(count: int, seed: int = 0) -> Iterator[str]:
     level = 0
     for number in range(count):
         level = 1 if number % 50 == 0 else chance.randint(2, min(level + 1, 4))
-        keyword = "" if level == 1 else chance.choices(["TODO ", "DONE ", "NEXT ", "WAITING ", ""], [40, 42, 5, 3, 10])[0]
+        keyword = (
+            "" if level == 1 else chance.choices(["TODO ", "DONE ", "NEXT ", "WAITING ", ""], [40, 42, 5, 3, 10])[0]
+        )
         priority = f"[#{chance.choice('ABC')}] " if keyword and chance.random() < 0.1 else ""
         tags = f" :{chance.choice(TAGS)}:" if chance.random() < 0.25 else ""
         lines = [f"{'*' * level} {keyword}{priority}{words(3, 6)}{tags}"]
@@ -36,10 +39,16 @@ def headlines(count: int, seed: int = 0) -> Iterator[str]:
             day = moment + timedelta(days=chance.randrange(200))
             lines.append(f"{chance.choice(['SCHEDULED', 'DEADLINE'])}: <{day:%Y-%m-%d %a}>")
         if chance.random() < 0.45:
-            lines += [":PROPERTIES:", f":ID:       {chance.getrandbits(128):032x}", f":Effort:   {chance.randint(1, 4)}:00", ":END:"]
+            lines += [
+                ":PROPERTIES:",
+                f":ID:       {chance.getrandbits(128):032x}",
+                f":Effort:   {chance.randint(1, 4)}:00",
+                ":END:",
+            ]
         if keyword and chance.random() < 0.35:
             minutes = chance.randint(10, 200)
-            clock = f"CLOCK: [{stamp(moment - timedelta(minutes=minutes))}]--[{stamp(moment)}] => {minutes // 60:2}:{minutes % 60:02}"
+            began = moment - timedelta(minutes=minutes)
+            clock = f"CLOCK: [{stamp(began)}]--[{stamp(moment)}] => {minutes // 60:2}:{minutes % 60:02}"
             lines += [":LOGBOOK:", clock, ":END:"]
         if chance.random() < 0.65:
             lines.append(words(12, 24) + "." + " Ask in the café." * (chance.random() < 0.02))

@@ -1,4 +1,5 @@
 import json
+import os
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from orgagent.cli.main import run
 from tests.model_server import ModelServer
 from tests.support import EXAMPLE, Watch
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 
@@ -18,7 +21,14 @@ def home(tmp_path, monkeypatch):
     """Each test has its own config, journal and cache, and starts in an empty folder."""
     for name in ("CONFIG", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / name.lower()))
-    for name in ("ORGAGENT_CONFIG", "ORGAGENT_MODEL", "ORGAGENT_BASE_URL", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OLLAMA_API_KEY"):
+    for name in (
+        "ORGAGENT_CONFIG",
+        "ORGAGENT_MODEL",
+        "ORGAGENT_BASE_URL",
+        "OPENAI_API_KEY",
+        "ANTHROPIC_API_KEY",
+        "OLLAMA_API_KEY",
+    ):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "org").mkdir()
     monkeypatch.chdir(tmp_path / "org")
@@ -90,6 +100,14 @@ def watch(tmp_path):
 def server():
     with ModelServer() as running:
         yield running
+
+
+@pytest.fixture
+def real_model():
+    """The flags for a real llama.cpp server."""
+    if not (url := os.environ.get("ORGAGENT_TEST_MODEL_URL")):
+        pytest.skip("ORGAGENT_TEST_MODEL_URL names no model server")
+    return "--model", "openai/small", "--base-url", url
 
 
 def pytest_terminal_summary(terminalreporter):

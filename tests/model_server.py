@@ -109,7 +109,9 @@ def _check_anthropic(body, headers):
     assert body["messages"][-1]["role"] == "user", "no prefill"
     assert all(message["content"] for message in body["messages"])
     assert body["output_config"]["format"]["type"] == "json_schema"
-    _check_schema(body["output_config"]["format"]["schema"], ("minimum", "maximum", "minLength", "maxLength", "maxItems"))
+    _check_schema(
+        body["output_config"]["format"]["schema"], ("minimum", "maximum", "minLength", "maxLength", "maxItems")
+    )
 
 
 def _check_ollama(body, _):
@@ -125,11 +127,21 @@ def openai_reply(text, stop="stop", **message):
 
 def anthropic_reply(text, stop="end_turn"):
     content = [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": text}]
-    return {"content": content, "stop_reason": stop, "usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20}}
+    return {
+        "content": content,
+        "stop_reason": stop,
+        "usage": {"input_tokens": 60, "cache_read_input_tokens": 40, "output_tokens": 20},
+    }
 
 
 def ollama_reply(text, stop="stop"):
-    return {"message": {"role": "assistant", "content": text}, "done": True, "done_reason": stop, "prompt_eval_count": 100, "eval_count": 20}
+    return {
+        "message": {"role": "assistant", "content": text},
+        "done": True,
+        "done_reason": stop,
+        "prompt_eval_count": 100,
+        "eval_count": 20,
+    }
 
 
 _PROVIDERS = {

@@ -27,13 +27,23 @@ EMACSEN = list(filter(None, [shutil.which("emacs"), shutil.which(ROOT / ".tools"
 
 def emacs(*arguments, program=None, timeout=120):
     assert EMACSEN, "these tests need Emacs; `make test` installs it"
-    done = subprocess.run([program or EMACSEN[-1], "-Q", "--batch", *map(str, arguments)], capture_output=True, text=True, timeout=timeout, errors="replace")
+    done = subprocess.run(
+        [program or EMACSEN[-1], "-Q", "--batch", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        errors="replace",
+    )
     assert done.returncode == 0, done.stderr[-6000:]
     return done
 
 
 def lisp(value):
-    return "'(" + " ".join(map(lisp, value)) + ")" if isinstance(value, list) else json.dumps(str(value), ensure_ascii=False)
+    return (
+        "'(" + " ".join(map(lisp, value)) + ")"
+        if isinstance(value, list)
+        else json.dumps(str(value), ensure_ascii=False)
+    )
 
 
 def oracle(function, files, *arguments):
@@ -41,7 +51,12 @@ def oracle(function, files, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "result.json"
         call = f"(lambda () (oracle-{function} {' '.join(map(lisp, arguments))}))"
-        emacs("-l", ROOT / "tests/emacs/oracle.el", "--eval", f"(apply #'oracle-run {call} {lisp(output)} {lisp(list(files))})")
+        emacs(
+            "-l",
+            ROOT / "tests/emacs/oracle.el",
+            "--eval",
+            f"(apply #'oracle-run {call} {lisp(output)} {lisp(list(files))})",
+        )
         return json.loads(output.read_text())
 
 
@@ -81,9 +96,9 @@ class Watch:
     def output(self):
         return self.log.read_text()
 
-    def expect(self, text, count=1):
+    def expect(self, text, count=1, seconds=20):
         try:
-            wait_for(lambda: self.output.count(text) >= count)
+            wait_for(lambda: self.output.count(text) >= count, seconds)
         except AssertionError:
             pytest.fail(f"never saw {text!r} in:\n{self.output}")
 

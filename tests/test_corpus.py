@@ -23,13 +23,15 @@ def plant_dead_parent(file):
     """Real plans are mostly tidy, so give `prune` work in each."""
     data = file.read_bytes()
     head, stars, rest = data.partition(b"\n** TODO ")
-    line, newline, tail = rest.partition(b"\n")
+    line, _, tail = rest.partition(b"\n")
     if stars and b":" not in line and b"\r" not in data:
         file.write_bytes(head + b"\n** DONE " + line + b" :cancelled:\n*** TODO left behind\n" + tail)
 
 
 def outline(headlines):
-    return Counter((COOKIE.sub("", h["title"]), h["id"], h["clocked_minutes"], h["deadline"], h["scheduled"]) for h in headlines)
+    return Counter(
+        (COOKIE.sub("", h["title"]), h["id"], h["clocked_minutes"], h["deadline"], h["scheduled"]) for h in headlines
+    )
 
 
 @pytest.mark.parametrize(
@@ -59,9 +61,17 @@ def test_apply_is_read_as_intended_is_idempotent_and_undoes(cli, home, record_pr
             assert not outline(emacs_reads) - outline(read_before[file])
         else:
             assert outline(emacs_reads) == outline(read_before[file]), file.name
-        kept = Counter(line.lstrip(b"*").strip() for data in contents(file.parent).values() for line in data.splitlines())
+        kept = Counter(
+            line.lstrip(b"*").strip() for data in contents(file.parent).values() for line in data.splitlines()
+        )
         had = Counter(line.strip() for line in before[file][file.name].splitlines() if not line.startswith(b"*"))
-        assert all(not line or b":ARCHIVE_" in line or COOKIE.search(line.decode("latin-1")) or line.startswith((b"SCHED", b"DEADL")) for line in had - kept), file.name
+        assert all(
+            not line
+            or b":ARCHIVE_" in line
+            or COOKIE.search(line.decode("latin-1"))
+            or line.startswith((b"SCHED", b"DEADL"))
+            for line in had - kept
+        ), file.name
         assert cli.json(*command.split(), file, *KEYWORDS, "--apply")["proposals"] == [], file.name
 
     for file in changed:
@@ -71,8 +81,12 @@ def test_apply_is_read_as_intended_is_idempotent_and_undoes(cli, home, record_pr
         cli("redo", file)
         assert contents(file.parent) == after, file.name
         cli("undo", file)
-        subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patches[file].encode(errors="surrogateescape"), check=True)
-        assert {name: len(data) for name, data in contents(file.parent).items()} == {name: len(data) for name, data in after.items()}
+        subprocess.run(
+            ["git", "apply", "--whitespace=nowarn"], input=patches[file].encode(errors="surrogateescape"), check=True
+        )
+        assert {name: len(data) for name, data in contents(file.parent).items()} == {
+            name: len(data) for name, data in after.items()
+        }
 
 
 def test_restore_gives_the_outline_back(cli, home):
@@ -93,7 +107,11 @@ def test_restore_gives_the_outline_back(cli, home):
 def test_cookies_equal_emacss(cli, home, record_property, blanked):
     files = copy_corpus(home)
     for file in files if blanked else ():
-        file.write_bytes(COOKIE.sub(lambda cookie: "[%]" if "%" in cookie[0] else "[/]", file.read_bytes().decode("latin-1")).encode("latin-1"))
+        file.write_bytes(
+            COOKIE.sub(lambda cookie: "[%]" if "%" in cookie[0] else "[/]", file.read_bytes().decode("latin-1")).encode(
+                "latin-1"
+            )
+        )
     expected = [COOKIE.findall(text) for text in oracle("recounted", files)]
     for file, cookies in zip(files, expected, strict=True):
         cli("audit", file, *KEYWORDS, "--apply")
@@ -101,12 +119,13 @@ def test_cookies_equal_emacss(cli, home, record_property, blanked):
     record_property("cookies", sum(map(len, expected)))
 
 
-FAILURE = ':LOGBOOK:\n{}:END:\n'
+FAILURE = ":LOGBOOK:\n{}:END:\n"
 NOTE = "- Note taken on [2026-0{}-01 Thu 10:00] \\\\\n  Failed: no luck.\n"
 THRICE = FAILURE.format("".join(NOTE.format(month) for month in (3, 2, 1)))
 # Each plant, with the number of its tasks called DEAD. Those called LIVE only look dead.
 PLANTS = [
-    "* DONE Dropped :cancelled:\n** TODO DEAD\n** Group\n*** TODO DEAD too\n** TODO LIVE weekly\nSCHEDULED: <2027-01-04 Mon +1w>\n",
+    "* DONE Dropped :cancelled:\n** TODO DEAD\n** Group\n*** TODO DEAD too\n"
+    "** TODO LIVE weekly\nSCHEDULED: <2027-01-04 Mon +1w>\n",
     "* DONE Delivered\n** TODO LIVE follow-up\n",
     "* TODO Pick :oneof:\n** TODO DEAD\n*** TODO DEAD step\n** DONE Winner\n",
     "* TODO LIVE pick :oneof:\n** DONE Tried :cancelled:\n** TODO LIVE option\n*** DONE Step\n*** TODO LIVE step\n",
@@ -129,17 +148,27 @@ def test_prune_finds_planted_dead_branches_and_spares_their_look_alikes(cli, hom
         document = DiskFile(file).read()
         headlines = cli.json("tree", file)["headlines"]
         hosts = [h for h in headlines if h["status"] == "open" and h["keyword"] == "TODO" and not h["tasks_below"]]
-        hosts = [h for h in hosts if not any(other["line"] > h["line"] and other["level"] > h["level"] for other in headlines[headlines.index(h) + 1 :][:1])]
+        hosts = [
+            h
+            for h in hosts
+            if not any(
+                other["line"] > h["line"] and other["level"] > h["level"]
+                for other in headlines[headlines.index(h) + 1 :][:1]
+            )
+        ]
         ready = {task["line"] for task in cli.json("next", file, "--all")["tasks"]}
         hosts = [h for h in hosts if h["line"] in ready]
         if not hosts or not any(h["keyword"] == "DONE" for h in headlines):
             continue
         already = {proposal["title"] for proposal in cli.json("prune", file)["proposals"]}
-        lines = document.text.splitlines(keepends=True) + ["\n"] if "\f" not in document.text else []
+        lines = [*document.text.splitlines(keepends=True), "\n"] if "\f" not in document.text else []
         chosen = sorted(chance.sample(hosts, min(len(hosts), len(PLANTS))), key=lambda h: -h["line"])
         for host, plant in zip(chosen if lines else (), chance.sample(PLANTS, len(PLANTS)), strict=False):
             end = next((h["line"] - 1 for h in headlines if h["line"] > host["line"]), len(lines))
-            lines.insert(end, "".join("*" * host["level"] * line.startswith("*") + line for line in plant.splitlines(keepends=True)))
+            lines.insert(
+                end,
+                "".join("*" * host["level"] * line.startswith("*") + line for line in plant.splitlines(keepends=True)),
+            )
         file.write_bytes(document.format.encode("".join(lines)))
         cli("prune", file, "--apply")
         after = cli.json("tree", file)["headlines"]
@@ -147,7 +176,9 @@ def test_prune_finds_planted_dead_branches_and_spares_their_look_alikes(cli, hom
         was_cancelled = {h["title"] for h in headlines if h["status"] == "cancelled"} | {"Dropped", "Tried"}
         for headline, following in zip(after, [*after[1:], {"line": len(text) + 1}], strict=True):
             entry = "\n".join(text[headline["line"] - 1 : following["line"] - 1])
-            own = headline["title"] + ("DEAD" if ":CREATED: DEAD" in entry else "LIVE" if ":CREATED: LIVE" in entry else "")
+            own = headline["title"] + (
+                "DEAD" if ":CREATED: DEAD" in entry else "LIVE" if ":CREATED: LIVE" in entry else ""
+            )
             kind = "dead" if "DEAD" in own.replace("DEADL", "") else "live" if "LIVE" in own else "real"
             if kind != "real" or (not already and headline["title"] not in was_cancelled):
                 totals[kind] += 1

@@ -31,7 +31,7 @@ def test_closing_a_task_equals_org_todo(write, text):
     plan = write(text)
     (expected,) = oracle("set-state", [plan], "Job", "DONE")
     apply(plan, lambda forest: [SetState(ref(task(forest, "Job")), "done")])
-    assert STAMP.sub("[now]", plan.read_text()) == STAMP.sub("[now]", expected)
+    assert STAMP.sub("[now]", plan.read_text()) == STAMP.sub("[now]", expected).removesuffix("\n") + "\n"
 
 
 def test_an_edit_leaves_every_other_byte(write):
@@ -50,7 +50,9 @@ def test_a_note_keeps_the_running_clock_and_earlier_notes(write):
     assert plan.read_text() == before.replace(":LOGBOOK:\n", ":LOGBOOK:\n" + note)
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("latin-1", "\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("latin-1", "\n"), ("utf-16", "\r\n")]
+)
 def test_new_lines_take_the_files_format_and_indentation(write, encoding, newline):
     text = "* TODO Café\n  :PROPERTIES:\n  :ID: a\n  :END:\n"
     plan = write(text.replace("\n", newline).encode(encoding))

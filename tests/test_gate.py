@@ -106,6 +106,8 @@ def test_facts_must_still_stand_but_other_edits_do_not_matter(write):
 
 
 def test_archiving_may_not_change_what_a_task_waits_for(write):
-    plan = write("* Top\n** TODO First\n** DONE Second\n** TODO Third\n:PROPERTIES:\n:BLOCKER: previous-sibling\n:END:\n")
+    plan = write(
+        "* Top\n** TODO First\n** DONE Second\n** TODO Third\n:PROPERTIES:\n:BLOCKER: previous-sibling\n:END:\n"
+    )
     with pytest.raises(Refused, match="wait for something else"):
         apply(plan, lambda forest: [Archive(ref(task(forest, "Top")), (ref(task(forest, "Second")),))])

@@ -23,11 +23,42 @@ from orgagent.plan.task import UNQUOTABLE_TAGS, PlanFile, Task
 CONTEXT = ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS")
 
 _FILE_SETTINGS = frozenset(
-    ["TODO", "SEQ_TODO", "TYP_TODO", "STARTUP", "FILETAGS", "TAGS", "PROPERTY", "ARCHIVE", "CATEGORY", "PRIORITIES", "SETUPFILE", "LINK", "MACRO", "OPTIONS", "COLUMNS", "CONSTANTS", "TITLE"]
+    [
+        "TODO",
+        "SEQ_TODO",
+        "TYP_TODO",
+        "STARTUP",
+        "FILETAGS",
+        "TAGS",
+        "PROPERTY",
+        "ARCHIVE",
+        "CATEGORY",
+        "PRIORITIES",
+        "SETUPFILE",
+        "LINK",
+        "MACRO",
+        "OPTIONS",
+        "COLUMNS",
+        "CONSTANTS",
+        "TITLE",
+    ]
 )
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
 _RELATIVE_LINK = re.compile(r"\[\[(?:\.{1,2}/|file:(?![/~])|attachment:)|:ATTACH:")
-_MONTHS = ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"]
+_MONTHS = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+]
 _WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
 

@@ -31,12 +31,14 @@ CREATE INDEX entries_by_change ON entries (change);
 CREATE TABLE patches (entry INTEGER, file TEXT, patch BLOB);
 CREATE INDEX patches_by_entry ON patches (entry);
 CREATE TABLE intents (intent BLOB);
-CREATE TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, file TEXT, cause BLOB, proposal BLOB, roots BLOB);
+CREATE TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, file TEXT, cause BLOB, proposal BLOB,
+    roots BLOB);
 CREATE TABLE rejections (key TEXT PRIMARY KEY);
 CREATE TABLE memory (file TEXT, task TEXT, name TEXT, value TEXT, change INTEGER);
 CREATE INDEX memory_by_task ON memory (file, task, name);
 CREATE TABLE seen (file TEXT PRIMARY KEY, digest TEXT, marks BLOB);
-CREATE TABLE usage (day TEXT, model TEXT, calls INTEGER, tokens_in INTEGER, tokens_out INTEGER, PRIMARY KEY (day, model));
+CREATE TABLE usage (day TEXT, model TEXT, calls INTEGER, tokens_in INTEGER, tokens_out INTEGER,
+    PRIMARY KEY (day, model));
 CREATE VIEW latest AS SELECT * FROM entries WHERE id = (SELECT max(id) FROM entries e WHERE e.change = entries.change);
 PRAGMA user_version = {FORMAT_VERSION};
 """

@@ -43,7 +43,7 @@ def _checksums(file: PlanFile) -> "array[int]":
 
 
 def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:
-    """The hunks that take the patch back in the file as it is now. With `partly`, changed lines are left as they are."""
+    """The hunks that take the patch back in the file as it is now. With `partly`, changed lines are passed over."""
     hunks = inverted(patch.hunks)
     if digest(file.text) == patch.after:
         return hunks

@@ -154,7 +154,8 @@ class Model:
 
 def _system(instructions: str, reply: type[msgspec.Struct]) -> str:
     # Local servers enforce the schema without showing it to the model.
-    return f"{instructions}\n\nReply with one JSON object of this schema:\n{msgspec.json.encode(schema_of(reply)).decode()}"
+    schema = msgspec.json.encode(schema_of(reply)).decode()
+    return f"{instructions}\n\nReply with one JSON object of this schema:\n{schema}"
 
 
 def _validated(text: str, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:

@@ -13,6 +13,7 @@ _DEFUSE = [
     for pattern, replacement in [
         (r"<(\d+-\d+-\d+[^<>]*)>", r"[\1]"),  # active timestamps
         (r"<(?=\d+-\d|<|%%)", "< "),  # the same unclosed, targets and diary expressions
+        (r"<(?=(?!https?:|mailto:)[\w+-]+:)", "< "),  # an angle link may hold spaces
         (r"%%\(", "%% ("),
         (r"\[([ X-]|\d*%|\d*/\d*)\]", r"(\1)"),  # checkboxes and cookies
         (r"\[(?=#\w+\]|fn:|cite[:/])", "[ "),

@@ -47,7 +47,8 @@ def read_prose(body: str) -> Prose:
             paragraphs.append(paragraph)
     listed = len(paragraphs) > 1 and bool(re.search(rf"[-+*.)\]] {re.escape(paragraphs[0][:20])}", loose))
     # Org writes the newest first, which decides between entries of the same minute.
-    return Prose(sorted(log[::-1], key=lambda entry: entry.when or datetime.min), paragraphs, listed)
+    log.reverse()
+    return Prose(sorted(log, key=lambda entry: entry.when or datetime.min), paragraphs, listed)
 
 
 def sentences(paragraph: str) -> list[str]:

@@ -9,7 +9,8 @@ from orgagent.plan.failures import failures
 from orgagent.plan.task import Task
 
 _OUTCOME = re.compile(
-    r"\*?(?:outcome|result|resolution|conclusion|solution|reason|rationale|done|cancell?ed)\*?\s*::?\s*(.+)", re.IGNORECASE
+    r"\*?(?:outcome|result|resolution|conclusion|solution|reason|rationale|done|cancell?ed)\*?\s*::?\s*(.+)",
+    re.IGNORECASE,
 )
 _DECISION = re.compile(
     r"^(?:decision|decided)\s*::?\s*|(?=^(?:(?:\w+,? ){0,3}(?:we|i)(?:'ve| have| finally| eventually)? )?"

@@ -72,7 +72,13 @@ def _wants_summary(context: Context, host: Task, children: Sequence[Task]) -> bo
             for _, task in context.events
         )
     only = children[0]
-    if len(children) == 1 and not only.children and not only.prose.paragraphs and host.parent and host.parent.is_finished:
+    if (
+        len(children) == 1
+        and not only.children
+        and not only.prose.paragraphs
+        and host.parent
+        and host.parent.is_finished
+    ):
         return host in context.scope  # the summary above names it already
     leaves = sum(not child.tasks_below and not read_notes(child.text, "archived") for child in children)
     return _is_whole(host, children) or leaves >= _ROLL_UP_FROM or bool(host.level and host in context.scope)

@@ -123,15 +123,11 @@ def _worn_out(context: Context, task: Task) -> Death | None:
 
 
 def failure_evidence(task: Task) -> tuple[Evidence, ...]:
-    return tuple(
-        evidence(
-            task,
-            f"failed{f' on {entry.when.date()}' if entry.when else ''}: {brief(note_text(entry.text), 160)}".removesuffix(
-                ": "
-            ),
-        )
-        for entry in failures(task)[-3:]
-    )
+    found = []
+    for entry in failures(task)[-3:]:
+        when = f" on {entry.when.date()}" if entry.when else ""
+        found.append(evidence(task, f"failed{when}: {brief(note_text(entry.text), 160)}".removesuffix(": ")))
+    return tuple(found)
 
 
 def _duplicates(context: Context, parent: Task) -> dict[Task, Death]:

@@ -69,7 +69,12 @@
 (defun oracle-recounted ()
   "The text once Org has counted its cookies."
   (let ((org-auto-align-tags nil))
-    (org-update-statistics-cookies t)
+    ;; As `org-update-statistics-cookies' on the whole buffer, except that this would apply the COOKIE_DATA at
+    ;; point to every entry.
+    (goto-char (point-min))
+    (unless (org-at-heading-p) (org-update-checkbox-count))
+    (org-map-region #'org-update-checkbox-count (point-min) (point-max))
+    (org-map-region #'org-update-parent-todo-statistics (point-min) (point-max))
     (buffer-substring-no-properties (point-min) (point-max))))
 
 (defun oracle-constructs ()

@@ -1,0 +1,117 @@
+"""The audit's verdicts and checks, and the review of what it proposes."""
+
+import os
+import pty
+import subprocess
+import termios
+import time
+
+import pytest
+
+from benchmarks.plans import headlines
+from tests.support import ORGAGENT, replace
+
+TODAY = ("--today", "2027-01-02")
+
+
+def failed(*reasons):
+    notes = (f"- Note taken on [2026-12-0{9 - n} Wed 10:00] \\\\\n  Failed: {why}\n" for n, why in enumerate(reasons))
+    return f":LOGBOOK:\n{''.join(notes)}:END:\n"
+
+
+def waits_for(state):
+    return f'* {state} Permit\n:PROPERTIES:\n:ID: p\n:END:\n* WAITING Job\n:PROPERTIES:\n:BLOCKER: ids("p")\n:END:\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        (waits_for("DONE"), "retry"),
+        (waits_for("TODO"), "wait"),
+        (waits_for("CANCELLED"), "prune"),
+        ("* DONE Get the permit\n* WAITING Job\nWaiting for get the permit.\n", "retry"),
+        ("* WAITING Job\nThe council meets in March.\n", "wait"),
+        ("* FAILED Job\n" + failed("timeout"), "retry"),
+        ("* FAILED Job\n" + failed("too big", "too big"), "restructure"),
+        ("* FAILED Job\n" + failed("a", "b", "c"), "prune"),
+    ],
+)
+def test_verdicts(cli, write, text, verdict):
+    (finding,) = [f for f in cli.json("audit", write(text), *TODAY)["findings"] if f["rule"] == "verdict"]
+    assert (finding["title"], finding["verdict"]) == ("Job", verdict)
+    assert finding["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("* TODO Project\n** WAITING a\n", "stuck"),
+        ("* DONE Parent\n** TODO a\n", "done-with-open"),
+        ("* TODO Parent\n** DONE a\n", "left-open"),
+        ("* TODO a\nDEADLINE: <2027-01-01 Fri>\n", "overdue"),
+        ("* Parent [1/3]\n** TODO a\n", "wrong-cookie"),
+        ("* TODO a\n:PROPERTIES:\n:ID: x\n:END:\n* TODO b\n:PROPERTIES:\n:ID: x\n:END:\n", "duplicate-id"),
+        ("* TODO a\ntext\n:PROPERTIES:\n:ID: x\n:END:\n", "ignored-drawer"),
+    ],
+)
+def test_checks(cli, write, text, rule):
+    assert [f["rule"] for f in cli.json("audit", write(text), *TODAY)["findings"] if f["rule"] != "verdict"] == [rule]
+
+
+def test_a_tidy_plan_has_no_findings(cli, write):
+    plan = write(
+        "* TODO Parent [1/2]\n** DONE a\n** TODO b\nDEADLINE: <2027-01-02 Sat>\n* COMMENT x\n** DONE y [9/9]\n"
+    )
+    assert cli.json("audit", plan, *TODAY)["findings"] == []
+
+
+def test_one_current_note_says_what_changed(cli, launch):
+    cli("audit", launch, "--apply", *TODAY)
+    replace(launch, "TODO [#A] Open sign-ups", "DONE [#A] Open the doors")
+    cli("audit", launch, "--apply", "--today", "2027-01-09")
+    assert launch.read_text().count("orgagent audit v1") == 1
+    assert 'Since 2027-01-02: 1 finished ("Open the doors")' in launch.read_text()
+
+
+def test_a_messy_file_gives_one_screen(cli, write):
+    plan = write("".join(headlines(1000)))
+    assert len(cli.json("audit", plan, *TODAY)["findings"]) > 100
+    assert len(cli("audit", plan, *TODAY).out.splitlines()) <= 45
+
+
+def test_age_and_likeness_are_findings_and_no_grounds(cli, write):
+    result = cli.json("prune", write("* TODO Buy the lamps\n* TODO Buy lamp\n* TODO Old\n[2020-01-01 Wed]\n"), *TODAY)
+    assert [finding["rule"] for finding in result["findings"]] == ["similar-title", "old"]
+    assert result["proposals"] == []
+
+
+def test_review_by_flag(cli, launch):
+    cli("audit", launch, "--queue", *TODAY)
+    waiting = {proposal["action"]: proposal["id"] for proposal in cli.json("review")["proposals"]}
+    cli("review", "--accept", waiting["retry"], "--reject", waiting["prune"])
+    assert "TODO Load test" in launch.read_text() and "FAILED Self-hosted" in launch.read_text()
+    assert "prune" not in [proposal["action"] for proposal in cli.json("audit", launch, *TODAY)["proposals"]]
+    assert "is not waiting" in cli("review", "--accept", waiting["prune"], code=2).err
+
+
+def test_a_proposal_lapses_when_its_task_changes(cli, launch):
+    cli("prune", launch, "--queue")
+    replace(launch, "Still filed as spam.", "It may work now.")
+    assert cli.json("review")["proposals"] == []
+
+
+def test_review_at_a_terminal(cli, write):
+    plan = write("* DONE Gone :cancelled:\n** TODO a\n** TODO b\n** TODO c\n")
+    cli("prune", plan, "--queue")
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([ORGAGENT, "review"], stdin=theirs, stdout=theirs) as process:
+        for key in (b"y", b"n", b"s"):
+            shown = b""
+            while b"[q] quit" not in shown:
+                shown += os.read(ours, 4096)
+            while termios.tcgetattr(ours)[3] & termios.ICANON:  # it drops what is typed before it listens
+                time.sleep(0.01)
+            os.write(ours, key)
+        assert process.wait(20) == 0
+    assert [h["status"] for h in cli.json("tree", plan)["headlines"]] == ["cancelled", "cancelled", "open", "open"]
+    assert [proposal["title"] for proposal in cli.json("review")["proposals"]] == ["c"]
