@@ -73,7 +73,7 @@
     ;; point to every entry.
     (goto-char (point-min))
     (unless (org-at-heading-p) (org-update-checkbox-count))
-    (org-map-region #'org-update-checkbox-count (point-min) (point-max))
+    (org-map-region (lambda () (save-excursion (end-of-line) (org-update-checkbox-count))) (point-min) (point-max))
     (org-map-region #'org-update-parent-todo-statistics (point-min) (point-max))
     (buffer-substring-no-properties (point-min) (point-max))))
 
