@@ -1,6 +1,5 @@
 """The command line, cold, beside orgparse merely loading the same files; and the daemon's reaction time."""
 
-import shutil
 import statistics
 import sys
 import time
@@ -26,7 +25,7 @@ def cold(folder: Path) -> None:
 
 def milestone(folder: Path) -> None:
     for count, files in ((100, 1), (100_000, 200), (10_000, 1)):
-        plans = write_plans(folder / "watched", count, files)
+        plans = write_plans(folder / str(count), count, files)
         plan = plans / "plan-0000.org"
         plan.write_text(plan.read_text() + "".join(map(MILESTONE.format, range(5))))
         times = []
@@ -42,4 +41,3 @@ def milestone(folder: Path) -> None:
                     time.sleep(0.005)
                 times.append(time.perf_counter() - start)
         row(f"save to summary, {count:,} headlines in {files} files", Timing(statistics.median(times)))
-        shutil.rmtree(plans)

@@ -1,6 +1,7 @@
 """Time whole processes, each with a journal and config of its own."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+ROOT = Path(__file__).parent.parent
+EMACS = shutil.which(ROOT / ".tools/emacs-30/bin/emacs") or "emacs"
 ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
 ORGPARSE_LOAD = "import orgparse, pathlib, sys; [orgparse.load(p) for p in pathlib.Path(sys.argv[1]).glob('*.org')]"
 
@@ -38,6 +41,10 @@ def once(command: Sequence[object]) -> Timing:
     return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def output(command: Sequence[object]) -> str:
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+
+
 def side_by_side(
     *commands: Sequence[object], runs: int = 3, prepare: Callable[[], object] = lambda: None
 ) -> list[Timing]:
@@ -52,7 +59,7 @@ def side_by_side(
 
 
 def row(work: str, ours: object, peer: str = "", theirs: Timing | None = None) -> None:
-    ratio = f"{theirs.seconds / ours.seconds:.1f}" if theirs and isinstance(ours, Timing) else ""
+    ratio = f"{theirs.seconds / ours.seconds:.3g}" if theirs and isinstance(ours, Timing) else ""
     print(f"| {work} | {ours} | {f'{peer}: {theirs}' if theirs else peer} | {ratio} |", flush=True)
 
 

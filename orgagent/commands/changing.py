@@ -32,6 +32,7 @@ class ChangeRequest(Selecting, frozen=True, kw_only=True):
     all: Annotated[bool, flag("Show everything, and not the first few of each kind.")] = False
     again: Annotated[bool, flag("Also offer what you have rejected, undone or deleted.")] = False
     queue: Annotated[bool, flag("Leave the proposals for `orgagent review`.")] = False
+    only_findings: int = 0  # for an editor: at most this many findings, and no proposals
 
 
 class ModelRequest(ChangeRequest, frozen=True, kw_only=True):
@@ -62,7 +63,7 @@ class Changes(Result):
         elif self.diff is not None:
             out.patch(self.diff)
         else:
-            self._show_findings(out, request.all)
+            self.show_findings(out, request.all)
             self._show_proposals(out, request.all)
             out.gap()
             out.line(self._closing(request))
@@ -70,7 +71,7 @@ class Changes(Result):
     def exit_code(self, request: Any) -> int:
         return 2 if self.refused and request.apply else 1 if request.check and self.proposals else 0
 
-    def _show_findings(self, out: Display, everything: bool) -> None:
+    def show_findings(self, out: Display, everything: bool) -> None:
         by_rule: dict[str, list[Finding]] = defaultdict(list)
         for finding in self.findings:
             by_rule[finding.rule].append(finding)
@@ -133,6 +134,8 @@ def run_by_hand(session: Session, request: ChangeRequest, skill_name: str) -> Ch
     outcome = run_skill(session, skill, selection.forest, scope, options=options)
     if options.get("show_prompt"):
         return Changes(prompts=outcome.prompts, warnings=selection.warnings)
+    if request.only_findings:
+        return Changes(findings=outcome.findings[: request.only_findings])
     if matches := selection.matches:
         files = selection.forest.files
         outcome.findings = [item for item in outcome.findings if matches(files[Path(item.file)].at_line(item.line))]

@@ -2,8 +2,18 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-Part = str | tuple[str, str]  # text, or a style and text
+
+class Place(NamedTuple):
+    style: str
+    text: str
+    file: str
+    line: int
+
+
+Part = str | tuple[str, str] | Place  # text, a style and text, or a link
+Row = list[tuple[str, str] | Place]
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -25,15 +35,16 @@ class Display:
         self.base = base  # files under it are named relative to it
         self.colour = colour
         self.terminal = terminal
-        self._lines: list[str] = []
+        self.rows: list[Row] = []
         self._names: dict[str, str] = {}
 
     def line(self, *parts: Part) -> None:
-        self._lines.append("".join(map(self._styled, parts)).rstrip(" "))
+        styled = (("", part) if isinstance(part, str) else part for part in parts)
+        self.rows.append([_printable(part) for part in styled if part[1]])
 
     def gap(self) -> None:
-        if self._lines and self._lines[-1]:
-            self._lines.append("")
+        if self.rows and self.rows[-1]:
+            self.rows.append([])
 
     def diff(self, patch: str, indent: str = "") -> None:
         for line in patch.removesuffix("\n").split("\n") if patch else ():
@@ -44,10 +55,10 @@ class Display:
         if self.terminal:
             self.diff(patch)
         elif patch:
-            self._lines.append(patch.removesuffix("\n"))
+            self.rows.append([("exact", patch.removesuffix("\n"))])
 
     def place(self, file: str, line: int) -> Part:
-        return "dim", f"{self.name(file)}:{line}: "
+        return Place("dim", f"{self.name(file)}:{line}: ", file, line)
 
     def name(self, file: str) -> str:
         if file not in self._names:
@@ -57,8 +68,17 @@ class Display:
 
     @property
     def text(self) -> str:
-        return "".join(line + "\n" for line in self._lines)
+        return "".join(map(self._rendered, self.rows))
 
-    def _styled(self, part: Part) -> str:
-        style, text = ("", part) if isinstance(part, str) else part
-        return f"\x1b[{_CODES[style]}m{printable(text)}\x1b[0m" if style and self.colour and text else printable(text)
+    def _rendered(self, row: Row) -> str:
+        pieces = (
+            f"\x1b[{_CODES[part[0]]}m{part[1]}\x1b[0m" if self.colour and part[0] in _CODES else part[1] for part in row
+        )
+        text = "".join(pieces)
+        return (text if row and row[0][0] == "exact" else text.rstrip(" ")) + "\n"
+
+
+def _printable(part: tuple[str, str] | Place) -> tuple[str, str] | Place:
+    if part[1].isprintable():
+        return part
+    return part._replace(text=printable(part.text)) if isinstance(part, Place) else (part[0], printable(part[1]))

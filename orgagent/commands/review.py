@@ -15,6 +15,7 @@ from orgagent.commands.proposals import Offer, offer
 from orgagent.errors import OrgagentError, Stale
 from orgagent.org.patch import unified
 from orgagent.plan.forest import Forest
+from orgagent.workspace.config import Positive
 
 
 class Waiting(Offer, kw_only=True):
@@ -34,6 +35,7 @@ class Review(Result):
     accepted: list[Waiting] = []
     rejected: list[Waiting] = []
     change: int | None = None
+    more: int = 0
 
     def show(self, out: Display, request: Any) -> None:
         for verb, style, decided in (("accepted ", "green", self.accepted), ("rejected ", "red", self.rejected)):
@@ -43,7 +45,9 @@ class Review(Result):
             for proposal in self.proposals:
                 proposal.show(out)
         out.gap()
-        left = f"{counted(len(self.proposals), 'proposal')} to review: --accept N, --reject N, --accept-all."
+        left = (
+            f"{counted(len(self.proposals) + self.more, 'proposal')} to review: --accept N, --reject N, --accept-all."
+        )
         out.line(
             left if self.proposals else "Nothing to review.", " Take it back: orgagent undo" if self.accepted else ""
         )
@@ -55,13 +59,15 @@ class ReviewRequest(Request, frozen=True, kw_only=True):
     accept_all: Annotated[bool, flag("Apply every proposal that is not rejected.")] = False
     reject_all: Annotated[bool, flag("Reject every proposal that is not accepted.")] = False
     diff: Annotated[bool, flag("Show what each would change.")] = False
+    limit: Annotated[Positive | None, flag("Show only this many.", "N")] = None
 
 
 def review(session: Session, request: ReviewRequest) -> Review:
     """Accept or reject what waits for review."""
     if (request.accept_all and request.reject_all) or set(request.accept) & set(request.reject):
         raise OrgagentError("a proposal cannot be both accepted and rejected", "check the flags")
-    waiting, roots = standing_proposals(session, request)
+    deciding = request.accept or request.reject or request.accept_all or request.reject_all
+    waiting, roots = standing_proposals(session, msgspec.structs.replace(request, diff=request.diff and not deciding))
     for number in (*request.accept, *request.reject):
         if number not in waiting:
             raise OrgagentError(
@@ -82,9 +88,10 @@ def review(session: Session, request: ReviewRequest) -> Review:
         result.accepted, result.change = [shown for _, shown in taken], entry.change if entry else None
         result.warnings = [str(error) for _, error in screened.refused]
     session.journal.withdraw([waiting[number][0].proposal for number in reject], reject=True)
-    if accept or reject:
+    if deciding:
         waiting, _ = standing_proposals(session, request)
-    result.proposals = [shown for _, shown in waiting.values()]
+    result.proposals = [shown for _, shown in waiting.values()][: request.limit]
+    result.more = len(waiting) - len(result.proposals)
     return result
 
 
@@ -97,10 +104,12 @@ def standing_proposals(
     paths = dict.fromkeys(Path(name) for pending in queue for name in (*pending.roots, pending.proposal.task.file))
     roots = [path for path in paths if path.exists()]
     forest = session.read(roots).forest
-    standing, lapsed = {}, []
+    standing: dict[int, tuple[Pending, Waiting]] = {}
+    lapsed = []
     for pending in queue:
         try:
-            standing[pending.id] = pending, _waiting(session, forest, pending, request.diff)
+            with_diff = request.diff and len(standing) < (request.limit or len(queue))
+            standing[pending.id] = pending, _waiting(session, forest, pending, with_diff)
         except Stale:
             lapsed.append(pending.proposal)
     session.journal.withdraw(lapsed)

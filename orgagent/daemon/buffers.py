@@ -26,8 +26,8 @@ class Update(msgspec.Struct):
     file: str
     sequence: int
     checksum: str
-    unsaved: bool
-    settled: bool
+    unsaved: bool = False
+    settled: bool = False
     text: str | None = None
     head: int = 0
     tail: int = 0

@@ -135,14 +135,14 @@ class Daemon:
         out = self._display()
         out.line(("red", message))
         self._say(out.text)
-        self.broadcast("report", {"headline": message, "text": message + "\n"})
+        self.broadcast("report", {"headline": message, "text": message + "\n", "rows": out.rows})
 
     def _report(self, reactions: Sequence[Reaction]) -> None:
         waiting, now = self.count_waiting(), datetime.now()
         self.broadcast("progress", {"text": None})
         for reaction in reactions:
-            own, plain = self._display(), Display()
+            own, plain = self._display(), Display(reaction.event.task.file.path.parent)
             for out in (own, plain):
                 reports.show_reaction(out, reaction, now, waiting)
             self._say(own.text)
-            self.broadcast("report", {"headline": reports.headline(reaction), "text": plain.text})
+            self.broadcast("report", {"headline": reports.headline(reaction), "text": plain.text, "rows": plain.rows})

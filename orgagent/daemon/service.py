@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from orgagent import __version__, commands
+from orgagent.commands.changing import Changes
 from orgagent.commands.display import Display
 from orgagent.daemon.buffers import Update
 from orgagent.daemon.daemon import Daemon
@@ -107,13 +108,12 @@ class Service:
                 self.owner.post(self.daemon.count_waiting)
             if not message.get("text"):
                 return {"value": result}
-            out = Display(colour=True)
-            result.show(out, request)
-            return {
-                "value": result if message["text"] == "too" else None,
-                "text": out.text,
-                "warnings": result.warnings,
-            }
+            out = Display(Path(message["base"]) if message.get("base") else None)
+            if message["text"] == "findings" and isinstance(result, Changes):
+                result.show_findings(out, everything=False)
+            else:
+                result.show(out, request)
+            return {"value": None if message["text"] is True else result, "rows": out.rows, "warnings": result.warnings}
 
         return _in_thread(run)
 

@@ -22,7 +22,7 @@ class Forest:
         self.files = {file.path: file for file in files}
         self._open_archive = open_archive
         self._archives: dict[Path, PlanFile] = {}
-        self._opened: dict[Location, PlanFile] = {}
+        self._opened: dict[Location, tuple[PlanFile, PlanFile]] = {}  # a source, and its archive
         self._derived: dict[object, Any] = {}
 
     def derived(self, build: Callable[["Forest"], T]) -> T:
@@ -34,8 +34,17 @@ class Forest:
     def archive(self, source: PlanFile, location: Location) -> PlanFile:
         if location not in self._opened:
             file = self._open_archive(source, location)
-            self._opened[location] = self.files.get(file.path) or self._archives.setdefault(file.path, file)
-        return self._opened[location]
+            self._opened[location] = source, self.files.get(file.path) or self._archives.setdefault(file.path, file)
+        return self._opened[location][1]
+
+    def holds(self, files: Sequence[PlanFile]) -> bool:
+        """Whether it is still true of these files, and of the archives that it has opened."""
+        try:
+            return list(self.files.values()) == list(files) and all(
+                self._open_archive(source, location) is file for location, (source, file) in list(self._opened.items())
+            )
+        except OrgagentError:
+            return False
 
     def with_files(self, changed: Iterable[PlanFile]) -> "Forest":
         """The forest as it would be after a change."""

@@ -12,9 +12,13 @@ _SHOWN = 5
 
 
 def find_task(forest: Forest, ref: str) -> Task:
-    """`ref` is an ID, FILE:LINE, an outline path, or a part of a title that only one headline has."""
+    """`ref` is an ID, FILE:LINE, an outline path, or a part of a title that only one headline has.
+
+    Line 0 stands for the whole file.
+    """
     if (place := _FILE_AND_LINE.fullmatch(ref)) and (files := _files_named(forest, place[1])):
-        return _only(ref, [forest.files[path].at_line(int(place[2])) for path in files])
+        line = int(place[2])
+        return _only(ref, [forest.files[path].at_line(line) if line else forest.files[path].root for path in files])
     identifier = ref.removeprefix("id:").removeprefix("#")
     files_ = forest.files.values()
     named = [

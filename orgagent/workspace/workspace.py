@@ -17,6 +17,7 @@ from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document
 
 _ARCHIVE_ENDINGS = (".org", "_archive", ".archive")
+_FORESTS_KEPT = 3
 
 
 class Snapshot(NamedTuple):
@@ -30,6 +31,7 @@ class Workspace:
         self.document = document
         self._parsed: dict[Path, PlanFile] = {}
         self._stamps: dict[Path, object] = {}
+        self._forests: dict[tuple[Path, ...], Forest] = {}  # for the answers that they have worked out
         is_task = None
         if config.task_match:
             from orgagent.plan.match import compile_match
@@ -47,7 +49,11 @@ class Workspace:
                 if path in roots:
                     raise
                 unreadable.append(error)
-        return Snapshot(Forest(files, partial(self._open_archive, roots)), unreadable)
+        forest = self._forests.pop(tuple(roots), None)
+        if not (forest and forest.holds(files)):
+            forest = Forest(files, partial(self._open_archive, roots))
+        self._forests = dict(list(self._forests.items())[1 - _FORESTS_KEPT :]) | {tuple(roots): forest}
+        return Snapshot(forest, unreadable)
 
     def load(self, path: Path, defaults: Defaults | None = None) -> PlanFile:
         document = self.document(path)
