@@ -7,32 +7,45 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from orgagent.change.adding import AddTasks, Step
 from orgagent.change.archiving import Archive, Restore
-from orgagent.change.operations import AddNote, RefreshCookies, SetState, SetSummary
+from orgagent.change.depending import AddDependency
+from orgagent.change.moving import Merge, Move, Reorder
+from orgagent.change.operations import AddNote, RefreshCookies, SetDate, SetProperty, SetState, SetSummary, SetTags
 from orgagent.change.proposal import AnyOperation, Evidence, Proposal
 from orgagent.change.refs import Ref, ref
 from orgagent.errors import ModelError, ModelUnavailable
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
 from orgagent.plan.task import Task
+from orgagent.plan.timeline import Timeline, timeline
 from orgagent.workspace.config import Config
 
 if TYPE_CHECKING:
     from orgagent.llm.client import Model
 
 __all__ = [
+    "AddDependency",
     "AddNote",
+    "AddTasks",
     "Archive",
     "Context",
     "Evidence",
     "Finding",
+    "Merge",
     "ModelError",
+    "Move",
     "Output",
     "Proposal",
     "RefreshCookies",
+    "Reorder",
     "Restore",
+    "SetDate",
+    "SetProperty",
     "SetState",
     "SetSummary",
+    "SetTags",
+    "Step",
     "Task",
     "evidence",
     "finding",
@@ -76,6 +89,10 @@ class Context:
     @property
     def today(self) -> date:
         return self.now.date()
+
+    @property
+    def timeline(self) -> Timeline:
+        return timeline(self.forest, self.now, self.config.calendar)
 
     def tasks(self) -> Iterator[Task]:
         """Every headline in scope that is part of a plan, in file order."""

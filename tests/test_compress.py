@@ -109,11 +109,10 @@ def test_archiving_warns_of_a_clock_table(cli, write):
     assert "its clock table will lose 1:30" in cli("compress", plan, "--archive").out
 
 
-def test_repeating_tasks_and_link_targets_stay(cli, write):
+def test_repeating_tasks_stay_and_links_follow(cli, write):
     plan = write(GROUP + "SCHEDULED: <2027-01-04 Mon +1w>\n* Notes\nSee [[*Pack]].\n")
     result = cli.json("compress", plan, "--archive", "--apply")
-    assert [finding["message"] for finding in result["findings"]] == [
-        "stays: the link [[*Pack]] would break",
-        "stays: it repeats",
-    ]
-    assert not result["applied"]
+    assert [finding["message"] for finding in result["findings"]] == ["stays: it repeats"]
+    assert "See [[file:plan.org_archive::*Pack]]." in plan.read_text()
+    cli("restore", plan, "--apply")
+    assert "See [[*Pack]]." in plan.read_text()

@@ -105,9 +105,18 @@ def test_facts_must_still_stand_but_other_edits_do_not_matter(write):
     assert "Renamed goal" in plan.read_text() and "hello" in plan.read_text()
 
 
-def test_archiving_may_not_change_what_a_task_waits_for(write):
+def test_archiving_keeps_what_a_relative_finder_meant(cli, write, home):
     plan = write(
         "* Top\n** TODO First\n** DONE Second\n** TODO Third\n:PROPERTIES:\n:BLOCKER: previous-sibling\n:END:\n"
     )
+    apply(plan, lambda forest: [Archive(ref(task(forest, "Top")), (ref(task(forest, "Second")),))])
+    (archived,) = cli.json("tree", home / "plan.org_archive")["headlines"]
+    assert f':BLOCKER:  ids("{archived["id"]}")' in plan.read_text()
+    assert [task["title"] for task in cli.json("next", plan)["tasks"]] == ["First", "Third"]
+
+
+def test_a_finder_that_cannot_be_restated_stops_the_move(write):
+    blocker = ":PROPERTIES:\n:BLOCKER: previous-sibling todo-state?(TODO)\n:END:\n"
+    plan = write("* Top\n** TODO First\n** DONE Second\n** TODO Third\n" + blocker)
     with pytest.raises(Refused, match="wait for something else"):
         apply(plan, lambda forest: [Archive(ref(task(forest, "Top")), (ref(task(forest, "Second")),))])

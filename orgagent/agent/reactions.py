@@ -13,7 +13,7 @@ from orgagent.change.writer import EVENT_MEMORY, Writer
 from orgagent.errors import Stale
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
-from orgagent.plan.ready import ready_tasks
+from orgagent.plan.timeline import timeline
 
 _WORDS = {"milestone": 'milestone "{}" reached', "reopened": '"{}" reopened', "failure": '"{}" failed'}
 
@@ -74,7 +74,8 @@ def _run_skills(
     for index, share in sorted(shares.items()):
         _settle(session, roots, group[index], share)
     doomed = {operation.task.key for p in proposals.values() if p.action == "prune" for operation in p.operations}
-    group[-1].ready = [task for task in ready_tasks(forest, [plan], session.now().date()) if task.key not in doomed]
+    ready = timeline(forest, session.now(), session.config.calendar).ready([plan], session.now())
+    group[-1].ready = [task for task in ready if task.key not in doomed]
 
 
 def _settle(session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]) -> None:

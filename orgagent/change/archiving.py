@@ -7,44 +7,20 @@ from datetime import date
 from pathlib import Path
 
 from orgagent.change.draft import Draft, Node
+from orgagent.change.moving import why_it_cannot_leave
 from orgagent.change.operations import Operation
 from orgagent.change.refs import Ref
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.notes import read_notes
-from orgagent.org.settings import keyword_lines
 from orgagent.org.timestamps import format_moment
 from orgagent.plan.archives import archive_location, heading_in
 from orgagent.plan.forest import Forest
-from orgagent.plan.links import Links
 from orgagent.plan.match import category
 from orgagent.plan.task import UNQUOTABLE_TAGS, PlanFile, Task
 
 CONTEXT = ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS")
 
-_FILE_SETTINGS = frozenset(
-    [
-        "TODO",
-        "SEQ_TODO",
-        "TYP_TODO",
-        "STARTUP",
-        "FILETAGS",
-        "TAGS",
-        "PROPERTY",
-        "ARCHIVE",
-        "CATEGORY",
-        "PRIORITIES",
-        "SETUPFILE",
-        "LINK",
-        "MACRO",
-        "OPTIONS",
-        "COLUMNS",
-        "CONSTANTS",
-        "TITLE",
-    ]
-)
-_LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
-_RELATIVE_LINK = re.compile(r"\[\[(?:\.{1,2}/|file:(?![/~])|attachment:)|:ATTACH:")
 _MONTHS = [
     "January",
     "February",
@@ -75,15 +51,7 @@ def why_it_must_stay(forest: Forest, task: Task) -> str | None:
             return "its clock is running"
     if task.parent and any(tag.lower() in UNQUOTABLE_TAGS for tag in task.parent.all_tags):
         return "it would leave the tag that keeps it private"
-    if destination == task.file.path:
-        return None
-    if link := forest.derived(Links).tied.get(task):
-        return f"the link [[{link}]] would break"
-    if _LOCAL_VARIABLES.search(text) or any(name in _FILE_SETTINGS for name, _ in keyword_lines(text)):
-        return "it holds settings for the whole file"
-    if destination.parent != task.file.path.parent and _RELATIVE_LINK.search(text):
-        return "its links to files would break in another folder"
-    return None
+    return why_it_cannot_leave(forest, task) if destination != task.file.path else None
 
 
 class Archive(Operation, frozen=True):
@@ -206,9 +174,9 @@ def _destination(draft: Draft, task: Task) -> Node:
     heading = location.heading
     if heading.startswith("datetree/"):
         for title in _date_titles(task.day("CLOSED") or draft.now.date()):
-            parent = _container(draft, parent, title, in_order=True)
+            parent = draft.heading(parent, title, in_order=True)
         title = heading.removeprefix("datetree/").lstrip("* ")
-        return _container(draft, parent, title) if title else parent
+        return draft.heading(parent, title) if title else parent
     return _heading(draft, file, heading) if heading.startswith("*") else parent
 
 
@@ -216,21 +184,8 @@ def _heading(draft: Draft, file: PlanFile, heading: str) -> Node:
     root = draft.node(file.root)
     if (root, heading) not in draft.containers:
         found = heading_in(file, heading)
-        draft.containers[root, heading] = draft.node(found) if found else _container(draft, root, heading.lstrip("* "))
+        draft.containers[root, heading] = draft.node(found) if found else draft.heading(root, heading.lstrip("* "))
     return draft.containers[root, heading]
-
-
-def _container(draft: Draft, parent: Node, title: str, in_order: bool = False) -> Node:
-    if (parent, title) not in draft.containers:
-        titles = [child.origin.title if child.origin else child.entry.text.strip("* \n") for child in parent.children]
-        later = next(
-            (index for index, other in enumerate(titles) if in_order and other[:1].isdigit() and other > title), None
-        )
-        found = (
-            list(parent.children)[titles.index(title)] if title in titles else draft.add(parent, title + "\n", later)
-        )
-        draft.containers[parent, title] = found
-    return draft.containers[parent, title]
 
 
 def _date_titles(day: date) -> tuple[str, str, str]:

@@ -1,8 +1,9 @@
 """A working copy of the files that a change touches, as trees that operations can edit and rearrange."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from orgagent.org.cookies import wrong_cookies
 from orgagent.org.entry import Entry
 from orgagent.org.hunks import Hunk, diff
 from orgagent.org.style import Style
+from orgagent.org.syntax import COOKIE, PLANNING_ITEM, PROPERTY
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
@@ -22,6 +24,12 @@ class Node:
     parent: "Node | None" = None
     children: dict["Node", None] = field(default_factory=dict)  # an ordered set, for quick removal
     moved: bool = False
+
+    def lineage(self) -> Iterator["Node"]:
+        node: Node | None = self
+        while node:
+            yield node
+            node = node.parent
 
     def subtree(self) -> Iterator["Node"]:
         pending = [self]
@@ -41,12 +49,14 @@ class Claim(NamedTuple):
 class Revision(NamedTuple):
     before: PlanFile
     after: PlanFile
-    nodes: list[Node]  # in the order of `after.nodes`
+    nodes: list[Node]  # in the order of `after.nodes`; empty where several drafts have followed one another
 
     @property
     def hunks(self) -> list[Hunk]:
         """Only entries that stayed in place are compared, which keeps this linear."""
         before, after = self.before, self.after
+        if not self.nodes:
+            return list(diff(before.text, after.text))
         kept = [
             (node.origin.index, index)
             for index, node in enumerate(self.nodes)
@@ -73,7 +83,15 @@ class Draft:
         self.actor = ""
         self.claims: dict[Node, Claim] = {}
         self.containers: dict[tuple[Node, str], Node] = {}  # archive headings that were found or made
+        self.merged: dict[Task, Node] = {}  # headlines that are gone, and those that took in their text
+        self.relocated: list[Task] = []  # subtrees that must mean the same where they now stand
+        self.restated: set[Task] = set()  # tasks whose dependencies are changed on purpose
+        self.mended: dict[tuple[Task, str], str] = {}  # what each rewritten link now says
+        self.serial = count()
+        self.new_settings: set[Path] = set()
         self._trees: dict[Path, tuple[PlanFile, list[Node]]] = {}
+        self._rendered: dict[Path, PlanFile] = {}
+        self._titles: dict[Node, dict[str, Node]] = {}
         self._recounts: dict[Node, set[str]] = {}
 
     def task(self, target: Ref) -> Task:
@@ -90,6 +108,29 @@ class Draft:
         claim.replaces.update(replaces)
         claim.actors.add(self.actor)
         return node.entry
+
+    def rewrite(self, node: Node, change: Callable[[str], str]) -> None:
+        """Change parts of lines, declaring those lines alone as replaced."""
+        lines = node.entry.text.split("\n")
+        for number, old in enumerate(lines):
+            if (new := change(old)) != old:
+                lines[number] = new
+                parts = [name.upper() for name, stamp in PLANNING_ITEM.findall(old) if stamp not in new]
+                parts += (f"property {name.upper().rstrip('+')}" for name, _ in PROPERTY.findall(old + "\n"))
+                title = ["title"] if node.entry.level and not number else []
+                self.edit(node, [*title, *parts, f"line {COOKIE.sub('', old)}"])
+        node.entry.text = "\n".join(lines)
+
+    def heading(self, parent: Node, title: str, in_order: bool = False) -> Node:
+        """The child with this title, which is made if there is none."""
+        if parent not in self._titles:
+            self._titles[parent] = {child.origin.title: child for child in reversed(parent.children) if child.origin}
+        titles = self._titles[parent]
+        if title not in titles:
+            dated = [other for other in titles if in_order and other[:1].isdigit() and other > title]
+            position = list(parent.children).index(titles[min(dated)]) if dated else None
+            titles[title] = self.add(parent, title + "\n", position)
+        return titles[title]
 
     def add(self, parent: Node, text: str, position: int | None = None) -> Node:
         node = Node(Entry("* " + text, parent.entry.style), None)
@@ -136,7 +177,7 @@ class Draft:
             self._recounts.setdefault(node, set()).add("headline")
 
     def revisions(self) -> list[Revision]:
-        rendered = (self._with_cookies(_render(file, nodes[0])) for file, nodes in self._trees.values())
+        rendered = (self._with_cookies(self._render(file, nodes[0])) for file, nodes in self._trees.values())
         return [revision for revision in rendered if revision.after.text != revision.before.text]
 
     def _with_cookies(self, revision: Revision) -> Revision:
@@ -152,7 +193,17 @@ class Draft:
                 if cookies:
                     self.edit(node).set_cookies(cookies)
                     changed = True
-        return _render(revision.before, revision.nodes[0]) if changed else revision
+        return self._render(revision.before, revision.nodes[0]) if changed else revision
+
+    def _render(self, file: PlanFile, root: Node) -> Revision:
+        nodes = list(root.subtree())
+        text = "".join(node.entry.text for node in nodes)
+        if _unended(file) and not text.endswith("\n\n"):
+            text = text.removesuffix("\n")
+        known = self._rendered.get(file.path, file)
+        if text != known.text:
+            known = self._rendered[file.path] = file.with_text(text, file.path in self.new_settings)
+        return Revision(file, known, nodes)
 
 
 def _entry_hunks(before: Task, after: Task) -> Iterator[Hunk]:
@@ -178,14 +229,6 @@ def _tree(file: PlanFile) -> list[Node]:
     if _unended(file):
         nodes[-1].entry.text += "\n"
     return nodes
-
-
-def _render(file: PlanFile, root: Node) -> Revision:
-    nodes = list(root.subtree())
-    text = "".join(node.entry.text for node in nodes)
-    if _unended(file) and not text.endswith("\n\n"):
-        text = text.removesuffix("\n")
-    return Revision(file, file.with_text(text), nodes)
 
 
 def _unended(file: PlanFile) -> bool:

@@ -2,18 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
+from orgagent.change.aftermath import Aftermath
 from orgagent.change.draft import Claim, Draft, Node, Revision
+from orgagent.change.mending import mend
 from orgagent.change.proposal import Proposal
 from orgagent.errors import OrgagentError, Refused
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import ORDERED, Graph
+from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.forest import Forest
-from orgagent.plan.links import Links
+from orgagent.plan.match import category
 from orgagent.plan.task import Task
 
+_CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER")
+_REFERENCES = frozenset(
+    {"title", *(f"property {name}" for name in ("ID", "CUSTOM_ID", "TASK_ID", ORDERED, *PROPERTIES))}
+)
 _NEEDS_A_PERSON = ("DEADLINE", "property DONE_WHEN", "property VERIFY")
 
 
@@ -41,6 +50,19 @@ def screen(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewe
 
 
 def check(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> list[Revision]:
+    """Each stage of proposals works on what the one before it leaves."""
+    result: dict[Path, Revision] = {}
+    revisions: list[Revision] = []
+    for _, stage in groupby(proposals, key=lambda proposal: proposal.stage):
+        forest = forest.with_files(revision.after for revision in revisions) if revisions else forest
+        revisions = _check_stage(forest, list(stage), now, reviewed)
+        for revision in revisions:
+            earlier = result.get(revision.before.path)
+            result[revision.before.path] = Revision(earlier.before, revision.after, []) if earlier else revision
+    return [revision for revision in result.values() if revision.before.text != revision.after.text]
+
+
+def _check_stage(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> list[Revision]:
     draft = Draft(forest, now)
     for proposal in proposals:
         draft.actor = proposal.actor
@@ -49,11 +71,13 @@ def check(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed
         for operation in proposal.operations:
             operation.apply(draft)
     revisions = draft.revisions()
-    successors: dict[Task, Task] = {}
+    rearranged = bool(draft.merged) or any(node.moved for node in draft.claims)
+    if rearranged:
+        draft.actor = "rule"
+        mend(draft, Aftermath(draft, revisions))
+        revisions = draft.revisions()
     for node, after in _read_back(revisions):
         claim = draft.claims.get(node)
-        if node.origin:
-            successors[node.origin] = after
         if claim is None:
             _require(
                 node.origin and node.origin.text.rstrip("\n") == after.text.rstrip("\n"),
@@ -67,13 +91,17 @@ def check(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed
         if node.origin:
             _check_nothing_lost(node.origin, after, claim)
         _check_authority(node.origin, after, claim, reviewed)
+    aftermath = Aftermath(draft, revisions)
     for revision in revisions:
         for task in revision.before.nodes:
-            _require(task in successors, task, "be lost")
-    if any(
-        node.moved or "title" in claim.replaces or claim.replaces & _REFERENCES for node, claim in draft.claims.items()
-    ):
-        _check_references(forest, forest.with_files(revision.after for revision in revisions), successors)
+            _require(task in aftermath.successors, task, "be lost")
+    for task in draft.merged:
+        _require(not task.is_protected, task, "change, though it is closed to orgagent")
+        _check_lines_kept(task, aftermath.now(task), set())
+    for task in draft.relocated:
+        _check_meaning(task, aftermath)
+    if rearranged or any(not claim.replaces.isdisjoint(_REFERENCES) for claim in draft.claims.values()):
+        _check_references(aftermath)
     return revisions
 
 
@@ -108,35 +136,48 @@ def _check_nothing_lost(before: Task, after: Task, claim: Claim) -> None:
     kept = _parts(after)
     for name, value in _parts(before).items():
         _require(name in excused or kept.get(name) == value, before, f"lose its {name}")
+    _check_lines_kept(before, after, excused)
+
+
+def _check_lines_kept(before: Task, after: Task, excused: set[str]) -> None:
     remaining = iter(COOKIE.sub("", after.body).split("\n"))
     for line in COOKIE.sub("", without_notes(before.body)).rstrip("\n").split("\n"):
-        _require(not line or line in remaining, before, "lose a line of its text")
+        _require(not line.strip() or f"line {line}" in excused or line in remaining, before, "lose a line of its text")
 
 
 def _check_authority(before: Task | None, after: Task, claim: Claim, reviewed: bool) -> None:
     if "model" in claim.actors and after.status in ("done", "closed"):
         _require(before and before.status == after.status, before or after, "be marked done by a model")
-    if before and not reviewed:
+    if "model" in claim.actors:
+        for name in _CARRY_AUTHORITY:
+            unchanged = after.properties.get(name) == (before.properties.get(name) if before else None)
+            _require(unchanged, before or after, f"have its {name} set by a model")
+    if before and not reviewed and before.text != after.text:
         old, new = _parts(before), _parts(after)
         for name in (*_NEEDS_A_PERSON, *(["title"] if before.has_tag("plan") else [])):
             _require(old.get(name) == new.get(name), before, f"have its {name} changed without review")
 
 
-_REFERENCES = frozenset({"property ID", "property CUSTOM_ID", "property BLOCKER"})
+def _check_meaning(moved: Task, aftermath: Aftermath) -> None:
+    for task in moved.subtree:
+        after = aftermath.now(task)
+        _require((task.status, task.done) == (after.status, after.done), task, "be read differently where it goes")
+        _require(after.is_private or not task.is_private, task, "no longer be private")
+    _require(category(moved) == category(aftermath.now(moved)), moved, "change its category")
 
 
-def _check_references(before: Forest, after: Forest, successors: dict[Task, Task]) -> None:
-    def now(task: Task) -> Task:
-        return successors.get(task, task)
-
-    for file in before.files.values():
-        for identifier, task in file.by_id.items():
-            _require(after.with_id(identifier), task, "lose its ID")
-    links = after.derived(Links)
-    for source, link, target in before.derived(Links):
-        _require(links.resolve(now(source).file, link) is now(target), source, f"have its link [[{link}]] broken")
-    old_graph, new_graph = before.derived(Graph), after.derived(Graph)
-    for task in old_graph.stated:
-        if task.is_open:
-            waits_for = {now(d.target) if d.target else None for d in old_graph.unmet(task)}
-            _require(waits_for == {d.target for d in new_graph.unmet(now(task))}, task, "wait for something else")
+def _check_references(aftermath: Aftermath) -> None:
+    for revision in aftermath.revisions:
+        for identifier in revision.before.by_id.keys() - revision.after.by_id.keys():
+            task = revision.before.by_id[identifier][0]
+            _require(aftermath.now(task).id == identifier or aftermath.after.with_id(identifier), task, "lose its ID")
+    for source, link, _ in aftermath.broken_links():
+        _require(False, source, f"have its link [[{link}]] broken")
+    for task, lost, gained in aftermath.changed_waits():
+        _require(not lost and not gained, task, "wait for something else")
+    old, new = aftermath.before.derived(Graph), aftermath.after.derived(Graph)
+    if new.stated and new.network.cycles:
+        known = {aftermath.now(task) for cycle in old.network.cycles for task in cycle}
+        for cycle in new.network.cycles:
+            path = " -> ".join(f'"{task.name}"' for task in (*cycle[:8], cycle[0]))
+            _require(known.issuperset(cycle), cycle[0], f"wait for itself: {path}")

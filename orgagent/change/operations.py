@@ -1,15 +1,39 @@
 """The operations that edit a headline where it stands."""
 
+import re
 from collections.abc import Sequence
-from typing import ClassVar
+from datetime import date, datetime
+from typing import ClassVar, Literal
 
 import msgspec
 
 from orgagent.change import states
 from orgagent.change.draft import Draft
 from orgagent.change.refs import Ref
+from orgagent.errors import Refused
+from orgagent.org.inert import inert
 from orgagent.org.notes import Kind
+from orgagent.org.syntax import TAG_CHARACTERS
+from orgagent.org.timestamps import datetime_of, format_moment, moved_to
+from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.status import Status
+from orgagent.plan.task import Task
+
+TAG = re.compile(f"[{TAG_CHARACTERS}]+")
+PROPERTY_NAME = re.compile(r"(?!(?i:END|PROPERTIES)$)\w[\w-]*")
+
+
+def checked(name: str, pattern: re.Pattern[str], kind: str) -> str:
+    if not pattern.fullmatch(name):
+        raise Refused(f"{name!r} cannot be the name of a {kind}", "use letters, digits and underscores")
+    return name
+
+
+def headline(draft: Draft, target: Ref) -> Task:
+    task = draft.task(target)
+    if not task.level:
+        raise Refused("this needs a headline, and not a whole file", "name one", task.file.path)
+    return task
 
 
 def _kebab(name: str) -> str:
@@ -59,6 +83,49 @@ class AddNote(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         states.add_note(draft, draft.edit(draft.node(draft.task(self.task))), self.text)
+
+
+class SetProperty(Operation, frozen=True):
+    """Set a property, or remove it if the value is null."""
+
+    key: str
+    value: str | None
+
+    @property
+    def preview(self) -> Sequence[str]:
+        return [f":{self.key}: {self.value}"] if self.value is not None else []
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+        entry = draft.edit(draft.node(task), [f"property {self.key.upper()}"])
+        if self.key.upper() in (*PROPERTIES, "ORDERED", "NOBLOCKING"):
+            draft.restated.update(task.subtree)
+        entry.set_property(checked(self.key, PROPERTY_NAME, "property"), self.value and inert(self.value))
+
+
+class SetDate(Operation, frozen=True):
+    """Set or remove a date. Its time of day and repeater stay."""
+
+    which: Literal["SCHEDULED", "DEADLINE"]
+    day: date | None
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+        stamp = self.day and f"<{format_moment(self.day)}>"
+        if self.day and (old := datetime_of(task.planning.get(self.which))) and "--" not in task.planning[self.which]:
+            stamp = moved_to(task.planning[self.which], datetime.combine(self.day, old.time()))
+        draft.edit(draft.node(task), [self.which]).set_planning(self.which, stamp or None)
+
+
+class SetTags(Operation, frozen=True):
+    """Add and remove tags."""
+
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+
+    def apply(self, draft: Draft) -> None:
+        entry = draft.edit(draft.node(headline(draft, self.task)), (f"tag {tag}" for tag in self.remove))
+        entry.set_tags([checked(tag, TAG, "tag") for tag in self.add], self.remove)
 
 
 class SetSummary(Operation, frozen=True):

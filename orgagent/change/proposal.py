@@ -1,15 +1,38 @@
 """A change that someone wants, with why."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
+from orgagent.change.adding import AddTasks
 from orgagent.change.archiving import Archive, Restore
-from orgagent.change.operations import AddNote, RefreshCookies, SetState, SetSummary
+from orgagent.change.depending import AddDependency
+from orgagent.change.moving import Merge, Move, Reorder
+from orgagent.change.operations import AddNote, RefreshCookies, SetDate, SetProperty, SetState, SetSummary, SetTags
 from orgagent.change.refs import Ref
+from orgagent.change.upkeep import Rename, RenewId, RepairEntry, ShiftDates
 from orgagent.digest import digest
 
-AnyOperation = SetState | AddNote | SetSummary | RefreshCookies | Archive | Restore
+AnyOperation = (
+    SetState
+    | AddTasks
+    | Move
+    | Reorder
+    | Merge
+    | SetProperty
+    | SetDate
+    | SetTags
+    | AddNote
+    | AddDependency
+    | Archive
+    | Restore
+    | SetSummary
+    | RefreshCookies
+    | Rename
+    | ShiftDates
+    | RepairEntry
+    | RenewId
+)
 Actor = Literal["rule", "model", "user"]
 
 
@@ -30,6 +53,8 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     remember: dict[str, str] = {}  # kept by the journal for the task while the change is in effect
     basis: str = ""  # a digest of any facts that no fingerprint covers
+    stage: int = 0  # it works on what the proposals of earlier stages leave
+    options: dict[str, Any] = {}  # what its skill needs in order to revise it
     skill: str = ""
     actor: Actor = "rule"
     model: str | None = None

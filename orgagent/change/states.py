@@ -4,7 +4,7 @@ from orgagent.change.draft import Draft
 from orgagent.errors import Refused
 from orgagent.org.entry import Entry
 from orgagent.org.settings import Keyword, Logging, read_keywords
-from orgagent.org.timestamps import format_moment
+from orgagent.org.timestamps import REPEATING, format_moment, repeated
 from orgagent.plan.status import STATUS_TAGS, Status, keyword_status
 from orgagent.plan.task import Task
 
@@ -14,19 +14,18 @@ _TAG_FOR: dict[Status, str] = {"cancelled": "cancelled", "failed": "failed", "wa
 def set_state(draft: Draft, task: Task, status: Status, reason: str) -> None:
     if not task.level:
         raise Refused("a file has no state", "name a headline", task.file.path)
-    if task.repeats and status in ("done", "cancelled"):
+    if task.repeats and status == "cancelled":
         raise Refused(
             f'"{task.name}" repeats, so it is never closed', "remove its repeater first", task.file.path, task.line
         )
-    keyword, tag = _spelling(task, status)
+    if task.repeats and status == "done":
+        _repeat(draft, task, reason)
+        return
+    keyword, tag = spelling(task, status)
     stale_tags = [own for own in task.tags if own.lower() in STATUS_TAGS and own != tag]
     node = draft.node(task)
     entry = draft.edit(node, ["keyword", "CLOSED", *(f"tag {own}" for own in stale_tags)])
-    if node.origin and entry.text.partition("\n")[0] != task.text.partition("\n")[0] and not node.moved:
-        current = task.file.with_text(entry.text).nodes[1].keyword  # an earlier operation may have changed it
-    else:
-        current = task.keyword
-    entry.set_keyword(current, keyword.name)
+    entry.set_keyword(entry.keyword, keyword.name)
     entry.set_tags([tag] if tag else [], stale_tags)
     if node.parent:
         draft.recount(node.parent)
@@ -39,7 +38,36 @@ def add_note(draft: Draft, entry: Entry, text: str) -> None:
     entry.add_log(f"Note taken on [{format_moment(draft.now)}]", f"orgagent: {text}", "LOGBOOK")
 
 
-def _spelling(task: Task, status: Status) -> tuple[Keyword, str | None]:
+def _repeat(draft: Draft, task: Task, reason: str) -> None:
+    """Complete one round: the dates move on, and the task is open again."""
+    if draft.actor == "model":
+        raise Refused(f'refused: "{task.name}" would be marked done by a model', "", task.file.path, task.line)
+    node, stamp = draft.node(task), f"[{format_moment(draft.now)}]"
+    entry = draft.edit(node, ["keyword", "CLOSED", "SCHEDULED", "property LAST_REPEAT"])
+    keywords = task.file.settings.keywords
+    sequence = keywords[task.keyword].sequence if task.keyword else 0
+    first = next(word.name for word in keywords.values() if word.sequence == sequence)
+    wanted = task.properties.get("REPEAT_TO_STATE", "")
+    entry.set_keyword(entry.keyword, wanted if wanted in keywords else first)
+    entry.set_planning("CLOSED", None)
+    if not REPEATING.match(task.planning.get("SCHEDULED", "")):
+        entry.set_planning("SCHEDULED", None)
+    draft.rewrite(node, lambda line: REPEATING.sub(lambda found: repeated(found[0], draft.now), line))
+    done = spelling(task, "done")[0]
+    logging = entry.style.log_repeat(task) or _state_logging(task, done)
+    if entry.style.log_repeat(task) or "CLOCK:" in task.text:
+        entry.set_property("LAST_REPEAT", stamp)
+    if logging:
+        entry.add_log(_state_line(done.name, task.keyword, stamp), "", entry.style.log_drawer(task))
+    if reason:
+        add_note(draft, entry, reason)
+
+
+def _state_line(new: str, old: str | None, stamp: str) -> str:
+    return "State {:12} from {:12} {}".format(f'"{new}"', f'"{old}"' if old else "", stamp)
+
+
+def spelling(task: Task, status: Status) -> tuple[Keyword, str | None]:
     """A keyword that the user's Emacs knows, and the tag that carries the status where no keyword does."""
     settings = task.file.settings
     own = settings.keywords.get(task.keyword or "")
@@ -76,8 +104,7 @@ def _log_change(draft: Draft, task: Task, entry: Entry, keyword: Keyword, reason
         entry.set_planning("CLOSED", None)
     how = _state_logging(task, keyword)
     if how:
-        before = f'"{task.keyword}"' if task.keyword else ""
-        heading = "State {:12} from {:12} {}".format(f'"{keyword.name}"', before, stamp)
+        heading = _state_line(keyword.name, task.keyword, stamp)
     elif now_done and log_done == "note":
         heading, how = f"CLOSING NOTE {stamp}", "note"
     else:

@@ -15,7 +15,7 @@ from orgagent.digest import digest
 from orgagent.errors import Busy, OrgagentError, Refused, Stale
 from orgagent.org.hunks import apply_hunks, inverted
 from orgagent.workspace.disk import DiskFile
-from orgagent.workspace.document import Contents, Document, encoded
+from orgagent.workspace.document import Contents, Document, Format, encoded
 from orgagent.workspace.workspace import Workspace
 
 EVENT_MEMORY = "event"
@@ -57,7 +57,7 @@ class Writer:
                 raise Stale(
                     "the file changed while orgagent was working", "run the command again", revision.before.path
                 )
-        usual = next(base.format for base in bases if base.version)
+        usual = next((base.format for base in bases if base.version), Format())
         return [base if base.version else base._replace(format=usual) for base in bases]
 
     def revert(self, entry: Entry, kind: Kind, now: datetime) -> Entry:

@@ -10,6 +10,7 @@ from orgagent.commands.base import Result, Selecting, flag, select
 from orgagent.commands.display import STATUS_STYLES, Display, Part
 from orgagent.org.syntax import plain_title
 from orgagent.org.timestamps import moment_of
+from orgagent.plan.dependencies import Graph
 from orgagent.plan.task import Task
 
 _BAR = 10
@@ -94,6 +95,7 @@ def _progress(headline: Headline) -> list[Part]:
 
 class TreeRequest(Selecting, frozen=True, kw_only=True):
     depth: Annotated[int | None, flag("Show only this many levels.", "N")] = None
+    blocked: Annotated[bool, flag("Show only the tasks that may not be closed yet.")] = False
 
 
 def tree(session: Session, request: TreeRequest) -> Tree:
@@ -105,4 +107,7 @@ def tree(session: Session, request: TreeRequest) -> Tree:
         for task in root.subtree
         if task.level and (request.depth is None or task.level - max(root.level - 1, 0) <= request.depth)
     )
+    if request.blocked:
+        graph = selection.forest.derived(Graph)
+        tasks = (task for task in tasks if graph.is_blocked(task))
     return Tree(headlines=[describe(task) for task in filter(selection.matches, tasks)], warnings=selection.warnings)

@@ -8,6 +8,7 @@ from orgagent.org.blocks import containers
 from orgagent.org.cookies import Cookie
 from orgagent.org.inert import WIDTH, fill, width
 from orgagent.org.notes import Kind, note_lines, read_notes
+from orgagent.org.outline import read_properties
 from orgagent.org.style import Style
 
 _OPENING = re.compile(r"(\*+) [ \t]*")
@@ -30,6 +31,20 @@ class Entry:
     def set_level(self, level: int) -> None:
         self.text = "*" * level + self.text[self.level :]
 
+    @property
+    def keyword(self) -> str | None:
+        first = self.text[self.level :].partition("\n")[0].lstrip(" \t").partition(" ")[0].rstrip("\r")
+        return first if self.level and first in self.style.settings.keywords else None
+
+    @property
+    def properties(self) -> dict[str, str]:
+        return read_properties(self.text, *self._meta)
+
+    def append(self, lines: str) -> None:
+        """Add whole lines to the body, before the blank lines that end it."""
+        end = self.text.find("\n", len(self.text.rstrip())) + 1 if self.text.strip() else 0
+        self._splice(end, end, lines)
+
     def set_keyword(self, old: str | None, new: str) -> None:
         opening = _OPENING.match(self.text)
         assert opening
@@ -37,12 +52,18 @@ class Entry:
         rest = front[opening.end() + len(old or "") :]
         self._set_headline(opening[0] + new + ("" if old or not rest else " ") + rest, tags)
 
+    @property
+    def tags(self) -> list[str]:
+        written = self._headline_parts()[2]
+        return written[1:-1].split(":") if written else []
+
     def set_tags(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
-        front, _, old = self._headline_parts()
-        before = old[1:-1].split(":") if old else []
-        tags = [tag for tag in before if tag not in remove] + [tag for tag in add if tag not in before]
-        if tags != before:
-            self._set_headline(front, f":{':'.join(tags)}:" if tags else "")
+        before = self.tags
+        self.replace_tags([tag for tag in before if tag not in remove] + [tag for tag in add if tag not in before])
+
+    def replace_tags(self, tags: list[str]) -> None:
+        if tags != self.tags:
+            self._set_headline(self._headline_parts()[0], f":{':'.join(tags)}:" if tags else "")
 
     def set_cookies(self, cookies: Sequence[Cookie]) -> None:
         front, _, tags = self._headline_parts()
@@ -114,8 +135,7 @@ class Entry:
         if old:
             self._splice(old[0].start, old[0].end, block)
         else:
-            end = self.text.find("\n", len(self.text.rstrip())) + 1 if self.text.strip() else 0
-            self._splice(end, end, block)
+            self.append(block)
 
     def remove_notes(self, kind: Kind, source: str | None = None) -> None:
         """Remove our blocks of this kind, but for those that the user has edited."""

@@ -1,6 +1,7 @@
 """Make generated prose mean nothing to Org or Emacs. The changes are plain ASCII, so any encoding holds them."""
 
 import re
+from collections.abc import Iterable
 from unicodedata import east_asian_width
 
 WIDTH = 78
@@ -76,3 +77,12 @@ def fill(text: str, first: str = "", rest: str = "", limit: int = WIDTH) -> list
         else:
             lines[-1] += " " + word
     return lines
+
+
+def inert_title(text: str, keywords: Iterable[str] = ()) -> str:
+    """A title that brings no keyword, tag or COMMENT with it."""
+    title = inert(text).rstrip(": ")
+    first, space, rest = title.partition(" ")
+    if first.startswith("COMMENT") or first in keywords:
+        return f'"{first}"{space}{rest}'
+    return title

@@ -31,6 +31,17 @@ class lazy(Generic[T]):
         return value
 
 
+def read_properties(text: str, start: int, end: int) -> dict[str, str]:
+    found: dict[str, str] = {}
+    if drawer := syntax.PROPERTY_DRAWER.match(text, start, end):
+        lines = syntax.PROPERTY.findall(drawer[1])
+        if "+:" not in drawer[1]:
+            return {name.upper(): value.strip() for name, value in lines}
+        for name, value in sorted(lines, key=lambda line: line[0].endswith("+")):
+            add_property(found, name, value.strip())
+    return found
+
+
 class Headline:
     """A headline and its own text. Level 0 is the file's root: the text before the first headline."""
 
@@ -78,6 +89,17 @@ class Headline:
             found.append(self.outline.nodes[index])
             index = found[-1].stop
         return found
+
+    @property
+    def previous_sibling(self) -> Self | None:
+        before = (
+            self.outline.nodes[self.index - 1].lineage() if self.parent and self.index - 1 > self.parent.index else ()
+        )
+        return next((node for node in before if node.parent is self.parent), None)
+
+    @property
+    def next_sibling(self) -> Self | None:
+        return self.outline.nodes[self.stop] if self.parent and self.stop < self.parent.stop else None
 
     def lineage(self) -> Iterator[Self]:
         """Itself, then each ancestor up to the root."""
@@ -145,13 +167,7 @@ class Headline:
     @lazy
     def properties(self) -> dict[str, str]:
         """Its own properties, by upper-case name."""
-        start, end = self._meta
-        found: dict[str, str] = {}
-        if drawer := syntax.PROPERTY_DRAWER.match(self.outline.text, start, end):
-            lines = syntax.PROPERTY.findall(drawer[1])
-            for name, value in sorted(lines, key=lambda line: line[0].endswith("+")):
-                add_property(found, name, value.strip())
-        return found
+        return read_properties(self.outline.text, *self._meta)
 
     def inherited(self, name: str) -> str | None:
         for node in self.lineage():
@@ -214,5 +230,7 @@ class Outline(Generic[H]):
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
     def with_property(self, *names: str) -> list[H]:
-        pattern = re.compile(rf":(?i:{'|'.join(names)})\+?:")
+        # The first letters let the search pass over most colons at once.
+        initials = "".join(name[0] + name[0].lower() for name in names)
+        pattern = re.compile(rf":(?=[{initials}])(?i:{'|'.join(names)})\+?:")
         return [node for node in self.matching(pattern) if not node.properties.keys().isdisjoint(names)]

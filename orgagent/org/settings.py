@@ -91,6 +91,7 @@ class Settings:
 
     def __init__(self, text: str, defaults: Defaults, include: Callable[[str], list[tuple[str, str]]]) -> None:
         self.defaults = defaults
+        self.include = include
         self.lines: Lines = defaultdict(list)
         self.sources = [
             line

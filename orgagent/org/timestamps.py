@@ -1,7 +1,7 @@
 """Timestamps, clocks and durations. A value that cannot be read is None, never an error."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ REPEATING = re.compile(r"<\d{4}-\d\d-\d\d [^>\n]{0,40}?([.+]?\+)(0*[1-9]\d{0,5})
 _CLOCK = re.compile(
     rf"^[ \t]*CLOCK:(?:[ \t]*({STAMP})(?:-+({STAMP}))?|[ \t]*=>[ \t]*(\d{{1,9}}):(\d\d))", re.MULTILINE | re.IGNORECASE
 )
+_STAMP_PARTS = re.compile(r".\d{4}-\d\d-\d\d( [^-+.\d\s\]>][^\s\]>]*)?(.*)")
 _SHORT_HOUR = re.compile(r" (?=\d:\d\d)")
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _LONGEST_DURATION = 60
@@ -76,3 +77,39 @@ def format_moment(moment: date | datetime) -> str:
 
 def format_minutes(minutes: float) -> str:
     return f"{round(minutes) // 60}:{round(minutes) % 60:02}"
+
+
+def shifted(moment: datetime, count: int, unit: str) -> datetime:
+    """As in Emacs, a day that a month lacks runs on into the next month."""
+    if unit in "my":
+        year, month = divmod(moment.year * 12 + moment.month - 1 + count * (12 if unit == "y" else 1), 12)
+        return moment.replace(year=year, month=month + 1, day=1) + timedelta(moment.day - 1)
+    return moment + timedelta(hours=count * {"h": 1, "d": 24, "w": 168}[unit])
+
+
+def moved_to(stamp: str, moment: datetime) -> str:
+    """The stamp at another moment, with its range of hours, repeater and warning kept."""
+    parts, before = _STAMP_PARTS.fullmatch(stamp), datetime_of(stamp)
+    if not (parts and before):
+        return stamp
+
+    def new_time(old: re.Match[str]) -> str:
+        then = before.replace(hour=0, minute=0) + timedelta(hours=int(old[1]), minutes=int(old[2]))
+        return old[0] if moment.time() == before.time() else f"{then + (moment - before):%H:%M}"
+
+    day = format_moment(moment.date())
+    return stamp[0] + (day if parts[1] else day[:10]) + re.sub(r"(\d?\d):(\d\d)", new_time, parts[2])
+
+
+def repeated(stamp: str, now: datetime) -> str:
+    """Where completing a task at `now` moves one of its repeating stamps."""
+    repeater, moment = REPEATING.fullmatch(stamp), datetime_of(stamp)
+    if not (repeater and moment):
+        return stamp
+    kind, count, unit = repeater[1], int(repeater[2]), repeater[3]
+    if kind == ".+":
+        moment = now.replace(second=0) if unit == "h" else datetime.combine(now, moment.time())
+    moment = shifted(moment, count, unit)
+    while kind == "++" and (moment <= now if unit == "h" else moment.date() <= now.date()):
+        moment = shifted(moment, count, unit)
+    return moved_to(stamp, moment)

@@ -90,7 +90,7 @@ def _essentials(forest: Forest, task: Task) -> Iterator[_Line]:
     failed = failures(task)
     if notes := [note_text(entry.text) for entry in reversed(task.prose.log) if entry.text and entry not in failed]:
         yield _Line("Task", "Notes, newest first: " + " / ".join(notes), 2)
-    for text, target in forest.derived(Graph).prerequisites(task):
+    for text, target, *_ in forest.derived(Graph).prerequisites(task):
         if target is None or target.is_private:
             yield _Line("Waits for", "- a private task" if target else f"- {text} (not found)")
         else:

@@ -1,7 +1,7 @@
 """All the files in play, as one immutable snapshot."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -25,11 +25,11 @@ class Forest:
         self._opened: dict[Location, tuple[PlanFile, PlanFile]] = {}  # a source, and its archive
         self._derived: dict[object, Any] = {}
 
-    def derived(self, build: Callable[["Forest"], T]) -> T:
+    def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """An index over this snapshot, built on first use."""
-        if build not in self._derived:
-            self._derived[build] = build(self)
-        return cast(T, self._derived[build])
+        if (build, arguments) not in self._derived:
+            self._derived[build, arguments] = build(self, *arguments)
+        return cast(T, self._derived[build, arguments])
 
     def archive(self, source: PlanFile, location: Location) -> PlanFile:
         if location not in self._opened:
@@ -57,29 +57,37 @@ class Forest:
     @lazy
     def locations(self) -> dict[Location, PlanFile]:
         """Each archive location, with a file that uses it."""
-        return {location: file for file in self.files.values() for location in archive_locations(file)}
+        return {location: file for file in self.files.values() for location in file.derived(archive_locations)}
+
+    @lazy
+    def past(self) -> dict[PlanFile, frozenset[Task]]:
+        """The subtrees that are archive targets, by file."""
+        roots: dict[PlanFile, frozenset[Task]] = {}
+        for location, source in self.locations.items():
+            if file := self.files.get(location.path):
+                whole = not location.heading and file is not source
+                found = [file.root] if whole else history_roots(file, location.heading)
+                roots[file] = roots.get(file, frozenset()).union(found)
+        return roots
 
     @lazy
     def history(self) -> set[Task]:
         """Headlines that lie in an archive target: they are a record, and no longer part of a plan."""
-        roots = []
-        for location, source in self.locations.items():
-            if file := self.files.get(location.path):
-                whole = not location.heading and file is not source
-                roots += [file.root] if whole else history_roots(file, location.heading)
-        return {node for root in roots for node in root.subtree}
+        return {node for roots in self.past.values() for root in roots for node in root.subtree}
 
     def active(self, root: Task) -> Sequence[Task]:
         """The headlines of a subtree that are part of the plan, in file order."""
         nodes = root.file.active
         if root.level:
             nodes = nodes[_position(nodes, root.index) : _position(nodes, root.stop)]
-        return [node for node in nodes if node not in self.history] if self.history else nodes
+        return [node for node in nodes if node not in self.history] if root.file in self.past else nodes
 
     def is_active(self, task: Task) -> bool:
         nodes = task.file.active
         position = _position(nodes, task.index)
-        return position < len(nodes) and nodes[position] is task and task not in self.history
+        return (
+            position < len(nodes) and nodes[position] is task and not (task.file in self.past and task in self.history)
+        )
 
     def active_children(self, task: Task) -> list[Task]:
         return [child for child in task.children if self.is_active(child)]
@@ -93,11 +101,20 @@ class Forest:
         return [file.root for file in self.files.values()]
 
     def with_id(self, identifier: str) -> Task | None:
-        return self._ids.get(identifier) or self._archived_ids.get(identifier)
+        return next(iter(self.all_with_id(identifier)), None)
+
+    def all_with_id(self, identifier: str) -> list[Task]:
+        return self._ids.get(identifier) or self._archived_ids.get(identifier, [])
+
+    def known(self, path: Path) -> PlanFile | None:
+        """A file of the forest, or one of their archives."""
+        return (
+            self.files.get(path) or self._archives.get(path) or next((f for f in self.archives if f.path == path), None)
+        )
 
     @lazy
-    def _ids(self) -> dict[str, Task]:
-        return {name: task for file in reversed(self.files.values()) for name, task in file.by_id.items()}
+    def _ids(self) -> dict[str, list[Task]]:
+        return _by_id(self.files.values())
 
     @lazy
     def archives(self) -> list[PlanFile]:
@@ -108,8 +125,17 @@ class Forest:
         return list(self._archives.values())
 
     @lazy
-    def _archived_ids(self) -> dict[str, Task]:
-        return {name: task for file in self.archives for name, task in file.by_id.items()}
+    def _archived_ids(self) -> dict[str, list[Task]]:
+        return _by_id(self.archives)
+
+
+def _by_id(files: Iterable[PlanFile]) -> dict[str, list[Task]]:
+    found: dict[str, list[Task]] = {}
+    for file in files:
+        shared = {name: found[name] + file.by_id[name] for name in found.keys() & file.by_id.keys()}
+        found |= file.by_id
+        found |= shared
+    return found
 
 
 def _position(nodes: Sequence[Task], index: int) -> int:

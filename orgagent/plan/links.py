@@ -13,46 +13,53 @@ from orgagent.plan.task import PlanFile, Task
 
 _REFERENCE = re.compile(r"\[\[([^][]+)\]|\[(fn:[\w-]+)\]")
 _ANCHOR = re.compile(r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):", re.MULTILINE | re.I)
-_OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")
+_ELSEWHERE = ("http:", "https:", "id:", "file:", "mailto:")
+OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")
 
 
 class Links:
     def __init__(self, forest: Forest) -> None:
         self.forest = forest
-        self._anchors: dict[Path, dict[str, Task]] = {}
 
     def __iter__(self) -> Iterator[tuple[Task, str, Task]]:
         """Each link that leads somewhere, as (where it stands, its text, where it leads)."""
         for file in self.forest.files.values():
-            for source in file.matching(_REFERENCE):
-                for link, footnote in _REFERENCE.findall(without(source.text, VERBATIM)):
-                    if target := self.resolve(file, link or footnote):
-                        yield source, link or footnote, target
+            yield from self.within(file)
+
+    def within(self, file: PlanFile) -> Iterator[tuple[Task, str, Task]]:
+        for source, link in file.derived(_references):
+            if target := self.resolve(file, link):
+                yield source, link, target
 
     @lazy
     def tied(self) -> dict[Task, str]:
-        """The subtrees that cannot leave their file, each with a link that crosses its edge."""
+        """The subtrees that cannot leave their file, each with a footnote that it defines for other text."""
         tied: dict[Task, str] = {}
         for source, link, target in self:
-            tied |= {node: link for node in target.lineage() if not node.contains(source)}
-            if source.file is target.file and "::" not in link:
-                tied |= {node: link for node in source.lineage() if not node.contains(target)}
+            if link.startswith("fn:"):
+                tied |= {node: link for node in target.lineage() if not node.contains(source)}
         return tied
 
     def resolve(self, file: PlanFile, link: str) -> Task | None:
-        if other := _OTHER_FILE.fullmatch(link):
+        if other := OTHER_FILE.fullmatch(link):
             path = Path(os.path.normpath(file.path.parent / os.path.expanduser(other[1]))) if other[1] else file.path  # noqa: PTH111  # Path raises on an unknown user
-            found = self.forest.files.get(path)
+            found = self.forest.known(path)
             return self._search(found, other[2]) if found else None
-        return None if link.startswith(("http:", "https:", "id:")) else self._search(file, link)
+        return None if link.startswith(_ELSEWHERE) else self._search(file, link)
 
     def _search(self, file: PlanFile, search: str) -> Task | None:
-        if file.path not in self._anchors:
-            self._anchors[file.path] = _anchors(file)
-        anchors, wanted = self._anchors[file.path], plain_title(search).casefold()
+        anchors, wanted = file.derived(_anchors), plain_title(search).casefold()
         if wanted.startswith("*"):
             return anchors.get("*" + wanted[1:].strip())
         return anchors.get(wanted) or anchors.get("*" + wanted)
+
+
+def _references(file: PlanFile) -> list[tuple[Task, str]]:
+    return [
+        (source, link or footnote)
+        for source in file.matching(_REFERENCE)
+        for link, footnote in _REFERENCE.findall(without(source.text, VERBATIM))
+    ]
 
 
 def _anchors(file: PlanFile) -> dict[str, Task]:

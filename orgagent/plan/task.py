@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from orgagent.digest import digest
 from orgagent.org.notes import without_notes
@@ -16,6 +16,7 @@ from orgagent.org.syntax import COOKIE, plain_title
 from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
 from orgagent.plan.status import Status, keyword_status, tagged_status
 
+T = TypeVar("T")
 PRIVATE_TAGS = frozenset({"private", "crypt"})
 UNQUOTABLE_TAGS = PRIVATE_TAGS | {"noexport"}
 
@@ -75,6 +76,11 @@ class Task(Headline):
         if self.status:
             return self.status == "cancelled"
         return bool(self.level) and tagged_status("open", False, self.tags) == "cancelled"
+
+    @property
+    def is_inactive(self) -> bool:
+        """Whether it is itself the top of a COMMENT or ARCHIVE subtree."""
+        return self.commented or ("ARCHIVE" in self.heading and "ARCHIVE" in self.tags)
 
     @property
     def is_finished(self) -> bool:
@@ -156,6 +162,7 @@ class PlanFile(Outline[Task]):
         self.path = path
         self.vocabulary = vocabulary
         self.statuses = {name: keyword_status(word, vocabulary.statuses) for name, word in settings.keywords.items()}
+        self._derived: dict[object, Any] = {}
         self.active = self._classify()
         for node in reversed(self.active):
             if parent := node.parent:
@@ -181,15 +188,22 @@ class PlanFile(Outline[Task]):
                 if node.status:
                     node.status = tagged_status(node.status, node.done, node.tags)
                     node.is_open &= node.status != "cancelled"
-                if node.commented or "ARCHIVE" in node.tags:
+                if node.is_inactive:
                     inactive_until = max(inactive_until, node.stop)
             if node.index >= inactive_until:
                 active.append(node)
         return active
 
-    def with_text(self, text: str) -> "PlanFile":
-        """The same file after one of our own edits, which never change its settings."""
-        return PlanFile(self.path, text, self.settings, self.vocabulary)
+    def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
+        """What `build` makes of this version of the file, made once."""
+        if (build, arguments) not in self._derived:
+            self._derived[build, arguments] = build(self, *arguments)
+        return cast(T, self._derived[build, arguments])
+
+    def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":
+        """The same file after one of our own edits, few of which change its settings."""
+        settings = Settings(text, self.settings.defaults, self.settings.include) if new_settings else self.settings
+        return PlanFile(self.path, text, settings, self.vocabulary)
 
     @lazy
     def default_priority(self) -> str:
@@ -239,8 +253,21 @@ class PlanFile(Outline[Task]):
         return dict(zip(self.keys, self.nodes, strict=True))
 
     @lazy
-    def by_id(self) -> dict[str, Task]:
-        return {node.id: node for node in reversed(self.with_property("ID")) if node.id}
+    def by_id(self) -> dict[str, list[Task]]:
+        return _by_property(self.with_property("ID"), "ID")
+
+    @lazy
+    def named(self) -> dict[str, list[Task]]:
+        """By the names that a dependency in this file can use."""
+        return self.by_id | _by_property(self.with_property("TASK_ID"), "TASK_ID")
+
+
+def _by_property(tasks: list[Task], name: str) -> dict[str, list[Task]]:
+    found: dict[str, list[Task]] = {}
+    for task in tasks:
+        if value := task.properties[name]:
+            found.setdefault(value, []).append(task)
+    return found
 
 
 def _under(roots: list[Task]) -> dict[Task, Task]:

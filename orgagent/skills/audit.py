@@ -10,7 +10,6 @@ from orgagent.digest import digest
 from orgagent.org.notes import read_notes
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, is_failing
 from orgagent.plan.milestones import Mark, follow, marks_of
-from orgagent.plan.ready import ready_tasks
 from orgagent.plan.status import NO_TASKS
 from orgagent.skills import checks
 from orgagent.skills.dead import Death, dead_branches, pruning, victims
@@ -56,6 +55,7 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
         for top in tops
         if top not in verdicts
     ]
+    findings += checks.dependencies(context, tasks)
     findings += checks.structure(context, tasks, doomed)
     findings += checks.bookkeeping(context, tasks)
     proposals = list(_acting_on(context, verdicts, dead))
@@ -165,9 +165,7 @@ def _note(context: Context, plan: Task, tasks: list[Task], findings: list[Findin
         for task in plan.file.at_line(item.line).subtree
     }
     if ready := [
-        task
-        for task in ready_tasks(context.forest, [plan], context.today)
-        if task not in dead and task.quotable_in(plan)
+        task for task in context.timeline.ready([plan], context.now) if task not in dead and task.quotable_in(plan)
     ]:
         yield f"- Next: {_names(ready, plan)}."
 

@@ -10,9 +10,11 @@ from orgagent.org.notes import read_notes
 from orgagent.org.syntax import COOKIE
 from orgagent.org.timestamps import clocks, day_of
 from orgagent.plan.dependencies import Graph
+from orgagent.plan.durations import SIZES
+from orgagent.plan.forest import Forest
 from orgagent.skills.compress import finished_children, source_of
 
-SIZES = frozenset({"XXS", "XS", "S", "M", "L", "XL", "XXL"})
+_CYCLE_SHOWN = 12
 
 _STRAY_DRAWER = re.compile(r"^[ \t]*:PROPERTIES:[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 _STRAY_PLANNING = re.compile(r"^[ \t]*(DEADLINE|SCHEDULED): *<", re.MULTILINE)
@@ -56,12 +58,31 @@ def _movable(context: Context, tasks: Sequence[Task]) -> set[Task]:
         if task.status in ("waiting", "someday", "failed"):
             continue
         leaf = task.is_open and not task.open_below and task.keyword not in _PROJECT_KEYWORDS
-        held = graph.held_by_order.get(task) if leaf else None
+        held = graph.held_by(task) if leaf else None
         if task in movable or (leaf and not (held and held.status in ("waiting", "failed"))):
             movable.add(task)
             if task.parent:
                 movable.add(task.parent)
     return movable
+
+
+def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
+    graph = context.forest.derived(Graph)
+    cycles = context.forest.derived(_cycles)
+    for task in tasks if graph.stated else ():
+        if cycle := cycles.get(task):
+            names = [other.label(task) for other in cycle[:_CYCLE_SHOWN]] + ["..."] * (len(cycle) > _CYCLE_SHOWN)
+            proof = tuple(evidence(other, other.name) for other in cycle[:_CYCLE_SHOWN])
+            yield finding("cycle", task, f"it waits for itself: {' -> '.join([*names, names[0]])}", evidence=proof)
+        for unmet in graph.unmet(task) if task in graph.stated and not task.is_closed else ():
+            # A plan with no keywords, as ox-taskjuggler reads them, has nothing that could be held up.
+            if unmet.problem and (task.status or task.open_below or not unmet.target):
+                yield finding(f"{unmet.truth}-dependency", task, f"it cannot be started: {unmet.problem}")
+
+
+def _cycles(forest: Forest) -> dict[Task, list[Task]]:
+    graph = forest.derived(Graph)
+    return {cycle[0]: cycle for cycle in graph.network.cycles} if graph.stated else {}
 
 
 def overdue(context: Context, tasks: Sequence[Task]) -> list[Finding]:

@@ -1,10 +1,13 @@
 """The rules that find dead branches."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from orgagent.api import Context, Evidence, Proposal, SetState, Task, evidence, propose, ref
 from orgagent.org.notes import without_notes
+from orgagent.plan.alternatives import ONE_OF, succeeded, winner
+from orgagent.plan.dependencies import Graph
 from orgagent.plan.failures import failure_count, failures, is_failing, times
 from orgagent.plan.outcomes import brief, note_text
 
@@ -19,7 +22,7 @@ class Death(NamedTuple):
 
 
 def dead_branches(context: Context) -> dict[Task, Death]:
-    """The top of each dead branch, in file order."""
+    """The top of each dead branch."""
     found: dict[Task, Death] = {}
     by_parent: dict[Task, dict[Task, Death]] = {}
     for root in context.scope:
@@ -34,7 +37,7 @@ def dead_branches(context: Context) -> dict[Task, Death]:
             above = cancelled.get(task.parent)
             if task.open_below:
                 cancelled[task] = task if task.is_cancelled else above
-            if not task.parent or (task.is_closed and not task.parent.has_tag("oneof")):
+            if not task.parent or (task.is_closed and not task.parent.has_tag(ONE_OF)):
                 continue
             if task.parent not in by_parent:
                 by_parent[task.parent] = _duplicates(context, task.parent) | _losers(context, task.parent)
@@ -44,6 +47,7 @@ def dead_branches(context: Context) -> dict[Task, Death]:
             elif death and victims(context, task):
                 found[task] = death
                 skip_until = task.stop
+    _stranded(context, found)
     return found
 
 
@@ -91,29 +95,49 @@ def _orphaned(task: Task, cancelled: Task | None) -> Death | None:
     )
 
 
+def _stranded(context: Context, dead: dict[Task, Death]) -> None:
+    """Add the work that needs cancelled work, directly or by way of more such work."""
+    graph = context.forest.derived(Graph)
+    needed_by: dict[Task, list[Task]] = defaultdict(list)
+    for task in filter(graph.stated.__contains__, context.tasks()) if graph.stated else ():
+        for unmet in graph.outside(task) if not task.is_closed else ():
+            if unmet.firm and unmet.target:
+                needed_by[unmet.target].append(task)
+    gone = {task for top in dead for task in top.subtree}
+    # What is only proposed for pruning counts for nothing yet, since the user may reject that.
+    lost = [(target, target) for target in needed_by if target.is_cancelled]
+    for target, origin in lost:
+        for task in needed_by.get(target, ()):
+            if task not in gone and not _is_spared(task) and (going := victims(context, task)):
+                by_way = "" if target is origin else f"{target.label(task)}, and so on "
+                proof = (evidence(origin, f"{origin.name} is cancelled"),)
+                dead[task] = Death(
+                    f"it depends on {by_way}{origin.label(task)}, which is cancelled", _live(context, origin), proof
+                )
+                for node in task.subtree[1:]:
+                    dead.pop(node, None)
+                gone.update(task.subtree)
+                lost += ((victim, origin) for victim in going)
+
+
+def _live(context: Context, task: Task) -> tuple[Task, ...]:
+    return (task,) if task.file.path in context.forest.files else ()
+
+
 def _losers(context: Context, parent: Task) -> dict[Task, Death]:
-    if not parent.level or not parent.has_tag("oneof"):
-        return {}
-    options = context.forest.active_children(parent)
-    winner = next((option for option in options if _succeeded(option)), None)
-    if winner is None:
+    won = winner(parent) if parent.level and parent.has_tag(ONE_OF) else None
+    if won is None:
         return {}
     proof = (
-        evidence(winner, f"{winner.name} is done"),
+        evidence(won, f"{won.name} is done"),
         evidence(parent, f"{parent.name} needs only one of its children"),
     )
     losers = {}
-    for option in options:
-        if option.status != "done" and not _succeeded(option):
+    for option in context.forest.active_children(parent):
+        if option.status != "done" and not succeeded(option):
             failed = f"failed {times(count)}; " if (count := failure_count(option)) else ""
-            losers[option] = Death(f"{failed}its alternative {winner.label(option)} is done", (winner, parent), proof)
+            losers[option] = Death(f"{failed}its alternative {won.label(option)} is done", (won, parent), proof)
     return losers
-
-
-def _succeeded(option: Task) -> bool:
-    if option.status:
-        return option.status == "done"
-    return option.is_finished and all(task.status in ("done", None) for task in option.subtree)
 
 
 def _worn_out(context: Context, task: Task) -> Death | None:
@@ -162,7 +186,7 @@ def _content(node: Task, top: Task) -> object:
 
 
 def _is_referred_to(context: Context, task: Task) -> bool:
-    if task.id is None or task.file.by_id[task.id] is not task:
+    if task.id is None or task.file.by_id[task.id][0] is not task:
         return False
     return sum(file.text.count(task.id) for file in context.forest.files.values()) > len(
         task.file.matching(re.compile(f"(?i):ID: +{re.escape(task.id)}"))

@@ -2,6 +2,9 @@
 
 HEADINGS = {
     "verdict": "Blocked or failed",
+    "cycle": "Dependency cycles",
+    "unknown-dependency": "Dependencies that cannot be evaluated",
+    "conflicted-dependency": "Dependencies with two answers",
     "overdue": "Overdue",
     "dead-branch": "Dead branches",
     "stuck": "Stuck",

@@ -42,8 +42,8 @@ def by_rule(context: Context, task: Task) -> Verdict:
     proof = tuple(
         evidence(other, f"{other.name} is {other.status or 'a group'}") for other in blockers
     ) + failure_evidence(task)
-    if missing := [d.text for d in context.forest.derived(Graph).unmet(task) if d.target is None]:
-        return Verdict("restructure", f"it waits for {missing[0]}, which cannot be found", proof, blockers)
+    if problems := [d.problem for d in context.forest.derived(Graph).unmet(task) if d.problem]:
+        return Verdict("restructure", problems[0], (*proof, evidence(task, problems[0])), blockers)
     for other in blockers:
         if other.is_closed and other.status not in ("done", "closed"):
             return Verdict("restructure", f"it waits for {other.label(task)}, which will not be done", proof, blockers)
@@ -102,7 +102,7 @@ def _stopped_on(task: Task) -> date | None:
 
 def blockers_of(forest: Forest, task: Task) -> tuple[Task, ...]:
     """The tasks that it depends on, and those that its notes say it waits for."""
-    found = [d.target for d in forest.derived(Graph).stated.get(task, ())]
+    found = [d.target for d in forest.derived(Graph).stated.get(task, ()) if d.firm or d.truth == "refuted"]
     latest = next((entry.text for entry in reversed(task.prose.log) if entry.text), "")
     for note in (latest, *task.prose.paragraphs):
         for phrase in _WAITS_FOR.findall(note):

@@ -3,12 +3,13 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from orgagent.errors import OrgagentError
 from orgagent.org.settings import DEFAULT_ARCHIVE, Defaults, Logging
+from orgagent.plan.calendar import WEEKDAYS, Calendar, read_days, read_span
 from orgagent.plan.status import Status
 from orgagent.workspace import places
 
@@ -36,6 +37,25 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model_timeout: Annotated[float, msgspec.Meta(gt=0)] = 120
     model_concurrency: Positive = 4
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
+
+    skills_folder: str | None = None
+    metrics_port: Annotated[int, msgspec.Meta(ge=0, le=65535)] | None = None
+    tidy: dict[str, dict[str, Any]] = {}  # named sets of rules
+
+    horizons: Annotated[dict[str, str], msgspec.Meta(min_length=1)] = msgspec.field(
+        default_factory=lambda: {"short": "7d", "medium": "90d", "long": "5y"}
+    )
+    hours_per_day: Annotated[float, msgspec.Meta(gt=0, le=24)] = 8
+    working_days: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = WEEKDAYS[:5]
+    days_off: tuple[Any, ...] = ()
+
+    @property
+    def calendar(self) -> Calendar:
+        horizons = sorted(((name, read_span(span)) for name, span in self.horizons.items()), key=lambda pair: pair[1])
+        if unknown := [day for day in self.working_days if day.lower()[:3] not in WEEKDAYS]:
+            raise OrgagentError(f"{unknown[0]!r} is no day of the week", f"choose among {', '.join(WEEKDAYS)}")
+        days = frozenset(WEEKDAYS.index(day.lower()[:3]) for day in self.working_days)
+        return Calendar(tuple(horizons), self.hours_per_day, days, tuple(read_days(str(off)) for off in self.days_off))
 
     @property
     def org_defaults(self) -> Defaults:
@@ -92,6 +112,9 @@ def load_config() -> Config:
 def _read(path: Path) -> Config:
     try:
         config = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+        _ = config.calendar
+    except OrgagentError as error:
+        raise OrgagentError(error.cause, error.hint, path) from None
     except OSError as error:
         raise OrgagentError(f"cannot read the config: {error.strerror}", file=path) from None
     except UnicodeDecodeError:

@@ -1,0 +1,103 @@
+"""After subtrees have moved, make the links, footnotes and dependencies say what they said before."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from orgagent.change.aftermath import Aftermath
+from orgagent.change.depending import depend
+from orgagent.change.draft import Draft
+from orgagent.errors import Refused
+from orgagent.org.blocks import VERBATIM, without
+from orgagent.plan.dependencies import Graph
+from orgagent.plan.links import OTHER_FILE, Links
+from orgagent.plan.task import Task
+
+_RELATIVE = re.compile(r"\[\[(file:(?![/~:])|(?=\.{1,2}/))([^][]+?)(?=\]|::)|(?<![\w\[])(file:)(?![/~:])([^][\s:]*\w)")
+_BRACKETED = re.compile(r"\[\[([^][]+)\]")
+_POSITIONAL = re.compile(r"(?<!\S)(?:self|parent|first-child|(?:next|previous)-sibling(?:-wrap)?)(?:\([^()]*\))?(?!\S)")
+
+
+def mend(draft: Draft, aftermath: Aftermath) -> None:
+    broken = list(aftermath.broken_links())
+    repointed: dict[Task, set[str]] = defaultdict(set)
+    for source, link, _ in broken:
+        repointed[source].add(link)
+    for old, new in aftermath.successors.items():
+        if old.file.path.parent != new.file.path.parent:
+            _follow_files(draft, old, new.file.path.parent, repointed[old])
+    copied: set[tuple[Path, str]] = set()
+    for source, link, target in broken:
+        here, there = aftermath.now(source).file.path, aftermath.now(target).file.path
+        if not link.startswith("fn:"):
+            _repoint(draft, source, link, here, there)
+        elif here != there:
+            draft.mended[source, link] = ""
+            if (here, link) not in copied:
+                copied.add((here, link))
+                _copy_footnote(draft, aftermath, source, link, target)
+    for task, lost, gained in list(aftermath.changed_waits()):
+        _pin(draft, task, lost, bool(gained))
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return os.path.relpath(path, folder)
+
+
+def _repoint(draft: Draft, source: Task, link: str, here: Path, there: Path) -> None:
+    search = other[2] if (other := OTHER_FILE.fullmatch(link)) else link
+    new = search if here == there else f"file:{_relative(there, here.parent)}::{search}"
+    draft.mended[source, link] = new
+    if source not in draft.merged:
+        draft.rewrite(draft.node(source), lambda line: line.replace(f"[[{link}]", f"[[{new}]"))
+
+
+def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> None:
+    """Keep relative links and attachments pointing at the same files from another folder."""
+    old_folder, node = task.file.path.parent, draft.node(task)
+    prose = set(without(task.text, VERBATIM).split("\n")[1:])
+
+    def moved(found: re.Match[str]) -> str:
+        if any(found.string.startswith(f"[[{link}]", found.start()) for link in others):
+            return found[0]
+        path = _relative(old_folder / (found[2] or found[4]), folder)
+        return f"file:{path}" if found[3] else f"[[file:{path}"
+
+    for link in set(_BRACKETED.findall(task.text)) - others:
+        draft.mended[task, link] = _RELATIVE.sub(moved, f"[[{link}]")[2:-1]
+    draft.rewrite(node, lambda line: _RELATIVE.sub(moved, line) if line in prose or line[:1] == "*" else line)
+    stated = task.properties.get("DIR") or task.properties.get("ATTACH_DIR")
+    attached = task.id and ("ATTACH" in task.tags or "attachment:" in task.text) and f"data/{task.id[:2]}/{task.id[2:]}"
+    if (place := stated or attached) and not place.startswith(("/", "~")):
+        draft.edit(node, ["property DIR"]).set_property("DIR", _relative(old_folder / place, folder))
+
+
+def _copy_footnote(draft: Draft, aftermath: Aftermath, source: Task, label: str, target: Task) -> None:
+    """A definition ends at the next one, at a headline, or at two blank lines."""
+    pattern = re.compile(rf"^\[{re.escape(label)}\].*\n?(?:(?!\[fn:|\n\s*\n|\Z).*\n?)*", re.MULTILINE)
+    definition = pattern.search(target.text)
+    taken = aftermath.after.derived(Links).resolve(aftermath.now(source).file, label)
+    if definition and taken and definition[0].strip() in taken.text:
+        return
+    if taken or not definition or not target.quotable_in(source):
+        why = "is already used there" if taken else "cannot go with it"
+        raise Refused(f'refused: the footnote [{label}] of "{source.name}" {why}', "", source.file.path, source.line)
+    draft.edit(draft.node(source)).append(f"\n{definition[0].rstrip()}\n")
+
+
+def _pin(draft: Draft, task: Task, lost: list[Task], drifted: bool) -> None:
+    """Name by ID what the task's place no longer says."""
+    stated = draft.forest.derived(Graph).stated.get(task, [])
+    node = draft.node(task)
+    positional = [each for each in stated if each.positional]
+    if any(not each.firm for each in stated if each.positional or each.target in lost):
+        return  # a condition or a choice cannot be restated, so the gate refuses
+    if drifted or any(each.target in lost for each in positional):
+        for name in ("BLOCKER", "DEPENDS"):
+            if (value := node.entry.properties.get(name)) and _POSITIONAL.search(value):
+                rest = " ".join(_POSITIONAL.sub("", value).split())
+                draft.edit(node, [f"property {name}"]).set_property(name, None if rest in ("", "!done?") else rest)
+        lost = [*(each.target for each in positional if each.target), *lost]
+    for target in dict.fromkeys(lost):
+        depend(draft, node, draft.node(target), task.file)

@@ -1,0 +1,178 @@
+"""Move, reorder and merge subtrees. `mending` then sees to their links and dependencies."""
+
+import re
+
+from orgagent.change.draft import Draft, Node
+from orgagent.change.operations import Operation, headline
+from orgagent.change.refs import Ref
+from orgagent.errors import Refused
+from orgagent.org.hunks import matching_runs
+from orgagent.org.inert import inert, inert_title
+from orgagent.org.settings import keyword_lines
+from orgagent.plan.forest import Forest
+from orgagent.plan.links import Links
+from orgagent.plan.match import category
+from orgagent.plan.task import PlanFile, Task
+
+GROUPED_BY = "GROUPED_BY"
+_READING = ["TODO", "SEQ_TODO", "TYP_TODO", "STARTUP", "TAGS", "PROPERTY", "PRIORITIES", "LINK", "MACRO", "COLUMNS"]
+_FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "OPTIONS", "CONSTANTS", "TITLE"])
+_LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
+_ABOUT_THE_HEADLINE_ALONE = frozenset(
+    {"plan", "milestone", "oneof", "coarse", "attach", "cancelled", "failed", "blocked"}
+)
+
+
+def why_it_cannot_leave(forest: Forest, task: Task) -> str | None:
+    """What moving the subtree to another file would break."""
+    text = task.file.text[task.start : task.subtree_end]
+    if "[fn:" in text and (footnote := forest.derived(Links).tied.get(task)):
+        return f"other text needs its footnote [{footnote}]"
+    if _LOCAL_VARIABLES.search(text) or any(name in _FILE_SETTINGS for name, _ in keyword_lines(text)):
+        return "it holds settings for the whole file"
+    return None
+
+
+def _refuse(task: Task, why: str) -> Refused:
+    return Refused(f'"{task.name}" cannot be moved: {why}', "", task.file.path, task.line)
+
+
+class Move(Operation, frozen=True):
+    """Move a subtree under `to`, or under the heading `group` there, which is made if need be."""
+
+    to: Ref
+    group: str = ""
+    position: int | None = None
+    grouped_by: str = ""  # marks the heading, so that regrouping can tell it from the user's own
+
+    def apply(self, draft: Draft) -> None:
+        task, host = headline(draft, self.task), draft.task(self.to)
+        node, parent = draft.node(task), draft.node(host)
+        if node in parent.lineage():
+            raise _refuse(task, "it would go inside itself")
+        if host.is_protected:
+            raise _refuse(task, f'"{host.name}" is closed to orgagent')
+        if host.file is not task.file:
+            _carry_over(draft, task, host.file)
+        if self.group:
+            parent = draft.heading(parent, inert_title(self.group, host.file.settings.keywords) or "Other")
+            if self.grouped_by and not parent.origin:
+                draft.edit(parent).set_property(GROUPED_BY, inert(self.grouped_by))
+        if node.parent is parent and self.position is None:
+            return
+        draft.place(parent, [(node, self.position)])
+        draft.relocated.append(task)
+        _keep_inheritance(draft, task, parent.origin or host)
+
+
+def _keep_inheritance(draft: Draft, task: Task, host: Task) -> None:
+    assert task.parent
+    entry, inherited = draft.edit(draft.node(task)), host.all_tags
+    lost = [tag for tag in task.parent.all_tags if tag not in inherited]
+    entry.set_tags([tag for tag in lost if tag.lower() not in _ABOUT_THE_HEADLINE_ALONE])
+    if category(task) != category(host) and "CATEGORY" not in task.properties:
+        entry.set_property("CATEGORY", category(task))
+
+
+def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
+    """Make the subtree readable in another file: a new one gets the old one's settings."""
+    if why := why_it_cannot_leave(draft.forest, task):
+        raise _refuse(task, why)
+    source, root = task.file, draft.node(file.root)
+    if not file.text:
+        lines = [f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING]
+        if not root.children:
+            draft.edit(root).text = "".join(lines) + "\n" * bool(lines)
+            draft.new_settings.add(file.path)
+        return
+    text = source.text[task.start : task.subtree_end]
+    for kind, opening in (("LINK", "[[{}:"), ("MACRO", "{{{{{{{}")):
+        for line in set(source.settings.lines.get(kind, ())) - set(file.settings.lines.get(kind, ())):
+            if line and opening.format(line.split()[0]) in text:
+                raise _refuse(task, f"{file.path.name} lacks its #+{kind}: {line.split()[0]}")
+    for each in task.subtree:
+        if each.keyword and (keyword := _keyword_in(file, each)) != each.keyword:
+            draft.edit(draft.node(each), ["keyword"]).set_keyword(each.keyword, keyword)
+
+
+def _keyword_in(file: PlanFile, task: Task) -> str:
+    """Its own keyword, or else one that means the same there."""
+    assert task.keyword
+    meaning = task.file.statuses[task.keyword]
+    known = file.settings.writable_keywords if task.file.settings.sequences else file.settings.keywords
+    alike = [name for name, word in known.items() if word.done == task.done and file.statuses[name] == meaning]
+    if task.keyword in alike or (alike and meaning != "closed"):
+        return task.keyword if task.keyword in alike else alike[0]
+    raise _refuse(task, f"{file.path.name} has no keyword that means {task.keyword}")
+
+
+class Reorder(Operation, frozen=True):
+    """Put all of a headline's children in this order."""
+
+    children: tuple[Ref, ...]
+
+    def apply(self, draft: Draft) -> None:
+        host = draft.task(self.task)
+        parent = draft.node(host)
+        order = [draft.node(draft.task(child)) for child in self.children]
+        if len(order) != len(parent.children) or set(order) != set(parent.children):
+            raise Refused("a new order must name each child once", "", host.file.path, host.line)
+        if host.level and host.flag("ORDERED"):
+            raise Refused(f'the children of "{host.name}" are ORDERED', "", host.file.path, host.line)
+        numbers = {node: number for number, node in enumerate(parent.children)}
+        runs = matching_runs(list(numbers.values()), [numbers[node] for node in order])
+        staying = {index for _, start, length in runs for index in range(start, start + length)}
+        draft.place(parent, [(node, index) for index, node in enumerate(order) if index not in staying])
+
+
+class Merge(Operation, frozen=True):
+    """Fold a task into another of the same title, which takes its text, children, tags and properties."""
+
+    into: Ref
+
+    def apply(self, draft: Draft) -> None:
+        task, keeper = headline(draft, self.task), headline(draft, self.into)
+        if why := why_not_merged(task, keeper):
+            raise Refused(f'"{task.name}" cannot be merged: {why}', "", task.file.path, task.line)
+        node, kept = draft.node(task), draft.node(keeper)
+        entry = draft.edit(kept)
+        entry.set_tags(task.tags)
+        for name, value in task.properties.items():
+            if name not in entry.properties:
+                entry.set_property(name, value)
+            elif entry.properties[name] != value:
+                entry.append(f"{entry.indent}A merged copy had {name} {inert(value)}.\n")
+        for name, stamp in task.planning.items():
+            if name not in keeper.planning and f"{name}:" not in entry.text:
+                entry.set_planning(name, stamp)
+            elif stamp not in entry.text:
+                entry.append(f"{entry.indent}A merged copy had {name} {inert(stamp)}.\n")
+        if task.body.strip():
+            entry.append(task.body.rstrip("\n") + "\n")
+        _remove(draft, node, kept)
+        draft.merged[task] = kept
+
+
+def why_not_merged(task: Task, keeper: Task) -> str | None:
+    if task is keeper or task.parent is not keeper.parent or task.name != keeper.name:
+        return "they are not two siblings of one title"
+    if (task.keyword, task.priority, task.is_inactive) != (keeper.keyword, keeper.priority, keeper.is_inactive):
+        return "their states or priorities differ"
+    if task.title != keeper.title and "[[" in task.title:
+        return "their titles link to different places"
+    for name in ("DEADLINE", "SCHEDULED"):
+        if name in task.planning and task.planning[name] != keeper.planning.get(name, task.planning[name]):
+            return f"each has its own {name}"
+    for name in ("ID", "CUSTOM_ID", "TASK_ID", "BLOCKER", "DEPENDS", "ACTION", "VERIFY", "DIR"):
+        if name in task.properties and task.properties[name] != keeper.properties.get(name, task.properties[name]):
+            return f"each has its own {name}"
+    if not (task.quotable_in(keeper) and keeper.quotable_in(task)) or (task.parent and task.parent.flag("ORDERED")):
+        return "one is private, or their order matters"
+    return None
+
+
+def _remove(draft: Draft, node: Node, heir: Node) -> None:
+    assert node.parent
+    draft.place(heir, [(child, None) for child in node.children])
+    del node.parent.children[node]
+    draft.recount(node.parent)

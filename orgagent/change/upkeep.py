@@ -1,0 +1,134 @@
+"""Operations for batch upkeep: renaming, shifting dates, and repairs."""
+
+import re
+from typing import Literal
+
+from orgagent.change.depending import fresh_id
+from orgagent.change.draft import Draft
+from orgagent.change.operations import TAG, Operation, checked, headline
+from orgagent.errors import Refused
+from orgagent.org import syntax
+from orgagent.org.blocks import containers
+from orgagent.org.outline import read_properties
+from orgagent.org.timestamps import STAMP, datetime_of, moved_to, shifted
+from orgagent.plan.task import Task
+
+DECLARING = {
+    "tag": re.compile(r"^[ \t]*#\+(?:FILE)?TAGS:", re.IGNORECASE | re.MULTILINE),
+    "keyword": re.compile(r"^[ \t]*#\+(?:SEQ_|TYP_)?TODO:", re.IGNORECASE | re.MULTILINE),
+}
+_KEYWORD = re.compile(r"[^\s|()\[\]:*]+")
+_STRAY_PLANNING = re.compile(rf"^[ \t]*(?:(?:CLOSED|DEADLINE|SCHEDULED): *{STAMP}[ \t]*)+\r?\n", re.MULTILINE)
+
+
+def renamed_in_line(line: str, kind: str, old: str, new: str) -> str:
+    opening = DECLARING[kind].match(line)
+    if not opening:
+        return line
+    rest = re.sub(rf"(?<![^\s:]){re.escape(old)}(?![^\s:(])", lambda _: new, line[opening.end() :])
+    return opening[0] + rest
+
+
+class Rename(Operation, frozen=True):
+    """Rename a tag or keyword on a headline or, with `declared`, in the `#+` lines of its text."""
+
+    kind: Literal["tag", "keyword"]
+    old: str
+    new: str
+    declared: bool = False
+
+    def apply(self, draft: Draft) -> None:
+        task = draft.task(self.task)
+        node, new = draft.node(task), checked(self.new, TAG if self.kind == "tag" else _KEYWORD, self.kind)
+        if self.declared:
+            draft.rewrite(node, lambda line: renamed_in_line(line, self.kind, self.old, new))
+            draft.edit(draft.node(task.file.root), [f"tag {self.old}"])
+            draft.new_settings.add(task.file.path)
+        elif self.kind == "tag" and self.old in task.tags:
+            entry = draft.edit(node, [f"tag {self.old}"])
+            entry.replace_tags(list(dict.fromkeys(new if tag == self.old else tag for tag in entry.tags)))
+        elif self.kind == "keyword" and task.keyword == self.old:
+            if new not in task.file.settings.writable_keywords and task.file.path not in draft.new_settings:
+                hint = "add it to your keywords first"
+                raise Refused(f"Emacs does not know the keyword {new} here", hint, task.file.path, task.line)
+            draft.edit(node, ["keyword"]).set_keyword(self.old, new)
+
+
+class ShiftDates(Operation, frozen=True):
+    """Move a task's SCHEDULED and DEADLINE dates by some days, weeks, months or years."""
+
+    count: int
+    unit: Literal["d", "w", "m", "y"] = "d"
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+
+        def shift(found: re.Match[str]) -> str:
+            moment = datetime_of(found[0])
+            try:
+                return moved_to(found[0], shifted(moment, self.count, self.unit)) if moment else found[0]
+            except (OverflowError, ValueError):
+                raise Refused("that would shift a date off the calendar", "", task.file.path, task.line) from None
+
+        for name, stamp in task.planning.items():
+            if name != "CLOSED" and stamp:
+                draft.edit(draft.node(task), [name]).set_planning(name, re.sub(STAMP, shift, stamp))
+
+
+def strays(task: Task) -> tuple[list[str], dict[str, str], dict[str, str]]:
+    """The drawers and lines of dates that Emacs ignores for their place, and the properties and dates in them.
+
+    Any that would contradict what the entry already has is left out.
+    """
+    body = task.body + "\n" * (not task.body.endswith("\n"))
+    pieces: list[str] = []
+    properties, dates = dict(task.properties), dict(task.planning)
+    blocks = list(containers(body))
+    for block in blocks:
+        drawer = body[block.start : block.end]
+        if block.name == ":properties" and (found := read_properties(drawer, 0, len(drawer))):
+            names = [name for name, _ in syntax.PROPERTY.findall(drawer)]
+            if len(set(names)) == len(names) and all(
+                properties.get(name, value) == value for name, value in found.items()
+            ):
+                pieces.append(drawer)
+                properties |= found
+    for line in _STRAY_PLANNING.finditer(body):
+        found = {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])}
+        quoted = any(block.start <= line.start() < block.end for block in blocks)
+        if not quoted and all(dates.get(name, stamp) == stamp for name, stamp in found.items()):
+            pieces.append(line[0])
+            dates |= found
+    return pieces, properties, dates
+
+
+class RepairEntry(Operation, frozen=True):
+    """Move a property drawer or dates to where Emacs reads them."""
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+        pieces, properties, dates = strays(task)
+        lines = [line for piece in pieces for line in piece.split("\n")]
+        entry = draft.edit(draft.node(task), (f"line {syntax.COOKIE.sub('', line)}" for line in lines))
+        spelt = {name.upper(): name for piece in pieces for name, _ in syntax.PROPERTY.findall(piece)}
+        for piece in pieces:
+            head, _, tail = entry.text.rpartition(piece)
+            entry.text = head + tail
+        for name in properties:
+            if name not in task.properties:
+                entry.set_property(spelt.get(name, name), properties[name])
+        for name, stamp in reversed(dates.items()):
+            if name not in task.planning:
+                entry.set_planning(name, stamp)
+
+
+class RenewId(Operation, frozen=True):
+    """Give a task a new ID in place of one that an earlier task has too."""
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+        node = draft.node(task)
+        entry = draft.edit(node, ["property ID", "property DIR"])
+        if task.id and "ATTACH" in task.tags and "DIR" not in task.properties:
+            entry.set_property("DIR", f"data/{task.id[:2]}/{task.id[2:]}")
+        entry.set_property("ID", fresh_id(draft, node))

@@ -1,0 +1,15 @@
+"""The children of a task tagged `oneof` are alternatives: one is enough."""
+
+from orgagent.plan.task import Task
+
+ONE_OF = "oneof"
+
+
+def succeeded(option: Task) -> bool:
+    if option.status:
+        return option.status == "done"
+    return option.is_finished and all(task.status in ("done", None) for task in option.subtree)
+
+
+def winner(parent: Task) -> Task | None:
+    return next((option for option in parent.children if succeeded(option) and not option.is_inactive), None)

@@ -1,0 +1,97 @@
+"""How much work a task is: its estimate, or else what similar finished work took."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import median
+from typing import NamedTuple
+
+from orgagent.org.timestamps import duration_minutes
+from orgagent.plan.task import PlanFile, Task
+
+SIZES = {"XXS": "0:15", "XS": "0:30", "S": "2:00", "M": "1d", "L": "3d", "XL": "2w", "XXL": "1m"}
+COARSE_TAG = "coarse"
+UNKNOWN_MINUTES = 60
+_WORKING_DAYS = {"d": 1, "w": 5, "m": 21, "y": 250}
+_DAY_UNITS = re.compile(r"(\d{1,9}(?:\.\d*)?) *([dwmy])\b")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{3,}")
+_COMMON = frozenset({"the", "and", "for", "with", "from", "into", "our", "new", "all"})
+_COARSE_FROM_DAYS = 2
+_NEIGHBOURS = 5
+_RECENT_PER_WORD = 30  # keeps a search short however common its words are
+
+
+def effort_of(text: str | None, hours_per_day: float) -> float | None:
+    """Minutes of work. Org reads `1d` as 24 hours, but people mean a working day."""
+    text = SIZES.get((text or "").upper(), text or "")
+    days = sum(float(count) * _WORKING_DAYS[unit] for count, unit in _DAY_UNITS.findall(text))
+    rest = _DAY_UNITS.sub("", text).strip()
+    minutes = duration_minutes(rest) if rest else 0
+    return None if minutes is None else minutes + days * hours_per_day * 60 or None
+
+
+def estimate(task: Task, hours_per_day: float) -> float | None:
+    return effort_of(text, hours_per_day) if (text := task.properties.get("EFFORT")) else None
+
+
+def is_coarse(task: Task, hours_per_day: float) -> bool:
+    """Too large to start on, and not yet broken down."""
+    if not task.is_open or task.tasks_below or task.repeats or task.status in ("someday", "waiting"):
+        return False
+    large = (estimate(task, hours_per_day) or 0) >= _COARSE_FROM_DAYS * hours_per_day * 60
+    return large or task.has_tag(COARSE_TAG) or task.keyword in ("PROJECT", "PROJ")
+
+
+def title_words(title: str) -> set[str]:
+    return {word[:6].removesuffix("s") for word in _WORD.findall(title.casefold()) if word not in _COMMON}
+
+
+class Similar:
+    """Finds tasks by the words that their titles share."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self._by_word: dict[str, list[Task]] = defaultdict(list)
+        self._sizes: dict[Task, int] = {}
+        for task in tasks:
+            words = title_words(task.name)
+            self._sizes[task] = len(words)
+            for word in words:
+                self._by_word[word].append(task)
+
+    def nearest(self, title: str, count: int) -> list[tuple[float, Task]]:
+        """The best first, each with the share of words in common."""
+        words = title_words(title)
+        shared = Counter(task for word in sorted(words) for task in self._by_word.get(word, [])[-_RECENT_PER_WORD:])
+        scored = [(common / (len(words) + self._sizes[task] - common), task) for task, common in shared.items()]
+        return sorted(scored, key=lambda pair: -pair[0])[:count]
+
+
+class Duration(NamedTuple):
+    minutes: float
+    estimated: bool  # by the user
+
+
+class Durations:
+    def __init__(self, file: PlanFile, hours_per_day: float) -> None:
+        self._file, self._hours = file, hours_per_day
+        self._took: dict[Task, float] | None = None
+
+    def of(self, task: Task) -> Duration:
+        if minutes := estimate(task, self._hours):
+            return Duration(minutes, True)
+        if self._took is None:
+            self._learn()
+        assert self._took is not None
+        like = [self._took[other] for _, other in self._similar.nearest(task.name, _NEIGHBOURS)]
+        return Duration(median(like) if like else self._usual, False)
+
+    def _learn(self) -> None:
+        done = (task for task in self._file.nodes if task.status == "done" and not task.tasks_below)
+        took = {task: minutes for task in done if (minutes := task.clocked_minutes or estimate(task, self._hours))}
+        self._similar = Similar(took)
+        self._usual = median(took.values()) if took else UNKNOWN_MINUTES
+        self._took = took
+
+
+def duration(task: Task, hours_per_day: float) -> Duration:
+    return task.file.derived(Durations, hours_per_day).of(task)
