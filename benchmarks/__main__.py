@@ -1,15 +1,16 @@
-"""`python -m benchmarks [NAME...]` prints the rows of docs/benchmarks.md."""
+"""`python -m benchmarks [NAME...]` runs the functions that each module here lists in its BENCHMARKS."""
 
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
-from benchmarks import commands, emacs
 from benchmarks.measure import isolate
 
-BENCHMARKS = {run.__name__: run for run in (commands.cold, commands.milestone, emacs.warm, emacs.keystroke)}
+modules = (import_module(f"benchmarks.{path.stem}") for path in sorted(Path(__file__).parent.glob("[a-z]*.py")))
+benchmarks = {run.__name__: run for module in modules for run in getattr(module, "BENCHMARKS", ())}
 
-for name in sys.argv[1:] or BENCHMARKS:
+for name in sys.argv[1:] or benchmarks:
     with tempfile.TemporaryDirectory() as folder:
         isolate(Path(folder))
-        BENCHMARKS[name](Path(folder))
+        benchmarks[name](Path(folder))

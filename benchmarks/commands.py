@@ -41,3 +41,6 @@ def milestone(folder: Path) -> None:
                     time.sleep(0.005)
                 times.append(time.perf_counter() - start)
         row(f"save to summary, {count:,} headlines in {files} files", Timing(statistics.median(times)))
+
+
+BENCHMARKS = cold, milestone

@@ -32,3 +32,6 @@ def keystroke(folder: Path) -> None:
     os.waitpid(child, 0)
     ours, theirs = map(Timing, map(float, result.read_text().split()))
     row(f"a keystroke with redisplay, {plan.stat().st_size / 1e6:.1f} MB buffer", ours, "plain Org", theirs)
+
+
+BENCHMARKS = warm, keystroke

@@ -9,34 +9,7 @@
 ;;; Code:
 
 (require 'orgagent-next)
-(require 'orgagent-review)
-(require 'transient)
-
-(defun orgagent--switches ()
-  "Return what is set in the menu, if it ran this command."
-  (and (eq transient-current-command 'orgagent-menu) (transient-args 'orgagent-menu)))
-
-(defun orgagent--scope (&optional usual)
-  "Return the part of a request for where to work.
-That is the menu's choice, else USUAL, else the task at point.
-USUAL is \"file\" or \"all\"."
-  (let ((place (orgagent--place)))
-    (pcase (or (transient-arg-value "--scope=" (orgagent--switches)) usual)
-      ((or "all" (guard (not place))) nil)
-      ("file" (list :task (orgagent--ref (list :file (plist-get place :file) :line 0))))
-      (_ (list :task (orgagent--ref place))))))
-
-(defun orgagent--changing ()
-  "Return the part of a request for the menu's choices on applying."
-  (let ((switches (orgagent--switches)))
-    (list :apply (and (member "--apply" switches) t) :again (and (member "--again" switches) t))))
-
-(defun orgagent--with-model (name &rest request)
-  "Propose the outcome of the command NAME for REQUEST, with the menu's model."
-  (setq request (append request (list :model (transient-arg-value "--model=" (orgagent--switches)))))
-  (if (member "--show-prompt" (orgagent--switches))
-      (orgagent-show name (append request '(:show_prompt t)))
-    (orgagent-propose name (append request (orgagent--changing)))))
+(require 'orgagent-request)
 
 ;;;; Ask
 

@@ -83,7 +83,11 @@ class Context:
     events: Sequence[Event] = ()  # empty when the skill is run by hand
     options: Mapping[str, Any] = field(default_factory=dict)
     model: "Model | None" = None
-    prompt: str = ""
+    skill: str = ""
+    allowed: frozenset[str] = frozenset()  # the operations that the skill may propose
+    properties: tuple[str, ...] = ()  # those that its prompt may set
+    prompt: Callable[[str], str] = lambda _: ""  # of the skill with that name
+    progress: Callable[[int, int, str], None] = lambda *_: None  # so many of so many done, and of what
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -99,20 +103,22 @@ class Context:
         for root in self.scope:
             yield from self.forest.active(root)
 
-    def room(self, reply: type[msgspec.Struct]) -> int:
+    def room(self, reply: type[msgspec.Struct], skill: str = "") -> int:
         """How many tokens of text a question may hold."""
-        return self.model.room(self.prompt, reply) if self.model else 0
+        return self.model.room(self.prompt(skill or self.skill), reply) if self.model else 0
 
-    def ask(self, about: Task, text: str, reply: type[Reply], check: Callable[[Reply], None]) -> Reply | None:
+    def ask(
+        self, about: Task, text: str, reply: type[Reply], check: Callable[[Reply], None], skill: str = ""
+    ) -> Reply | None:
         """The model's reply, if there is a model and `check` raises no ModelError. Otherwise the user is told why."""
         if self.model is None or about.is_private:
             return None
         try:
-            return self.model.ask(self.prompt, text, reply, check)
+            return self.model.ask(self.prompt(skill or self.skill), text, reply, check)
         except ModelUnavailable as error:
             self.warnings.append(f"went on by the rules alone: {error}")
         except ModelError as error:
-            self.warnings.append(f'{about.file.path}:{about.line}: used the rules for "{about.name}": {error}')
+            self.warnings.append(f'{about.file.path}:{about.line}: could not use the model for "{about.name}": {error}')
         return None
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -1,21 +1,22 @@
-"""What happens when a milestone is reached or reopened."""
+"""What happens on an event, such as a milestone that is reached or reopened."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orgagent.agent.catalogue import skills
-from orgagent.agent.runner import run_skill
+from orgagent.agent.catalogue import Skill, catalogue
+from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.session import Session
 from orgagent.api import Finding, Proposal, RefreshCookies, Task, propose, ref
 from orgagent.change.journal import Cause
 from orgagent.change.writer import EVENT_MEMORY, Writer
-from orgagent.errors import Stale
+from orgagent.errors import Busy, Cancelled, Stale
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
 from orgagent.plan.timeline import timeline
 
 _WORDS = {"milestone": 'milestone "{}" reached', "reopened": '"{}" reopened', "failure": '"{}" failed'}
+_WORDS |= {"done": '"{}" done', "near": '"{}" is near, and has no steps yet'}
 
 
 @dataclass
@@ -43,27 +44,38 @@ def react(session: Session, roots: Sequence[Path], forest: Forest, events: Seque
             _take_back(session, roots, reaction)
         else:
             plans.setdefault((reaction.event.task.plan, reaction.event.kind), []).append(reaction)
+    skills, problems = catalogue(session.config)
     for (plan, kind), group in plans.items():
-        _run_skills(session, roots, forest, plan, kind, group)
+        group[-1].warnings += problems if kind == "milestone" else ()
+        if triggered := [skill for skill in skills.values() if kind in skill.triggers]:
+            _run_skills(session, roots, forest, plan, triggered, group)
     return [
         reaction
         for reaction in reactions
-        if reaction.event.kind == "milestone" or reaction.taken_back or reaction.queued
+        if reaction.event.kind == "milestone"
+        or reaction.taken_back
+        or reaction.queued
+        or reaction.applied
+        or reaction.warnings
     ]
 
 
 def _run_skills(
-    session: Session, roots: Sequence[Path], forest: Forest, plan: Task, kind: str, group: list[Reaction]
+    session: Session, roots: Sequence[Path], forest: Forest, plan: Task, skills: list[Skill], group: list[Reaction]
 ) -> None:
     # Each change is credited to one event, so that reopening a milestone takes back its own part alone.
     group.sort(key=lambda reaction: -reaction.event.task.level)
     proposals: dict[str, Proposal] = {}
-    for skill in skills().values():
-        if kind in skill.triggers:
+    for skill in skills:
+        try:
             outcome = run_skill(session, skill, forest, [plan], [reaction.event for reaction in group])
-            proposals |= {proposal.key: proposal for proposal in outcome.proposals if proposal.key not in proposals}
-            group[-1].findings += outcome.findings
-            group[-1].warnings += [warning for warning in outcome.warnings if warning not in group[-1].warnings]
+        except (Busy, Stale, Cancelled):
+            raise
+        except Exception as error:  # a user's skill may do anything, and must not stop the others
+            outcome = Outcome(warnings=[f"the skill {skill.name} failed: {error}"])
+        proposals |= {proposal.key: proposal for proposal in outcome.proposals if proposal.key not in proposals}
+        group[-1].findings += outcome.findings
+        group[-1].warnings += [warning for warning in outcome.warnings if warning not in group[-1].warnings]
     shares: dict[int, list[Proposal]] = {}
     places = {reaction.event.task: index for index, reaction in enumerate(group)}
     for proposal in proposals.values():
@@ -73,6 +85,8 @@ def _run_skills(
         )
     for index, share in sorted(shares.items()):
         _settle(session, roots, group[index], share)
+    if group[-1].event.kind != "milestone":
+        return
     doomed = {operation.task.key for p in proposals.values() if p.action == "prune" for operation in p.operations}
     ready = timeline(forest, session.now(), session.config.calendar).ready([plan], session.now())
     group[-1].ready = [task for task in ready if task.key not in doomed]

@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
-from orgagent.agent.catalogue import Skill
+from orgagent.agent.catalogue import PROMPTED, Skill, built_in
 from orgagent.agent.session import Session
 from orgagent.api import Context, Finding, Proposal, Task
 from orgagent.change.refs import resolve
 from orgagent.plan.forest import Forest
+from orgagent.plan.match import compile_match
 from orgagent.plan.milestones import Event
 
 
@@ -23,6 +24,13 @@ class Outcome:
     prompts: list[str] = field(default_factory=list)  # what a dry run would have sent
 
 
+def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more: Any) -> Context:
+    def recall(task: Task, name: str) -> str | None:
+        return next((value for _, value in session.journal.memories(str(task.file.path), task.key, name)), None)
+
+    return Context(forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more)
+
+
 def run_skill(
     session: Session,
     skill: Skill,
@@ -32,12 +40,24 @@ def run_skill(
     options: Mapping[str, Any] | None = None,
 ) -> Outcome:
     options = options or {}
-
-    def recall(task: Task, name: str) -> str | None:
-        return next((value for _, value in session.journal.memories(str(task.file.path), task.key, name)), None)
-
+    if skill.module == PROMPTED or skill.match:
+        scope = _matching(session, skill, forest, [event.task for event in events] or scope, bool(events))
+        if not scope:
+            return Outcome()
+    session.count("skill_runs", skill.name)
     model = session.model(dry_run=bool(options.get("show_prompt"))) if skill.prompt else None
-    context = Context(forest, scope, session.now(), session.config, recall, events, options, model, skill.prompt)
+    context = new_context(
+        session,
+        forest,
+        scope,
+        events=events,
+        options=options,
+        model=model,
+        skill=skill.name,
+        allowed=skill.operations,
+        properties=skill.properties,
+        prompt=lambda name: skill.prompt if name == skill.name else built_in(name).prompt,
+    )
     rejected = set() if options.get("again") else session.journal.rejected_keys()
     allowed = set(scope)
     outcome = Outcome()
@@ -51,6 +71,7 @@ def run_skill(
         else:
             author = session.config.model if item.actor == "model" else None
             outcome.proposals.append(msgspec.structs.replace(item, skill=skill.name, model=author))
+    session.count("proposals", "made", len(outcome.proposals))
     if model and model.unsent is not None:
         outcome.prompts = model.unsent
     else:
@@ -58,10 +79,26 @@ def run_skill(
     return outcome
 
 
+def _matching(session: Session, skill: Skill, forest: Forest, roots: Sequence[Task], alone: bool) -> list[Task]:
+    """The topmost headlines that the skill is for, among the roots or, unless `alone`, under them."""
+    if not skill.match:
+        return list(roots)
+    matches = compile_match(skill.match, session.now())
+    found: list[Task] = []
+    for task in roots if alone else (task for root in roots for task in forest.active(root)):
+        if task.level and not (found and found[-1].contains(task)) and matches(task):
+            found.append(task)
+    return found
+
+
 def _overreach(skill: Skill, forest: Forest, scope: set[Task], proposal: Proposal) -> str | None:
     for operation in proposal.operations:
         if operation.name() not in skill.operations:
             return f"the skill may not {operation.name()}"
-        if scope.isdisjoint(resolve(forest, operation.task).lineage()):
+        targets = [operation.task, *(getattr(operation, name, operation.task) for name in ("to", "into"))]
+        if any(
+            scope.isdisjoint(resolve(forest, target).lineage())
+            for target in (*targets, *getattr(operation, "children", ()))
+        ):
             return "it reaches outside the subtree that the skill was given"
     return None

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -16,6 +17,7 @@ from orgagent.workspace.workspace import Snapshot, Workspace
 
 # Questions need none of these, and start faster without them.
 if TYPE_CHECKING:
+    from orgagent.agent.status import Activity
     from orgagent.change.gate import Screened
     from orgagent.change.journal import Cause, Entry, Journal
     from orgagent.change.proposal import Proposal
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _RETRY_PAUSE = 0.1
+_BAR = 20
 
 
 def _directly(work: Callable[[], T]) -> T:
@@ -37,13 +40,30 @@ class Session:
     config: Config
     workspace: Workspace
     today: date | None = None
+    _step: str = field(default="", kw_only=True)
     patience: float = 10  # seconds to wait for a file that Emacs has locked
     unattended: bool = False  # whether the daily cap on tokens holds
     on_owner: Callable[[Callable[[], Any]], Any] = _directly  # runs work on the thread that owns the workspace
     progress: Callable[[str], None] = lambda _: None
     cancelled: threading.Event = field(default_factory=threading.Event)
-    calls: int = 0
-    tokens: int = 0
+    daemon_activity: "Callable[[], Activity | None]" = lambda: None
+    for_program: bool = False  # the result is read as JSON, so nothing is left out for brevity
+    shared: bool = False  # the result goes to an agent, so it holds nothing private
+    use_cache: bool = True
+    tally: Counter[tuple[str, str]] = field(default_factory=Counter)  # by metric and label
+    on_count: Callable[[str, str, float], None] = lambda *_: None
+
+    def count(self, metric: str, label: str = "", amount: float = 1) -> None:
+        self.tally[metric, label] += amount  # type: ignore[assignment]
+        self.on_count(metric, label, amount)
+
+    def counts(self, metric: str) -> dict[str, int]:
+        return {label: amount for (name, label), amount in list(self.tally.items()) if name == metric}
+
+    def show_progress(self, done: int, total: int, what: str) -> None:
+        filled = _BAR * done // max(total, 1)
+        self._step = f"[{'#' * filled:{_BAR}}] {done}/{total} {what}"
+        self.progress(self._step)
 
     def now(self) -> datetime:
         now = datetime.now().replace(microsecond=0)
@@ -102,13 +122,16 @@ class Session:
             for fact in facts:
                 resolve(forest, fact)
             screened = screen(forest, proposals, self.now(), reviewed)
+            self.count("proposals", "refused", len(screened.refused))
             if not screened.revisions:
                 return screened._replace(passed=[]), None
-            return screened, writer.commit(screened.revisions, screened.passed, cause, self.now())
+            entry = writer.commit(screened.revisions, screened.passed, cause, self.now())
+            self.count("proposals", "applied", len(screened.passed))
+            return screened, entry
 
         return self.write(commit)
 
-    def model(self, dry_run: bool = False) -> "Model | None":
+    def model(self, dry_run: bool = False, cached: bool = True) -> "Model | None":
         config = self.config
         if not config.model:
             return None
@@ -116,14 +139,22 @@ class Session:
 
         cache = places.private_folder(places.private_folder(places.cache_folder()) / "replies")
         limits = config.context_tokens, config.reply_tokens, config.model_timeout, config.model_concurrency
-        return Model(Settings(config.model, config.base_url, config.key_command, *limits, cache), self, dry_run)
+        return Model(
+            Settings(
+                config.model, config.base_url, config.key_command, *limits, cache if cached and self.use_cache else None
+            ),
+            self,
+            dry_run,
+        )
 
     def before_call(self, prompt_tokens: int) -> None:
         if self.unattended and self.journal.usage(date.today())[1] + prompt_tokens > self.config.daily_tokens:
             raise ModelUnavailable("today's tokens are used up", "raise `daily_tokens` in the config")
-        self.progress(f"asking {self.config.model}" + (f" ({self.calls} answered)" if self.calls else ""))
+        answered = self.tally["model_calls", ""]
+        self.progress(self._step or f"asking {self.config.model}" + (f" ({answered} answered)" if answered else ""))
 
     def after_call(self, model: str, tokens_in: int, tokens_out: int) -> None:
-        self.calls += 1
-        self.tokens += tokens_in + tokens_out
+        self.count("model_calls")
+        self.count("model_tokens", "in", tokens_in)
+        self.count("model_tokens", "out", tokens_out)
         self.journal.count_call(date.today(), model, tokens_in, tokens_out)

@@ -36,6 +36,7 @@ CREATE TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, fil
 CREATE TABLE rejections (key TEXT PRIMARY KEY);
 CREATE TABLE memory (file TEXT, task TEXT, name TEXT, value TEXT, change INTEGER);
 CREATE INDEX memory_by_task ON memory (file, task, name);
+CREATE TABLE kept (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE seen (file TEXT PRIMARY KEY, digest TEXT, marks BLOB);
 CREATE TABLE usage (day TEXT, model TEXT, calls INTEGER, tokens_in INTEGER, tokens_out INTEGER,
     PRIMARY KEY (day, model));
@@ -96,6 +97,10 @@ class Pending(NamedTuple):
     cause: Cause
     proposal: Proposal
     roots: list[str]  # the paths that were read to make it
+
+
+def _link(previous: str, kind: str, change: int, record: bytes) -> str:
+    return digest(previous, kind, str(change), record.decode(errors="replace"), length=32)
 
 
 class Journal:
@@ -166,7 +171,7 @@ class Journal:
             db.execute("DELETE FROM intents")
             last, previous = db.execute("SELECT id, hash FROM entries ORDER BY id DESC LIMIT 1").fetchone() or (0, "")
             entry = Entry(last + 1, intent.kind, intent.change or last + 1, intent.record)
-            link = digest(previous, entry.kind, str(entry.change), record.decode(), length=32)
+            link = _link(previous, entry.kind, entry.change, record)
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", (*entry[:3], record, link))
             patches = [(entry.id, patch.file, msgspec.msgpack.encode(patch)) for patch in intent.patches]
             db.executemany("INSERT INTO patches VALUES (?, ?, ?)", patches)
@@ -194,6 +199,17 @@ class Journal:
         return next(
             (Entry(id, kind, change, msgspec.json.decode(record, type=Record)) for id, kind, record in rows), None
         )
+
+    def verify(self) -> int:
+        """Check the chain of hashes, and count the entries."""
+        previous, rows = "", self.query("SELECT id, kind, change, record, hash FROM entries ORDER BY id")
+        for number, kind, change, record, link in rows:
+            if link != _link(previous, kind, change, record):
+                raise OrgagentError(
+                    f"entry {number} has been altered", "move the journal away to start a new one", self.path
+                )
+            previous = link
+        return len(rows)
 
     def patches(self, entry: int) -> list[Patch]:
         rows = self.query("SELECT file, patch FROM patches WHERE entry = ? ORDER BY rowid", entry)
@@ -255,6 +271,12 @@ class Journal:
         return int(calls), int(tokens)
 
     # Watching
+
+    def keep(self, name: str, value: str) -> None:
+        self.query("INSERT OR REPLACE INTO kept VALUES (?, ?)", name, value)
+
+    def recalled(self, name: str) -> str | None:
+        return next((value for (value,) in self.query("SELECT value FROM kept WHERE name = ?", name)), None)
 
     def seen_digest(self, file: Path) -> str | None:
         return next((row[0] for row in self.query("SELECT digest FROM seen WHERE file = ?", str(file))), None)

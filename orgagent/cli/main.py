@@ -18,7 +18,7 @@ from orgagent.cli import options, terminal
 from orgagent.commands.base import Request
 from orgagent.errors import OrgagentError
 from orgagent.workspace import places
-from orgagent.workspace.config import load_config
+from orgagent.workspace.config import Config, load_config
 from orgagent.workspace.workspace import Workspace
 
 _LONG_RUNNING = ("watch",)  # each is a click command in a module of its own name
@@ -60,8 +60,13 @@ def program() -> None:
 
 
 @contextmanager
-def _session(request: Request) -> Iterator[Session]:
-    config = request.configure(load_config())
+def _session(name: str, request: Request) -> Iterator[Session]:
+    try:
+        config = request.configure(load_config())
+    except OrgagentError:
+        if name != "doctor":  # which reports it, and goes on
+            raise
+        config = request.configure(Config())
     daemon = remote = None
     if address := places.daemon_address():
         from orgagent.daemon.client import Remote, connect
@@ -70,6 +75,8 @@ def _session(request: Request) -> Iterator[Session]:
         remote = daemon and Remote(daemon)
     workspace = Workspace(config, remote.document) if remote else Workspace(config)
     session = Session(config, workspace, request.today, progress=terminal.progress)
+    if remote:
+        session.daemon_activity = remote.activity
     try:
         yield session
     finally:
@@ -83,7 +90,8 @@ def _session(request: Request) -> Iterator[Session]:
 def _run(name: str, as_json: bool, **values: Any) -> int:
     command = commands.load(name)
     request = options.build(command.request, values)
-    with _session(request) as session:
+    with _session(name, request) as session:
+        session.for_program = as_json
         if name == "review" and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
             from orgagent.cli.review import ask_about_each
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import click
+import msgspec
 
 from orgagent.cli import terminal
 from orgagent.daemon.client import TIMEOUT, connect
@@ -32,12 +33,17 @@ _JOIN_ATTEMPTS = 100
 )
 @click.option("--model", metavar="PROVIDER/NAME", help="The model to use, or `none` for the rules alone.")
 @click.option("--base-url", metavar="URL", help="The model's server.")
+@click.option(
+    "--metrics-port", type=click.IntRange(0, 65535), metavar="PORT", help="Serve Prometheus metrics on loopback."
+)
 @click.option("--for-emacs", is_flag=True, hidden=True)
 def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
     """Summarise, prune and audit whenever a milestone is reached."""
 
     def configure() -> Config:
         config = load_config().overridden(autonomy=flags["autonomy"], keywords=flags["keywords"])
+        if flags["metrics_port"] is not None:
+            config = msgspec.structs.replace(config, metrics_port=flags["metrics_port"])
         return config.with_model(flags["model"], flags["base_url"])
 
     config = configure()
@@ -68,8 +74,13 @@ def _be_daemon(configure: Callable[[], Config], roots: list[Path], listener: soc
         signal.signal(number, lambda *_: daemon.owner.stop())
     if not roots:
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # another Emacs may outlive the one that started us
+    metrics = ""
+    if daemon.config.metrics_port is not None:
+        from orgagent.daemon.metrics import serve_metrics
+
+        metrics = f"; metrics at {serve_metrics(daemon, daemon.config.metrics_port)}"
     serve(daemon, listener)
-    daemon.run(on_ready=(lambda: _say(daemon.description + "\n")) if roots else _announce)
+    daemon.run(on_ready=(lambda: _say(f"{daemon.description}{metrics}\n")) if roots else _announce)
 
 
 def _join(roots: list[Path], flags: dict[str, Any]) -> bool:

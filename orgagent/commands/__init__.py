@@ -14,9 +14,19 @@ from orgagent.errors import OrgagentError
 
 # By help section: each command, and the module that holds it.
 SECTIONS = {
-    "Ask": {"next": "next", "tree": "tree", "log": "history"},
-    "Change": {"audit": "skills", "compress": "skills", "prune": "skills", "restore": "skills"},
+    "Ask": {
+        "next": "next",
+        "why": "why",
+        "tree": "tree",
+        "horizons": "horizons",
+        "context": "context",
+        "log": "history",
+    },
+    "Keep short": {"audit": "skills", "compress": "skills", "prune": "skills", "restore": "skills"},
+    "Plan": {"decompose": "decompose", "report": "editing", "replan": "replan", "run": "skills"},
+    "Reorganise": {"tidy": "tidy", "reorganize": "skills", "edit": "editing"},
     "Decide": {"review": "review", "undo": "history", "redo": "history"},
+    "Set up": {"status": "status", "doctor": "doctor", "skills": "skills", "eval": "evaluation"},
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

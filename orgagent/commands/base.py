@@ -1,6 +1,6 @@
 """What the commands' requests and results have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, NamedTuple
@@ -28,7 +28,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     today: Annotated[date | None, flag("Set the clock to this day.", "YYYY-MM-DD")] = None
 
     def configure(self, config: Config) -> Config:
-        return config.overridden(keywords=self.keywords)
+        model, base_url = getattr(self, "model", None), getattr(self, "base_url", None)
+        return config.overridden(keywords=self.keywords).with_model(model, base_url)
 
 
 class Selecting(Request, frozen=True, kw_only=True):
@@ -36,6 +37,15 @@ class Selecting(Request, frozen=True, kw_only=True):
         str | None, flag("Only this subtree: an ID, FILE:LINE, outline path or part of a title.", "REF")
     ] = None
     match: Annotated[str | None, flag("Only headlines that fit this Org tag and property match.", "MATCH")] = None
+
+
+ModelName = Annotated[str | None, flag("The model to use, or `none` for the rules alone.", "PROVIDER/NAME")]
+BaseUrl = Annotated[str | None, flag("The model's server.", "URL")]
+
+
+class ChoosingModel(Request, frozen=True, kw_only=True):
+    model: ModelName = None
+    base_url: BaseUrl = None
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -56,11 +66,11 @@ class Selection(NamedTuple):
     warnings: list[str]
 
 
-def select(session: Session, request: Selecting) -> Selection:
+def select(session: Session, request: Selecting, may_be_new: Sequence[str] = ()) -> Selection:
     paths = request.paths or session.config.paths
     if not paths and request.task and Path(named := request.task.rpartition(":")[0]).is_file():
         paths = (named,)
-    roots = real_roots(paths)
+    roots = [Path(name).resolve() for name in may_be_new] or real_roots(paths)
     forest, unreadable = session.read(roots)
     scope, matches = forest.roots, None
     if request.task:

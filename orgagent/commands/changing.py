@@ -1,6 +1,7 @@
 """The one way from proposals to a preview, a patch, the review queue or the files."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,16 +14,18 @@ from orgagent.api import Finding
 from orgagent.change.gate import screen
 from orgagent.change.journal import Cause
 from orgagent.change.writer import Writer
-from orgagent.commands.base import Result, Selecting, Selection, flag, select
+from orgagent.commands.base import BaseUrl, ModelName, Result, Selecting, Selection, flag, select
 from orgagent.commands.display import Display, counted
 from orgagent.commands.proposals import Offer, offer, patch_of
 from orgagent.errors import OrgagentError
 from orgagent.skills.headings import HEADINGS
-from orgagent.workspace.config import Config
 
 _FINDINGS_PER_RULE = 4
 _PROPOSALS = 12
 _LINES_OF_TEXT = 24
+
+
+Feedback = Annotated[tuple[str, ...], flag('Revise the proposal, as in "fewer steps". It can be repeated.', "TEXT")]
 
 
 class ChangeRequest(Selecting, frozen=True, kw_only=True):
@@ -36,12 +39,9 @@ class ChangeRequest(Selecting, frozen=True, kw_only=True):
 
 
 class ModelRequest(ChangeRequest, frozen=True, kw_only=True):
-    model: Annotated[str | None, flag("The model to use, or `none` for the rules alone.", "PROVIDER/NAME")] = None
-    base_url: Annotated[str | None, flag("The model's server.", "URL")] = None
+    model: ModelName = None
+    base_url: BaseUrl = None
     show_prompt: Annotated[bool, flag("Print what would be sent to the model, and send nothing.")] = False
-
-    def configure(self, config: Config) -> Config:
-        return super().configure(config).with_model(self.model, self.base_url)
 
 
 class Changes(Result):
@@ -69,7 +69,13 @@ class Changes(Result):
             out.line(self._closing(request))
 
     def exit_code(self, request: Any) -> int:
-        return 2 if self.refused and request.apply else 1 if request.check and self.proposals else 0
+        return (
+            2
+            if self.refused and (request.apply or not self.proposals)
+            else 1
+            if request.check and self.proposals
+            else 0
+        )
 
     def show_findings(self, out: Display, everything: bool) -> None:
         by_rule: dict[str, list[Finding]] = defaultdict(list)
@@ -105,6 +111,10 @@ class Changes(Result):
 
     def _closing(self, request: ChangeRequest) -> str:
         changes = counted(len(self.proposals), "change")
+        if len(self.proposals) > _PROPOSALS:
+            kinds = Counter(proposal.action for proposal in self.proposals).most_common()
+            files = counted(len({proposal.file for proposal in self.proposals}), "file")
+            changes += f" in {files} ({', '.join(f'{count:,} {action}' for action, count in kinds)})"
         if self.applied:
             text = f"Applied {changes}. Take it back: orgagent undo"
         elif not self.proposals:
@@ -124,19 +134,26 @@ class Changes(Result):
         )
 
 
-def run_by_hand(session: Session, request: ChangeRequest, skill_name: str) -> Changes:
-    skill = find_skill(skill_name)
-    options = msgspec.structs.asdict(request)
+def run_by_hand(
+    session: Session,
+    request: ChangeRequest,
+    skill_name: str,
+    more: Mapping[str, Any] = {},
+    may_be_new: Sequence[str] = (),
+) -> Changes:
+    skill = find_skill(skill_name, session.config)
+    options = msgspec.structs.asdict(request) | dict(more)
     if options.get("show_prompt") and not session.config.model:
         raise OrgagentError("no model is named, so nothing would be sent", "add --model PROVIDER/NAME")
-    selection = select(session, request)
+    selection = select(session, request, may_be_new)
+    options["matches"] = selection.matches
     scope = [task.plan for task in selection.scope] if skill.whole_plan else selection.scope
     outcome = run_skill(session, skill, selection.forest, scope, options=options)
     if options.get("show_prompt"):
         return Changes(prompts=outcome.prompts, warnings=selection.warnings)
     if request.only_findings:
         return Changes(findings=outcome.findings[: request.only_findings])
-    if matches := selection.matches:
+    if (matches := selection.matches) and skill_name != "reorganize":
         files = selection.forest.files
         outcome.findings = [item for item in outcome.findings if matches(files[Path(item.file)].at_line(item.line))]
         outcome.proposals = [
@@ -155,8 +172,8 @@ def carry_out(
     result = Changes(
         findings=outcome.findings,
         rejected_before=outcome.rejected,
-        model_calls=session.calls,
-        model_tokens=session.tokens,
+        model_calls=session.tally["model_calls", ""],
+        model_tokens=sum(session.counts("model_tokens").values()),
     )
     if request.diff or not request.apply:
         screened = screen(selection.forest, outcome.proposals, session.now(), reviewed=True)

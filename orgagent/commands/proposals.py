@@ -8,7 +8,7 @@ import msgspec
 
 from orgagent.change.draft import Revision
 from orgagent.change.proposal import AnyOperation, Evidence, Proposal
-from orgagent.commands.display import Display, Part
+from orgagent.commands.display import Part
 from orgagent.org.hunks import diff
 from orgagent.org.patch import unified
 from orgagent.workspace.document import Contents, Format, encoded
@@ -39,10 +39,6 @@ class Offer(msgspec.Struct, kw_only=True):
     def preview(self) -> list[str]:
         """The words that it would add, where its reason does not give them."""
         return [line for operation in self.operations for line in operation.preview]
-
-    def show_evidence(self, out: Display) -> None:
-        for item in self.evidence:
-            out.line("    ", out.place(item.file, item.line), ("dim", item.text))
 
 
 def offer(proposal: Proposal) -> Offer:

@@ -5,15 +5,19 @@ from typing import Annotated, Any
 
 import msgspec
 
+from orgagent.agent.catalogue import built_in
+from orgagent.agent.runner import run_skill
 from orgagent.agent.session import Session
 from orgagent.change.gate import check
 from orgagent.change.journal import Cause, Pending
 from orgagent.change.refs import resolve
-from orgagent.commands.base import Request, Result, flag, narrowing
+from orgagent.commands.base import BaseUrl, Request, Result, flag, narrowing
 from orgagent.commands.display import Display, counted
 from orgagent.commands.proposals import Offer, offer
+from orgagent.commands.why import show_moves
 from orgagent.errors import OrgagentError, Stale
 from orgagent.org.patch import unified
+from orgagent.plan.explanation import Account, Fact, Source, plan_moves
 from orgagent.plan.forest import Forest
 from orgagent.workspace.config import Positive
 
@@ -24,9 +28,23 @@ class Waiting(Offer, kw_only=True):
     cause: str
     diff: str | None
 
+    revisable: bool
+
+    @property
+    def account(self) -> Account:
+        here, rule = Source(self.file, self.line), self.model or self.skill or self.actor
+        return Account(
+            Fact(f'orgagent proposes to {self.action} "{self.title}"', here),
+            Fact(self.reason, here, rule),
+            [Fact(item.text, Source(item.file, item.line)) for item in self.evidence],
+            closure=Fact(f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it", here),
+        )
+
     def show(self, out: Display) -> None:
         out.line(out.place(self.file, self.line), ("yellow", f"#{self.id} "), *self.parts)
-        self.show_evidence(out)
+        show_moves(out, [move for move in plan_moves(self.account, "paragraph") if move.move == "support"], "    ")
+        for text in self.preview if self.diff is None and not self.safe else ():
+            out.line("    ", ("green", text))
         out.diff(self.diff or "", "    ")
 
 
@@ -59,6 +77,9 @@ class ReviewRequest(Request, frozen=True, kw_only=True):
     accept_all: Annotated[bool, flag("Apply every proposal that is not rejected.")] = False
     reject_all: Annotated[bool, flag("Reject every proposal that is not accepted.")] = False
     diff: Annotated[bool, flag("Show what each would change.")] = False
+    revise: Annotated[int | None, flag("Have the model revise this proposal as --feedback says.", "N")] = None
+    feedback: Annotated[str, flag('What to change, as in "fewer steps".', "TEXT")] = ""
+    base_url: BaseUrl = None
     limit: Annotated[Positive | None, flag("Show only this many.", "N")] = None
 
 
@@ -66,6 +87,7 @@ def review(session: Session, request: ReviewRequest) -> Review:
     """Accept or reject what waits for review."""
     if (request.accept_all and request.reject_all) or set(request.accept) & set(request.reject):
         raise OrgagentError("a proposal cannot be both accepted and rejected", "check the flags")
+    warnings = _revise(session, request) if request.revise is not None else []
     deciding = request.accept or request.reject or request.accept_all or request.reject_all
     waiting, roots = standing_proposals(session, msgspec.structs.replace(request, diff=request.diff and not deciding))
     for number in (*request.accept, *request.reject):
@@ -75,7 +97,7 @@ def review(session: Session, request: ReviewRequest) -> Review:
             )
     accept = [n for n in waiting if n in request.accept or (request.accept_all and n not in request.reject)]
     reject = [n for n in waiting if n in request.reject or (request.reject_all and n not in request.accept)]
-    result = Review(proposals=[], rejected=[waiting[number][1] for number in reject])
+    result = Review(proposals=[], rejected=[waiting[number][1] for number in reject], warnings=warnings)
     if accept:
         screened, entry = session.apply(
             roots, [waiting[number][0].proposal for number in accept], Cause("review"), reviewed=True
@@ -95,6 +117,23 @@ def review(session: Session, request: ReviewRequest) -> Review:
     return result
 
 
+def _revise(session: Session, request: ReviewRequest) -> list[str]:
+    waiting, roots = standing_proposals(session, ReviewRequest())
+    if request.revise not in waiting or not waiting[request.revise][1].revisable or not request.feedback:
+        raise OrgagentError(
+            f"proposal {request.revise} cannot be revised", "give --feedback on steps that a model proposed"
+        )
+    pending, forest = waiting[request.revise][0], session.read(roots).forest
+    old = pending.proposal
+    session.config = session.config.with_model(old.model, request.base_url)
+    options = old.options | {"feedback": [*(old.options["feedback"] or ()), request.feedback]}
+    outcome = run_skill(session, built_in(old.action), forest, [resolve(forest, old.task)], options=options)
+    if revised := [proposal for proposal in outcome.proposals if proposal.actor == "model"]:
+        session.journal.withdraw([old])
+        session.journal.queue(revised, pending.cause, roots)
+    return outcome.warnings
+
+
 def standing_proposals(
     session: Session, request: ReviewRequest
 ) -> tuple[dict[int, tuple[Pending, Waiting]], list[Path]]:
@@ -102,7 +141,7 @@ def standing_proposals(
     wanted = narrowing(request)
     queue = [pending for pending in session.journal.pending() if wanted(pending.proposal.task.file)]
     paths = dict.fromkeys(Path(name) for pending in queue for name in (*pending.roots, pending.proposal.task.file))
-    roots = [path for path in paths if path.exists()]
+    roots = [path for path in paths if path.exists() or path.suffix == ".org"]  # a proposal may make a new file
     forest = session.read(roots).forest
     standing: dict[int, tuple[Pending, Waiting]] = {}
     lapsed = []
@@ -126,5 +165,8 @@ def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool
             diff = "".join(unified(each.before.text, each.after.text, each.hunks) for each in revisions)
         except OrgagentError as error:
             diff = f"{error}\n"
+    revisable = proposal.actor == "model" and "feedback" in proposal.options
     fields: dict[str, Any] = msgspec.structs.asdict(offer(proposal)) | {"line": task.line}
-    return Waiting(**fields, id=pending.id, plan=task.plan.name, cause=pending.cause.text, diff=diff)
+    return Waiting(
+        **fields, id=pending.id, plan=task.plan.name, cause=pending.cause.text, diff=diff, revisable=revisable
+    )

@@ -1,10 +1,15 @@
-"""The commands that run one built-in skill by hand."""
+"""The commands that run one skill by hand."""
 
-from typing import Annotated
+from typing import Annotated, Any, ClassVar
 
+import msgspec
+
+from orgagent.agent.catalogue import catalogue, skills_folder
 from orgagent.agent.session import Session
-from orgagent.commands.base import flag
+from orgagent.commands.base import Request, Result, flag
 from orgagent.commands.changing import ChangeRequest, Changes, ModelRequest, run_by_hand
+from orgagent.commands.display import Display
+from orgagent.errors import OrgagentError
 
 
 class CompressRequest(ModelRequest, frozen=True, kw_only=True):
@@ -29,3 +34,60 @@ def prune(session: Session, request: ModelRequest) -> Changes:
 def restore(session: Session, request: ChangeRequest) -> Changes:
     """Bring back what `compress --archive` moved."""
     return run_by_hand(session, request, "restore")
+
+
+class ReorganizeRequest(ModelRequest, frozen=True, kw_only=True):
+    by: Annotated[str | None, flag("Group by tag, status, horizon or a property.", "WHAT")] = None
+    instruction: Annotated[str | None, flag("Let the model group them as this says.", "TEXT")] = None
+
+
+def reorganize(session: Session, request: ReorganizeRequest) -> Changes:
+    """Regroup tasks by a property, or as a model is told."""
+    if bool(request.by) == bool(request.instruction):
+        raise OrgagentError("say how to group", "give one of --by and --instruction")
+    if request.instruction and not session.config.model:
+        raise OrgagentError("--instruction needs a model", "add --model PROVIDER/NAME, or use --by")
+    return run_by_hand(session, request, "reorganize")
+
+
+class RunRequest(ModelRequest, frozen=True, kw_only=True):
+    arguments: ClassVar[tuple[str, ...]] = ("skill",)
+    skill: str
+
+
+def run(session: Session, request: RunRequest) -> Changes:
+    """Run any skill, such as one of your own."""
+    return run_by_hand(session, request, request.skill)
+
+
+class Described(msgspec.Struct):
+    name: str
+    purpose: str
+    triggers: tuple[str, ...]
+    match: str | None
+    priority: int
+    operations: list[str]
+    file: str
+
+
+class Skills(Result):
+    skills: list[Described]
+    folder: str
+
+    def show(self, out: Display, request: Any) -> None:
+        width = max(len(skill.name) for skill in self.skills) + 2
+        for skill in self.skills:
+            when = ", ".join(skill.triggers) + (f" for {skill.match}" if skill.match else "")
+            out.line(("bold", f"{skill.name:{width}}"), skill.purpose, ("dim", f"  ({when})"))
+        out.gap()
+        out.line(f"Your own go in {self.folder}")
+
+
+def skills(session: Session, request: Request) -> Skills:
+    """List the skills, and what sets each off."""
+    found, problems = catalogue(session.config)
+    described = [
+        Described(s.name, s.purpose, s.triggers, s.match, s.priority, sorted(s.operations), str(s.file))
+        for s in found.values()
+    ]
+    return Skills(skills=described, folder=str(skills_folder(session.config)), warnings=problems)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from orgagent.agent.status import Activity
 from orgagent.daemon.wire import PROTOCOL, Method, Peer
 from orgagent.digest import digest
 from orgagent.errors import OrgagentError
@@ -36,6 +37,9 @@ class Remote:
         if reply["protocol"] != PROTOCOL:
             raise OrgagentError("the running daemon is of another version", "restart it")
         self._open = set(map(Path, reply["files"]))
+
+    def activity(self) -> Activity:
+        return msgspec.convert(self.daemon.ask("activity", {}, TIMEOUT), Activity)
 
     def document(self, path: Path) -> Document:
         return RemoteBuffer(path, self.daemon) if path in self._open else DiskFile(path)

@@ -1,5 +1,7 @@
 """The daemon's state, and its life from start to stop."""
 
+import os
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
@@ -8,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from orgagent.agent.reactions import Reaction
 from orgagent.agent.session import Session
+from orgagent.agent.status import Activity
 from orgagent.change.journal import Journal
 from orgagent.commands.display import Display, counted
 from orgagent.commands.review import ReviewRequest, standing_proposals
@@ -48,6 +51,9 @@ class Daemon:
         self._roots: dict[object, list[Path]] = {None: list(roots)}
         self._say, self._display = say, out
         self._waiting = 0
+        self.emacsen: set[Peer] = set()
+        self._counts: dict[str, dict[str, float]] = {}
+        self._counting = threading.Lock()
 
     def run(self, on_ready: Callable[[], None]) -> None:
         try:
@@ -66,6 +72,7 @@ class Daemon:
         same = (config.org_defaults, config.statuses) == (self.config.org_defaults, self.config.statuses)
         workspace = self.workspace if same else Workspace(config, self.buffers.document)
         session = Session(config, workspace, today, on_owner=self.owner.call)
+        session.daemon_activity, session.on_count = self.activity, self._count
         session.journal = self.journal
         self.sessions[key or object()] = session
         return session
@@ -75,6 +82,16 @@ class Daemon:
         session.patience, session.unattended = 0, True
         session.progress = lambda text: self.broadcast("progress", {"text": text})
         return session
+
+    def _count(self, metric: str, label: str, amount: float) -> None:
+        with self._counting:
+            labels = self._counts.setdefault(metric, {})
+            labels[label] = labels.get(label, 0) + amount
+
+    def activity(self) -> Activity:
+        with self._counting:
+            counts = {metric: dict(labels) for metric, labels in self._counts.items()}
+        return Activity(os.getpid(), list(map(str, self.tracker.roots)), len(self.emacsen), counts)
 
     def cancel_all(self) -> None:
         for session in list(self.sessions.values()):
@@ -103,6 +120,7 @@ class Daemon:
                 session.cancelled.set()
         if peer in self.listeners:
             self.listeners.discard(peer)
+            self.emacsen.discard(peer)
             self._roots.pop((peer, "buffers"), None)
             self.set_roots(peer, None)
             self.owner.later("idle", _LINGER, self._stop_if_unused)

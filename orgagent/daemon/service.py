@@ -36,7 +36,19 @@ class Service:
     def methods(self) -> dict[str, Method]:
         return {
             name: getattr(self, name)
-            for name in ("hello", "watch", "sync", "close", "command", "cancel", "buffers", "read", "edit", "changed")
+            for name in (
+                "hello",
+                "watch",
+                "sync",
+                "close",
+                "command",
+                "cancel",
+                "buffers",
+                "read",
+                "edit",
+                "changed",
+                "activity",
+            )
         }
 
     # For Emacs
@@ -54,6 +66,7 @@ class Service:
 
         def greet() -> Json:
             self.daemon.listeners.add(emacs)
+            self.daemon.emacsen.add(emacs)
             save_emacs_settings(settings)
             self.daemon.reconfigure()
             paths = (*settings.paths, *(() if self.daemon.standing else self.daemon.config.paths))
@@ -97,7 +110,7 @@ class Service:
             raise OrgagentError(f"bad request for {message['name']}: {error}") from None
         config = self.daemon.config
         # A task's dependencies and links may lie in any watched file.
-        known = tuple(str(root) for root in self.daemon.tracker.roots if root.exists())
+        known = tuple(map(str, self.daemon.tracker.existing_roots))
         config = msgspec.structs.replace(config, paths=tuple(dict.fromkeys(known + tuple(message.get("also") or ()))))
         session = self.daemon.session(request.configure(config), request.today, (client, message.get("id")))
         session.progress = lambda text: _tell(client, "progress", {"id": message.get("id"), "text": text})
@@ -166,6 +179,9 @@ class Service:
             self.owner.post(lambda: self.daemon.tracker.touched(document.path))
 
         return _in_thread(apply)
+
+    def activity(self, client: Peer, message: Json) -> object:
+        return self.daemon.activity()
 
     def changed(self, client: Peer, message: Json) -> None:
         self.owner.post(self.daemon.count_waiting)

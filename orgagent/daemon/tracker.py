@@ -1,13 +1,16 @@
 """Follow the watched files, turn their changes into events, and have the skills react."""
 
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from orgagent.agent.reactions import Reaction, react
 from orgagent.agent.session import Session
 from orgagent.daemon.buffers import Buffers
+from orgagent.daemon.clock import LONGEST_PAUSE, Clock
 from orgagent.daemon.owner import Owner
 from orgagent.daemon.watcher import FileEvent, Watcher
 from orgagent.digest import digest
@@ -19,6 +22,7 @@ from orgagent.workspace.discovery import is_plan_name, is_searched_folder, walk
 DEBOUNCE = 0.1
 _STILL_OPEN = 10  # seconds that a writer may keep a file open in silence before we read it anyway
 _CUT_SHORT = 2  # to wait when a file has lost its end, as a half-written one has
+_BEFORE_A_LOOK = 1
 _RETRY = 2
 _RESCAN = 60
 _WORKERS = 4
@@ -46,6 +50,12 @@ class Tracker:
         self._reacting: set[Path] = set()
         self._doubted: dict[Path, PlanFile] = {}
         self._complaints: dict[Path | None, str] = {}
+        self._clock = Clock(lambda reactions: owner.post(partial(report, reactions)))
+        self._looking = self._look_again = False
+
+    @property
+    def existing_roots(self) -> list[Path]:
+        return [root for root in self.roots if root.exists()]
 
     def set_roots(self, roots: Sequence[Path]) -> None:
         self.roots = list(dict.fromkeys(roots))
@@ -55,7 +65,7 @@ class Tracker:
         """Bring the watches and the list of files up to date, and look at anything that has changed unseen."""
         self._owner.later("rescan", _RESCAN, self.rescan)
         self._update_watches()
-        found = list(walk([root for root in self.roots if root.exists()]))
+        found = list(walk(self.existing_roots))
         self._folders = {path for path, is_folder in found if is_folder}
         paths = [path for path, is_folder in found if not is_folder]
         for gone in self.files.keys() - set(paths):
@@ -64,6 +74,21 @@ class Tracker:
         self._update_watches()
         for path in paths:
             self.examine(path)
+        self._owner.later("clock", _BEFORE_A_LOOK, self._look_at_the_clock)
+
+    def _look_at_the_clock(self) -> None:
+        def looked(work: "Future[float]") -> None:
+            self._looking = False
+            self._owner.later("clock", _BEFORE_A_LOOK if self._look_again else LONGEST_PAUSE, self._look_at_the_clock)
+            with suppress(OrgagentError):  # reading the files reports the same
+                if not self._look_again:
+                    self._owner.later("clock", work.result(), self._look_at_the_clock)
+
+        self._look_again = self._looking
+        if not self._looking:
+            self._looking = True
+            work = self._pool.submit(self._clock.look, self._session(), self.existing_roots)
+            work.add_done_callback(lambda done: self._owner.post(partial(looked, done)))
 
     def touched(self, path: Path, delay: float = DEBOUNCE) -> None:
         self._owner.later(path, delay, partial(self._settled, path))
@@ -128,9 +153,12 @@ class Tracker:
             self._complain(path, error)
 
     def _examine(self, path: Path, session: Session) -> None:
+        started = time.perf_counter()
         file, former = session.workspace.load(path), self.files[path]
         if file is former:
             return
+        session.count("rereads")
+        session.count("reread_seconds", amount=time.perf_counter() - started)
         if former and _looks_cut_short(former, file) and self._doubted.get(path) is not file:
             self._doubted[path] = file
             self.touched(path, _CUT_SHORT)
@@ -190,6 +218,7 @@ class Tracker:
         """Only now do the marks move on, so that an event survives a crash or a busy file."""
         session.journal.see(file.path, _state_of(file), comparison.marks)
         self._complaints.pop(file.path, None)
+        self._owner.later("clock", _BEFORE_A_LOOK, self._look_at_the_clock)
         if file.path in self.files:
             self.files[file.path] = file
 

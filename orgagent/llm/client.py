@@ -47,6 +47,8 @@ class Observer(Protocol):
 
     def after_call(self, model: str, tokens_in: int, tokens_out: int) -> None: ...
 
+    def count(self, metric: str, label: str) -> None: ...
+
 
 class Model:
     """One run's use of a model. Once the server has proved unavailable, the run does not wait for it again."""
@@ -86,7 +88,8 @@ class Model:
         cached = self.settings.cache and self.settings.cache / digest(self._base_url, request, length=40)
         if cached:
             with suppress(OSError, ModelError):
-                return _validated(cached.read_text(encoding="utf-8"), reply, check)
+                check(result := _parsed(cached.read_text(encoding="utf-8"), reply))
+                return result
         result = self._ask_with_repairs(question, reply, check)
         if cached:
             with suppress(OSError):
@@ -96,9 +99,12 @@ class Model:
     def _ask_with_repairs(self, question: Question, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:
         repairs = REPAIRS
         while True:
-            answer = self._call(question)
+            answer, outcome = self._call(question), "malformed"
             try:
-                return _validated(answer.text, reply, check)
+                result, outcome = _parsed(answer.text, reply), "refused"
+                check(result)
+                outcome = "accepted"
+                return result
             except ModelError as error:
                 if not repairs:
                     raise ModelError(self._redacted(error.cause)) from None
@@ -108,6 +114,8 @@ class Model:
                 )
                 advice = f"That reply was refused: {clip(error.cause, _REPAIR_TOKENS // 3)}. Answer again."
                 question.messages.append({"role": "user", "content": advice})
+            finally:
+                self._observer.count("model_replies", outcome)
 
     def _call(self, question: Question) -> Answer:
         from orgagent.llm.transport import post
@@ -124,6 +132,7 @@ class Model:
                 )
                 self._observer.after_call(self.settings.name, answer.tokens_in, answer.tokens_out)
                 if answer.problem:
+                    self._observer.count("model_replies", "malformed")
                     raise ModelError(answer.problem)
             except ModelError as error:
                 safe = type(error)(self._redacted(error.cause), error.hint)
@@ -158,17 +167,15 @@ def _system(instructions: str, reply: type[msgspec.Struct]) -> str:
     return f"{instructions}\n\nReply with one JSON object of this schema:\n{schema}"
 
 
-def _validated(text: str, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:
+def _parsed(text: str, reply: type[Reply]) -> Reply:
     unwrapped = _WRAPPED.fullmatch(text.strip())
     for candidate in (text, unwrapped[1] if unwrapped else text):
         try:
-            result = msgspec.json.decode(candidate, type=reply)
+            return msgspec.json.decode(candidate, type=reply)
         except msgspec.ValidationError as error:
             raise ModelError(f"the reply does not fit the schema: {error}") from None
         except (msgspec.DecodeError, RecursionError, UnicodeError):
             continue
-        check(result)
-        return result
     raise ModelError("the reply is not JSON")
 
 

@@ -54,6 +54,11 @@ class Forest:
             (result.files if file.path in self.files else result._archives)[file.path] = file
         return result
 
+    def with_more(self, files: Iterable[PlanFile]) -> "Forest":
+        result = Forest([*self.files.values(), *files], self._open_archive)
+        result._archives = {path: file for path, file in self._archives.items() if path not in result.files}
+        return result
+
     @lazy
     def locations(self) -> dict[Location, PlanFile]:
         """Each archive location, with a file that uses it."""

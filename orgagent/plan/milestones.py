@@ -21,8 +21,12 @@ class Mark(NamedTuple):
     state: str
 
 
+# `done` is any task turning done, and `near` a coarse one entering the short horizon.
+EventKind = Literal["milestone", "reopened", "failure", "done", "near"]
+
+
 class Event(NamedTuple):
-    kind: Literal["milestone", "reopened", "failure"]
+    kind: EventKind
     task: Task
 
 
@@ -81,6 +85,8 @@ def compare(old: Sequence[Mark], nodes: Sequence[Task]) -> Comparison:
     for task, mark in marks.items():
         if (was := before.get(task)) is None or was.state == mark.state:
             continue
+        if task in turned_done:
+            events.append(Event("done", task))
         if task.is_milestone and (task in turned_done or (mark.state == "finished" and task in over_done)):
             events.append(Event("milestone", task))
         elif was.state in (*delivered, "finished") and (task.is_open or mark.state == "group"):

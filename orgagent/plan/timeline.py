@@ -11,6 +11,7 @@ from heapq import merge
 from itertools import chain, takewhile
 from operator import itemgetter
 
+from orgagent.org.outline import lazy
 from orgagent.org.timestamps import datetime_of, day_of
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
@@ -60,6 +61,10 @@ class Part:
         self.active = [entry for entry in self.ready if entry[3].status == "active"]
         running = {task for file in files for task in file.matching(_RUNNING_CLOCK) if task.is_clocked_in}
         self.clocked = [task for task in ready if task in running] if running else []
+
+    @lazy
+    def startable(self) -> set[Task]:
+        return {entry[3] for entry in self.ready}
 
     def _walk(self, graph: Graph, file: PlanFile, today: date) -> Iterator[Task]:
         """Pass deadlines down the tree, and yield what is ready."""
@@ -155,6 +160,9 @@ class Timeline:
         for task in chain(clocked, (entry[3] for entry in ranked() if entry[3] not in clocked)):
             if task.file.root in roots or not roots.isdisjoint(task.lineage()):
                 yield task
+
+    def is_ready(self, task: Task) -> bool:
+        return task.file in self._part_of and task in self._part_of[task.file].startable
 
     def count_ready(self) -> int:
         return sum(len(part.ready) for part in self.parts)

@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
 _STEM = 5
 _SHORTEST_QUOTE = 8
-_ITEMS_IN_A_PART = 30
+ITEMS_IN_A_PART = 30
 
 
 def words(text: str, shortest: int = 4) -> set[str]:
@@ -28,7 +28,7 @@ def in_parts(
     used = overhead = count_tokens(header)
     for item in items:
         text = describe(item)
-        if part and (used + count_tokens(text) > room or len(part) == _ITEMS_IN_A_PART):
+        if part and (used + count_tokens(text) > room or len(part) == ITEMS_IN_A_PART):
             yield part
             part, used = [], overhead
         part.append((item, text))

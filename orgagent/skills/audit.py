@@ -14,6 +14,7 @@ from orgagent.plan.status import NO_TASKS
 from orgagent.skills import checks
 from orgagent.skills.dead import Death, dead_branches, pruning, victims
 from orgagent.skills.headings import HEADINGS
+from orgagent.skills.replan import revise
 from orgagent.skills.summary import listed
 from orgagent.skills.verdicts import Verdict, judge
 
@@ -49,6 +50,9 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
     findings = [
         finding("verdict", task, f"{v.choice}: {v.reason}", verdict=v.choice, evidence=v.evidence) for task, v in ranked
     ]
+    if context.options.get("verdicts_only"):
+        yield from findings
+        return
     findings += checks.overdue(context, [task for task in tasks if task not in doomed])
     findings += [
         finding("dead-branch", top, dead[top].reason, evidence=dead[top].evidence)
@@ -58,8 +62,11 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
     findings += checks.dependencies(context, tasks)
     findings += checks.structure(context, tasks, doomed)
     findings += checks.bookkeeping(context, tasks)
-    proposals = list(_acting_on(context, verdicts, dead))
     yield from findings
+    if context.options.get("only_findings"):
+        yield from checks.cookies(context, plan, tasks)
+        return
+    proposals = list(_acting_on(context, verdicts, dead))
     yield from proposals
     yield from checks.cookies(context, plan, tasks)
     if any(task.status for task in tasks):
@@ -86,6 +93,9 @@ def _acting_on(context: Context, verdicts: dict[Task, Verdict], dead: dict[Task,
             )
             more = {"evidence": verdict.evidence, "actor": verdict.actor, "basis": str(failure_count(task))}
             yield propose("retry", task, verdict.reason, operations, grounds, **more)
+        elif verdict.choice == "restructure" and (revision := revise(context, task, verdict.reason)):
+            pruned.update(task.subtree)
+            yield revision
 
 
 class _Baseline(msgspec.Struct, array_like=True):

@@ -138,7 +138,9 @@ def _archive(context: Context) -> Output:
         closed = [child for child in finished_children(context, host) if child.is_closed]
         children = []
         for child in closed:
-            if not host.is_finished and (child.tasks_below or any(read_notes(n.text, "archived") for n in child.subtree)):
+            if not host.is_finished and (
+                child.tasks_below or any(read_notes(n.text, "archived") for n in child.subtree)
+            ):
                 continue
             try:
                 context.forest.archive(child.file, archive_location(child))

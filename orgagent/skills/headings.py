@@ -22,5 +22,11 @@ HEADINGS = {
     "old": "Untouched for long",
     "summary-deleted": "Not summarised",
     "not-archived": "Not archived",
+    "not-sorted": "Not sorted",
+    "not-merged": "Not merged",
+    "not-moved": "Not moved",
+    "not-regrouped": "Not regrouped",
+    "not-decomposed": "Not decomposed",
+    "not-replanned": "Not replanned",
     "clock-table": "Clock tables",
 }

@@ -1,0 +1,36 @@
+"""`decompose`: from a goal to its steps."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from orgagent.agent.session import Session
+from orgagent.commands.base import flag
+from orgagent.commands.changing import Changes, Feedback, ModelRequest, run_by_hand
+from orgagent.errors import OrgagentError
+from orgagent.workspace.discovery import real_roots
+
+
+class DecomposeRequest(ModelRequest, frozen=True, kw_only=True):
+    goal: Annotated[str | None, flag("Add this goal with its steps, under --task or to the one file.", "TEXT")] = None
+    from_: Annotated[str | None, flag("Take the goal from this document.", "FILE")] = None
+    deadline: Annotated[date | None, flag("When the goal is due.", "YYYY-MM-DD")] = None
+    feedback: Feedback = ()
+
+
+def decompose(session: Session, request: DecomposeRequest) -> Changes:
+    """Break a task, a sentence or a document into steps."""
+    options: dict[str, Any] = {}
+    if request.from_:
+        from orgagent.skills.outlining import shareable_document
+
+        (path,) = real_roots([request.from_])
+        title, options["document"] = shareable_document(session.workspace.load(path))
+        options["goal"] = request.goal or (None if request.task else title)
+    if (request.goal or request.from_) and not request.task:
+        if len(request.paths) != 1 or Path(request.paths[0]).is_dir():
+            raise OrgagentError("the new goal needs a place", "name one Org file, which may be new, or give --task")
+        return run_by_hand(session, msgspec.structs.replace(request, paths=()), "decompose", options, request.paths)
+    return run_by_hand(session, request, "decompose", options)

@@ -1,0 +1,169 @@
+"""Break a task, a sentence or a document into steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import msgspec
+
+from orgagent.api import AddTasks, Context, Output, Step, Task, finding, propose, ref
+from orgagent.plan.context import SMALLEST_BUDGET, briefing
+from orgagent.plan.durations import COARSE_TAG, effort_of, is_coarse
+from orgagent.skills.outlining import listed_steps
+from orgagent.skills.steps import check_steps, read_steps, steps_fields
+from orgagent.tokens import clip, count_tokens
+
+_DEEPEST = 3
+_EXPANDED_AT_A_LEVEL = 2
+_GRAIN = ((730, "years"), (180, "quarters"), (60, "months"), (21, "weeks"))
+
+
+@dataclass(frozen=True)
+class Job:
+    host: Task
+    path: tuple[str, ...]  # the titles of the steps on the way that do not exist yet
+    deadline: date | None
+    beside: tuple[str, ...] = ()
+
+
+def run(context: Context) -> Output:
+    if context.events:
+        hosts = [event.task for event in context.events]
+    elif context.options.get("goal") or context.options.get("document"):
+        hosts = list(context.scope)
+    else:
+        hours = context.config.hours_per_day
+        named = [root for root in context.scope if root.level]
+        hosts = named or [task for task in context.tasks() if is_coarse(task, hours) and _is_near(context, task)]
+    for items in context.each(lambda host: list(_decompose(context, host)), hosts):
+        yield from items
+
+
+def _is_near(context: Context, task: Task) -> bool:
+    return context.timeline.horizon(task, context.now) == context.config.calendar.names[0]
+
+
+def _decompose(context: Context, host: Task) -> Output:
+    goal: str = " ".join((context.options.get("goal") or "").split()).rstrip(".")
+    if goal and (there := next((child for child in host.children if child.name == goal), None)):
+        host, goal = there, ""
+    if not goal and (host.open_below or host.is_closed) and not context.options.get("again"):
+        yield finding("not-decomposed", host, "it has steps or is closed; --again adds more, `replan` revises them")
+        return
+    due = context.timeline.due(host)
+    deadline = context.options.get("deadline") or (due.date() if due else None)
+    job = Job(host, (goal,) if goal else (), date.fromisoformat(str(deadline)) if deadline else None)
+    steps, source, actor = _steps(context, job)
+    if not steps:
+        advice = "the model gave no usable steps" if context.model else "name a model with --model, or list its steps"
+        yield finding("not-decomposed", host, advice)
+        return
+    count = len(steps)
+    if goal:
+        stated = job.deadline if context.options.get("deadline") else None
+        steps = (Step(goal, deadline=stated, tags=() if host.level else ("plan",), steps=steps),)
+    options = {name: context.options.get(name) for name in ("goal", "document", "deadline", "feedback", "again")}
+    yield propose(
+        "decompose",
+        host,
+        f"{count} step{'s' * (count != 1)}{f' for {goal!r}' if goal else ''}, from {source}",
+        [AddTasks(ref(host, "subtree" if host.level else "nothing"), steps)],
+        actor=actor,
+        basis=repr(steps),
+        options=options,
+    )
+
+
+def _steps(context: Context, job: Job) -> tuple[tuple[Step, ...], str, str]:
+    """The steps, where they came from, and who made them."""
+    if context.model and (steps := _ask(context, job)):
+        return steps, "the model", "model"
+    if document := context.options.get("document"):
+        steps = listed_steps(document, stars_are_headings=not document.lstrip().startswith("# "))
+        return steps[0].steps if len(steps) == 1 and steps[0].steps else steps, "the document's outline", "rule"
+    present = {child.name for child in job.host.children}
+    if not job.path and (steps := listed_steps(job.host.body)) and present.isdisjoint(s.title for s in steps):
+        return steps, "the list in its notes", "rule"
+    if context.events:
+        step = Step(f"Work out the steps of {job.host.name}", "0:30", "Each step takes a day or less")
+        return (step,), "the rule that a task this near needs a first step", "rule"
+    return (), "", "rule"
+
+
+def _ask(context: Context, job: Job) -> tuple[Step, ...]:
+    dated = bool(job.deadline and job.deadline > context.today)
+    reply_type: Any = msgspec.defstruct("Steps", steps_fields(2, dated))
+    above = [*(node.name for node in job.host.lineage() if node.level), *job.path]
+    taken = [(title, "only restates the goal") for title in above]
+    taken += [(title, "is in the plan already") for title in (*job.beside, *_neighbours(job.host))]
+
+    def ask(earlier: Sequence[Step], wishes: Sequence[str]) -> tuple[Step, ...]:
+        text = _question(context, job, earlier, wishes, context.room(reply_type))
+        reply = context.ask(job.host, text, reply_type, lambda r: check_steps(r, context.today, job.deadline, taken))
+        return read_steps(reply, context.today) if reply else ()
+
+    # Earlier rounds come from the cache, so each wish is answered with the steps that the user saw.
+    feedback = context.options.get("feedback") or ()
+    first_level = not job.beside
+    steps = ask((), () if first_level else feedback)
+    for count in range(1, len(feedback) + 1) if first_level else ():
+        steps = ask(steps, feedback[:count])
+    return _expanded(context, job, steps)
+
+
+def _neighbours(host: Task) -> list[str]:
+    near = [*host.children, *(host.parent.children if host.parent else ())]
+    return [task.name for task in near if task is not host and task.status and not task.is_private]
+
+
+def _expanded(context: Context, job: Job, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """Detail the large steps that come first. The other large ones stay coarse until they come near."""
+    day = context.config.hours_per_day * 60
+    large = [step for step in steps if (effort_of(step.effort, context.config.hours_per_day) or 0) > day]
+    earliest = min((step.deadline for step in steps if step.deadline), default=None)
+    first = [step for step in large if not step.after and step.deadline in (None, earliest)][:_EXPANDED_AT_A_LEVEL]
+
+    def expand(step: Step) -> Step:
+        if step not in large:
+            return step
+        beside = (*job.beside, *(other.title for other in steps if other is not step))
+        inner = replace(job, path=(*job.path, step.title), deadline=step.deadline or job.deadline, beside=beside)
+        below = _ask(context, inner) if step in first and len(inner.path) < _DEEPEST else ()
+        tags = ("milestone",) * bool(step.deadline) + (COARSE_TAG,) * (not below)
+        return msgspec.structs.replace(step, steps=below, tags=tags, effort="" if below else step.effort)
+
+    return tuple(context.each(expand, steps))
+
+
+def _question(context: Context, job: Job, earlier: Sequence[Step], wishes: Sequence[str], room: int) -> str:
+    lines = ["## Request", f"Break down: {clip(' > '.join(job.path) or job.host.name, 120)}"]
+    if job.beside:
+        lines.append(clip(f"Other steps already cover: {'; '.join(job.beside)}", 200))
+    if job.deadline and (days := (job.deadline - context.today).days) > 0:
+        grain = next((f" Make the steps milestones, some {unit} apart." for least, unit in _GRAIN if days > least), "")
+        lines.append(f"It is due in {days} days.{grain}")
+    if earlier:
+        lines.append(clip(f"You proposed: {'; '.join(step.title for step in earlier)}", 200))
+    lines += [f"The owner asks: {clip(wish, 80)}" for wish in wishes]
+    request = "\n".join(lines)
+    room -= count_tokens(request) + 20
+    document = ""
+    if text := context.options.get("document"):
+        shown = clip(text, max(room * 2 // 3, 1))
+        if shown != text:
+            shown = _digest_of(text, room * 2 // 3)
+            context.warnings.append("the model saw only the start of each paragraph; raise `context_tokens` for more")
+        document = f"## Document\n{shown}\n\n"
+    if job.host.is_private:
+        return request
+    plan = briefing(context.forest, job.host, max(room - count_tokens(document), SMALLEST_BUDGET)).text
+    return f"{plan}\n{document}{request}"
+
+
+def _digest_of(text: str, room: int) -> str:
+    """Some of every paragraph, so that the end of a long document is not lost."""
+    paragraphs = [paragraph for paragraph in text.split("\n\n") if paragraph.strip()]
+    share = max(room // len(paragraphs) - 1, 8)
+    stride = -(-len(paragraphs) * (share + 1) // max(room, 1))
+    return clip("\n".join(clip(paragraph, share) for paragraph in paragraphs[::stride]), room)
