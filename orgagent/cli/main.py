@@ -3,8 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
@@ -13,13 +13,10 @@ import click
 import msgspec
 
 from orgagent import __version__, commands
-from orgagent.agent.session import Session
 from orgagent.cli import options, terminal
-from orgagent.commands.base import Request
+from orgagent.cli.sessions import open_session
 from orgagent.errors import OrgagentError
-from orgagent.workspace import places
 from orgagent.workspace.config import Config, load_config
-from orgagent.workspace.workspace import Workspace
 
 _LONG_RUNNING = ("watch",)  # each is a click command in a module of its own name
 
@@ -59,38 +56,16 @@ def program() -> None:
     """
 
 
-@contextmanager
-def _session(name: str, request: Request) -> Iterator[Session]:
+def _run(name: str, as_json: bool, **values: Any) -> int:
+    command = commands.load(name)
+    request = options.build(command.request, values)
     try:
         config = request.configure(load_config())
     except OrgagentError:
         if name != "doctor":  # which reports it, and goes on
             raise
         config = request.configure(Config())
-    daemon = remote = None
-    if address := places.daemon_address():
-        from orgagent.daemon.client import Remote, connect
-
-        daemon = connect(address)
-        remote = daemon and Remote(daemon)
-    workspace = Workspace(config, remote.document) if remote else Workspace(config)
-    session = Session(config, workspace, request.today, progress=terminal.progress)
-    if remote:
-        session.daemon_activity = remote.activity
-    try:
-        yield session
-    finally:
-        session.cancelled.set()
-        terminal.progress("")
-        if daemon and "journal" in vars(session):
-            with suppress(OrgagentError):
-                daemon.ask("changed", {}, timeout=2)
-
-
-def _run(name: str, as_json: bool, **values: Any) -> int:
-    command = commands.load(name)
-    request = options.build(command.request, values)
-    with _session(name, request) as session:
+    with open_session(config, request.today) as session:
         session.for_program = as_json
         if name == "review" and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
             from orgagent.cli.review import ask_about_each
