@@ -54,18 +54,22 @@ def _hosts(context: Context) -> Iterator[Task]:
         pending = [root]
         for node in pending:
             children = context.forest.active_children(node)
-            if (
-                root.level or any(child.status or GROUPED_BY in child.properties for child in children)
-            ) and not node.is_protected:
+            sections = [] if root.level else [child for child in children if _is_section(child)]
+            if (root.level or len(sections) < len(children)) and not node.is_protected:
                 yield node
-            if not root.level:
-                pending += (child for child in children if not child.status and GROUPED_BY not in child.properties)
+            pending += sections
+
+
+def _is_section(task: Task) -> bool:
+    """It holds the tasks to regroup, and is not one of them."""
+    alone = task.parent and len(task.parent.children) == 1
+    return GROUPED_BY not in task.properties and bool(not task.status or task.has_tag("plan") or alone)
 
 
 def _items(context: Context, host: Task) -> list[Task]:
     children = context.forest.active_children(host)
     found = [task for child in children for task in (child.children if GROUPED_BY in child.properties else [child])]
-    tasks = [task for task in found if task.status] or found
+    tasks = [task for task in found if task.status and not task.has_tag("plan")] or found
     wanted = context.options.get("matches") or (lambda _: True)
     return [task for task in tasks if wanted(task) and not any(node.is_protected for node in task.subtree)]
 
