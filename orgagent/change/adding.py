@@ -28,6 +28,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     properties: dict[str, str] = {}
     notes: str = ""
     steps: "tuple[Step, ...]" = ()
+    heading: bool = False  # it gets no keyword, so it is no task
 
 
 def outline(steps: Sequence[Step], indent: str = "") -> Iterator[str]:
@@ -71,7 +72,8 @@ def _add(draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position
     for offset, step in enumerate(steps):
         if not (title := inert_title(step.title, host.file.settings.keywords)):
             raise Refused("a new task needs a title")
-        node = draft.add(parent, f"{keyword} {title}\n", None if position is None else position + offset)
+        line = f"{title}\n" if step.heading else f"{keyword} {title}\n"
+        node = draft.add(parent, line, None if position is None else position + offset)
         _describe(draft, node, step)
         _add(draft, host, node, step.steps, None)
         nodes.append(node)

@@ -1,0 +1,1 @@
+"""How known work is done: methods, guards, cases and rules."""
