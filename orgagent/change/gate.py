@@ -9,6 +9,7 @@ from typing import NamedTuple
 from orgagent.change.aftermath import Aftermath
 from orgagent.change.draft import Claim, Draft, Node, Revision
 from orgagent.change.mending import mend
+from orgagent.change.ordering import destinations_first, moves_in
 from orgagent.change.proposal import Proposal
 from orgagent.errors import OrgagentError, Refused
 from orgagent.org.notes import without_notes
@@ -50,16 +51,18 @@ def screen(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewe
 
 
 def check(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> list[Revision]:
-    """Each stage of proposals works on what the one before it leaves."""
+    """Each stage of proposals works on what the one before it leaves. The revisions come in the order for writing."""
     result: dict[Path, Revision] = {}
     revisions: list[Revision] = []
+    moves: set[tuple[Path, Path]] = set()
     for _, stage in groupby(proposals, key=lambda proposal: proposal.stage):
         forest = forest.with_files(revision.after for revision in revisions) if revisions else forest
         revisions = _check_stage(forest, list(stage), now, reviewed)
+        moves |= moves_in(revisions)
         for revision in revisions:
             earlier = result.get(revision.before.path)
             result[revision.before.path] = Revision(earlier.before, revision.after, []) if earlier else revision
-    return [revision for revision in result.values() if revision.before.text != revision.after.text]
+    return [revision for revision in destinations_first(result, moves) if revision.before.text != revision.after.text]
 
 
 def _check_stage(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> list[Revision]:
