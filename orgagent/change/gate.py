@@ -1,4 +1,4 @@
-"""Apply proposals to a copy, read it again, and refuse them unless five invariants hold."""
+"""Apply proposals to a copy, read it again, and refuse them unless five invariants and the user's limits hold."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from orgagent.change.aftermath import Aftermath
 from orgagent.change.draft import Claim, Draft, Node, Revision
+from orgagent.change.limiting import check_budgets, check_hours
 from orgagent.change.mending import mend
 from orgagent.change.ordering import destinations_first, moves_in
 from orgagent.change.proposal import Proposal
@@ -16,6 +17,7 @@ from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import PROPERTIES
+from orgagent.plan.forecast.people import Team
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
 from orgagent.plan.task import Task
@@ -24,7 +26,7 @@ _CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER")
 _REFERENCES = frozenset(
     {"title", *(f"property {name}" for name in ("ID", "CUSTOM_ID", "TASK_ID", ORDERED, *PROPERTIES))}
 )
-_NEEDS_A_PERSON = ("DEADLINE", "property DONE_WHEN", "property VERIFY")
+_NEEDS_A_PERSON = ("DEADLINE", "property DONE_WHEN", "property VERIFY", "property BUDGET")
 
 
 class Screened(NamedTuple):
@@ -33,14 +35,16 @@ class Screened(NamedTuple):
     revisions: list[Revision]
 
 
-def screen(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> Screened:
+def screen(
+    forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool, team: Team | None = None
+) -> Screened:
     """Pass as many of the proposals as hold together. All are tried at once, and only a refusal makes us search."""
     result = Screened([], [], [])
     batches = [list(proposals)] if proposals else []
     while batches:
         batch = batches.pop()
         try:
-            result = result._replace(revisions=check(forest, result.passed + batch, now, reviewed))
+            result = result._replace(revisions=check(forest, result.passed + batch, now, reviewed, team))
             result.passed.extend(batch)
         except OrgagentError as error:
             if len(batch) == 1:
@@ -50,14 +54,16 @@ def screen(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewe
     return result
 
 
-def check(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> list[Revision]:
+def check(
+    forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool, team: Team | None = None
+) -> list[Revision]:
     """Each stage of proposals works on what the one before it leaves. The revisions come in the order for writing."""
     result: dict[Path, Revision] = {}
     revisions: list[Revision] = []
     moves: set[tuple[Path, Path]] = set()
     for _, stage in groupby(proposals, key=lambda proposal: proposal.stage):
         forest = forest.with_files(revision.after for revision in revisions) if revisions else forest
-        revisions = _check_stage(forest, list(stage), now, reviewed)
+        revisions = _check_stage(forest, list(stage), now, reviewed, team)
         moves |= moves_in(revisions)
         for revision in revisions:
             earlier = result.get(revision.before.path)
@@ -65,7 +71,9 @@ def check(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed
     return [revision for revision in destinations_first(result, moves) if revision.before.text != revision.after.text]
 
 
-def _check_stage(forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool) -> list[Revision]:
+def _check_stage(
+    forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool, team: Team | None
+) -> list[Revision]:
     draft = Draft(forest, now)
     for proposal in proposals:
         draft.actor = proposal.actor
@@ -105,6 +113,9 @@ def _check_stage(forest: Forest, proposals: Sequence[Proposal], now: datetime, r
         _check_meaning(task, aftermath)
     if rearranged or any(not claim.replaces.isdisjoint(_REFERENCES) for claim in draft.claims.values()):
         _check_references(aftermath)
+    check_budgets(aftermath)
+    if team:
+        check_hours(aftermath, team, now.date())
     return revisions
 
 
