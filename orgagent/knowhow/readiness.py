@@ -1,0 +1,81 @@
+"""What a work loop must ask before it hands a task to a worker, and record afterwards."""
+
+from orgagent.change.operations import SetProperty
+from orgagent.change.refs import ref
+from orgagent.errors import OrgagentError
+from orgagent.knowhow.conditions import ALWAYS, Condition
+from orgagent.knowhow.facts import conflict_text, declared, sources, state_at
+from orgagent.knowhow.model import MethodStep
+from orgagent.knowhow.notation import write_condition, write_value
+from orgagent.knowhow.records import ANSWER, has_started, is_undecided
+from orgagent.knowhow.truth import after, doubts, truth
+from orgagent.knowhow.world import State, normal
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+
+_CONDITIONS = ("WHEN", "NEEDS", "WHILE")
+
+
+def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
+    """Why the task may not start or, if it is `running`, go on."""
+    if loss := next((node.properties["LOSS"] for node in task.lineage() if node.properties.get("LOSS")), None):
+        return f"it was imported with a loss that changes its meaning: {loss}"
+    for name, word in (("IMPORTED_ACTION", "action"), ("IMPORTED_ROLE", "role")):
+        if task.properties.get(name) and not task.properties.get("ACTION"):
+            return f'its imported {word} "{task.properties[name]}" is not bound; give the task an :ACTION: of its own'
+    if is_undecided(task):
+        return "it is a goal that no method has broken down yet; run `orgagent decompose` on it"
+    stating = [node for node in task.lineage() if not node.properties.keys().isdisjoint(_CONDITIONS)]
+    try:
+        state = state_at(forest, task) if stating else None
+        for node in reversed(stating):
+            assert state
+            step = declared(node)
+            # A branch that is under way may well undo the condition on which it was entered.
+            checks = (
+                [] if running or has_started(node) else [(step.when, "it is a branch for"), (step.needs, "it needs")]
+            )
+            for condition, words in checks:
+                if problem := _unmet(forest, task, condition, state):
+                    return f"{words} {write_condition(condition)}, {problem}"
+            state = after(step.start_effects, state)
+            if problem := _unmet(forest, task, step.holds, state):
+                return f"it may run only while {write_condition(step.holds)}, {problem}"
+    except OrgagentError as error:
+        return str(error)
+    return None
+
+
+def _unmet(forest: Forest, task: Task, condition: Condition, state: State) -> str | None:
+    match "satisfied" if condition == ALWAYS else truth(condition, state):
+        case "satisfied":
+            return None
+        case "refuted":
+            return "which is not so"
+        case "unknown":
+            return "which is not known yet"
+    doubt = doubts(condition, state)[0]
+    return f"and {conflict_text(doubt, sources(forest, task, state, doubt))}"
+
+
+def _question(task: Task) -> MethodStep | None:
+    return step if "OBSERVE" in task.properties and (step := declared(task)).observe else None
+
+
+def answer_wanted(task: Task) -> str | None:
+    """What to tell the worker of a task that finds something out."""
+    if not (step := _question(task)):
+        return None
+    assert step.observe
+    choices = "" if "*" in step.answers else f" ({' or '.join(step.answers)})"
+    return f"End your output with a line that holds only the value of {write_value(step.observe)}{choices}."
+
+
+def answered(task: Task, output: str) -> list[SetProperty]:
+    """Record the last line of a worker's output as the answer, if the task wants one. A bad answer is an error."""
+    if not (step := _question(task)):
+        return []
+    given = output.strip().rpartition("\n")[2].strip()
+    if not given or len(given) > 200 or not ("*" in step.answers or normal(given) in map(normal, step.answers)):
+        raise OrgagentError(f"the output ends with {given[:60]!r}, which is no answer", answer_wanted(task) or "")
+    return [SetProperty(ref(task, "nothing"), ANSWER, given)]
