@@ -137,6 +137,20 @@ CHANGES says that the proposals waiting for review may change."
         (lambda () (orgagent--flush (lambda () (orgagent--call 'command message (funcall finish then) fail))))))
      fail)))
 
+(defun orgagent-await (name request &optional seconds)
+  "Return the value of the command NAME for REQUEST, within SECONDS.
+This is for completion and for hooks, which cannot go on without it.
+No buffer is changed meanwhile."
+  (let ((deadline (+ (float-time) (or seconds 30)))
+        (orgagent--awaiting t)
+        reply problem)
+    (save-match-data
+      (save-excursion
+        (orgagent-call name request (lambda (answer) (setq reply answer)) :else (lambda (why) (setq problem why)))
+        (while (and (not reply) (not problem) (< (float-time) deadline))
+          (accept-process-output nil 0.005))))
+    (if reply (plist-get reply :value) (user-error "%s" (or problem "The daemon did not answer in time")))))
+
 (defun orgagent-cancel ()
   "Stop the work that is under way."
   (interactive)

@@ -47,6 +47,9 @@
 (defvar orgagent--pending nil
   "Calls that await their reply, as (METHOD . FAIL).")
 
+(defvar orgagent--awaiting nil
+  "Non-nil while a command waits for the daemon, and relies on its buffer.")
+
 (defvar orgagent-waiting 0
   "How many proposals wait for review.")
 

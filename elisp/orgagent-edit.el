@@ -19,7 +19,7 @@
          (share (or (orgagent--share-of file)
                     (signal 'orgagent-stale (list (format "%s: the buffer was closed" file))))))
     ;; The daemon has stopped waiting, and would not journal the change.
-    (when (> (float-time) (plist-get request :deadline))
+    (when (or orgagent--awaiting (> (float-time) (plist-get request :deadline)))
       (signal 'orgagent-busy (list (format "%s: Emacs was busy" file))))
     (with-current-buffer (orgagent--share-buffer share)
       (orgagent--catch-up-with-disk)

@@ -4,65 +4,13 @@
 
 ;;; Commentary:
 
-;; A command is a few lines here and a row in `orgagent-menu'.
+;; A command is a few lines in another file, and a row in `orgagent-menu'.
 
 ;;; Code:
 
-(require 'orgagent-next)
-(require 'orgagent-request)
-
-;;;; Ask
-
-(defun orgagent--next-in-scope ()
-  "List the tasks that can be started."
-  (interactive)
-  (orgagent-next (orgagent--scope "all")))
-
-;;;###autoload (autoload 'orgagent-tree "orgagent" nil t)
-(defun orgagent-tree ()
-  "Show the subtree at point with its progress."
-  (interactive)
-  (orgagent-show "tree" (orgagent--scope)))
-
-;;;###autoload (autoload 'orgagent-log "orgagent" nil t)
-(defun orgagent-log ()
-  "Show what orgagent has changed, and why."
-  (interactive)
-  (orgagent-show "log" '(:limit 30 :diff t)))
-
-;;;; Change
-
-;;;###autoload (autoload 'orgagent-audit "orgagent" nil t)
-(defun orgagent-audit ()
-  "Review the plan at point: what is blocked, overdue or untidy."
-  (interactive)
-  (apply #'orgagent--with-model "audit" (orgagent--scope)))
-
-;;;###autoload (autoload 'orgagent-compress "orgagent" nil t)
-(defun orgagent-compress ()
-  "Summarise the finished work in the subtree at point."
-  (interactive)
-  (apply #'orgagent--with-model "compress" (orgagent--scope)))
-
-;;;###autoload (autoload 'orgagent-archive "orgagent" nil t)
-(defun orgagent-archive ()
-  "Summarise the finished work in the subtree at point, and archive it."
-  (interactive)
-  (apply #'orgagent--with-model "compress" :archive t (orgagent--scope)))
-
-;;;###autoload (autoload 'orgagent-restore "orgagent" nil t)
-(defun orgagent-restore ()
-  "Bring back what was archived from the subtree at point."
-  (interactive)
-  (orgagent-propose "restore" (append (orgagent--scope) (orgagent--changing))))
-
-;;;###autoload (autoload 'orgagent-prune "orgagent" nil t)
-(defun orgagent-prune ()
-  "Cancel the dead branches in the subtree at point."
-  (interactive)
-  (apply #'orgagent--with-model "prune" (orgagent--scope)))
-
-;;;; The menu
+(require 'orgagent-ask)
+(require 'orgagent-change)
+(require 'orgagent-depend)
 
 (defun orgagent--menu-title ()
   "Return the menu's title, which names the task at point."
@@ -85,19 +33,45 @@
     ("-p" "Only show the prompt" "--show-prompt")]]
   [["Ask"
     ("n" "Next" orgagent--next-in-scope)
+    ("w" "Why" orgagent-why)
+    ("W" "Walk through" orgagent-walkthrough)
+    ("h" "Horizons" orgagent-horizons)
     ("t" "Tree" orgagent-tree)
-    ("l" "Log" orgagent-log)]
+    ("x" "Context" orgagent-context)]
    ["Keep short"
     ("a" "Audit" orgagent-audit)
     ("c" "Compress" orgagent-compress)
     ("C" "Archive" orgagent-archive)
     ("R" "Restore" orgagent-restore)
-    ("p" "Prune" orgagent-prune)]
+    ("p" "Prune" orgagent-prune)
+    ("s" "Run a skill" orgagent-run)]
+   ["Plan"
+    ("d" "Decompose" orgagent-decompose)
+    ("g" "New goal" orgagent-goal)
+    ("G" "From a file" orgagent-goal-from-file)
+    ("b" "Wait for" orgagent-depend)
+    ("o" "Report" orgagent-report)
+    ("P" "Replan" orgagent-replan)]
+   ["Reorganise"
+    ("T" "Tidy" orgagent-tidy)
+    ("B" "Group by" orgagent-regroup)
+    ("O" "By model" orgagent-reorganize)
+    ("J" "By JSON" orgagent-edit-json)]
    ["Decide"
     ("r" "Review" orgagent-review)
     ("u" "Undo" orgagent-undo)
     ("U" "Redo" orgagent-redo)
-    ("k" "Cancel work" orgagent-cancel)]])
+    ("l" "Log" orgagent-log)
+    ("k" "Cancel work" orgagent-cancel)]]
+  [["Set up"
+    (", s" "Status" orgagent-status)
+    (", d" "Doctor" orgagent-doctor)
+    (", k" "Skills" orgagent-skills)
+    (", e" "Eval" orgagent-eval)]]
+  (interactive)
+  (setq orgagent--in-menu t)
+  (add-hook 'transient-exit-hook #'orgagent--leave-menu)
+  (transient-setup 'orgagent-menu))
 
 (provide 'orgagent-menu)
 ;;; orgagent-menu.el ends here

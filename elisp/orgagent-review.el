@@ -23,6 +23,8 @@
     (define-key map "a" #'orgagent-review-accept)
     (define-key map "r" #'orgagent-review-reject)
     (define-key map "A" #'orgagent-review-accept-all)
+    (define-key map "f" #'orgagent-review-feedback)
+    (define-key map "w" #'orgagent-review-why)
     (define-key map "u" #'orgagent-undo)
     (define-key map "U" #'orgagent-redo)
     (define-key map (kbd "RET") #'orgagent-visit)
@@ -41,7 +43,7 @@
               header-line-format
               (mapconcat (lambda (key) (format " %s %s " (propertize (car key) 'face 'help-key-binding) (cdr key)))
                          '(("a" . "accept") ("r" . "reject") ("A" . "accept all") ("RET" . "visit")
-                           ("TAB" . "fold") ("u" . "undo") ("?" . "menu"))
+                           ("f" . "feedback") ("w" . "why") ("u" . "undo") ("?" . "menu"))
                          "")))
 
 ;;;###autoload (autoload 'orgagent-review "orgagent" nil t)
@@ -65,7 +67,7 @@ If SHOW is non-nil, bring it up."
              (goto-char (point-min))
              (when (plist-get review :proposals) (forward-line))
              (orgagent--present (current-buffer)))))
-       (when (and request (not (orgagent--warn review)))
+       (when (and request (not (orgagent--warn review)) (not (plist-get request :revise)))
          (message (if (plist-get review :accepted) "Accepted %d; u takes it back" "Rejected %d")
                   (length (or (plist-get review :accepted) (plist-get review :rejected)))))))
    :changes (and request t)))
@@ -159,6 +161,16 @@ If SHOW is non-nil, bring it up."
 It is not offered again until its facts change."
   (interactive nil orgagent-review-mode)
   (orgagent--review (list :reject (orgagent--chosen-proposals))))
+
+(defun orgagent-review-feedback (feedback)
+  "Have the model revise the proposal at point in line with FEEDBACK."
+  (interactive "sWhat should change? " orgagent-review-mode)
+  (orgagent--review (list :revise (aref (orgagent--chosen-proposals) 0) :feedback feedback)))
+
+(defun orgagent-review-why ()
+  "Explain the proposal at point."
+  (interactive nil orgagent-review-mode)
+  (orgagent-show "why" (list :proposal (aref (orgagent--chosen-proposals) 0) :mode "paragraph")))
 
 (defun orgagent-review-accept-all ()
   "Apply every proposal that is shown."

@@ -86,8 +86,12 @@
         (orgagent-local-mode
          (orgagent--retell-settings)
          (orgagent--start-sharing)
-         (orgagent--start-flymake))
-        (t (orgagent--stop-flymake)
+         (orgagent--start-flymake)
+         (add-hook 'eldoc-documentation-functions #'orgagent-eldoc nil t)
+         (when (and orgagent-eldoc global-eldoc-mode)
+           (eldoc-mode 1)))
+        (t (remove-hook 'eldoc-documentation-functions #'orgagent-eldoc t)
+           (orgagent--stop-flymake)
            (orgagent--stop-sharing))))
 
 (defun orgagent--turn-on ()

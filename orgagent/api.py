@@ -88,6 +88,8 @@ class Context:
     properties: tuple[str, ...] = ()  # those that its prompt may set
     prompt: Callable[[str], str] = lambda _: ""  # of the skill with that name
     progress: Callable[[int, int, str], None] = lambda *_: None  # so many of so many done, and of what
+    kept: Callable[[str], str | None] = lambda _: None  # what `keep` last put in the journal under that name
+    keep: Callable[[Mapping[str, str]], None] = lambda _: None  # at once, whatever becomes of the proposals
     warnings: list[str] = field(default_factory=list)
 
     @property

@@ -34,7 +34,8 @@ def emacs(*arguments, program=None, timeout=120):
         timeout=timeout,
         errors="replace",
     )
-    assert done.returncode == 0, done.stderr[-6000:]
+    ours = "".join(line for line in done.stderr.splitlines(keepends=True) if "/elpa-src/" not in line)
+    assert done.returncode == 0, ours[-6000:]
     return done
 
 

@@ -121,7 +121,7 @@ class Session:
             forest = self.workspace.snapshot(roots).forest
             for fact in facts:
                 resolve(forest, fact)
-            screened = screen(forest, proposals, self.now(), reviewed)
+            screened = screen(forest, proposals, self.now(), reviewed, self.config.team)
             self.count("proposals", "refused", len(screened.refused))
             if not screened.revisions:
                 return screened._replace(passed=[]), None

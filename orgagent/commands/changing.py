@@ -176,7 +176,7 @@ def carry_out(
         model_tokens=sum(session.counts("model_tokens").values()),
     )
     if request.diff or not request.apply:
-        screened = screen(selection.forest, outcome.proposals, session.now(), reviewed=True)
+        screened = screen(selection.forest, outcome.proposals, session.now(), reviewed=True, team=session.config.team)
     if request.diff:
         bases = Writer(session.workspace, session.journal).bases(screened.revisions) if screened.revisions else []
         result.diff = patch_of(screened.revisions, bases)

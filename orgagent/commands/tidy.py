@@ -76,7 +76,7 @@ class _Run:
 
     def context(self) -> Context:
         if pending := self.outcome.proposals[self._settled :]:
-            screened = screen(self.forest, pending, self.session.now(), reviewed=True)
+            screened = screen(self.forest, pending, self.session.now(), reviewed=True, team=self.session.config.team)
             self.outcome.proposals[self._settled :] = screened.passed
             self.refused += [str(error) for _, error in screened.refused if str(error) not in self.refused]
             self.forest = self.forest.with_files(revision.after for revision in screened.revisions)

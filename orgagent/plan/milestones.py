@@ -22,7 +22,7 @@ class Mark(NamedTuple):
 
 
 # `done` is any task turning done, and `near` a coarse one entering the short horizon.
-EventKind = Literal["milestone", "reopened", "failure", "done", "near"]
+EventKind = Literal["milestone", "reopened", "failure", "done", "near", "drift"]
 
 
 class Event(NamedTuple):

@@ -10,8 +10,11 @@ import msgspec
 from orgagent.errors import OrgagentError
 from orgagent.org.settings import DEFAULT_ARCHIVE, Defaults, Logging
 from orgagent.plan.calendar import WEEKDAYS, Calendar, read_days, read_span
+from orgagent.plan.forecast.people import Team
+from orgagent.plan.forecast.settings import Forecasting
 from orgagent.plan.status import Status
 from orgagent.workspace import places
+from orgagent.workspace.bindings import WorkSettings
 
 Autonomy = Literal["propose", "safe", "full"]
 Positive = Annotated[int, msgspec.Meta(gt=0)]
@@ -41,6 +44,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     skills_folder: str | None = None
     metrics_port: Annotated[int, msgspec.Meta(ge=0, le=65535)] | None = None
     tidy: dict[str, dict[str, Any]] = {}  # named sets of rules
+    work: WorkSettings = WorkSettings()
 
     horizons: Annotated[dict[str, str], msgspec.Meta(min_length=1)] = msgspec.field(
         default_factory=lambda: {"short": "7d", "medium": "90d", "long": "5y"}
@@ -48,6 +52,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hours_per_day: Annotated[float, msgspec.Meta(gt=0, le=24)] = 8
     working_days: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = WEEKDAYS[:5]
     days_off: tuple[Any, ...] = ()
+    forecast: Forecasting = msgspec.field(default_factory=Forecasting)
 
     @property
     def calendar(self) -> Calendar:
@@ -56,6 +61,10 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise OrgagentError(f"{unknown[0]!r} is no day of the week", f"choose among {', '.join(WEEKDAYS)}")
         days = frozenset(WEEKDAYS.index(day.lower()[:3]) for day in self.working_days)
         return Calendar(tuple(horizons), self.hours_per_day, days, tuple(read_days(str(off)) for off in self.days_off))
+
+    @property
+    def team(self) -> Team:
+        return Team(self.calendar, self.forecast)
 
     @property
     def org_defaults(self) -> Defaults:

@@ -12,6 +12,7 @@
 (setq enable-local-variables nil
       make-backup-files nil
       create-lockfiles nil
+      org-id-locations-file (expand-file-name "ids" (file-name-directory (getenv "XDG_CACHE_HOME")))
       org-inhibit-startup t
       org-resource-download-policy nil)
 
@@ -98,7 +99,11 @@
 
 (defun oracle-matches (matches)
   "For each of MATCHES, the lines that it selects."
-  (vconcat (mapcar (lambda (match) (vconcat (org-map-entries #'line-number-at-pos match))) matches)))
+  (vconcat (mapcar (lambda (match)
+                     (condition-case problem
+                         (vconcat (org-map-entries #'line-number-at-pos match))
+                       (error (error "%s: %S" match problem))))
+                   matches)))
 
 (defun oracle-set-state (title state)
   "The text after `org-todo' has given the entry called TITLE this STATE, with an empty note if one is due."
@@ -121,3 +126,41 @@
   (require 'ox-ascii)
   (let ((org-export-with-broken-links t) (org-export-use-babel nil))
     (org-export-as 'ascii nil nil t)))
+
+(defun oracle-archive-finished ()
+  "Archive each done entry with nothing open under it, and save."
+  (let (markers)
+    (org-map-entries (lambda ()
+                       (when (and (org-entry-is-done-p)
+                                  (not (memq t (org-map-entries (lambda () (and (org-entry-is-todo-p) t)) nil 'tree))))
+                         (push (point-marker) markers)
+                         (setq org-map-continue-from (save-excursion (org-end-of-subtree t) (point)))))
+                     nil nil 'archive 'comment)
+    (dolist (marker (nreverse markers))
+      (goto-char marker)
+      (org-archive-subtree)))
+  (oracle-recounted)
+  (org-save-all-org-buffers)
+  t)
+
+(defun oracle-links ()
+  "Where each link leads when it is followed: a heading's title, or a file's name."
+  (require 'org-attach)
+  (require 'org-id)
+  (let ((org-link-search-must-match-exact-headline t)
+        (org-link-frame-setup '((file . find-file)))
+        (org-file-apps '((t . emacs)))
+        (auto-mode-alist '(("\\.org\\'" . org-mode))))
+    (org-id-update-id-locations (directory-files-recursively command-line-default-directory "\\.org\\'") t)
+    (vconcat (mapcar (lambda (start)
+                       (save-window-excursion
+                         (save-excursion
+                           (goto-char start)
+                           (condition-case nil
+                               (progn (org-open-at-point)
+                                      (cond ((derived-mode-p 'org-mode) (org-get-heading t t t t))
+                                            ((file-exists-p buffer-file-name) buffer-file-name)
+                                            (t "broken")))
+                             (error "broken")))))
+                     (org-element-map (org-element-parse-buffer) 'link
+                       (lambda (link) (org-element-property :begin link)))))))

@@ -1,0 +1,104 @@
+;;; orgagent-ask.el --- Questions about the task at point  -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: GPL-3.0-or-later
+
+;;; Commentary:
+
+;; Commands that change nothing, and the brief answer to "why?" in Eldoc.
+
+;;; Code:
+
+(require 'eldoc)
+(require 'orgagent-next)
+(require 'orgagent-request)
+
+(defcustom orgagent-eldoc t
+  "Whether Eldoc says why the task at point is blocked, urgent or next."
+  :type 'boolean
+  :group 'orgagent)
+
+(defun orgagent--next-in-scope ()
+  "List the tasks that can be started."
+  (interactive)
+  (orgagent-next (orgagent--scope "all")))
+
+;;;###autoload (autoload 'orgagent-tree "orgagent" nil t)
+(defun orgagent-tree ()
+  "Show the subtree at point with its progress."
+  (interactive)
+  (orgagent-show "tree" (orgagent--scope)))
+
+;;;###autoload (autoload 'orgagent-log "orgagent" nil t)
+(defun orgagent-log ()
+  "Show what orgagent has changed, and why."
+  (interactive)
+  (orgagent-show "log" '(:limit 30 :diff t)))
+
+;;;###autoload (autoload 'orgagent-why "orgagent" nil t)
+(defun orgagent-why (&optional mode)
+  "Explain why the task at point is blocked, urgent, next or was changed.
+With a prefix argument, ask for the MODE of the answer."
+  (interactive (and current-prefix-arg
+                    (list (completing-read "Answer: " '("brief" "explain" "paragraph" "example" "walkthrough") nil t))))
+  (orgagent-show "why" (list :task (orgagent--task) :mode (or mode "paragraph"))))
+
+;;;###autoload (autoload 'orgagent-walkthrough "orgagent" nil t)
+(defun orgagent-walkthrough ()
+  "Follow the task at point's obstacles to the step that can be taken now."
+  (interactive)
+  (orgagent-why "walkthrough"))
+
+;;;###autoload (autoload 'orgagent-horizons "orgagent" nil t)
+(defun orgagent-horizons ()
+  "Show open work by when it is needed."
+  (interactive)
+  (orgagent-show "horizons" (orgagent--scope "all")))
+
+;;;###autoload (autoload 'orgagent-context "orgagent" nil t)
+(defun orgagent-context (&optional budget)
+  "Show what it takes to carry on at the task at point.
+A prefix argument gives the BUDGET in tokens."
+  (interactive "P")
+  (orgagent-show "context" (list :task (orgagent--task) :budget (and (integerp budget) budget))))
+
+;;;###autoload (autoload 'orgagent-status "orgagent" nil t)
+(defun orgagent-status ()
+  "Show the daemon, the horizons and the model's use."
+  (interactive)
+  (orgagent-show "status" nil))
+
+;;;###autoload (autoload 'orgagent-doctor "orgagent" nil t)
+(defun orgagent-doctor ()
+  "Check the config, the files and the model."
+  (interactive)
+  (orgagent-show "doctor" (orgagent--model)))
+
+;;;###autoload (autoload 'orgagent-skills "orgagent" nil t)
+(defun orgagent-skills ()
+  "List the skills with their triggers."
+  (interactive)
+  (orgagent-show "skills" nil))
+
+;;;###autoload (autoload 'orgagent-eval "orgagent" nil t)
+(defun orgagent-eval ()
+  "Score the model on a small set of cases, beside the rules."
+  (interactive)
+  (orgagent-show "eval" (orgagent--model)))
+
+(defun orgagent-eldoc (show &rest _)
+  "On an open task's headline, give SHOW the reason for its place in the plan.
+This is a member of `eldoc-documentation-functions'."
+  (when (and orgagent-eldoc orgagent--share (eq orgagent--state 'ready)
+             ;; While the user types, the daemon's copy may rest.
+             (not (orgagent--share-timer orgagent--share))
+             (org-at-heading-p) (org-entry-is-todo-p) (file-exists-p (orgagent--share-file orgagent--share)))
+    (let ((here (point-marker)))
+      (orgagent-call "why" (list :task (orgagent--task) :mode "brief")
+                     (lambda (reply)
+                       (when (equal here (with-current-buffer (window-buffer) (point-marker)))
+                         (funcall show (plist-get (car (plist-get (plist-get reply :value) :moves)) :text))))
+                     :else #'ignore))
+    t))
+
+(provide 'orgagent-ask)
+;;; orgagent-ask.el ends here
