@@ -86,7 +86,7 @@ def test_the_log_says_what_and_why_and_is_chained(cli, launch, tmp_path):
     previous = ""
     journal = sqlite3.connect(tmp_path / "state/orgagent/journal.sqlite")
     for kind, change, record, link in journal.execute("SELECT kind, change, record, hash FROM entries"):
-        assert link == digest(previous, kind, str(change), record.decode(), length=32)
+        assert link == digest(previous, kind, str(change), digest(record.decode(), length=32), length=32)
         previous = link
     assert previous
 

@@ -3,6 +3,7 @@
 import re
 import zlib
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -24,6 +25,7 @@ class Patch(msgspec.Struct, frozen=True):
     before: str  # digests of the whole text
     after: str
     lines: bytes  # a checksum of each line afterwards: enough to align with, and no copy of the text
+    removes: bool = False  # the file goes if this leaves it empty
 
 
 def make_patch(before: str, after: PlanFile, hunks: Sequence[Hunk], format: Format, created: bool) -> Patch:
@@ -31,8 +33,12 @@ def make_patch(before: str, after: PlanFile, hunks: Sequence[Hunk], format: Form
     return Patch(str(after.path), tuple(hunks), format, created, digest(before), digest(after.text), lines)
 
 
+def _checksum(line: str) -> int:
+    return zlib.crc32(line.removesuffix("\n").encode(errors="replace"))
+
+
 def _checksums(file: PlanFile) -> "array[int]":
-    sums = array("I", (zlib.crc32(line.removesuffix("\n").encode(errors="replace")) for line in split_lines(file.text)))
+    sums = array("I", map(_checksum, split_lines(file.text)))
     for task in file.encrypted:
         for line in range(
             task.line - (not task.level),
@@ -40,6 +46,22 @@ def _checksums(file: PlanFile) -> "array[int]":
         ):
             sums[line] = 0
     return sums
+
+
+def has_landed(patch: Patch, text: str) -> bool | None:
+    """Whether the patch was written into a text that may have been edited since; None if there is no telling."""
+    if (now := digest(text)) in (patch.before, patch.after):
+        return now == patch.after
+    added = Counter(_checksum(line) for hunk in patch.hunks for line in split_lines(hunk.new) if line.strip())
+    added.subtract(_checksum(line) for hunk in patch.hunks for line in split_lines(hunk.old) if line.strip())
+    after, found = Counter(array("I", patch.lines)), Counter(map(_checksum, split_lines(text)))
+    # Each line that the patch adds or removes has a vote, if it occurs as often as it did on either side.
+    votes = {
+        found[line] == after[line]
+        for line, more in added.items()
+        if more and found[line] in (after[line], after[line] - more)
+    }
+    return votes.pop() if len(votes) == 1 else None
 
 
 def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:

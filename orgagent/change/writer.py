@@ -2,23 +2,30 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from orgagent.change.draft import Revision
-from orgagent.change.journal import Cause, Entry, Intent, Item, Journal, Kind, Record
-from orgagent.change.patches import Patch, make_patch, reverse
+from orgagent.change.journal import EVENT_MEMORY, Cause, Entry, Intent, Item, Journal, Kind, Record
+from orgagent.change.patches import Patch, has_landed, make_patch, reverse
 from orgagent.change.proposal import Proposal
 from orgagent.digest import digest
 from orgagent.errors import Busy, OrgagentError, Refused, Stale
-from orgagent.org.hunks import apply_hunks, inverted
+from orgagent.org.hunks import apply_hunks
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document, Format, encoded
 from orgagent.workspace.workspace import Workspace
 
-EVENT_MEMORY = "event"
+__all__ = ["EVENT_MEMORY", "Writer"]
+
+_UNSETTLED = "the next command will complete the change or roll it back"
+
+
+class _HalfMade(OrgagentError):
+    """Part of a change could not be rolled back, and the journal now holds that part."""
 
 
 class _Write(NamedTuple):
@@ -31,10 +38,12 @@ class Writer:
     def __init__(self, workspace: Workspace, journal: Journal) -> None:
         self.workspace = workspace
         self.journal = journal
+        self.recovered: str | None = None  # what `recover` did
 
     def commit(
         self, revisions: Sequence[Revision], proposals: Sequence[Proposal], cause: Cause, now: datetime
     ) -> Entry:
+        """Write the revisions in the order given, as one change."""
         writes = []
         for revision, base in zip(revisions, self.bases(revisions), strict=True):
             patch = make_patch(base.text, revision.after, revision.hunks, base.format, created=not base.version)
@@ -65,31 +74,41 @@ class Writer:
         patches = self.journal.patches(entry.id)
         if not patches:
             raise Refused(f"the text of change {entry.change} is no longer in the journal")
-        writes = []
-        for patch in patches:
-            document = self.workspace.document(Path(patch.file))
-            base = _as_written(document, patch)
-            if not base.version and patch.after != digest(""):
-                raise Refused("the file is gone", "put it back first", patch.file)
-            file = self.workspace.parse(document.path, base)
-            hunks = reverse(patch, file, partly=kind == "take back" and len(patches) == 1)
-            after = file.with_text(apply_hunks(base.text, hunks))
-            writes.append(_Write(document, base, make_patch(base.text, after, hunks, base.format, not base.version)))
+        if len(patches) != len(entry.record.files):
+            raise self.journal.damaged(f"some of the text of entry {entry.id} is missing")
+        partly = kind == "take back" and len(patches) == 1
+        # Backwards, each source gets its text before the destination gives it up.
+        writes = [self._reversal(patch, partly) for patch in reversed(patches)]
         record = msgspec.structs.replace(entry.record, time=now, files=tuple(patch.file for patch in patches))
-        result = self._write(Intent(kind, entry.change, record, ()), writes)
-        for patch in patches:
-            if patch.created:
-                DiskFile(Path(patch.file)).remove_if_empty()
-        return result
+        return self._write(Intent(kind, entry.change, record), writes)
 
-    def recover(self) -> None:
-        """Finish the record of an interrupted change if all its files were written, and else roll it back."""
-        if intent := self.journal.interrupted():
-            written = [patch for patch in intent.patches if self._is_written(patch)]
-            if len(written) == len(intent.patches):
-                self.journal.append(intent)
+    def recover(self) -> str | None:
+        """Complete or roll back a change that was interrupted, and say which."""
+        if not (intent := self.journal.interrupted()):
+            return None
+        what = f"an interrupted {intent.record.cause.text if intent.kind == 'apply' else intent.kind}"
+        try:
+            if self.journal.holds(intent):
+                self.journal.intend(None)
+                self.recovered = f"completed {what}"
             else:
-                self._roll_back(written, intent.patches)
+                entry = self._settle(intent, [self._has_landed(patch) for patch in intent.patches])
+                self.recovered = f"completed {what}" if entry else f"rolled back {what}"
+        except _HalfMade as error:
+            self.recovered = f"{what} met later edits, and {error}"
+        except OrgagentError as error:
+            raise type(error)(f"{what} is not settled yet: {error.cause}", error.hint, error.file) from None
+        return self.recovered
+
+    def _reversal(self, patch: Patch, partly: bool = False) -> _Write:
+        document, base = self._read(patch)
+        if not base.version and patch.after != digest(""):
+            raise Refused("the file is gone", "put it back first", patch.file)
+        file = self.workspace.parse(document.path, base)
+        hunks = reverse(patch, file, partly)
+        after = file.with_text(apply_hunks(base.text, hunks))
+        back = make_patch(base.text, after, hunks, base.format, created=not base.version)
+        return _Write(document, base, msgspec.structs.replace(back, removes=patch.created))
 
     def _write(self, intent: Intent, writes: list[_Write]) -> Entry:
         for document, base, patch in writes:
@@ -97,37 +116,95 @@ class Writer:
             encoded("".join(hunk.new for hunk in patch.hunks), base.format, document.path)
             if base.unsaved and len(writes) > 1:
                 raise Busy("a move between files waits until both are saved", "save it and try again", document.path)
-        # A destination goes before its source, so that moved text is never in neither.
-        writes.sort(key=lambda write: sum(len(hunk.old) - len(hunk.new) for hunk in write.patch.hunks))
-        intent = msgspec.structs.replace(intent, patches=tuple(write.patch for write in writes))
+        patches = tuple(write.patch for write in writes)
+        intent = msgspec.structs.replace(intent, patches=patches, follows=self.journal.last_hash())
         self.journal.intend(intent)
-        for count, (document, base, patch) in enumerate(writes):
+        for count, write in enumerate(writes):
             try:
-                if patch.hunks:
-                    document.apply(base, patch.hunks)
-            except OrgagentError:
-                self._roll_back(intent.patches[:count], intent.patches)
-                raise
-        return self.journal.append(intent)
+                _carry_out(write)
+            except OrgagentError as error:
+                return self._after_failure(intent, count, error)
+        try:
+            return self._finish(intent)
+        except OrgagentError as error:
+            raise OrgagentError(error.cause, f"{error.hint}; {_UNSETTLED}", error.file) from None
 
-    def _is_written(self, patch: Patch) -> bool:
-        return self._digest(patch) == patch.after
+    def _after_failure(self, intent: Intent, count: int, error: OrgagentError) -> Entry:
+        failed = intent.patches[count]
+        try:
+            # The step may have had its effect, as when Emacs made the edit and its answer was lost.
+            landed = [True] * count + [digest(self._read(failed)[1].text) == failed.after]
+            entry = self._settle(intent, landed + [False] * (len(intent.patches) - len(landed)))
+        except OrgagentError as second:
+            then = second if isinstance(second, _HalfMade) else _UNSETTLED
+            raise OrgagentError(error.cause, f"{error.hint}; {then}", error.file) from None
+        if not entry:
+            raise error
+        return entry
 
-    def _digest(self, patch: Patch) -> str:
-        return digest(_as_written(self.workspace.document(Path(patch.file)), patch).text)
-
-    def _roll_back(self, written: Sequence[Patch], patches: Sequence[Patch]) -> None:
-        # Unless each other file is just as it was, one of them may have given up its text. Two copies beat none.
-        if all(self._digest(patch) == patch.before for patch in patches if patch not in written):
-            for patch in reversed(written):
-                document = self.workspace.document(Path(patch.file))
-                base = _as_written(document, patch)
-                if digest(base.text) != patch.after:
-                    break
-                document.apply(base, inverted(patch.hunks))
-                if patch.created:
-                    DiskFile(document.path).remove_if_empty()
+    def _finish(self, intent: Intent) -> Entry:
+        entry = self.journal.append(intent)
         self.journal.intend(None)
+        return entry
+
+    def _settle(self, intent: Intent, landed: Sequence[bool | None]) -> Entry | None:
+        """Journal the change if all of it was written, and else roll it back."""
+        for patch in intent.patches:
+            DiskFile(Path(patch.file)).clear_up(partial(_is_version_of, patch))
+        states = [(patch, state) for patch, state in zip(intent.patches, landed, strict=True) if patch.hunks]
+        if all(state for _, state in states):
+            for patch in intent.patches:
+                _remove_if_emptied(patch)
+            return self._finish(intent)
+        left = [(patch, state) for patch, state in states if state is not False]
+        # A file that may have given up text, and cannot be given it back, stops us: two copies beat none.
+        while left and left[-1][1]:
+            try:
+                reversal = self._reversal(left[-1][0])
+            except Refused:
+                break
+            _carry_out(reversal)
+            left.pop()
+        for patch in intent.patches:
+            if patch.created:
+                DiskFile(Path(patch.file)).remove_if_empty()
+        if left:
+            patches = tuple(patch for patch, _ in left)
+            record = msgspec.structs.replace(intent.record, files=tuple(patch.file for patch in patches))
+            entry = self._finish(msgspec.structs.replace(intent, record=record, patches=patches))
+            hint = "nothing is lost, but moved text may be in both places: see `orgagent log --diff`"
+            raise _HalfMade(f"change {entry.change} may be only half made", hint)
+        self.journal.intend(None)
+        return None
+
+    def _has_landed(self, patch: Patch) -> bool | None:
+        _, contents = self._read(patch)
+        if not contents.version and not (patch.created or patch.removes):
+            return None
+        return has_landed(patch, contents.text)
+
+    def _read(self, patch: Patch) -> tuple[Document, Contents]:
+        document = self.workspace.document(Path(patch.file))
+        return document, _as_written(document, patch)
+
+
+def _carry_out(write: _Write) -> None:
+    document, base, patch = write
+    if patch.hunks:
+        document.apply(base, patch.hunks)
+    _remove_if_emptied(patch)
+
+
+def _remove_if_emptied(patch: Patch) -> None:
+    if patch.removes:
+        DiskFile(Path(patch.file)).remove_if_empty()
+
+
+def _is_version_of(patch: Patch, data: bytes) -> bool:
+    try:
+        return digest(patch.format.decode(data)) in (patch.before, patch.after)
+    except UnicodeError:
+        return False
 
 
 def _as_written(document: Document, patch: Patch) -> Contents:

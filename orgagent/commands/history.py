@@ -102,6 +102,10 @@ def _revert(session: Session, request: UndoRequest, kind: Kind, standing: tuple[
     wanted = narrowing(request)
 
     def revert(writer: Writer) -> Entry:
+        if writer.recovered:  # the latest change may no longer be the one that the user has in mind
+            raise OrgagentError(
+                f"stopped before the {kind}", "see `orgagent log`, and run it again if you still want it"
+            )
         for entry in session.journal.entries(latest_only=True):
             if (
                 entry.kind in standing

@@ -1,22 +1,26 @@
 """A file on disk as a document."""
 
+import codecs
+import errno
 import os
 import re
 import stat
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from orgagent.errors import Busy, OrgagentError, Refused, Stale
+from orgagent.errors import Busy, OrgagentError, Refused
 from orgagent.org.hunks import Hunk, apply_hunks
+from orgagent.workspace import swapping
 from orgagent.workspace.document import Contents, Format, encoded
 
 MAX_BYTES = 256 * 2**20
 
 # With every code page in the running, a short Latin-1 file is taken for Vietnamese or Hebrew.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "iso8859-1", "shift_jis", "euc-jp", "gb18030", "big5", "euc-kr"]
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LOCK_OWNER = re.compile(r".*@(?P<host>.*)\.(?P<pid>\d{1,9})(?::-?\d+)?")
 
 
@@ -28,7 +32,7 @@ class DiskFile:
         data = self.read_bytes()
         if data is None:
             return Contents("", "")
-        encoding = "utf-8" if data.isascii() and b"\0" not in data else _detect(data)
+        encoding = _encoding(data)
         try:
             text = data.decode(encoding)
         except (UnicodeError, LookupError):
@@ -61,12 +65,13 @@ class DiskFile:
     def check_writable(self) -> None:
         if owner := self._lock_owner():
             raise Busy(f"Emacs ({owner}) has unsaved changes to this file", "save it and try again", self.path)
-        with suppress(FileNotFoundError):
+        with self._explained("write"), suppress(FileNotFoundError):
             status = self.path.stat()
             if not status.st_mode & 0o222 or not os.access(self.path, os.W_OK):
                 raise Refused("the file is read-only", "make it writable", self.path)
-            if status.st_nlink > 1:
-                raise Refused("the file has hard links, which a safe write would cut", "use symbolic links", self.path)
+        folder = next(folder for folder in self.path.parents if os.path.lexists(folder))
+        if not os.access(folder, os.W_OK):
+            raise Refused("the file's folder is read-only", "make it writable", self.path)
 
     def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
         old = encoded(base.text, base.format, self.path) if base.version else None
@@ -74,35 +79,17 @@ class DiskFile:
             raise Refused(f"{base.format.encoding} would not give the same bytes back", "save it as UTF-8", self.path)
         new = encoded(apply_hunks(base.text, hunks), base.format, self.path)
         with self._explained("write"):
-            self._replace(old, new)
+            swapping.replace(self.path, old, new, self.check_writable)
 
     def remove_if_empty(self) -> None:
-        if not self.read().text:
-            self.path.unlink(missing_ok=True)
+        if (contents := self.read()).version and not contents.text:
+            with self._explained("remove"):
+                swapping.replace(self.path, contents.format.encode(""), None, self.check_writable)
 
-    def _replace(self, old: bytes | None, new: bytes) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        # Writers hold the journal's lock, so one name will do, and what a crash leaves is swept up here.
-        temporary = self.path.with_name(f".{self.path.name[:60]}.orgagent-new")
-        temporary.unlink(missing_ok=True)
-        try:
-            with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as out:
-                out.write(new)
-                out.flush()
-                if old is not None:
-                    _copy_ownership(self.path, temporary)
-                os.fsync(out.fileno())
-            self.check_writable()
-            if self.read_bytes() != old:
-                raise Stale("the file changed while orgagent was working", "run the command again", self.path)
-            temporary.replace(self.path)
-        finally:
-            temporary.unlink(missing_ok=True)
-        folder = os.open(self.path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    def clear_up(self, is_known: Callable[[bytes], bool]) -> None:
+        """Remove what an interrupted write left beside the file."""
+        with self._explained("write"):
+            swapping.clear_up(self.path, is_known)
 
     def _lock_owner(self) -> str | None:
         """Who holds Emacs's lock, unless it was left by a process on this machine that has ended."""
@@ -126,12 +113,15 @@ class DiskFile:
         try:
             yield
         except OSError as error:
-            raise OrgagentError(
-                f"cannot {action} the file: {error.strerror}", "nothing was changed", self.path
-            ) from None
+            hint = "free some space" if error.errno in _NO_ROOM else "check its permissions and its disk"
+            raise OrgagentError(f"cannot {action} the file: {error.strerror}", hint, self.path) from None
 
 
-def _detect(data: bytes) -> str:
+def _encoding(data: bytes) -> str:
+    # Nearly every file is UTF-8, and loading chardet takes longer than reading a hundred of them.
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode():
+            return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet
 
     return (chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"] or "unknown").lower()
@@ -148,13 +138,3 @@ def _newline(text: str) -> str:
 
 def _version(data: bytes) -> str:
     return f"{len(data)}:{zlib.crc32(data)}"
-
-
-def _copy_ownership(source: Path, target: Path) -> None:
-    import shutil
-
-    status = source.stat()
-    with suppress(PermissionError):
-        os.chown(target, status.st_uid, status.st_gid)
-    shutil.copystat(source, target)
-    os.utime(target)

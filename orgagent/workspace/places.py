@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+INTENT = "intent"  # in the state folder while a change is being written, and after one was interrupted
+
 
 def config_file() -> Path:
     return Path(os.environ.get("ORGAGENT_CONFIG") or platformdirs.user_config_path("orgagent") / "config.toml")

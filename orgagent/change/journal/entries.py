@@ -1,0 +1,148 @@
+"""The changes that were made: append-only, chained by hash, and with the text that undo needs kept apart."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+import msgspec
+
+from orgagent.change.journal.database import Database
+from orgagent.change.journal.records import EVENT_MEMORY, Cause, Entry, Intent, Kind, Record
+from orgagent.change.patches import Patch
+from orgagent.digest import digest
+
+MAX_BYTES = 100 * 2**20  # of records and undo text; past it the oldest entries go
+MAX_REJECTIONS = 100_000
+FORGOTTEN = "(forgotten)"
+
+
+def _seal(record: bytes) -> str:
+    return digest(record.decode(errors="replace"), length=32)
+
+
+def _link(previous: str, kind: str, change: int, seal: str) -> str:
+    return digest(previous, kind, str(change), seal, length=32)
+
+
+def patch_checksum(file: object, packed: bytes = b"") -> int:
+    """A sum, so that the name's part can be changed alone when the file is renamed."""
+    return zlib.crc32(str(file).encode()) + zlib.crc32(packed)
+
+
+class Entries(Database):
+    def last_hash(self) -> str:
+        return next((link for (link,) in self.query("SELECT hash FROM entries ORDER BY id DESC LIMIT 1")), "")
+
+    def holds(self, intent: Intent) -> bool:
+        """Whether the latest entry is this one."""
+        latest = next(self.entries(), None)
+        return latest is not None and latest.record == intent.record and self.last_hash() != intent.follows
+
+    def append(self, intent: Intent) -> Entry:
+        record = msgspec.json.encode(intent.record)
+        patches = [(patch.file, msgspec.msgpack.encode(patch)) for patch in intent.patches]
+        keys = [(item.key,) for item in intent.record.items]
+        with self.transaction() as db:
+            latest = db.execute("SELECT id, hash, bytes_so_far FROM entries ORDER BY id DESC LIMIT 1").fetchone()
+            last, previous, size = latest or (0, "", 0)
+            # In a new journal, the number of a change from the old one would mean another.
+            change = intent.change if previous == intent.follows else None
+            entry = Entry(last + 1, intent.kind, change or last + 1, intent.record)
+            link = _link(previous, entry.kind, entry.change, seal := _seal(record))
+            size += len(record) + sum(len(packed) for _, packed in patches)
+            db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, 0, ?)", (*entry[:3], record, seal, link, size))
+            rows = [(entry.id, file, packed, patch_checksum(file, packed)) for file, packed in patches]
+            db.executemany("INSERT INTO patches VALUES (?, ?, ?, ?)", rows)
+            memories = [(*row, entry.change) for row in intent.memories]
+            db.executemany("INSERT INTO memory VALUES (?, ?, ?, ?, ?, 1)", memories)
+            in_effect = entry.kind in ("apply", "redo")
+            db.execute("UPDATE memory SET in_effect = ? WHERE change = ?", (in_effect, entry.change))
+            db.executemany("DELETE FROM pending WHERE key = ?", keys)
+            if entry.kind == "undo":
+                db.executemany("INSERT OR IGNORE INTO rejections VALUES (?)", keys)
+            else:
+                db.executemany("DELETE FROM rejections WHERE key = ?", keys)
+            _trim(db, entry.id, size)
+        return entry
+
+    def entries(self, latest_only: bool = False) -> Iterator[Entry]:
+        """Newest first. With `latest_only`, the one entry of each change that says how it stands now."""
+        before = 2**62
+        table = "latest" if latest_only else "entries"
+        while rows := self.query(
+            f"SELECT id, kind, change, record FROM {table} WHERE id < ? ORDER BY id DESC LIMIT 50", before
+        ):
+            yield from (self._entry(*row) for row in rows)
+            before = rows[-1][0]
+
+    def standing(self, change: int) -> Entry | None:
+        """The last thing that happened to a change."""
+        rows = self.query("SELECT id, kind, change, record FROM latest WHERE change = ?", change)
+        return self._entry(*rows[0]) if rows else None
+
+    def _entry(self, number: int, kind: Kind, change: int, record: bytes) -> Entry:
+        if kind not in get_args(Kind) or not isinstance(change, int):
+            raise self.damaged(f"entry {number} has been altered")
+        return Entry(number, kind, change, self.decoded(record, Record))
+
+    def verify(self) -> int:
+        """Check the chain of hashes from the oldest entry that is kept, and count the entries."""
+        rows = self.query("SELECT id, kind, change, record, seal, hash, forgotten FROM entries ORDER BY id")
+        previous = "" if rows and rows[0][0] == 1 else None
+        for number, kind, change, record, seal, link, forgotten in rows:
+            self._entry(number, kind, change, record)
+            chained = previous is None or link == _link(previous, kind, change, str(seal))
+            if not chained or not (forgotten or seal == _seal(record)):
+                raise self.damaged(f"entry {number} has been altered")
+            previous = str(link)
+        return len(rows)
+
+    def patches(self, entry: int) -> list[Patch]:
+        rows = self.query("SELECT file, patch, checksum FROM patches WHERE entry = ? ORDER BY rowid", entry)
+        if not all(isinstance(data, bytes) and patch_checksum(file, data) == stored for file, data, stored in rows):
+            raise self.damaged(f"the text of entry {entry} has been altered")
+        return [msgspec.structs.replace(self.decoded(data, Patch, packed=True), file=file) for file, data, _ in rows]
+
+    def memories(self, file: str, task: str, name: str) -> list[tuple[int, str]]:
+        """The changes in effect that remembered a value, newest first."""
+        return self.query(
+            "SELECT change, value FROM memory WHERE file = ? AND task = ? AND name = ? AND in_effect "
+            "ORDER BY change DESC",
+            *(file, task, name),
+        )
+
+    def forget(self, entries: Sequence[Entry]) -> int:
+        """Drop all text of these entries, and keep who did what, where and when. Count those that had any."""
+        with self.transaction() as db:
+            rows = [(msgspec.json.encode(_without_words(entry.record)), entry.id) for entry in entries]
+            done = db.executemany("UPDATE entries SET record = ?, forgotten = 1 WHERE id = ? AND NOT forgotten", rows)
+            db.executemany("DELETE FROM patches WHERE entry = ?", [(entry.id,) for entry in entries])
+            _drop_spent_memories(db)
+        self.query("VACUUM")
+        return max(done.rowcount, 0)
+
+
+def _without_words(record: Record) -> Record:
+    items = tuple(msgspec.structs.replace(item, title="", reason=FORGOTTEN) for item in record.items)
+    return Record(record.time, Cause(FORGOTTEN, record.cause.file, record.cause.task), items, record.files)
+
+
+def _trim(db: sqlite3.Connection, latest: int, size: int) -> None:
+    """Keep within the bounds. Going a tenth below them makes this rare, and the latest entry always stays."""
+    db.execute("DELETE FROM rejections WHERE rowid <= (SELECT max(rowid) FROM rejections) - ?", (MAX_REJECTIONS,))
+    (oldest,) = db.execute("SELECT bytes_so_far FROM entries ORDER BY id LIMIT 1").fetchone()
+    if size - oldest > MAX_BYTES:
+        db.execute("DELETE FROM entries WHERE bytes_so_far < ? AND id < ?", (size - 0.9 * MAX_BYTES, latest))
+        db.execute("DELETE FROM patches WHERE entry < (SELECT min(id) FROM entries)")
+        _drop_spent_memories(db)
+
+
+def _drop_spent_memories(db: sqlite3.Connection) -> None:
+    """Of the changes that can no longer be undone or redone, only the last word on each task still matters."""
+    final = "NOT IN (SELECT change FROM latest WHERE NOT forgotten)"
+    db.execute(f"DELETE FROM memory WHERE change {final} AND (NOT in_effect OR name = ?)", (EVENT_MEMORY,))
+    db.execute(
+        f"DELETE FROM memory WHERE change {final} AND (file, task, name, change) NOT IN "
+        f"(SELECT file, task, name, max(change) FROM memory WHERE change {final} GROUP BY file, task, name)"
+    )

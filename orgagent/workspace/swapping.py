@@ -1,0 +1,199 @@
+"""Replace a file's bytes all at once, and never over a write that someone else has made meanwhile.
+
+Checking a file and then renaming another onto it leaves a window in which a save is lost. So the two trade places,
+and the check is made again on the displaced one, which nobody can reach by name any more. If it has changed, they
+trade back. Whatever is left under the spare name is removed only once it is known to hold nothing of the user's.
+"""
+
+import errno
+import fcntl
+import os
+import signal
+import sys
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+from orgagent.errors import Busy, Refused, Stale
+
+CONFLICT_MARK = ".orgagent-conflict-"
+
+_EXCHANGE = 2
+_RENAME, _NO_REPLACE = ("renameatx_np", 4) if sys.platform == "darwin" else ("renameat2", 1)
+_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
+_RELINK_ATTEMPTS = 20
+
+
+def replace(path: Path, old: bytes | None, new: bytes | None, last_check: Callable[[], None]) -> None:
+    """Turn `old` into `new`, where None is no file, or raise Stale or Busy. Callers hold the journal's lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    clear_up(path, lambda data: data in (old, new))
+    fresh, spare = _names(path)
+    try:
+        _write(fresh, new or b"", like=path if old is not None else None)
+        can_swap = _swap_is_possible(fresh, spare)
+        last_check()
+        if can_swap and _is_being_written(path):
+            raise Busy("another program is writing this file", "try again when it has finished", path)
+        if _read(path) != old:
+            raise _stale(path)
+        if not can_swap:
+            _rename_over(fresh, path)
+        elif old is None:
+            _rename(spare, path, _NO_REPLACE)
+        elif new is not None and not _swap_in(spare, path, old):
+            raise _stale(path)
+        if new is None:
+            path.replace(spare)
+        _sync(path.parent)
+    except (FileNotFoundError, FileExistsError):  # as while Emacs renames the file to make its backup
+        raise _stale(path) from None
+    finally:
+        clear_up(path, lambda data: data in (old, new))
+
+
+def clear_up(path: Path, is_known: Callable[[bytes], bool]) -> None:
+    """Deal with what a replacement has left, whether it was finished or not. Unknown text is kept as a conflict."""
+    fresh, spare = _names(path)
+    fresh.unlink(missing_ok=True)
+    if (data := _read(spare)) is None:
+        return
+    if _is_being_written(spare) or not (is_known(data) or (_read(path) or b"").startswith(data)):
+        stamp = time.strftime("%Y%m%d-%H%M%S")
+        names = (path.with_name(f"{path.stem[:50]}{CONFLICT_MARK}{stamp}-{n}{path.suffix}") for n in count(1))
+        spare.rename(next(name for name in names if not name.exists()))
+    elif spare.stat().st_nlink > 1 and path.exists():
+        _relink(spare, path)
+    else:
+        spare.unlink()
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace one of orgagent's own files, durably. Nobody else may write it at the same time."""
+    fresh = path.with_name(path.name + ".new")
+    fresh.unlink(missing_ok=True)
+    _write(fresh, data)
+    fresh.replace(path)
+    _sync(path.parent)
+
+
+def _names(path: Path) -> tuple[Path, Path]:
+    """The first may be half written, and so can always be dropped. The second may hold the user's last save."""
+    stem = f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}.orgagent"
+    return path.with_name(f"{stem}-new"), path.with_name(f"{stem}-spare")
+
+
+def _write(path: Path, data: bytes, like: Path | None = None) -> None:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as out:
+        out.write(data)
+        out.flush()
+        if like:
+            import shutil
+
+            status = like.stat()
+            with suppress(PermissionError):
+                os.chown(path, status.st_uid, status.st_gid)
+            shutil.copystat(like, path)
+            os.utime(path)
+        os.fsync(out.fileno())
+
+
+def _swap_is_possible(fresh: Path, spare: Path) -> bool:
+    """Try it on two files of our own. If it works, the new text is left under the spare name."""
+    spare.touch(0o600)
+    try:
+        _rename(fresh, spare, _EXCHANGE)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+        return False
+    return True
+
+
+def _swap_in(spare: Path, path: Path, expected: bytes) -> bool:
+    with spare.open("r+b") as ours:
+        with suppress(OSError):
+            _lease(ours, exclusive=True)
+        _rename(spare, path, _EXCHANGE)
+        if not _is_being_written(spare) and spare.read_bytes() == expected:
+            return True
+        _rename(spare, path, _EXCHANGE)
+        # Whoever opened ours just now is held by the lease, and must find the text that won.
+        _overwrite(ours, path.read_bytes())
+        return False
+
+
+def _relink(spare: Path, path: Path) -> None:
+    """The displaced file has other names. Give it the new text, and its own name back."""
+    for _ in range(_RELINK_ATTEMPTS):
+        data = path.read_bytes()
+        with spare.open("r+b") as linked:
+            _overwrite(linked, data)
+        if _swap_in(spare, path, data):
+            _sync(path.parent)
+            clear_up(path, data.__eq__)
+            return
+    raise Busy("another program keeps writing this file", "try again when it has finished", path)
+
+
+def _overwrite(file: BinaryIO, data: bytes) -> None:
+    # Emptied first, it is at all times a beginning of the data, which `clear_up` knows to be harmless.
+    file.truncate(0)
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _rename_over(fresh: Path, path: Path) -> None:
+    if path.exists() and path.stat().st_nlink > 1:
+        raise Refused("on this file system, a safe write would cut the file's hard links", "use symbolic links", path)
+    fresh.replace(path)
+
+
+def _rename(source: Path, target: Path, flag: int) -> None:
+    import ctypes
+
+    call = getattr(ctypes.CDLL(None, use_errno=True), _RENAME, None)
+    # With absolute paths, the two folder descriptors are not used.
+    if not call or call(-1, bytes(source.absolute()), -1, bytes(target.absolute()), flag):
+        number = ctypes.get_errno() if call else errno.ENOSYS
+        raise OSError(number, os.strerror(number))
+
+
+def _lease(file: BinaryIO, exclusive: bool) -> None:
+    """Linux grants a lease only while nobody writes the file, and makes others wait for it until we close."""
+    if sys.platform == "linux":
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual signal, that someone waits, would end us
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK if exclusive else fcntl.F_RDLCK)
+
+
+def _is_being_written(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            _lease(file, exclusive=False)
+    except OSError as error:
+        return error.errno == errno.EAGAIN
+    return False
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _stale(path: Path) -> Stale:
+    return Stale("the file changed while orgagent was working", "run the command again", path)
