@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from orgagent.errors import Busy, Cancelled, ModelUnavailable, Stale
+from orgagent.errors import Busy, Cancelled, ModelUnavailable, OrgagentError, Stale
 from orgagent.workspace import places
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Snapshot, Workspace
@@ -45,6 +45,7 @@ class Session:
     unattended: bool = False  # whether the daily cap on tokens holds
     on_owner: Callable[[Callable[[], Any]], Any] = _directly  # runs work on the thread that owns the workspace
     progress: Callable[[str], None] = lambda _: None
+    warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
     daemon_activity: "Callable[[], Activity | None]" = lambda: None
     for_program: bool = False  # the result is read as JSON, so nothing is left out for brevity
@@ -70,6 +71,11 @@ class Session:
         return datetime.combine(self.today, now.time()) if self.today else now
 
     def read(self, roots: Sequence[Path]) -> Snapshot:
+        if (places.state_folder() / places.INTENT).exists():  # a change is half written, or its writer was killed
+            try:
+                self.write(lambda _: None)
+            except OrgagentError as error:
+                self.warn(str(error))
         snapshot: Snapshot = self.on_owner(lambda: self.workspace.snapshot(roots))
         return snapshot
 
@@ -88,7 +94,8 @@ class Session:
                 raise Cancelled("cancelled")
             with self.journal.locked():
                 writer = Writer(self.workspace, self.journal)
-                writer.recover()
+                if recovered := writer.recover():
+                    self.warn(recovered)
                 return work(writer)
 
         deadline = time.monotonic() + self.patience

@@ -19,35 +19,19 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
 from orgagent.plan.task import UNQUOTABLE_TAGS, PlanFile, Task
 
-CONTEXT = ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS")
-
-_MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
-_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+CONTEXT = tuple(f"ARCHIVE_{name}" for name in ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS"))
+_REPLACED = [f"property {name}" for name in CONTEXT]
 
 
 def why_it_must_stay(forest: Forest, task: Task) -> str | None:
     """What archiving the subtree would break."""
-    text = task.file.text[task.start : task.subtree_end]
     destination = archive_location(task).path
     for node in task.subtree:
         if node.is_protected:
             return "it is closed to orgagent"
         if node.repeats:
             return "it repeats"
-        if "CLOCK:" in text and node.is_clocked_in:
+        if node.is_clocked_in:
             return "its clock is running"
     if task.parent and any(tag.lower() in UNQUOTABLE_TAGS for tag in task.parent.all_tags):
         return "it would leave the tag that keeps it private"
@@ -67,19 +51,18 @@ class Archive(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         children = [draft.task(child) for child in self.children]
+        time = format_moment(draft.now)
         for child in children:
             if reason := why_it_must_stay(draft.forest, child):
                 raise Refused(f'"{child.name}" cannot be archived: {reason}', "", child.file.path, child.line)
             node = draft.node(child)
             draft.place(_destination(draft, child), [(node, None)])
-            entry = draft.edit(node, (f"property ARCHIVE_{name}" for name in CONTEXT))
-            for name, value in _context(child, format_moment(draft.now)).items():
-                if value:
-                    entry.set_property(f"ARCHIVE_{name}", value)
+            entry = draft.edit(node, _REPLACED)
+            entry.set_properties({name: value for name, value in _context(child, time).items() if value})
         if self.summary:
             leaving = set(children)
             positions = [position for position, child in enumerate(host.children) if child in leaving]
-            batch = _batch({f"ARCHIVE_{k}": v for k, v in _context(children[0], format_moment(draft.now)).items()})
+            batch = _batch(_context(children[0], time))
             entry = draft.edit(draft.node(host))
             entry.remove_notes("summary")
             entry.put_note("archived", f"{batch}@{_ranges(positions)}", self.summary, replace=False)
@@ -95,9 +78,7 @@ class Restore(Operation, frozen=True):
         for source, entries in reversed(archived_children(draft.forest, host)):
             draft.place(parent, [(draft.node(task), position) for task, position in entries])
             for task, _ in entries:
-                entry = draft.edit(draft.node(task), (f"property ARCHIVE_{name}" for name in CONTEXT))
-                for name in CONTEXT:
-                    entry.set_property(f"ARCHIVE_{name}", None)
+                draft.edit(draft.node(task), _REPLACED).set_properties(dict.fromkeys(CONTEXT))
             draft.edit(parent).remove_notes("archived", source)
 
 
@@ -140,16 +121,20 @@ class _Batches:
 
 def _context(task: Task, time: str) -> dict[str, str]:
     assert task.parent
-    path, home = task.file.path, Path.home()
     inherited = [tag for tag in task.parent.all_tags if tag not in task.tags]
-    file = f"~/{path.relative_to(home)}" if path.is_relative_to(home) and home.name else str(path)
+    file = task.file.derived(_abbreviated)
     values = (time, file, "/".join(task.parent.path), category(task), task.keyword or "", " ".join(inherited))
     return dict(zip(CONTEXT, values, strict=True))
 
 
+def _abbreviated(file: PlanFile) -> str:
+    path, home = file.path, Path.home()
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) and home.name else str(path)
+
+
 def _batch(properties: dict[str, str]) -> str:
     """Names the entries that left one parent together, whatever that parent is called later."""
-    time, file, path = (properties.get(f"ARCHIVE_{name}", "") for name in CONTEXT[:3])
+    time, file, path = (properties.get(name, "") for name in CONTEXT[:3])
     return digest(time, Path(file).name, path, length=6)
 
 
@@ -189,4 +174,5 @@ def _heading(draft: Draft, file: PlanFile, heading: str) -> Node:
 
 
 def _date_titles(day: date) -> tuple[str, str, str]:
-    return str(day.year), f"{day.isoformat()[:7]} {_MONTHS[day.month - 1]}", f"{day} {_WEEKDAYS[day.weekday()]}"
+    # In English, since Python leaves the locale for times alone.
+    return str(day.year), f"{day:%Y-%m %B}", f"{day} {day:%A}"

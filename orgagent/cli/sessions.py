@@ -21,7 +21,7 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
         daemon = connect(address)
         remote = daemon and Remote(daemon)
     workspace = Workspace(config, remote.document) if remote else Workspace(config)
-    session = Session(config, workspace, today, progress=terminal.progress)
+    session = Session(config, workspace, today, progress=terminal.progress, warn=terminal.complain)
     if remote:
         session.daemon_activity = remote.activity
     try:

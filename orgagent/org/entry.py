@@ -1,7 +1,7 @@
 """The splicing writer: edits to one headline's own text, each touching only what it must."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from orgagent.org import syntax
 from orgagent.org.blocks import containers
@@ -91,22 +91,28 @@ class Entry:
         self._splice(start, end, line)
 
     def set_property(self, name: str, value: str | None) -> None:
-        """Set a property, replacing its `NAME+` lines too. Removing the last one removes the drawer."""
+        self.set_properties({name: value})
+
+    def set_properties(self, values: Mapping[str, str | None]) -> None:
+        """Set properties, replacing their `NAME+` lines too. Removing the last one removes the drawer."""
         start, end = self._meta
         drawer = syntax.PROPERTY_DRAWER.match(self.text, start, end)
         indent = self._indent_at(start) if drawer else self.indent
-        line = "" if value is None else f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"
-        if not drawer:
-            self._splice(start, start, line and f"{indent}:PROPERTIES:\n{line}{indent}:END:\n")
-            return
+        lines = {
+            name.upper(): "" if value is None else f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"
+            for name, value in values.items()
+        }
         inner = ""
-        for old in syntax.PROPERTY.finditer(drawer[1]):
-            if old[1].upper().rstrip("+") == name.upper():
-                inner, line = inner + line, ""
+        for old in syntax.PROPERTY.finditer(drawer[1] if drawer else ""):
+            if (name := old[1].upper().rstrip("+")) in lines:
+                inner, lines[name] = inner + lines[name], ""
             else:
                 inner += old[0]
-        if inner + line or not drawer[1]:
-            self._splice(*drawer.span(1), inner + line)
+        inner += "".join(lines.values())
+        if not drawer:
+            self._splice(start, start, inner and f"{indent}:PROPERTIES:\n{inner}{indent}:END:\n")
+        elif inner or not drawer[1]:
+            self._splice(*drawer.span(1), inner)
         else:
             self._splice(start, end, "")
 

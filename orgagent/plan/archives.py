@@ -19,11 +19,15 @@ def archive_location(task: Task) -> Location:
     file = task.file
     stated = task.inherited("ARCHIVE") or file.settings.first("ARCHIVE")
     written = stated or file.settings.defaults.archive_location
-    target, separator, heading = (part.strip() for part in written.replace("%s", file.path.name).partition("::"))
-    if not separator:
+    if "::" not in written:
         raise Refused(f"the archive location {written!r} has no '::'", f"write {written}::", file.path, task.line)
+    return file.derived(_location, written, not stated)
+
+
+def _location(file: PlanFile, written: str, trusted: bool) -> Location:
+    target, _, heading = (part.strip() for part in written.replace("%s", file.path.name).partition("::"))
     path = Path(os.path.normpath(file.path.parent / Path(target).expanduser())) if target else file.path
-    return Location(path, heading, trusted=not stated)
+    return Location(path, heading, trusted)
 
 
 def archive_locations(file: PlanFile) -> set[Location]:

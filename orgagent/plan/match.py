@@ -129,7 +129,7 @@ def property_value(task: Task, name: str) -> str | None:
         case "TODO":
             return task.keyword
         case "ITEM":
-            return task.title
+            return f"COMMENT {task.title}".rstrip() if task.commented else task.title
         case "PRIORITY":
             return task.priority or task.file.default_priority
         case "CATEGORY":

@@ -68,12 +68,14 @@ def web_links(task: Task) -> list[str]:
 
 
 def closed_on(task: Task) -> date | None:
+    if stamped := task.day("CLOSED"):
+        return stamped
     logged = (
         entry.when.date()
         for entry in reversed(task.prose.log)
         if entry.when and entry.state and entry.state == task.keyword
     )
-    return task.day("CLOSED") or next(logged, None)
+    return next(logged, None)
 
 
 def worked_on(task: Task) -> list[date]:

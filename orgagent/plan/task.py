@@ -20,6 +20,7 @@ T = TypeVar("T")
 PRIVATE_TAGS = frozenset({"private", "crypt"})
 UNQUOTABLE_TAGS = PRIVATE_TAGS | {"noexport"}
 
+RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
 _STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked)):")
@@ -128,7 +129,8 @@ class Task(Headline):
 
     @property
     def is_clocked_in(self) -> bool:
-        return any(record.minutes is None for record in clocks(self.body))
+        maybe = RUNNING_CLOCK.search(self.outline.text, self.start, self.end)
+        return bool(maybe) and any(record.minutes is None for record in clocks(self.body))
 
     @property
     def users_text(self) -> str:

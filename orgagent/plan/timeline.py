@@ -18,12 +18,11 @@ from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
 from orgagent.plan.dependencies import Constraints, Graph
 from orgagent.plan.forest import Forest
 from orgagent.plan.network import Event, Network
-from orgagent.plan.task import PlanFile, Task
+from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
 
 NEVER = datetime.max
 SET_ASIDE = frozenset({"waiting", "someday", "cancelled"})
 _PRIORITY = re.compile(r"\[#(\d{1,2}|\w)\]")
-_RUNNING_CLOCK = re.compile(r"CLOCK: \[[^]\n]{10,40}\](?!-)")
 _MOST_UNBLOCKED = 10**6
 _RANK = itemgetter(0, 1, 2)
 _Ranked = tuple[datetime, int, int, Task]
@@ -59,7 +58,7 @@ class Part:
         due, unblocks = self.due.get, self.unblocks.get
         self.ready = sorted(((due(t, NEVER), priority_rank(t), -unblocks(t, 0), t) for t in ready), key=_RANK)
         self.active = [entry for entry in self.ready if entry[3].status == "active"]
-        running = {task for file in files for task in file.matching(_RUNNING_CLOCK) if task.is_clocked_in}
+        running = {task for file in files for task in file.matching(RUNNING_CLOCK) if task.is_clocked_in}
         self.clocked = [task for task in ready if task in running] if running else []
 
     @lazy
