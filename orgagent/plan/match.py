@@ -22,6 +22,7 @@ _KEYWORD_TERM = re.compile(r"&?(?P<sign>[-+:]?)(?P<word>\{[^}]+\}|[^-+|&{]+)")
 _QUOTED_OR_SLASH = re.compile(r'"[^"]*"|\{[^}]*\}|(/+)(?!=)')
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _STAMP_INSIDE = re.compile(r"\d{4}-\d\d-\d\d[^]>]*")
+_PRIORITY = re.compile(r"\[#([A-Z0-9]+)\]")  # anywhere in the line, as after a keyword that Org does not know
 _RELATIVE = re.compile(r"<([-+]\d{1,5})([hdwmy])>")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 31 * 24, "y": 365.25 * 24}
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
@@ -131,7 +132,7 @@ def property_value(task: Task, name: str) -> str | None:
         case "ITEM":
             return f"COMMENT {task.title}".rstrip() if task.commented else task.title
         case "PRIORITY":
-            return task.priority or task.file.default_priority
+            return found[1] if (found := _PRIORITY.search(task.heading)) else task.file.default_priority
         case "CATEGORY":
             return category(task)
         case "FILE":

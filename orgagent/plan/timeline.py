@@ -81,7 +81,7 @@ class Part:
             if task.index < aside_until:
                 continue
             later = planning and (day_of(planning.get("SCHEDULED")) or today) > today
-            if later or task.status in SET_ASIDE or (task.open_below and _is_settled(task)):
+            if later or task.status in SET_ASIDE or (task.open_below and is_settled(task)):
                 aside_until = task.stop
             elif task.open_below:
                 if task in stated and not task.is_closed and graph.outside(task):
@@ -115,7 +115,7 @@ class Part:
                 latest[event] = moment - timedelta(seconds=round(86400 * min(days, moment.toordinal() - 2))), task
 
 
-def _is_settled(group: Task) -> bool:
+def is_settled(group: Task) -> bool:
     """Whether the open work under it is no longer wanted."""
     return ":" in group.heading and (group.is_cancelled or (group.has_tag(ONE_OF) and winner(group) is not None))
 
