@@ -26,6 +26,7 @@ class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     directory: str | None = None  # where they run
     jobs: _Count = 1
     attempts: _Count = 3  # of one worker at one task
+    max_attempts: _Count = 10  # that a task may ask for
     budget: Annotated[int, msgspec.Meta(ge=300)] = 2000  # tokens of one context or reply
     claim_seconds: _Seconds = 1800
     step_seconds: _Seconds = 1800

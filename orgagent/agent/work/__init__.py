@@ -1,0 +1,1 @@
+"""Carrying a plan out: claims, workers, checks and repair. `work` and the agents share it."""

@@ -1,0 +1,72 @@
+"""One turn at one task: its worker, and then its checks. This runs apart from the plan and the journal."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from orgagent.agent.work.ledger import Claim
+from orgagent.agent.work.processes import Ran, run_command
+from orgagent.knowhow.readiness import answer_wanted
+from orgagent.plan.context import briefing
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+from orgagent.tokens import clip, count_tokens
+from orgagent.workspace.bindings import WorkSettings
+
+AGENT_VARIABLE = "ORGAGENT_AGENT"
+
+
+@dataclass(eq=False)
+class Job:
+    claim: Claim
+    forest: Forest  # as it was when the task was taken
+    task: Task
+    settings: WorkSettings
+    checks: Sequence[str]
+    worker: str | None = None  # None if only the checks are to run
+    attempt: int = 1
+    unknown: bool = False  # the checks are to find out what came of an earlier attempt
+    said: str = ""  # what an agent, or an earlier worker, claimed
+    context: str = ""
+    stop: threading.Event = field(default_factory=threading.Event)
+    revoked: str = ""  # why its result no longer counts
+
+
+class Turn(NamedTuple):
+    work: Ran | None
+    checks: dict[str, Ran]  # up to the first that did not pass
+
+
+def take_turn(job: Job, locks: Sequence[int] = ()) -> Turn:
+    given = variables(job.task) | {"ORGAGENT_ATTEMPT": str(job.attempt), AGENT_VARIABLE: job.claim.holder}
+    work, checks = None, {}
+    if job.worker and job.claim.expires is None:  # an agent has done its own work
+        work = run_command(job.settings.workers[job.worker], job.context, given, job.settings, job.stop, locks)
+    for name in job.checks if work is None or work.succeeded else ():
+        check = job.settings.check(name)
+        assert check
+        checks[name] = run_command(check.run, "", given, job.settings, job.stop, locks)
+        if not checks[name].succeeded:
+            break
+    return Turn(work, checks)
+
+
+def context_for(forest: Forest, task: Task, budget: int) -> str:
+    question = f"\n{clip(wanted, 80)}\n" if (wanted := answer_wanted(task)) else ""
+    return briefing(forest, task, budget - count_tokens(question)).text + question
+
+
+def variables(task: Task) -> dict[str, str]:
+    """The only way, besides standard input, that a plan's text reaches a command."""
+    values = {
+        "ORGAGENT_TASK": handle(task),
+        "ORGAGENT_TITLE": task.name[:1000],
+        "ORGAGENT_FILE": str(task.file.path),
+    }
+    return {name: value.replace("\0", "") for name, value in values.items()}
+
+
+def handle(task: Task) -> str:
+    """A name for --task that holds while lines come and go."""
+    return task.key.removeprefix("id:")[:1000]

@@ -1,0 +1,44 @@
+"""What to do next at a task, from its events alone. A replay asks the same questions of the same events."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from orgagent.agent.work.ledger import Event
+from orgagent.plan.failures import times
+
+_AWAITING_A_CHECK = ("running", "claimed", "unknown")
+_SETTLING = ("refuted", "attempt", "done", "failed", "cancelled", "review")
+
+
+class Move(NamedTuple):
+    kind: Literal["retry", "change", "failed"]
+    worker: int  # the place among the task's workers of the one to use
+    reason: str = ""
+
+
+def failed_attempts(history: Sequence[Event], content: str) -> list[str]:
+    """The signatures of those since the task was last closed or given up, at the task as it now reads."""
+    start = max((place for place, event in enumerate(history) if event.kind in ("done", "failed")), default=-1)
+    return [each.signature for each in history[start + 1 :] if each.kind == "attempt" and each.content == content]
+
+
+def next_move(signatures: Sequence[str], workers: Sequence[str], limit: int) -> Move:
+    """Try again while the failure changes and attempts are left, then the next worker, and then give up."""
+    move, seen = Move("retry", 0), []
+    for signature in signatures:
+        repeated = signature in seen
+        seen.append(signature)
+        if signature and not repeated and len(seen) < limit:
+            move = Move("retry", move.worker, f"attempt {len(seen) + 1} of {limit}")
+            continue
+        spent = "nothing has changed since an earlier attempt" if repeated else f"it failed {times(len(seen))}"
+        if move.worker + 1 >= len(workers):
+            return Move("failed", move.worker, spent)
+        move, seen = Move("change", move.worker + 1, f"{spent}, so {workers[move.worker + 1]} takes over"), []
+    return move
+
+
+def unverified(history: Sequence[Event]) -> Event | None:
+    """The last word on an attempt whose outcome has not been judged."""
+    last = next((event for event in reversed(history) if event.kind in _AWAITING_A_CHECK + _SETTLING), None)
+    return last if last and last.kind in _AWAITING_A_CHECK else None

@@ -1,0 +1,122 @@
+"""After a step: summarise and audit, or mend the smallest part of the plan that lets the work go on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from orgagent.agent.catalogue import built_in
+from orgagent.agent.reactions import react
+from orgagent.agent.runner import run_skill
+from orgagent.agent.work.ledger import Decided
+from orgagent.agent.work.ledger import Event as Recorded
+from orgagent.agent.work.site import Site, afresh
+from orgagent.agent.work.steps import Anchor, anchor, is_unwanted, locate, options_left
+from orgagent.api import Proposal, SetState, Task
+from orgagent.change.journal import Cause
+from orgagent.change.refs import resolve
+from orgagent.errors import Stale
+from orgagent.plan.alternatives import ONE_OF
+from orgagent.plan.forest import Forest
+from orgagent.plan.milestones import Event
+
+
+def follow_up(site: Site, event: Recorded) -> None:
+    """Doing it twice does no harm, so it is done again after a kill."""
+    place = Anchor(event.file, event.task, event.content, "")
+    if event.kind == "done":
+        afresh(lambda: _after_success(site, place))
+    elif event.kind == "failed":
+        afresh(lambda: _after_failure(site, place))
+
+
+def _after_success(site: Site, place: Anchor) -> None:
+    forest, scope = site.plan()
+    if (task := locate(forest, place)) is None or not task.is_closed:
+        return
+    reached = [task] if task.is_milestone else []
+    reached += (node for node in task.lineage() if not node.status and node.is_finished)
+    _react(site, forest, scope, [Event("done", task), *(Event("milestone", node) for node in reached)])
+    if any(node.has_tag(ONE_OF) and node.open_below for node in task.lineage()):
+        prune(site)
+
+
+def _after_failure(site: Site, place: Anchor) -> None:
+    _replan(site, place)
+    forest, scope = site.plan()
+    task = locate(forest, place)
+    if task and task.status == "failed" and (option := _replaceable_option(task, scope)) and option.status != "failed":
+        _replan(site, anchor(site.write(option, "failed", f"Failed: its step {task.label(option)} failed")))
+
+
+def _replan(site: Site, place: Anchor) -> None:
+    forest, scope = site.plan()
+    if (task := locate(forest, place)) and task.status == "failed":
+        _react(site, forest, scope, [Event("failure", task)])
+
+
+def _replaceable_option(task: Task, scope: Sequence[Task]) -> Task | None:
+    """The nearest branch around a task for which there is another alternative."""
+    for node in task.lineage():
+        if node in scope or not node.parent:
+            break
+        if node.parent.has_tag(ONE_OF) and any(other is not node for other in options_left(node.parent)):
+            return node
+    return None
+
+
+def prune(site: Site) -> bool:
+    """Cancel what is left open in branches that are no longer wanted, so that their parents can close."""
+    forest, scope = site.plan()
+    if not any(task.is_open and is_unwanted(task) for top in scope for task in forest.active(top)):
+        return False
+    session = site.session
+    model, session.config = session.config, session.config.with_model("none", None)
+    try:
+        proposals = run_skill(session, built_in("prune"), forest, scope).proposals
+    finally:
+        session.config = model
+    return bool(_apply(site, forest, [each for each in proposals if is_unwanted(resolve(forest, each.task))]))
+
+
+def _react(site: Site, forest: Forest, scope: Sequence[Task], events: Sequence[Event]) -> None:
+    reactions = react(site.session, site.roots, forest, events)
+    queued = [proposal for reaction in reactions for proposal in reaction.queued]
+    skills = defaultdict(set)
+    for proposal in queued:
+        skills[proposal.task.file, proposal.task.key].add(proposal.skill)
+    for reaction in reactions:
+        site.warnings += reaction.warnings
+        _record(site, forest, "applied", reaction.applied)
+    uncontested = [each for each in queued if len(skills[each.task.file, each.task.key] - {"audit", "prune"}) < 2]
+    applied = _apply(site, forest, [each for each in uncontested if _is_part_of_the_work(forest, scope, each)])
+    _record(site, forest, "proposed", [each for each in queued if each not in applied and not each.safe])
+
+
+def _is_part_of_the_work(forest: Forest, scope: Sequence[Task], proposal: Proposal) -> bool:
+    """Asking for a plan to be carried out is consent to its own branches, methods and rules, and no more."""
+    task = resolve(forest, proposal.task)
+    if proposal.actor != "rule" or not any(node in scope for node in task.lineage()):
+        return False
+    return proposal.skill not in ("audit", "prune") or (proposal.action == "prune" and is_unwanted(task))
+
+
+def _apply(site: Site, forest: Forest, proposals: Sequence[Proposal]) -> list[Proposal]:
+    if not proposals:
+        return []
+    screened, _ = site.session.apply(site.roots, proposals, Cause(site.holder), reviewed=False)
+    _record(site, forest, "applied", screened.passed)
+    for _, error in screened.refused:
+        if isinstance(error, Stale):
+            raise error
+        site.warnings.append(str(error))
+    return screened.passed
+
+
+def _record(site: Site, forest: Forest, kind: Decided, proposals: Sequence[Proposal]) -> None:
+    for proposal in proposals:
+        states = [each for each in proposal.operations if isinstance(each, SetState) and kind == "applied"]
+        changed = {each.task.key: each.status for each in states}
+        site.record(kind, resolve(forest, proposal.task), f"{proposal.action}: {proposal.reason}", changed=changed)
+
+
+def queue(site: Site, proposals: Sequence[Proposal]) -> None:
+    site.session.journal.queue(proposals, Cause(site.holder), site.roots)

@@ -1,0 +1,109 @@
+"""A plan that is being carried out: reading it as it is now, writing to it, and recording why."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from orgagent.agent.session import Session
+from orgagent.agent.work.ledger import Event, Kind, Ledger
+from orgagent.agent.work.steps import Anchor, anchor, content, locate
+from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
+from orgagent.change.journal import Cause
+from orgagent.change.proposal import AnyOperation
+from orgagent.digest import digest
+from orgagent.errors import OrgagentError, Stale
+from orgagent.plan.forest import Forest
+from orgagent.plan.status import Status
+from orgagent.plan.timeline import Timeline, timeline
+from orgagent.workspace.bindings import WorkSettings
+
+T = TypeVar("T")
+
+SKILL = "work"  # what the journal credits
+
+_SAVE_TAKES = 0.3  # an editor that saves in place leaves the file cut short for a moment
+_TRIES = 20
+
+
+class Site:
+    def __init__(
+        self,
+        session: Session,
+        roots: Sequence[Path],
+        top: Task | None,
+        holder: str,
+        settings: Callable[[], WorkSettings],
+        tell: Callable[[Event], None] = lambda _: None,
+    ) -> None:
+        if session.config.autonomy == "propose":
+            raise OrgagentError("autonomy is `propose`, so no result could be written", "give --autonomy safe")
+        self.session, self.roots, self.holder, self.tell = session, roots, holder, tell
+        self.settings = settings  # read anew at each dispatch
+        self.ledger = Ledger(session.journal)
+        self.warnings: list[str] = []
+        self._top = anchor(top) if top else None
+        self.run = digest(*((self._top.file, self._top.key) if self._top else map(str, roots)))
+
+    def read(self) -> Forest:
+        return self.session.read(self.roots).forest
+
+    def timeline(self, forest: Forest) -> Timeline:
+        return timeline(forest, self.session.now(), self.session.config.calendar)
+
+    def find(self, wanted: Anchor) -> tuple[Forest, Task | None]:
+        forest = self.read()
+        if locate(forest, wanted) is None:
+            time.sleep(_SAVE_TAKES)
+            forest = self.read()
+        return forest, locate(forest, wanted)
+
+    def plan(self) -> tuple[Forest, list[Task]]:
+        """The files as they are now, and the subtrees to work in."""
+        if self._top is None:
+            return (forest := self.read()), forest.roots
+        forest, top = self.find(self._top)
+        if top is None:
+            raise OrgagentError("the task that was being worked on is gone", "name it again", self._top.file)
+        self._top = anchor(top)
+        return forest, [top]
+
+    def history(self, task: Task) -> list[Event]:
+        return self.ledger.history(str(task.file.path), task.key)
+
+    def record(self, kind: Kind, task: Task, text: str, **more: Any) -> Event:
+        place = str(task.file.path), task.line, task.key, "a private task" if task.is_private else task.name
+        more = {"content": content(task)} | more
+        event = Event(kind, self.session.now(), self.holder, *place, "" if task.is_private else text, **more)
+        self.ledger.record(self.run, event)
+        self.tell(event)
+        return event
+
+    def write(self, task: Task, status: Status | None, note: str, more: Sequence[AnyOperation] = ()) -> Task:
+        """Give it a note, and perhaps a status. Raises Stale if it is no longer as it was read."""
+        note = self.writable(task, note)
+        operation = SetState(ref(task), status, note) if status else AddNote(ref(task), note)
+        self.apply([propose("report", task, note, [*more, operation], basis=note, skill=SKILL)])
+        return self.find(anchor(task))[1] or task
+
+    def writable(self, task: Task, text: str) -> str:
+        """A worker may print what the file's encoding cannot hold."""
+        if text.isascii():
+            return text
+        encoding = self.session.workspace.document(task.file.path).read().format.encoding
+        return text.encode(encoding, "replace").decode(encoding)
+
+    def apply(self, proposals: Sequence[Proposal]) -> None:
+        screened, _ = self.session.apply(self.roots, proposals, Cause(self.holder), reviewed=False)
+        if screened.refused:
+            raise screened.refused[0][1]
+
+
+def afresh(work: Callable[[], T]) -> T:
+    """Do work that reads the plan and then writes to it, again if someone else got in between."""
+    for _ in range(_TRIES):
+        try:
+            return work()
+        except Stale:
+            time.sleep(0.05)
+    return work()

@@ -1,0 +1,153 @@
+"""What a plan says about carrying a task out. Nothing here reads a clock or a disk."""
+
+import re
+from datetime import datetime
+
+import msgspec
+
+from orgagent.digest import digest
+from orgagent.org.blocks import without
+from orgagent.org.notes import without_notes
+from orgagent.org.syntax import COOKIE
+from orgagent.plan.alternatives import ONE_OF, winner
+from orgagent.plan.dependencies import ORDERED
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile, Task
+from orgagent.plan.timeline import Timeline, deadline_moment
+from orgagent.plan.verification import checks_of, names_in
+from orgagent.workspace.bindings import WorkSettings
+
+DEFAULT_WORKER = "default"
+
+_NO_INSTRUCTION = frozenset({"ID", "EFFORT", "LAST_REPEAT"})
+_CHECKBOX = re.compile(r"\[[ X-]\]")
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    """Finds a task again after the file has been edited."""
+
+    file: str
+    key: str
+    content: str
+    children: str
+
+
+def anchor(task: Task) -> Anchor:
+    return Anchor(str(task.file.path), task.key, content(task), _children(task))
+
+
+def content(task: Task) -> str:
+    """A digest of what it asks for. Its state, log, tags, dates and ticks are no part of that."""
+    body = _CHECKBOX.sub("", COOKIE.sub("", without(without_notes(task.body), frozenset({":logbook"}))))
+    properties = (f"{name} {value}" for name, value in task.properties.items() if name not in _NO_INSTRUCTION)
+    return digest(task.name, *sorted(properties), *body.split())
+
+
+def _children(task: Task) -> str:
+    return digest(*(child.name for child in task.children)) if task.children else ""
+
+
+def locate(forest: Forest, wanted: Anchor) -> Task | None:
+    file = forest.derived(_files).get(wanted.file)
+    if file is None or wanted.key in file.by_key:
+        return file.by_key[wanted.key] if file else None
+    # It was moved or given an ID, or it or an ancestor was renamed.
+    same = [task for task in file.active if content(task) == wanted.content]
+    same = same or [task for task in file.active if wanted.children and _children(task) == wanted.children]
+    return same[0] if len(same) == 1 else None
+
+
+def _files(forest: Forest) -> dict[str, PlanFile]:
+    return {str(path): file for path, file in forest.files.items()}
+
+
+def workers_of(task: Task, settings: WorkSettings) -> list[str]:
+    """Each is the fallback of the one before. A group has none: its ACTION is for the tasks under it."""
+    if task.tasks_below:
+        return []
+    if named := names_in(task.inherited("ACTION")):
+        return [] if named == ["none"] else named
+    return [DEFAULT_WORKER] if DEFAULT_WORKER in settings.workers else []
+
+
+def resources_of(task: Task) -> list[str]:
+    stated = [task.file.settings.properties.get("RESOURCE"), *(n.properties.get("RESOURCE") for n in task.lineage())]
+    return sorted({name.casefold() for value in stated for name in names_in(value)})
+
+
+def attempts_at(task: Task, settings: WorkSettings) -> int:
+    return min(stated_attempts(task), settings.max_attempts) or settings.attempts
+
+
+def stated_attempts(task: Task) -> int:
+    stated = task.properties.get("ATTEMPTS", "")
+    return int(stated) if re.fullmatch(r"\d{1,9}", stated) else 0
+
+
+def unbound_check(task: Task, settings: WorkSettings) -> str | None:
+    return next((f"no check is bound to the name {n}" for n in checks_of(task) if n not in settings.checks), None)
+
+
+def unbound_worker(task: Task, settings: WorkSettings) -> str | None:
+    unbound = (name for name in workers_of(task, settings) if name not in settings.workers)
+    return next((f"no worker is bound to the name {name}" for name in unbound), None)
+
+
+def missed_deadline(task: Task, now: datetime) -> str | None:
+    for node in task.lineage():
+        if not node.is_closed and deadline_moment(node.planning.get("DEADLINE")) < now:
+            whose = "its deadline" if node is task else f"the deadline of {node.label(task)}"
+            return f"{whose}, {node.day('DEADLINE')}, has passed"
+    return None
+
+
+def is_unwanted(task: Task) -> bool:
+    """Whether it, or a branch that holds it, is cancelled or has lost to an alternative."""
+    return any(
+        node.is_cancelled or (node.parent and node.parent.has_tag(ONE_OF) and winner(node.parent) not in (None, node))
+        for node in task.lineage()
+    )
+
+
+def options_left(choice: Task) -> list[Task]:
+    return [
+        option
+        for option in choice.children
+        if (option.is_open or (option.open_below and not option.status))
+        and option.status not in ("failed", "someday")
+        and not option.is_inactive
+    ]
+
+
+def is_startable(task: Task, times: Timeline) -> bool:
+    """Stricter than `next`: alternatives are tried one at a time, and order holds below plain headings too."""
+    if not times.is_ready(task) or task.is_private or task.is_protected:
+        return False
+    for node in task.lineage():
+        if node.parent and node.parent.has_tag(ONE_OF) and node is not node.file.derived(_first_option, node.parent):
+            return False
+        ordered = node.parent and node.parent.flag(ORDERED) and not task.flag("NOBLOCKING")
+        if ordered and node.index > node.file.derived(_first_unfinished, node.parent):
+            return False
+    return True
+
+
+def _first_option(_: PlanFile, choice: Task) -> Task | None:
+    return next(iter(options_left(choice)), None)
+
+
+def _first_unfinished(_: PlanFile, parent: Task) -> int:
+    unfinished = (child for child in parent.children if (child.is_open or child.open_below) and not child.is_inactive)
+    return next((child.index for child in unfinished if not is_unwanted(child)), parent.stop)
+
+
+def doubt_about(group: Task) -> str | None:
+    """Why closed subtasks alone do not close a group that has no check."""
+    if "DONE_WHEN" in group.properties:
+        return "its tasks are closed, but no check covers its DONE_WHEN"
+    if group.has_tag(ONE_OF):
+        return None if winner(group) else "none of its alternatives was done"
+    if not any(task.status in ("done", "closed") for task in group.subtree[1:]):
+        return "none of its tasks was done"
+    given_up = any(task.is_cancelled and "orgagent: Cancelled: failed" in task.text for task in group.children)
+    return "one of its tasks was given up after failures" if given_up else None

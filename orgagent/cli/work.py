@@ -1,0 +1,64 @@
+"""`work` at a terminal: a line for each thing that happens, and a clean stop on a signal."""
+
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import click
+import msgspec
+
+from orgagent.agent.work.ledger import Event
+from orgagent.cli import options, terminal
+from orgagent.cli.lasting import lasting_session
+from orgagent.commands import working
+from orgagent.commands.replay import show_event
+
+_UNSAID = ("start", "end", "claimed", "passed", "refuted")  # the next line says as much
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@click.command(params=options.parameters(working.WorkRequest), help=working.work.__doc__)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document at the end.")
+def work(as_json: bool, **values: Any) -> int:
+    request = options.build(working.WorkRequest, values)
+    assert isinstance(request, working.WorkRequest)
+    with lasting_session(request) as (session, announce_review):
+
+        def tell(event: Event) -> None:
+            if event.kind in ("review", "proposed"):
+                announce_review()
+            if not as_json and event.kind not in _UNSAID:
+                terminal.progress("")
+                show_event(out := terminal.display(), event)
+                with suppress(OSError):  # the terminal may have gone
+                    terminal.write(out.text)
+
+        # A result is worth waiting for while the owner has unsaved changes.
+        session.patience = request.settings().max_seconds or float("inf")
+        if not sys.stderr.isatty():
+            session.progress = _waits_only()
+        handlers = [signal.signal(number, lambda *_: session.cancelled.set()) for number in _STOPPING]
+        try:
+            result = working.work(session, request, tell)
+        finally:
+            for number, handler in zip(_STOPPING, handlers, strict=True):
+                signal.signal(number, handler)
+    result.show(out := terminal.display(), request)
+    terminal.write(msgspec.json.encode(result).decode() + "\n" if as_json else out.text)
+    for warning in result.warnings:
+        terminal.complain(warning)
+    return result.exit_code(request)
+
+
+def _waits_only() -> Callable[[str], None]:
+    """With no terminal for a progress line, say once what the run waits for."""
+    said: set[str] = set()
+
+    def progress(text: str) -> None:
+        if text.startswith("waiting") and text not in said:
+            said.add(text)
+            terminal.complain(text)
+
+    return progress

@@ -1,0 +1,16 @@
+"""The checks that a task names, and the failures that are no fault of the work."""
+
+import re
+
+from orgagent.plan.task import Task
+
+NOT_A_FAULT = re.compile(r"permission denied|operation not permitted|command not found|is bound to the name", re.I)
+
+
+def names_in(value: str | None) -> list[str]:
+    return list(dict.fromkeys((value or "").replace(",", " ").split()))
+
+
+def checks_of(task: Task) -> list[str]:
+    """All of them must pass."""
+    return names_in(task.properties.get("VERIFY"))
