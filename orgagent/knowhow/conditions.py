@@ -9,6 +9,7 @@ from msgspec import Struct
 YES, NO = "yes", "no"
 PLACEHOLDER = re.compile(r"(?<!\{)\{([^\W\d][\w-]*)\}")
 Binding = Mapping[str, str]  # by the lower-case name of a parameter
+UNBOUND: Binding = {}
 
 
 class Var(Struct, frozen=True):

@@ -6,9 +6,9 @@ from typing import Any
 
 from orgagent.change.proposal import Evidence
 from orgagent.errors import OrgagentError
-from orgagent.knowhow.conditions import NO, Atom, Done, Effect, walk
+from orgagent.knowhow.conditions import Atom, Done, Effect, walk
 from orgagent.knowhow.fields import PROBLEM_FIELDS, WORLD_FIELDS, read_fields
-from orgagent.knowhow.model import MethodStep, Problem
+from orgagent.knowhow.model import ANY_ANSWER, MethodStep, Problem
 from orgagent.knowhow.notation import write_condition
 from orgagent.knowhow.records import ANSWER, is_delivered, outermost_goal
 from orgagent.knowhow.truth import after, changes, fact_of
@@ -16,7 +16,10 @@ from orgagent.knowhow.world import CONFLICTED, UNKNOWN, Fact, State, World, fact
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.dialects import Truth, delivered
 from orgagent.plan.forest import Forest
+from orgagent.plan.outcomes import outcome
 from orgagent.plan.task import PlanFile, Task
+
+_LONGEST_ANSWER = 200
 
 
 def declared(task: Task) -> MethodStep:
@@ -63,7 +66,7 @@ def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}) -> State
             # A fact without arguments, such as `visa`, speaks of the goal in which it came about and of no other.
             near = home is None or home.contains(task)
             if step.observe and (near or step.observe.arguments):
-                state = _with_answer(forest, state, finished, step.observe, authors)
+                state = _with_answer(forest, state, finished, step, authors)
             for effects in (step.start_effects, step.effects):
                 effects = tuple(effect for effect in effects if near or effect.atom.arguments)
                 state = _with_effects(state, finished, effects, "it is done, so")
@@ -95,18 +98,29 @@ def _with_effects(state: State, node: Task, effects: Sequence[Effect], verb: str
     return state.changed(values)
 
 
-def answer_of(task: Task, observed: Atom) -> str:
-    """UNKNOWN if it has none."""
-    return normal(task.properties.get(ANSWER) or task.properties.get(observed.name.upper(), ""))
+def answer_of(task: Task, step: MethodStep) -> str:
+    """Its ANSWER, or a property named after the fact, or what was said on closing it."""
+    assert step.observe
+    stated = task.properties.get(ANSWER) or task.properties.get(step.observe.name.upper())
+    if stated is None and is_answer(said := outcome(task).removesuffix("."), step):
+        return said
+    return stated or ""
 
 
-def _with_answer(forest: Forest, state: State, task: Task, observed: Atom, authors: dict[Fact, Task]) -> State:
+def is_answer(text: str, step: MethodStep) -> bool:
+    return 0 < len(text) <= _LONGEST_ANSWER and (
+        ANY_ANSWER in step.answers or normal(text) in map(normal, step.answers)
+    )
+
+
+def _with_answer(forest: Forest, state: State, task: Task, step: MethodStep, authors: dict[Fact, Task]) -> State:
     """An answer replaces what a task that it waited for has left. It conflicts with any other word on the fact."""
-    fact, value = fact_of(observed, {}), answer_of(task, observed)
+    assert step.observe
+    fact, value = fact_of(step.observe, {}), normal(answer := answer_of(task, step))
     if value == UNKNOWN:
         return state
     world, old = state.world, state.get(fact)
-    world.spelling[value] = task.properties.get(ANSWER, value) if value != NO else NO
+    world.spelling[answer.casefold()] = answer
     source = _source(task, "it found", fact, value)
     fresh = fact not in world.sources or old in (value, UNKNOWN)
     if fresh or (fact in authors and authors[fact] in _in_order(forest, [task])):

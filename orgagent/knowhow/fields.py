@@ -9,9 +9,23 @@ import msgspec
 from orgagent.errors import OrgagentError
 from orgagent.knowhow import notation
 from orgagent.knowhow.model import Guarantee
+from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.task import Task
 
 MOST_TRIES = 100
+_OTHERS = {
+    "ID",
+    "CUSTOM_ID",
+    "CATEGORY",
+    "AGENT",
+    "ACTION",
+    "VERIFY",
+    "TRIGGER",
+    "DONE_WHEN",
+    "ARCHIVE",
+    "LOSS",
+    "METHOD",
+}
 
 
 class Field(NamedTuple):
@@ -28,7 +42,7 @@ def _whole_number(text: str) -> int:
 
 def _tries(text: str) -> int:
     if not 1 <= (count := _whole_number(text)) <= MOST_TRIES:
-        raise OrgagentError(f"{count} tries are out of range", f"allow 1 to {MOST_TRIES}")
+        raise OrgagentError(f"{count} attempts are out of range", f"allow 1 to {MOST_TRIES}")
     return count
 
 
@@ -61,7 +75,7 @@ WORLD_FIELDS = {
     "WHEN": _condition("when"),
     "OBSERVE": Field("observe", notation.read_atom, notation.write_value),
     "ANSWERS": Field("answers", notation.read_words, notation.write_words),
-    "TRIES": Field("tries", _tries, str),
+    "ATTEMPTS": Field("tries", _tries, str),
     "NEEDS": _condition("needs"),
     "START_EFFECT": _effects("start_effects"),
     "WHILE": _condition("holds"),
@@ -112,3 +126,9 @@ def write_fields(value: msgspec.Struct, fields: Mapping[str, Field]) -> dict[str
         for name, field in fields.items()
         if getattr(value, field.attribute) != getattr(plain, field.attribute)
     }
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a property of this name means something else already, and so cannot hold a parameter."""
+    name = name.upper()
+    return any(name in fields for fields in (STEP_FIELDS, METHOD_FIELDS, PROBLEM_FIELDS, _OTHERS, PROPERTIES))

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from orgagent.knowhow.conditions import ALWAYS, NO, YES, Atom, Condition, Effect, Value
+from orgagent.knowhow.conditions import ALWAYS, NO, YES, Atom, Binding, Condition, Effect, Value, filled, ground
 
+ANY_ANSWER = "*"
 Guarantee = Literal["always", "retry", "may"]  # strongest first
 Kind = Literal[
     "task",  # work to do; with steps of its own, a group of them
@@ -56,6 +58,25 @@ class MethodStep(Struct, frozen=True):
             yield from step.walk()
 
 
+def grounded(step: MethodStep, binding: Binding) -> MethodStep:
+    """With values in place of its own parameters. Its steps stay as they are."""
+    return replace(
+        step,
+        title=filled(step.title, binding),
+        when=ground(step.when, binding),
+        observe=step.observe and ground(step.observe, binding),
+        needs=ground(step.needs, binding),
+        start_effects=tuple(ground(effect, binding) for effect in step.start_effects),
+        holds=ground(step.holds, binding),
+        needs_at_end=ground(step.needs_at_end, binding),
+        effects=tuple(ground(effect, binding) for effect in step.effects),
+        effort=filled(step.effort, binding),
+        duration=None if step.duration is None else ground(step.duration, binding),
+        properties={name: filled(value, binding) for name, value in step.properties.items()},
+        notes=filled(step.notes, binding),
+    )
+
+
 class Method(Struct, frozen=True):
     """`body` is the headline itself: its title names the method, and its properties go to the goal's task.
 
@@ -70,6 +91,7 @@ class Method(Struct, frozen=True):
     priority: int = 0  # higher is tried first
     interchangeable: bool = False  # the planner may choose between it and an equally good one, without asking
     primitive: bool = False  # a single step, which serves its goal directly and which the search may use
+    scope: str = ""  # names the import that it came with; its goals are for methods of the same import alone
     file: str = ""
     line: int = 0
 

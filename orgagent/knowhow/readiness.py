@@ -4,12 +4,12 @@ from orgagent.change.operations import SetProperty
 from orgagent.change.refs import ref
 from orgagent.errors import OrgagentError
 from orgagent.knowhow.conditions import ALWAYS, Condition
-from orgagent.knowhow.facts import conflict_text, declared, sources, state_at
-from orgagent.knowhow.model import MethodStep
+from orgagent.knowhow.facts import conflict_text, declared, is_answer, sources, state_at
+from orgagent.knowhow.model import ANY_ANSWER, MethodStep
 from orgagent.knowhow.notation import write_condition, write_value
 from orgagent.knowhow.records import ANSWER, has_started, is_undecided
 from orgagent.knowhow.truth import after, doubts, truth
-from orgagent.knowhow.world import State, normal
+from orgagent.knowhow.world import State
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 
@@ -67,7 +67,7 @@ def answer_wanted(task: Task) -> str | None:
     if not (step := _question(task)):
         return None
     assert step.observe
-    choices = "" if "*" in step.answers else f" ({' or '.join(step.answers)})"
+    choices = "" if ANY_ANSWER in step.answers else f" ({' or '.join(step.answers)})"
     return f"End your output with a line that holds only the value of {write_value(step.observe)}{choices}."
 
 
@@ -76,6 +76,6 @@ def answered(task: Task, output: str) -> list[SetProperty]:
     if not (step := _question(task)):
         return []
     given = output.strip().rpartition("\n")[2].strip()
-    if not given or len(given) > 200 or not ("*" in step.answers or normal(given) in map(normal, step.answers)):
+    if not is_answer(given, step):
         raise OrgagentError(f"the output ends with {given[:60]!r}, which is no answer", answer_wanted(task) or "")
     return [SetProperty(ref(task, "nothing"), ANSWER, given)]

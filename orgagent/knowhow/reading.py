@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from orgagent.errors import OrgagentError
 from orgagent.knowhow.fields import METHOD_FIELDS, STEP_FIELDS, read_fields
 from orgagent.knowhow.model import Kind, Method, MethodStep
+from orgagent.knowhow.records import IMPORTER, scope_of
 from orgagent.org.settings import Defaults, Settings
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.dialects import PROPERTIES
@@ -34,6 +35,7 @@ def method_headlines(file: PlanFile, library: bool = True) -> list[Task]:
     if library:
         groups = {above for node in tagged for above in node.lineage()}
         found.update(node for node in file.root.children if node.children and node not in groups)
+        found -= set(file.with_property(IMPORTER))
     return [
         node
         for node in sorted(found, key=lambda node: node.index)
@@ -52,7 +54,12 @@ def read_method(node: Task) -> Method:
     if body.kind == "goal" or (primitive and body.steps):
         _refuse(node, "a method cannot be tagged goal, and a single step cannot have steps", "remove the tag")
     return Method(
-        body, primitive=primitive, file=str(node.file.path), line=node.line, **read_fields(node, METHOD_FIELDS)
+        body,
+        primitive=primitive,
+        scope=scope_of(node),
+        file=str(node.file.path),
+        line=node.line,
+        **read_fields(node, METHOD_FIELDS),
     )
 
 

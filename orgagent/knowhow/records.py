@@ -1,8 +1,10 @@
 """What tasks record of the methods that they came from."""
 
+from orgagent.digest import digest
 from orgagent.plan.task import Task
 
 METHOD, VERSION, FAILED_METHODS, ANSWER = "METHOD", "METHOD_VERSION", "METHODS_FAILED", "ANSWER"
+SCOPE, IMPORTER = "METHOD_SCOPE", "IMPORTER"
 UNDECIDED = "undecided"  # in place of a method's name: the goal is broken down when more is known
 
 
@@ -17,6 +19,16 @@ def is_goal(task: Task) -> bool:
 
 def outermost_goal(task: Task) -> Task | None:
     return next(filter(is_goal, reversed(list(task.lineage()))), None)
+
+
+def scope_of(node: Task) -> str:
+    """The import that a method or a task belongs to, if any."""
+    for above in node.lineage():
+        if IMPORTER in above.properties:
+            return digest(above.name, above.properties[IMPORTER], above.properties.get("SHA256", ""), length=8)
+        if SCOPE in above.properties:
+            return above.properties[SCOPE]
+    return ""
 
 
 def is_delivered(task: Task) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from orgagent.knowhow.conditions import (
     NO,
+    UNBOUND,
     And,
     Arithmetic,
     Atom,
@@ -64,7 +65,7 @@ def _undecided(values: Sequence[str]) -> str | None:
     return next((value for value in (CONFLICTED, UNKNOWN, LATER) if value in values), None)
 
 
-def truth(condition: Condition, state: State, binding: Binding = {}) -> Truth:
+def truth(condition: Condition, state: State, binding: Binding = UNBOUND) -> Truth:
     match condition:
         case Atom():
             return _OF_VALUE.get(state.get(fact_of(condition, binding)), "satisfied")
@@ -120,7 +121,7 @@ def _compared(condition: Compare, state: State, binding: Binding) -> Truth:
     return "satisfied" if holds else "refuted"
 
 
-def doubts(condition: Condition, state: State, binding: Binding = {}) -> list[Atom | Done]:
+def doubts(condition: Condition, state: State, binding: Binding = UNBOUND) -> list[Atom | Done]:
     """The facts that leave it unknown or conflicted."""
     verdict = truth(condition, state, binding)
     found: list[Atom | Done] = []
@@ -143,10 +144,10 @@ def doubts(condition: Condition, state: State, binding: Binding = {}) -> list[At
     return list(dict.fromkeys(found))
 
 
-def changes(effects: Sequence[Effect], state: State, binding: Binding = {}) -> list[tuple[Fact, str]]:
+def changes(effects: Sequence[Effect], state: State, binding: Binding = UNBOUND) -> list[tuple[Fact, str]]:
     values = [(fact_of(effect.atom, binding), evaluate(effect.value, state, binding)) for effect in effects]
     return sorted(values, key=lambda change: change[1] != NO)
 
 
-def after(effects: Sequence[Effect], state: State, binding: Binding = {}) -> State:
+def after(effects: Sequence[Effect], state: State, binding: Binding = UNBOUND) -> State:
     return state.changed(changes(effects, state, binding)) if effects else state
