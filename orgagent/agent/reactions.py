@@ -17,6 +17,7 @@ from orgagent.plan.timeline import timeline
 
 _WORDS = {"milestone": 'milestone "{}" reached', "reopened": '"{}" reopened', "failure": '"{}" failed'}
 _WORDS |= {"done": '"{}" done', "near": '"{}" is near, and has no steps yet'}
+_WORDS |= {"drift": '"{}" has drifted from its forecast'}
 
 
 @dataclass

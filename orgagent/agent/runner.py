@@ -28,6 +28,7 @@ def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more:
     def recall(task: Task, name: str) -> str | None:
         return next((value for _, value in session.journal.memories(str(task.file.path), task.key, name)), None)
 
+    more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
     return Context(forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more)
 
 
