@@ -25,7 +25,7 @@ def ref(task: Task, relies_on: Relies = "entry") -> Ref:
 
 def resolve(forest: Forest, target: Ref) -> Task:
     file = forest.files.get(Path(target.file))
-    task = file.by_key.get(target.key) if file else None
+    task = file.keyed(target.key) if file else None
     if file and task is None and target.fingerprint:
         # It was moved, or an ancestor was renamed.
         same = [node for node in file.nodes if _fingerprint(node, target.relies_on) == target.fingerprint]

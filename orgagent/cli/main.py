@@ -18,7 +18,7 @@ from orgagent.cli.sessions import open_session
 from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Config, load_config
 
-_LONG_RUNNING = ("watch",)  # each is a click command in a module of its own name
+_LONG_RUNNING = ("watch", "work")  # each is a click command in a module of its own name
 
 
 class _Commands(click.Group):

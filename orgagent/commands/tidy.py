@@ -63,7 +63,7 @@ class _Run:
         self.session, self.request = session, request
         self.selection: Selection = select(session, request)
         self.forest = self.selection.forest
-        self.chosen = {root.file.path: root.key if root.level else None for root in self.selection.scope}
+        self.chosen = {root.file.path: root.key for root in self.selection.scope}
         self.outcome = Outcome()
         self.refused: list[str] = []
         self._stage = self._settled = 0
@@ -81,10 +81,7 @@ class _Run:
             self.refused += [str(error) for _, error in screened.refused if str(error) not in self.refused]
             self.forest = self.forest.with_files(revision.after for revision in screened.revisions)
             self._settled = len(self.outcome.proposals)
-        scope = (
-            self.forest.files[path].by_key.get(key) if key else self.forest.files[path].root
-            for path, key in self.chosen.items()
-        )
+        scope = (self.forest.files[path].keyed(key) for path, key in self.chosen.items())
         return new_context(self.session, self.forest, [root for root in scope if root])
 
     def follow(self, rule: Rule) -> bool:

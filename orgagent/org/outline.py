@@ -70,7 +70,8 @@ class Headline:
 
     @property
     def text(self) -> str:
-        return self.outline.text[self.start : self.end]
+        outline = self.outline
+        return outline.text[self.start : outline.starts[self.index + 1]]
 
     @property
     def line(self) -> int:
@@ -157,7 +158,8 @@ class Headline:
     @property
     def planning(self) -> dict[str, str]:
         """The timestamps after CLOSED, DEADLINE and SCHEDULED, as written; empty where one is malformed."""
-        line = self.level and syntax.PLANNING_LINE.match(self.outline.text, self._second_line, self.end)
+        text = self.outline.text
+        line = self.level and syntax.PLANNING_LINE.match(text, text.find("\n", self.start) + 1 or len(text))
         return {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])} if line else {}
 
     @lazy
@@ -230,7 +232,12 @@ class Outline(Generic[H]):
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
     def with_property(self, *names: str) -> list[H]:
-        # The first letters let the search pass over most colons at once.
-        initials = "".join(name[0] + name[0].lower() for name in names)
-        pattern = re.compile(rf":(?=[{initials}])(?i:{'|'.join(names)})\+?:")
-        return [node for node in self.matching(pattern) if not node.properties.keys().isdisjoint(names)]
+        return [node for node in self.matching(property_line(*names)) if not node.properties.keys().isdisjoint(names)]
+
+
+@lru_cache(maxsize=256)
+def property_line(*names: str) -> re.Pattern[str]:
+    """Finds the values of whatever looks like one of the properties, wherever it stands."""
+    # The first letters let the search pass over most colons at once.
+    initials = "".join(name[0] + name[0].lower() for name in names)
+    return re.compile(rf":(?=[{initials}])(?i:{'|'.join(names)})\+?:[ \t]*+(.*)")

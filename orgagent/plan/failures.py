@@ -4,10 +4,11 @@ import re
 
 from orgagent.org.prose import LogEntry
 from orgagent.plan.status import named_status
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 
 RETRY_AFTER_FAILURE = "Retry after a failure"
 
+_FAIL = re.compile("fail", re.IGNORECASE)
 _SAYS_FAILED = re.compile(r"(?:orgagent: )?(?:(?:\w+ ){0,2}(?:attempt|try|run)(?: #?\d+)?:? )?fail(?:ed|ure)\b", re.I)
 
 
@@ -34,12 +35,16 @@ def is_failing(task: Task) -> bool:
     """Open, and failed or with a failure as the last thing that happened to it."""
     if not task.is_open or task.status == "failed":
         return task.is_open
-    if task.status != "open" or "fail" not in task.text.lower() or not (failed := failures(task)):
+    if task.status != "open" or task not in task.file.derived(_mentioning_failure) or not (failed := failures(task)):
         return False
     later = task.prose.log[task.prose.log.index(failed[-1]) + 1 :]
     return not any(
         entry.text.startswith("orgagent: Retry") or (entry.state and entry.when != failed[-1].when) for entry in later
     )
+
+
+def _mentioning_failure(file: PlanFile) -> set[Task]:
+    return set(file.matching(_FAIL)) if "fail" in file.text.lower() else set()
 
 
 def times(count: int) -> str:

@@ -17,6 +17,7 @@ from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
 from orgagent.plan.status import Status, keyword_status, tagged_status
 
 T = TypeVar("T")
+ROOT_KEY = "file"
 PRIVATE_TAGS = frozenset({"private", "crypt"})
 UNQUOTABLE_TAGS = PRIVATE_TAGS | {"noexport"}
 
@@ -37,11 +38,15 @@ class Task(Headline):
 
     @property
     def file(self) -> "PlanFile":
-        return cast(PlanFile, self.outline)
+        return self.outline  # type: ignore[return-value]  # a cast would be a call, on a hot path
 
     @lazy
     def name(self) -> str:
-        return plain_title(self.title) if self.level else self.file.settings.first("TITLE") or self.file.path.name
+        if not self.level:
+            return self.file.settings.first("TITLE") or self.file.path.name
+        heading = self.heading
+        bare = ":" not in heading and "[" not in heading and "COMMENT" not in heading
+        return plain_title(heading if bare else self.title)
 
     @property
     def path(self) -> list[str]:
@@ -53,10 +58,10 @@ class Task(Headline):
 
     @property
     def key(self) -> str:
-        return self.file.keys[self.index]
+        return self.file.keys[self.index] if self.level else ROOT_KEY
 
     def has_tag(self, tag: str) -> bool:
-        return any(own.lower() == tag for own in self.tags)
+        return (not self.level or tag in self.heading.lower()) and any(own.lower() == tag for own in self.tags)
 
     def flag(self, name: str) -> bool:
         return self.properties.get(name, "nil") != "nil"
@@ -76,7 +81,7 @@ class Task(Headline):
     def is_cancelled(self) -> bool:
         if self.status:
             return self.status == "cancelled"
-        return bool(self.level) and tagged_status("open", False, self.tags) == "cancelled"
+        return ":" in self.heading and tagged_status("open", False, self.tags) == "cancelled"
 
     @property
     def is_inactive(self) -> bool:
@@ -241,7 +246,7 @@ class PlanFile(Outline[Task]):
     def keys(self) -> list[str]:
         """A name for each node that is unique in the file: its ID, its CUSTOM_ID, or a digest of its path."""
         named = {node: node.id or node.properties.get("CUSTOM_ID") for node in self.with_property("ID", "CUSTOM_ID")}
-        keys = ["file"]
+        keys = [ROOT_KEY]
         seen: Counter[str] = Counter()
         for node in self.nodes[1:]:
             assert node.parent
@@ -249,6 +254,9 @@ class PlanFile(Outline[Task]):
             keys.append(f"{seen[key]}:{key}" if key in seen else key)
             seen[key] += 1
         return keys
+
+    def keyed(self, key: str) -> Task | None:
+        return self.root if key == ROOT_KEY else self.by_key.get(key)
 
     @lazy
     def by_key(self) -> dict[str, Task]:

@@ -11,7 +11,7 @@ from orgagent.org.notes import read_notes
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, is_failing
 from orgagent.plan.milestones import Mark, follow, marks_of
 from orgagent.plan.status import NO_TASKS
-from orgagent.skills import checks
+from orgagent.skills import books, checks
 from orgagent.skills.dead import Death, dead_branches, pruning, victims
 from orgagent.skills.headings import HEADINGS
 from orgagent.skills.replan import revise
@@ -29,8 +29,10 @@ def run(context: Context) -> Output:
     plans: dict[Task, list[Task]] = defaultdict(list)
     for root in context.scope:
         tagged = root.file.tagged(frozenset({"plan"}))
-        for task in context.forest.active(root):
-            plans[task.plan if tagged else root].append(task)
+        for task in context.forest.active(root) if tagged else ():
+            plans[task.plan].append(task)
+        if not tagged:
+            plans[root] += context.forest.active(root)
     results = [item for plan, tasks in plans.items() for item in _audit(context, plan, tasks, dead)]
     if not any(root.tasks_below or root.status for root in context.scope) and context.scope:
         results.append(finding("no-tasks", context.scope[0], NO_TASKS))
@@ -61,14 +63,14 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
     ]
     findings += checks.dependencies(context, tasks)
     findings += checks.structure(context, tasks, doomed)
-    findings += checks.bookkeeping(context, tasks)
+    findings += books.bookkeeping(context, tasks)
     yield from findings
     if context.options.get("only_findings"):
-        yield from checks.cookies(context, plan, tasks)
+        yield from books.cookies(context, plan, tasks)
         return
     proposals = list(_acting_on(context, verdicts, dead))
     yield from proposals
-    yield from checks.cookies(context, plan, tasks)
+    yield from books.cookies(context, plan, tasks)
     if any(task.status for task in tasks):
         yield from _record(context, plan, tasks, findings, proposals)
 
@@ -111,27 +113,40 @@ def _record(
     proposed = {
         op.task.key: op.status for proposal in proposals for op in proposal.operations if isinstance(op, SetState)
     }
-    marks = {
-        task: mark._replace(state=proposed.get(mark.key, mark.state))
-        for task, mark in marks_of(tasks).items()
-        if task.status
-    }
+
+    def state(task: Task) -> str:
+        return proposed.get(task.key, str(task.status)) if proposed else str(task.status)
+
+    def marks() -> dict[Task, Mark]:
+        return {task: mark._replace(state=state(task)) for task, mark in marks_of(tasks).items() if task.status}
+
     standing = (
         f"{f.rule}{f.title}" for f in findings if f.rule in ("overdue", "duplicate-id", "ignored-drawer", "bad-value")
     )
-    source = digest(*(mark.title + mark.state for mark in marks.values()), *standing, length=6)
+    hidden = plan.file.encrypted
+    source = digest(
+        *(task.name + state(task) for task in tasks if task.status and task not in hidden), *standing, length=6
+    )
     notes = read_notes(plan.text, "audit")
     if any(note.source == source for note in notes):
         return
     if (stored := context.recall(plan, "audit")) and (
-        since := _since(plan, msgspec.json.decode(stored, type=_Baseline), marks)
+        since := _since(plan, msgspec.json.decode(stored, type=_Baseline), marks())
     ):
         findings = [*findings, since]
         yield since
     if not plan.is_protected and not any(note.edited for note in notes):
-        baseline = msgspec.json.encode(_Baseline(context.today.isoformat(), list(marks.values()))).decode()
+        kept = context.events or context.options.get("apply") or context.options.get("queue")
+        baseline = _Baseline(context.today.isoformat(), list(marks().values()) if kept else [])
         operation = SetSummary(ref(plan, "nothing"), "audit", source, tuple(_note(context, plan, tasks, findings)))
-        yield propose("record", plan, "audit note", [operation], basis=source, remember={"audit": baseline})
+        yield propose(
+            "record",
+            plan,
+            "audit note",
+            [operation],
+            basis=source,
+            remember={"audit": msgspec.json.encode(baseline).decode()},
+        )
 
 
 def _since(plan: Task, baseline: _Baseline, marks: dict[Task, Mark]) -> Finding | None:

@@ -1,23 +1,13 @@
-"""The audit's checks of a plan's structure and bookkeeping."""
+"""The audit's checks of a plan's structure."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from orgagent.api import Context, Finding, Output, RefreshCookies, Task, evidence, finding, propose, ref
-from orgagent.org.blocks import without_verbatim
-from orgagent.org.cookies import wrong_cookies
-from orgagent.org.notes import read_notes
-from orgagent.org.syntax import COOKIE
-from orgagent.org.timestamps import clocks, day_of
+from orgagent.api import Context, Finding, Task, evidence, finding
 from orgagent.plan.dependencies import Graph
-from orgagent.plan.durations import SIZES
 from orgagent.plan.forest import Forest
-from orgagent.skills.compress import finished_children, source_of
 
 _CYCLE_SHOWN = 12
 
-_STRAY_DRAWER = re.compile(r"^[ \t]*:PROPERTIES:[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
-_STRAY_PLANNING = re.compile(r"^[ \t]*(DEADLINE|SCHEDULED): *<", re.MULTILINE)
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
 
 
@@ -86,65 +76,7 @@ def _cycles(forest: Forest) -> dict[Task, list[Task]]:
 
 
 def overdue(context: Context, tasks: Sequence[Task]) -> list[Finding]:
-    late = [(day, task) for task in tasks if task.is_open and (day := task.day("DEADLINE")) and day < context.today]
+    due = context.timeline.due  # never later than the task's own deadline, and known already
+    pressed = (task for task in tasks if task.is_open and (due(task) or context.now) < context.now)
+    late = [(day, task) for task in pressed if (day := task.day("DEADLINE")) and day < context.today]
     return [finding("overdue", task, f"was due on {day}") for day, task in sorted(late, key=lambda pair: pair[0])]
-
-
-def bookkeeping(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
-    for task in tasks:
-        if task.id and (first := context.forest.with_id(task.id)) and first is not task:
-            place = f"{first.file.path.name}:{first.line}"
-            yield finding(
-                "duplicate-id", task, f"has the same ID as {place}", evidence=(evidence(first, f"ID {task.id}"),)
-            )
-        if task.level:
-            yield from _ignored(task)
-            yield from (finding("bad-value", task, problem) for problem in _bad_values(task))
-        for note in read_notes(task.text, "summary") if not context.events else ():
-            if (children := finished_children(context, task)) and note.source != source_of(children):
-                advice = "you edited it, so it is yours to update" if note.edited else "`orgagent compress` renews it"
-                yield finding("stale-summary", task, f"its tasks have changed since the summary; {advice}")
-
-
-def _ignored(task: Task) -> Iterator[Finding]:
-    body = task.body
-    if _STRAY_DRAWER.search(body) and _STRAY_DRAWER.search(without_verbatim(body)):
-        yield finding(
-            "ignored-drawer",
-            task,
-            "Emacs ignores its :PROPERTIES: drawer: it must follow the headline and dates, and hold only properties",
-        )
-    elif task.is_open and ": <" in body and (stray := _STRAY_PLANNING.search(without_verbatim(body))):
-        yield finding(
-            "ignored-drawer", task, f"Emacs ignores its {stray[1]}: all dates belong on the one line after the headline"
-        )
-
-
-def _bad_values(task: Task) -> Iterator[str]:
-    effort = task.properties.get("EFFORT")
-    if effort and task.effort_minutes is None and effort.upper() not in SIZES:
-        yield f"the Effort {effort!r} is no duration; write it like 1:30 or 2d"
-    for name, stamp in task.planning.items():
-        if not day_of(stamp) and not stamp.startswith("<%%"):
-            yield f"its {name} is no valid date"
-    if "=> -" in task.text and any((clock.minutes or 0) < 0 for clock in clocks(task.body)):
-        yield "a clock ends before it starts"
-
-
-def cookies(context: Context, plan: Task, tasks: Sequence[Task]) -> Output:
-    members = set(tasks)
-    doubted = []
-    for task in plan.file.matching(COOKIE):
-        if task in members and not task.is_protected and (wrong := wrong_cookies(task)):
-            if plain := [cookie for cookie in wrong if not cookie.doubtful]:
-                change = ", ".join(f"{cookie.old} should be {cookie.new}" for cookie in plain)
-                yield finding("wrong-cookie", task, change)
-                reason = "cookie " + " ".join(cookie.new for cookie in plain)
-                yield propose("recount", task, reason, [RefreshCookies(ref(task, "nothing"))], basis=change)
-            # Numbers typed by hand are no news at each milestone.
-            if not context.events and (cookie := next((cookie for cookie in wrong if cookie.doubtful), None)):
-                doubted.append(task)
-                yield finding("hand-counted", task, f"Org would turn {cookie.old} into {cookie.new}")
-    if doubted:
-        operations = [RefreshCookies(ref(task), doubtful=True) for task in doubted]
-        yield propose("recount", plan, f"let Org count the hand-typed cookies of {len(doubted)} headlines", operations)

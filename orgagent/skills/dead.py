@@ -156,7 +156,7 @@ def failure_evidence(task: Task) -> tuple[Evidence, ...]:
 
 def _duplicates(context: Context, parent: Task) -> dict[Task, Death]:
     by_name: dict[str, list[Task]] = {}
-    for child in parent.children:
+    for child in parent.children if parent.open_below > 1 else ():
         if child.is_open:
             by_name.setdefault(child.name, []).append(child)
     found = {}
