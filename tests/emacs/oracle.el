@@ -2,6 +2,9 @@
 
 ;; The tests compare orgagent's answers with these.
 
+;; Emacs 30 can leave a broken native build of Org in the user's cache.
+(setq load-no-native t)
+
 (require 'json)
 (require 'org)
 (require 'org-archive)

@@ -2,6 +2,8 @@
 
 ;; They come from Debian's sources, which any Emacs can load, or else from package.el in .tools.
 
+(setq native-comp-jit-compilation nil)
+
 (require 'package)
 
 (let ((root (expand-file-name "../.." (file-name-directory load-file-name)))
