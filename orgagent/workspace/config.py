@@ -42,6 +42,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
 
     skills_folder: str | None = None
+    methods_folder: str | None = None
     metrics_port: Annotated[int, msgspec.Meta(ge=0, le=65535)] | None = None
     tidy: dict[str, dict[str, Any]] = {}  # named sets of rules
     work: WorkSettings = WorkSettings()
