@@ -17,6 +17,7 @@ from orgagent.errors import Busy, OrgagentError, Refused, Stale
 from orgagent.org.hunks import apply_hunks
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document, Format, encoded
+from orgagent.workspace.refusals import check_text
 from orgagent.workspace.workspace import Workspace
 
 __all__ = ["EVENT_MEMORY", "Writer"]
@@ -46,6 +47,7 @@ class Writer:
         """Write the revisions in the order given, as one change."""
         writes = []
         for revision, base in zip(revisions, self.bases(revisions), strict=True):
+            check_text(revision.after.path, revision.after.text)  # or it could not be read again, even by undo
             patch = make_patch(base.text, revision.after, revision.hunks, base.format, created=not base.version)
             writes.append(_Write(self.workspace.document(revision.before.path), base, patch))
         items = tuple(

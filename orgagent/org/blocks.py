@@ -1,7 +1,7 @@
 """The parts of a body that Org does not read as running text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 VERBATIM = frozenset({"#src", "#example", "#export", "#comment"})
@@ -10,6 +10,7 @@ _DELIMITER = re.compile(
     r"^[ \t]*(?:#\+begin(?P<begin>_\S+|:).*|#\+end(?P<end>_\S+|:)[ \t\r]*|:(?P<drawer>[\w-]+):[ \t\r]*)$",
     re.MULTILINE | re.IGNORECASE,
 )
+_STARS = re.compile(r"\n\*+ ")
 
 
 class Container(NamedTuple):
@@ -54,3 +55,25 @@ def without(body: str, names: frozenset[str] | None = None) -> str:
 
 def without_verbatim(body: str) -> str:
     return without(body, VERBATIM) if "#+" in body else body
+
+
+def is_verbatim(text: str, positions: Iterable[int]) -> Iterator[bool]:
+    """For each of some ascending positions in a whole file, whether it lies in a verbatim block."""
+    entry_end = 0
+    spans: list[tuple[int, int]] = []
+    for position in positions:
+        if position >= entry_end:
+            entry_start, entry_end = _entry_around(text, position)
+            blocks = containers(text[entry_start:entry_end])
+            spans = [(entry_start + b.start, entry_start + b.end) for b in blocks if b.name in VERBATIM][::-1]
+        while spans and spans[-1][1] <= position:
+            spans.pop()
+        yield bool(spans) and position >= spans[-1][0]
+
+
+def _entry_around(text: str, position: int) -> tuple[int, int]:
+    start = text.rfind("\n*", 0, position)
+    while start > 0 and not _STARS.match(text, start):
+        start = text.rfind("\n*", 0, start)
+    following = _STARS.search(text, position)
+    return max(start, 0), following.start() if following else len(text)

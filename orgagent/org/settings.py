@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from orgagent.org.blocks import VERBATIM, containers
+from orgagent.errors import Refused
+from orgagent.org.blocks import is_verbatim
 
 CONVENTIONAL_KEYWORDS = (
     "TODO NEXT STARTED WAIT WAITING HOLD BLOCKED FAILED SOMEDAY MAYBE | DONE CANCELLED CANCELED CNCL KILL"
 )
 DEFAULT_ARCHIVE = "%s_archive::"
+MAX_SETUP_FILES = 20
 
 Logging = Literal["", "time", "note"]
 Lines = dict[str, list[str]]
@@ -59,31 +61,12 @@ def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
 
 def keyword_lines(text: str) -> Iterator[tuple[str, str]]:
     """Each `#+NAME: value` outside verbatim blocks, with the name in upper case."""
-    entry_end = 0
-    verbatim: list[tuple[int, int]] = []
-    for match in _KEYWORD_LINE.finditer(text):
-        start = match.start()
-        if text[text.rfind("\n", 0, start) + 1 : start].strip(" \t"):
-            continue
-        if start >= entry_end:
-            entry_start, entry_end = _entry_around(text, start)
-            blocks = containers(text[entry_start:entry_end])
-            verbatim = [(entry_start + b.start, entry_start + b.end) for b in blocks if b.name in VERBATIM][::-1]
-        while verbatim and verbatim[-1][1] <= start:
-            verbatim.pop()
-        if not verbatim or start < verbatim[-1][0]:
+    lines = [
+        m for m in _KEYWORD_LINE.finditer(text) if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip(" \t")
+    ]
+    for match, verbatim in zip(lines, is_verbatim(text, [match.start() for match in lines]), strict=True):
+        if not verbatim:
             yield match[1].upper(), match[2].strip()
-
-
-_STARS = re.compile(r"\n\*+ ")
-
-
-def _entry_around(text: str, position: int) -> tuple[int, int]:
-    start = text.rfind("\n*", 0, position)
-    while start > 0 and not _STARS.match(text, start):
-        start = text.rfind("\n*", 0, start)
-    following = _STARS.search(text, position)
-    return max(start, 0), following.start() if following else len(text)
 
 
 class Settings:
@@ -93,10 +76,11 @@ class Settings:
         self.defaults = defaults
         self.include = include
         self.lines: Lines = defaultdict(list)
+        own = list(keyword_lines(text))
+        if sum(name == "SETUPFILE" for name, _ in own) > MAX_SETUP_FILES:
+            raise Refused(f"the file is over the limit of {MAX_SETUP_FILES} #+SETUPFILE lines", "gather them in one")
         self.sources = [
-            line
-            for name, value in keyword_lines(text)
-            for line in ((name, value), *(include(value) if name == "SETUPFILE" else ()))
+            line for name, value in own for line in ((name, value), *(include(value) if name == "SETUPFILE" else ()))
         ]
         for name, value in self.sources:
             self.lines[name].append(value)

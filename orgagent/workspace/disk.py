@@ -15,8 +15,7 @@ from orgagent.errors import Busy, OrgagentError, Refused
 from orgagent.org.hunks import Hunk, apply_hunks
 from orgagent.workspace import swapping
 from orgagent.workspace.document import Contents, Format, encoded
-
-MAX_BYTES = 256 * 2**20
+from orgagent.workspace.refusals import check_size
 
 # With every code page in the running, a short Latin-1 file is taken for Vietnamese or Hebrew.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "iso8859-1", "shift_jis", "euc-jp", "gb18030", "big5", "euc-kr"]
@@ -57,8 +56,7 @@ class DiskFile:
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):
                 raise OrgagentError("this is not an ordinary file", file=self.path)
-            if status.st_size > MAX_BYTES:
-                raise OrgagentError(f"the file is over the limit of {MAX_BYTES >> 20} MB", "split it", self.path)
+            check_size(self.path, status.st_size)
             return self.path.read_bytes()
         return None
 
@@ -78,6 +76,7 @@ class DiskFile:
         if old is not None and _version(old) != base.version:
             raise Refused(f"{base.format.encoding} would not give the same bytes back", "save it as UTF-8", self.path)
         new = encoded(apply_hunks(base.text, hunks), base.format, self.path)
+        check_size(self.path, len(new))
         with self._explained("write"):
             swapping.replace(self.path, old, new, self.check_writable)
 

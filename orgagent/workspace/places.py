@@ -1,6 +1,8 @@
 """Where orgagent keeps its own files."""
 
 import os
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import platformdirs
@@ -49,3 +51,14 @@ def daemon_address() -> str:
         return daemon_file().read_text()
     except OSError:
         return ""
+
+
+def drop_replies(before: datetime | None) -> int:
+    """Remove the cached replies of models, or those from before a time, and count them."""
+    dropped = 0
+    for reply in (cache_folder() / "replies").glob("*"):
+        with suppress(FileNotFoundError):
+            if not before or datetime.fromtimestamp(reply.stat().st_mtime) < before:
+                reply.unlink()
+                dropped += 1
+    return dropped

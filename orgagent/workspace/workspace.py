@@ -1,5 +1,6 @@
 """Turns paths into a forest, reading again only what has changed."""
 
+import os
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.errors import OrgagentError, Refused
-from orgagent.org.settings import Defaults, Settings, keyword_lines
+from orgagent.org.settings import MAX_SETUP_FILES, Defaults, Settings, keyword_lines
 from orgagent.plan.archives import Location
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Vocabulary
@@ -15,6 +16,7 @@ from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document
+from orgagent.workspace.refusals import check_name, check_text
 
 _ARCHIVE_ENDINGS = (".org", "_archive", ".archive")
 _FORESTS_KEPT = 3
@@ -40,15 +42,17 @@ class Workspace:
         self._vocabulary = Vocabulary(config.statuses, is_task)
 
     def snapshot(self, roots: Sequence[Path]) -> Snapshot:
-        """A file that cannot be read is an error if it was named, and is passed over if a folder holds it."""
-        files, unreadable = [], []
-        for path in find_files(roots):
+        """A file that cannot be read is passed over, unless it was named and there is no other."""
+        files: list[PlanFile] = []
+        unreadable: list[OrgagentError] = []
+        paths = find_files(roots, unreadable.append)
+        for path in paths:
             try:
                 files.append(self.load(path))
             except OrgagentError as error:
-                if path in roots:
-                    raise
                 unreadable.append(error)
+        if unreadable and not files and not set(roots).isdisjoint(paths):
+            raise unreadable[0]
         forest = self._forests.pop(tuple(roots), None)
         if not (forest and forest.holds(files)):
             forest = Forest(files, partial(self._open_archive, roots))
@@ -60,6 +64,7 @@ class Workspace:
         stamp = document.stamp()
         if stamp is None or self._stamps.get(path) != stamp:
             self._stamps.pop(path, None)
+            check_name(path)
             file = self.parse(path, document.read(), defaults)
             if not file.settings.lines.get("SETUPFILE"):
                 self._stamps[path] = stamp
@@ -69,8 +74,11 @@ class Workspace:
         known = self._parsed.get(path)
         if known and known.text == contents.text and not known.settings.lines.get("SETUPFILE"):
             return known
-        include = partial(_setup_lines, path, frozenset({path}))
-        settings = Settings(contents.text, defaults or self.config.org_defaults, include)
+        check_text(path, contents.text)
+        try:
+            settings = Settings(contents.text, defaults or self.config.org_defaults, partial(_setup_lines, path))
+        except Refused as error:
+            raise Refused(error.cause, error.hint, path) from None
         if not (known and known.text == contents.text and known.settings.sources == settings.sources):
             self._stamps.pop(path, None)
             known = self._parsed[path] = PlanFile(path, contents.text, settings, self._vocabulary)
@@ -81,30 +89,35 @@ class Workspace:
         self._stamps.pop(path, None)
 
     def _open_archive(self, roots: Sequence[Path], source: PlanFile, location: Location) -> PlanFile:
-        path = location.path.resolve()
+        path = Path(os.path.realpath(location.path))
         if path == source.path:
             return source
         folders = [source.path.parent, *roots]
-        if not location.trusted and not (
-            path.name.endswith(_ARCHIVE_ENDINGS) and any(map(path.is_relative_to, folders))
-        ):
+        is_org, inside = path.name.lower().endswith(_ARCHIVE_ENDINGS), any(map(path.is_relative_to, folders))
+        # A cloned folder can bring a link that gives an archive's name to any file at all.
+        if not ((is_org and inside) or (location.trusted and (is_org or path.name == location.path.name))):
             hint = "name its folder too, or set `archive_location` in the config"
             raise Refused(f"the archive {path} is not an Org file inside the given paths", hint, source.path)
         # Archived tasks carry the keywords of the file that they came from.
         return self.load(path, source.settings.defaults._replace(keywords=source.settings.sequences))
 
 
-def _setup_lines(including: Path, seen: frozenset[Path], name: str) -> list[tuple[str, str]]:
+def _setup_lines(including: Path, name: str, seen: set[Path] | None = None) -> list[tuple[str, str]]:
     """The keyword lines of a local setup file. Org, too, goes on without one that it cannot read."""
+    seen = seen or {including}
     try:
         path = (including.parent / Path(name.strip('"')).expanduser()).resolve()
-        text = "" if path in seen else DiskFile(path).read().text
+        if path in seen or len(seen) > MAX_SETUP_FILES:
+            return []
+        seen.add(path)
+        check_name(path)
+        text = DiskFile(path).read().text
     except (OrgagentError, RuntimeError, ValueError):
         return []
     lines = []
     for key, value in keyword_lines(text):
         if key == "SETUPFILE":
-            lines += _setup_lines(path, seen | {path}, value)
+            lines += _setup_lines(path, value, seen)
         elif key != "TITLE":  # it would carry another file's text into our output
             lines.append((key, value))
     return lines
