@@ -62,11 +62,26 @@ class LogRequest(Request, frozen=True, kw_only=True):
     limit: Annotated[int, msgspec.Meta(ge=1), flag("How many entries to show; ten by default.", "N")] = 10
     all: Annotated[bool, flag("Show every entry in full.")] = False
     diff: Annotated[bool, flag("Show the lines that each entry changed.")] = False
+    replay: Annotated[bool, flag("Rebuild the decisions of the latest `work`, running nothing.")] = False
+    forget: Annotated[bool, flag("Remove the text that the journal holds. Those changes can no longer be undone.")] = (
+        False
+    )
+    older_than: Annotated[str | None, flag("With --forget, spare what is newer than this, such as 30d.", "AGE")] = None
 
 
-def log(session: Session, request: LogRequest) -> Log:
+def log(session: Session, request: LogRequest) -> Result:
     """Say what was changed and why, newest first."""
     wanted = narrowing(request)
+    if request.forget:
+        from orgagent.commands.forgetting import forget
+
+        return forget(session, wanted, request.older_than)
+    if request.older_than:
+        raise OrgagentError("--older-than says what to forget", "add --forget")
+    if request.replay:
+        from orgagent.commands.replay import replay
+
+        return replay(session, wanted, request.all)
     entries = (entry for entry in session.journal.entries() if any(map(wanted, entry.record.files)))
     result = Log(entries=[])
     for entry in islice(entries, None if request.all else request.limit):
