@@ -15,6 +15,8 @@ from typing import NamedTuple
 from orgagent.cli.main import run
 from orgagent.workspace import places
 
+SOAK = bool(os.environ.get("ORGAGENT_SOAK"))
+
 # The calls through which a process can change what is on disk, and `fcntl`, which comes just before a swap.
 _OF_FILES = {"open", "write", "flush", "fsync", "truncate", "unlink", "replace", "rename", "mkdir", "chmod", "fcntl"}
 _OF_SQLITE = {"execute", "executemany", "commit"}
@@ -53,7 +55,7 @@ def in_child(arguments, prepare=lambda: None):
     return ended
 
 
-def at_step(number, action, names=_OF_FILES | _OF_SQLITE):
+def at_step(number, action, names=_OF_FILES | _OF_SQLITE, dying_after=None):
     """A `prepare` that calls `action` before the nth step, counting from when the write lock is taken."""
 
     def count(frame, event, function):
@@ -64,6 +66,8 @@ def at_step(number, action, names=_OF_FILES | _OF_SQLITE):
             number -= 1
             if number == -1:
                 action()
+            elif dying_after is not None and number == -2 - dying_after:
+                die()
 
     def flock(*arguments, real=fcntl.flock):
         real(*arguments)

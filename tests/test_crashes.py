@@ -14,10 +14,9 @@ import pytest
 
 from orgagent.agent.session import Session
 from orgagent.workspace import places, swapping
-from tests.faults import Checkpoint, disk_full_at, files_in, in_child, killed_at, size_limit
+from tests.faults import SOAK, Checkpoint, disk_full_at, files_in, in_child, killed_at, size_limit
 from tests.support import ORGAGENT
 
-SOAK = bool(os.environ.get("ORGAGENT_SOAK"))
 TIDY = ("tidy", ".", "--archive", "1d", "--refile", "a.org", "--match", "go|old", "--apply")
 ARCHIVE = ("compress", ".", "--archive", "--apply")
 # What is done beforehand, and the command that meets the fault.

@@ -87,6 +87,9 @@ class Buffers:
     def is_settled(self, path: Path) -> bool:
         return all(copy.settled for copy in self.copies(path).values())
 
+    def is_unsaved(self, path: Path) -> bool:
+        return any(copy.unsaved for copy in self.copies(path).values())
+
     def document(self, path: Path) -> Document:
         return LiveBuffer(path, self) if path in self._copies else DiskFile(path)
 

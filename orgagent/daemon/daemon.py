@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -26,6 +26,7 @@ from orgagent.workspace.workspace import Workspace
 
 _FIRST_CLIENT_WITHIN = 20
 _LINGER = 1
+_REPLIES_KEPT = timedelta(days=90)
 
 
 class Daemon:
@@ -37,18 +38,21 @@ class Daemon:
         roots: Sequence[Path],
         say: Callable[[str], None],
         out: Callable[[], Display],
+        roots_from_config: bool = False,
     ) -> None:
         self.configure = configure
         self.config = configure()
         self.standing = bool(roots)
-        self.owner = Owner()
+        self.owner = Owner(lambda error: self.tracker.complain(None, error))
         self.buffers = Buffers()
         self.workspace = Workspace(self.config, self.buffers.document)
         self.journal = Journal(places.state_folder())
-        self.tracker = Tracker(self.owner, self.buffers, self._unattended_session, self._report, self.warn)
+        self.tracker = Tracker(
+            self.owner, self.buffers, self._unattended_session, self._report, self.warn, self._reload
+        )
         self.listeners: set[Peer] = set()  # the clients that want to hear what happens
         self.sessions: WeakValueDictionary[object, Session] = WeakValueDictionary()
-        self._roots: dict[object, list[Path]] = {None: list(roots)}
+        self._roots: dict[object, list[Path]] = {"config" if roots_from_config else None: list(roots)}
         self._say, self._display = say, out
         self._waiting = 0
         self.emacsen: set[Peer] = set()
@@ -57,9 +61,13 @@ class Daemon:
 
     def run(self, on_ready: Callable[[], None]) -> None:
         try:
-            self._unattended_session().write(lambda _: None)  # recovers from an interrupted change
-            self.set_roots(None, self._roots[None])
+            try:
+                self._unattended_session().write(lambda _: None)  # recovers from an interrupted change
+            except OrgagentError as error:
+                self.tracker.complain(None, error)
+            self.set_roots(None, self.roots_of(None))
             on_ready()
+            self.owner.post(self._clean_up)
             self.owner.later("idle", _FIRST_CLIENT_WITHIN, self._stop_if_unused)
             self.owner.run()
         finally:
@@ -68,12 +76,17 @@ class Daemon:
             self.tracker.stop()
             self.journal.close()
 
+    def _clean_up(self) -> None:
+        self.owner.later("clean up", timedelta(days=1).total_seconds(), self._clean_up)
+        places.drop_replies(datetime.now() - _REPLIES_KEPT)
+        self.journal.drop_missing_files()
+
     def session(self, config: Config, today: date | None = None, key: object = None) -> Session:
         same = (config.org_defaults, config.statuses) == (self.config.org_defaults, self.config.statuses)
         workspace = self.workspace if same else Workspace(config, self.buffers.document)
         session = Session(config, workspace, today, on_owner=self.owner.call)
         session.daemon_activity, session.on_count = self.activity, self._count
-        session.journal = self.journal
+        session.journal, session.warn = self.journal, self.warn
         self.sessions[key or object()] = session
         return session
 
@@ -99,7 +112,21 @@ class Daemon:
 
     def reconfigure(self) -> None:
         if (config := self.configure()) != self.config:
+            self.session(config).model()  # a wrong name is an error now, and not at the next milestone
             self.config, self.workspace = config, Workspace(config, self.buffers.document)
+
+    def _reload(self) -> None:
+        """Take up a changed config file. With a bad one, the settings stay as they were."""
+        before = self.config
+        try:
+            self.reconfigure()
+        except OrgagentError as error:
+            raise OrgagentError(f"keeping the former settings: {error.cause}", error.hint, error.file) from None
+        if self.config != before:
+            if "config" in self._roots or not self.standing:
+                self._roots["config"] = [Path(path).resolve() for path in self.config.paths]
+            self.set_roots(None, self.roots_of(None))
+            self._say(f"the config has changed; {self.description}\n")
 
     def set_roots(self, holder: object, roots: Sequence[Path] | None) -> None:
         """Set, or with None drop, the paths that one holder wants watched."""

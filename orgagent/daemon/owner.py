@@ -6,17 +6,37 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any, TypeVar
 
-from orgagent.errors import Cancelled
+from orgagent.errors import Cancelled, OrgagentError
 
 T = TypeVar("T")
 
 _log = logging.getLogger("orgagent")
 
 
+def in_thread(work: Callable[[], T]) -> "Future[T]":
+    """Work that may hang has a thread to itself, so that it holds up neither other work nor our exit."""
+    future: Future[T] = Future()
+    threading.Thread(target=_fulfil, args=(future, work), daemon=True).start()
+    return future
+
+
+def _fulfil(future: "Future[T]", work: Callable[[], T]) -> None:
+    try:
+        result = work()
+    except Exception as error:
+        future.set_exception(error)
+    except SystemExit:
+        future.set_exception(RuntimeError("it called sys.exit"))
+    else:
+        future.set_result(result)
+
+
 class Owner:
-    def __init__(self) -> None:
+    def __init__(self, complain: Callable[[OrgagentError], None]) -> None:
+        self._complain = complain
         self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._timers: dict[Hashable, tuple[float, Callable[[], object]]] = {}
         self._thread = threading.current_thread()
@@ -27,14 +47,7 @@ class Owner:
 
     def submit(self, work: Callable[[], T]) -> "Future[T]":
         future: Future[T] = Future()
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-        self.post(run)
+        self.post(partial(_fulfil, future, work))
         return future
 
     def call(self, work: Callable[[], T]) -> T:
@@ -74,5 +87,7 @@ class Owner:
     def _guarded(self, work: Callable[[], object]) -> None:
         try:
             work()
+        except OrgagentError as error:
+            self._complain(error)
         except Exception:
             _log.exception("the daemon goes on after an internal error")

@@ -2,22 +2,27 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from orgagent.agent.reactions import Reaction, react
 from orgagent.agent.session import Session
+from orgagent.commands.display import counted
+from orgagent.daemon import arrivals
 from orgagent.daemon.buffers import Buffers
 from orgagent.daemon.clock import LONGEST_PAUSE, Clock
-from orgagent.daemon.owner import Owner
+from orgagent.daemon.owner import Owner, in_thread
 from orgagent.daemon.watcher import FileEvent, Watcher
 from orgagent.digest import digest
 from orgagent.errors import Busy, Cancelled, OrgagentError, Stale
 from orgagent.plan.milestones import Comparison, compare
 from orgagent.plan.task import PlanFile
+from orgagent.workspace import places
 from orgagent.workspace.discovery import is_plan_name, is_searched_folder, walk
+from orgagent.workspace.refusals import is_conflict_copy
 
 DEBOUNCE = 0.1
 _STILL_OPEN = 10  # seconds that a writer may keep a file open in silence before we read it anyway
@@ -25,7 +30,18 @@ _CUT_SHORT = 2  # to wait when a file has lost its end, as a half-written one ha
 _BEFORE_A_LOOK = 1
 _RETRY = 2
 _RESCAN = 60
-_WORKERS = 4
+
+
+class _News(NamedTuple):
+    """A version of a file, and what has happened in it since the last one that was dealt with."""
+
+    session: Session
+    file: PlanFile
+    comparison: Comparison
+
+    @property
+    def has_milestones(self) -> bool:
+        return any(event.kind in ("milestone", "reopened") for event in self.comparison.events)
 
 
 class Tracker:
@@ -38,11 +54,14 @@ class Tracker:
         session: Callable[[], Session],
         report: Callable[[Sequence[Reaction]], None],
         warn: Callable[[str], None],
+        reconfigure: Callable[[], None],
     ) -> None:
         self._owner, self._buffers, self._session = owner, buffers, session
-        self._report, self._warn = report, warn
+        self._report, self._warn, self._reconfigure = report, warn, reconfigure
         self._watcher = Watcher(lambda event: owner.post(partial(self._on_file_event, event)))
-        self._pool = ThreadPoolExecutor(_WORKERS, "skill")
+        self._arrivals = arrivals.Arrivals()
+        self._held: dict[Path, _News] = {}  # until we know whether they are part of a batch
+        self._config_file = places.config_file()
         self.roots: list[Path] = []
         self.files: dict[Path, PlanFile | None] = {}  # each as it was when its events were last dealt with
         self._folders: set[Path] = set()
@@ -64,6 +83,7 @@ class Tracker:
     def rescan(self) -> None:
         """Bring the watches and the list of files up to date, and look at anything that has changed unseen."""
         self._owner.later("rescan", _RESCAN, self.rescan)
+        self._owner.later("config", DEBOUNCE, self._reconfigure)
         self._update_watches()
         found = list(walk(self.existing_roots))
         self._folders = {path for path, is_folder in found if is_folder}
@@ -73,7 +93,7 @@ class Tracker:
         self.files = {path: self.files.get(path) for path in paths}
         self._update_watches()
         for path in paths:
-            self.examine(path)
+            self.examine(path, unseen=True)
         self._owner.later("clock", _BEFORE_A_LOOK, self._look_at_the_clock)
 
     def _look_at_the_clock(self) -> None:
@@ -87,7 +107,7 @@ class Tracker:
         self._look_again = self._looking
         if not self._looking:
             self._looking = True
-            work = self._pool.submit(self._clock.look, self._session(), self.existing_roots)
+            work = in_thread(partial(self._clock.look, self._session(), self.existing_roots))
             work.add_done_callback(lambda done: self._owner.post(partial(looked, done)))
 
     def touched(self, path: Path, delay: float = DEBOUNCE) -> None:
@@ -95,25 +115,31 @@ class Tracker:
 
     def stop(self) -> None:
         self._watcher.stop()
-        self._pool.shutdown(cancel_futures=True)
 
     def _update_watches(self) -> None:
         # Links lead out of the roots, and watchdog does not follow them.
         folders = self._folders | {root for root in self.roots if root.is_dir()}
         tops = {folder for folder in folders if folders.isdisjoint(folder.parents)}
-        named = [root for root in self.roots if root not in folders]
+        self._config_file = places.config_file().resolve()
+        named = [self._config_file, *(root for root in self.roots if root not in folders)]
         singles = {path.parent for path in (*self.files, *named) if tops.isdisjoint(path.parents)}
         self._watcher.files = frozenset([*self.files, *named])
         try:
             self._watcher.watch([*((top, True) for top in tops), *((folder, False) for folder in singles)])
         except OrgagentError as error:
-            self._complain(None, error)
+            self.complain(None, error)
 
     def _on_file_event(self, event: FileEvent) -> None:
         if event.kind == "rescan":
             self._owner.later("rescan", DEBOUNCE, self.rescan)
+        elif self._config_file in (event.path, event.destination):
+            self._owner.later("config", DEBOUNCE, self._reconfigure)
         elif event.destination:
-            if event.destination not in self.files and event.path in self.files:
+            if (
+                event.destination not in self.files
+                and event.path in self.files
+                and not is_conflict_copy(event.destination)
+            ):
                 self._session().journal.follow_file(event.path, event.destination)
                 self.roots = [event.destination if root == event.path else root for root in self.roots]
                 self._watcher.files |= {event.destination}
@@ -123,6 +149,7 @@ class Tracker:
             self._writing.add(event.path)
             self.touched(event.path, _STILL_OPEN)
         else:
+            self._arrivals.note(event.path)
             self.touched(event.path)
 
     def _settled(self, path: Path) -> None:
@@ -141,22 +168,25 @@ class Tracker:
 
     def _forget(self, path: Path) -> None:
         self.files.pop(path, None)
-        self._doubted.pop(path, None)
+        for notes in (self._doubted, self._held, self._complaints):
+            notes.pop(path, None)
         self._session().workspace.forget(path)
 
-    def examine(self, path: Path) -> None:
+    def examine(self, path: Path, unseen: bool = False) -> None:
+        """With `unseen`, any change was made while nobody watched, and others may have come with it."""
         if path in self._reacting or path in self._writing or not self._buffers.is_settled(path):
             return
         try:
-            self._examine(path, self._session())
+            self._examine(path, self._session(), unseen)
         except OrgagentError as error:
-            self._complain(path, error)
+            self.complain(path, error)
 
-    def _examine(self, path: Path, session: Session) -> None:
+    def _examine(self, path: Path, session: Session, unseen: bool) -> None:
         started = time.perf_counter()
         file, former = session.workspace.load(path), self.files[path]
-        if file is former:
+        if file is former or (path in self._held and file is self._held[path].file):
             return
+        self._held.pop(path, None)
         session.count("rereads")
         session.count("reread_seconds", amount=time.perf_counter() - started)
         if former and _looks_cut_short(former, file) and self._doubted.get(path) is not file:
@@ -172,16 +202,44 @@ class Tracker:
         comparable = seen is not None and seen.partition(" ")[0] == state.partition(" ")[0]
         comparison = compare(session.journal.seen_marks(path) if comparable else [], file.active)
         session.journal.follow_tasks(path, comparison.new_keys)
-        if comparison.events:
-            self._reacting.add(path)
-            work = self._pool.submit(self._work, session, list(self.roots), file, comparison)
-            work.add_done_callback(
-                lambda done: self._owner.post(partial(self._reacted, session, file, comparison, done))
-            )
+        news = _News(session, file, comparison)
+        if not comparison.events:
+            self._dealt_with(news)
+        elif (unseen or self._arrivals.may_be_batch(path)) and not self._buffers.is_unsaved(path):
+            if not self._held:
+                self._owner.later("long batch", arrivals.LONGEST_BATCH, self._release)
+            self._held[path] = news
+            self._owner.later("batch", arrivals.QUIET, self._release)
         else:
-            self._dealt_with(session, file, comparison)
+            self._react(news)
 
-    def _work(self, session: Session, roots: list[Path], file: PlanFile, comparison: Comparison) -> list[Reaction]:
+    def _release(self) -> None:
+        """React to what was held, unless git or a sync brought it: it was done elsewhere, or long ago."""
+        if any(map(arrivals.git_is_busy, self._held)):
+            self._owner.later("batch", arrivals.QUIET, self._release)
+            return
+        held, self._held = list(self._held.values()), {}
+        in_bulk = sum(news.has_milestones for news in held) > arrivals.MOST_FILES
+        passed_over = 0
+        for news in held:
+            if in_bulk or arrivals.came_from_git(news.file.path):
+                passed_over += news.has_milestones
+                self._dealt_with(news)
+            else:
+                self._react(news)
+        if passed_over:
+            self._warn(
+                f"git or a sync changed milestones in {counted(passed_over, 'file')}, so nothing was run; "
+                "`orgagent audit` catches up"
+            )
+
+    def _react(self, news: _News) -> None:
+        self._reacting.add(news.file.path)
+        work = in_thread(partial(self._work, news, list(self.roots)))
+        work.add_done_callback(lambda done: self._owner.post(partial(self._reacted, news, done)))
+
+    def _work(self, news: _News, roots: list[Path]) -> list[Reaction]:
+        session, file, comparison = news
         roots = [root for root in roots if root.exists()]
         forest = session.read(roots).forest
         if forest.files.get(file.path) is not file:
@@ -191,40 +249,43 @@ class Tracker:
             session.workspace.document(file.path).check_writable()
         return react(session, roots, forest, [event for event in comparison.events if forest.is_active(event.task)])
 
-    def _reacted(
-        self, session: Session, file: PlanFile, comparison: Comparison, work: "Future[list[Reaction]]"
-    ) -> None:
-        self._reacting.discard(file.path)
+    def _reacted(self, news: _News, work: "Future[list[Reaction]]") -> None:
+        path = news.file.path
+        self._reacting.discard(path)
         try:
             self._report(work.result())
         except Stale:
-            self.touched(file.path)
+            # With the same text it would fail the same way at once, as while Emacs holds an outdated buffer.
+            self.touched(path, _RETRY if news.session.workspace.load(path) is news.file else DEBOUNCE)
             return
         except Busy as error:
-            self._complain(file.path, OrgagentError(f"waiting: {error.cause}", file=error.file))
-            self.touched(file.path, _RETRY)
+            self.complain(path, OrgagentError(f"waiting: {error.cause}", file=error.file))
+            self.touched(path, _RETRY)
             return
         except Cancelled:
             pass
         except OrgagentError as error:
-            self._complain(file.path, error)
+            self.complain(path, error)
             return  # the event is still due: the next change or rescan tries again
         except Exception as error:
-            self._warn(f"{file.path}: a skill failed: {error!r}")
-        self._dealt_with(session, file, comparison)
-        self.touched(file.path)
+            self._warn(f"{path}: a skill failed: {error!r}")
+        self._dealt_with(news)
+        self.touched(path)
 
-    def _dealt_with(self, session: Session, file: PlanFile, comparison: Comparison) -> None:
+    def _dealt_with(self, news: _News) -> None:
         """Only now do the marks move on, so that an event survives a crash or a busy file."""
+        session, file, comparison = news
         session.journal.see(file.path, _state_of(file), comparison.marks)
         self._complaints.pop(file.path, None)
         self._owner.later("clock", _BEFORE_A_LOOK, self._look_at_the_clock)
         if file.path in self.files:
             self.files[file.path] = file
 
-    def _complain(self, path: Path | None, error: OrgagentError) -> None:
-        if self._complaints.get(path) != str(error):
-            self._complaints[path] = str(error)
+    def complain(self, path: Path | None, error: OrgagentError) -> None:
+        """Say it once, however often and for however many files it happens."""
+        said = str(error) in self._complaints.values()
+        self._complaints[path] = str(error)
+        if not said:
             self._warn(str(error))
 
 

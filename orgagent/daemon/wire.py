@@ -18,6 +18,7 @@ from orgagent.errors import Busy, OrgagentError
 
 PROTOCOL = 1
 MAX_FRAME = 0xFFFFFF  # six hex digits; past it the stream is garbled without a word
+_MOST_UNREAD = 10_000
 
 Json = dict[str, Any]
 # A method returns its result, or a future of it. It runs on the connection's thread and must not block.
@@ -96,6 +97,8 @@ class Peer(EPCHandler):  # type: ignore[misc]
             else f"({kind} {uid or 'nil'} {_quoted(str(rest[0]))})"
         )
         self._outbox.put(encode_string(sexp))
+        if self._outbox.qsize() > _MOST_UNREAD:  # as from an Emacs that was suspended for days; it connects again
+            self.close()
 
     def _write_frames(self) -> None:
         with suppress(OSError):
