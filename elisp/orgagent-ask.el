@@ -85,6 +85,8 @@ A prefix argument gives the BUDGET in tokens."
   (interactive)
   (orgagent-show "eval" (orgagent--model)))
 
+(eldoc-add-command-completions "org-next-" "org-previous-" "org-forward-" "org-backward-" "org-beginning-" "org-end-of-l")
+
 (defun orgagent-eldoc (show &rest _)
   "On an open task's headline, give SHOW the reason for its place in the plan.
 This is a member of `eldoc-documentation-functions'."

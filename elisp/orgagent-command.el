@@ -190,6 +190,7 @@ Each part is (STYLE TEXT), or for a place (STYLE TEXT FILE LINE)."
     (define-key map "n" #'next-line)
     (define-key map "p" #'previous-line)
     (define-key map "?" 'orgagent-menu)
+    (define-key map (kbd "C-c C-x /") 'orgagent-menu)
     map))
 
 (define-derived-mode orgagent-result-mode special-mode "orgagent"

@@ -23,6 +23,7 @@
     (define-key map "I" #'orgagent-next-clock-in)
     (define-key map "O" #'org-clock-out)
     (define-key map "?" 'orgagent-menu)
+    (define-key map (kbd "C-c C-x /") 'orgagent-menu)
     map))
 
 (define-derived-mode orgagent-next-mode tabulated-list-mode "Next"

@@ -29,6 +29,7 @@
     (define-key map "U" #'orgagent-redo)
     (define-key map (kbd "RET") #'orgagent-visit)
     (define-key map "?" 'orgagent-menu)
+    (define-key map (kbd "C-c C-x /") 'orgagent-menu)
     map))
 
 (define-derived-mode orgagent-review-mode magit-section-mode "Review"

@@ -1,5 +1,6 @@
 """A change that someone wants, with why."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -12,6 +13,7 @@ from orgagent.change.operations import AddNote, RefreshCookies, SetDate, SetProp
 from orgagent.change.refs import Ref
 from orgagent.change.upkeep import Rename, RenewId, RepairEntry, ShiftDates
 from orgagent.digest import digest
+from orgagent.plan.forest import Forest
 
 AnyOperation = (
     SetState
@@ -40,6 +42,12 @@ class Evidence(msgspec.Struct, frozen=True):
     file: str
     line: int
     text: str
+    task: str = ""  # its key, by which the line is found again after edits
+
+    def found_again(self, forest: Forest) -> "Evidence":
+        file = forest.files.get(Path(self.file))
+        task = file.keyed(self.task) if file else None
+        return msgspec.structs.replace(self, line=task.line) if task else self
 
 
 class Proposal(msgspec.Struct, frozen=True, kw_only=True):
