@@ -1,0 +1,38 @@
+"""`import`: procedures from other notations, as Org."""
+
+from pathlib import Path
+from typing import Any
+
+from orgagent.agent.session import Session
+from orgagent.commands.base import Request, Result
+from orgagent.commands.display import Display
+from orgagent.errors import OrgagentError
+
+
+class Imported(Result):
+    org: str
+    receipts: list[Any]
+
+    def show(self, out: Display, request: Any) -> None:
+        for line in self.org.splitlines():
+            out.line(("bold" if line.startswith("*") else "", line))
+
+
+def import_(session: Session, request: Request) -> Imported:
+    """Print BPMN, behaviour trees, HDDL, PDDL or Golog as Org methods.
+
+    Each import starts with a receipt of what was kept, weakened or not supported. A planning problem takes its
+    domain from the other files named, or from the domain file beside it.
+    """
+    from orgagent.knowhow.importers.files import import_files
+
+    if not request.paths:
+        raise OrgagentError("there is nothing to import", "name a file")
+    imports = import_files([Path(path) for path in request.paths])
+    receipts = [each.receipt for each in imports]
+    warnings = [
+        f"{receipt.sources[0].file}: readable but not runnable, for want of: {receipt.losses}"
+        for receipt in receipts
+        if not receipt.runnable
+    ]
+    return Imported(org="".join(each.org for each in imports), receipts=receipts, warnings=warnings)
