@@ -51,7 +51,7 @@ def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
     for _ in range(_JOIN_ATTEMPTS):
         with sole_socket() as listener:
             if listener:
-                return _be_daemon(configure, roots, listener)
+                return _be_daemon(configure, roots, not (paths or for_emacs), listener)
         if _join(roots, {name: getattr(config, name) for name, value in flags.items() if value}):
             return None
         time.sleep(0.1)  # it is starting or stopping
@@ -67,8 +67,8 @@ def _say(text: str) -> None:
         terminal.write(text)
 
 
-def _be_daemon(configure: Callable[[], Config], roots: list[Path], listener: socket.socket) -> None:
-    daemon = Daemon(configure, roots, _say if roots else lambda _: None, terminal.display)
+def _be_daemon(configure: Callable[[], Config], roots: list[Path], from_config: bool, listener: socket.socket) -> None:
+    daemon = Daemon(configure, roots, _say if roots else lambda _: None, terminal.display, from_config)
     daemon.session(daemon.config).model()  # a wrong name is an error now, and not at the first milestone
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: daemon.owner.stop())

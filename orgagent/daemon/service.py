@@ -5,11 +5,9 @@ import shutil
 import socket
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -18,6 +16,7 @@ from orgagent.commands.changing import Changes
 from orgagent.commands.display import Display
 from orgagent.daemon.buffers import Update
 from orgagent.daemon.daemon import Daemon
+from orgagent.daemon.owner import in_thread
 from orgagent.daemon.wire import PROTOCOL, Json, Method, Peer
 from orgagent.digest import digest
 from orgagent.errors import OrgagentError, Stale
@@ -128,7 +127,7 @@ class Service:
                 result.show(out, request)
             return {"value": None if message["text"] is True else result, "rows": out.rows, "warnings": result.warnings}
 
-        return _in_thread(run)
+        return in_thread(run)
 
     def cancel(self, client: Peer, message: Json) -> None:
         """Stop this client's commands, and the model work that events have set off."""
@@ -178,7 +177,7 @@ class Service:
             document.apply(base, msgspec.convert(message["hunks"], list[Hunk]))
             self.owner.post(lambda: self.daemon.tracker.touched(document.path))
 
-        return _in_thread(apply)
+        return in_thread(apply)
 
     def activity(self, client: Peer, message: Json) -> object:
         return self.daemon.activity()
@@ -190,19 +189,6 @@ class Service:
 def _tell(peer: Peer, method: str, message: Json) -> None:
     with suppress(OrgagentError):
         peer.tell(method, message)
-
-
-def _in_thread(work: Callable[[], Any]) -> "Future[Any]":
-    future: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 @contextmanager
