@@ -18,7 +18,7 @@ from orgagent.daemon.owner import Owner, in_thread
 from orgagent.daemon.watcher import FileEvent, Watcher
 from orgagent.digest import digest
 from orgagent.errors import Busy, Cancelled, OrgagentError, Stale
-from orgagent.plan.milestones import Comparison, compare
+from orgagent.plan.milestones import Comparison, compare, marks_of
 from orgagent.plan.task import PlanFile
 from orgagent.workspace import places
 from orgagent.workspace.discovery import is_plan_name, is_searched_folder, walk
@@ -200,7 +200,10 @@ class Tracker:
             return
         # With other keywords the same text reads differently, and nothing has happened to the plan.
         comparable = seen is not None and seen.partition(" ")[0] == state.partition(" ")[0]
-        comparison = compare(session.journal.seen_marks(path) if comparable else [], file.active)
+        marks = session.journal.seen_marks(path) if comparable else []
+        if seen is None and former and former.statuses == file.statuses:  # the journal was deleted under us
+            marks = list(marks_of(former.active).values())
+        comparison = compare(marks, file.active)
         session.journal.follow_tasks(path, comparison.new_keys)
         news = _News(session, file, comparison)
         if not comparison.events:

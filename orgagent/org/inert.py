@@ -25,7 +25,7 @@ _DEFUSE = [
         (r"(local) (variables:)", r"\1-\2"),
         (r"\b(e?shell|elisp|help|man|info|file\+sys|file\+emacs):(?=\S)", r"\1: "),  # links that run something
         (r"\bfile:(?=/[^/ ]*:)", "file: "),  # a remote file name starts a connection
-        (r"(?<![^\W_])(src|call)_(?=[^\s{(\[]*[{(\[])", r"\1-"),  # inline code
+        (r"(?<![^\W_])(src|call)_(?=[^\s{(\[]{0,80}+\S)", r"\1-"),  # inline code, or a word too long to tell
         (r"\b(CLOCK|CLOSED|DEADLINE|SCHEDULED):(?= *[\[<=])", r"\1"),
         (r"\\begin\{", r"\\begin {"),
     ]

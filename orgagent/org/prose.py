@@ -9,7 +9,7 @@ from orgagent.org.timestamps import STAMP, datetime_of
 
 _LOG_ITEM = re.compile(
     rf'(?:State +"(?P<state>[^"]*)"(?: +from(?: +"(?P<before>[^"]*)")?)?|(?P<closing>CLOSING NOTE)|Note taken on'
-    rf'|(?P<moved>Rescheduled|Refiled|New deadline|Removed deadline|Not scheduled)(?:[^"\[]|"[^"]*")*)'
+    rf'|(?P<moved>Rescheduled|Refiled|New deadline|Removed deadline|Not scheduled)(?:[^"\[<]|"[^"]*")*+)'
     rf" *(?P<stamp>{STAMP}) *(?:\\\\)?"
 )
 _LEADING_STAMP = re.compile(rf"({STAMP}):? *(?:\\\\)?")

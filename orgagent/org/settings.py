@@ -20,7 +20,7 @@ Lines = dict[str, list[str]]
 
 # A literal start lets the search skip through large files.
 _KEYWORD_LINE = re.compile(r"#\+(\w+):(.*)")
-_KEYWORD = re.compile(r"(.*?)(?:\([^!@/)]?([!@]?)(?:/([!@]))?.*?\))?")
+_KEYS = re.compile(r"[^!@/)]?([!@]?)(?:/([!@]))?")
 _LOGGING: dict[str | None, Logging] = {"!": "time", "@": "note"}
 
 
@@ -50,9 +50,10 @@ def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
         words = sequence.split()
         first_done = words.index("|") if "|" in words else len(words) - 1
         for position, word in enumerate(words):
-            if word != "|" and (parts := _KEYWORD.fullmatch(word)) and (name := parts[1]):
+            name, _, keys = word.partition("(") if word.endswith(")") else (word, "", "")
+            if word != "|" and name and (parts := _KEYS.match(keys)):
                 done = position >= first_done or (name in keywords and keywords[name].done)
-                keywords[name] = Keyword(name, done, number, _LOGGING.get(parts[2], ""), _LOGGING.get(parts[3], ""))
+                keywords[name] = Keyword(name, done, number, _LOGGING.get(parts[1], ""), _LOGGING.get(parts[2], ""))
     if keywords and not any(keyword.done for keyword in keywords.values()):
         last = next(reversed(keywords))
         keywords[last] = keywords[last]._replace(done=True)
