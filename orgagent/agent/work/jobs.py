@@ -10,6 +10,7 @@ from orgagent.agent.work.processes import Ran, run_command
 from orgagent.knowhow.readiness import answer_wanted
 from orgagent.plan.context import briefing
 from orgagent.plan.forest import Forest
+from orgagent.plan.handles import handle
 from orgagent.plan.task import Task
 from orgagent.tokens import clip, count_tokens
 from orgagent.workspace.bindings import WorkSettings
@@ -40,16 +41,28 @@ class Turn(NamedTuple):
 
 def take_turn(job: Job, locks: Sequence[int] = ()) -> Turn:
     given = variables(job.task) | {"ORGAGENT_ATTEMPT": str(job.attempt), AGENT_VARIABLE: job.claim.holder}
-    work, checks = None, {}
+    work = None
     if job.worker and job.claim.expires is None:  # an agent has done its own work
         work = run_command(job.settings.workers[job.worker], job.context, given, job.settings, job.stop, locks)
-    for name in job.checks if work is None or work.succeeded else ():
-        check = job.settings.check(name)
+    due = job.checks if work is None or work.succeeded else ()
+    return Turn(work, run_checks(due, given, job.settings, job.stop, locks))
+
+
+def run_checks(
+    names: Sequence[str],
+    given: dict[str, str],
+    settings: WorkSettings,
+    stop: threading.Event,
+    locks: Sequence[int] = (),
+) -> dict[str, Ran]:
+    results = {}
+    for name in names:
+        check = settings.check(name)
         assert check
-        checks[name] = run_command(check.run, "", given, job.settings, job.stop, locks)
-        if not checks[name].succeeded:
+        results[name] = run_command(check.run, "", given, settings, stop, locks)
+        if not results[name].succeeded:
             break
-    return Turn(work, checks)
+    return results
 
 
 def context_for(forest: Forest, task: Task, budget: int) -> str:
@@ -65,8 +78,3 @@ def variables(task: Task) -> dict[str, str]:
         "ORGAGENT_FILE": str(task.file.path),
     }
     return {name: value.replace("\0", "") for name, value in values.items()}
-
-
-def handle(task: Task) -> str:
-    """A name for --task that holds while lines come and go."""
-    return task.key.removeprefix("id:")[:1000]
