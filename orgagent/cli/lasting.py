@@ -18,5 +18,4 @@ def lasting_session(request: Request) -> Iterator[tuple[Session, Callable[[], No
     config, follower = request.configure(load_config()), Follower()
     with open_session(config, request.today) as session:
         session.workspace = Workspace(config, follower.document)
-        session.shared = True
         yield session, follower.announce_review

@@ -1,5 +1,6 @@
 """`report` and `edit`: changes that the user spells out."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -29,13 +30,19 @@ class ReportRequest(ChangeRequest, frozen=True, kw_only=True):
     failed: Annotated[bool, flag("An attempt failed.")] = False
     blocked: Annotated[bool, flag("It cannot go on for now.")] = False
     note: Annotated[str, flag("What happened.", "TEXT")] = ""
+    agent: Annotated[str | None, flag("Report as this agent, whose --done must pass the task's check.", "NAME")] = None
+    bindings: Annotated[str | None, flag("With --agent, a TOML file of checks.", "FILE")] = None
 
 
-def report(session: Session, request: ReportRequest) -> Changes:
+def report(session: Session, request: ReportRequest) -> Result:
     """Record that a task is done, failed or blocked, and why."""
     verdicts = [verdict for verdict in _STATUS if getattr(request, verdict)]
     if not request.task or len(verdicts) > 1 or not (verdicts or request.note):
         raise OrgagentError("say what happened to which task", "give --task, and one of --done, --failed and --blocked")
+    if request.agent or os.environ.get("ORGAGENT_AGENT"):
+        from orgagent.commands.claiming import report_by_flags
+
+        return report_by_flags(session, request, verdicts[0] if verdicts else None)
     selection = select(session, request)
     task = selection.scope[0]
     known = request.note and " ".join(request.note.split()) in " ".join(task.text.split())

@@ -19,6 +19,8 @@ from orgagent.commands.binding import Binding
 from orgagent.commands.display import Display, counted
 from orgagent.errors import OrgagentError
 from orgagent.plan.failures import failures
+from orgagent.plan.forest import Forest
+from orgagent.plan.handles import handle
 from orgagent.plan.outcomes import latest_note, note_text
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
@@ -54,6 +56,7 @@ class Left(msgspec.Struct):
     file: str
     line: int
     title: str
+    task: str
     state: str
     reason: str
 
@@ -112,12 +115,14 @@ def work(session: Session, request: WorkRequest, tell: Callable[[Event], None] =
         tell(event)
 
     site = request.site(session, selection, f"work-{os.getpid()}-{token_hex(2)}", note)
+    site.warnings += selection.warnings
     if request.dry_run or not selection.scope:
-        return _standing(site, selection.warnings, planned=True)
+        return standing(site, planned=True)
+    site.require_writing()
     site.record("start", selection.scope[0], "")
     totals = Run(site).carry_out(request.retry)
     result = msgspec.structs.replace(
-        _standing(site, selection.warnings),
+        standing(site),
         done=sum(event.kind == "done" for event in events),
         steps=totals.steps,
         tokens=totals.tokens + sum(session.counts("model_tokens").values()),
@@ -130,17 +135,17 @@ def work(session: Session, request: WorkRequest, tell: Callable[[Event], None] =
     return result
 
 
-def _standing(site: Site, warnings: list[str], planned: bool = False) -> Worked:
+def standing(site: Site, planned: bool = False, for_agent: bool = False) -> Worked:
     forest, scope = site.plan()
     tasks = [task for top in scope for task in forest.active(top) if task.is_open and not is_unwanted(task)]
     count = sum(not task.repeats or task.status in ("failed", "waiting") for task in tasks)
-    left = list(left_open(site, tasks, planned))
-    return Worked(finished=not count, open=count, left=left, warnings=list(dict.fromkeys(warnings + site.warnings)))
+    left = list(_left(site, forest, [task for task in tasks if not (for_agent and task.is_private)], planned))
+    return Worked(finished=not count, open=count, left=left, warnings=list(dict.fromkeys(site.warnings)))
 
 
-def left_open(site: Site, tasks: list[Task], planned: bool = False) -> Iterator[Left]:
+def _left(site: Site, forest: Forest, tasks: list[Task], planned: bool) -> Iterator[Left]:
     """Those of the tasks that hold the others up, and why. If `planned`, also those that could run."""
-    forest, settings, desk = site.read(), site.settings(), Desk(site, for_agent=False)
+    settings, desk = site.settings(), Desk(site, for_agent=False)
     times, in_review = site.timeline(forest), desk.in_review(forest)
     holders = {locate(forest, claim.task): claim.holder for claim in site.ledger.claims() if site.ledger.is_live(claim)}
 
@@ -152,7 +157,7 @@ def left_open(site: Site, tasks: list[Task], planned: bool = False) -> Iterator[
         if task in in_review:
             return "to review", latest_note(task).removeprefix("For review: ")
         if task in holders:
-            return "running", f"{holders[task]} holds it"
+            return "running", "you hold it" if holders[task] == site.holder else f"{holders[task]} holds it"
         if times.is_ready(task) and (task.is_private or task.is_protected):
             return "for a person", "it is closed to agents"
         if not is_startable(task, times):
@@ -170,4 +175,4 @@ def left_open(site: Site, tasks: list[Task], planned: bool = False) -> Iterator[
 
     for task in tasks:
         if found := state(task):
-            yield Left(str(task.file.path), task.line, task.name, *found)
+            yield Left(str(task.file.path), task.line, task.name, handle(task), *found)

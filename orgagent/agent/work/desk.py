@@ -87,9 +87,9 @@ class Desk:
         task = next(self.available(forest, scope, settings), None)
         return (self.claim(task, settings), forest, task, settings) if task else None
 
-    def claim(self, task: Task, settings: WorkSettings, number: int = 0) -> Claim:
+    def claim(self, task: Task, settings: WorkSettings) -> Claim:
         expires = time.time() + settings.claim_seconds if self.for_agent else None
-        return self.site.ledger.hold(Claim(anchor(task), self.site.holder, resources_of(task), expires, number))
+        return self.site.ledger.hold(Claim(anchor(task), self.site.holder, self.site.run, resources_of(task), expires))
 
     def _prepare(self, claim: Claim, forest: Forest, task: Task, settings: WorkSettings) -> Job | None:
         history, job = self.site.history(task), Job(claim, forest, task, settings, checks_of(task))
@@ -98,7 +98,7 @@ class Desk:
         if earlier and (job.checks or not self.for_agent):
             job.unknown, job.said = True, earlier.text if earlier.kind == "claimed" else ""
         elif self.for_agent and not task.tasks_below:
-            job.worker = self.site.holder
+            job.worker, job.unknown = self.site.holder, bool(earlier)
         elif workers := workers_of(task, settings):
             attempts = failed_attempts(history, claim.task.content)
             job.worker = workers[next_move(attempts, workers, attempts_at(task, settings)).worker]
@@ -123,6 +123,7 @@ class Desk:
     def recover(self) -> None:
         """Settle the books for claims that have lapsed, and revoke those of agents on pruned branches."""
         site = self.site
+        site.require_writing()
         if not (claims := [each for each in site.ledger.claims() if each.expires or each.holder != site.holder]):
             return
         forest = site.read()
@@ -159,7 +160,7 @@ class Desk:
             recorded = [event for event in history if event.kind in (kind, "running")][-1:]
             fresh = not recorded or recorded[0].kind != kind
             repair.follow_up(site, site.record(kind, task, "as the plan shows") if fresh else recorded[0])
-        elif earlier and task.is_open and task not in self.in_review(site.read()):
+        elif earlier and history[-1].kind != "unknown" and task.is_open and task not in self.in_review(site.read()):
             why = "expired" if claim.expires else "was interrupted"
             site.record("unknown", task, f"the claim of {claim.holder} {why}")
 

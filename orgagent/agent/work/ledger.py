@@ -52,6 +52,7 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
 class Claim(msgspec.Struct, frozen=True):
     task: Anchor
     holder: str
+    run: str
     resources: list[str]
     expires: float | None  # None for a claim of `work`, which lasts as long as its process
     id: int = 0

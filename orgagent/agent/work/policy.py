@@ -6,8 +6,7 @@ from typing import Literal, NamedTuple
 from orgagent.agent.work.ledger import Event
 from orgagent.plan.failures import times
 
-_AWAITING_A_CHECK = ("running", "claimed", "unknown")
-_SETTLING = ("refuted", "attempt", "done", "failed", "cancelled", "review")
+_SETTLING = ("refuted", "attempt", "retry", "done", "failed", "cancelled", "review")
 
 
 class Move(NamedTuple):
@@ -39,6 +38,12 @@ def next_move(signatures: Sequence[str], workers: Sequence[str], limit: int) -> 
 
 
 def unverified(history: Sequence[Event]) -> Event | None:
-    """The last word on an attempt whose outcome has not been judged."""
-    last = next((event for event in reversed(history) if event.kind in _AWAITING_A_CHECK + _SETTLING), None)
-    return last if last and last.kind in _AWAITING_A_CHECK else None
+    """The last word on an attempt whose outcome has not been judged: its claim of success, if it made one."""
+    last = None
+    for event in history:
+        if event.kind in ("running", "claimed") or (event.kind == "unknown" and not (last and last.kind == "claimed")):
+            last = event
+        # A worker that was blocked has not done its work. A check that was blocked has yet to look at it.
+        elif event.kind in _SETTLING or (event.kind == "blocked" and last and last.kind == "running"):
+            last = None
+    return last

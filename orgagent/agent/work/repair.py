@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import copy
 
 from orgagent.agent.catalogue import built_in
 from orgagent.agent.reactions import react
-from orgagent.agent.runner import run_skill
+from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.work.ledger import Decided
 from orgagent.agent.work.ledger import Event as Recorded
 from orgagent.agent.work.site import Site, afresh
@@ -68,13 +69,14 @@ def prune(site: Site) -> bool:
     forest, scope = site.plan()
     if not any(task.is_open and is_unwanted(task) for top in scope for task in forest.active(top)):
         return False
-    session = site.session
-    model, session.config = session.config, session.config.with_model("none", None)
-    try:
-        proposals = run_skill(session, built_in("prune"), forest, scope).proposals
-    finally:
-        session.config = model
+    proposals = by_the_rules(site, "prune", forest, scope).proposals
     return bool(_apply(site, forest, [each for each in proposals if is_unwanted(resolve(forest, each.task))]))
+
+
+def by_the_rules(site: Site, skill: str, forest: Forest, scope: Sequence[Task], **options: object) -> Outcome:
+    session = copy(site.session)
+    session.config = session.config.with_model("none", None)
+    return run_skill(session, built_in(skill), forest, scope, options=options)
 
 
 def _react(site: Site, forest: Forest, scope: Sequence[Task], events: Sequence[Event]) -> None:

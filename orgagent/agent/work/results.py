@@ -21,6 +21,7 @@ from orgagent.api import SetProperty, SetState, Task, propose, ref
 from orgagent.digest import digest
 from orgagent.errors import OrgagentError
 from orgagent.knowhow.readiness import answered, why_not
+from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
 from orgagent.plan.verification import NOT_A_FAULT
 
@@ -102,6 +103,8 @@ def _accept(site: Site, job: Job, task: Task, said: str) -> Event:
         return fail(site, job, task, str(error), digest(said))
     if job.checks:
         why = f"{', '.join(job.checks)} passed"
+        if REPEATING.match(task.planning.get("DEADLINE", "")):
+            return _review(site, job, task, f"{why}, and finishing it moves its deadline", said, answer)
     elif task.is_closed:
         why = "it was marked done meanwhile"
     elif not task.tasks_below:

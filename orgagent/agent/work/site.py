@@ -10,9 +10,9 @@ from orgagent.agent.work.ledger import Event, Kind, Ledger
 from orgagent.agent.work.steps import Anchor, anchor, content, locate
 from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
 from orgagent.change.journal import Cause
-from orgagent.change.proposal import AnyOperation
+from orgagent.change.proposal import Actor, AnyOperation
 from orgagent.digest import digest
-from orgagent.errors import OrgagentError, Stale
+from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.plan.forest import Forest
 from orgagent.plan.status import Status
 from orgagent.plan.timeline import Timeline, timeline
@@ -36,11 +36,10 @@ class Site:
         settings: Callable[[], WorkSettings],
         tell: Callable[[Event], None] = lambda _: None,
     ) -> None:
-        if session.config.autonomy == "propose":
-            raise OrgagentError("autonomy is `propose`, so no result could be written", "give --autonomy safe")
         self.session, self.roots, self.holder, self.tell = session, roots, holder, tell
         self.settings = settings  # read anew at each dispatch
         self.ledger = Ledger(session.journal)
+        self.actor: Actor = "rule"  # on whose word a task is noted, failed or blocked
         self.warnings: list[str] = []
         self._top = anchor(top) if top else None
         self.run = digest(*((self._top.file, self._top.key) if self._top else map(str, roots)))
@@ -83,7 +82,8 @@ class Site:
         """Give it a note, and perhaps a status. Raises Stale if it is no longer as it was read."""
         note = self.writable(task, note)
         operation = SetState(ref(task), status, note) if status else AddNote(ref(task), note)
-        self.apply([propose("report", task, note, [*more, operation], basis=note, skill=SKILL)])
+        actor = "rule" if status == "done" else self.actor  # only a check finishes a task
+        self.apply([propose("report", task, note, [*more, operation], basis=note, skill=SKILL, actor=actor)])
         return self.find(anchor(task))[1] or task
 
     def writable(self, task: Task, text: str) -> str:
@@ -93,7 +93,12 @@ class Site:
         encoding = self.session.workspace.document(task.file.path).read().format.encoding
         return text.encode(encoding, "replace").decode(encoding)
 
+    def require_writing(self) -> None:
+        if self.session.config.autonomy == "propose":
+            raise Refused("autonomy is `propose`, so no result could be written", "its owner can set it to `safe`")
+
     def apply(self, proposals: Sequence[Proposal]) -> None:
+        self.require_writing()
         screened, _ = self.session.apply(self.roots, proposals, Cause(self.holder), reviewed=False)
         if screened.refused:
             raise screened.refused[0][1]

@@ -1,0 +1,175 @@
+"""`claim`, and `report --agent`: the work loop for an agent that drives itself."""
+
+import os
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+
+from orgagent.agent.session import Session
+from orgagent.agent.work.ledger import Event, Ledger
+from orgagent.agent.work.steps import locate
+from orgagent.commands.base import Result, flag, select
+from orgagent.commands.binding import Binding
+from orgagent.commands.display import Display, counted
+from orgagent.commands.replay import show_event
+from orgagent.errors import OrgagentError
+from orgagent.plan.handles import handle
+from orgagent.plan.verification import checks_of
+from orgagent.tokens import clip, count_tokens
+
+if TYPE_CHECKING:
+    from orgagent.agent.work.agents import Agent, Verdict
+    from orgagent.agent.work.jobs import Job
+    from orgagent.commands.editing import ReportRequest
+
+AgentName = Annotated[str | None, flag("The agent's name; $ORGAGENT_AGENT by default.", "NAME")]
+
+_HOLDING_UP = 8
+_TOLD = ("done", "failed", "blocked", "cancelled", "review", "attempt", "retry", "applied", "proposed")
+
+
+def agent_name(given: str | None) -> str | None:
+    name = given or os.environ.get("ORGAGENT_AGENT")
+    if name and not (len(name) <= 60 and name.isprintable()):
+        raise OrgagentError("an agent's name is one line of at most 60 characters")
+    return name
+
+
+class Held(msgspec.Struct):
+    file: str
+    line: int
+    title: str
+    task: str
+    holder: str
+    seconds_left: int | None
+
+
+class Claimed(Result):
+    task: str | None = None  # its name for --task
+    text: str = ""
+    finished: bool = False
+    claims: list[Held] = []
+
+    def show(self, out: Display, request: Any) -> None:
+        for line in self.text.removesuffix("\n").split("\n") if self.text else ():
+            out.line(("bold" if line.startswith("## ") else "", line))
+        for held in self.claims:
+            left = f" for {held.seconds_left // 60} more minutes" if held.seconds_left is not None else ""
+            out.line(out.place(held.file, held.line), ("cyan", "running"), f' "{held.title}": {held.holder}{left}')
+        if not (self.text or self.claims):
+            out.line("No task is claimed.")
+
+    def exit_code(self, request: Any) -> int:
+        return 0 if self.task or request.list or request.release else 1
+
+
+class ClaimRequest(Binding, frozen=True, kw_only=True):
+    agent: AgentName = None
+    list: Annotated[bool, flag("Say who holds which task, and claim nothing.")] = False
+    release: Annotated[bool, flag("Give up this agent's claims.")] = False
+    budget: Annotated[int | None, flag("The most tokens to print; 2000 by default.", "TOKENS")] = None
+
+
+def claim(session: Session, request: ClaimRequest) -> Claimed:
+    """Take the next task for an agent, and print its context."""
+    from orgagent.agent.work.agents import Agent
+
+    selection = select(session, request)
+    if not request.list:
+        if not (name := agent_name(request.agent)):
+            raise OrgagentError("say who takes the task", "give --agent NAME")
+        agent = Agent(request.site(session, selection, name))
+        if not request.release:
+            agent.renew()
+            return next_task(agent)
+        agent.leave()
+    ledger, held = Ledger(session.journal), []
+    for each in filter(ledger.is_live, ledger.claims()):
+        task = locate(selection.forest, each.task)
+        if task and any(node in selection.scope for node in task.lineage()):
+            left = int(each.expires - time.time()) if each.expires else None
+            held.append(Held(str(task.file.path), task.line, task.name, handle(task), each.holder, left))
+    return Claimed(claims=held, warnings=selection.warnings)
+
+
+def next_task(agent: "Agent") -> Claimed:
+    from orgagent.commands.working import standing
+
+    if job := agent.take(lambda job: _handout(agent, job)):
+        return Claimed(task=handle(job.task), text=job.context, warnings=agent.site.warnings)
+    state = standing(agent.site, for_agent=True)
+    if state.finished:
+        return Claimed(text="The plan is finished.", finished=True)
+    lines = [f"No task can be taken now; {counted(state.open, 'task')} open."]
+    lines += (clip(f'{each.state}: {each.task} "{each.title}": {each.reason}', 80) for each in state.left[:_HOLDING_UP])
+    return Claimed(text=clip("\n".join(lines), agent.site.settings().budget), warnings=agent.site.warnings)
+
+
+def _handout(agent: "Agent", job: "Job") -> str:
+    from orgagent.agent.work.jobs import context_for
+
+    checks = clip(", ".join(checks_of(job.task)), 30)
+    lines = [f"Task {handle(job.task)} is yours for {job.settings.claim_seconds / 60:.3g} minutes. Report on it."]
+    lines.append(f"It is done when the check {checks} passes." if checks else "It has no check: a person confirms it.")
+    if job.unknown:
+        lines.append("An earlier claim on it lapsed, so see first what has been done.")
+    head = " ".join(lines) + "\n\n"
+    return head + context_for(job.forest, job.task, job.settings.budget - count_tokens(head))
+
+
+class Reported(Result, kw_only=True):
+    outcome: str  # what became of the task
+    events: list[Event] = []
+    text: str
+
+    def show(self, out: Display, request: Any) -> None:
+        for event in self.events:
+            show_event(out, event)
+        out.line(self.text)
+
+    def exit_code(self, request: Any) -> int:
+        return 1 if request.done and self.outcome not in ("done", "review", "preview") else 0
+
+
+_ADVICE = {
+    "done": "Done.",
+    "review": "No check covers it, so it waits for a person's review. Take the next task.",
+    "retry": "It is still open, and may be tried again.",
+    "failed": "It is given up. Take the next task.",
+    "blocked": "It is blocked. Take the next task.",
+    "note": "Noted.",
+}
+
+
+def report_as(agent: "Agent", name: str, verdict: "Verdict | None", note: str) -> Reported:
+    events: list[Event] = []
+    agent.site.tell = events.append
+    task, outcome = agent.find(name)[1], "note"
+    if verdict:
+        outcome = agent.report(task, verdict, note).kind
+    else:
+        agent.note(task, note)
+    kept = " You still hold it." if outcome == "retry" and verdict == "done" else ""
+    advice = _ADVICE.get(outcome, "It no longer counts. Take the next task.") + kept
+    return Reported(
+        outcome=outcome,
+        events=[each for each in events if each.kind in _TOLD],
+        text=advice,
+        warnings=agent.site.warnings,
+    )
+
+
+def report_by_flags(session: Session, request: "ReportRequest", verdict: "Verdict | None") -> Reported:
+    from orgagent.agent.work.agents import Agent
+
+    name, binding = agent_name(request.agent), Binding(paths=request.paths, bindings=request.bindings)
+    assert name and request.task
+    agent = Agent(binding.site(session, select(session, binding), name))
+    if not request.apply:
+        task = agent.find(request.task)[1]
+        checks = ", ".join(checks_of(task)) if verdict == "done" else ""
+        what = f"run the check {checks} of" if checks else "record this on"
+        return Reported(outcome="preview", text=f'--apply would {what} "{task.name}".')
+    agent.renew()
+    return report_as(agent, request.task, verdict, request.note)
