@@ -14,7 +14,12 @@ from typing import NamedTuple
 ROOT = Path(__file__).parent.parent
 EMACS = shutil.which(ROOT / ".tools/emacs-30/bin/emacs") or "emacs"
 ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
-ORGPARSE_LOAD = "import orgparse, pathlib, sys; [orgparse.load(p) for p in pathlib.Path(sys.argv[1]).glob('*.org')]"
+ORGPARSE_LOAD = """import contextlib, orgparse, pathlib, sys
+loaded = []
+for path in pathlib.Path(sys.argv[1]).glob("*.org"):
+    with contextlib.suppress(ValueError):  # it raises on a few real files
+        loaded.append(orgparse.load(path))
+"""
 
 
 class Timing(NamedTuple):

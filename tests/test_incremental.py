@@ -72,3 +72,14 @@ def test_the_real_daemon_through_many_edits(home, watch):
             request = request | {"paths": [str(home)], "today": str(TODAY)}
             kept = daemon.ask("command", {"name": name, "request": request}, 30)["value"]
             assert kept == answer(new_session(), name, request)
+
+
+@pytest.mark.parametrize("name", ["next", "why", "horizons", "context"])
+def test_the_command_line_says_the_same_through_a_daemon(cli, launch, home, watch, monkeypatch, name):
+    forms = [(name, "launch.org", "--today", TODAY, *flags) for flags in ((), ("--json",), ("--task", "Public"))]
+    alone = [cli(*form) for form in forms]
+    watch(home)
+    with monkeypatch.context() as patch:
+        patch.setattr("orgagent.cli.main.open_session", None)  # so that only the daemon can answer
+        assert [cli(*form) for form in forms] == alone
+    assert "no task matches" in cli(name, launch, "--task", "nothing such", code=2).err

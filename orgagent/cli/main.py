@@ -16,9 +16,11 @@ from orgagent import __version__, commands
 from orgagent.cli import options, terminal
 from orgagent.cli.sessions import open_session
 from orgagent.errors import OrgagentError
+from orgagent.workspace import places
 from orgagent.workspace.config import Config, load_config
 
 _LONG_RUNNING = ("watch", "work")  # each is a click command in a module of its own name
+_RELAYED = ("next", "why", "horizons", "context")
 
 
 class _Commands(click.Group):
@@ -65,13 +67,19 @@ def _run(name: str, as_json: bool, **values: Any) -> int:
         if name != "doctor":  # which reports it, and goes on
             raise
         config = request.configure(Config())
-    with open_session(config, request.today) as session:
-        session.for_program = as_json
-        if name == "review" and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
-            from orgagent.cli.review import ask_about_each
+    result = None
+    if name in _RELAYED and (address := places.daemon_address()):
+        from orgagent.cli.relay import relayed
 
-            request = ask_about_each(session, request)
-        result = command.run(session, request)
+        result = relayed(address, name, request, config, as_json)
+    if result is None:
+        with open_session(config, request.today) as session:
+            session.for_program = as_json
+            if name == "review" and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
+                from orgagent.cli.review import ask_about_each
+
+                request = ask_about_each(session, request)
+            result = command.run(session, request)
     if as_json:
         import json
 

@@ -32,3 +32,5 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
         if daemon and "journal" in vars(session):
             with suppress(OrgagentError):
                 daemon.ask("changed", {}, timeout=2)
+        if daemon:
+            daemon.close()

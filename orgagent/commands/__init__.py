@@ -25,6 +25,7 @@ SECTIONS = {
     "Keep short": {"audit": "skills", "compress": "skills", "prune": "skills", "restore": "skills"},
     "Plan": {"decompose": "decompose", "report": "editing", "replan": "replan", "run": "skills"},
     "Reorganise": {"tidy": "tidy", "reorganize": "skills", "edit": "editing"},
+    "Convert": {"import": "importing"},
     "Decide": {"review": "review", "undo": "history", "redo": "history"},
     "Set up": {"status": "status", "doctor": "doctor", "skills": "skills", "eval": "evaluation"},
 }

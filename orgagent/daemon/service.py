@@ -33,22 +33,9 @@ class Service:
 
     @property
     def methods(self) -> dict[str, Method]:
-        return {
-            name: getattr(self, name)
-            for name in (
-                "hello",
-                "watch",
-                "sync",
-                "close",
-                "command",
-                "cancel",
-                "buffers",
-                "read",
-                "edit",
-                "changed",
-                "activity",
-            )
-        }
+        for_emacs = self.hello, self.sync, self.close, self.command, self.cancel
+        for_the_shell = self.watch, self.answer, self.buffers, self.read, self.edit, self.changed, self.activity
+        return {method.__name__: method for method in (*for_emacs, *for_the_shell)}
 
     # For Emacs
 
@@ -114,6 +101,8 @@ class Service:
         session = self.daemon.session(request.configure(config), request.today, (client, message.get("id")))
         session.progress = lambda text: _tell(client, "progress", {"id": message.get("id"), "text": text})
 
+        session.for_program = bool(message.get("json"))
+
         def run() -> Json:
             result = command.run(session, request)
             if message.get("changes"):
@@ -154,6 +143,11 @@ class Service:
             return {"standing": daemon.standing, "description": daemon.description}
 
         return self.owner.submit(add)
+
+    def answer(self, client: Peer, message: Json) -> object:
+        paths, roots = map(Path, message["request"]["paths"]), self.daemon.tracker.roots
+        watched = all(any(map(path.is_relative_to, roots)) for path in paths)
+        return self.command(client, message) if watched and message["reading"] == self.daemon.config.reading else None
 
     # These three never wait for the owner, which may be waiting for the lock that the caller holds.
 

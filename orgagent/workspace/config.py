@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -71,6 +72,11 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def org_defaults(self) -> Defaults:
         keywords = (self.keywords,) if isinstance(self.keywords, str) else self.keywords
         return Defaults(keywords, self.archive_location, self.log_done, self.log_repeat, self.log_drawer)
+
+    @property
+    def reading(self) -> str:
+        """The same for two configs by which questions get the same answers."""
+        return repr((self.org_defaults, self.statuses, self.task_match, self.calendar, time.strftime("%z")))
 
     def overridden(self, **flags: object) -> "Config":
         return msgspec.structs.replace(self, **{name: value for name, value in flags.items() if value})
