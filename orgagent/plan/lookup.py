@@ -1,24 +1,30 @@
 """Find the task that a user names."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
+from orgagent.plan.handles import with_handle
 from orgagent.plan.task import Task
 
 _FILE_AND_LINE = re.compile(r"(.+):(\d{1,9}):?")
 _SHOWN = 5
 
 
-def find_task(forest: Forest, ref: str) -> Task:
+def find_task(forest: Forest, ref: str, shared: bool = False) -> Task:
     """`ref` is an ID, FILE:LINE, an outline path, or a part of a title that only one headline has.
 
-    Line 0 stands for the whole file.
+    Line 0 stands for the whole file. With `shared`, private tasks are neither found nor named.
     """
+
+    def visible(tasks: Iterable[Task]) -> list[Task]:
+        return [task for task in tasks if not (shared and task.is_private)]
+
     if (place := _FILE_AND_LINE.fullmatch(ref)) and (files := _files_named(forest, place[1])):
         line = int(place[2])
-        return _only(ref, [forest.files[path].at_line(line) if line else forest.files[path].root for path in files])
+        return _only(ref, visible(forest.files[p].at_line(line) if line else forest.files[p].root for p in files))
     identifier = ref.removeprefix("id:").removeprefix("#")
     files_ = forest.files.values()
     named = [
@@ -27,18 +33,16 @@ def find_task(forest: Forest, ref: str) -> Task:
         for n in f.with_property("ID", "CUSTOM_ID")
         if identifier in (n.id, n.properties.get("CUSTOM_ID"))
     ]
-    if named:
+    if named := visible(named or with_handle(forest, ref)):
         return _only(ref, named)
     wanted = " ".join(ref.casefold().split())
-    headlines = [node for file in files_ for node in file.nodes[1:]]
+    headlines = visible(node for file in files_ for node in file.nodes[1:])
     ending = [node for node in headlines if node.name and wanted.endswith(node.name.casefold())]
     found = (
         [node for node in ending if "/".join(node.path).casefold() == wanted]
         or [node for node in ending if ("/" + "/".join(node.path).casefold()).endswith("/" + wanted.lstrip("/"))]
         or [node for node in headlines if wanted and wanted in node.name.casefold()]
     )
-    if not found:
-        raise OrgagentError(f"no task matches {ref!r}", "give an ID, FILE:LINE, an outline path or a part of a title")
     return _only(ref, found)
 
 
@@ -48,6 +52,8 @@ def _files_named(forest: Forest, name: str) -> list[Path]:
 
 
 def _only(ref: str, found: list[Task]) -> Task:
+    if not found:
+        raise OrgagentError(f"no task matches {ref!r}", "give an ID, FILE:LINE, an outline path or a part of a title")
     if len(found) > 1:
         choices = ", ".join(f'{task.file.path.name}:{task.line} "{task.name}"' for task in found[:_SHOWN])
         more = ", ..." if len(found) > _SHOWN else ""

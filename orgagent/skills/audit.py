@@ -12,6 +12,7 @@ from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, is_failin
 from orgagent.plan.milestones import Mark, follow, marks_of
 from orgagent.plan.status import NO_TASKS
 from orgagent.skills import books, checks
+from orgagent.skills.causes import common_causes
 from orgagent.skills.dead import Death, dead_branches, pruning, victims
 from orgagent.skills.headings import HEADINGS
 from orgagent.skills.replan import revise
@@ -55,6 +56,7 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
     if context.options.get("verdicts_only"):
         yield from findings
         return
+    findings += common_causes(context, [task for task in tasks if task not in doomed])
     findings += checks.overdue(context, [task for task in tasks if task not in doomed])
     findings += [
         finding("dead-branch", top, dead[top].reason, evidence=dead[top].evidence)

@@ -1,6 +1,7 @@
 """The words that head each rule's findings, most pressing first."""
 
 HEADINGS = {
+    "common-cause": "Common causes of failures",
     "verdict": "Blocked or failed",
     "cycle": "Dependency cycles",
     "unknown-dependency": "Dependencies that cannot be evaluated",
