@@ -19,12 +19,8 @@ from orgagent.errors import OrgagentError
 from orgagent.workspace import places
 from orgagent.workspace.config import Config, load_config
 
-<<<<<<< ours
-_LONG_RUNNING = ("watch", "work")  # each is a click command in a module of its own name
-_RELAYED = ("next", "why", "horizons", "context")
-=======
 _LONG_RUNNING = ("watch", "work", "mcp")  # each is a click command in a module of its own name
->>>>>>> theirs
+_RELAYED = ("next", "why", "horizons", "context")
 
 
 class _Commands(click.Group):
