@@ -1,10 +1,10 @@
 """`import`: procedures from other notations, as Org."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Request, Result
+from orgagent.commands.base import Request, Result, flag
 from orgagent.commands.display import Display
 from orgagent.errors import OrgagentError
 
@@ -18,17 +18,27 @@ class Imported(Result):
             out.line(("bold" if line.startswith("*") else "", line))
 
 
-def import_(session: Session, request: Request) -> Imported:
+class ImportRequest(Request, frozen=True, kw_only=True):
+    bind: Annotated[
+        tuple[str, ...], flag("Give the steps of an imported action or role (* for all) to a worker.", "NAME=WORKER")
+    ] = ()
+    verify: Annotated[tuple[str, ...], flag("Give them a check.", "NAME=CHECK")] = ()
+
+
+def import_(session: Session, request: ImportRequest) -> Imported:
     """Print BPMN, behaviour trees, HDDL, PDDL or Golog as Org methods.
 
     Each import starts with a receipt of what was kept, weakened or not supported. A planning problem takes its
     domain from the other files named, or from the domain file beside it.
     """
+    from orgagent.knowhow.importers.binding import bind
     from orgagent.knowhow.importers.files import import_files
 
     if not request.paths:
         raise OrgagentError("there is nothing to import", "name a file")
     imports = import_files([Path(path) for path in request.paths])
+    bind(imports, request.bind, "ACTION")
+    bind(imports, request.verify, "VERIFY")
     receipts = [each.receipt for each in imports]
     warnings = [
         f"{receipt.sources[0].file}: readable but not runnable, for want of: {receipt.losses}"

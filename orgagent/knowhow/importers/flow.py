@@ -12,6 +12,7 @@ from orgagent.errors import OrgagentError
 from orgagent.knowhow.conditions import ALWAYS, Atom, Compare, Condition, Not, all_of
 from orgagent.knowhow.importers.receipt import Names, unbound
 from orgagent.knowhow.model import Method, MethodStep
+from orgagent.knowhow.world import UNKNOWN, normal
 
 MOST_STEPS = 100_000
 _DEEPEST = 5  # a branch further down than this becomes a method of its own
@@ -227,7 +228,9 @@ class Structure:
 def _answers(vertex: Vertex) -> dict[str, Flow]:
     names = Names()
     words = (flow.label or ("otherwise" if flow.default else flow.target.name) or "other" for flow in vertex.flows)
-    return {names.fresh(word.lower()): flow for word, flow in zip(words, vertex.flows, strict=True)}
+    # Some words mean yes or no, and some, such as "maybe", that there is no answer yet.
+    words = (f"{word} path" if normal(word) == UNKNOWN else normal(word) for word in words)
+    return {names.fresh(word): flow for word, flow in zip(words, vertex.flows, strict=True)}
 
 
 def _explained(answer: str, flow: Flow) -> str:

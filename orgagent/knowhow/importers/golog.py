@@ -92,10 +92,8 @@ class Golog(Domain):
                     test, body = self.forms(form, 2)
                     return self._test(test, parameters) + self._program(body, parameters)
                 return [step for steps in programs() for step in steps]
-            case _:
-                self.fail(
-                    form, f"{form.head or str(form)[:40]!r} is no action, procedure or construct", "see docs/import.md"
-                )
+        cause = f"{form.head or str(form)[:40]!r} is no action, procedure or construct"
+        raise self.ledger.source.error(cause, "see docs/import.md", form.line)
 
     def _iteration(self, form: Form, parameters: Parameters) -> Steps:
         rounds = 1

@@ -18,6 +18,7 @@ from orgagent.org.inert import fill, inert
 # Raise it whenever the same source comes to give another result.
 REVISION = 1
 _PLACES_SHOWN = 5
+_LONGEST_NAME = 150
 
 Status = Literal["kept", "weakened", "not supported"]
 
@@ -119,7 +120,7 @@ class Names:
         self._counts: dict[str, int] = {}
 
     def fresh(self, name: str, separator: str = " ") -> str:
-        candidate = name
+        candidate = name = name[:_LONGEST_NAME].strip()
         while (key := "".join(filter(str.isalnum, candidate.casefold()))) in self._taken:
             self._counts[name] = self._counts.get(name, 1) + 1
             candidate = f"{name}{separator}{self._counts[name]}"

@@ -192,8 +192,8 @@ class _Importer:
             ledger.lose(node, "scripts are not evaluated, and there is no blackboard")
         title, action = plain(node.get("name")) or plain(kind), plain(kind)
         if context.inverted:
-            return unbound(f"Not {title}", f"not {action}", f"This is done if {action} fails.\n\n{ports}")
-        return unbound(title, action, ports)
+            return _once(f"Not {title}", f"not {action}", f"This is done if {action} fails.\n\n{ports}")
+        return _once(title, action, ports)
 
     def _decorator(self, node: Node, child: Node, context: _Context) -> MethodStep:
         kind, ledger, name = _kind(node), context.ledger, plain(node.get("name"))
@@ -201,7 +201,7 @@ class _Importer:
             ledger.weaken(node, "each leaf under it is a task that is done when the leaf's action fails")
             return self._step(child, context._replace(inverted=not context.inverted))
         if kind == "Delay":
-            return _all(name, [unbound("Sleep", notes=_ports(node)), self._step(child, context)])
+            return _all(name, [_once("Sleep", "Sleep", _ports(node)), self._step(child, context)])
         if kind in ("ForceSuccess", "ForceFailure"):
             tried = _any(name or "Try", [self._step(child, context._replace(inverted=False)), _constant(True)])
             return tried if (kind == "ForceSuccess") != context.inverted else _all("", [tried, _constant(False)])
@@ -218,7 +218,7 @@ class _Importer:
         if count < 2:
             return step if count else _constant(not retrying)
         if retrying:
-            plain_task = step.kind == "task" and not step.tries
+            plain_task = step.kind == "task" and step.tries < 2
             return replace(step if plain_task else group(name or f"Up to {count} attempts", [step]), tries=count)
         if step.steps:
             step = self._add(self.goals.fresh(f"{context.tree}, {step.title}"), step)
@@ -230,8 +230,13 @@ def _ports(node: Node) -> str:
     return plain(f"Ports: {', '.join(ports)}") if ports else ""
 
 
+def _once(title: str, action: str, notes: str = "") -> MethodStep:
+    """`work` would otherwise try a failed task again by itself."""
+    return replace(unbound(title, action, notes), tries=1)
+
+
 def _constant(succeeds: bool) -> MethodStep:
-    return MethodStep("Carry on", "check") if succeeds else unbound("Fail", "fail")
+    return MethodStep("Carry on", "check") if succeeds else _once("Fail", "fail")
 
 
 def _all(name: str, steps: list[MethodStep]) -> MethodStep:

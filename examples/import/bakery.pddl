@@ -1,0 +1,5 @@
+(define (problem two-loaves)
+  (:domain bakery)
+  (:objects rye spelt - loaf)
+  (:init (= (flour) 1500) (= (grams rye) 900) (= (grams spelt) 500))
+  (:goal (and (baked rye) (baked spelt))))
