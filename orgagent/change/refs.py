@@ -1,6 +1,5 @@
 """How a proposal points at a task, and how it knows that the task is still as it was."""
 
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -24,7 +23,7 @@ def ref(task: Task, relies_on: Relies = "entry") -> Ref:
 
 
 def resolve(forest: Forest, target: Ref) -> Task:
-    file = forest.files.get(Path(target.file))
+    file = forest.named(target.file)
     task = file.keyed(target.key) if file else None
     if file and task is None and target.fingerprint:
         # It was moved, or an ancestor was renamed.

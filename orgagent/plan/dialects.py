@@ -62,7 +62,6 @@ class Reader:
         self._forest, self._file = forest, file
         self._foreign: dict[str, list[Task]] = {}
         self._searched = False
-        self._matches: dict[tuple[str, bool], list[Task]] = {}
         self.stated: dict[Task, list[Dependency]] = {}
         for task in tasks:
             for name in PROPERTIES[:3]:
@@ -75,7 +74,7 @@ class Reader:
                         self.stated.setdefault(waiter, []).append(_until_done(Dependency(GTD_BLOCKS, task, "unknown")))
         ends = (end for task, found in self.stated.items() for end in (task, *(each.target for each in found)))
         self.files = {end.file for end in ends if end}
-        del self._forest, self._matches
+        del self._forest
 
     def holds_in(self, forest: Forest) -> bool:
         return not self._searched and all(forest.all_with_id(name) == found for name, found in self._foreign.items())
@@ -131,18 +130,23 @@ class Reader:
 
     def _matching(self, arguments: list[str]) -> list[Task]:
         local = arguments[1:2] in (["file"], ["buffer"])
-        if (arguments[0], local) not in self._matches:
-            self._searched |= not local
-            matches = _matcher(arguments[0])
-            found = [task for task in (self._file.active if local else self._forest) if task.level and matches(task)]
-            self._matches[arguments[0], local] = found
-        return self._matches[arguments[0], local]
+        self._searched |= not local
+        return self._file.derived(_matched, arguments[0]) if local else self._forest.derived(_anywhere, arguments[0])
 
     def _by_path(self, name: str, path: str) -> Dependency:
         self._searched = True
         files = (file for file in self._forest.files.values() if file.path.name == PurePath(name).name)
         found = next((task for file in files for task in file.nodes[1:] if "/".join(task.path) == path), None)
         return Dependency("olp", found, "unknown", "" if found else f"{name} has no heading {path}, or was not read")
+
+
+def _matched(file: PlanFile, match: str) -> list[Task]:
+    return list(filter(_matcher(match), file.active[1:]))
+
+
+def _anywhere(forest: Forest, match: str) -> list[Task]:
+    found = (task for file in forest.files.values() for task in file.derived(_matched, match))
+    return list(filter(forest.is_active, found))
 
 
 def _unquoted(argument: str) -> str:

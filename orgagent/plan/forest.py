@@ -117,6 +117,14 @@ class Forest:
             self.files.get(path) or self._archives.get(path) or next((f for f in self.archives if f.path == path), None)
         )
 
+    def named(self, name: str) -> PlanFile | None:
+        """The file whose path has this text. Making a Path for each of many references would cost more."""
+        return self._by_name.get(name)
+
+    @lazy
+    def _by_name(self) -> dict[str, PlanFile]:
+        return {str(path): file for path, file in self.files.items()}
+
     @lazy
     def _ids(self) -> dict[str, list[Task]]:
         return _by_id(self.files.values())

@@ -9,7 +9,7 @@ from typing import Any
 from orgagent.errors import OrgagentError
 from orgagent.org.syntax import TAG_CHARACTERS
 from orgagent.org.timestamps import datetime_of
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 
 Test = Callable[[Task], bool]
 
@@ -63,7 +63,17 @@ def _alternatives(text: str, pattern: re.Pattern[str], build: Callable[[re.Match
             position = term.end()
         else:
             raise ValueError(f"unexpected {text[position:]!r}")
-    return lambda task: any(all(test(task) == wanted for test, wanted in terms) for terms in choices)
+
+    def holds(task: Task) -> bool:
+        for terms in choices:
+            for test, wanted in terms:
+                if test(task) != wanted:
+                    break
+            else:
+                return True
+        return False
+
+    return holds
 
 
 def _pattern(braced: str) -> re.Pattern[str]:
@@ -84,11 +94,19 @@ def _term(term: re.Match[str], now: datetime) -> Test:
         if tag.startswith("{"):
             pattern = _pattern(tag)
             return lambda task: any(map(pattern.search, task.all_tags))
-        return lambda task: any(tag in node.tags for node in task.lineage())
+        return lambda task: task in task.file.derived(_under_tag, tag)
     name = term["name"].replace("\\", "").upper()
     holds = _comparison(_OPERATORS[term["operator"]], term["value"], now)
     strict = bool(term["strict"])
     return lambda task: holds(value or "") if (value := property_value(task, name)) is not None or not strict else False
+
+
+def _under_tag(file: PlanFile, tag: str) -> set[Task]:
+    found: set[Task] = set()
+    for node in (file.root, *file.matching(re.compile(re.escape(f":{tag}:")))):
+        if node not in found and tag in node.tags:
+            found.update(node.subtree)
+    return found
 
 
 def _comparison(compare: Callable[[Any, Any], bool], operand: str, now: datetime) -> Callable[[str], bool]:
