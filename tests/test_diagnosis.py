@@ -35,7 +35,11 @@ def test_a_passing_check_clears_what_it_rests_on(cli, write):
 
 def test_the_cheapest_read_only_check_is_proposed_and_not_run(cli, write, config, home):
     write(BUILD)
-    checks = "[work.checks]\nschema = {run = 'touch x', seconds = 1, read_only = %s}\nloader = {run = 'touch x', seconds = 60}"
+    checks = """
+        [work.checks]
+        schema = {run = 'touch x', seconds = 1, read_only = %s}
+        loader = {run = 'touch x', seconds = 60}
+    """
     for read_only, first in (("true", "Schema"), ("false", "Loader")):
         config(checks % read_only)
         assert cli.json("diagnose", "plan.org")["cases"][0]["probe"]["title"] == first

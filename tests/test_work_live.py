@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from benchmarks.work import carry_out
 from tests.support import replace, wait_for
 from tests.working import BOUND, HELD, KEYWORDS, MAKE, calls, kinds, start, states, step, task
 
@@ -128,3 +129,10 @@ def test_a_daemon_beside_it_does_no_harm(run, watch, cli, write, home):
     watch(plan)
     assert "Finished" in finish(run(), home)
     assert len(calls(home)) == 8 and plan.read_text().count("orgagent summary") == 4
+
+
+def test_the_benchmarks_project_survives_at_a_smaller_size(home):
+    found = carry_out(home, steps=40, kills=3)
+    assert found["done"] == 40 and found["kills"] == 3 and found["false claims"] and found["edits"]
+    assert not any(found[name] for name in ("lost", "repeated", "false claims accepted", "edits lost", "model calls"))
+    assert found["largest context"] <= 2000 and found["spared in dead ends"]

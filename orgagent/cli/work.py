@@ -1,5 +1,6 @@
 """`work` at a terminal: a line for each thing that happens, and a clean stop on a signal."""
 
+import json
 import signal
 import sys
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from orgagent.agent.work.ledger import Event
 from orgagent.cli import options, terminal
 from orgagent.cli.lasting import lasting_session
 from orgagent.commands import working
+from orgagent.commands.display import Display
 from orgagent.commands.replay import show_event
 
 _UNSAID = ("start", "end", "claimed", "passed", "refuted")  # the next line says as much
@@ -21,19 +23,24 @@ _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @click.command(params=options.parameters(working.WorkRequest), help=working.work.__doc__)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document at the end.")
-def work(as_json: bool, **values: Any) -> int:
+@click.option("--for-emacs", is_flag=True, hidden=True)
+def work(as_json: bool, for_emacs: bool, **values: Any) -> int:
     request = options.build(working.WorkRequest, values)
     assert isinstance(request, working.WorkRequest)
+
+    def say(out: Display, event: Event | None = None) -> None:
+        terminal.progress("")
+        with suppress(OSError):  # the terminal may have gone
+            terminal.write(_json({"rows": out.rows, "event": event}) if for_emacs else out.text)
+
     with lasting_session(request) as (session, announce_review):
 
         def tell(event: Event) -> None:
             if event.kind in ("review", "proposed"):
                 announce_review()
             if not as_json and event.kind not in _UNSAID:
-                terminal.progress("")
                 show_event(out := terminal.display(), event)
-                with suppress(OSError):  # the terminal may have gone
-                    terminal.write(out.text)
+                say(out, event)
 
         # A result is worth waiting for while the owner has unsaved changes.
         session.patience = request.settings().max_seconds or float("inf")
@@ -45,11 +52,18 @@ def work(as_json: bool, **values: Any) -> int:
         finally:
             for number, handler in zip(_STOPPING, handlers, strict=True):
                 signal.signal(number, handler)
-    result.show(out := terminal.display(), request)
-    terminal.write(msgspec.json.encode(result).decode() + "\n" if as_json else out.text)
+    if as_json:
+        terminal.write(_json(result))
+    else:
+        result.show(out := terminal.display(), request)
+        say(out)
     for warning in result.warnings:
         terminal.complain(warning)
     return result.exit_code(request)
+
+
+def _json(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value)) + "\n"
 
 
 def _waits_only() -> Callable[[str], None]:

@@ -126,12 +126,14 @@ class Reported(Result, kw_only=True):
     def show(self, out: Display, request: Any) -> None:
         for event in self.events:
             show_event(out, event)
-        out.line(self.text)
+        for line in self.text.removesuffix("\n").split("\n"):
+            out.line(line)
 
     def exit_code(self, request: Any) -> int:
         return 1 if request.done and self.outcome not in ("done", "review", "preview") else 0
 
 
+_EDITED = "Not recorded: the task was edited after you took it. Do it as it now reads, and report again.\n\n"
 _ADVICE = {
     "done": "Done.",
     "review": "No check covers it, so it waits for a person's review. Take the next task.",
@@ -143,13 +145,21 @@ _ADVICE = {
 
 
 def report_as(agent: "Agent", name: str, verdict: "Verdict | None", note: str) -> Reported:
+    from orgagent.agent.work.agents import Edited
+    from orgagent.agent.work.jobs import context_for
+
     events: list[Event] = []
     agent.site.tell = events.append
-    task, outcome = agent.find(name)[1], "note"
-    if verdict:
-        outcome = agent.report(task, verdict, note).kind
-    else:
-        agent.note(task, note)
+    (forest, task), outcome = agent.find(name), "note"
+    try:
+        if verdict:
+            outcome = agent.report(task, verdict, note).kind
+        else:
+            agent.note(task, note)
+    except Edited:
+        agent.renew(seen=task)
+        context = context_for(forest, task, agent.site.settings().budget - count_tokens(_EDITED))
+        return Reported(outcome="edited", text=_EDITED + context)
     kept = " You still hold it." if outcome == "retry" and verdict == "done" else ""
     advice = _ADVICE.get(outcome, "It no longer counts. Take the next task.") + kept
     return Reported(

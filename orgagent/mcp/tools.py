@@ -63,7 +63,7 @@ class Report(Tool):
             raise OrgagentError("there is nothing to report", "give an outcome or a note")
         reported = report_as(agent, self.task, self.outcome, self.note)
         news = (f'{each.kind} "{each.title}": {each.text}' for each in reported.events)
-        return _fitted(agent, [reported.text, *news], 2 * _LINE)
+        return _fitted(agent, [reported.text, *news], 2 * _LINE) if reported.events else reported.text
 
 
 class New(msgspec.Struct, forbid_unknown_fields=True):

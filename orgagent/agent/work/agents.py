@@ -26,6 +26,10 @@ from orgagent.tokens import count_tokens
 Verdict = Literal["done", "failed", "blocked"]
 
 
+class Edited(Refused):
+    """The agent has yet to see its task as that now reads."""
+
+
 class Agent:
     def __init__(self, site: Site) -> None:
         self.site, self.desk = site, Desk(site, for_agent=True)
@@ -109,7 +113,7 @@ class Agent:
             raise Refused(f'"{task.name}" is held by {claim.holder}', "take the next task")
         if claim and (reason := disturbance(site, forest, task, claim.task.content)):
             if reason == EDITED:
-                raise Refused(f'"{task.name}" was edited after you took it', "read its context, and report again")
+                raise Edited(f'"{task.name}" was edited after you took it')
             site.record("cancelled", task, reason)
             site.ledger.release(claim)
             raise Refused(f'the claim on "{task.name}" is revoked: {reason}', "take the next task")

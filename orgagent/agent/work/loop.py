@@ -66,7 +66,7 @@ class Run:
         tokens = count_tokens(job.context)
         spent = totals.tokens + sum(site.session.counts("model_tokens").values())
         if totals.steps >= settings.max_steps:
-            totals.limit = f"the limit of {settings.max_steps:,} steps"
+            totals.limit = f"the limit of {settings.max_steps:,} step{'s' * (settings.max_steps > 1)}"
         elif settings.max_tokens and spent + tokens > settings.max_tokens:
             totals.limit = f"the limit of {settings.max_tokens:,} tokens"
         if totals.limit:
