@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, cast, get_args
+from typing import TYPE_CHECKING, NamedTuple, cast, get_args
 
 from orgagent.api import Context, Output
 from orgagent.change.proposal import AnyOperation
@@ -19,9 +19,13 @@ from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import is_plan_name
 from orgagent.workspace.disk import DiskFile
 
+if TYPE_CHECKING:
+    from orgagent.knowhow.rules import Rule
+
 BUILT_IN = Path(__file__).parent.parent / "skills" / "literate"
 ENTRY_POINTS = "orgagent.skills"
 PROMPTED = "orgagent.skills.prompted"
+RULED = "orgagent.skills.rule"
 _TRIGGERS = ("manual", *(kind for kind in get_args(EventKind) if kind != "reopened"))
 
 
@@ -32,11 +36,13 @@ class Skill(NamedTuple):
     match: str | None  # the tasks that it is for
     priority: int  # higher runs first
     whole_plan: bool  # given a task, it works on the plan that holds it
+    reaches_plan: bool  # given a task, it may change the plan around it
     operations: frozenset[str]
     properties: tuple[str, ...]  # those that a prompt may set
     prompt: str
     file: Path
     module: str
+    rule: "Rule | None" = None
 
     @property
     def run(self) -> Callable[[Context], Output]:
@@ -113,8 +119,14 @@ def _read(path: Path, text: str, module: str) -> Skill:
     priority = settings.first("PRIORITY") or "0"
     if not re.fullmatch(r"-?\d{1,9}", priority):
         raise OrgagentError(f"#+PRIORITY is {priority!r}", "write a number; higher runs first", path)
+    rule = None
+    if module == PROMPTED and not prompt and not sections.keys().isdisjoint(("steps", "operations")):
+        from orgagent.knowhow.rules import read_rule
+
+        module, rule = RULED, read_rule(path, text, import_module(PROMPTED).OFFERED)
     if not text or (module == PROMPTED and not (prompt and words("OPERATIONS"))):
-        raise OrgagentError("a skill needs an #+OPERATIONS line and a `* Prompt` section", file=path)
+        hint = "or, for a rule, a `* Steps` or `* Operations` section"
+        raise OrgagentError("a skill needs an #+OPERATIONS line and a `* Prompt` section", hint, path)
     offered = tuple(kind.name() for kind in get_args(AnyOperation))
     return Skill(
         name=path.stem,
@@ -123,11 +135,14 @@ def _read(path: Path, text: str, module: str) -> Skill:
         match=settings.first("MATCH"),
         priority=int(priority),
         whole_plan=settings.first("SCOPE") == "plan",
+        reaches_plan=settings.first("SCOPE") == "around" or rule is not None,
         operations=frozenset(
             words("OPERATIONS", tuple(import_module(module).OFFERED) if module == PROMPTED else offered)
+            or (("add-tasks", *dict(rule.operations)) if rule else ())
         ),
         properties=words("PROPERTIES"),
         prompt=prompt,
         file=path,
         module=module,
+        rule=rule,
     )

@@ -1,6 +1,6 @@
 """What happens on an event, such as a milestone that is reached or reopened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -95,7 +95,9 @@ def _run_skills(
 
 def _settle(session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]) -> None:
     autonomy = session.config.autonomy
-    if allowed := [proposal for proposal in proposals if autonomy == "full" or (autonomy == "safe" and proposal.safe)]:
+    contested = {proposal.key for group in competing(proposals) for proposal in group}
+    permitted = (each for each in proposals if autonomy == "full" or (autonomy == "safe" and each.safe))
+    if allowed := [proposal for proposal in permitted if proposal.key not in contested]:
         anchor = ref(reaction.event.task)
         screened, _ = session.apply(roots, allowed, reaction.cause, reviewed=False, facts=[anchor])
         reaction.applied = screened.passed
@@ -108,6 +110,16 @@ def _settle(session: Session, roots: Sequence[Path], reaction: Reaction, proposa
     decided = {proposal.key for proposal in allowed}
     reaction.queued += [proposal for proposal in proposals if proposal.key not in decided]
     session.journal.queue(reaction.queued, reaction.cause, roots)
+
+
+def competing(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
+    """What different skills want for one task. Only a person chooses between them, whatever the autonomy."""
+    by_task: dict[tuple[str, str], list[Proposal]] = {}
+    for proposal in proposals:
+        if not proposal.safe:
+            by_task.setdefault((proposal.task.file, proposal.task.key), []).append(proposal)
+    # Pruning is part of an audit.
+    return [group for group in by_task.values() if len({p.skill.replace("prune", "audit") for p in group}) > 1]
 
 
 def _take_back(session: Session, roots: Sequence[Path], reaction: Reaction) -> None:

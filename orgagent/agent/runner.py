@@ -41,10 +41,16 @@ def run_skill(
     options: Mapping[str, Any] | None = None,
 ) -> Outcome:
     options = options or {}
-    if skill.module == PROMPTED or skill.match:
+    if skill.rule:
+        from orgagent.skills.rule import subjects
+
+        matches = compile_match(skill.match or "", session.now())
+        scope = subjects(skill.rule, skill.triggers, skill.match or "", matches, forest, scope, events)
+        options = {**options, "rule": skill.rule}
+    elif skill.module == PROMPTED or skill.match:
         scope = _matching(session, skill, forest, [event.task for event in events] or scope, bool(events))
-        if not scope:
-            return Outcome()
+    if not scope and (skill.rule or skill.module == PROMPTED or skill.match):
+        return Outcome()
     session.count("skill_runs", skill.name)
     model = session.model(dry_run=bool(options.get("show_prompt"))) if skill.prompt else None
     context = new_context(
@@ -60,7 +66,7 @@ def run_skill(
         prompt=lambda name: skill.prompt if name == skill.name else built_in(name).prompt,
     )
     rejected = set() if options.get("again") else session.journal.rejected_keys()
-    allowed = set(scope)
+    allowed = {(task.parent or task).plan for task in scope} if skill.reaches_plan else set(scope)
     outcome = Outcome()
     for item in skill.run(context):
         if isinstance(item, Finding):

@@ -31,10 +31,17 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     heading: bool = False  # it gets no keyword, so it is no task
 
 
+def every_step(steps: Sequence[Step]) -> Iterator[Step]:
+    for step in steps:
+        yield step
+        yield from every_step(step.steps)
+
+
 def outline(steps: Sequence[Step], indent: str = "") -> Iterator[str]:
     for number, step in enumerate(steps, 1):
         after = f"after {', '.join(map(str, step.after))}" if step.after else ""
-        facts = [step.effort, after, f"due {step.deadline}" if step.deadline else "", *step.tags]
+        when = f"if {step.properties['WHEN']}" if "WHEN" in step.properties else ""
+        facts = [when, step.effort, after, f"due {step.deadline}" if step.deadline else "", *step.tags]
         details = "; ".join(filter(None, [*facts, step.done_when and f"done when: {step.done_when}"]))
         yield f"{indent}{number}. {step.title}" + (f" ({details})" if details else "")
         yield from outline(step.steps, indent + "   ")

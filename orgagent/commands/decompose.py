@@ -2,7 +2,7 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -18,11 +18,35 @@ class DecomposeRequest(ModelRequest, frozen=True, kw_only=True):
     from_: Annotated[str | None, flag("Take the goal from this document.", "FILE")] = None
     deadline: Annotated[date | None, flag("When the goal is due.", "YYYY-MM-DD")] = None
     feedback: Feedback = ()
+    method: Annotated[
+        tuple[str, ...], flag("Use this method: its name, or FILE:LINE. It can be repeated.", "NAME")
+    ] = ()
+    set: Annotated[
+        tuple[str, ...], flag("Give a parameter or a fact its value. It can be repeated.", "NAME=VALUE")
+    ] = ()
+    case: Annotated[str | None, flag("Adapt the finished plan with this title.", "TITLE")] = None
+    using: Annotated[Literal["method", "case", "search", "model"] | None, flag("Try only this source of steps.")] = None
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    from orgagent.change.operations import PROPERTY_NAME
+    from orgagent.knowhow.fields import is_reserved
+
+    name, _, value = (part.strip() for part in text.partition("="))
+    if not (value and PROPERTY_NAME.fullmatch(name)):
+        raise OrgagentError(f"cannot read --set {text!r}", "write NAME=VALUE")
+    if is_reserved(name):
+        raise OrgagentError(
+            f"{name.upper()} is a property with a meaning of its own", "give the parameter another name"
+        )
+    return name.upper(), value
 
 
 def decompose(session: Session, request: DecomposeRequest) -> Changes:
     """Break a task, a sentence or a document into steps."""
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = {"given": dict(map(_assignment, request.set))}
+    if request.using == "model" and not session.config.model:
+        raise OrgagentError("--using model needs a model", "add --model PROVIDER/NAME")
     if request.from_:
         from orgagent.skills.outlining import shareable_document
 

@@ -1,25 +1,33 @@
 """`review`: the proposals that wait for a person."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
+from textwrap import wrap
 from typing import Annotated, Any
 
 import msgspec
 
-from orgagent.agent.catalogue import built_in
+from orgagent.agent.catalogue import built_in, catalogue
+from orgagent.agent.reactions import competing
 from orgagent.agent.runner import run_skill
 from orgagent.agent.session import Session
 from orgagent.change.gate import check
 from orgagent.change.journal import Cause, Pending
-from orgagent.change.refs import resolve
+from orgagent.change.proposal import AnyOperation
+from orgagent.change.refs import Ref, resolve
 from orgagent.commands.base import BaseUrl, Request, Result, flag, narrowing
 from orgagent.commands.display import Display, counted
 from orgagent.commands.proposals import Offer, offer
 from orgagent.commands.why import show_moves
 from orgagent.errors import OrgagentError, Stale
+from orgagent.org.inert import width
 from orgagent.org.patch import unified
 from orgagent.plan.explanation import Account, Fact, Source, plan_moves
 from orgagent.plan.forest import Forest
 from orgagent.workspace.config import Positive
+
+_COLUMNS, _WIDTH = 3, 100
 
 
 class Waiting(Offer, kw_only=True):
@@ -29,6 +37,8 @@ class Waiting(Offer, kw_only=True):
     diff: str | None
 
     revisable: bool
+    rivals: tuple[int, ...] = ()  # the other proposals for the same task
+    source: str = ""  # where it has rivals: the file of its skill, and its model
 
     @property
     def account(self) -> Account:
@@ -42,10 +52,40 @@ class Waiting(Offer, kw_only=True):
 
     def show(self, out: Display) -> None:
         out.line(out.place(self.file, self.line), ("yellow", f"#{self.id} "), *self.parts)
+        if self.rivals:
+            others = ", ".join(f"#{number}" for number in self.rivals)
+            out.line("    ", ("dim", f"from {out.name(self.source)}; it competes with {others}"))
         show_moves(out, [move for move in plan_moves(self.account, "paragraph") if move.move == "support"], "    ")
         for text in self.preview if self.diff is None and not self.safe else ():
             out.line("    ", ("green", text))
         out.diff(self.diff or "", "    ")
+
+
+def _side_by_side(out: Display, rivals: list[Waiting]) -> None:
+    first = rivals[0]
+    out.line(out.place(first.file, first.line), ("bold", f'{len(rivals)} proposals compete for "{first.title}"'))
+    for start in range(0, len(rivals), _COLUMNS):
+        group = rivals[start : start + _COLUMNS]
+        room = _WIDTH // len(group) - 3
+        columns = [[(style, line) for style, text in _column(each, out) for line in wrap(text, room)] for each in group]
+        for cells in zip_longest(*columns, fillvalue=("", "")):
+            parts = (((style, text), " " * (room - width(text))) for style, text in cells)
+            out.line(*(part for cell in parts for part in (("dim", " | "), *cell)))
+        out.gap()
+
+
+def _column(proposal: Waiting, out: Display) -> list[tuple[str, str]]:
+    changes = (
+        proposal.diff.splitlines() if proposal.diff else [line for each in proposal.operations for line in _told(each)]
+    )
+    head = [("yellow", f"#{proposal.id} {proposal.action}"), ("dim", out.name(proposal.source)), ("", proposal.reason)]
+    return head + [("red" if text[:1] == "-" else "green", text) for text in changes]
+
+
+def _told(operation: AnyOperation) -> Sequence[str]:
+    values = (value for value in msgspec.structs.astuple(operation) if value and not isinstance(value, Ref))
+    words = (" ".join(map(str, value)) if isinstance(value, tuple) else str(value) for value in values)
+    return operation.preview or [f"{operation.name()}: {', '.join(words)}"]
 
 
 class Review(Result):
@@ -60,8 +100,13 @@ class Review(Result):
             for proposal in decided:
                 out.line(out.place(proposal.file, proposal.line), (style, verb), *proposal.parts)
         if not (self.accepted or self.rejected):
-            for proposal in self.proposals:
-                proposal.show(out)
+            shown = {proposal.id: proposal for proposal in self.proposals}
+            while shown:
+                first = shown.pop(next(iter(shown)))
+                if rivals := [shown.pop(number) for number in first.rivals if number in shown]:
+                    _side_by_side(out, [first, *rivals])
+                else:
+                    first.show(out)
         out.gap()
         left = (
             f"{counted(len(self.proposals) + self.more, 'proposal')} to review: --accept N, --reject N, --accept-all."
@@ -152,7 +197,21 @@ def standing_proposals(
         except Stale:
             lapsed.append(pending.proposal)
     session.journal.withdraw(lapsed)
-    return standing, roots
+    return _with_rivals(session, standing), roots
+
+
+def _with_rivals(session: Session, standing: dict[int, tuple[Pending, Waiting]]) -> dict[int, tuple[Pending, Waiting]]:
+    """Competing proposals name each other and their sources, and come one after another."""
+    numbers = {id(pending.proposal): number for number, (pending, _) in standing.items()}
+    groups = competing(pending.proposal for pending, _ in standing.values())
+    skills = catalogue(session.config).skills if groups else {}
+    for group in ([numbers[id(proposal)] for proposal in group] for group in groups):
+        for number in group:
+            shown = standing[number][1]
+            shown.rivals = tuple(other for other in group if other != number)
+            origin = str(skills[shown.skill].file) if shown.skill in skills else shown.skill or shown.actor
+            shown.source = origin + (f", by {shown.model}" if shown.model else "")
+    return {number: standing[number] for first, (_, shown) in standing.items() for number in (first, *shown.rivals)}
 
 
 def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool) -> Waiting:
@@ -167,6 +226,7 @@ def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool
             diff = f"{error}\n"
     revisable = proposal.actor == "model" and "feedback" in proposal.options
     fields: dict[str, Any] = msgspec.structs.asdict(offer(proposal)) | {"line": task.line}
+    fields["evidence"] = tuple(item.found_again(forest) for item in proposal.evidence)
     return Waiting(
         **fields, id=pending.id, plan=task.plan.name, cause=pending.cause.text, diff=diff, revisable=revisable
     )

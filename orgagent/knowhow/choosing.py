@@ -68,7 +68,9 @@ class Chooser:
     scope: str = ""  # of the task to plan
     chosen: Collection[str] = ()  # by the user: they come before all others
     failed: Mapping[str, Collection[str]] = field(default_factory=dict)  # by goal, the labels not to try again
+    offered: Mapping[str, Match] = field(default_factory=dict)  # by goal, one from outside the library
     forced: Mapping[str, Method] = field(default_factory=dict)  # by goal
+    finished: Collection[str] = ()  # the titles, in lower case, of steps that are done and need no repeating
     guards_judged: int = 0
     reasons: list[str] = field(default_factory=list)  # why methods did not apply
     _names: dict[int, list[str]] = field(default_factory=dict)
@@ -82,6 +84,8 @@ class Chooser:
 
     def serving(self, goal: str, state: State, caller: Method | None = None) -> list[Match]:
         """Those whose parameters can take the goal's words."""
+        if caller is None and goal in self.offered:
+            return [self.offered[goal]]
         found = []
         for match in self.library.serving(goal, self.scope_in(caller)):
             types = types_of(match.method)

@@ -13,6 +13,7 @@ from orgagent.knowhow.guarantees import guarantee_of
 from orgagent.knowhow.library import Library
 from orgagent.knowhow.model import Method, MethodStep, Problem, grounded
 from orgagent.knowhow.notation import write_condition
+from orgagent.knowhow.records import SEARCH
 from orgagent.knowhow.result import Bounds, Node, Outcome, Stop
 from orgagent.knowhow.search import Search, relevant
 from orgagent.knowhow.world import State
@@ -39,14 +40,14 @@ def by_methods(chooser: Chooser, goal: str, achieve: Condition, state: State, bo
     if not chooser.serving(goal, state):
         return Outcome(status="no-method")
     step = MethodStep(goal, "goal", needs_at_end=achieve)
-    outcome = _expanded(chooser, step, state, bounds)
+    outcome = by_steps(chooser, step, state, bounds)
     outcome = (outcome.tree and _tie(chooser, step, outcome.tree, state, bounds)) or outcome
     outcome.guards_judged = chooser.guards_judged
     return outcome
 
 
-def _expanded(chooser: Chooser, step: MethodStep, state: State, bounds: Bounds) -> Outcome:
-    """Recursion in search of a plan is allowed more and more, so that short plans are found first."""
+def by_steps(chooser: Chooser, step: MethodStep, state: State, bounds: Bounds = BOUNDS) -> Outcome:
+    """Plan what a step holds. Recursion is allowed more and more, so that short plans are found first."""
     expansion = Expansion(chooser, bounds)
     expansion.allowance = 1
     try:
@@ -71,7 +72,7 @@ def _tie(chooser: Chooser, step: MethodStep, tree: Node, state: State, bounds: B
         if goal.children and (used := goal.children[-1]).method and used.rivals and goal.title not in tried:
             tried.add(goal.title)
             trials = ((rival, dataclasses.replace(chooser, forced={goal.title: rival})) for rival in used.rivals)
-            viable = [rival for rival, c in trials if _expanded(c, step, state, bounds).status != "no-plan"]
+            viable = [rival for rival, c in trials if by_steps(c, step, state, bounds).status != "no-plan"]
             if viable:
                 return _choice(goal.title, (used.method, *viable))
     return None
@@ -86,9 +87,10 @@ def _choice(goal: str, methods: tuple[Method, ...]) -> Outcome:
 def by_search(chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS) -> Outcome:
     if achieve == ALWAYS:
         return Outcome(status="no-method")
+    barred = {name.removesuffix(f" ({SEARCH})") for name in chooser.failed.get(goal, ())}
     methods = relevant(list(chooser.library.all(chooser.scope, only_primitive=True)), achieve)
     try:
-        actions = Search(chooser, methods, achieve, Expansion(chooser, bounds).tick).actions(state)
+        actions = Search(chooser, methods, achieve, Expansion(chooser, bounds).tick, barred).actions(state)
     except Stop as stop:
         return stop.outcome
     if actions is None:
@@ -96,17 +98,10 @@ def by_search(chooser: Chooser, goal: str, achieve: Condition, state: State, bou
         return Outcome(status="no-plan", message="; ".join([cause, *chooser.reasons]))
     # Going through them once more, as written steps, adds the tasks that find out what they rest on.
     steps = tuple(grounded(replace(m.body, needs=all_of(m.guard, m.body.needs)), values) for m, values in actions)
-    expansion = Expansion(chooser, bounds)
-    group = MethodStep(goal, steps=steps, ordered=True, needs_at_end=achieve)
-    if not (found := next(expansion.trees(group, state), None)):
-        reason = f"stopped at the bound on {expansion.cut}" if expansion.cut else "; ".join(chooser.reasons)
-        return Outcome(status="bound" if expansion.cut else "no-plan", message=reason)
-    children = tuple(
-        replace(node, method=actions[node.index].method, binding=actions[node.index].binding)
-        if node.index >= 0
-        else node
-        for node in found[0].children
-    )
-    tree = replace(found[0], step=replace(group, ordered=False), children=children)
-    guarantee, remarks = guarantee_of(tree, state)
-    return Outcome(status="planned", tree=tree, guarantee=guarantee, remarks=remarks)
+    outcome = by_steps(chooser, MethodStep(goal, steps=steps, ordered=True, needs_at_end=achieve), state, bounds)
+    if tree := outcome.tree:
+        children = (
+            replace(node, **actions[node.index]._asdict()) if node.index >= 0 else node for node in tree.children
+        )
+        outcome.tree = replace(tree, step=replace(tree.step, ordered=False), children=tuple(children))
+    return outcome

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from orgagent.knowhow.choosing import Chooser, Option, missing
-from orgagent.knowhow.conditions import ALWAYS, Binding, Condition, all_of, filled, ground, variables
-from orgagent.knowhow.frames import Frame, Shape, assuming, settled, shape_of
+from orgagent.knowhow.conditions import ALWAYS, Atom, Binding, Condition, all_of, filled, ground, variables, walk
+from orgagent.knowhow.frames import Frame, Shape, assuming, is_early, settled, shape_of
 from orgagent.knowhow.matching import Missing, bindings
 from orgagent.knowhow.model import Method, MethodStep
 from orgagent.knowhow.notation import write_condition
@@ -82,7 +82,7 @@ class Expansion:
         if len(ready) > 1 and not self.exhaustive:
             if any(self._changes(steps[index], binding, frame.method) for index in left):
                 # What another step may yet bring about is better not asked after.
-                ready.sort(key=lambda index: truth(self._shape(steps[index]).entry, state, binding) != "satisfied")
+                ready.sort(key=lambda index: is_early(self._shape(steps[index]).entry, state, binding))
             else:
                 ready = ready[:1]  # no order can matter
         for index in ready:
@@ -104,13 +104,21 @@ class Expansion:
                 (b, truth(step.when, state, b)) for b in self._bindings(frame, step.when, variables(step.when), state)
             ]
         )
-        if not verdicts and not last:
+        if not last and (not verdicts or self._is_finished(step, binding, state)):
             yield frame.having((), 1 << index), state
+            return
         for values, verdict in verdicts:
             if verdict == "satisfied" or last:
                 yield from self._enter(frame, step, index, values, state, last=last)
             else:
                 yield self._branch(frame, index, values, state)
+
+    def _is_finished(self, step: MethodStep, binding: Binding, state: State) -> bool:
+        """It was done under an earlier method, and what it brought about still holds."""
+        if not self.chooser.finished or filled(step.title, binding).casefold() not in self.chooser.finished:
+            return False
+        unchanged = after(step.effects, state, binding).signature == state.signature
+        return unchanged and not (state.world.closed and step.kind == "goal")
 
     def _bindings(
         self, frame: Frame, condition: Condition, wanted: Sequence[str], state: State, binding: Binding | None = None
@@ -119,8 +127,7 @@ class Expansion:
             known = frame.node.binding if binding is None else binding
             yield from bindings(condition, wanted, frame.types, state, known, self.tick)
         except Missing as error:
-            assert frame.method
-            raise missing(frame.method, error.args[0]) from None
+            raise missing(frame.method or Method(frame.node.step), error.args[0]) from None
 
     def _enter(
         self,
@@ -174,7 +181,8 @@ class Expansion:
         goal = frame.node.title
         above = [each for each in frame.lineage() if each is not frame and each.node.step.kind == "goal"]
         same = [each for each in above if each.node.title == goal]
-        if not state.world.closed and not self.chooser.serving(goal, state, frame.method):
+        frame = frame.having((), choices=len(self.chooser.serving(goal, state, frame.method)))
+        if not state.world.closed and not frame.node.choices:
             yield frame.having((), 1), state  # work for a person
             return
         if same and self._branches:
@@ -212,7 +220,8 @@ class Expansion:
             replace(frame.node.step, title=frame.node.title), frame.node.binding, frame.method
         )
         state = state.changed((fact_of(effect.atom, {}), LATER) for effect in effects if not variables(effect.atom))
-        return frame.having(questions, 1, undecided=why), state
+        atoms = [part for o in options for part in walk(ground(o.method.guard, o.binding)) if isinstance(part, Atom)]
+        return frame.having(questions, 1, undecided=why, unsettled=(*atoms, *(e.atom for e in effects))), state
 
     def _alone(self, starts: Iterator[Position]) -> Position | None:
         """The first way through a branch or an alternative."""

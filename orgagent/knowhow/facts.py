@@ -6,8 +6,8 @@ from typing import Any
 
 from orgagent.change.proposal import Evidence
 from orgagent.errors import OrgagentError
-from orgagent.knowhow.conditions import Atom, Done, Effect, walk
-from orgagent.knowhow.fields import PROBLEM_FIELDS, WORLD_FIELDS, read_fields
+from orgagent.knowhow.conditions import ALWAYS, Atom, Condition, Done, Effect, walk
+from orgagent.knowhow.fields import GUARD_FIELD, PROBLEM_FIELDS, WORLD_FIELDS, read_fields
 from orgagent.knowhow.model import ANY_ANSWER, MethodStep, Problem
 from orgagent.knowhow.notation import write_condition
 from orgagent.knowhow.records import ANSWER, is_delivered, outermost_goal
@@ -25,6 +25,12 @@ _LONGEST_ANSWER = 200
 def declared(task: Task) -> MethodStep:
     """The conditions and effects that a task states."""
     return MethodStep(task.name, **read_fields(task, WORLD_FIELDS))
+
+
+def guard_of(task: Task) -> Condition:
+    """That under which its method was chosen."""
+    found: Condition = read_fields(task, GUARD_FIELD).get("guard", ALWAYS)
+    return found
 
 
 def stated_state(problem: Problem) -> State:
@@ -123,11 +129,16 @@ def _with_answer(forest: Forest, state: State, task: Task, step: MethodStep, aut
     world.spelling[answer.casefold()] = answer
     source = _source(task, "it found", fact, value)
     fresh = fact not in world.sources or old in (value, UNKNOWN)
-    if fresh or (fact in authors and authors[fact] in _in_order(forest, [task])):
+    if fresh or (fact in authors and _comes_after(forest, task, authors[fact])):
         world.sources[fact], authors[fact] = (source,), task
         return state.changed([(fact, value)])
     world.sources[fact] += (source,)
     return state.changed([(fact, CONFLICTED)])
+
+
+def _comes_after(forest: Forest, task: Task, other: Task) -> bool:
+    repeated = task.name == other.name and (home := outermost_goal(task)) is not None and home.contains(other)
+    return repeated or other in _in_order(forest, [task])
 
 
 def _finished(forest: Forest, plan: Task) -> list[tuple[Task, MethodStep, Task | None]]:

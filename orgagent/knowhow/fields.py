@@ -34,6 +34,9 @@ class Field(NamedTuple):
     write: Callable[[Any], str]
 
 
+Fields = Mapping[str, Field]
+
+
 def _whole_number(text: str) -> int:
     if not re.fullmatch(r"[-+]?\d{1,9}", text):
         raise OrgagentError(f"{text!r} is no whole number")
@@ -82,6 +85,7 @@ WORLD_FIELDS = {
     "END_NEEDS": _condition("needs_at_end"),
     "EFFECT": _effects("effects"),
 }
+GUARD_FIELD = {"GUARD": _condition("guard")}
 STEP_FIELDS = WORLD_FIELDS | {
     "ORDERED": _flag("ordered"),
     "GUARANTEE": Field("guarantee", _guarantee, str),
@@ -93,7 +97,7 @@ STEP_FIELDS = WORLD_FIELDS | {
 METHOD_FIELDS = {
     "GOAL": Field("goals", lambda text: tuple(filter(None, map(str.strip, text.split(" | ")))), " | ".join),
     "PARAMETERS": Field("parameters", notation.read_parameters, notation.write_parameters),
-    "GUARD": _condition("guard"),
+    **GUARD_FIELD,
     "PREFERENCE": Field("priority", _whole_number, str),
     "INTERCHANGEABLE": _flag("interchangeable"),
 }
@@ -106,19 +110,19 @@ PROBLEM_FIELDS = {
 }
 
 
-def read_fields(node: Task, fields: Mapping[str, Field]) -> dict[str, Any]:
+def read_fields(node: Task, fields: Fields, rename: Callable[[str], str] = str) -> dict[str, Any]:
     """By attribute, the values of those properties that the headline has."""
     found = {}
     for name, text in node.properties.items():
         if text and name in fields:
             try:
-                found[fields[name].attribute] = fields[name].read(text)
+                found[fields[name].attribute] = fields[name].read(rename(text))
             except OrgagentError as error:
                 raise OrgagentError(f":{name}: {error.cause}", error.hint, node.file.path, node.line) from None
     return found
 
 
-def write_fields(value: msgspec.Struct, fields: Mapping[str, Field]) -> dict[str, str]:
+def write_fields(value: msgspec.Struct, fields: Fields) -> dict[str, str]:
     """By property, the values that are not the default."""
     plain = type(value)("")
     return {

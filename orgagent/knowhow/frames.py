@@ -25,6 +25,7 @@ from orgagent.knowhow.conditions import (
 from orgagent.knowhow.matching import Types
 from orgagent.knowhow.model import ANY_ANSWER, Method, MethodStep
 from orgagent.knowhow.reading import waits
+from orgagent.knowhow.records import FIND_OUT
 from orgagent.knowhow.result import Node, Outcome, Stop
 from orgagent.knowhow.truth import after, doubts, fact_of, truth
 from orgagent.knowhow.world import LATER, State
@@ -94,12 +95,18 @@ def settled(condition: Condition, state: State, binding: Binding) -> tuple[list[
     return nodes, state
 
 
+def is_early(condition: Condition, state: State, binding: Binding) -> bool:
+    """Whether it is false, or rests on something that no step so far settles."""
+    unsettled = (each for each in doubts(condition, state, binding) if isinstance(each, Atom))
+    return truth(condition, state, binding) == "refuted" or any(state.get(fact_of(a, {})) != LATER for a in unsettled)
+
+
 def _question(atom: Atom, valued: bool) -> MethodStep:
     words = atom.name.replace("_", " ").replace("-", " ")
     words += f" ({', '.join(map(str, atom.arguments))})" if atom.arguments else ""
     if valued:
-        return MethodStep(f"Find out: {words}", observe=atom, answers=(ANY_ANSWER,))
-    return MethodStep(f"Find out: {words}?", observe=atom)
+        return MethodStep(f"{FIND_OUT}{words}", observe=atom, answers=(ANY_ANSWER,))
+    return MethodStep(f"{FIND_OUT}{words}?", observe=atom)
 
 
 def assuming(condition: Condition, state: State, binding: Binding) -> State:

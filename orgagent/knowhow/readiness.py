@@ -3,17 +3,17 @@
 from orgagent.change.operations import SetProperty
 from orgagent.change.refs import ref
 from orgagent.errors import OrgagentError
-from orgagent.knowhow.conditions import ALWAYS, Condition
-from orgagent.knowhow.facts import conflict_text, declared, is_answer, sources, state_at
+from orgagent.knowhow.conditions import ALWAYS, Condition, all_of
+from orgagent.knowhow.facts import conflict_text, declared, guard_of, is_answer, sources, state_at
 from orgagent.knowhow.model import ANY_ANSWER, MethodStep
 from orgagent.knowhow.notation import write_condition, write_value
-from orgagent.knowhow.records import ANSWER, has_started, is_undecided
+from orgagent.knowhow.records import ANSWER, GUARD, has_started, is_undecided
 from orgagent.knowhow.truth import after, doubts, truth
 from orgagent.knowhow.world import State
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 
-_CONDITIONS = ("WHEN", "NEEDS", "WHILE")
+_CONDITIONS = ("WHEN", "NEEDS", "WHILE", GUARD)
 
 
 def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
@@ -33,7 +33,9 @@ def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
             step = declared(node)
             # A branch that is under way may well undo the condition on which it was entered.
             checks = (
-                [] if running or has_started(node) else [(step.when, "it is a branch for"), (step.needs, "it needs")]
+                []
+                if running or has_started(node)
+                else [(step.when, "it is a branch for"), (all_of(guard_of(node), step.needs), "it needs")]
             )
             for condition, words in checks:
                 if problem := _unmet(forest, task, condition, state):

@@ -4,6 +4,9 @@ from orgagent.digest import digest
 from orgagent.plan.task import Task
 
 METHOD, VERSION, FAILED_METHODS, ANSWER = "METHOD", "METHOD_VERSION", "METHODS_FAILED", "ANSWER"
+GOAL, GUARD, AUTOMATIC, ROUND = "METHOD_GOAL", "GUARD", "AUTOMATIC", "ATTEMPT"
+FIND_OUT = "Find out: "
+SEARCH = "search"  # in place of a method's name and version
 SCOPE, IMPORTER = "METHOD_SCOPE", "IMPORTER"
 UNDECIDED = "undecided"  # in place of a method's name: the goal is broken down when more is known
 
@@ -15,6 +18,19 @@ def is_undecided(task: Task) -> bool:
 def is_goal(task: Task) -> bool:
     """Whether a method has broken it down, or will."""
     return VERSION in task.properties or is_undecided(task)
+
+
+def is_question(task: Task) -> bool:
+    """Whether we added it to find out about a guard or a condition."""
+    return task.name.startswith(FIND_OUT) and "OBSERVE" in task.properties
+
+
+def goal_of(task: Task) -> str:
+    return task.properties.get(GOAL) or task.name
+
+
+def recorded_label(task: Task) -> str:
+    return f"{task.properties.get(METHOD, '')} ({task.properties[VERSION]})"
 
 
 def outermost_goal(task: Task) -> Task | None:

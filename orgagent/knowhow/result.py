@@ -39,6 +39,8 @@ class Node(Struct, frozen=True):
     branch: bool = False  # its `when` is not known yet
     doubtful: bool = False  # nor are its other conditions
     undecided: Literal["", "waiting", "again", "stuck"] = ""  # why a goal or a branch is not broken down yet
+    unsettled: tuple[Atom, ...] = ()  # what such a goal may read or change
+    choices: int = 0  # how many methods serve a goal
     minutes: str = ""  # its duration, as an exact number such as "7/3"
 
     def walk(self) -> "Iterator[Node]":

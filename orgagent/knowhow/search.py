@@ -1,13 +1,13 @@
 """Where no method serves a goal: a bounded search for single steps whose effects add up to it."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 from orgagent.knowhow.choosing import Chooser, parameter_names, types_of
-from orgagent.knowhow.conditions import Atom, Binding, Condition, Part, all_of, conjuncts, walk
+from orgagent.knowhow.conditions import Atom, Binding, Condition, Part, all_of, conjuncts, filled, walk
 from orgagent.knowhow.matching import Missing, bindings
 from orgagent.knowhow.model import Method
 from orgagent.knowhow.result import Outcome, Stop
@@ -46,9 +46,17 @@ def relevant(methods: Sequence[Method], goal: Condition) -> list[Method]:
 class Search:
     """Best first: states that hold something new for their distance from the goal, and of those the nearest."""
 
-    def __init__(self, chooser: Chooser, methods: Sequence[Method], goal: Condition, tick: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        chooser: Chooser,
+        methods: Sequence[Method],
+        goal: Condition,
+        tick: Callable[[], None],
+        barred: Collection[str],
+    ) -> None:
         self.chooser, self.goal, self.tick = chooser, goal, tick
         self.methods = [(m, all_of(m.guard, m.body.needs), parameter_names(m), types_of(m)) for m in methods]
+        self.barred = barred  # the titles of steps that have failed
         self.changeable = {name for method in methods for name in _written(method)}
         self.hopeful = False  # whether a step may rest on an unknown fact that no step brings about
 
@@ -98,6 +106,8 @@ class Search:
 
     def _result(self, action: Action, state: State) -> State | None:
         step, binding = action.method.body, action.binding
+        if self.barred and filled(step.title, binding) in self.barred:
+            return None
         if self._holds(action.method.guard, state, binding) and self._holds(step.needs, state, binding):
             state = after(step.start_effects, state, binding)
             if self._holds(step.holds, state, binding) and self._holds(step.needs_at_end, state, binding):

@@ -23,6 +23,7 @@ FORMS = {
     "number": _NUMBER,
     "version": re.compile(r"v?\d+(?:\.\d+)+(?:[-+.]?\w+)?(?:[.+-]\w+)*|v\d+", re.IGNORECASE),
     "date": re.compile(r"\d{4}-\d\d-\d\d"),
+    "name": re.compile(r"(?:the )?[^\W\d_a-z].*"),  # it starts with a capital
     "word": re.compile(r"\S+"),
     "text": re.compile(r".+"),
 }

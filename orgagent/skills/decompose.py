@@ -7,9 +7,15 @@ from typing import Any
 
 import msgspec
 
-from orgagent.api import AddTasks, Context, Output, Step, Task, finding, propose, ref
+from orgagent.api import AddTasks, Context, Output, SetDate, SetProperty, Step, Task, finding, propose, ref
+from orgagent.change.adding import every_step
+from orgagent.change.proposal import AnyOperation
+from orgagent.knowhow import records
+from orgagent.knowhow.drafting import Filling
 from orgagent.plan.context import SMALLEST_BUDGET, briefing
 from orgagent.plan.durations import COARSE_TAG, effort_of, is_coarse
+from orgagent.skills.follow import follow
+from orgagent.skills.known import SOURCES, Planner, Way, Wish, due_on
 from orgagent.skills.outlining import listed_steps
 from orgagent.skills.steps import check_steps, read_steps, steps_fields
 from orgagent.tokens import clip, count_tokens
@@ -48,36 +54,89 @@ def _decompose(context: Context, host: Task) -> Output:
     goal: str = " ".join((context.options.get("goal") or "").split()).rstrip(".")
     if goal and (there := next((child for child in host.children if child.name == goal), None)):
         host, goal = there, ""
-    if not goal and (host.open_below or host.is_closed) and not context.options.get("again"):
-        yield finding("not-decomposed", host, "it has steps or is closed; --again adds more, `replan` revises them")
+    options = context.options
+    begun = not goal and (host.open_below or host.is_closed or records.is_goal(host))
+    if begun and not options.get("again") and not (records.is_undecided(host) and _is_steered(context)):
+        advice = "it has steps or is closed; --again adds more, `replan` revises them"
+        waiting = records.is_undecided(host) and "it waits for what its tasks find out"
+        yield from list(follow(context, host)) or [finding("not-decomposed", host, waiting or advice)]
         return
-    due = context.timeline.due(host)
-    deadline = context.options.get("deadline") or (due.date() if due else None)
+    deadline = options.get("deadline") or due_on(context, host)
     job = Job(host, (goal,) if goal else (), date.fromisoformat(str(deadline)) if deadline else None)
-    steps, source, actor = _steps(context, job)
-    if not steps:
-        advice = "the model gave no usable steps" if context.model else "name a model with --model, or list its steps"
-        yield finding("not-decomposed", host, advice)
+    way, actor = _known(context, job, goal), "rule"
+    yield from way.findings
+    if not (way.filling or way.stopped) and options.get("using") in (None, "model"):
+        steps, way.source, actor = _steps(context, job)
+        way.filling = Filling(steps, {}) if steps else None
+    if not way.filling:
+        yield from [] if way.stopped else [finding("not-decomposed", host, _advice(context))]
         return
-    count = len(steps)
+    steps, properties, tags = way.filling
+    if way.promise and not steps:
+        yield finding("not-decomposed", host, f"there is nothing to do for it, by {way.source}")
+        return
+    count = sum(not step.steps for step in every_step(steps)) if way.promise else len(steps)
+    given = options.get("given") or {}
+    operations: list[AnyOperation]
     if goal:
-        stated = job.deadline if context.options.get("deadline") else None
-        steps = (Step(goal, deadline=stated, tags=() if host.level else ("plan",), steps=steps),)
-    options = {name: context.options.get(name) for name in ("goal", "document", "deadline", "feedback", "again")}
+        stated = job.deadline if options.get("deadline") else None
+        tags = (*tags, *(() if host.level else ("plan",)))
+        top = Step(goal, deadline=stated, tags=tags, properties=properties | given, steps=steps)
+        operations = [AddTasks(ref(host, "subtree" if host.level else "nothing"), (top,))]
+    elif not host.level:
+        operations = [AddTasks(ref(host, "nothing"), steps)]
+    else:
+        operations = [SetProperty(ref(host), n, value) for n, value in given.items() if host.properties.get(n) != value]
+        if way.promise and options.get("deadline") and not host.day("DEADLINE"):
+            operations.append(SetDate(ref(host), "DEADLINE", job.deadline))
+        operations += way.operations(host)
+    reason = f"{count} step{'s' * (count != 1)}{f' for {goal!r}' if goal else ''}, from {way.source}"
     yield propose(
         "decompose",
         host,
-        f"{count} step{'s' * (count != 1)}{f' for {goal!r}' if goal else ''}, from {source}",
-        [AddTasks(ref(host, "subtree" if host.level else "nothing"), steps)],
+        "; ".join(filter(None, [reason, way.promise])),
+        operations,
         actor=actor,
         basis=repr(steps),
-        options=options,
+        evidence=way.evidence,
+        options={name: options.get(name) for name in ("goal", "document", "deadline", "feedback", "again", "using")},
     )
+
+
+def _is_steered(context: Context) -> bool:
+    return any(context.options.get(name) for name in ("method", "given", "case", "using"))
+
+
+def _known(context: Context, job: Job, goal: str) -> Way:
+    """A document, or feedback for the model, says where the steps are to come from."""
+    options, host = context.options, job.host
+    using = options.get("using") or ("case" if options.get("case") else None)
+    if using == "model" or options.get("document") or (options.get("feedback") and context.model):
+        return Way()
+    if not (goal or host.level):
+        return Way()
+    # Steps that the task lists itself are nearer to it than a past case, or than a method of ours.
+    listed = not goal and not _is_steered(context) and bool(listed_steps(host.body))
+    sources = [using] if using else [source for source in SOURCES if not (listed and source == "case")]
+    given, chosen = options.get("given") or {}, options.get("method") or ()
+    wish = Wish(host, goal, job.deadline, sources, not listed, given, chosen, options.get("case") or "")
+    wish = replace(wish, own_order=bool(goal) or not host.open_below)
+    return Planner(context, wish).find()
+
+
+def _advice(context: Context) -> str:
+    if (using := context.options.get("using")) not in (None, "model"):
+        return f"no {using} gives it steps"
+    if context.model:
+        return "the model gave no usable steps"
+    return "no method or past case fits; write a method, list its steps, or name a model with --model"
 
 
 def _steps(context: Context, job: Job) -> tuple[tuple[Step, ...], str, str]:
     """The steps, where they came from, and who made them."""
-    if context.model and (steps := _ask(context, job)):
+    # The model leaves its large steps coarse, so on those the user has asked for it already.
+    asked = not context.events or job.host.has_tag(COARSE_TAG)
+    if context.model and asked and (steps := _ask(context, job)):
         return steps, "the model", "model"
     if document := context.options.get("document"):
         steps = listed_steps(document, stars_are_headings=not document.lstrip().startswith("# "))

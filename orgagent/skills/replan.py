@@ -6,12 +6,13 @@ import msgspec
 
 from orgagent.api import AddNote, AddTasks, Context, ModelError, Output, Proposal, SetState, Task, finding, propose, ref
 from orgagent.change.proposal import AnyOperation
-from orgagent.plan.alternatives import ONE_OF
+from orgagent.knowhow import records
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading
 from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.outcomes import note_text
 from orgagent.skills.asking import one_of
 from orgagent.skills.dead import victims
+from orgagent.skills.failing import method_findings
 from orgagent.skills.steps import check_steps, list_field, read_steps, steps_fields
 from orgagent.tokens import clip, count_tokens
 
@@ -19,29 +20,22 @@ _MOST_HANDLES = 20
 
 
 def run(context: Context) -> Output:
+    from orgagent.skills.repair import Repair  # the audit needs only `revise`
+
     for task in [event.task for event in context.events] or [root for root in context.scope if root.level]:
         failed = failures(task)
         because = context.options.get("because") or (note_text(failed[-1].text) if failed else "")
-        if proposal := _next_alternative(context, task) or revise(context, task, because or "it failed"):
+        repair = Repair(context, next((node for node in context.forest.active(task) if node.status == "failed"), task))
+        mended = repair.proposal()
+        yield from method_findings(context, [records.outermost_goal(task) or task])
+        yield from () if mended else repair.findings
+        if proposal := mended or (None if repair.stopped else revise(context, task, because or "it failed")):
             yield proposal
-        elif not context.events:
+        elif not context.events and not repair.stopped:
             advice = "the model gave no usable revision" if context.model else "name a model with --model to revise it"
             yield finding("not-replanned", task, advice)
             if because and because not in " ".join(task.text.split()):
                 yield propose("note", task, "the reason is kept", [AddNote(ref(task), f"Needs a new plan: {because}")])
-
-
-def _next_alternative(context: Context, task: Task) -> Proposal | None:
-    if not (task.parent and task.parent.has_tag(ONE_OF) and task.status == "failed"):
-        return None
-    untried = (
-        other for other in context.forest.active_children(task.parent) if other.is_open and not failure_count(other)
-    )
-    if (other := next(untried, None)) is None or not (going := victims(context, task)):
-        return None
-    reason = f"it failed, and its alternative {other.label(task)} is untried"
-    operations = [SetState(ref(each), "cancelled", f"Cancelled: {reason}.") for each in going]
-    return propose("replan", task, reason, operations, [ref(other)])
 
 
 def revise(context: Context, task: Task, because: str) -> Proposal | None:
