@@ -1,4 +1,4 @@
-"""Move tasks between horizons as time passes, and react when a coarse one comes near."""
+"""Move tasks between horizons as time passes, react when a coarse one comes near, and check for drift."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orgagent.agent.reactions import Reaction, react
 from orgagent.agent.session import Session
+from orgagent.daemon.drifting import DriftChecks
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.durations import is_coarse
 from orgagent.plan.milestones import Event
@@ -24,6 +25,7 @@ class Clock:
         self._report = report
         self._horizons: dict[Path, dict[str, str]] = {}  # of the dated tasks, by key
         self._next_move: dict[Part, datetime] = {}
+        self._drift = DriftChecks()
 
     def look(self, session: Session, roots: list[Path]) -> float:
         """Return the seconds until the next look is due."""
@@ -44,6 +46,8 @@ class Clock:
                 self._report(react(session, roots, forest, [Event("near", task) for task in new]))
             if before != keys:
                 session.journal.keep(name, keys)
+        for reaction in self._drift.run(session, roots, forest):
+            self._report([reaction])
         soonest = min(self._next_move.values(), default=datetime.max)
         return min(max((soonest - session.now()).total_seconds(), _SHORTEST_PAUSE), LONGEST_PAUSE)
 

@@ -71,27 +71,26 @@ class Duration(NamedTuple):
     estimated: bool  # by the user
 
 
-class Durations:
-    def __init__(self, file: PlanFile, hours_per_day: float) -> None:
-        self._file, self._hours = file, hours_per_day
-        self._took: dict[Task, float] | None = None
+class Precedents:
+    """Guesses a task's size from what tasks of a like title took."""
 
-    def of(self, task: Task) -> Duration:
-        if minutes := estimate(task, self._hours):
-            return Duration(minutes, True)
-        if self._took is None:
-            self._learn()
-        assert self._took is not None
-        like = [self._took[other] for _, other in self._similar.nearest(task.name, _NEIGHBOURS)]
-        return Duration(median(like) if like else self._usual, False)
+    def __init__(self, took: dict[Task, float], otherwise: float = UNKNOWN_MINUTES) -> None:
+        self._took, self._similar = took, Similar(took)
+        self.usual = median(took.values()) if took else otherwise
 
-    def _learn(self) -> None:
-        done = (task for task in self._file.nodes if task.status == "done" and not task.tasks_below)
-        took = {task: minutes for task in done if (minutes := task.clocked_minutes or estimate(task, self._hours))}
-        self._similar = Similar(took)
-        self._usual = median(took.values()) if took else UNKNOWN_MINUTES
-        self._took = took
+    def guess(self, title: str) -> float:
+        like = [self._took[other] for _, other in self._similar.nearest(title, _NEIGHBOURS)]
+        return median(like) if like else self.usual
+
+
+def _precedents(file: PlanFile, hours_per_day: float) -> Precedents:
+    done = (task for task in file.nodes if task.status == "done" and not task.tasks_below)
+    return Precedents(
+        {task: minutes for task in done if (minutes := task.clocked_minutes or estimate(task, hours_per_day))}
+    )
 
 
 def duration(task: Task, hours_per_day: float) -> Duration:
-    return task.file.derived(Durations, hours_per_day).of(task)
+    if minutes := estimate(task, hours_per_day):
+        return Duration(minutes, True)
+    return Duration(task.file.derived(_precedents, hours_per_day).guess(task.name), False)

@@ -25,3 +25,7 @@ class Forecasting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if sorted(self.drift_levels) != list(self.drift_levels):
             raise ValueError("`drift_levels` must rise from small to large")
+
+    def __hash__(self) -> int:
+        """What is worked out from a file is kept by the settings, and `people` is a dict."""
+        return hash(msgspec.json.encode(self))
