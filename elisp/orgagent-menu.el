@@ -11,6 +11,9 @@
 (require 'orgagent-ask)
 (require 'orgagent-change)
 (require 'orgagent-depend)
+(require 'orgagent-forecast)
+(require 'orgagent-import)
+(require 'orgagent-work)
 
 (defun orgagent--menu-title ()
   "Return the menu's title, which names the task at point."
@@ -56,14 +59,28 @@
     ("T" "Tidy" orgagent-tidy)
     ("B" "Group by" orgagent-regroup)
     ("O" "By model" orgagent-reorganize)
-    ("J" "By JSON" orgagent-edit-json)]
+    ("J" "By JSON" orgagent-edit-json)
+    ("I" "Import" orgagent-import)]
    ["Decide"
     ("r" "Review" orgagent-review)
     ("u" "Undo" orgagent-undo)
     ("U" "Redo" orgagent-redo)
     ("l" "Log" orgagent-log)
     ("k" "Cancel work" orgagent-cancel)]]
-  [["Set up"
+  [["Look ahead"
+    ("f" "Forecast" orgagent-forecast)
+    ("F" "What if, drift" orgagent-forecast-menu)
+    ("L" "Level" orgagent-level)]
+   ["Carry out"
+    ("e e" "Work" orgagent-work)
+    ("e r" "Retry failed" orgagent-work-retry)
+    ("e k" "Stop" orgagent-work-stop)
+    ("e b" "Bindings" orgagent-work-bindings)]
+   [""
+    ("e c" "Claims" orgagent-claims)
+    ("e l" "Replay" orgagent-replay)
+    ("e d" "Diagnose" orgagent-diagnose)]
+   ["Set up"
     (", s" "Status" orgagent-status)
     (", d" "Doctor" orgagent-doctor)
     (", k" "Skills" orgagent-skills)

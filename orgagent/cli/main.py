@@ -19,7 +19,8 @@ from orgagent.errors import OrgagentError
 from orgagent.workspace import places
 from orgagent.workspace.config import Config, load_config
 
-_LONG_RUNNING = ("watch", "work", "mcp")  # each is a click command in a module of its own name
+# Each is a click command in a module of its own name, and heads a section of the help.
+_LONG_RUNNING = {"watch": "Start here", "work": "Agents", "mcp": "Agents"}
 _RELAYED = ("next", "why", "horizons", "context")
 
 
@@ -40,7 +41,8 @@ class _Commands(click.Group):
         return click.Command(name, params=parameters, callback=partial(_run, name), help=command.run.__doc__)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in {"Keep running": _LONG_RUNNING, **commands.SECTIONS}.items():
+        for title, shared in commands.SECTIONS.items():
+            names = [*(name for name, section in _LONG_RUNNING.items() if section == title), *shared]
             with formatter.section(title):
                 found = ((name, self.get_command(ctx, name)) for name in names)
                 formatter.write_dl(

@@ -14,21 +14,15 @@ from orgagent.errors import OrgagentError
 
 # By help section: each command, and the module that holds it.
 SECTIONS = {
-    "Ask": {
-        "next": "next",
-        "why": "why",
-        "tree": "tree",
-        "horizons": "horizons",
-        "context": "context",
-        "diagnose": "diagnosis",
-        "log": "history",
-    },
-    "Keep short": {"audit": "skills", "compress": "skills", "prune": "skills", "restore": "skills"},
-    "Plan": {"decompose": "decompose", "report": "editing", "claim": "claiming", "replan": "replan", "run": "skills"},
+    "Start here": {"next": "next", "audit": "skills", "review": "review", "undo": "history"},
+    "Ask": {"why": "why", "tree": "tree", "horizons": "horizons", "forecast": "forecast", "drift": "drift"},
+    "Keep short": {"compress": "skills", "restore": "skills", "prune": "skills"},
+    "Plan": {"decompose": "decompose", "report": "editing", "replan": "replan"},
     "Reorganise": {"tidy": "tidy", "reorganize": "skills", "edit": "editing"},
-    "Convert": {"import": "importing"},
-    "Decide": {"review": "review", "undo": "history", "redo": "history"},
-    "Set up": {"status": "status", "doctor": "doctor", "skills": "skills", "eval": "evaluation"},
+    "Know-how": {"methods": "methods", "learn": "methods", "import": "importing", "skills": "skills", "run": "skills"},
+    "Agents": {"context": "context", "claim": "claiming", "diagnose": "diagnosis"},
+    "Look back": {"log": "history", "redo": "history"},
+    "Set up": {"status": "status", "doctor": "doctor", "eval": "evaluation"},
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

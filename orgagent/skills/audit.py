@@ -11,9 +11,10 @@ from orgagent.org.notes import read_notes
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, is_failing
 from orgagent.plan.milestones import Mark, follow, marks_of
 from orgagent.plan.status import NO_TASKS
-from orgagent.skills import books, checks
+from orgagent.skills import books, checks, watching
 from orgagent.skills.causes import common_causes
 from orgagent.skills.dead import Death, dead_branches, pruning, victims
+from orgagent.skills.failing import method_findings
 from orgagent.skills.headings import HEADINGS
 from orgagent.skills.replan import revise
 from orgagent.skills.summary import listed
@@ -35,6 +36,8 @@ def run(context: Context) -> Output:
         if not tagged:
             plans[root] += context.forest.active(root)
     results = [item for plan, tasks in plans.items() for item in _audit(context, plan, tasks, dead)]
+    if not context.options.get("verdicts_only"):
+        results += [*method_findings(context, context.scope), *watching.audit(context)]
     if not any(root.tasks_below or root.status for root in context.scope) and context.scope:
         results.append(finding("no-tasks", context.scope[0], NO_TASKS))
     rank = {rule: position for position, rule in enumerate(HEADINGS)}
