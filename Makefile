@@ -1,12 +1,17 @@
 BIN := .venv/bin
+TRIALS := crashes races long_life limits hostile
 
-.PHONY: demo test lint bench emacs
+.PHONY: demo test soak lint bench emacs references
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/installed emacs
 	$(BIN)/pytest --numprocesses auto
+
+# The trials of docs/safety.md at full length.
+soak: .venv/installed emacs
+	ORGAGENT_SOAK=1 $(BIN)/python -m pytest -p tests.soak $(addprefix tests/test_,$(addsuffix .py,$(TRIALS)))
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -16,6 +21,10 @@ lint: .venv/installed
 
 bench: .venv/installed emacs
 	$(BIN)/python -m benchmarks $(ONLY)
+
+references: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[references]'
+	$(BIN)/pytest --numprocesses auto references
 
 emacs:
 	scripts/install-emacs

@@ -67,16 +67,16 @@ def fill(text: str, first: str = "", rest: str = "", limit: int = WIDTH) -> list
         return []
     if not first.strip() and not _MAY_START_A_LINE.match(words[0]):
         words[0] = "'" + words[0]
-    lines = [first + words[0]]
-    used = width(lines[0])
+    lines = [[first + words[0]]]
+    used = width(lines[0][0])
     for word in words[1:]:
         used += 1 + width(word)
         if used > limit and _MAY_START_A_LINE.match(word):
-            lines.append(rest + word)
-            used = width(lines[-1])
+            lines.append([rest + word])
+            used = width(rest + word)
         else:
-            lines[-1] += " " + word
-    return lines
+            lines[-1].append(word)
+    return [" ".join(line) for line in lines]
 
 
 def inert_title(text: str, keywords: Iterable[str] = ()) -> str:

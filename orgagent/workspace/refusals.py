@@ -8,7 +8,7 @@ from orgagent.org.blocks import is_verbatim
 
 MAX_BYTES = 256 * 2**20
 MAX_HEADLINES = 2_000_000
-MAX_DEPTH = 5_000
+MAX_DEPTH = 2_000
 MAX_LINE = 10_000_000  # characters; a picture can be pasted as one line
 
 _ENCRYPTED = (".gpg", ".asc", ".age")
