@@ -129,7 +129,7 @@ If SHOW is non-nil, bring it up."
           (forward-line 2)
           (orgagent--insert-rows
            (mapcar (lambda (item)
-                     (cl-destructuring-bind (&key file line text) item
+                     (cl-destructuring-bind (&key file line text &allow-other-keys) item
                        `(("" "  ") ("" ,(format "%s:%d: " (file-name-nondirectory file) line) ,file ,line)
                          ("dim" ,text))))
                    evidence)))

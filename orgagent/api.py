@@ -141,7 +141,7 @@ def finding(rule: str, task: Task, message: str, **more: Any) -> Finding:
 
 
 def evidence(task: Task, text: str) -> Evidence:
-    return Evidence(str(task.file.path), task.line, text, task.key)
+    return Evidence(str(task.file.path), task.line, text)
 
 
 def propose(

@@ -1,6 +1,5 @@
 """A change that someone wants, with why."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -44,8 +43,12 @@ class Evidence(msgspec.Struct, frozen=True):
     text: str
     task: str = ""  # its key, by which the line is found again after edits
 
+    def anchored(self, forest: Forest) -> "Evidence":
+        file = forest.named(self.file)
+        return msgspec.structs.replace(self, task=file.at_line(self.line).key) if file else self
+
     def found_again(self, forest: Forest) -> "Evidence":
-        file = forest.files.get(Path(self.file))
+        file = forest.named(self.file)
         task = file.keyed(self.task) if file else None
         return msgspec.structs.replace(self, line=task.line) if task else self
 

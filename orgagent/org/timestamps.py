@@ -14,7 +14,7 @@ _CLOCK = re.compile(
     rf"^[ \t]*CLOCK:(?:[ \t]*({STAMP})(?:-+({STAMP}))?|[ \t]*=>[ \t]*(\d{{1,9}}):(\d\d))", re.MULTILINE | re.IGNORECASE
 )
 _STAMP_PARTS = re.compile(r".\d{4}-\d\d-\d\d( [^-+.\d\s\]>][^\s\]>]*)?(.*)")
-_SHORT_HOUR = re.compile(r" (?=\d:\d\d)")
+_TIME_OF_DAY = re.compile(r"(?: +[^\]>\d\s+-]+)? +(\d?\d):(\d\d)")
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _LONGEST_DURATION = 60
 
@@ -31,15 +31,13 @@ def day_of(stamp: str | None) -> date | None:
         return None
 
 
-@lru_cache(maxsize=4096)
 def moment_of(stamp: str | None) -> date | datetime | None:
-    """A datetime where the stamp has a time of day."""
-    from orgparse.date import OrgDate
-
-    try:
-        return OrgDate.list_from_str(_SHORT_HOUR.sub(" 0", stamp or ""))[0].start
-    except (ValueError, IndexError):
-        return day_of(stamp)
+    """A datetime where the stamp has a time of day. orgparse would take ten times as long over it."""
+    day = day_of(stamp)
+    if not (stamp and day and (clock := _TIME_OF_DAY.match(stamp, 11))):
+        return day
+    hour, minute = int(clock[1]), int(clock[2])
+    return datetime(day.year, day.month, day.day, hour, minute) if hour < 24 and minute < 60 else day
 
 
 def datetime_of(stamp: str | None) -> datetime | None:
@@ -47,6 +45,7 @@ def datetime_of(stamp: str | None) -> datetime | None:
     return moment if moment is None or isinstance(moment, datetime) else datetime.combine(moment, time())
 
 
+@lru_cache(maxsize=4096)
 def duration_minutes(text: str | None) -> float | None:
     from orgparse.node import parse_duration_to_minutes
 
