@@ -47,6 +47,7 @@ def plan_with(fragment, length):
     body = f"{long}\n\nWe decided {long}\n- [ ] {long}\n[[{long}]] <2027-01-01 {long}\n#+begin_{long}\n"
     entry = f"DEADLINE: {long}\n:PROPERTIES:\n{properties}:END:\n:LOGBOOK:\n{log}:END:\n{body}"
     return (
-        f"{long}\n{settings}#+TODO: TODO FAILED {long.strip('*')} | DONE\n* DONE Finished [/]\n** DONE A {long}\n{entry}"
+        f"{long}\n{settings}#+TODO: TODO FAILED {long.strip('*')} | DONE\n"
+        f"* DONE Finished [/]\n** DONE A {long}\n{entry}"
         f"* TODO Open [/]\n** FAILED B {long}\n{body}** TODO Last\n{entry}"
     )

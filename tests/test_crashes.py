@@ -10,9 +10,12 @@ from collections import Counter
 from datetime import datetime
 from itertools import count
 
+import msgspec
 import pytest
 
 from orgagent.agent.session import Session
+from orgagent.change import writer
+from orgagent.change.journal import Journal
 from orgagent.workspace import places, swapping
 from tests.faults import SOAK, Checkpoint, disk_full_at, files_in, in_child, killed_at, size_limit
 from tests.support import ORGAGENT
@@ -167,6 +170,15 @@ def test_undo_after_a_kill_does_not_take_back_an_earlier_change(cli, write, home
     half_made(cli, write, home)
     assert "rolled back an interrupted compress" in cli("undo", code=2).err
     assert "Summary" in other.read_text()
+
+
+def test_recovery_waits_for_an_edit_that_emacs_has_yet_to_make(cli, write, home, monkeypatch):
+    trial, _ = half_made(cli, write, home)
+    journal = Journal(places.state_folder())
+    journal.intend(msgspec.structs.replace(journal.interrupted(), through_emacs=True))
+    monkeypatch.setattr(writer.time, "sleep", lambda _: (home / "a.org").write_bytes(trial.new["a.org"]))
+    trial.check_recovered()
+    assert trial.outcomes["completed"]
 
 
 def test_recovery_needs_no_database(cli, write, home):

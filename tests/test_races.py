@@ -73,14 +73,16 @@ def test_a_save_and_then_a_kill_lose_nothing(cli, write, home, record_property):
     record_property("kills", kills)
 
 
-def keep_running(commands, stop):
+def keep_running(commands, stop, **environment):
     """A process that runs the commands over and over until the file `stop` exists."""
     script = (
         "import os, sys; from orgagent.cli.main import run\n"
         f"while not os.path.exists({str(stop)!r}): [run(command) for command in {commands!r}]"
     )
     with stop.with_suffix(".log").open("a") as log:
-        return subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.DEVNULL, stderr=log)
+        return subprocess.Popen(
+            [sys.executable, "-c", script], stdout=subprocess.DEVNULL, stderr=log, env=os.environ | environment
+        )
 
 
 @pytest.mark.parametrize("round_", range(17) if SOAK else [0])
@@ -92,12 +94,13 @@ def test_no_edit_is_lost_when_everything_writes_at_once(cli, watch, write, home,
     others = [["compress", str(plan), "--apply"] for plan in plans]
     others += [["tidy", str(home), "--apply"], ["undo", str(plans[0])]]
     runs = [keep_running(commands, stop) for commands in (archiving, others)]
+    runs.append(keep_running(others[:-2], stop, XDG_STATE_HOME=str(tmp_path / "another user")))
     try:
         with ThreadPoolExecutor(len(RACERS)) as pool:
             list(pool.map(lambda racer, plan: racer(plan, edits), RACERS, plans))
     finally:
         stop.touch()
-        assert [each.wait(120) for each in runs] == [0, 0], stop.with_suffix(".log").read_text()
+        assert [each.wait(120) for each in runs] == [0, 0, 0], stop.with_suffix(".log").read_text()
     assert daemon.stop() == 0
     cli("tree", home)
     for plan in plans:

@@ -1,5 +1,6 @@
 """Write changes to documents and to the journal, and take them back. Callers hold the journal's lock."""
 
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
@@ -16,7 +17,7 @@ from orgagent.digest import digest
 from orgagent.errors import Busy, OrgagentError, Refused, Stale
 from orgagent.org.hunks import apply_hunks
 from orgagent.workspace.disk import DiskFile
-from orgagent.workspace.document import Contents, Document, Format, encoded
+from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document, Format, encoded
 from orgagent.workspace.refusals import check_text
 from orgagent.workspace.workspace import Workspace
 
@@ -94,12 +95,13 @@ class Writer:
                 self.journal.intend(None)
                 self.recovered = f"completed {what}"
             else:
-                entry = self._settle(intent, [self._has_landed(patch) for patch in intent.patches])
+                entry = self._settle(intent, self._progress_of(intent))
                 self.recovered = f"completed {what}" if entry else f"rolled back {what}"
         except _HalfMade as error:
             self.recovered = f"{what} met later edits, and {error}"
         except OrgagentError as error:
-            raise type(error)(f"{what} is not settled yet: {error.cause}", error.hint, error.file) from None
+            kind = Stale if isinstance(error, Stale) else OrgagentError  # only that is worth waiting out
+            raise kind(f"{what} is not settled yet: {error.cause}", error.hint, error.file) from None
         return self.recovered
 
     def _reversal(self, patch: Patch, partly: bool = False) -> _Write:
@@ -116,10 +118,10 @@ class Writer:
         for document, base, patch in writes:
             document.check_writable()
             encoded("".join(hunk.new for hunk in patch.hunks), base.format, document.path)
-            if base.unsaved and len(writes) > 1:
-                raise Busy("a move between files waits until both are saved", "save it and try again", document.path)
+            _check_saved(document, base, among=len(writes))
         patches = tuple(write.patch for write in writes)
-        intent = msgspec.structs.replace(intent, patches=patches, follows=self.journal.last_hash())
+        live = not all(isinstance(write.document, DiskFile) for write in writes)
+        intent = msgspec.structs.replace(intent, patches=patches, follows=self.journal.last_hash(), through_emacs=live)
         self.journal.intend(intent)
         for count, write in enumerate(writes):
             try:
@@ -179,15 +181,26 @@ class Writer:
         self.journal.intend(None)
         return None
 
-    def _has_landed(self, patch: Patch) -> bool | None:
-        _, contents = self._read(patch)
-        if not contents.version and not (patch.created or patch.removes):
-            return None
-        return has_landed(patch, contents.text)
+    def _progress_of(self, intent: Intent) -> list[bool | None]:
+        """For each file, whether it was written; None where there is no telling."""
+
+        def landed(patch: Patch) -> bool | None:
+            document, contents = self._read(patch)
+            _check_saved(document, contents, among=len(intent.patches))
+            return has_landed(patch, contents.text) if contents.version or patch.created or patch.removes else None
+
+        if intent.through_emacs and not all(list(map(landed, intent.patches))):
+            time.sleep(EMACS_ANSWERS_WITHIN + 1)  # an edit that is still on its way outlives the process that sent it
+        return list(map(landed, intent.patches))
 
     def _read(self, patch: Patch) -> tuple[Document, Contents]:
         document = self.workspace.document(Path(patch.file))
         return document, _as_written(document, patch)
+
+
+def _check_saved(document: Document, contents: Contents, among: int) -> None:
+    if contents.unsaved and among > 1:
+        raise Busy("a move between files waits until both are saved", "save it and try again", document.path)
 
 
 def _carry_out(write: _Write) -> None:

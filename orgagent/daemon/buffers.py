@@ -14,9 +14,8 @@ from orgagent.daemon.wire import Peer
 from orgagent.errors import Busy, OrgagentError, Refused
 from orgagent.org.hunks import Hunk, apply_hunks, split_lines
 from orgagent.workspace.disk import DiskFile
-from orgagent.workspace.document import Contents, Document
+from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document
 
-_EMACS_ANSWERS_WITHIN = 5  # seconds; it drops a request that it reads later than that
 _GRACE = 25  # for a save that began in time
 
 
@@ -145,11 +144,13 @@ class LiveBuffer:
             "file": str(self.path),
             "checksum": checksum(base.text),
             "edits": [_edit(starts[hunk.start], hunk) for hunk in hunks],
-            "deadline": time.time() + _EMACS_ANSWERS_WITHIN,
+            "deadline": time.time() + EMACS_ANSWERS_WITHIN,
         }
-        reply = emacs.ask("edit", request, _EMACS_ANSWERS_WITHIN + _GRACE)
+        reply = emacs.ask("edit", request, EMACS_ANSWERS_WITHIN + _GRACE)
         edited = _Copy(apply_hunks(base.text, hunks), reply["sequence"], reply["unsaved"], copy.settled)
         self._buffers.store(emacs, self.path, edited)
+        if not edited.unsaved:
+            self._disk.sync()  # Emacs does not, and a source may be about to give up its text
         for other in self._buffers.copies(self.path):
             if other is not emacs and not edited.unsaved:
                 other.tell("refresh", {"file": str(self.path)})

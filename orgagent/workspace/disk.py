@@ -85,6 +85,11 @@ class DiskFile:
             with self._explained("remove"):
                 swapping.replace(self.path, contents.format.encode(""), None, self.check_writable)
 
+    def sync(self) -> None:
+        with self._explained("write"), suppress(FileNotFoundError):
+            swapping.sync(self.path)
+            swapping.sync(self.path.parent)
+
     def clear_up(self, is_known: Callable[[bytes], bool]) -> None:
         """Remove what an interrupted write left beside the file."""
         with self._explained("write"):

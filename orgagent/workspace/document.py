@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 from orgagent.errors import Refused
 from orgagent.org.hunks import Hunk
 
+EMACS_ANSWERS_WITHIN = 5  # seconds; it drops a request that it reads later than that
+
 
 class Format(NamedTuple):
     encoding: str = "utf-8"

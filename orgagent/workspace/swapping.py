@@ -11,14 +11,15 @@ import os
 import signal
 import sys
 import time
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
+from orgagent.digest import digest
 from orgagent.errors import Busy, Refused, Stale
+from orgagent.workspace import places
 
 CONFLICT_MARK = ".orgagent-conflict-"
 
@@ -49,7 +50,7 @@ def replace(path: Path, old: bytes | None, new: bytes | None, last_check: Callab
             raise _stale(path)
         if new is None:
             path.replace(spare)
-        _sync(path.parent)
+        sync(path.parent)
     except (FileNotFoundError, FileExistsError):  # as while Emacs renames the file to make its backup
         raise _stale(path) from None
     finally:
@@ -78,12 +79,14 @@ def write_private(path: Path, data: bytes) -> None:
     fresh.unlink(missing_ok=True)
     _write(fresh, data)
     fresh.replace(path)
-    _sync(path.parent)
+    sync(path.parent)
 
 
 def _names(path: Path) -> tuple[Path, Path]:
     """The first may be half written, and so can always be dropped. The second may hold the user's last save."""
-    stem = f".{path.name[:50]}.{zlib.crc32(os.fsencode(path.name)):08x}.orgagent"
+    # Another user or machine may write in this folder too, and is not held by our journal's lock.
+    whose = digest(path.name, os.uname().nodename, str(places.state_folder()), length=8)
+    stem = f".{path.name[:50]}.{whose}.orgagent"
     return path.with_name(f"{stem}-new"), path.with_name(f"{stem}-spare")
 
 
@@ -96,7 +99,8 @@ def _write(path: Path, data: bytes, like: Path | None = None) -> None:
 
             status = like.stat()
             with suppress(PermissionError):
-                os.chown(path, status.st_uid, status.st_gid)
+                os.chown(path, -1, status.st_gid)
+                os.chown(path, status.st_uid, -1)
             shutil.copystat(like, path)
             os.utime(path)
         os.fsync(out.fileno())
@@ -134,7 +138,7 @@ def _relink(spare: Path, path: Path) -> None:
         with spare.open("r+b") as linked:
             _overwrite(linked, data)
         if _swap_in(spare, path, data):
-            _sync(path.parent)
+            sync(path.parent)
             clear_up(path, data.__eq__)
             return
     raise Busy("another program keeps writing this file", "try again when it has finished", path)
@@ -187,8 +191,8 @@ def _read(path: Path) -> bytes | None:
         return None
 
 
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

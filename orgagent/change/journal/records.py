@@ -51,6 +51,7 @@ class Intent(msgspec.Struct, frozen=True):
     patches: tuple[Patch, ...] = ()  # in the order of writing
     memories: tuple[tuple[str, str, str, str], ...] = ()  # file, task, name, value
     follows: str = ""  # the hash of the entry before it
+    through_emacs: bool = False
 
 
 class Entry(NamedTuple):
