@@ -77,7 +77,8 @@ def run_skill(
             outcome.rejected += 1
         else:
             author = session.config.model if item.actor == "model" else None
-            outcome.proposals.append(msgspec.structs.replace(item, skill=skill.name, model=author))
+            proof = tuple(each.anchored(forest) for each in item.evidence)
+            outcome.proposals.append(msgspec.structs.replace(item, skill=skill.name, model=author, evidence=proof))
     session.count("proposals", "made", len(outcome.proposals))
     if model and model.unsent is not None:
         outcome.prompts = model.unsent

@@ -10,7 +10,7 @@ from orgagent.api import AddTasks, Task, evidence, finding, propose, ref
 from orgagent.change.journal import Cause
 from orgagent.commands.base import Result, Selecting, flag, select
 from orgagent.commands.changing import ChangeRequest, Changes, carry_out
-from orgagent.commands.display import Display
+from orgagent.commands.display import Display, Place
 from orgagent.errors import OrgagentError
 
 if TYPE_CHECKING:
@@ -45,17 +45,22 @@ class Described(msgspec.Struct):
 
 class Methods(Result):
     methods: list[Described]
+    goal: str | None
     folder: str
 
     def show(self, out: Display, request: Any) -> None:
         for method in self.methods:
-            if method.serves or not (request.task or request.goal):
+            if method.serves or not self.goal:
                 goals = f": {' | '.join(method.goals)}" if method.goals != (method.name,) else ""
                 facts = [f"{method.steps} steps" * (method.steps > 1), f"if {method.guard}" if method.guard else ""]
-                place = ("dim", "shipped: ") if method.shipped else out.place(method.file, method.line)
+                place = (
+                    Place("dim", "shipped: ", method.file, method.line)
+                    if method.shipped
+                    else out.place(method.file, method.line)
+                )
                 details = "; ".join(filter(None, [*facts, f"version {method.version}"]))
                 out.line(place, ("bold", method.name), goals, ("dim", f"  ({details})"))
-        if (request.task or request.goal) and not any(method.serves for method in self.methods):
+        if self.goal and not any(method.serves for method in self.methods):
             out.line("No method serves this goal. `orgagent methods` lists them all.")
         out.gap()
         out.line(f"Your own go in {self.folder}")
@@ -86,7 +91,9 @@ def methods(session: Session, request: MethodsRequest) -> Methods:
         _described(method, stated | dict(serving.get(id(method), {})), id(method) in serving, state.world)
         for method in sorted(everything, key=lambda method: id(method) not in serving)
     ]
-    return Methods(methods=described, folder=str(methods_folder(session.config)), warnings=library.problems)
+    return Methods(
+        methods=described, goal=goal or None, folder=str(methods_folder(session.config)), warnings=library.problems
+    )
 
 
 def _described(method: "Method", values: dict[str, str], serves: bool, world: "World") -> Described:

@@ -1,5 +1,6 @@
 """Finished plans as precedents."""
 
+import calendar
 import re
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -57,9 +58,28 @@ def _index(forest: Forest) -> Similar:
 
 def precedents(forest: Forest, title: str) -> list[Task]:
     """The nearest first, and of equally near ones the latest."""
-    near = [(share, task) for share, task in forest.derived(_index).nearest(title, _CANDIDATES * 10) if share >= NEAR]
+    found = forest.derived(_index).nearest(title, _CANDIDATES * 10)
+    near = [(share, case) for share, case in found if _is_near(case, title, share)]
     near.sort(key=lambda pair: (pair[0], max(_days(pair[1]), default=0), pair[1].index), reverse=True)
     return [task for _, task in near[:_CANDIDATES]]
+
+
+def _is_near(case: Task, title: str, share: float) -> bool:
+    """A title that differs only in a name or a number is near. One that starts with another verb never is."""
+    pairs, first = replacements(case.name, title), case.name.split()[0]
+    values = [old for old, _ in pairs if _is_value(case, old)]
+    if any(old.split()[0] == first and old not in values for old, _ in pairs):
+        return False
+    rest = case.name
+    for old, new in pairs:
+        rest = rest.replace(old, new) if old in values else rest
+    return share >= NEAR or rest.casefold() == title.casefold()
+
+
+def _is_value(case: Task, words: str) -> bool:
+    if re.search(r"\d", words) or words in calendar.month_name or (words.istitle() and not case.name.startswith(words)):
+        return True
+    return words.istitle() and any(f" {words}" in task.name for task in case.subtree[1:])
 
 
 def _days(case: Task) -> list[int]:

@@ -36,7 +36,7 @@ _TOKEN = re.compile(rf'"(?:\\.|[^"\\])*+"|\{{[\w-]+\}}|[<>!]=|{_WORD}|\S')
 _RELATIONS = ("=", "!=", "<", "<=", ">", ">=", "is")
 _SUMS, _PRODUCTS = ("+", "-"), ("*", "/")
 _RESERVED = {"and", "or", "not", "is", "done", "forall", "exists", "always", "never", *_SUMS, *_PRODUCTS}
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d")  # or a date
 
 
 class _Parser:

@@ -72,7 +72,7 @@ def _decompose(context: Context, host: Task) -> Output:
         yield from [] if way.stopped else [finding("not-decomposed", host, _advice(context))]
         return
     steps, properties, tags = way.filling
-    if way.promise and not steps:
+    if way.promise and not steps and (goal or not records.is_undecided(host)):
         yield finding("not-decomposed", host, f"there is nothing to do for it, by {way.source}")
         return
     count = sum(not step.steps for step in every_step(steps)) if way.promise else len(steps)
@@ -90,6 +90,8 @@ def _decompose(context: Context, host: Task) -> Output:
         if way.promise and options.get("deadline") and not host.day("DEADLINE"):
             operations.append(SetDate(ref(host), "DEADLINE", job.deadline))
         operations += way.operations(host)
+    if not operations:
+        return
     reason = f"{count} step{'s' * (count != 1)}{f' for {goal!r}' if goal else ''}, from {way.source}"
     yield propose(
         "decompose",

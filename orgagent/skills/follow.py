@@ -130,17 +130,10 @@ class Progress:
         if not way.filling:
             self.findings += way.findings or [finding("no-plan", task, "no method serves it any longer")]
             return
-        asked = {child.name: child for child in task.children if records.is_question(child)}
-        if again := [asked[step.title] for step in way.filling.steps if step.title in asked]:
-            unanswered = (each for each in again if each.is_closed)
-            self.findings += (finding("question", each, "it has no answer; give it an :ANSWER:") for each in unanswered)
-            return
-        obsolete = [each for each in asked.values() if each.is_open]
-        self.operations += (SetState(ref(each), "cancelled", "Cancelled: the answer is known.") for each in obsolete)
-        self.closed.update(obsolete)
+        self.findings += way.findings
         if operations := way.operations(task):
             self.operations += operations
-            self.findings += way.findings
+            self.closed.update(way.needless)
             self.reasons.append(f"steps for {task.label(task.file.root)} from {way.source}; {way.promise}")
             if not way.filling.steps and way.filling.properties.get(records.METHOD) != records.UNDECIDED:
                 self._close(task, "its method has no steps")

@@ -5,7 +5,19 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from orgagent.api import AddTasks, Context, Evidence, Finding, SetProperty, SetTags, Task, evidence, finding, ref
+from orgagent.api import (
+    AddTasks,
+    Context,
+    Evidence,
+    Finding,
+    SetProperty,
+    SetState,
+    SetTags,
+    Task,
+    evidence,
+    finding,
+    ref,
+)
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError
 from orgagent.knowhow import cases, engine, records
@@ -55,6 +67,7 @@ class Way:
     promise: str = ""
     evidence: tuple[Evidence, ...] = ()
     findings: list[Finding] = field(default_factory=list)
+    needless: list[Task] = field(default_factory=list)  # open questions that no longer matter
     stopped: bool = False  # at a question, a conflict or a bound, so nothing else is to be tried
 
     def operations(self, host: Task) -> list[AnyOperation]:
@@ -68,6 +81,7 @@ class Way:
             name: value for name, value in properties.items() if name not in own or name in (*ours, records.METHOD)
         }
         found: list[AnyOperation] = [SetProperty(here, n, value) for n, value in values.items() if own.get(n) != value]
+        found += (SetState(ref(task), "cancelled", "Cancelled: the answer is known.") for task in self.needless)
         if tags := tuple(tag for tag in tags if tag not in host.tags):
             found.append(SetTags(here, tags))
         return [*found, *([AddTasks(here, steps)] if steps else [])]
@@ -87,8 +101,21 @@ class Planner:
         for source in SOURCES:
             if source in self.wish.using and attempts[source]():
                 break
+        if records.is_undecided(self.wish.host) and not self.wish.new_goal:
+            self._ask_only_once()
         self.context.warnings.extend(self.library.problems)
         return self.way
+
+    def _ask_only_once(self) -> None:
+        if filling := self.way.filling:
+            asked = {child.name: child for child in self.wish.host.children if records.is_question(child)}
+            if filling.properties.get(records.METHOD) == records.UNDECIDED:
+                present = {child.name for child in self.wish.host.children}
+                self.way.filling = filling._replace(steps=tuple(s for s in filling.steps if s.title not in present))
+                for task in (asked.pop(step.title) for step in filling.steps if step.title in asked):
+                    if task.is_closed:
+                        self._say("question", "it has no answer; give it an :ANSWER:", task=task)
+            self.way.needless = [task for task in asked.values() if task.is_open]
 
     def _say(self, rule: str, message: str, proof: Sequence[Evidence] = (), task: Task | None = None) -> None:
         self.way.findings.append(finding(rule, task or self.wish.host, message, evidence=tuple(proof)))

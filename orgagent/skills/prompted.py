@@ -68,7 +68,7 @@ def _ask(context: Context, task: Task) -> Any:
     room = max(context.room(reply_type) - count_tokens(listing) - 2, SMALLEST_BUDGET)
 
     def read(reply: Any) -> list[AnyOperation]:
-        found = (_operation(context, each.op, handles[each.task], each.text.strip()) for each in reply.operations)
+        found = (worded_operation(context, each.op, handles[each.task], each.text.strip()) for each in reply.operations)
         return [operation for operation in found if operation]
 
     def check(reply: Any) -> None:
@@ -83,7 +83,7 @@ def _ask(context: Context, task: Task) -> Any:
     )
 
 
-def _operation(context: Context, name: str, task: Task, text: str) -> AnyOperation | None:
+def worded_operation(context: Context, name: str, task: Task, text: str) -> AnyOperation | None:
     """None where the task is like that already."""
     key, _, value = (part.strip() for part in text.partition("="))
     if name == "add-note":

@@ -22,7 +22,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
 from orgagent.plan.outcomes import closed_on
 from orgagent.skills.known import Planner, Wish
-from orgagent.skills.prompted import _operation
+from orgagent.skills.prompted import worded_operation
 
 ORIGIN = "RULE"  # the property that says which rule added a task, and for what
 _IN_STATE: dict[str, Callable[[Task], bool]] = {
@@ -120,6 +120,6 @@ def _worded(context: Context, rule: Rule, task: Task, binding: Binding) -> Itera
             text = str((closed_on(task) or context.today) + timedelta(int(days[1])))
         try:
             allowed = dataclasses.replace(context, properties=(text.partition("=")[0].strip(),))
-            yield from filter(None, [_operation(allowed, name, task, text)])
+            yield from filter(None, [worded_operation(allowed, name, task, text)])
         except ModelError as error:
             raise OrgagentError(f"in the rule {context.skill}, {error.cause}") from None
