@@ -15,8 +15,9 @@ from orgagent.commands.display import Display, counted
 from orgagent.errors import OrgagentError
 from orgagent.plan.forecast.baselines import LEVELS, Level
 from orgagent.plan.forecast.goals import goals_in
+from orgagent.plan.forecast.history import plans_in
 from orgagent.plan.task import Task
-from orgagent.skills.watching import Ledger, plans_in, save
+from orgagent.skills.watching import Ledger, save
 
 _STYLES = {"none": "green", "small": "cyan", "medium": "yellow", "large": "red"}
 

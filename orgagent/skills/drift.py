@@ -7,12 +7,13 @@ from typing import NamedTuple
 from orgagent.api import Context, Output, Proposal, Reorder, SetDate, SetState, Task, evidence, finding, propose, ref
 from orgagent.plan.forecast.baselines import Level, baseline_of, reference
 from orgagent.plan.forecast.drift import Drift, level_of, measure
+from orgagent.plan.forecast.history import plans_in
 from orgagent.plan.forecast.options import Option, at_risk, options
 from orgagent.plan.forecast.outlook import Outlook, deadline_of
 from orgagent.skills.forecasting import outlook_for, percent
 from orgagent.skills.level import levelled
 from orgagent.skills.summary import listed
-from orgagent.skills.watching import Ledger, plans_in
+from orgagent.skills.watching import Ledger
 
 _NEXT_ACTIONS = 5
 

@@ -10,6 +10,7 @@ from orgagent.digest import digest
 from orgagent.org.outline import lazy
 from orgagent.plan.forecast import goals
 from orgagent.plan.forecast.baselines import Baseline, Level, baseline_of, with_baseline
+from orgagent.plan.forecast.history import plans_in
 from orgagent.plan.limits import budgets
 from orgagent.plan.milestones import Mark, follow, marks_of
 from orgagent.plan.task import PlanFile
@@ -118,14 +119,6 @@ def _source(file: PlanFile) -> str:
 def save(context: Context, ledgers: Iterable[Ledger]) -> None:
     if changes := {name: value for ledger in ledgers for name, value in ledger.changes().items()}:
         context.keep(changes)
-
-
-def plans_in(root: Task) -> list[Task]:
-    """The unfinished plans that a subtree holds or is part of. A file is one if it has open work outside the others."""
-    tagged = [plan for plan in root.file.tagged(frozenset({"plan"})) if plan.level and root.contains(plan)]
-    outermost = (plan for plan in tagged if plan.parent and not plan.parent.plan.level)
-    loose = root.level or root.open_below > sum(plan.open_below + plan.is_open for plan in outermost)
-    return [plan for plan in dict.fromkeys([*([root.plan] if loose else []), *tagged]) if plan.open_below]
 
 
 def audit(context: Context) -> Iterator[Finding]:

@@ -157,7 +157,9 @@ class Forecaster:
         self.sizes[self.work] = self._random.choice(gaps, (len(self.work), self.count), p=rate.weights)
         self.typical = [bool(step.people) / rate.per_day for step in self.steps]
         self.usual_rates[ME] = share
-        self.rates[ME] = share * np.exp(rate.sigma * self._normal())
+        self.rates[ME] = share * np.exp(
+            np.clip(rate.sigma * self._random.standard_t(rate.freedom, self.count), -10, 10)
+        )
 
     def _wait(self, since: date) -> Floats:
         waited = max(-self.days.start_of(since), 0)

@@ -78,6 +78,14 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team) -> History:
     return history
 
 
+def plans_in(root: Task) -> list[Task]:
+    """The unfinished plans that a subtree holds or is part of. A file is one if it has open work outside the others."""
+    tagged = [plan for plan in root.file.tagged(frozenset({"plan"})) if plan.level and root.contains(plan)]
+    outermost = (plan for plan in tagged if plan.parent and not plan.parent.plan.level)
+    loose = root.level or root.open_below > sum(plan.open_below + plan.is_open for plan in outermost)
+    return [plan for plan in dict.fromkeys([*([root.plan] if loose else []), *tagged]) if plan.open_below]
+
+
 def home_of(task: Task) -> Task:
     """Its plan; or where the plan is the whole file, the top-level headline above it, which is often a project."""
     if task.plan.level:

@@ -149,7 +149,8 @@ class Leveller:
 
     def _wants_a_date(self, index: int, day: date) -> bool:
         step = self.steps[index]
-        soon = (day - self.outlook.today).days < self.outlook.team.settings.schedule_days
+        # One that is due soon needs its date however late that is, or it would go before those that have theirs.
+        soon = (min(day, step.due or day) - self.outlook.today).days < self.outlook.team.settings.schedule_days
         return soon and bool(step.minutes or (step.due and self.outlook.has_basis))
 
     def _free_day(self, diary: Diary, people: Sequence[str], day: date, minutes: float) -> date:

@@ -10,7 +10,7 @@ import msgspec
 from orgagent.errors import OrgagentError
 from orgagent.plan.forecast import pace
 from orgagent.plan.forecast.forecaster import Forecaster, Growth, quantiles
-from orgagent.plan.forecast.history import History, history_of, home_of
+from orgagent.plan.forecast.history import History, history_of, home_of, plans_in
 from orgagent.plan.forecast.people import Team
 from orgagent.plan.forecast.project import project_of
 from orgagent.plan.forecast.simulation import Futures
@@ -79,7 +79,7 @@ class Outlook:
 
     @property
     def is_whole(self) -> bool:
-        return set(self.scope) >= set(self.pool)
+        return all(map(self.holds, self.pool))
 
     def _growth(self, census: Callable[[Task], Census | None]) -> Growth | None:
         rate = self.forecaster.throughput
@@ -135,6 +135,8 @@ def deadline_of(task: Task) -> date | None:
 
 def pool_of(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> tuple[list[Task], History]:
     """The work that shares its time with the scope: its plan, or its own part of the file if that has a history."""
+    if len(scope) == 1 and not scope[0].level and len(inside := plans_in(scope[0])) == 1:
+        scope = inside  # a file that holds one plan
     homes, plans = (list(dict.fromkeys(map(find, scope))) for find in (home_of, lambda task: task.plan))
     tomorrow = today + timedelta(today < date.max)
     if homes != plans:

@@ -93,8 +93,8 @@ class Throughput(NamedTuple):
     gaps: Floats
     weights: Floats
     sigma: float  # of the log rate to come
+    freedom: int  # how well `sigma` is known: with few blocks, a rate far from the past one is likelier
     since: date
-    last: date
     closed: int  # after `since`
 
     @property
@@ -118,7 +118,7 @@ def throughput(records: Sequence[Record], days: Workdays) -> Throughput | None:
     gaps[np.cumsum(batches) - batches] = pauses
     weights = np.repeat(0.5 ** (np.arange(len(pauses))[::-1] / _HALF_LIFE), batches)
     sampling = math.log1p(pauses.var() / pauses.mean() ** 2 / len(pauses))
-    return Throughput(gaps, weights / weights.sum(), math.sqrt(wander + sampling), since, closed[-1], total)
+    return Throughput(gaps, weights / weights.sum(), math.sqrt(wander + sampling), 2 + len(changes), since, total)
 
 
 class Waiting(NamedTuple):
