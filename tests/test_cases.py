@@ -65,12 +65,21 @@ def test_a_case_that_a_guard_rules_out_is_dropped(plan, write):
         ("Q1 tax return", "Q2 tax return", True),
         ("Paint the spare room", "Paint the living room", True),
         ("Host the Oslo meetup", "Cancel the Oslo meetup", False),
+        ("Improve UI", "Improve CI", False),
+        ("Fix images", "Fix", False),
         ("Fix the fence", "Fix the printer", False),
     ],
 )
 def test_which_titles_are_near(cli, write, past, goal, near):
     write(f"* TODO {goal}\n* DONE {past}\n** DONE One\n** DONE Two\n")
     assert bool(cli.json("decompose", "plan.org", "--task", "plan.org:1")["proposals"]) == near
+
+
+def test_plans_that_share_only_a_name_are_not_copied(cli, write):
+    sprints = "* DONE Sprint 1\n** DONE Add login\n** DONE Fix search\n* DONE Sprint 2\n** DONE Port\n** DONE Pay\n"
+    write(f"* TODO Sprint 3\n{sprints}")
+    result = cli.json("decompose", "plan.org", "--task", "Sprint 3")
+    assert not result["proposals"] and "different steps" in said(result, "precedent")
 
 
 def test_another_case_can_be_chosen(plan, write):

@@ -19,7 +19,7 @@ from orgagent.knowhow.records import AUTOMATIC, ROUND, VERSION, goal_of, is_deli
 from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import PROPERTIES
-from orgagent.plan.durations import Similar, estimate
+from orgagent.plan.durations import Similar, estimate, title_words
 from orgagent.plan.failures import failure_count, failures, times
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief, note_text, worked_on
@@ -27,7 +27,10 @@ from orgagent.plan.status import STATUS_TAGS
 from orgagent.plan.task import PlanFile, Task
 
 NEAR = 0.5  # the share of words that two titles must have in common
+_SAME = 0.6  # the same, for two steps to be one
 _CANDIDATES = 20
+_LONGEST_VALUE = 3  # in words
+_STEPS_COMPARED = 40
 _CARRIED = ("ACTION", "VERIFY", "DONE_WHEN", "RESOURCE", "LOSS", "IMPORTED_ACTION", "IMPORTED_ROLE")
 _NOT_COMPARED = re.compile(r"METHOD|ARCHIVE_|CREATED|CASE|COOKIE_DATA|ORDERED|LAST_REPEAT|VISIBILITY")
 _DATES = ("SCHEDULED", "DEADLINE")
@@ -66,20 +69,44 @@ def precedents(forest: Forest, title: str) -> list[Task]:
 
 def _is_near(case: Task, title: str, share: float) -> bool:
     """A title that differs only in a name or a number is near. One that starts with another verb never is."""
-    pairs, first = replacements(case.name, title), case.name.split()[0]
-    values = [old for old, _ in pairs if _is_value(case, old)]
-    if any(old.split()[0] == first and old not in values for old, _ in pairs):
-        return False
     rest = case.name
-    for old, new in pairs:
-        rest = rest.replace(old, new) if old in values else rest
-    return share >= NEAR or rest.casefold() == title.casefold()
+    for old, new in replacements(case.name, title):
+        # A capital alone tells little in a first word, or in a title of two.
+        plain = not case.name.startswith(old) and len(case.name.split()) > len(old.split()) + 1
+        if _is_value(old) and _is_value(new) and (plain or _is_name(case, old)):
+            rest = rest.replace(old, new)
+        elif case.name.startswith(old):
+            return False
+    several = len(title_words(case.name) & title_words(title)) > 1
+    return (share >= NEAR and several) or rest.casefold() == title.casefold()
 
 
-def _is_value(case: Task, words: str) -> bool:
-    if re.search(r"\d", words) or words in calendar.month_name or (words.istitle() and not case.name.startswith(words)):
+def _is_value(words: str) -> bool:
+    return len(each := words.split()) <= _LONGEST_VALUE and all(w[0].isupper() or re.search(r"\d", w) for w in each)
+
+
+def _is_name(case: Task, words: str) -> bool:
+    in_steps = any(f" {words}" in step.name for step in case.children)
+    return in_steps or words in calendar.month_name or any(map(str.isdigit, words))
+
+
+def same_step(first: str, second: str) -> bool:
+    ours, theirs = title_words(first), title_words(second)
+    return first.casefold() == second.casefold() or (bool(ours) and len(ours & theirs) >= _SAME * len(ours | theirs))
+
+
+def recurs(case: Task, others: Sequence[Task]) -> bool:
+    """Whether its steps are worth repeating. Sprints and versions are named alike, but each holds other work."""
+    if not (others := [other for other in others if not (other.contains(case) or case.contains(other))]):
         return True
-    return words.istitle() and any(f" {words}" in task.name for task in case.subtree[1:])
+    steps = [child.name for child in case.children if _was_done(child)][:_STEPS_COMPARED]
+    for other in others:
+        theirs = [child.name for child in other.children][:_STEPS_COMPARED]
+        for old, new in replacements(other.name, case.name):
+            theirs = [title.replace(old, new) for title in theirs]
+        if 3 * sum(any(same_step(step, title) for title in theirs) for step in steps) >= len(steps):
+            return True
+    return False
 
 
 def _days(case: Task) -> list[int]:

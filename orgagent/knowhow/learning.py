@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orgagent.knowhow.cases import as_method, renaming, replacements
+from orgagent.knowhow.cases import as_method, renaming, replacements, same_step
 from orgagent.knowhow.conditions import ALWAYS, PLACEHOLDER, Binding
 from orgagent.knowhow.drafting import clock_text
 from orgagent.knowhow.library import readings
@@ -15,8 +15,6 @@ from orgagent.knowhow.world import FORMS
 from orgagent.plan.durations import effort_of, title_words
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
-
-_SAME = 0.6  # the share of words in common at which steps of two cases are one step
 
 
 class Lesson(NamedTuple):
@@ -66,18 +64,13 @@ def _wording(cases: Sequence[Task]) -> tuple[str, dict[Task, Binding]]:
     return best if best[1] else (renaming({})(first), {cases[0]: {}})
 
 
-def _alike(first: str, second: str) -> bool:
-    ours, theirs = title_words(first), title_words(second)
-    return first.casefold() == second.casefold() or (bool(ours) and len(ours & theirs) >= _SAME * len(ours | theirs))
-
-
 def _common(groups: Sequence[MethodStep], hours_per_day: float, left_out: list[str]) -> MethodStep:
     kinds: list[dict[int, MethodStep]] = []  # each step, as each group that has it has it
     places: dict[tuple[int, int], int] = {}  # the kind of each group's each step
     for number, group in enumerate(groups):
         titles = {place: next(iter(kind.values())).title for place, kind in enumerate(kinds)}
         for index, step in enumerate(group.steps):
-            alike = (place for place, title in titles.items() if _alike(title, step.title))
+            alike = (place for place, title in titles.items() if same_step(title, step.title))
             exact = (place for place, title in titles.items() if title == step.title)
             place = places[number, index] = next(exact, next(alike, len(kinds)))
             kinds += [{}] * (place == len(kinds))

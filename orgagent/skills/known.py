@@ -180,6 +180,10 @@ class Planner:
         found.sort(key=lambda case: case.name.casefold() != wish.case.casefold())
         properties = {} if wish.new_goal else wish.host.properties
         for case in found:
+            if not (wish.case or cases.recurs(case, found)):
+                advice = "near in name, but plans so named hold different steps; --case with its title takes it"
+                self._say("precedent", advice, task=case)
+                break
             method = cases.adapted(context.forest, case, wish.goal)
             outcome = engine.by_methods(Chooser(Library.of([method])), method.name, ALWAYS, self.state)
             if outcome.status in ("no-plan", "no-method"):
