@@ -43,7 +43,7 @@ def work(as_json: bool, for_emacs: bool, **values: Any) -> int:
                 say(out, event)
 
         # A result is worth waiting for while the owner has unsaved changes.
-        session.patience = request.settings().max_seconds or float("inf")
+        session.patience = float("inf")
         if not sys.stderr.isatty():
             session.progress = _waits_only()
         handlers = [signal.signal(number, lambda *_: session.cancelled.set()) for number in _STOPPING]

@@ -8,7 +8,7 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Ledger
-from orgagent.agent.work.steps import locate
+from orgagent.agent.work.steps import is_unwanted, locate
 from orgagent.commands.base import Result, flag, select
 from orgagent.commands.binding import Binding
 from orgagent.commands.display import Display, counted
@@ -87,7 +87,7 @@ def claim(session: Session, request: ClaimRequest) -> Claimed:
     ledger, held = Ledger(session.journal), []
     for each in filter(ledger.is_live, ledger.claims()):
         task = locate(selection.forest, each.task)
-        if task and any(node in selection.scope for node in task.lineage()):
+        if task and not is_unwanted(task) and any(node in selection.scope for node in task.lineage()):
             left = int(each.expires - time.time()) if each.expires else None
             held.append(Held(str(task.file.path), task.line, task.name, handle(task), each.holder, left))
     return Claimed(claims=held, warnings=selection.warnings)

@@ -22,6 +22,7 @@ from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
 from orgagent.plan.outcomes import latest_note, note_text
+from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
 from orgagent.workspace.config import Autonomy, Config, Positive
@@ -140,6 +141,10 @@ def standing(site: Site, planned: bool = False, for_agent: bool = False) -> Work
     tasks = [task for top in scope for task in forest.active(top) if task.is_open and not is_unwanted(task)]
     count = sum(not task.repeats or task.status in ("failed", "waiting") for task in tasks)
     left = list(_left(site, forest, [task for task in tasks if not (for_agent and task.is_private)], planned))
+    if count and not left and (first := next((t for t in tasks if not (t.open_below or t.is_private)), None)):
+        reasons = Reasons(forest, site.session.now(), site.session.config.calendar, shared=for_agent)
+        if not reasons.is_ready(first) and (cause := reasons.account(first, "blocked").relation):
+            left.append(Left(str(first.file.path), first.line, first.name, handle(first), "waiting", cause.text))
     return Worked(finished=not count, open=count, left=left, warnings=list(dict.fromkeys(site.warnings)))
 
 

@@ -1,6 +1,7 @@
 """Hand out tasks, each to one holder at a time, and take back those whose holders have gone."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -34,6 +35,8 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.verification import checks_of
 from orgagent.workspace.bindings import WorkSettings
 
+_MOST_LIFTS = 10  # two runs with different bindings must not block and lift a task for ever
+
 
 class Desk:
     """For `work`, or else for an agent, which is its own worker and whose claims expire."""
@@ -42,7 +45,7 @@ class Desk:
         self.site, self.for_agent = site, for_agent
         self.given_up: set[tuple[str, str]] = set()  # files and keys of the tasks that it will not hand out again
         self.awaited: set[str] = set()  # the resources that held a task back at the last look
-        self._lifted: set[tuple[str, str]] = set()
+        self._lifts: Counter[tuple[str, str]] = Counter()
         self._tidied: object = None
 
     def take(self) -> Job | None:
@@ -84,8 +87,10 @@ class Desk:
 
     def _claim_first(self) -> tuple[Claim, Forest, Task, WorkSettings] | None:
         settings, (forest, scope) = self.site.settings(), self.site.plan()
-        task = next(self.available(forest, scope, settings), None)
-        return (self.claim(task, settings), forest, task, settings) if task else None
+        if (task := next(self.available(forest, scope, settings), None)) is None:
+            return None
+        self.site.session.workspace.document(task.file.path).check_writable()  # no work whose result would be lost
+        return self.claim(task, settings), forest, task, settings
 
     def claim(self, task: Task, settings: WorkSettings) -> Claim:
         expires = time.time() + settings.claim_seconds if self.for_agent else None
@@ -175,7 +180,11 @@ class Desk:
         if state == self._tidied and not retry:
             return False
         self._tidied = state
-        return afresh(lambda: self._reopen_all(retry)) | afresh(lambda: repair.prune(self.site))
+        return (
+            afresh(lambda: repair.follow(self.site))
+            | afresh(lambda: self._reopen_all(retry))
+            | afresh(lambda: repair.prune(self.site))
+        )
 
     def _reopen_all(self, retry: bool) -> bool:
         site = self.site
@@ -189,15 +198,17 @@ class Desk:
                 reason = "it was asked for" if retry else self._news(forest, task)
             if reason:
                 site.record("reopened", site.write(task, "open", f"Retry: {reason}."), reason)
-                self._lifted.add(_name(task))
+                self._lifts[_name(task)] += 1
                 changed = True
         return changed
 
     def _lifting(self, forest: Forest, task: Task, settings: WorkSettings) -> str | None:
         latest = next((entry.text for entry in reversed(task.prose.log) if entry.text), "")
-        if not latest.startswith(f"orgagent: {OUR_BLOCK}") or _name(task) in self._lifted | self.given_up:
+        spent = _name(task) in self.given_up or self._lifts[_name(task)] >= _MOST_LIFTS
+        if spent or not latest.startswith(f"orgagent: {OUR_BLOCK}"):
             return None
-        dispatching = not task.tasks_below and not unverified(self.site.history(task))
+        worked = not task.tasks_below if self.for_agent else bool(workers_of(task, settings))
+        dispatching = worked and not unverified(self.site.history(task))
         return None if self.obstacle(forest, task, settings, dispatching) else "nothing is known to block it now"
 
     def _news(self, forest: Forest, task: Task) -> str | None:

@@ -1,5 +1,6 @@
 """`work`: dispatch, watch, settle, and go on until the plan is finished or nothing more can be done."""
 
+import threading
 import time
 from collections import Counter
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -13,10 +14,12 @@ from orgagent.agent.work.steps import locate
 from orgagent.errors import Cancelled
 from orgagent.plan.forest import Forest
 from orgagent.tokens import count_tokens
+from orgagent.workspace.bindings import WorkSettings
 
 _POLL = 0.1
 _SETTLED = 0.3  # seconds that a disturbance must last, since a file may be read in the middle of a save
 _TYPING = 2
+_FOR_EVER = 1e9
 
 
 @dataclass
@@ -33,19 +36,19 @@ class Run:
         self.totals = Totals()
         self._running: dict[Future[Turn], Job] = {}
         self._doubted: dict[Job, tuple[Forest, float]] = {}  # as of which version of the plan, and since when
+        self._lone_checks = 0
         self._restarts: Counter[tuple[str, str]] = Counter()
 
     def carry_out(self, retry: bool = False) -> Totals:
         settings = self.site.settings()
-        deadline = time.monotonic() + (settings.max_seconds or float("inf"))
+        alarm = threading.Timer(min(settings.max_seconds or _FOR_EVER, _FOR_EVER), self._out_of_time, [settings])
+        alarm.daemon = True
+        alarm.start()
         with self.site.ledger.alive(self.site.holder) as lock, ThreadPoolExecutor(settings.jobs) as pool:
             try:
                 self.desk.recover()
                 self.desk.tidy(retry)
                 while not self.site.session.cancelled.is_set():
-                    if time.monotonic() > deadline:
-                        self.totals.limit = f"the time limit of {settings.max_seconds:g} seconds"
-                        break
                     if len(self._running) < settings.jobs and not self.totals.limit and (job := self.desk.take()):
                         if self._begin(job):
                             self._running[pool.submit(take_turn, job, [lock])] = job
@@ -54,24 +57,32 @@ class Run:
             except Cancelled:
                 pass
             finally:
+                alarm.cancel()
                 self._stop_all()
-        self.totals.interrupted = self.site.session.cancelled.is_set()
+        self.totals.interrupted = self.site.session.cancelled.is_set() and not self.totals.limit
         return self.totals
+
+    def _out_of_time(self, settings: WorkSettings) -> None:
+        self.totals.limit = f"the time limit of {settings.max_seconds:g} seconds"
+        self.site.session.cancelled.set()
 
     def _begin(self, job: Job) -> bool:
         site, totals, settings = self.site, self.totals, job.settings
-        if not job.worker:
+        if job.unknown or job.task.tasks_below:
             return True
-        job.context = context_for(job.forest, job.task, settings.budget)
+        job.context = context_for(job.forest, job.task, settings.budget) if job.worker else ""
         tokens = count_tokens(job.context)
         spent = totals.tokens + sum(site.session.counts("model_tokens").values())
-        if totals.steps >= settings.max_steps:
+        if totals.steps + self._lone_checks >= settings.max_steps:
             totals.limit = f"the limit of {settings.max_steps:,} step{'s' * (settings.max_steps > 1)}"
         elif settings.max_tokens and spent + tokens > settings.max_tokens:
             totals.limit = f"the limit of {settings.max_tokens:,} tokens"
         if totals.limit:
             site.ledger.release(job.claim)
             return False
+        if not job.worker:
+            self._lone_checks += 1
+            return True
         totals.steps, totals.tokens = totals.steps + 1, totals.tokens + tokens
         text = job.worker + (f", attempt {job.attempt}" if job.attempt > 1 else "")
         site.record("running", job.task, text, names=(job.worker,), tokens=tokens)
@@ -97,8 +108,9 @@ class Run:
                 self.site.session.progress(f"waiting for {claim.holder}")
                 time.sleep(_POLL)
                 return True
-        # What another run held may have been released since we last looked.
-        return any(True for _ in self.desk.available(forest, scope, self.site.settings()))
+        # What another run held may have been released since we last looked, or the file read in mid-save.
+        time.sleep(_POLL)
+        return self.site.read() is not forest or any(self.desk.available(forest, scope, self.site.settings()))
 
     def _finish(self, job: Job, turn: Turn) -> None:
         self._doubted.pop(job, None)

@@ -5,11 +5,10 @@ import re
 import selectors
 import signal
 import subprocess
-import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -19,8 +18,8 @@ from orgagent.workspace.bindings import WorkSettings
 
 Ending = Literal["exit", "time", "output", "stopped"]
 
-# It leads the command's process group, and ends the group when our end of its input closes, even if we are killed.
-_GUARD = "trap '' TERM INT HUP; read _; kill -9 0"
+_GUARD = 'read _; kill -s KILL -- "-$0"'  # nothing is ever written to it, so it waits for its input to close
+_HELD_BACK = 'read _ && exec /bin/sh -c "$0"'  # the first line of input says that the guard is in place
 _GRACE = 2
 _TICK = 0.05
 _ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
@@ -72,44 +71,48 @@ def run_command(
     """`given` goes to its standard input. The descriptors in `locks` stay open for as long as it may be running."""
     started = time.monotonic()
     folder = Path(settings.directory or ".").expanduser()
-    with _process_group(locks) as group, tempfile.TemporaryFile() as source:
-        source.write(given.encode(errors="replace"))
-        source.seek(0)
-        try:
-            process = subprocess.Popen(
-                command,
-                shell=True,
-                stdin=source,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=folder,
-                env={**os.environ, **variables},
-                process_group=group,
-            )
-        except OSError as error:
-            raise OrgagentError(f"cannot run a command here: {error.strerror}", "check `directory`", folder) from None
-        with process:
-            ending, printed = _watch(process, started + settings.step_seconds, settings.max_output, stop)
-            if ending != "exit":
-                os.killpg(group, signal.SIGTERM)
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(_GRACE)
-                process.kill()
+    try:
+        # A session of its own has no terminal, so a prompt for a password fails instead of hanging.
+        process = subprocess.Popen(
+            ["/bin/sh", "-c", _HELD_BACK, command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=folder,
+            env={**os.environ, **variables},
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise OrgagentError(f"cannot run a command here: {error.strerror}", "check `directory`", folder) from None
+    with process, _guarded(process.pid, locks):
+        assert process.stdin
+        threading.Thread(target=_feed, args=(os.dup(process.stdin.fileno()), "\n" + given), daemon=True).start()
+        process.stdin.close()
+        ending, printed = _watch(process, started + settings.step_seconds, settings.max_output, stop)
+        if ending != "exit":
+            with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, signal.SIGTERM)
+                process.wait(_GRACE)
     out, err = (bytes(each[: settings.max_output]).decode(errors="replace") for each in printed)
     return Ran(ending, process.returncode, out, err, time.monotonic() - started)
 
 
-@contextmanager
-def _process_group(locks: Sequence[int]) -> Iterator[int]:
+def _guarded(group: int, locks: Sequence[int]) -> "subprocess.Popen[bytes]":
+    """Leaving this context ends the process group, and so does our death."""
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        _GUARD, shell=True, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0, pass_fds=locks
-    ) as guard:
-        try:
-            yield guard.pid
-        finally:
-            with suppress(ProcessLookupError, PermissionError):  # the command may have ended its own group
-                os.killpg(guard.pid, signal.SIGKILL)
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD, str(group)],
+        stdin=subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        pass_fds=locks,
+        start_new_session=True,
+    )
+
+
+def _feed(descriptor: int, text: str) -> None:
+    with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:  # it need not read its input
+        pipe.write(text.encode(errors="replace"))
 
 
 def _watch(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
+from pathlib import Path
 
 from orgagent.agent.catalogue import built_in
 from orgagent.agent.reactions import react
@@ -10,7 +11,7 @@ from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.work.ledger import Decided
 from orgagent.agent.work.ledger import Event as Recorded
 from orgagent.agent.work.site import Site, afresh
-from orgagent.agent.work.steps import Anchor, anchor, is_unwanted, locate, options_left
+from orgagent.agent.work.steps import Anchor, is_unwanted, locate
 from orgagent.api import Proposal, SetState, Task
 from orgagent.change.journal import Cause
 from orgagent.change.refs import resolve
@@ -41,27 +42,20 @@ def _after_success(site: Site, place: Anchor) -> None:
 
 
 def _after_failure(site: Site, place: Anchor) -> None:
-    _replan(site, place)
-    forest, scope = site.plan()
-    task = locate(forest, place)
-    if task and task.status == "failed" and (option := _replaceable_option(task, scope)) and option.status != "failed":
-        _replan(site, anchor(site.write(option, "failed", f"Failed: its step {task.label(option)} failed")))
-
-
-def _replan(site: Site, place: Anchor) -> None:
+    """`replan` climbs from the task to the nearest alternative or method."""
     forest, scope = site.plan()
     if (task := locate(forest, place)) and task.status == "failed":
         _react(site, forest, scope, [Event("failure", task)])
 
 
-def _replaceable_option(task: Task, scope: Sequence[Task]) -> Task | None:
-    """The nearest branch around a task for which there is another alternative."""
-    for node in task.lineage():
-        if node in scope or not node.parent:
-            break
-        if node.parent.has_tag(ONE_OF) and any(other is not node for other in options_left(node.parent)):
-            return node
-    return None
+def follow(site: Site) -> bool:
+    """Settle the branches and goals that were freed by something other than a step of ours."""
+    forest, scope = site.plan()
+    outcome = by_the_rules(site, "follow", forest, scope)
+    public = (each for each in outcome.findings if not forest.files[Path(each.file)].at_line(each.line).is_private)
+    notices = (f"{each.file}:{each.line}: {each.message}" for each in public)
+    site.warnings += [notice for notice in notices if notice not in site.warnings]
+    return bool(_apply(site, forest, outcome.proposals))
 
 
 def prune(site: Site) -> bool:

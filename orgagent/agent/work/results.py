@@ -14,6 +14,7 @@ from orgagent.agent.work.steps import (
     doubt_about,
     is_startable,
     is_unwanted,
+    locate,
     stated_attempts,
     workers_of,
 )
@@ -61,6 +62,8 @@ def settle(site: Site, job: Job, turn: Turn) -> Event:
 
 def _judge(site: Site, job: Job, turn: Turn) -> Event:
     forest, task = site.find(job.claim.task)
+    if not job.revoked and disturbance(site, forest, task, job.claim.task.content):
+        task = locate(forest := site.read_again(), job.claim.task)
     if reason := job.revoked or disturbance(site, forest, task, job.claim.task.content):
         return site.record("cancelled", task or job.task, reason)
     assert task

@@ -53,9 +53,13 @@ class Site:
     def find(self, wanted: Anchor) -> tuple[Forest, Task | None]:
         forest = self.read()
         if locate(forest, wanted) is None:
-            time.sleep(_SAVE_TAKES)
-            forest = self.read()
+            forest = self.read_again()
         return forest, locate(forest, wanted)
+
+    def read_again(self) -> Forest:
+        """For before acting on something that is missing."""
+        time.sleep(_SAVE_TAKES)
+        return self.read()
 
     def plan(self) -> tuple[Forest, list[Task]]:
         """The files as they are now, and the subtrees to work in."""
