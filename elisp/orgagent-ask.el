@@ -34,6 +34,17 @@
   (interactive)
   (orgagent-show "log" '(:limit 30 :diff t)))
 
+;;;###autoload (autoload 'orgagent-forget "orgagent" nil t)
+(defun orgagent-forget (age)
+  "Remove from the journal all text older than AGE, such as \"30d\".
+With an empty AGE, remove all of it.  Those changes can no longer be undone."
+  (interactive
+   (let ((age (read-string "Forget what is older than (empty for everything): " "30d")))
+     (unless (yes-or-no-p "Those changes can then no longer be undone.  Forget them? ")
+       (user-error "Nothing was forgotten"))
+     (list age)))
+  (orgagent-show "log" (list :forget t :older_than (unless (string-empty-p age) age))))
+
 ;;;###autoload (autoload 'orgagent-why "orgagent" nil t)
 (defun orgagent-why (&optional mode)
   "Explain why the task at point is blocked, urgent, next or was changed.

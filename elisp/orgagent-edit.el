@@ -108,7 +108,9 @@
         (write-contents-functions nil)
         (require-final-newline nil)
         (delete-old-versions (or delete-old-versions 'never))
-        (file-precious-flag t)
+        ;; Saving by renaming is all or nothing, but would cut hard links.
+        (file-precious-flag (memq (file-nlinks buffer-file-name) '(nil 1)))
+        (backup-by-copying-when-linked t)
         (coding-system-for-write buffer-file-coding-system)
         (inhibit-message t)
         (message-log-max nil))

@@ -11,6 +11,7 @@
 (require 'orgagent-ask)
 (require 'orgagent-change)
 (require 'orgagent-depend)
+(require 'orgagent-knowhow)
 (require 'orgagent-forecast)
 (require 'orgagent-import)
 (require 'orgagent-work)
@@ -66,6 +67,7 @@
     ("u" "Undo" orgagent-undo)
     ("U" "Redo" orgagent-redo)
     ("l" "Log" orgagent-log)
+    ("Z" "Forget" orgagent-forget)
     ("k" "Cancel work" orgagent-cancel)]]
   [["Look ahead"
     ("f" "Forecast" orgagent-forecast)
@@ -80,6 +82,12 @@
     ("e c" "Claims" orgagent-claims)
     ("e l" "Replay" orgagent-replay)
     ("e d" "Diagnose" orgagent-diagnose)]
+   ["Know-how"
+    ("m m" "Use a method" orgagent-use-method)
+    ("m a" "Answer" orgagent-answer)
+    ("m f" "Follow answers" orgagent-follow)
+    ("m l" "Learn a method" orgagent-learn)
+    ("m s" "Show methods" orgagent-methods)]
    ["Set up"
     (", s" "Status" orgagent-status)
     (", d" "Doctor" orgagent-doctor)

@@ -112,13 +112,17 @@ If SHOW is non-nil, bring it up."
 
 (defun orgagent--insert-proposal (proposal)
   "Insert a section for PROPOSAL."
-  (cl-destructuring-bind (&key id action title reason model file line evidence diff &allow-other-keys) proposal
+  (cl-destructuring-bind (&key id action title reason model file line evidence diff rivals source &allow-other-keys) proposal
     (let ((start (point)))
       (magit-insert-section (orgagent-proposal id)
         (magit-insert-heading (propertize action 'font-lock-face 'font-lock-keyword-face) " "
           (propertize title 'font-lock-face 'bold)
           (propertize (if model (concat "  by " model) "") 'font-lock-face 'shadow))
         (insert (propertize (concat "  " reason "\n") 'wrap-prefix "  "))
+        (when rivals
+          (insert (propertize (format "  One of %d competing proposals; this is from %s\n" (1+ (length rivals))
+                                      (abbreviate-file-name source))
+                              'font-lock-face 'warning 'wrap-prefix "  ")))
         (dolist (text (split-string (or diff "") "\n" t))
           (insert (propertize (concat text "\n") 'wrap-prefix "    " 'font-lock-face
                               (pcase (aref text 0) (?+ 'diff-added) (?- 'diff-removed) (?@ 'diff-hunk-header)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orgagent.change.draft import Draft, Node
 from orgagent.change.moving import why_it_cannot_leave
-from orgagent.change.operations import Operation
+from orgagent.change.operations import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.digest import digest
 from orgagent.errors import Refused
@@ -50,7 +50,7 @@ class Archive(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
-        children = [draft.task(child) for child in self.children]
+        children = [headline(draft, child) for child in self.children]
         time = format_moment(draft.now)
         for child in children:
             if reason := why_it_must_stay(draft.forest, child):

@@ -21,6 +21,7 @@ from orgagent.plan.task import Task
 
 TAG = re.compile(f"[{TAG_CHARACTERS}]+")
 PROPERTY_NAME = re.compile(r"(?!(?i:END|PROPERTIES)$)\w[\w-]*")
+_SOURCE = re.compile(r"[\w@,-]+")
 
 
 def checked(name: str, pattern: re.Pattern[str], kind: str) -> str:
@@ -146,7 +147,7 @@ class SetSummary(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         entry = draft.edit(draft.node(draft.task(self.task)))
         if self.text:
-            entry.put_note(self.kind, self.source, self.text)
+            entry.put_note(self.kind, checked(self.source, _SOURCE, "source"), self.text)
         else:
             entry.remove_notes(self.kind)
 

@@ -62,10 +62,17 @@ def clocks(body: str) -> list[Clock]:
         if hours:
             found.append(Clock(None, int(hours) * 60 + int(minutes)))
         elif start and end:
-            found.append(Clock(start, int((end - start).total_seconds()) // 60))
+            found.append(Clock(start, _minutes_between(start, end)))
         elif start and not last:
             found.append(Clock(start, None))
     return found
+
+
+def _minutes_between(start: datetime, end: datetime) -> int:
+    """As Org counts them: in local time, so that a night on which the clocks change is an hour shorter or longer."""
+    if 1970 < start.year <= end.year < 9999:
+        return int(end.timestamp() - start.timestamp()) // 60
+    return int((end - start).total_seconds()) // 60
 
 
 def format_moment(moment: date | datetime) -> str:

@@ -26,7 +26,10 @@ def archive_location(task: Task) -> Location:
 
 def _location(file: PlanFile, written: str, trusted: bool) -> Location:
     target, _, heading = (part.strip() for part in written.replace("%s", file.path.name).partition("::"))
-    path = Path(os.path.normpath(file.path.parent / Path(target).expanduser())) if target else file.path
+    if "\0" in target:
+        raise Refused("the archive location holds a NUL character", "remove it", file.path)
+    # As in Emacs, `~name` stays as it is if there is no such user.
+    path = Path(os.path.normpath(file.path.parent / os.path.expanduser(target))) if target else file.path  # noqa: PTH111
     return Location(path, heading, trusted)
 
 

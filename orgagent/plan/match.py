@@ -44,7 +44,7 @@ def compile_match(match: str, now: datetime) -> Test:
     try:
         by_tags = _alternatives(tags.strip(), _TERM, lambda term: _term(term, now))
         by_keyword = _alternatives(keywords.removeprefix("!").strip(), _KEYWORD_TERM, _keyword_term)
-    except (ValueError, re.error) as error:
+    except (ValueError, OverflowError, RecursionError, re.error) as error:
         raise OrgagentError(
             f"cannot read the match {match!r}: {error}", 'write it like +work-boss+TODO="NEXT"'
         ) from None
