@@ -6,8 +6,8 @@ import tarfile
 
 import pytest
 
-from tests.support import ROOT, oracle, replace
-from tests.working import BOUND, KEYWORDS, MADE, MAKE, calls, kinds, states, step, task
+from tests.support import ROOT, oracle, replace, wait_for
+from tests.working import BOUND, KEYWORDS, MADE, MAKE, calls, has_ended, kinds, states, step, task
 
 
 @pytest.fixture
@@ -84,10 +84,12 @@ def test_a_group_needs_its_own_check_or_a_person_for_its_own_criterion(work, cli
         + (task("* TODO Judged", DONE_WHEN="It looks good") + step("** TODO b"))
         + (task("* TODO Plain") + step("** TODO c"))
         + (task("* TODO Empty") + step("** CANCELLED d"))
+        + (task("* TODO Manual") + task("** DONE e"))
+        + (step("* TODO Own work") + step("** TODO f"))
     )
     left = {each["title"]: each["state"] for each in work(code=1)["left"]}
-    assert left == {"Checked": "failed", "Judged": "to review", "Empty": "to review"}
-    assert states(cli)["Plain"] == "done"
+    assert left == {"Checked": "failed", "Judged": "to review", "Empty": "to review", "Manual": "to review"}
+    assert states(cli)["Plain"] == states(cli)["Own work"] == "done"
 
 
 @pytest.mark.parametrize(
@@ -256,3 +258,9 @@ def test_a_replay_needs_only_the_journal_and_notices_a_wrong_decision(work, cli,
     with sqlite3.connect(tmp_path / "state/orgagent/journal.sqlite") as db:
         db.execute("DELETE FROM run_events WHERE id = (SELECT max(id) FROM run_events WHERE kind = 'passed')")
     assert '"b" was marked done, but made had not passed' in cli("log", "--replay", code=1).out
+
+
+def test_a_command_has_no_terminal_and_leaves_nothing_running(work, write, home):
+    write(step("* TODO a"))
+    work("--worker", f"make=(: < /dev/tty) 2> /dev/null && exit 1; sleep 60 & echo $! > left; {MAKE}")
+    wait_for(lambda: has_ended((home / "left").read_text().strip()))

@@ -1,13 +1,12 @@
 """`work` in a process of its own, while it is killed and its plan is edited."""
 
 import signal
-import subprocess
 
 import pytest
 
 from benchmarks.work import carry_out
 from tests.support import replace, wait_for
-from tests.working import BOUND, HELD, KEYWORDS, MAKE, calls, kinds, start, states, step, task
+from tests.working import BOUND, HELD, KEYWORDS, MAKE, calls, has_ended, kinds, start, states, step, task
 
 
 @pytest.fixture
@@ -28,11 +27,6 @@ def run(home):
 
 def pid(home, title):
     return (home / f"{title}.pid").exists() and (home / f"{title}.pid").read_text().strip()
-
-
-def has_ended(number):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", number], capture_output=True, text=True).stdout
-    return state.strip()[:1] in ("", "Z")
 
 
 def finish(process, home):

@@ -37,3 +37,8 @@ def kinds(result, title):
 def start(*arguments):
     command = [ORGAGENT, "work", "plan.org", *BOUND, *arguments]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def has_ended(number):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", number], capture_output=True, text=True).stdout
+    return state.strip()[:1] in ("", "Z")

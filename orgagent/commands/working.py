@@ -23,6 +23,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
 from orgagent.plan.outcomes import latest_note, note_text
 from orgagent.plan.reasons import Reasons
+from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
 from orgagent.workspace.config import Autonomy, Config, Positive
@@ -117,6 +118,8 @@ def work(session: Session, request: WorkRequest, tell: Callable[[Event], None] =
 
     site = request.site(session, selection, f"work-{os.getpid()}-{token_hex(2)}", note)
     site.warnings += selection.warnings
+    if selection.scope and not any(top.tasks_below or top.status for top in selection.scope):
+        raise OrgagentError(f"there is nothing to carry out: {NO_TASKS}")
     if request.dry_run or not selection.scope:
         return standing(site, planned=True)
     site.require_writing()

@@ -7,7 +7,7 @@ import msgspec
 from orgagent.agent.work import repair
 from orgagent.agent.work.agents import Agent, Verdict
 from orgagent.agent.work.jobs import context_for
-from orgagent.agent.work.steps import DEFAULT_WORKER, locate
+from orgagent.agent.work.steps import locate, workers_under
 from orgagent.api import AddDependency, AddTasks, Move, Proposal, SetState, Step, Task, propose, ref
 from orgagent.change.gate import screen
 from orgagent.change.proposal import AnyOperation
@@ -19,7 +19,6 @@ from orgagent.plan.explanation import plan_moves
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
 from orgagent.plan.reasons import Reasons
-from orgagent.plan.verification import names_in
 from orgagent.tokens import clip, count_tokens
 
 Text = Annotated[str, msgspec.Meta(max_length=4000)]
@@ -87,9 +86,7 @@ class AddTasksTool(Tool):
         steps = tuple(Step(new.title, done_when=new.done_when, after=new.after, notes=new.notes) for new in self.tasks)
         proposal = _proposal("add", parent, ", ".join(step.title for step in steps), [AddTasks(ref(parent), steps)])
         # Under an ACTION, a new task would set a command of the user's to work.
-        harmless = (
-            names_in(parent.inherited("ACTION")) in ([], ["none"]) and DEFAULT_WORKER not in site.settings().workers
-        )
+        harmless = not workers_under(parent, site.settings())
         if not _submit(agent, forest, proposal, harmless):
             return _QUEUED
         for claim in claims:

@@ -27,7 +27,7 @@ class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     jobs: _Count = 1
     attempts: _Count = 3  # of one worker at one task
     max_attempts: _Count = 10  # that a task may ask for
-    budget: Annotated[int, msgspec.Meta(ge=300)] = 2000  # tokens of one context or reply
+    budget: Annotated[int, msgspec.Meta(ge=400)] = 2000  # tokens of one context or reply
     claim_seconds: _Seconds = 1800
     step_seconds: _Seconds = 1800
     max_output: _Count = 2**20

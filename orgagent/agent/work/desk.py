@@ -17,6 +17,7 @@ from orgagent.agent.work.steps import (
     anchor,
     attempts_at,
     content,
+    is_group,
     is_startable,
     is_unwanted,
     locate,
@@ -102,7 +103,7 @@ class Desk:
         # With no check, an agent is told of the lapsed claim and can look for itself.
         if earlier and (job.checks or not self.for_agent):
             job.unknown, job.said = True, earlier.text if earlier.kind == "claimed" else ""
-        elif self.for_agent and not task.tasks_below:
+        elif self.for_agent and not is_group(task):
             job.worker, job.unknown = self.site.holder, bool(earlier)
         elif workers := workers_of(task, settings):
             attempts = failed_attempts(history, claim.task.content)
@@ -207,7 +208,7 @@ class Desk:
         spent = _name(task) in self.given_up or self._lifts[_name(task)] >= _MOST_LIFTS
         if spent or not latest.startswith(f"orgagent: {OUR_BLOCK}"):
             return None
-        worked = not task.tasks_below if self.for_agent else bool(workers_of(task, settings))
+        worked = not is_group(task) if self.for_agent else bool(workers_of(task, settings))
         dispatching = worked and not unverified(self.site.history(task))
         return None if self.obstacle(forest, task, settings, dispatching) else "nothing is known to block it now"
 

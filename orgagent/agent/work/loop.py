@@ -10,7 +10,7 @@ from orgagent.agent.work.desk import Desk
 from orgagent.agent.work.jobs import Job, Turn, context_for, take_turn
 from orgagent.agent.work.results import EDITED, block, disturbance, settle
 from orgagent.agent.work.site import Site, afresh
-from orgagent.agent.work.steps import locate
+from orgagent.agent.work.steps import is_group, locate
 from orgagent.errors import Cancelled
 from orgagent.plan.forest import Forest
 from orgagent.tokens import count_tokens
@@ -68,7 +68,7 @@ class Run:
 
     def _begin(self, job: Job) -> bool:
         site, totals, settings = self.site, self.totals, job.settings
-        if job.unknown or job.task.tasks_below:
+        if job.unknown or is_group(job.task):
             return True
         job.context = context_for(job.forest, job.task, settings.budget) if job.worker else ""
         tokens = count_tokens(job.context)

@@ -12,6 +12,7 @@ from orgagent.agent.work.steps import (
     attempts_at,
     content,
     doubt_about,
+    is_group,
     is_startable,
     is_unwanted,
     locate,
@@ -110,11 +111,11 @@ def _accept(site: Site, job: Job, task: Task, said: str) -> Event:
             return _review(site, job, task, f"{why}, and finishing it moves its deadline", said, answer)
     elif task.is_closed:
         why = "it was marked done meanwhile"
-    elif not task.tasks_below:
+    elif not is_group(task):
         interrupted = "it was interrupted, and no check can tell what came of it"
         why = interrupted if job.unknown and not said else f"claimed done, with no check: {said}".removesuffix(": ")
         return _review(site, job, task, why, said, answer)
-    elif doubt := doubt_about(task):
+    elif doubt := doubt_about(task, site.history):
         return _review(site, job, task, doubt, said, answer)
     else:
         why = "its tasks are finished"

@@ -1,6 +1,7 @@
 """What a plan says about carrying a task out. Nothing here reads a clock or a disk."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 
 import msgspec
@@ -62,12 +63,27 @@ def _files(forest: Forest) -> dict[str, PlanFile]:
 
 
 def workers_of(task: Task, settings: WorkSettings) -> list[str]:
-    """Each is the fallback of the one before. A group has none: its ACTION is for the tasks under it."""
-    if task.tasks_below:
-        return []
+    """Each is the fallback of the one before."""
+    return [] if is_group(task) else workers_under(task, settings)
+
+
+def workers_under(task: Task, settings: WorkSettings) -> list[str]:
     if named := names_in(task.inherited("ACTION")):
-        return [] if named == ["none"] else named
+        return [] if named[0].lower() == "none" else named
     return [DEFAULT_WORKER] if DEFAULT_WORKER in settings.workers else []
+
+
+def is_group(task: Task) -> bool:
+    """Whether its subtasks are all the work in it. An ACTION that none of them inherits is work of its own."""
+    if not task.tasks_below or task.properties.get("ACTION", "none").lower() == "none":
+        return task.tasks_below > 0
+    skip_until = 0
+    for node in task.subtree[1:]:
+        if node.index >= skip_until and "ACTION" in node.properties:
+            skip_until = node.stop
+        elif node.index >= skip_until and node.status and not node.tasks_below:
+            return True
+    return False
 
 
 def resources_of(task: Task) -> list[str]:
@@ -141,10 +157,12 @@ def _first_unfinished(_: PlanFile, parent: Task) -> int:
     return next((child.index for child in unfinished if not is_unwanted(child)), parent.stop)
 
 
-def doubt_about(group: Task) -> str | None:
+def doubt_about(group: Task, was_worked_on: Callable[[Task], object]) -> str | None:
     """Why closed subtasks alone do not close a group that has no check."""
     if "DONE_WHEN" in group.properties:
         return "its tasks are closed, but no check covers its DONE_WHEN"
+    if not any(checks_of(task) or task.flag("AUTOMATIC") or was_worked_on(task) for task in group.subtree[1:]):
+        return "its tasks were closed by hand, and no check covers it"
     if group.has_tag(ONE_OF):
         return None if winner(group) else "none of its alternatives was done"
     if not any(task.status in ("done", "closed") for task in group.subtree[1:]):
