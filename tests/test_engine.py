@@ -110,6 +110,12 @@ def test_comparisons_and_quantifiers(text, expected):
     assert truth(read_condition(text), state) == expected
 
 
+def test_a_condition_with_too_many_cases_is_refused():
+    state = stated_state(Problem("", objects=dict.fromkeys("abcdefghij", ())))
+    with pytest.raises(OrgagentError, match="more than 100,000 cases"):
+        truth(read_condition("forall {x} " * 30 + "ok({x})"), state)
+
+
 def test_an_add_beats_a_delete():
     assert truth(Atom("a"), after(read_effects("a, not a"), State(World()))) == "satisfied"
 

@@ -84,6 +84,14 @@ def test_a_parameter_comes_from_the_goal_the_user_the_plan_or_its_default(plan, 
     assert titles() == ["Ask Oak & Co for 2 chairs for Sales"]
 
 
+def test_the_notes_of_a_step_keep_their_lists_and_code(plan, write, library):
+    body = "Mind the\nweight, {who}.\n- [X] socks\n  in pairs\n1. hat\n#+begin_src sh\nweigh --all\n#+end_src\n"
+    library(f"* Go\n** Pack\n{body}:LOGBOOK:\n- old\n:END:\n")
+    write(node("* TODO Go", WHO="Ann"))
+    plan.decompose()
+    assert task("Pack").body == "Mind the weight, Ann.\n- [ ] socks in pairs\n- hat\n: weigh --all\n"
+
+
 def test_a_named_method_serves_a_task_of_any_title(plan, write):
     write("* TODO Get it out of the door\n")
     plan.decompose("--method", "software release", "--set", "version=4.2")
@@ -320,6 +328,25 @@ def test_a_loop_goes_round_as_often_as_the_answers_say(plan, write, library):
     assert titles("done") == ["Review"] * 3 and titles("cancelled") == ["Polish"]
 
 
+def test_only_the_last_round_of_a_loop_takes_the_way_out(plan, write, library):
+    library(
+        node("* Polish", ORDERED="t"),
+        node("** Review", OBSERVE="faults"),
+        node("** Polish :goal:", WHEN="faults"),
+        node("** Publish", WHEN="not faults"),
+    )
+    write("* TODO Polish\n")
+    plan.decompose()
+    for title, note in [("Review", "yes"), ("Review", "no")]:
+        plan.report(title, note=note)
+        plan.follow()
+    assert plan.ready() == ["Publish"]
+    for inner in [each for each in tasks() if each.is_open and each.level > 1][1::-1]:
+        plan.cli("report", "plan.org", "--task", f"plan.org:{inner.line}", "--done", "--apply")
+    plan.follow()
+    assert titles("done").count("Publish") == 1 and not titles()
+
+
 # The order of decompose
 
 STEPS = (
@@ -356,6 +383,11 @@ def test_a_search_gives_only_the_steps_and_the_order_that_are_needed(plan, write
     assert plan.ready() == ["Buy eggs", "Find out: gas?"]
 
 
+def test_a_goal_is_not_closed_before_what_it_is_to_achieve_holds(write):
+    write(node("* TODO Eat", ACHIEVE="fed") + node("** CANCELLED Fry", EFFECT="fed") + "** DONE Sing\n")
+    assert held("Eat") == "it must end with fed, which is not known yet"
+
+
 def test_a_search_goes_round_a_step_that_failed(plan, write, library):
     library(STEPS, node("* Borrow a hot pan :step:", EFFECT="hot"))
     write(HUNGRY.replace(":END:", ":GAS: yes\n:END:"))
@@ -383,6 +415,17 @@ def test_a_failure_brings_the_next_applicable_method_and_keeps_what_is_done(plan
     assert "keeping 1 finished step" in reason(plan.fail("Call"))
     assert (titles("done"), titles("cancelled"), titles()) == (["Wrap the vase"], ["Call", "Wait"], ["Post"])
     assert task("Send the vase").properties["METHOD"] == "By post" and not task("Post").inherited("ACTION")
+
+
+def test_a_tie_after_a_failure_waits_for_the_users_choice(plan, write, library):
+    library(*WAYS, node("* By hand", GOAL="Send {thing}") + "** Walk\n")
+    write(node("* TODO Send the vase", BUDGET=20))
+    plan.decompose()
+    result = plan.fail("Call")
+    assert not result["proposals"] and "By hand" in said(result, "question")
+    plan.decompose("--method", "By hand")
+    assert titles() == ["Walk"] and "By courier" in tasks()[0].properties["METHODS_FAILED"]
+    assert not plan.decompose("--method", "By hand")["proposals"]
 
 
 def test_a_method_that_has_failed_is_not_tried_again(plan, cli, write, library):

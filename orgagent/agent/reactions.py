@@ -18,6 +18,8 @@ from orgagent.plan.timeline import timeline
 _WORDS = {"milestone": 'milestone "{}" reached', "reopened": '"{}" reopened', "failure": '"{}" failed'}
 _WORDS |= {"done": '"{}" done', "near": '"{}" is near, and has no steps yet'}
 _WORDS |= {"drift": '"{}" has drifted from its forecast'}
+# Findings that hold a plan up until the user acts, and so are told even when nothing is proposed.
+_PRESSING = ("question", "conflict", "bound-reached", "failing-method")
 
 
 @dataclass
@@ -76,6 +78,12 @@ def _run_skills(
             outcome = Outcome(warnings=[f"the skill {skill.name} failed: {error}"])
         proposals |= {proposal.key: proposal for proposal in outcome.proposals if proposal.key not in proposals}
         group[-1].findings += outcome.findings
+        pressing = (each for each in outcome.findings if each.rule in _PRESSING and each.file == str(plan.file.path))
+        outcome.warnings += (
+            f'{each.file}:{each.line}: "{each.title}": {each.message}'
+            for each in pressing
+            if not plan.file.at_line(each.line).is_private
+        )
         group[-1].warnings += [warning for warning in outcome.warnings if warning not in group[-1].warnings]
     shares: dict[int, list[Proposal]] = {}
     places = {reaction.event.task: index for index, reaction in enumerate(group)}

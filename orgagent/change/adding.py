@@ -29,6 +29,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     notes: str = ""
     steps: "tuple[Step, ...]" = ()
     heading: bool = False  # it gets no keyword, so it is no task
+    listing: bool = False  # a paragraph of its notes may be a list item, a checkbox or a line of code
 
 
 def every_step(steps: Sequence[Step]) -> Iterator[Step]:
@@ -102,4 +103,7 @@ def _describe(draft: Draft, node: Node, step: Step) -> None:
             entry.set_property(checked(name, PROPERTY_NAME, "property"), value)
     indent = entry.indent
     for paragraph in step.notes.split("\n\n"):
-        entry.append("".join(f"{indent}{line}\n" for line in fill(paragraph, limit=WIDTH - len(indent))))
+        mark = next((mark for mark in ("- [ ] ", "- ", ": ") if step.listing and paragraph.startswith(mark)), "")
+        limit = len(paragraph) * 2 if mark == ": " else WIDTH - len(indent)
+        lines = fill(paragraph.removeprefix(mark), mark, mark if mark == ": " else "  " * bool(mark), limit)
+        entry.append("".join(f"{indent}{line}\n" for line in lines))

@@ -100,13 +100,16 @@ class Chooser:
         if goal in self.forced:
             matches = [match for match in matches if match.method is self.forced[goal]]
         elif self.chosen:
-            matches = [m for m in matches if any(is_named(m.method, name) for name in self.chosen)] or matches
+            matches = [m for m in matches if self._is_chosen(m.method)] or matches
         for _, tier in groupby(matches, key=lambda match: match.rank):
             yield [option for match in tier for option in self._options(goal, match, state, tick)]
 
+    def _is_chosen(self, method: Method) -> bool:
+        return any(is_named(method, name) for name in self.chosen)
+
     def _options(self, goal: str, match: Match, state: State, tick: Callable[[], None]) -> list[Option]:
         method = match.method
-        if goal in self.failed and label(method) in self.failed[goal]:
+        if goal in self.failed and label(method) in self.failed[goal] and not self._is_chosen(method):
             self.explain(lambda: f'"{method.name}" has failed here')
             return []
         self.guards_judged += 1
@@ -122,7 +125,11 @@ class Chooser:
     def given(self, method: Method, binding: Binding, state: State) -> Binding:
         """With the values that the plan's properties, or else the defaults, give to its other parameters."""
         if id(method) not in self._names:
-            self._names[id(method)] = [name for name in parameter_names(method) if not is_reserved(name)]
+            texts = (
+                text for step in method.body.walk() for text in (step.notes, step.effort, *step.properties.values())
+            )
+            names = parameter_names(method) + [name for text in texts for name in placeholders(text)]
+            self._names[id(method)] = [name for name in names if not is_reserved(name)]
         values = {each.name: each.default for each in method.parameters if each.default is not None}
         for name in self._names[id(method)]:
             value = state.facts.get(name, {}).get((), UNKNOWN)

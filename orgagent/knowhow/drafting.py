@@ -105,7 +105,8 @@ class Drafter:
         tags = dict.fromkeys((*step.tags, *inner.tags, *[ONE_OF] * (step.kind == "oneof")))
         effort = step.effort or _effort(single.minutes or node.minutes)
         done_when = own.pop("DONE_WHEN", "")
-        return Step(step.title, effort, done_when, due, start, (), tuple(tags), own, step.notes, inner.steps)
+        task = Step(step.title, effort, done_when, due, start, tags=tuple(tags), properties=own, steps=inner.steps)
+        return replace(task, notes=step.notes, listing=True) if step.notes else task
 
     def _day(self, days: int | None, deadline: date | None) -> date | None:
         if days is None:

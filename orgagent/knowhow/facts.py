@@ -10,7 +10,7 @@ from orgagent.knowhow.conditions import ALWAYS, Atom, Condition, Done, Effect, w
 from orgagent.knowhow.fields import GUARD_FIELD, PROBLEM_FIELDS, WORLD_FIELDS, read_fields
 from orgagent.knowhow.model import ANY_ANSWER, MethodStep, Problem
 from orgagent.knowhow.notation import write_condition
-from orgagent.knowhow.records import ANSWER, is_delivered, outermost_goal
+from orgagent.knowhow.records import ANSWER, goal_of, is_delivered, is_goal, outermost_goal, scope_of
 from orgagent.knowhow.truth import after, changes, fact_of
 from orgagent.knowhow.world import CONFLICTED, UNKNOWN, Fact, State, World, fact_text, normal
 from orgagent.plan.dependencies import Graph
@@ -57,8 +57,11 @@ def _read_problem(_: PlanFile, node: Task) -> dict[str, Any]:
     return read_fields(node, PROBLEM_FIELDS)
 
 
-def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}) -> State:
-    """`given` stands for properties that the task is about to get."""
+def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}, branching: bool = False) -> State:
+    """`given` stands for properties that the task is about to get.
+
+    For `branching`, what a later round of a loop has found out is hidden, or every round would take the way out.
+    """
     problem = problem_at(task)
     world = World(problem.objects, problem.types, problem.closed, partial(_done, forest, task))
     state = _with_properties(State(world), task.file.root, task.file.settings.properties)
@@ -68,7 +71,7 @@ def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}) -> State
     state = _with_properties(state, task, given)
     authors: dict[Fact, Task] = {}
     for finished, step, home in forest.derived(_finished, task.plan):
-        if finished.quotable_in(task):
+        if finished.quotable_in(task) and not (branching and step.observe and _in_a_later_round(finished, task)):
             # A fact without arguments, such as `visa`, speaks of the goal in which it came about and of no other.
             near = home is None or home.contains(task)
             if step.observe and (near or step.observe.arguments):
@@ -78,6 +81,11 @@ def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}) -> State
                 state = _with_effects(state, finished, effects, "it is done, so")
                 authors |= {fact_of(effect.atom, {}): finished for effect in effects}
     return state
+
+
+def _in_a_later_round(finished: Task, task: Task) -> bool:
+    rounds = {goal_of(node) for node in task.lineage() if is_goal(node) and node.contains(finished)}
+    return any(is_goal(node) and goal_of(node) in rounds and not node.contains(task) for node in finished.lineage())
 
 
 def _source(task: Task, verb: str, fact: Fact, value: str) -> Evidence:
@@ -153,7 +161,12 @@ def _finished(forest: Forest, plan: Task) -> list[tuple[Task, MethodStep, Task |
                     raise
     dated = all(task.planning.get("CLOSED") for task in found)
     oldest_first = sorted(found, key=lambda task: task.planning["CLOSED"]) if dated else list(found)
-    return [(task, found[task], outermost_goal(task)) for task in _in_order(forest, oldest_first) if task in found]
+    return [(task, found[task], _home(task)) for task in _in_order(forest, oldest_first) if task in found]
+
+
+def _home(task: Task) -> Task | None:
+    """In an import, each round of a loop and each instance has its own answer, for the steps beside the question."""
+    return task.parent if "OBSERVE" in task.properties and scope_of(task) else outermost_goal(task)
 
 
 def _telling(file: PlanFile) -> list[Task]:

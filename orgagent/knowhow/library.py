@@ -164,7 +164,7 @@ def library_for(file: PlanFile | None, config: Config) -> Library:
         texts = []
         for path in find_files([root]) if root.exists() else ():
             try:
-                texts += [] if file and path == file.path else [(path, DiskFile(path).read().text)]
+                texts.append((path, DiskFile(path).read().text))
             except OrgagentError as error:
                 library.problems.append(f"skipped a file of methods: {error}")
         shelves.append(_shelf(tuple(texts)))

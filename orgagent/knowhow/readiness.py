@@ -1,10 +1,12 @@
 """What a work loop must ask before it hands a task to a worker, and record afterwards."""
 
+from collections.abc import Iterator
+
 from orgagent.change.operations import SetProperty
 from orgagent.change.refs import ref
 from orgagent.errors import OrgagentError
 from orgagent.knowhow.conditions import ALWAYS, Condition, all_of
-from orgagent.knowhow.facts import conflict_text, declared, guard_of, is_answer, sources, state_at
+from orgagent.knowhow.facts import conflict_text, declared, guard_of, is_answer, problem_at, sources, state_at
 from orgagent.knowhow.model import ANY_ANSWER, MethodStep
 from orgagent.knowhow.notation import write_condition, write_value
 from orgagent.knowhow.records import ANSWER, GUARD, has_started, is_undecided
@@ -13,7 +15,7 @@ from orgagent.knowhow.world import State
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 
-_CONDITIONS = ("WHEN", "NEEDS", "WHILE", GUARD)
+_CONDITIONS = ("WHEN", "NEEDS", "WHILE", "END_NEEDS", "ACHIEVE", GUARD)
 
 
 def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
@@ -25,27 +27,31 @@ def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
             return f'its imported {word} "{task.properties[name]}" is not bound; give the task an :ACTION: of its own'
     if is_undecided(task):
         return "it is a goal that no method has broken down yet; run `orgagent decompose` on it"
-    stating = [node for node in task.lineage() if not node.properties.keys().isdisjoint(_CONDITIONS)]
     try:
-        state = state_at(forest, task) if stating else None
-        for node in reversed(stating):
-            assert state
-            step = declared(node)
-            # A branch that is under way may well undo the condition on which it was entered.
-            checks = (
-                []
-                if running or has_started(node)
-                else [(step.when, "it is a branch for"), (all_of(guard_of(node), step.needs), "it needs")]
-            )
-            for condition, words in checks:
-                if problem := _unmet(forest, task, condition, state):
-                    return f"{words} {write_condition(condition)}, {problem}"
-            state = after(step.start_effects, state)
-            if problem := _unmet(forest, task, step.holds, state):
-                return f"it may run only while {write_condition(step.holds)}, {problem}"
+        for words, condition, state in _demands(forest, task, running):
+            if problem := _unmet(forest, task, condition, state):
+                return f"{words} {write_condition(condition)}, {problem}"
     except OrgagentError as error:
         return str(error)
     return None
+
+
+def _demands(forest: Forest, task: Task, running: bool) -> Iterator[tuple[str, Condition, State]]:
+    """What the task and those above it ask for, each with the state that counts for it."""
+    if not (stating := [node for node in task.lineage() if not node.properties.keys().isdisjoint(_CONDITIONS)]):
+        return
+    state = state_at(forest, task)
+    for node in reversed(stating):
+        step = declared(node)
+        # Work that is under way may well undo the conditions on which it was begun.
+        if not (running or has_started(node)):
+            if step.when != ALWAYS:
+                yield "it is a branch for", step.when, state_at(forest, node, branching=True)
+            yield "it needs", all_of(guard_of(node), step.needs), state
+        state = after(step.start_effects, state)
+        yield "it may run only while", step.holds, state
+        if node is task and task.tasks_below and not task.open_below:
+            yield "it must end with", all_of(step.needs_at_end, problem_at(task).achieve), state
 
 
 def _unmet(forest: Forest, task: Task, condition: Condition, state: State) -> str | None:

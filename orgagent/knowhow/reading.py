@@ -1,9 +1,10 @@
 """Read methods from Org."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from textwrap import dedent
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from orgagent.errors import OrgagentError
 from orgagent.knowhow.fields import METHOD_FIELDS, STEP_FIELDS, read_fields
 from orgagent.knowhow.model import Kind, Method, MethodStep
 from orgagent.knowhow.records import IMPORTER, scope_of
+from orgagent.org.blocks import containers
 from orgagent.org.settings import Defaults, Settings
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.dialects import PROPERTIES
@@ -20,6 +22,7 @@ from orgagent.plan.task import PlanFile, Task, Vocabulary
 METHOD_TAG, PRIMITIVE_TAG = "method", "step"
 KIND_TAGS: tuple[Kind, ...] = ("goal", "oneof", "check")
 DEEPEST = 40
+_ITEM = re.compile(r"(?:[-+*]|\d+[.)]) +(\[[ xX-]\] +)?")
 # They name or point at one headline, so a copy would be wrong.
 _NOT_COPIED = {"ID", "CUSTOM_ID", "TASK_ID", "NAME", "AFTER", "TRIGGER", "AGENT", "CREATED", *PROPERTIES}
 
@@ -95,7 +98,7 @@ def _step(node: Task, levels: int) -> MethodStep:
             for name, value in node.properties.items()
             if name not in STEP_FIELDS and name not in METHOD_FIELDS and name not in _NOT_COPIED
         },
-        notes="\n\n".join(node.prose.paragraphs),
+        notes="\n\n".join(_passages(node.body)),
         **read_fields(node, STEP_FIELDS),
     )
     try:
@@ -103,6 +106,33 @@ def _step(node: Task, levels: int) -> MethodStep:
     except CycleError:
         _refuse(node, f'the steps of "{title}" wait for each other in a cycle', "correct an :AFTER:")
     return step
+
+
+def _passages(body: str) -> Iterator[str]:
+    """Paragraphs, items that start with `- ` or `- [ ] `, and lines of code or of a table that start with `: `."""
+    position = 0
+    for container in containers(body):
+        yield from _running(body[position : container.start])
+        inner, position = body[container.inner_start : container.inner_end], container.end
+        if container.name in ("#src", "#example"):
+            yield from (f": {line}" for line in dedent(inner).splitlines() if line.strip())
+        elif container.name in ("#quote", "#verse", "#center"):
+            yield from _running(inner)
+    yield from _running(body[position:])
+
+
+def _running(text: str) -> list[str]:
+    found: list[str] = []
+    continues = False
+    for line in map(str.strip, text.splitlines()):
+        if item := _ITEM.match(line):
+            found.append(f"- {'[ ] ' * bool(item[1])}{line[item.end() :]}")
+        elif line.startswith((": ", "|")):
+            found.append(f": {line.removeprefix(': ')}")
+        elif line and not line.startswith(("#", "CLOCK:")):
+            found.append(f"{found.pop()} {line}" if continues else line)
+        continues = bool(line) and not line.startswith((": ", "|", "#", "CLOCK:"))
+    return found
 
 
 def waits(group: MethodStep) -> list[tuple[int, ...]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
+from orgagent.errors import OrgagentError
 from orgagent.knowhow.conditions import (
     NO,
     UNBOUND,
@@ -18,16 +19,19 @@ from orgagent.knowhow.conditions import (
     Effect,
     Not,
     Or,
+    Part,
     Quantified,
     Value,
     Var,
     filled,
     ground,
+    inside,
     walk,
 )
 from orgagent.knowhow.world import CONFLICTED, FORMS, LATER, UNKNOWN, Fact, State, normal, number
 from orgagent.plan.dialects import Truth
 
+MOST_CASES = 100_000
 _OPPOSITE: dict[Truth, Truth] = {"satisfied": "refuted", "refuted": "satisfied"}
 _OF_VALUE: dict[str, Truth] = {NO: "refuted", UNKNOWN: "unknown", LATER: "unknown", CONFLICTED: "conflicted"}
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
@@ -79,8 +83,17 @@ def truth(condition: Condition, state: State, binding: Binding = UNBOUND) -> Tru
             return _compared(condition, state, binding)
         case Done(title):
             return state.world.done(filled(title, binding))
+    if _cases(condition, state) > MOST_CASES:
+        raise OrgagentError(
+            f"a condition ranges over more than {MOST_CASES:,} cases", "give its variables narrower types"
+        )
     each = (truth(condition.part, state, inner) for inner in _instances(condition, state, binding))
     return _joined(each, "refuted" if condition.quantifier == "forall" else "satisfied")
+
+
+def _cases(part: Part, state: State) -> int:
+    own = len(state.world.of_type(part.types)) if isinstance(part, Quantified) else 1
+    return own * max((_cases(inner, state) for inner in inside(part)), default=1)
 
 
 def _instances(condition: Quantified, state: State, binding: Binding) -> Iterator[Binding]:

@@ -17,6 +17,7 @@ from orgagent.plan.durations import COARSE_TAG, effort_of, is_coarse
 from orgagent.skills.follow import follow
 from orgagent.skills.known import SOURCES, Planner, Way, Wish, due_on
 from orgagent.skills.outlining import listed_steps
+from orgagent.skills.repair import Repair
 from orgagent.skills.steps import check_steps, read_steps, steps_fields
 from orgagent.tokens import clip, count_tokens
 
@@ -56,6 +57,11 @@ def _decompose(context: Context, host: Task) -> Output:
         host, goal = there, ""
     options = context.options
     begun = not goal and (host.open_below or host.is_closed or records.is_goal(host))
+    if begun and options.get("method") and records.VERSION in host.properties and host.tasks_below and host.is_open:
+        repair = Repair(context, host)
+        change = repair.next_method(host, options["method"], options.get("given") or {})
+        yield from [change] if change else repair.findings
+        return
     if begun and not options.get("again") and not (records.is_undecided(host) and _is_steered(context)):
         advice = "it has steps or is closed; --again adds more, `replan` revises them"
         waiting = records.is_undecided(host) and "it waits for what its tasks find out"

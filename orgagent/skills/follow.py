@@ -75,7 +75,7 @@ class Progress:
             return
         elif records.is_undecided(task):
             self._break_down(task)
-        elif task.flag(records.AUTOMATIC) and self._judge(task, step.needs) == "satisfied":
+        elif task.flag(records.AUTOMATIC) and self._judge(task, step.needs, branching=False) == "satisfied":
             self._close(task, "there is nothing to do for it")
 
     def _waits(self, task: Task) -> bool:
@@ -94,8 +94,8 @@ class Progress:
             not node.flag("WHEN") or records.has_started(node) or self._judge(node, declared(node).when) == "satisfied"
         )
 
-    def _judge(self, task: Task, condition: Condition) -> Truth:
-        state = state_at(self.context.forest, task)
+    def _judge(self, task: Task, condition: Condition, branching: bool = True) -> Truth:
+        state = state_at(self.context.forest, task, branching=branching)
         if (verdict := truth(condition, state)) == "conflicted":
             places = sources(self.context.forest, task, state, doubt := doubts(condition, state)[0])
             self.findings.append(finding("conflict", task, conflict_text(doubt, places), evidence=places))

@@ -1,6 +1,7 @@
 """Mend the smallest thing around a failed step: retry it, take the next alternative, or use the next method."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from orgagent.api import (
     SetProperty,
     SetState,
     Task,
+    finding,
     propose,
     ref,
 )
@@ -32,7 +34,8 @@ from orgagent.skills.known import Planner, Wish, due_on
 
 
 class Repair:
-    def __init__(self, context: Context, start: Task) -> None:
+    def __init__(self, context: Context, branch: Task) -> None:
+        start = next((node for node in context.forest.active(branch) if node.status == "failed"), branch)
         self.context, self.start = context, start
         self.findings: list[Finding] = []
         self.stopped = False  # at something that the user must decide
@@ -44,7 +47,7 @@ class Repair:
         for node in self.start.lineage() if failed else [self.start]:
             if not node.level or node.is_protected or node.is_closed or self.stopped:
                 break
-            found = (failed and self._retry(node)) or self._next_method(node) or (failed and self._next_option(node))
+            found = (failed and self._retry(node)) or self.next_method(node) or (failed and self._next_option(node))
             if found:
                 return found
         return None
@@ -107,18 +110,21 @@ class Repair:
         reason = f"{what} failed, and its alternative {other.label(node)} is untried"
         return propose("replan", node, reason, self._cancelling(going, reason), [ref(other)])
 
-    def _next_method(self, goal: Task) -> Proposal | None:
+    def next_method(self, goal: Task, chosen: Sequence[str] = (), given: Mapping[str, str] = {}) -> Proposal | None:
         if records.VERSION not in goal.properties or not goal.tasks_below:
             return None
-        self._spent.append(goal)
+        self._spent += [goal] * (not chosen or self.start.status == "failed")
         done = [task for task in goal.subtree[1:] if records.is_delivered(task)]
         using = "search" if goal.properties[records.VERSION] == records.SEARCH else "method"
         finished = {title.casefold() for task in done for title in (task.name, records.goal_of(task))}
         wish = Wish(goal, "", due_on(self.context, goal), [using], failed=[self._tried(goal)], finished=finished)
-        way = Planner(self.context, wish).find()
+        way = Planner(self.context, dataclasses.replace(wish, chosen=chosen, given=given)).find()
         self.stopped = way.stopped
         if not way.filling:
             self.findings += way.findings
+            return None
+        if way.filling.properties.get(records.VERSION) == goal.properties[records.VERSION] != records.SEARCH:
+            self.findings.append(finding("not-decomposed", goal, "it follows that method already"))
             return None
         old = goal.properties.get(records.METHOD, "")
         why = (
@@ -133,6 +139,7 @@ class Repair:
         )
         note = f'Replanned: {why}, so "{old}" is given up for {way.source}.'
         operations = self._cancelling(self._steps_of(goal), f'the method "{old}" is given up')
+        operations += (SetProperty(ref(goal), name, value) for name, value in given.items())
         operations.append(SetState(ref(goal), "open", note) if goal.status == "failed" else AddNote(ref(goal), note))
         return propose(
             "replan", goal, f"{reason}; {way.promise}", [*operations, *way.operations(goal)], evidence=way.evidence

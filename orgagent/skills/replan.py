@@ -25,7 +25,7 @@ def run(context: Context) -> Output:
     for task in [event.task for event in context.events] or [root for root in context.scope if root.level]:
         failed = failures(task)
         because = context.options.get("because") or (note_text(failed[-1].text) if failed else "")
-        repair = Repair(context, next((node for node in context.forest.active(task) if node.status == "failed"), task))
+        repair = Repair(context, task)
         mended = repair.proposal()
         yield from method_findings(context, [records.outermost_goal(task) or task])
         yield from () if mended else repair.findings
