@@ -78,3 +78,9 @@ def test_ten_times_the_usual_size_fits_under_a_memory_cap(write, home, record_pr
         )
         assert done.returncode == 0, done.stderr
     record_property("headlines", files * 1003)
+
+
+def test_a_reply_past_the_limit_is_refused_and_the_rules_take_over(cli, write, server):
+    server.script, plan = [{"summary": "x" * 4 * 2**20}], write("* DONE Group\n** DONE a\n** DONE b\n")
+    assert "the reply is over the limit of 4 MB" in cli("compress", plan, "--apply", *server.flags()).err
+    assert "Done: a; b." in plan.read_text()

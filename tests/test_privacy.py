@@ -44,17 +44,19 @@ def kept():
 
 def test_forgetting_leaves_no_word_of_the_plan(cli, write, server):
     server.script = [{"summary": "We did hire a lawyer and sign."}]
-    plan = write(SECRET + "* DONE Affair :cancelled:\n** TODO Confess\n")
+    goal = "* TODO Elope :plan:\n:PROPERTIES:\n:DONE_WHEN: We are in Lisbon.\n:END:\n** TODO Book\n"
+    plan = write(SECRET + "* DONE Affair :cancelled:\n** TODO Confess\n" + goal)
     cli("compress", plan, "--archive", "--apply", *server.flags())
     cli("prune", plan, "--queue")
     cli("audit", plan, "--apply")
-    words = (b"Divorce", b"lawyer", b"marmalade", b"Affair")
+    cli("claim", plan, "--agent", "one")
+    words = (b"Divorce", b"lawyer", b"marmalade", b"Affair", b"Lisbon", b"Book")
     assert all(word in kept() for word in words)
-    assert "Forgot the text of 2 log records and 1 cached answer" in cli("log", "--forget").out
+    assert "Forgot the text of 3 log records and 1 cached answer" in cli("log", "--forget").out
     assert not any(word in kept() for word in words)
     assert "no longer in the journal" in cli("undo", code=2).err
     assert "plan.org:1: archive" in cli("log").out
-    assert "2 records, chain intact" in cli("doctor", code=None).out
+    assert "3 records, chain intact" in cli("doctor", code=None).out
 
 
 def test_forgetting_can_spare_what_is_new_or_elsewhere(cli, write):

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,17 +24,21 @@ TABLE entries (id INTEGER PRIMARY KEY, kind TEXT, change INTEGER, record BLOB, s
 INDEX entries_by_change ON entries (change);
 TABLE patches (entry INTEGER, file TEXT, patch BLOB, checksum INTEGER);
 INDEX patches_by_entry ON patches (entry);
-TABLE memory (file TEXT, task TEXT, name TEXT, value TEXT, change INTEGER, in_effect INTEGER);
+TABLE memory (file TEXT, task TEXT, name TEXT, value TEXT, change INTEGER, in_effect INTEGER, checksum INTEGER);
 INDEX memory_by_task ON memory (file, task, name);
 INDEX memory_by_change ON memory (change);
 TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, file TEXT, cause BLOB, proposal BLOB, roots BLOB);
 TABLE rejections (key TEXT PRIMARY KEY);
-TABLE kept (name TEXT PRIMARY KEY, value TEXT);
+TABLE kept (name TEXT PRIMARY KEY, value TEXT, checksum INTEGER);
 TABLE seen (file TEXT PRIMARY KEY, digest TEXT, marks BLOB);
 TABLE usage (day TEXT, model TEXT, calls INTEGER, tokens_in INTEGER, tokens_out INTEGER, PRIMARY KEY (day, model));
 VIEW latest AS SELECT * FROM entries WHERE id = (SELECT max(id) FROM entries e WHERE e.change = entries.change)
 """
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")
+
+
+def checksum(value: object) -> int:
+    return zlib.crc32(value if isinstance(value, bytes) else str(value).encode())
 
 
 class Database:
@@ -68,6 +73,11 @@ class Database:
             return msgspec.msgpack.decode(data, type=kind) if packed else msgspec.json.decode(data, type=kind)
         except (ValueError, TypeError) as error:
             raise self.damaged(str(error)) from None
+
+    def intact(self, value: T, stored_checksum: int) -> T:
+        if checksum(value) != stored_checksum:
+            raise self.damaged("a stored value has been altered")
+        return value
 
     def damaged(self, how: str) -> OrgagentError:
         hint = "your Org files are intact; move the journal away to start a new one"

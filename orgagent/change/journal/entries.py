@@ -1,13 +1,12 @@
 """The changes that were made: append-only, chained by hash, and with the text that undo needs kept apart."""
 
 import sqlite3
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
 import msgspec
 
-from orgagent.change.journal.database import Database
+from orgagent.change.journal.database import Database, checksum
 from orgagent.change.journal.records import EVENT_MEMORY, Cause, Entry, Intent, Kind, Record
 from orgagent.change.patches import Patch
 from orgagent.digest import digest
@@ -23,11 +22,6 @@ def _seal(record: bytes) -> str:
 
 def _link(previous: str, kind: str, change: int, seal: str) -> str:
     return digest(previous, kind, str(change), seal, length=32)
-
-
-def patch_checksum(file: object, packed: bytes = b"") -> int:
-    """A sum, so that the name's part can be changed alone when the file is renamed."""
-    return zlib.crc32(str(file).encode()) + zlib.crc32(packed)
 
 
 class Entries(Database):
@@ -52,10 +46,10 @@ class Entries(Database):
             link = _link(previous, entry.kind, entry.change, seal := _seal(record))
             size += len(record) + sum(len(packed) for _, packed in patches)
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, 0, ?)", (*entry[:3], record, seal, link, size))
-            rows = [(entry.id, file, packed, patch_checksum(file, packed)) for file, packed in patches]
+            rows = [(entry.id, file, packed, checksum(file) + checksum(packed)) for file, packed in patches]
             db.executemany("INSERT INTO patches VALUES (?, ?, ?, ?)", rows)
-            memories = [(*row, entry.change) for row in intent.memories]
-            db.executemany("INSERT INTO memory VALUES (?, ?, ?, ?, ?, 1)", memories)
+            memories = [(*row, entry.change, checksum(row[-1])) for row in intent.memories]
+            db.executemany("INSERT INTO memory VALUES (?, ?, ?, ?, ?, 1, ?)", memories)
             in_effect = entry.kind in ("apply", "redo")
             db.execute("UPDATE memory SET in_effect = ? WHERE change = ?", (in_effect, entry.change))
             db.executemany("DELETE FROM pending WHERE key = ?", keys)
@@ -88,6 +82,8 @@ class Entries(Database):
 
     def verify(self) -> int:
         """Check the chain of hashes from the oldest entry that is kept, and count the entries."""
+        if (verdict := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise self.damaged(verdict)
         rows = self.query("SELECT id, kind, change, record, seal, hash, forgotten FROM entries ORDER BY id")
         previous = "" if rows and rows[0][0] == 1 else None
         for number, kind, change, record, seal, link, forgotten in rows:
@@ -100,17 +96,18 @@ class Entries(Database):
 
     def patches(self, entry: int) -> list[Patch]:
         rows = self.query("SELECT file, patch, checksum FROM patches WHERE entry = ? ORDER BY rowid", entry)
-        if not all(isinstance(data, bytes) and patch_checksum(file, data) == stored for file, data, stored in rows):
+        if any(checksum(file) + checksum(data) != stored for file, data, stored in rows):
             raise self.damaged(f"the text of entry {entry} has been altered")
         return [msgspec.structs.replace(self.decoded(data, Patch, packed=True), file=file) for file, data, _ in rows]
 
     def memories(self, file: str, task: str, name: str) -> list[tuple[int, str]]:
         """The changes in effect that remembered a value, newest first."""
-        return self.query(
-            "SELECT change, value FROM memory WHERE file = ? AND task = ? AND name = ? AND in_effect "
+        rows = self.query(
+            "SELECT change, value, checksum FROM memory WHERE file = ? AND task = ? AND name = ? AND in_effect "
             "ORDER BY change DESC",
             *(file, task, name),
         )
+        return [(change, self.intact(value, stored)) for change, value, stored in rows]
 
     def forget(self, entries: Sequence[Entry]) -> int:
         """Drop all text of these entries, and keep who did what, where and when. Count those that had any."""

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from orgagent.change.journal.database import Database
-from orgagent.change.journal.entries import patch_checksum
+from orgagent.change.journal.database import Database, checksum
 from orgagent.change.proposal import Proposal
 from orgagent.plan.milestones import Mark
 
@@ -19,15 +18,17 @@ class Sightings(Database):
 
     def keep_all(self, values: Mapping[str, str]) -> None:
         with self.transaction() as db:
-            db.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?)", values.items())
+            rows = [(name, value, checksum(value)) for name, value in values.items()]
+            db.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?, ?)", rows)
 
-    def forget_kept(self, word: str, wanted: Callable[[str], bool]) -> None:
-        names = self.query("SELECT name FROM kept WHERE name GLOB ?", f"{word} *")
+    def forget_kept(self, wanted: Callable[[str], bool]) -> None:
+        names = self.query("SELECT name FROM kept WHERE name GLOB '* /*'")
         with self.transaction() as db:
             db.executemany("DELETE FROM kept WHERE name = ?", [row for row in names if wanted(row[0].split(" ", 1)[1])])
 
     def recalled(self, name: str) -> str | None:
-        return next((value for (value,) in self.query("SELECT value FROM kept WHERE name = ?", name)), None)
+        rows = self.query("SELECT value, checksum FROM kept WHERE name = ?", name)
+        return self.intact(*rows[0]) if rows else None
 
     def seen_digest(self, file: Path) -> str | None:
         return next((row[0] for row in self.query("SELECT digest FROM seen WHERE file = ?", str(file))), None)
@@ -66,7 +67,7 @@ class Sightings(Database):
                 )
             db.execute(
                 "UPDATE patches SET file = ?, checksum = checksum + ? WHERE file = ?",
-                (str(new), patch_checksum(new) - patch_checksum(old), str(old)),
+                (str(new), checksum(new) - checksum(old), str(old)),
             )
             db.execute(
                 "UPDATE OR REPLACE kept SET name = substr(name, 1, instr(name, ' ')) || ? "
