@@ -1,5 +1,5 @@
 BIN := .venv/bin
-TRIALS := crashes races long_life limits hostile
+TRIALS := crashes races long_life limits hostile hostile_sources
 
 .PHONY: demo test soak lint bench emacs references
 

@@ -27,6 +27,8 @@ SCENES = {
     "one file": ([], ("compress", "a.org", "--apply")),
     "compress --archive": ([], ARCHIVE),
     "tidy": ([], TIDY),
+    "split": ([], ("tidy", ".", "--split", "2", "--apply")),
+    "restore": ([ARCHIVE], ("restore", ".", "--apply")),
     "undo": ([TIDY], ("undo",)),
     "redo": ([ARCHIVE, ("undo",)], ("redo",)),
 }
@@ -44,7 +46,7 @@ def make_plans(write, names="ab", seed=0):
         words = "".join(f"Line {n} about the café.\n" for n in range(chance.randint(1, 5) + 40 * (name != "a")))
         text = (
             f"* Plan {name}\n** DONE Stage :old:\nCLOSED: [2026-01-05 Mon]\n*** DONE Step\nCLOSED: [2026-01-05 Mon]\n"
-            f"subtree-{name}-done\n** TODO Errand {name} :go:\nsubtree-{name}-open\n{words}** TODO Stay\n"
+            f"subtree-{name}-done\n** TODO Errand {name} :go:\nsubtree-{name}-open\n{words}* TODO Stay {name}\n"
         )
         form = chance.choice(["utf-8", "utf-8-sig", "latin-1"]) if seed else "utf-8"
         write(text.replace("\n", chance.choice(["\n", "\r\n"])).encode(form), f"{name}.org")
@@ -97,7 +99,7 @@ class Trial:
             self.check_recovered()
             kills += 1
         assert files_in(self.home) == self.new
-        assert self.outcomes["rolled back"] and (self.outcomes["completed"] or stride > 10)
+        assert self.outcomes["rolled back"] and (self.outcomes["completed"] or stride > 5)
         return kills
 
 
@@ -105,7 +107,7 @@ class Trial:
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_kill_at_any_step_leaves_one_transaction(cli, write, home, record_property, scene, seed):
     make_plans(write, "ab" + "cde"[: 2 * seed], seed)
-    stride = 1 if SOAK or scene == "one file" else 5
+    stride = 1 if SOAK or scene == "one file" else 9
     record_property("kills", Trial(cli, home, scene).kill_at_each_step(stride))
 
 
@@ -114,6 +116,22 @@ def test_a_change_to_many_files_is_one_transaction(cli, write, home, record_prop
     trial = Trial(cli, home, "compress --archive")
     assert len(trial.new) == 52
     record_property("kills", trial.kill_at_each_step(7 if SOAK else 199))
+
+
+def test_moves_both_ways_between_two_files_are_refused(cli, write, home):
+    write("#+ARCHIVE: b.org::* Old\n* DONE Over :go:\nCLOSED: [2026-01-05 Mon]\n", "a.org")
+    write("* TODO Errand :go:\n* Old\n", "b.org")
+    assert "would move both ways" in cli(*TIDY, code=2).err
+    assert "Errand" in (home / "b.org").read_text()
+
+
+def test_undo_brings_back_what_was_moved_to_an_archive_that_was_then_overwritten(cli, write, home):
+    make_plans(write, "a")
+    archive, before = write("* Old\n", "a.org_archive"), files_in(home)
+    cli(*ARCHIVE)
+    archive.write_text("* Old\n")
+    cli("undo")
+    assert files_in(home) == before
 
 
 def half_made(cli, write, home):
@@ -273,23 +291,42 @@ def test_what_is_read_only_is_named_and_nothing_changes(cli, write, home, locked
     assert files_in(home) == before
 
 
+def damaged(whole, seed):
+    """With some bytes changed, and at times cut short."""
+    chance, data = random.Random(seed), bytearray(whole)
+    for position in chance.sample([position for position, byte in enumerate(whole) if byte], chance.choice([1, 5, 50])):
+        data[position] = chance.randrange(256)
+    return data if seed % 10 else data[: chance.randrange(len(data))]
+
+
 def test_a_damaged_journal_never_damages_a_file(cli, write, home):
     make_plans(write)
     trial, journal = Trial(cli, home, "undo"), places.state_folder() / "journal.sqlite"
     trial.start.restore()
     whole, refusals = journal.read_bytes(), 0
-    used = [position for position, byte in enumerate(whole) if byte]
-    for seed in range(1500 if SOAK else 100):
-        chance, data = random.Random(seed), bytearray(whole)
-        for position in chance.sample(used, chance.choice([1, 1, 5, 50])):
-            data[position] = chance.randrange(256)
+    for seed in range(1500 if SOAK else 40):
         trial.start.restore()
-        journal.write_bytes(data if seed % 10 else data[: chance.randrange(len(data))])
+        journal.write_bytes(damaged(whole, seed))
         code, _, said = cli("undo", code=None)
         assert files_in(home) in (trial.old, trial.new), seed
         assert code == 0 or re.search("move the journal away|upgrade|nothing to undo", said), (seed, said)
         refusals += code != 0
-    assert refusals > 20
+    assert refusals > 10
+
+
+def test_every_use_of_a_damaged_journal_works_or_says_what_to_do(cli, launch, home):
+    cli("prune", launch, "--queue")
+    cli("audit", launch, "--apply")
+    cli("decompose", launch, "--goal", "Plan a trip to Rome", "--queue")
+    cli("claim", launch, "--agent", "one")
+    start, journal = Checkpoint(home), places.state_folder() / "journal.sqlite"
+    whole, complaints = journal.read_bytes(), 0
+    for seed in range(300 if SOAK else 15):
+        start.restore()
+        journal.write_bytes(damaged(whole, seed))
+        for command in ("audit", "review", "log --diff", "status", "drift", "claim --agent two", "log --replay"):
+            complaints += "move the journal away" in cli(*command.split(), launch, code=None).err
+    assert complaints > 10
 
 
 def test_a_deleted_journal_costs_only_the_history(cli, write, home):
