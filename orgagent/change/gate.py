@@ -22,7 +22,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
 from orgagent.plan.task import Task
 
-_CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER")
+_CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER", "HEADER-ARGS", "ARCHIVE")
 _REFERENCES = frozenset(
     {"title", *(f"property {name}" for name in ("ID", "CUSTOM_ID", "TASK_ID", ORDERED, *PROPERTIES))}
 )
