@@ -78,7 +78,7 @@ def finish_dates(folder: Path) -> None:
     for path in sorted(folder.glob("*.org*")):
         if not path.with_suffix(".org").exists() or path.suffix == ".org":  # an archive is read with its plan
             forest = Workspace(config).snapshot([path]).forest
-            if trials := list(date_trials(history_of(forest, forest.roots, config.team), config.team)):
+            if trials := list(date_trials(history_of(forest, forest.roots, config.team, START), config.team)):
                 plans.append(trials)
     found = score([trial for trials in plans for trial in trials])
     wins = sum((each := score(trials)).loss < each.simple_loss for trials in plans)

@@ -44,6 +44,6 @@ def backtest(session: Session, selection: Selection) -> Backtest:
     team, today = session.config.team, session.now().date()
     pool, history = pool_of(selection.forest, selection.scope, team, today)
     # Each plan has a finish of its own, but estimates are the same person's in all of them.
-    each = [history] if len(pool) == 1 else (history_of(selection.forest, [plan], team) for plan in pool)
-    dates = [trial for past in each for trial in date_trials(past._replace(others={}).before(today), team)]
+    each = [history] if len(pool) == 1 else (history_of(selection.forest, [plan], team, today) for plan in pool)
+    dates = [trial for past in each for trial in date_trials(past._replace(others={}), team)]
     return Backtest(effort=score(list(effort_trials(history, team))), dates=score(dates), warnings=selection.warnings)

@@ -95,6 +95,9 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
         _accept(session, request, plans, pin=True)
         return Drifts(accepted=len(plans), warnings=selection.warnings)
     ledgers = {file: Ledger(context, file) for file in dict.fromkeys(plan.file for plan in plans)}
+    for plan in plans:
+        if ledgers[plan.file].watch(plan).wanted and not ledgers[plan.file].baselines(plan):
+            ledgers[plan.file].record(plan)
     checks = list(filter(None, (check(context, ledgers[plan.file], plan, request.since) for plan in plans)))
     save(context, ledgers.values())
     ways = {each.plan: ways_out(each) for each in checks if each.level == "large"}

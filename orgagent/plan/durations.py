@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _NEIGHBOURS = 5
 _RECENT_PER_WORD = 30  # keeps a search short however common its words are
 
 
+@lru_cache(maxsize=4096)
 def effort_of(text: str | None, hours_per_day: float) -> float | None:
     """Minutes of work. Org reads `1d` as 24 hours, but people mean a working day."""
     text = SIZES.get((text or "").upper(), text or "")

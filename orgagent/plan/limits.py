@@ -26,6 +26,7 @@ class Diary:
     def __init__(self, team: Team) -> None:
         self.team = team
         self.booked: dict[tuple[str, date], float] = defaultdict(float)
+        self._full: dict[tuple[tuple[str, ...], float], tuple[date, date]] = {}  # days that had no room for such work
 
     def spread(self, people: Sequence[str], first: date, minutes: float) -> Iterator[tuple[str, date, float]]:
         for person in people:
@@ -43,7 +44,16 @@ class Diary:
     def is_over(self, person: str, day: date, more: float = 0) -> bool:
         return self.booked.get((person, day), 0) + more > self.team.minutes_a_day(person) + _ROUNDING
 
-    def fits(self, people: Sequence[str], first: date, minutes: float) -> bool:
+    def first_free(self, people: tuple[str, ...], earliest: date, minutes: float) -> date:
+        """The first working day on which the work can begin within everyone's hours."""
+        full_from, full_until = self._full.get((people, minutes), (earliest, earliest))
+        first, day = (full_from, full_until) if full_from <= earliest <= full_until else (earliest, earliest)
+        while day < date.max and not (self.team.calendar.is_working_day(day) and self._fits(people, day, minutes)):
+            day += timedelta(1)
+        self._full[people, minutes] = first, day
+        return day
+
+    def _fits(self, people: Sequence[str], first: date, minutes: float) -> bool:
         return not any(self.is_over(*part) for part in self.spread(people, first, minutes))
 
 

@@ -16,6 +16,7 @@ from orgagent.plan.milestones import Mark, follow, marks_of
 from orgagent.plan.task import PlanFile
 
 CHECKS_WANTED = "drift checks wanted"  # changes when a milestone is reached, which the daemon's clock looks out for
+_MOST_RECORDED = 5000  # open tasks in one audit; plans past that are left to the daemon, `drift` or the next audit
 
 
 class Watch(msgspec.Struct, omit_defaults=True):
@@ -25,7 +26,7 @@ class Watch(msgspec.Struct, omit_defaults=True):
     mark: Mark | None = None  # None for a whole file
     pin: goals.Pin | None = None
     source: str = ""  # a digest of the file at the last baseline
-    wanted: bool = False  # a milestone has been reached since the last check
+    wanted: bool = False  # an audit has left its baseline for later
     checked: date | None = None  # by the daemon
     level: Level = "none"
     level_day: date | None = None
@@ -80,15 +81,21 @@ class Ledger:
         watch = self.watches.get(plan)
         return self._baselines.get(watch.number, []) if watch and watch.source else []
 
-    def record(self, plan: Task, afresh: bool = False) -> None:
-        """With `afresh`, the earlier baselines and any drift from them are let go."""
+    def record(self, plan: Task, afresh: bool = False) -> bool:
+        """Whether there was anything new. With `afresh`, the earlier baselines and any drift from them are let go."""
         context, watch, source = self._context, self.watch(plan), self.file.derived(_source)
-        if afresh or watch.source != source or not self.baselines(plan):
+        if is_new := afresh or watch.source != source or not self.baselines(plan):
             new = baseline_of(context.forest, plan, context.config.team, context.today)
             self._baselines[watch.number] = with_baseline([] if afresh else self.baselines(plan), new)
             watch.source, self._baselines_changed = source, True
         if afresh:
             watch.level = watch.told = "none"
+        watch.wanted = False
+        return is_new
+
+    def defer(self, plan: Task, always: bool) -> None:
+        watch = self.watch(plan)
+        watch.wanted = always or watch.wanted or watch.source != self.file.derived(_source)
 
     def pin(self, goal: Task, afresh: bool = False) -> None:
         watch, today = self.watch(goal), self._context.today
@@ -134,14 +141,16 @@ def audit(context: Context) -> Iterator[Finding]:
     if context.options.get("only_findings") or context.options.get("show_prompt"):
         return
     for root in context.scope:
-        ledger = ledgers[root.file]
         for goal in filter(root.contains, goals.goals_in(root.file)):
-            ledger.pin(goal)
-        for plan in filter(context.forest.is_active, plans_in(root)):
-            if context.events:  # the summary must not wait: the daemon's clock checks and records a moment later
-                ledger.watch(plan).wanted = True
-            else:
-                ledger.record(plan)
+            ledgers[root.file].pin(goal)
+    plans = [plan for root in context.scope for plan in plans_in(root) if context.forest.is_active(plan)]
+    # On a milestone the summary must not wait: the daemon's clock checks and records a moment later.
+    room = 0 if context.events else _MOST_RECORDED
+    for plan in sorted(plans, key=lambda plan: not ledgers[plan.file].watch(plan).wanted):
+        if room <= 0:
+            ledgers[plan.file].defer(plan, always=bool(context.events))
+        elif ledgers[plan.file].record(plan):
+            room -= plan.open_below
     save(context, ledgers.values())
     if context.events:
         context.keep({CHECKS_WANTED: digest(str(context.now), *(file.derived(_source) for file in ledgers))})

@@ -1,22 +1,26 @@
 """What the files and their archives record of past work."""
 
 import re
-from collections import Counter
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from orgagent.org.outline import lazy
 from orgagent.org.syntax import plain_title
 from orgagent.org.timestamps import STAMP, clocks, day_of
 from orgagent.plan.durations import estimate
-from orgagent.plan.forecast.people import Team
+from orgagent.plan.forecast.people import UNASSIGNED, Team
 from orgagent.plan.forest import Forest
 from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 
 _LOOSE_STAMP = re.compile(rf"^[ \t]*(?:(?i:added|created):?[ \t]*)?(?=\[)({STAMP})[ \t\r]*$", re.MULTILINE)
+_RECENT = 2000  # records of other plans that are learnt from, so that each of many plans is quick to forecast
 _DEEPEST = 30  # levels of an archived task's path that are searched for its plan
 
 
@@ -34,6 +38,7 @@ class Record(NamedTuple):
     spent: float  # minutes, on it and on subtasks that have no estimate of their own
     clocks: list[tuple[date, float]]
     waits: list[tuple[date, date]]
+    latest: date = date.max  # of all those days
 
 
 class History(NamedTuple):
@@ -49,33 +54,41 @@ class History(NamedTuple):
     def before(self, day: date) -> "History":
         """As it stood when the day began."""
 
+        def rewound(record: Record) -> Record:
+            return record._replace(
+                added=record.added if record.added and record.added < day else None,
+                closed=record.closed if record.closed and record.closed < day else None,
+                clocks=[clock for clock in record.clocks if clock[0] < day],
+                waits=[wait for wait in record.waits if wait[1] < day],
+            )
+
         def then(records: list[Record]) -> list[Record]:
-            return [
-                record._replace(
-                    added=record.added if record.added and record.added < day else None,
-                    closed=record.closed if record.closed and record.closed < day else None,
-                    clocks=[clock for clock in record.clocks if clock[0] < day],
-                    waits=[wait for wait in record.waits if wait[1] < day],
-                )
-                for record in records
-            ]
+            return [each if each.latest < day else rewound(each) for each in records]
 
         return History(then(self.own), {plan: then(records) for plan, records in self.others.items()})
 
 
-def history_of(forest: Forest, pool: Sequence[Task], team: Team) -> History:
-    """`pool` holds plans or top-level headlines. A file's root stands for all that is in it."""
-    wanted, history = set(pool), History([], {})
-    ours = Counter[Task]()
+def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) -> History:
+    """Up to the end of today. `pool` holds plans or top-level headlines; a file's root stands for all that is in it."""
+    archive, history = forest.derived(_Archive, team), History([], {})
+    wanted, ours = set(pool), Counter[Task]()
     for part in wanted:
         ours[part.plan] += part.open_below + part.is_open
-    for home, records in forest.derived(_by_home, team).items():
-        if wanted.isdisjoint(home.lineage()):
-            history.others.setdefault(home.plan if home.plan.open_below > ours[home.plan] else None, []).extend(records)
-        else:
-            history.own.extend(record for record in records if not record.routine)
-            history.others.setdefault(home.plan, []).extend(record for record in records if record.routine)
-    return history
+    files = dict.fromkeys(part.file for part in pool)
+    homes = {
+        home: records
+        for file in files
+        for home, records in archive.by_home[file].items()
+        if not wanted.isdisjoint(home.lineage())
+    }
+    for home, records in homes.items():
+        history.own.extend(record for record in records if not record.routine)
+        history.others.setdefault(home.plan, []).extend(record for record in records if record.routine)
+    now = bisect_right(archive.by_day, today, key=itemgetter(0))
+    for _, home, plan, record in archive.by_day[max(now - _RECENT, 0) : now + _RECENT]:
+        if home not in homes:
+            history.others.setdefault(plan if plan.open_below > ours[plan] else None, []).append(record)
+    return history.before(today + timedelta(today < date.max))
 
 
 def plans_in(root: Task) -> list[Task]:
@@ -93,15 +106,27 @@ def home_of(task: Task) -> Task:
     return next((node for node in task.lineage() if node.parent is task.file.root and node.tasks_below), task.file.root)
 
 
-def _by_home(forest: Forest, team: Team) -> dict[Task, list[Record]]:
-    found: dict[Task, list[Record]] = {}
-    sources = {location.path: source for location, source in forest.locations.items()}
-    by_name = {path.name: file for path, file in forest.files.items()}
-    for file in (*forest.files.values(), *forest.archives):
-        homes = _homes(file, sources.get(file.path, file), by_name)
-        for record in file.derived(_records, team):
-            found.setdefault(homes[record.task.index], []).append(record)
-    return found
+class _Archive:
+    """Every record of a forest and of its archives."""
+
+    def __init__(self, forest: Forest, team: Team) -> None:
+        self.by_home: dict[PlanFile, dict[Task, list[Record]]] = defaultdict(dict)
+        sources = {location.path: source for location, source in forest.locations.items()}
+        by_name = {path.name: file for path, file in forest.files.items()}
+        for file in (*forest.files.values(), *forest.archives):
+            homes = _homes(file, sources.get(file.path, file), by_name)
+            for record in file.derived(_records, team):
+                home = homes[record.task.index]
+                self.by_home[home.file].setdefault(home, []).append(record)
+
+    @lazy
+    def by_day(self) -> list[tuple[date, Task, Task, Record]]:
+        """With its home and plan, by when it was last worked on."""
+        found = []
+        for home, records in (each for homes in self.by_home.values() for each in homes.items()):
+            plan = home.plan
+            found += [(each.latest, home, plan, each) for each in records if each.closed or each.clocks or each.waits]
+        return sorted(found, key=itemgetter(0))
 
 
 def _homes(file: PlanFile, source: PlanFile, by_name: dict[str, PlanFile]) -> list[Task]:
@@ -133,7 +158,7 @@ def _homes_by_path(file: PlanFile) -> dict[str, Task]:
 
 
 def _records(file: PlanFile, team: Team) -> list[Record]:
-    records = []
+    records, assignments = [], team.assignments(file)
     spent = [0.0] * len(file.nodes)
     estimated_below = set()
     for task in reversed(file.nodes[1:]):
@@ -149,19 +174,27 @@ def _records(file: PlanFile, team: Team) -> list[Record]:
             routine = task.repeats
             once = bool(task.status) and not routine
             closed = closing_day(task) if once and task.is_closed else None
+            added, waits = _added(task, body), list(_waits(task, closed)) if "- State" in body else []
+            work = [(clock.start.date(), float(clock.minutes or 0)) for clock in clocked if clock.start]
+            days = [added or date.min, closed or date.min, *(day for day, _ in work), *(end for _, end in waits)]
+            counts = once and not (task.stop > task.index + 1 and any(c.status or c.tasks_below for c in task.children))
+            own = minutes if once and task not in estimated_below else None
+            delivered = task.status in ("done", "closed")
+            people = assignments.get(task, UNASSIGNED).people
             records.append(
                 Record(
                     task,
-                    team.people(task),
-                    once and not any(child.status or child.tasks_below for child in task.children),
+                    people,
+                    counts,
                     routine,
-                    _added(task, body),
+                    added,
                     closed,
-                    task.status in ("done", "closed"),
-                    minutes if once and task not in estimated_below else None,
+                    delivered,
+                    own,
                     spent[task.index],
-                    [(clock.start.date(), float(clock.minutes or 0)) for clock in clocked if clock.start],
-                    list(_waits(task, closed)) if "- State" in body else [],
+                    work,
+                    waits,
+                    max(days),
                 )
             )
     return records[::-1]
@@ -201,4 +234,4 @@ def _waits(task: Task, closed: date | None) -> Iterator[tuple[date, date]]:
 
 
 def waiting_since(task: Task) -> date | None:
-    return next((day for day, waiting in _states(task)[-1:] if waiting), None)
+    return next((day for day, waiting in _states(task)[-1:] if waiting), None) if "- State" in task.text else None

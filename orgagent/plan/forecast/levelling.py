@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -141,7 +141,7 @@ class Leveller:
             first = self.days.day_starting(starts[index] / _TICKS) if index in self.movable else None
             if first and (stated or self._wants_a_date(index, max(day, first))):
                 people, minutes = scenario.people.get(index, step.people), self._minutes[index]
-                day = earliest[index] = self._free_day(diary, people, max(day, first), minutes)
+                day = earliest[index] = diary.first_free(people, max(day, first), minutes)
                 diary.book(people, day, minutes)
                 if day != stated:
                     dates[index] = day
@@ -152,11 +152,6 @@ class Leveller:
         # One that is due soon needs its date however late that is, or it would go before those that have theirs.
         soon = (min(day, step.due or day) - self.outlook.today).days < self.outlook.team.settings.schedule_days
         return soon and bool(step.minutes or (step.due and self.outlook.has_basis))
-
-    def _free_day(self, diary: Diary, people: Sequence[str], day: date, minutes: float) -> date:
-        while not (self.outlook.team.calendar.is_working_day(day) and diary.fits(people, day, minutes)):
-            day += timedelta(1)
-        return day
 
     def _balanced(self) -> dict[int, tuple[str, ...]]:
         """Hand tasks from the busiest person to someone who has open work under the same headline."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 import msgspec
@@ -138,13 +138,12 @@ def pool_of(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> t
     if len(scope) == 1 and not scope[0].level and len(inside := plans_in(scope[0])) == 1:
         scope = inside  # a file that holds one plan
     homes, plans = (list(dict.fromkeys(map(find, scope))) for find in (home_of, lambda task: task.plan))
-    tomorrow = today + timedelta(today < date.max)
     if homes != plans:
-        history = history_of(forest, homes, team).before(tomorrow)
+        history = history_of(forest, homes, team, today)
         worked = {day for record in history.own for day in (record.closed, *(day for day, _ in record.clocks)) if day}
         if len(worked) >= pace.FEWEST_DAYS or any("SHARE" in home.properties for home in homes):
             return homes, history
-    return plans, history_of(forest, plans, team).before(tomorrow)
+    return plans, history_of(forest, plans, team, today)
 
 
 def stated_share(plan: Task) -> float | None:

@@ -17,6 +17,9 @@ class Assignment(NamedTuple):
     written: str = ""
 
 
+UNASSIGNED = Assignment()
+
+
 class Team(NamedTuple):
     calendar: Calendar
     settings: Forecasting
@@ -31,8 +34,7 @@ class Team(NamedTuple):
         return file.derived(_assignments, self.settings.assignee_properties, self.settings.me.casefold())
 
     def people(self, task: Task) -> tuple[str, ...]:
-        found = self.assignments(task.file).get(task)
-        return found.people if found else (ME,)
+        return self.assignments(task.file).get(task, UNASSIGNED).people
 
 
 def _assignments(file: PlanFile, names: tuple[str, ...], me: str) -> dict[Task, Assignment]:

@@ -1,6 +1,6 @@
 """The open work of a plan as plain steps in an order that respects their dependencies."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from orgagent.plan.dependencies import Graph
 from orgagent.plan.durations import effort_of, estimate
 from orgagent.plan.failures import is_failing
 from orgagent.plan.forecast.history import waiting_since
-from orgagent.plan.forecast.people import Team
+from orgagent.plan.forecast.people import UNASSIGNED, Assignment, Team
 from orgagent.plan.forest import Forest
 from orgagent.plan.network import Event, Waits
 from orgagent.plan.task import PlanFile, Task
@@ -63,17 +63,26 @@ def project_of(forest: Forest, roots: Sequence[Task], team: Team, today: date, a
     return _Builder(forest, team, today, roots if alone else ()).build(roots)
 
 
+class _File(NamedTuple):
+    """What is looked up for each task of a file. Every audit builds a project, so that has to be quick."""
+
+    waits: Waits
+    assignments: dict[Task, Assignment]
+    default_priority: int
+
+
 class _Builder:
     def __init__(self, forest: Forest, team: Team, today: date, bounds: Sequence[Task]) -> None:
         self.forest, self.team, self.today, self._bounds = forest, team, today, bounds
-        self._held_outside: set[Task] = set()
         self.graph = forest.derived(Graph)
         self.timeline = timeline(forest, datetime.combine(today, time()), team.calendar)
         self.project = Project([], [], {}, [])
-        self._waits: dict[PlanFile, Waits] = {}
-        self._placed: dict[Event, int | None] = {}  # None for a start that nothing holds back
+        self._hours = team.calendar.hours_per_day
+        self._files: dict[PlanFile, _File] = {}
+        self._starts: dict[Task, int | None] = {}  # of groups; None where nothing holds one back
+        self._held_outside: set[Task] = set()
         self._priorities: dict[Task | None, int] = {None: 0}
-        self._shares: dict[Task, float | None] = {}
+        self._shares: dict[Task | None, float | None] = {None: None}
 
     def build(self, roots: Sequence[Task]) -> Project:
         """A depth-first search with its own stack, which places each event after those that it needs."""
@@ -81,76 +90,77 @@ class _Builder:
         stack: list[tuple[Event, list[Event] | None]] = [((root, True), None) for root in reversed(roots)]
         while stack:
             event, before = stack.pop()
-            if before is not None:
-                self._place(event, before)
-            elif event not in entered:
+            if before is None:
+                if event in entered:
+                    continue
                 entered.add(event)
-                before = list(self._before(event))
-                stack.append((event, before))
-                stack += [(other, None) for other in reversed(before) if other not in entered]
+                before = self._before(*event)
+                if unseen := [(other, None) for other in before if other not in entered]:
+                    stack += [(event, before), *reversed(unseen)]
+                    continue
+            self._place(*event, before)
         return self.project
 
-    def _before(self, event: Event) -> Iterator[Event]:
-        task, finishes = event
+    def _file(self, task: Task) -> _File:
+        if (file := task.file) not in self._files:
+            self._files[file] = _File(self.graph.waits([file]), self.team.assignments(file), priority_rank(file.root))
+        return self._files[file]
+
+    def _before(self, task: Task, finishes: bool) -> list[Event]:
         if finishes and task.open_below:
-            yield task, False
-            yield from ((child, True) for child in wanted_children(self.forest, task))
-            return
-        if task.parent:
-            yield task.parent, False
-        if task.file not in self._waits:
-            self._waits[task.file] = self.graph.waits([task.file])
-        for other in self._waits[task.file].get(task, ()):
+            return [(task, False), *((child, True) for child in wanted_children(self.forest, task))]
+        before = [(task.parent, False)] if task.parent else []
+        for other in self._file(task).waits.get(task, ()):
             if self._bounds and not any(root.contains(other) for root in self._bounds):
                 self._held_outside.add(task)
             elif not other.is_cancelled:
-                yield other, True
+                before.append((other, True))
+        return before
 
-    def _place(self, event: Event, before: list[Event]) -> None:
-        task, finishes = event
-        if any(other not in self._placed for other in before):
-            self.project.cut.append(task)
-        if task not in self._priorities:  # the start of its parent has been placed
-            stated = priority_rank(task.file.root) - priority_rank(task) if task.priority else None
-            self._priorities[task] = self._priorities.get(task.parent, 0) if stated is None else stated
-        step = Step([index for other in before if (index := self._placed.get(other)) is not None])
+    def _place(self, task: Task, finishes: bool, before: list[Event]) -> None:
+        steps, tasks, ends, cut = self.project
+        step = Step([])
+        for other, finished in before:
+            if other not in (placed := ends if finished else self._starts):
+                cut.append(task)
+            elif (index := placed[other]) is not None:
+                step.after.append(index)
         if not (finishes and task.open_below):
-            self._hold_back(step, task)
-        if finishes and task.is_open and not task.open_below:
-            self._load(step, task)
-        if not finishes and len(step.after) < 2 and step == Step(step.after):
-            self._placed[event] = step.after[0] if step.after else None
-            return
-        self._placed[event] = len(self.project.steps)
+            stated = self._file(task).default_priority - priority_rank(task) if task.priority else None
+            self._priorities[task] = self._priorities.get(task.parent, 0) if stated is None else stated
+            if task.is_open or not task.status:
+                self._hold_back(step, task)
+            if finishes and task.is_open:
+                self._load(step, task)
         if finishes:
             due = self.timeline.due(task)
-            step.due, step.priority = due and due.date(), self._priorities[task]
-            self.project.ends[task] = len(self.project.steps)
-        self.project.steps.append(step)
-        self.project.tasks.append(task)
+            step.due, step.priority, ends[task] = due and due.date(), self._priorities.get(task, 0), len(steps)
+        elif len(step.after) < 2 and not (step.not_before or step.waiting_since or step.lag):
+            self._starts[task] = step.after[0] if step.after else None
+            return
+        else:
+            self._starts[task] = len(steps)
+        steps.append(step)
+        tasks.append(task)
 
     def _hold_back(self, step: Step, task: Task) -> None:
-        if task.is_closed:
-            return
-        if (planning := task.planning) and not task.repeats:
-            step.not_before = day_of(planning.get("SCHEDULED"))
-        # A wait for other tasks is over when they are.
-        if task.status == "waiting" and task not in self.graph.stated:
-            step.waiting_since = waiting_since(task) or self.today
-        elif task in self._held_outside:
+        if (stamp := task.planning.get("SCHEDULED")) and not task.repeats:
+            step.not_before = day_of(stamp)
+        if task in self._held_outside:
             step.waiting_since = self.today
-        hours = self.team.calendar.hours_per_day
-        for dependency in self.graph.unmet(task) if task in self.graph.stated else ():
-            step.lag = max(step.lag, (effort_of(dependency.gap, hours) or 0) / (hours * 60))
+        if task in self.graph.stated:  # a wait for other tasks is over when they are
+            gaps = (effort_of(each.gap, self._hours) or 0 for each in self.graph.unmet(task))
+            step.lag = max(gaps, default=0) / (self._hours * 60)
+        elif task.status == "waiting":
+            step.waiting_since = waiting_since(task) or self.today
 
     def _load(self, step: Step, task: Task) -> None:
-        step.minutes = estimate(task, self.team.calendar.hours_per_day)
+        minutes = estimate(task, self._hours)
         # A milestone, or a parent whose subtasks are all closed, only has to be ticked off.
-        if task.tasks_below or (step.minutes is None and task.has_tag("milestone")):
-            step.minutes = None
+        if task.tasks_below or (not minutes and ":" in task.heading and task.has_tag("milestone")):
             return
-        step.people = self.team.people(task)
-        step.minutes = step.minutes or self._share_below(task.parent)
+        step.people = self._file(task).assignments.get(task, UNASSIGNED).people
+        step.minutes = minutes or self._share_below(task.parent)
         step.clocked = (task.clocked_minutes or 0) if "CLOCK:" in task.text else 0
         step.started = task.status == "active" or step.clocked > 0
 
@@ -161,8 +171,7 @@ class _Builder:
         while above and above not in self._shares:
             chain.append(above)
             above = above.parent
-        share = self._shares[above] if above else None
-        hours = self.team.calendar.hours_per_day
+        share, hours = self._shares[above], self._hours
         for node in reversed(chain):
             if whole := estimate(node, hours):
                 leaves = (leaf for leaf in node.subtree[1:] if leaf.status and not leaf.tasks_below)
@@ -177,7 +186,9 @@ def wanted_children(forest: Forest, group: Task) -> list[Task]:
     """Those that must be finished for the group to be: of alternatives, the first that has not failed."""
     if is_settled(group):
         return []
-    children = [child for child in group.children if is_wanted(child) and forest.is_active(child)]
+    children = [child for child in group.children if is_wanted(child) and not child.is_inactive]
+    if group.file in forest.past:
+        children = list(filter(forest.is_active, children))
     if ":" in group.heading and group.has_tag(ONE_OF):
         return sorted(children, key=lambda child: (is_failing(child), child.status != "active"))[:1]
     return children

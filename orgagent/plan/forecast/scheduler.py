@@ -10,6 +10,7 @@ _POPULATION = 30
 _PASSES = 3  # schedules for each order: forwards, backwards and forwards again
 _SHAKE = 0.25  # how far a first order's places are moved at random, as a share of its length
 _MOVES = 2
+_MOST_GAPS = 200  # stretches that are searched for room before going to the end, which keeps a schedule linear
 
 
 class Activity(NamedTuple):
@@ -35,8 +36,11 @@ class _Resource:
     def earliest(self, start: int, length: int, amount: int) -> int:
         times, free = self.times, self.free
         place = bisect_right(times, start) - 1
+        limit = place + _MOST_GAPS
         while place < len(times) and times[place] < start + length:
             if free[place] < amount:
+                if place > limit:
+                    return times[-1]
                 start = times[place + 1]
             place += 1
         return start
