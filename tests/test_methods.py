@@ -260,6 +260,14 @@ def test_a_method_that_leads_to_no_plan_is_no_rival(plan, write, library):
     assert titles() == ["Walk"]
 
 
+def test_a_step_that_nothing_can_make_possible_rules_its_method_out_at_once(plan, write, library):
+    chores = "".join(node(f"** Chore {number}", EFFECT=f"chore{number}") for number in range(30))
+    library(node("* Go", PREFERENCE=1), chores, node("** Drive", NEEDS="car"), "* Go\n** Walk\n")
+    write(node("* TODO Go", CAR="no"))
+    plan.decompose()
+    assert titles() == ["Walk"]
+
+
 @pytest.mark.parametrize(
     "method",
     [

@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from orgagent.knowhow.conditions import Atom, Binding, Effect, filled, ground, placeholders, variables
+from orgagent.knowhow.conditions import Atom, Binding, ground, placeholders, variables
 from orgagent.knowhow.fields import is_reserved
 from orgagent.knowhow.library import Library, Match
 from orgagent.knowhow.matching import Missing, Types, bindings
@@ -142,17 +142,3 @@ class Chooser:
             elif not state.world.closed:
                 raise missing(method, name)
         return {**values, **binding}
-
-    def effects(self, step: MethodStep, binding: Binding, caller: Method | None) -> list[Effect]:
-        """What the step might change, whichever methods serve its goals. Variables stand for what is not known."""
-        found: list[Effect] = []
-        pending, seen = [(step, binding, self.scope_in(caller))], set()
-        for top, values, scope in pending:
-            for each in top.walk():
-                own = (*each.start_effects, *each.effects, *([Effect(each.observe)] if each.observe else ()))
-                found += (ground(effect, values) for effect in own)
-                for match in self.library.serving(filled(each.title, values), scope) if each.kind == "goal" else ():
-                    if id(match.method) not in seen:
-                        seen.add(id(match.method))
-                        pending.append((match.method.body, match.readings[0], match.method.scope))
-        return found

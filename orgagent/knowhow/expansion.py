@@ -13,6 +13,7 @@ from orgagent.knowhow.frames import Frame, Shape, assuming, is_early, settled, s
 from orgagent.knowhow.matching import Missing, bindings
 from orgagent.knowhow.model import Method, MethodStep
 from orgagent.knowhow.notation import write_condition
+from orgagent.knowhow.outlook import independent, possible_effects
 from orgagent.knowhow.result import Bounds, Node, Outcome, Stop
 from orgagent.knowhow.truth import after, evaluate, fact_of, truth
 from orgagent.knowhow.world import LATER, State, number
@@ -31,7 +32,7 @@ class Expansion:
         self.work = self._branches = 0
         self._shapes: dict[int, tuple[MethodStep, Shape]] = {}
         self._rests: dict[object, int] = {}
-        self._changing: dict[object, bool] = {}
+        self._apart: dict[object, set[int]] = {}
 
     def tick(self) -> None:
         self.work += 1
@@ -76,24 +77,26 @@ class Expansion:
         return self._rests.setdefault(key, len(self._rests) + 1)
 
     def _next_step(self, frame: Frame, state: State) -> Iterator[Position]:
-        steps, binding, done = frame.node.step.steps, frame.node.binding, frame.done
-        left = [index for index in range(len(steps)) if not done >> index & 1]
-        ready = [index for index in left if not frame.shape.before[index] & ~done]
-        if len(ready) > 1 and not self.exhaustive:
-            if any(self._changes(steps[index], binding, frame.method) for index in left):
-                # What another step may yet bring about is better not asked after.
-                ready.sort(key=lambda index: is_early(self._shape(steps[index]).entry, state, binding))
+        steps, binding = frame.node.step.steps, frame.node.binding
+        early = []
+        for index in frame.ready():
+            # Where its place in the order cannot matter, no other need be tried.
+            if frame.node.step.ordered or (not self.exhaustive and index in self._independent(frame)):
+                yield from self._begin(frame, index, state)
+                return
+            # What another step may yet bring about is better not asked after.
+            if is_early(self._shape(steps[index]).entry, state, binding):
+                early.append(index)
             else:
-                ready = ready[:1]  # no order can matter
-        for index in ready:
+                yield from self._begin(frame, index, state)
+        for index in early:
             yield from self._begin(frame, index, state)
 
-    def _changes(self, step: MethodStep, binding: Binding, method: Method | None) -> bool:
-        key = id(step), filled(step.title, binding)
-        if key not in self._changing:
-            unsure = step.kind == "goal" and not binding.keys() >= set(self._shape(step).variables)
-            self._changing[key] = unsure or bool(self.chooser.effects(step, binding, method))
-        return self._changing[key]
+    def _independent(self, frame: Frame) -> set[int]:
+        group, binding = frame.node.step, frame.node.binding
+        if (key := (id(group), frozenset(binding.items()))) not in self._apart:
+            self._apart[key] = independent(self.chooser, group, binding, frame.method)
+        return self._apart[key]
 
     def _begin(self, frame: Frame, index: int, state: State, last: bool = False) -> Iterator[Position]:
         step, binding = frame.node.step.steps[index], frame.node.binding
@@ -216,8 +219,8 @@ class Expansion:
         for method, binding, _ in options:
             more, state = settled(method.guard, state, binding)
             questions += more
-        effects = self.chooser.effects(
-            replace(frame.node.step, title=frame.node.title), frame.node.binding, frame.method
+        effects = possible_effects(
+            self.chooser, replace(frame.node.step, title=frame.node.title), frame.node.binding, frame.method
         )
         state = state.changed((fact_of(effect.atom, {}), LATER) for effect in effects if not variables(effect.atom))
         atoms = [part for o in options for part in walk(ground(o.method.guard, o.binding)) if isinstance(part, Atom)]

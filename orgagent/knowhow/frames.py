@@ -74,6 +74,15 @@ class Frame(Struct, frozen=True):
             yield frame
             frame = frame.parent
 
+    def ready(self) -> Iterator[int]:
+        """The steps that could come next, in written order."""
+        left = self.shape.everything & ~self.done
+        while left:
+            index = (left & -left).bit_length() - 1
+            left &= left - 1
+            if not self.shape.before[index] & ~self.done:
+                yield index
+
     def having(self, nodes: Sequence[Node], done: int = 0, **changes: object) -> "Frame":
         node = replace(self.node, children=(*self.node.children, *nodes), **changes)
         return replace(self, node=node, done=self.done | done)

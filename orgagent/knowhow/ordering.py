@@ -1,37 +1,49 @@
 """Which planned steps must wait for which. The search tried one order; any that respects these works as well."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from orgagent.knowhow.conditions import Atom, Part, Var, ground, walk
+from orgagent.knowhow.conditions import Atom, Part, ground, walk
 from orgagent.knowhow.reading import order, waits
 from orgagent.knowhow.result import Node
 from orgagent.knowhow.truth import fact_of
-from orgagent.knowhow.world import Fact
+from orgagent.knowhow.world import UNKNOWN, Fact
 
-
-class Touched(NamedTuple):
-    facts: frozenset[Fact] = frozenset()
-    kinds: frozenset[str] = frozenset()  # the names of those, and of the families
-    families: frozenset[str] = frozenset()  # names for which any arguments count
-
-    def meets(self, other: "Touched") -> bool:
-        apart = self.facts.isdisjoint(other.facts) and self.families.isdisjoint(other.kinds)
-        return not (apart and other.families.isdisjoint(self.kinds))
+_ANY = (UNKNOWN,)
 
 
 class Footprint(NamedTuple):
-    reads: Touched
-    writes: Touched
+    """The facts that a step and those under it touch. One with a variable left in it stands for all of its name."""
+
+    reads: frozenset[Fact]
+    writes: frozenset[Fact]
 
 
-def _touched(node: Node, parts: Sequence[Part], below: Sequence[Touched]) -> Touched:
-    atoms = [each for part in parts for each in walk(ground(part, node.binding)) if isinstance(each, Atom)]
-    families = {atom.name.casefold() for atom in atoms if any(isinstance(term, Var) for term in atom.arguments)}
-    own = Touched(
-        frozenset(fact_of(a, {}) for a in atoms), frozenset(a.name.casefold() for a in atoms), frozenset(families)
-    )
-    return Touched(*(frozenset().union(*sets) for sets in zip(own, *below, strict=True)))
+def _facts(node: Node, parts: Sequence[Part]) -> frozenset[Fact]:
+    atoms = (each for part in parts for each in walk(ground(part, node.binding)) if isinstance(each, Atom))
+    facts = (fact_of(atom, {}) for atom in atoms)
+    return frozenset((name, _ANY if UNKNOWN in arguments else arguments) for name, arguments in facts)
+
+
+class _Users:
+    """By fact, a bit mask of the steps so far that touch it."""
+
+    def __init__(self) -> None:
+        self._of_fact: dict[Fact, int] = defaultdict(int)
+        self._of_name: dict[str, int] = defaultdict(int)
+
+    def add(self, facts: Iterable[Fact], place: int) -> None:
+        for fact in facts:
+            self._of_fact[fact] |= 1 << place
+            self._of_name[fact[0]] |= 1 << place
+
+    def of(self, facts: Iterable[Fact]) -> int:
+        found = 0
+        for name, arguments in facts:
+            found |= self._of_name[name] if arguments == _ANY else self._of_fact[name, arguments]
+            found |= self._of_fact[name, _ANY]
+        return found
 
 
 class Ordering:
@@ -46,8 +58,8 @@ class Ordering:
             reads += [step.duration or "", node.method.guard if node.method else ""]
             writes = [*(effect.atom for effect in effects), *filter(None, [step.observe]), *node.unsettled]
             self._footprints[id(node)] = Footprint(
-                _touched(node, reads, [each.reads for each in below]),
-                _touched(node, writes, [each.writes for each in below]),
+                _facts(node, reads).union(*(each.reads for each in below)),
+                _facts(node, writes).union(*(each.writes for each in below)),
             )
         return self._footprints[id(node)]
 
@@ -62,18 +74,14 @@ class Ordering:
             for other in stated[index]:
                 by_step[index] |= by_step[other] | (1 << places[other] if other in places else 0)
         masks: list[int] = []
-        touching: list[tuple[int, Footprint]] = []
+        readers, writers = _Users(), _Users()
         questions = 0
         for place, child in enumerate(children):
             mask, questions = (0, questions | 1 << place) if child.index < 0 else (by_step[child.index] | questions, 0)
-            reads, writes = footprint = self.footprint(child)
-            if reads.kinds or writes.kinds:
-                for other, theirs in reversed(touching):
-                    if not mask >> other & 1 and (
-                        writes.meets(theirs.reads) or writes.meets(theirs.writes) or reads.meets(theirs.writes)
-                    ):
-                        mask |= 1 << other | masks[other]
-                touching.append((place, footprint))
+            reads, writes = self.footprint(child)
+            mask |= writers.of(reads | writes) | readers.of(writes)
+            readers.add(reads, place)
+            writers.add(writes, place)
             masks.append(mask | _inherited(mask, masks))
         return masks
 

@@ -20,6 +20,7 @@ from orgagent.plan.task import PlanFile
 from orgagent.skills.dead import victims
 from orgagent.skills.known import Planner, Wish, due_on
 
+_REASONS = 4
 NOT_TAKEN = "Cancelled: this branch is not taken"
 
 
@@ -44,7 +45,8 @@ def follow(context: Context, root: Task) -> Output:
                     raise
         yield from progress.findings
         if operations := [*progress.operations, *progress.bypasses()]:
-            reason = "; ".join(progress.reasons)
+            more = len(progress.reasons) - _REASONS
+            reason = "; ".join([*progress.reasons[:_REASONS], *[f"and {more} more"] * (more > 0)])
             yield propose("follow", top, reason, operations, [ref(top, "subtree")] if top.level else [], basis=reason)
 
 
