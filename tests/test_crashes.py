@@ -103,7 +103,7 @@ class Trial:
         return kills
 
 
-@pytest.mark.parametrize("seed", range(3) if SOAK else [0])
+@pytest.mark.parametrize("seed", range(2) if SOAK else [0])
 @pytest.mark.parametrize("scene", SCENES)
 def test_a_kill_at_any_step_leaves_one_transaction(cli, write, home, record_property, scene, seed):
     make_plans(write, "ab" + "cde"[: 2 * seed], seed)

@@ -13,6 +13,7 @@ from orgagent.agent.work.ledger import Claim, Event
 from orgagent.agent.work.results import EDITED, block, disturbance, fail, settle
 from orgagent.agent.work.site import Site, afresh
 from orgagent.agent.work.steps import anchor, content, is_unwanted, locate, unbound_check
+from orgagent.change.journal import Cause
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.knowhow.readiness import why_not
@@ -33,7 +34,7 @@ class Edited(Refused):
 class Agent:
     def __init__(self, site: Site) -> None:
         self.site, self.desk = site, Desk(site, for_agent=True)
-        site.actor = "model"
+        site.actor, site.cause = "model", Cause(f"agent {site.holder}")
 
     def claims(self) -> list[Claim]:
         return [claim for claim in self.site.ledger.claims() if claim.holder == self.site.holder]

@@ -77,7 +77,7 @@ class Ledger:
 
     def claims(self) -> list[Claim]:
         rows = self._query("SELECT id, claim FROM claims ORDER BY id")
-        return [msgspec.structs.replace(msgspec.json.decode(claim, type=Claim), id=number) for number, claim in rows]
+        return [msgspec.structs.replace(self._journal.decoded(claim, Claim), id=number) for number, claim in rows]
 
     def hold(self, claim: Claim) -> Claim:
         """Make a claim, or replace the one with its number."""
@@ -151,7 +151,7 @@ class Ledger:
 
     def _events(self, where: str, *values: object) -> list[Event]:
         rows = self._query(f"SELECT event FROM run_events WHERE {where} ORDER BY id", *values)
-        return [msgspec.json.decode(event, type=Event) for (event,) in rows]
+        return [self._journal.decoded(event, Event) for (event,) in rows]
 
 
 def _is_locked(path: Path) -> bool:

@@ -13,7 +13,6 @@ from orgagent.agent.work.ledger import Event as Recorded
 from orgagent.agent.work.site import Site, afresh
 from orgagent.agent.work.steps import Anchor, is_unwanted, locate
 from orgagent.api import Proposal, SetState, Task
-from orgagent.change.journal import Cause
 from orgagent.change.refs import resolve
 from orgagent.errors import Stale
 from orgagent.plan.alternatives import ONE_OF
@@ -98,7 +97,7 @@ def _is_part_of_the_work(forest: Forest, scope: Sequence[Task], proposal: Propos
 def _apply(site: Site, forest: Forest, proposals: Sequence[Proposal]) -> list[Proposal]:
     if not proposals:
         return []
-    screened, _ = site.session.apply(site.roots, proposals, Cause(site.holder), reviewed=False)
+    screened, _ = site.session.apply(site.roots, proposals, site.cause, reviewed=False)
     _record(site, forest, "applied", screened.passed)
     for _, error in screened.refused:
         if isinstance(error, Stale):
@@ -115,4 +114,4 @@ def _record(site: Site, forest: Forest, kind: Decided, proposals: Sequence[Propo
 
 
 def queue(site: Site, proposals: Sequence[Proposal]) -> None:
-    site.session.journal.queue(proposals, Cause(site.holder), site.roots)
+    site.session.journal.queue(proposals, site.cause, site.roots)

@@ -40,6 +40,7 @@ class Site:
         self.settings = settings  # read anew at each dispatch
         self.ledger = Ledger(session.journal)
         self.actor: Actor = "rule"  # on whose word a task is noted, failed or blocked
+        self.cause = Cause(SKILL)
         self.warnings: list[str] = []
         self._top = anchor(top) if top else None
         self.run = digest(*((self._top.file, self._top.key) if self._top else map(str, roots)))
@@ -103,7 +104,7 @@ class Site:
 
     def apply(self, proposals: Sequence[Proposal]) -> None:
         self.require_writing()
-        screened, _ = self.session.apply(self.roots, proposals, Cause(self.holder), reviewed=False)
+        screened, _ = self.session.apply(self.roots, proposals, self.cause, reviewed=False)
         if screened.refused:
             raise screened.refused[0][1]
 

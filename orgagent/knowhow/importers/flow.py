@@ -1,6 +1,7 @@
 """A flow graph as nested steps. A split ends at its nearest post-dominator; a loop is a goal that calls itself."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -52,7 +53,7 @@ def group(title: str, steps: Sequence[MethodStep]) -> MethodStep:
 
 def question(title: str, facts: Names, notes: str = "") -> tuple[MethodStep, Atom]:
     fact = Atom(facts.fresh("-".join(re.findall(r"[^\W_]+", title.lower())[:5]) + "?", ""))
-    return replace(unbound(f"Find out: {title}", title, notes), observe=fact), fact
+    return replace(unbound(f"Decide: {title}", title, notes), observe=fact), fact
 
 
 def reach(starts: Iterable[Vertex], stop: Vertex | None = None) -> dict[Vertex, None]:
@@ -134,7 +135,11 @@ class Structure:
         self.size += len(units)
         if self.size > MOST_STEPS:
             raise OrgagentError(f"the flow unfolds to more than the limit of {MOST_STEPS:,} steps", "split the process")
+        blocks = {vertex for vertex, steps in units.items() if steps is not vertex.steps}
         for vertex, before in arrivals.items():
+            if len(before) > 1:
+                spans = [reach([each], vertex) if each in blocks else [each] for each in dict.fromkeys(before)]
+                self._check_apart(vertex, spans)
             if not (inside and vertex is start):
                 self._check_join(vertex, len(before) + (vertex is start), start, stop)
         try:
@@ -151,6 +156,11 @@ class Structure:
         if all(index in step.after for index, step in enumerate(steps) if index):
             return group(title, [replace(step, after=()) for step in steps])
         return MethodStep(title, steps=tuple(steps))
+
+    def _check_apart(self, join: Vertex, paths: Sequence[Iterable[Vertex]]) -> None:
+        met = Counter(vertex for path in paths for vertex in path) if join is not self.end else {}
+        for vertex in (vertex for vertex, count in met.items() if count > 1):
+            raise Unstructured(vertex, "parallel paths meet here without a join")
 
     def _check_join(self, vertex: Vertex, paths: int, start: Vertex, stop: Vertex) -> None:
         if vertex is self.end:
@@ -208,6 +218,7 @@ class Structure:
         several = sum(not flow.default for flow in vertex.flows) > 1
         if several and join is not self.end and join.join != "inclusive":
             raise Unstructured(join, "the paths of an inclusive choice meet here without an inclusive join")
+        self._check_apart(join, [reach([flow.target], join) for flow in vertex.flows if not flow.default])
         answers, asking, taken = _answers(vertex), [], dict[str, Condition]()
         for answer, flow in answers.items():
             if not flow.certain and not flow.default:

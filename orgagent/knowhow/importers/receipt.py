@@ -12,13 +12,15 @@ from orgagent.change.adding import Step
 from orgagent.knowhow.conditions import literal
 from orgagent.knowhow.importers.source import Form, Node, Source
 from orgagent.knowhow.model import Method, MethodStep, Problem
+from orgagent.knowhow.reading import org_file
 from orgagent.knowhow.writing import write_headlines, write_methods, write_problem
-from orgagent.org.inert import fill, inert
+from orgagent.org.inert import fill, inert_title
 
 # Raise it whenever the same source comes to give another result.
 REVISION = 1
 _PLACES_SHOWN = 5
 _LONGEST_NAME = 150
+_KEYWORDS = org_file("").settings.keywords
 
 Status = Literal["kept", "weakened", "not supported"]
 
@@ -104,7 +106,7 @@ def _severity(status: Status, changes_meaning: bool) -> int:
 
 def plain(text: str | None) -> str:
     """Foreign text as it will stand in a title or a property."""
-    return inert(literal(text or ""))
+    return inert_title(literal(text or ""), _KEYWORDS).replace(" | ", " / ")  # a bar parts the wordings of a goal
 
 
 def unbound(title: str, action: str = "", notes: str = "") -> MethodStep:
@@ -120,7 +122,7 @@ class Names:
         self._counts: dict[str, int] = {}
 
     def fresh(self, name: str, separator: str = " ") -> str:
-        candidate = name = name[:_LONGEST_NAME].strip()
+        candidate = name = name[:_LONGEST_NAME].rstrip(": ")
         while (key := "".join(filter(str.isalnum, candidate.casefold()))) in self._taken:
             self._counts[name] = self._counts.get(name, 1) + 1
             candidate = f"{name}{separator}{self._counts[name]}"
@@ -144,6 +146,8 @@ class Import:
             "IMPORT_SOURCE": ", ".join(origin.file.rpartition("/")[2] for origin in receipt.sources),
             "IMPORT_SHA256": ", ".join(origin.sha256 for origin in receipt.sources),
         }
+        goals = {problem.goal for problem in problems}
+        methods = [_renamed(method) if method.name in goals else method for method in methods]
         if not receipt.runnable:
             # Each carries the mark itself, so that it stays wherever they are moved or used.
             loss = {"LOSS": plain(receipt.losses)}
@@ -158,6 +162,11 @@ class Import:
                 write_methods(methods, 2),
             ]
         )
+
+
+def _renamed(method: Method) -> Method:
+    """With a title of its own, so that the goal's words name only the task."""
+    return replace(method, goals=method.wordings, body=replace(method.body, title=f"{method.name} (imported)"))
 
 
 def _account(receipt: Receipt) -> Iterator[str]:

@@ -11,6 +11,7 @@ from orgagent.knowhow.importers.flow import group, question
 from orgagent.knowhow.importers.receipt import Import, Ledger, Names, Receipt, plain, unbound
 from orgagent.knowhow.importers.source import MAX_BYTES, Node, Source, read_source, read_xml
 from orgagent.knowhow.model import Method, MethodStep, Problem
+from orgagent.knowhow.records import AUTOMATIC
 
 MOST_FILES = 200
 _DEEPEST = 12  # what lies further down becomes a method of its own
@@ -236,7 +237,7 @@ def _once(title: str, action: str, notes: str = "") -> MethodStep:
 
 
 def _constant(succeeds: bool) -> MethodStep:
-    return MethodStep("Carry on", "check") if succeeds else _once("Fail", "fail")
+    return MethodStep("Carry on", properties={AUTOMATIC: "t"}) if succeeds else _once("Fail", "fail")
 
 
 def _all(name: str, steps: list[MethodStep]) -> MethodStep:
