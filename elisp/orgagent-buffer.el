@@ -167,10 +167,10 @@ With WHOLE, send all of its text."
             (error (orgagent--send 'sync message done failed 60))))))))
 
 (defun orgagent--sync-all ()
-  "Tell a new daemon of every buffer."
+  "Tell a new daemon of every buffer.
+Unsaved text goes whole, or a command could overtake the request for it."
   (dolist (share orgagent--shares)
-    (setf (orgagent--share-tick share) nil))
-  (orgagent--flush #'ignore))
+    (orgagent--sync share nil (buffer-modified-p (orgagent--share-buffer share)))))
 
 (defun orgagent--flush (then)
   "Call THEN once the daemon has the text of every buffer."

@@ -1,6 +1,7 @@
 """The change commands on other people's real files, with Emacs as the judge."""
 
 import random
+import re
 import subprocess
 from collections import Counter
 
@@ -12,6 +13,7 @@ from tests.support import copy_corpus, needs_corpus, oracle
 
 pytestmark = needs_corpus
 
+MENDED = re.compile(rb"\[\[file:[^]:\n]*::")  # a link that now leads into or out of the archive
 KEYWORDS = ("--keywords", "TODO | DONE")
 
 
@@ -62,9 +64,12 @@ def test_apply_is_read_as_intended_is_idempotent_and_undoes(cli, home, record_pr
         else:
             assert outline(emacs_reads) == outline(read_before[file]), file.name
         kept = Counter(
-            line.lstrip(b"*").strip() for data in contents(file.parent).values() for line in data.splitlines()
+            MENDED.sub(b"[[", line).lstrip(b"*").strip()
+            for data in contents(file.parent).values()
+            for line in data.splitlines()
         )
-        had = Counter(line.strip() for line in before[file][file.name].splitlines() if not line.startswith(b"*"))
+        lines = MENDED.sub(b"[[", before[file][file.name]).splitlines()
+        had = Counter(line.strip() for line in lines if not line.startswith(b"*"))
         assert all(
             not line
             or b":ARCHIVE_" in line

@@ -40,7 +40,7 @@ def test_the_stored_journal_opens(cli, home, stored):
     assert journal.usage(date(2027, 1, 4)) == (1, 1234)
     assert [mark.state for mark in journal.seen_marks(home / "work.org")] == ["open", "done", "failed", "open"]
     assert [claim.holder for claim in Ledger(journal).claims()] == ["painter"]
-    assert "leaks" in cli("log", "--replay").out
+    assert "leaks" in cli("log", "--replay", "--all").out
     assert cli.json("prune", "launch.org", *TODAY)["rejected_before"] == 1
     assert "2027-01-04" in json.dumps(cli.json("drift", "launch.org", "--today", "2027-01-11"))
     cli("undo")

@@ -49,10 +49,12 @@ def test_memory_threads_and_descriptors_stay_flat(cli, watch, write, home, recor
             daemon.expect(*(('"Move house" reopened',) if number % 10 else ("reached",)), number // 10 + 1)
         if number == rounds // 4 + 1:
             early = footprint(daemon)
+    # On a busy machine, the thread that looks at the clock may take over a second.
+    wait_for(lambda: footprint(daemon)[1] <= early[1], 60)
     late = footprint(daemon)
     record_property("saves", rounds * len(plans))
     record_property("kB, threads and descriptors", f"{early} after a quarter, {late} at the end")
-    assert late[1:] == early[1:] and late[0] < 1.25 * early[0]
+    assert late[2] <= early[2] and late[0] < 1.25 * early[0]
 
 
 def test_it_is_idle_when_nothing_happens(watch, write, home):

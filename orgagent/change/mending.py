@@ -10,16 +10,19 @@ from orgagent.change.depending import depend
 from orgagent.change.draft import Draft
 from orgagent.errors import Refused
 from orgagent.org.blocks import VERBATIM, without
+from orgagent.org.syntax import COOKIE
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.links import OTHER_FILE, Links
 from orgagent.plan.task import Task
 
 _RELATIVE = re.compile(r"\[\[(file:(?![/~:])|(?=\.{1,2}/))([^][]+?)(?=\]|::)|(?<![\w\[])(file:)(?![/~:])([^][\s:]*\w)")
+_FILE_PART = re.compile(r"\[\[file:[^][:]*::")
 _BRACKETED = re.compile(r"\[\[([^][]+)\]")
 _POSITIONAL = re.compile(r"(?<!\S)(?:self|parent|first-child|(?:next|previous)-sibling(?:-wrap)?)(?:\([^()]*\))?(?!\S)")
 
 
 def mend(draft: Draft, aftermath: Aftermath) -> None:
+    _drop_copied_footnotes(draft, aftermath)
     broken = list(aftermath.broken_links())
     repointed: dict[Task, set[str]] = defaultdict(set)
     for source, link, _ in broken:
@@ -73,17 +76,36 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
         draft.edit(node, ["property DIR"]).set_property("DIR", _relative(old_folder / place, folder))
 
 
+def _definition(label: str, text: str) -> str:
+    """It ends at the next one, at a headline, or at two blank lines."""
+    found = re.search(rf"^\[{re.escape(label)}\].*\n?(?:(?!\[fn:|\n\s*\n|\Z).*\n?)*", text, re.MULTILINE)
+    return found[0] if found else ""
+
+
+def _drop_copied_footnotes(draft: Draft, aftermath: Aftermath) -> None:
+    """A subtree that comes back leaves behind its copy of a definition that is still there."""
+    links = aftermath.before.derived(Links)
+    for file in {old.file: None for old, new in aftermath.successors.items() if old.file.path != new.file.path}:
+        for source, label, holder in links.within(file):
+            home = aftermath.before.known(aftermath.now(holder).file.path)
+            if not (label.startswith("fn:") and home and home is not file and (own := links.resolve(home, label))):
+                continue
+            copy, original = (_definition(label, task.text) for task in (holder, own))
+            if copy and _FILE_PART.sub("[[", copy).split() == _FILE_PART.sub("[[", original).split():
+                draft.mended[source, label] = ""
+                entry = draft.edit(draft.node(holder), (f"line {COOKIE.sub('', line)}" for line in copy.split("\n")))
+                entry.text = entry.text.replace(f"\n\n{copy.rstrip()}\n", "\n", 1)
+
+
 def _copy_footnote(draft: Draft, aftermath: Aftermath, source: Task, label: str, target: Task) -> None:
-    """A definition ends at the next one, at a headline, or at two blank lines."""
-    pattern = re.compile(rf"^\[{re.escape(label)}\].*\n?(?:(?!\[fn:|\n\s*\n|\Z).*\n?)*", re.MULTILINE)
-    definition = pattern.search(target.text)
+    definition = _definition(label, target.text)
     taken = aftermath.after.derived(Links).resolve(aftermath.now(source).file, label)
-    if definition and taken and definition[0].strip() in taken.text:
+    if definition and taken and definition.strip() in taken.text:
         return
     if taken or not definition or not target.quotable_in(source):
         why = "is already used there" if taken else "cannot go with it"
         raise Refused(f'refused: the footnote [{label}] of "{source.name}" {why}', "", source.file.path, source.line)
-    draft.edit(draft.node(source)).append(f"\n{definition[0].rstrip()}\n")
+    draft.edit(draft.node(source)).append(f"\n{definition.rstrip()}\n")
 
 
 def _pin(draft: Draft, task: Task, lost: list[Task], drifted: bool) -> None:
