@@ -39,7 +39,7 @@ def large_method(folder: Path) -> None:
     for count in (150, 1500):
         steps = (STEP.format(n, f":NEEDS: f{n - 1}\n" * bool(n) + f":EFFECT: f{n}\n") for n in range(count))
         (_library() / "one.org").write_text(METHOD.format(0, 1, 2).replace(":ORDERED: t\n", "") + "".join(steps))
-        (timing,) = side_by_side(_decomposing(plan, f"{count} steps"))
+        (timing,) = side_by_side(_decomposing(plan, f"{count:,} steps"))
         row(f"`decompose`, a method of {count:,} steps ordered by their conditions", timing)
 
 

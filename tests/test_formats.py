@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from orgagent.agent.work.ledger import Ledger
 from orgagent.change.journal import Journal
@@ -41,12 +42,14 @@ def test_the_stored_journal_opens(cli, home, stored):
     assert [mark.state for mark in journal.seen_marks(home / "work.org")] == ["open", "done", "failed", "open"]
     assert [claim.holder for claim in Ledger(journal).claims()] == ["painter"]
     assert "leaks" in cli("log", "--replay", "--all").out
-    assert cli.json("prune", "launch.org", *TODAY)["rejected_before"] == 1
     assert "2027-01-04" in json.dumps(cli.json("drift", "launch.org", "--today", "2027-01-11"))
     cli("undo")
     assert "Choose a host\nCLOSED" in (home / "launch.org").read_text() and not (home / "launch.org_archive").exists()
     cli("review", "--accept-all")
     assert "Plan a trip to Oslo" in (home / "trip.org").read_text()
+    cli("prune", "launch.org", *TODAY, "--queue")
+    again = journal.pending()[0].proposal  # a rejection holds for the path that the file had
+    assert replace(again, task=replace(again.task, file=str(MADE_IN / "launch.org"))).key in journal.rejected_keys()
     shutil.copyfile(folder / "intent", places.state_folder() / "intent")
     assert [Path(patch.file).name for patch in journal.interrupted().patches] == ["launch.org_archive", "launch.org"]
 

@@ -13,6 +13,7 @@ from orgagent.change.refs import resolve
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import compile_match
 from orgagent.plan.milestones import Event
+from orgagent.plan.task import topmost
 
 
 @dataclass
@@ -91,12 +92,8 @@ def _matching(session: Session, skill: Skill, forest: Forest, roots: Sequence[Ta
     """The topmost headlines that the skill is for, among the roots or, unless `alone`, under them."""
     if not skill.match:
         return list(roots)
-    matches = compile_match(skill.match, session.now())
-    found: list[Task] = []
-    for task in roots if alone else (task for root in roots for task in forest.active(root)):
-        if task.level and not (found and found[-1].contains(task)) and matches(task):
-            found.append(task)
-    return found
+    tasks = roots if alone else (task for root in roots for task in forest.active(root))
+    return list(topmost(tasks, compile_match(skill.match, session.now())))
 
 
 def _overreach(skill: Skill, forest: Forest, scope: set[Task], proposal: Proposal) -> str | None:

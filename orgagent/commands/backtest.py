@@ -4,10 +4,11 @@ from typing import Any
 
 from orgagent.agent.session import Session
 from orgagent.commands.base import Result, Selection
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.plan.forecast.backtest import Score, date_trials, effort_trials, score
 from orgagent.plan.forecast.history import history_of
 from orgagent.plan.forecast.outlook import pool_of
+from orgagent.words import counted
 
 _TELLING = 20  # trials
 

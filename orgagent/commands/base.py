@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.commands.display import Display
+from orgagent.commands.display import Display, Part
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.workspace.config import Config
@@ -56,6 +56,21 @@ class Result(msgspec.Struct, kw_only=True):
 
     def exit_code(self, request: Any) -> int:
         return 0
+
+
+class Named(msgspec.Struct):
+    """A task, as a result points at it."""
+
+    file: str
+    line: int
+    title: str
+
+    def heading(self, out: Display) -> tuple[Part, Part]:
+        return out.place(self.file, self.line), ("cyan", self.title)
+
+
+def naming(task: Task) -> tuple[str, int, str]:
+    return str(task.file.path), task.line, task.name
 
 
 class Selection(NamedTuple):

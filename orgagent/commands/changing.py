@@ -15,10 +15,11 @@ from orgagent.change.gate import screen
 from orgagent.change.journal import Cause
 from orgagent.change.writer import Writer
 from orgagent.commands.base import BaseUrl, ModelName, Result, Selecting, Selection, flag, select
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.commands.proposals import Offer, offer, patch_of
 from orgagent.errors import OrgagentError
 from orgagent.skills.headings import HEADINGS
+from orgagent.words import counted
 
 _FINDINGS_PER_RULE = 4
 _PROPOSALS = 12

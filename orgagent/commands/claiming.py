@@ -4,19 +4,18 @@ import os
 import time
 from typing import TYPE_CHECKING, Annotated, Any
 
-import msgspec
-
 from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Ledger
 from orgagent.agent.work.steps import is_unwanted, locate
-from orgagent.commands.base import Result, flag, select
+from orgagent.commands.base import Named, Result, flag, naming, select
 from orgagent.commands.binding import Binding
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.commands.replay import show_event
 from orgagent.errors import OrgagentError
 from orgagent.plan.handles import handle
 from orgagent.plan.verification import checks_of
 from orgagent.tokens import clip, count_tokens
+from orgagent.words import counted
 
 if TYPE_CHECKING:
     from orgagent.agent.work.agents import Agent, Verdict
@@ -36,10 +35,7 @@ def agent_name(given: str | None) -> str | None:
     return name
 
 
-class Held(msgspec.Struct):
-    file: str
-    line: int
-    title: str
+class Held(Named):
     task: str
     holder: str
     seconds_left: int | None
@@ -89,7 +85,7 @@ def claim(session: Session, request: ClaimRequest) -> Claimed:
         task = locate(selection.forest, each.task)
         if task and not is_unwanted(task) and any(node in selection.scope for node in task.lineage()):
             left = int(each.expires - time.time()) if each.expires else None
-            held.append(Held(str(task.file.path), task.line, task.name, handle(task), each.holder, left))
+            held.append(Held(*naming(task), handle(task), each.holder, left))
     return Claimed(claims=held, warnings=selection.warnings)
 
 

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, flag, select
+from orgagent.commands.base import Named, Result, flag, naming, select
 from orgagent.commands.binding import Binding
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.plan.lookup import find_task
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
+from orgagent.words import counted
 from orgagent.workspace.bindings import WorkSettings
 from orgagent.workspace.config import Positive
 
@@ -22,12 +23,6 @@ if TYPE_CHECKING:
 _SHOWN = 8
 _MOST_PROBES = 50
 _UNMEASURED = 1.0  # seconds
-
-
-class Named(msgspec.Struct):
-    file: str
-    line: int
-    title: str
 
 
 class Probe(Named):
@@ -121,7 +116,7 @@ def diagnose(session: Session, request: DiagnoseRequest) -> Diagnosis:
             selection.warnings.append(f'{chosen.file.path}:{chosen.line}: the check of "{chosen.name}" gave no verdict')
         else:
             fresh[chosen] = passed
-            probed.append(Observation(*_place(chosen), passed))
+            probed.append(Observation(*naming(chosen), passed))
     explained = [
         Explained(_named(case.conflicts), list(map(_named, case.diagnoses)), case.cut_short, probe and probe[1])
         for case, probe in zip(cases, probes, strict=True)
@@ -141,7 +136,7 @@ def _cheapest(
             continue
         costs = [(check and check.seconds) or measured.get(name) for name, check in checks.items()]
         seconds = sum(cost or _UNMEASURED for cost in costs)
-        probe = Probe(*_place(task), list(checks), all(checks.values()), seconds if all(costs) else None, count)
+        probe = Probe(*naming(task), list(checks), all(checks.values()), seconds if all(costs) else None, count)
         offers.append(((not probe.bound, math.ceil(seconds * 10), abs(2 * count - len(case.diagnoses))), task, probe))
     return min(offers, key=lambda offer: offer[0])[1:] if offers else None
 
@@ -154,9 +149,5 @@ def _run(session: Session, task: Task, settings: WorkSettings) -> bool | None:
     return None if last.could_not_run or last.ending != "exit" else last.succeeded
 
 
-def _place(task: Task) -> tuple[str, int, str]:
-    return str(task.file.path), task.line, task.name
-
-
 def _named(tasks: Iterable[Task]) -> list[Named]:
-    return [Named(*_place(task)) for task in tasks]
+    return [Named(*naming(task)) for task in tasks]

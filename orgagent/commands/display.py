@@ -26,10 +26,6 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class Display:
     def __init__(self, base: Path | None = None, colour: bool = False, terminal: bool = True) -> None:
         self.base = base  # files under it are named relative to it

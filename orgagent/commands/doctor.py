@@ -10,9 +10,10 @@ import msgspec
 from orgagent.agent.catalogue import catalogue
 from orgagent.agent.session import Session
 from orgagent.commands.base import ChoosingModel, Result
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.errors import OrgagentError
 from orgagent.plan.status import NO_TASKS
+from orgagent.words import counted
 from orgagent.workspace import places
 from orgagent.workspace.config import load_config
 from orgagent.workspace.discovery import real_roots

@@ -9,15 +9,16 @@ from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import new_context, run_skill
 from orgagent.agent.session import Session
 from orgagent.change.journal import Cause
-from orgagent.commands.base import flag, select
+from orgagent.commands.base import Named, flag, naming, select
 from orgagent.commands.changing import ChangeRequest, Changes, carry_out
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.errors import OrgagentError
 from orgagent.plan.forecast.baselines import LEVELS, Level
 from orgagent.plan.forecast.goals import goals_in
 from orgagent.plan.forecast.history import plans_in
 from orgagent.plan.task import Task
 from orgagent.skills.watching import Ledger, save
+from orgagent.words import counted
 
 _STYLES = {"none": "green", "small": "cyan", "medium": "yellow", "large": "red"}
 
@@ -28,10 +29,7 @@ class DriftRequest(ChangeRequest, frozen=True, kw_only=True):
     since: Annotated[date | None, flag("Compare with the baseline of this day.", "YYYY-MM-DD")] = None
 
 
-class PlanDrift(msgspec.Struct):
-    file: str
-    line: int
-    title: str
+class PlanDrift(Named):
     level: Level
     distance: float
     since: date
@@ -42,13 +40,7 @@ class PlanDrift(msgspec.Struct):
 
     def show(self, out: Display) -> None:
         words = (_STYLES[self.level], f"{'no' if self.level == 'none' else self.level} drift")
-        out.line(
-            out.place(self.file, self.line),
-            ("cyan", self.title),
-            ": ",
-            words,
-            f" ({self.distance:.1f}) since {self.since}",
-        )
+        out.line(*self.heading(out), ": ", words, f" since {self.since} ({self.distance:.1f} standard deviations)")
         for part in self.parts if self.level != "none" else ():
             out.line(
                 f"  {part.name:9}{part.actual:g} {part.unit}, against {part.expected:g} forecast",
@@ -115,10 +107,16 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
             option._asdict() | {"goal": option.goal.name, "cut": [task.name for task in option.cut]}
             for option in ways.get(plan, ())
         ]
-        place = str(plan.file.path), plan.line, plan.name
         result.plans.append(
             PlanDrift(
-                *place, level, round(found.distance, 2), found.since, found.parts, found.forecast, finish, offered
+                *naming(plan),
+                level,
+                round(found.distance, 2),
+                found.since,
+                found.parts,
+                found.forecast,
+                finish,
+                offered,
             )
         )
         result.level = max(result.level, level, key=LEVELS.index)

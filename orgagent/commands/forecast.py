@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from orgagent.agent.session import Session
 from orgagent.commands.base import Result, Selecting, Selection, flag, select
 from orgagent.errors import OrgagentError
-from orgagent.plan.task import Task
+from orgagent.plan.task import Task, topmost
 
 _CAPACITY = re.compile(r"(\d{1,4}(?:\.\d{1,4})?|\.\d{1,4})(?::([0-5]\d))? *(%|x|h|)")
 
@@ -42,11 +42,8 @@ def forecast(session: Session, request: ForecastRequest) -> Result:
 def _matching(selection: Selection) -> list[Task]:
     if not selection.matches:
         return selection.scope
-    found: list[Task] = []
-    for task in (task for root in selection.scope for task in selection.forest.active(root) if task.level):
-        if not (found and found[-1].contains(task)) and selection.matches(task):
-            found.append(task)
-    if not found:
+    tasks = (task for root in selection.scope for task in selection.forest.active(root))
+    if not (found := list(topmost(tasks, selection.matches))):
         raise OrgagentError("no headline fits --match", "try it with `orgagent tree --match`")
     return found
 

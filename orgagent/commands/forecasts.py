@@ -6,13 +6,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from orgagent.agent.runner import new_context
 from orgagent.agent.session import Session
 from orgagent.commands import sketches
-from orgagent.commands.base import Result, Selection
-from orgagent.commands.display import Display, Part, counted
+from orgagent.commands.base import Named, Result, Selection, naming
+from orgagent.commands.display import Display
 from orgagent.commands.forecast import ForecastRequest, read_capacity
 from orgagent.errors import OrgagentError
 from orgagent.org.timestamps import format_minutes
@@ -24,21 +22,12 @@ from orgagent.plan.forecast.outlook import Dates, Outlook
 from orgagent.plan.forecast.simulation import Futures
 from orgagent.plan.lookup import find_task
 from orgagent.plan.status import NO_TASKS
-from orgagent.plan.task import Task
 from orgagent.skills.forecasting import outlook_for, percent
+from orgagent.words import counted
 
 _SHOWN = 5
 _BARS_IN_TEXT, _BARS_IN_A_PICTURE = 15, 40
 _ODDS = {"p50": "an even chance", "p80": "four chances in five", "p95": "nineteen in twenty"}
-
-
-class Named(msgspec.Struct):
-    file: str
-    line: int
-    title: str
-
-    def parts(self, out: Display) -> tuple[Part, Part]:
-        return out.place(self.file, self.line), ("cyan", self.title)
 
 
 class Milestone(Named):
@@ -110,15 +99,15 @@ class Forecast(Result, kw_only=True):
         for deadline in self.deadlines[heading("Chance of meeting each deadline", len(self.deadlines))]:
             style = "green" if deadline.chance >= 0.8 else "yellow" if deadline.chance >= 0.5 else "red"
             usual = "" if deadline.usual_chance is None else f", from {percent(deadline.usual_chance)}"
-            out.line(*deadline.parts(out), f": {deadline.deadline}, ", (style, percent(deadline.chance)), usual)
+            out.line(*deadline.heading(out), f": {deadline.deadline}, ", (style, percent(deadline.chance)), usual)
         for milestone in self.milestones[heading("Milestones", len(self.milestones))]:
-            out.line(*milestone.parts(out), f": {milestone.finish}")
+            out.line(*milestone.heading(out), f": {milestone.finish}")
         # Tasks of no known size, done one after another, all decide alike.
         critical = (
             [] if self.method == "throughput" and all(task.share > 0.9 for task in self.critical) else self.critical
         )
         for task in critical[heading("Most often decide the date", len(critical))]:
-            out.line(*task.parts(out), f": in {task.share:.0%} of futures")
+            out.line(*task.heading(out), f": in {task.share:.0%} of futures")
 
 
 def answer(session: Session, request: ForecastRequest, selection: Selection) -> Forecast:
@@ -166,10 +155,6 @@ def _scenario(request: ForecastRequest, outlook: Outlook, warnings: list[str]) -
     return Scenario(dropped, away, factor, minutes), ", ".join(words)
 
 
-def _named(task: Task) -> tuple[str, int, str]:
-    return str(task.file.path), task.line, task.name
-
-
 def _fill_lists(
     result: Forecast, outlook: Outlook, scenario: Scenario, futures: Futures, usual: Futures | None
 ) -> None:
@@ -177,13 +162,13 @@ def _fill_lists(
     for task, day in outlook.deadlines():
         if project.ends[task] not in scenario.without:
             before = round(outlook.chance(usual, task, day), 3) if usual else None
-            result.deadlines.append(Deadline(*_named(task), day, round(outlook.chance(futures, task, day), 3), before))
+            result.deadlines.append(Deadline(*naming(task), day, round(outlook.chance(futures, task, day), 3), before))
     milestones = [task for task in outlook.milestones() if project.ends[task] not in scenario.without]
-    result.milestones = [Milestone(*_named(task), outlook.finish(futures, task)) for task in milestones]
+    result.milestones = [Milestone(*naming(task), outlook.finish(futures, task)) for task in milestones]
     deciding = [
         (project.tasks[index], share) for index, share in outlook.deciding(futures) if index not in scenario.without
     ]
-    result.critical = [Deciding(*_named(task), round(share, 3)) for task, share in deciding]
+    result.critical = [Deciding(*naming(task), round(share, 3)) for task, share in deciding]
 
 
 def _draw(result: Forecast, request: ForecastRequest, outlook: Outlook, scenario: Scenario, futures: Futures) -> None:

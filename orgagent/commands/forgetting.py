@@ -7,8 +7,9 @@ from typing import Any
 from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Ledger
 from orgagent.commands.base import Result
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.plan.calendar import read_span
+from orgagent.words import counted
 from orgagent.workspace import places
 
 

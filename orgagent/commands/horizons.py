@@ -6,13 +6,14 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.commands.base import Result, Selecting, flag, select
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.commands.next import Ready, known_horizon, placed
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.durations import duration
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import NEVER, priority_rank, timeline
+from orgagent.words import counted
 
 _SHOWN = 5
 

@@ -8,7 +8,8 @@ from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Ledger, State
 from orgagent.agent.work.policy import failed_attempts, next_move
 from orgagent.commands.base import Result
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
+from orgagent.words import counted
 
 _WORDS = {"attempt": "attempt failed", "passed": "check passed", "refuted": "check failed", "review": "to review"}
 _STYLES = {"done": "green", "passed": "green", "failed": "red", "attempt": "red", "refuted": "red", "running": "cyan"}

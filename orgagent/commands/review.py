@@ -17,7 +17,7 @@ from orgagent.change.journal import Cause, Pending
 from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import Ref, resolve
 from orgagent.commands.base import BaseUrl, Request, Result, flag, narrowing
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.commands.proposals import Offer, offer
 from orgagent.commands.why import show_moves
 from orgagent.errors import OrgagentError, Stale
@@ -25,6 +25,7 @@ from orgagent.org.inert import width
 from orgagent.org.patch import unified
 from orgagent.plan.explanation import Account, Fact, Source, plan_moves
 from orgagent.plan.forest import Forest
+from orgagent.words import counted
 from orgagent.workspace.config import Positive
 
 _COLUMNS, _WIDTH = 3, 100

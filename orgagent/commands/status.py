@@ -7,8 +7,9 @@ from typing import Any
 from orgagent.agent.session import Session
 from orgagent.agent.status import Activity, tasks_per_horizon
 from orgagent.commands.base import Request, Result
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.commands.review import ReviewRequest, standing_proposals
+from orgagent.words import counted
 from orgagent.workspace.discovery import real_roots
 
 

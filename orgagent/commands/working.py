@@ -14,9 +14,9 @@ from orgagent.agent.work.loop import Run
 from orgagent.agent.work.policy import unverified
 from orgagent.agent.work.site import Site
 from orgagent.agent.work.steps import is_startable, is_unwanted, locate, workers_of
-from orgagent.commands.base import BaseUrl, ModelName, Result, flag, select
+from orgagent.commands.base import BaseUrl, ModelName, Named, Result, flag, naming, select
 from orgagent.commands.binding import Binding
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.errors import OrgagentError
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
@@ -26,6 +26,7 @@ from orgagent.plan.reasons import Reasons
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
+from orgagent.words import counted
 from orgagent.workspace.config import Autonomy, Config, Positive
 
 _SHOWN = 12
@@ -52,12 +53,9 @@ class WorkRequest(Binding, frozen=True, kw_only=True):
         return super().configure(config).overridden(autonomy=self.autonomy)
 
 
-class Left(msgspec.Struct):
+class Left(Named):
     """An open task that the run could not get past."""
 
-    file: str
-    line: int
-    title: str
     task: str
     state: str
     reason: str
@@ -147,7 +145,7 @@ def standing(site: Site, planned: bool = False, for_agent: bool = False) -> Work
     if count and not left and (first := next((t for t in tasks if not (t.open_below or t.is_private)), None)):
         reasons = Reasons(forest, site.session.now(), site.session.config.calendar, shared=for_agent)
         if not reasons.is_ready(first) and (cause := reasons.account(first, "blocked").relation):
-            left.append(Left(str(first.file.path), first.line, first.name, handle(first), "waiting", cause.text))
+            left.append(Left(*naming(first), handle(first), "waiting", cause.text))
     return Worked(finished=not count, open=count, left=left, warnings=list(dict.fromkeys(site.warnings)))
 
 
@@ -183,4 +181,4 @@ def _left(site: Site, forest: Forest, tasks: list[Task], planned: bool) -> Itera
 
     for task in tasks:
         if found := state(task):
-            yield Left(str(task.file.path), task.line, task.name, handle(task), *found)
+            yield Left(*naming(task), handle(task), *found)

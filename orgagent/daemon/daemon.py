@@ -12,7 +12,7 @@ from orgagent.agent.reactions import Reaction
 from orgagent.agent.session import Session
 from orgagent.agent.status import Activity
 from orgagent.change.journal import Journal
-from orgagent.commands.display import Display, counted
+from orgagent.commands.display import Display
 from orgagent.commands.review import ReviewRequest, standing_proposals
 from orgagent.daemon import reports
 from orgagent.daemon.buffers import Buffers
@@ -20,6 +20,7 @@ from orgagent.daemon.owner import Owner
 from orgagent.daemon.tracker import Tracker
 from orgagent.daemon.wire import Peer
 from orgagent.errors import OrgagentError
+from orgagent.words import counted
 from orgagent.workspace import places
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace

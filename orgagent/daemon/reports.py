@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from orgagent.agent.reactions import Reaction
-from orgagent.commands.display import Display, counted
-from orgagent.skills.summary import listed
+from orgagent.commands.display import Display
+from orgagent.words import counted, listed
 
 _MOST = 6
 _INDENT = " " * 6

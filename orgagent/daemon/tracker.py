@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from orgagent.agent.reactions import Reaction, react
 from orgagent.agent.session import Session
-from orgagent.commands.display import counted
 from orgagent.daemon import arrivals
 from orgagent.daemon.buffers import Buffers
 from orgagent.daemon.clock import LONGEST_PAUSE, Clock
@@ -20,6 +19,7 @@ from orgagent.digest import digest
 from orgagent.errors import Busy, Cancelled, OrgagentError, Stale
 from orgagent.plan.milestones import Comparison, compare, marks_of
 from orgagent.plan.task import PlanFile
+from orgagent.words import counted
 from orgagent.workspace import places
 from orgagent.workspace.discovery import is_plan_name, is_searched_folder, walk
 from orgagent.workspace.refusals import is_conflict_copy

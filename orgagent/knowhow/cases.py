@@ -20,11 +20,12 @@ from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.durations import Similar, estimate, title_words
-from orgagent.plan.failures import failure_count, failures, times
+from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief, note_text, worked_on
 from orgagent.plan.status import STATUS_TAGS
 from orgagent.plan.task import PlanFile, Task
+from orgagent.words import times
 
 NEAR = 0.5  # the share of words that two titles must have in common
 _SAME = 0.6  # the same, for two steps to be one

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable
 from unicodedata import east_asian_width
 
+from orgagent.org.syntax import LINK
+
 WIDTH = 78
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_LINK = re.compile(r"\[\[([^][]+)\](?:\[([^][]+)\])?\]")
 _HARMLESS_TARGET = re.compile(r"(?:https?|mailto|id|doi):\S+|file:(?!/[^/]*:)[^:|]+")
 _DEFUSE = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -49,7 +50,7 @@ def inert(text: str) -> str:
 def _defuse_links(text: str) -> str:
     pieces = []
     position = 0
-    for link in _LINK.finditer(text):
+    for link in LINK.finditer(text):
         pieces.append(text[position : link.start()].replace("[[", "[ ["))
         pieces.append(link[0] if _HARMLESS_TARGET.fullmatch(link[1]) else link[2] or link[1])
         position = link.end()

@@ -19,7 +19,7 @@ PRIORITY_AND_COMMENT = re.compile(r"(?:\[#(.)\][ \t]*)?(COMMENT(?: |\r?$))?")
 # Emacs counts combining marks as letters, and Python does not.
 TAG_CHARACTERS = r"\w@#%\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a"
 _TAG_RUN = re.compile(rf"[{TAG_CHARACTERS}:]+")
-_LINK = re.compile(r"\[\[([^][]+)\](?:\[([^][]+)\])?\]")
+LINK = re.compile(r"\[\[([^][]+)\](?:\[([^][]+)\])?\]")
 
 
 def split_tags(heading: str) -> tuple[str, str]:
@@ -35,7 +35,7 @@ def split_tags(heading: str) -> tuple[str, str]:
 def plain_title(title: str) -> str:
     """The title as Org shows it in an outline path: no cookies, and links as their descriptions."""
     if "[" in title:
-        title = _LINK.sub(lambda link: link[2] or link[1], COOKIE.sub("", title))
+        title = LINK.sub(lambda link: link[2] or link[1], COOKIE.sub("", title))
     return " ".join(title.split())
 
 

@@ -45,7 +45,3 @@ def is_failing(task: Task) -> bool:
 
 def _mentioning_failure(file: PlanFile) -> set[Task]:
     return set(file.matching(_FAIL)) if "fail" in file.text.lower() else set()
-
-
-def times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(count, f"{count} times")

@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from orgagent.org.prose import WEB_LINK, sentences
+from orgagent.org.syntax import LINK
 from orgagent.org.timestamps import clocks
 from orgagent.plan.failures import failures
 from orgagent.plan.task import Task
@@ -19,7 +20,6 @@ _DECISION = re.compile(
 )
 DECIDING = re.compile("deci[ds]|chose|agreed|settled on|went with|opted", re.IGNORECASE)  # a quick first sieve
 _OWN_PREFIX = re.compile(r"(?:orgagent: )?(?:(?:Cancelled|Failed|Done|Blocked): )?")
-_LINK = re.compile(r"\[\[([^][]+)\](?:\[([^][]+)\])?\]")
 _SHORTEST_GIST = 4
 
 
@@ -85,7 +85,7 @@ def worked_on(task: Task) -> list[date]:
 
 def brief(text: str, length: int) -> str:
     """Whole sentences up to about the length, or else whole words, with links as their descriptions."""
-    text = _LINK.sub(lambda link: link[2] or link[1], text)
+    text = LINK.sub(lambda link: link[2] or link[1], text)
     kept = ""
     for sentence in sentences(text):
         if len(kept) + len(sentence) > length:

@@ -11,11 +11,12 @@ from orgagent.plan.calendar import END_OF_DAY, Calendar
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.durations import Similar, duration
 from orgagent.plan.explanation import Account, Fact, Source, at
-from orgagent.plan.failures import failure_count, failures, times
+from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief, closed_on, latest_note, note_text, opening, outcome
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import timeline
+from orgagent.words import times
 
 Topic = Literal["blocked", "urgent", "next"]
 ORDER_OF_NEXT = "order of next"

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
@@ -270,6 +270,14 @@ class PlanFile(Outline[Task]):
     def named(self) -> dict[str, list[Task]]:
         """By the names that a dependency in this file can use."""
         return self.by_id | _by_property(self.with_property("TASK_ID"), "TASK_ID")
+
+
+def topmost(tasks: Iterable[Task], wanted: Callable[[Task], object]) -> Iterator[Task]:
+    """Of headlines in file order, those that are wanted and lie under no other such."""
+    last = None
+    for task in tasks:
+        if task.level and not (last and last.contains(task)) and wanted(task):
+            yield (last := task)
 
 
 def _by_property(tasks: list[Task], name: str) -> dict[str, list[Task]]:

@@ -17,8 +17,8 @@ from orgagent.skills.dead import Death, dead_branches, pruning, victims
 from orgagent.skills.failing import method_findings
 from orgagent.skills.headings import HEADINGS
 from orgagent.skills.replan import revise
-from orgagent.skills.summary import listed
 from orgagent.skills.verdicts import Verdict, judge
+from orgagent.words import listed
 
 _URGENCY = ("retry", "prune", "restructure", "wait")
 _LEFT_OUT_OF_THE_NOTE = ("verdict", "wrong-cookie", "hand-counted", "stale-summary", "since-last-audit")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orgagent.api import Context, Finding, Task, evidence, finding
 from orgagent.knowhow.diagnosis import diagnose, failing, is_excused
-from orgagent.skills.summary import listed
+from orgagent.words import listed
 
 _NAMES = 4
 

@@ -13,6 +13,7 @@ from orgagent.org.timestamps import format_minutes
 from orgagent.plan.archives import archive_location
 from orgagent.skills.retelling import retell
 from orgagent.skills.summary import summarise
+from orgagent.words import counted
 
 _ROLL_UP_FROM = 2
 _CLOCK_TABLE = re.compile(r"^[ \t]*#\+begin: +clocktable(?!.*with-archives)", re.MULTILINE | re.IGNORECASE)
@@ -102,7 +103,7 @@ def _summaries(context: Context, due: list[tuple[Task, list[Task]]]) -> Iterator
         return propose(
             "summarise",
             host,
-            f"summary of {_tasks(count)}",
+            f"summary of {counted(count, 'finished task')}",
             [operation],
             facts,
             remember={"summary": source},
@@ -122,10 +123,6 @@ def _text(context: Context, host: Task, children: list[Task], retold: dict[Task,
         retold[host] = " ".join(lines)
         return lines, "model"
     return summarise(context, host, children).lines, "rule"
-
-
-def _tasks(count: int) -> str:
-    return f"{count} finished task{'s' * (count != 1)}"
 
 
 def _archive(context: Context) -> Output:
@@ -162,7 +159,7 @@ def _archiving(context: Context, host: Task, children: list[Task]) -> Proposal:
     lines, author = _text(context, host, children, {})
     refs = tuple(ref(child, "subtree") for child in children)
     count = sum(node.is_closed for child in children for node in child.subtree)
-    reason = f"summary of {_tasks(count)}, moved to {archive_location(children[0]).path.name}"
+    reason = f"summary of {counted(count, 'finished task')}, moved to {archive_location(children[0]).path.name}"
     return propose(
         "archive",
         host,

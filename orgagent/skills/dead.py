@@ -8,8 +8,9 @@ from orgagent.api import Context, Evidence, Proposal, SetState, Task, evidence, 
 from orgagent.org.notes import without_notes
 from orgagent.plan.alternatives import ONE_OF, succeeded, winner
 from orgagent.plan.dependencies import Graph
-from orgagent.plan.failures import failure_count, failures, is_failing, times
+from orgagent.plan.failures import failure_count, failures, is_failing
 from orgagent.plan.outcomes import brief, note_text
+from orgagent.words import counted, times
 
 _CANCELLED_BY_US = "orgagent: Cancelled"
 _NOT_CONTENT = frozenset({"ID", "CREATED"})
@@ -74,7 +75,7 @@ def pruning(context: Context, top: Task, death: Death, actor: str = "rule") -> P
         for task in victims(context, top)
     ]
     below = len(operations) - top.is_open
-    reason = death.reason + (f"; takes {below} open subtask{'s' * (below != 1)} with it" if below else "")
+    reason = death.reason + (f"; takes {counted(below, 'open subtask')} with it" if below else "")
     facts = (ref(top, "subtree"), *(ref(task) for task in death.grounds))
     return propose("prune", top, reason, operations, facts, evidence=death.evidence, actor=actor)
 

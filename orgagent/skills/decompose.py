@@ -20,6 +20,7 @@ from orgagent.skills.outlining import listed_steps
 from orgagent.skills.repair import Repair
 from orgagent.skills.steps import check_steps, read_steps, steps_fields
 from orgagent.tokens import clip, count_tokens
+from orgagent.words import counted
 
 _DEEPEST = 3
 _EXPANDED_AT_A_LEVEL = 2
@@ -98,7 +99,7 @@ def _decompose(context: Context, host: Task) -> Output:
         operations += way.operations(host)
     if not operations:
         return
-    reason = f"{count} step{'s' * (count != 1)}{f' for {goal!r}' if goal else ''}, from {way.source}"
+    reason = f"{counted(count, 'step')}{f' for {goal!r}' if goal else ''}, from {way.source}"
     yield propose(
         "decompose",
         host,

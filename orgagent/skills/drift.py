@@ -12,8 +12,8 @@ from orgagent.plan.forecast.options import Option, at_risk, options
 from orgagent.plan.forecast.outlook import Outlook, deadline_of
 from orgagent.skills.forecasting import outlook_for, percent
 from orgagent.skills.level import levelled
-from orgagent.skills.summary import listed
 from orgagent.skills.watching import Ledger
+from orgagent.words import listed
 
 _NEXT_ACTIONS = 5
 
@@ -99,7 +99,7 @@ def _escalate(context: Context, found: Check) -> Output:
     """It proposes nothing until the user has chosen, so no autonomy can apply it."""
     ways = context.options.get("options", {}).get(found.plan) or ways_out(found)
     if context.events:
-        context.warnings.append(f"large drift ({found.drift.distance:.1f}) needs your decision: orgagent drift")
+        context.warnings.append("large drift needs your decision: orgagent drift")
         context.warnings.extend(f"option: {_words(option)}" for option in ways)
     if not ways:
         yield finding("option", found.plan, "no date is known to be at risk; --accept takes the plan as it is now")

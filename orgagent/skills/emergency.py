@@ -16,6 +16,7 @@ from orgagent.plan.forecast.project import PARKED
 from orgagent.plan.forecast.triage import triage
 from orgagent.plan.forest import Forest
 from orgagent.skills.forecasting import change_of, deadline_effects
+from orgagent.words import counted
 
 
 def run(context: Context) -> Output:
@@ -38,7 +39,7 @@ def run(context: Context) -> Output:
     anchor = next((root for root in context.scope if root.contains(essential[0])), essential[0])
     operations = [operation for task, reason in reasons.items() for operation in _parking(task, reason)]
     shown = tuple(evidence(task, f"{task.label(anchor)}: {reason}") for task, reason in reasons.items())
-    words = f"park {len(reasons)} branch{'es' * (len(reasons) != 1)} that the essential tasks do not need"
+    words = f"park {counted(len(reasons), 'branch', 'es')} that the essential tasks do not need"
     proposal = propose("emergency", anchor, words, operations, map(ref, essential), evidence=shown)
     yield from _path(context, _after(context, proposal), essential)
     yield from (finding("parked", task, reason) for task, reason in reasons.items())

@@ -10,6 +10,7 @@ from orgagent.plan.forecast.forecaster import Scenario
 from orgagent.plan.forecast.levelling import Leveller
 from orgagent.plan.forecast.outlook import Outlook
 from orgagent.skills.forecasting import change_of, deadline_effects, outlook_for
+from orgagent.words import counted
 
 
 def run(context: Context) -> Output:
@@ -33,7 +34,7 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     first = moves[0][0]
     neighbours = [task for task, _ in moves if task.file is first.file]
     anchor = next(node for node in first.lineage() if all(map(node.contains, neighbours)))
-    reason = f"{len(moves)} task{'s' * (len(moves) != 1)} rescheduled {best.name}"
+    reason = f"{counted(len(moves), 'task')} rescheduled {best.name}"
     if outlook.has_basis:
         before = outlook.forecaster.run(Scenario(as_listed=True))
         old, new = outlook.finish(before), outlook.finish(best.futures)

@@ -31,6 +31,7 @@ from orgagent.plan.dependencies import ORDERED
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count
 from orgagent.skills.dead import victims
 from orgagent.skills.known import Planner, Wish, due_on
+from orgagent.words import counted
 
 
 class Repair:
@@ -133,10 +134,7 @@ class Repair:
             else self.context.options.get("because") or "it was asked for"
         )
         kept = sum(not task.tasks_below for task in done)
-        reason = (
-            f"{why}, so it goes on with {way.source}"
-            + f", keeping {kept} finished step{'s' * (kept != 1)}" * bool(kept)
-        )
+        reason = f"{why}, so it goes on with {way.source}" + f", keeping {counted(kept, 'finished step')}" * bool(kept)
         note = f'Replanned: {why}, so "{old}" is given up for {way.source}.'
         operations = self._cancelling(self._steps_of(goal), f'the method "{old}" is given up')
         operations += (SetProperty(ref(goal), name, value) for name, value in given.items())

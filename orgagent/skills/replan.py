@@ -15,6 +15,7 @@ from orgagent.skills.dead import victims
 from orgagent.skills.failing import method_findings
 from orgagent.skills.steps import check_steps, list_field, read_steps, steps_fields
 from orgagent.tokens import clip, count_tokens
+from orgagent.words import counted
 
 _MOST_HANDLES = 20
 
@@ -87,5 +88,5 @@ def revise(context: Context, task: Task, because: str) -> Proposal | None:
     )
     operations.append(AddTasks(ref(task, "subtree"), steps))
     options = {"because": because, "feedback": context.options.get("feedback")}
-    reason = f"{len(steps)} new step{'s' * (len(steps) != 1)}, {len(going)} dropped: {because}"
+    reason = f"{counted(len(steps), 'new step')}, {len(going)} dropped: {because}"
     return propose("replan", task, reason, operations, actor="model", options=options)

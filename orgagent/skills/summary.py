@@ -7,8 +7,9 @@ from typing import NamedTuple
 from orgagent.api import Context, Task
 from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import format_minutes
-from orgagent.plan.failures import failures, times
+from orgagent.plan.failures import failures
 from orgagent.plan.outcomes import brief, decisions, latest_note, note_text, opening, outcome, web_links, worked_on
+from orgagent.words import listed, times
 
 _QUOTE = 160
 _OPENING = 110
@@ -67,12 +68,6 @@ def summarise(context: Context, host: Task, children: Sequence[Task]) -> Summary
         + ([f"- And {len(unsaid) - _DECISIONS} more decisions."] if len(unsaid) > _DECISIONS else []),
         [f"- Links: {listed(links, _LINKS, ' ')}"] if links else [],
     )
-
-
-def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
-    if len(items) <= most + 1:
-        return separator.join(items)
-    return f"{separator.join(items[:most])}{separator}and {len(items) - most} more"
 
 
 def _is_group(task: Task) -> bool:

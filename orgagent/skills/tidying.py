@@ -1,7 +1,7 @@
 """The rules of `tidy`. Each looks at the headlines that were chosen, and proposes."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from itertools import count, groupby
 from pathlib import Path
@@ -17,6 +17,7 @@ from orgagent.org.syntax import COOKIE
 from orgagent.plan.archives import archive_location
 from orgagent.plan.durations import estimate
 from orgagent.plan.outcomes import closed_on, worked_on
+from orgagent.plan.task import topmost
 from orgagent.plan.timeline import deadline_moment, priority_rank
 
 _STATUS_ORDER = ("active", "open", "failed", "waiting", "someday", None, "done", "closed", "cancelled")
@@ -29,13 +30,6 @@ SORT_KEYS: dict[str, Callable[[Task], Any]] = {
     "title": lambda task: task.name.casefold(),
 }
 _LONGEST_NAME = 50
-
-
-def _topmost(tasks: Sequence[Task], wanted: Callable[[Task], object]) -> Iterator[Task]:
-    last = None
-    for task in tasks:
-        if task.level and not (last and last.contains(task)) and wanted(task):
-            yield (last := task)
 
 
 def _by_parent(tasks: Sequence[Task]) -> dict[Task, list[Task]]:
@@ -78,7 +72,7 @@ def archive(context: Context, tasks: Sequence[Task], before: date) -> Output:
         return not why
 
     # In file order, as Org would archive them one by one.
-    for parent, run in groupby(list(_topmost(tasks, is_old)), key=lambda task: task.parent):
+    for parent, run in groupby(list(topmost(tasks, is_old)), key=lambda task: task.parent):
         assert parent
         children = list(run)
         refs = tuple(ref(task, "subtree") for task in children)
@@ -108,7 +102,7 @@ def sort(context: Context, tasks: Sequence[Task], keys: Sequence[str]) -> Output
 
 def refile(context: Context, tasks: Sequence[Task], target: Task, heading: str) -> Output:
     there = next((child for child in target.children if child.name == heading), None) if heading else target
-    for task in _topmost(
+    for task in topmost(
         tasks, lambda task: not (there and there.contains(task)) and not task.contains(there or target)
     ):
         where = heading or target.name

@@ -10,12 +10,13 @@ import msgspec
 from orgagent.api import Context, Evidence, Task, evidence
 from orgagent.plan.context import SMALLEST_BUDGET, briefing
 from orgagent.plan.dependencies import Graph
-from orgagent.plan.failures import failure_count, failures, times
+from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
 from orgagent.plan.outcomes import brief, closed_on, latest_note, note_text, opening, outcome
 from orgagent.skills.asking import check_quote
 from orgagent.skills.dead import failure_evidence
+from orgagent.words import times
 
 Choice = Literal["retry", "prune", "restructure", "wait"]
 

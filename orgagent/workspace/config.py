@@ -14,6 +14,7 @@ from orgagent.plan.calendar import WEEKDAYS, Calendar, read_days, read_span
 from orgagent.plan.forecast.people import Team
 from orgagent.plan.forecast.settings import Forecasting
 from orgagent.plan.status import Status
+from orgagent.words import suggestion
 from orgagent.workspace import places
 from orgagent.workspace.bindings import WorkSettings
 
@@ -141,8 +142,5 @@ def _read(path: Path) -> Config:
 
 
 def _suggestion(error: str) -> str:
-    from difflib import get_close_matches
-
     unknown = re.search("unknown field `(.*?)`", error)
-    close = get_close_matches(unknown[1].lower(), Config.__struct_fields__, 1) if unknown else []
-    return f"did you mean `{close[0]}`?" if close else "the keys are listed in docs/config.md"
+    return suggestion(unknown[1].lower() if unknown else "", Config.__struct_fields__, "see docs/config.md")

@@ -14,6 +14,7 @@ from orgagent.agent.work.steps import is_group, locate
 from orgagent.errors import Cancelled
 from orgagent.plan.forest import Forest
 from orgagent.tokens import count_tokens
+from orgagent.words import counted
 from orgagent.workspace.bindings import WorkSettings
 
 _POLL = 0.1
@@ -74,7 +75,7 @@ class Run:
         tokens = count_tokens(job.context)
         spent = totals.tokens + sum(site.session.counts("model_tokens").values())
         if totals.steps + self._lone_checks >= settings.max_steps:
-            totals.limit = f"the limit of {settings.max_steps:,} step{'s' * (settings.max_steps > 1)}"
+            totals.limit = f"the limit of {counted(settings.max_steps, 'step')}"
         elif settings.max_tokens and spent + tokens > settings.max_tokens:
             totals.limit = f"the limit of {settings.max_tokens:,} tokens"
         if totals.limit:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from orgagent.agent.work.ledger import Event
-from orgagent.plan.failures import times
+from orgagent.words import times
 
 _SETTLING = ("refuted", "attempt", "retry", "done", "failed", "cancelled", "review")
 

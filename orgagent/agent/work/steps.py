@@ -49,17 +49,13 @@ def _children(task: Task) -> str:
 
 
 def locate(forest: Forest, wanted: Anchor) -> Task | None:
-    file = forest.derived(_files).get(wanted.file)
+    file = forest.named(wanted.file)
     if file is None or wanted.key in file.by_key:
         return file.by_key[wanted.key] if file else None
     # It was moved or given an ID, or it or an ancestor was renamed.
     same = [task for task in file.active if content(task) == wanted.content]
     same = same or [task for task in file.active if wanted.children and _children(task) == wanted.children]
     return same[0] if len(same) == 1 else None
-
-
-def _files(forest: Forest) -> dict[str, PlanFile]:
-    return {str(path): file for path, file in forest.files.items()}
 
 
 def workers_of(task: Task, settings: WorkSettings) -> list[str]:

@@ -24,6 +24,7 @@ from orgagent.knowhow.conditions import (
 from orgagent.knowhow.importers.receipt import Ledger
 from orgagent.knowhow.importers.source import Form
 from orgagent.knowhow.model import Method, MethodStep, Parameter, Problem
+from orgagent.words import counted
 
 Typed = dict[str, tuple[str, ...]]
 Scope = Mapping[str, Value]  # what each `?variable` stands for
@@ -64,7 +65,7 @@ class Domain:
 
     def operands(self, form: Form, count: int | None = None) -> list[Form | str]:
         if count is not None and len(form) - 1 != count:
-            self.fail(form, f"`{form.head}` takes {count} argument{'s' * (count != 1)}, not {len(form) - 1}")
+            self.fail(form, f"`{form.head}` takes {counted(count, 'argument')}, not {len(form) - 1}")
         return form[1:]
 
     def parts(self, form: Form) -> Iterator[Form]:

@@ -6,6 +6,7 @@ from orgagent.org.timestamps import format_minutes
 from orgagent.plan.forecast import pace
 from orgagent.plan.forecast.forecaster import FEWEST_RATIOS
 from orgagent.plan.forecast.outlook import Outlook
+from orgagent.words import counted
 
 _PEOPLE_NAMED = 4
 _STALE_DAYS = 30
@@ -28,7 +29,7 @@ def basis_of(outlook: Outlook) -> list[str]:
     if forecaster.method == "none":
         closed = sum(bool(record.closed and record.counts) for record in outlook.history.everything)
         return [
-            f"Too little history for a date: {_estimated(outlook)}, and {_some(closed, 'closed task')} with a date.",
+            f"Too little history for a date: {_estimated(outlook)}, and {counted(closed, 'closed task')} with a date.",
             f"Give half of the open tasks an Effort, or close {pace.FEWEST_CLOSINGS} tasks over "
             f"{pace.FEWEST_CLOSING_DAYS} days with `#+STARTUP: logdone` in the file.",
         ]
@@ -36,13 +37,15 @@ def basis_of(outlook: Outlook) -> list[str]:
     lines += _by_effort(outlook) if forecaster.method == "effort" else _by_throughput(outlook)
     waiting = forecaster.waiting
     if waiting.spells and forecaster.method == "effort":
-        waits = _some(waiting.spells, "wait")
+        waits = counted(waiting.spells, "wait")
         lines.append(f"{waiting.chance:.0%} of tasks had to wait, usually {waiting.median:.0f} working days ({waits}).")
     elif any(outlook.project.steps[index].waiting_since for index in outlook.needed):
-        source = _some(waiting.spells, "past wait") if waiting.spells else "assumed"
+        source = counted(waiting.spells, "past wait") if waiting.spells else "assumed"
         lines.append(f"A task that is waiting usually does so for {waiting.median:.0f} working days ({source}).")
     if rivals := len(forecaster.work) - len(outlook.work):
-        lines.append(f"Of the plan's {_some(rivals, 'other open task')}, those that are more urgent or begun go first.")
+        lines.append(
+            f"Of the plan's {counted(rivals, 'other open task')}, those that are more urgent or begun go first."
+        )
     days = (day for record in outlook.history.everything for day in (record.closed, *(day for day, _ in record.clocks)))
     if (last := max(filter(None, days), default=None)) and (outlook.today - last).days > _STALE_DAYS:
         lines.append(f"Nothing is recorded since {last}: the dates hold only if work goes on from today.")
@@ -56,7 +59,7 @@ def _by_effort(outlook: Outlook) -> Iterator[str]:
     guessed = "" if all(step.minutes for step in steps) else "; the others are guessed from similar tasks"
     yield f"Effort: {_estimated(outlook)}, {total} hours in all{guessed}."
     if ratios.count:
-        yield f"Work usually took {ratios.median:.2f} times its estimate ({_some(ratios.count, 'finished task')})."
+        yield f"Work usually took {ratios.median:.2f} times its estimate ({counted(ratios.count, 'finished task')})."
     else:
         yield "No finished task has both an Effort and a clock, so each is assumed to take half to twice its estimate."
     people = list(dict.fromkeys(person for step in steps for person in step.people))
@@ -75,19 +78,15 @@ def _by_throughput(outlook: Outlook) -> Iterator[str]:
     assert rate
     weekly = rate.per_day * len(outlook.team.calendar.working_days)
     yield f"Throughput: {_estimated(outlook)}, so the dates come from the rate at which tasks close."
-    yield f"{_some(rate.closed, 'task')} closed since {rate.since}, lately {float(f'{weekly:.2g}'):g} a week."
+    yield f"{counted(rate.closed, 'task')} closed since {rate.since}, lately {float(f'{weekly:.2g}'):g} a week."
     if forecaster.borrowed:
         yield f"That is the rate of all your plans; this one is taken to get {outlook.stated_share or 1:.0%} of it."
     if growth := forecaster.growth:
-        yield f"{_some(growth.added, 'task')} came while {growth.closed:,} closed, and the dates allow for more."
+        yield f"{counted(growth.added, 'task')} came while {growth.closed:,} closed, and the dates allow for more."
     else:
         yield "No task is known to have been added meanwhile, so the dates allow for none."
 
 
 def _estimated(outlook: Outlook) -> str:
     count = sum(bool(outlook.project.steps[index].minutes) for index in outlook.work)
-    return f"{count:,} of {_some(len(outlook.work), 'open task')} estimated"
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} of {counted(len(outlook.work), 'open task')} estimated"
