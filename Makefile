@@ -7,7 +7,8 @@ demo: .venv/installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/installed emacs
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto -m "not real_model"
+	$(BIN)/pytest -m real_model
 
 # The trials of docs/safety.md at full length.
 soak: .venv/installed emacs

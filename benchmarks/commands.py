@@ -5,22 +5,33 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.measure import ORGAGENT, ORGPARSE_LOAD, Timing, daemon, row, side_by_side
+from benchmarks.measure import EMACS, ORGAGENT, ORGPARSE_LOAD, Timing, daemon, once, row, side_by_side
 from benchmarks.plans import write_plans
 
 MILESTONE = "* TODO Milestone {0} [/]\n** DONE First step\n** DONE Second step\n"
+TODO_LIST = """(let ((org-agenda-files '("{}")) (org-agenda-inhibit-startup t) (inhibit-message t)
+      (org-todo-keywords '((sequence "TODO" "NEXT" "WAITING" "|" "DONE"))))
+  (org-todo-list))"""
+QUESTIONS = ("next", "tree", "horizons", "why", "context", "audit", "drift", "diagnose", "log", "status", "skills")
 
 
 def cold(folder: Path) -> None:
-    for count, files in ((100, 1), (10_000, 20), (100_000, 200)):
-        plans = write_plans(folder / str(count), count, files)
-        size = sum(path.stat().st_size for path in plans.iterdir()) / 1e6
-        names = ("next", "tree", "audit", "compress", "prune")
-        *ours, peer = side_by_side(
-            *([ORGAGENT, name, plans] for name in names), [sys.executable, "-c", ORGPARSE_LOAD, plans]
-        )
-        for name, timing in zip(names, ours, strict=True):
-            row(f"`{name}`, {count:,} headlines, {size:.2g} MB", timing, "orgparse's load", peer)
+    plans = write_plans(folder / "plans", 100_000, 200)
+    ready, audit, peer = side_by_side(
+        [ORGAGENT, "next", plans], [ORGAGENT, "audit", plans], [sys.executable, "-c", ORGPARSE_LOAD, plans], runs=5
+    )
+    row("`next`, 100,000 headlines", ready, "orgparse's load", peer)
+    agenda = once([EMACS, "-Q", "--batch", "-l", "org-agenda", "--eval", TODO_LIST.format(plans)])
+    row("the same", ready, "`org-todo-list`", agenda)
+    row("`audit`, 100,000 headlines", audit, "orgparse's load", peer)
+
+
+def small(folder: Path) -> None:
+    plans = write_plans(folder / "plans", 114)  # about 100 of the headlines are tasks
+    questions = ([ORGAGENT, name, plans] for name in QUESTIONS)
+    *ours, peer = side_by_side(*questions, [sys.executable, "-c", "import orgparse"], runs=21)
+    for name, timing in zip(QUESTIONS, ours, strict=True):
+        row(f"`{name}`, 100 tasks", timing, "`import orgparse`", peer)
 
 
 def milestone(folder: Path) -> None:
@@ -43,4 +54,4 @@ def milestone(folder: Path) -> None:
         row(f"save to summary, {count:,} headlines in {files} files", Timing(statistics.median(times)))
 
 
-BENCHMARKS = cold, milestone
+BENCHMARKS = cold, small, milestone

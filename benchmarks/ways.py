@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks.measure import ORGAGENT, daemon, once
+from benchmarks.measure import ORGAGENT, Timing, daemon, once
 from benchmarks.plans import write_plans
 from orgagent.daemon.client import connect
 from orgagent.errors import OrgagentError
@@ -42,11 +42,17 @@ def typical(work: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def by_shell(plans: Path) -> dict[str, float]:
-    def command(name: str) -> list[object]:
-        return [ORGAGENT, name, plans, *(f"--{key}={value}" for key, value in REQUESTS[name].items())]
+def by_shell(plans: Path) -> dict[str, Timing]:
+    def timing(name: str) -> Timing:
+        command = [ORGAGENT, name, plans, *(f"--{key}={value}" for key, value in REQUESTS[name].items())]
+        peaks: list[float] = []
+        return Timing(typical(lambda: peaks.append(once(command).megabytes)), peaks[0])
 
-    return {name: typical(lambda name=name: once(command(name))) for name in REQUESTS}
+    return {name: timing(name) for name in REQUESTS}
+
+
+def seconds(timings: dict[str, Timing]) -> dict[str, float]:
+    return {name: timing.seconds for name, timing in timings.items()}
 
 
 def by_epc(plans: Path) -> dict[str, float]:
@@ -77,21 +83,24 @@ async def by_mcp(plans: Path) -> dict[str, float]:
 
 
 def ways(folder: Path) -> None:
-    """Milliseconds at 100, 10,000 and 100,000 headlines."""
+    """Milliseconds at 100, 10,000 and 100,000 headlines; and, cold, the time and memory at the last over the second."""
+    cold: list[dict[str, Timing]] = []
     columns: dict[str, list[dict[str, float]]] = {"CLI, cold": [], "CLI, daemon running": [], "EPC": [], "MCP": []}
     for count, files in SIZES.items():
         plans = write_plans(folder / str(count), count, files)
         (plans / "probe.org").write_text(PROBE)
-        columns["CLI, cold"].append(by_shell(plans))
+        cold.append(by_shell(plans))
+        columns["CLI, cold"].append(seconds(cold[-1]))
         with daemon(plans):
             time.sleep(2 + count / 10_000)  # its first look at the horizons
-            columns["CLI, daemon running"].append(by_shell(plans))
+            columns["CLI, daemon running"].append(seconds(by_shell(plans)))
             columns["EPC"].append(by_epc(plans))
         columns["MCP"].append(asyncio.run(by_mcp(plans)))
-    print(f"| Command | {' | '.join(columns)} |")
+    print(f"| Command | {' | '.join(columns)} | Growth |")
     for name in REQUESTS:
         cells = (" / ".join(f"{1000 * t[name]:,.0f}" for t in sizes if name in t) for sizes in columns.values())
-        print(f"| `{name}` | {' | '.join(cells)} |")
+        growth = (f"{large / small:.1f}" for small, large in zip(cold[-2][name], cold[-1][name], strict=True))
+        print(f"| `{name}` | {' | '.join(cells)} | {', '.join(growth)} |")
 
 
 BENCHMARKS = (ways,)

@@ -15,6 +15,9 @@
 (defconst orgagent--review-buffer "*orgagent review*")
 (defconst orgagent--review-limit 50)
 
+(defvar orgagent--fresh nil
+  "The gist of a proposal that was just made, where point is to go.")
+
 (defvar orgagent--findings nil
   "The rows of what the last command found.")
 
@@ -85,7 +88,10 @@ If SHOW is non-nil, bring it up."
   (let* ((inhibit-read-only t)
          (proposals (plist-get review :proposals))
          (here (orgagent--proposal-at-point))
-         (later (and here (memq here (orgagent--proposals-in magit-root-section))))
+         (fresh (cl-find (cl-shiftf orgagent--fresh nil) proposals :key #'orgagent--gist :test #'equal))
+         (later (if fresh
+                    (list (plist-get fresh :id))
+                  (and here (memq here (orgagent--proposals-in magit-root-section)))))
          (line (line-number-at-pos)))
     (erase-buffer)
     (magit-insert-section (orgagent-root)
@@ -93,7 +99,8 @@ If SHOW is non-nil, bring it up."
                      (seq-group-by (lambda (p) (cons (plist-get p :plan) (plist-get p :file))) proposals))
         (magit-insert-section (orgagent-plan (cons plan file))
           (magit-insert-heading (propertize plan 'font-lock-face 'magit-section-heading) "  "
-            (propertize (file-name-nondirectory file) 'font-lock-face 'orgagent-place))
+            (propertize (car (remove plan (list (file-name-nondirectory file) "")))
+                        'font-lock-face 'orgagent-place))
           (mapc #'orgagent--insert-proposal group)
           (insert "\n")))
       (cond ((not proposals) (insert "Nothing to review.\n\n"))
@@ -109,6 +116,10 @@ If SHOW is non-nil, bring it up."
       (forward-line (if here 1 (1- line))))
     (dolist (window (get-buffer-window-list nil nil t))
       (set-window-point window (point)))))
+
+(defun orgagent--gist (proposal)
+  "Return what tells PROPOSAL from others, before it has a number."
+  (mapcar (apply-partially #'plist-get proposal) '(:file :line :action)))
 
 (defun orgagent--insert-proposal (proposal)
   "Insert a section for PROPOSAL."
@@ -217,7 +228,8 @@ If REQUEST has :apply, the changes are made at once."
      (let* ((changes (plist-get reply :value))
             (count (length (plist-get changes :proposals)))
             (applied (plist-get changes :applied)))
-       (setq orgagent--findings (plist-get reply :rows))
+       (setq orgagent--findings (plist-get reply :rows)
+             orgagent--fresh (orgagent--gist (car (plist-get changes :proposals))))
        (when (or orgagent--findings (and (> count 0) (not applied)))
          (orgagent--review nil t))
        (unless (orgagent--warn reply)

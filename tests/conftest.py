@@ -110,6 +110,12 @@ def real_model():
     return "--model", "openai/small", "--base-url", url
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "real_model" in item.fixturenames:
+            item.add_marker("real_model")
+
+
 def pytest_terminal_summary(terminalreporter):
     """Show the figures that tests have measured."""
     for report in terminalreporter.stats.get("passed", []):

@@ -115,3 +115,18 @@ def test_review_at_a_terminal(cli, write):
         assert process.wait(20) == 0
     assert [h["status"] for h in cli.json("tree", plan)["headlines"]] == ["cancelled", "cancelled", "open", "open"]
     assert [proposal["title"] for proposal in cli.json("review")["proposals"]] == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("* TODO Job\nDEADLINE: <2027-02-01> SCHEDULED: <2027-02-02>\n", "scheduled-late"),
+        ("* TODO Job\nDEADLINE: <2027-02-01> SCHEDULED: <2027-02-01>\n", None),
+        ("* DONE Job\nCLOCK: [2027-01-01 Fri 10:00]\n", "running-clock"),
+        ("* TODO Job\nCLOCK: [2027-01-01 Fri 10:00]\n", None),
+        ("#+TODO: TODO | DONE\n* NEXT Job\n* TODO Other\n", "unknown-keyword"),
+        ("#+TODO: TODO | DONE\n* NEXTCLOUD\n* TODO Other\n", None),
+    ],
+)
+def test_dates_clocks_and_keywords_that_do_not_fit(cli, write, text, rule):
+    assert [each["rule"] for each in cli.json("audit", write(text), *TODAY)["findings"]] == [rule] * bool(rule)

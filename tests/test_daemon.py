@@ -1,6 +1,7 @@
 """The real daemon on real files."""
 
 import os
+import re
 import signal
 import socket
 import time
@@ -23,7 +24,7 @@ def settle(daemon, write):
     marker = write(PLAN, f"marker-{count}.org")
     time.sleep(0.5)
     marker.write_text(DONE)
-    daemon.expect(f"{marker.name}:1: milestone")
+    wait_for(lambda: re.search(rf"{marker.name}:\d+: milestone", daemon.output))
 
 
 @pytest.mark.parametrize(
@@ -156,3 +157,11 @@ def test_a_model_that_is_down_leaves_the_rules(watch, write, home, server):
     plan.write_text(DONE)
     summarised(plan)
     daemon.expect("the reply is not JSON")
+
+
+def test_finishing_one_alternative_proposes_to_prune_the_others_and_nothing_else(cli, watch, write, home):
+    plan = write("* TODO Get there :oneof:\n** TODO Train\n** TODO Bus\n* CANCELLED Gone\n** TODO Left over\n")
+    daemon = watch(home)
+    replace(plan, "TODO Train", "DONE Train")
+    daemon.expect("1 to review")
+    assert [proposal["title"] for proposal in cli.json("review")["proposals"]] == ["Bus"]

@@ -84,3 +84,30 @@ def test_mode_and_symlink_survive(write, home):
     assert (home / "link.org").is_symlink() and real.read_text() == "* DONE a\n"
     assert real.stat().st_mode & 0o777 == 0o640
     assert [path.name for path in real.parent.iterdir()] == ["real.org"]
+
+
+def test_a_repeating_task_that_is_done_has_no_longer_failed(cli, write):
+    plan = write("* TODO Back up :failed:home:\nSCHEDULED: <2027-01-01 Fri +1d>\n")
+    cli("report", plan, "--task", "Back up", "--done", "--apply")
+    assert plan.read_text().startswith("* TODO Back up :home:\nSCHEDULED: <2027-01-02 Sat +1d>\n")
+
+
+def test_a_report_says_what_only_emacs_would_have_done(cli, write):
+    plan = write("* TODO Job\n:PROPERTIES:\n:TRIGGER: x\n:END:\nCLOCK: [2027-01-01 Fri 10:00]\n** TODO Part\n")
+    warnings = " ".join(cli.json("report", plan, "--task", "Job", "--done")["warnings"])
+    assert all(words in warnings for words in ("still waits", "clock", "TRIGGER"))
+    assert cli.json("report", plan, "--task", "Part", "--done")["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("nxt", "did you mean `next`?"),
+        ("why plan.org --task Pak-the-van", 'did you mean "Pack-the-van"?'),
+        ("reorganize plan.org --by stauts", "did you mean `status`?"),
+        ("review --accept 1,2", "repeat the flag"),
+    ],
+)
+def test_a_slip_gets_a_suggestion(cli, write, words, hint):
+    write("* TODO Pack-the-van\n* TODO Drive\n")
+    assert hint in cli(*words.split(), code=None).err

@@ -144,3 +144,9 @@ def test_the_daemon_moves_tasks_by_the_second_and_serves_metrics(cli, write, con
     assert metrics["orgagent_skill_runs_total", "audit"] == 1 and metrics["orgagent_reread_seconds_total",] > 0
     assert metrics["orgagent_proposals_total", "applied"] >= 1 and metrics["orgagent_model_calls_total",] == 0
     assert "1 later to now" in cli("status").out
+
+
+def test_clocked_time_is_no_longer_work_to_do(cli, write):
+    clock = "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 13:00] =>  3:00"
+    plan = write(f"* TODO Job\nDEADLINE: <2027-01-05>\n:PROPERTIES:\n:Effort: 4:00\n:END:\n{clock}\n")
+    assert cli.json("horizons", plan, "--today", "2027-01-04")["horizons"][0]["work_minutes"] == 60

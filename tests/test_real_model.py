@@ -1,9 +1,13 @@
-"""Every model skill against a real, very small model. It is often wrong, and must never do harm."""
+"""Every model skill against a real, very small model. It is often wrong, and must never do harm.
+
+Each skill runs once. With ORGAGENT_SOAK, they go on to fifty calls, which is enough to judge a share by.
+"""
 
 import shutil
 from collections import Counter
 
 from orgagent.agent.session import Session
+from tests.faults import SOAK
 from tests.support import EXAMPLE, ROOT, oracle
 
 RUNS = [
@@ -18,10 +22,12 @@ RUNS = [
     ("reorganize", "--task", "Public launch", "--instruction", "group by technical or social work"),
     ("run", "lessons"),
 ]
-LEAST_CALLS = 50
+LEAST_CALLS = 50 if SOAK else 1
+if not SOAK:
+    RUNS = list({command[0]: command for command in RUNS}.values())
 
 
-def test_fifty_real_calls_damage_nothing(cli, write, config, real_model, tmp_path, monkeypatch, record_property):
+def test_real_calls_damage_nothing(cli, write, config, real_model, tmp_path, monkeypatch, record_property):
     config(f'skills_folder = "{ROOT / "examples/skills"}"\nreply_tokens = 1200\nmodel_timeout = 600')
     tally, asking, written = Counter(), set(), []
     monkeypatch.setattr(Session, "count", lambda _, metric, label="", amount=1: tally.update({(metric, label): amount}))
@@ -49,7 +55,7 @@ def test_fifty_real_calls_damage_nothing(cli, write, config, real_model, tmp_pat
         "tally", {" ".join(key).strip(): n for key, n in tally.items() if key[0].startswith(("model", "by"))}
     )
     assert asking == {command[0] for command in RUNS}
-    assert tally["model_replies", "malformed"] <= 0.1 * tally["model_calls", ""]
+    assert tally["model_replies", "malformed"] <= (0.1 if SOAK else 0.5) * tally["model_calls", ""]
 
 
 def test_eval_scores_the_model_beside_the_rules(cli, config, real_model, record_property):

@@ -3,6 +3,7 @@
 import json
 import random
 from collections import Counter
+from datetime import timedelta
 
 import pytest
 
@@ -50,6 +51,11 @@ def test_what_is_fixed_stays(levelled):
     fixed = task("Meet", "6:00", scheduled=f"{MONDAY} 10:00") + task("Mine", "6:00", scheduled=workday(1), AGENT="off")
     found = levelled(plan() + task("Loose", "6:00", scheduled=MONDAY) + fixed)
     assert found == {"Loose": str(workday(2)), "Meet": f"{MONDAY}T10:00", "Mine": str(workday(1))}
+
+
+def test_what_was_put_on_a_day_off_stays_there(levelled):
+    saturday = workday(4) + timedelta(1)
+    assert levelled(plan() + task("Fair", "3:00", scheduled=saturday)) == {"Fair": str(saturday)}
 
 
 def test_the_preview_shows_the_effect_that_applying_has(cli, write):

@@ -22,16 +22,20 @@ def set_state(draft: Draft, task: Task, status: Status, reason: str) -> None:
         _repeat(draft, task, reason)
         return
     keyword, tag = spelling(task, status)
-    stale_tags = [own for own in task.tags if own.lower() in STATUS_TAGS and own != tag]
     node = draft.node(task)
-    entry = draft.edit(node, ["keyword", "CLOSED", *(f"tag {own}" for own in stale_tags)])
+    entry = draft.edit(node, ["keyword", "CLOSED"])
     entry.set_keyword(entry.keyword, keyword.name)
-    entry.set_tags([tag] if tag else [], stale_tags)
+    _set_status_tag(draft, task, tag)
     if node.parent:
         draft.recount(node.parent)
     logged_reason = keyword.name != task.keyword and _log_change(draft, task, entry, keyword, reason)
     if reason and not logged_reason:
         add_note(draft, entry, reason)
+
+
+def _set_status_tag(draft: Draft, task: Task, tag: str | None) -> None:
+    stale = [own for own in task.tags if own.lower() in STATUS_TAGS and own != tag]
+    draft.edit(draft.node(task), (f"tag {own}" for own in stale)).set_tags([tag] if tag else [], stale)
 
 
 def add_note(draft: Draft, entry: Entry, text: str) -> None:
@@ -44,6 +48,7 @@ def _repeat(draft: Draft, task: Task, reason: str) -> None:
         raise Refused(f'refused: "{task.name}" would be marked done by a model', "", task.file.path, task.line)
     node, stamp = draft.node(task), f"[{format_moment(draft.now)}]"
     entry = draft.edit(node, ["keyword", "CLOSED", "SCHEDULED", "property LAST_REPEAT"])
+    _set_status_tag(draft, task, None)
     keywords = task.file.settings.keywords
     sequence = keywords[task.keyword].sequence if task.keyword else 0
     first = next(word.name for word in keywords.values() if word.sequence == sequence)

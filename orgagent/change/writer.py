@@ -200,7 +200,7 @@ class Writer:
 
 def _check_saved(document: Document, contents: Contents, among: int) -> None:
     if contents.unsaved and among > 1:
-        raise Busy("a move between files waits until both are saved", "save it and try again", document.path)
+        raise Busy("a change to several files waits until each is saved", "save it and try again", document.path)
 
 
 def _carry_out(write: _Write) -> None:

@@ -16,6 +16,7 @@ from orgagent import __version__, commands
 from orgagent.cli import options, terminal
 from orgagent.cli.sessions import open_session
 from orgagent.errors import OrgagentError
+from orgagent.words import suggestion
 from orgagent.workspace import places
 from orgagent.workspace.config import Config, load_config
 
@@ -39,6 +40,11 @@ class _Commands(click.Group):
         as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
         parameters = [*options.parameters(command.request), as_json]
         return click.Command(name, params=parameters, callback=partial(_run, name), help=command.run.__doc__)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        if args[0] not in (names := self.list_commands(ctx)) and not ctx.resilient_parsing:
+            raise OrgagentError(f"there is no command named {args[0]!r}", suggestion(args[0], names, "see --help"))
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, shared in commands.SECTIONS.items():

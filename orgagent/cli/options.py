@@ -43,6 +43,8 @@ def build(request: type[Request], values: dict[str, Any]) -> Request:
         problem = (
             "it is no date" if "RFC3339" in problem else problem.replace(", got `str`", "").replace("`", "").lower()
         )
-        raise OrgagentError(
-            f"bad value {values.get(name)!r} for --{name.replace('_', '-')}: {problem}", "see --help"
-        ) from None
+        value = values.get(name)
+        shown, hint = (
+            (" ".join(value), "repeat the flag for each") if isinstance(value, tuple) else (value, "see --help")
+        )
+        raise OrgagentError(f"bad value {shown!r} for --{name.replace('_', '-')}: {problem}", hint) from None

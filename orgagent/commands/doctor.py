@@ -71,6 +71,8 @@ _Findings = Iterator[tuple[Literal["ok", "note", "problem"], str]]
 def _config(session: Session, _: ChoosingModel) -> _Findings:
     path, config = places.config_file(), load_config()
     yield "ok", str(path) if path.exists() else f"the defaults; settings go in {path}"
+    if places.emacs_settings_file().exists():
+        yield "ok", f"as the last Emacs had them, the keywords are {'; '.join(config.org_defaults.keywords)}"
     yield from (("problem", problem) for problem in catalogue(config).problems)
 
 

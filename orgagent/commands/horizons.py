@@ -71,7 +71,9 @@ def horizons(session: Session, request: HorizonsRequest) -> Horizons:
         members.sort(key=lambda task: (times.due(task) or NEVER, priority_rank(task)))
         own = [task for task in members if name in limits and not task.open_below and task.status != "someday"]
         durations = [duration(task, calendar.hours_per_day) for task in own]
-        work += sum(each.minutes for each in durations)
+        work += sum(
+            max(each.minutes - (task.clocked_minutes or 0), 0) for task, each in zip(own, durations, strict=True)
+        )
         capacity = round(calendar.work_minutes(now, limits[name])) if name in limits else None
         listed = members if request.all or wanted or session.for_program else members[:_SHOWN]
         if wanted in (None, name):

@@ -30,6 +30,7 @@ class Ready(Headline, gc=False):
             out.place(self.file, self.line),
             *self.parts,
             ("yellow", f"  needed by {self.due[:10]}" if sooner and self.due else ""),
+            ("green", f"  scheduled {self.scheduled[:10]}" if self.scheduled else ""),
             ("dim", f"  in {self.path[-1]}" if self.path else ""),
         )
 
@@ -62,7 +63,9 @@ class NextRequest(Selecting, frozen=True, kw_only=True):
     limit: Annotated[int, msgspec.Meta(ge=1), flag("How many to show; ten by default.", "N")] = 10
     all: Annotated[bool, flag("Show every task that can be started.")] = False
     horizon: Annotated[str | None, flag("Only tasks in this horizon, such as short.", "NAME")] = None
-    time: Annotated[str | None, flag("Only tasks that fit in this much time, such as 30m or 2h.", "TIME")] = None
+    time: Annotated[
+        str | None, flag("Only tasks that fit in this much time, such as 30m. A missing Effort is guessed.", "TIME")
+    ] = None
 
 
 def next_(session: Session, request: NextRequest) -> Next:

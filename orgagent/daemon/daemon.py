@@ -187,8 +187,11 @@ class Daemon:
         waiting, now = self.count_waiting(), datetime.now()
         self.broadcast("progress", {"text": None})
         for reaction in reactions:
-            own, plain = self._display(), Display(reaction.event.task.file.path.parent)
+            task = reaction.event.task
+            with suppress(OrgagentError):  # what was written above it has moved it
+                task = self.workspace.load(task.file.path).keyed(task.key) or task
+            own, plain = self._display(), Display(task.file.path.parent)
             for out in (own, plain):
-                reports.show_reaction(out, reaction, now, waiting)
+                reports.show_reaction(out, reaction, task, now, waiting)
             self._say(own.text)
             self.broadcast("report", {"headline": reports.headline(reaction), "text": plain.text, "rows": plain.rows})

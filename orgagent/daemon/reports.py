@@ -5,14 +5,15 @@ from datetime import datetime
 
 from orgagent.agent.reactions import Reaction
 from orgagent.commands.display import Display
+from orgagent.plan.task import Task
 from orgagent.words import counted, listed
 
 _MOST = 6
 _INDENT = " " * 6
 
 
-def show_reaction(out: Display, reaction: Reaction, now: datetime, waiting: int) -> None:
-    task = reaction.event.task
+def show_reaction(out: Display, reaction: Reaction, task: Task, now: datetime, waiting: int) -> None:
+    """`task` is that of the event, where it stands now."""
     out.line(f"{now:%H:%M} ", out.place(str(task.file.path), task.line), ("bold", reaction.cause.text))
     books = [proposal.reason for proposal in reaction.applied if proposal.safe]
     _rows(

@@ -11,6 +11,7 @@ from orgagent.plan.task import Task
 
 _FILE_AND_LINE = re.compile(r"(.+):(\d{1,9}):?")
 _SHOWN = 5
+_LIKENESS = 75  # per cent, for a title to be suggested
 
 
 def find_task(forest: Forest, ref: str, shared: bool = False) -> Task:
@@ -43,6 +44,12 @@ def find_task(forest: Forest, ref: str, shared: bool = False) -> Task:
         or [node for node in ending if ("/" + "/".join(node.path).casefold()).endswith("/" + wanted.lstrip("/"))]
         or [node for node in headlines if wanted and wanted in node.name.casefold()]
     )
+    if not found:
+        from rapidfuzz import fuzz, process
+
+        titles = [node.name.casefold() for node in headlines]
+        if near := process.extractOne(wanted, titles, scorer=fuzz.ratio, score_cutoff=_LIKENESS):
+            raise OrgagentError(f"no task matches {ref!r}", f'did you mean "{headlines[near[2]].name}"?')
     return _only(ref, found)
 
 

@@ -22,6 +22,7 @@ PRIVATE_TAGS = frozenset({"private", "crypt"})
 UNQUOTABLE_TAGS = PRIVATE_TAGS | {"noexport"}
 
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
+_CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
 _OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
 _STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked)):")
@@ -129,7 +130,7 @@ class Task(Headline):
 
     @property
     def clocked_minutes(self) -> int | None:
-        records = clocks(self.body)
+        records = clocks(self.body) if _CLOCK_LINE.search(self.outline.text, self.start, self.end) else ()
         return sum(max(record.minutes or 0, 0) for record in records) if records else None
 
     @property

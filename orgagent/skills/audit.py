@@ -60,7 +60,7 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
         yield from findings
         return
     findings += common_causes(context, [task for task in tasks if task not in doomed])
-    findings += checks.overdue(context, [task for task in tasks if task not in doomed])
+    findings += checks.dates(context, [task for task in tasks if task not in doomed])
     findings += [
         finding("dead-branch", top, dead[top].reason, evidence=dead[top].evidence)
         for top in tops

@@ -9,11 +9,12 @@ from orgagent.org.blocks import without_verbatim
 from orgagent.org.cookies import wrong_cookies
 from orgagent.org.notes import MARK, read_notes
 from orgagent.org.outline import property_line
+from orgagent.org.settings import CONVENTIONAL_KEYWORDS, read_keywords
 from orgagent.org.syntax import COOKIE, PLANNING_LINE, PROPERTY_DRAWER
 from orgagent.org.timestamps import STAMP, clocks, day_of, duration_minutes
 from orgagent.plan.durations import SIZES
 from orgagent.plan.forest import Forest
-from orgagent.plan.task import PlanFile
+from orgagent.plan.task import RUNNING_CLOCK, PlanFile
 from orgagent.skills.compress import finished_children, source_of
 
 _STRAY_DRAWER = re.compile(r"^[ \t]*:PROPERTIES:[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
@@ -65,7 +66,7 @@ def _written_ids(file: PlanFile) -> list[str]:
 def _suspects(file: PlanFile) -> set[Task]:
     """A few searches of the whole text leave the entries that are worth a closer look."""
     text, effort = file.text, property_line("EFFORT")
-    signs = [_NEGATIVE_CLOCK, MARK]
+    signs = [_NEGATIVE_CLOCK, MARK, RUNNING_CLOCK, *_lost_keywords(file)]
     found = {file.root, *(task for sign in signs for task in file.matching(sign))}
     if any(_is_bad_effort(value.strip()) for value in set(effort.findall(text))):
         found.update(file.matching(effort))
@@ -78,11 +79,22 @@ def _suspects(file: PlanFile) -> set[Task]:
     return found
 
 
+def _lost_keywords(file: PlanFile) -> list[re.Pattern[str]]:
+    """Where the file or Emacs has keywords of its own, a usual one may be missing among them."""
+    unknown = [name for name in read_keywords((CONVENTIONAL_KEYWORDS,)) if name not in file.settings.keywords]
+    return [re.compile(rf"\* (?:{'|'.join(unknown)}) ")] if unknown else []
+
+
 def _is_bad_effort(effort: str) -> bool:
     return bool(effort) and duration_minutes(effort) is None and effort.upper() not in SIZES
 
 
 def _ignored(task: Task) -> Iterator[Finding]:
+    word = task.heading.partition(" ")[0]
+    if not task.status and word in read_keywords((CONVENTIONAL_KEYWORDS,)):
+        yield finding("unknown-keyword", task, f"{word} is no keyword here, so this is no task; add it to #+TODO")
+    if task.is_closed and task.is_clocked_in:
+        yield finding("running-clock", task, "it is closed, but a clock in it has no end")
     body = task.body
     if _STRAY_DRAWER.search(body) and _STRAY_DRAWER.search(without_verbatim(body)):
         yield finding(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from orgagent.api import Context, Finding, Task, evidence, finding
+from orgagent.org.timestamps import day_of
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.forest import Forest
 
@@ -75,8 +76,13 @@ def _cycles(forest: Forest) -> dict[Task, list[Task]]:
     return {cycle[0]: cycle for cycle in graph.network.cycles} if graph.stated else {}
 
 
-def overdue(context: Context, tasks: Sequence[Task]) -> list[Finding]:
-    due = context.timeline.due  # never later than the task's own deadline, and known already
-    pressed = (task for task in tasks if task.is_open and (due(task) or context.now) < context.now)
-    late = [(day, task) for task in pressed if (day := task.day("DEADLINE")) and day < context.today]
-    return [finding("overdue", task, f"was due on {day}") for day, task in sorted(late, key=lambda pair: pair[0])]
+def dates(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
+    due, today = context.timeline.due, context.today
+    late = []
+    for task in tasks:
+        if task.is_open and (needed := due(task)) and (planning := task.planning):
+            if (day := day_of(planning.get("DEADLINE"))) and day < today:
+                late.append((day, task))
+            elif (start := day_of(planning.get("SCHEDULED"))) and start > needed.date() >= today:
+                yield finding("scheduled-late", task, f"is scheduled for {start}, but needed by {needed.date()}")
+    yield from (finding("overdue", task, f"was due on {day}") for day, task in sorted(late, key=lambda pair: pair[0]))

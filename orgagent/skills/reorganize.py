@@ -14,6 +14,7 @@ from orgagent.plan.outcomes import opening
 from orgagent.skills.asking import ITEMS_IN_A_PART, in_parts
 from orgagent.skills.steps import text_field
 from orgagent.tokens import clip
+from orgagent.words import suggestion
 
 _GROUPS_TOKENS = 300
 
@@ -21,6 +22,10 @@ _GROUPS_TOKENS = 300
 def run(context: Context) -> Output:
     by, instruction = context.options.get("by"), context.options.get("instruction")
     mark = inert(by or instruction or "")
+    if by and not any(map(_key(context, by), context.tasks())):
+        context.warnings.append(
+            f"no task has a {by}; {suggestion(by, ('tag', 'status', 'horizon'), 'name a property')}"
+        )
     for host in _hosts(context):
         items = _items(context, host)
         if host.level and host.flag("ORDERED"):

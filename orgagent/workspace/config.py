@@ -4,7 +4,7 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
@@ -19,6 +19,7 @@ from orgagent.workspace import places
 from orgagent.workspace.bindings import WorkSettings
 
 Autonomy = Literal["propose", "safe", "full"]
+_CHOICES = {"autonomy": Autonomy, "log_done": Logging, "log_repeat": Logging, "statuses[...]": Status}
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
@@ -142,5 +143,9 @@ def _read(path: Path) -> Config:
 
 
 def _suggestion(error: str) -> str:
+    if choices := next((kind for key, kind in _CHOICES.items() if f"$.{key}`" in error), None):
+        return f"choose among {', '.join(map(repr, get_args(choices)))}"
+    if "Expected `array`, got `str`" in error:
+        return 'put it in brackets, as ["this"]'
     unknown = re.search("unknown field `(.*?)`", error)
     return suggestion(unknown[1].lower() if unknown else "", Config.__struct_fields__, "see docs/config.md")

@@ -67,3 +67,12 @@
     (test-shown "*orgagent tree*" "plan.org:3:")
     (test-press "n n RET")
     (should (with-current-buffer plan (looking-at "\\*\\* TODO Drive")))))
+
+(test-in-emacs the-review-opens-on-what-was-just-proposed
+  (test-open test-dead "old.org")
+  (test-ask "prune" (list :paths (vector buffer-file-name) :queue t))
+  (test-open test-finished)
+  (orgagent-propose "compress" (list :paths (vector buffer-file-name)))
+  (test-shown "*orgagent review*" "summarise")
+  (should (looking-at-p "summarise"))
+  (should-not (test-has "old.org  old.org")))

@@ -27,9 +27,10 @@ def basis_of(outlook: Outlook) -> list[str]:
     if not outlook.work:
         return ["No work is left."]
     if forecaster.method == "none":
-        closed = sum(bool(record.closed and record.counts) for record in outlook.history.everything)
+        closed = [record.closed for record in outlook.history.everything if record.closed and record.counts]
+        dated = f"{counted(len(closed), 'closed task')} with a date" + (f", the last {max(closed)}" if closed else "")
         return [
-            f"Too little history for a date: {_estimated(outlook)}, and {counted(closed, 'closed task')} with a date.",
+            f"Too little history for a date: {_estimated(outlook)}, and {dated}.",
             f"Give half of the open tasks an Effort, or close {pace.FEWEST_CLOSINGS} tasks over "
             f"{pace.FEWEST_CLOSING_DAYS} days with `#+STARTUP: logdone` in the file.",
         ]

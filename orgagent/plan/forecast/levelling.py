@@ -51,11 +51,11 @@ class Leveller:
         self._minutes = {index: minutes_left(self.tasks[index], hours) for index in self.movable}
 
     def _is_loose(self, index: int) -> bool:
-        """A task keeps its date if it is under way, waiting, or an appointment with a time of day."""
+        """A task keeps its date if it is under way, waiting, or put on a day off or at a time of day."""
         step, task = self.steps[index], self.tasks[index]
         stamp = task.planning.get("SCHEDULED", "")
         if step.not_before and step.not_before >= self.outlook.today:
-            held = ":" in stamp or "--" in stamp
+            held = ":" in stamp or "--" in stamp or not self.outlook.team.calendar.is_working_day(step.not_before)
         else:
             held = step.started and bool(step.not_before)
         return not (held or task.is_protected or task.repeats or task.status in ("waiting", "failed"))

@@ -19,6 +19,7 @@ _LONGEST_IDLE = 10  # working days without a record that count against the capac
 _WEEK = 5
 _SHARE_WEIGHT = 300  # the assumption of equal shares counts as so many minutes
 _CLOSING_DAYS = 40
+_LONGEST_PAUSE = 260  # working days; after a year with no closing, the old rate says nothing
 _BLOCK = 4  # days with closings; the rates of successive blocks show how much the rate wanders
 _WANDER = 0.6  # of the log rate, before there are blocks to compare
 _HALF_LIFE = 20  # days with closings
@@ -105,7 +106,7 @@ class Throughput(NamedTuple):
 def throughput(records: Sequence[Record], days: Workdays) -> Throughput | None:
     closed = sorted(record.closed for record in records if record.counts and record.closed)
     times, counts = (part[-_CLOSING_DAYS:] for part in np.unique(days.starts_of(closed), return_counts=True))
-    if counts.sum() < FEWEST_CLOSINGS or len(times) < FEWEST_CLOSING_DAYS:
+    if counts.sum() < FEWEST_CLOSINGS or len(times) < FEWEST_CLOSING_DAYS or -times[-1] > _LONGEST_PAUSE:
         return None
     pauses, batches = np.diff(times).astype(float), counts[1:]
     since, total = closed[-int(counts.sum())], int(batches.sum())

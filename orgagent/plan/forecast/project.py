@@ -161,7 +161,7 @@ class _Builder:
             return
         step.people = self._file(task).assignments.get(task, UNASSIGNED).people
         step.minutes = minutes or self._share_below(task.parent)
-        step.clocked = (task.clocked_minutes or 0) if "CLOCK:" in task.text else 0
+        step.clocked = task.clocked_minutes or 0
         step.started = task.status == "active" or step.clocked > 0
 
     def _share_below(self, group: Task | None) -> float | None:
