@@ -5,7 +5,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,14 @@ loaded = []
 for path in pathlib.Path(sys.argv[1]).glob("*.org"):
     with contextlib.suppress(ValueError):  # it raises on a few real files
         loaded.append(orgparse.load(path))
+"""
+# A child's peak memory starts at its parent's size, so the parent is a process that holds next to nothing.
+_STOPWATCH = """import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(bool(status))
 """
 
 
@@ -37,13 +44,7 @@ def isolate(folder: Path) -> None:
 
 
 def once(command: Sequence[object]) -> Timing:
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{command} exited with {process.returncode}")
-    return Timing(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    return Timing(*map(float, output([sys.executable, "-S", "-c", _STOPWATCH, *command]).split()))
 
 
 def output(command: Sequence[object]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks.measure import ORGAGENT, Timing, daemon, once
+from benchmarks.measure import ORGAGENT, Timing, daemon, once, side_by_side
 from benchmarks.plans import write_plans
 from orgagent.daemon.client import connect
 from orgagent.errors import OrgagentError
@@ -45,8 +45,8 @@ def typical(work: Callable[[], object]) -> float:
 def by_shell(plans: Path) -> dict[str, Timing]:
     def timing(name: str) -> Timing:
         command = [ORGAGENT, name, plans, *(f"--{key}={value}" for key, value in REQUESTS[name].items())]
-        peaks: list[float] = []
-        return Timing(typical(lambda: peaks.append(once(command).megabytes)), peaks[0])
+        first = once(command)
+        return first if first.seconds > 1 else side_by_side(command)[0]
 
     return {name: timing(name) for name in REQUESTS}
 

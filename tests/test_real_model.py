@@ -22,6 +22,7 @@ RUNS = [
     ("reorganize", "--task", "Public launch", "--instruction", "group by technical or social work"),
     ("run", "lessons"),
 ]
+WAITING = b"* WAITING Hang the sign\nThe printer closed down last week.\n"  # only a model reads such a note
 LEAST_CALLS = 50 if SOAK else 1
 if not SOAK:
     RUNS = list({command[0]: command for command in RUNS}.values())
@@ -31,7 +32,7 @@ def test_real_calls_damage_nothing(cli, write, config, real_model, tmp_path, mon
     config(f'skills_folder = "{ROOT / "examples/skills"}"\nreply_tokens = 1200\nmodel_timeout = 600')
     tally, asking, written = Counter(), set(), []
     monkeypatch.setattr(Session, "count", lambda _, metric, label="", amount=1: tally.update({(metric, label): amount}))
-    original = EXAMPLE.read_bytes().replace(b":plan:", b":plan:project:")
+    original = EXAMPLE.read_bytes().replace(b":plan:", b":plan:project:") + WAITING
     while tally["model_calls", ""] < LEAST_CALLS:
         shutil.rmtree(tmp_path / "cache", ignore_errors=True)
         for command in RUNS:

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from benchmarks.plans import headlines
 from tests.forecasting import MONDAY, history, plan, task, tasks, workday
 
 TODAY = ("--today", MONDAY)
@@ -170,3 +171,10 @@ def test_the_gate_holds_costs_within_a_budget(cli, write, edit):
     edit(path, "Plan", 0, op="set-property", key="BUDGET", value="500")
     assert "over-budget" in [each["rule"] for each in cli.json("audit", path)["findings"]]
     edit(path, "Paint", 0, op="set-property", key="COST", value="300")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_full_diary_settles_in_one_run(cli, write, seed):
+    path = write("".join(headlines(500, seed)))
+    assert cli.json("replan", path, *TODAY, "--apply")["applied"]
+    assert cli.json("replan", path, *TODAY)["proposals"] == []

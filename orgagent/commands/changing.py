@@ -176,8 +176,11 @@ def carry_out(
         model_calls=session.tally["model_calls", ""],
         model_tokens=sum(session.counts("model_tokens").values()),
     )
+    # To try a rule's note, the gate must read its whole file again. That can wait until more than its words is wanted.
+    wanted = request.apply or request.diff or request.check or request.queue
+    tried = [each for each in outcome.proposals if wanted or not (each.safe and each.actor == "rule")]
     if request.diff or not request.apply:
-        screened = screen(selection.forest, outcome.proposals, session.now(), reviewed=True, team=session.config.team)
+        screened = screen(selection.forest, tried, session.now(), reviewed=True, team=session.config.team)
     if request.diff:
         bases = Writer(session.workspace, session.journal).bases(screened.revisions) if screened.revisions else []
         result.diff = patch_of(screened.revisions, bases)
@@ -186,7 +189,8 @@ def carry_out(
         result.applied, result.change = bool(entry), entry.change if entry else None
     elif request.queue:
         session.journal.queue(screened.passed, cause, selection.roots)
-    result.proposals = [offer(proposal) for proposal in screened.passed] if screened.revisions else []
+    dropped = set(map(id, tried)) - set(map(id, screened.passed if screened.revisions else ()))
+    result.proposals = [offer(proposal) for proposal in outcome.proposals if id(proposal) not in dropped]
     result.refused = [str(error) for _, error in screened.refused]
     result.warnings = selection.warnings + outcome.warnings + result.refused
     return result

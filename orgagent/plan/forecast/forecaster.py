@@ -90,6 +90,7 @@ class Forecaster:
             self._draw_capacity(self._draw_effort(titles), share)
             self._draw_pauses()
         self._waits = {index: self._wait(step.waiting_since) for index, step in enumerate(steps) if step.waiting_since}
+        self._usual_waits = {index: float(np.median(wait)) for index, wait in self._waits.items()}
 
     def _choose(self) -> Method:
         asked = [index for index in self.work if index in self.focus] or self.work
@@ -184,7 +185,7 @@ class Forecaster:
                 jobs.append(Job(step.after, (), (), 0, 0, (), ()))
                 continue
             people = self.people(index, scenario)
-            release = max(releases[index], float(np.median(self._waits[index])) if index in self._waits else 0)
+            release = max(releases[index], self._usual_waits.get(index, 0))
             due, dated = (day.toordinal() if day else _LAST_DAY for day in (step.due, dates[index]))
             lengths = [self.typical[index] / len(people) / rates[person] for person in people]
             # A date that is still to come is when the user means to do it, whatever its deadline.

@@ -132,19 +132,27 @@ class Leveller:
             diary.book(*booking[1:])
         starts = [end - activity.length for end, activity in zip(ends, scheduler.activities, strict=True)]
         earliest = [self.outlook.today] * len(self.steps)
+        longest: dict[tuple[tuple[str, ...], date | None], int] = defaultdict(int)  # by people and day
         for index in sorted(order, key=starts.__getitem__):
             step = self.steps[index]
             stated = dates.get(index, step.not_before)
             day = earliest[index] = max(
                 [stated or date.min, self.outlook.today, *(earliest[other] for other in step.after)]
             )
+            people, length = scenario.people.get(index, step.people), scheduler.activities[index].length
             first = self.days.day_starting(starts[index] / _TICKS) if index in self.movable else None
+            # It keeps its day if there would be room before that day's longest task, or it would be put off for ever.
+            swapped = max(ends[index] - longest[people, stated], 0)
+            if first and longest[people, stated] and self.days.day_starting(swapped / _TICKS) == stated:
+                first = stated
             if first and (stated or self._wants_a_date(index, max(day, first))):
-                people, minutes = scenario.people.get(index, step.people), self._minutes[index]
+                minutes = self._minutes[index]
                 day = earliest[index] = diary.first_free(people, max(day, first), minutes)
                 diary.book(people, day, minutes)
                 if day != stated:
                     dates[index] = day
+            if day == stated:
+                longest[people, day] = max(longest[people, day], length)
         return scenario._replace(dates=dates)
 
     def _wants_a_date(self, index: int, day: date) -> bool:

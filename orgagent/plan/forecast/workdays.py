@@ -26,6 +26,7 @@ class Workdays:
         ]
         week = [day in calendar.working_days for day in range(7)]
         self._calendar = np.busdaycalendar(week, _stamps(np.concatenate([np.empty(0, int), *off])))
+        self._days: dict[int, date] = {}
         self._sight = self.start_of(latest)
 
     def start_of(self, day: date) -> int:
@@ -46,8 +47,10 @@ class Workdays:
         """The day of work that begins at this time; None if that is out of sight."""
         if not time < self._sight:
             return None
-        day = np.busday_offset(self.today, math.floor(time + _ROUNDING), "forward", busdaycal=self._calendar)
-        return cast(date, day.item())
+        if (number := math.floor(time + _ROUNDING)) not in self._days:
+            day = np.busday_offset(self.today, number, "forward", busdaycal=self._calendar)
+            self._days[number] = cast(date, day.item())
+        return self._days[number]
 
     def day_ending(self, time: float) -> date | None:
         """The day of work that ends at this time."""
