@@ -126,7 +126,12 @@ def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: int) -> _Measur
     if not ahead and elapsed < actual:  # on time: shown as the days that have passed
         following, actual = following * (elapsed / actual), elapsed
     return _Measure(
-        "schedule", "working days", last if ahead else following, actual, 1, math.hypot(_NOISE, 0.5 / (1 + elapsed))
+        "schedule",
+        "working days for this much progress",
+        last if ahead else following,
+        actual,
+        1,
+        math.hypot(_NOISE, 0.5 / (1 + elapsed)),
     )
 
 
