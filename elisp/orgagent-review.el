@@ -15,9 +15,6 @@
 (defconst orgagent--review-buffer "*orgagent review*")
 (defconst orgagent--review-limit 50)
 
-(defvar orgagent--fresh nil
-  "The gist of a proposal that was just made, where point is to go.")
-
 (defvar orgagent--findings nil
   "The rows of what the last command found.")
 
@@ -57,9 +54,9 @@
   (setq orgagent--findings nil)
   (orgagent--review nil t))
 
-(defun orgagent--review (request &optional show)
+(defun orgagent--review (request &optional show fresh)
   "Send the review REQUEST, and redraw the buffer.
-If SHOW is non-nil, bring it up."
+If SHOW is non-nil, bring it up, with point on the proposal FRESH if any."
   (orgagent-call
    "review" (append request (list :diff t :limit orgagent--review-limit))
    (lambda (reply)
@@ -69,12 +66,19 @@ If SHOW is non-nil, bring it up."
            (orgagent--draw-review review)
            (when show
              (goto-char (point-min))
-             (when (plist-get review :proposals) (forward-line))
+             (when-let* ((proposals (plist-get review :proposals))
+                         (wanted (or (cl-find (orgagent--gist fresh) proposals :key #'orgagent--gist :test #'equal)
+                                     (car proposals))))
+               (goto-char (text-property-any (point) (point-max) 'orgagent-proposal (plist-get wanted :id))))
              (orgagent--present (current-buffer)))))
        (when (and request (not (orgagent--warn review)) (not (plist-get request :revise)))
          (message (if (plist-get review :accepted) "Accepted %d; u takes it back" "Rejected %d")
                   (length (or (plist-get review :accepted) (plist-get review :rejected)))))))
    :changes (and request t)))
+
+(defun orgagent--gist (proposal)
+  "Return a key for PROPOSAL, which may have no number yet."
+  (mapcar (apply-partially #'plist-get proposal) '(:file :line :action)))
 
 (defun orgagent--refresh-review ()
   "Redraw the review buffer, if there is one."
@@ -88,10 +92,7 @@ If SHOW is non-nil, bring it up."
   (let* ((inhibit-read-only t)
          (proposals (plist-get review :proposals))
          (here (orgagent--proposal-at-point))
-         (fresh (cl-find (cl-shiftf orgagent--fresh nil) proposals :key #'orgagent--gist :test #'equal))
-         (later (if fresh
-                    (list (plist-get fresh :id))
-                  (and here (memq here (orgagent--proposals-in magit-root-section)))))
+         (later (and here (memq here (orgagent--proposals-in magit-root-section))))
          (line (line-number-at-pos)))
     (erase-buffer)
     (magit-insert-section (orgagent-root)
@@ -99,8 +100,9 @@ If SHOW is non-nil, bring it up."
                      (seq-group-by (lambda (p) (cons (plist-get p :plan) (plist-get p :file))) proposals))
         (magit-insert-section (orgagent-plan (cons plan file))
           (magit-insert-heading (propertize plan 'font-lock-face 'magit-section-heading) "  "
-            (propertize (car (remove plan (list (file-name-nondirectory file) "")))
-                        'font-lock-face 'orgagent-place))
+            (if (equal plan (file-name-nondirectory file))
+                ""
+              (propertize (file-name-nondirectory file) 'font-lock-face 'orgagent-place)))
           (mapc #'orgagent--insert-proposal group)
           (insert "\n")))
       (cond ((not proposals) (insert "Nothing to review.\n\n"))
@@ -116,10 +118,6 @@ If SHOW is non-nil, bring it up."
       (forward-line (if here 1 (1- line))))
     (dolist (window (get-buffer-window-list nil nil t))
       (set-window-point window (point)))))
-
-(defun orgagent--gist (proposal)
-  "Return what tells PROPOSAL from others, before it has a number."
-  (mapcar (apply-partially #'plist-get proposal) '(:file :line :action)))
 
 (defun orgagent--insert-proposal (proposal)
   "Insert a section for PROPOSAL."
@@ -228,10 +226,9 @@ If REQUEST has :apply, the changes are made at once."
      (let* ((changes (plist-get reply :value))
             (count (length (plist-get changes :proposals)))
             (applied (plist-get changes :applied)))
-       (setq orgagent--findings (plist-get reply :rows)
-             orgagent--fresh (orgagent--gist (car (plist-get changes :proposals))))
+       (setq orgagent--findings (plist-get reply :rows))
        (when (or orgagent--findings (and (> count 0) (not applied)))
-         (orgagent--review nil t))
+         (orgagent--review nil t (car (plist-get changes :proposals))))
        (unless (orgagent--warn reply)
          (message "orgagent: %s" (cond (applied (format "applied %d; orgagent-undo takes it back" count))
                                        ((> count 0) (format "%d to review" count))

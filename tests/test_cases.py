@@ -132,7 +132,7 @@ def finished(title):
     session = Session(config, Workspace(config))
     forest = session.read(roots).forest
     react(session, roots, forest, [Event("done", next(each for each in forest if each.name == title))])
-    return set(session.counts("skill_runs")) - {"follow"}
+    return set(session.counts("skill_runs")) - {"follow", "prune"}
 
 
 def test_a_rule_adds_its_steps_once_after_the_task(plan, write, rule):

@@ -35,6 +35,10 @@ def test_memory_threads_and_descriptors_stay_flat(cli, watch, write, home, recor
     rounds, bulk = 200 if SOAK else 20, "".join(f"* TODO Task {number}\nwith some notes\n" for number in range(100))
     plans, milestone = [write(bulk, f"{number}.org") for number in range(50)], write(PLAN)
     daemon = watch(home)
+    # The first check for drift loads NumPy, which brings a thread and some megabytes, once.
+    peer = connect(places.daemon_address())
+    peer.ask("command", {"name": "drift"}, 60)
+    peer.close()
 
     def rereads():
         return cli.json("status", milestone)["daemon"]["counts"]["rereads"][""]

@@ -74,5 +74,5 @@
   (test-open test-finished)
   (orgagent-propose "compress" (list :paths (vector buffer-file-name)))
   (test-shown "*orgagent review*" "summarise")
-  (should (looking-at-p "summarise"))
+  (test-wait (looking-at-p "summarise"))
   (should-not (test-has "old.org  old.org")))
