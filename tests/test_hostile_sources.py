@@ -101,7 +101,7 @@ def test_the_names_in_an_import(cli, write, example):
     for number, text in enumerate(TEXTS):
         quoted = escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text), {'"': "&quot;", "\n": "&#10;"})
         named = re.sub(r'(?<= name=")|(?<=<documentation>)', lambda _: quoted, source)  # noqa: B023
-        assert named != source
+        assert named != source or not quoted
         plans.append(write(cli("import", write(named.encode(), example)).out.encode(), f"{number}.org"))
     assert_inert(cli, plans)
 

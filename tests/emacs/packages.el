@@ -1,6 +1,6 @@
 ;;; packages.el --- Find the packages that orgagent and its tests need  -*- lexical-binding: t -*-
 
-;; They come from Debian's sources, which any Emacs can load, or else from package.el in .tools.
+;; They come from Debian's sources, which any Emacs can load, or else from the user's own package.el.
 
 (setq native-comp-jit-compilation nil)
 
@@ -9,14 +9,9 @@
 (let ((root (expand-file-name "../.." (file-name-directory load-file-name)))
       (debian "/usr/share/emacs/site-lisp/elpa-src")
       (wanted '(epc magit-section package-lint)))
-  (setq package-user-dir (expand-file-name ".tools/elpa" root)
-        package-directory-list (list debian)
+  (setq package-directory-list (list debian)
         load-prefer-newer t)
   (package-initialize)
-  (when (bound-and-true-p packages-install)
-    (add-to-list 'package-archives '("melpa" . "https://melpa.org/packages/"))
-    (package-refresh-contents)
-    (mapc #'package-install wanted))
   (when (file-directory-p debian)
     (setq load-path (append load-path (directory-files debian t "\\`[a-z]"))))
   (dolist (name wanted)

@@ -1,5 +1,6 @@
 """The journal's tables, and the connection to them."""
 
+import os
 import sqlite3
 import threading
 import zlib
@@ -91,7 +92,8 @@ class Database:
             code = getattr(error, "sqlite_errorname", "")
             if code.startswith("SQLITE_BUSY"):
                 raise OrgagentError("another program has locked the journal", "close it", self.path) from None
-            if not (isinstance(error, OSError) or code.startswith(_NO_ROOM)):
+            bad_header = code == "SQLITE_READONLY" and os.access(self.path, os.W_OK)
+            if bad_header or not (isinstance(error, OSError) or code.startswith(_NO_ROOM)):
                 raise self.damaged(str(error)) from None
             cause = f"cannot write the journal: {getattr(error, 'strerror', error)}"
             raise OrgagentError(cause, "free some space there, or make it writable", self.path.parent) from None

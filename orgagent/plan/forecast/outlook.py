@@ -124,7 +124,7 @@ class Outlook:
         """The steps that decide the finish, with how often. Among equals, the least certain comes first."""
         shares = futures.criticality(self.targets)
         often = [index for index in self.project.work if shares[index]]
-        spreads = self.forecaster.sizes.std(axis=1) if self.forecaster.method == "effort" else shares * 0
+        spreads = self.forecaster.sizes.std(axis=1, dtype=float) if self.forecaster.method == "effort" else shares * 0
         often.sort(key=lambda index: (-round(float(shares[index]), 1), -spreads[index]))
         return [(index, float(shares[index])) for index in often]
 
