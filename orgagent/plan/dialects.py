@@ -123,7 +123,7 @@ class Reader:
         found = self._named(name) or self._named(name.removeprefix("id:"))
         if not found:
             return Dependency(name, None, "unknown", f"no task has the ID {name} in the files that were read")
-        if len(set(map(delivered, found))) > 1:
+        if len(found) > 1 and len(set(map(delivered, found))) > 1:
             places = " and ".join(f"{task.file.path.name}:{task.line}" for task in found[:3])
             return Dependency(name, found[0], "conflicted", f"{places} share the ID {name}, and are not alike done")
         return Dependency(name, found[0], "unknown")

@@ -81,7 +81,7 @@ class Precedents:
         self.usual = median(took.values()) if took else otherwise
 
     def guess(self, title: str) -> float:
-        like = [self._took[other] for _, other in self._similar.nearest(title, _NEIGHBOURS)]
+        like = [self._took[other] for _, other in self._similar.nearest(title, _NEIGHBOURS)] if self._took else []
         return median(like) if like else self.usual
 
 

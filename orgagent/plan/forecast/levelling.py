@@ -18,9 +18,9 @@ from orgagent.plan.limits import Diary, bookings, minutes_left
 from orgagent.plan.task import Task
 
 _TICKS = 480  # in a working day
-_MOST_SCHEDULES, _MOST_PLACINGS = 1000, 100_000  # a large plan gets fewer schedules
+_MOST_SCHEDULES, _MOST_PLACINGS = 1000, 100_000  # a large plan gets fewer schedules and rounds
 _UPHEAVAL = 0.05  # for each day that the mean task lies from its place by deadline: a small gain is not worth that
-_ROUNDS = 20
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 20
 _MOST_HANDOVERS = 50
 # A candidate must beat a plainer one by this share and by this much, or each run would shuffle the dates again.
 _MARGIN, _LEAST_GAIN = 0.05, 0.05
@@ -119,7 +119,7 @@ class Leveller:
 
     def _settled(self, scenario: Scenario) -> Scenario:
         """Dates change the order in which work is taken up, so go on until they bear themselves out."""
-        for _ in range(_ROUNDS):
+        for _ in range(min(_MOST_ROUNDS, max(_MOST_PLACINGS // len(self.steps), _FEWEST_ROUNDS))):
             scheduler, _, order = self._scheduler(scenario)
             if (following := self._dated(scenario, scheduler, order, scheduler.ends(order))) == scenario:
                 break
