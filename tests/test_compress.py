@@ -1,5 +1,7 @@
 """Summaries, archiving and restoring."""
 
+import pytest
+
 from tests.support import oracle, replace
 
 GROUP = "* DONE Move house\n** DONE Pack\n** DONE Drive\n"
@@ -116,3 +118,9 @@ def test_repeating_tasks_stay_and_links_follow(cli, write):
     assert "See [[file:plan.org_archive::*Pack]]." in plan.read_text()
     cli("restore", plan, "--apply")
     assert "See [[*Pack]]." in plan.read_text()
+
+
+@pytest.mark.parametrize("note", ["Done: [2026-08-21 Fri]", "Result: the parts are:\n- a\n- b"])
+def test_a_bare_date_or_a_lead_in_is_no_outcome(cli, write, note):
+    plan = write(f"* DONE Trip\n** DONE Pack\n{note}\n** DONE Drive\n")
+    assert "- Done: Pack; Drive." in cli("compress", plan).out

@@ -1,12 +1,13 @@
 """The text of a summary, made by rule."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from orgagent.api import Context, Task
 from orgagent.org.notes import read_notes
-from orgagent.org.timestamps import format_minutes
+from orgagent.org.timestamps import STAMP, format_minutes
 from orgagent.plan.failures import failures
 from orgagent.plan.outcomes import brief, decisions, latest_note, note_text, opening, outcome, web_links, worked_on
 from orgagent.words import listed, times
@@ -17,6 +18,7 @@ _DESCRIBED_UP_TO = 12  # in a longer list, only a stated outcome earns a line of
 _NAMED_IN_A_GROUP = 8
 _DECISIONS = 10
 _LINKS = 6
+_BARE_DATE = re.compile(rf"^{STAMP} *")
 _SETBACK = ("- Cancelled", "- Failed", "- Set aside", "- Closed as")
 
 
@@ -98,7 +100,8 @@ def _work(context: Context, host: Task, children: Sequence[Task], decided: dict[
     for child in children:
         if child.status not in ("done", None):
             continue
-        said = brief(outcome(child) or latest_note(child), _QUOTE)
+        said = brief(_BARE_DATE.sub("", outcome(child) or latest_note(child)), _QUOTE)
+        said = "" if said.endswith(":") else said  # it only leads into a list
         if not said and len(children) <= _DESCRIBED_UP_TO and not _is_group(child):
             own = [text for text, node in decided.items() if node is child]
             said = (
