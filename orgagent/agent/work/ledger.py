@@ -134,7 +134,9 @@ class Ledger:
     def runs(self, wanted: Callable[[str], bool]) -> list[str]:
         """Latest first. Runs on one plan share a name, so one that was resumed reads as one."""
         rows = self._query("SELECT run, file FROM run_events GROUP BY run, file ORDER BY max(id) DESC")
-        return list(dict.fromkeys(run for run, file in rows if wanted(file)))
+        return list(
+            dict.fromkeys(run for run, file in self._journal.typed(rows, list[tuple[str, str]]) if wanted(file))
+        )
 
     def events(self, run: str) -> list[Event]:
         return self._events("run = ?", run)
@@ -145,7 +147,7 @@ class Ledger:
 
     def forget(self, before: datetime | None, wanted: Callable[[str], bool]) -> None:
         with self._transaction() as db:
-            files = [file for (file,) in db.execute("SELECT DISTINCT file FROM run_events") if wanted(file)]
+            files = filter(wanted, self._journal.texts("SELECT DISTINCT file FROM run_events"))
             moment = (before or datetime.max).isoformat()
             db.executemany("DELETE FROM run_events WHERE file = ? AND time < ?", [(file, moment) for file in files])
 

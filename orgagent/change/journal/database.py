@@ -75,6 +75,17 @@ class Database:
         except (ValueError, TypeError) as error:
             raise self.damaged(str(error)) from None
 
+    def typed(self, rows: object, kind: type[T]) -> T:
+        """SQLite lets a damaged column hold a value of any type."""
+        try:
+            return msgspec.convert(rows, kind)
+        except msgspec.ValidationError as error:
+            raise self.damaged(str(error)) from None
+
+    def texts(self, sql: str, *values: object) -> list[str]:
+        """The first column."""
+        return self.typed([row[0] for row in self.query(sql, *values)], list[str])
+
     def intact(self, value: T, stored_checksum: int) -> T:
         if checksum(value) != stored_checksum:
             raise self.damaged("a stored value has been altered")

@@ -26,7 +26,7 @@ def _link(previous: str, kind: str, change: int, seal: str) -> str:
 
 class Entries(Database):
     def last_hash(self) -> str:
-        return next((link for (link,) in self.query("SELECT hash FROM entries ORDER BY id DESC LIMIT 1")), "")
+        return next(iter(self.texts("SELECT hash FROM entries ORDER BY id DESC LIMIT 1")), "")
 
     def holds(self, intent: Intent) -> bool:
         """Whether the latest entry is this one."""
@@ -39,7 +39,7 @@ class Entries(Database):
         keys = [(item.key,) for item in intent.record.items]
         with self.transaction() as db:
             latest = db.execute("SELECT id, hash, bytes_so_far FROM entries ORDER BY id DESC LIMIT 1").fetchone()
-            last, previous, size = latest or (0, "", 0)
+            last, previous, size = self.typed(latest or (0, "", 0), tuple[int, str, int])
             # In a new journal, the number of a change from the old one would mean another.
             change = intent.change if previous == intent.follows else None
             entry = Entry(last + 1, intent.kind, change or last + 1, intent.record)

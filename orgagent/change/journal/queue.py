@@ -20,7 +20,7 @@ class Pending(NamedTuple):
 
 class Queue(Database):
     def rejected_keys(self) -> set[str]:
-        return {key for (key,) in self.query("SELECT key FROM rejections")}
+        return set(self.texts("SELECT key FROM rejections"))
 
     def queue(self, proposals: Sequence[Proposal], cause: Cause, roots: Sequence[Path]) -> None:
         paths = msgspec.json.encode([str(root) for root in roots])

@@ -22,16 +22,16 @@ class Sightings(Database):
             db.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?, ?)", rows)
 
     def forget_kept(self, wanted: Callable[[str], bool]) -> None:
-        names = self.query("SELECT name FROM kept WHERE name GLOB '* /*'")
+        names = self.texts("SELECT name FROM kept WHERE name GLOB '* /*'")
         with self.transaction() as db:
-            db.executemany("DELETE FROM kept WHERE name = ?", [row for row in names if wanted(row[0].split(" ", 1)[1])])
+            db.executemany("DELETE FROM kept WHERE name = ?", [(n,) for n in names if wanted(n.split(" ", 1)[1])])
 
     def recalled(self, name: str) -> str | None:
         rows = self.query("SELECT value, checksum FROM kept WHERE name = ?", name)
         return self.intact(*rows[0]) if rows else None
 
     def seen_digest(self, file: Path) -> str | None:
-        return next((row[0] for row in self.query("SELECT digest FROM seen WHERE file = ?", str(file))), None)
+        return next(iter(self.texts("SELECT digest FROM seen WHERE file = ?", str(file))), None)
 
     def seen_marks(self, file: Path) -> list[Mark]:
         rows = self.query("SELECT marks FROM seen WHERE file = ?", str(file))
@@ -43,7 +43,7 @@ class Sightings(Database):
         )
 
     def drop_missing_files(self) -> None:
-        gone = [row for row in self.query("SELECT file FROM seen") if not os.path.lexists(row[0])]
+        gone = [(file,) for file in self.texts("SELECT file FROM seen") if not os.path.lexists(file)]
         with self.transaction() as db:
             db.executemany("DELETE FROM seen WHERE file = ?", gone)
 
