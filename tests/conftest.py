@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from orgagent.cli.main import run
 from tests.model_server import ModelServer
-from tests.support import EXAMPLE, Watch
+from tests.support import EXAMPLE, ORGAGENT, Watch
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -30,6 +31,7 @@ def home(tmp_path, monkeypatch):
         "OLLAMA_API_KEY",
     ):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", str(Path(ORGAGENT).parent), prepend=os.pathsep)  # for Emacs and shells
     (tmp_path / "org").mkdir()
     monkeypatch.chdir(tmp_path / "org")
     return tmp_path / "org"

@@ -3,11 +3,10 @@
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
-from tests.support import EMACSEN, ORGAGENT, ROOT, emacs
+from tests.support import EMACSEN, ROOT, emacs
 
 TESTS = ROOT / "tests" / "emacs"
 LOAD = ("-l", TESTS / "packages.el", "-L", TESTS)
@@ -19,7 +18,6 @@ each_emacs = pytest.mark.parametrize("program", EMACSEN or [None], ids=["system"
 def test_ert(program, suite, server, monkeypatch, record_property):
     server.script, server.delay = [{"summary": "We did pack and drive, for the move."}], 1.5
     monkeypatch.setenv("SLOW_MODEL", server.flags()[-1])
-    monkeypatch.setenv("PATH", f"{Path(ORGAGENT).parent}{os.pathsep}{os.environ['PATH']}")
     selector = f'(ert-run-tests-batch-and-exit "{os.environ.get("ERT", "")}")'
     report = emacs(*LOAD, "-l", suite, "--eval", selector, program=program, timeout=600).stderr
     assert "skipped" not in report.lower().rpartition("ran ")[2]

@@ -6,7 +6,6 @@ import os
 import re
 import subprocess
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
@@ -51,7 +50,6 @@ def test_two_clients_finish_a_plan_that_its_owner_is_typing_in(cli, write, home,
         for n in range(3)
     )
     plan = write(task("* TODO Goal", ORDERED="t") + "".join(phases) + "* Thoughts\n")
-    monkeypatch.setenv("PATH", f"{Path(ORGAGENT).parent}{os.pathsep}{os.environ['PATH']}")
     lisp = ROOT / "tests" / "emacs"
     owner = [EMACSEN[-1], "-Q", "--batch", "-l", lisp / "packages.el", "-L", lisp, "-l", "owner.el"]
     taken = [], []

@@ -38,6 +38,14 @@ def why(cli, plan, task, *flags):
     return cli.json("why", plan, "--task", task, *TODAY, *flags)
 
 
+@pytest.mark.parametrize("name", ["link/plan.org", "real/../real/plan.org", "alias.org"])
+def test_a_task_is_named_by_any_path_to_its_file(cli, write, home, name):
+    plan = write(PLAN, "real/plan.org")
+    (home / "link").symlink_to("real")
+    (home / "alias.org").symlink_to(plan)
+    assert why(cli, name, f"{name}:9") == why(cli, plan, "Hang the front door")
+
+
 def test_a_walkthrough_ends_at_the_step_that_can_be_taken(cli, write):
     moves = why(cli, write(PLAN), "Move in", "--mode", "walkthrough")["moves"]
     assert [(move["move"], move["sources"][0]["line"], move["text"]) for move in moves] == [

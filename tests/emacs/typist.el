@@ -16,6 +16,8 @@ Each edit finishes the open step, if there is one, and adds a group with another
     (funcall 'orgagent-mode 1))
   (find-file file)
   (while (and connected (not (eq (symbol-value 'orgagent--state) 'ready)))
+    (unless (or (symbol-value 'orgagent--state) (symbol-value 'orgagent--retry))
+      (error "Emacs gave up connecting"))
     (accept-process-output nil 0.01))
   (dotimes (number edits)
     (unless (or (buffer-modified-p) (verify-visited-file-modtime))
