@@ -9,13 +9,17 @@ from orgagent.knowhow.fields import PROBLEM_FIELDS, read_fields
 from orgagent.knowhow.importers.files import import_files
 from orgagent.knowhow.library import Library
 from orgagent.knowhow.model import Problem
-from orgagent.knowhow.reading import org_file, read_methods
+from orgagent.knowhow.reading import method_headlines, org_file, read_method
 from tests.support import DATA
 
 
 def public(*patterns):
     found = (path for pattern in patterns for path in sorted(DATA.glob(f"data/{pattern}"))) if DATA else ()
     return [pytest.param(path, id="/".join(path.parts[-3:])) for path in found if "domain" not in path.name]
+
+
+def read_methods(file):
+    return [read_method(node) for node in method_headlines(file)]
 
 
 def posed(*paths):

@@ -30,11 +30,12 @@ from orgagent.knowhow.facts import stated_state
 from orgagent.knowhow.library import Library, shelf_of
 from orgagent.knowhow.model import Method, MethodStep, Problem
 from orgagent.knowhow.notation import read_condition, read_effects, write_condition, write_effects
-from orgagent.knowhow.reading import org_file, read_methods
+from orgagent.knowhow.reading import org_file
 from orgagent.knowhow.result import Bounds
 from orgagent.knowhow.truth import after, truth
 from orgagent.knowhow.world import CONFLICTED, UNKNOWN, State, World
 from orgagent.knowhow.writing import write_methods
+from tests.importing import read_methods
 from tests.planning import node
 
 words = st.sampled_from(["a", "b-c", "not", "done", "is", "2", "-1.5", "two words", 'q"\\', "é", "(", "+", "x:y", ""])

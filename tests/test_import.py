@@ -12,8 +12,8 @@ from orgagent.errors import OrgagentError
 from orgagent.knowhow.engine import plan
 from orgagent.knowhow.importers.files import import_files
 from orgagent.knowhow.importers.source import MAX_BYTES
-from orgagent.knowhow.reading import org_file, read_methods
-from tests.importing import bpmn, carried_out, posed, public, tree
+from orgagent.knowhow.reading import org_file
+from tests.importing import bpmn, carried_out, posed, public, read_methods, tree
 from tests.support import ROOT, oracle
 
 EXAMPLES = ROOT / "examples" / "import"

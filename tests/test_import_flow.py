@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 
 from orgagent.knowhow.conditions import Effect
 from orgagent.knowhow.importers.files import import_files
-from orgagent.knowhow.reading import org_file, read_methods, waits
+from orgagent.knowhow.reading import org_file, waits
 from orgagent.knowhow.truth import after, truth
 from orgagent.knowhow.world import State, World
-from tests.importing import bpmn, random_process
+from tests.importing import bpmn, random_process, read_methods
 
 
 class Tokens:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -67,20 +66,12 @@ def program() -> None:
     """
 
 
-def _by_real_path(ref: str) -> str:
-    """Files are known by their real paths, so FILE:LINE through a link or `..` is put in those terms."""
-    name, _, line = ref.removesuffix(":").rpartition(":")
-    path = Path(name)
-    with suppress(OSError):
-        if line.isdigit() and path.is_file() and path.resolve() != path.absolute():
-            return f"{path.resolve()}:{line}"
-    return ref
-
-
 def _run(name: str, as_json: bool, **values: Any) -> int:
     command = commands.load(name)
     if values.get("task"):
-        values["task"] = _by_real_path(values["task"])
+        from orgagent.plan.lookup import by_real_path
+
+        values["task"] = by_real_path(values["task"])
     request = options.build(command.request, values)
     try:
         config = request.configure(load_config())

@@ -47,10 +47,6 @@ def method_headlines(file: PlanFile, library: bool = True) -> list[Task]:
     ]
 
 
-def read_methods(file: PlanFile, library: bool = True) -> list[Method]:
-    return [read_method(node) for node in method_headlines(file, library)]
-
-
 def read_method(node: Task) -> Method:
     body = _step(node, DEEPEST)
     primitive = node.has_tag(PRIMITIVE_TAG)

@@ -12,7 +12,7 @@ from orgagent.knowhow.model import Method, MethodStep, Problem
 from orgagent.knowhow.reading import METHOD_TAG, PRIMITIVE_TAG, org_file
 from orgagent.org.inert import WIDTH, fill, inert, inert_title
 
-_KEYWORDS = org_file("").settings.keywords
+KEYWORDS = org_file("").settings.keywords
 
 
 def method_outline(method: Method) -> Step:
@@ -52,7 +52,7 @@ def version(method: Method) -> str:
 
 def write_headlines(step: Step, level: int = 1) -> str:
     """Its title, tags, properties and notes, and those of its steps."""
-    title = inert_title(step.title, _KEYWORDS) or "Untitled"
+    title = inert_title(step.title, KEYWORDS) or "Untitled"
     tags = f" :{':'.join(checked(tag, TAG, 'tag') for tag in step.tags)}:" if step.tags else ""
     lines = [f"{'*' * level} {'' if step.heading else 'TODO '}{title}{tags}", *_drawer(step.properties)]
     paragraphs = filter(None, ("\n".join(fill(paragraph)) for paragraph in step.notes.split("\n\n")))

@@ -32,10 +32,15 @@ def split_tags(heading: str) -> tuple[str, str]:
     return heading, ""
 
 
+def without_links(text: str) -> str:
+    """Each link gives way to its description, or else its target."""
+    return LINK.sub(lambda link: link[2] or link[1], text)
+
+
 def plain_title(title: str) -> str:
     """The title as Org shows it in an outline path: no cookies, and links as their descriptions."""
     if "[" in title:
-        title = LINK.sub(lambda link: link[2] or link[1], COOKIE.sub("", title))
+        title = without_links(COOKIE.sub("", title))
     return " ".join(title.split())
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from orgagent.errors import OrgagentError
@@ -51,6 +52,16 @@ def find_task(forest: Forest, ref: str, shared: bool = False) -> Task:
         if near := process.extractOne(wanted, titles, scorer=fuzz.ratio, score_cutoff=_LIKENESS):
             raise OrgagentError(f"no task matches {ref!r}", f'did you mean "{headlines[near[2]].name}"?')
     return _only(ref, found)
+
+
+def by_real_path(ref: str) -> str:
+    """Files are known by their real paths, so FILE:LINE through a link or `..` is put in those terms."""
+    if place := _FILE_AND_LINE.fullmatch(ref):
+        path = Path(place[1])
+        with suppress(OSError):
+            if path.is_file() and path.resolve() != path.absolute():
+                return f"{path.resolve()}:{place[2]}"
+    return ref
 
 
 def _files_named(forest: Forest, name: str) -> list[Path]:

@@ -4,7 +4,7 @@ import re
 from datetime import date
 
 from orgagent.org.prose import WEB_LINK, sentences
-from orgagent.org.syntax import LINK
+from orgagent.org.syntax import without_links
 from orgagent.org.timestamps import clocks
 from orgagent.plan.failures import failures
 from orgagent.plan.task import Task
@@ -85,7 +85,7 @@ def worked_on(task: Task) -> list[date]:
 
 def brief(text: str, length: int) -> str:
     """Whole sentences up to about the length, or else whole words, with links as their descriptions."""
-    text = LINK.sub(lambda link: link[2] or link[1], text)
+    text = without_links(text)
     kept = ""
     for sentence in sentences(text):
         if len(kept) + len(sentence) > length:

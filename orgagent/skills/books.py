@@ -17,6 +17,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile
 from orgagent.skills.compress import finished_children, source_of
 
+_USUAL_KEYWORDS = read_keywords((CONVENTIONAL_KEYWORDS,))
 _STRAY_DRAWER = re.compile(r"^[ \t]*:PROPERTIES:[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 _STRAY_PLANNING = re.compile(r"^[ \t]*(DEADLINE|SCHEDULED): *<", re.MULTILINE)
 _NEGATIVE_CLOCK = re.compile("=> -")
@@ -81,7 +82,7 @@ def _suspects(file: PlanFile) -> set[Task]:
 
 def _lost_keywords(file: PlanFile) -> list[re.Pattern[str]]:
     """Where the file or Emacs has keywords of its own, a usual one may be missing among them."""
-    unknown = [name for name in read_keywords((CONVENTIONAL_KEYWORDS,)) if name not in file.settings.keywords]
+    unknown = [name for name in _USUAL_KEYWORDS if name not in file.settings.keywords]
     return [re.compile(rf"\* (?:{'|'.join(unknown)}) ")] if unknown else []
 
 
@@ -91,7 +92,7 @@ def _is_bad_effort(effort: str) -> bool:
 
 def _ignored(task: Task) -> Iterator[Finding]:
     word = task.heading.partition(" ")[0]
-    if not task.status and word in read_keywords((CONVENTIONAL_KEYWORDS,)):
+    if not task.status and word in _USUAL_KEYWORDS:
         yield finding("unknown-keyword", task, f"{word} is no keyword here, so this is no task; add it to #+TODO")
     if task.is_closed and task.is_clocked_in:
         yield finding("running-clock", task, "it is closed, but a clock in it has no end")

@@ -12,15 +12,13 @@ from orgagent.change.adding import Step
 from orgagent.knowhow.conditions import literal
 from orgagent.knowhow.importers.source import Form, Node, Source
 from orgagent.knowhow.model import Method, MethodStep, Problem
-from orgagent.knowhow.reading import org_file
-from orgagent.knowhow.writing import write_headlines, write_methods, write_problem
+from orgagent.knowhow.writing import KEYWORDS, write_headlines, write_methods, write_problem
 from orgagent.org.inert import fill, inert_title
 
 # Raise it whenever the same source comes to give another result.
 REVISION = 1
 _PLACES_SHOWN = 5
 _LONGEST_NAME = 150
-_KEYWORDS = org_file("").settings.keywords
 
 Status = Literal["kept", "weakened", "not supported"]
 
@@ -106,7 +104,7 @@ def _severity(status: Status, changes_meaning: bool) -> int:
 
 def plain(text: str | None) -> str:
     """Foreign text as it will stand in a title or a property."""
-    return inert_title(literal(text or ""), _KEYWORDS).replace(" | ", " / ")  # a bar parts the wordings of a goal
+    return inert_title(literal(text or ""), KEYWORDS).replace(" | ", " / ")  # a bar parts the wordings of a goal
 
 
 def unbound(title: str, action: str = "", notes: str = "") -> MethodStep:
