@@ -3,11 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from orgagent.errors import Refused
 from orgagent.org.blocks import is_verbatim
+from orgagent.org.tag_groups import TagGroups
 
 CONVENTIONAL_KEYWORDS = (
     "TODO NEXT STARTED WAIT WAITING HOLD BLOCKED FAILED SOMEDAY MAYBE | DONE CANCELLED CANCELED CNCL KILL"
@@ -25,13 +26,31 @@ _LOGGING: dict[str | None, Logging] = {"!": "time", "@": "note"}
 
 
 class Defaults(NamedTuple):
-    """Settings from outside the file. None means that we do not know the user's choice."""
+    """The Emacs options that apply to a file. None means that we do not know the user's choice."""
 
-    keywords: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()  # org-todo-keywords, each sequence as a #+TODO line holds it
     archive_location: str = DEFAULT_ARCHIVE
     log_done: Logging | None = None
     log_repeat: Logging = "time"
     log_drawer: str | None = None
+    type_keywords: tuple[str, ...] = ()  # those sequences of `keywords` that are of the kind `type`
+    todo_repeat_to_state: str | bool = False  # True is the state before
+    log_states_order_reversed: bool = True
+    log_redeadline: Logging = ""
+    log_reschedule: Logging = ""
+    extend_today_until: int = 0
+    use_effective_time: bool = False
+    hierarchical_todo_statistics: bool = True
+    checkbox_hierarchical_statistics: bool = True
+    tag_alist: str = ""  # as a #+TAGS line holds it
+    tag_persistent_alist: str = ""
+    use_tag_inheritance: bool | str | tuple[str, ...] = True  # all or none, a regexp, or some tags
+    tags_exclude_from_inheritance: tuple[str, ...] = ()
+    export_exclude_tags: tuple[str, ...] = ("noexport",)
+    inlinetask_min_level: int | None = 15
+    attach_id_dir: str = "data/"
+    odd_levels_only: bool = False
+    capture_headings: tuple[str, ...] = ()  # the titles under which capture templates file
 
 
 class Keyword(NamedTuple):
@@ -96,6 +115,11 @@ class Settings:
         for line in self.lines["PROPERTY"]:
             if len(words := line.split(None, 1)) == 2:
                 add_property(self.properties, words[0], words[1])
+
+    @cached_property
+    def tag_groups(self) -> TagGroups:
+        declared = self.lines.get("TAGS") or [self.defaults.tag_alist]
+        return TagGroups([self.defaults.tag_persistent_alist, *declared])
 
     def first(self, name: str) -> str | None:
         return next(iter(self.lines.get(name, ())), None)

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from orgagent.errors import OrgagentError
+from orgagent.org.regexp import compile_regexp
 from orgagent.org.syntax import TAG_CHARACTERS
 from orgagent.org.timestamps import datetime_of
 from orgagent.plan.task import PlanFile, Task
@@ -33,8 +34,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     **dict.fromkeys(("=", "=="), operator.eq),
     **dict.fromkeys(("<>", "!=", "/="), operator.ne),
 }
-_EMACS_SYNTAX = {"\\(": "(", "\\)": ")", "\\|": "|", "(": "\\(", ")": "\\)", "|": "\\|", "\\<": "\\b", "\\>": "\\b"}
-_EMACS_SYNTAX |= {"\\`": "\\A", "\\'": "\\Z", "[:alpha:]": "a-zA-Z", "[:digit:]": "0-9", "[:alnum:]": "\\w"}
 
 
 def compile_match(match: str, now: datetime) -> Test:
@@ -77,8 +76,7 @@ def _alternatives(text: str, pattern: re.Pattern[str], build: Callable[[re.Match
 
 
 def _pattern(braced: str) -> re.Pattern[str]:
-    python = re.sub(r"\\.|[()|]|\[:\w+:\]", lambda token: _EMACS_SYNTAX.get(token[0], token[0]), braced[1:-1])
-    return re.compile(python, re.IGNORECASE)
+    return compile_regexp(braced[1:-1])
 
 
 def _keyword_term(term: re.Match[str]) -> Test:
