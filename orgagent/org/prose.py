@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from orgagent.org.blocks import containers, without
+from orgagent.org.settings import Settings
 from orgagent.org.timestamps import STAMP, datetime_of
 
 _LOG_ITEM = re.compile(
@@ -32,13 +33,22 @@ class Prose(NamedTuple):
     opens_with_list: bool
 
 
-def read_prose(body: str) -> Prose:
+def logs_newest_first(settings: Settings) -> bool:
+    """`org-log-states-order-reversed`, as it holds in a file."""
+    for word in reversed(settings.startup):
+        if word in ("logstatesreversed", "nologstatesreversed"):
+            return word == "logstatesreversed"
+    return settings.defaults.log_states_order_reversed
+
+
+def read_prose(body: str, newest_first: bool = True) -> Prose:
     log, paragraphs = [], []
     for block in containers(body):
+        inner = body[block.inner_start : block.inner_end]
         if block.name == ":logbook":
-            log += [
-                _log_entry(item) or _free_entry(item) for item in _paragraphs(body[block.inner_start : block.inner_end])
-            ]
+            log += [_log_entry(item) or _free_entry(item) for item in _paragraphs(inner)]
+        elif block.name.startswith(":"):  # the log's drawer may have any name
+            log += filter(None, map(_log_entry, _paragraphs(inner)))
     loose = without(body)
     for paragraph in _paragraphs(loose):
         if entry := _log_entry(paragraph):
@@ -46,8 +56,9 @@ def read_prose(body: str) -> Prose:
         else:
             paragraphs.append(paragraph)
     listed = len(paragraphs) > 1 and bool(re.search(rf"[-+*.)\]] {re.escape(paragraphs[0][:20])}", loose))
-    # Org writes the newest first, which decides between entries of the same minute.
-    log.reverse()
+    # The order of writing decides between entries of the same minute.
+    if newest_first:
+        log.reverse()
     return Prose(sorted(log, key=lambda entry: entry.when or datetime.min), paragraphs, listed)
 
 

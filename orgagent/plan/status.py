@@ -1,6 +1,6 @@
 """What keywords and tags say about a task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from orgagent.org.settings import Keyword
@@ -14,7 +14,8 @@ _NAMES: dict[Status, str] = {
     "TODAY RUNNING CURRENT",
     "waiting": "WAIT WAITING HOLD ONHOLD BLOCKED DELEGATED PENDING PAUSED STUCK STALLED SUSPENDED FEEDBACK",
     "failed": "FAILED FAIL FAILURE ERROR",
-    "someday": "SOMEDAY MAYBE WISH WISHLIST IDEA LATER POSTPONED DEFERRED PARKED ICEBOX FUTURE FROZEN",
+    "someday": "SOMEDAY MAYBE WISH WISHLIST IDEA LATER POSTPONE POSTPONED DEFER DEFERRED PARKED "
+    "SHELVED ICEBOX FUTURE FROZEN",
     "done": "DONE COMPLETED COMPLETE FINISHED FIXED SHIPPED DELIVERED RESOLVED RELEASED MERGED COMMITTED IMPLEMENTED "
     "PUBLISHED ERLEDIGT FERTIG FAIT HECHO FATTO FEITO",
     "cancelled": "CANCELLED CANCELED CANCEL CNCL KILL KILLED WONTDO WONTFIX DECLINED DROP DROPPED ABANDONED ABORTED "
@@ -33,6 +34,8 @@ STATUS_TAGS: dict[str, Status] = {
     "failed": "failed",
     "blocked": "waiting",
 }
+# These set aside the open tasks that carry or inherit them. They are the user's: we never add one.
+SOMEDAY_TAGS = frozenset({"someday", "maybe"})
 
 
 def named_status(keyword: str, configured: Mapping[str, Status]) -> Status | None:
@@ -45,6 +48,15 @@ def keyword_status(keyword: Keyword, configured: Mapping[str, Status]) -> Status
     if keyword.done:
         return "closed" if status in (None, "open", "active") else status or "closed"
     return "open" if status in (None, "done", "closed") else status or "open"
+
+
+def leaves_open(status: Status, done: bool) -> bool:
+    """Whether work is left. A waiting task is unfinished on either side of the bar."""
+    return status == "waiting" or not (done or status == "cancelled")
+
+
+def is_someday(tags: Iterable[str]) -> bool:
+    return any(tag.lower() in SOMEDAY_TAGS for tag in tags)
 
 
 def tagged_status(status: Status, done: bool, tags: Sequence[str]) -> Status:
