@@ -153,13 +153,21 @@ class SetSummary(Operation, frozen=True):
 
 
 class RefreshCookies(Operation, frozen=True):
-    """Count a headline's cookies again. Doubtful ones are those that the user may have meant otherwise."""
+    """Count a headline's cookies again. Doubtful ones are those that the user may have meant otherwise.
+
+    With `only_headline`, the cookies in the body stay as they are.
+    """
 
     doubtful: bool = False
+    only_headline: bool = False
 
     @property
     def safe(self) -> bool:
         return not self.doubtful
 
     def apply(self, draft: Draft) -> None:
-        draft.recount(draft.node(draft.task(self.task)), "doubtful" if self.doubtful else "plain")
+        node = draft.node(draft.task(self.task))
+        if self.only_headline:
+            draft.recount(node, "headline")
+        else:
+            draft.recount(node, "doubtful" if self.doubtful else "plain")
