@@ -77,6 +77,8 @@ class Trial:
 
     def check_whole(self):
         now = files_in(self.home)
+        for name in [name for name in now if name.endswith(".orgagent-aside")]:
+            now.setdefault(name[1:].rsplit(".", 2)[0], now[name])  # the next command puts it back
         for name in self.old.keys() | self.new.keys():
             emptied = name not in self.old.keys() & self.new.keys() and now.get(name) in (b"", b"\xef\xbb\xbf")
             assert emptied or now.get(name) in (self.old.get(name), self.new.get(name)), f"{name} is torn"

@@ -33,6 +33,7 @@ FORMS = {
     "BOM and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "Latin-1": lambda text: text.encode("latin-1"),
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "big-endian UTF-16": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "no final newline": lambda text: text.removesuffix("\n").encode(),
 }
 SPELLINGS = {
@@ -72,12 +73,6 @@ def test_each_encoding_and_line_end_is_read_written_and_kept(cli, write, clean, 
     assert plan.read_bytes() == FORMS[form](clean[1])
     cli("undo")
     assert plan.read_bytes() == FORMS[form](CLEAN)
-
-
-def test_an_encoding_that_would_not_come_back_the_same_is_only_read(cli, write, clean):
-    plan = write(("\ufeff" + CLEAN).encode("utf-16-be"))
-    assert read(cli, plan) == clean[0]
-    assert "would not give the same bytes back; save it as UTF-8" in cli("compress", plan, "--apply", code=2).err
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)

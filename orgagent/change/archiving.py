@@ -12,6 +12,7 @@ from orgagent.change.operations import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.digest import digest
 from orgagent.errors import Refused
+from orgagent.org.file_variables import first_line_for
 from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import format_moment
 from orgagent.plan.archives import archive_location, heading_in
@@ -155,7 +156,9 @@ def _destination(draft: Draft, task: Task) -> Node:
     file = draft.forest.archive(task.file, location)
     parent = draft.node(file.root)
     if not file.text and not parent.entry.text:
-        draft.edit(parent).text = f"#    -*- mode: org -*-\n\n\nArchived entries from file {task.file.path}\n\n\n"
+        first_line = f"#    {first_line_for(task.file.text)}"
+        origin = f"Archived entries from file {task.file.path}"
+        draft.edit(parent).text = f"{first_line}\n\n\n{origin}\n\n\n"
     heading = location.heading
     if heading.startswith("datetree/"):
         for title in _date_titles(task.day("CLOSED") or draft.now.date()):

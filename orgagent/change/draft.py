@@ -50,6 +50,7 @@ class Revision(NamedTuple):
     before: PlanFile
     after: PlanFile
     nodes: list[Node]  # in the order of `after.nodes`; empty where several drafts have followed one another
+    arrivals: Sequence[Task] = ()  # the entries that come from other files, as they were there
 
     @property
     def hunks(self) -> list[Hunk]:
@@ -203,7 +204,9 @@ class Draft:
         known = self._rendered.get(file.path, file)
         if text != known.text:
             known = self._rendered[file.path] = file.with_text(text, file.path in self.new_settings)
-        return Revision(file, known, nodes)
+        origins = (node.origin for node in nodes if node.moved and node.origin)
+        arrivals = [task for task in origins if task.file.path != file.path]
+        return Revision(file, known, nodes, arrivals)
 
 
 def _entry_hunks(before: Task, after: Task) -> Iterator[Hunk]:

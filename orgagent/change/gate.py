@@ -66,8 +66,12 @@ def check(
         revisions = _check_stage(forest, list(stage), now, reviewed, team)
         moves |= moves_in(revisions)
         for revision in revisions:
-            earlier = result.get(revision.before.path)
-            result[revision.before.path] = Revision(earlier.before, revision.after, []) if earlier else revision
+            path = revision.before.path
+            if earlier := result.get(path):
+                arrivals = [*earlier.arrivals, *revision.arrivals]
+                result[path] = Revision(earlier.before, revision.after, [], arrivals)
+            else:
+                result[path] = revision
     return [revision for revision in destinations_first(result, moves) if revision.before.text != revision.after.text]
 
 
@@ -126,7 +130,8 @@ def _require(holds: object, task: Task, otherwise: str) -> None:
 
 def _read_back(revisions: Sequence[Revision]) -> Iterator[tuple[Node, Task]]:
     """Pair each node with what the reader finds in the new text, which must be the intended outline."""
-    for _, after, nodes in revisions:
+    for revision in revisions:
+        after, nodes = revision.after, revision.nodes
         _require(len(nodes) == len(after.nodes), after.root, "gain or lose a headline by accident")
         for node, task in zip(nodes, after.nodes, strict=True):
             _require(node.parent is (nodes[task.parent.index] if task.parent else None), task, "get the wrong parent")

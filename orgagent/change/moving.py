@@ -6,9 +6,11 @@ from orgagent.change.draft import Draft, Node
 from orgagent.change.operations import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused
+from orgagent.org.file_variables import declared_coding, first_line_for
 from orgagent.org.hunks import matching_runs
 from orgagent.org.inert import inert, inert_title
 from orgagent.org.settings import keyword_lines
+from orgagent.org.syntax import COOKIE
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
 from orgagent.plan.match import category
@@ -18,6 +20,8 @@ GROUPED_BY = "GROUPED_BY"
 _READING = ["TODO", "SEQ_TODO", "TYP_TODO", "STARTUP", "TAGS", "PROPERTY", "PRIORITIES", "LINK", "MACRO", "COLUMNS"]
 _FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "OPTIONS", "CONSTANTS", "TITLE"])
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
+_CHECKBOX = re.compile(r"[-+*.)] +\[[ X-]\]")
+_EMPTY_COOKIES = ("[/]", "[%]", "[0/0]", "[0%]")
 _ABOUT_THE_HEADLINE_ALONE = frozenset(
     {"plan", "milestone", "oneof", "coarse", "attach", "cancelled", "failed", "blocked"}
 )
@@ -81,8 +85,10 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
     source, root = task.file, draft.node(file.root)
     if not file.text:
         lines = [f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING]
+        if declared_coding(source.text):
+            lines.insert(0, f"# {first_line_for(source.text)}\n")
         if not root.children:
-            draft.edit(root).text = "".join(lines) + "\n" * bool(lines)
+            draft.edit(root).text = "".join([*lines, "\n"]) if lines else ""
             draft.new_settings.add(file.path)
         return
     text = source.text[task.start : task.subtree_end]
@@ -160,6 +166,8 @@ def why_not_merged(task: Task, keeper: Task) -> str | None:
         return "their states or priorities differ"
     if task.title != keeper.title and "[[" in task.title:
         return "their titles link to different places"
+    if _own_numbers(task) != _own_numbers(keeper):
+        return "the numbers in their titles differ"
     for name in ("DEADLINE", "SCHEDULED"):
         if name in task.planning and task.planning[name] != keeper.planning.get(name, task.planning[name]):
             return f"each has its own {name}"
@@ -169,6 +177,13 @@ def why_not_merged(task: Task, keeper: Task) -> str | None:
     if not (task.quotable_in(keeper) and keeper.quotable_in(task)) or (task.parent and task.parent.flag("ORDERED")):
         return "one is private, or their order matters"
     return None
+
+
+def _own_numbers(task: Task) -> list[str]:
+    """What looks like a cookie but has nothing to count, as in "Watch episode [2/8]"."""
+    has_something_to_count = task.tasks_below or _CHECKBOX.search(task.body)
+    numbers = [] if has_something_to_count else COOKIE.findall(task.title)
+    return [each for each in numbers if each not in _EMPTY_COOKIES]
 
 
 def _remove(draft: Draft, node: Node, heir: Node) -> None:

@@ -10,12 +10,7 @@ from orgagent.errors import Refused
 
 def moves_in(revisions: Iterable[Revision]) -> set[tuple[Path, Path]]:
     """Each source and destination of the headlines that one draft takes from file to file."""
-    return {
-        (node.origin.file.path, revision.before.path)
-        for revision in revisions
-        for node in revision.nodes
-        if node.moved and node.origin and node.origin.file.path != revision.before.path
-    }
+    return {(task.file.path, each.before.path) for each in revisions for task in each.arrivals}
 
 
 def destinations_first(revisions: Mapping[Path, Revision], moves: Iterable[tuple[Path, Path]]) -> list[Revision]:

@@ -12,7 +12,7 @@ from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.hunks import Hunk, inverted, line_count, matching_runs, split_lines
 from orgagent.plan.task import PlanFile
-from orgagent.workspace.document import Format
+from orgagent.workspace.encoding import Format
 
 _HEADLINE = re.compile(r"\*+ ")
 

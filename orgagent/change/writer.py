@@ -11,13 +11,15 @@ import msgspec
 
 from orgagent.change.draft import Revision
 from orgagent.change.journal import EVENT_MEMORY, Cause, Entry, Intent, Item, Journal, Kind, Record
+from orgagent.change.letters import check_coding_kept, check_letters_kept, format_for_new_file
 from orgagent.change.patches import Patch, has_landed, make_patch, reverse
 from orgagent.change.proposal import Proposal
 from orgagent.digest import digest
 from orgagent.errors import Busy, OrgagentError, Refused, Stale
 from orgagent.org.hunks import apply_hunks
 from orgagent.workspace.disk import DiskFile
-from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document, Format, encoded
+from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document
+from orgagent.workspace.encoding import STRAY_BYTE, Format, encoded
 from orgagent.workspace.refusals import check_text
 from orgagent.workspace.workspace import Workspace
 
@@ -69,8 +71,22 @@ class Writer:
                 raise Stale(
                     "the file changed while orgagent was working", "run the command again", revision.before.path
                 )
-        usual = next((base.format for base in bases if base.version), Format())
-        return [base if base.version else base._replace(format=usual) for base in bases]
+        read = {revision.before.path: base for revision, base in zip(revisions, bases, strict=True)}
+        for revision in reversed(revisions):  # sources first, since a new file may feed another
+            path = revision.before.path
+            sources = dict.fromkeys(task.file.path for task in revision.arrivals)
+            formats = {source: self._format_of(source, read) for source in sources}
+            if not read[path].version:
+                feeding = next(iter(formats.values()), Format())
+                format = format_for_new_file(revision.after.text, feeding)
+                read[path] = read[path]._replace(format=format)
+            check_coding_kept(revision)
+            for task in revision.arrivals:
+                check_letters_kept(task, formats[task.file.path], read[path].format, path)
+        return list(read.values())
+
+    def _format_of(self, path: Path, read: dict[Path, Contents]) -> Format:
+        return (read.get(path) or self.workspace.document(path).read()).format
 
     def revert(self, entry: Entry, kind: Kind, now: datetime) -> Entry:
         """Take back what an entry wrote. A `take back` in one file passes over lines that were edited since."""
@@ -91,6 +107,8 @@ class Writer:
             return None
         what = f"an interrupted {intent.record.cause.text if intent.kind == 'apply' else intent.kind}"
         try:
+            for patch in intent.patches:
+                DiskFile(Path(patch.file)).put_back()
             if self.journal.holds(intent):
                 self.journal.intend(None)
                 self.recovered = f"completed {what}"
@@ -117,7 +135,7 @@ class Writer:
     def _write(self, intent: Intent, writes: list[_Write]) -> Entry:
         for document, base, patch in writes:
             document.check_writable()
-            encoded("".join(hunk.new for hunk in patch.hunks), base.format, document.path)
+            _check_can_hold(document, base, "".join(hunk.new for hunk in patch.hunks))
             _check_saved(document, base, among=len(writes))
         patches = tuple(write.patch for write in writes)
         live = not all(isinstance(write.document, DiskFile) for write in writes)
@@ -198,6 +216,13 @@ class Writer:
         return document, _as_written(document, patch)
 
 
+def _check_can_hold(document: Document, base: Contents, text: str) -> None:
+    encoded(text, base.format, document.path)
+    if not isinstance(document, DiskFile) and STRAY_BYTE.search(text):
+        cause = "text with a stray byte cannot be sent to Emacs"
+        raise Refused(cause, "close the buffer and try again", document.path)
+
+
 def _check_saved(document: Document, contents: Contents, among: int) -> None:
     if contents.unsaved and among > 1:
         raise Busy("a change to several files waits until each is saved", "save it and try again", document.path)
@@ -233,8 +258,14 @@ def _as_written(document: Document, patch: Patch) -> Contents:
     try:
         if digest(text := patch.format.decode(data)) == patch.after:
             return contents._replace(text=text, format=patch.format)
+        # With other text in the file, the guess may be another too.
+        if patch.format.is_guessed and (contents.format.is_guessed or _is_plain(data, contents)):
+            format = contents.format._replace(encoding=patch.format.encoding)
+            return contents._replace(text=format.decode(data), format=format)
     except UnicodeError:
-        return contents
-    if data.isascii() and not patch.format.encoding.startswith(("utf-8-", "utf-16")):
-        return contents._replace(format=contents.format._replace(encoding=patch.format.encoding))
+        pass
     return contents
+
+
+def _is_plain(data: bytes, contents: Contents) -> bool:
+    return data.isascii() and not contents.format.declared

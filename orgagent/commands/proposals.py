@@ -11,7 +11,8 @@ from orgagent.change.proposal import AnyOperation, Evidence, Proposal
 from orgagent.commands.display import Part
 from orgagent.org.hunks import diff
 from orgagent.org.patch import unified
-from orgagent.workspace.document import Contents, Format, encoded
+from orgagent.workspace.document import Contents
+from orgagent.workspace.encoding import Format, encoded
 
 
 class Offer(msgspec.Struct, kw_only=True):
@@ -54,7 +55,9 @@ def patch_of(revisions: Sequence[Revision], bases: Sequence[Contents]) -> str:
     pieces = []
     for revision, base in zip(revisions, bases, strict=True):
         path = revision.before.path
-        spelling = base.format if base.format.newline != "\r" and base.format.encoding != "utf-16" else Format()
+        spelling = base.format
+        if spelling.newline == "\r" or spelling.encoding.startswith("utf-16"):
+            spelling = Format()  # a patch has no way to show these
         old, new = (encoded(file.text, spelling, path).decode(errors="surrogateescape") for file in revision[:2])
         hunks = revision.hunks
         if spelling.encoding == "utf-8-sig" and base.version and hunks[0].start == 0 and not hunks[0].old:

@@ -1,6 +1,5 @@
 """A file on disk as a document."""
 
-import codecs
 import errno
 import os
 import re
@@ -14,11 +13,10 @@ from pathlib import Path
 from orgagent.errors import Busy, OrgagentError, Refused
 from orgagent.org.hunks import Hunk, apply_hunks
 from orgagent.workspace import swapping
-from orgagent.workspace.document import Contents, Format, encoded
+from orgagent.workspace.document import Contents
+from orgagent.workspace.encoding import decoded, encoded
 from orgagent.workspace.refusals import check_size
 
-# With every code page in the running, a short Latin-1 file is taken for Vietnamese or Hebrew.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "iso8859-1", "shift_jis", "euc-jp", "gb18030", "big5", "euc-kr"]
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LOCK_OWNER = re.compile(r".*@(?P<host>.*)\.(?P<pid>\d{1,9})(?::-?\d+)?")
 
@@ -31,15 +29,8 @@ class DiskFile:
         data = self.read_bytes()
         if data is None:
             return Contents("", "")
-        encoding = _encoding(data)
-        try:
-            text = data.decode(encoding)
-        except (UnicodeError, LookupError):
-            raise OrgagentError("this is not text in any one encoding", "save it as UTF-8", self.path) from None
-        newline = _newline(text)
-        return Contents(
-            text if newline == "\n" else text.replace(newline, "\n"), _version(data), Format(encoding, newline)
-        )
+        text, format = decoded(data, self.path)
+        return Contents(text, _version(data), format)
 
     def stamp(self) -> object:
         try:
@@ -90,6 +81,11 @@ class DiskFile:
             swapping.sync(self.path)
             swapping.sync(self.path.parent)
 
+    def put_back(self) -> None:
+        """Give the file its name again, if an interrupted write had moved it aside."""
+        with self._explained("write"):
+            swapping.put_back(self.path)
+
     def clear_up(self, is_known: Callable[[bytes], bool]) -> None:
         """Remove what an interrupted write left beside the file."""
         with self._explained("write"):
@@ -119,25 +115,6 @@ class DiskFile:
         except OSError as error:
             hint = "free some space" if error.errno in _NO_ROOM else "check its permissions and its disk"
             raise OrgagentError(f"cannot {action} the file: {error.strerror}", hint, self.path) from None
-
-
-def _encoding(data: bytes) -> str:
-    # Nearly every file is UTF-8, and loading chardet takes longer than reading a hundred of them.
-    with suppress(UnicodeDecodeError):
-        if "\0" not in data.decode():
-            return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-    import chardet
-
-    return (chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"] or "unknown").lower()
-
-
-def _newline(text: str) -> str:
-    """As in Emacs, a file with mixed line ends keeps its carriage returns in the text."""
-    if "\r" not in text:
-        return "\n"
-    if "\n" not in text:
-        return "\r"
-    return "\r\n" if text.count("\r\n") == text.count("\n") else "\n"
 
 
 def _version(data: bytes) -> str:

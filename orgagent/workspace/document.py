@@ -4,22 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from orgagent.errors import Refused
 from orgagent.org.hunks import Hunk
+from orgagent.workspace.encoding import Format
 
 EMACS_ANSWERS_WITHIN = 5  # seconds; it drops a request that it reads later than that
-
-
-class Format(NamedTuple):
-    encoding: str = "utf-8"
-    newline: str = "\n"
-
-    def encode(self, text: str) -> bytes:
-        return text.replace("\n", self.newline).encode(self.encoding)
-
-    def decode(self, data: bytes) -> str:
-        text = data.decode(self.encoding)
-        return text if self.newline == "\n" else text.replace(self.newline, "\n")
 
 
 class Contents(NamedTuple):
@@ -44,11 +32,3 @@ class Document(Protocol):
 
     def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
         """Change the text, or raise Stale if it is no longer `base`. Nothing is ever half applied."""
-
-
-def encoded(text: str, format: Format, path: Path) -> bytes:
-    try:
-        return format.encode(text)
-    except UnicodeEncodeError as error:
-        character = error.object[error.start]
-        raise Refused(f"{format.encoding} cannot hold {character!r}", "save the file as UTF-8", path) from None

@@ -3,6 +3,10 @@
 Checking a file and then renaming another onto it leaves a window in which a save is lost. So the two trade places,
 and the check is made again on the displaced one, which nobody can reach by name any more. If it has changed, they
 trade back. Whatever is left under the spare name is removed only once it is known to hold nothing of the user's.
+
+Where a file system cannot swap, as with NFS, the old file moves aside and is checked there. The new
+one then takes the name by a hard link, which fails if a save has taken the name first. A kill in
+between leaves the name free until `put_back`.
 """
 
 import errno
@@ -43,7 +47,7 @@ def replace(path: Path, old: bytes | None, new: bytes | None, last_check: Callab
         if _read(path) != old:
             raise _stale(path)
         if not can_swap:
-            _rename_over(fresh, path)
+            _replace_in_two_steps(fresh, path, old)
         elif old is None:
             _rename(spare, path, _NO_REPLACE)
         elif new is not None and not _swap_in(spare, path, old):
@@ -61,16 +65,44 @@ def clear_up(path: Path, is_known: Callable[[bytes], bool]) -> None:
     """Deal with what a replacement has left, whether it was finished or not. Unknown text is kept as a conflict."""
     fresh, spare = _names(path)
     fresh.unlink(missing_ok=True)
+    _clear_aside(path, is_known)
     if (data := _read(spare)) is None:
         return
     if _is_being_written(spare) or not (is_known(data) or (_read(path) or b"").startswith(data)):
-        stamp = time.strftime("%Y%m%d-%H%M%S")
-        names = (path.with_name(f"{path.stem[:50]}{CONFLICT_MARK}{stamp}-{n}{path.suffix}") for n in count(1))
-        spare.rename(next(name for name in names if not name.exists()))
+        _keep_as_conflict(spare, path)
     elif spare.stat().st_nlink > 1 and path.exists():
         _relink(spare, path)
     else:
         spare.unlink()
+
+
+def put_back(path: Path) -> None:
+    """Give a file that was moved aside its name again, unless another has taken it."""
+    aside = _aside(path)
+    if aside.exists():
+        with suppress(FileExistsError):
+            os.link(aside, path)
+            aside.unlink()
+
+
+def _clear_aside(path: Path, is_known: Callable[[bytes], bool]) -> None:
+    put_back(path)
+    aside = _aside(path)
+    if (data := _read(aside)) is None:
+        return
+    # A program that appends while the name is free makes a file without the old text.
+    current = path.read_bytes()
+    superseded = is_known(data) and is_known(current)
+    if superseded or current.startswith(data):
+        aside.unlink()
+    else:
+        _keep_as_conflict(aside, path)
+
+
+def _keep_as_conflict(displaced: Path, path: Path) -> None:
+    stem = f"{path.stem[:50]}{CONFLICT_MARK}{time.strftime('%Y%m%d-%H%M%S')}"
+    names = (path.with_name(f"{stem}-{number}{path.suffix}") for number in count(1))
+    displaced.rename(next(name for name in names if not name.exists()))
 
 
 def write_private(path: Path, data: bytes) -> None:
@@ -88,6 +120,10 @@ def _names(path: Path) -> tuple[Path, Path]:
     whose = digest(path.name, os.uname().nodename, str(places.state_folder()), length=8)
     stem = f".{path.name[:50]}.{whose}.orgagent"
     return path.with_name(f"{stem}-new"), path.with_name(f"{stem}-spare")
+
+
+def _aside(path: Path) -> Path:
+    return _names(path)[1].with_suffix(".orgagent-aside")
 
 
 def _write(path: Path, data: bytes, like: Path | None = None) -> None:
@@ -152,10 +188,32 @@ def _overwrite(file: BinaryIO, data: bytes) -> None:
     os.fsync(file.fileno())
 
 
-def _rename_over(fresh: Path, path: Path) -> None:
+def _replace_in_two_steps(fresh: Path, path: Path, old: bytes | None) -> None:
+    aside = _aside(path)
+    _check_can_link(fresh, path)
+    if old is not None:
+        path.rename(aside)
+        if _is_being_written(aside) or aside.read_bytes() != old:
+            raise _stale(path)
+    os.link(fresh, path)
+    if old is not None and aside.read_bytes() == old:
+        aside.unlink()
+
+
+def _check_can_link(fresh: Path, path: Path) -> None:
     if path.exists() and path.stat().st_nlink > 1:
-        raise Refused("on this file system, a safe write would cut the file's hard links", "use symbolic links", path)
-    fresh.replace(path)
+        cause = "on this file system, a safe write would cut the file's hard links"
+        raise Refused(cause, "use symbolic links", path)
+    _, spare = _names(path)
+    spare.unlink()
+    try:
+        os.link(fresh, spare)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+        cause = "this file system can neither swap nor link files, so a write could lose a save"
+        raise Refused(cause, "have the file open in Emacs with orgagent-mode, or move it", path) from None
+    spare.unlink()
 
 
 def _rename(source: Path, target: Path, flag: int) -> None:
