@@ -1,7 +1,9 @@
 """The patterns for a headline and what stands directly under it, shared by reader and writer."""
 
 import re
+from itertools import takewhile
 
+from orgagent.org import tag_characters
 from orgagent.org.timestamps import STAMP
 
 COOKIE = re.compile(r"\[\d*(?:%|/\d*)\]")
@@ -16,20 +18,30 @@ PROPERTY = re.compile(r"^[ \t]*:(\S+):(?=\s)(.*)\n", re.MULTILINE)
 LEADING_COMMENTS = re.compile(r"(?:[ \t]*(?:#(?: .*)?)?\r?\n)*")
 PRIORITY_AND_COMMENT = re.compile(r"(?:\[#(.)\][ \t]*)?(COMMENT(?: |\r?$))?")
 
-# Emacs counts combining marks as letters, and Python does not.
-TAG_CHARACTERS = r"\w@#%\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e\u3099\u309a"
-_TAG_RUN = re.compile(rf"[{TAG_CHARACTERS}:]+")
+TAG_CHARACTERS = tag_characters.TAG_CHARACTERS
+_ASCII_TAG_RUN = re.compile(r"[\w@#%:]+")
 LINK = re.compile(r"\[\[([^][]+)\](?:\[([^][]+)\])?\]")
 
 
 def split_tags(heading: str) -> tuple[str, str]:
     """Split a heading with no trailing blanks into what precedes its tags, and `:the:tags:`."""
-    # Matching backwards keeps the time linear on a line full of colons.
-    if heading.endswith(":") and (run := _TAG_RUN.match(heading[::-1])):
-        start = heading.index(":", len(heading) - run.end())
+    if heading.endswith(":"):
+        start = heading.index(":", len(heading) - _tag_run_length(heading))
         if len(heading) - start > 2:
             return heading[:start], heading[start:]
     return heading, ""
+
+
+def _tag_run_length(heading: str) -> int:
+    """How many tag characters and colons stand at the end of a heading that ends in a colon."""
+    # Matching backwards keeps the time linear on a line full of colons.
+    backwards = heading[::-1]
+    if heading.isascii():
+        run = _ASCII_TAG_RUN.match(backwards)
+        return run.end() if run else 0
+    run = re.match(rf"[{TAG_CHARACTERS}:]+", backwards)
+    letters = takewhile(lambda each: not tag_characters.is_number_sign(each), run[0] if run else "")
+    return len(list(letters))
 
 
 def without_links(text: str) -> str:

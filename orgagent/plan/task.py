@@ -10,22 +10,23 @@ from typing import Any, NamedTuple, TypeVar, cast
 from orgagent.digest import digest
 from orgagent.org.notes import without_notes
 from orgagent.org.outline import Headline, Outline, lazy
-from orgagent.org.prose import Prose, read_prose
+from orgagent.org.prose import Prose, logs_newest_first, read_prose
+from orgagent.org.repeaters import live_repeaters
 from orgagent.org.settings import Settings
 from orgagent.org.syntax import COOKIE, plain_title
 from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
-from orgagent.plan.status import Status, keyword_status, tagged_status
+from orgagent.plan import privacy
+from orgagent.plan.status import Status, is_someday, keyword_status, leaves_open, tagged_status
 
 T = TypeVar("T")
 ROOT_KEY = "file"
-PRIVATE_TAGS = frozenset({"private", "crypt"})
-UNQUOTABLE_TAGS = PRIVATE_TAGS | {"noexport"}
+UNQUOTABLE_TAGS = privacy.PRIVATE_TAGS | {"noexport"}
 
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
 _OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
-_STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked)):")
+_STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
 _OFF = ("off", "nil", "no", "false", "0")
 
 
@@ -72,7 +73,8 @@ class Task(Headline):
 
     @property
     def repeats(self) -> bool:
-        return REPEATING.search(self.outline.text, self.start, self.end) is not None
+        maybe = REPEATING.search(self.outline.text, self.start, self.end)
+        return bool(maybe) and bool(live_repeaters(self.text))
 
     @property
     def is_closed(self) -> bool:
@@ -113,16 +115,27 @@ class Task(Headline):
 
     def quotable_in(self, place: "Task") -> bool:
         """Whether its text may be written at `place`: private and noexport text stays inside its subtree."""
-        guard = self.file.unquotable.get(self)
-        return guard is None or guard.contains(place)
+        if guard := self.file.unquotable.get(self):
+            return guard.contains(place)
+        if place.file is self.file:
+            return True
+        # An archive cannot tell what has become private in the file that its entries came from.
+        tags = privacy.unquotable_tags(place.file.settings)
+        return not any(privacy.guarded_by_origin(node, place.file, tags) for node in self._archived)
+
+    @property
+    def _archived(self) -> list["Task"]:
+        """Itself and its ancestors, if one of them was archived."""
+        lineage = list(self.lineage())
+        return lineage if any(privacy.is_archived(node) for node in lineage) else []
 
     def label(self, place: "Task") -> str:
         """How to mention it at `place`."""
-        return f'"{self.name}"' if self.quotable_in(place) else "a private task"
+        return f'"{self.name}"' if self.quotable_in(place) else privacy.PRIVATE_TASK
 
     @lazy
     def prose(self) -> Prose:
-        return read_prose(self.body)
+        return read_prose(self.body, logs_newest_first(self.file.settings))
 
     @property
     def effort_minutes(self) -> float | None:
@@ -180,11 +193,12 @@ class PlanFile(Outline[Task]):
     def _classify(self) -> list[Task]:
         """Give each headline its status, and return those outside COMMENT and ARCHIVE subtrees."""
         plain = {
-            name: (status, status != "cancelled" and not self.settings.keywords[name].done)
+            name: (status, leaves_open(status, self.settings.keywords[name].done))
             for name, status in self.statuses.items()
         }
         is_task = self.vocabulary.is_task
         active = [self.root]
+        someday = [self.root] if is_someday(self.root.tags) else []
         inactive_until = len(self.nodes) if "ARCHIVE" in self.root.tags else 0
         for node in self.nodes[1:]:
             if node.keyword:
@@ -196,10 +210,15 @@ class PlanFile(Outline[Task]):
                 if node.status:
                     node.status = tagged_status(node.status, node.done, node.tags)
                     node.is_open &= node.status != "cancelled"
+                if is_someday(node.tags):
+                    someday.append(node)
                 if node.is_inactive:
                     inactive_until = max(inactive_until, node.stop)
             if node.index >= inactive_until:
                 active.append(node)
+        for node in _under(someday):
+            if node.is_open and is_someday(node.all_tags):
+                node.status = "someday"
         return active
 
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
@@ -225,15 +244,15 @@ class PlanFile(Outline[Task]):
 
     @lazy
     def private(self) -> dict[Task, Task]:
-        return _under(self.tagged(PRIVATE_TAGS))
+        return _under(self.derived(privacy.guarded_roots, privacy.PRIVATE_TAGS))
 
     @lazy
     def unquotable(self) -> dict[Task, Task]:
-        return _under(self.tagged(UNQUOTABLE_TAGS))
+        return _under(self.derived(privacy.guarded_roots, privacy.unquotable_tags(self.settings)))
 
     @lazy
     def encrypted(self) -> dict[Task, Task]:
-        return _under(self.tagged(frozenset({"crypt"})))
+        return _under(privacy.tagged_roots(self, privacy.ENCRYPTED_TAGS))
 
     @lazy
     def protected(self) -> dict[Task, Task]:

@@ -1,0 +1,166 @@
+"""Decide which entries are private. Nothing else does. When in doubt, an entry is private.
+
+An entry is private if it, an ancestor or its file has the tag `private` or `crypt`, or a member of
+a tag group of that name. Options that limit tag inheritance make no difference. An archived entry
+is private if it would be so where it came from.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
+
+from orgagent.org.settings import Settings
+from orgagent.org.tag_groups import TagGroups
+
+if TYPE_CHECKING:
+    from orgagent.plan.task import PlanFile, Task
+
+ENCRYPTED_TAGS = frozenset({"crypt"})
+PRIVATE_TAGS = ENCRYPTED_TAGS | {"private"}
+PRIVATE_TASK = "a private task"
+
+_ARCHIVE_CONTEXT = ("ARCHIVE_TIME", "ARCHIVE_FILE", "ARCHIVE_OLPATH", "ARCHIVE_ITAGS")
+_ANY_TAG = re.compile(r":[^: \n]+:")
+_ASCII_WORD = re.compile(r"[^ \t\r]+")
+
+
+def unquotable_tags(settings: Settings) -> frozenset[str]:
+    """The tags whose text must not be copied out of its subtree."""
+    stated = " ".join(settings.lines.get("EXCLUDE_TAGS", ())).split()
+    excluded = ("noexport", *stated, *settings.defaults.export_exclude_tags)
+    return PRIVATE_TAGS.union(tag.lower() for tag in excluded)
+
+
+class TagSet:
+    """Some tags with all the members of their groups, in any letter case."""
+
+    def __init__(self, file: "PlanFile", tags: frozenset[str]) -> None:
+        self.names = set(tags)
+        self.regexps: set[str] = set()
+        defaults = file.settings.defaults
+        # In Org a #+TAGS line replaces the user's list. It must not make anything public.
+        lines = [defaults.tag_alist, defaults.tag_persistent_alist]
+        groups = TagGroups([*lines, *file.settings.lines.get("TAGS", ())]).groups
+        while reached := [group for group in groups if group in self]:
+            for group in reached:
+                self._add(groups.pop(group))
+
+    def _add(self, members: Iterable[str]) -> None:
+        for member in members:
+            if member.startswith("{") and member.endswith("}"):
+                self.regexps.add(member[1:-1])
+            else:
+                self.names.add(member.lower())
+
+    def __contains__(self, tag: str) -> bool:
+        return tag.lower() in self.names or any(_may_match(each, tag) for each in self.regexps)
+
+    def meets(self, tags: Iterable[str]) -> bool:
+        return any(tag in self for tag in tags)
+
+    @property
+    def sieve(self) -> re.Pattern[str]:
+        """Finds every place where one of the tags may stand."""
+        if self.regexps:
+            return _ANY_TAG
+        return re.compile(f":(?i:{'|'.join(map(re.escape, sorted(self.names)))}):")
+
+
+def _may_match(regexp: str, tag: str) -> bool:
+    from orgagent.org.regexp import compile_regexp
+
+    try:
+        return compile_regexp(regexp).search(tag) is not None
+    except re.error:
+        return True
+
+
+def guarded_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:
+    """The tops of the subtrees that the tags cover, as far as the file itself can tell."""
+    roots = tagged_roots(file, tags)
+    own = [entry for entry in file.derived(archived_entries) if may_come_from(entry, file)]
+    paths = _GuardedPaths(file, roots) if own else None
+    roots += (entry for entry in own if paths and paths.covers(entry))
+    wanted = file.derived(TagSet, tags)
+    roots += (entry for entry in file.derived(archived_entries) if wanted.meets(_former_tags(entry)))
+    return sorted(set(roots), key=lambda root: root.index)
+
+
+def tagged_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:
+    """The headlines, and the root, that themselves carry one of the tags."""
+    wanted = file.derived(TagSet, tags)
+    candidates = dict.fromkeys([file.root, *file.matching(wanted.sieve)])
+    return [node for node in candidates if wanted.meets(_possible_tags(node))]
+
+
+def _possible_tags(node: "Task") -> Iterator[str]:
+    """Whatever stands between colons at the end of its headline.
+
+    This is more than Org reads as tags. One stray character, as a wrong encoding gives, makes Org
+    see no tags at all, and that must not make the entry public.
+    """
+    if not node.level:
+        yield from node.tags
+        return
+    for word in reversed(_ASCII_WORD.findall(node.heading)):
+        if ":" not in word:
+            return
+        yield from word.split(":")[1:-1]
+
+
+def archived_entries(file: "PlanFile") -> list["Task"]:
+    """The entries that record where they were archived from."""
+    return file.with_property(*_ARCHIVE_CONTEXT)
+
+
+def is_archived(entry: "Task") -> bool:
+    return not entry.properties.keys().isdisjoint(_ARCHIVE_CONTEXT)
+
+
+def _former_tags(entry: "Task") -> list[str]:
+    return entry.properties.get("ARCHIVE_ITAGS", "").replace(":", " ").split()
+
+
+def origin_name(entry: "Task") -> str:
+    """The name of the file that an entry was archived from. Its folder differs between machines."""
+    # This kind of path splits at both kinds of slash.
+    return PureWindowsPath(entry.properties.get("ARCHIVE_FILE", "")).name
+
+
+def may_come_from(entry: "Task", file: "PlanFile") -> bool:
+    return origin_name(entry) in ("", file.path.name)
+
+
+def guarded_by_origin(entry: "Task", origin: "PlanFile", tags: frozenset[str]) -> bool:
+    """Whether the tags would cover an archived entry if it stood in `origin` again."""
+    wanted = origin.derived(TagSet, tags)
+    if wanted.meets([*origin.root.tags, *_former_tags(entry), *_possible_tags(entry)]):
+        return True
+    return origin.derived(_guarded_paths, tags).covers(entry)
+
+
+def _guarded_paths(file: "PlanFile", tags: frozenset[str]) -> "_GuardedPaths":
+    return _GuardedPaths(file, file.derived(guarded_roots, tags))
+
+
+class _GuardedPaths:
+    """Tells whether an ARCHIVE_OLPATH leads under one of some headings."""
+
+    def __init__(self, file: "PlanFile", roots: Sequence["Task"]) -> None:
+        guarded = {node for root in roots for node in root.subtree if node.level}
+        others = (node for node in file.nodes[1:] if node not in guarded) if guarded else ()
+        self._guarded = {"/".join(node.path) for node in guarded}
+        self._others = {"/".join(node.path) for node in others}
+        self._titles = {node.name for node in guarded}
+
+    def covers(self, entry: "Task") -> bool:
+        path = " ".join(entry.properties.get("ARCHIVE_OLPATH", "").split())
+        if not path:
+            return False
+        if path in self._guarded:
+            return True
+        if path in self._others:
+            return False
+        # Headings have been moved or renamed since, so any part of the path may tell.
+        return any(f"/{title}/" in f"/{path}/" for title in self._titles)
