@@ -63,7 +63,7 @@ def test_each_dialect_holds_a_task_until_the_other_is_done(cli, write, first, se
     text = entry("* TODO First :key:", **first) + entry("* TODO Second", **second)
     assert ready(cli, write(text)) == ["First"]
     assert ready(cli, write(text.replace("TODO First", "DONE First"))) == ["Second"]
-    assert ready(cli, write(text.replace("TODO First", "CANCELLED First"))) == []
+    assert ready(cli, write(text.replace("TODO First", "CANCELLED First"))) == ["Second"]
 
 
 @pytest.mark.parametrize(
@@ -97,11 +97,20 @@ def test_a_cycle_is_reported_with_its_path_and_never_made(cli, write):
     assert "wait for itself" in cli("edit", plan, "--operations", adding, "--apply", code=2).err
 
 
-def test_work_that_depends_on_cancelled_work_is_pruned(cli, write):
+def test_work_after_cancelled_work_is_asked_about_once_and_not_pruned(cli, write):
     chain = entry("* TODO B", ID="b", BLOCKER="ids(a)") + entry("* TODO C", BLOCKER="ids(b)")
-    either = entry("* TODO D", BLOCKER="consider(all) ids(a e)") + entry("* TODO E", ID="e")
-    plan = write(entry("* CANCELLED A", ID="a") + chain + either)
-    assert [proposal["title"] for proposal in cli.json("prune", plan)["proposals"]] == ["B", "C"]
+    text = entry("* CANCELLED A", ID="a") + chain + entry("* TODO D", BLOCKER="ids(a)")
+    plan = write(text)
+    assert cli.json("prune", plan)["proposals"] == []
+    question = 'it comes after "A", which is cancelled; is this still wanted?'
+    assert findings(cli, plan, "after-cancelled") == [question]
+    assert not findings(cli, write(text.replace("TODO", "NEXT")), "after-cancelled")
+
+
+def test_a_step_cancelled_with_no_done_keyword_still_blocks(cli, write):
+    plan = write(entry("* TODO A :cancelled:", ID="a") + entry("* TODO B", BLOCKER="ids(a)"))
+    assert ready(cli, plan) == []
+    assert "give that a done keyword" in findings(cli, plan, "after-cancelled")[0]
 
 
 @pytest.mark.parametrize(

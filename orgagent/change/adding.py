@@ -5,7 +5,7 @@ from datetime import date
 
 import msgspec
 
-from orgagent.change.depending import depend
+from orgagent.change.depending import join_gtd_projects, link_into_gtd_projects, wait_for
 from orgagent.change.draft import Draft, Node
 from orgagent.change.operations import PROPERTY_NAME, TAG, Operation, checked
 from orgagent.change.states import spelling
@@ -65,12 +65,14 @@ class AddTasks(Operation, frozen=True):
         parent = draft.node(host)
         spaced = [node.entry.text.endswith("\n\n") for node in parent.subtree()]
         added = _add(draft, host, parent, self.steps, self.position)
+        nodes = [node for top in added for node in top.subtree()]
+        link_into_gtd_projects(draft, nodes, host.file)
         # Blank lines as the neighbours have them: between all entries, or only after the subtree.
-        entries = [node.entry for top in added for node in top.subtree()]
-        for entry in (
-            entries if len(spaced) > 1 and all(spaced[1:]) else entries[-1:] * (spaced[-1] and self.position is None)
-        ):
-            entry.text += "\n"
+        if len(spaced) > 1 and all(spaced[1:]):
+            for node in nodes:
+                node.entry.text += "\n"
+        elif nodes and spaced[-1] and self.position is None:
+            nodes[-1].entry.text += "\n"
 
 
 def _add(draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position: int | None) -> list[Node]:
@@ -83,13 +85,15 @@ def _add(draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position
         line = f"{title}\n" if step.heading else f"{keyword} {title}\n"
         node = draft.add(parent, line, None if position is None else position + offset)
         _describe(draft, node, step)
+        if not step.heading:
+            join_gtd_projects(draft, node)
         _add(draft, host, node, step.steps, None)
         nodes.append(node)
     for node, step in zip(nodes, steps, strict=True):
         for number in dict.fromkeys(step.after):
             if not 1 <= number <= len(nodes) or nodes[number - 1] is node:
                 raise Refused(f'"{step.title}" cannot come after step {number}')
-            depend(draft, node, nodes[number - 1], host.file)
+            wait_for(draft, node, nodes[number - 1], host.file)
     return nodes
 
 

@@ -14,6 +14,7 @@ from orgagent.commands.display import Display
 from orgagent.commands.tree import Headline, describe
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
+from orgagent.plan.dependencies import Graph
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
@@ -80,6 +81,8 @@ def next_(session: Session, request: NextRequest) -> Next:
     more = sum(1 for _ in ready) if tests or request.task else times.count_ready() - len(tasks)
     if not tasks and selection.scope and not any(root.tasks_below or root.status for root in selection.scope):
         selection.warnings.append(NO_TASKS)
+    for task, problem in selection.forest.derived(Graph).slow.items():
+        selection.warnings.append(f"{task.file.path.name}:{task.line}: {problem}")
     return Next(tasks=tasks, more=more, warnings=selection.warnings)
 
 

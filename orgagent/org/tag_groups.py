@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from orgagent.org.regexp import compile_regexp
+
 _FAST_KEY = re.compile(r"\(.\)$")
 
 
@@ -12,6 +14,12 @@ class Members(NamedTuple):
 
     tags: frozenset[str]  # the tag itself is among them
     regexps: tuple[str, ...]  # in Emacs's syntax, without the braces
+
+    def include(self, tag: str) -> bool:
+        """Whether a match for the group selects the tag. In a group, Org ignores letter case."""
+        if tag.lower() in map(str.lower, self.tags):
+            return True
+        return any(compile_regexp(source, in_tags=True).search(tag) for source in self.regexps)
 
 
 class TagGroups:
@@ -30,6 +38,19 @@ class TagGroups:
             elif members is not None and word != "\\n":
                 members.append(word)
             previous = word
+
+    @classmethod
+    def joined(cls, declarations: Iterable["TagGroups"]) -> "TagGroups":
+        """The groups of several files together, as an agenda has them."""
+        result = cls(())
+        for each in declarations:
+            for name, members in each.groups.items():
+                result.groups.setdefault(name, []).extend(members)
+        return result
+
+    def group(self, tag: str) -> Members | None:
+        """What the tag stands for in a match, if it names a group in any letter case."""
+        return self.members(tag) if tag.lower() in map(str.lower, self.groups) else None
 
     def members(self, tag: str) -> Members:
         found = {tag}

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from orgagent.org.outline import lazy
-from orgagent.plan.dialects import PROPERTIES, Dependency, Reader, delivered
+from orgagent.plan.dependency_reader import Reader
+from orgagent.plan.dialects import PROPERTIES, Dependency, Truth
 from orgagent.plan.forest import Forest
 from orgagent.plan.network import Network, Waits
 from orgagent.plan.task import PlanFile, Task
@@ -63,6 +64,14 @@ class Graph:
             }
         return stated
 
+    @lazy
+    def slow(self) -> dict[Task, str]:
+        """The unfinished tasks whose blocker has a slow regexp, and what is wrong with it."""
+        found: dict[Task, str] = {}
+        for reader in self.readers.values():
+            found |= reader.slow
+        return {task: problem for task, problem in found.items() if _unfinished(task)}
+
     def unmet(self, task: Task) -> list[Dependency]:
         """The conditions of its own that do not hold."""
         found = [each for each in self.stated.get(task, ()) if each.truth != "satisfied"]
@@ -97,7 +106,8 @@ class Graph:
         for node in task.lineage():
             found += [each for each in self.stated.get(node, ()) if not (each.target and node.contains(each.target))]
             if node.parent and node.parent.flag(ORDERED) and (before := node.previous_sibling):
-                found.append(Dependency(ORDERED, before, delivered(before)))
+                truth: Truth = "refuted" if _unfinished(before) else "satisfied"
+                found.append(Dependency(ORDERED, before, truth))
         return found
 
     def waits(self, files: list[PlanFile]) -> Waits:

@@ -1,68 +1,148 @@
-"""The org-edna finders that name headlines by where they stand."""
+"""Find the headlines that a dependency or a trigger names."""
 
-from collections.abc import Callable, Sequence
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
 
-from orgagent.plan.task import Task
+from orgagent.plan.dialects import Dependency
+from orgagent.plan.edna_syntax import Call, Unreadable
+from orgagent.plan.forest import Forest
+from orgagent.plan.match import Test, compile_match
+from orgagent.plan.relatives import RELATIVE_FINDERS, count_of, relatives
+from orgagent.plan.task import PlanFile, Task
 
+FINDERS = frozenset({*RELATIVE_FINDERS, "self", "ids", "match", "olp", "file", "org-file"})
 
-class Unreadable(Exception):
-    """Something that only Emacs could evaluate."""
-
-
-def _siblings(task: Task) -> list[Task]:
-    return [other for other in task.parent.children if other is not task] if task.parent else []
-
-
-def _before(task: Task) -> list[Task]:
-    return [other for other in _siblings(task) if other.index < task.index][::-1]
-
-
-def _after(task: Task) -> list[Task]:
-    return [other for other in _siblings(task) if other.index > task.index]
+_NO_DAY = datetime(2000, 1, 1)
+_RELATIVE_DATE = re.compile(r'"<(?:now|to|yes|[-+])')
 
 
-def _ancestors(task: Task) -> list[Task]:
-    return [node for node in task.lineage() if node.level][1:]
+class Finders:
+    """Runs finders for the tasks of one file. With no `now`, what needs the date is unreadable.
 
+    It records what it took from other files, so that the results can outlive a snapshot.
+    """
 
-_MANY: dict[str, Callable[[Task], list[Task]]] = {
-    "ancestors": _ancestors,
-    "children": lambda task: task.children,
-    "descendants": lambda task: task.subtree[1:],
-    "siblings": _siblings,
-    "rest-of-siblings": _after,
-    "rest-of-siblings-wrap": lambda task: _after(task) + _before(task)[::-1],
-    "siblings-wrap": lambda task: _after(task) + _before(task)[::-1],
-}
-ONE: dict[str, Callable[[Task], list[Task]]] = {
-    "self": lambda task: [task],
-    "parent": _ancestors,
-    "first-child": lambda task: task.children,
-    "next-sibling": _after,
-    "next-sibling-wrap": _MANY["siblings-wrap"],
-    "previous-sibling": _before,
-    "previous-sibling-wrap": lambda task: _before(task) + _after(task)[::-1],
-}
-FINDERS = _MANY | ONE
-_FILTERS: dict[str, Callable[[Task], object]] = {
-    "todo-only": lambda task: task.keyword and not task.done,
-    "todo-and-done-only": lambda task: task.keyword,
-    "no-comment": lambda task: not task.commented,
-    "no-archive": lambda task: "ARCHIVE" not in task.all_tags,
-}
+    def __init__(self, forest: Forest, file: PlanFile, now: datetime | None = None) -> None:
+        self._forest = forest
+        self._file = file
+        self._now = now
+        self.foreign: dict[str, list[Task]] = {}  # by ID
+        self.searched = False  # whether any change to another file could alter a result
 
+    def find(self, task: Task, call: Call) -> list[Dependency]:
+        """The targets, not yet judged. One that cannot be found has a `problem`."""
+        name, arguments = call.name, call.arguments
+        if name == "ids":
+            return [self.by_name(each) for each in arguments]
+        if name in RELATIVE_FINDERS:
+            positional = count_of(name, arguments) != 0
+            found = relatives(task, name, arguments, self._now)
+            return [Dependency(name, other, "unknown", positional=positional) for other in found]
+        if name == "self":
+            return [Dependency(name, task, "unknown", positional=True)]
+        if name == "match" and 1 <= len(arguments) <= 3:
+            found = self._matching(task, *arguments)
+            return [Dependency(name, other, "unknown") for other in found]
+        if name == "olp" and len(arguments) == 2:
+            return [self._by_path(*arguments)]
+        if name in ("file", "org-file") and len(arguments) == 1:
+            return [Dependency(name, self._file_named(arguments[0]).at(0), "unknown")]
+        if call.is_bare:
+            return [self.by_name(name)]
+        raise Unreadable(f"orgagent cannot evaluate the finder {name}")
 
-def find(task: Task, finder: str, options: Sequence[str]) -> list[Task]:
-    # The usual two in constant time, so that a long chain of them is linear.
-    if finder in ("previous-sibling", "next-sibling") and not options:
-        sibling = task.previous_sibling if finder == "previous-sibling" else task.next_sibling
-        return [sibling] if sibling else []
-    found = FINDERS[finder](task)
-    for option in options:
-        if option in _FILTERS:
-            found = list(filter(_FILTERS[option], found))
-        elif option[:1] in ("+", "-") and not option[1:].isdigit():
-            found = [other for other in found if (option[1:] in other.all_tags) == (option[0] == "+")]
+    def named(self, name: str) -> list[Task]:
+        if name in self._file.named:
+            return self._file.named[name]
+        return self.foreign.setdefault(name, self._forest.all_with_id(name))
+
+    def by_name(self, name: str) -> Dependency:
+        found = self.named(name) or self.named(name.removeprefix("id:"))
+        if not found:
+            problem = f"no task has the ID {name} in the files that were read"
+            return Dependency(name, None, "unknown", problem)
+        if len(found) > 1 and len({task.done for task in found}) > 1:
+            places = " and ".join(f"{task.file.path.name}:{task.line}" for task in found[:3])
+            problem = f"{places} share the ID {name}, and are not alike done"
+            return Dependency(name, found[0], "conflicted", problem)
+        return Dependency(name, found[0], "unknown")
+
+    def matcher(self, match: str, own_tags: bool = False) -> Test:
+        return _matcher(match, self._now, own_tags=own_tags)
+
+    def _matching(
+        self,
+        task: Task,
+        match: str,
+        scope: str = "nil",
+        skip: str = "nil",
+    ) -> list[Task]:
+        if scope in ("agenda", "nil"):
+            self.searched = True
+            found = self._forest.derived(_anywhere, match, self._now, self._file)
+        elif scope in ("file", "buffer"):
+            found = self._file.derived(_matched, match, self._now)
+        elif scope == "tree":
+            found = list(filter(self.matcher(match), task.subtree))
         else:
-            raise Unreadable(f"orgagent does not know the option {option} of {finder}")
-    return found[:1] if finder in ONE else found
+            raise Unreadable(f"only Emacs can evaluate a match in the scope {scope}")
+        if skip == "nil":
+            return found
+        return [other for other in found if not _is_skipped(other, skip)]
+
+    def _file_named(self, name: str) -> PlanFile:
+        """The file at that path; failing that, since we know no `org-directory`, of that name."""
+        self.searched = True
+        path = Path(os.path.normpath(self._file.path.parent / name))
+        namesakes = (file for file in self._forest.files.values() if file.path.name == path.name)
+        if file := self._forest.files.get(path) or next(namesakes, None):
+            return file
+        raise Unreadable(f"{name} is not among the files that were read")
+
+    def _by_path(self, name: str, path: str) -> Dependency:
+        try:
+            headlines = self._file_named(name).nodes[1:]
+        except Unreadable as error:
+            return Dependency("olp", None, "unknown", str(error))
+        found = next((task for task in headlines if "/".join(task.path) == path), None)
+        return Dependency("olp", found, "unknown", "" if found else f"{name} has no heading {path}")
+
+
+def _matcher(
+    match: str,
+    now: datetime | None,
+    groups_of: Sequence[PlanFile] = (),
+    own_tags: bool = False,
+) -> Test:
+    if not now and _RELATIVE_DATE.search(match):
+        raise Unreadable("a blocker that depends on the date cannot be evaluated")
+    return compile_match(match, now or _NO_DAY, groups_of, own_tags)
+
+
+def _matched(file: PlanFile, match: str, now: datetime | None) -> list[Task]:
+    return list(filter(_matcher(match, now), file.nodes[1:]))
+
+
+def _anywhere(forest: Forest, match: str, now: datetime | None, asking: PlanFile) -> list[Task]:
+    """As in Org, the tag groups are those of the file that asks."""
+    groups = asking.settings.tag_groups.groups
+    found: list[Task] = []
+    for file in forest.files.values():
+        if file.root in forest.past.get(file, ()):
+            continue  # an archive is no agenda file
+        if file.settings.tag_groups.groups == groups:
+            found += file.derived(_matched, match, now)
+        else:
+            found += filter(_matcher(match, now, [asking]), file.nodes[1:])
+    return found
+
+
+def _is_skipped(task: Task, skip: str) -> bool:
+    if skip == "archive":
+        return any("ARCHIVE" in node.tags for node in task.lineage())
+    if skip == "comment":
+        return any(node.commented for node in task.lineage())
+    raise Unreadable(f"only Emacs can evaluate a match that skips by {skip}")

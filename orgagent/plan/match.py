@@ -2,13 +2,15 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Any
 
 from orgagent.errors import OrgagentError
-from orgagent.org.regexp import compile_regexp
+from orgagent.org.regexp import Regexp, compile_regexp
 from orgagent.org.syntax import TAG_CHARACTERS
+from orgagent.org.tag_groups import Members, TagGroups
 from orgagent.org.timestamps import datetime_of
 from orgagent.plan.task import PlanFile, Task
 
@@ -36,14 +38,26 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-def compile_match(match: str, now: datetime) -> Test:
+def compile_match(
+    match: str,
+    now: datetime,
+    groups_of: Sequence[PlanFile] = (),
+    own_tags: bool = False,
+) -> Test:
+    """The test of a match. It may raise `SlowRegexp`.
+
+    Tag groups are those of all the files in `groups_of`, as in an agenda, or else those of each
+    task's file. With `own_tags`, inherited tags do not count.
+    """
+    groups = TagGroups.joined(file.settings.tag_groups for file in groups_of) if groups_of else None
     slash = next((found for found in _QUOTED_OR_SLASH.finditer(match) if found[1]), None)
     tags, keywords = (match[: slash.start()], match[slash.end() :]) if slash else (match, "")
     only_open = keywords.startswith("!")
+    build = partial(_term, now=now, groups=groups, own_tags=own_tags)
     try:
-        by_tags = _alternatives(tags.strip(), _TERM, lambda term: _term(term, now))
+        by_tags = _alternatives(tags.strip(), _TERM, build)
         by_keyword = _alternatives(keywords.removeprefix("!").strip(), _KEYWORD_TERM, _keyword_term)
-    except (ValueError, OverflowError, RecursionError, re.error) as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         raise OrgagentError(
             f"cannot read the match {match!r}: {error}", 'write it like +work-boss+TODO="NEXT"'
         ) from None
@@ -75,7 +89,7 @@ def _alternatives(text: str, pattern: re.Pattern[str], build: Callable[[re.Match
     return holds
 
 
-def _pattern(braced: str) -> re.Pattern[str]:
+def _pattern(braced: str) -> Regexp:
     return compile_regexp(braced[1:-1])
 
 
@@ -87,24 +101,53 @@ def _keyword_term(term: re.Match[str]) -> Test:
     return lambda task: task.keyword == word
 
 
-def _term(term: re.Match[str], now: datetime) -> Test:
+def _term(term: re.Match[str], now: datetime, groups: TagGroups | None, own_tags: bool) -> Test:
     if tag := term["tag"]:
-        if tag.startswith("{"):
-            pattern = _pattern(tag)
-            return lambda task: any(map(pattern.search, task.all_tags))
-        return lambda task: task in task.file.derived(_under_tag, tag)
+        return _tag_term(tag, groups, own_tags)
     name = term["name"].replace("\\", "").upper()
     holds = _comparison(_OPERATORS[term["operator"]], term["value"], now)
     strict = bool(term["strict"])
     return lambda task: holds(value or "") if (value := property_value(task, name)) is not None or not strict else False
 
 
-def _under_tag(file: PlanFile, tag: str) -> set[Task]:
-    found: set[Task] = set()
-    for node in (file.root, *file.matching(re.compile(re.escape(f":{tag}:")))):
-        if node not in found and tag in node.tags:
-            found.update(node.subtree)
-    return found
+def _tag_term(term: str, groups: TagGroups | None, own_tags: bool) -> Test:
+    if term.startswith("{"):
+        compile_regexp(term[1:-1], in_tags=True)  # a malformed one is refused at once
+    group = groups.group(term) if groups else None
+    return lambda task: task in task.file.derived(_tagged, term, group, groups is None, own_tags)
+
+
+def _tagged(
+    file: PlanFile,
+    term: str,
+    group: Members | None,
+    own_groups: bool,
+    own_tags: bool,
+) -> set[Task]:
+    """The headlines that a tag, a group or a regexp of tags selects."""
+    is_wanted: Callable[[str], object]
+    candidates = file.nodes
+    if own_groups:
+        group = file.settings.tag_groups.group(term)
+    if term.startswith("{"):
+        is_wanted = cache(compile_regexp(term[1:-1], in_tags=True).search)
+    elif group:
+        is_wanted = cache(group.include)
+    else:
+        is_wanted = term.__eq__
+        candidates = [file.root, *file.matching(re.compile(re.escape(f":{term}:")))]
+    carriers: set[Task] = set()
+    heirs: set[Task] = set()
+    for node in candidates:
+        for tag in filter(is_wanted, node.tags):
+            carriers.add(node)
+            if not own_tags and node not in heirs and _passes_on(node, tag):
+                heirs.update(node.subtree)
+    return carriers | heirs
+
+
+def _passes_on(node: Task, tag: str) -> bool:
+    return any(tag in child.all_tags for child in node.subtree[1:] if tag not in child.tags)
 
 
 def _comparison(compare: Callable[[Any, Any], bool], operand: str, now: datetime) -> Callable[[str], bool]:

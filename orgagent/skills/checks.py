@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orgagent.api import Context, Finding, Task, evidence, finding
 from orgagent.org.timestamps import day_of
+from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.forest import Forest
 
@@ -67,8 +68,50 @@ def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             yield finding("cycle", task, f"it waits for itself: {' -> '.join([*names, names[0]])}", evidence=proof)
         for unmet in graph.unmet(task) if task in graph.stated and not task.is_closed else ():
             # A plan with no keywords, as ox-taskjuggler reads them, has nothing that could be held up.
-            if unmet.problem and (task.status or task.open_below or not unmet.target):
+            if unmet.firm and unmet.target is task:
+                message = f"it waits for itself, since {unmet.text} finds it too"
+                yield finding("cycle", task, message)
+            elif task in graph.slow and not unmet.target:
+                continue
+            elif unmet.problem and (task.status or task.open_below or not unmet.target):
                 yield finding(f"{unmet.truth}-dependency", task, f"it cannot be started: {unmet.problem}")
+        if task in graph.slow:
+            yield finding("slow-pattern", task, f"in its blocker, {graph.slow[task]}")
+    yield from _after_cancelled(context, tasks)
+
+
+def _after_cancelled(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
+    """One question for each cancelled step: is the work that came after it still wanted?"""
+    graph = context.forest.derived(Graph)
+    asked: set[Task] = set()
+    for task in tasks if graph.stated else ():
+        if task not in graph.stated or not task.is_open:
+            continue
+        for need in graph.stated[task]:
+            step = need.target
+            if not (step and need.firm and step.is_cancelled) or step in asked:
+                continue
+            if need.truth != "satisfied":
+                question = "give that a done keyword, or cancel this too"
+            elif _is_in_doubt(context, task, step):
+                question = "is this still wanted?"
+            else:
+                continue
+            asked.add(step)
+            message = f"it comes after {step.label(task)}, which is cancelled; {question}"
+            proof = (evidence(step, f"{step.name} is cancelled"),)
+            yield finding("after-cancelled", task, message, evidence=proof)
+
+
+def _is_in_doubt(context: Context, task: Task, step: Task) -> bool:
+    """Not where the step was optional, or the user has gone on since it was cancelled."""
+    is_alternative = step.parent is not None and step.parent.has_tag(ONE_OF)
+    if is_alternative or "WHEN" in step.properties or task.contains(step):
+        return False
+    if task.status != "open" or task.clocked_minutes is not None:
+        return False
+    day = step.day("CLOSED")
+    return not day or (context.today - day).days <= context.config.stale_days
 
 
 def _cycles(forest: Forest) -> dict[Task, list[Task]]:

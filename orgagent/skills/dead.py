@@ -1,13 +1,11 @@
 """The rules that find dead branches."""
 
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 from orgagent.api import Context, Evidence, Proposal, SetState, Task, evidence, propose, ref
 from orgagent.org.notes import without_notes
 from orgagent.plan.alternatives import ONE_OF, succeeded, winner
-from orgagent.plan.dependencies import Graph
 from orgagent.plan.failures import failure_count, failures, is_failing
 from orgagent.plan.outcomes import brief, note_text
 from orgagent.words import counted, times
@@ -48,7 +46,6 @@ def dead_branches(context: Context) -> dict[Task, Death]:
             elif death and victims(context, task):
                 found[task] = death
                 skip_until = task.stop
-    _stranded(context, found)
     return found
 
 
@@ -94,35 +91,6 @@ def _orphaned(task: Task, cancelled: Task | None) -> Death | None:
         (cancelled,),
         (evidence(cancelled, f"{cancelled.name} is cancelled"),),
     )
-
-
-def _stranded(context: Context, dead: dict[Task, Death]) -> None:
-    """Add the work that needs cancelled work, directly or by way of more such work."""
-    graph = context.forest.derived(Graph)
-    needed_by: dict[Task, list[Task]] = defaultdict(list)
-    for task in filter(graph.stated.__contains__, context.tasks()) if graph.stated else ():
-        for unmet in graph.outside(task) if not task.is_closed else ():
-            if unmet.firm and unmet.target:
-                needed_by[unmet.target].append(task)
-    gone = {task for top in dead for task in top.subtree}
-    # What is only proposed for pruning counts for nothing yet, since the user may reject that.
-    lost = [(target, target) for target in needed_by if target.is_cancelled]
-    for target, origin in lost:
-        for task in needed_by.get(target, ()):
-            if task not in gone and not _is_spared(task) and (going := victims(context, task)):
-                by_way = "" if target is origin else f"{target.label(task)}, and so on "
-                proof = (evidence(origin, f"{origin.name} is cancelled"),)
-                dead[task] = Death(
-                    f"it depends on {by_way}{origin.label(task)}, which is cancelled", _live(context, origin), proof
-                )
-                for node in task.subtree[1:]:
-                    dead.pop(node, None)
-                gone.update(task.subtree)
-                lost += ((victim, origin) for victim in going)
-
-
-def _live(context: Context, task: Task) -> tuple[Task, ...]:
-    return (task,) if task.file.path in context.forest.files else ()
 
 
 def _losers(context: Context, parent: Task) -> dict[Task, Death]:

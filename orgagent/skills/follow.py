@@ -141,7 +141,7 @@ class Progress:
                 self._close(task, "its method has no steps")
 
     def bypasses(self) -> Iterator[AnyOperation]:
-        """Cancelling satisfies no dependency, so what waited for a branch now waits for what the branch did."""
+        """Keep the order: what waited for a skipped branch now waits for what the branch did."""
         stated = self.context.forest.derived(Graph).stated
         for task in dict.fromkeys(each for gone in self.skipped if gone.parent for each in gone.parent.children):
             gone = [each.target for each in stated.get(task, ()) if each.target in self.skipped and each.target]

@@ -1,0 +1,154 @@
+"""Evaluate org-edna's forms: what a BLOCKER waits for, and what a TRIGGER would do."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from orgagent.org.regexp import compile_regexp
+from orgagent.plan.dialects import Dependency, Dialect, until_done
+from orgagent.plan.edna_syntax import CONSIDER, Call, Form, If, Unreadable, parse
+from orgagent.plan.finders import Finders
+from orgagent.plan.forest import Forest
+from orgagent.plan.match import Test, property_value
+from orgagent.plan.task import Task
+
+_GAP = re.compile(r"gap(?:duration|length) +(\S+)")
+
+
+class Action(NamedTuple):
+    name: str  # such as `todo!`
+    arguments: tuple[str, ...]  # without their quotes
+    targets: list[Task]
+
+
+class _Use(NamedTuple):
+    """A condition or an action, with all that was said before it in its scope."""
+
+    call: Call
+    targets: list[Dependency]
+    consider: str
+    in_branch: bool
+
+
+def actions(forest: Forest, task: Task, trigger: str, now: datetime) -> list[Action]:
+    """What a TRIGGER of the task does, in order. All targets are found in this one snapshot.
+
+    Raises an `OrgagentError` where it is malformed, a target is missing, or only Emacs could tell.
+    """
+    finders = Finders(forest, task.file, now)
+    found = []
+    for use in _uses(finders, task, parse(trigger, is_trigger=True)):
+        _require_found(use.targets)
+        targets = [each.target for each in use.targets if each.target]
+        found.append(Action(use.call.name, use.call.arguments, targets))
+    return found
+
+
+def dependencies(finders: Finders, task: Task, form: Form, dialect: Dialect) -> list[Dependency]:
+    """Each target of a blocker, with whether it lets the task go ahead."""
+    found: list[Dependency] = []
+    for use in _uses(finders, task, form):
+        judged = _judged(finders, use, dialect)
+        needed = _fewest_that_block(use.consider, len(judged))
+        if needed > 1 or use.in_branch:
+            judged = [each._replace(firm=False) for each in judged]
+        if needed > 1 and sum(each.truth != "satisfied" for each in judged) < needed:
+            judged = [each._replace(truth="satisfied") for each in judged]
+        found += judged
+    return found
+
+
+def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -> Iterator[_Use]:
+    """Run the finders and take the branches. A branch starts from what its `if` had before it."""
+    for scope in form:
+        targets = outer.targets if outer else []
+        consider = outer.consider if outer else "any"
+        for step in scope:
+            if isinstance(step, If):
+                branch = step.otherwise if _blocks(finders, task, step.test) else step.then
+                yield from _uses(finders, task, branch, _Use(Call("if"), targets, consider, True))
+            elif step.name[-1] in "?!":
+                yield _Use(step, targets, consider, outer is not None)
+            elif step.name in CONSIDER:
+                consider = " ".join(step.arguments)
+            else:
+                targets = _distinct(targets + _find(finders, task, step))
+
+
+def _find(finders: Finders, task: Task, call: Call) -> list[Dependency]:
+    found = finders.find(task, call)
+    if call.attributes and (gap := _GAP.search(call.attributes)):
+        return [each._replace(gap=gap[1]) for each in found]
+    return found
+
+
+def _distinct(targets: list[Dependency]) -> list[Dependency]:
+    if len(targets) < 2:
+        return targets
+    first: dict[Task | str, Dependency] = {}
+    for each in targets:
+        first.setdefault(each.target or each.text, each)
+    return list(first.values())
+
+
+def _blocks(finders: Finders, task: Task, test: Form) -> bool:
+    judged = dependencies(finders, task, test, "edna")
+    _require_found(judged)
+    return any(each.truth != "satisfied" for each in judged)
+
+
+def _require_found(targets: list[Dependency]) -> None:
+    for each in targets:
+        if each.problem:
+            raise Unreadable(each.problem)
+
+
+def _judged(finders: Finders, use: _Use, dialect: Dialect) -> list[Dependency]:
+    name = use.call.name
+    if name == "!done?":
+        return [until_done(each, dialect) for each in use.targets]
+    holds = _condition(finders, name.removeprefix("!"), use.call.arguments)
+    is_negated = name.startswith("!")
+    judged = []
+    for each in use.targets:
+        if each.target and not each.problem:
+            blocks = holds(each.target) != is_negated
+            each = each._replace(text=name, truth="refuted" if blocks else "satisfied")
+        judged.append(each)
+    return judged
+
+
+def _condition(finders: Finders, name: str, arguments: tuple[str, ...]) -> Test:
+    """The test of a condition. org-edna's conditions see no inherited tags."""
+    match name, arguments:
+        case "done?", []:
+            return lambda task: task.done
+        case "todo-state?", [keyword]:
+            return lambda task: (task.keyword or "nil") == keyword
+        case "has-property?", [key, value]:
+            return lambda task: property_value(task, key.upper()) == value
+        case "has-tags?", tags:
+            return lambda task: not set(tags).isdisjoint(task.tags)
+        case "matches?", [match]:
+            return finders.matcher(match, own_tags=True)
+        case "headings?", []:
+            return lambda task: len(task.file.nodes) > 1
+        case "re-search?", [source]:
+            regexp = compile_regexp(source)
+            return lambda task: bool(regexp.search(task.file.text[task.start :]))
+    raise Unreadable(f"only Emacs can evaluate {name}")
+
+
+def _fewest_that_block(consider: str, count: int) -> int:
+    """How many of the targets must block for the task to be blocked."""
+    if consider == "any":
+        return 1
+    if consider == "all":
+        return count
+    if re.fullmatch(r"\d{1,9}", consider):
+        return int(consider)
+    if re.fullmatch(r"\d?\.\d{1,9}", consider):
+        enough = (number for number in range(1, count + 1) if number / count >= float(consider))
+        return next(enough, count + 1)
+    raise Unreadable(f"orgagent cannot evaluate consider({consider})")

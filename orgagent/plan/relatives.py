@@ -1,0 +1,164 @@
+"""org-edna's `relatives`, and the finders that are short for it, such as `previous-sibling`."""
+
+import re
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from orgagent.org.regexp import compile_regexp
+from orgagent.org.timestamps import datetime_of
+from orgagent.plan.edna_syntax import Quoted, Unreadable
+from orgagent.plan.match import property_value
+from orgagent.plan.task import Task
+
+# The options that each finder puts before those that it is given.
+RELATIVE_FINDERS: dict[str, tuple[str, ...]] = {
+    "relatives": (),
+    "chain-find": (),
+    "siblings": ("from-top",),
+    "rest-of-siblings": ("forward-no-wrap",),
+    "rest-of-siblings-wrap": ("forward-wrap",),
+    "siblings-wrap": ("forward-wrap",),
+    "next-sibling": ("1", "forward-no-wrap"),
+    "next-sibling-wrap": ("1", "forward-wrap"),
+    "previous-sibling": ("1", "backward-no-wrap"),
+    "previous-sibling-wrap": ("1", "backward-wrap"),
+    "first-child": ("1", "step-down"),
+    "children": ("step-down",),
+    "parent": ("1", "walk-up"),
+    "descendants": ("walk-down",),
+    "ancestors": ("walk-up",),
+}
+_COUNT = re.compile(r"[-+]?\d{1,9}")
+_ACTIVE_STAMP = re.compile(r"<\d{4}-\d\d-\d\d[^>\n]*>")
+
+
+def _row(task: Task) -> list[Task]:
+    """It and its siblings. To org-edna, a headline on another level is no sibling."""
+    children = task.parent.children if task.parent else []
+    return [other for other in children if other.level == task.level]
+
+
+def _first_row(parent: Task | None) -> list[Task]:
+    return _row(parent.children[0]) if parent and parent.children else []
+
+
+def _before(task: Task) -> list[Task]:
+    return [other for other in reversed(_row(task)) if other.index < task.index]
+
+
+def _after(task: Task) -> list[Task]:
+    return [other for other in _row(task) if other.index > task.index]
+
+
+def _forward_wrap(task: Task) -> list[Task]:
+    return _after(task) + _before(task)[::-1]
+
+
+def _upwards(task: Task) -> list[Task]:
+    return [node for node in task.lineage() if node.level]
+
+
+_WALKS: dict[str, Callable[[Task], list[Task]]] = {
+    "from-top": lambda task: _first_row(task.parent),
+    "from-bottom": lambda task: _row(task)[::-1],
+    "from-current": _forward_wrap,
+    "forward-wrap": _forward_wrap,
+    "no-wrap": _after,
+    "forward-no-wrap": _after,
+    "backward-no-wrap": _before,
+    "backward-wrap": lambda task: _forward_wrap(task)[::-1],
+    "walk-up": lambda task: _upwards(task)[1:],
+    "walk-up-with-self": _upwards,
+    "walk-down": lambda task: task.subtree[1:],
+    "walk-down-with-self": lambda task: task.subtree,
+    "step-down": _first_row,
+}
+_FILTERS: dict[str, Callable[[Task], object]] = {
+    "todo-only": lambda task: task.keyword and not task.done,
+    "todo-and-done-only": lambda task: task.keyword,
+    "no-comment": lambda task: not any(node.commented for node in task.lineage()),
+    "no-archive": lambda task: "ARCHIVE" not in task.tags,
+}
+_SORT = re.compile(r"(?:priority|effort|scheduled|deadline|timestamp)-(?:up|down)|random-sort")
+_DESCENDING = ("priority-down", "effort-up", "scheduled-up", "deadline-up", "timestamp-up")
+
+
+def count_of(finder: str, arguments: Sequence[str]) -> int:
+    """How many targets the finder keeps. Zero is all, and a negative number drops the last."""
+    for option in reversed((*RELATIVE_FINDERS[finder], *arguments)):
+        if not isinstance(option, Quoted) and _COUNT.fullmatch(option):
+            return int(option)
+    return 0
+
+
+def relatives(
+    task: Task,
+    finder: str,
+    arguments: Sequence[str],
+    now: datetime | None = None,
+) -> list[Task]:
+    """The targets of a relative finder. Like org-edna, it ignores an unknown option."""
+    # The usual two in constant time, so that a long chain of them is linear.
+    if finder in ("previous-sibling", "next-sibling") and not arguments:
+        sibling = task.previous_sibling if finder == "previous-sibling" else task.next_sibling
+        return [sibling] if sibling and sibling.level == task.level else []
+    found: list[Task] = []
+    tests = []
+    order = ""
+    is_reversed = False
+    for option in (*RELATIVE_FINDERS[finder], *arguments):
+        if isinstance(option, Quoted):
+            tests.append(_string_filter(option))
+        elif option in _WALKS:
+            found = _WALKS[option](task)
+        elif option in _FILTERS:
+            tests.append(_FILTERS[option])
+        elif option == "no-sort":
+            order, is_reversed = "", False
+        elif option == "reverse-sort":
+            is_reversed = True
+        elif _SORT.fullmatch(option):
+            order = option
+    found = [other for other in found if all(test(other) for test in tests)]
+    count = count_of(finder, arguments)
+    if order and count and count < len(found):
+        found = _sorted(found, order, now)
+    if is_reversed:
+        found.reverse()
+    return found[:count] if count else found
+
+
+def _string_filter(option: str) -> Callable[[Task], object]:
+    if option.startswith("+"):
+        return lambda task: option[1:] in task.tags
+    if option.startswith("-"):
+        return lambda task: option[1:] not in task.tags
+    regexp = compile_regexp(option)
+    return lambda task: regexp.search(task.title)
+
+
+def _sorted(tasks: list[Task], order: str, now: datetime | None) -> list[Task]:
+    if order == "random-sort":
+        raise Unreadable("only Emacs can evaluate random-sort")
+    ascending = sorted(tasks, key=partial(_sort_key, order, now))
+    # org-edna's descending sorts also reverse the ties.
+    return ascending[::-1] if order in _DESCENDING else ascending
+
+
+def _sort_key(order: str, now: datetime | None, task: Task) -> Any:
+    field = order.partition("-")[0]
+    key: object
+    if field == "priority":
+        key = property_value(task, "PRIORITY")
+    elif field == "effort":
+        key = task.effort_minutes
+    elif field == "timestamp":
+        stamp = _ACTIVE_STAMP.search(task.heading + task.body)
+        key = datetime_of(stamp[0]) if stamp else now
+    else:
+        key = datetime_of(task.planning.get(field.upper())) or now
+    if key is None:
+        raise Unreadable(f"{order} needs a value that the heading on line {task.line} lacks")
+    return key
