@@ -1,7 +1,7 @@
 """What a skill is given and what it returns. The built-in skills use nothing that a user's skill cannot."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,7 +14,7 @@ from orgagent.change.moving import Merge, Move, Reorder
 from orgagent.change.operations import AddNote, RefreshCookies, SetDate, SetProperty, SetState, SetSummary, SetTags
 from orgagent.change.proposal import AnyOperation, Evidence, Proposal
 from orgagent.change.refs import Ref, ref
-from orgagent.errors import ModelError, ModelUnavailable
+from orgagent.errors import ModelError, ModelUnavailable, Refused
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
 from orgagent.plan.task import Task
@@ -105,6 +105,22 @@ class Context:
         for root in self.scope:
             yield from self.forest.active(root)
 
+    def public(self) -> "Context":
+        """The same context on the plan without its private parts. A model is asked only from there."""
+        from orgagent.plan.public_view import public_view
+
+        view = public_view(self.forest)
+        if view is self.forest:
+            return self
+        scope = [view.own(task) for task in self.scope]
+        events = [event._replace(task=view.own(event.task)) for event in self.events]
+        return replace(self, forest=view, scope=scope, events=events)
+
+    def shown(self, tasks: Iterable[Task]) -> list[Task]:
+        """Those of the tasks that a model may see, as it sees them."""
+        view = self.public().forest
+        return [task for task in map(view.own, tasks) if not task.is_placeholder]
+
     def room(self, reply: type[msgspec.Struct], skill: str = "") -> int:
         """How many tokens of text a question may hold."""
         return self.model.room(self.prompt(skill or self.skill), reply) if self.model else 0
@@ -113,8 +129,10 @@ class Context:
         self, about: Task, text: str, reply: type[Reply], check: Callable[[Reply], None], skill: str = ""
     ) -> Reply | None:
         """The model's reply, if there is a model and `check` raises no ModelError. Otherwise the user is told why."""
-        if self.model is None or about.is_private:
+        if self.model is None or about.is_placeholder:
             return None
+        if self.public() is not self:
+            raise Refused(f"the skill {self.skill} may ask a model only through `context.public()`")
         try:
             return self.model.ask(self.prompt(skill or self.skill), text, reply, check)
         except ModelUnavailable as error:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from orgagent.agent.catalogue import PROMPTED, Skill, built_in
+from orgagent.agent.catalogue import BUILT_IN, PROMPTED, Skill, built_in
 from orgagent.agent.session import Session
 from orgagent.api import Context, Finding, Proposal, Task
 from orgagent.change.refs import resolve
@@ -29,7 +29,9 @@ def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more:
     def recall(task: Task, name: str) -> str | None:
         return next((value for _, value in session.journal.memories(str(task.file.path), task.key, name)), None)
 
-    more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
+    # Baselines and goals are kept for the whole plan. A public view may neither read nor replace them.
+    if forest.original is forest:
+        more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
     return Context(forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more)
 
 
@@ -66,6 +68,9 @@ def run_skill(
         properties=skill.properties,
         prompt=lambda name: skill.prompt if name == skill.name else built_in(name).prompt,
     )
+    if model and skill.file.parent != BUILT_IN:
+        # Only our own skills keep their rules apart from what they tell the model.
+        context = context.public()
     rejected = set() if options.get("again") else session.journal.rejected_keys()
     allowed = {(task.parent or task).plan for task in scope} if skill.reaches_plan else set(scope)
     outcome = Outcome()

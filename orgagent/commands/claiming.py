@@ -2,7 +2,10 @@
 
 import os
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Ledger
@@ -13,6 +16,7 @@ from orgagent.commands.display import Display
 from orgagent.commands.replay import show_event
 from orgagent.errors import OrgagentError
 from orgagent.plan.handles import handle
+from orgagent.plan.privacy import PRIVATE_TASK
 from orgagent.plan.verification import checks_of
 from orgagent.tokens import clip, count_tokens
 from orgagent.words import counted
@@ -71,7 +75,7 @@ def claim(session: Session, request: ClaimRequest) -> Claimed:
     """Take the next task for an agent, and print its context."""
     from orgagent.agent.work.agents import Agent
 
-    selection = select(session, request)
+    selection = select(replace(session, shared=True), request)
     if not request.list:
         if not (name := agent_name(request.agent)):
             raise OrgagentError("say who takes the task", "give --agent NAME")
@@ -94,7 +98,7 @@ def next_task(agent: "Agent") -> Claimed:
 
     if job := agent.take(lambda job: _handout(agent, job)):
         return Claimed(task=handle(job.task), text=job.context, warnings=agent.site.warnings)
-    state = standing(agent.site, for_agent=True)
+    state = standing(agent.site)
     if state.finished:
         return Claimed(text="The plan is finished.", finished=True)
     lines = [f"No task can be taken now; {counted(state.open, 'task')} open."]
@@ -160,10 +164,15 @@ def report_as(agent: "Agent", name: str, verdict: "Verdict | None", note: str) -
     advice = _ADVICE.get(outcome, "It no longer counts. Take the next task.") + kept
     return Reported(
         outcome=outcome,
-        events=[each for each in events if each.kind in _TOLD],
+        events=[_for_agent(each) for each in events if each.kind in _TOLD and each.title != PRIVATE_TASK],
         text=advice,
         warnings=agent.site.warnings,
     )
+
+
+def _for_agent(event: Event) -> Event:
+    """Less the keys of the other tasks that it changed: a private task's ID is among its words."""
+    return msgspec.structs.replace(event, changed={})
 
 
 def report_by_flags(session: Session, request: "ReportRequest", verdict: "Verdict | None") -> Reported:

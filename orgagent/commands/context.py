@@ -1,5 +1,6 @@
 """`context`: what someone needs in order to carry on at a task."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from orgagent.agent.session import Session
@@ -28,7 +29,7 @@ class ContextRequest(Selecting, frozen=True, kw_only=True):
 
 def context(session: Session, request: ContextRequest) -> TaskContext:
     """Print what it takes to carry on at a task, within a budget."""
-    selection, now = select(session, request), session.now()
+    selection, now = select(replace(session, shared=True), request), session.now()
     ready = (
         timeline(selection.forest, now, session.config.calendar).ready(selection.scope, now) if not request.task else ()
     )

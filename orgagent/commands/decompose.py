@@ -48,10 +48,11 @@ def decompose(session: Session, request: DecomposeRequest) -> Changes:
     if request.using == "model" and not session.config.model:
         raise OrgagentError("--using model needs a model", "add --model PROVIDER/NAME")
     if request.from_:
+        from orgagent.plan.public_view import public_view
         from orgagent.skills.outlining import shareable_document
 
         (path,) = real_roots([request.from_])
-        title, options["document"] = shareable_document(session.workspace.load(path))
+        title, options["document"] = shareable_document(public_view(session.read([path]).forest).files[path])
         options["goal"] = request.goal or (None if request.task else title)
     if (request.goal or request.from_) and not request.task:
         if len(request.paths) != 1 or Path(request.paths[0]).is_dir():

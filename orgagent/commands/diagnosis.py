@@ -10,7 +10,9 @@ from orgagent.agent.session import Session
 from orgagent.commands.base import Named, Result, flag, naming, select
 from orgagent.commands.binding import Binding
 from orgagent.commands.display import Display
+from orgagent.plan.forest import Forest
 from orgagent.plan.lookup import find_task
+from orgagent.plan.public_view import public_view
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
 from orgagent.words import counted
@@ -103,15 +105,16 @@ def diagnose(session: Session, request: DiagnoseRequest) -> Diagnosis:
     failing = diagnosis.failing(tasks)
     failed = [task for task in failing if not diagnosis.is_excused(task)]
     fresh = {find_task(forest, name): name in request.passed for name in (*request.passed, *request.failed)}
+    view = public_view(forest)  # a check is told its task's title
     probed: list[Observation] = []
     useless: set[Task] = set()
     while True:
         cases = diagnosis.diagnose(forest, failed, fresh, not request.probe, request.max_faults, request.limit)
-        probes = [_cheapest(case, settings, measured, useless) for case in cases]
+        probes = [_cheapest(view, case, settings, measured, useless) for case in cases]
         chosen = next((task for task, probe in filter(None, probes) if probe.bound), None)
         if not (request.probe and chosen) or len(probed) == _MOST_PROBES:
             break
-        if (passed := _run(session, chosen, settings)) is None:
+        if (passed := _run(session, view.own(chosen), settings)) is None:
             useless.add(chosen)
             selection.warnings.append(f'{chosen.file.path}:{chosen.line}: the check of "{chosen.name}" gave no verdict')
         else:
@@ -126,13 +129,15 @@ def diagnose(session: Session, request: DiagnoseRequest) -> Diagnosis:
 
 
 def _cheapest(
-    case: "Case", settings: WorkSettings, measured: dict[str, float], useless: set[Task]
+    view: Forest, case: "Case", settings: WorkSettings, measured: dict[str, float], useless: set[Task]
 ) -> tuple[Task, Probe] | None:
     """Of equally cheap checks, the one that splits the explanations most evenly."""
     offers = []
     for task, count in case.probes.items():
         checks = {name: settings.check(name) for name in checks_of(task)}
-        if task.is_private or task in useless or any(check and not check.read_only for check in checks.values()):
+        if view.own(task).is_placeholder or task in useless:
+            continue
+        if any(check and not check.read_only for check in checks.values()):
             continue
         costs = [(check and check.seconds) or measured.get(name) for name, check in checks.items()]
         seconds = sum(cost or _UNMEASURED for cost in costs)

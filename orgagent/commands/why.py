@@ -42,7 +42,7 @@ def why(session: Session, request: WhyRequest) -> Why:
     if request.proposal is not None:
         return Why(about="proposed", mode=request.mode, moves=plan_moves(_proposed(session, request), request.mode))
     selection, now = select(session, request), session.now()
-    reasons = Reasons(selection.forest, now, session.config.calendar, session.shared)
+    reasons = Reasons(selection.forest, now, session.config.calendar)
     task = selection.scope[0] if request.task else next(reasons.times.ready(selection.scope, now), None)
     if task is None:
         raise OrgagentError("nothing can be started", "name a task with --task to hear why")

@@ -22,6 +22,7 @@ from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
 from orgagent.plan.outcomes import latest_note, note_text
+from orgagent.plan.public_view import public_view
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
@@ -137,13 +138,16 @@ def work(session: Session, request: WorkRequest, tell: Callable[[Event], None] =
     return result
 
 
-def standing(site: Site, planned: bool = False, for_agent: bool = False) -> Worked:
+def standing(site: Site, planned: bool = False) -> Worked:
     forest, scope = site.plan()
+    if not site.for_agent:
+        forest, scope = forest.original, [top.original for top in scope]
     tasks = [task for top in scope for task in forest.active(top) if task.is_open and not is_unwanted(task)]
     count = sum(not task.repeats or task.status in ("failed", "waiting") for task in tasks)
-    left = list(_left(site, forest, [task for task in tasks if not (for_agent and task.is_private)], planned))
-    if count and not left and (first := next((t for t in tasks if not (t.open_below or t.is_private)), None)):
-        reasons = Reasons(forest, site.session.now(), site.session.config.calendar, shared=for_agent)
+    tasks = [task for task in tasks if not task.is_placeholder]
+    left = list(_left(site, forest, tasks, planned))
+    if count and not left and (first := next((t for t in tasks if not t.open_below), None)):
+        reasons = Reasons(forest, site.session.now(), site.session.config.calendar)
         if not reasons.is_ready(first) and (cause := reasons.account(first, "blocked").relation):
             left.append(Left(*naming(first), handle(first), "waiting", cause.text))
     return Worked(finished=not count, open=count, left=left, warnings=list(dict.fromkeys(site.warnings)))
@@ -152,6 +156,7 @@ def standing(site: Site, planned: bool = False, for_agent: bool = False) -> Work
 def _left(site: Site, forest: Forest, tasks: list[Task], planned: bool) -> Iterator[Left]:
     """Those of the tasks that hold the others up, and why. If `planned`, also those that could run."""
     settings, desk = site.settings(), Desk(site, for_agent=False)
+    view = public_view(forest)
     times, in_review = site.timeline(forest), desk.in_review(forest)
     holders = {locate(forest, claim.task): claim.holder for claim in site.ledger.claims() if site.ledger.is_live(claim)}
 
@@ -164,7 +169,7 @@ def _left(site: Site, forest: Forest, tasks: list[Task], planned: bool) -> Itera
             return "to review", latest_note(task).removeprefix("For review: ")
         if task in holders:
             return "running", "you hold it" if holders[task] == site.holder else f"{holders[task]} holds it"
-        if times.is_ready(task) and (task.is_private or task.is_protected):
+        if times.is_ready(task) and view.own(task).is_protected:
             return "for a person", "it is closed to agents"
         if not is_startable(task, times):
             return None

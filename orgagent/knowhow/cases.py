@@ -23,6 +23,7 @@ from orgagent.plan.durations import Similar, estimate, title_words
 from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief, note_text, worked_on
+from orgagent.plan.public_view import public_view
 from orgagent.plan.status import STATUS_TAGS
 from orgagent.plan.task import PlanFile, Task
 from orgagent.words import times
@@ -56,7 +57,8 @@ def _cases_in(file: PlanFile) -> list[Task]:
 
 
 def _index(forest: Forest) -> Similar:
-    files = (*forest.archives, *forest.files.values())
+    view = public_view(forest)
+    files = (*view.archives, *view.files.values())
     return Similar(task for file in files for task in file.derived(_cases_in))
 
 
@@ -134,7 +136,7 @@ def adapted(forest: Forest, case: Task, goal: str) -> Method:
     pairs = dict(replacements(case.name, goal))
     rename = renaming({old: f"_{number}" for number, old in enumerate(pairs)})
     parameters = tuple(Parameter(f"_{number}", default=new) for number, new in enumerate(pairs.values()))
-    return as_method(forest, case, rename, literal(goal), parameters)
+    return as_method(public_view(forest), case, rename, literal(goal), parameters)
 
 
 def as_method(forest: Forest, case: Task, rename: Rename, title: str, parameters: tuple[Parameter, ...]) -> Method:

@@ -62,20 +62,9 @@ def call(agent: Agent, name: str, arguments: dict[str, Any]) -> types.CallToolRe
     except msgspec.ValidationError as error:
         text, failed = clip(f"bad arguments: {error}", _ERROR_TOKENS), True
     except OrgagentError as error:
-        text, failed = clip(_discreet(agent, str(error)), _ERROR_TOKENS), True
+        text, failed = clip(str(error), _ERROR_TOKENS), True
     text = text.encode(errors="replace").decode()
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
-
-
-def _discreet(agent: Agent, message: str) -> str:
-    """The gate names the tasks that a change would harm, and some of those may be private."""
-    try:
-        files = agent.site.read().files.values()
-    except OrgagentError as error:
-        return str(error)
-    for task in (task for file in files for task in file.private):
-        message = message.replace(f'"{task.name}"', "a private task")
-    return message
 
 
 def serve(agent: Agent, after_call: Callable[[], None]) -> None:

@@ -107,7 +107,7 @@ class Restructure(Tool):
         forest, task = agent.find(self.task)
         operations: list[AnyOperation]
         if self.change == "cancel":
-            going = [node for node in forest.active(task) if node.is_open and not node.is_private]
+            going = [node for node in forest.active(task) if node.is_open and not node.is_placeholder]
             operations = [SetState(ref(node), "cancelled", f"Cancelled: {self.reason}") for node in going]
         elif self.change == "reopen":
             operations = [SetState(ref(task), "open", f"Retry: {self.reason}")]
@@ -128,12 +128,12 @@ class Search(Tool):
 
     def run(self, agent: Agent) -> str:
         forest, scope = agent.site.plan()
-        tasks = [task for top in scope for task in forest.active(top) if task.level and not task.is_private]
+        tasks = [task for top in scope for task in forest.active(top) if task.level and not task.is_placeholder]
         if not (words := self.query.lower().split()):
             return _fitted(agent, [_line(task) for task in tasks if task.is_open]) or "No task is open."
         found = []
         for task in tasks:
-            # Our summaries are left out: they repeat other tasks, which may have been made private since.
+            # Our summaries are left out, since they only repeat other tasks.
             body = " ".join(without_notes(task.body).split())
             places = [body.lower().find(word) for word in words if word not in task.title.lower()]
             if -1 not in places:
@@ -150,7 +150,7 @@ class Why(Tool):
 
     def run(self, agent: Agent) -> str:
         session, (forest, task) = agent.site.session, agent.find(self.task)
-        reasons = Reasons(forest, session.now(), session.config.calendar, shared=True)
+        reasons = Reasons(forest, session.now(), session.config.calendar)
         return _fitted(agent, [m.text for m in plan_moves(reasons.account(task, reasons.topic(task)), "paragraph")])
 
 
@@ -160,9 +160,8 @@ class Audit(Tool):
     def run(self, agent: Agent) -> str:
         forest, scope = agent.site.plan()
         outcome = repair.by_the_rules(agent.site, "audit", forest, scope, only_findings=True)
-        files = {str(path): file for path, file in forest.files.items()}
-        found = [(files[each.file].at_line(each.line), each) for each in outcome.findings]
-        lines = [f"{each.rule}: {_line(task)}: {each.message}" for task, each in found if not task.is_private]
+        found = repair.public_findings(forest, outcome)
+        lines = [f"{each.rule}: {_line(task)}: {each.message}" for task, each in found]
         return _fitted(agent, lines) or "Nothing is amiss."
 
 
@@ -193,8 +192,8 @@ def _submit(agent: Agent, forest: Forest, proposal: Proposal, harmless: bool = F
     if session.config.autonomy in (("safe", "full") if harmless else ("full",)):
         site.apply([proposal])
         return True
-    for _, error in screen(forest, [proposal], session.now(), reviewed=True).refused:
-        raise error
+    for _, error in screen(forest.original, [proposal], session.now(), reviewed=True).refused:
+        raise site.public_refusal(proposal, error, reviewed=True)
     repair.queue(site, [proposal])
     return False
 

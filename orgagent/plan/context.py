@@ -13,6 +13,7 @@ from orgagent.plan.dependencies import Graph
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import DECIDING, decisions, latest_note, note_text, opening, outcome
+from orgagent.plan.public_view import public_view
 from orgagent.plan.task import Task
 from orgagent.tokens import clip, count_tokens
 
@@ -38,10 +39,11 @@ class _Line(NamedTuple):
 
 
 def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
-    if task.is_private:
-        raise Refused(
-            "this task is private", "take off its `private` or `crypt` tag to share it", task.file.path, task.line
-        )
+    forest = public_view(forest)
+    task = forest.own(task)
+    if task.is_placeholder:
+        hint = "take off the tag that makes it private to share it"
+        raise Refused("this task is private", hint, task.file.path, task.line)
     if budget < SMALLEST_BUDGET:
         raise Refused(f"a budget of {budget} tokens is too small", f"give at least {SMALLEST_BUDGET}")
     left_out: Counter[str] = Counter()
@@ -66,9 +68,7 @@ def heading(task: Task) -> str:
 
 def what_came_of(task: Task) -> str:
     summaries = [" ".join(note.text.split()) for note in read_notes(task.text) if note.kind != "audit"]
-    # A summary may quote children that have been made private since.
-    shared = summaries if not any(node.is_private for node in task.subtree) else []
-    return " ".join(filter(None, [outcome(task) or latest_note(task) or opening(task), *shared]))
+    return " ".join(filter(None, [outcome(task) or latest_note(task) or opening(task), *summaries]))
 
 
 def _essentials(forest: Forest, task: Task) -> Iterator[_Line]:
@@ -91,12 +91,12 @@ def _essentials(forest: Forest, task: Task) -> Iterator[_Line]:
     if notes := [note_text(entry.text) for entry in reversed(task.prose.log) if entry.text and entry not in failed]:
         yield _Line("Task", "Notes, newest first: " + " / ".join(notes), 2)
     for text, target, *_ in forest.derived(Graph).prerequisites(task):
-        if target is None or target.is_private:
-            yield _Line("Waits for", "- a private task" if target else f"- {text} (not found)")
+        if target is None:
+            yield _Line("Waits for", f"- {text} (not found)")
         else:
             yield _Line("Waits for", f"- {heading(target)}: {what_came_of(target)}".removesuffix(": "))
     for node in forest.active(task) if task.level else ():
-        for entry in reversed(failures(node)) if not node.is_private and "fail" in node.text.lower() else ():
+        for entry in reversed(failures(node)) if "fail" in node.text.lower() else ():
             facts = (
                 str(entry.when.date()) if entry.when else "",
                 node.name if node is not task else "",
@@ -156,12 +156,7 @@ def _decisions(forest: Forest, task: Task) -> list[str]:
     plan = task.plan
     deciding = [node for node in task.file.matching(DECIDING) if plan.contains(node) and node is not task]
     nearest = sorted(deciding, key=lambda node: abs(node.index - task.index))
-    return [
-        f"- {node.name}: {text}"
-        for node in nearest
-        if not node.is_private and forest.is_active(node)
-        for text in decisions(node)
-    ]
+    return [f"- {node.name}: {text}" for node in nearest if forest.is_active(node) for text in decisions(node)]
 
 
 def _surroundings(forest: Forest, task: Task) -> list[Task]:
@@ -170,7 +165,7 @@ def _surroundings(forest: Forest, task: Task) -> list[Task]:
     for node in islice(task.lineage(), sum(node.level > task.plan.level for node in task.lineage())):
         assert node.parent
         found += sorted(forest.active_children(node.parent), key=lambda other: abs(other.index - node.index))[1:]
-    return [node for node in found if not node.is_private]
+    return [node for node in found if not node.is_placeholder]
 
 
 def _overview(node: Task, task: Task) -> str:

@@ -13,6 +13,8 @@ from orgagent.plan.task import PlanFile, Task
 
 T = TypeVar("T")
 
+_ORIGIN = "::"  # in place of a heading, it tells an origin from an archive in the same file
+
 # Gives the archive at a location of a file, or refuses it. One that does not exist yet is empty.
 OpenArchive = Callable[[PlanFile, Location], PlanFile]
 
@@ -28,7 +30,7 @@ class Forest:
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """An index over this snapshot, built on first use."""
         if (build, arguments) not in self._derived:
-            self._derived[build, arguments] = build(self, *arguments)
+            self._derived.setdefault((build, arguments), build(self, *arguments))  # the first thread wins
         return cast(T, self._derived[build, arguments])
 
     def archive(self, source: PlanFile, location: Location) -> PlanFile:
@@ -36,6 +38,38 @@ class Forest:
             file = self._open_archive(source, location)
             self._opened[location] = source, self.files.get(file.path) or self._archives.setdefault(file.path, file)
         return self._opened[location][1]
+
+    def origin(self, archive: PlanFile, path: Path) -> PlanFile:
+        """A file that an archive names as a source. It does not become part of the forest."""
+        location = Location(path, _ORIGIN, trusted=False)
+        if "\0" in str(path):
+            raise OrgagentError("a file name holds a NUL character", file=archive.path)
+        if location not in self._opened:
+            self._opened[location] = archive, self._open_archive(archive, location)
+        return self._opened[location][1]
+
+    def sources_of(self, archive: PlanFile) -> list[PlanFile]:
+        """The other files of the forest that archive into a file."""
+        return self._sources.get(archive.path, [])
+
+    @lazy
+    def _sources(self) -> dict[Path, list[PlanFile]]:
+        sources: dict[Path, list[PlanFile]] = {}
+        for file in self.files.values():
+            for location in file.derived(archive_locations):
+                with suppress(OrgagentError):
+                    if (archive := self.archive(file, location)) is not file:
+                        sources.setdefault(archive.path, []).append(file)
+        return sources
+
+    @property
+    def original(self) -> "Forest":
+        """The forest that this one is a public view of. Otherwise itself."""
+        return self
+
+    def own(self, task: Task) -> Task:
+        """Its node for a task, which may come from the forest's public view or from its original."""
+        return task.original
 
     def holds(self, files: Sequence[PlanFile]) -> bool:
         """Whether it is still true of these files, and of the archives that it has opened."""

@@ -15,14 +15,14 @@ _SHOWN = 5
 _LIKENESS = 75  # per cent, for a title to be suggested
 
 
-def find_task(forest: Forest, ref: str, shared: bool = False) -> Task:
+def find_task(forest: Forest, ref: str) -> Task:
     """`ref` is an ID, FILE:LINE, an outline path, or a part of a title that only one headline has.
 
-    Line 0 stands for the whole file. With `shared`, private tasks are neither found nor named.
+    Line 0 stands for the whole file. The placeholders of a public view are never found.
     """
 
     def visible(tasks: Iterable[Task]) -> list[Task]:
-        return [task for task in tasks if not (shared and task.is_private)]
+        return [task for task in tasks if not task.is_placeholder]
 
     if (place := _FILE_AND_LINE.fullmatch(ref)) and (files := _files_named(forest, place[1])):
         line = int(place[2])

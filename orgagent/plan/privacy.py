@@ -137,7 +137,8 @@ def guarded_by_origin(entry: "Task", origin: "PlanFile", tags: frozenset[str]) -
     wanted = origin.derived(TagSet, tags)
     if wanted.meets([*origin.root.tags, *_former_tags(entry), *_possible_tags(entry)]):
         return True
-    return origin.derived(_guarded_paths, tags).covers(entry)
+    has_path = "ARCHIVE_OLPATH" in entry.properties
+    return has_path and origin.derived(_guarded_paths, tags).covers(entry)
 
 
 def _guarded_paths(file: "PlanFile", tags: frozenset[str]) -> "_GuardedPaths":

@@ -24,10 +24,8 @@ _QUOTE = 140
 
 
 class Reasons:
-    """With `shared`, nothing private is named or quoted."""
-
-    def __init__(self, forest: Forest, now: datetime, calendar: Calendar, shared: bool = False) -> None:
-        self.forest, self.now, self.calendar, self.shared = forest, now, calendar, shared
+    def __init__(self, forest: Forest, now: datetime, calendar: Calendar) -> None:
+        self.forest, self.now, self.calendar = forest, now, calendar
         self.graph = forest.derived(Graph)
         self.times = timeline(forest, now, calendar)
 
@@ -50,16 +48,15 @@ class Reasons:
         return account
 
     def _name(self, task: Task) -> str:
-        return "a private task" if self.shared and task.is_private else f'"{task.name}"'
+        return task.name if task.is_placeholder else f'"{task.name}"'
 
-    def _quote(self, task: Task, text: str) -> str:
-        hidden = not text or (self.shared and task.is_private)
-        return "" if hidden else f" ({brief(text, _QUOTE).rstrip('.')})"
+    def _quote(self, text: str) -> str:
+        return f" ({brief(text, _QUOTE).rstrip('.')})" if text else ""
 
     def _over(self, task: Task) -> Account:
         state = task.status or ("finished" if task.tasks_below else "a heading with no state and no tasks")
         when = f" since {day}" if (day := closed_on(task)) else ""
-        said = self._quote(task, outcome(task) or latest_note(task))
+        said = self._quote(outcome(task) or latest_note(task))
         relation = Fact(f"its notes say so{said}", at(task)) if said else None
         return Account(Fact(f"{self._name(task)} is {state}{when}", at(task)), relation)
 
@@ -118,14 +115,12 @@ class Reasons:
         for node in task.lineage():
             if node.status == "waiting":
                 who = subject if node is task else f"{subject} lies under {self._name(node)}, which"
-                fact = Fact(
-                    f"{who} is marked as waiting{self._quote(node, latest_note(node) or opening(node))}", at(node)
-                )
+                fact = Fact(f"{who} is marked as waiting{self._quote(latest_note(node) or opening(node))}", at(node))
                 freed = node in self.graph.stated and not self.graph.unmet(node)
                 advice = "what it depended on is done, so reopen" if freed else "once the wait is over, reopen"
                 return fact, None, f"{advice} {self._name(node)}"
         if task.status == "failed" or not task.open_below:
-            why = self._quote(task, note_text(failed[-1].text)) if (failed := failures(task)) else ""
+            why = self._quote(note_text(failed[-1].text)) if (failed := failures(task)) else ""
             fact = Fact(f"{subject} has failed {times(max(failure_count(task), 1))}{why}", at(task))
             return fact, None, f"retry {self._name(task)}, or find another way with `orgagent replan`"
         first = next(self.times.ready([task], self.now), None) or next(
@@ -209,10 +204,10 @@ class Reasons:
 
     def _example(self, task: Task) -> Fact:
         for _, other in self.forest.derived(_finished).nearest(task.name, 5):
-            if other is not task and not (self.shared and other.is_private):
+            if other is not task:
                 when = f" on {day}" if (day := closed_on(other)) else ""
                 took = f" after {format_minutes(other.clocked_minutes)} hours" if other.clocked_minutes else ""
-                said = self._quote(other, outcome(other) or latest_note(other))
+                said = self._quote(outcome(other) or latest_note(other))
                 return Fact(f"a similar task, {self._name(other)}, was done{when}{took}{said}", at(other))
         return Fact("no finished task has a title like it", Source(rule="similar titles"))
 

@@ -1,11 +1,12 @@
 """Headlines seen as tasks, and a file as a tree of them."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 from orgagent.digest import digest
 from orgagent.org.notes import without_notes
@@ -24,7 +25,7 @@ UNQUOTABLE_TAGS = privacy.PRIVATE_TAGS | {"noexport"}
 
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
-_OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
+OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
 _STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
 _OFF = ("off", "nil", "no", "false", "0")
@@ -41,6 +42,16 @@ class Task(Headline):
     @property
     def file(self) -> "PlanFile":
         return self.outline  # type: ignore[return-value]  # a cast would be a call, on a hot path
+
+    @property
+    def original(self) -> "Task":
+        """The headline that this one stands for, if it is part of a public view. Otherwise itself."""
+        return self
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it stands in a public view for a private entry."""
+        return False
 
     @lazy
     def name(self) -> str:
@@ -156,7 +167,7 @@ class Task(Headline):
         """Its own text with our notes, the cookies and the layout taken out."""
         text = without_notes(self.text)
         if "orgagent: " in text:
-            text = _OWN_LOG_NOTE.sub("", text)
+            text = OWN_LOG_NOTE.sub("", text)
         return " ".join(_EMPTY_LOGBOOK.sub("", COOKIE.sub("", text[self.level :])).split())
 
     @lazy
@@ -178,8 +189,10 @@ class Vocabulary(NamedTuple):
 class PlanFile(Outline[Task]):
     """One version of a file. It never changes, so threads may share it."""
 
+    node_type: ClassVar[type[Task]] = Task
+
     def __init__(self, path: Path, text: str, settings: Settings, vocabulary: Vocabulary) -> None:
-        super().__init__(text, settings, Task)
+        super().__init__(text, settings, self.node_type)
         self.path = path
         self.vocabulary = vocabulary
         self.statuses = {name: keyword_status(word, vocabulary.statuses) for name, word in settings.keywords.items()}
@@ -224,13 +237,18 @@ class PlanFile(Outline[Task]):
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """What `build` makes of this version of the file, made once."""
         if (build, arguments) not in self._derived:
-            self._derived[build, arguments] = build(self, *arguments)
+            self._derived.setdefault((build, arguments), build(self, *arguments))  # the first thread wins
         return cast(T, self._derived[build, arguments])
 
     def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":
         """The same file after one of our own edits, few of which change its settings."""
         settings = Settings(text, self.settings.defaults, self.settings.include) if new_settings else self.settings
         return PlanFile(self.path, text, settings, self.vocabulary)
+
+    def linked_path(self, name: str) -> Path:
+        """Where a file name that is written in this file leads."""
+        # Path.expanduser raises on an unknown user.
+        return Path(os.path.normpath(self.path.parent / os.path.expanduser(name)))  # noqa: PTH111
 
     @lazy
     def default_priority(self) -> str:

@@ -145,7 +145,7 @@ def _steps(context: Context, job: Job) -> tuple[tuple[Step, ...], str, str]:
     """The steps, where they came from, and who made them."""
     # The model leaves its large steps coarse, so on those the user has asked for it already.
     asked = not context.events or job.host.has_tag(COARSE_TAG)
-    if context.model and asked and (steps := _ask(context, job)):
+    if context.model and asked and (steps := _from_model(context, job)):
         return steps, "the model", "model"
     if document := context.options.get("document"):
         steps = listed_steps(document, stars_are_headings=not document.lstrip().startswith("# "))
@@ -157,6 +157,12 @@ def _steps(context: Context, job: Job) -> tuple[tuple[Step, ...], str, str]:
         step = Step(f"Work out the steps of {job.host.name}", "0:30", "Each step takes a day or less")
         return (step,), "the rule that a task this near needs a first step", "rule"
     return (), "", "rule"
+
+
+def _from_model(context: Context, job: Job) -> tuple[Step, ...]:
+    public = context.public()
+    host = public.forest.own(job.host)
+    return () if host.is_placeholder else _ask(public, replace(job, host=host))
 
 
 def _ask(context: Context, job: Job) -> tuple[Step, ...]:
@@ -182,7 +188,7 @@ def _ask(context: Context, job: Job) -> tuple[Step, ...]:
 
 def _neighbours(host: Task) -> list[str]:
     near = [*host.children, *(host.parent.children if host.parent else ())]
-    return [task.name for task in near if task is not host and task.status and not task.is_private]
+    return [task.name for task in near if task is not host and task.status]
 
 
 def _expanded(context: Context, job: Job, steps: tuple[Step, ...]) -> tuple[Step, ...]:
@@ -223,8 +229,6 @@ def _question(context: Context, job: Job, earlier: Sequence[Step], wishes: Seque
             shown = _digest_of(text, room * 2 // 3)
             context.warnings.append("the model saw only the start of each paragraph; raise `context_tokens` for more")
         document = f"## Document\n{shown}\n\n"
-    if job.host.is_private:
-        return request
     plan = briefing(context.forest, job.host, max(room - count_tokens(document), SMALLEST_BUDGET)).text
     return f"{plan}\n{document}{request}"
 

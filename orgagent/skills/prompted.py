@@ -47,14 +47,12 @@ def run(context: Context) -> Output:
         if not context.events:
             raise OrgagentError("this skill needs a model", "add --model PROVIDER/NAME")
         return
-    tasks = [task for task in context.scope if not task.is_private and not task.is_protected]
+    tasks = [task for task in context.scope if not task.is_protected]
     yield from filter(None, context.each(lambda task: _ask(context, task), tasks))
 
 
 def _ask(context: Context, task: Task) -> Any:
-    visible = [
-        node for node in context.forest.active(task) if node.level and not (node.is_private or node.is_protected)
-    ]
+    visible = [node for node in context.forest.active(task) if node.level and not node.is_protected]
     handles = {f"t{number}": node for number, node in enumerate(visible[:_MOST_HANDLES], 1)}
     allowed = [name for name in OFFERED if name in context.allowed]
     if not handles or not allowed:

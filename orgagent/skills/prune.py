@@ -70,7 +70,8 @@ def _reply_type(handles: Sequence[str]) -> Any:
 
 def _ask(context: Context, alive: Sequence[Task]) -> Iterator[Proposal]:
     """Let the model read the notes, which rules cannot, for words such as "no longer needed"."""
-    noted = [task for task in alive if not task.is_private and _notes(task) and victims(context, task)]
+    public = context.public()
+    noted = [task for task in context.shown(alive) if _notes(task) and victims(context, task.original)]
     room = context.room(_reply_type([f"t{number}" for number in range(30)]))
 
     def describe(task: Task) -> str:
@@ -86,14 +87,14 @@ def _ask(context: Context, alive: Sequence[Task]) -> Iterator[Proposal]:
             if len({branch.task for branch in reply.dead}) < len(reply.dead):
                 raise ModelError("a task is named twice")
 
-        reply = context.ask(part[0][0].plan, listing, _reply_type(list(tasks)), check)
+        reply = public.ask(part[0][0].plan, listing, _reply_type(list(tasks)), check)
         return [(tasks[branch.task], branch.quote) for branch in reply.dead] if reply else []
 
     named = dict(pair for pairs in context.each(ask, list(in_parts(noted, describe, "", room))) for pair in pairs)
     for task, quote in named.items():
         if not any(node in named for node in task.lineage() if node is not task):
             death = Death(f'its notes say "{quote.strip()}"', evidence=(evidence(task, quote),))
-            yield pruning(context, task, death, actor="model")
+            yield pruning(context, task.original, death, actor="model")
 
 
 def _notes(task: Task) -> str:

@@ -107,7 +107,10 @@ def _reply_type(count: int) -> Any:
 
 def _ask(context: Context, host: Task, items: Sequence[Task], settled: Sequence[Task]) -> dict[Task, str | None]:
     """One part after another, each told of the groups so far. Parts that were answered come from the cache."""
-    shared = [task for task in items if not task.is_private and task.quotable_in(host)]
+    context = context.public()
+    shown = context.shown(task for task in items if task.quotable_in(host))
+    settled = context.shown(settled)
+    host = context.forest.own(host)
     header = f"Instruction: {clip(context.options['instruction'], 150)}\nUnder: {clip(host.name, 40)}\n"
     room = context.room(_reply_type(ITEMS_IN_A_PART)) - _GROUPS_TOKENS
     known = {name.casefold(): name for task in settled if (name := _group_of(task))}
@@ -120,7 +123,7 @@ def _ask(context: Context, host: Task, items: Sequence[Task], settled: Sequence[
         if not any(map(str.strip, msgspec.structs.astuple(reply))):
             raise ModelError("no task was given a group")
 
-    parts = list(in_parts(shared, describe, header, room))
+    parts = list(in_parts(shown, describe, header, room))
     for number, part in enumerate(parts):
         context.progress(number, len(parts), "regrouping")
         listing = "".join(f"t{index}: {text.strip()}\n" for index, (_, text) in enumerate(part, 1))
@@ -128,5 +131,5 @@ def _ask(context: Context, host: Task, items: Sequence[Task], settled: Sequence[
         reply = context.ask(host, header + so_far + listing, _reply_type(len(part)), check)
         for (task, _), said in zip(part, msgspec.structs.astuple(reply) if reply else (), strict=False):
             name = " ".join(said.split())
-            groups[task] = known.setdefault(name.casefold(), name) if name else None
+            groups[task.original] = known.setdefault(name.casefold(), name) if name else None
     return groups

@@ -24,13 +24,12 @@ def run(context: Context) -> Output:
     from orgagent.skills.repair import Repair  # the audit needs only `revise`
 
     for task in [event.task for event in context.events] or [root for root in context.scope if root.level]:
-        failed = failures(task)
-        because = context.options.get("because") or (note_text(failed[-1].text) if failed else "")
+        because = context.options.get("because") or _last_failure(task)
         repair = Repair(context, task)
         mended = repair.proposal()
         yield from method_findings(context, [records.outermost_goal(task) or task])
         yield from () if mended else repair.findings
-        if proposal := mended or (None if repair.stopped else revise(context, task, because or "it failed")):
+        if proposal := mended or (None if repair.stopped else revise(context, task, context.options.get("because"))):
             yield proposal
         elif not context.events and not repair.stopped:
             advice = "the model gave no usable revision" if context.model else "name a model with --model to revise it"
@@ -39,11 +38,24 @@ def run(context: Context) -> Output:
                 yield propose("note", task, "the reason is kept", [AddNote(ref(task), f"Needs a new plan: {because}")])
 
 
-def revise(context: Context, task: Task, because: str) -> Proposal | None:
-    """New steps under the task, in place of the open ones that no longer serve."""
-    if context.model is None or task.is_private or task.is_protected or not (task.is_open or task.open_below):
+def _last_failure(task: Task) -> str:
+    failed = failures(task)
+    return note_text(failed[-1].text) if failed else ""
+
+
+def revise(context: Context, task: Task, because: str | None = None) -> Proposal | None:
+    """New steps under the task, in place of the open ones that no longer serve.
+
+    `because` goes to the model as it is. Without it, the task's last failure is the reason.
+    """
+    if context.model is None:
         return None
-    subtree = [node for node in context.forest.active(task) if node.status and not node.is_private]
+    context = context.public()
+    task = context.forest.own(task)
+    if task.is_protected or not (task.is_open or task.open_below):
+        return None
+    because = because or _last_failure(task) or "it failed"
+    subtree = [node for node in context.forest.active(task) if node.status and not node.is_placeholder]
     failed = [node for node in subtree if failure_count(node)]
     movable = set(victims(context, task)) - {task}
     shown = sorted((node for node in subtree if node in movable), key=lambda node: node not in failed)[:_MOST_HANDLES]
@@ -70,7 +82,7 @@ def revise(context: Context, task: Task, because: str) -> Proposal | None:
 
     def check(reply: Any) -> None:
         going = dropped(reply)
-        if any(node.is_private for node in going):
+        if any(node.is_placeholder and node.is_open for top in going for node in top.subtree):
             raise ModelError("one of the dropped steps has work under it that must stay")
         taken = [(node.name, "has already failed; find another way") for node in failed]
         taken += [(task.name, "only restates the goal")]

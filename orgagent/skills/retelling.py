@@ -31,21 +31,32 @@ class Retelling(msgspec.Struct):
 
 def retell(context: Context, host: Task, children: Sequence[Task], below: dict[Task, str]) -> tuple[str, ...] | None:
     """`below` holds the new summaries of finished subgroups. Too many children are retold a part at a time."""
-    shared = [child for child in children if not child.is_private and child.quotable_in(host)]
-    if context.model is None or host.is_private or not shared:
+    if context.model is None:
         return None
+    whole = summarise(context, host, children)
+    shown = context.shown(child for child in children if child.quotable_in(host))
+    if not shown:
+        return None
+    context = context.public()
+    host = context.forest.own(host)
+    # A summary that was made from the whole plan may repeat what the view leaves out.
+    below = {task: text for task, text in below.items() if _is_unredacted(context, task)}
+    below = {context.forest.own(task): text for task, text in below.items()}
     room = context.room(Retelling)
     header = f"Goal: {clip(host.plan.name, 40)}\nFinished work under: {clip(host.name, 40)}\n"
     told = []
-    for part in in_parts(shared, lambda child: _source(context, host, child, below, room), header, room):
+    for part in in_parts(shown, lambda child: _source(context, host, child, below, room), header, room):
         source = header + "".join(text for _, text in part)
         facts = summarise(context, host, [child for child, _ in part])
         reply = context.ask(host, source, Retelling, lambda reply: check(reply.summary, source, facts))  # noqa: B023
         if reply is None:
             return None
         told.append(reply.summary)
-    whole = summarise(context, host, children)
     return whole.lead, *told, *whole.links
+
+
+def _is_unredacted(public: Context, task: Task) -> bool:
+    return all(node.text == node.original.text for node in public.forest.own(task).subtree)
 
 
 def _source(context: Context, host: Task, child: Task, below: dict[Task, str], room: int) -> str:

@@ -84,8 +84,16 @@ class Opinion(msgspec.Struct):
 def judge(context: Context, task: Task) -> Verdict:
     """The model is asked only where the rules had nothing but the task's own notes to go on."""
     ruled = by_rule(context, task)
-    noted = task.prose.paragraphs or any(entry.text for entry in task.prose.log)
-    if not context.model or ruled.grounds or task.is_private or not noted:
+    if not context.model or not context.shown([task]):
+        return ruled
+    context = context.public()
+    task = context.forest.own(task)
+    if ruled.choice == "restructure":
+        # This reason goes on to the model, when it is asked for a new plan.
+        public = by_rule(context, task)
+        same = public.choice == ruled.choice
+        ruled = ruled._replace(reason=public.reason if same else "it cannot go on as planned")
+    if ruled.grounds or not (task.prose.paragraphs or any(entry.text for entry in task.prose.log)):
         return ruled
     text = briefing(context.forest, task, max(context.room(Opinion), SMALLEST_BUDGET)).text
     opinion = context.ask(task, text, Opinion, lambda reply: check_quote(reply.quote, task))

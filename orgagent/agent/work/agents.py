@@ -35,6 +35,7 @@ class Agent:
     def __init__(self, site: Site) -> None:
         self.site, self.desk = site, Desk(site, for_agent=True)
         site.actor, site.cause = "model", Cause(f"agent {site.holder}")
+        site.for_agent = True
 
     def claims(self) -> list[Claim]:
         return [claim for claim in self.site.ledger.claims() if claim.holder == self.site.holder]
@@ -44,8 +45,8 @@ class Agent:
         forest, scope = self.site.plan()
         held = (each.task for each in self.claims() if handle_at(each.task.file, each.task.key) == name)
         task = next(filter(None, (locate(forest, each) for each in held)), None)
-        if task is None or task.is_private:
-            task = find_task(forest, name, shared=True)
+        if task is None or task.is_placeholder:
+            task = find_task(forest, name)
         if not any(node in scope for node in task.lineage()):
             raise Refused(f"{name} lies outside the plan that this agent was given")
         return forest, task

@@ -192,7 +192,7 @@ class Desk:
         settings, (forest, scope) = site.settings(), site.plan()
         changed = False
         for task in (task for top in scope for task in forest.active(top) if task.status in ("waiting", "failed")):
-            if not task.is_open or task.is_protected or task.is_private or is_unwanted(task):
+            if not task.is_open or task.is_protected or is_unwanted(task):
                 continue
             reason = self._lifting(forest, task, settings) if task.status == "waiting" else None
             if task.status == "failed":

@@ -12,7 +12,7 @@ from orgagent.agent.work.ledger import Decided
 from orgagent.agent.work.ledger import Event as Recorded
 from orgagent.agent.work.site import Site, afresh
 from orgagent.agent.work.steps import Anchor, is_unwanted, locate
-from orgagent.api import Proposal, SetState, Task
+from orgagent.api import Finding, Proposal, SetState, Task
 from orgagent.change.refs import resolve
 from orgagent.errors import Stale
 from orgagent.plan.alternatives import ONE_OF
@@ -51,10 +51,21 @@ def follow(site: Site) -> bool:
     """Settle the branches and goals that were freed by something other than a step of ours."""
     forest, scope = site.plan()
     outcome = by_the_rules(site, "follow", forest, scope)
-    public = (each for each in outcome.findings if not forest.files[Path(each.file)].at_line(each.line).is_private)
-    notices = (f"{each.file}:{each.line}: {each.message}" for each in public)
+    notices = (f"{each.file}:{each.line}: {each.message}" for _, each in public_findings(forest, outcome))
     site.warnings += [notice for notice in notices if notice not in site.warnings]
+    if forest.original is not forest:
+        outcome = _on_the_whole_plan(site, "follow", forest, scope)
     return bool(_apply(site, forest, outcome.proposals))
+
+
+def public_findings(view: Forest, outcome: Outcome) -> list[tuple[Task, Finding]]:
+    """The findings of a run on the public view, each with its task. Those on placeholders say nothing."""
+    found = []
+    for finding in outcome.findings:
+        file = view.known(Path(finding.file))
+        if file and not (task := file.at_line(finding.line)).is_placeholder:
+            found.append((task, finding))
+    return found
 
 
 def prune(site: Site) -> bool:
@@ -62,7 +73,7 @@ def prune(site: Site) -> bool:
     forest, scope = site.plan()
     if not any(task.is_open and is_unwanted(task) for top in scope for task in forest.active(top)):
         return False
-    proposals = by_the_rules(site, "prune", forest, scope).proposals
+    proposals = _on_the_whole_plan(site, "prune", forest, scope).proposals
     return bool(_apply(site, forest, [each for each in proposals if is_unwanted(resolve(forest, each.task))]))
 
 
@@ -72,14 +83,21 @@ def by_the_rules(site: Site, skill: str, forest: Forest, scope: Sequence[Task], 
     return run_skill(session, built_in(skill), forest, scope, options=options)
 
 
+def _on_the_whole_plan(site: Site, skill: str, view: Forest, scope: Sequence[Task]) -> Outcome:
+    """The rules keep private tasks in order too, on their owner's behalf."""
+    return by_the_rules(site, skill, view.original, [task.original for task in scope])
+
+
 def _react(site: Site, forest: Forest, scope: Sequence[Task], events: Sequence[Event]) -> None:
-    reactions = react(site.session, site.roots, forest, events)
+    events = [event._replace(task=event.task.original) for event in events]
+    reactions = react(site.session, site.roots, forest.original, events)
     queued = [proposal for reaction in reactions for proposal in reaction.queued]
     skills = defaultdict(set)
     for proposal in queued:
         skills[proposal.task.file, proposal.task.key].add(proposal.skill)
     for reaction in reactions:
-        site.warnings += reaction.warnings
+        if not site.withholds(forest):
+            site.warnings += reaction.warnings
         _record(site, forest, "applied", reaction.applied)
     uncontested = [each for each in queued if len(skills[each.task.file, each.task.key] - {"audit", "prune"}) < 2]
     applied = _apply(site, forest, [each for each in uncontested if _is_part_of_the_work(forest, scope, each)])
@@ -99,7 +117,9 @@ def _apply(site: Site, forest: Forest, proposals: Sequence[Proposal]) -> list[Pr
         return []
     screened, _ = site.session.apply(site.roots, proposals, site.cause, reviewed=False)
     _record(site, forest, "applied", screened.passed)
-    for _, error in screened.refused:
+    for proposal, error in screened.refused:
+        if site.withholds(forest):
+            error = site.public_refusal(proposal, error, reviewed=False)
         if isinstance(error, Stale):
             raise error
         site.warnings.append(str(error))
@@ -110,7 +130,8 @@ def _record(site: Site, forest: Forest, kind: Decided, proposals: Sequence[Propo
     for proposal in proposals:
         states = [each for each in proposal.operations if isinstance(each, SetState) and kind == "applied"]
         changed = {each.task.key: each.status for each in states}
-        site.record(kind, resolve(forest, proposal.task), f"{proposal.action}: {proposal.reason}", changed=changed)
+        text = proposal.action if site.withholds(forest) else f"{proposal.action}: {proposal.reason}"
+        site.record(kind, resolve(forest, proposal.task), text, changed=changed)
 
 
 def queue(site: Site, proposals: Sequence[Proposal]) -> None:

@@ -36,7 +36,7 @@ def disturbance(site: Site, forest: Forest, task: Task | None, taken_as: str) ->
     """Why work on a task should not go on. One that was marked done meanwhile is still checked."""
     if task is None or not forest.is_active(task):
         return "it is no longer in the plan"
-    if task.is_private or task.is_protected:
+    if task.is_protected:
         return "it is now closed to agents"
     if task.status in ("done", "closed"):
         return None

@@ -9,11 +9,14 @@ from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Kind, Ledger
 from orgagent.agent.work.steps import Anchor, anchor, content, locate
 from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
+from orgagent.change.gate import screen
 from orgagent.change.journal import Cause
 from orgagent.change.proposal import Actor, AnyOperation
 from orgagent.digest import digest
 from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.plan.forest import Forest
+from orgagent.plan.privacy import PRIVATE_TASK
+from orgagent.plan.public_view import public_view
 from orgagent.plan.status import Status
 from orgagent.plan.timeline import Timeline, timeline
 from orgagent.workspace.bindings import WorkSettings
@@ -40,13 +43,15 @@ class Site:
         self.settings = settings  # read anew at each dispatch
         self.ledger = Ledger(session.journal)
         self.actor: Actor = "rule"  # on whose word a task is noted, failed or blocked
+        self.for_agent = False  # whether events and warnings go to an agent, and not to the owner
         self.cause = Cause(SKILL)
         self.warnings: list[str] = []
         self._top = anchor(top) if top else None
         self.run = digest(*((self._top.file, self._top.key) if self._top else map(str, roots)))
 
     def read(self) -> Forest:
-        return self.session.read(self.roots).forest
+        """The public view, since what is read here goes to workers and agents."""
+        return public_view(self.session.read(self.roots).forest)
 
     def timeline(self, forest: Forest) -> Timeline:
         return timeline(forest, self.session.now(), self.session.config.calendar)
@@ -76,9 +81,11 @@ class Site:
         return self.ledger.history(str(task.file.path), task.key)
 
     def record(self, kind: Kind, task: Task, text: str, **more: Any) -> Event:
-        place = str(task.file.path), task.line, task.key, "a private task" if task.is_private else task.name
+        # A worker's words on a task that has become private are private too.
+        title, text = (PRIVATE_TASK, "") if task.is_private else (task.name, text)
+        place = str(task.file.path), task.line, task.key, title
         more = {"content": content(task)} | more
-        event = Event(kind, self.session.now(), self.holder, *place, "" if task.is_private else text, **more)
+        event = Event(kind, self.session.now(), self.holder, *place, text, **more)
         self.ledger.record(self.run, event)
         self.tell(event)
         return event
@@ -106,7 +113,23 @@ class Site:
         self.require_writing()
         screened, _ = self.session.apply(self.roots, proposals, self.cause, reviewed=False)
         if screened.refused:
-            raise screened.refused[0][1]
+            raise self.public_refusal(*screened.refused[0], reviewed=False)
+
+    def public_refusal(self, proposal: Proposal, error: OrgagentError, reviewed: bool) -> OrgagentError:
+        """The gate judges by the whole plan. Its reason is passed on if the public view gives it too."""
+        view = self.read()
+        if view.original is view:
+            return error
+        # The gate compares dependencies before and after, so both must be read from the same text.
+        reread = view.with_files([])
+        screened = screen(reread, [proposal], self.session.now(), reviewed, self.session.config.team)
+        if any(str(again) == str(error) for _, again in screened.refused):
+            return error
+        return type(error)(f"refused: the change involves {PRIVATE_TASK}", "only the plan's owner can make it")
+
+    def withholds(self, forest: Forest) -> bool:
+        """Whether words that were made from the whole plan must be kept from the holder."""
+        return self.for_agent and public_view(forest) is not forest.original
 
 
 def afresh(work: Callable[[], T]) -> T:

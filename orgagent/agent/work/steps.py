@@ -39,13 +39,14 @@ def anchor(task: Task) -> Anchor:
 
 def content(task: Task) -> str:
     """A digest of what it asks for. Its state, log, tags, dates and ticks are no part of that."""
+    task = task.original
     body = _CHECKBOX.sub("", COOKIE.sub("", without(without_notes(task.body), frozenset({":logbook"}))))
     properties = (f"{name} {value}" for name, value in task.properties.items() if name not in _NO_INSTRUCTION)
     return digest(task.name, *sorted(properties), *body.split())
 
 
 def _children(task: Task) -> str:
-    return digest(*(child.name for child in task.children)) if task.children else ""
+    return digest(*(child.name for child in task.original.children)) if task.children else ""
 
 
 def locate(forest: Forest, wanted: Anchor) -> Task | None:
@@ -133,7 +134,7 @@ def options_left(choice: Task) -> list[Task]:
 
 def is_startable(task: Task, times: Timeline) -> bool:
     """Stricter than `next`: alternatives are tried one at a time, and order holds below plain headings too."""
-    if not times.is_ready(task) or task.is_private or task.is_protected:
+    if not times.is_ready(task) or task.is_protected:
         return False
     for node in task.lineage():
         if node.parent and node.parent.has_tag(ONE_OF) and node is not node.file.derived(_first_option, node.parent):

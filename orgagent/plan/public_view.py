@@ -1,0 +1,157 @@
+"""The plan as models, agents and workers see it: a forest with the private parts removed.
+
+They are given nothing else, so no code that speaks to them has to think about privacy. A file with
+nothing private is the very same object in both forests, and a forest with nothing private is its
+own view.
+"""
+
+from copy import copy
+from pathlib import Path
+
+from orgagent.errors import OrgagentError
+from orgagent.org.outline import lazy
+from orgagent.plan import privacy
+from orgagent.plan.archives import Location
+from orgagent.plan.dependencies import Graph
+from orgagent.plan.dialects import Dependency, Reader
+from orgagent.plan.forest import Forest
+from orgagent.plan.mentions import Mentions
+from orgagent.plan.redaction import RedactedFile
+from orgagent.plan.task import PlanFile, Task
+
+
+def public_view(forest: Forest) -> Forest:
+    """The forest without its private text. Its `own` and `original` lead there and back."""
+    return forest if isinstance(forest, PublicView) else forest.derived(_view)
+
+
+def _view(forest: Forest) -> Forest:
+    files = [*forest.files.values(), *forest.archives]
+    private = {file: _private_in(forest, file) for file in files}
+    if not any(private.values()):
+        return forest
+    mentions = Mentions(forest, set[Task]().union(*private.values()))
+    shown = {}
+    for file in files:
+        indices = frozenset(task.index for task in private[file])
+        cleaned = frozenset(mentions.cleaned(file).items())
+        shown[file.path] = file.derived(_redacted, indices, cleaned) if indices or cleaned else file
+    return PublicView(forest, shown)
+
+
+def _redacted(file: PlanFile, private: frozenset[int], cleaned: frozenset[tuple[int, str]]) -> PlanFile:
+    return RedactedFile(file, private, dict(cleaned))
+
+
+def _private_in(forest: Forest, file: PlanFile) -> set[Task]:
+    """What the file itself makes private, and what the files that it is an archive of do."""
+    private = set(file.private)
+    recorded = set()
+    for entry in file.derived(privacy.archived_entries):
+        recorded.update(entry.subtree)
+        try:
+            private |= _private_by(_origins(forest, entry), entry.subtree)
+        except OrgagentError:
+            private.update(entry.subtree)  # it came from a file that we may not read
+    if sources := forest.sources_of(file):
+        # Emacs can be told to record nothing of where an entry came from.
+        history = file.nodes if file.path not in forest.files else forest.history
+        unrecorded = [node for node in history if node.file is file and node not in recorded]
+        private |= _private_by(sources, [node for node in unrecorded if node.level])
+    return private
+
+
+def _private_by(origins: list[PlanFile], archived: list[Task]) -> set[Task]:
+    """Those of some archived nodes that would be private in any of the files, with their subtrees."""
+    private: set[Task] = set()
+    for origin in origins:
+        for node in archived:
+            if node not in private and privacy.guarded_by_origin(node, origin, privacy.PRIVATE_TAGS):
+                private.update(node.subtree)
+    return private
+
+
+def _origins(forest: Forest, entry: Task) -> list[PlanFile]:
+    """The files that an archived entry may have come from."""
+    stated = entry.properties.get("ARCHIVE_FILE")
+    if not stated:
+        return forest.sources_of(entry.file)
+    if namesakes := forest.derived(_by_name).get(privacy.origin_name(entry)):
+        return namesakes
+    origin = forest.origin(entry.file, entry.file.linked_path(stated))
+    # An empty one has been renamed or removed.
+    return [origin] if origin.text else forest.sources_of(entry.file)
+
+
+def _by_name(forest: Forest) -> dict[str, list[PlanFile]]:
+    files: dict[str, list[PlanFile]] = {}
+    for path, file in forest.files.items():
+        files.setdefault(path.name, []).append(file)
+    return files
+
+
+class PublicView(Forest):
+    """`shown` holds what stands for each file and archive of the original."""
+
+    def __init__(self, original: Forest, shown: dict[Path, PlanFile]) -> None:
+        super().__init__((shown[path] for path in original.files), self._open_shown)
+        self._original = original
+        self._shown = shown
+        self._archives = {file.path: shown[file.path] for file in original.archives}
+        self._derived[Graph, ()] = _PublicGraph(self)
+
+    def _open_shown(self, source: PlanFile, location: Location) -> PlanFile:
+        archive = self._original.archive(self._original.files[source.path], location)
+        if archive.path not in self._shown:
+            raise OrgagentError("this archive is not part of the plan", file=archive.path)
+        return self._shown[archive.path]
+
+    @property
+    def original(self) -> Forest:
+        return self._original
+
+    def own(self, task: Task) -> Task:
+        return self._shown[task.file.path].nodes[task.index]
+
+    @lazy
+    def archives(self) -> list[PlanFile]:
+        return list(self._archives.values())
+
+    @lazy
+    def past(self) -> dict[PlanFile, frozenset[Task]]:
+        # An archive heading is found by its title, which may be gone.
+        past = self._original.past.items()
+        return {self._shown[file.path]: frozenset(map(self.own, roots)) for file, roots in past}
+
+
+class _PublicGraph(Graph):
+    """The dependencies of the original. They cannot be read again, since they may rest on private text."""
+
+    def __init__(self, view: PublicView) -> None:
+        self.forest = self._view = view
+
+    @lazy
+    def readers(self) -> dict[PlanFile, Reader]:
+        readers = self._view.original.derived(Graph).readers
+        return {self._view.own(file.root).file: self._reader(each) for file, each in readers.items()}
+
+    def _reader(self, original: Reader) -> Reader:
+        own = self._view.own
+        files = {own(file.root).file for file in original.files}
+        if files == original.files:
+            return original
+        reader = copy(original)
+        reader.files = files
+        reader.stated = {
+            own(task): [self._dependency(own(task), each) for each in found] for task, found in original.stated.items()
+        }
+        return reader
+
+    def _dependency(self, holder: Task, original: Dependency) -> Dependency:
+        target = self._view.own(original.target) if original.target else None
+        shown = original._replace(target=target)
+        if not (holder.is_private or (target and target.is_private)):
+            return shown
+        # A condition's name is org-edna's word. Any other text is the user's.
+        text = shown.text if shown.text.endswith("?") and target else privacy.PRIVATE_TASK
+        return shown._replace(text=text, problem="it involves a private task" if shown.problem else "")
