@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from orgagent import commands
-from orgagent.workspace.config import Config
+from orgagent.workspace.config import ConfigFile
 from tests.support import ORGAGENT, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -42,7 +42,7 @@ def test_every_command_setting_and_page_is_listed(cli):
     )
     shown = cli("--help").out
     assert [name for name in commands.MODULES if f"`{name}`" not in listing or f"  {name} " not in shown] == []
-    assert [name for name in Config.__struct_fields__ if not re.search(rf"`\[?{name}\b", settings)] == []
+    assert [name for name in ConfigFile.__struct_fields__ if not re.search(rf"`\[?{name}\b", settings)] == []
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
 
 

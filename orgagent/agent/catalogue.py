@@ -70,7 +70,7 @@ def catalogue(config: Config) -> Catalogue:
 
 
 def skills_folder(config: Config) -> Path:
-    return places.config_file().parent / Path(config.skills_folder or "skills").expanduser()
+    return places.config_file().parent / places.expanded(config.skills_folder or "skills")
 
 
 @cache

@@ -1,11 +1,12 @@
 """What a command works with: the settings, the files, the journal and the clock."""
 
+import os
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from orgagent.errors import Busy, Cancelled, ModelUnavailable, OrgagentError, Stale
 from orgagent.workspace import places
 from orgagent.workspace.config import Config
+from orgagent.workspace.discovery import find_files
 from orgagent.workspace.workspace import Snapshot, Workspace
 
 # Questions need none of these, and start faster without them.
@@ -66,9 +68,23 @@ class Session:
         self._step = f"[{'#' * filled:{_BAR}}] {done}/{total} {what}"
         self.progress(self._step)
 
-    def now(self) -> datetime:
+    def wall_clock(self) -> datetime:
+        """The time for stamps and for the journal."""
         now = datetime.now().replace(microsecond=0)
         return datetime.combine(self.today, now.time()) if self.today else now
+
+    def now(self) -> datetime:
+        """The time to plan by. Under `org-extend-today-until`, the small hours end the day before."""
+        now = self.wall_clock()
+        if not self.today and now.hour < self.workspace.extend_today_until:
+            return now.replace(hour=23, minute=59, second=0) - timedelta(days=1)
+        return now
+
+    def known_files(self) -> list[Path]:
+        """Every Org file that the config, an agenda or the running daemon knows of."""
+        activity = self.daemon_activity()
+        names = (*self.config.known_paths, *(activity.paths if activity else ()))
+        return find_files([Path(name).resolve() for name in names if os.path.lexists(name)])
 
     def read(self, roots: Sequence[Path]) -> Snapshot:
         if (places.state_folder() / places.INTENT).exists():  # a change is half written, or its writer was killed
@@ -128,11 +144,11 @@ class Session:
             forest = self.workspace.snapshot(roots).forest
             for fact in facts:
                 resolve(forest, fact)
-            screened = screen(forest, proposals, self.now(), reviewed, self.config.team)
+            screened = screen(forest, proposals, self.wall_clock(), reviewed, self.config.team)
             self.count("proposals", "refused", len(screened.refused))
             if not screened.revisions:
                 return screened._replace(passed=[]), None
-            entry = writer.commit(screened.revisions, screened.passed, cause, self.now())
+            entry = writer.commit(screened.revisions, screened.passed, cause, self.wall_clock())
             self.count("proposals", "applied", len(screened.passed))
             return screened, entry
 

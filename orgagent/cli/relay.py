@@ -19,7 +19,7 @@ def relayed(address: str, name: str, request: Request, config: Config, for_progr
     if (daemon := connect(address)) is None:
         return None
     try:
-        paths = tuple(map(str, real_roots(request.paths or config.paths)))
+        paths = tuple(map(str, real_roots(request.paths or config.known_paths)))
         question = {"name": name, "request": msgspec.structs.replace(request, paths=paths), "json": for_program}
         reply = daemon.ask("answer", question | {"reading": config.reading}, _PATIENCE)
     except OrgagentError:

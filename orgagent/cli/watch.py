@@ -41,21 +41,27 @@ def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
     """Summarise, prune and audit whenever a milestone is reached."""
 
     def configure() -> Config:
-        config = load_config().overridden(autonomy=flags["autonomy"], keywords=flags["keywords"])
+        config = load_config().overridden(autonomy=flags["autonomy"], keywords_flag=flags["keywords"])
         if flags["metrics_port"] is not None:
             config = msgspec.structs.replace(config, metrics_port=flags["metrics_port"])
         return config.with_model(flags["model"], flags["base_url"])
 
     config = configure()
-    roots = [] if for_emacs else real_roots(paths or config.paths)
+    roots = [] if for_emacs else real_roots(paths or config.known_paths)
     for _ in range(_JOIN_ATTEMPTS):
         with sole_socket() as listener:
             if listener:
                 return _be_daemon(configure, roots, not (paths or for_emacs), listener)
-        if _join(roots, {name: getattr(config, name) for name, value in flags.items() if value}):
+        if _join(roots, _given(config, flags)):
             return None
         time.sleep(0.1)  # it is starting or stopping
     raise OrgagentError("another daemon is running but does not answer", "stop it and try again", places.daemon_file())
+
+
+def _given(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
+    """The settings that flags have chosen, which a running daemon must have too."""
+    names = ["keywords_flag" if name == "keywords" else name for name in flags if flags[name]]
+    return {name: getattr(config, name) for name in names}
 
 
 def _announce() -> None:

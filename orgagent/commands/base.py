@@ -29,7 +29,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     def configure(self, config: Config) -> Config:
         model, base_url = getattr(self, "model", None), getattr(self, "base_url", None)
-        return config.overridden(keywords=self.keywords).with_model(model, base_url)
+        return config.overridden(keywords_flag=self.keywords).with_model(model, base_url)
 
 
 class Selecting(Request, frozen=True, kw_only=True):
@@ -82,7 +82,7 @@ class Selection(NamedTuple):
 
 
 def select(session: Session, request: Selecting, may_be_new: Sequence[str] = ()) -> Selection:
-    paths = request.paths or session.config.paths
+    paths = request.paths or session.config.known_paths
     if not paths and request.task and Path(named := request.task.rpartition(":")[0]).is_file():
         paths = (named,)
     roots = [Path(name).resolve() for name in may_be_new] or real_roots(paths)

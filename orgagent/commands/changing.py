@@ -180,7 +180,7 @@ def carry_out(
     wanted = request.apply or request.diff or request.check or request.queue
     tried = [each for each in outcome.proposals if wanted or not (each.safe and each.actor == "rule")]
     if request.diff or not request.apply:
-        screened = screen(selection.forest, tried, session.now(), reviewed=True, team=session.config.team)
+        screened = screen(selection.forest, tried, session.wall_clock(), reviewed=True, team=session.config.team)
     if request.diff:
         bases = Writer(session.workspace, session.journal).bases(screened.revisions) if screened.revisions else []
         result.diff = patch_of(screened.revisions, bases)

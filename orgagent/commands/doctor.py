@@ -71,13 +71,14 @@ _Findings = Iterator[tuple[Literal["ok", "note", "problem"], str]]
 def _config(session: Session, _: ChoosingModel) -> _Findings:
     path, config = places.config_file(), load_config()
     yield "ok", str(path) if path.exists() else f"the defaults; settings go in {path}"
-    if places.emacs_settings_file().exists():
-        yield "ok", f"as the last Emacs had them, the keywords are {'; '.join(config.org_defaults.keywords)}"
+    for setup in config.emacs_setups:
+        files = counted(len(setup.files), "agenda file")
+        yield "ok", f"an Emacs with {files} has the keywords {'; '.join(setup.options.keywords)}"
     yield from (("problem", problem) for problem in catalogue(config).problems)
 
 
 def _files(session: Session, request: ChoosingModel) -> _Findings:
-    if not (paths := request.paths or session.config.paths):
+    if not (paths := request.paths or session.config.known_paths):
         yield "note", 'none are set, so each command needs a path; put paths = ["~/org"] in the config'
         return
     forest, unreadable = session.read(real_roots(paths))

@@ -24,6 +24,7 @@ from orgagent.plan.lookup import find_task
 from orgagent.plan.status import NO_TASKS
 from orgagent.skills.forecasting import outlook_for, percent
 from orgagent.words import counted
+from orgagent.workspace.places import expanded
 
 _SHOWN = 5
 _BARS_IN_TEXT, _BARS_IN_A_PICTURE = 15, 40
@@ -195,7 +196,7 @@ def _draw(result: Forecast, request: ForecastRequest, outlook: Outlook, scenario
     if request.plot:
         if not can_draw:
             raise OrgagentError("--plot needs matplotlib", "install orgagent[plot], or use --chart for text")
-        path = Path(request.plot).expanduser().absolute()
+        path = expanded(request.plot).absolute()
         try:
             path.write_bytes(drawn(path.suffix.lower()[1:]))
         except OSError as error:

@@ -127,7 +127,7 @@ def _revert(session: Session, request: UndoRequest, kind: Kind, standing: tuple[
                 and request.change in (None, entry.change)
                 and any(map(wanted, entry.record.files))
             ):
-                return writer.revert(entry, kind, session.now())
+                return writer.revert(entry, kind, session.wall_clock())
         which = "nothing" if request.change is None else f"no change {request.change}"
         raise OrgagentError(f"there is {which} to {kind}", "see `orgagent log`")
 

@@ -221,7 +221,7 @@ def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool
     diff = None
     if with_diff:
         try:
-            revisions = check(forest, [proposal], session.now(), reviewed=True, team=session.config.team)
+            revisions = check(forest, [proposal], session.wall_clock(), reviewed=True, team=session.config.team)
             diff = "".join(unified(each.before.text, each.after.text, each.hunks) for each in revisions)
         except OrgagentError as error:
             diff = f"{error}\n"

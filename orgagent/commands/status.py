@@ -49,7 +49,7 @@ def status(session: Session, request: Request) -> Status:
     """Show the daemon, the horizons, what waits, and the model's use."""
     daemon = session.daemon_activity()
     watched = [path for path in daemon.paths if Path(path).exists()] if daemon else []
-    paths = request.paths or watched or session.config.paths
+    paths = request.paths or watched or session.config.known_paths
     forest = session.read(real_roots(paths) if paths else []).forest
     calls, tokens = session.journal.usage(date.today())
     return Status(

@@ -23,6 +23,7 @@ from orgagent.errors import OrgagentError
 from orgagent.words import counted
 from orgagent.workspace import places
 from orgagent.workspace.config import Config
+from orgagent.workspace.emacs_setups import EmacsSetup, save_setups
 from orgagent.workspace.workspace import Workspace
 
 _FIRST_CLIENT_WITHIN = 20
@@ -53,10 +54,11 @@ class Daemon:
         )
         self.listeners: set[Peer] = set()  # the clients that want to hear what happens
         self.sessions: WeakValueDictionary[object, Session] = WeakValueDictionary()
-        self._roots: dict[object, list[Path]] = {"config" if roots_from_config else None: list(roots)}
+        self._follows_config = roots_from_config or not roots
+        self._roots: dict[object, list[Path]] = {} if roots_from_config else {None: list(roots)}
         self._say, self._display = say, out
         self._waiting = 0
-        self.emacsen: set[Peer] = set()
+        self.emacsen: dict[Peer, EmacsSetup] = {}  # in the order in which they connected
         self._counts: dict[str, dict[str, float]] = {}
         self._counting = threading.Lock()
 
@@ -66,7 +68,7 @@ class Daemon:
                 self._unattended_session().write(lambda _: None)  # recovers from an interrupted change
             except OrgagentError as error:
                 self.tracker.complain(None, error)
-            self.set_roots(None, self.roots_of(None))
+            self.update_tracker()
             on_ready()
             self.owner.post(self._clean_up)
             self.owner.later("idle", _FIRST_CLIENT_WITHIN, self._stop_if_unused)
@@ -83,7 +85,7 @@ class Daemon:
         self.journal.drop_missing_files()
 
     def session(self, config: Config, today: date | None = None, key: object = None) -> Session:
-        same = (config.org_defaults, config.statuses) == (self.config.org_defaults, self.config.statuses)
+        same = config.parsing == self.config.parsing
         workspace = self.workspace if same else Workspace(config, self.buffers.document)
         session = Session(config, workspace, today, on_owner=self.owner.call)
         session.daemon_activity, session.on_count = self.activity, self._count
@@ -124,9 +126,7 @@ class Daemon:
         except OrgagentError as error:
             raise OrgagentError(f"keeping the former settings: {error.cause}", error.hint, error.file) from None
         if self.config != before:
-            if "config" in self._roots or not self.standing:
-                self._roots["config"] = [Path(path).resolve() for path in self.config.paths]
-            self.set_roots(None, self.roots_of(None))
+            self.update_tracker()
             self._say(f"the config has changed; {self.description}\n")
 
     def set_roots(self, holder: object, roots: Sequence[Path] | None) -> None:
@@ -135,7 +135,30 @@ class Daemon:
             self._roots.pop(holder, None)
         else:
             self._roots[holder] = list(roots)
-        self.tracker.set_roots([root for roots in self._roots.values() for root in roots])
+        self.update_tracker()
+
+    def update_tracker(self) -> None:
+        """Watch what was named to `watch`, and the agenda files of each connected Emacs.
+
+        A daemon that was given no paths also watches the config's, and every agenda that is known.
+        """
+        names = [path for setup in self.emacsen.values() for path in setup.paths]
+        roots = [root for roots in self._roots.values() for root in roots]
+        if self._follows_config:
+            roots += [Path(path).resolve() for path in self.config.paths]
+            names += [path for setup in self.config.emacs_setups for path in setup.paths]
+        folders = [path for path in map(Path, names) if path.is_dir()]
+        files = [path for path in map(Path, names) if path not in folders]
+        self.tracker.set_roots(roots + files, folders)
+
+    def greet(self, emacs: Peer, setup: EmacsSetup) -> None:
+        """Take the set-up of an Emacs that has connected, or whose options have changed."""
+        withdrawn = [self.emacsen[emacs]] if emacs in self.emacsen else []
+        self.listeners.add(emacs)
+        self.emacsen[emacs] = setup
+        save_setups(list(self.emacsen.values()), withdrawn)
+        self.reconfigure()
+        self.update_tracker()
 
     def roots_of(self, holder: object) -> list[Path]:
         return self._roots.get(holder, [])
@@ -148,7 +171,7 @@ class Daemon:
                 session.cancelled.set()
         if peer in self.listeners:
             self.listeners.discard(peer)
-            self.emacsen.discard(peer)
+            self.emacsen.pop(peer, None)
             self._roots.pop((peer, "buffers"), None)
             self.set_roots(peer, None)
             self.owner.later("idle", _LINGER, self._stop_if_unused)

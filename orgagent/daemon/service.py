@@ -22,8 +22,8 @@ from orgagent.digest import digest
 from orgagent.errors import OrgagentError, Stale
 from orgagent.org.hunks import Hunk
 from orgagent.workspace import places
-from orgagent.workspace.config import EmacsSettings, save_emacs_settings
 from orgagent.workspace.document import Contents
+from orgagent.workspace.emacs_setups import read_setup
 
 
 class Service:
@@ -48,15 +48,10 @@ class Service:
                 else "the orgagent program, and restart its daemon"
             )
             raise OrgagentError(f"the Emacs package and the daemon ({__version__}) do not match", f"upgrade {older}")
-        settings = msgspec.convert(message["settings"], EmacsSettings)
+        setup = read_setup(message["settings"])
 
         def greet() -> Json:
-            self.daemon.listeners.add(emacs)
-            self.daemon.emacsen.add(emacs)
-            save_emacs_settings(settings)
-            self.daemon.reconfigure()
-            paths = (*settings.paths, *(() if self.daemon.standing else self.daemon.config.paths))
-            self.daemon.set_roots(emacs, [Path(path).resolve() for path in paths])
+            self.daemon.greet(emacs, setup)
             return {"version": __version__, "waiting": self.daemon.count_waiting(), "model": self.daemon.config.model}
 
         return self.owner.submit(greet)
@@ -74,7 +69,7 @@ class Service:
             self.owner.later("waiting", 0.5, self.daemon.count_waiting)
 
         self.owner.post(notice)
-        return {"resend": not in_step}
+        return {"resend": not in_step, "watched": self.daemon.tracker.covers(path)}
 
     def close(self, emacs: Peer, message: Json) -> None:
         path = Path(message["file"])
@@ -94,7 +89,7 @@ class Service:
             request = msgspec.convert(message.get("request") or {}, command.request, strict=False)
         except msgspec.ValidationError as error:
             raise OrgagentError(f"bad request for {message['name']}: {error}") from None
-        config = self.daemon.config
+        config = self.daemon.config.overridden(usual_setup=self.daemon.emacsen.get(client))
         # A task's dependencies and links may lie in any watched file.
         known = tuple(map(str, self.daemon.tracker.existing_roots))
         config = msgspec.structs.replace(config, paths=tuple(dict.fromkeys(known + tuple(message.get("also") or ()))))
@@ -133,9 +128,8 @@ class Service:
             daemon = self.daemon
             for name, value in message["flags"].items():
                 if value != msgspec.json.decode(msgspec.json.encode(getattr(daemon.config, name))):
-                    raise OrgagentError(
-                        f"a daemon is already running with another {name}", "stop it, or leave the flag out"
-                    )
+                    cause = f"a daemon is already running with another {name.removesuffix('_flag')}"
+                    raise OrgagentError(cause, "stop it, or leave the flag out")
             holder = None if daemon.standing else client
             if not daemon.standing:
                 daemon.listeners.add(client)

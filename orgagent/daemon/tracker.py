@@ -21,7 +21,7 @@ from orgagent.plan.milestones import Comparison, compare, marks_of
 from orgagent.plan.task import PlanFile
 from orgagent.words import counted
 from orgagent.workspace import places
-from orgagent.workspace.discovery import is_plan_name, is_searched_folder, walk
+from orgagent.workspace.discovery import is_plan_name, is_searched_folder, plan_files_in, walk
 from orgagent.workspace.refusals import is_conflict_copy
 
 DEBOUNCE = 0.1
@@ -62,7 +62,9 @@ class Tracker:
         self._arrivals = arrivals.Arrivals()
         self._held: dict[Path, _News] = {}  # until we know whether they are part of a batch
         self._config_file = places.config_file()
-        self.roots: list[Path] = []
+        self.roots: list[Path] = []  # the named ones, and the files of the agenda folders
+        self._named: list[Path] = []
+        self._agenda_folders: list[Path] = []  # their subfolders do not count
         self.files: dict[Path, PlanFile | None] = {}  # each as it was when its events were last dealt with
         self._folders: set[Path] = set()
         self._writing: set[Path] = set()
@@ -76,14 +78,20 @@ class Tracker:
     def existing_roots(self) -> list[Path]:
         return [root for root in self.roots if root.exists()]
 
-    def set_roots(self, roots: Sequence[Path]) -> None:
-        self.roots = list(dict.fromkeys(roots))
+    def set_roots(self, roots: Sequence[Path], agenda_folders: Sequence[Path]) -> None:
+        self._named, self._agenda_folders = list(roots), list(agenda_folders)
         self.rescan()
+
+    def covers(self, path: Path) -> bool:
+        """Whether the file is watched, or will be once it is saved. Any thread may ask."""
+        return path in self.files or path in self.roots or self._is_new_plan(path)
 
     def rescan(self) -> None:
         """Bring the watches and the list of files up to date, and look at anything that has changed unseen."""
         self._owner.later("rescan", _RESCAN, self.rescan)
         self._owner.later("config", DEBOUNCE, self._reconfigure)
+        in_agenda = [file for folder in self._agenda_folders for file in plan_files_in(folder)]
+        self.roots = list(dict.fromkeys(self._named + in_agenda))
         self._update_watches()
         found = list(walk(self.existing_roots))
         self._folders = {path for path, is_folder in found if is_folder}
@@ -123,6 +131,7 @@ class Tracker:
         self._config_file = places.config_file().resolve()
         named = [self._config_file, *(root for root in self.roots if root not in folders)]
         singles = {path.parent for path in (*self.files, *named) if tops.isdisjoint(path.parents)}
+        singles |= {folder for folder in self._agenda_folders if tops.isdisjoint(folder.parents)}
         self._watcher.files = frozenset([*self.files, *named])
         try:
             self._watcher.watch([*((top, True) for top in tops), *((folder, False) for folder in singles)])
@@ -141,7 +150,9 @@ class Tracker:
                 and not is_conflict_copy(event.destination)
             ):
                 self._session().journal.follow_file(event.path, event.destination)
-                self.roots = [event.destination if root == event.path else root for root in self.roots]
+                for roots in (self.roots, self._named):
+                    if event.path in roots:
+                        roots[roots.index(event.path)] = event.destination
                 self._watcher.files |= {event.destination}
             self.touched(event.path)
             self.touched(event.destination)
@@ -156,7 +167,9 @@ class Tracker:
         self._writing.discard(path)
         if not path.is_file():
             self._forget(path)
-        elif path in self.files or path in self.roots or self._is_new_plan(path):
+        elif self.covers(path):
+            if path.parent in self._agenda_folders and path not in self.roots:
+                self.roots = [*self.roots, path]
             self.files.setdefault(path, None)
             self.examine(path)
 
@@ -164,6 +177,7 @@ class Tracker:
         inside = path.parent in self._folders or (
             path.parent.parent in self._folders and is_searched_folder(path.parent.name)
         )
+        inside |= path.parent in self._agenda_folders
         return inside and is_plan_name(path.name) and not path.is_symlink()
 
     def _forget(self, path: Path) -> None:

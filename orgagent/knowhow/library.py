@@ -152,7 +152,7 @@ def _itself(method: Method) -> Method:
 
 
 def methods_folder(config: Config) -> Path:
-    return places.config_file().parent / Path(config.methods_folder or "methods").expanduser()
+    return places.config_file().parent / places.expanded(config.methods_folder or "methods")
 
 
 def library_for(file: PlanFile | None, config: Config) -> Library:

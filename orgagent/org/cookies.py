@@ -1,25 +1,40 @@
 """Statistics cookies, counted as `C-u M-x org-update-statistics-cookies` counts them."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from orgagent.org.blocks import VERBATIM, Container, containers
+from orgagent.org.blocks import VERBATIM, containers
 from orgagent.org.hunks import split_lines
+from orgagent.org.opaque import blanked
 from orgagent.org.outline import Headline
 from orgagent.org.syntax import COOKIE
 
-_ITEM = re.compile(r"([ \t]*)(?:[-+]|(?<=[ \t])\*|\d+[.)])(?:[ \t]+|\r?$)(?:\[@\w+\][ \t]*)?(?:\[([ X-])\](?!\S))?")
+_ITEM = re.compile(
+    r"[ \t]*(?:[-+]|(?<=[ \t])\*|\d+[.)])(?:[ \t]+|\r?$)"
+    r"(?:\[@\w+\][ \t]*)?(?:\[(?P<box>[ X-])\](?!\S))?"
+)
 _NOT_PROSE = re.compile(r"[ \t]*(?:[#:](?:\s|$)|#\+|\|)")
-_NO_COOKIES_INSIDE = re.compile(r"\[\[[^][]+\]|(?<![^\s('\"{-])([=~])(?=\S).{1,300}?(?<=\S)\1(?![^\s.,;:!?'\")}\[\\-])")
+_NONZERO = re.compile("[1-9]")
 
 
 class Cookie(NamedTuple):
+    """A cookie that Org would change."""
+
     start: int  # within the headline's own text
     old: str
     new: str
     doubtful: bool  # the user may mean something else by it than what Org would count
+
+
+class _Count(NamedTuple):
+    done: int
+    total: int
+
+    def written_like(self, cookie: str) -> str:
+        if "%" in cookie:
+            return f"[{100 * self.done // max(self.total, 1)}%]"
+        return f"[{self.done}/{self.total}]"
 
 
 @dataclass
@@ -30,87 +45,148 @@ class _Item:
     children: list["_Item"] = field(default_factory=list)
 
 
+class _BodyCookie(NamedTuple):
+    start: int
+    text: str
+    items: list[_Item]  # those that it counts
+    in_paragraph: bool
+
+
 def wrong_cookies(headline: Headline) -> list[Cookie]:
+    """The cookies in a headline's own text that differ from Org's count."""
     text = headline.text
     if not COOKIE.search(text):
         return []
     own_data = headline.properties.get("COOKIE_DATA", "").lower()
-    body_start = len(text) - len(headline.body)
-    top, in_body = _read_lists(headline.body, body_start)
-    recursive = "recursive" in own_data
-    found = []
-    boxes = None if "todo" in own_data else _count(top, recursive)
-    tasks = _count_tasks(headline) if headline.children and "checkbox" not in own_data else None
-    if headline.level and (counts := tasks or boxes):
-        for match in _cookies_in(text.partition("\n")[0]):
-            meant_for_boxes = bool(boxes and boxes[1]) and match[0] == _format(match[0], *(boxes or counts))
-            found.append(_cookie(match, 0, counts, meant_for_boxes))
+    options = headline.outline.settings.defaults
+    recursive = "recursive" in own_data or not options.checkbox_hierarchical_statistics
+    top_items, in_body = _read_lists(headline.body, len(text) - len(headline.body))
+    boxes = None if "todo" in own_data else _count_boxes(top_items, recursive)
+    tasks = None
+    if headline.children and "checkbox" not in own_data:
+        tasks = _count_tasks(headline)
+
+    found = _headline_cookies(headline, tasks, boxes) if headline.level else []
     if boxes is not None:
-        found += [_cookie(match, offset, _count(items, recursive), False) for offset, match, items in in_body]
+        for cookie in in_body:
+            count = _count_boxes(cookie.items, recursive)
+            # In a sentence, "a discount of [15%]" is seldom about the list below.
+            may_be_prose = cookie.in_paragraph and not _has_total(cookie.text, count)
+            found.append(_cookie(cookie.start, cookie.text, count, may_be_prose))
     return [cookie for cookie in found if cookie.old != cookie.new]
 
 
-def _cookie(match: re.Match[str], offset: int, counts: tuple[int, int], doubtful: bool) -> Cookie:
-    counts_nothing = not counts[1] and any(character in "123456789" for character in match[0])
-    return Cookie(offset + match.start(), match[0], _format(match[0], *counts), doubtful or counts_nothing)
+def counts_recursively(headline: Headline) -> bool:
+    """Whether its cookie counts all the tasks below it, and not only its children."""
+    if not headline.outline.settings.defaults.hierarchical_todo_statistics:
+        return True
+    return "recursive" in (headline.inherited("COOKIE_DATA") or "")
 
 
-def _format(like: str, done: int, total: int) -> str:
-    return f"[{100 * done // max(total, 1)}%]" if "%" in like else f"[{done}/{total}]"
+def _headline_cookies(headline: Headline, tasks: _Count | None, boxes: _Count | None) -> list[Cookie]:
+    count = tasks or boxes
+    if count is None:
+        return []
+    found = []
+    for match in COOKIE.finditer(blanked(headline.text.partition("\n")[0])):
+        old = match[0]
+        meant_for_boxes = boxes is not None and boxes.total > 0 and boxes.written_like(old) == old
+        # As in "Mail: [2/5] Add the parser".
+        may_be_prose = _is_inside_title(headline.title, old) and not _has_total(old, count)
+        found.append(_cookie(match.start(), old, count, meant_for_boxes or may_be_prose))
+    return found
 
 
-def _cookies_in(line: str) -> Iterator[re.Match[str]]:
-    if COOKIE.search(line):
-        yield from COOKIE.finditer(_NO_COOKIES_INSIDE.sub(lambda match: " " * len(match[0]), line))
+def _is_inside_title(title: str, cookie: str) -> bool:
+    before, _, after = title.partition(cookie)
+    return bool(COOKIE.sub("", before).strip() and COOKIE.sub("", after).strip())
 
 
-def _count_tasks(headline: Headline) -> tuple[int, int]:
-    if "recursive" in (headline.inherited("COOKIE_DATA") or ""):
-        counted = headline.subtree[1:]
-    else:
+def _has_total(cookie: str, count: _Count) -> bool:
+    """Whether the cookie could have been written by Org for this many items."""
+    if not _NONZERO.search(cookie):
+        return True
+    if "%" not in cookie:
+        return cookie.endswith(f"/{count.total}]")
+    possible = (_Count(done, count.total) for done in range(count.total + 1))
+    return any(each.written_like(cookie) == cookie for each in possible)
+
+
+def _cookie(start: int, old: str, count: _Count, doubtful: bool) -> Cookie:
+    counts_nothing = count.total == 0 and bool(_NONZERO.search(old))
+    return Cookie(start, old, count.written_like(old), doubtful or counts_nothing)
+
+
+def _count_tasks(headline: Headline) -> _Count:
+    below = headline.subtree[1:]
+    if not counts_recursively(headline):
         # Where levels are skipped, Org counts the level of the child that it visits last.
-        counted = [node for node in headline.subtree[1:] if node.level == headline.children[-1].level]
-    return sum(node.done for node in counted), sum(node.keyword is not None for node in counted)
+        counted = [node for node in below if node.level == headline.children[-1].level]
+    else:
+        counted = below
+    done = sum(node.done for node in counted)
+    match headline.outline.settings.defaults.provide_todo_statistics:
+        case "all-headlines":
+            return _Count(done, len(below))
+        case [open_keywords]:
+            return _Count(done, done + sum(_is_open_as(node, open_keywords) for node in counted))
+        case [open_keywords, done_keywords]:
+            done = sum(node.done and node.keyword in done_keywords for node in counted)
+            return _Count(done, done + sum(_is_open_as(node, open_keywords) for node in counted))
+    return _Count(done, sum(node.keyword is not None for node in counted))
 
 
-def _count(items: list[_Item], recursive: bool) -> tuple[int, int]:
+def _is_open_as(headline: Headline, keywords: tuple[str, ...] | str) -> bool:
+    return not headline.done and headline.keyword is not None and headline.keyword in keywords
+
+
+def _count_boxes(items: list[_Item], recursive: bool) -> _Count:
     counted = list(items)
     if recursive:
         for item in counted:
             counted += item.children
-    return sum(item.box == "X" for item in counted), sum(item.box is not None for item in counted)
+    ticked = sum(item.box == "X" for item in counted)
+    return _Count(ticked, sum(item.box is not None for item in counted))
 
 
-def _read_lists(text: str, offset: int) -> tuple[list[_Item], list[tuple[int, re.Match[str], list[_Item]]]]:
-    """The top items of every list in the text, and each cookie with its line's offset and the items that it counts."""
+def _read_lists(text: str, offset: int) -> tuple[list[_Item], list[_BodyCookie]]:
+    """The top items of every list in the text, and the cookies in it."""
     top: list[_Item] = []
-    cookies: list[tuple[int, re.Match[str], list[_Item]]] = []
-    blocks: dict[int, Container] = {block.start: block for block in containers(text)}
+    cookies: list[_BodyCookie] = []
+    blocks = {block.start: block for block in containers(text)}
+    markup = blanked(text) if COOKIE.search(text) else ""
     current: _Item | None = None
     position = resume = blank_lines = 0
     for line in split_lines(text):
         start, position = position, position + len(line)
         if start < resume:
             continue
-        blank_lines = 0 if line.strip() else blank_lines + 1
-        if blank_lines:
-            current = current if blank_lines < 2 else None
+        if not line.strip():
+            blank_lines += 1
+            if blank_lines > 1:
+                current = None
             continue
+        blank_lines = 0
         spaced = line.expandtabs()
         indent = len(spaced) - len(spaced.lstrip(" "))
         while current and indent <= current.indent:
             current = current.parent
+
         if block := blocks.get(start):
             resume = block.end
             if block.name not in VERBATIM:
-                inner, found = _read_lists(text[block.inner_start : block.inner_end], offset + block.inner_start)
-                top += [] if current else inner
-                cookies += found
+                inner_text = text[block.inner_start : block.inner_end]
+                inner_items, inner_cookies = _read_lists(inner_text, offset + block.inner_start)
+                cookies += inner_cookies
+                if not current:
+                    top += inner_items
             continue
         if bullet := _ITEM.match(line):
-            item = _Item(indent, bullet[2], current)
-            (current.children if current else top).append(item)
-            current = item
+            siblings = current.children if current else top
+            current = _Item(indent, bullet["box"], current)
+            siblings.append(current)
         if not _NOT_PROSE.match(line):
-            cookies += [(offset + start, match, current.children if current else top) for match in _cookies_in(line)]
+            items = current.children if current else top
+            for match in COOKIE.finditer(markup, start, position):
+                cookies.append(_BodyCookie(offset + match.start(), match[0], items, not current))
     return top, cookies

@@ -23,6 +23,15 @@ Lines = dict[str, list[str]]
 _KEYWORD_LINE = re.compile(r"#\+(\w+):(.*)")
 _KEYS = re.compile(r"[^!@/)]?([!@]?)(?:/([!@]))?")
 _LOGGING: dict[str | None, Logging] = {"!": "time", "@": "note"}
+_STARTUP_WORDS = {
+    "log_done": "logdone lognotedone nologdone",
+    "log_repeat": "logrepeat lognoterepeat nologrepeat",
+    "log_drawer": "logdrawer nologdrawer",
+    "log_redeadline": "logredeadline lognoteredeadline nologredeadline",
+    "log_reschedule": "logreschedule lognotereschedule nologreschedule",
+    "log_states_order_reversed": "logstatesreversed nologstatesreversed",
+    "odd_levels_only": "odd oddeven",
+}
 
 
 class Defaults(NamedTuple):
@@ -42,6 +51,8 @@ class Defaults(NamedTuple):
     use_effective_time: bool = False
     hierarchical_todo_statistics: bool = True
     checkbox_hierarchical_statistics: bool = True
+    # Or "all-headlines", or the open keywords that count and perhaps the done ones.
+    provide_todo_statistics: bool | str | tuple[tuple[str, ...], ...] = True
     tag_alist: str = ""  # as a #+TAGS line holds it
     tag_persistent_alist: str = ""
     use_tag_inheritance: bool | str | tuple[str, ...] = True  # all or none, a regexp, or some tags
@@ -51,6 +62,7 @@ class Defaults(NamedTuple):
     attach_id_dir: str = "data/"
     odd_levels_only: bool = False
     capture_headings: tuple[str, ...] = ()  # the titles under which capture templates file
+    local: frozenset[str] = frozenset()  # which of these a file's or a folder's variables set
 
 
 class Keyword(NamedTuple):
@@ -110,11 +122,22 @@ class Settings:
         # We read the conventional set, but the user's Emacs may know only Org's own two.
         self.writable_keywords = read_keywords(sequences or ("TODO | DONE",))
         self.startup = " ".join(self.lines["STARTUP"]).lower().split()
+        if defaults.local:
+            self._put_local_variables_first()
         self.tags = tuple(" ".join(self.lines["FILETAGS"]).replace(":", " ").split())
         self.properties: dict[str, str] = {}
         for line in self.lines["PROPERTY"]:
             if len(words := line.split(None, 1)) == 2:
                 add_property(self.properties, words[0], words[1])
+
+    def _put_local_variables_first(self) -> None:
+        """Emacs sets local variables after Org has read the `#+` lines, so they win."""
+        local = self.defaults.local
+        overridden = {word for name in local for word in _STARTUP_WORDS.get(name, "").split()}
+        self.startup = [word for word in self.startup if word not in overridden]
+        if "archive_location" in local:
+            # As a line of the file it gets no more trust than one: it may have come with a clone.
+            self.lines["ARCHIVE"].insert(0, self.defaults.archive_location)
 
     @cached_property
     def tag_groups(self) -> TagGroups:

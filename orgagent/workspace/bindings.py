@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from orgagent.errors import OrgagentError
+from orgagent.workspace.places import expanded
 
 _Count = Annotated[int, msgspec.Meta(gt=0)]
 _Seconds = Annotated[float, msgspec.Meta(gt=0)]
@@ -75,4 +76,4 @@ def _read(path: Path) -> dict[str, object]:
         raise OrgagentError(f"cannot read the bindings: {error.strerror}", file=path) from None
     except (UnicodeDecodeError, msgspec.DecodeError) as error:
         raise OrgagentError(f"the bindings are not TOML in UTF-8: {error}", file=path) from None
-    return values | {"directory": str(path.resolve().parent / Path(str(values.get("directory", ""))).expanduser())}
+    return values | {"directory": str(path.resolve().parent / expanded(str(values.get("directory", ""))))}

@@ -17,13 +17,17 @@ from orgagent.plan.status import Status
 from orgagent.words import suggestion
 from orgagent.workspace import places
 from orgagent.workspace.bindings import WorkSettings
+from orgagent.workspace.emacs_setups import EmacsSetup, load_setups, main_setup
 
 Autonomy = Literal["propose", "safe", "full"]
 _CHOICES = {"autonomy": Autonomy, "log_done": Logging, "log_repeat": Logging, "statuses[...]": Status}
+_UNSET = Defaults()
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
-class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The keys of config.toml."""
+
     paths: tuple[str, ...] = ()
     autonomy: Autonomy = "safe"
     keywords: str | tuple[str, ...] = ()
@@ -70,15 +74,50 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def team(self) -> Team:
         return Team(self.calendar, self.forecast)
 
+
+class Config(ConfigFile, frozen=True):
+    """The config file, with what Emacs has said and the flags that belong to no key of it."""
+
+    emacs_setups: tuple[EmacsSetup, ...] = ()
+    usual_setup: EmacsSetup | None = None  # for the files that are in no agenda
+    keywords_flag: tuple[str, ...] = ()
+
+    @property
+    def known_paths(self) -> tuple[str, ...]:
+        """What a command reads when it is given no path: `paths`, and every agenda file."""
+        agenda_files = (str(file) for setup in self.emacs_setups for file in setup.files)
+        return tuple(dict.fromkeys((*self.paths, *agenda_files)))
+
     @property
     def org_defaults(self) -> Defaults:
-        keywords = (self.keywords,) if isinstance(self.keywords, str) else self.keywords
-        return Defaults(keywords, self.archive_location, self.log_done, self.log_repeat, self.log_drawer)
+        """The Org options of a file that is in no agenda."""
+        stated: dict[str, Any] = {
+            "keywords": (self.keywords,) if isinstance(self.keywords, str) else self.keywords,
+            "archive_location": self.archive_location,
+            "log_done": self.log_done,
+            "log_repeat": self.log_repeat,
+            "log_drawer": self.log_drawer,
+        }
+        changed = {name: stated[name] for name in stated if stated[name] != getattr(_UNSET, name)}
+        options = self.usual_setup.options if self.usual_setup else _UNSET
+        if "keywords" in changed:
+            changed["type_keywords"] = ()
+        return self.with_flags(options._replace(**changed))
+
+    def with_flags(self, options: Defaults) -> Defaults:
+        if not self.keywords_flag:
+            return options
+        return options._replace(keywords=self.keywords_flag, type_keywords=())
+
+    @property
+    def parsing(self) -> object:
+        """The same for two configs under which files are read alike."""
+        return self.org_defaults, self.keywords_flag, self.emacs_setups, self.statuses, self.task_match
 
     @property
     def reading(self) -> str:
         """The same for two configs by which questions get the same answers."""
-        return repr((self.org_defaults, self.statuses, self.task_match, self.calendar, time.strftime("%z")))
+        return repr((self.parsing, self.calendar, time.strftime("%z")))
 
     def overridden(self, **flags: object) -> "Config":
         return msgspec.structs.replace(self, **{name: value for name, value in flags.items() if value})
@@ -92,44 +131,18 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.overridden(model=model, base_url=base_url)
 
 
-class EmacsSettings(msgspec.Struct, frozen=True):
-    """What the last connected Emacs said of its Org set-up. Emacs is the authority, so it comes before the config."""
-
-    paths: tuple[str, ...] = ()
-    keywords: tuple[str, ...] = ()
-    archive_location: str = DEFAULT_ARCHIVE
-    log_done: Logging = ""
-    log_repeat: Logging = "time"
-    log_drawer: str = ""
-
-
-def save_emacs_settings(settings: EmacsSettings) -> None:
-    path = places.emacs_settings_file()
-    temporary = places.private_folder(path.parent) / f"{path.name}.{os.getpid()}"
-    temporary.write_bytes(msgspec.json.encode(settings))
-    temporary.replace(path)
-
-
-def _with_emacs_settings(config: Config) -> Config:
-    try:
-        emacs = msgspec.json.decode(places.emacs_settings_file().read_bytes(), type=EmacsSettings)
-    except (OSError, msgspec.MsgspecError):
-        return config
-    paths = (*config.paths, *(path for path in emacs.paths if Path(path).exists()))
-    return msgspec.structs.replace(config, **msgspec.structs.asdict(emacs) | {"paths": paths})
-
-
 def load_config() -> Config:
     path = places.config_file()
     config = _read(path) if path.exists() or "ORGAGENT_CONFIG" in os.environ else Config()
-    return _with_emacs_settings(config).with_model(
-        os.environ.get("ORGAGENT_MODEL"), os.environ.get("ORGAGENT_BASE_URL")
-    )
+    setups = load_setups()
+    config = config.overridden(emacs_setups=setups, usual_setup=main_setup(setups))
+    return config.with_model(os.environ.get("ORGAGENT_MODEL"), os.environ.get("ORGAGENT_BASE_URL"))
 
 
 def _read(path: Path) -> Config:
     try:
-        config = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+        keys = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=ConfigFile)
+        config = Config(**msgspec.structs.asdict(keys))
         _ = config.calendar
     except OrgagentError as error:
         raise OrgagentError(error.cause, error.hint, path) from None
@@ -139,7 +152,7 @@ def _read(path: Path) -> Config:
         raise OrgagentError("the config is not UTF-8", "save it as UTF-8, as TOML requires", path) from None
     except msgspec.MsgspecError as error:
         raise OrgagentError(str(error), _suggestion(str(error)), path) from None
-    return config.overridden(paths=tuple(str(path.parent / Path(name).expanduser()) for name in config.paths))
+    return config.overridden(paths=tuple(str(path.parent / places.expanded(name)) for name in config.paths))
 
 
 def _suggestion(error: str) -> str:
@@ -148,4 +161,4 @@ def _suggestion(error: str) -> str:
     if "Expected `array`, got `str`" in error:
         return 'put it in brackets, as ["this"]'
     unknown = re.search("unknown field `(.*?)`", error)
-    return suggestion(unknown[1].lower() if unknown else "", Config.__struct_fields__, "see docs/config.md")
+    return suggestion(unknown[1].lower() if unknown else "", ConfigFile.__struct_fields__, "see docs/config.md")

@@ -53,6 +53,11 @@ def find_files(roots: Sequence[Path], on_error: OnError = lambda _: None) -> lis
     return [path for path, is_folder in walk(roots, on_error) if not is_folder]
 
 
+def plan_files_in(folder: Path) -> list[Path]:
+    """The Org files directly in a folder, which is what a folder in `org-agenda-files` means."""
+    return [path for path, is_folder in _listing(folder, lambda _: None) if not is_folder]
+
+
 def _identity(path: Path) -> object:
     try:
         status = path.stat()

@@ -1,8 +1,10 @@
 """Where orgagent keeps its own files."""
 
 import os
+import sys
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -10,12 +12,69 @@ import platformdirs
 INTENT = "intent"  # in the state folder while a change is being written, and after one was interrupted
 
 
+def expanded(name: str) -> Path:
+    """A path that the user typed. As in a shell, `~name` stays as it is if there is no such user."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  # Path.expanduser raises
+
+
 def config_file() -> Path:
-    return Path(os.environ.get("ORGAGENT_CONFIG") or platformdirs.user_config_path("orgagent") / "config.toml")
+    if named := os.environ.get("ORGAGENT_CONFIG"):
+        return Path(named)
+    folder = platformdirs.user_config_path("orgagent")
+    if folder.is_dir() and (usual := _usual_place("XDG_CONFIG_HOME", ".config")):
+        _link_if_vacant(usual, folder)
+    return folder / "config.toml"
 
 
 def state_folder() -> Path:
-    return platformdirs.user_state_path("orgagent")
+    folder = platformdirs.user_state_path("orgagent")
+    if usual := _usual_place("XDG_STATE_HOME", ".local/state"):
+        _share_state(usual, folder)
+    return folder.resolve() if folder.is_symlink() else folder
+
+
+def _usual_place(variable: str, parent: str) -> Path | None:
+    """Where a process that lacks an XDG variable looks, if ours sets it.
+
+    MCP clients, cron and launchd start programs with few variables, so that place must lead to the
+    chosen one. With two journals, two agents would be handed the same task.
+    """
+    if not (chosen := os.environ.get(variable)):
+        return None
+    home = Path.home()
+    if _is_temporary(Path(chosen)) and not _is_temporary(home):
+        return None  # a trial must neither capture the real state nor share it
+    if sys.platform == "darwin":
+        parent = "Library/Application Support"
+    return home / parent / "orgagent"
+
+
+@cache
+def _share_state(usual: Path, chosen: Path) -> None:
+    if usual.resolve() == chosen.resolve():
+        return
+    if usual.is_dir() and not usual.is_symlink() and not chosen.exists():
+        _link_if_vacant(chosen, usual)
+        return
+    with suppress(OSError):  # such as a read-only home, or another process that does the same
+        private_folder(chosen)
+        if usual.is_symlink():
+            usual.unlink()
+        elif usual.exists():
+            usual.rename(usual.with_name(f"orgagent.unused-{datetime.now():%Y%m%d-%H%M%S}"))
+    _link_if_vacant(usual, chosen)
+
+
+def _link_if_vacant(link: Path, target: Path) -> None:
+    with suppress(OSError):
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(target)
+
+
+@cache
+def _is_temporary(path: Path) -> bool:
+    folders = (os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")
+    return any(path.resolve().is_relative_to(Path(folder).resolve()) for folder in folders)
 
 
 def emacs_settings_file() -> Path:
