@@ -1,11 +1,10 @@
 """Move finished subtrees to the archive as `org-archive-subtree` does, and bring them back."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
+from orgagent.change.archive_batches import BATCH, Archived, archived_children, batch_name, has_twin, note_source
 from orgagent.change.draft import Draft, Node
 from orgagent.change.moving import why_it_cannot_leave
 from orgagent.change.operations import Operation, headline
@@ -13,15 +12,14 @@ from orgagent.change.refs import Ref
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.file_variables import first_line_for
-from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import format_moment
 from orgagent.plan.archives import archive_location, heading_in
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
-from orgagent.plan.task import UNQUOTABLE_TAGS, PlanFile, Task
+from orgagent.plan.task import PlanFile, Task
 
 CONTEXT = tuple(f"ARCHIVE_{name}" for name in ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS"))
-_REPLACED = [f"property {name}" for name in CONTEXT]
+_REPLACED = [f"property {name}" for name in (*CONTEXT, BATCH)]
 
 
 def why_it_must_stay(forest: Forest, task: Task) -> str | None:
@@ -34,9 +32,17 @@ def why_it_must_stay(forest: Forest, task: Task) -> str | None:
             return "it repeats"
         if node.is_clocked_in:
             return "its clock is running"
-    if task.parent and any(tag.lower() in UNQUOTABLE_TAGS for tag in task.parent.all_tags):
+        if _holds_open_inline_task(node):
+            return "it holds an open inline task"
+    if task.parent in task.file.unquotable:
         return "it would leave the tag that keeps it private"
     return why_it_cannot_leave(forest, task) if destination != task.file.path else None
+
+
+def _holds_open_inline_task(task: Task) -> bool:
+    keywords = task.file.settings.keywords
+    words = (heading.partition(" ")[0] for heading in task.inline_headings)
+    return any(word in keywords and not keywords[word].done for word in words)
 
 
 class Archive(Operation, frozen=True):
@@ -52,21 +58,25 @@ class Archive(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         children = [headline(draft, child) for child in self.children]
+        if not children:
+            raise Refused("name at least one child to archive", "", host.file.path, host.line)
         time = format_moment(draft.now)
+        twin_mark = {}
+        if self.summary and has_twin(host):
+            twin_mark[BATCH] = digest(time, host.key, host.subtree_fingerprint, length=6)
         for child in children:
             if reason := why_it_must_stay(draft.forest, child):
                 raise Refused(f'"{child.name}" cannot be archived: {reason}', "", child.file.path, child.line)
             node = draft.node(child)
             draft.place(_destination(draft, child), [(node, None)])
             entry = draft.edit(node, _REPLACED)
-            entry.set_properties({name: value for name, value in _context(child, time).items() if value})
+            context = _context(child, time) | twin_mark
+            entry.set_properties({name: value for name, value in context.items() if value})
         if self.summary:
-            leaving = set(children)
-            positions = [position for position, child in enumerate(host.children) if child in leaving]
-            batch = _batch(_context(children[0], time))
+            batch = batch_name(_context(children[0], time) | twin_mark)
             entry = draft.edit(draft.node(host))
             entry.remove_notes("summary")
-            entry.put_note("archived", f"{batch}@{_ranges(positions)}", self.summary, replace=False)
+            entry.put_note("archived", note_source(batch, host, children), self.summary, replace=False)
 
 
 class Restore(Operation, frozen=True):
@@ -77,52 +87,29 @@ class Restore(Operation, frozen=True):
         parent = draft.node(host)
         # Each batch recorded its places among the siblings of its day, so the latest goes back first.
         for source, entries in reversed(archived_children(draft.forest, host)):
-            draft.place(parent, [(draft.node(task), position) for task, position in entries])
-            for task, _ in entries:
-                draft.edit(draft.node(task), _REPLACED).set_properties(dict.fromkeys(CONTEXT))
+            draft.place(parent, [(draft.node(each.task), each.position) for each in entries])
+            for each in entries:
+                entry = draft.edit(draft.node(each.task), _REPLACED)
+                entry.set_properties(dict.fromkeys((*CONTEXT, BATCH)))
             draft.edit(parent).remove_notes("archived", source)
+            _restore_levels(draft, parent, entries)
 
 
-def archived_children(forest: Forest, host: Task) -> list[tuple[str, list[tuple[Task, int | None]]]]:
-    """The host's archived children by batch, oldest first, each with the place that it had if we know it."""
-    batches = forest.derived(_Batches)
-    found: list[tuple[str, list[tuple[Task, int | None]]]] = []
-    for note in read_notes(host.text, "archived"):
-        if entries := batches.claimed.get((host, note.start)):
-            found.append((note.source, entries))
-    if by_org := batches.unclaimed.get((host.file.path.name, "/".join(host.path))):
-        found.insert(0, ("", [(task, None) for task in by_org]))
-    return found
-
-
-class _Batches:
-    """Which archived entries belong to which of our notes, and where the others came from."""
-
-    def __init__(self, forest: Forest) -> None:
-        entries: dict[str, list[Task]] = defaultdict(list)
-        for file in (*forest.files.values(), *forest.archives):
-            archived = forest.history if file.path in forest.files else None
-            covered = 0
-            for task in file.with_property("ARCHIVE_TIME"):
-                if task.index >= covered and (archived is None or task in archived):
-                    entries[_batch(task.properties)].append(task)
-                    covered = task.stop
-        queues = {batch: iter(tasks) for batch, tasks in entries.items()}
-        self.claimed: dict[tuple[Task, int], list[tuple[Task, int | None]]] = {}
-        for host in forest:
-            for note in read_notes(host.text, "archived"):
-                batch, _, ranges = note.source.partition("@")
-                pairs = zip(_positions(ranges), queues.get(batch, ()), strict=False)
-                self.claimed[host, note.start] = [(task, position) for position, task in pairs]
-        self.unclaimed: dict[tuple[str, str], list[Task]] = defaultdict(list)
-        for task in (task for queue in queues.values() for task in queue):
-            origin = Path(task.properties.get("ARCHIVE_FILE", "")).name, task.properties.get("ARCHIVE_OLPATH", "")
-            self.unclaimed[origin].append(task)
+def _restore_levels(draft: Draft, parent: Node, entries: Sequence[Archived]) -> None:
+    """Skip the levels that were skipped, unless one sibling would then fall under another."""
+    levels = {child: child.entry.level for child in parent.children}
+    for each in entries:
+        if each.depth:
+            levels[draft.node(each.task)] = parent.entry.level + each.depth
+    if list(levels.values()) == sorted(levels.values(), reverse=True):
+        for each in entries:
+            node = draft.node(each.task)
+            draft.set_level(node, levels[node])
 
 
 def _context(task: Task, time: str) -> dict[str, str]:
     assert task.parent
-    inherited = [tag for tag in task.parent.all_tags if tag not in task.tags]
+    inherited = [tag for tag in task.inherited_tags if tag not in task.tags]
     file = task.file.derived(_abbreviated)
     values = (time, file, "/".join(task.parent.path), category(task), task.keyword or "", " ".join(inherited))
     return dict(zip(CONTEXT, values, strict=True))
@@ -131,24 +118,6 @@ def _context(task: Task, time: str) -> dict[str, str]:
 def _abbreviated(file: PlanFile) -> str:
     path, home = file.path, Path.home()
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) and home.name else str(path)
-
-
-def _batch(properties: dict[str, str]) -> str:
-    """Names the entries that left one parent together, whatever that parent is called later."""
-    time, file, path = (properties.get(name, "") for name in CONTEXT[:3])
-    return digest(time, Path(file).name, path, length=6)
-
-
-def _ranges(positions: list[int]) -> str:
-    present = set(positions)
-    starts = [position for position in positions if position - 1 not in present]
-    ends = [position for position in positions if position + 1 not in present]
-    return ",".join(str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends, strict=True))
-
-
-def _positions(ranges: str) -> Iterator[int]:
-    for start, end in re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", ranges):
-        yield from range(int(start), int(end or start) + 1)
 
 
 def _destination(draft: Draft, task: Task) -> Node:

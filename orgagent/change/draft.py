@@ -152,7 +152,8 @@ class Draft:
         else:
             order = list(parent.children)
             for node, position in placings:
-                order.insert(len(order) if position is None else position, node)
+                index = len(order) if position is None else position
+                order.insert(max(-len(order), min(index, len(order))), node)
             # Where levels are skipped, a shallower newcomer would adopt the sibling after it.
             for node in reversed(order):
                 if node in parent.children:
@@ -165,7 +166,11 @@ class Draft:
     def _settle(self, root: Node, parent: Node, sibling_level: int) -> None:
         root.parent = parent
         step = parent.entry.style.level_step if parent.entry.level else 1
-        shift = (sibling_level or parent.entry.level + step) - root.entry.level
+        self.set_level(root, sibling_level or parent.entry.level + step)
+
+    def set_level(self, root: Node, level: int) -> None:
+        """Promote or demote a subtree that is being moved."""
+        shift = level - root.entry.level
         for node in root.subtree():
             node.moved = True
             self.edit(node).set_level(node.entry.level + shift)

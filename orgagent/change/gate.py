@@ -1,7 +1,8 @@
 """Apply proposals to a copy, read it again, and refuse them unless five invariants and the user's limits hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +21,17 @@ from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.forecast.people import Team
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 
 _CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER", "HEADER-ARGS", "ARCHIVE")
 _REFERENCES = frozenset(
     {"title", *(f"property {name}" for name in ("ID", "CUSTOM_ID", "TASK_ID", ORDERED, *PROPERTIES))}
 )
 _NEEDS_A_PERSON = ("DEADLINE", "property DONE_WHEN", "property VERIFY", "property BUDGET")
+
+
+# Gives the user's other Org files, whose links must survive too. Only a move calls it.
+OtherFiles = Callable[[], Sequence[PlanFile]]
 
 
 class Screened(NamedTuple):
@@ -36,15 +41,21 @@ class Screened(NamedTuple):
 
 
 def screen(
-    forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool, team: Team | None = None
+    forest: Forest,
+    proposals: Sequence[Proposal],
+    now: datetime,
+    reviewed: bool,
+    team: Team | None = None,
+    others: OtherFiles = list,
 ) -> Screened:
     """Pass as many of the proposals as hold together. All are tried at once, and only a refusal makes us search."""
     result = Screened([], [], [])
+    others = cache(others)
     batches = [list(proposals)] if proposals else []
     while batches:
         batch = batches.pop()
         try:
-            result = result._replace(revisions=check(forest, result.passed + batch, now, reviewed, team))
+            result = result._replace(revisions=check(forest, result.passed + batch, now, reviewed, team, others))
             result.passed.extend(batch)
         except OrgagentError as error:
             if len(batch) == 1:
@@ -55,7 +66,12 @@ def screen(
 
 
 def check(
-    forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool, team: Team | None = None
+    forest: Forest,
+    proposals: Sequence[Proposal],
+    now: datetime,
+    reviewed: bool,
+    team: Team | None = None,
+    others: OtherFiles = list,
 ) -> list[Revision]:
     """Each stage of proposals works on what the one before it leaves. The revisions come in the order for writing."""
     result: dict[Path, Revision] = {}
@@ -63,7 +79,9 @@ def check(
     moves: set[tuple[Path, Path]] = set()
     for _, stage in groupby(proposals, key=lambda proposal: proposal.stage):
         forest = forest.with_files(revision.after for revision in revisions) if revisions else forest
-        revisions = _check_stage(forest, list(stage), now, reviewed, team)
+        draft = _drafted(forest, stage, now)
+        revisions = _check_stage(draft, reviewed, team, others)
+        forest = draft.forest
         moves |= moves_in(revisions)
         for revision in revisions:
             path = revision.before.path
@@ -75,9 +93,7 @@ def check(
     return [revision for revision in destinations_first(result, moves) if revision.before.text != revision.after.text]
 
 
-def _check_stage(
-    forest: Forest, proposals: Sequence[Proposal], now: datetime, reviewed: bool, team: Team | None
-) -> list[Revision]:
+def _drafted(forest: Forest, proposals: Iterable[Proposal], now: datetime) -> Draft:
     draft = Draft(forest, now)
     for proposal in proposals:
         draft.actor = proposal.actor
@@ -85,10 +101,24 @@ def _check_stage(
             draft.task(fact)
         for operation in proposal.operations:
             operation.apply(draft)
+    return draft
+
+
+def _add_linking_files(draft: Draft, revisions: Sequence[Revision], others: Sequence[PlanFile]) -> None:
+    """Take in those of the other files that may point into the ones that change."""
+    changing = {revision.before.path for revision in revisions}
+    marks = [f"{path.name}::" for path in changing]
+    unread = (file for file in others if file.path not in draft.forest.files and file.path not in changing)
+    if linking := [file for file in unread if any(mark in file.text for mark in marks)]:
+        draft.forest = draft.forest.with_more(linking)
+
+
+def _check_stage(draft: Draft, reviewed: bool, team: Team | None, others: OtherFiles) -> list[Revision]:
     revisions = draft.revisions()
     rearranged = bool(draft.merged) or any(node.moved for node in draft.claims)
     if rearranged:
         draft.actor = "rule"
+        _add_linking_files(draft, revisions, others())
         mend(draft, Aftermath(draft, revisions))
         revisions = draft.revisions()
     for node, after in _read_back(revisions):
@@ -119,7 +149,7 @@ def _check_stage(
         _check_references(aftermath)
     check_budgets(aftermath)
     if team:
-        check_hours(aftermath, team, now.date())
+        check_hours(aftermath, team, draft.now.date())
     return revisions
 
 

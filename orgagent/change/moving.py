@@ -71,8 +71,8 @@ class Move(Operation, frozen=True):
 
 def _keep_inheritance(draft: Draft, task: Task, host: Task) -> None:
     assert task.parent
-    entry, inherited = draft.edit(draft.node(task)), host.all_tags
-    lost = [tag for tag in task.parent.all_tags if tag not in inherited]
+    entry, inherited = draft.edit(draft.node(task)), host.tags_passed_on
+    lost = [tag for tag in task.inherited_tags if tag not in inherited]
     entry.set_tags([tag for tag in lost if tag.lower() not in _ABOUT_THE_HEADLINE_ALONE])
     if category(task) != category(host) and "CATEGORY" not in task.properties:
         entry.set_property("CATEGORY", category(task))

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 import msgspec
 
+from orgagent.change.undo_checks import check_typed_lines
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.hunks import Hunk, inverted, line_count, matching_runs, split_lines
 from orgagent.plan.task import PlanFile
 from orgagent.workspace.encoding import Format
 
-_HEADLINE = re.compile(r"\*+ ")
+_HEADLINE = re.compile(r"(\*+) ")
 
 
 class Patch(msgspec.Struct, frozen=True):
@@ -78,7 +79,7 @@ def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:
         position.update(zip(range(old, old + length), range(new, new + length), strict=True))
     found = []
     for hunk in hunks:
-        start = _find(hunk, position, lines) if hunk.old else _gap(hunk, position, lines)
+        start = _find(hunk, position, lines) if hunk.old else _gap(hunk, position, file)
         if start is not None:
             found.append(_fitted(hunk, start, lines))
         elif not partly:
@@ -86,7 +87,11 @@ def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:
             raise Refused(
                 "these lines have been edited since", "take that edit back first, or mend them by hand", file.path, near
             )
-    return sorted(found, key=lambda hunk: (hunk.start, bool(hunk.old)))
+    found.sort(key=lambda hunk: (hunk.start, bool(hunk.old)))
+    known = set(position.values())
+    typed = [number for number, line in enumerate(lines) if number not in known and line.strip()]
+    check_typed_lines(file, found, typed)
+    return found
 
 
 def _find(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
@@ -106,11 +111,16 @@ def _find(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
     return elsewhere[0] if len(elsewhere) == 1 and elsewhere[0] not in taken else None
 
 
-def _gap(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
+def _gap(hunk: Hunk, position: dict[int, int], file: PlanFile) -> int | None:
     """Where removed lines go back: after their old neighbour, and a subtree never inside another's body."""
     start, end = _nearest(position, hunk.start - 1, -1) + 1, _nearest(position, hunk.start, 1)
-    if _HEADLINE.match(hunk.new):
-        return next((index for index in range(start, len(lines)) if _HEADLINE.match(lines[index])), len(lines))
+    if stars := _HEADLINE.match(hunk.new):
+        for node in file.nodes[file.at_line(start).index :]:
+            # Subtasks that were typed since stay with the neighbour.
+            is_new_subtask = node.line <= end and node.level > len(stars[1])
+            if node.level and node.line > start and not is_new_subtask:
+                return node.line - 1
+        return line_count(file.text)
     return start if hunk.start - 1 in position else end if hunk.start in position else None
 
 

@@ -9,6 +9,7 @@ from orgagent.change.operations import TAG, Operation, checked, headline
 from orgagent.errors import Refused
 from orgagent.org import syntax
 from orgagent.org.blocks import containers
+from orgagent.org.inline_tasks import starred_lines
 from orgagent.org.outline import read_properties
 from orgagent.org.timestamps import STAMP, datetime_of, moved_to, shifted
 from orgagent.plan.task import Task
@@ -80,7 +81,9 @@ def strays(task: Task) -> tuple[list[str], dict[str, str], dict[str, str]]:
 
     Any that would contradict what the entry already has is left out.
     """
-    body = task.body + "\n" * (not task.body.endswith("\n"))
+    body = task.body if task.body.endswith("\n") else task.body + "\n"
+    if inline := starred_lines(body):
+        body = body[: inline[0].start()]  # what follows may be the inline task's
     pieces: list[str] = []
     properties, dates = dict(task.properties), dict(task.planning)
     blocks = list(containers(body))
@@ -112,8 +115,10 @@ class RepairEntry(Operation, frozen=True):
         entry = draft.edit(draft.node(task), (f"line {syntax.COOKIE.sub('', line)}" for line in lines))
         spelt = {name.upper(): name for piece in pieces for name, _ in syntax.PROPERTY.findall(piece)}
         for piece in pieces:
-            head, _, tail = entry.text.rpartition(piece)
-            entry.text = head + tail
+            inline = starred_lines(entry.text)[1:]
+            end = inline[0].start() if inline else len(entry.text)
+            head, _, tail = entry.text[:end].rpartition(piece)
+            entry.text = head + tail + entry.text[end:]
         for name in properties:
             if name not in task.properties:
                 entry.set_property(spelt.get(name, name), properties[name])

@@ -10,11 +10,12 @@ _DELIMITER = re.compile(
     r"^[ \t]*(?:#\+begin(?P<begin>_\S+|:).*|#\+end(?P<end>_\S+|:)[ \t\r]*|:(?P<drawer>[\w-]+):[ \t\r]*)$",
     re.MULTILINE | re.IGNORECASE,
 )
+_INLINE_TASK = re.compile(r"^\*+ .*\n((?:(?!\*+ ).*\n)*+)\*+ [ \t]*END[ \t\r]*$", re.MULTILINE)
 _STARS = re.compile(r"\n\*+ ")
 
 
 class Container(NamedTuple):
-    name: str  # "#src" for a block, "#" for a dynamic block, ":logbook" for a drawer
+    name: str  # "#src" for a block, "#" for a dynamic block, ":logbook" for a drawer, "*" for an inline task
     start: int
     inner_start: int
     inner_end: int
@@ -22,7 +23,7 @@ class Container(NamedTuple):
 
 
 def containers(body: str) -> Iterator[Container]:
-    """The outermost blocks and drawers. One that is never closed is ordinary text."""
+    """The outermost blocks, drawers and inline tasks. One that is never closed is ordinary text."""
     marks = list(_DELIMITER.finditer(body))
     closers: dict[str, re.Match[str]] = {}
     found = []
@@ -35,6 +36,10 @@ def containers(body: str) -> Iterator[Container]:
             closers[name] = mark
         elif closer := closers.get(":end" if mark["drawer"] else name):
             found.append(Container(name, mark.start(), mark.end() + 1, closer.start(), closer.end() + 1))
+    if "** END" in body:
+        for task in _INLINE_TASK.finditer(body):
+            found.append(Container("*", task.start(), task.start(1), task.end(1), task.end() + 1))
+        found.sort(key=lambda container: container.start, reverse=True)
     position = 0
     for container in reversed(found):
         if container.start >= position:

@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Generic, Self, TypeVar, overload
 
-from orgagent.org import syntax
-from orgagent.org.settings import Settings, add_property
+from orgagent.org import inline_tasks, syntax
+from orgagent.org.settings import Defaults, Settings, add_property
 
 T = TypeVar("T")
 
@@ -40,6 +40,18 @@ def read_properties(text: str, start: int, end: int) -> dict[str, str]:
         for name, value in sorted(lines, key=lambda line: line[0].endswith("+")):
             add_property(found, name, value.strip())
     return found
+
+
+def is_inherited(tag: str, defaults: Defaults) -> bool:
+    """As `org-tag-inherit-p`."""
+    wanted = defaults.use_tag_inheritance
+    if tag in defaults.tags_exclude_from_inheritance:
+        return False
+    if isinstance(wanted, str):
+        from orgagent.org.regexp import compile_regexp
+
+        return bool(compile_regexp(wanted).search(tag))
+    return wanted if isinstance(wanted, bool) else tag in wanted
 
 
 class Headline:
@@ -145,7 +157,24 @@ class Headline:
     @property
     def all_tags(self) -> list[str]:
         """Inherited tags, then its own."""
-        return list(dict.fromkeys(tag for node in reversed(list(self.lineage())) for tag in node.tags))
+        return list(dict.fromkeys([*self.inherited_tags, *self.tags]))
+
+    @property
+    def inherited_tags(self) -> list[str]:
+        return self.parent.tags_passed_on if self.parent else []
+
+    @property
+    def tags_passed_on(self) -> list[str]:
+        """The tags that a child of it inherits."""
+        tags: dict[str, None] = {}
+        for node in reversed(list(self.lineage())):
+            tags |= dict.fromkeys(node.tags)
+        return [tag for tag in tags if is_inherited(tag, self.outline.settings.defaults)]
+
+    @property
+    def inline_headings(self) -> list[str]:
+        """What follows the stars of each inline task in its text."""
+        return [line[1] for line in inline_tasks.starred_lines(self.body)]
 
     @property
     def _second_line(self) -> int:
@@ -192,6 +221,15 @@ def _headline_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(rf"\n\*(\**) [ \t]*(?:({names})(?![^ \r\n])[ \t]*)?(.*)")
 
 
+def _headlines(text: str, settings: Settings) -> Iterable[re.Match[str]]:
+    # The line feed in front gives the pattern a literal to search for, and shifts matches onto the stars.
+    lines = _headline_pattern(tuple(settings.keywords)).finditer("\n" + text)
+    fewest = inline_tasks.fewest_stars(settings)
+    if fewest and fewest < len(text) and "*" * fewest in text:
+        return inline_tasks.headlines_among(list(lines), fewest)
+    return lines
+
+
 class Outline(Generic[H]):
     """`nodes` holds the root and then every headline, in file order."""
 
@@ -200,8 +238,7 @@ class Outline(Generic[H]):
         self.settings = settings
         self.root = last = kind(self, 0, 0, 0, None, "")
         self.nodes = nodes = [last]
-        # The line feed in front gives the pattern a literal to search for, and shifts matches onto the stars.
-        for index, match in enumerate(_headline_pattern(tuple(settings.keywords)).finditer("\n" + text), 1):
+        for index, match in enumerate(_headlines(text, settings), 1):
             stars, keyword, heading = match.groups()
             level = len(stars) + 1
             while last.level >= level:

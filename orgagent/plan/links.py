@@ -7,12 +7,13 @@ from pathlib import Path
 
 from orgagent.org.blocks import VERBATIM, without
 from orgagent.org.outline import lazy
-from orgagent.org.syntax import plain_title
+from orgagent.org.syntax import plain_title, split_tags
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
 _REFERENCE = re.compile(r"\[\[([^][]+)\]|\[(fn:[\w-]+)\]")
 _ANCHOR = re.compile(r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):", re.MULTILINE | re.I)
+_INLINE_TASK = re.compile(r"\n\*{5,}+ ")
 _ELSEWHERE = ("http:", "https:", "id:", "file:", "mailto:")
 OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")
 
@@ -62,8 +63,17 @@ def _references(file: PlanFile) -> list[tuple[Task, str]]:
     ]
 
 
+def _inline_title(heading: str, file: PlanFile) -> str:
+    first, _, rest = heading.partition(" ")
+    title, _ = split_tags((rest if first in file.settings.keywords else heading).rstrip())
+    return plain_title(title)
+
+
 def _anchors(file: PlanFile) -> dict[str, Task]:
     anchors = {"*" + node.name.casefold(): node for node in reversed(file.nodes[1:])}
+    for node in file.matching(_INLINE_TASK):
+        for heading in node.inline_headings:
+            anchors.setdefault("*" + _inline_title(heading, file).casefold(), node)
     anchors |= {"#" + node.properties["CUSTOM_ID"].casefold(): node for node in file.with_property("CUSTOM_ID")[::-1]}
     for match in reversed(list(_ANCHOR.finditer(file.text))):
         anchors[plain_title(match[match.lastindex or 0]).casefold()] = file.at(match.start())
