@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING
 
+from orgagent.errors import OrgagentError
 from orgagent.org.settings import Settings
 from orgagent.org.tag_groups import TagGroups
 
@@ -71,9 +72,9 @@ def _may_match(regexp: str, tag: str) -> bool:
     from orgagent.org.regexp import compile_regexp
 
     try:
-        return compile_regexp(regexp).search(tag) is not None
-    except re.error:
-        return True
+        return compile_regexp(regexp, in_tags=True).search(tag) is not None
+    except OrgagentError:
+        return True  # it is unreadable or too slow
 
 
 def guarded_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:

@@ -13,7 +13,8 @@ from orgagent.org.outline import lazy
 from orgagent.plan import privacy
 from orgagent.plan.archives import Location
 from orgagent.plan.dependencies import Graph
-from orgagent.plan.dialects import Dependency, Reader
+from orgagent.plan.dependency_reader import Reader
+from orgagent.plan.dialects import Dependency
 from orgagent.plan.forest import Forest
 from orgagent.plan.mentions import Mentions
 from orgagent.plan.redaction import RedactedFile
@@ -142,6 +143,7 @@ class _PublicGraph(Graph):
             return original
         reader = copy(original)
         reader.files = files
+        reader.slow = {own(task): why for task, why in original.slow.items() if not own(task).is_private}
         reader.stated = {
             own(task): [self._dependency(own(task), each) for each in found] for task, found in original.stated.items()
         }
