@@ -92,10 +92,10 @@ def test_a_repeating_task_that_is_done_has_no_longer_failed(cli, write):
     assert plan.read_text().startswith("* TODO Back up :home:\nSCHEDULED: <2027-01-02 Sat +1d>\n")
 
 
-def test_a_report_says_what_only_emacs_would_have_done(cli, write):
-    plan = write("* TODO Job\n:PROPERTIES:\n:TRIGGER: x\n:END:\nCLOCK: [2027-01-01 Fri 10:00]\n** TODO Part\n")
+def test_a_report_says_when_the_task_still_waits(cli, write):
+    plan = write("* TODO Job\n** TODO Part\n")
     warnings = " ".join(cli.json("report", plan, "--task", "Job", "--done")["warnings"])
-    assert all(words in warnings for words in ("still waits", "clock", "TRIGGER"))
+    assert "still waits" in warnings
     assert cli.json("report", plan, "--task", "Part", "--done")["warnings"] == []
 
 

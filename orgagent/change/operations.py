@@ -21,6 +21,10 @@ from orgagent.plan.task import Task
 
 TAG = re.compile(f"[{TAG_CHARACTERS}]+")
 PROPERTY_NAME = re.compile(r"(?!(?i:END|PROPERTIES)$)\w[\w-]*")
+_SPECIAL_PROPERTIES = frozenset(
+    {"TODO", "PRIORITY", "ITEM", "TAGS", "ALLTAGS", "FILE", "BLOCKED", "CLOCKSUM", "CLOCKSUM_T"}
+    | {"SCHEDULED", "DEADLINE", "CLOSED", "TIMESTAMP", "TIMESTAMP_IA"}
+)
 _SOURCE = re.compile(r"[\w@,-]+")
 
 
@@ -35,6 +39,16 @@ def headline(draft: Draft, target: Ref) -> Task:
     if not task.level:
         raise Refused("this needs a headline, and not a whole file", "name one", task.file.path)
     return task
+
+
+def set_property(draft: Draft, task: Task, name: str, value: str | None) -> None:
+    if value is not None and name.upper() in _SPECIAL_PROPERTIES:
+        cause = f"Org works out {name} itself, and would ignore a property of that name"
+        raise Refused(cause, "choose another name", task.file.path, task.line)
+    entry = draft.edit(draft.node(task), [f"property {name.upper()}"])
+    if name.upper() in (*PROPERTIES, "ORDERED", "NOBLOCKING"):
+        draft.restated.update(task.subtree)
+    entry.set_property(checked(name, PROPERTY_NAME, "property"), value)
 
 
 def _kebab(name: str) -> str:
@@ -76,14 +90,14 @@ class SetState(Operation, frozen=True):
 
 
 class AddNote(Operation, frozen=True):
-    """Add a LOGBOOK note."""
+    """Add a note to the log."""
 
     text: str
 
     only_adds = True
 
     def apply(self, draft: Draft) -> None:
-        states.add_note(draft, draft.edit(draft.node(draft.task(self.task))), self.text)
+        states.add_note(draft, draft.task(self.task), self.text)
 
 
 class SetProperty(Operation, frozen=True):
@@ -98,10 +112,7 @@ class SetProperty(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-        entry = draft.edit(draft.node(task), [f"property {self.key.upper()}"])
-        if self.key.upper() in (*PROPERTIES, "ORDERED", "NOBLOCKING"):
-            draft.restated.update(task.subtree)
-        entry.set_property(checked(self.key, PROPERTY_NAME, "property"), self.value and inert(self.value))
+        set_property(draft, task, self.key, self.value and inert(self.value))
 
 
 class SetDate(Operation, frozen=True):
@@ -115,7 +126,7 @@ class SetDate(Operation, frozen=True):
         stamp = self.day and f"<{format_moment(self.day)}>"
         if self.day and (old := datetime_of(task.planning.get(self.which))) and "--" not in task.planning[self.which]:
             stamp = moved_to(task.planning[self.which], datetime.combine(self.day, old.time()))
-        draft.edit(draft.node(task), [self.which]).set_planning(self.which, stamp or None)
+        states.set_date(draft, task, self.which, stamp or None)
 
 
 class SetTags(Operation, frozen=True):

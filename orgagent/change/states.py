@@ -1,126 +1,185 @@
-"""State changes, logged as `org-todo` would log them in that file."""
+"""Changes of state and date, made and logged as `org-todo`, `org-schedule` and `org-deadline` would."""
 
-from orgagent.change.draft import Draft
+import re
+from typing import NamedTuple
+
+from orgagent.change.draft import Draft, Node
 from orgagent.errors import Refused
-from orgagent.org.entry import Entry
+from orgagent.org.clocking import clocked_out
+from orgagent.org.repeaters import live_repeaters, repeated, verbatim_spans
 from orgagent.org.settings import Keyword, Logging, read_keywords
-from orgagent.org.timestamps import REPEATING, format_moment, repeated
-from orgagent.plan.status import STATUS_TAGS, Status, keyword_status
+from orgagent.org.timestamps import REPEATING, clocks
+from orgagent.plan.keywords import keyword_after_repeat
+from orgagent.plan.keywords import spelling as spelling
+from orgagent.plan.status import SOMEDAY_TAGS, STATUS_TAGS, Status
 from orgagent.plan.task import Task
 
-_TAG_FOR: dict[Status, str] = {"cancelled": "cancelled", "failed": "failed", "waiting": "blocked"}
+_NEW_DATE = {"SCHEDULED": "Rescheduled from", "DEADLINE": "New deadline from"}
+_NO_DATE = {"SCHEDULED": "Not scheduled, was", "DEADLINE": "Removed deadline, was"}
+_TICKED_BOX = re.compile(r"^((?:[ \t]*(?:[-+]|\d+[.)])|[ \t]+\*) +(?:\[@\w+\] *)?)\[[X-]\]", re.MULTILINE)
 
 
-def set_state(draft: Draft, task: Task, status: Status, reason: str) -> None:
+class _LogItem(NamedTuple):
+    heading: str
+    takes_note: bool
+
+
+def set_state(draft: Draft, task: Task, status: Status, reason: str) -> bool:
+    """Give a task a status, and say whether that completed it, which is what runs its TRIGGER."""
     if not task.level:
         raise Refused("a file has no state", "name a headline", task.file.path)
     if task.repeats and status == "cancelled":
-        raise Refused(
-            f'"{task.name}" repeats, so it is never closed', "remove its repeater first", task.file.path, task.line
-        )
-    if task.repeats and status == "done":
-        _repeat(draft, task, reason)
-        return
-    keyword, tag = spelling(task, status)
+        cause = f'"{task.name}" repeats, so it is never closed'
+        raise Refused(cause, "remove its repeater first", task.file.path, task.line)
+    keyword, tag = spelling(task, status, keep=True)
+    outdated = set(STATUS_TAGS)
+    if status in ("open", "active"):
+        outdated |= SOMEDAY_TAGS
+    stale = [own for own in task.tags if own.lower() in outdated and own != tag]
+    completed = change_keyword(draft, task, keyword, reason)
+    entry = draft.edit(draft.node(task), (f"tag {own}" for own in stale))
+    entry.set_tags([tag] if tag else [], stale)
+    return completed
+
+
+def change_keyword(draft: Draft, task: Task, keyword: Keyword, reason: str = "", log_done: bool = True) -> bool:
+    """Do what `org-todo` does, but for triggers. Say whether an open keyword gave way to a done one.
+
+    org-depend turns `log_done` off for the tasks that it changes.
+    """
     node = draft.node(task)
     entry = draft.edit(node, ["keyword", "CLOSED"])
-    entry.set_keyword(entry.keyword, keyword.name)
-    _set_status_tag(draft, task, tag)
+    before = task.file.settings.keywords.get(entry.keyword or "")
+    now_done = keyword.done and not (before and before.done)
+    item = _log_change(draft, task, before, keyword, log_done) if keyword != before else None
+    if keyword.done:
+        _replace_lines(draft, node, clocked_out(entry.text, draft.now))
+    if now_done and entry.properties.get("RESET_CHECK_BOXES", "nil") != "nil":
+        _reset_checkboxes(draft, node)
+    if now_done and live_repeaters(entry.text):
+        item = _repeat(draft, task, keyword, item)
+    else:
+        entry.set_keyword(entry.keyword, keyword.name)
     if node.parent:
         draft.recount(node.parent)
-    logged_reason = keyword.name != task.keyword and _log_change(draft, task, entry, keyword, reason)
-    if reason and not logged_reason:
-        add_note(draft, entry, reason)
+    note = f"orgagent: {reason}" if reason and item and item.takes_note else ""
+    if item:
+        entry.add_log(item.heading, note, entry.style.log_drawer(task))
+    if reason and not note:
+        add_note(draft, task, reason)
+    return now_done and before is not None
 
 
-def _set_status_tag(draft: Draft, task: Task, tag: str | None) -> None:
-    stale = [own for own in task.tags if own.lower() in STATUS_TAGS and own != tag]
-    draft.edit(draft.node(task), (f"tag {own}" for own in stale)).set_tags([tag] if tag else [], stale)
+def add_note(draft: Draft, task: Task, text: str) -> None:
+    entry = draft.edit(draft.node(task))
+    heading = f"Note taken on {entry.style.log_stamp(draft.now)}"
+    entry.add_log(heading, f"orgagent: {text}", entry.style.note_drawer(task))
 
 
-def add_note(draft: Draft, entry: Entry, text: str) -> None:
-    entry.add_log(f"Note taken on [{format_moment(draft.now)}]", f"orgagent: {text}", "LOGBOOK")
+def set_date(draft: Draft, task: Task, name: str, stamp: str | None, in_place: bool = False) -> None:
+    """Set or remove SCHEDULED or DEADLINE. As in Org, it goes first in its line, unless `in_place`."""
+    entry = draft.edit(draft.node(task), [name])
+    old = entry.planning.get(name)
+    if stamp == old:
+        return
+    if not in_place and len(entry.planning) > 1:
+        entry.set_planning(name, None)
+    entry.set_planning(name, stamp)
+    if old and entry.style.logs_new_date(name):
+        what = _NEW_DATE[name] if stamp else _NO_DATE[name]
+        inactive = old.replace("<", "[").replace(">", "]")
+        heading = f'{what} "{inactive}" on {entry.style.log_stamp(draft.now)}'
+        entry.add_log(heading, "", entry.style.log_drawer(task))
 
 
-def _repeat(draft: Draft, task: Task, reason: str) -> None:
-    """Complete one round: the dates move on, and the task is open again."""
-    if draft.actor == "model":
-        raise Refused(f'refused: "{task.name}" would be marked done by a model', "", task.file.path, task.line)
-    node, stamp = draft.node(task), f"[{format_moment(draft.now)}]"
-    entry = draft.edit(node, ["keyword", "CLOSED", "SCHEDULED", "property LAST_REPEAT"])
-    _set_status_tag(draft, task, None)
-    keywords = task.file.settings.keywords
-    sequence = keywords[task.keyword].sequence if task.keyword else 0
-    first = next(word.name for word in keywords.values() if word.sequence == sequence)
-    wanted = task.properties.get("REPEAT_TO_STATE", "")
-    entry.set_keyword(entry.keyword, wanted if wanted in keywords else first)
-    entry.set_planning("CLOSED", None)
-    if not REPEATING.match(task.planning.get("SCHEDULED", "")):
-        entry.set_planning("SCHEDULED", None)
-    draft.rewrite(node, lambda line: REPEATING.sub(lambda found: repeated(found[0], draft.now), line))
-    done = spelling(task, "done")[0]
-    logging = entry.style.log_repeat(task) or _state_logging(task, done)
-    if entry.style.log_repeat(task) or "CLOCK:" in task.text:
-        entry.set_property("LAST_REPEAT", stamp)
-    if logging:
-        entry.add_log(_state_line(done.name, task.keyword, stamp), "", entry.style.log_drawer(task))
-    if reason:
-        add_note(draft, entry, reason)
-
-
-def _state_line(new: str, old: str | None, stamp: str) -> str:
-    return "State {:12} from {:12} {}".format(f'"{new}"', f'"{old}"' if old else "", stamp)
-
-
-def spelling(task: Task, status: Status) -> tuple[Keyword, str | None]:
-    """A keyword that the user's Emacs knows, and the tag that carries the status where no keyword does."""
-    settings = task.file.settings
-    own = settings.keywords.get(task.keyword or "")
-    known = sorted(settings.writable_keywords.values(), key=lambda word: bool(own) and word.sequence != own.sequence)  # type: ignore[union-attr]
-    closing = status in ("done", "cancelled")
-
-    def meaning(word: Keyword) -> Status:
-        return keyword_status(word, task.file.vocabulary.statuses)
-
-    side = [word for word in known if word.done == closing]
-    if exact := next((word for word in side if meaning(word) == status), None):
-        return exact, None
-    if own and not own.done and not closing and status in _TAG_FOR:
-        return own, _TAG_FOR[status]
-    neutral = [word for word in side if meaning(word) in (("done", "closed") if closing else ("open", "active"))]
-    if not neutral or status == "someday":
-        raise Refused(
-            f"this file has no keyword for a task that is {status}",
-            "add one to its keywords",
-            task.file.path,
-            task.line,
-        )
-    return min(neutral, key=lambda word: meaning(word) == "closed"), _TAG_FOR.get(status)
-
-
-def _log_change(draft: Draft, task: Task, entry: Entry, keyword: Keyword, reason: str) -> bool:
-    """Stamp and log the change, and say whether the log took the reason."""
-    style, stamp = entry.style, f"[{format_moment(draft.now)}]"
-    log_done, drawer = style.log_done(task), style.log_drawer(task)
-    now_done = keyword.done and not task.done
-    if now_done and log_done:
-        entry.set_planning("CLOSED", stamp)
-    elif not keyword.done:
-        entry.set_planning("CLOSED", None)
-    how = _state_logging(task, keyword)
-    if how:
-        heading = _state_line(keyword.name, task.keyword, stamp)
-    elif now_done and log_done == "note":
-        heading, how = f"CLOSING NOTE {stamp}", "note"
-    else:
-        return False
-    with_reason = how == "note" and bool(reason)
-    entry.add_log(heading, f"orgagent: {reason}" if with_reason else "", drawer)
-    return with_reason
-
-
-def _state_logging(task: Task, keyword: Keyword) -> Logging:
+def _log_change(
+    draft: Draft, task: Task, before: Keyword | None, keyword: Keyword, log_done: bool = True
+) -> _LogItem | None:
+    """Set or remove CLOSED, and return what Org would log."""
+    entry = draft.node(task).entry
+    stamp = entry.style.log_stamp(draft.now)
     local = task.inherited("LOGGING")
     rules = task.file.settings.keywords if local is None else read_keywords((local,))
-    entering, leaving = rules.get(keyword.name), rules.get(task.keyword or "")
-    return (entering.on_entry if entering else "") or (leaving.on_exit if leaving else "")
+    on_done = entry.style.log_done(task) if log_done or local is not None else ""
+    logs_anything = on_done or any(rule.on_entry or rule.on_exit for rule in rules.values())
+    now_done = keyword.done and not (before and before.done)
+    if logs_anything and not keyword.done and (before is None or before.done):
+        entry.set_planning("CLOSED", None)
+    if now_done and on_done:
+        entry.set_planning("CLOSED", None)
+        entry.set_planning("CLOSED", stamp)
+    entering = rules.get(keyword.name)
+    leaving = rules.get(before.name) if before else None
+    how: Logging = entering.on_entry if entering else ""
+    if leaving and not how:
+        how = leaving.on_exit
+    if how:
+        return _LogItem(_state_line(keyword, before, stamp), how == "note")
+    if now_done and on_done == "note":
+        return _LogItem(f"CLOSING NOTE {stamp}", True)
+    return None
+
+
+def _state_line(new: Keyword, old: Keyword | None, stamp: str) -> str:
+    return "State {:12} from {:12} {}".format(f'"{new.name}"', f'"{old.name}"' if old else "", stamp)
+
+
+def _repeat(draft: Draft, task: Task, done: Keyword, item: _LogItem | None) -> _LogItem | None:
+    """Complete one round, as `org-auto-repeat-maybe` does: the dates move on, and the task is open again."""
+    if draft.actor == "model":
+        cause = f'refused: "{task.name}" would be marked done by a model'
+        raise Refused(cause, "", task.file.path, task.line)
+    settings = task.file.settings
+    entry = draft.edit(draft.node(task), ["SCHEDULED", "property LAST_REPEAT"])
+    before = settings.keywords.get(entry.keyword or "")
+    stated = entry.properties.get("REPEAT_TO_STATE")
+    if again := keyword_after_repeat(settings, entry.keyword, stated):
+        entry.set_keyword(entry.keyword, again)
+        # Org silences its log while it reopens the task, but a LOGGING property overrules that.
+        if task.inherited("LOGGING") is not None:
+            item = _log_change(draft, task, done, settings.keywords[again]) or item
+    entry.set_planning("CLOSED", None)
+    if not REPEATING.match(entry.planning.get("SCHEDULED", "")):
+        entry.set_planning("SCHEDULED", None)
+    _move_repeaters(draft, task)
+    stamp, logging = entry.style.log_stamp(draft.now), entry.style.log_repeat(task)
+    if logging or clocks(entry.text):
+        entry.set_property("LAST_REPEAT", stamp)
+    if not logging:
+        return item
+    item = item or _LogItem(_state_line(done, before, stamp), False)
+    return item._replace(takes_note=item.takes_note or logging == "note")
+
+
+def _move_repeaters(draft: Draft, task: Task) -> None:
+    node = draft.node(task)
+    if REPEATING.match(node.entry.planning.get("DEADLINE", "")):
+        draft.edit(node, ["DEADLINE"])
+    text, today = node.entry.text, node.entry.style.today(draft.now)
+    for stamp in reversed(live_repeaters(text)):
+        try:
+            moved = repeated(stamp[0], draft.now, today)
+        except (ValueError, OverflowError) as error:
+            cause = f'"{task.name}" has a timestamp that cannot repeat: {error}'
+            raise Refused(cause, "correct it", task.file.path, task.line) from None
+        text = text[: stamp.start()] + moved + text[stamp.end() :]
+    _replace_lines(draft, node, text)
+
+
+def _reset_checkboxes(draft: Draft, top: Node) -> None:
+    """Untick the boxes of a subtree, as org-checklist does for RESET_CHECK_BOXES."""
+    for node in top.subtree():
+        text = node.entry.text
+        quoted = verbatim_spans(text)
+        for box in _TICKED_BOX.finditer(node.entry.text):
+            if not any(box.start() in span for span in quoted):
+                text = text[: box.end(1)] + "[ ]" + text[box.end() :]
+        if text != node.entry.text:
+            _replace_lines(draft, node, text)
+            draft.recount(node, "plain")
+
+
+def _replace_lines(draft: Draft, node: Node, text: str) -> None:
+    """Give an entry a text of as many lines, declaring as replaced only those that differ."""
+    lines = iter(text.split("\n"))
+    draft.rewrite(node, lambda _: next(lines))

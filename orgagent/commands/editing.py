@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -50,20 +49,11 @@ def report(session: Session, request: ReportRequest) -> Result:
     known = request.note and " ".join(request.note.split()) in " ".join(task.text.split())
     news = request.again or (verdicts and task.status != _STATUS[verdicts[0]]) or (request.note and not known)
     proposals = [reporting(task, verdicts[0] if verdicts else None, request.note)] if news else []
-    cautions = _cautions(selection.forest, task) if news and request.done else ()
-    warnings = [f"{task.file.path}:{task.line}: {caution}" for caution in cautions]
+    warnings = []
+    if news and request.done and selection.forest.derived(Graph).is_blocked(task):
+        place = f"{task.file.path}:{task.line}"
+        warnings.append(f"{place}: it still waits for open work; see `orgagent why`")
     return carry_out(session, request, selection, Outcome(proposals=proposals, warnings=warnings), Cause("report"))
-
-
-def _cautions(forest: Forest, task: Task) -> Iterator[str]:
-    """Where closing it here differs from closing it in Emacs."""
-    if forest.derived(Graph).is_blocked(task):
-        yield "it still waits for open work; see `orgagent why`"
-    if task.is_clocked_in:
-        yield "its clock is still running; clock out in Emacs"
-    for name in ("TRIGGER", "RESET_CHECK_BOXES"):
-        if task.flag(name):
-            yield f"only Emacs acts on its {name}"
 
 
 def reporting(task: Task, verdict: Verdict | None, note: str, actor: str = "user") -> Proposal:

@@ -7,12 +7,16 @@ from orgagent.org import syntax
 from orgagent.org.blocks import containers
 from orgagent.org.cookies import Cookie
 from orgagent.org.inert import WIDTH, fill, width
+from orgagent.org.logbook import list_indent, place_in_body
 from orgagent.org.notes import Kind, note_lines, read_notes
 from orgagent.org.outline import read_properties
+from orgagent.org.prose import logs_newest_first
+from orgagent.org.repeaters import own_end
 from orgagent.org.style import Style
 
 _OPENING = re.compile(r"(\*+) [ \t]*")
 _INDENTED = re.compile(r"^([ \t]*)\S", re.MULTILINE)
+_PRIORITY = re.compile(r"[ \t]+\[#([A-Za-z]|\d+)\]")
 _BULLET = re.compile(r"(?:[-+*]|\d+[.)]) ")
 
 
@@ -40,6 +44,11 @@ class Entry:
     def properties(self) -> dict[str, str]:
         return read_properties(self.text, *self._meta)
 
+    @property
+    def planning(self) -> dict[str, str]:
+        line = self.text[self._second_line : self._meta[0]]
+        return {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line)}
+
     def append(self, lines: str) -> None:
         """Add whole lines to the body, before the blank lines that end it."""
         end = self.text.find("\n", len(self.text.rstrip())) + 1 if self.text.strip() else 0
@@ -51,6 +60,23 @@ class Entry:
         front, _, tags = self._headline_parts()
         rest = front[opening.end() + len(old or "") :]
         self._set_headline(opening[0] + new + ("" if old or not rest else " ") + rest, tags)
+
+    @property
+    def priority(self) -> str | None:
+        cookie = _PRIORITY.match(self._headline_parts()[0], self._after_keyword)
+        return cookie[1] if cookie else None
+
+    def set_priority(self, priority: str | None) -> None:
+        front, _, tags = self._headline_parts()
+        cut = self._after_keyword
+        old = _PRIORITY.match(front, cut)
+        cookie = f" [#{priority}]" if priority else ""
+        self._set_headline(front[:cut] + cookie + front[old.end() if old else cut :], tags)
+
+    @property
+    def _after_keyword(self) -> int:
+        keyword = self.keyword
+        return self.text.index(keyword, self.level) + len(keyword) if keyword else self.level
 
     @property
     def tags(self) -> list[str]:
@@ -117,15 +143,22 @@ class Entry:
             self._splice(start, end, "")
 
     def add_log(self, heading: str, note: str, drawer: str) -> None:
-        """Add a log item, newest first, to the named drawer or else to the top of the body."""
+        """Add a log item to the named drawer, or else to the top of the body."""
         start = self._meta[1]
-        existing = next((c for c in containers(self.text[start:]) if c.name == f":{drawer.lower()}"), None)
-        indent = self._indent_at(start + existing.start) if existing else self.indent
+        newest_first = logs_newest_first(self.style.settings)
+        blocks = containers(self.text[start : own_end(self.text)])
+        existing = next((block for block in blocks if block.name == f":{drawer.lower()}"), None)
+        indent = self.indent
+        if existing:
+            indent = self._indent_at(start + existing.start)
+            start += existing.inner_start if newest_first else existing.inner_end
+        elif not drawer:
+            listed = list_indent(self.text, place_in_body(self.text, start, newest_first=True))
+            indent = indent if listed is None else listed
+            start = place_in_body(self.text, start, newest_first)
         body = fill(note, "  ", "  ", WIDTH - len(indent))
         lines = [f"- {heading}" + (" \\\\" if body else ""), *body]
-        if existing:
-            start += existing.inner_start
-        elif drawer:
+        if drawer and not existing:
             lines = [f":{drawer}:", *lines, ":END:"]
         self._splice(start, start, "".join(f"{indent}{line}\n" for line in lines))
 

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from orgagent.org.inert import width
 from orgagent.org.outline import Headline, Outline, lazy
 from orgagent.org.settings import Logging
 from orgagent.org.syntax import split_tags
+from orgagent.org.timestamps import format_moment
 
 ORG_TAGS_COLUMN = 77
 
@@ -15,6 +17,10 @@ _FIRST_META_LINE = re.compile(r"^\*+ .*\n([ \t]*)(?:CLOSED:|DEADLINE:|SCHEDULED:
 _STATE_IN_DRAWER = re.compile(r':LOGBOOK:\s*\n(?:[ \t]*CLOCK:.*\n)*[ \t]*- State "')
 _LOG_DONE: dict[str, Logging] = {"logdone": "time", "lognotedone": "note", "nologdone": ""}
 _LOG_REPEAT: dict[str, Logging] = {"logrepeat": "time", "lognoterepeat": "note", "nologrepeat": ""}
+_LOG_REDATING: dict[str, dict[str, Logging]] = {
+    "SCHEDULED": {"logreschedule": "time", "lognotereschedule": "note", "nologreschedule": ""},
+    "DEADLINE": {"logredeadline": "time", "lognoteredeadline": "note", "nologredeadline": ""},
+}
 
 
 class Style:
@@ -56,15 +62,40 @@ class Style:
     def log_repeat(self, headline: Headline) -> Logging:
         return self._logging(headline, _LOG_REPEAT, self.settings.defaults.log_repeat)
 
+    def logs_new_date(self, name: str) -> bool:
+        """Whether a change of SCHEDULED or DEADLINE is logged. The LOGGING property has no say."""
+        defaults, words = self.settings.defaults, _LOG_REDATING[name]
+        default = defaults.log_redeadline if name == "DEADLINE" else defaults.log_reschedule
+        chosen = [words[word] for word in self.settings.startup if word in words]
+        return bool(chosen[-1] if chosen else default)
+
     def log_drawer(self, headline: Headline) -> str:
         """The drawer for state notes; empty where they go in the body."""
+        chosen = self._chosen_log_drawer(headline)
+        return self._usual_log_drawer if chosen is None else chosen
+
+    def note_drawer(self, headline: Headline) -> str:
+        """The drawer for our notes, which stay out of the body unless the user wants them there."""
+        chosen = self._chosen_log_drawer(headline)
+        return "LOGBOOK" if chosen is None else chosen
+
+    def today(self, now: datetime) -> date:
+        """`org-today`: the day lasts until the hour that `org-extend-today-until` names."""
+        return (now - timedelta(hours=self.settings.defaults.extend_today_until)).date()
+
+    def log_stamp(self, now: datetime) -> str:
+        """The timestamp for CLOSED and the log, at `org-current-effective-time`."""
+        if self.settings.defaults.use_effective_time and self.today(now) < now.date():
+            now = datetime.combine(self.today(now), time(23, 59))
+        return f"[{format_moment(now)}]"
+
+    def _chosen_log_drawer(self, headline: Headline) -> str | None:
         if (value := headline.inherited("LOG_INTO_DRAWER")) is not None:
             return {"t": "LOGBOOK", "nil": ""}.get(value, value)
         for word in reversed(self.settings.startup):
             if word in ("logdrawer", "nologdrawer"):
                 return "LOGBOOK" if word == "logdrawer" else ""
-        default = self.settings.defaults.log_drawer
-        return self._usual_log_drawer if default is None else default
+        return self.settings.defaults.log_drawer
 
     @lazy
     def _usual_log_done(self) -> Logging:

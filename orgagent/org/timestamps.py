@@ -62,13 +62,13 @@ def clocks(body: str) -> list[Clock]:
         if hours:
             found.append(Clock(None, int(hours) * 60 + int(minutes)))
         elif start and end:
-            found.append(Clock(start, _minutes_between(start, end)))
+            found.append(Clock(start, minutes_between(start, end)))
         elif start and not last:
             found.append(Clock(start, None))
     return found
 
 
-def _minutes_between(start: datetime, end: datetime) -> int:
+def minutes_between(start: datetime, end: datetime) -> int:
     """As Org counts them: in local time, so that a night on which the clocks change is an hour shorter or longer."""
     if 1970 < start.year <= end.year < 9999:
         return int(end.timestamp() - start.timestamp()) // 60
@@ -100,22 +100,9 @@ def moved_to(stamp: str, moment: datetime) -> str:
         return stamp
 
     def new_time(old: re.Match[str]) -> str:
-        then = before.replace(hour=0, minute=0) + timedelta(hours=int(old[1]), minutes=int(old[2]))
-        return old[0] if moment.time() == before.time() else f"{then + (moment - before):%H:%M}"
+        hour, minute = int(old[1]), int(old[2])
+        if later := (moment - before).seconds // 60:
+            hour, minute = divmod((hour * 60 + minute + later) % (24 * 60), 60)
+        return f"{hour:02}:{minute:02}"
 
-    day = format_moment(moment.date())
-    return stamp[0] + (day if parts[1] else day[:10]) + re.sub(r"(\d?\d):(\d\d)", new_time, parts[2])
-
-
-def repeated(stamp: str, now: datetime) -> str:
-    """Where completing a task at `now` moves one of its repeating stamps."""
-    repeater, moment = REPEATING.fullmatch(stamp), datetime_of(stamp)
-    if not (repeater and moment):
-        return stamp
-    kind, count, unit = repeater[1], int(repeater[2]), repeater[3]
-    if kind == ".+":
-        moment = now.replace(second=0) if unit == "h" else datetime.combine(now, moment.time())
-    moment = shifted(moment, count, unit)
-    while kind == "++" and (moment <= now if unit == "h" else moment.date() <= now.date()):
-        moment = shifted(moment, count, unit)
-    return moved_to(stamp, moment)
+    return stamp[0] + format_moment(moment.date()) + re.sub(r"(\d?\d):(\d\d)", new_time, parts[2])
