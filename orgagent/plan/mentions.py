@@ -12,7 +12,7 @@ from orgagent.org.notes import Note, read_notes
 from orgagent.org.syntax import LINK, plain_title
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
-from orgagent.plan.privacy import PRIVATE_TASK, may_come_from
+from orgagent.plan.privacy import PRIVATE_TASK, may_come_from, titles_of
 from orgagent.plan.task import OWN_LOG_NOTE, PlanFile, Task
 
 _MAY_MENTION = re.compile(r"\[\[|orgagent")
@@ -24,7 +24,7 @@ class Mentions:
     def __init__(self, forest: Forest, private: Collection[Task]) -> None:
         self._forest = forest
         self._private = private
-        self._titles = {task.name for task in private if task.name}
+        self._titles = {title for task in private for title in titles_of(task)}
         self._by_first_word: dict[str, list[str]] = defaultdict(list)
         for title in self._titles:
             if first := _WORD.search(title):

@@ -22,6 +22,7 @@ PRIVATE_TAGS = ENCRYPTED_TAGS | {"private"}
 PRIVATE_TASK = "a private task"
 
 _ARCHIVE_CONTEXT = ("ARCHIVE_TIME", "ARCHIVE_FILE", "ARCHIVE_OLPATH", "ARCHIVE_ITAGS")
+_ARCHIVE_ENDING = "_archive"
 _ANY_TAG = re.compile(r":[^: \n]+:")
 _ASCII_WORD = re.compile(r"[^ \t\r]+")
 
@@ -110,12 +111,20 @@ def _possible_tags(node: "Task") -> Iterator[str]:
         yield from word.split(":")[1:-1]
 
 
+def titles_of(task: "Task") -> set[str]:
+    """Its title, and the same without any tags that Org has read as part of it."""
+    words = task.name.split(" ")
+    while words and ":" in words[-1]:
+        words.pop()
+    return {task.name, " ".join(words)} - {""}
+
+
 def archived_entries(file: "PlanFile") -> list["Task"]:
     """The entries that record where they were archived from."""
     return file.with_property(*_ARCHIVE_CONTEXT)
 
 
-def is_archived(entry: "Task") -> bool:
+def _is_archived(entry: "Task") -> bool:
     return not entry.properties.keys().isdisjoint(_ARCHIVE_CONTEXT)
 
 
@@ -140,6 +149,24 @@ def guarded_by_origin(entry: "Task", origin: "PlanFile", tags: frozenset[str]) -
         return True
     has_path = "ARCHIVE_OLPATH" in entry.properties
     return has_path and origin.derived(_guarded_paths, tags).covers(entry)
+
+
+def may_be_guarded_in_origin(task: "Task", reader: "PlanFile") -> bool:
+    """Whether an archived task must not be quoted in another file.
+
+    An archive cannot tell what has become private where its entries came from. So they are quoted
+    only in that file, which can.
+    """
+    lineage = list(task.lineage())
+    entry = next(filter(_is_archived, lineage), None)
+    archive_name = task.file.path.name
+    if entry is None and not archive_name.endswith(_ARCHIVE_ENDING):
+        return False
+    stated = origin_name(entry) if entry else ""
+    if (stated or archive_name.removesuffix(_ARCHIVE_ENDING)) != reader.path.name:
+        return True
+    tags = unquotable_tags(reader.settings)
+    return any(guarded_by_origin(node, reader, tags) for node in lineage)
 
 
 def _guarded_paths(file: "PlanFile", tags: frozenset[str]) -> "_GuardedPaths":

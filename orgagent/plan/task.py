@@ -128,21 +128,13 @@ class Task(Headline):
         """Whether its text may be written at `place`: private and noexport text stays inside its subtree."""
         if guard := self.file.unquotable.get(self):
             return guard.contains(place)
-        if place.file is self.file:
-            return True
-        # An archive cannot tell what has become private in the file that its entries came from.
-        tags = privacy.unquotable_tags(place.file.settings)
-        return not any(privacy.guarded_by_origin(node, place.file, tags) for node in self._archived)
-
-    @property
-    def _archived(self) -> list["Task"]:
-        """Itself and its ancestors, if one of them was archived."""
-        lineage = list(self.lineage())
-        return lineage if any(privacy.is_archived(node) for node in lineage) else []
+        return place.file is self.file or not privacy.may_be_guarded_in_origin(self, place.file)
 
     def label(self, place: "Task") -> str:
         """How to mention it at `place`."""
-        return f'"{self.name}"' if self.quotable_in(place) else privacy.PRIVATE_TASK
+        if self.quotable_in(place):
+            return f'"{self.name}"'
+        return privacy.PRIVATE_TASK if self in self.file.unquotable else "an archived task"
 
     @lazy
     def prose(self) -> Prose:
