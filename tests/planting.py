@@ -30,6 +30,7 @@ ROUTES = {
     "burmese": Route(":ကိုယ်ရေး:private:"),
     "misread": Route(":private:ëè÷íîå:"),
     "spaced": Route(":private: :home:"),
+    "inline": Route(parent="* {0} above\n*************** TODO {0} :private:\n*************** END"),
     "group": Route(":health:", "#+TAGS: [ private : health ]\n"),
     "nested": Route(":Teeth:", "#+TAGS: { PRIVATE : body(b) }\n#+TAGS: [ body : teeth ]\n"),
     "regexp": Route(":dr_who:", "#+TAGS: [ crypt : {^dr_.+} ]\n"),

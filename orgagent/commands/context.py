@@ -8,6 +8,7 @@ from orgagent.commands.base import Result, Selecting, flag, select
 from orgagent.commands.display import Display
 from orgagent.errors import OrgagentError
 from orgagent.plan.context import briefing
+from orgagent.plan.public_view import public_view
 from orgagent.plan.timeline import timeline
 
 
@@ -33,7 +34,12 @@ def context(session: Session, request: ContextRequest) -> TaskContext:
     ready = (
         timeline(selection.forest, now, session.config.calendar).ready(selection.scope, now) if not request.task else ()
     )
-    task = selection.scope[0] if request.task else next((task for task in ready if not task.is_private), None)
+    view = public_view(selection.forest)
+    task = (
+        selection.scope[0]
+        if request.task
+        else next((task for task in ready if not view.own(task).is_placeholder), None)
+    )
     if task is None:
         raise OrgagentError("nothing can be started", "name a task with --task")
     text, tokens, left_out = briefing(selection.forest, task, request.budget)

@@ -52,7 +52,11 @@ def decompose(session: Session, request: DecomposeRequest) -> Changes:
         from orgagent.skills.outlining import shareable_document
 
         (path,) = real_roots([request.from_])
-        title, options["document"] = shareable_document(public_view(session.read([path]).forest).files[path])
+        # The document may link to private tasks of the plan.
+        plans = [name for name in request.paths or session.config.paths if Path(name).exists()]
+        forest = session.read(real_roots(plans) if plans else []).forest
+        forest = forest.with_more([session.workspace.load(path)])
+        title, options["document"] = shareable_document(public_view(forest).files[path])
         options["goal"] = request.goal or (None if request.task else title)
     if (request.goal or request.from_) and not request.task:
         if len(request.paths) != 1 or Path(request.paths[0]).is_dir():

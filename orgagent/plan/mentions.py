@@ -59,8 +59,8 @@ class Mentions:
         return any(title in text for word in words for title in self._by_first_word.get(word, ()))
 
     def _quotation(self, quoted: re.Match[str]) -> str:
-        is_private = " ".join(quoted[1].split()) in self._titles
-        return _replacing(quoted[0]) if is_private else quoted[0]
+        title = " ".join(quoted[1].split())
+        return _replacing(quoted[0]) if title in self._titles else quoted[0]
 
     def _link(self, source: Task, link: re.Match[str]) -> str:
         return _replacing(link[0]) if self._leads_to_private(source.file, link) else link[0]

@@ -97,15 +97,20 @@ def tagged_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:
 
 
 def _possible_tags(node: "Task") -> Iterator[str]:
-    """Whatever stands between colons at the end of its headline.
+    """Its tags, and those of its inline tasks, whose text is part of its own."""
+    if not node.level:
+        yield from node.tags
+    for heading in (node.heading, *node.inline_headings):
+        yield from _words_between_colons(heading)
+
+
+def _words_between_colons(heading: str) -> Iterator[str]:
+    """Whatever stands between colons at the end of a heading.
 
     This is more than Org reads as tags. One stray character, as a wrong encoding gives, makes Org
     see no tags at all, and that must not make the entry public.
     """
-    if not node.level:
-        yield from node.tags
-        return
-    for word in reversed(_ASCII_WORD.findall(node.heading)):
+    for word in reversed(_ASCII_WORD.findall(heading)):
         if ":" not in word:
             return
         yield from word.split(":")[1:-1]

@@ -143,7 +143,7 @@ class _PublicGraph(Graph):
             return original
         reader = copy(original)
         reader.files = files
-        reader.slow = {own(task): why for task, why in original.slow.items() if not own(task).is_private}
+        reader.slow = {own(task): why for task, why in original.slow.items() if not own(task).is_placeholder}
         reader.stated = {
             own(task): [self._dependency(own(task), each) for each in found] for task, found in original.stated.items()
         }
@@ -152,7 +152,7 @@ class _PublicGraph(Graph):
     def _dependency(self, holder: Task, original: Dependency) -> Dependency:
         target = self._view.own(original.target) if original.target else None
         shown = original._replace(target=target)
-        if not (holder.is_private or (target and target.is_private)):
+        if not (holder.is_placeholder or (target and target.is_placeholder)):
             return shown
         # A condition's name is org-edna's word. Any other text is the user's.
         text = shown.text if shown.text.endswith("?") and target else privacy.PRIVATE_TASK

@@ -88,7 +88,7 @@ class Reasons:
         for node in task.lineage():
             who = subject if node is task else f"{subject} lies under {self._name(node)}, which"
             if node.is_cancelled or (node is task and node.is_closed and not node.open_below):
-                return Fact(f"{who} will not be done", at(node)), None, "drop what needs it with `orgagent prune`"
+                return Fact(f"{who} will not be done", at(node)), None, self._after_cancelling(task, node)
             if node is not task and node.has_tag(ONE_OF) and (won := winner(node)):
                 fact = Fact(f"{who} needs only one alternative, and {self._name(won)} is done", at(won), ONE_OF)
                 return fact, None, f"cancel {name} with `orgagent prune`"
@@ -111,13 +111,20 @@ class Reasons:
             return Fact(f"{who} waits for {self._name(need.target)}", at(holder)), need.target, ""
         return self._own_state(task, subject)
 
+    def _after_cancelling(self, task: Task, cancelled: Task) -> str:
+        if cancelled is not task:
+            return "cancel what is left under it with `orgagent prune`"
+        if task.done:
+            return f"reopen {self._name(task)} if it is wanted"
+        return f"reopen {self._name(task)}, or give it a done keyword to free what waits for it"
+
     def _own_state(self, task: Task, subject: str) -> tuple[Fact, Task | None, str]:
         for node in task.lineage():
             if node.status == "waiting":
                 who = subject if node is task else f"{subject} lies under {self._name(node)}, which"
                 fact = Fact(f"{who} is marked as waiting{self._quote(latest_note(node) or opening(node))}", at(node))
                 freed = node in self.graph.stated and not self.graph.unmet(node)
-                advice = "what it depended on is done, so reopen" if freed else "once the wait is over, reopen"
+                advice = "what it depended on is closed, so reopen" if freed else "once the wait is over, reopen"
                 return fact, None, f"{advice} {self._name(node)}"
         if task.status == "failed" or not task.open_below:
             why = self._quote(note_text(failed[-1].text)) if (failed := failures(task)) else ""

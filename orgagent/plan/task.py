@@ -21,7 +21,6 @@ from orgagent.plan.status import Status, is_someday, keyword_status, leaves_open
 
 T = TypeVar("T")
 ROOT_KEY = "file"
-UNQUOTABLE_TAGS = privacy.PRIVATE_TAGS | {"noexport"}
 
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")

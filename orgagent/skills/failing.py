@@ -14,6 +14,6 @@ def method_findings(context: Context, roots: Sequence[Task]) -> Iterator[Finding
 
     for label, goals in context.forest.derived(failing_methods).items():
         if here := [goal for goal in goals if any(root.contains(goal) for root in roots)]:
-            proof = tuple(evidence(goal, goal.name) for goal in goals if not goal.is_private)
+            proof = tuple(evidence(goal, goal.name) for goal in goals if goal.quotable_in(here[-1]))
             message = f"the method {label} has failed for {len(goals)} goals; it may need changing"
             yield finding("failing-method", here[-1], message, evidence=proof)

@@ -10,6 +10,7 @@ import msgspec
 from orgagent.api import Context, Evidence, Task, evidence
 from orgagent.plan.context import SMALLEST_BUDGET, briefing
 from orgagent.plan.dependencies import Graph
+from orgagent.plan.dialects import Dependency
 from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
@@ -45,20 +46,19 @@ def by_rule(context: Context, task: Task) -> Verdict:
     ) + failure_evidence(task)
     if problems := [d.problem for d in context.forest.derived(Graph).unmet(task) if d.problem]:
         return Verdict("restructure", problems[0], (*proof, evidence(task, problems[0])), blockers)
+    stated = context.forest.derived(Graph).stated.get(task, ())
+    met = {each.target for each in stated if each.truth == "satisfied"}
     for other in blockers:
-        if other.is_closed and other.status not in ("done", "closed"):
+        if other not in met and other.is_closed and other.status not in ("done", "closed"):
             return Verdict("restructure", f"it waits for {other.label(task)}, which will not be done", proof, blockers)
     if unfinished := [other for other in blockers if not (other.is_closed or other.is_finished)]:
         return Verdict("wait", f"it waits for {unfinished[0].label(task)}, which is still open", proof, blockers)
     freed = max(filter(None, map(closed_on, blockers)), default=None)
     # What finished before the task stopped cannot be what stopped it.
     if blockers and not (freed and since and freed < since):
-        return Verdict(
-            "retry",
-            f"what blocked it, {blockers[0].label(task)}, finished{f' on {freed}' if freed else ''}",
-            proof,
-            blockers,
-        )
+        ended = "was cancelled" if blockers[0].is_cancelled else "finished"
+        when = f" on {freed}" if freed else ""
+        return Verdict("retry", f"what blocked it, {blockers[0].label(task)}, {ended}{when}", proof, blockers)
     if failed:
         why = brief(note_text(failures(task)[-1].text), 100).rstrip(".") if failures(task) else ""
         said = f"failed {times(failed)}{f' ({why})' if why else ''}"
@@ -111,7 +111,7 @@ def _stopped_on(task: Task) -> date | None:
 
 def blockers_of(forest: Forest, task: Task) -> tuple[Task, ...]:
     """The tasks that it depends on, and those that its notes say it waits for."""
-    found = [d.target for d in forest.derived(Graph).stated.get(task, ()) if d.firm or d.truth == "refuted"]
+    found = [d.target for d in forest.derived(Graph).stated.get(task, ()) if _holds_or_held(d)]
     latest = next((entry.text for entry in reversed(task.prose.log) if entry.text), "")
     for note in (latest, *task.prose.paragraphs):
         for phrase in _WAITS_FOR.findall(note):
@@ -127,6 +127,12 @@ def blockers_of(forest: Forest, task: Task) -> tuple[Task, ...]:
             other for other in found if other and not other.contains(task) and (other.status or other.tasks_below)
         )
     )
+
+
+def _holds_or_held(need: Dependency) -> bool:
+    """A plain heading that org-edna does not wait for is no blocker."""
+    ended = need.target is not None and (need.target.is_closed or need.target.is_finished)
+    return need.truth == "refuted" or (need.firm and ended)
 
 
 def _named(forest: Forest, task: Task, phrase: str) -> Task | None:

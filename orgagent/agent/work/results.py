@@ -21,7 +21,7 @@ from orgagent.agent.work.steps import (
 )
 from orgagent.api import SetProperty, SetState, Task, propose, ref
 from orgagent.digest import digest
-from orgagent.errors import OrgagentError
+from orgagent.errors import OrgagentError, Refused
 from orgagent.knowhow.readiness import answered, why_not
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
@@ -120,7 +120,11 @@ def _accept(site: Site, job: Job, task: Task, said: str) -> Event:
     else:
         why = "its tasks are finished"
     if task.is_open:
-        site.write(task, "done", f"Done: {said or why}" if job.checks else "", answer)
+        site.require_writing()
+        try:
+            site.write(task, "done", f"Done: {said or why}" if job.checks else "", answer)
+        except Refused as error:  # as for a TRIGGER that only Emacs can run
+            return _review(site, job, task, f"{why}, but {error.cause}", said, answer)
     return site.record("done", task, why, names=tuple(job.checks))
 
 
