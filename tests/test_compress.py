@@ -105,10 +105,10 @@ def test_archiving_follows_the_inherited_property(cli, write, home):
     assert cli.json("compress", home, "--archive")["proposals"] == []
 
 
-def test_archiving_warns_of_a_clock_table(cli, write):
+def test_archiving_leaves_what_a_clock_table_counts(cli, write):
     clock = "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:30] =>  1:30\n"
     plan = write(f"#+BEGIN: clocktable :scope file\n#+END:\n{GROUP}{clock}")
-    assert "its clock table will lose 1:30" in cli("compress", plan, "--archive").out
+    assert "would lose its time" in cli("compress", plan, "--archive").out
 
 
 def test_repeating_tasks_stay_and_links_follow(cli, write):

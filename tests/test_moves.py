@@ -8,9 +8,11 @@ import pytest
 from orgagent.api import Move, propose, ref
 from orgagent.change.gate import check
 from orgagent.workspace.config import Config
+from orgagent.workspace.emacs_setups import read_setup, save_setups
 from orgagent.workspace.workspace import Workspace
 from tests.faults import files_in
 from tests.support import CASES, replace
+from tests.test_encodings import ask
 
 INLINE = "*" * 15
 
@@ -122,3 +124,147 @@ def test_links_in_files_that_were_not_named_are_mended(write):
     revisions = check(forest, [move], datetime.now(), True, others=lambda: [workspace.load(notes)])
     texts = {revision.after.path: revision.after.text for revision in revisions}
     assert texts[notes] == "* Notes\n[[file:../later.org::*Call][the call]]\n"
+
+
+EXPORT = "(progn (require 'ox-ascii) (org-export-as 'ascii nil nil t '(:with-toc nil)))"
+
+
+def test_an_attachment_under_a_timestamp_id_still_opens(cli, write, home):
+    plan = case(write, "meaning/attachment.org")
+    attached = write("text", "data/202601/01T101010.123456/f.txt")
+    cli("tidy", plan, "--match", "ATTACH", "--refile", write("* Other\n", "sub/b.org"), "--apply")
+    assert ask([home / "sub/b.org"], "links") == [[str(attached)]]
+
+
+def test_includes_lead_to_the_same_text(cli, write, home):
+    write("Included words.\n", "part one.txt")
+    book = write('#+INCLUDE: "plan.org::*Chapter" :only-contents t\n', "book.org")
+    write('* Chapter :x:\n#+INCLUDE: "part one.txt" example\n* Rest\n')
+    other = write("* Other\n", "sub/b.org")
+    cli("tidy", home, "--match", "x", "--refile", other, "--apply")
+    assert '"sub/b.org::*Chapter"' in book.read_text()
+    assert all("Included words." in text for text in ask([book, other], "value", EXPORT))
+
+
+@pytest.mark.parametrize("rule", ["--archive 0", "--split 1", "--rename-tag draft=wip", "--rename-tag gate=door"])
+def test_the_export_and_the_blocker_stay(cli, write, home, rule):
+    plan = case(write, "meaning/excluded.org")
+    original = write(plan.read_bytes(), "../original.org")
+    result = cli.json("tidy", plan, *rule.split(), "--apply")
+    assert result["applied"] == ("rename" in rule)
+    before, after = ask([original, plan], "value", EXPORT)
+    assert before == after and "Close the books" in cli("tree", home, "--blocked").out
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("#+EXCLUDE_TAGS: draft\n* TODO Fee :draft:x:\n", "--match x --refile other.org"),
+        ("* TODO Fee :noexport:\n", "--rename-tag noexport=hidden"),
+        ("* Shown :export:x:\n* Not shown\n", "--match x --refile new.org"),
+        ("* Shown :export:\n* Not shown :x:\n", "--match x --refile other.org"),
+    ],
+)
+def test_what_the_export_left_out_stays_out(cli, write, text, rule):
+    plan = write(text)
+    write("* Other\n", "other.org")
+    assert "become part of the export" in cli("tidy", plan, *rule.split(), "--apply", code=2).err
+    assert plan.read_text() == text
+
+
+def test_a_tag_that_is_not_inherited_is_not_carried_along(cli, write):
+    variables = '# Local Variables:\n# org-tags-exclude-from-inheritance: ("project")\n# End:\n'
+    plan = write(f"* House :project:home:\n** TODO Roof :x:\n* Later\n{variables}")
+    cli("tidy", plan, "--match", "x", "--refile", "plan.org::Later", "--apply")
+    assert cli.json("tree", plan)["headlines"][-1]["tags"] == ["x", "home"]
+    assert plan.read_text().endswith(variables)
+
+
+def test_a_rename_reaches_dependencies_and_inline_tasks(cli, write):
+    text = """#+TODO: TODO {k} | DONE
+* {k} First :{t}:
+{stars} {k} Aside :{t}:
+* TODO Second
+:PROPERTIES:
+:BLOCKER: match("+{t}-gates+TODO=\\"{k}\\"/{k}" file) previous-sibling has-tags?("{t}")
+:BLOCKER+: siblings("+{t}") todo-state?({k})
+:TRIGGER: next-sibling todo!({k}) tag!("a:{t}") set-property!("gate" "NEXT")
+:END:
+The gate is NEXT.
+"""
+    plan = write(text.format(k="NEXT", t="gate", stars=INLINE))
+    cli("tidy", plan, "--rename-tag", "gate=door", "--rename-keyword", "NEXT=SOON", "--apply")
+    assert plan.read_text() == text.format(k="SOON", t="door", stars=INLINE)
+
+
+def test_a_rename_that_a_pattern_would_miss_is_refused(cli, write):
+    plan = write('* TODO A :gate:\n* TODO B\n:PROPERTIES:\n:BLOCKER: match("{^ga}" file)\n:END:\n')
+    assert "no longer wait" in cli("tidy", plan, "--rename-tag", "gate=door", "--apply", code=2).err
+
+
+def test_code_keeps_its_header_arguments(cli, write):
+    plan = write("""
+        #+PROPERTY: header-args :results silent
+        * Work
+        :PROPERTIES:
+        :header-args:sh: :var a=1
+        :END:
+        ** TODO Run :x:
+        :PROPERTIES:
+        :header-args+: :exports none
+        :END:
+        #+begin_src sh
+        true
+        #+end_src
+        """)
+    original, other = write(plan.read_bytes(), "../original.org"), write("* Other\n", "other.org")
+    cli("tidy", plan, "--match", "x", "--refile", other, "--apply")
+    arguments = """(progn (search-forward "true") (format "%S" (nth 2 (org-babel-get-src-block-info t))))"""
+    before, after = ask([original, other], "value", arguments)
+    assert before == after and "silent" in after and "a=1" in after
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("#+begin_src sh :tangle yes\ntrue\n#+end_src\n", "tangled"),
+        ("#+begin_src sh :dir build\ntrue\n#+end_src\n", ":dir lead elsewhere"),
+        ("#+CALL: setup()\n* Code\n#+NAME: setup\n#+begin_src sh\ntrue\n#+end_src\n", "uses setup"),
+    ],
+)
+def test_code_that_is_tied_to_its_file_stays(cli, write, body, reason):
+    plan, other = write(f"* TODO Run :x:\n{body}"), write("* Other\n", "sub/other.org")
+    assert reason in cli("tidy", plan, "--match", "x", "--refile", other, "--apply", code=2).err
+
+
+VARIABLES = "# Local Variables:\n# fill-column: 60\n# End:\n"
+
+
+@pytest.mark.parametrize("heading", ["", "* COMMENT Settings\n"])
+@pytest.mark.parametrize("rule", ["--sort title", "--match x --refile plan.org", "--archive 0"])
+def test_local_variables_stay_last(cli, write, home, heading, rule):
+    plan = write(f"#+ARCHIVE: ::* Old\n* DONE C\n* TODO B\n* TODO A\n{heading}{VARIABLES}")
+    write("* TODO Arrives :x:\n", "other.org")
+    before = files_in(home)
+    assert cli.json("tidy", home, *rule.split(), "--apply")["applied"]
+    assert plan.read_text().endswith(heading + VARIABLES) and plan.read_text().count("End:") == 1
+    cli("undo")
+    assert files_in(home) == before
+
+
+def test_an_archive_in_the_file_gets_the_tags_as_in_org_and_gives_them_back(cli, write):
+    text = "#+ARCHIVE: ::* Old\n* TODO Trip :home:\n** DONE Pack :x:\n** TODO Go\n* Old\n"
+    plan = write(text)
+    cli("compress", plan, "--archive", "--apply")
+    assert "** DONE Pack :home:x:\n" in plan.read_text()
+    cli("restore", plan, "--apply")
+    assert plan.read_text() == text
+
+
+@pytest.mark.parametrize("agenda", ["plan.org", "."])
+def test_a_split_never_takes_tasks_out_of_the_agenda(cli, write, home, agenda):
+    plan = case(write, "meaning/split.org")
+    save_setups([read_setup({"paths": [str(home / agenda)]})], ())
+    said = cli("tidy", plan, "--split", "1", "--apply").out
+    assert ("out of the agenda" in said) == (agenda == "plan.org")
+    assert len(files_in(home)) == (1 if agenda == "plan.org" else 3)

@@ -14,8 +14,10 @@ from orgagent.errors import Refused
 from orgagent.org.file_variables import first_line_for
 from orgagent.org.timestamps import format_moment
 from orgagent.plan.archives import archive_location, heading_in
+from orgagent.plan.clock_tables import table_that_would_lose
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
+from orgagent.plan.source_blocks import is_tangled
 from orgagent.plan.task import PlanFile, Task
 
 CONTEXT = tuple(f"ARCHIVE_{name}" for name in ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS"))
@@ -36,7 +38,13 @@ def why_it_must_stay(forest: Forest, task: Task) -> str | None:
             return "it holds an open inline task"
     if task.parent in task.file.unquotable:
         return "it would leave the tag that keeps it private"
-    return why_it_cannot_leave(forest, task) if destination != task.file.path else None
+    stays_in_file = destination == task.file.path
+    if table := table_that_would_lose(task, stays_in_file):
+        hint = "unless it has `:scope file-with-archives`"
+        return f"the clock table under line {table.line} would lose its time, {hint}"
+    if any(map(is_tangled, task.subtree)):
+        return "its source blocks are tangled"
+    return None if stays_in_file else why_it_cannot_leave(forest, task)
 
 
 def _holds_open_inline_task(task: Task) -> bool:
@@ -70,6 +78,12 @@ class Archive(Operation, frozen=True):
             node = draft.node(child)
             draft.place(_destination(draft, child), [(node, None)])
             entry = draft.edit(node, _REPLACED)
+            if archive_location(child).path == child.file.path:
+                # As Org does, so that searches in this file still find it.
+                inherited = [tag for tag in child.inherited_tags if tag not in entry.tags]
+                entry.replace_tags([*inherited, *entry.tags])
+            else:
+                draft.archive_moves.add(child)
             context = _context(child, time) | twin_mark
             entry.set_properties({name: value for name, value in context.items() if value})
         if self.summary:
@@ -89,10 +103,19 @@ class Restore(Operation, frozen=True):
         for source, entries in reversed(archived_children(draft.forest, host)):
             draft.place(parent, [(draft.node(each.task), each.position) for each in entries])
             for each in entries:
-                entry = draft.edit(draft.node(each.task), _REPLACED)
-                entry.set_properties(dict.fromkeys((*CONTEXT, BATCH)))
+                _unmark(draft, each.task, host)
             draft.edit(parent).remove_notes("archived", source)
             _restore_levels(draft, parent, entries)
+
+
+def _unmark(draft: Draft, task: Task, host: Task) -> None:
+    """Take off what archiving added."""
+    added = task.properties.get("ARCHIVE_ITAGS", "").split() if task.file is host.file else []
+    inherited = [tag for tag in added if tag in host.tags_passed_on]
+    entry = draft.edit(draft.node(task), [*_REPLACED, *(f"tag {tag}" for tag in inherited)])
+    entry.set_tags(remove=inherited)
+    entry.set_properties(dict.fromkeys((*CONTEXT, BATCH)))
+    draft.archive_moves.add(task)
 
 
 def _restore_levels(draft: Draft, parent: Node, entries: Sequence[Archived]) -> None:

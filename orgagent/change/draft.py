@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.change.refs import Ref, resolve
-from orgagent.org.cookies import wrong_cookies
+from orgagent.org.cookies import Cookie, counts_recursively, wrong_cookies
 from orgagent.org.entry import Entry
 from orgagent.org.hunks import Hunk, diff
 from orgagent.org.style import Style
@@ -86,6 +86,8 @@ class Draft:
         self.containers: dict[tuple[Node, str], Node] = {}  # archive headings that were found or made
         self.merged: dict[Task, Node] = {}  # headlines that are gone, and those that took in their text
         self.relocated: list[Task] = []  # subtrees that must mean the same where they now stand
+        self.archive_moves: set[Task] = set()  # subtrees that go to an archive file, or come back
+        self.renames: set[str] = set()  # the old names of tags and keywords
         self.restated: set[Task] = set()  # tasks whose dependencies are changed on purpose
         self.mended: dict[tuple[Task, str], str] = {}  # what each rewritten link now says
         self.serial = count()
@@ -178,7 +180,7 @@ class Draft:
     def recount(self, node: Node, which: str = "headline") -> None:
         """Refresh cookies once all operations have run: the `headline`'s, the `plain` or the `doubtful` ones."""
         self._recounts.setdefault(node, set()).add(which)
-        while node.parent and node.parent.origin and "recursive" in (node.parent.origin.inherited("COOKIE_DATA") or ""):
+        while node.parent and node.parent.origin and counts_recursively(node.parent.origin):
             node = node.parent
             self._recounts.setdefault(node, set()).add("headline")
 
@@ -191,11 +193,7 @@ class Draft:
         for node, task in zip(revision.nodes, revision.after.nodes, strict=False):
             if (which := self._recounts.get(node)) and not task.is_protected:
                 first_line = len(task.text.partition("\n")[0]) if "headline" in which and task.level else 0
-                cookies = [
-                    cookie
-                    for cookie in wrong_cookies(task)
-                    if cookie.start < first_line or ("doubtful" if cookie.doubtful else "plain") in which
-                ]
+                cookies = [cookie for cookie in wrong_cookies(task) if _is_asked_for(cookie, which, first_line)]
                 if cookies:
                     self.edit(node).set_cookies(cookies)
                     changed = True
@@ -212,6 +210,12 @@ class Draft:
         origins = (node.origin for node in nodes if node.moved and node.origin)
         arrivals = [task for task in origins if task.file.path != file.path]
         return Revision(file, known, nodes, arrivals)
+
+
+def _is_asked_for(cookie: Cookie, which: set[str], first_line: int) -> bool:
+    if cookie.doubtful:
+        return "doubtful" in which
+    return "plain" in which or cookie.start < first_line
 
 
 def _entry_hunks(before: Task, after: Task) -> Iterator[Hunk]:

@@ -10,17 +10,18 @@ from typing import NamedTuple
 from orgagent.change.aftermath import Aftermath
 from orgagent.change.draft import Claim, Draft, Node, Revision
 from orgagent.change.limiting import check_budgets, check_hours
+from orgagent.change.meaning import check_export, check_header_arguments, check_relocated, check_renamed, require
 from orgagent.change.mending import mend
 from orgagent.change.ordering import destinations_first, moves_in
 from orgagent.change.proposal import Proposal
-from orgagent.errors import OrgagentError, Refused
+from orgagent.change.trailer import check_variables_kept, keep_variables_last
+from orgagent.errors import OrgagentError
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.forecast.people import Team
 from orgagent.plan.forest import Forest
-from orgagent.plan.match import category
 from orgagent.plan.task import PlanFile, Task
 
 _CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER", "HEADER-ARGS", "ARCHIVE")
@@ -30,7 +31,7 @@ _REFERENCES = frozenset(
 _NEEDS_A_PERSON = ("DEADLINE", "property DONE_WHEN", "property VERIFY", "property BUDGET")
 
 
-# Gives the user's other Org files, whose links must survive too. Only a move calls it.
+# Gives the user's other Org files, whose links must survive too. Only a move or a rename calls it.
 OtherFiles = Callable[[], Sequence[PlanFile]]
 
 
@@ -104,10 +105,9 @@ def _drafted(forest: Forest, proposals: Iterable[Proposal], now: datetime) -> Dr
     return draft
 
 
-def _add_linking_files(draft: Draft, revisions: Sequence[Revision], others: Sequence[PlanFile]) -> None:
-    """Take in those of the other files that may point into the ones that change."""
+def _add_files(draft: Draft, revisions: Sequence[Revision], others: Sequence[PlanFile], marks: Sequence[str]) -> None:
+    """Take in those of the other files that hold one of the marks, and so may refer to what changes."""
     changing = {revision.before.path for revision in revisions}
-    marks = [f"{path.name}::" for path in changing]
     unread = (file for file in others if file.path not in draft.forest.files and file.path not in changing)
     if linking := [file for file in unread if any(mark in file.text for mark in marks)]:
         draft.forest = draft.forest.with_more(linking)
@@ -116,21 +116,25 @@ def _add_linking_files(draft: Draft, revisions: Sequence[Revision], others: Sequ
 def _check_stage(draft: Draft, reviewed: bool, team: Team | None, others: OtherFiles) -> list[Revision]:
     revisions = draft.revisions()
     rearranged = bool(draft.merged) or any(node.moved for node in draft.claims)
+    if draft.renames:
+        _add_files(draft, revisions, others(), list(draft.renames))
     if rearranged:
         draft.actor = "rule"
-        _add_linking_files(draft, revisions, others())
+        _add_files(draft, revisions, others(), [f"{each.before.path.name}::" for each in revisions])
         mend(draft, Aftermath(draft, revisions))
+        revisions = draft.revisions()
+    if [revision for revision in revisions if keep_variables_last(draft, revision)]:
         revisions = draft.revisions()
     for node, after in _read_back(revisions):
         claim = draft.claims.get(node)
         if claim is None:
-            _require(
+            require(
                 node.origin and node.origin.text.rstrip("\n") == after.text.rstrip("\n"),
                 after,
                 "change, though it is no target",
             )
             continue
-        _require(
+        require(
             not (node.origin or after).is_protected, node.origin or after, "change, though it is closed to orgagent"
         )
         if node.origin:
@@ -138,13 +142,20 @@ def _check_stage(draft: Draft, reviewed: bool, team: Team | None, others: OtherF
         _check_authority(node.origin, after, claim, reviewed)
     aftermath = Aftermath(draft, revisions)
     for revision in revisions:
+        check_variables_kept(revision)
         for task in revision.before.nodes:
-            _require(task in aftermath.successors, task, "be lost")
+            require(task in aftermath.successors, task, "be lost")
     for task in draft.merged:
-        _require(not task.is_protected, task, "change, though it is closed to orgagent")
-        _check_lines_kept(task, aftermath.now(task), set())
+        require(not task.is_protected, task, "change, though it is closed to orgagent")
+        _check_lines_kept(task, aftermath.now(task), draft.claims[draft.merged[task]].replaces)
+        for each in task.subtree:
+            check_header_arguments(each, aftermath.now(each))
     for task in draft.relocated:
-        _check_meaning(task, aftermath)
+        check_relocated(task, aftermath)
+    if rearranged or draft.renames:
+        check_export(aftermath)
+    if draft.renames:
+        check_renamed(aftermath)
     if rearranged or any(not claim.replaces.isdisjoint(_REFERENCES) for claim in draft.claims.values()):
         _check_references(aftermath)
     check_budgets(aftermath)
@@ -153,18 +164,13 @@ def _check_stage(draft: Draft, reviewed: bool, team: Team | None, others: OtherF
     return revisions
 
 
-def _require(holds: object, task: Task, otherwise: str) -> None:
-    if not holds:
-        raise Refused(f'refused: "{task.name}" would {otherwise}', "", task.file.path, task.line)
-
-
 def _read_back(revisions: Sequence[Revision]) -> Iterator[tuple[Node, Task]]:
     """Pair each node with what the reader finds in the new text, which must be the intended outline."""
     for revision in revisions:
         after, nodes = revision.after, revision.nodes
-        _require(len(nodes) == len(after.nodes), after.root, "gain or lose a headline by accident")
+        require(len(nodes) == len(after.nodes), after.root, "gain or lose a headline by accident")
         for node, task in zip(nodes, after.nodes, strict=True):
-            _require(node.parent is (nodes[task.parent.index] if task.parent else None), task, "get the wrong parent")
+            require(node.parent is (nodes[task.parent.index] if task.parent else None), task, "get the wrong parent")
             yield node, task
 
 
@@ -184,49 +190,41 @@ def _check_nothing_lost(before: Task, after: Task, claim: Claim) -> None:
     excused = claim.replaces | ({"title", "keyword", "priority"} if same_line else set())
     kept = _parts(after)
     for name, value in _parts(before).items():
-        _require(name in excused or kept.get(name) == value, before, f"lose its {name}")
+        require(name in excused or kept.get(name) == value, before, f"lose its {name}")
     _check_lines_kept(before, after, excused)
 
 
 def _check_lines_kept(before: Task, after: Task, excused: set[str]) -> None:
     remaining = iter(COOKIE.sub("", after.body).split("\n"))
     for line in COOKIE.sub("", without_notes(before.body)).rstrip("\n").split("\n"):
-        _require(not line.strip() or f"line {line}" in excused or line in remaining, before, "lose a line of its text")
+        require(not line.strip() or f"line {line}" in excused or line in remaining, before, "lose a line of its text")
 
 
 def _check_authority(before: Task | None, after: Task, claim: Claim, reviewed: bool) -> None:
     if "model" in claim.actors and after.status in ("done", "closed"):
-        _require(before and before.status == after.status, before or after, "be marked done by a model")
+        require(before and before.status == after.status, before or after, "be marked done by a model")
     if "model" in claim.actors:
         for name in _CARRY_AUTHORITY:
             unchanged = after.properties.get(name) == (before.properties.get(name) if before else None)
-            _require(unchanged, before or after, f"have its {name} set by a model")
+            require(unchanged, before or after, f"have its {name} set by a model")
     if before and not reviewed and before.text != after.text:
         old, new = _parts(before), _parts(after)
         for name in (*_NEEDS_A_PERSON, *(["title"] if before.has_tag("plan") else [])):
-            _require(old.get(name) == new.get(name), before, f"have its {name} changed without review")
-
-
-def _check_meaning(moved: Task, aftermath: Aftermath) -> None:
-    for task in moved.subtree:
-        after = aftermath.now(task)
-        _require((task.status, task.done) == (after.status, after.done), task, "be read differently where it goes")
-        _require(after.is_private or not task.is_private, task, "no longer be private")
-    _require(category(moved) == category(aftermath.now(moved)), moved, "change its category")
+            require(old.get(name) == new.get(name), before, f"have its {name} changed without review")
 
 
 def _check_references(aftermath: Aftermath) -> None:
     for revision in aftermath.revisions:
         for identifier in revision.before.by_id.keys() - revision.after.by_id.keys():
             task = revision.before.by_id[identifier][0]
-            _require(aftermath.now(task).id == identifier or aftermath.after.with_id(identifier), task, "lose its ID")
+            require(aftermath.now(task).id == identifier or aftermath.after.with_id(identifier), task, "lose its ID")
     for source, link, _ in aftermath.broken_links():
-        _require(False, source, f"have its link [[{link}]] broken")
+        require(False, source, f"have its link [[{link}]] broken")
     for task, lost, gained in aftermath.changed_waits():
-        _require(not lost and not gained, task, "wait for something else")
+        require(not lost and not gained, task, "wait for something else")
     old, new = aftermath.before.derived(Graph), aftermath.after.derived(Graph)
     if new.stated and new.network.cycles:
         known = {aftermath.now(task) for cycle in old.network.cycles for task in cycle}
         for cycle in new.network.cycles:
             path = " -> ".join(f'"{task.name}"' for task in (*cycle[:8], cycle[0]))
-            _require(known.issuperset(cycle), cycle[0], f"wait for itself: {path}")
+            require(known.issuperset(cycle), cycle[0], f"wait for itself: {path}")

@@ -6,16 +6,20 @@ from collections import defaultdict
 from pathlib import Path
 
 from orgagent.change.aftermath import Aftermath
+from orgagent.change.attachments import folder_by_id
 from orgagent.change.depending import depend
 from orgagent.change.draft import Draft
+from orgagent.change.meaning import require
 from orgagent.errors import Refused
 from orgagent.org.blocks import VERBATIM, without
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.dependencies import Graph
-from orgagent.plan.links import OTHER_FILE, Links
+from orgagent.plan.links import INCLUDE, OTHER_FILE, Links, include_link
+from orgagent.plan.source_blocks import relative_path_argument
 from orgagent.plan.task import Task
 
 _RELATIVE = re.compile(r"\[\[(file:(?![/~:])|(?=\.{1,2}/))([^][]+?)(?=\]|::)|(?<![\w\[])(file:)(?![/~:])([^][\s:]*\w)")
+_NOT_RELATIVE = re.compile(r"[/~]|\w+://")
 _FILE_PART = re.compile(r"\[\[file:[^][:]*::")
 _BRACKETED = re.compile(r"\[\[([^][]+)\]")
 _POSITIONAL = re.compile(r"(?<!\S)(?:self|parent|first-child|(?:next|previous)-sibling(?:-wrap)?)(?:\([^()]*\))?(?!\S)")
@@ -55,6 +59,13 @@ def _repoint(draft: Draft, source: Task, link: str, here: Path, there: Path) -> 
     if source not in draft.merged:
         draft.rewrite(draft.node(source), lambda line: line.replace(f"[[{link}]", f"[[{new}]"))
 
+        def included(found: re.Match[str]) -> str:
+            if include_link(found) != link:
+                return found[0]
+            return f'{found["opening"]}"{_relative(there, here.parent)}::{search}"'
+
+        draft.rewrite(draft.node(source), lambda line: INCLUDE.sub(included, line))
+
 
 def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> None:
     """Keep relative links and attachments pointing at the same files from another folder."""
@@ -67,12 +78,23 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
         path = _relative(old_folder / (found[2] or found[4]), folder)
         return f"file:{path}" if found[3] else f"[[file:{path}"
 
+    def included(found: re.Match[str]) -> str:
+        link = include_link(found)
+        if link in others or _NOT_RELATIVE.match(found["path"]):
+            return found[0]
+        path = _relative(old_folder / found["path"], folder) + (found["search"] or "")
+        draft.mended[task, link] = f"file:{path}"
+        return f'{found["opening"]}"{path}"'
+
     for link in set(_BRACKETED.findall(task.text)) - others:
         draft.mended[task, link] = _RELATIVE.sub(moved, f"[[{link}]")[2:-1]
     draft.rewrite(node, lambda line: _RELATIVE.sub(moved, line) if line in prose or line[:1] == "*" else line)
+    draft.rewrite(node, lambda line: INCLUDE.sub(included, line) if line in prose else line)
+    argument = relative_path_argument(task)
+    if not any(node in draft.archive_moves for node in task.lineage()):
+        require(not argument, task, f"have its {argument} lead elsewhere from another folder")
     stated = task.properties.get("DIR") or task.properties.get("ATTACH_DIR")
-    attached = task.id and ("ATTACH" in task.tags or "attachment:" in task.text) and f"data/{task.id[:2]}/{task.id[2:]}"
-    if (place := stated or attached) and not place.startswith(("/", "~")):
+    if (place := stated or folder_by_id(task)) and not place.startswith(("/", "~")):
         draft.edit(node, ["property DIR"]).set_property("DIR", _relative(old_folder / place, folder))
 
 

@@ -10,7 +10,8 @@ from orgagent.org.file_variables import declared_coding, first_line_for
 from orgagent.org.hunks import matching_runs
 from orgagent.org.inert import inert, inert_title
 from orgagent.org.settings import keyword_lines
-from orgagent.org.syntax import COOKIE
+from orgagent.org.syntax import COOKIE, PROPERTY_DRAWER
+from orgagent.plan import export, source_blocks
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
 from orgagent.plan.match import category
@@ -18,8 +19,10 @@ from orgagent.plan.task import PlanFile, Task
 
 GROUPED_BY = "GROUPED_BY"
 _READING = ["TODO", "SEQ_TODO", "TYP_TODO", "STARTUP", "TAGS", "PROPERTY", "PRIORITIES", "LINK", "MACRO", "COLUMNS"]
-_FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "OPTIONS", "CONSTANTS", "TITLE"])
+_READING += ["EXCLUDE_TAGS", "SELECT_TAGS", "CONSTANTS", "OPTIONS"]
+_FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "TITLE", "BIBLIOGRAPHY"])
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
+_NAMES_A_FILE = re.compile(r"[ \t]*:(?:ID|CUSTOM_ID|DIR|ROAM_\w+):", re.IGNORECASE)
 _CHECKBOX = re.compile(r"[-+*.)] +\[[ X-]\]")
 _EMPTY_COOKIES = ("[/]", "[%]", "[0/0]", "[0%]")
 _ABOUT_THE_HEADLINE_ALONE = frozenset(
@@ -34,6 +37,10 @@ def why_it_cannot_leave(forest: Forest, task: Task) -> str | None:
         return f"other text needs its footnote [{footnote}]"
     if _LOCAL_VARIABLES.search(text) or any(name in _FILE_SETTINGS for name, _ in keyword_lines(text)):
         return "it holds settings for the whole file"
+    if any(map(source_blocks.is_tangled, task.subtree)):
+        return "its source blocks are tangled"
+    if name := task.file.derived(source_blocks.tied_by_name).get(task):
+        return f"it would be parted from other code that defines or uses {name}"
     return None
 
 
@@ -73,9 +80,29 @@ def _keep_inheritance(draft: Draft, task: Task, host: Task) -> None:
     assert task.parent
     entry, inherited = draft.edit(draft.node(task)), host.tags_passed_on
     lost = [tag for tag in task.inherited_tags if tag not in inherited]
-    entry.set_tags([tag for tag in lost if tag.lower() not in _ABOUT_THE_HEADLINE_ALONE])
+    # The export looks at every ancestor's tags, inherited or not.
+    excluding = export.excluding_tags(task.file.settings)
+    excluding -= {tag for node in host.lineage() for tag in node.tags}
+    lost += (tag for node in task.parent.lineage() for tag in node.tags if tag in excluding)
+    entry.set_tags([tag for tag in dict.fromkeys(lost) if tag.lower() not in _ABOUT_THE_HEADLINE_ALONE])
     if category(task) != category(host) and "CATEGORY" not in task.properties:
         entry.set_property("CATEGORY", category(task))
+    # A new file gets the settings of the old one.
+    _keep_properties(draft, task, host if host.file.text else task.file.root)
+
+
+def _keep_properties(draft: Draft, task: Task, host: Task) -> None:
+    """Write down what Org always inherits, where the host would pass on something else."""
+    kept = {}
+    if (logging := task.inherited("LOGGING")) and logging != host.inherited("LOGGING"):
+        kept["LOGGING"] = logging
+    if any(map(source_blocks.has_code, task.subtree)):
+        offered = source_blocks.header_arguments(host)
+        had = source_blocks.header_arguments(task)
+        if source_blocks.header_arguments(task.parent or task) != offered:
+            kept |= {name.lower(): value for name, value in had.items()}
+    entry = draft.edit(draft.node(task), (f"property {name.upper()}" for name in kept))
+    entry.set_properties(kept)
 
 
 def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
@@ -85,6 +112,7 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
     source, root = task.file, draft.node(file.root)
     if not file.text:
         lines = [f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING]
+        lines[:0] = _inherited_drawer(source.root)
         if declared_coding(source.text):
             lines.insert(0, f"# {first_line_for(source.text)}\n")
         if not root.children:
@@ -99,6 +127,14 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
     for each in task.subtree:
         if each.keyword and (keyword := _keyword_in(file, each)) != each.keyword:
             draft.edit(draft.node(each), ["keyword"]).set_keyword(each.keyword, keyword)
+
+
+def _inherited_drawer(root: Task) -> list[str]:
+    """The lines of a file's own property drawer, less those that name that very file."""
+    drawer = PROPERTY_DRAWER.search(root.text) if root.properties else None
+    lines = drawer[1].splitlines(keepends=True) if drawer else []
+    lines = [line for line in lines if not _NAMES_A_FILE.match(line)]
+    return [":PROPERTIES:\n", *lines, ":END:\n"] if lines else []
 
 
 def _keyword_in(file: PlanFile, task: Task) -> str:

@@ -1,50 +1,58 @@
 """Operations for batch upkeep: renaming, shifting dates, and repairs."""
 
 import re
+from functools import partial
 from typing import Literal
 
+from orgagent.change.attachments import folder_by_id
 from orgagent.change.depending import fresh_id
 from orgagent.change.draft import Draft
 from orgagent.change.operations import TAG, Operation, checked, headline
+from orgagent.change.renaming import DECLARATIONS, renamed_in_declaration, renamed_in_reference
 from orgagent.errors import Refused
 from orgagent.org import syntax
 from orgagent.org.blocks import containers
 from orgagent.org.inline_tasks import starred_lines
-from orgagent.org.outline import read_properties
+from orgagent.org.outline import is_inherited, read_properties
 from orgagent.org.timestamps import STAMP, datetime_of, moved_to, shifted
 from orgagent.plan.task import Task
 
-DECLARING = {
-    "tag": re.compile(r"^[ \t]*#\+(?:FILE)?TAGS:", re.IGNORECASE | re.MULTILINE),
-    "keyword": re.compile(r"^[ \t]*#\+(?:SEQ_|TYP_)?TODO:", re.IGNORECASE | re.MULTILINE),
-}
 _KEYWORD = re.compile(r"[^\s|()\[\]:*]+")
 _STRAY_PLANNING = re.compile(rf"^[ \t]*(?:(?:CLOSED|DEADLINE|SCHEDULED): *{STAMP}[ \t]*)+\r?\n", re.MULTILINE)
 
 
-def renamed_in_line(line: str, kind: str, old: str, new: str) -> str:
-    opening = DECLARING[kind].match(line)
-    if not opening:
-        return line
-    rest = re.sub(rf"(?<![^\s:]){re.escape(old)}(?![^\s:(])", lambda _: new, line[opening.end() :])
-    return opening[0] + rest
-
-
 class Rename(Operation, frozen=True):
-    """Rename a tag or keyword on a headline or, with `declared`, in the `#+` lines of its text."""
+    """Rename a tag or keyword on a headline, or else in its text.
+
+    With `declared`, that is in `#+` lines. With `referred`, it is in dependencies, dynamic blocks
+    and inline tasks.
+    """
 
     kind: Literal["tag", "keyword"]
     old: str
     new: str
     declared: bool = False
+    referred: bool = False
+
+    def in_line(self, task: Task, line: str) -> str:
+        """A line of the task's text as it will be, unless that is its headline."""
+        if self.old not in line or (task.level and task.text.partition("\n")[0] == line):
+            return line
+        if self.declared:
+            line = renamed_in_declaration(line, self.kind, self.old, self.new)
+        return renamed_in_reference(line, self.kind, self.old, self.new) if self.referred else line
 
     def apply(self, draft: Draft) -> None:
         task = draft.task(self.task)
         node, new = draft.node(task), checked(self.new, TAG if self.kind == "tag" else _KEYWORD, self.kind)
-        if self.declared:
-            draft.rewrite(node, lambda line: renamed_in_line(line, self.kind, self.old, new))
+        draft.renames.add(self.old)
+        if self.kind == "tag":
+            _check_same_inheritance(task, self.old, new)
+        if self.declared or self.referred:
+            draft.rewrite(node, partial(self.in_line, task))
             draft.edit(draft.node(task.file.root), [f"tag {self.old}"])
-            draft.new_settings.add(task.file.path)
+            if self.declared and DECLARATIONS[self.kind].search(task.text):
+                draft.new_settings.add(task.file.path)
         elif self.kind == "tag" and self.old in task.tags:
             entry = draft.edit(node, [f"tag {self.old}"])
             entry.replace_tags(list(dict.fromkeys(new if tag == self.old else tag for tag in entry.tags)))
@@ -53,6 +61,13 @@ class Rename(Operation, frozen=True):
                 hint = "add it to your keywords first"
                 raise Refused(f"Emacs does not know the keyword {new} here", hint, task.file.path, task.line)
             draft.edit(node, ["keyword"]).set_keyword(self.old, new)
+
+
+def _check_same_inheritance(task: Task, old: str, new: str) -> None:
+    defaults = task.file.settings.defaults
+    if task.children and is_inherited(old, defaults) != is_inherited(new, defaults):
+        cause = f"Emacs would let subtasks inherit only one of {old} and {new}"
+        raise Refused(cause, "give both the same inheritance first", task.file.path, task.line)
 
 
 class ShiftDates(Operation, frozen=True):
@@ -134,6 +149,6 @@ class RenewId(Operation, frozen=True):
         task = headline(draft, self.task)
         node = draft.node(task)
         entry = draft.edit(node, ["property ID", "property DIR"])
-        if task.id and "ATTACH" in task.tags and "DIR" not in task.properties:
-            entry.set_property("DIR", f"data/{task.id[:2]}/{task.id[2:]}")
+        if "DIR" not in task.properties and (folder := folder_by_id(task)):
+            entry.set_property("DIR", folder)
         entry.set_property("ID", fresh_id(draft, node))

@@ -13,8 +13,14 @@ from orgagent.plan.task import PlanFile, Task
 
 _REFERENCE = re.compile(r"\[\[([^][]+)\]|\[(fn:[\w-]+)\]")
 _ANCHOR = re.compile(r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):", re.MULTILINE | re.I)
+_INCLUDE_KEYWORD = re.compile(r"#\+(?i:include):")
 _INLINE_TASK = re.compile(r"\n\*{5,}+ ")
 _ELSEWHERE = ("http:", "https:", "id:", "file:", "mailto:")
+INCLUDE = re.compile(
+    r'^(?P<opening>[ \t]*#\+include:[ \t]*)(?P<quote>")?'
+    r'(?P<path>(?(quote)[^"\n]+?|\S+?))(?P<search>::(?(quote)[^"\n]*|\S*))?(?(quote)"|(?!\S))',
+    re.IGNORECASE | re.MULTILINE,
+)
 OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")
 
 
@@ -55,12 +61,20 @@ class Links:
         return anchors.get(wanted) or anchors.get("*" + wanted)
 
 
+def include_link(include: re.Match[str]) -> str:
+    """What an #+INCLUDE line names, in the form of a link."""
+    return f"file:{include['path']}{include['search'] or ''}"
+
+
 def _references(file: PlanFile) -> list[tuple[Task, str]]:
-    return [
-        (source, link or footnote)
-        for source in file.matching(_REFERENCE)
-        for link, footnote in _REFERENCE.findall(without(source.text, VERBATIM))
-    ]
+    found: list[tuple[Task, str]] = []
+    for source in file.matching(_REFERENCE):
+        pairs = _REFERENCE.findall(without(source.text, VERBATIM))
+        found += ((source, link or footnote) for link, footnote in pairs)
+    for source in file.matching(_INCLUDE_KEYWORD):
+        includes = INCLUDE.finditer(without(source.text, VERBATIM))
+        found += ((source, include_link(include)) for include in includes)
+    return found
 
 
 def _inline_title(heading: str, file: PlanFile) -> str:

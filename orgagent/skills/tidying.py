@@ -10,7 +10,7 @@ from typing import Any
 from orgagent.api import Archive, Context, Merge, Move, Output, RefreshCookies, Reorder, Task, finding, propose, ref
 from orgagent.change.archiving import why_it_must_stay
 from orgagent.change.moving import why_it_cannot_leave, why_not_merged
-from orgagent.change.upkeep import DECLARING, Rename, RenewId, RepairEntry, ShiftDates, renamed_in_line, strays
+from orgagent.change.upkeep import Rename, RenewId, RepairEntry, ShiftDates, strays
 from orgagent.errors import Refused
 from orgagent.org.cookies import wrong_cookies
 from orgagent.org.syntax import COOKIE
@@ -19,6 +19,7 @@ from orgagent.plan.durations import estimate
 from orgagent.plan.outcomes import closed_on, worked_on
 from orgagent.plan.task import topmost
 from orgagent.plan.timeline import deadline_moment, priority_rank
+from orgagent.workspace import places
 
 _STATUS_ORDER = ("active", "open", "failed", "waiting", "someday", None, "done", "closed", "cancelled")
 SORT_KEYS: dict[str, Callable[[Task], Any]] = {
@@ -30,6 +31,7 @@ SORT_KEYS: dict[str, Callable[[Task], Any]] = {
     "title": lambda task: task.name.casefold(),
 }
 _LONGEST_NAME = 50
+_DATED = re.compile(r"<\d{4}-\d\d-\d\d|%%\(")
 
 
 def _by_parent(tasks: Sequence[Task]) -> dict[Task, list[Task]]:
@@ -127,11 +129,29 @@ def split_files(tasks: Sequence[Task], more_than: int) -> dict[Task, Path]:
 
 def split(context: Context, destinations: dict[Task, Path]) -> Output:
     for task, path in destinations.items():
-        if why := why_it_cannot_leave(context.forest, task):
+        if why := why_it_cannot_leave(context.forest, task) or _why_it_would_be_missed(context, task, path):
             yield finding("not-moved", task, f"stays: {why}")
         else:
             root = context.forest.files[path].root
             yield propose("split", task, f"to {path.name}", [Move(ref(task, "subtree"), ref(root, "nothing"))])
+
+
+def _why_it_would_be_missed(context: Context, task: Task, path: Path) -> str | None:
+    """The agenda and org-id search only the files that Emacs was told of, and so do we."""
+    if not any(node.keyword or node.tags or node.id or _DATED.search(node.text) for node in task.subtree):
+        return None
+    source = task.file.path
+    setups = context.config.emacs_setups
+    blind = [setup for setup in setups if {str(path), str(path.parent)}.isdisjoint(setup.paths)]
+    remedy = "put its folder in org-agenda-files"
+    if any(str(source) in setup.paths for setup in blind):
+        return f"{path.name} would be out of the agenda and of org-id's reach; {remedy}"
+    if setups and len(blind) == len(setups) and any(node.id for node in task.subtree):
+        return f"org-id would not find its IDs in {path.name}; {remedy}"
+    paths = [places.expanded(name).resolve() for name in context.config.paths]
+    if source in paths and not any(map(path.is_relative_to, paths)):
+        return f"{path.name} would not be among the `paths` of the config; put its folder there"
+    return None
 
 
 def merge(context: Context, tasks: Sequence[Task]) -> Output:
@@ -172,15 +192,18 @@ def identifiers(context: Context, tasks: Sequence[Task]) -> Output:
 
 
 def rename(context: Context, tasks: Sequence[Task], kind: Any, old: str, new: str, everywhere: bool) -> Output:
-    """Where every use is renamed, so is the declaration."""
+    """Where every use is renamed, so are the declaration and what refers to it."""
     for file, members in groupby(tasks, key=lambda task: task.file):
         users = [task for task in members if task.level and old in (task.tags if kind == "tag" else [task.keyword])]
         operations = []
         left = any(node.keyword == old for node in set(file.nodes).difference(users))
-        if everywhere and (kind == "tag" or not (left or new in file.settings.keywords)):
-            for holder in file.matching(DECLARING[kind]):
-                if any(renamed_in_line(line, kind, old, new) != line for line in holder.text.split("\n")):
-                    operations.append(Rename(ref(holder), kind, old, new, declared=True))
+        if everywhere and not (kind == "keyword" and left):
+            # Where the new keyword is known already, the old one stays declared beside it.
+            declare = kind == "tag" or new not in file.settings.keywords
+            for holder in file.matching(re.compile(re.escape(old))):
+                operation = Rename(ref(holder), kind, old, new, declared=declare, referred=True)
+                if any(operation.in_line(holder, line) != line for line in holder.text.split("\n")):
+                    operations.append(operation)
         if operations := operations + [Rename(ref(task), kind, old, new) for task in users]:
             yield propose("rename", file.root, f"{kind} {old} to {new}, {len(operations)} times", operations)
 
