@@ -7,6 +7,7 @@ import pytest
 
 from orgagent.errors import OrgagentError
 from orgagent.plan.edna import actions
+from orgagent.plan.edna_syntax import parse
 from tests.operating import forest_of
 from tests.support import CASES
 from tests.test_dependencies import entry, findings, ready
@@ -145,13 +146,13 @@ def test_the_actions_of_a_trigger(write):
     forest = forest_of(write(ROW.format("self")))
     asker = next(task for task in forest if task.name == "Asker")
     trigger = 'if next-sibling then siblings("+red") todo!(NEXT) endif parent tag!("a b")'
-    found = actions(forest, asker, trigger, NOW)
+    found = actions(forest, asker, parse(trigger, is_trigger=True), NOW)
     assert [(each.name, each.arguments, each.targets[0].name) for each in found] == [
         ("todo!", ("NEXT",), "Open"),
         ("tag!", ("a b",), "Row"),
     ]
     with pytest.raises(OrgagentError, match="no task has the ID gone"):
-        actions(forest, asker, 'ids("gone") todo!(NEXT)', NOW)
+        actions(forest, asker, parse('ids("gone") todo!(NEXT)', is_trigger=True), NOW)
 
 
 def test_tasks_added_to_an_org_gtd_project_join_its_graph(cli, write):

@@ -8,10 +8,10 @@ import msgspec
 from orgagent.change.depending import join_gtd_projects, link_into_gtd_projects, wait_for
 from orgagent.change.draft import Draft, Node
 from orgagent.change.operations import PROPERTY_NAME, TAG, Operation, checked
-from orgagent.change.states import spelling
 from orgagent.errors import Refused
 from orgagent.org.inert import WIDTH, fill, inert, inert_title
 from orgagent.org.timestamps import format_moment
+from orgagent.plan.keywords import spelling
 from orgagent.plan.task import Task
 
 

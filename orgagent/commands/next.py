@@ -81,8 +81,8 @@ def next_(session: Session, request: NextRequest) -> Next:
     more = sum(1 for _ in ready) if tests or request.task else times.count_ready() - len(tasks)
     if not tasks and selection.scope and not any(root.tasks_below or root.status for root in selection.scope):
         selection.warnings.append(NO_TASKS)
-    for task, problem in selection.forest.derived(Graph).slow.items():
-        selection.warnings.append(f"{task.file.path.name}:{task.line}: {problem}")
+    graph = selection.forest.derived(Graph)
+    selection.warnings.extend(graph.slow_warnings(graph.slow))
     return Next(tasks=tasks, more=more, warnings=selection.warnings)
 
 

@@ -1,6 +1,6 @@
 """What a task waits for: one graph across files, from the hierarchy, ORDERED and the stated dependencies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from orgagent.org.outline import lazy
 from orgagent.plan.dependency_reader import Reader
@@ -66,11 +66,18 @@ class Graph:
 
     @lazy
     def slow(self) -> dict[Task, str]:
-        """The unfinished tasks whose blocker has a slow regexp, and what is wrong with it."""
-        found: dict[Task, str] = {}
+        """What is wrong with each slow regexp in a blocker, by the first open task that has it."""
+        first: dict[str, Task] = {}
         for reader in self.readers.values():
-            found |= reader.slow
-        return {task: problem for task, problem in found.items() if _unfinished(task)}
+            for task, problem in reader.slow.items():
+                if _unfinished(task):
+                    first.setdefault(problem, task)
+        return {task: problem for problem, task in first.items()}
+
+    def slow_warnings(self, tasks: Iterable[Task]) -> Iterator[str]:
+        for task in tasks:
+            if not task.is_private:
+                yield f"{task.file.path}:{task.line}: in a blocker, {self.slow[task]}"
 
     def unmet(self, task: Task) -> list[Dependency]:
         """The conditions of its own that do not hold."""

@@ -52,10 +52,11 @@ class Reader:
             self.slow[task] = f"the regexp {part} can hang Emacs; make it simpler"
         try:
             return edna.dependencies(finders, task, parse(value), dialect)
+        except SlowRegexp as error:
+            problem = self.slow[task] = f"{error.cause}; {error.hint}"
         except OrgagentError as error:
-            if isinstance(error, SlowRegexp):
-                self.slow[task] = str(error)
-            return [Dependency(value, None, "unknown", str(error))]
+            problem = str(error)
+        return [Dependency(value, None, "unknown", problem)]
 
     def _add_waiter(self, task: Task, named: list[Task]) -> None:
         if named and task.id not in named[0].properties.get(GTD_NEEDS, "").split():

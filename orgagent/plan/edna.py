@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orgagent.org.regexp import compile_regexp
 from orgagent.plan.dialects import Dependency, Dialect, until_done
-from orgagent.plan.edna_syntax import CONSIDER, Call, Form, If, Unreadable, parse
+from orgagent.plan.edna_syntax import CONSIDER, Call, Form, If, Unreadable
 from orgagent.plan.finders import Finders
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import Test, property_value
@@ -31,14 +31,14 @@ class _Use(NamedTuple):
     in_branch: bool
 
 
-def actions(forest: Forest, task: Task, trigger: str, now: datetime) -> list[Action]:
-    """What a TRIGGER of the task does, in order. All targets are found in this one snapshot.
+def actions(forest: Forest, task: Task, trigger: Form, now: datetime) -> list[Action]:
+    """What a parsed TRIGGER does, in order. All targets are found in this one snapshot.
 
-    Raises an `OrgagentError` where it is malformed, a target is missing, or only Emacs could tell.
+    Raises an `OrgagentError` where a target is missing, or only Emacs could tell.
     """
     finders = Finders(forest, task.file, now)
     found = []
-    for use in _uses(finders, task, parse(trigger, is_trigger=True)):
+    for use in _uses(finders, task, trigger):
         _require_found(use.targets)
         targets = [each.target for each in use.targets if each.target]
         found.append(Action(use.call.name, use.call.arguments, targets))

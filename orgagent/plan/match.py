@@ -8,7 +8,8 @@ from functools import cache, partial
 from typing import Any
 
 from orgagent.errors import OrgagentError
-from orgagent.org.regexp import Regexp, compile_regexp
+from orgagent.org.outline import is_inherited
+from orgagent.org.regexp import Regexp, SlowRegexp, compile_regexp
 from orgagent.org.syntax import TAG_CHARACTERS
 from orgagent.org.tag_groups import Members, TagGroups
 from orgagent.org.timestamps import datetime_of
@@ -61,7 +62,17 @@ def compile_match(
         raise OrgagentError(
             f"cannot read the match {match!r}: {error}", 'write it like +work-boss+TODO="NEXT"'
         ) from None
-    return lambda task: (not only_open or bool(task.keyword and not task.done)) and by_tags(task) and by_keyword(task)
+
+    def matches(task: Task) -> bool:
+        if only_open and (task.done or not task.keyword):
+            return False
+        try:
+            return by_tags(task) and by_keyword(task)
+        except SlowRegexp as error:
+            error.file = task.file.path
+            raise
+
+    return matches
 
 
 def _alternatives(text: str, pattern: re.Pattern[str], build: Callable[[re.Match[str]], Test]) -> Test:
@@ -141,13 +152,9 @@ def _tagged(
     for node in candidates:
         for tag in filter(is_wanted, node.tags):
             carriers.add(node)
-            if not own_tags and node not in heirs and _passes_on(node, tag):
+            if not own_tags and node not in heirs and is_inherited(tag, file.settings.defaults):
                 heirs.update(node.subtree)
     return carriers | heirs
-
-
-def _passes_on(node: Task, tag: str) -> bool:
-    return any(tag in child.all_tags for child in node.subtree[1:] if tag not in child.tags)
 
 
 def _comparison(compare: Callable[[Any, Any], bool], operand: str, now: datetime) -> Callable[[str], bool]:

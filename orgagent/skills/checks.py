@@ -61,6 +61,7 @@ def _movable(context: Context, tasks: Sequence[Task]) -> set[Task]:
 def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
     graph = context.forest.derived(Graph)
     cycles = context.forest.derived(_cycles)
+    slow_problems = set(graph.slow.values())
     for task in tasks if graph.stated else ():
         if cycle := cycles.get(task):
             names = [other.label(task) for other in cycle[:_CYCLE_SHOWN]] + ["..."] * (len(cycle) > _CYCLE_SHOWN)
@@ -71,13 +72,17 @@ def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             if unmet.firm and unmet.target is task:
                 message = f"it waits for itself, since {unmet.text} finds it too"
                 yield finding("cycle", task, message)
-            elif task in graph.slow and not unmet.target:
-                continue
+            elif unmet.problem in slow_problems:
+                continue  # reported once, below
             elif unmet.problem and (task.status or task.open_below or not unmet.target):
                 yield finding(f"{unmet.truth}-dependency", task, f"it cannot be started: {unmet.problem}")
         if task in graph.slow:
             yield finding("slow-pattern", task, f"in its blocker, {graph.slow[task]}")
     yield from _after_cancelled(context, tasks)
+    # A slow regexp outside the scope has cost this run its time too.
+    roots = set(context.scope)
+    elsewhere = [task for task in graph.slow if roots.isdisjoint(task.lineage())]
+    context.warnings.extend(graph.slow_warnings(elsewhere))
 
 
 def _after_cancelled(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
