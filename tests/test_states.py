@@ -27,7 +27,10 @@ ROUNDS = int(os.environ.get("ORGAGENT_TEST_EDITS", "300"))
 def edited(text, make, now=NOW, defaults=Defaults(), actor="user"):  # noqa: B008
     """The text after the operation that `make` gives for the task titled "Job"."""
     file = PlanFile(Path("/plan.org"), text, Settings(text, defaults, lambda _: []), Vocabulary())
-    forest = Forest([file], None)
+    forest = Forest(
+        [file],
+        lambda _, location: PlanFile(location.path, "", file.settings, Vocabulary()),
+    )
     job = next(node for node in file.nodes if node.name.startswith("Job"))
     proposal = propose("test", job, "test", [make(ref(job))], actor=actor)
     revisions = check(forest, [proposal], now, reviewed=True)
@@ -94,6 +97,9 @@ BODIES = [
     ": STAMP\n",
     "# STAMP\n",
     "Write =STAMP= or ~a STAMP~.\n",
+    "- a =b\n- STAMP c= d\n",
+    "See [[https://example.org][STAMP]] or src_sh{echo STAMP}.\n",
+    "| STAMP |\n",
     "Meet on STAMP\n",
 ]
 # A keyword, and the one that finishes it.
@@ -154,7 +160,11 @@ def random_edit(chance):
             Edit(text, f"({command} '(4))", lambda job: SetDate(job, which, None)),
             Edit(text, note, lambda job: AddNote(job, "hello")),
             Edit(text, tag, lambda job: SetTags(job, ("new",))),
-            Edit(text, '(org-set-property "COLOUR" "red")', lambda job: SetProperty(job, "COLOUR", "red")),
+            Edit(
+                text,
+                '(org-set-property "COLOUR" "red")',
+                lambda job: SetProperty(job, "COLOUR", "red"),
+            ),
         ]
     )
 
@@ -220,9 +230,14 @@ def test_a_sequence_for_waiting_lends_no_word_for_done():
 
 
 def test_a_type_keyword_comes_back(case, report):
-    assert "* Sara Take out bins\nSCHEDULED: <2027-01-11 Mon +1w>" in report(case("type-keywords.org"), "bins")
+    assert "* Sara Take out bins\nSCHEDULED: <2027-01-11 Mon +1w>" in report(
+        case("type-keywords.org"),
+        "bins",
+    )
     defaults = Defaults(keywords=("Fred Sara | DONE",), type_keywords=("Fred Sara | DONE",))
-    assert edited("* Sara Job <2027-01-04 Mon +1w>\n", done, NOW, defaults).startswith("* Sara Job <2027-01-11")
+    assert edited("* Sara Job <2027-01-04 Mon +1w>\n", done, NOW, defaults).startswith(
+        "* Sara Job <2027-01-11",
+    )
 
 
 def test_a_quoted_repeater_is_not_real(case, report):
@@ -276,11 +291,17 @@ def test_closing_stops_only_the_running_clock(status):
 
 def test_a_checklist_is_reset_for_the_next_round():
     drawer = ":PROPERTIES:\n:RESET_CHECK_BOXES: t\n:END:\n"
-    text = edited(f"* TODO Job [1/2]\nSCHEDULED: <2027-01-04 Mon +1w>\n{drawer}- [X] a\n- [ ] b\n", done)
+    text = edited(
+        f"* TODO Job [1/2]\nSCHEDULED: <2027-01-04 Mon +1w>\n{drawer}- [X] a\n- [ ] b\n",
+        done,
+    )
     assert text.startswith("* TODO Job [0/2]\n") and text.endswith("- [ ] a\n- [ ] b\n")
 
 
-@pytest.mark.parametrize("stamp", ["<2027-01-04 Mon +2h>", "<9999-12-31 Fri +1d>", "<2027-02-31 Mon +1d>"])
+@pytest.mark.parametrize(
+    "stamp",
+    ["<2027-01-04 Mon +2h>", "<9999-12-31 Fri +1d>", "<2027-02-31 Mon +1d>"],
+)
 def test_a_timestamp_that_cannot_repeat_is_refused(stamp):
     with pytest.raises(Refused, match="cannot repeat"):
         edited(f"* TODO Job\nSCHEDULED: {stamp}\n", done)

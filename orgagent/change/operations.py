@@ -15,16 +15,11 @@ from orgagent.org.inert import inert
 from orgagent.org.notes import Kind
 from orgagent.org.syntax import TAG_CHARACTERS
 from orgagent.org.timestamps import datetime_of, format_moment, moved_to
-from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.status import Status
 from orgagent.plan.task import Task
 
 TAG = re.compile(f"[{TAG_CHARACTERS}]+")
-PROPERTY_NAME = re.compile(r"(?!(?i:END|PROPERTIES)$)\w[\w-]*")
-_SPECIAL_PROPERTIES = frozenset(
-    {"TODO", "PRIORITY", "ITEM", "TAGS", "ALLTAGS", "FILE", "BLOCKED", "CLOCKSUM", "CLOCKSUM_T"}
-    | {"SCHEDULED", "DEADLINE", "CLOSED", "TIMESTAMP", "TIMESTAMP_IA"}
-)
+PROPERTY_NAME = states.PROPERTY_NAME
 _SOURCE = re.compile(r"[\w@,-]+")
 
 
@@ -39,16 +34,6 @@ def headline(draft: Draft, target: Ref) -> Task:
     if not task.level:
         raise Refused("this needs a headline, and not a whole file", "name one", task.file.path)
     return task
-
-
-def set_property(draft: Draft, task: Task, name: str, value: str | None) -> None:
-    if value is not None and name.upper() in _SPECIAL_PROPERTIES:
-        cause = f"Org works out {name} itself, and would ignore a property of that name"
-        raise Refused(cause, "choose another name", task.file.path, task.line)
-    entry = draft.edit(draft.node(task), [f"property {name.upper()}"])
-    if name.upper() in (*PROPERTIES, "ORDERED", "NOBLOCKING"):
-        draft.restated.update(task.subtree)
-    entry.set_property(checked(name, PROPERTY_NAME, "property"), value)
 
 
 def _kebab(name: str) -> str:
@@ -86,7 +71,12 @@ class SetState(Operation, frozen=True):
     reason: str = ""
 
     def apply(self, draft: Draft) -> None:
-        states.set_state(draft, draft.task(self.task), self.status, self.reason)
+        task = draft.task(self.task)
+        completed = states.set_state(draft, task, self.status, self.reason)
+        if completed and "TRIGGER" in draft.node(task).entry.properties:
+            from orgagent.change.triggers import run_trigger
+
+            run_trigger(draft, task)
 
 
 class AddNote(Operation, frozen=True):
@@ -112,7 +102,7 @@ class SetProperty(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-        set_property(draft, task, self.key, self.value and inert(self.value))
+        states.set_property(draft, task, self.key, self.value and inert(self.value))
 
 
 class SetDate(Operation, frozen=True):

@@ -1,4 +1,4 @@
-"""Changes of state and date, made and logged as `org-todo`, `org-schedule` and `org-deadline` would."""
+"""Changes of state, date and property, made and logged as Org's own commands would."""
 
 import re
 from typing import NamedTuple
@@ -9,14 +9,20 @@ from orgagent.org.clocking import clocked_out
 from orgagent.org.repeaters import live_repeaters, repeated, verbatim_spans
 from orgagent.org.settings import Keyword, Logging, read_keywords
 from orgagent.org.timestamps import REPEATING, clocks
-from orgagent.plan.keywords import keyword_after_repeat
-from orgagent.plan.keywords import spelling as spelling
+from orgagent.plan.dialects import PROPERTIES
+from orgagent.plan.keywords import keyword_after_repeat, spelling
 from orgagent.plan.status import SOMEDAY_TAGS, STATUS_TAGS, Status
 from orgagent.plan.task import Task
 
+_SPECIAL_PROPERTIES = frozenset(
+    {"TODO", "PRIORITY", "ITEM", "TAGS", "ALLTAGS", "FILE", "BLOCKED", "CLOCKSUM", "CLOCKSUM_T"}
+    | {"SCHEDULED", "DEADLINE", "CLOSED", "TIMESTAMP", "TIMESTAMP_IA"}
+)
+PROPERTY_NAME = re.compile(r"(?!(?i:END|PROPERTIES)$)\w[\w-]*")
 _NEW_DATE = {"SCHEDULED": "Rescheduled from", "DEADLINE": "New deadline from"}
 _NO_DATE = {"SCHEDULED": "Not scheduled, was", "DEADLINE": "Removed deadline, was"}
-_TICKED_BOX = re.compile(r"^((?:[ \t]*(?:[-+]|\d+[.)])|[ \t]+\*) +(?:\[@\w+\] *)?)\[[X-]\]", re.MULTILINE)
+_BULLET = r"(?:[ \t]*(?:[-+]|\d+[.)])|[ \t]+\*)"
+_TICKED_BOX = re.compile(rf"^({_BULLET} +(?:\[@\w+\] *)?)\[[X-]\]", re.MULTILINE)
 
 
 class _LogItem(NamedTuple):
@@ -42,8 +48,14 @@ def set_state(draft: Draft, task: Task, status: Status, reason: str) -> bool:
     return completed
 
 
-def change_keyword(draft: Draft, task: Task, keyword: Keyword, reason: str = "", log_done: bool = True) -> bool:
-    """Do what `org-todo` does, but for triggers. Say whether an open keyword gave way to a done one.
+def change_keyword(
+    draft: Draft,
+    task: Task,
+    keyword: Keyword,
+    reason: str = "",
+    log_done: bool = True,
+) -> bool:
+    """Do all that `org-todo` does except run triggers, and say whether the task was completed.
 
     org-depend turns `log_done` off for the tasks that it changes.
     """
@@ -76,8 +88,14 @@ def add_note(draft: Draft, task: Task, text: str) -> None:
     entry.add_log(heading, f"orgagent: {text}", entry.style.note_drawer(task))
 
 
-def set_date(draft: Draft, task: Task, name: str, stamp: str | None, in_place: bool = False) -> None:
-    """Set or remove SCHEDULED or DEADLINE. As in Org, it goes first in its line, unless `in_place`."""
+def set_date(
+    draft: Draft,
+    task: Task,
+    name: str,
+    stamp: str | None,
+    in_place: bool = False,
+) -> None:
+    """Set or remove SCHEDULED or DEADLINE. As in Org it goes first, unless `in_place`."""
     entry = draft.edit(draft.node(task), [name])
     old = entry.planning.get(name)
     if stamp == old:
@@ -90,6 +108,19 @@ def set_date(draft: Draft, task: Task, name: str, stamp: str | None, in_place: b
         inactive = old.replace("<", "[").replace(">", "]")
         heading = f'{what} "{inactive}" on {entry.style.log_stamp(draft.now)}'
         entry.add_log(heading, "", entry.style.log_drawer(task))
+
+
+def set_property(draft: Draft, task: Task, name: str, value: str | None) -> None:
+    if value is not None and name.upper() in _SPECIAL_PROPERTIES:
+        cause = f"Org works out {name} itself, and would ignore a property of that name"
+        raise Refused(cause, "choose another name", task.file.path, task.line)
+    if not PROPERTY_NAME.fullmatch(name):
+        cause = f"{name!r} cannot be the name of a property"
+        raise Refused(cause, "use letters, digits and underscores")
+    entry = draft.edit(draft.node(task), [f"property {name.upper()}"])
+    if name.upper() in (*PROPERTIES, "ORDERED", "NOBLOCKING"):
+        draft.restated.update(task.subtree)
+    entry.set_property(name, value)
 
 
 def _log_change(
@@ -121,11 +152,13 @@ def _log_change(
 
 
 def _state_line(new: Keyword, old: Keyword | None, stamp: str) -> str:
-    return "State {:12} from {:12} {}".format(f'"{new.name}"', f'"{old.name}"' if old else "", stamp)
+    entered = f'"{new.name}"'
+    left = f'"{old.name}"' if old else ""
+    return f"State {entered:12} from {left:12} {stamp}"
 
 
 def _repeat(draft: Draft, task: Task, done: Keyword, item: _LogItem | None) -> _LogItem | None:
-    """Complete one round, as `org-auto-repeat-maybe` does: the dates move on, and the task is open again."""
+    """Move the dates on and open the task again, as `org-auto-repeat-maybe` does."""
     if draft.actor == "model":
         cause = f'refused: "{task.name}" would be marked done by a model'
         raise Refused(cause, "", task.file.path, task.line)

@@ -4,7 +4,13 @@ import re
 from datetime import datetime
 
 from orgagent.org.repeaters import own_end, verbatim_spans
-from orgagent.org.timestamps import STAMP, datetime_of, format_minutes, format_moment, minutes_between
+from orgagent.org.timestamps import (
+    STAMP,
+    datetime_of,
+    format_minutes,
+    format_moment,
+    minutes_between,
+)
 
 _OPEN_CLOCK = re.compile(rf"^([ \t]*CLOCK:[ \t]*({STAMP}))[ \t]*(?=\r?$)", re.MULTILINE)
 

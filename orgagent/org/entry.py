@@ -61,6 +61,10 @@ class Entry:
         rest = front[opening.end() + len(old or "") :]
         self._set_headline(opening[0] + new + ("" if old or not rest else " ") + rest, tags)
 
+    def remove_keyword(self) -> None:
+        front, _, tags = self._headline_parts()
+        self._set_headline(front[: self.level] + front[self._after_keyword :], tags)
+
     @property
     def priority(self) -> str | None:
         cookie = _PRIORITY.match(self._headline_parts()[0], self._after_keyword)

@@ -13,9 +13,9 @@ _HOURS = {"h": 1, "d": 24, "w": 168}
 # Markup in which Org reads no timestamp.
 _QUOTED = re.compile(
     r"""
-    ^[ \t]*(?::[ ]|\#[ ]|\#\+(?!caption)\S+:|%%\().*                # fixed width, comment, keyword
+    ^[ \t]*(?::[ ]|\#[ ]|\#\+(?!caption)\S+:|%%\(|CLOCK:).*         # fixed width, comment, keyword
     | ^[ \t]*\\begin\{(?P<name>[\w*]+)\}(?s:.{0,5000}?)\\end\{(?P=name)\}
-    | (?<![^\s\-({'"])(?P<mark>[=~])(?=\S)(?:.|\n(?![ \t]*\n)){1,500}?
+    | (?<![^\s\-({'"])(?P<mark>[=~])(?=\S)(?:.|\n(?![ \t]*(?:[\n:|\#]|[-+][ ]))){1,500}?
       (?<=\S)(?P=mark)(?![^\s\-.,;:!?'")}\[\\])                      # verbatim and code
     | \[\[[^][]+\](?:\[[^][]+\])?\]                                  # link
     | \bsrc_[^\s\[{]{1,40}(?:\[[^]\n]{0,500}\])?\{[^}]{0,500}\}      # inline source

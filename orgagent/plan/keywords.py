@@ -1,4 +1,4 @@
-"""Choosing a keyword: the one that carries a status, and the one that a repeating task returns to."""
+"""Choosing a keyword: one that carries a status, or the one that a repeating task returns to."""
 
 from typing import NamedTuple
 

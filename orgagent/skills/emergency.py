@@ -6,7 +6,6 @@ from datetime import date
 from orgagent.api import Context, Output, Proposal, SetState, SetTags, Task, evidence, finding, propose, ref
 from orgagent.change.gate import check
 from orgagent.change.proposal import AnyOperation
-from orgagent.change.states import spelling
 from orgagent.errors import OrgagentError, Refused
 from orgagent.plan.failures import is_failing
 from orgagent.plan.forecast.forecaster import Scenario, quantiles
@@ -15,6 +14,7 @@ from orgagent.plan.forecast.outlook import Outlook
 from orgagent.plan.forecast.project import PARKED
 from orgagent.plan.forecast.triage import triage
 from orgagent.plan.forest import Forest
+from orgagent.plan.keywords import spelling
 from orgagent.skills.forecasting import change_of, deadline_effects
 from orgagent.words import counted
 

@@ -12,6 +12,7 @@
 (require 'json)
 (require 'org)
 (require 'org-clock)
+(require 'org-id)
 
 (defun edits-finish (&optional note)
   "Store the log item that a command has asked for, with NOTE."
