@@ -268,3 +268,10 @@ def test_a_split_never_takes_tasks_out_of_the_agenda(cli, write, home, agenda):
     said = cli("tidy", plan, "--split", "1", "--apply").out
     assert ("out of the agenda" in said) == (agenda == "plan.org")
     assert len(files_in(home)) == (1 if agenda == "plan.org" else 3)
+
+
+def test_the_files_of_a_split_keep_the_files_variables(cli, write, home):
+    first_line = "# -*- tab-width: 3 -*-\n"
+    plan = write(f"{first_line}* One\n** TODO a\n* Two\n{VARIABLES}")
+    cli("tidy", plan, "--split", "1", "--apply")
+    assert (home / "plan-one.org").read_text() == f"{first_line}\n* One\n** TODO a\n{VARIABLES}"

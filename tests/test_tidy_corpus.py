@@ -46,8 +46,8 @@ def texts(folder):
 
 
 def essence(text):
-    """Without what may differ: the time, the folder, white space, and where links lead."""
-    text = re.sub(r":ARCHIVE_(TIME|FILE):.*|Archived entries from file.*|\[\[[^]]*\]", "", text)
+    """Without what may differ: the time, the folder, the coding, white space, and where links lead."""
+    text = re.sub(r":ARCHIVE_(TIME|FILE):.*|; coding: \S+|Archived entries from file.*|\[\[[^]]*\]", "", text)
     return [words for line in text.split("\n") if (words := line.split())]
 
 

@@ -92,6 +92,7 @@ class Draft:
         self.mended: dict[tuple[Task, str], str] = {}  # what each rewritten link now says
         self.serial = count()
         self.new_settings: set[Path] = set()
+        self.new_variables: dict[Path, str] = {}  # the Local Variables that new files end with
         self._trees: dict[Path, tuple[PlanFile, list[Node]]] = {}
         self._rendered: dict[Path, PlanFile] = {}
         self._titles: dict[Node, dict[str, Node]] = {}
@@ -193,7 +194,9 @@ class Draft:
         for node, task in zip(revision.nodes, revision.after.nodes, strict=False):
             if (which := self._recounts.get(node)) and not task.is_protected:
                 first_line = len(task.text.partition("\n")[0]) if "headline" in which and task.level else 0
-                cookies = [cookie for cookie in wrong_cookies(task) if _is_asked_for(cookie, which, first_line)]
+                cookies = [
+                    cookie for cookie in wrong_cookies(task) if _is_asked_for(cookie, which, first_line, node.origin)
+                ]
                 if cookies:
                     self.edit(node).set_cookies(cookies)
                     changed = True
@@ -212,10 +215,12 @@ class Draft:
         return Revision(file, known, nodes, arrivals)
 
 
-def _is_asked_for(cookie: Cookie, which: set[str], first_line: int) -> bool:
-    if cookie.doubtful:
-        return "doubtful" in which
-    return "plain" in which or cookie.start < first_line
+def _is_asked_for(cookie: Cookie, which: set[str], first_line: int, before: Task | None) -> bool:
+    # A cookie whose last subtask has just left has nothing to count, but is in no doubt.
+    counted_subtasks = before is not None and before.tasks_below > 0
+    if cookie.start < first_line and (counted_subtasks or not cookie.doubtful):
+        return True
+    return ("doubtful" if cookie.doubtful else "plain") in which
 
 
 def _entry_hunks(before: Task, after: Task) -> Iterator[Hunk]:

@@ -6,7 +6,7 @@ from orgagent.change.draft import Draft, Node
 from orgagent.change.operations import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused
-from orgagent.org.file_variables import declared_coding, first_line_for
+from orgagent.org.file_variables import first_line_variables, local_variables
 from orgagent.org.hunks import matching_runs
 from orgagent.org.inert import inert, inert_title
 from orgagent.org.settings import keyword_lines
@@ -113,11 +113,13 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
     if not file.text:
         lines = [f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING]
         lines[:0] = _inherited_drawer(source.root)
-        if declared_coding(source.text):
-            lines.insert(0, f"# {first_line_for(source.text)}\n")
+        if variables := first_line_variables(source.text):
+            lines.insert(0, f"# -*-{variables}-*-\n")
         if not root.children:
             draft.edit(root).text = "".join([*lines, "\n"]) if lines else ""
             draft.new_settings.add(file.path)
+            if block := local_variables(source.text):
+                draft.new_variables[file.path] = source.text[block].removesuffix("\n") + "\n"
         return
     text = source.text[task.start : task.subtree_end]
     for kind, opening in (("LINK", "[[{}:"), ("MACRO", "{{{{{{{}")):

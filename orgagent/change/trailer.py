@@ -8,8 +8,11 @@ from orgagent.plan.task import PlanFile, Task
 
 
 def keep_variables_last(draft: Draft, revision: Revision) -> bool:
-    """Move them back to the end if the change has put text after them, and say whether it had."""
+    """Put them at the end if the change has not left them there, and say whether that was needed."""
     file = revision.before
+    if file.path in draft.new_variables:
+        draft.edit(revision.nodes[-1]).text += draft.new_variables[file.path]
+        return True
     trailer = _trailer(file)
     if not trailer or revision.after.text.rstrip().endswith(trailer.rstrip()):
         return False
@@ -25,15 +28,15 @@ def keep_variables_last(draft: Draft, revision: Revision) -> bool:
 
 
 def check_variables_kept(revision: Revision) -> None:
-    before, after = (_variables(file.text) for file in (revision.before, revision.after))
-    if bool(before) != bool(after) or before[:1] != after[:1]:
+    before, after = _opening(revision.before.text), _opening(revision.after.text)
+    if revision.before.text and before != after:
         cause = "refused: this would change which Local Variables Emacs finds"
         raise Refused(cause, "put them at the very end of the file", revision.before.path)
 
 
-def _variables(text: str) -> list[str]:
+def _opening(text: str) -> str | None:
     place = local_variables(text)
-    return text[place].splitlines() if place else []
+    return text[place].partition("\n")[0] if place else None
 
 
 def _trailer(file: PlanFile) -> str:

@@ -4,6 +4,7 @@ import re
 from functools import partial
 from typing import Literal
 
+from orgagent.change import states
 from orgagent.change.attachments import folder_by_id
 from orgagent.change.depending import fresh_id
 from orgagent.change.draft import Draft
@@ -88,7 +89,7 @@ class ShiftDates(Operation, frozen=True):
 
         for name, stamp in task.planning.items():
             if name != "CLOSED" and stamp:
-                draft.edit(draft.node(task), [name]).set_planning(name, re.sub(STAMP, shift, stamp))
+                states.set_date(draft, task, name, re.sub(STAMP, shift, stamp), in_place=True)
 
 
 def strays(task: Task) -> tuple[list[str], dict[str, str], dict[str, str]]:

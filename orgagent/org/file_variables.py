@@ -29,11 +29,16 @@ def local_variables(text: str) -> slice | None:
 
 def declared_coding(text: str) -> str | None:
     """The name of the coding system that a file declares, without the part about line ends."""
-    first_line = _FIRST_LINE.match(text, 0, HEAD_SIZE)
-    found = _CODING_IN_LINE.search(first_line[1]) if first_line else None
+    found = _CODING_IN_LINE.search(first_line_variables(text) or "")
     if not found and (variables := local_variables(text)):
         found = _CODING_IN_LIST.search(text[variables])
     return _LINE_ENDS.sub("", found[1]) if found else None
+
+
+def first_line_variables(text: str) -> str | None:
+    """What stands between the `-*-` marks."""
+    found = _FIRST_LINE.match(text, 0, HEAD_SIZE)
+    return found[1] if found else None
 
 
 def first_line_for(source: str) -> str:

@@ -15,6 +15,7 @@ from orgagent.errors import Refused
 from orgagent.org.cookies import wrong_cookies
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.archives import archive_location
+from orgagent.plan.clock_tables import table_that_would_lose
 from orgagent.plan.durations import estimate
 from orgagent.plan.outcomes import closed_on, worked_on
 from orgagent.plan.task import topmost
@@ -137,7 +138,9 @@ def split(context: Context, destinations: dict[Task, Path]) -> Output:
 
 
 def _why_it_would_be_missed(context: Context, task: Task, path: Path) -> str | None:
-    """The agenda and org-id search only the files that Emacs was told of, and so do we."""
+    """What would no longer see the subtree if it went to a new file at `path`."""
+    if table := table_that_would_lose(task, stays_in_file=False):
+        return f"the clock table under line {table.line} would lose its time"
     if not any(node.keyword or node.tags or node.id or _DATED.search(node.text) for node in task.subtree):
         return None
     source = task.file.path
