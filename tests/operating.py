@@ -23,7 +23,7 @@ def apply(path, make, now=None, reviewed=True, actor="rule", meanwhile=lambda: N
     """`make` gives the operations for a forest. A refusal is raised."""
     session, roots = new_session(), [path.resolve()]
     if now:
-        session.now = lambda: now
+        session.wall_clock = lambda: now
     forest = session.read(roots).forest
     proposal = propose("test", forest.roots[0], "test", make(forest), actor=actor)
     meanwhile()
