@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from orgagent.api import AddNote, SetState, ref
+from orgagent.api import AddNote, SetState, SetSummary, ref
 from tests.operating import apply, task
 from tests.support import CASES, oracle
 
@@ -59,6 +59,21 @@ def test_new_lines_take_the_files_format_and_indentation(write, encoding, newlin
     apply(plan, lambda forest: [AddNote(ref(task(forest, "Caf")), "été")], now=NOW)
     added = "  :LOGBOOK:\n  - Note taken on [2027-01-02 Sat 10:42] \\\\\n    orgagent: été\n  :END:\n"
     assert plan.read_bytes() == (text + added).replace("\n", newline).encode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("* TODO Job\n  SCHEDULED: <2027-01-05 Tue>\n- item\n", ""),
+        ("* TODO Job\nText[fn:1][fn:2].\n", "\n[fn:1] One.\n\n[fn:2] Two.\n"),
+        ("* TODO Job\n[fn:1] One.\n\n\nText[fn:1].\n", ""),
+    ],
+)
+def test_our_block_joins_no_list_and_no_footnote(write, above, below):
+    plan = write(above + below)
+    apply(plan, lambda forest: [SetSummary(ref(task(forest, "Job")), "summary", "a", ("Words.",))])
+    assert plan.read_text().startswith(above + "#+begin_comment")
+    assert plan.read_text().endswith("#+end_comment\n" + below)
 
 
 def test_an_ascii_file_becomes_utf_8(write):

@@ -113,7 +113,8 @@ def set_date(
 def set_property(draft: Draft, task: Task, name: str, value: str | None) -> None:
     if value is not None and name.upper() in _SPECIAL_PROPERTIES:
         cause = f"Org works out {name} itself, and would ignore a property of that name"
-        raise Refused(cause, "choose another name", task.file.path, task.line)
+        hint = "use set-state, set-date or set-tags, or another name"
+        raise Refused(cause, hint, task.file.path, task.line)
     if not PROPERTY_NAME.fullmatch(name):
         cause = f"{name!r} cannot be the name of a property"
         raise Refused(cause, "use letters, digits and underscores")

@@ -17,6 +17,9 @@ from orgagent.org.style import Style
 _OPENING = re.compile(r"(\*+) [ \t]*")
 _INDENTED = re.compile(r"^([ \t]*)\S", re.MULTILINE)
 _PRIORITY = re.compile(r"[ \t]+\[#([A-Za-z]|\d+)\]")
+_ITEM_INDENT = re.compile(r"^([ \t]*)(?:[-+]|\d+[.)]|(?<=[ \t])\*) ", re.MULTILINE)
+_FOOTNOTE = re.compile(r"^\[fn:[\w-]+\]", re.MULTILINE)
+_END_OF_FOOTNOTE = re.compile(r"\n(?:[ \t\r]*\n){2}")
 _BULLET = re.compile(r"(?:[-+*]|\d+[.)]) ")
 
 
@@ -50,8 +53,9 @@ class Entry:
         return {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line)}
 
     def append(self, lines: str) -> None:
-        """Add whole lines to the body, before the blank lines that end it."""
-        end = self.text.find("\n", len(self.text.rstrip())) + 1 if self.text.strip() else 0
+        """Add whole lines to the body, before the footnotes and blank lines that end it."""
+        above = self.text[: self._footnotes_start]
+        end = above.find("\n", len(above.rstrip())) + 1 if above.strip() else 0
         self._splice(end, end, lines)
 
     def set_keyword(self, old: str | None, new: str) -> None:
@@ -169,7 +173,7 @@ class Entry:
     def put_note(self, kind: Kind, source: str, items: Sequence[str], replace: bool = True) -> None:
         """Write one of our blocks. An item that starts with `- ` is a list item, and any other a paragraph."""
         old = [note for note in read_notes(self.text, kind) if replace and not note.edited]
-        indent = self._indent_at(old[0].start) if old else self.indent
+        indent = self._indent_at(old[0].start) if old else self._outside_lists
         limit = max(WIDTH - len(indent), WIDTH // 2)
         lines = []
         for item in items:
@@ -195,6 +199,24 @@ class Entry:
         if first and not (first[1] and _BULLET.match(self.text, first.end(1))):
             return first[1]
         return " " * (self.level + 1) if self.style.indents else ""
+
+    @property
+    def _outside_lists(self) -> str:
+        """The usual indentation, or less where that would make a block part of a list item."""
+        return min([self.indent, *_ITEM_INDENT.findall(self.text, self._meta[1])], key=len)
+
+    @property
+    def _footnotes_start(self) -> int:
+        """Where the trailing footnote definitions start, or else the end."""
+        body, end = self._meta[1], len(self.text)
+        blocks = [range(block.start, block.end) for block in containers(self.text)]
+        for definition in reversed(list(_FOOTNOTE.finditer(self.text, body, end))):
+            if any(definition.start() in block for block in blocks):
+                continue
+            if _END_OF_FOOTNOTE.search(self.text[definition.start() : end].rstrip()):
+                break
+            end = definition.start()
+        return end
 
     @property
     def _second_line(self) -> int:
