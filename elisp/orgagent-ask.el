@@ -13,7 +13,7 @@
 (require 'orgagent-request)
 
 (defcustom orgagent-eldoc t
-  "Whether Eldoc says why the task at point is blocked, urgent or next."
+  "Whether Eldoc says why the task at point is blocked or urgent."
   :type 'boolean
   :group 'orgagent)
 
@@ -99,16 +99,20 @@ A prefix argument gives the BUDGET in tokens."
 (eldoc-add-command-completions "org-next-" "org-previous-" "org-forward-" "org-backward-" "org-beginning-" "org-end-of-l")
 
 (defun orgagent-eldoc (show &rest _)
-  "On an open task's headline, give SHOW the reason for its place in the plan.
+  "On an open task's headline, tell SHOW why it is blocked or urgent.
 This is a member of `eldoc-documentation-functions'."
-  (when (and orgagent-eldoc orgagent--share (eq orgagent--state 'ready)
+  (when (and orgagent-eldoc (orgagent--watched-p)
              ;; While the user types, the daemon's copy may rest.
              (not (orgagent--share-timer orgagent--share))
-             (org-at-heading-p) (org-entry-is-todo-p) (file-exists-p (orgagent--share-file orgagent--share)))
+             (org-at-heading-p) (org-entry-is-todo-p)
+             ;; That a project waits for its own tasks is no news.
+             (not (save-excursion (org-goto-first-child)))
+             (file-exists-p (orgagent--share-file orgagent--share)))
     (let ((here (point-marker)))
       (orgagent-call "why" (list :task (orgagent--task) :mode "brief")
                      (lambda (reply)
-                       (when (equal here (with-current-buffer (window-buffer) (point-marker)))
+                       (when (and (member (plist-get (plist-get reply :value) :about) '("blocked" "urgent"))
+                                  (equal here (with-current-buffer (window-buffer) (point-marker))))
                          (funcall show (plist-get (car (plist-get (plist-get reply :value) :moves)) :text))))
                      :else #'ignore))
     t))

@@ -19,9 +19,10 @@ Cycling through states faster than this sets nothing off."
   :type 'number
   :group 'orgagent)
 
-(defcustom orgagent-watch-open-files t
+(defcustom orgagent-watch-open-files nil
   "Whether milestones count in every open Org file.
-If nil, they count only in agenda files and in the paths of the config."
+If nil, they count only in agenda files and in the paths that the
+config or `orgagent watch' names."
   :type 'boolean
   :group 'orgagent)
 
@@ -33,6 +34,7 @@ If nil, they count only in agenda files and in the paths of the config."
   buffer file
   head tail                             ; unchanged characters at each end; nil if all are
   tick unsaved                          ; as last sent
+  watched                               ; whether the daemon acts in its file
   changed-at timer)
 
 (defvar orgagent--shares nil)
@@ -93,7 +95,18 @@ If nil, they count only in agenda files and in the paths of the config."
 (defun orgagent--quiet-in (share)
   "Return the seconds until SHARE has settled; none or fewer if it has."
   (max (- (+ (orgagent--share-changed-at share) orgagent-settle-seconds) (float-time))
-       (if (orgagent--writing-note-p share) 0.3 0)))
+       (if (or (orgagent--writing-note-p share) (orgagent--capturing-p)) 0.3 0)))
+
+(defun orgagent--capturing-p ()
+  "Return non-nil while a capture is open."
+  (and (boundp 'org-capture-mode)
+       (cl-some (lambda (buffer) (buffer-local-value 'org-capture-mode buffer))
+                (buffer-list))))
+
+(defun orgagent--watched-p ()
+  "Return non-nil if the daemon has been given this buffer's file."
+  (and orgagent--share (eq orgagent--state 'ready)
+       (or orgagent-watch-open-files (orgagent--share-watched orgagent--share))))
 
 (defun orgagent--writing-note-p (share)
   "Return non-nil while a log note is being written for the buffer of SHARE."
@@ -152,6 +165,8 @@ With WHOLE, send all of its text."
                               :sequence (orgagent--mark-sent share) :unsaved (orgagent--share-unsaved share)
                               :watch (and orgagent-watch-open-files (string-suffix-p ".org" file t))))
                (done (lambda (reply)
+                       (when reply
+                         (setf (orgagent--share-watched share) (plist-get reply :watched)))
                        (if (and (plist-get reply :resend) (not whole))
                            (orgagent--sync share then t)
                          (when (and settled (memq share orgagent--shares))

@@ -11,7 +11,7 @@
 
 (require 'cl-lib)
 (require 'org)
-(require 'orgagent-buffer)
+(require 'orgagent-settings)
 
 (defface orgagent-place '((t :inherit shadow))
   "Face for a file and line."
@@ -25,36 +25,8 @@
 (defvar orgagent--calls 0)
 (defvar orgagent--progress nil
   "What is under way, as an alist of call numbers and words.")
-(defvar orgagent--told nil
-  "The values of the settings when the daemon was last told of them.")
 (defvar-local orgagent--again nil
   "A function that fills this buffer afresh.")
-
-;;;; Settings
-
-(defun orgagent--setting-values ()
-  "Return the options of Org that the daemon follows."
-  (copy-tree (mapcar #'default-value '(org-agenda-files org-todo-keywords org-archive-location
-                                                        org-log-done org-log-repeat org-log-into-drawer))))
-
-(defun orgagent--settings ()
-  "Return the user's Org set-up, for the daemon."
-  (pcase-let ((`(,_ ,keywords ,archive ,done ,repeat ,drawer) (setq orgagent--told (orgagent--setting-values)))
-              (logging (lambda (value) (pcase value ('nil "") ('note "note") (_ "time")))))
-    (list :paths (vconcat (mapcar #'expand-file-name (cl-remove-if #'file-remote-p (org-agenda-files t))))
-          :keywords (vconcat (mapcar (lambda (words) (string-join (cdr words) " "))
-                                     (if (stringp (car keywords)) (list (cons nil keywords)) keywords)))
-          :archive_location archive
-          :log_done (funcall logging done)
-          :log_repeat (funcall logging repeat)
-          :log_drawer (cond ((stringp drawer) drawer) (drawer "LOGBOOK") (t "")))))
-
-(defun orgagent--retell-settings (&optional then)
-  "Tell the daemon of any settings that have changed, and call THEN."
-  (let ((then (or then #'ignore)))
-    (if (or (not (eq orgagent--state 'ready)) (equal orgagent--told (orgagent--setting-values)))
-        (funcall then)
-      (orgagent--call 'hello (orgagent--hello) (lambda (_) (funcall then)) (lambda (_) (funcall then)) 300))))
 
 ;;;; The task at point
 
@@ -116,16 +88,18 @@ Before the first heading the line is 0, which stands for the file."
   (force-mode-line-update t)
   nil)
 
-(cl-defun orgagent-call (name request then &key text else changes)
+(cl-defun orgagent-call (name request then &key text else changes here)
   "Run the daemon's command NAME with the plist REQUEST, without waiting.
 THEN gets a plist.  Its :value is what the command line prints with
 --json, and if TEXT is non-nil, its :rows are the lines for a person.
 ELSE gets the reason for a failure, which by default is shown.
-CHANGES says that the proposals waiting for review may change."
+CHANGES says that the proposals waiting for review may change.
+The file at point is read too if REQUEST names a task or HERE is non-nil."
   (let* ((number (cl-incf orgagent--calls))
          (file (ignore-errors (plist-get (orgagent--place) :file)))
+         (wanted (or here (plist-get request :task) (plist-get request :operations)))
          (message (list :name name :request (orgagent--compact request) :id number :text text :changes changes
-                        :also (and file (vector file)) :base (and file (file-name-directory file))))
+                        :also (and file wanted (vector file)) :base (and file (file-name-directory file))))
          (finish (lambda (function)
                    (lambda (value)
                      (orgagent--set-progress number nil)
@@ -146,7 +120,8 @@ No buffer is changed meanwhile."
         reply problem)
     (save-match-data
       (save-excursion
-        (orgagent-call name request (lambda (answer) (setq reply answer)) :else (lambda (why) (setq problem why)))
+        (orgagent-call name request (lambda (answer) (setq reply answer)) :else (lambda (why) (setq problem why))
+                       :here t)
         (while (and (not reply) (not problem) (< (float-time) deadline))
           (accept-process-output nil 0.005))))
     (if reply (plist-get reply :value) (user-error "%s" (or problem "The daemon did not answer in time")))))

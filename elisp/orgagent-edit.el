@@ -11,6 +11,7 @@
 ;;; Code:
 
 (require 'org)
+(require 'org-clock)
 (require 'orgagent-buffer)
 
 (defun orgagent--edit (request)
@@ -21,6 +22,8 @@
     ;; The daemon has stopped waiting, and would not journal the change.
     (when (or orgagent--awaiting (> (float-time) (plist-get request :deadline)))
       (signal 'orgagent-busy (list (format "%s: Emacs was busy" file))))
+    (when (orgagent--capturing-p)
+      (signal 'orgagent-busy (list (format "%s: a capture is open" file))))
     (with-current-buffer (orgagent--share-buffer share)
       (orgagent--catch-up-with-disk)
       (when (stringp (file-locked-p buffer-file-name))
@@ -58,11 +61,54 @@
     (save-match-data
       (org-with-wide-buffer
        (atomic-change-group
-         (dolist (edit (reverse edits))
-           (orgagent--replace (1+ (plist-get edit :start)) (1+ (plist-get edit :end)) (plist-get edit :text)))
+         (let ((clock-line (orgagent--running-clock-line)))
+           (dolist (edit (reverse edits))
+             (orgagent--replace (1+ (plist-get edit :start)) (1+ (plist-get edit :end)) (plist-get edit :text)))
+           (when clock-line
+             (orgagent--follow-clock clock-line)))
+         (when (seq-some #'orgagent--writes-audit-p edits)
+           (orgagent--fold-audits))
          (when clean
            (orgagent--save-as-is)))))
     (undo-boundary)))
+
+(defun orgagent--running-clock-line ()
+  "Return the running clock's line, if that is in this buffer."
+  (when (and (org-clocking-p) (eq (marker-buffer org-clock-marker) (current-buffer)))
+    (goto-char org-clock-marker)
+    (string-trim (buffer-substring-no-properties (line-beginning-position) (line-end-position)))))
+
+(defun orgagent--follow-clock (line)
+  "Stop Emacs's clock if an edit has ended its LINE.
+The edit has written the end, so the text stays as it is."
+  (goto-char (point-min))
+  (unless (re-search-forward (concat (regexp-quote line) "[ \t]*$") nil t)
+    ;; With its marker gone, `org-clock-out' only puts the mode line right.
+    (move-marker org-clock-marker nil)
+    (move-marker org-clock-hd-marker nil)
+    (org-clock-out nil t)
+    (dolist (timer '(org-clock-mode-line-timer org-clock-idle-timer))
+      (when (symbol-value timer)
+        (cancel-timer (symbol-value timer))
+        (set timer nil)))
+    (setq org-clock-current-task nil)))
+
+(defconst orgagent--audit-regexp "^[ \t]*#\\+begin_comment orgagent audit v1:")
+
+(defun orgagent--writes-audit-p (edit)
+  "Return non-nil if EDIT writes the first line of an audit note."
+  (let ((case-fold-search t))
+    (string-match-p orgagent--audit-regexp (plist-get edit :text))))
+
+(defun orgagent--fold-audits ()
+  "Fold each audit note in this buffer down to its first line."
+  (org-with-wide-buffer
+   (goto-char (point-min))
+   (let ((case-fold-search t))
+     (while (re-search-forward orgagent--audit-regexp nil t)
+       (save-excursion
+         (funcall (if (fboundp 'org-fold-hide-block-toggle) 'org-fold-hide-block-toggle 'org-hide-block-toggle)
+                  t t))))))
 
 (defun orgagent--replace (start end text)
   "Replace the lines from START to END with TEXT."

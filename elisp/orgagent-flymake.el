@@ -18,6 +18,7 @@
 
 (defconst orgagent--most-diagnostics 300)
 (defvar-local orgagent--started-flymake nil)
+(defvar-local orgagent--has-findings nil)
 (defvar-local orgagent--flymake-report nil
   "The only report function that Flymake still listens to.")
 
@@ -46,9 +47,10 @@
                      (with-current-buffer buffer
                        (when (and flymake-mode (eq report orgagent--flymake-report)
                                   (= tick (buffer-chars-modified-tick)))
+                         (setq orgagent--has-findings (and findings t))
                          (funcall report (orgagent--diagnostics findings))))))))
     (setq orgagent--flymake-report report)
-    (if (and file (eq orgagent--state 'ready) (file-exists-p file))
+    (if (and (orgagent--watched-p) (file-exists-p file))
         (orgagent-call "audit" (list :task (concat file ":0") :model "none" :only_findings orgagent--most-diagnostics)
                        (lambda (reply) (funcall answer (plist-get (plist-get reply :value) :findings)))
                        :else (lambda (_) (funcall answer nil)))
@@ -66,6 +68,7 @@
   (when (and orgagent-flymake orgagent--share (not flymake-mode))
     ;; Checks follow our own timer, so that a keystroke does not start a second one.
     (setq-local flymake-no-changes-timeout nil
+                flymake-mode-line-format `((orgagent--has-findings ,flymake-mode-line-format))
                 flymake-diagnostic-functions (remq t flymake-diagnostic-functions))
     (setq orgagent--started-flymake t)
     (let ((flymake-start-on-flymake-mode nil))
@@ -77,6 +80,7 @@
   (remove-hook 'orgagent--settled-hook #'orgagent--recheck t)
   (when (cl-shiftf orgagent--started-flymake nil)
     (kill-local-variable 'flymake-no-changes-timeout)
+    (kill-local-variable 'flymake-mode-line-format)
     (flymake-mode -1)))
 
 (provide 'orgagent-flymake)

@@ -18,6 +18,13 @@
 (defvar orgagent--findings nil
   "The rows of what the last command found.")
 
+(defvar-local orgagent--shown nil
+  "The proposals in this review buffer.")
+(defvar-local orgagent--accepted nil
+  "The numbers of the changes that were accepted here, the latest first.")
+(defvar-local orgagent--undone nil
+  "Those of them that were undone here, the latest first.")
+
 (defvar orgagent-review-mode-map
   (let ((map (make-sparse-keymap)))
     (define-key map "a" #'orgagent-review-accept)
@@ -64,6 +71,9 @@ If SHOW is non-nil, bring it up, with point on the proposal FRESH if any."
        (when (or show (get-buffer orgagent--review-buffer))
          (with-current-buffer (get-buffer-create orgagent--review-buffer)
            (orgagent--draw-review review)
+           (setq orgagent--shown (plist-get review :proposals))
+           (when (plist-get review :change)
+             (push (plist-get review :change) orgagent--accepted))
            (when show
              (goto-char (point-min))
              (when-let* ((proposals (plist-get review :proposals))
@@ -107,6 +117,7 @@ If SHOW is non-nil, bring it up, with point on the proposal FRESH if any."
           (insert "\n")))
       (cond ((not proposals) (insert "Nothing to review.\n\n"))
             ((> (plist-get review :more) 0) (insert (format "And %d more after these.\n\n" (plist-get review :more)))))
+      (mapc #'orgagent--insert-audit (unless orgagent--findings (plist-get review :audits)))
       (when orgagent--findings
         (magit-insert-section (orgagent-findings)
           (magit-insert-heading "Findings")
@@ -118,6 +129,18 @@ If SHOW is non-nil, bring it up, with point on the proposal FRESH if any."
       (forward-line (if here 1 (1- line))))
     (dolist (window (get-buffer-window-list nil nil t))
       (set-window-point window (point)))))
+
+(defun orgagent--insert-audit (audit)
+  "Insert a section for the findings of a milestone's AUDIT."
+  (magit-insert-section (orgagent-audit (plist-get audit :file))
+    (magit-insert-heading (format "Audit, on %s" (plist-get audit :cause)))
+    (orgagent--insert-rows
+     (mapcar (lambda (finding)
+               (cl-destructuring-bind (&key file line title message &allow-other-keys) finding
+                 `(("" ,(format "%s:%d: " (file-name-nondirectory file) line) ,file ,line)
+                   ("cyan" ,title) ("" ,(concat ": " message)))))
+             (plist-get audit :findings)))
+    (insert "\n")))
 
 (defun orgagent--insert-proposal (proposal)
   "Insert a section for PROPOSAL."
@@ -186,35 +209,54 @@ It is not offered again until its facts change."
   (interactive nil orgagent-review-mode)
   (orgagent-show "why" (list :proposal (aref (orgagent--chosen-proposals) 0) :mode "paragraph")))
 
-(defun orgagent-review-accept-all ()
-  "Apply every proposal that is shown."
-  (interactive nil orgagent-review-mode)
-  (orgagent--review
-   (list :accept (vconcat (or (orgagent--proposals-in magit-root-section) (user-error "Nothing to review"))))))
+(defun orgagent--tally (proposals key)
+  "Return, in words, how many of PROPOSALS have each value of the function KEY."
+  (mapconcat (lambda (group) (format "%d %s" (length (cdr group)) (car group)))
+             (seq-group-by key proposals) ", "))
 
-(defun orgagent--revert (name)
-  "Run NAME, which is undo or redo, and say what it did."
-  (orgagent-call name nil
-                 (lambda (reply)
-                   (let* ((items (plist-get (car (plist-get (plist-get reply :value) :entries)) :items))
-                          (more (1- (length items))))
-                     (message "%s: %s \"%s\"%s" (capitalize name)
-                              (plist-get (car items) :action) (plist-get (car items) :title)
-                              (if (> more 0) (format " and %d more" more) "")))
-                   (orgagent--refresh-review))
-                 :changes t))
+(defun orgagent-review-accept-all ()
+  "Apply every proposal that is shown, after saying what that includes."
+  (interactive nil orgagent-review-mode)
+  (let* ((proposals (or orgagent--shown (user-error "Nothing to review")))
+         (actions (orgagent--tally proposals (lambda (each) (plist-get each :action))))
+         (files (orgagent--tally
+                 proposals (lambda (each) (concat "in " (abbreviate-file-name (plist-get each :file)))))))
+    (when (y-or-n-p (format "Accept %s (%s)? " actions files))
+      (orgagent--review
+       (list :accept (vconcat (mapcar (lambda (each) (plist-get each :id)) proposals)))))))
+
+(defun orgagent--revert (name anywhere)
+  "Run NAME, which is undo or redo, and say what it did.
+Unless ANYWHERE is non-nil, keep to what the current buffer is about."
+  (let* ((undoing (equal name "undo"))
+         (change (and (not anywhere) (if undoing (pop orgagent--accepted) (pop orgagent--undone))))
+         (file (and (not anywhere) (not change) (plist-get (orgagent--place) :file))))
+    (when change
+      (if undoing (push change orgagent--undone) (push change orgagent--accepted)))
+    (orgagent-call name (list :change change :paths (and file (vector file)))
+                   (lambda (reply)
+                     (let* ((items (plist-get (car (plist-get (plist-get reply :value) :entries)) :items))
+                            (more (1- (length items))))
+                       (message "%s: %s \"%s\"%s" (capitalize name)
+                                (plist-get (car items) :action) (plist-get (car items) :title)
+                                (if (> more 0) (format " and %d more" more) "")))
+                     (orgagent--refresh-review))
+                   :changes t)))
 
 ;;;###autoload (autoload 'orgagent-undo "orgagent" nil t)
-(defun orgagent-undo ()
-  "Take back orgagent's latest change, keeping later edits."
-  (interactive)
-  (orgagent--revert "undo"))
+(defun orgagent-undo (&optional anywhere)
+  "Take back orgagent's latest change to this file, keeping later edits.
+In the review buffer, take back what was last accepted there.
+With the prefix argument ANYWHERE, take back the latest in any file."
+  (interactive "P")
+  (orgagent--revert "undo" anywhere))
 
 ;;;###autoload (autoload 'orgagent-redo "orgagent" nil t)
-(defun orgagent-redo ()
-  "Make an undone change again."
-  (interactive)
-  (orgagent--revert "redo"))
+(defun orgagent-redo (&optional anywhere)
+  "Make an undone change to this file again.
+With the prefix argument ANYWHERE, make the latest in any file again."
+  (interactive "P")
+  (orgagent--revert "redo" anywhere))
 
 (defun orgagent-propose (name request)
   "Run the command NAME with REQUEST, and bring up its proposals and findings.

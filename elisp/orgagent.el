@@ -40,6 +40,7 @@
     (let ((inhibit-read-only t))
       (goto-char (point-max))
       (orgagent--insert-rows (plist-get report :rows))))
+  (orgagent--refresh-review)
   (unless (active-minibuffer-window)
     (orgagent--complain (plist-get report :headline)))
   nil)
@@ -66,18 +67,24 @@
     map))
 
 (defun orgagent--lighter ()
-  "Return the text for the mode line."
-  (concat " OA"
-          (cond ((not (eq orgagent--state 'ready)) (if orgagent--state ":starting" ":off"))
-                (orgagent--progress (concat ":" (string-replace "%" "%%" (cdar orgagent--progress))))
-                ((> orgagent-waiting 0)
-                 (propertize (format "[%d]" orgagent-waiting) 'face 'warning 'local-map orgagent--lighter-map
-                             'help-echo "Proposals to review")))))
+  "Return the text for the mode line, which is empty while all is well."
+  (cond ((not orgagent--state) " OA:off")
+        (orgagent--progress (concat " OA:" (string-replace "%" "%%" (cdar orgagent--progress))))
+        ((> orgagent-waiting 0)
+         (propertize (format " OA[%d]" orgagent-waiting) 'face 'warning 'local-map orgagent--lighter-map
+                     'help-echo "Proposals to review"))
+        (t "")))
 
 (defvar orgagent-local-mode-map
   (let ((map (make-sparse-keymap)))
     (define-key map (kbd "C-c C-x /") #'orgagent-menu)
     map))
+
+(defun orgagent--fold-audits-in (buffer)
+  "Fold the audit notes of BUFFER, if it is still there."
+  (when (buffer-live-p buffer)
+    (with-current-buffer buffer
+      (orgagent--fold-audits))))
 
 (define-minor-mode orgagent-local-mode
   "The part of `orgagent-mode' in one Org or agenda buffer."
@@ -87,6 +94,8 @@
          (orgagent--retell-settings)
          (orgagent--start-sharing)
          (orgagent--start-flymake)
+         ;; After Org has set the file's visibility, which comes later than its hook.
+         (run-at-time 0 nil #'orgagent--fold-audits-in (current-buffer))
          (add-hook 'eldoc-documentation-functions #'orgagent-eldoc nil t)
          (when (and orgagent-eldoc global-eldoc-mode)
            (eldoc-mode 1)))

@@ -10,8 +10,9 @@ import pytest
 
 from tests.support import emacs, replace, wait_for
 
-PLAN = "* TODO Move house [1/2]\n** DONE Pack\n** TODO Drive\n* TODO Other\n"
-DONE = "* DONE Move house [1/2]\n** DONE Pack\n** DONE Drive\n* TODO Other\n"
+CLOCK = "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00\n"
+PLAN = f"* TODO Move house [1/2]\n** DONE Pack\n{CLOCK}** TODO Drive\n* TODO Other\n"
+DONE = f"* DONE Move house [1/2]\n** DONE Pack\n{CLOCK}** DONE Drive\n* TODO Other\n"
 
 
 def summarised(path):

@@ -52,6 +52,7 @@ class Session:
     daemon_activity: "Callable[[], Activity | None]" = lambda: None
     for_program: bool = False  # the result is read as JSON, so nothing is left out for brevity
     shared: bool = False  # the result goes to an agent, so it holds nothing private
+    folder: Path | None = None  # the user's current one, at a command line
     use_cache: bool = True
     tally: Counter[tuple[str, str]] = field(default_factory=Counter)  # by metric and label
     on_count: Callable[[str, str, float], None] = lambda *_: None
@@ -93,6 +94,10 @@ class Session:
             except OrgagentError as error:
                 self.warn(str(error))
         snapshot: Snapshot = self.on_owner(lambda: self.workspace.snapshot(roots))
+        if self.shared:
+            from orgagent.plan.public_view import public_view
+
+            return snapshot._replace(forest=public_view(snapshot.forest))
         return snapshot
 
     @cached_property

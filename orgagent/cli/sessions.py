@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
+from pathlib import Path
 
 from orgagent.agent.session import Session
 from orgagent.cli import terminal
@@ -22,6 +23,8 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
         remote = daemon and Remote(daemon)
     workspace = Workspace(config, remote.document) if remote else Workspace(config)
     session = Session(config, workspace, today, progress=terminal.progress, warn=terminal.complain)
+    with suppress(FileNotFoundError):
+        session.folder = Path.cwd()
     if remote:
         session.daemon_activity = remote.activity
     try:

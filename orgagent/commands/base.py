@@ -95,7 +95,7 @@ def select(session: Session, request: Selecting, may_be_new: Sequence[str] = ())
     if request.match:
         from orgagent.plan.match import compile_match
 
-        matches = compile_match(request.match, session.now())
+        matches = compile_match(request.match, session.now(), list(forest.files.values()))
     warnings = [f"skipped {error}" for error in unreadable]
     if not forest.files:
         warnings.append(f"there are no .org files in {', '.join(map(str, roots))}")

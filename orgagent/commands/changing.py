@@ -16,6 +16,7 @@ from orgagent.change.journal import Cause
 from orgagent.change.writer import Writer
 from orgagent.commands.base import BaseUrl, ModelName, Result, Selecting, Selection, flag, select
 from orgagent.commands.display import Display
+from orgagent.commands.locality import undo_command
 from orgagent.commands.proposals import Offer, offer, patch_of
 from orgagent.errors import OrgagentError
 from orgagent.skills.headings import HEADINGS
@@ -52,6 +53,7 @@ class Changes(Result):
     rejected_before: int = 0
     applied: bool = False
     change: int | None = None  # its number in the journal
+    undo: str | None = None  # the command that takes it back
     diff: str | None = None
     prompts: list[str] = []
     model_calls: int = 0
@@ -117,7 +119,7 @@ class Changes(Result):
             files = counted(len({proposal.file for proposal in self.proposals}), "file")
             changes += f" in {files} ({', '.join(f'{count:,} {action}' for action, count in kinds)})"
         if self.applied:
-            text = f"Applied {changes}. Take it back: orgagent undo"
+            text = f"Applied {changes}. Take it back: {self.undo}"
         elif not self.proposals:
             text = "Nothing to change."
         else:
@@ -187,6 +189,7 @@ def carry_out(
     if request.apply:
         screened, entry = session.apply(selection.roots, outcome.proposals, cause, reviewed=True)
         result.applied, result.change = bool(entry), entry.change if entry else None
+        result.undo = entry and undo_command(session, entry.change, entry.record.files)
     elif request.queue:
         session.journal.queue(screened.passed, cause, selection.roots)
     dropped = set(map(id, tried)) - set(map(id, screened.passed if screened.revisions else ()))

@@ -1,5 +1,6 @@
 """`log`, `undo` and `redo`."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -11,6 +12,7 @@ from orgagent.change.journal import Entry, Item, Kind
 from orgagent.change.writer import Writer
 from orgagent.commands.base import Request, Result, flag, narrowing
 from orgagent.commands.display import Display
+from orgagent.commands.locality import Locality, locality
 from orgagent.errors import OrgagentError
 from orgagent.org.hunks import inverted
 
@@ -104,7 +106,7 @@ class UndoRequest(Request, frozen=True, kw_only=True):
 
 
 def undo(session: Session, request: UndoRequest) -> Log:
-    """Take back the latest change, keeping later edits."""
+    """Take back this project's latest change, keeping later edits."""
     return _revert(session, request, "undo", ("apply", "redo"))
 
 
@@ -114,21 +116,28 @@ def redo(session: Session, request: UndoRequest) -> Log:
 
 
 def _revert(session: Session, request: UndoRequest, kind: Kind, standing: tuple[Kind, ...]) -> Log:
-    wanted = narrowing(request)
+    def candidates() -> Iterator[Entry]:
+        for entry in session.journal.entries(latest_only=True):
+            if entry.kind in standing and request.change in (None, entry.change):
+                yield entry
 
     def revert(writer: Writer) -> Entry:
         if writer.recovered:  # the latest change may no longer be the one that the user has in mind
-            raise OrgagentError(
-                f"stopped before the {kind}", "see `orgagent log`, and run it again if you still want it"
-            )
-        for entry in session.journal.entries(latest_only=True):
-            if (
-                entry.kind in standing
-                and request.change in (None, entry.change)
-                and any(map(wanted, entry.record.files))
-            ):
+            hint = "see `orgagent log`, and run it again if you still want it"
+            raise OrgagentError(f"stopped before the {kind}", hint)
+        for entry in candidates():
+            if any(map(here.holds, entry.record.files)):
                 return writer.revert(entry, kind, session.wall_clock())
+        if request.change is None and (latest := next(candidates(), None)):
+            place = here.folder or ", ".join(request.paths)
+            hint = f"`orgagent {kind} --change {latest.change}` takes the latest, in {latest.record.files[0]}"
+            raise OrgagentError(f"there is nothing to {kind} in {place}", hint)
         which = "nothing" if request.change is None else f"no change {request.change}"
         raise OrgagentError(f"there is {which} to {kind}", "see `orgagent log`")
 
+    if request.change is None:
+        changed = (file for entry in session.journal.entries() for file in entry.record.files)
+        here = locality(session, request, changed)
+    else:
+        here = Locality(narrowing(request), None)
     return Log(entries=[_logged(session.write(revert))])

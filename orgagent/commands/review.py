@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from orgagent.agent.audit_reports import AuditReport, dismiss_reports, standing_reports
 from orgagent.agent.catalogue import built_in, catalogue
-from orgagent.agent.reactions import competing
+from orgagent.agent.reactions import can_wait, competing
 from orgagent.agent.runner import run_skill
 from orgagent.agent.session import Session
 from orgagent.change.gate import check
@@ -18,6 +19,7 @@ from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import Ref, resolve
 from orgagent.commands.base import BaseUrl, Request, Result, flag, narrowing
 from orgagent.commands.display import Display
+from orgagent.commands.locality import locality, undo_command
 from orgagent.commands.proposals import Offer, offer
 from orgagent.commands.why import show_moves
 from orgagent.errors import OrgagentError, Stale
@@ -94,7 +96,9 @@ class Review(Result):
     accepted: list[Waiting] = []
     rejected: list[Waiting] = []
     change: int | None = None
+    undo: str | None = None  # the command that takes it back
     more: int = 0
+    audits: list[AuditReport] = []  # what was found at the latest milestones
 
     def show(self, out: Display, request: Any) -> None:
         for verb, style, decided in (("accepted ", "green", self.accepted), ("rejected ", "red", self.rejected)):
@@ -108,20 +112,23 @@ class Review(Result):
                     _side_by_side(out, [first, *rivals])
                 else:
                     first.show(out)
+        for audit in self.audits:
+            out.gap()
+            out.line(("bold", f"Audit, on {audit.cause}"))
+            for each in audit.findings:
+                out.line(out.place(each.file, each.line), ("cyan", each.title), f": {each.message}")
         out.gap()
         left = (
             f"{counted(len(self.proposals) + self.more, 'proposal')} to review: --accept N, --reject N, --accept-all."
         )
-        out.line(
-            left if self.proposals else "Nothing to review.", " Take it back: orgagent undo" if self.accepted else ""
-        )
+        out.line(left if self.proposals else "Nothing to review.", f" Take it back: {self.undo}" if self.undo else "")
 
 
 class ReviewRequest(Request, frozen=True, kw_only=True):
     accept: Annotated[tuple[int, ...], flag("Apply the proposal with this number.", "N")] = ()
     reject: Annotated[tuple[int, ...], flag("Drop it, and do not offer it again until its facts change.", "N")] = ()
-    accept_all: Annotated[bool, flag("Apply every proposal that is not rejected.")] = False
-    reject_all: Annotated[bool, flag("Reject every proposal that is not accepted.")] = False
+    accept_all: Annotated[bool, flag("Apply all the others of this project.")] = False
+    reject_all: Annotated[bool, flag("Reject all the others of this project.")] = False
     diff: Annotated[bool, flag("Show what each would change.")] = False
     revise: Annotated[int | None, flag("Have the model revise this proposal as --feedback says.", "N")] = None
     feedback: Annotated[str, flag('What to change, as in "fewer steps".', "TEXT")] = ""
@@ -141,8 +148,18 @@ def review(session: Session, request: ReviewRequest) -> Review:
             raise OrgagentError(
                 f"proposal {number} is not waiting", "it was decided, or its task changed; see `orgagent review`"
             )
-    accept = [n for n in waiting if n in request.accept or (request.accept_all and n not in request.reject)]
-    reject = [n for n in waiting if n in request.reject or (request.reject_all and n not in request.accept)]
+    accept, reject = list(request.accept), list(request.reject)
+    if request.accept_all or request.reject_all:
+        files = {number: shown.file for number, (_, shown) in waiting.items()}
+        here = locality(session, request, files.values())
+        undecided = [number for number in waiting if number not in (*accept, *reject)]
+        meant = [number for number in undecided if here.holds(files[number])]
+        (accept if request.accept_all else reject).extend(meant)
+        dismiss_reports(session, list(standing_reports(session, here.holds)))
+        if outside := len(undecided) - len(meant):
+            left = counted(outside, "proposal")
+            warnings.append(f"left {left} outside {here.folder}; name their folder to decide them")
+    accept = [number for number in waiting if number in accept]
     result = Review(proposals=[], rejected=[waiting[number][1] for number in reject], warnings=warnings)
     if accept:
         screened, entry = session.apply(
@@ -154,11 +171,13 @@ def review(session: Session, request: ReviewRequest) -> Review:
         taken = [waiting[number] for number in accept if waiting[number][0].proposal.key not in refused]
         session.journal.withdraw([pending.proposal for pending, _ in taken])
         result.accepted, result.change = [shown for _, shown in taken], entry.change if entry else None
-        result.warnings = [str(error) for _, error in screened.refused]
+        result.undo = entry and undo_command(session, entry.change, entry.record.files)
+        result.warnings += [str(error) for _, error in screened.refused]
     session.journal.withdraw([waiting[number][0].proposal for number in reject], reject=True)
     if deciding:
         waiting, _ = standing_proposals(session, request)
     result.proposals = [shown for _, shown in waiting.values()][: request.limit]
+    result.audits = list(standing_reports(session, narrowing(request)))
     result.more = len(waiting) - len(result.proposals)
     return result
 
@@ -192,6 +211,9 @@ def standing_proposals(
     standing: dict[int, tuple[Pending, Waiting]] = {}
     lapsed = []
     for pending in queue:
+        if not can_wait(pending.proposal):
+            lapsed.append(pending.proposal)
+            continue
         try:
             with_diff = request.diff and len(standing) < (request.limit or len(queue))
             standing[pending.id] = pending, _waiting(session, forest, pending, with_diff)

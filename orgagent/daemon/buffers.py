@@ -15,6 +15,7 @@ from orgagent.errors import Busy, OrgagentError, Refused
 from orgagent.org.hunks import Hunk, apply_hunks, split_lines
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document
+from orgagent.workspace.encoding import Format
 
 _GRACE = 25  # for a save that began in time
 
@@ -40,7 +41,7 @@ class _Copy(NamedTuple):
 
 
 def checksum(text: str) -> str:
-    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+    return hashlib.md5(Format(declared=True).encode(text), usedforsecurity=False).hexdigest()
 
 
 class Buffers:

@@ -25,9 +25,10 @@ def show_reaction(out: Display, reaction: Reaction, task: Task, now: datetime, w
         out, "ready", "cyan", [listed([f'"{task.name}"' for task in reaction.ready], 3, ", ")] if reaction.ready else []
     )
     _rows(out, "review", "yellow", [f'{p.action} "{p.title}" ({p.reason})' for p in reaction.queued])
+    _rows(out, "audit", "yellow", [f'"{each.title}": {each.message}' for each in reaction.findings])
     _rows(out, "warning", "red", reaction.warnings)
     steps = [f"{waiting} to review: orgagent review"] if waiting else []
-    steps += ["take it back: orgagent undo"] if reaction.applied else []
+    steps += [f"take it back: orgagent undo --change {reaction.change}"] if reaction.applied else []
     if steps:
         out.line(_INDENT, ("dim", "        ".join(steps)))
 
@@ -37,6 +38,8 @@ def headline(reaction: Reaction) -> str:
     parts = [proposal.reason for proposal in reaction.applied[:1]] + reaction.warnings[:1]
     parts += ["took back what was written"] if reaction.taken_back else []
     parts += [f"{counted(len(reaction.queued), 'proposal')} to review"] if reaction.queued else []
+    if reaction.findings:
+        parts.append(f"{counted(len(reaction.findings), 'finding')} in M-x orgagent-review")
     return "; ".join([reaction.cause.text, *parts])
 
 

@@ -11,6 +11,8 @@ _CODING_IN_LINE = re.compile(r"coding:[ \t]*([^\s;]+)", re.IGNORECASE)
 _CODING_IN_LIST = re.compile(r"^[^\w\n]*coding[ \t]*:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 _LINE_ENDS = re.compile(r"-(?:unix|dos|mac)!?$|!$")
 _LIST_START = re.compile(r"local variables:", re.IGNORECASE)
+_SETTING_IN_LINE = re.compile(r'([^\s:;]++)[ \t]*:[ \t]*((?:"(?:\\.|[^"\\])*+"|[^;"])*+)')
+_SETTING_IN_LIST = re.compile(r'[ \t]*([^\s:"()]+)[ \t]*:(.*)')
 
 
 def local_variables(text: str) -> slice | None:
@@ -25,6 +27,24 @@ def local_variables(text: str) -> slice | None:
     closing = re.compile(rf"\n{prefix}[ \t]*End[ \t]*:.*\n?", re.IGNORECASE)
     end = closing.search(text, opening.end())
     return slice(line_start, end.end()) if end else None
+
+
+def variable_values(text: str) -> dict[str, str]:
+    """Each variable's value, as the Lisp text that was written. Nothing is evaluated."""
+    first_line = _FIRST_LINE.match(text, 0, HEAD_SIZE)
+    values = dict(_SETTING_IN_LINE.findall(first_line[1])) if first_line else {}
+    if span := local_variables(text):
+        opening, *lines = text[span].splitlines()[:-1]
+        prefix, suffix = _LIST_START.split(opening, maxsplit=1)
+        name = ""
+        for line in lines:
+            inner = line.removeprefix(prefix).removesuffix(suffix.strip())
+            if setting := _SETTING_IN_LIST.match(inner):
+                name = setting[1]
+                values[name] = setting[2]
+            elif name:
+                values[name] += "\n" + inner
+    return values
 
 
 def declared_coding(text: str) -> str | None:

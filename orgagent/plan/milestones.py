@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from orgagent.digest import digest
+from orgagent.plan.containers import is_real_milestone
 from orgagent.plan.task import Task
 
 # Marks of vanished tasks are kept, up to this many, so that a half-written file or a cut and paste loses nothing.
@@ -87,7 +88,8 @@ def compare(old: Sequence[Mark], nodes: Sequence[Task]) -> Comparison:
             continue
         if task in turned_done:
             events.append(Event("done", task))
-        if task.is_milestone and (task in turned_done or (mark.state == "finished" and task in over_done)):
+        finished = task in turned_done or (mark.state == "finished" and task in over_done)
+        if finished and is_real_milestone(task):
             events.append(Event("milestone", task))
         elif was.state in (*delivered, "finished") and (task.is_open or mark.state == "group"):
             events.append(Event("reopened", task))

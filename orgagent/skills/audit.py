@@ -75,8 +75,10 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Dea
         return
     proposals = list(_acting_on(context, verdicts, dead))
     yield from proposals
-    yield from books.cookies(context, plan, tasks)
-    if any(task.status for task in tasks):
+    if not context.events:
+        yield from books.cookies(context, plan, tasks)
+    note_is_wanted = plan.has_tag("plan") or not context.events
+    if note_is_wanted and any(task.status for task in tasks):
         yield from _record(context, plan, tasks, findings, proposals)
 
 
@@ -140,8 +142,9 @@ def _record(
     ):
         findings = [*findings, since]
         yield since
-    if not plan.is_protected and not any(note.edited for note in notes):
-        kept = context.events or context.options.get("apply") or context.options.get("queue")
+    is_ours = not plan.is_protected and not any(note.edited for note in notes)
+    if is_ours and not context.options.get("queue"):
+        kept = context.events or context.options.get("apply")
         baseline = _Baseline(context.today.isoformat(), list(marks().values()) if kept else [])
         operation = SetSummary(ref(plan, "nothing"), "audit", source, tuple(_note(context, plan, tasks, findings)))
         yield propose(
@@ -188,16 +191,6 @@ def _note(context: Context, plan: Task, tasks: list[Task], findings: list[Findin
     for rule, words in HEADINGS.items():
         if by_rule[rule] and rule not in _LEFT_OUT_OF_THE_NOTE:
             yield f"- {words}: {_names([task for task, _ in by_rule[rule]], plan)}."
-    dead = {
-        task
-        for item in findings
-        if item.rule == "dead-branch" or item.verdict == "prune"
-        for task in plan.file.at_line(item.line).subtree
-    }
-    if ready := [
-        task for task in context.timeline.ready([plan], context.now) if task not in dead and task.quotable_in(plan)
-    ]:
-        yield f"- Next: {_names(ready, plan)}."
 
 
 def _names(tasks: Sequence[Task], place: Task) -> str:

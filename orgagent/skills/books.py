@@ -121,18 +121,14 @@ def _bad_values(task: Task) -> Iterator[str]:
 
 def cookies(context: Context, plan: Task, tasks: Sequence[Task]) -> Output:
     members = set(tasks)
-    doubted = []
     for task in plan.file.matching(COOKIE):
-        if task in members and not task.is_protected and (wrong := wrong_cookies(task)):
-            if plain := [cookie for cookie in wrong if not cookie.doubtful]:
-                change = ", ".join(f"{cookie.old} should be {cookie.new}" for cookie in plain)
-                yield finding("wrong-cookie", task, change)
-                reason = "cookie " + " ".join(cookie.new for cookie in plain)
-                yield propose("recount", task, reason, [RefreshCookies(ref(task, "nothing"))], basis=change)
-            # Numbers typed by hand are no news at each milestone.
-            if not context.events and (cookie := next((cookie for cookie in wrong if cookie.doubtful), None)):
-                doubted.append(task)
-                yield finding("hand-counted", task, f"Org would turn {cookie.old} into {cookie.new}")
-    if doubted:
-        operations = [RefreshCookies(ref(task), doubtful=True) for task in doubted]
-        yield propose("recount", plan, f"let Org count the hand-typed cookies of {len(doubted)} headlines", operations)
+        if task not in members or task.is_protected:
+            continue
+        wrong = wrong_cookies(task)
+        if plain := [cookie for cookie in wrong if not cookie.doubtful]:
+            change = ", ".join(f"{cookie.old} should be {cookie.new}" for cookie in plain)
+            yield finding("wrong-cookie", task, change)
+            reason = "cookie " + " ".join(cookie.new for cookie in plain)
+            yield propose("recount", task, reason, [RefreshCookies(ref(task, "nothing"))], basis=change)
+        if doubtful := next((cookie for cookie in wrong if cookie.doubtful), None):
+            yield finding("hand-counted", task, f"Org would turn {doubtful.old} into {doubtful.new}")

@@ -1,7 +1,7 @@
 """Summarise finished work into its parent, and on request archive it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from orgagent.api import Archive, Context, Output, Proposal, SetSummary, Task, finding, propose, ref
@@ -11,6 +11,9 @@ from orgagent.errors import Refused
 from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.archives import archive_location
+from orgagent.plan.containers import is_real_milestone
+from orgagent.plan.failures import failures
+from orgagent.plan.outcomes import decisions, latest_note, opening, outcome
 from orgagent.skills.retelling import retell
 from orgagent.skills.summary import summarise
 from orgagent.words import counted
@@ -33,7 +36,7 @@ def source_of(children: Sequence[Task]) -> str:
 
 def _compress(context: Context) -> Output:
     due = []
-    for host in context.tasks():
+    for host in _hosts(context):
         if host.is_protected or not host.children:
             continue
         children = finished_children(context, host)
@@ -58,6 +61,24 @@ def _compress(context: Context) -> Output:
     yield from _summaries(context, due)
 
 
+def _hosts(context: Context) -> Iterable[Task]:
+    """The headlines that may get a summary. At a milestone, none outside the work that it ends."""
+    if not context.events:
+        return context.tasks()
+    hosts: dict[Task, None] = {}
+    for _, milestone in context.events:
+        # A milestone with nothing under it marks the end of the work beside it.
+        if not milestone.tasks_below and milestone.parent and is_real_milestone(milestone.parent):
+            hosts[milestone.parent] = None
+        hosts |= dict.fromkeys(context.forest.active(milestone))
+    return hosts
+
+
+def _says_more_than_titles(task: Task) -> bool:
+    said = outcome(task) or latest_note(task) or opening(task) or decisions(task) or failures(task)
+    return bool(said or task.clocked_minutes or read_notes(task.text, "archived"))
+
+
 def _asked(context: Context, host: Task) -> bool:
     return not context.events and bool(context.options.get("again") or (host.level and host in context.scope))
 
@@ -66,12 +87,12 @@ def _wants_summary(context: Context, host: Task, children: Sequence[Task]) -> bo
     if not children:
         return False
     if context.events:
-        # A milestone with nothing under it marks the end of the work beside it.
-        return any(
-            (task.contains(host) and (host is task or _is_whole(host, children)))
-            or (not task.tasks_below and task.parent is host)
-            for _, task in context.events
-        )
+        is_milestone = any(event.task is host for event in context.events)
+        markers = (event.task for event in context.events if not event.task.tasks_below)
+        holds_marker = any(marker.parent is host for marker in markers)
+        has_ended = is_milestone or holds_marker or _is_whole(host, children)
+        told = (node for child in children for node in child.subtree if node.quotable_in(host))
+        return has_ended and any(map(_says_more_than_titles, told))
     only = children[0]
     if (
         len(children) == 1

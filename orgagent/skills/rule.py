@@ -18,6 +18,7 @@ from orgagent.knowhow.notation import write_condition
 from orgagent.knowhow.records import is_question
 from orgagent.knowhow.rules import Rule
 from orgagent.org.inert import inert
+from orgagent.plan.containers import is_real_milestone
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
 from orgagent.plan.outcomes import closed_on
@@ -27,7 +28,7 @@ from orgagent.skills.prompted import worded_operation
 ORIGIN = "RULE"  # the property that says which rule added a task, and for what
 _IN_STATE: dict[str, Callable[[Task], bool]] = {
     "done": lambda task: task.status == "done",
-    "milestone": lambda task: task.is_milestone and task.is_finished and not task.is_cancelled,
+    "milestone": lambda task: task.is_finished and not task.is_cancelled and is_real_milestone(task),
     "failure": lambda task: task.status == "failed",
 }
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from orgagent.org.local_variables import local_variables
+from orgagent.org.file_variables import variable_values
 from orgagent.org.settings import Defaults
 from orgagent.workspace.config import Config
 from orgagent.workspace.emacs_setups import valid_options
@@ -61,7 +61,7 @@ class OrgOptions:
 
 def with_file_variables(options: Defaults, text: str) -> Defaults:
     """The options with the local variables of a file's text on top."""
-    written = local_variables(text)
+    written = variable_values(text)
     variables = {name: _read_lisp(written[name]) for name in written if name.startswith("org-")}
     return _with_variables(options, variables)
 

@@ -6,7 +6,7 @@
   (test-open test-plan)
   (test-finish "Drive" "Move house")
   (test-wait (test-has "Done: Pack; Drive."))
-  (should (test-has "orgagent audit"))
+  (should-not (test-has "orgagent audit"))
   (should (buffer-modified-p))
   (should (equal (test-disk) test-plan))
   (test-wait (string-search "milestone \"Move house\" reached" (test-messages))))
@@ -136,7 +136,7 @@
     (should-not answer)
     (test-wait answer)
     (should (and (test-has "We did pack and drive") (test-has "notes\ntyped")))
-    (should (equal (orgagent--lighter) " OA"))))
+    (should (equal (orgagent--lighter) ""))))
 
 (test-in-emacs typing-in-the-target-refuses-the-proposal
   (test-open test-finished)

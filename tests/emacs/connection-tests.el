@@ -2,11 +2,6 @@
 
 (require 'helpers)
 
-(defun test-other-emacs (&rest forms)
-  (apply #'test-shell (expand-file-name invocation-name invocation-directory) "-Q" "--batch"
-         (append (mapcan (lambda (folder) (list "-L" folder)) (reverse load-path))
-                 (list "-l" "helpers" "--eval" (prin1-to-string `(progn (orgagent-mode 1) ,@forms))))))
-
 (test-in-emacs the-daemon-and-the-command-line-follow-orgs-settings
   (let ((org-agenda-files (list (expand-file-name "agenda.org")))
         (org-todo-keywords '((sequence "OFFEN(o)" "|" "FERTIG" "CANCELLED")))

@@ -4,7 +4,10 @@
 (require 'org-agenda)
 (require 'orgagent)
 
-(defconst test-plan "* TODO Move house [1/2]\n** DONE Pack\n** TODO Drive\n* TODO Other\nnotes\n")
+(defconst test-plan
+  (concat "* TODO Move house [1/2]\n** DONE Pack\n** TODO Drive\n"
+          "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00\n"
+          "* TODO Other\nnotes\n"))
 (defconst test-finished "* DONE Move house\n** DONE Pack\n** DONE Drive\n* TODO Other\nnotes\n")
 (defconst test-dead "* DONE Gone :cancelled:\n** TODO First\n** TODO Second\n** TODO Third\n")
 
@@ -65,6 +68,11 @@
       (ert-info ((buffer-string)) (should (zerop (process-exit-status process))))
       (buffer-string))))
 
+(defun test-other-emacs (&rest forms)
+  (apply #'test-shell (expand-file-name invocation-name invocation-directory) "-Q" "--batch"
+         (append (mapcan (lambda (folder) (list "-L" folder)) (reverse load-path))
+                 (list "-l" "helpers" "--eval" (prin1-to-string `(progn (orgagent-mode 1) ,@forms))))))
+
 (defun test-press (keys)
   "Type KEYS in the selected window."
   (set-buffer (window-buffer))
@@ -87,6 +95,7 @@
             (process-environment (cons (concat "XDG_STATE_HOME=" folder ".state")
                                        (cons (concat "XDG_CACHE_HOME=" folder ".cache") process-environment)))
             (orgagent-settle-seconds 0.3)
+            (org-agenda-files (list folder))
             (before (buffer-list)))
        (with-current-buffer (messages-buffer) (let ((inhibit-read-only t)) (erase-buffer)))
        (unwind-protect

@@ -18,12 +18,12 @@
     (test-press "RET")
     (should (and (eq (window-buffer) plan) (with-current-buffer plan (looking-at "\\*\\* TODO Third"))))
     (pop-to-buffer "*orgagent review*")
-    (test-press "A")
+    (cl-letf (((symbol-function 'y-or-n-p) #'always)) (test-press "A"))
     (test-wait (test-has "Nothing to review"))
     (should (with-current-buffer plan (and (test-has "DONE First") (test-has "TODO Second") (test-has "DONE Third"))))
     (test-press "u")
     (test-wait (with-current-buffer plan (test-has "TODO Third")))
-    (should (equal (orgagent--lighter) " OA"))))
+    (should (equal (orgagent--lighter) ""))))
 
 (test-in-emacs the-menu-works-from-the-agenda
   (test-open (concat test-dead "* TODO Job\n** DONE a\n** DONE b\n* TODO Else\n** DONE c\n** DONE d\n"))
@@ -54,7 +54,7 @@
   (insert "* TODO Late\nDEADLINE: <2020-01-01 Wed>\n")
   (let ((diagnostic (car (test-wait (flymake-diagnostics)))))
     (should (equal (flymake-diagnostic-text diagnostic) "was due on 2020-01-01"))
-    (should (= 6 (line-number-at-pos (flymake-diagnostic-beg diagnostic)))))
+    (should (= 7 (line-number-at-pos (flymake-diagnostic-beg diagnostic)))))
   (test-finish "Late")
   (test-wait (not (flymake-diagnostics)))
   (orgagent-mode -1)

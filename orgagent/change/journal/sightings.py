@@ -26,6 +26,9 @@ class Sightings(Database):
         with self.transaction() as db:
             db.executemany("DELETE FROM kept WHERE name = ?", [(n,) for n in names if wanted(n.split(" ", 1)[1])])
 
+    def kept_names(self, prefix: str) -> list[str]:
+        return self.texts("SELECT name FROM kept WHERE instr(name, ?) = 1 ORDER BY name", prefix)
+
     def recalled(self, name: str) -> str | None:
         rows = self.query("SELECT value, checksum FROM kept WHERE name = ?", name)
         return self.intact(*rows[0]) if rows else None
