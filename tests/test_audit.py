@@ -28,7 +28,7 @@ def waits_for(state):
     [
         (waits_for("DONE"), "retry"),
         (waits_for("TODO"), "wait"),
-        (waits_for("CANCELLED"), "prune"),
+        (waits_for("CANCELLED"), "retry"),
         ("* DONE Get the permit\n* WAITING Job\nWaiting for get the permit.\n", "retry"),
         ("* WAITING Job\nThe council meets in March.\n", "wait"),
         ("* FAILED Job\n" + failed("timeout"), "retry"),

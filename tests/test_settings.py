@@ -110,12 +110,12 @@ def test_a_process_without_the_xdg_variables_finds_the_same_state(write, tmp_pat
     shell = client | {f"XDG_{name}_HOME": str(tmp_path / name.lower()) for name in ("STATE", "CONFIG")}
 
     def claim(environment, holder, *paths):
-        command = [ORGAGENT, "claim", "--as", holder, "--json", *paths]
+        command = [ORGAGENT, "claim", "--agent", holder, "--json", *paths]
         return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
 
     environments = (shell, client) if first == "shell" else (client, shell)
     assert "One" in claim(environments[0], "a", "plan.org")
-    assert json.loads(claim(environments[1], "b"))["task"]["title"] == "Two"
+    assert json.loads(claim(environments[1], "b"))["title"] == "Two"
 
 
 def test_a_trial_state_folder_is_not_linked_to_a_real_home(monkeypatch, tmp_path):

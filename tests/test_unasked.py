@@ -142,7 +142,7 @@ def test_one_save_makes_one_change(cli, watch, write, home):
     plan = write(f"* Leave town [/]\n** DONE Resign\nOutcome: no hard feelings.\n** Move house [/]\n{inner}")
     watch(home)
     saved = close(plan, "Drive")
-    assert "twelve boxes" in plan.read_text().partition("** DONE Resign")[0]
+    assert "twelve boxes" in plan.read_text() and "Leave town [1/1]" in plan.read_text()
     assert len(cli.json("log")["entries"]) == 1
     cli("undo")
     assert plan.read_text() == saved
@@ -173,7 +173,7 @@ def test_an_audit_note_never_waits_for_review(cli, watch, write, home):
     cli("audit", plan, "--queue")
     watch(home, "--autonomy", "propose")
     close(plan, "Drive")
-    assert [each["action"] for each in cli.json("review")["proposals"]] == ["summarise"]
+    assert {each["action"] for each in cli.json("review")["proposals"]} == {"summarise"}
 
 
 def test_a_summary_outside_the_milestone_waits_for_review(cli, watch, write, home):

@@ -72,12 +72,15 @@ class Session:
     def wall_clock(self) -> datetime:
         """The time for stamps and for the journal."""
         now = datetime.now().replace(microsecond=0)
-        return datetime.combine(self.today, now.time()) if self.today else now
+        if not self.today:
+            return now
+        is_small_hours = now.hour < self.workspace.extend_today_until
+        return datetime.combine(self.today + timedelta(days=1) if is_small_hours else self.today, now.time())
 
     def now(self) -> datetime:
         """The time to plan by. Under `org-extend-today-until`, the small hours end the day before."""
         now = self.wall_clock()
-        if not self.today and now.hour < self.workspace.extend_today_until:
+        if now.hour < self.workspace.extend_today_until:
             return now.replace(hour=23, minute=59, second=0) - timedelta(days=1)
         return now
 

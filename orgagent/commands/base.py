@@ -9,15 +9,28 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.commands.display import Display, Part
+from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files, real_roots
 
+_LARGEST_NUMBER = 999_999_999
+_YEARS = range(1900, 3000)
+
 
 def flag(help: str, metavar: str | None = None) -> msgspec.Meta:
     """A field with this annotation is offered on the command line."""
     return msgspec.Meta(description=help, title=metavar)
+
+
+def _check_range(name: str, value: object) -> None:
+    """Refuse numbers and days so extreme that counting or date arithmetic would overflow."""
+    option = f"--{name.rstrip('_').replace('_', '-')}"
+    if isinstance(value, int | float) and not abs(value) <= _LARGEST_NUMBER:
+        raise OrgagentError(f"{option} is out of range", f"give at most {_LARGEST_NUMBER:,}")
+    if isinstance(value, date) and value.year not in _YEARS:
+        raise OrgagentError(f"{option} is out of range", f"give a year from {_YEARS[0]} to {_YEARS[-1]}")
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -26,6 +39,12 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     paths: tuple[str, ...] = ()
     keywords: Annotated[tuple[str, ...], flag('Keywords for files that declare none, as "TODO | DONE".', "WORDS")] = ()
     today: Annotated[date | None, flag("Set the clock to this day.", "YYYY-MM-DD")] = None
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            value = getattr(self, name)
+            for each in value if isinstance(value, tuple) else (value,):
+                _check_range(name, each)
 
     def configure(self, config: Config) -> Config:
         model, base_url = getattr(self, "model", None), getattr(self, "base_url", None)

@@ -118,26 +118,26 @@ def _cookie(start: int, old: str, count: _Count, doubtful: bool) -> Cookie:
 
 
 def _count_tasks(headline: Headline) -> _Count:
+    settings = headline.outline.settings
     below = headline.subtree[1:]
-    if not counts_recursively(headline):
-        # Where levels are skipped, Org counts the level of the child that it visits last.
-        counted = [node for node in below if node.level == headline.children[-1].level]
+    if counts_recursively(headline):
+        inline = (heading for node in headline.subtree for heading in node.inline_headings)
+        words = [node.keyword for node in below] + [heading.partition(" ")[0] for heading in inline]
     else:
-        counted = below
-    done = sum(node.done for node in counted)
-    match headline.outline.settings.defaults.provide_todo_statistics:
-        case "all-headlines":
-            return _Count(done, len(below))
-        case [open_keywords]:
-            return _Count(done, done + sum(_is_open_as(node, open_keywords) for node in counted))
-        case [open_keywords, done_keywords]:
-            done = sum(node.done and node.keyword in done_keywords for node in counted)
-            return _Count(done, done + sum(_is_open_as(node, open_keywords) for node in counted))
-    return _Count(done, sum(node.keyword is not None for node in counted))
+        # Where levels are skipped, Org counts the level of the child that it visits last.
+        words = [node.keyword for node in below if node.level == headline.children[-1].level]
+    keywords = [settings.keywords[word] for word in words if word in settings.keywords]
+    done = [keyword.name for keyword in keywords if keyword.done]
+    not_done = [keyword.name for keyword in keywords if not keyword.done]
 
-
-def _is_open_as(headline: Headline, keywords: tuple[str, ...] | str) -> bool:
-    return not headline.done and headline.keyword is not None and headline.keyword in keywords
+    counted = settings.defaults.provide_todo_statistics
+    if counted == "all-headlines":
+        return _Count(len(done), len(below))
+    if isinstance(counted, tuple) and counted:
+        not_done = [name for name in not_done if name in counted[0]]
+        if len(counted) > 1:
+            done = [name for name in done if name in counted[1]]
+    return _Count(len(done), len(done) + len(not_done))
 
 
 def _count_boxes(items: list[_Item], recursive: bool) -> _Count:

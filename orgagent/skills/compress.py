@@ -1,6 +1,5 @@
 """Summarise finished work into its parent, and on request archive it."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -9,7 +8,6 @@ from orgagent.change.archiving import why_it_must_stay
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.notes import read_notes
-from orgagent.org.timestamps import format_minutes
 from orgagent.plan.archives import archive_location
 from orgagent.plan.containers import is_real_milestone
 from orgagent.plan.failures import failures
@@ -19,7 +17,6 @@ from orgagent.skills.summary import summarise
 from orgagent.words import counted
 
 _ROLL_UP_FROM = 2
-_CLOCK_TABLE = re.compile(r"^[ \t]*#\+begin: +clocktable(?!.*with-archives)", re.MULTILINE | re.IGNORECASE)
 
 
 def run(context: Context) -> Output:
@@ -173,7 +170,6 @@ def _archive(context: Context) -> Output:
         if children:
             jobs.append((host, children))
     yield from context.each(lambda job: _archiving(context, *job), jobs)
-    yield from _clock_tables(context, leaving)
 
 
 def _archiving(context: Context, host: Task, children: list[Task]) -> Proposal:
@@ -190,15 +186,3 @@ def _archiving(context: Context, host: Task, children: list[Task]) -> Proposal:
         remember={"summary": ""},
         actor=author,
     )
-
-
-def _clock_tables(context: Context, leaving: set[Task]) -> Output:
-    for file in {task.file: None for task in leaving}:
-        for holder in file.matching(_CLOCK_TABLE):
-            by_subtree = re.search(r":scope +subtree(?!.*:scope)", holder.text)
-            counted = holder.subtree if by_subtree else file.nodes
-            if minutes := sum(task.clocked_minutes or 0 for task in counted if task in leaving):
-                advice = "`:scope file-with-archives` keeps it"
-                yield finding(
-                    "clock-table", holder, f"its clock table will lose {format_minutes(minutes)} when updated; {advice}"
-                )
