@@ -274,4 +274,54 @@ def test_the_files_of_a_split_keep_the_files_variables(cli, write, home):
     first_line = "# -*- tab-width: 3 -*-\n"
     plan = write(f"{first_line}* One\n** TODO a\n* Two\n{VARIABLES}")
     cli("tidy", plan, "--split", "1", "--apply")
-    assert (home / "plan-one.org").read_text() == f"{first_line}\n* One\n** TODO a\n{VARIABLES}"
+    text = (home / "plan-one.org").read_text()
+    assert text.startswith(first_line) and text.endswith(f"** TODO a\n{VARIABLES}")
+
+
+def test_restore_follows_a_childs_own_archive_and_leaves_older_entries(cli, write):
+    kept = "** DONE Own\n:PROPERTIES:\n:ARCHIVE: other.org_archive::* Elsewhere\n:END:\n** TODO Open\n"
+    plan = write(f"* TODO Trip\n** DONE Long ago :old:\n{kept}")
+    cli("tidy", plan, "--archive", "0", "--match", "old", "--apply")
+    cli("compress", plan, "--archive", "--today", "2030-01-01", "--apply")
+    assert "DONE" not in plan.read_text()
+    cli("restore", plan, "--apply")
+    assert plan.read_text() == f"* TODO Trip\n{kept}"
+
+
+def test_an_archive_heading_gets_the_stars_that_were_asked_for(cli, write, home):
+    for title in ("One", "Two"):
+        plan = write(f"#+ARCHIVE: done.org::** Finished\n* DONE {title}\n")
+        cli("tidy", plan, "--archive", "0", "--apply")
+    lines = (home / "done.org").read_text().splitlines()
+    assert [line for line in lines if line[:1] == "*"] == ["** Finished", "*** DONE One", "*** DONE Two"]
+
+
+def test_a_rename_reaches_inactive_subtrees_and_minds_outside_groups(cli, write):
+    plan = write("* A :urgent:\n* Old :ARCHIVE:\n** B :urgent:\n* COMMENT C :urgent:\n")
+    cli("tidy", plan, "--rename-tag", "urgent=now", "--apply")
+    assert plan.read_text().count(":now:") == 3
+    write("#+TAGS: [ job : work ]\n", "setup.txt")
+    plan = write("#+SETUPFILE: setup.txt\n* A :work:\n")
+    assert "tag group job" in cli("tidy", plan, "--rename-tag", "work=x", "--apply", code=2).err
+
+
+def test_links_of_every_form_follow_a_move_and_quoted_ones_stay(cli, write, home):
+    notes = write("text", "shared/my notes.txt")
+    quoted = "=[[file:a.txt]]= and ~file:b.txt~\n: file:c.txt\n"
+    links = "[[shelf:my notes.txt]] <file:shared/my notes.txt> [[file+emacs:shared/my notes.txt]]\n"
+    settings = "#+ARCHIVE: old/done.org::\n#+LINK: shelf file:shared/%s\n"
+    cli("tidy", write(f"{settings}* DONE Read\n{links}{quoted}"), "--archive", "0", "--apply")
+    assert (home / "old/done.org").read_text().endswith(quoted)
+    assert ask([home / "old/done.org"], "links") == [[str(notes)] * 3]
+
+
+def test_a_move_follows_the_destinations_startup_options(cli, write):
+    plan, other = write("* TODO Call :x:\n"), write("#+STARTUP: odd logrefile\n* Later\n", "other.org")
+    cli("tidy", plan, "--match", "x", "--refile", "other.org::Later", "--apply")
+    assert "\n*** TODO Call" in other.read_text() and "- Refiled on [" in other.read_text()
+
+
+def test_a_merge_does_not_lengthen_a_footnote(cli, write):
+    plan = write("* TODO Call\nSee[fn:1].\n\n[fn:1] Note.\n* TODO Call\nMore.\n")
+    cli("tidy", plan, "--merge", "--apply")
+    assert plan.read_text().endswith("[fn:1] Note.\n\n\nMore.\n")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
+from orgagent.change import abbreviations
 from orgagent.change.archive_batches import BATCH, Archived, archived_children, batch_name, has_twin, note_source
 from orgagent.change.draft import Draft, Node
 from orgagent.change.moving import why_it_cannot_leave
@@ -12,8 +13,9 @@ from orgagent.change.refs import Ref
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.file_variables import first_line_for
+from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import format_moment
-from orgagent.plan.archives import archive_location, heading_in
+from orgagent.plan.archives import ARCHIVED_TO, SEPARATOR, archive_location, heading_in
 from orgagent.plan.clock_tables import table_that_would_lose
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
@@ -53,6 +55,10 @@ def _holds_open_inline_task(task: Task) -> bool:
     return any(word in keywords and not keywords[word].done for word in words)
 
 
+def _refuse(task: Task, why: str) -> Refused:
+    return Refused(f'"{task.name}" cannot be archived: {why}', "", task.file.path, task.line)
+
+
 class Archive(Operation, frozen=True):
     """Archive children of `task`. With a summary, leave it behind as the record that `restore` reads."""
 
@@ -74,9 +80,12 @@ class Archive(Operation, frozen=True):
             twin_mark[BATCH] = digest(time, host.key, host.subtree_fingerprint, length=6)
         for child in children:
             if reason := why_it_must_stay(draft.forest, child):
-                raise Refused(f'"{child.name}" cannot be archived: {reason}', "", child.file.path, child.line)
+                raise _refuse(child, reason)
             node = draft.node(child)
-            draft.place(_destination(draft, child), [(node, None)])
+            destination = _destination(draft, child)
+            if node in destination.lineage():
+                raise _refuse(child, "the archive's heading lies inside it")
+            draft.place(destination, [(node, None)])
             entry = draft.edit(node, _REPLACED)
             if archive_location(child).path == child.file.path:
                 # As Org does, so that searches in this file still find it.
@@ -91,21 +100,37 @@ class Archive(Operation, frozen=True):
             entry = draft.edit(draft.node(host))
             entry.remove_notes("summary")
             entry.put_note("archived", note_source(batch, host, children), self.summary, replace=False)
+            _record_own_locations(draft, host, children)
+
+
+def _record_own_locations(draft: Draft, host: Task, children: Sequence[Task]) -> None:
+    """Let `restore` find the children that had an ARCHIVE property of their own."""
+    if own := [child.properties["ARCHIVE"] for child in children if child.properties.get("ARCHIVE")]:
+        entry = draft.edit(draft.node(host), [f"property {ARCHIVED_TO}"])
+        earlier = entry.properties.get(ARCHIVED_TO, "").split(SEPARATOR)
+        locations = dict.fromkeys(filter(None, [*earlier, *own]))
+        entry.set_property(ARCHIVED_TO, SEPARATOR.join(locations))
 
 
 class Restore(Operation, frozen=True):
     """Bring archived children back under `task`, where they stood."""
+
+    only_summarised: bool = False  # leave those that were archived without a summary
 
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         parent = draft.node(host)
         # Each batch recorded its places among the siblings of its day, so the latest goes back first.
         for source, entries in reversed(archived_children(draft.forest, host)):
+            if self.only_summarised and not source:
+                continue
             draft.place(parent, [(draft.node(each.task), each.position) for each in entries])
             for each in entries:
                 _unmark(draft, each.task, host)
             draft.edit(parent).remove_notes("archived", source)
             _restore_levels(draft, parent, entries)
+        if ARCHIVED_TO in host.properties and not read_notes(parent.entry.text, "archived"):
+            draft.edit(parent, [f"property {ARCHIVED_TO}"]).set_property(ARCHIVED_TO, None)
 
 
 def _unmark(draft: Draft, task: Task, host: Task) -> None:
@@ -151,6 +176,10 @@ def _destination(draft: Draft, task: Task) -> Node:
         first_line = f"#    {first_line_for(task.file.text)}"
         origin = f"Archived entries from file {task.file.path}"
         draft.edit(parent).text = f"{first_line}\n\n\n{origin}\n\n\n"
+    if file is not task.file:
+        if name := abbreviations.in_conflict(task, file):
+            raise _refuse(task, f"{file.path.name} has another #+LINK: {name}")
+        abbreviations.define_missing(draft, task, file)
     heading = location.heading
     if heading.startswith("datetree/"):
         for title in _date_titles(task.day("CLOSED") or draft.now.date()):
@@ -164,8 +193,20 @@ def _heading(draft: Draft, file: PlanFile, heading: str) -> Node:
     root = draft.node(file.root)
     if (root, heading) not in draft.containers:
         found = heading_in(file, heading)
-        draft.containers[root, heading] = draft.node(found) if found else draft.heading(root, heading.lstrip("* "))
+        draft.containers[root, heading] = draft.node(found) if found else _new_heading(draft, root, heading)
     return draft.containers[root, heading]
+
+
+def _new_heading(draft: Draft, root: Node, heading: str) -> Node:
+    """As in Org, it goes at the end of the file with the stars that the location gives it."""
+    title = heading.lstrip("*")
+    level = len(heading) - len(title)
+    parent = root
+    while (last := next(reversed(parent.children), None)) and last.entry.level < level:
+        parent = last
+    node = draft.add(parent, title.strip() + "\n")
+    draft.set_level(node, level)
+    return node
 
 
 def _date_titles(day: date) -> tuple[str, str, str]:

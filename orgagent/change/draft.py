@@ -11,6 +11,7 @@ from orgagent.change.refs import Ref, resolve
 from orgagent.org.cookies import Cookie, counts_recursively, wrong_cookies
 from orgagent.org.entry import Entry
 from orgagent.org.hunks import Hunk, diff
+from orgagent.org.levels import level_step
 from orgagent.org.style import Style
 from orgagent.org.syntax import COOKIE, PLANNING_ITEM, PROPERTY
 from orgagent.plan.forest import Forest
@@ -168,7 +169,7 @@ class Draft:
 
     def _settle(self, root: Node, parent: Node, sibling_level: int) -> None:
         root.parent = parent
-        step = parent.entry.style.level_step if parent.entry.level else 1
+        step = level_step(parent.entry.style.settings) if parent.entry.level else 1
         self.set_level(root, sibling_level or parent.entry.level + step)
 
     def set_level(self, root: Node, level: int) -> None:

@@ -12,13 +12,19 @@ from orgagent.change.draft import Draft
 from orgagent.change.meaning import require
 from orgagent.errors import Refused
 from orgagent.org.blocks import VERBATIM, without
+from orgagent.org.file_variables import local_variables
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.dependencies import Graph
-from orgagent.plan.links import INCLUDE, OTHER_FILE, Links, include_link
+from orgagent.plan.links import INCLUDE, OTHER_FILE, Links, include_link, outside_quotes
 from orgagent.plan.source_blocks import relative_path_argument
 from orgagent.plan.task import Task
 
-_RELATIVE = re.compile(r"\[\[(file:(?![/~:])|(?=\.{1,2}/))([^][]+?)(?=\]|::)|(?<![\w\[])(file:)(?![/~:])([^][\s:]*\w)")
+_FILE = r"file(?:\+sys|\+emacs)?:(?![/~:])"
+_RELATIVE_LINKS = [
+    re.compile(rf"(?P<opening>\[\[(?:{_FILE}|(?=\.\.?/)))(?P<path>[^][]+?)(?=\]|::)"),
+    re.compile(rf"(?P<opening><{_FILE})(?P<path>[^<>]+?)(?=>|::)"),
+    re.compile(rf"(?<![\w\[<])(?P<opening>{_FILE})(?P<path>[^][\s:]*[\w/])"),
+]
 _NOT_RELATIVE = re.compile(r"[/~]|\w+://")
 _FILE_PART = re.compile(r"\[\[file:[^][:]*::")
 _BRACKETED = re.compile(r"\[\[([^][]+)\]")
@@ -57,13 +63,16 @@ def _repoint(draft: Draft, source: Task, link: str, here: Path, there: Path) -> 
     new = search if here == there else f"file:{_relative(there, here.parent)}::{search}"
     draft.mended[source, link] = new
     if source not in draft.merged:
-        draft.rewrite(draft.node(source), lambda line: line.replace(f"[[{link}]", f"[[{new}]"))
+
+        def linked(text: str) -> str:
+            return text.replace(f"[[{link}]", f"[[{new}]")
 
         def included(found: re.Match[str]) -> str:
             if include_link(found) != link:
                 return found[0]
             return f'{found["opening"]}"{_relative(there, here.parent)}::{search}"'
 
+        draft.rewrite(draft.node(source), lambda line: outside_quotes(line, linked))
         draft.rewrite(draft.node(source), lambda line: INCLUDE.sub(included, line))
 
 
@@ -75,8 +84,14 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
     def moved(found: re.Match[str]) -> str:
         if any(found.string.startswith(f"[[{link}]", found.start()) for link in others):
             return found[0]
-        path = _relative(old_folder / (found[2] or found[4]), folder)
-        return f"file:{path}" if found[3] else f"[[file:{path}"
+        opening = "[[file:" if found["opening"] == "[[" else found["opening"]
+        slash = "/" if found["path"].endswith("/") else ""
+        return opening + _relative(old_folder / found["path"], folder) + slash
+
+    def all_moved(text: str) -> str:
+        for pattern in _RELATIVE_LINKS:
+            text = pattern.sub(moved, text)
+        return text
 
     def included(found: re.Match[str]) -> str:
         link = include_link(found)
@@ -87,8 +102,8 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
         return f'{found["opening"]}"{path}"'
 
     for link in set(_BRACKETED.findall(task.text)) - others:
-        draft.mended[task, link] = _RELATIVE.sub(moved, f"[[{link}]")[2:-1]
-    draft.rewrite(node, lambda line: _RELATIVE.sub(moved, line) if line in prose or line[:1] == "*" else line)
+        draft.mended[task, link] = all_moved(f"[[{link}]")[2:-1]
+    draft.rewrite(node, lambda line: outside_quotes(line, all_moved) if line in prose or line[:1] == "*" else line)
     draft.rewrite(node, lambda line: INCLUDE.sub(included, line) if line in prose else line)
     argument = relative_path_argument(task)
     if not any(node in draft.archive_moves for node in task.lineage()):
@@ -100,6 +115,8 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
 
 def _definition(label: str, text: str) -> str:
     """It ends at the next one, at a headline, or at two blank lines."""
+    if variables := local_variables(text):
+        text = text[: variables.start]
     found = re.search(rf"^\[{re.escape(label)}\].*\n?(?:(?!\[fn:|\n\s*\n|\Z).*\n?)*", text, re.MULTILINE)
     return found[0] if found else ""
 

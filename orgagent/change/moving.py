@@ -2,6 +2,7 @@
 
 import re
 
+from orgagent.change import abbreviations
 from orgagent.change.draft import Draft, Node
 from orgagent.change.operations import Operation, headline
 from orgagent.change.refs import Ref
@@ -23,6 +24,8 @@ _READING += ["EXCLUDE_TAGS", "SELECT_TAGS", "CONSTANTS", "OPTIONS"]
 _FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "TITLE", "BIBLIOGRAPHY"])
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
 _NAMES_A_FILE = re.compile(r"[ \t]*:(?:ID|CUSTOM_ID|DIR|ROAM_\w+):", re.IGNORECASE)
+_LOG_REFILE = ("logrefile", "lognoterefile", "nologrefile")
+_FOOTNOTE = re.compile(r"\n\[fn:[\w-]+\]")
 _CHECKBOX = re.compile(r"[-+*.)] +\[[ X-]\]")
 _EMPTY_COOKIES = ("[/]", "[%]", "[0/0]", "[0%]")
 _ABOUT_THE_HEADLINE_ALONE = frozenset(
@@ -74,6 +77,14 @@ class Move(Operation, frozen=True):
         draft.place(parent, [(node, self.position)])
         draft.relocated.append(task)
         _keep_inheritance(draft, task, parent.origin or host)
+        if host.file.text and _logs_refiling(host.file):
+            entry, style = draft.edit(node), parent.entry.style
+            entry.add_log(f"Refiled on {style.log_stamp(draft.now)}", "", style.log_drawer(host))
+
+
+def _logs_refiling(file: PlanFile) -> bool:
+    words = [word for word in file.settings.startup if word in _LOG_REFILE]
+    return bool(words) and words[-1] != "nologrefile"
 
 
 def _keep_inheritance(draft: Draft, task: Task, host: Task) -> None:
@@ -112,6 +123,8 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
     source, root = task.file, draft.node(file.root)
     if not file.text:
         lines = [f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING]
+        if file.path.parent != source.path.parent:  # some abbreviations must be spelt anew
+            lines = [line for line in lines if not line.startswith("#+LINK:")]
         lines[:0] = _inherited_drawer(source.root)
         if variables := first_line_variables(source.text):
             lines.insert(0, f"# -*-{variables}-*-\n")
@@ -120,12 +133,16 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
             draft.new_settings.add(file.path)
             if block := local_variables(source.text):
                 draft.new_variables[file.path] = source.text[block].removesuffix("\n") + "\n"
+        abbreviations.define_missing(draft, task, file)
         return
+    defined = abbreviations.defined_in(file)
+    for name, expansion in abbreviations.needed_in(task, file):
+        if defined.get(name) != expansion:
+            raise _refuse(task, f"{file.path.name} lacks its #+LINK: {name} {expansion}")
     text = source.text[task.start : task.subtree_end]
-    for kind, opening in (("LINK", "[[{}:"), ("MACRO", "{{{{{{{}")):
-        for line in set(source.settings.lines.get(kind, ())) - set(file.settings.lines.get(kind, ())):
-            if line and opening.format(line.split()[0]) in text:
-                raise _refuse(task, f"{file.path.name} lacks its #+{kind}: {line.split()[0]}")
+    for line in set(source.settings.lines.get("MACRO", ())) - set(file.settings.lines.get("MACRO", ())):
+        if line and "{{{" + line.split()[0] in text:
+            raise _refuse(task, f"{file.path.name} lacks its #+MACRO: {line.split()[0]}")
     for each in task.subtree:
         if each.keyword and (keyword := _keyword_in(file, each)) != each.keyword:
             draft.edit(draft.node(each), ["keyword"]).set_keyword(each.keyword, keyword)
@@ -192,7 +209,8 @@ class Merge(Operation, frozen=True):
             elif stamp not in entry.text:
                 entry.append(f"{entry.indent}A merged copy had {name} {inert(stamp)}.\n")
         if task.body.strip():
-            entry.append(task.body.rstrip("\n") + "\n")
+            gap = "\n\n" if _ends_in_footnote(keeper) else ""
+            entry.append(gap + task.body.rstrip("\n") + "\n")
         _remove(draft, node, kept)
         draft.merged[task] = kept
 
@@ -215,6 +233,12 @@ def why_not_merged(task: Task, keeper: Task) -> str | None:
     if not (task.quotable_in(keeper) and keeper.quotable_in(task)) or (task.parent and task.parent.flag("ORDERED")):
         return "one is private, or their order matters"
     return None
+
+
+def _ends_in_footnote(task: Task) -> bool:
+    """A definition takes in all that follows it, up to two blank lines."""
+    last_part = task.text.rstrip().rpartition("\n\n\n")[2]
+    return _FOOTNOTE.search("\n" + last_part) is not None
 
 
 def _own_numbers(task: Task) -> list[str]:

@@ -15,8 +15,10 @@ from orgagent.org import syntax
 from orgagent.org.blocks import containers
 from orgagent.org.inline_tasks import starred_lines
 from orgagent.org.outline import is_inherited, read_properties
+from orgagent.org.settings import keyword_lines
+from orgagent.org.tag_groups import TagGroups
 from orgagent.org.timestamps import STAMP, datetime_of, moved_to, shifted
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 
 _KEYWORD = re.compile(r"[^\s|()\[\]:*]+")
 _STRAY_PLANNING = re.compile(rf"^[ \t]*(?:(?:CLOSED|DEADLINE|SCHEDULED): *{STAMP}[ \t]*)+\r?\n", re.MULTILINE)
@@ -49,6 +51,7 @@ class Rename(Operation, frozen=True):
         draft.renames.add(self.old)
         if self.kind == "tag":
             _check_same_inheritance(task, self.old, new)
+            _check_same_groups(task, self.old, new)
         if self.declared or self.referred:
             draft.rewrite(node, partial(self.in_line, task))
             draft.edit(draft.node(task.file.root), [f"tag {self.old}"])
@@ -69,6 +72,22 @@ def _check_same_inheritance(task: Task, old: str, new: str) -> None:
     if task.children and is_inherited(old, defaults) != is_inherited(new, defaults):
         cause = f"Emacs would let subtasks inherit only one of {old} and {new}"
         raise Refused(cause, "give both the same inheritance first", task.file.path, task.line)
+
+
+def _check_same_groups(task: Task, old: str, new: str) -> None:
+    for group, members in task.file.derived(_groups_from_elsewhere).items():
+        if old in members and new not in members:
+            cause = f"{old} is in the tag group {group}, which is declared outside this file"
+            raise Refused(cause, f"add {new} to that group first", task.file.path, task.line)
+
+
+def _groups_from_elsewhere(file: PlanFile) -> dict[str, list[str]]:
+    """The tag groups of Emacs or a setup file, which a rename does not reach."""
+    defaults = file.settings.defaults
+    own = {value for name, value in keyword_lines(file.text) if name == "TAGS"}
+    declared = file.settings.lines.get("TAGS") or [defaults.tag_alist]
+    others = [line for line in declared if line not in own]
+    return TagGroups([defaults.tag_persistent_alist, *others]).groups
 
 
 class ShiftDates(Operation, frozen=True):

@@ -6,6 +6,7 @@ One may be closed by a line of stars and END. Otherwise it is that single line.
 import re
 from collections.abc import Iterator, Sequence
 
+from orgagent.org.levels import level_step
 from orgagent.org.settings import Settings
 
 _STARRED = re.compile(r"^\*+ [ \t]*(.*)", re.MULTILINE)
@@ -14,8 +15,7 @@ _STARRED = re.compile(r"^\*+ [ \t]*(.*)", re.MULTILINE)
 def fewest_stars(settings: Settings) -> int | None:
     """How many stars make an inline task in a file; None if the user has them switched off."""
     level = settings.defaults.inlinetask_min_level
-    odd_only = "odd" in settings.startup or settings.defaults.odd_levels_only
-    if level and odd_only and "oddeven" not in settings.startup:
+    if level and level_step(settings) == 2:
         return 2 * (level - 1)
     return level or None
 

@@ -7,6 +7,10 @@ from typing import NamedTuple
 from orgagent.errors import Refused
 from orgagent.plan.task import PlanFile, Task
 
+# On a parent, the locations that children named for themselves, which left the file with them.
+ARCHIVED_TO = "ARCHIVED_TO"
+SEPARATOR = " | "
+
 
 class Location(NamedTuple):
     path: Path
@@ -40,6 +44,10 @@ def archive_locations(file: PlanFile) -> set[Location]:
             found.add(archive_location(node))
         except Refused:
             continue  # reported when something is archived there
+    for node in file.with_property(ARCHIVED_TO) if ARCHIVED_TO in file.text else ():
+        for written in node.properties[ARCHIVED_TO].split(SEPARATOR):
+            if "::" in written and "\0" not in written:
+                found.add(file.derived(_location, written, False))
     return found
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from orgagent.org.blocks import VERBATIM, without
@@ -20,6 +20,11 @@ INCLUDE = re.compile(
     r'^(?P<opening>[ \t]*#\+include:[ \t]*)(?P<quote>")?'
     r'(?P<path>(?(quote)[^"\n]+?|\S+?))(?P<search>::(?(quote)[^"\n]*|\S*))?(?(quote)"|(?!\S))',
     re.IGNORECASE | re.MULTILINE,
+)
+# A fixed-width line, =verbatim= or ~code~, where a link is only text.
+QUOTED = re.compile(
+    r"""^[ \t]*: .*|(?<![^-\s('"{])(?P<mark>[=~])(?=\S).{1,300}?(?<=\S)(?P=mark)(?![^-\s.,;:!?'")}[])""",
+    re.MULTILINE,
 )
 OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")
 
@@ -61,6 +66,16 @@ class Links:
         return anchors.get(wanted) or anchors.get("*" + wanted)
 
 
+def outside_quotes(line: str, change: Callable[[str], str]) -> str:
+    """Change the parts of a line in which Org reads links."""
+    pieces = []
+    position = 0
+    for quoted in QUOTED.finditer(line):
+        pieces += [change(line[position : quoted.start()]), quoted[0]]
+        position = quoted.end()
+    return "".join(pieces) + change(line[position:])
+
+
 def include_link(include: re.Match[str]) -> str:
     """What an #+INCLUDE line names, in the form of a link."""
     return f"file:{include['path']}{include['search'] or ''}"
@@ -69,7 +84,7 @@ def include_link(include: re.Match[str]) -> str:
 def _references(file: PlanFile) -> list[tuple[Task, str]]:
     found: list[tuple[Task, str]] = []
     for source in file.matching(_REFERENCE):
-        pairs = _REFERENCE.findall(without(source.text, VERBATIM))
+        pairs = _REFERENCE.findall(QUOTED.sub("", without(source.text, VERBATIM)))
         found += ((source, link or footnote) for link, footnote in pairs)
     for source in file.matching(_INCLUDE_KEYWORD):
         includes = INCLUDE.finditer(without(source.text, VERBATIM))

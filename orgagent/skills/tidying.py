@@ -197,7 +197,9 @@ def identifiers(context: Context, tasks: Sequence[Task]) -> Output:
 def rename(context: Context, tasks: Sequence[Task], kind: Any, old: str, new: str, everywhere: bool) -> Output:
     """Where every use is renamed, so are the declaration and what refers to it."""
     for file, members in groupby(tasks, key=lambda task: task.file):
-        users = [task for task in members if task.level and old in (task.tags if kind == "tag" else [task.keyword])]
+        # COMMENT and ARCHIVE subtrees are no part of the plan, but use the same names.
+        chosen = [task for task in file.nodes if not task.is_protected] if everywhere else members
+        users = [task for task in chosen if task.level and old in (task.tags if kind == "tag" else [task.keyword])]
         operations = []
         left = any(node.keyword == old for node in set(file.nodes).difference(users))
         if everywhere and not (kind == "keyword" and left):
