@@ -179,7 +179,7 @@ def comparable(text, case):
 
 def test_random_edits_equal_orgs(tmp_path):
     if emacs("--eval", "(princ (org-version))").stdout < "9.7":
-        pytest.skip("we follow Org 9.7, which places log items and repeats dates as 9.5 does not")
+        pytest.skip("we follow Org 9.7; 9.5 ignores the effective time for LAST_REPEAT")
     chance = random.Random(16)
     cases, ours = [], []
     for _ in range(ROUNDS):

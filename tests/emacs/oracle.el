@@ -114,7 +114,7 @@
   (org-todo state)
   (when (memq 'org-add-log-note post-command-hook)
     (setq org-log-note-how 'time)
-    (let ((this-command org-log-note-this-command)) (org-add-log-note)))
+    (let ((this-command (bound-and-true-p org-log-note-this-command))) (org-add-log-note)))
   (buffer-substring-no-properties (point-min) (point-max)))
 
 (defun oracle-archive (titles)
