@@ -6,6 +6,7 @@ from datetime import datetime
 import pytest
 
 from orgagent.errors import OrgagentError
+from orgagent.knowhow.readiness import why_not
 from orgagent.plan.edna import actions
 from orgagent.plan.edna_syntax import parse
 from tests.operating import forest_of
@@ -174,3 +175,27 @@ def test_a_part_of_an_org_gtd_task_waits_for_what_that_task_waits_for(cli, write
     assert tasks["Prime"].keyword == "TODO"
     assert tasks["Prime"].properties["ORG_GTD_DEPENDS_ON"] == "b"
     assert tasks["Buy paint"].properties["ORG_GTD_BLOCKS"] == f"c {tasks['Prime'].id}"
+
+
+def test_a_cancelled_step_frees_the_next_but_meets_no_needs(cli, write):
+    fry = entry("** CANCELLED Fry", ID="fry", EFFECT="fried")
+    serve = entry("** TODO Serve", BLOCKER='ids("fry")', NEEDS="fried")
+    plan = write("* TODO Dinner\n" + fry + serve + entry("** TODO Wash", BLOCKER='ids("fry")'))
+    forest = forest_of(plan)
+    tasks = {task.name: task for task in forest}
+    assert why_not(forest, tasks["Wash"]) is None
+    assert why_not(forest, tasks["Serve"]).startswith("it needs fried")
+    assert "[waiting] Serve" in cli.json("claim", plan, "--agent", "cook")["text"]
+    assert cli.json("claim", plan, "--agent", "waiter", code=None)["task"] is None
+
+
+def test_why_the_verdict_and_the_forecast_do_not_wait_for_a_cancelled_step(cli, write):
+    def plan(blocker, keyword="TODO"):
+        permit = entry("* CANCELLED Permit", ID="p", Effort="80:00")
+        return write(permit + entry(f"* {keyword} Job", Effort="2:00", **blocker))
+
+    waiting = {"BLOCKER": 'ids("p")'}
+    assert "waits" not in cli("why", plan(waiting), "--task", "Job").out
+    assert "was cancelled" in findings(cli, plan(waiting, "WAITING"), "verdict")[0]
+    forecasts = [cli("forecast", plan(each), "--today", "2027-01-04").out for each in (waiting, {})]
+    assert forecasts[0] == forecasts[1]

@@ -33,8 +33,9 @@ def test_a_file_past_a_limit_is_refused_and_the_others_are_read(cli, write, home
 
 
 def test_a_file_just_at_the_limits_is_read(cli, write):
-    plan = write(f"{'x' * refusals.MAX_LINE}\n{'*' * refusals.MAX_DEPTH} TODO Deep\n{'*' * 9999}\n".encode())
-    assert "Deep" in cli("next", plan).out
+    deep = f"{'*' * refusals.MAX_DEPTH} Deep\n{'*' * 9999}\n"
+    plan = write(f"{'x' * refusals.MAX_LINE}\n{deep}* TODO After\n".encode())
+    assert "After" in cli("next", plan).out
 
 
 def test_no_change_takes_a_file_past_a_limit(cli, write, monkeypatch):

@@ -30,8 +30,7 @@ class AddDependency(Operation, frozen=True):
         task, target = headline(draft, self.task), headline(draft, self.on)
         if task.contains(target):
             raise Refused(f'"{task.name}" cannot wait for itself or its own subtask', "", task.file.path, task.line)
-        if all(each.target is not target for each in draft.forest.derived(Graph).stated.get(task, ())):
-            wait_for(draft, draft.node(task), draft.node(target), task.file)
+        wait_for(draft, draft.node(task), draft.node(target), task.file)
 
 
 def fresh_id(draft: Draft, node: Node) -> str:
@@ -59,8 +58,11 @@ def wait_for(draft: Draft, node: Node, target: Node, file: PlanFile) -> None:
     work = [target] if file.derived(is_taskjuggler_plan) else _topmost_tasks(target)
     if not work:
         raise Refused("a heading with no keyword and no tasks cannot be waited for")
+    stated = draft.forest.derived(Graph).stated.get(node.origin, []) if node.origin else []
+    awaited = {each.target for each in stated if each.target}
     for each in work:
-        depend(draft, node, each, file)
+        if each.origin not in awaited:
+            depend(draft, node, each, file)
 
 
 def _topmost_tasks(top: Node) -> list[Node]:

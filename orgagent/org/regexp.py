@@ -1,15 +1,15 @@
 """Emacs regular expressions, as matches, blockers and tag groups hold them.
 
 They come from the user's files, and a regexp can take exponential time. So searches are timed.
-Each search has an allowance that is ample for an ordinary regexp, and what it takes beyond that
-is its overrun. All regexps together may overrun by `_SHARED_OVERRUN`, and each by `_OWN_OVERRUN`
-more. One that goes further is never run again. Quick searches pay overruns back.
+Each search has an allowance that is ample for an ordinary regexp. What it takes beyond that comes
+from two reserves: one that all regexps share, and a small one of its own. A regexp that needs more
+than is left is never run again. Quick searches and idle time refill the reserves.
 """
 
 import math
 import re
 from functools import lru_cache
-from time import thread_time
+from time import monotonic, thread_time
 from typing import TYPE_CHECKING
 
 from orgagent.errors import OrgagentError
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     import regex
 
 # In seconds of processor time.
-_SHARED_OVERRUN = 1.0
-_OWN_OVERRUN = 0.01
+_SHARED_RESERVE = 1.0
+_OWN_RESERVE = 0.01
 _ALLOWANCE = 50e-6
-_ALLOWANCE_PER_CHARACTER = 0.1e-6
+_REFILL_SECONDS = 60  # of the clock, in which an empty reserve fills up
 
 _MOST_COPIES = 100_000  # the library writes out counted repeats, and its time limit starts later
 
@@ -43,16 +43,35 @@ class SlowRegexp(OrgagentError):
         super().__init__(f"the regexp {{{source}}} takes too long", "make it simpler")
 
 
+class _Reserve:
+    """Processor time that searches may draw on."""
+
+    def __init__(self, seconds: float) -> None:
+        self._full = self._left = seconds
+        self._drawn_at = monotonic()
+
+    @property
+    def left(self) -> float:
+        refill = self._full * (monotonic() - self._drawn_at) / _REFILL_SECONDS
+        return min(self._left + refill, self._full)
+
+    def draw(self, seconds: float) -> None:
+        """Take time out, or put it back if it is negative."""
+        self._left = max(self.left - seconds, 0)
+        self._drawn_at = monotonic()
+
+
+_shared_reserve = _Reserve(_SHARED_RESERVE)
+
+
 class Regexp:
     """A compiled regexp with a limit on its time. Like Org's matches, it ignores letter case."""
-
-    _shared_overrun = 0.0
 
     def __init__(self, source: str, in_tags: bool) -> None:
         import regex
 
         self.source = source
-        self._overrun = 0.0
+        self._reserve = _Reserve(_OWN_RESERVE)
         self._given_up = False
         try:
             flags = regex.IGNORECASE | regex.MULTILINE
@@ -65,21 +84,18 @@ class Regexp:
         """The first match in the text. Raises `SlowRegexp` once its time is used up."""
         if self._given_up:
             raise SlowRegexp(self.source)
-        allowance = _ALLOWANCE + _ALLOWANCE_PER_CHARACTER * len(text)
-        spare = _SHARED_OVERRUN - Regexp._shared_overrun + _OWN_OVERRUN - self._overrun
+        limit = _ALLOWANCE + self._reserve.left + _shared_reserve.left
         started = thread_time()
         try:
             # The library counts the time of all threads, so the others wait.
-            return self._pattern.search(text, timeout=allowance + spare, concurrent=False)
+            return self._pattern.search(text, timeout=limit, concurrent=False)
         except TimeoutError:
             self._given_up = True
             raise SlowRegexp(self.source) from None
         finally:
-            self._record(thread_time() - started - allowance)
-
-    def _record(self, overrun: float) -> None:
-        self._overrun = min(max(self._overrun + overrun, 0), _OWN_OVERRUN)
-        Regexp._shared_overrun = min(max(Regexp._shared_overrun + overrun, 0), _SHARED_OVERRUN)
+            overrun = thread_time() - started - _ALLOWANCE
+            self._reserve.draw(overrun)
+            _shared_reserve.draw(overrun)
 
 
 @lru_cache(maxsize=4096)

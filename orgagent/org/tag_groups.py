@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from orgagent.org.regexp import compile_regexp
-
 _FAST_KEY = re.compile(r"\(.\)$")
 
 
@@ -17,6 +15,8 @@ class Members(NamedTuple):
 
     def include(self, tag: str) -> bool:
         """Whether a match for the group selects the tag. In a group, Org ignores letter case."""
+        from orgagent.org.regexp import compile_regexp  # every command reads tag groups
+
         if tag.lower() in map(str.lower, self.tags):
             return True
         return any(compile_regexp(source, in_tags=True).search(tag) for source in self.regexps)

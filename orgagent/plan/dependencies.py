@@ -1,13 +1,16 @@
 """What a task waits for: one graph across files, from the hierarchy, ORDERED and the stated dependencies."""
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from orgagent.org.outline import lazy
-from orgagent.plan.dependency_reader import Reader
 from orgagent.plan.dialects import PROPERTIES, Dependency, Truth
 from orgagent.plan.forest import Forest
 from orgagent.plan.network import Network, Waits
 from orgagent.plan.task import PlanFile, Task
+
+if TYPE_CHECKING:
+    from orgagent.plan.dependency_reader import Reader
 
 ORDERED = "ORDERED"
 
@@ -51,8 +54,10 @@ class Graph:
         for file in forest.files.values():
             own = file.derived(Constraints)
             if own.stating:
+                from orgagent.plan import dependency_reader  # most plans need none of its parsers
+
                 if not ((reader := own.reader) and reader.holds_in(forest)):
-                    reader = own.reader = Reader(forest, file, own.stating)
+                    reader = own.reader = dependency_reader.Reader(forest, file, own.stating)
                 self.readers[file] = reader
 
     @lazy
