@@ -72,7 +72,7 @@
   (pcase value ('nil "") ('note "note") (_ "time")))
 
 (defun orgagent--drawer (value)
-  "Return the drawer that VALUE of `org-log-into-drawer' names."
+  "Return the drawer that VALUE of option `org-log-into-drawer' names."
   (cond ((stringp value) value) (value "LOGBOOK") (t "")))
 
 (defun orgagent--statistics (value)

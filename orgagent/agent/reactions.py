@@ -162,7 +162,9 @@ def _conclude_milestone(session: Session, forest: Forest, reaction: Reaction, pr
     ready = timeline(forest, now, session.config.calendar).ready([plan], now)
     reaction.ready = [task for task in ready if task.key not in pruned]
     answered = {proposal.line for proposal in proposals if not proposal.safe}
-    reaction.findings = [each for each in reaction.findings if each.line not in answered]
+    # One finding for each task. The audit runs last, and its word is the weightiest.
+    by_line = {each.line: each for each in reaction.findings if each.line not in answered}
+    reaction.findings = list(by_line.values())
     keep_report(session, plan.file, reaction.cause.text, reaction.findings)
 
 
