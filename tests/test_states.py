@@ -263,6 +263,19 @@ def test_new_log_items_go_last_where_the_file_says_so(case, cli):
     assert end == ":END:"
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<2026-11-20 Fri 09:00 +1w --2d>", "<2027-03-01 Mon 09:00 +1w --2d>"),
+        ("<2026-11-20 Fri +1y>--<2026-11-22 Sun>", "<2027-03-01 Mon +1y>"),
+    ],
+)
+def test_a_new_date_keeps_its_repeater(old, new):
+    day = date(2027, 3, 1)
+    text = edited(f"* TODO Job\nSCHEDULED: {old}\n", lambda job: SetDate(job, "SCHEDULED", day))
+    assert text == f"* TODO Job\nSCHEDULED: {new}\n"
+
+
 def test_efforts_count_working_days(case):
     tasks = forest_of(case("effort-units.org")).roots[0].children
     assert [estimate(each, 8) / 60 for each in tasks] == [2.5, 11.5, 1.5, 11, 0.75, 56]

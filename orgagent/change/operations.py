@@ -14,7 +14,7 @@ from orgagent.errors import Refused
 from orgagent.org.inert import inert
 from orgagent.org.notes import Kind
 from orgagent.org.syntax import TAG_CHARACTERS
-from orgagent.org.timestamps import datetime_of, format_moment, moved_to
+from orgagent.org.timestamps import STAMP, datetime_of, format_moment, moved_to
 from orgagent.plan.status import Status
 from orgagent.plan.task import Task
 
@@ -113,10 +113,15 @@ class SetDate(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-        stamp = self.day and f"<{format_moment(self.day)}>"
-        if self.day and (old := datetime_of(task.planning.get(self.which))) and "--" not in task.planning[self.which]:
-            stamp = moved_to(task.planning[self.which], datetime.combine(self.day, old.time()))
-        states.set_date(draft, task, self.which, stamp or None)
+        states.set_date(draft, task, self.which, self._stamp(task.planning.get(self.which, "")))
+
+    def _stamp(self, old: str) -> str | None:
+        if not self.day:
+            return None
+        start = re.match(STAMP, old)  # of a range, only the start is kept
+        if start and (before := datetime_of(start[0])):
+            return moved_to(start[0], datetime.combine(self.day, before.time()))
+        return f"<{format_moment(self.day)}>"
 
 
 class SetTags(Operation, frozen=True):

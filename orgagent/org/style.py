@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from orgagent.org.inert import width
+from orgagent.org.levels import level_step
 from orgagent.org.outline import Headline, Outline, lazy
 from orgagent.org.settings import Logging
 from orgagent.org.syntax import split_tags
@@ -53,7 +54,7 @@ class Style:
 
     @property
     def level_step(self) -> int:
-        return 2 if "odd" in self.settings.startup else 1
+        return level_step(self.settings)
 
     def log_done(self, headline: Headline) -> Logging:
         default = self.settings.defaults.log_done
