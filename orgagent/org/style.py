@@ -6,7 +6,6 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from orgagent.org.inert import width
-from orgagent.org.levels import level_step
 from orgagent.org.outline import Headline, Outline, lazy
 from orgagent.org.settings import Logging
 from orgagent.org.syntax import split_tags
@@ -51,10 +50,6 @@ class Style:
                 elif width(line) < ORG_TAGS_COLUMN:
                     columns[0] += 1
         return columns.most_common(1)[0][0] if columns else ORG_TAGS_COLUMN
-
-    @property
-    def level_step(self) -> int:
-        return level_step(self.settings)
 
     def log_done(self, headline: Headline) -> Logging:
         default = self.settings.defaults.log_done
