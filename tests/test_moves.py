@@ -324,4 +324,30 @@ def test_a_move_follows_the_destinations_startup_options(cli, write):
 def test_a_merge_does_not_lengthen_a_footnote(cli, write):
     plan = write("* TODO Call\nSee[fn:1].\n\n[fn:1] Note.\n* TODO Call\nMore.\n")
     cli("tidy", plan, "--merge", "--apply")
-    assert plan.read_text().endswith("[fn:1] Note.\n\n\nMore.\n")
+    assert plan.read_text().endswith("More.\n\n[fn:1] Note.\n")
+
+
+def test_links_into_and_out_of_an_archive_survive_later_moves(cli, write, home):
+    plan = write("""
+        #+TODO: TODO | KILL
+        * KILL Pay
+        [[*Plan]] and [[(here)]]
+        * TODO Plan :x:
+        [[*Pay]]
+        #+begin_src sh -n
+        true (ref:here)
+        #+end_src
+        """)
+    cli("tidy", plan, "--archive", "0", "--apply")
+    cli("tidy", plan, "--match", "x", "--refile", "other.org", "--apply")
+    follow = "(let ((enable-local-variables :safe)) (oracle-links))"
+    found = ask([home / "plan.org_archive", home / "other.org"], "value", follow)
+    assert found == [["Plan", "Plan"], ["Pay"]]
+
+
+def test_a_top_level_task_comes_back_from_its_own_archive(cli, write):
+    text = "* DONE Own\n:PROPERTIES:\n:ARCHIVE: other.org_archive::\n:END:\n"
+    plan = write(text)
+    assert cli.json("compress", plan, "--archive", "--apply")["applied"]
+    cli("restore", plan, "--apply")
+    assert plan.read_text() == text

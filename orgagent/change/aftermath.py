@@ -29,7 +29,9 @@ class Aftermath:
     def broken_links(self) -> Iterator[tuple[Task, str, Task]]:
         """Links that no longer lead where they did, or need no longer name a file, with their ends as they were."""
         old, new = self.before.derived(Links), self.after.derived(Links)
-        for file in dict.fromkeys([*self.before.files.values(), *(each.before for each in self.revisions)]):
+        archives = [file for file in self.before.archives if "::" in file.text]
+        changing = [each.before for each in self.revisions]
+        for file in dict.fromkeys([*self.before.files.values(), *changing, *archives]):
             for source, link, target in old.within(file):
                 written = self.draft.mended.get((source, link), link)
                 home = self.now(source).file

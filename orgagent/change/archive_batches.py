@@ -112,10 +112,8 @@ class _Batches:
 
 def _archived_entries(forest: Forest) -> Iterator[Task]:
     for file in (*forest.files.values(), *forest.archives):
-        covered = 0
         for task in file.with_property("ARCHIVE_TIME"):
-            if task.index >= covered and (file.path not in forest.files or task in forest.history):
-                covered = task.stop
+            if task.level and (file.path not in forest.files or task in forest.history):
                 yield task
 
 

@@ -17,7 +17,7 @@ from orgagent.change.proposal import Proposal
 from orgagent.change.trailer import check_variables_kept, keep_variables_last
 from orgagent.errors import OrgagentError
 from orgagent.org.notes import without_notes
-from orgagent.org.syntax import COOKIE
+from orgagent.org.syntax import COOKIE, PROPERTY_DRAWER
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.forecast.people import Team
@@ -196,7 +196,10 @@ def _check_nothing_lost(before: Task, after: Task, claim: Claim) -> None:
 
 def _check_lines_kept(before: Task, after: Task, excused: set[str]) -> None:
     remaining = iter(COOKIE.sub("", after.body).split("\n"))
-    for line in COOKIE.sub("", without_notes(before.body)).rstrip("\n").split("\n"):
+    body = before.body
+    if not before.level and before.properties:  # these are checked one by one, as a headline's are
+        body = PROPERTY_DRAWER.sub("", body, count=1)
+    for line in COOKIE.sub("", without_notes(body)).rstrip("\n").split("\n"):
         require(not line.strip() or f"line {line}" in excused or line in remaining, before, "lose a line of its text")
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from orgagent.change.aftermath import Aftermath
@@ -17,7 +18,7 @@ from orgagent.org.syntax import COOKIE
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.links import INCLUDE, OTHER_FILE, Links, include_link, outside_quotes
 from orgagent.plan.source_blocks import relative_path_argument
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 
 _FILE = r"file(?:\+sys|\+emacs)?:(?![/~:])"
 _RELATIVE_LINKS = [
@@ -45,6 +46,7 @@ def mend(draft: Draft, aftermath: Aftermath) -> None:
         here, there = aftermath.now(source).file.path, aftermath.now(target).file.path
         if not link.startswith("fn:"):
             _repoint(draft, source, link, here, there)
+            _declare_keywords(draft, target, aftermath.now(target).file)
         elif here != there:
             draft.mended[source, link] = ""
             if (here, link) not in copied:
@@ -52,6 +54,18 @@ def mend(draft: Draft, aftermath: Aftermath) -> None:
                 _copy_footnote(draft, aftermath, source, link, target)
     for task, lost, gained in list(aftermath.changed_waits()):
         _pin(draft, task, lost, bool(gained))
+
+
+def _declare_keywords(draft: Draft, target: Task, home: PlanFile) -> None:
+    """Emacs finds a linked heading in an archive only if it knows the keyword before the title."""
+    archived = any(node in draft.archive_moves for node in target.lineage())
+    if not archived or target.keyword in (None, "TODO", "DONE") or home.path in draft.forest.files:
+        return
+    root = draft.node(home.root)
+    for name, value in target.file.settings.sources:
+        line = f"#+{name}: {value}\n"
+        if name in ("TODO", "SEQ_TODO", "TYP_TODO") and line not in root.entry.text:
+            draft.edit(root).append(line)
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -76,10 +90,8 @@ def _repoint(draft: Draft, source: Task, link: str, here: Path, there: Path) -> 
         draft.rewrite(draft.node(source), lambda line: INCLUDE.sub(included, line))
 
 
-def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> None:
-    """Keep relative links and attachments pointing at the same files from another folder."""
-    old_folder, node = task.file.path.parent, draft.node(task)
-    prose = set(without(task.text, VERBATIM).split("\n")[1:])
+def _rebased(text: str, old_folder: Path, folder: Path, others: Collection[str] = ()) -> str:
+    """Spell the relative links in some text from another folder, except those among `others`."""
 
     def moved(found: re.Match[str]) -> str:
         if any(found.string.startswith(f"[[{link}]", found.start()) for link in others):
@@ -88,10 +100,19 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
         slash = "/" if found["path"].endswith("/") else ""
         return opening + _relative(old_folder / found["path"], folder) + slash
 
-    def all_moved(text: str) -> str:
+    if old_folder != folder:
         for pattern in _RELATIVE_LINKS:
             text = pattern.sub(moved, text)
-        return text
+    return text
+
+
+def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> None:
+    """Keep relative links and attachments pointing at the same files from another folder."""
+    old_folder, node = task.file.path.parent, draft.node(task)
+    prose = set(without(task.text, VERBATIM).split("\n")[1:])
+
+    def all_moved(text: str) -> str:
+        return _rebased(text, old_folder, folder, others)
 
     def included(found: re.Match[str]) -> str:
         link = include_link(found)
@@ -130,6 +151,7 @@ def _drop_copied_footnotes(draft: Draft, aftermath: Aftermath) -> None:
             if not (label.startswith("fn:") and home and home is not file and (own := links.resolve(home, label))):
                 continue
             copy, original = (_definition(label, task.text) for task in (holder, own))
+            original = _rebased(original, home.path.parent, file.path.parent)
             if copy and _FILE_PART.sub("[[", copy).split() == _FILE_PART.sub("[[", original).split():
                 draft.mended[source, label] = ""
                 entry = draft.edit(draft.node(holder), (f"line {COOKIE.sub('', line)}" for line in copy.split("\n")))
@@ -137,7 +159,8 @@ def _drop_copied_footnotes(draft: Draft, aftermath: Aftermath) -> None:
 
 
 def _copy_footnote(draft: Draft, aftermath: Aftermath, source: Task, label: str, target: Task) -> None:
-    definition = _definition(label, target.text)
+    folder = aftermath.now(source).file.path.parent
+    definition = _rebased(_definition(label, target.text), target.file.path.parent, folder)
     taken = aftermath.after.derived(Links).resolve(aftermath.now(source).file, label)
     if definition and taken and definition.strip() in taken.text:
         return

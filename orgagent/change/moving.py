@@ -25,7 +25,6 @@ _FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUP
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
 _NAMES_A_FILE = re.compile(r"[ \t]*:(?:ID|CUSTOM_ID|DIR|ROAM_\w+):", re.IGNORECASE)
 _LOG_REFILE = ("logrefile", "lognoterefile", "nologrefile")
-_FOOTNOTE = re.compile(r"\n\[fn:[\w-]+\]")
 _CHECKBOX = re.compile(r"[-+*.)] +\[[ X-]\]")
 _EMPTY_COOKIES = ("[/]", "[%]", "[0/0]", "[0%]")
 _ABOUT_THE_HEADLINE_ALONE = frozenset(
@@ -209,8 +208,7 @@ class Merge(Operation, frozen=True):
             elif stamp not in entry.text:
                 entry.append(f"{entry.indent}A merged copy had {name} {inert(stamp)}.\n")
         if task.body.strip():
-            gap = "\n\n" if _ends_in_footnote(keeper) else ""
-            entry.append(gap + task.body.rstrip("\n") + "\n")
+            entry.append(task.body.rstrip("\n") + "\n")
         _remove(draft, node, kept)
         draft.merged[task] = kept
 
@@ -233,12 +231,6 @@ def why_not_merged(task: Task, keeper: Task) -> str | None:
     if not (task.quotable_in(keeper) and keeper.quotable_in(task)) or (task.parent and task.parent.flag("ORDERED")):
         return "one is private, or their order matters"
     return None
-
-
-def _ends_in_footnote(task: Task) -> bool:
-    """A definition takes in all that follows it, up to two blank lines."""
-    last_part = task.text.rstrip().rpartition("\n\n\n")[2]
-    return _FOOTNOTE.search("\n" + last_part) is not None
 
 
 def _own_numbers(task: Task) -> list[str]:

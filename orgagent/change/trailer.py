@@ -2,7 +2,8 @@
 
 from orgagent.change.draft import Draft, Node, Revision
 from orgagent.errors import Refused
-from orgagent.org.file_variables import local_variables
+from orgagent.org.blocks import footnote_closer
+from orgagent.org.file_variables import first_line_variables, local_variables
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.task import PlanFile, Task
 
@@ -11,7 +12,7 @@ def keep_variables_last(draft: Draft, revision: Revision) -> bool:
     """Put them at the end if the change has not left them there, and say whether that was needed."""
     file = revision.before
     if file.path in draft.new_variables:
-        draft.edit(revision.nodes[-1]).text += draft.new_variables[file.path]
+        _end_with(draft, revision.nodes[-1], draft.new_variables[file.path])
         return True
     trailer = _trailer(file)
     if not trailer or revision.after.text.rstrip().endswith(trailer.rstrip()):
@@ -32,6 +33,9 @@ def check_variables_kept(revision: Revision) -> None:
     if revision.before.text and before != after:
         cause = "refused: this would change which Local Variables Emacs finds"
         raise Refused(cause, "put them at the very end of the file", revision.before.path)
+    first_line = first_line_variables(revision.before.text)
+    if first_line and first_line != first_line_variables(revision.after.text):
+        raise Refused("refused: the `-*-` line would no longer be first", "", revision.before.path, 1)
 
 
 def _opening(text: str) -> str | None:
@@ -60,4 +64,9 @@ def _move_lines(draft: Draft, lines: str, source: Node, target: Node) -> None:
     head, found, tail = entry.text.rpartition(lines)
     if found:
         entry.text = head + tail
-        draft.edit(target).text += lines
+        _end_with(draft, target, lines)
+
+
+def _end_with(draft: Draft, node: Node, lines: str) -> None:
+    entry = draft.edit(node)
+    entry.text += footnote_closer(entry.text) + lines

@@ -57,14 +57,21 @@ class Rename(Operation, frozen=True):
             draft.edit(draft.node(task.file.root), [f"tag {self.old}"])
             if self.declared and DECLARATIONS[self.kind].search(task.text):
                 draft.new_settings.add(task.file.path)
+            if self.kind == "keyword":
+                _check_known(draft, task, new)
         elif self.kind == "tag" and self.old in task.tags:
             entry = draft.edit(node, [f"tag {self.old}"])
             entry.replace_tags(list(dict.fromkeys(new if tag == self.old else tag for tag in entry.tags)))
         elif self.kind == "keyword" and task.keyword == self.old:
-            if new not in task.file.settings.writable_keywords and task.file.path not in draft.new_settings:
-                hint = "add it to your keywords first"
-                raise Refused(f"Emacs does not know the keyword {new} here", hint, task.file.path, task.line)
+            _check_known(draft, task, new)
             draft.edit(node, ["keyword"]).set_keyword(self.old, new)
+
+
+def _check_known(draft: Draft, task: Task, keyword: str) -> None:
+    file = task.file
+    if keyword not in file.settings.writable_keywords and file.path not in draft.new_settings:
+        hint = "add it to your keywords first"
+        raise Refused(f"Emacs does not know the keyword {keyword} here", hint, file.path, task.line)
 
 
 def _check_same_inheritance(task: Task, old: str, new: str) -> None:

@@ -11,6 +11,7 @@ _DELIMITER = re.compile(
     re.MULTILINE | re.IGNORECASE,
 )
 _INLINE_TASK = re.compile(r"^\*+ .*\n((?:(?!\*+ ).*\n)*+)\*+ [ \t]*END[ \t\r]*$", re.MULTILINE)
+_FOOTNOTE = re.compile(r"^\[fn:[\w-]+\]", re.MULTILINE)
 _STARS = re.compile(r"\n\*+ ")
 
 
@@ -60,6 +61,12 @@ def without(body: str, names: frozenset[str] | None = None) -> str:
 
 def without_verbatim(body: str) -> str:
     return without(body, VERBATIM) if "#+" in body else body
+
+
+def footnote_closer(text: str) -> str:
+    """The two blank lines without which more text would join a footnote that ends this text."""
+    last_part = text.rstrip().rpartition("\n\n\n")[2]
+    return "\n\n" if _FOOTNOTE.search(last_part) else ""
 
 
 def is_verbatim(text: str, positions: Iterable[int]) -> Iterator[bool]:

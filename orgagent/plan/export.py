@@ -11,7 +11,9 @@ def excluding_tags(settings: Settings) -> set[str]:
 def selected(file: PlanFile) -> list[Task]:
     """The subtrees with a select tag. If there is one, all others are left out."""
     tags = _stated(file.settings, "SELECT_TAGS", ("export",))
-    return [node for node in file.nodes if not tags.isdisjoint(node.tags)]
+    tagged = (node for node in file.nodes if not tags.isdisjoint(node.tags))
+    # Org removes COMMENT subtrees before it looks.
+    return [node for node in tagged if not any(each.commented for each in node.lineage())]
 
 
 def left_out(file: PlanFile) -> set[Task]:

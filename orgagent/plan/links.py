@@ -14,6 +14,7 @@ from orgagent.plan.task import PlanFile, Task
 _REFERENCE = re.compile(r"\[\[([^][]+)\]|\[(fn:[\w-]+)\]")
 _ANCHOR = re.compile(r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):", re.MULTILINE | re.I)
 _INCLUDE_KEYWORD = re.compile(r"#\+(?i:include):")
+_CODE_LABEL = re.compile(r"\(ref:([-\w][-\w ]{0,200})\)")
 _INLINE_TASK = re.compile(r"\n\*{5,}+ ")
 _ELSEWHERE = ("http:", "https:", "id:", "file:", "mailto:")
 INCLUDE = re.compile(
@@ -104,6 +105,8 @@ def _anchors(file: PlanFile) -> dict[str, Task]:
         for heading in node.inline_headings:
             anchors.setdefault("*" + _inline_title(heading, file).casefold(), node)
     anchors |= {"#" + node.properties["CUSTOM_ID"].casefold(): node for node in file.with_property("CUSTOM_ID")[::-1]}
+    for label in _CODE_LABEL.finditer(file.text):
+        anchors.setdefault(f"({label[1].casefold()})", file.at(label.start()))
     for match in reversed(list(_ANCHOR.finditer(file.text))):
         anchors[plain_title(match[match.lastindex or 0]).casefold()] = file.at(match.start())
     return anchors
