@@ -6,15 +6,18 @@ import unicodedata
 
 import pytest
 
+from orgagent.agent.runner import new_context
 from orgagent.agent.session import Session
 from orgagent.agent.work.agents import Agent
 from orgagent.commands.base import select
 from orgagent.commands.binding import Binding
+from orgagent.errors import Refused
 from orgagent.mcp.server import call
 from orgagent.mcp.tools import TOOLS
 from orgagent.org.syntax import split_tags
 from orgagent.plan import mentions, privacy
 from orgagent.plan.public_view import public_view
+from orgagent.skills.retelling import Retelling
 from orgagent.workspace.config import Config, load_config
 from orgagent.workspace.workspace import Workspace
 from tests.planting import ROUTES, SECRET, identifier, plant
@@ -218,6 +221,33 @@ def test_a_task_waits_for_what_only_private_text_shows(write):
     tool = connect(write(waiting + "* TODO zqjab :private:vaccine:\n"))
     assert "No task can be taken" in tool("next_task")
     assert "It waits for a private task" in tool("why", task="Fly")
+
+
+def test_a_path_to_a_private_task_is_hidden_too(write, home):
+    write("#+FILETAGS: :private:\n* zqentry\n", "zqdiary.org")
+    write(task("* DONE zqold", ARCHIVE_ITAGS="private"), "plan.org_archive")
+    links = "See file:zqdiary.org, <file:plan.org::*zqjab> and [[./zqdiary.org::2][zqentry]].\n"
+    write(task("* TODO Fly", links, BLOCKER='olp("plan.org" "zqold")') + "* TODO zqjab :private:\n")
+    tool = connect(home)
+    said = [tool("context", task="Fly"), tool("why", task="Fly"), tool("audit")]
+    assert "See a private task, a private task and a private task." in said[0]
+    assert not leaked(" ".join(said))
+
+
+def test_a_skill_cannot_ask_a_model_from_the_whole_plan(write, server):
+    config = Config().with_model(*server.flags()[1::2])
+    session, forest = Session(config, Workspace(config)), forest_of(write("* zqjab :private:\n"))
+    context = new_context(session, forest, forest.roots, model=session.model())
+    with pytest.raises(Refused, match="public"):
+        context.ask(forest.roots[0], "zqjab", Retelling, lambda _: None)
+    assert not server.requests
+
+
+def test_a_task_that_a_group_makes_private_is_not_archived_out_of_the_group(cli, write):
+    old = "CLOSED: [2020-01-01 Wed]\n"
+    plan = write(f"#+TAGS: [ private : health ]\n* Clinic :health:\n** DONE zqjab\n{old}** TODO More\n")
+    cli("tidy", plan, "--archive", "0", "--apply", code=None)
+    assert "zqjab" in plan.read_text()
 
 
 def test_a_refusal_names_public_tasks_only(write):

@@ -15,7 +15,9 @@ from orgagent.plan.links import Links
 from orgagent.plan.privacy import PRIVATE_TASK, may_come_from, titles_of
 from orgagent.plan.task import OWN_LOG_NOTE, PlanFile, Task
 
-_MAY_MENTION = re.compile(r"\[\[|orgagent")
+_MAY_MENTION = re.compile(r"\[\[|orgagent|file:|olp\(")
+_BARE_LINK = re.compile(r"<(file:[^<>\n]+)>|(?<!\[)\b(file:[^\s<>\]]*\w)")
+_OUTLINE_PATH = re.compile(r'\bolp\((?:"[^"\n]*"|[^()"\n])*+\)')  # a finder of org-edna
 _QUOTED = re.compile(r'"([^"]+)"')
 _WORD = re.compile(r"\w+")
 
@@ -47,30 +49,39 @@ class Mentions:
                 blank = "\n" * text.count("\n", note.start, note.end)
                 text = text[: note.start] + blank + text[note.end :]
         text = OWN_LOG_NOTE.sub(lambda note: _QUOTED.sub(self._quotation, note[0]), text)
-        return LINK.sub(lambda link: self._link(node, link), text)
+        text = _OUTLINE_PATH.sub(self._outline_path, text)
+        text = LINK.sub(lambda link: self._link(node, link[0], link[1], link[2]), text)
+        return _BARE_LINK.sub(lambda link: self._link(node, link[0], link[1] or link[2]), text)
 
     def _may_quote(self, host: Task, note: Note) -> bool:
         if note.kind == "audit" or host in self._above_private:
             return True
         if any(_was_under(entry, host) for entry in self._archived):
             return True
-        text = " ".join(note.text.split())
+        return self.has_private_title(note.text)
+
+    def has_private_title(self, text: str) -> bool:
+        text = " ".join(text.split())
         words = set(_WORD.findall(text))
         return any(title in text for word in words for title in self._by_first_word.get(word, ()))
+
+    def _outline_path(self, finder: re.Match[str]) -> str:
+        return PRIVATE_TASK if self.has_private_title(finder[0]) else finder[0]
 
     def _quotation(self, quoted: re.Match[str]) -> str:
         title = " ".join(quoted[1].split())
         return _replacing(quoted[0]) if title in self._titles else quoted[0]
 
-    def _link(self, source: Task, link: re.Match[str]) -> str:
-        return _replacing(link[0]) if self._leads_to_private(source.file, link) else link[0]
+    def _link(self, source: Task, link: str, address: str, words: str | None = None) -> str:
+        hidden = self._leads_to_private(source.file, address, words or "")
+        return _replacing(link) if hidden else link
 
-    def _leads_to_private(self, file: PlanFile, link: re.Match[str]) -> bool:
-        if target := self._target(file, " ".join(link[1].split())):
+    def _leads_to_private(self, file: PlanFile, address: str, words: str) -> bool:
+        if target := self._target(file, " ".join(address.split())):
             return target in self._private
         # The target has been archived or has moved, and the link still spells its title.
-        searched = link[1].rpartition("::")[2].removeprefix("*")
-        return any(plain_title(text) in self._titles for text in (searched, link[2] or ""))
+        searched = address.rpartition("::")[2].removeprefix("*")
+        return any(plain_title(text) in self._titles for text in (searched, words))
 
     def _target(self, file: PlanFile, address: str) -> Task | None:
         links = self._forest.derived(Links)
@@ -80,9 +91,11 @@ class Mentions:
         if target := links.resolve(file, address):
             return target
         other = self._forest.known(file.linked_path(path.removeprefix("file:")))
-        if other and search.isdecimal():
+        if other is None:
+            return None
+        if search.isdecimal():
             return other.at_line(int(search[:9]))
-        return other.root if other and other.root in self._private else None
+        return other.root if other.root in self._private else None
 
 
 def _was_under(entry: Task, host: Task) -> bool:

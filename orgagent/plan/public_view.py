@@ -32,12 +32,13 @@ def _view(forest: Forest) -> Forest:
     if not any(private.values()):
         return forest
     mentions = Mentions(forest, set[Task]().union(*private.values()))
-    shown = {}
+    shown = {file.path: file for file in files}
     for file in files:
         indices = frozenset(task.index for task in private[file])
         cleaned = frozenset(mentions.cleaned(file).items())
-        shown[file.path] = file.derived(_redacted, indices, cleaned) if indices or cleaned else file
-    return PublicView(forest, shown)
+        if indices or cleaned:
+            shown[file.path] = file.derived(_redacted, indices, cleaned)
+    return PublicView(forest, shown, mentions)
 
 
 def _redacted(file: PlanFile, private: frozenset[int], cleaned: frozenset[tuple[int, str]]) -> PlanFile:
@@ -94,12 +95,12 @@ def _by_name(forest: Forest) -> dict[str, list[PlanFile]]:
 class PublicView(Forest):
     """`shown` holds what stands for each file and archive of the original."""
 
-    def __init__(self, original: Forest, shown: dict[Path, PlanFile]) -> None:
+    def __init__(self, original: Forest, shown: dict[Path, PlanFile], mentions: Mentions) -> None:
         super().__init__((shown[path] for path in original.files), self._open_shown)
         self._original = original
         self._shown = shown
         self._archives = {file.path: shown[file.path] for file in original.archives}
-        self._derived[Graph, ()] = _PublicGraph(self)
+        self._derived[Graph, ()] = _PublicGraph(self, mentions)
 
     def _open_shown(self, source: PlanFile, location: Location) -> PlanFile:
         archive = self._original.archive(self._original.files[source.path], location)
@@ -128,8 +129,9 @@ class PublicView(Forest):
 class _PublicGraph(Graph):
     """The dependencies of the original. They cannot be read again, since they may rest on private text."""
 
-    def __init__(self, view: PublicView) -> None:
+    def __init__(self, view: PublicView, mentions: Mentions) -> None:
         self.forest = self._view = view
+        self._mentions = mentions
 
     @lazy
     def readers(self) -> dict[PlanFile, Reader]:
@@ -152,8 +154,14 @@ class _PublicGraph(Graph):
     def _dependency(self, holder: Task, original: Dependency) -> Dependency:
         target = self._view.own(original.target) if original.target else None
         shown = original._replace(target=target)
-        if not (holder.is_placeholder or (target and target.is_placeholder)):
+        if not (holder.is_placeholder or self._leads_to_private(shown)):
             return shown
         # A condition's name is org-edna's word. Any other text is the user's.
         text = shown.text if shown.text.endswith("?") and target else privacy.PRIVATE_TASK
-        return shown._replace(text=text, problem="it involves a private task" if shown.problem else "")
+        problem = "it involves a private task" if shown.problem else ""
+        return shown._replace(text=text, problem=problem)
+
+    def _leads_to_private(self, need: Dependency) -> bool:
+        if need.target:
+            return need.target.is_placeholder
+        return self._mentions.has_private_title(f"{need.text} {need.problem}")
