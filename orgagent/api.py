@@ -106,7 +106,7 @@ class Context:
             yield from self.forest.active(root)
 
     def public(self) -> "Context":
-        """The same context on the plan without its private parts. A model is asked only from there."""
+        """The same context without the plan's private parts. A model is asked only from there."""
         from orgagent.plan.public_view import public_view
 
         view = public_view(self.forest)

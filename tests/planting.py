@@ -44,7 +44,9 @@ ROUTES = {
     "olpath": Route(parent="* {0} above :private:", archived={"ARCHIVE_OLPATH": "{0} above/Gone"}),
     "archivedfile": Route(lines="#+FILETAGS: :private:\n", own_file=True, archived={}),
     "unrecorded": Route(
-        lines="#+FILETAGS: :private:\n", own_file=True, archived={"ARCHIVE_FILE": "", "ARCHIVE_TIME": ""}
+        lines="#+FILETAGS: :private:\n",
+        own_file=True,
+        archived={"ARCHIVE_FILE": "", "ARCHIVE_TIME": ""},
     ),
     "encrypted": Route(archived={"ARCHIVE_FILE": "diary.org.gpg"}),
 }
@@ -92,14 +94,16 @@ def identifier(secret: str) -> str:
 
 def _private_subtree(secret, tags, level, context, chance):
     stars = "*" * level
-    state = chance.choice(["DONE", "DONE", "DONE", "CANCELLED"] if context else ["DONE", "TODO", "FAILED"])
+    states = ["DONE", "DONE", "DONE", "CANCELLED"] if context else ["DONE", "TODO", "FAILED"]
+    state = chance.choice(states)
+    blockers = ["", "ids(last)", f"ids({secret}missing)"]
     top = task(
         f"{stars} {state} Arrange visit {secret} {tags}".rstrip(),
         f"Outcome: {secret} it was.\nWe decided on {secret}. See https://{secret}.example/\n",
         ID=identifier(secret),
         CUSTOM_ID=f"c-{identifier(secret)}",
         DONE_WHEN=f"{secret} is over",
-        BLOCKER=chance.choice(["", "ids(last)", f"ids({secret}missing)"]) if state == "TODO" else "",
+        BLOCKER=chance.choice(blockers) if state == "TODO" else "",
         **context,
     )
     steps = task(f"{stars}* DONE Call {secret}", f"Result: {secret}.\n", ID=f"{secret}step")
@@ -116,7 +120,8 @@ def _public_plan(secrets, chance):
     def links():
         return " ".join(map(link, chance.sample(secrets, 6)))
 
-    text = "* TODO Year :plan:project:\n** DONE Spring\n*** DONE Sow\nOutcome: beans came up.\n<finished>"
+    text = "* TODO Year :plan:project:\n** DONE Spring\n"
+    text += "*** DONE Sow\nOutcome: beans came up.\n<finished>"
     text += task("** FAILED Summer", f"The shop was shut. Compare {links()}.\n")
     text += f"- Note taken on [2026-12-02 Wed 10:00] \\\\\n  Failed: like {links()}\n" * 2
     text += "*** TODO Weed\n<open>"
@@ -124,6 +129,7 @@ def _public_plan(secrets, chance):
     for number, secret in enumerate(secrets):
         state = chance.choice(["TODO", "WAITING"])
         blocker = f"ids({identifier(secret)})"
-        text += task(f"*** {state} Errand {number:02}", f"It follows {link(secret)}.\n", BLOCKER=blocker)
+        body = f"It follows {link(secret)}.\n"
+        text += task(f"*** {state} Errand {number:02}", body, BLOCKER=blocker)
     text += task("** TODO Arrange visit", f"Ask first. {links()}\n")
     return text + task(f"** TODO Last thing {link(secrets[0])}", ID="last")

@@ -62,7 +62,8 @@ def said_to_an_agent(home, secrets):
 
     public = [f"Errand {number:02}" for number in range(len(secrets))]
     public += ["Year", "Spring", "Summer", "Weed", "Year/Arrange visit", "last"]
-    private = [*map(identifier, secrets.values()), "visit", "Arrange visit z", "Call", "filetags.org:0"]
+    private = [*map(identifier, secrets.values())]
+    private += ["visit", "Arrange visit z", "Call", "filetags.org:0"]
     for name in public + private:
         ask("context", task=name)
         ask("why", task=name)
@@ -86,7 +87,8 @@ def test_no_secret_reaches_a_model(cli, home, server, tmp_path, seed):
     plant(home, seed)
     skills = tmp_path / "config" / "orgagent" / "skills"
     skills.mkdir(parents=True)
-    (skills / "everything.org").write_text("#+MATCH: project\n#+OPERATIONS: add-note\n* Prompt\nComment.\n")
+    skill = "#+MATCH: project\n#+OPERATIONS: add-note\n* Prompt\nComment.\n"
+    (skills / "everything.org").write_text(skill)
     server.script = [{}]
     for command in ASKING:
         server.requests.clear()
@@ -96,7 +98,8 @@ def test_no_secret_reaches_a_model(cli, home, server, tmp_path, seed):
 
 
 def test_every_skill_with_a_prompt_is_asked_above():
-    prompted = {path.stem for path in (ROOT / "skills").glob("*.org") if "* Prompt" in path.read_text()}
+    skills = (ROOT / "skills").glob("*.org")
+    prompted = {path.stem for path in skills if "* Prompt" in path.read_text()}
     assert prompted == {command[0] for command in ASKING} - {"run"}
 
 
@@ -113,7 +116,8 @@ def test_no_secret_reaches_a_worker(cli, home, seed):
     worker = "default=cat >> input; env | grep ^ORGAGENT_T >> input"
     cli("work", home, "--worker", worker, code=None)
     given = (home / "input").read_text()
-    assert "- [done] a private task" in given and "ORGAGENT_TITLE=Last thing a private task" in given
+    assert "- [done] a private task" in given
+    assert "ORGAGENT_TITLE=Last thing a private task" in given
     assert not leaked(given)
 
 
@@ -177,14 +181,16 @@ def test_a_file_with_nothing_private_is_not_copied(write, home):
 def test_what_emacs_archived_stays_private(cli, home, program, recorded):
     plan = shutil.copy(CASES / "harm" / "private-archive.org", home)
     steps = f"""(progn (require 'org-archive) (setq org-archive-save-context-info '({recorded}))
-      (find-file {lisp(plan)}) (search-forward "SECRETTITLE") (org-archive-subtree) (save-some-buffers t))"""
+      (find-file {lisp(plan)}) (search-forward "SECRETTITLE")
+      (org-archive-subtree) (save-some-buffers t))"""
     emacs("--eval", steps, program=program)
     assert "SECRETBODY" in (home / "private-archive.org_archive").read_text()
     tool = connect(plan)
     context = cli("context", plan, "--task", "Plan leave").out
     assert "a private task" in context
     decomposed = cli("decompose", plan, "--task", "Arrange surgery", "--diff", code=None)
-    over_mcp = [tool(name, task=title) for name in ("context", "why") for title in ("Plan leave", "Arrange surgery")]
+    titles = ("Plan leave", "Arrange surgery")
+    over_mcp = [tool(name, task=title) for name in ("context", "why") for title in titles]
     assert "SECRET" not in " ".join([context, decomposed.out, decomposed.err, *over_mcp])
 
 
@@ -194,14 +200,17 @@ def test_a_tag_counts_in_any_script_and_through_a_group(cli, home, name):
     tool = connect(plan)
     said = [tool("next_task"), tool("search", query="secret"), cli("context", plan, code=2).err]
     for line in range(1, 6):
-        said += [tool("context", task=f"{name}:{line}"), cli("context", "--task", f"{plan}:{line}", code=None).out]
+        said.append(tool("context", task=f"{name}:{line}"))
+        said.append(cli("context", "--task", f"{plan}:{line}", code=None).out)
     assert "SECRET" not in " ".join(said)
 
 
 def test_a_group_from_emacs_counts_beside_the_files_own(write):
     plan = write("#+TAGS: home\n* Clinic :health:\n** Call\n* Shop :home:\n")
     defaults = Config().org_defaults._replace(
-        tag_alist="[ private : health ]", use_tag_inheritance=False, tags_exclude_from_inheritance=("health",)
+        tag_alist="[ private : health ]",
+        use_tag_inheritance=False,
+        tags_exclude_from_inheritance=("health",),
     )
     file = Workspace(Config()).load(plan, defaults)
     assert [node.name for node in file.private] == ["Clinic", "Call"]
@@ -245,9 +254,18 @@ def test_a_skill_cannot_ask_a_model_from_the_whole_plan(write, server):
 
 def test_a_task_that_a_group_makes_private_is_not_archived_out_of_the_group(cli, write):
     old = "CLOSED: [2020-01-01 Wed]\n"
-    plan = write(f"#+TAGS: [ private : health ]\n* Clinic :health:\n** DONE zqjab\n{old}** TODO More\n")
+    group = "#+TAGS: [ private : health ]\n"
+    plan = write(f"{group}* Clinic :health:\n** DONE zqjab\n{old}** TODO More\n")
     cli("tidy", plan, "--archive", "0", "--apply", code=None)
     assert "zqjab" in plan.read_text()
+
+
+def test_a_command_for_agents_does_not_offer_private_titles(cli, write):
+    plan = write("* TODO Visit zqdoctor :private:\n* TODO Visit Ann\n* TODO Visit Bo\n")
+    for command in (("context",), ("claim", "--agent", "one")):
+        said = cli(*command, plan, "--task", "Visit", code=2).err
+        assert "2 tasks match" in said and not leaked(said)
+    assert "this task is private" in cli("context", plan, "--task", "doctor", code=2).err
 
 
 def test_a_refusal_names_public_tasks_only(write):
@@ -287,8 +305,9 @@ def test_tags_hold_the_characters_that_emacs_allows(program):
     listing = """(dotimes (code #x110000)
       (when (string-match-p "[[:alnum:]_@#%]" (string code)) (princ (format "%d " code))))"""
     allowed = set(map(int, emacs("--eval", listing, program=program).stdout.split()))
-    # Each Emacs and each Python knows its own version of Unicode, and Emacs 28 knows version 14.
-    old = {code for code in range(0x110000) if unicodedata.ucd_3_2_0.category(chr(code)) not in ("Cn", "Co")}
+    # Each Emacs and each Python knows its own version of Unicode, and all know this old one.
+    category = unicodedata.ucd_3_2_0.category
+    old = {code for code in range(0x110000) if category(chr(code)) not in ("Cn", "Co")}
     for code in (old | allowed) - {ord(":")}:
         tags = f":a{chr(code)}:"
         assert (split_tags(f"x {tags}")[1] == tags) == (code in allowed), hex(code)

@@ -29,7 +29,7 @@ def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more:
     def recall(task: Task, name: str) -> str | None:
         return next((value for _, value in session.journal.memories(str(task.file.path), task.key, name)), None)
 
-    # Baselines and goals are kept for the whole plan. A public view may neither read nor replace them.
+    # Baselines and goals are those of the whole plan. A view may neither read nor replace them.
     if forest.original is forest:
         more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
     return Context(forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more)

@@ -162,9 +162,10 @@ def report_as(agent: "Agent", name: str, verdict: "Verdict | None", note: str) -
         return Reported(outcome="edited", text=_EDITED + context)
     kept = " You still hold it." if outcome == "retry" and verdict == "done" else ""
     advice = _ADVICE.get(outcome, "It no longer counts. Take the next task.") + kept
+    told = [each for each in events if each.kind in _TOLD and each.title != PRIVATE_TASK]
     return Reported(
         outcome=outcome,
-        events=[_for_agent(each) for each in events if each.kind in _TOLD and each.title != PRIVATE_TASK],
+        events=[_for_agent(each) for each in told],
         text=advice,
         warnings=agent.site.warnings,
     )

@@ -129,7 +129,11 @@ def diagnose(session: Session, request: DiagnoseRequest) -> Diagnosis:
 
 
 def _cheapest(
-    view: Forest, case: "Case", settings: WorkSettings, measured: dict[str, float], useless: set[Task]
+    view: Forest,
+    case: "Case",
+    settings: WorkSettings,
+    measured: dict[str, float],
+    useless: set[Task],
 ) -> tuple[Task, Probe] | None:
     """Of equally cheap checks, the one that splits the explanations most evenly."""
     offers = []

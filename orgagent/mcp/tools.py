@@ -107,7 +107,7 @@ class Restructure(Tool):
         forest, task = agent.find(self.task)
         operations: list[AnyOperation]
         if self.change == "cancel":
-            going = [node for node in forest.active(task) if node.is_open and not node.is_placeholder]
+            going = [node for node in _visible(forest, task) if node.is_open]
             operations = [SetState(ref(node), "cancelled", f"Cancelled: {self.reason}") for node in going]
         elif self.change == "reopen":
             operations = [SetState(ref(task), "open", f"Retry: {self.reason}")]
@@ -128,7 +128,7 @@ class Search(Tool):
 
     def run(self, agent: Agent) -> str:
         forest, scope = agent.site.plan()
-        tasks = [task for top in scope for task in forest.active(top) if task.level and not task.is_placeholder]
+        tasks = [task for top in scope for task in _visible(forest, top)]
         if not (words := self.query.lower().split()):
             return _fitted(agent, [_line(task) for task in tasks if task.is_open]) or "No task is open."
         found = []
@@ -180,6 +180,10 @@ READ_ONLY = (Context, Search, Why, Audit)
 _QUEUED = "Proposed. It takes effect when the owner accepts it."
 
 
+def _visible(forest: Forest, top: Task) -> list[Task]:
+    return [task for task in forest.active(top) if task.level and not task.is_placeholder]
+
+
 def _proposal(action: str, task: Task, reason: str, operations: list[AnyOperation]) -> Proposal:
     return propose(action, task, clip(reason, _LINE), operations, actor="model", skill="mcp", basis=repr(operations))
 
@@ -192,7 +196,7 @@ def _submit(agent: Agent, forest: Forest, proposal: Proposal, harmless: bool = F
     if session.config.autonomy in (("safe", "full") if harmless else ("full",)):
         site.apply([proposal])
         return True
-    for _, error in screen(forest.original, [proposal], session.now(), reviewed=True).refused:
+    for _, error in screen(forest.original, [proposal], session.wall_clock(), reviewed=True).refused:
         raise site.public_refusal(proposal, error, reviewed=True)
     repair.queue(site, [proposal])
     return False

@@ -18,6 +18,7 @@ from orgagent.plan.task import Task
 from orgagent.tokens import clip, count_tokens
 
 SMALLEST_BUDGET = 200
+HOW_TO_SHARE = "take off the tag that makes it private to share it"
 
 _FOOTER_TOKENS = 60
 _SHORTEST_LINE = 16
@@ -42,8 +43,7 @@ def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
     forest = public_view(forest)
     task = forest.own(task)
     if task.is_placeholder:
-        hint = "take off the tag that makes it private to share it"
-        raise Refused("this task is private", hint, task.file.path, task.line)
+        raise Refused("this task is private", HOW_TO_SHARE, task.file.path, task.line)
     if budget < SMALLEST_BUDGET:
         raise Refused(f"a budget of {budget} tokens is too small", f"give at least {SMALLEST_BUDGET}")
     left_out: Counter[str] = Counter()
@@ -156,7 +156,8 @@ def _decisions(forest: Forest, task: Task) -> list[str]:
     plan = task.plan
     deciding = [node for node in task.file.matching(DECIDING) if plan.contains(node) and node is not task]
     nearest = sorted(deciding, key=lambda node: abs(node.index - task.index))
-    return [f"- {node.name}: {text}" for node in nearest if forest.is_active(node) for text in decisions(node)]
+    active = filter(forest.is_active, nearest)
+    return [f"- {node.name}: {text}" for node in active for text in decisions(node)]
 
 
 def _surroundings(forest: Forest, task: Task) -> list[Task]:

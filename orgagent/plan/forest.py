@@ -30,7 +30,8 @@ class Forest:
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """An index over this snapshot, built on first use."""
         if (build, arguments) not in self._derived:
-            self._derived.setdefault((build, arguments), build(self, *arguments))  # the first thread wins
+            # Threads that build it together must all get the same one.
+            self._derived.setdefault((build, arguments), build(self, *arguments))
         return cast(T, self._derived[build, arguments])
 
     def archive(self, source: PlanFile, location: Location) -> PlanFile:
@@ -68,7 +69,7 @@ class Forest:
         return self
 
     def own(self, task: Task) -> Task:
-        """Its node for a task, which may come from the forest's public view or from its original."""
+        """Its node for a task, which may come from a public view or from its original."""
         return task.original
 
     def holds(self, files: Sequence[PlanFile]) -> bool:

@@ -81,11 +81,11 @@ def _may_match(regexp: str, tag: str) -> bool:
 def guarded_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:
     """The tops of the subtrees that the tags cover, as far as the file itself can tell."""
     roots = tagged_roots(file, tags)
-    own = [entry for entry in file.derived(archived_entries) if may_come_from(entry, file)]
-    paths = _GuardedPaths(file, roots) if own else None
-    roots += (entry for entry in own if paths and paths.covers(entry))
+    archived = file.derived(archived_entries)
+    if from_here := [entry for entry in archived if may_come_from(entry, file)]:
+        roots += filter(_GuardedPaths(file, roots).covers, from_here)
     wanted = file.derived(TagSet, tags)
-    roots += (entry for entry in file.derived(archived_entries) if wanted.meets(_former_tags(entry)))
+    roots += (entry for entry in archived if wanted.meets(_former_tags(entry)))
     return sorted(set(roots), key=lambda root: root.index)
 
 

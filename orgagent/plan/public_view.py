@@ -17,6 +17,7 @@ from orgagent.plan.dependency_reader import Reader
 from orgagent.plan.dialects import Dependency
 from orgagent.plan.forest import Forest
 from orgagent.plan.mentions import Mentions
+from orgagent.plan.privacy import PRIVATE_TAGS
 from orgagent.plan.redaction import RedactedFile
 from orgagent.plan.task import PlanFile, Task
 
@@ -41,7 +42,11 @@ def _view(forest: Forest) -> Forest:
     return PublicView(forest, shown, mentions)
 
 
-def _redacted(file: PlanFile, private: frozenset[int], cleaned: frozenset[tuple[int, str]]) -> PlanFile:
+def _redacted(
+    file: PlanFile,
+    private: frozenset[int],
+    cleaned: frozenset[tuple[int, str]],
+) -> PlanFile:
     return RedactedFile(file, private, dict(cleaned))
 
 
@@ -64,11 +69,11 @@ def _private_in(forest: Forest, file: PlanFile) -> set[Task]:
 
 
 def _private_by(origins: list[PlanFile], archived: list[Task]) -> set[Task]:
-    """Those of some archived nodes that would be private in any of the files, with their subtrees."""
+    """The archived nodes that would be private in any of the files, with their subtrees."""
     private: set[Task] = set()
     for origin in origins:
         for node in archived:
-            if node not in private and privacy.guarded_by_origin(node, origin, privacy.PRIVATE_TAGS):
+            if node not in private and privacy.guarded_by_origin(node, origin, PRIVATE_TAGS):
                 private.update(node.subtree)
     return private
 
@@ -127,7 +132,7 @@ class PublicView(Forest):
 
 
 class _PublicGraph(Graph):
-    """The dependencies of the original. They cannot be read again, since they may rest on private text."""
+    """The original's dependencies. They may rest on private text, so they are not read again."""
 
     def __init__(self, view: PublicView, mentions: Mentions) -> None:
         self.forest = self._view = view
@@ -136,7 +141,8 @@ class _PublicGraph(Graph):
     @lazy
     def readers(self) -> dict[PlanFile, Reader]:
         readers = self._view.original.derived(Graph).readers
-        return {self._view.own(file.root).file: self._reader(each) for file, each in readers.items()}
+        own = self._view.own
+        return {own(file.root).file: self._reader(each) for file, each in readers.items()}
 
     def _reader(self, original: Reader) -> Reader:
         own = self._view.own
@@ -145,10 +151,11 @@ class _PublicGraph(Graph):
             return original
         reader = copy(original)
         reader.files = files
-        reader.slow = {own(task): why for task, why in original.slow.items() if not own(task).is_placeholder}
-        reader.stated = {
-            own(task): [self._dependency(own(task), each) for each in found] for task, found in original.stated.items()
-        }
+        slow = {own(task): why for task, why in original.slow.items()}
+        reader.slow = {task: why for task, why in slow.items() if not task.is_placeholder}
+        reader.stated = {}
+        for task, found in original.stated.items():
+            reader.stated[own(task)] = [self._dependency(own(task), each) for each in found]
         return reader
 
     def _dependency(self, holder: Task, original: Dependency) -> Dependency:

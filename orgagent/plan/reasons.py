@@ -88,7 +88,8 @@ class Reasons:
         for node in task.lineage():
             who = subject if node is task else f"{subject} lies under {self._name(node)}, which"
             if node.is_cancelled or (node is task and node.is_closed and not node.open_below):
-                return Fact(f"{who} will not be done", at(node)), None, self._after_cancelling(task, node)
+                advice = self._after_cancelling(task, node)
+                return Fact(f"{who} will not be done", at(node)), None, advice
             if node is not task and node.has_tag(ONE_OF) and (won := winner(node)):
                 fact = Fact(f"{who} needs only one alternative, and {self._name(won)} is done", at(won), ONE_OF)
                 return fact, None, f"cancel {name} with `orgagent prune`"
@@ -122,7 +123,8 @@ class Reasons:
         for node in task.lineage():
             if node.status == "waiting":
                 who = subject if node is task else f"{subject} lies under {self._name(node)}, which"
-                fact = Fact(f"{who} is marked as waiting{self._quote(latest_note(node) or opening(node))}", at(node))
+                said = self._quote(latest_note(node) or opening(node))
+                fact = Fact(f"{who} is marked as waiting{said}", at(node))
                 freed = node in self.graph.stated and not self.graph.unmet(node)
                 advice = "what it depended on is closed, so reopen" if freed else "once the wait is over, reopen"
                 return fact, None, f"{advice} {self._name(node)}"

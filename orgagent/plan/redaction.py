@@ -18,7 +18,18 @@ from orgagent.plan.task import PlanFile, Task
 _PRIVATE_FILE = "a private file"
 # Our own words, which say how a task stands in the plan and nothing of what it is about.
 _STRUCTURAL_TAGS = frozenset(
-    {"archive", "blocked", "canceled", "cancelled", "failed", "maybe", "milestone", "oneof", "plan", "someday"}
+    {
+        "archive",
+        "blocked",
+        "canceled",
+        "cancelled",
+        "failed",
+        "maybe",
+        "milestone",
+        "oneof",
+        "plan",
+        "someday",
+    }
 )
 _IDENTIFIERS = ("ID", "TASK_ID")  # the view's links and dependencies are looked up by them
 _FLAGS = ("ORDERED", "NOBLOCKING")
@@ -47,7 +58,12 @@ class RedactedFile(PlanFile):
 
     node_type = RedactedTask
 
-    def __init__(self, original: PlanFile, private: frozenset[int], cleaned: Mapping[int, str]) -> None:
+    def __init__(
+        self,
+        original: PlanFile,
+        private: frozenset[int],
+        cleaned: Mapping[int, str],
+    ) -> None:
         self.original = original
         self._private = private
         texts = (

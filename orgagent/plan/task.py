@@ -44,7 +44,7 @@ class Task(Headline):
 
     @property
     def original(self) -> "Task":
-        """The headline that this one stands for, if it is part of a public view. Otherwise itself."""
+        """The headline that it stands for in a public view. Anywhere else, itself."""
         return self
 
     @property
@@ -228,7 +228,8 @@ class PlanFile(Outline[Task]):
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
         """What `build` makes of this version of the file, made once."""
         if (build, arguments) not in self._derived:
-            self._derived.setdefault((build, arguments), build(self, *arguments))  # the first thread wins
+            # Threads that build it together must all get the same one.
+            self._derived.setdefault((build, arguments), build(self, *arguments))
         return cast(T, self._derived[build, arguments])
 
     def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":

@@ -71,7 +71,8 @@ def _reply_type(handles: Sequence[str]) -> Any:
 def _ask(context: Context, alive: Sequence[Task]) -> Iterator[Proposal]:
     """Let the model read the notes, which rules cannot, for words such as "no longer needed"."""
     public = context.public()
-    noted = [task for task in context.shown(alive) if _notes(task) and victims(context, task.original)]
+    shown = context.shown(alive)
+    noted = [task for task in shown if _notes(task) and victims(context, task.original)]
     room = context.room(_reply_type([f"t{number}" for number in range(30)]))
 
     def describe(task: Task) -> str:

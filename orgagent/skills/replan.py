@@ -29,7 +29,10 @@ def run(context: Context) -> Output:
         mended = repair.proposal()
         yield from method_findings(context, [records.outermost_goal(task) or task])
         yield from () if mended else repair.findings
-        if proposal := mended or (None if repair.stopped else revise(context, task, context.options.get("because"))):
+        proposal = mended
+        if not (mended or repair.stopped):
+            proposal = revise(context, task, context.options.get("because"))
+        if proposal:
             yield proposal
         elif not context.events and not repair.stopped:
             advice = "the model gave no usable revision" if context.model else "name a model with --model to revise it"
@@ -55,7 +58,7 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
     if task.is_protected or not (task.is_open or task.open_below):
         return None
     because = because or _last_failure(task) or "it failed"
-    subtree = [node for node in context.forest.active(task) if node.status and not node.is_placeholder]
+    subtree = [node for node in context.shown(context.forest.active(task)) if node.status]
     failed = [node for node in subtree if failure_count(node)]
     movable = set(victims(context, task)) - {task}
     shown = sorted((node for node in subtree if node in movable), key=lambda node: node not in failed)[:_MOST_HANDLES]

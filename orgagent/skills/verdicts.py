@@ -58,7 +58,8 @@ def by_rule(context: Context, task: Task) -> Verdict:
     if blockers and not (freed and since and freed < since):
         ended = "was cancelled" if blockers[0].is_cancelled else "finished"
         when = f" on {freed}" if freed else ""
-        return Verdict("retry", f"what blocked it, {blockers[0].label(task)}, {ended}{when}", proof, blockers)
+        reason = f"what blocked it, {blockers[0].label(task)}, {ended}{when}"
+        return Verdict("retry", reason, proof, blockers)
     if failed:
         why = brief(note_text(failures(task)[-1].text), 100).rstrip(".") if failures(task) else ""
         said = f"failed {times(failed)}{f' ({why})' if why else ''}"

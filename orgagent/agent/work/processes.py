@@ -9,12 +9,12 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from orgagent.digest import digest
 from orgagent.errors import OrgagentError
 from orgagent.workspace.bindings import WorkSettings
+from orgagent.workspace.places import expanded
 
 Ending = Literal["exit", "time", "output", "stopped"]
 
@@ -70,7 +70,7 @@ def run_command(
 ) -> Ran:
     """`given` goes to its standard input. The descriptors in `locks` stay open for as long as it may be running."""
     started = time.monotonic()
-    folder = Path(settings.directory or ".").expanduser()
+    folder = expanded(settings.directory or ".")
     try:
         # A session of its own has no terminal, so a prompt for a password fails instead of hanging.
         process = subprocess.Popen(

@@ -51,7 +51,8 @@ def follow(site: Site) -> bool:
     """Settle the branches and goals that were freed by something other than a step of ours."""
     forest, scope = site.plan()
     outcome = by_the_rules(site, "follow", forest, scope)
-    notices = (f"{each.file}:{each.line}: {each.message}" for _, each in public_findings(forest, outcome))
+    found = public_findings(forest, outcome)
+    notices = (f"{each.file}:{each.line}: {each.message}" for _, each in found)
     site.warnings += [notice for notice in notices if notice not in site.warnings]
     if forest.original is not forest:
         outcome = _on_the_whole_plan(site, "follow", forest, scope)
@@ -59,7 +60,7 @@ def follow(site: Site) -> bool:
 
 
 def public_findings(view: Forest, outcome: Outcome) -> list[tuple[Task, Finding]]:
-    """The findings of a run on the public view, each with its task. Those on placeholders say nothing."""
+    """The findings of a run on the public view, with their tasks, less those on placeholders."""
     found = []
     for finding in outcome.findings:
         file = view.known(Path(finding.file))
@@ -130,7 +131,9 @@ def _record(site: Site, forest: Forest, kind: Decided, proposals: Sequence[Propo
     for proposal in proposals:
         states = [each for each in proposal.operations if isinstance(each, SetState) and kind == "applied"]
         changed = {each.task.key: each.status for each in states}
-        text = proposal.action if site.withholds(forest) else f"{proposal.action}: {proposal.reason}"
+        text = proposal.action
+        if not site.withholds(forest):
+            text += f": {proposal.reason}"
         site.record(kind, resolve(forest, proposal.task), text, changed=changed)
 
 

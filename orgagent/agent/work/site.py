@@ -115,17 +115,24 @@ class Site:
         if screened.refused:
             raise self.public_refusal(*screened.refused[0], reviewed=False)
 
-    def public_refusal(self, proposal: Proposal, error: OrgagentError, reviewed: bool) -> OrgagentError:
-        """The gate judges by the whole plan. Its reason is passed on if the public view gives it too."""
+    def public_refusal(
+        self,
+        proposal: Proposal,
+        error: OrgagentError,
+        reviewed: bool,
+    ) -> OrgagentError:
+        """The gate judges by the whole plan. Its reason is passed on if the view gives it too."""
         view = self.read()
         if view.original is view:
             return error
         # The gate compares dependencies before and after, so both must be read from the same text.
         reread = view.with_files([])
-        screened = screen(reread, [proposal], self.session.now(), reviewed, self.session.config.team)
+        now, team = self.session.wall_clock(), self.session.config.team
+        screened = screen(reread, [proposal], now, reviewed, team)
         if any(str(again) == str(error) for _, again in screened.refused):
             return error
-        return type(error)(f"refused: the change involves {PRIVATE_TASK}", "only the plan's owner can make it")
+        cause = f"refused: the change involves {PRIVATE_TASK}"
+        return type(error)(cause, "only the plan's owner can make it")
 
     def withholds(self, forest: Forest) -> bool:
         """Whether words that were made from the whole plan must be kept from the holder."""
