@@ -7,7 +7,7 @@ import re
 import subprocess
 from contextlib import asynccontextmanager
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from orgagent.tokens import count_tokens
 from tests.support import EMACSEN, ORGAGENT, ROOT, replace, wait_for
@@ -35,7 +35,7 @@ class Agent:
 async def agent(*flags, **options):
     arguments = ["mcp", "plan.org", "--check", f"made={MADE}", *flags]
     server = StdioServerParameters(command=ORGAGENT, args=arguments, env=dict(os.environ))
-    async with Client(server, **options) as client:
+    async with Client(stdio_client(server), **options) as client:
         yield Agent(client)
 
 

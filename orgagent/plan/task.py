@@ -107,10 +107,6 @@ class Task(Headline):
         return bool(self.level) and not self.open_below and (self.is_closed if self.status else self.tasks_below > 0)
 
     @property
-    def is_milestone(self) -> bool:
-        return bool(self.level) and (self.tasks_below > 0 or self.has_tag("milestone"))
-
-    @property
     def plan(self) -> "Task":
         return next(node for node in self.lineage() if not node.level or node.has_tag("plan"))
 

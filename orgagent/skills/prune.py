@@ -10,6 +10,7 @@ import msgspec
 from orgagent.api import Context, Finding, ModelError, Output, Proposal, Task, evidence, finding
 from orgagent.org.timestamps import STAMP, day_of
 from orgagent.plan.alternatives import ONE_OF
+from orgagent.plan.containers import is_real_milestone
 from orgagent.plan.context import heading
 from orgagent.plan.outcomes import note_text
 from orgagent.skills.asking import check_quote, in_parts, one_of
@@ -24,7 +25,7 @@ _HANDLE_TOKENS = 6
 
 def run(context: Context) -> Output:
     if context.events and context.events[0].kind == "done":
-        winners = (task for _, task in context.events if not task.is_milestone)
+        winners = (task for _, task in context.events if not is_real_milestone(task))
         choices = [task.parent for task in winners if task.parent and task.parent.has_tag(ONE_OF)]
         losers = dead_branches(replace(context, scope=choices))
         yield from (pruning(context, top, death) for top, death in losers.items())

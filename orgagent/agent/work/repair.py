@@ -16,6 +16,7 @@ from orgagent.api import Finding, Proposal, SetState, Task
 from orgagent.change.refs import resolve
 from orgagent.errors import Stale
 from orgagent.plan.alternatives import ONE_OF
+from orgagent.plan.containers import is_real_milestone
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import Event
 
@@ -33,8 +34,8 @@ def _after_success(site: Site, place: Anchor) -> None:
     forest, scope = site.plan()
     if (task := locate(forest, place)) is None or not task.is_closed:
         return
-    reached = [task] if task.is_milestone else []
-    reached += (node for node in task.lineage() if not node.status and node.is_finished)
+    finished = [task, *(node for node in task.lineage() if not node.status and node.is_finished)]
+    reached = [node for node in finished if is_real_milestone(node.original)]
     _react(site, forest, scope, [Event("done", task), *(Event("milestone", node) for node in reached)])
     if any(node.has_tag(ONE_OF) and node.open_below for node in task.lineage()):
         prune(site)
