@@ -115,7 +115,7 @@ def test_a_process_without_the_xdg_variables_finds_the_same_state(write, tmp_pat
 
     environments = (shell, client) if first == "shell" else (client, shell)
     assert "One" in claim(environments[0], "a", "plan.org")
-    assert json.loads(claim(environments[1], "b"))["title"] == "Two"
+    assert "Task\\n[open] Two" in claim(environments[1], "b")
 
 
 def test_a_trial_state_folder_is_not_linked_to_a_real_home(monkeypatch, tmp_path):
