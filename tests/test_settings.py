@@ -156,3 +156,13 @@ def test_deciding_all_keeps_to_the_current_project(cli, write, home, monkeypatch
     assert "left 1 proposal outside" in cli("review", flag).err
     assert [each["file"] for each in cli.json("review")["proposals"]] == [str(second)]
     assert second.read_text() == DEAD
+
+
+def test_a_move_mends_links_in_known_files_that_were_not_named(cli, write, config, home):
+    plan = write("* DONE Order paint\n* TODO Paint\n")
+    notes = write("See [[file:plan.org::*Order paint][the order]].\n", "notes.org")
+    config(f'paths = ["{home}"]')
+    cli("tidy", plan, "--archive", "0", "--apply")
+    assert notes.read_text() == "See [[file:plan.org_archive::*Order paint][the order]].\n"
+    cli("undo")
+    assert "file:plan.org::" in notes.read_text()

@@ -5,13 +5,16 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from orgagent.errors import Busy, Cancelled, ModelUnavailable, OrgagentError, Stale
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile
 from orgagent.workspace import places
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files
@@ -90,6 +93,20 @@ class Session:
         names = (*self.config.known_paths, *(activity.paths if activity else ()))
         return find_files([Path(name).resolve() for name in names if os.path.lexists(name)])
 
+    def other_files(self) -> list[PlanFile]:
+        """The known files that can be read, so that a move can keep the links in them."""
+        files = []
+        for path in self.known_files():
+            with suppress(OrgagentError):
+                files.append(self.on_owner(partial(self.workspace.load, path)))
+        return files
+
+    def screen(self, forest: Forest, proposals: "Sequence[Proposal]", reviewed: bool = True) -> "Screened":
+        """Try proposals at the gate, with this session's clock, limits and files. Nothing is written."""
+        from orgagent.change.gate import screen
+
+        return screen(forest, proposals, self.wall_clock(), reviewed, self.config.team, self.other_files)
+
     def read(self, roots: Sequence[Path]) -> Snapshot:
         if (places.state_folder() / places.INTENT).exists():  # a change is half written, or its writer was killed
             try:
@@ -145,14 +162,13 @@ class Session:
 
         If one of `facts` no longer stands, nothing is written.
         """
-        from orgagent.change.gate import screen
         from orgagent.change.refs import resolve
 
         def commit(writer: "Writer") -> "tuple[Screened, Entry | None]":
             forest = self.workspace.snapshot(roots).forest
             for fact in facts:
                 resolve(forest, fact)
-            screened = screen(forest, proposals, self.wall_clock(), reviewed, self.config.team)
+            screened = self.screen(forest, proposals, reviewed)
             self.count("proposals", "refused", len(screened.refused))
             if not screened.revisions:
                 return screened._replace(passed=[]), None

@@ -11,7 +11,6 @@ from orgagent.agent.catalogue import find_skill
 from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.session import Session
 from orgagent.api import Finding
-from orgagent.change.gate import screen
 from orgagent.change.journal import Cause
 from orgagent.change.writer import Writer
 from orgagent.commands.base import BaseUrl, ModelName, Result, Selecting, Selection, flag, select
@@ -182,7 +181,7 @@ def carry_out(
     wanted = request.apply or request.diff or request.check or request.queue
     tried = [each for each in outcome.proposals if wanted or not (each.safe and each.actor == "rule")]
     if request.diff or not request.apply:
-        screened = screen(selection.forest, tried, session.wall_clock(), reviewed=True, team=session.config.team)
+        screened = session.screen(selection.forest, tried)
     if request.diff:
         bases = Writer(session.workspace, session.journal).bases(screened.revisions) if screened.revisions else []
         result.diff = patch_of(screened.revisions, bases)

@@ -13,7 +13,6 @@ from orgagent.agent.catalogue import built_in, catalogue
 from orgagent.agent.reactions import can_wait, competing
 from orgagent.agent.runner import run_skill
 from orgagent.agent.session import Session
-from orgagent.change.gate import check
 from orgagent.change.journal import Cause, Pending
 from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import Ref, resolve
@@ -242,11 +241,9 @@ def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool
     task, *_ = (resolve(forest, fact) for fact in (proposal.task, *proposal.facts))
     diff = None
     if with_diff:
-        try:
-            revisions = check(forest, [proposal], session.wall_clock(), reviewed=True, team=session.config.team)
-            diff = "".join(unified(each.before.text, each.after.text, each.hunks) for each in revisions)
-        except OrgagentError as error:
-            diff = f"{error}\n"
+        screened = session.screen(forest, [proposal])
+        diff = "".join(unified(each.before.text, each.after.text, each.hunks) for each in screened.revisions)
+        diff += "".join(f"{error}\n" for _, error in screened.refused)
     revisable = proposal.actor == "model" and "feedback" in proposal.options
     fields: dict[str, Any] = msgspec.structs.asdict(offer(proposal)) | {"line": task.line}
     fields["evidence"] = tuple(item.found_again(forest) for item in proposal.evidence)
