@@ -29,7 +29,10 @@ def test_numbered_episodes_are_not_merged(cli, write):
     assert not cli.json("tidy", case(write, "harm/episodes.org"), "--merge")["proposals"]
 
 
-@pytest.mark.parametrize("command", ["tidy --archive 30d", "tidy --sort status", "tidy --repair", "compress --archive"])
+@pytest.mark.parametrize(
+    "command",
+    ["tidy --archive 30d", "tidy --sort status", "tidy --repair", "compress --archive"],
+)
 def test_inline_tasks_stay_in_their_paragraphs(cli, write, home, command):
     plan = case(write, "meaning/inline-tasks.org")
     before = files_in(home)
@@ -146,7 +149,10 @@ def test_includes_lead_to_the_same_text(cli, write, home):
     assert all("Included words." in text for text in ask([book, other], "value", EXPORT))
 
 
-@pytest.mark.parametrize("rule", ["--archive 0", "--split 1", "--rename-tag draft=wip", "--rename-tag gate=door"])
+@pytest.mark.parametrize(
+    "rule",
+    ["--archive 0", "--split 1", "--rename-tag draft=wip", "--rename-tag gate=door"],
+)
 def test_the_export_and_the_blocker_stay(cli, write, home, rule):
     plan = case(write, "meaning/excluded.org")
     original = write(plan.read_bytes(), "../original.org")

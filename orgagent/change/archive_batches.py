@@ -100,7 +100,8 @@ class _Batches:
         batch, _, places = note.source.partition("@")
         ranges, _, depths = places.partition("_")
         if refiled:
-            fitting = [task for task in self._left[batch] if _origin(task).name != host.file.path.name]
+            name = host.file.path.name
+            fitting = [task for task in self._left[batch] if _origin(task).name != name]
         else:
             fitting = [task for task in self._left[batch] if _came_from(task, host.file)]
         known_depths = chain(map(int, re.findall(r"\d{1,4}", depths)), repeat(None))
@@ -130,7 +131,8 @@ def _came_from(task: Task, file: PlanFile) -> bool:
     if origin.name != file.path.name or archive not in file.derived(_archive_paths):
         return False
     is_its_own = archive.parent == file.path.parent and archive.name.startswith(file.path.stem)
-    return is_its_own or not os.path.exists(origin) or origin.resolve() == file.path  # noqa: PTH110  # Path raises on a closed folder
+    is_gone = not os.path.exists(origin)  # noqa: PTH110  # Path raises on a closed folder
+    return is_its_own or is_gone or origin.resolve() == file.path
 
 
 def _archive_paths(file: PlanFile) -> set[Path]:
@@ -141,7 +143,8 @@ def _ranges(positions: list[int]) -> str:
     present = set(positions)
     starts = [position for position in positions if position - 1 not in present]
     ends = [position for position in positions if position + 1 not in present]
-    return ",".join(str(start) if start == end else f"{start}-{end}" for start, end in zip(starts, ends, strict=True))
+    runs = zip(starts, ends, strict=True)
+    return ",".join(str(start) if start == end else f"{start}-{end}" for start, end in runs)
 
 
 def _positions(ranges: str) -> Iterator[int]:

@@ -5,7 +5,14 @@ from datetime import date
 from pathlib import Path
 
 from orgagent.change import abbreviations
-from orgagent.change.archive_batches import BATCH, Archived, archived_children, batch_name, has_twin, note_source
+from orgagent.change.archive_batches import (
+    BATCH,
+    Archived,
+    archived_children,
+    batch_name,
+    has_twin,
+    note_source,
+)
 from orgagent.change.draft import Draft, Node
 from orgagent.change.moving import why_it_cannot_leave
 from orgagent.change.operations import Operation, headline
@@ -99,13 +106,14 @@ class Archive(Operation, frozen=True):
             batch = batch_name(_context(children[0], time) | twin_mark)
             entry = draft.edit(draft.node(host))
             entry.remove_notes("summary")
-            entry.put_note("archived", note_source(batch, host, children), self.summary, replace=False)
+            source = note_source(batch, host, children)
+            entry.put_note("archived", source, self.summary, replace=False)
             _record_own_locations(draft, host, children)
 
 
 def _record_own_locations(draft: Draft, host: Task, children: Sequence[Task]) -> None:
     """Let `restore` find the children that had an ARCHIVE property of their own."""
-    if own := [child.properties["ARCHIVE"] for child in children if child.properties.get("ARCHIVE")]:
+    if own := list(filter(None, (child.properties.get("ARCHIVE") for child in children))):
         entry = draft.edit(draft.node(host), [f"property {ARCHIVED_TO}"])
         earlier = entry.properties.get(ARCHIVED_TO, "").split(SEPARATOR)
         locations = dict.fromkeys(filter(None, [*earlier, *own]))
@@ -193,7 +201,8 @@ def _heading(draft: Draft, file: PlanFile, heading: str) -> Node:
     root = draft.node(file.root)
     if (root, heading) not in draft.containers:
         found = heading_in(file, heading)
-        draft.containers[root, heading] = draft.node(found) if found else _new_heading(draft, root, heading)
+        node = draft.node(found) if found else _new_heading(draft, root, heading)
+        draft.containers[root, heading] = node
     return draft.containers[root, heading]
 
 

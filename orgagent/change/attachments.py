@@ -21,7 +21,8 @@ def folder_by_id(task: Task) -> str | None:
     folders = [f"{base.rstrip('/')}/{name}" for name in names for base in bases]
     for folder in folders:
         # Path raises on an unknown user, and on a name that is too long.
-        if os.path.isdir(task.file.path.parent / os.path.expanduser(folder)):  # noqa: PTH111, PTH112
+        path = task.file.path.parent / os.path.expanduser(folder)  # noqa: PTH111
+        if os.path.isdir(path):  # noqa: PTH112
             return folder
     has_attachments = "ATTACH" in task.tags or "attachment:" in task.text
     return folders[0] if has_attachments else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -195,9 +196,8 @@ class Draft:
         for node, task in zip(revision.nodes, revision.after.nodes, strict=False):
             if (which := self._recounts.get(node)) and not task.is_protected:
                 first_line = len(task.text.partition("\n")[0]) if "headline" in which and task.level else 0
-                cookies = [
-                    cookie for cookie in wrong_cookies(task) if _is_asked_for(cookie, which, first_line, node.origin)
-                ]
+                is_asked_for = partial(_is_asked_for, which, first_line, node.origin)
+                cookies = list(filter(is_asked_for, wrong_cookies(task)))
                 if cookies:
                     self.edit(node).set_cookies(cookies)
                     changed = True
@@ -216,7 +216,7 @@ class Draft:
         return Revision(file, known, nodes, arrivals)
 
 
-def _is_asked_for(cookie: Cookie, which: set[str], first_line: int, before: Task | None) -> bool:
+def _is_asked_for(which: set[str], first_line: int, before: Task | None, cookie: Cookie) -> bool:
     # A cookie whose last subtask has just left has nothing to count, but is in no doubt.
     counted_subtasks = before is not None and before.tasks_below > 0
     if cookie.start < first_line and (counted_subtasks or not cookie.doubtful):

@@ -10,7 +10,13 @@ from typing import NamedTuple
 from orgagent.change.aftermath import Aftermath
 from orgagent.change.draft import Claim, Draft, Node, Revision
 from orgagent.change.limiting import check_budgets, check_hours
-from orgagent.change.meaning import check_export, check_header_arguments, check_relocated, check_renamed, require
+from orgagent.change.meaning import (
+    check_export,
+    check_header_arguments,
+    check_relocated,
+    check_renamed,
+    require,
+)
 from orgagent.change.mending import mend
 from orgagent.change.ordering import destinations_first, moves_in
 from orgagent.change.proposal import Proposal
@@ -56,7 +62,8 @@ def screen(
     while batches:
         batch = batches.pop()
         try:
-            result = result._replace(revisions=check(forest, result.passed + batch, now, reviewed, team, others))
+            revisions = check(forest, result.passed + batch, now, reviewed, team, others)
+            result = result._replace(revisions=revisions)
             result.passed.extend(batch)
         except OrgagentError as error:
             if len(batch) == 1:
@@ -105,15 +112,26 @@ def _drafted(forest: Forest, proposals: Iterable[Proposal], now: datetime) -> Dr
     return draft
 
 
-def _add_files(draft: Draft, revisions: Sequence[Revision], others: Sequence[PlanFile], marks: Sequence[str]) -> None:
-    """Take in those of the other files that hold one of the marks, and so may refer to what changes."""
+def _add_files(
+    draft: Draft,
+    revisions: Sequence[Revision],
+    others: Sequence[PlanFile],
+    marks: Sequence[str],
+) -> None:
+    """Take in the other files that hold one of the marks, and so may refer to what changes."""
     changing = {revision.before.path for revision in revisions}
-    unread = (file for file in others if file.path not in draft.forest.files and file.path not in changing)
+    read = changing | draft.forest.files.keys()
+    unread = (file for file in others if file.path not in read)
     if linking := [file for file in unread if any(mark in file.text for mark in marks)]:
         draft.forest = draft.forest.with_more(linking)
 
 
-def _check_stage(draft: Draft, reviewed: bool, team: Team | None, others: OtherFiles) -> list[Revision]:
+def _check_stage(
+    draft: Draft,
+    reviewed: bool,
+    team: Team | None,
+    others: OtherFiles,
+) -> list[Revision]:
     revisions = draft.revisions()
     rearranged = bool(draft.merged) or any(node.moved for node in draft.claims)
     if draft.renames:

@@ -1,10 +1,13 @@
 """Refuse a move or a rename after which Org would read something else into unchanged text."""
 
+from collections.abc import Iterable
+
 from orgagent.change.aftermath import Aftermath
 from orgagent.errors import Refused
 from orgagent.org.inline_tasks import fewest_stars
 from orgagent.plan import export
 from orgagent.plan.dependencies import Graph
+from orgagent.plan.dialects import Dependency
 from orgagent.plan.match import category
 from orgagent.plan.source_blocks import has_code, header_arguments
 from orgagent.plan.task import Task
@@ -46,16 +49,21 @@ def check_export(aftermath: Aftermath) -> None:
             require(after in after.file.derived(export.left_out), task, "become part of the export")
         newly_selected = revision.after.derived(export.selected)
         if newly_selected and len(before.nodes) > 1 and not before.derived(export.selected):
-            require(aftermath.draft.renames, newly_selected[0], "keep the rest of its file from export")
+            outcome = "keep the rest of its file from export"
+            require(aftermath.draft.renames, newly_selected[0], outcome)
 
 
 def check_renamed(aftermath: Aftermath) -> None:
     """A new name must leave every dependency, and all that is private, as it was."""
     old, new = aftermath.before.derived(Graph), aftermath.after.derived(Graph)
     for task, stated in old.stated.items():
-        had = [aftermath.now(each.target) for each in stated if each.target and each.truth == "refuted"]
-        has = [each.target for each in new.stated.get(aftermath.now(task), ()) if each.truth == "refuted"]
+        had = map(aftermath.now, _blocking(stated))
+        has = _blocking(new.stated.get(aftermath.now(task), ()))
         require(set(had) <= set(has), task, "no longer wait for what it did")
     for revision in aftermath.revisions:
         for task in revision.before.private:
             require(aftermath.now(task).is_private, task, "no longer be private")
+
+
+def _blocking(stated: Iterable[Dependency]) -> list[Task]:
+    return [each.target for each in stated if each.target and each.truth == "refuted"]

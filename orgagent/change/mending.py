@@ -124,7 +124,8 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
 
     for link in set(_BRACKETED.findall(task.text)) - others:
         draft.mended[task, link] = all_moved(f"[[{link}]")[2:-1]
-    draft.rewrite(node, lambda line: outside_quotes(line, all_moved) if line in prose or line[:1] == "*" else line)
+    prose.add(node.entry.text.partition("\n")[0])
+    draft.rewrite(node, lambda line: outside_quotes(line, all_moved) if line in prose else line)
     draft.rewrite(node, lambda line: INCLUDE.sub(included, line) if line in prose else line)
     argument = relative_path_argument(task)
     if not any(node in draft.archive_moves for node in task.lineage()):

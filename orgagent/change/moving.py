@@ -21,7 +21,8 @@ from orgagent.plan.task import PlanFile, Task
 GROUPED_BY = "GROUPED_BY"
 _READING = ["TODO", "SEQ_TODO", "TYP_TODO", "STARTUP", "TAGS", "PROPERTY", "PRIORITIES", "LINK", "MACRO", "COLUMNS"]
 _READING += ["EXCLUDE_TAGS", "SELECT_TAGS", "CONSTANTS", "OPTIONS"]
-_FILE_SETTINGS = frozenset([*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "TITLE", "BIBLIOGRAPHY"])
+_FILE_SETTINGS = {*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "TITLE"}
+_FILE_SETTINGS.add("BIBLIOGRAPHY")
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
 _NAMES_A_FILE = re.compile(r"[ \t]*:(?:ID|CUSTOM_ID|DIR|ROAM_\w+):", re.IGNORECASE)
 _LOG_REFILE = ("logrefile", "lognoterefile", "nologrefile")
@@ -94,7 +95,8 @@ def _keep_inheritance(draft: Draft, task: Task, host: Task) -> None:
     excluding = export.excluding_tags(task.file.settings)
     excluding -= {tag for node in host.lineage() for tag in node.tags}
     lost += (tag for node in task.parent.lineage() for tag in node.tags if tag in excluding)
-    entry.set_tags([tag for tag in dict.fromkeys(lost) if tag.lower() not in _ABOUT_THE_HEADLINE_ALONE])
+    carried = [tag for tag in lost if tag.lower() not in _ABOUT_THE_HEADLINE_ALONE]
+    entry.set_tags(list(dict.fromkeys(carried)))
     if category(task) != category(host) and "CATEGORY" not in task.properties:
         entry.set_property("CATEGORY", category(task))
     # A new file gets the settings of the old one.
@@ -139,7 +141,8 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
         if defined.get(name) != expansion:
             raise _refuse(task, f"{file.path.name} lacks its #+LINK: {name} {expansion}")
     text = source.text[task.start : task.subtree_end]
-    for line in set(source.settings.lines.get("MACRO", ())) - set(file.settings.lines.get("MACRO", ())):
+    macros = set(source.settings.lines.get("MACRO", ()))
+    for line in macros.difference(file.settings.lines.get("MACRO", ())):
         if line and "{{{" + line.split()[0] in text:
             raise _refuse(task, f"{file.path.name} lacks its #+MACRO: {line.split()[0]}")
     for each in task.subtree:

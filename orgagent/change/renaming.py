@@ -23,7 +23,8 @@ _STRING = r'"(?:\\.|[^"\\])*+"'
 _CALL = re.compile(rf"(?<!\S)([^\s()]++)\(((?:{_STRING}|[^()\"])*+)\)")
 _MATCH_PARAMETER = re.compile(rf"(?<=:match )({_STRING})|(?<=:tags )({_STRING})")
 _MATCH_TOKEN = re.compile(
-    r'\{[^}]*\}|(?P<property>[\w\\]+)(?P<operator>[<>=!/]{1,2}\*?)(?P<value>"[^"]*"|\{[^}]*\}|[-+.\d]+)'
+    r"\{[^}]*\}"
+    r'|(?P<property>[\w\\]+)(?P<operator>[<>=!/]{1,2}\*?)(?P<value>"[^"]*"|\{[^}]*\}|[-+.\d]+)'
     r"|(?P<slash>/)|(?P<word>[^-+|&{}/!:\s]+)"
 )
 _TAKE_A_MATCH = ("match", "matches?")
@@ -71,7 +72,12 @@ def _word(name: str, before: str, after: str) -> re.Pattern[str]:
 def _in_arguments(function: str, arguments: str, kind: Kind, old: str, new: str) -> str:
     function = function.removeprefix("!")
     if function in _TAKE_A_MATCH:
-        return re.sub(_STRING, lambda text: _in_quoted_match(text[0], kind, old, new), arguments, count=1)
+        return re.sub(
+            _STRING,
+            lambda text: _in_quoted_match(text[0], kind, old, new),
+            arguments,
+            count=1,
+        )
     is_edna = function.endswith(("?", "!")) or function in _EDNA_WITH_OTHER_WORDS
     # org-depend writes a trigger as ID(KEYWORD), or chain-find-next(KEYWORD,OPTIONS).
     if function in _TAKE_NAMES[kind] or (kind == "keyword" and not is_edna):

@@ -9,7 +9,7 @@ from orgagent.plan.task import PlanFile, Task
 
 
 def keep_variables_last(draft: Draft, revision: Revision) -> bool:
-    """Put them at the end if the change has not left them there, and say whether that was needed."""
+    """Put them at the end if they are not there, and say whether that was needed."""
     file = revision.before
     if file.path in draft.new_variables:
         _end_with(draft, revision.nodes[-1], draft.new_variables[file.path])
@@ -35,7 +35,8 @@ def check_variables_kept(revision: Revision) -> None:
         raise Refused(cause, "put them at the very end of the file", revision.before.path)
     first_line = first_line_variables(revision.before.text)
     if first_line and first_line != first_line_variables(revision.after.text):
-        raise Refused("refused: the `-*-` line would no longer be first", "", revision.before.path, 1)
+        cause = "refused: the `-*-` line would no longer be first"
+        raise Refused(cause, "", revision.before.path, 1)
 
 
 def _opening(text: str) -> str | None:

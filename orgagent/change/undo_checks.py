@@ -17,7 +17,8 @@ def check_typed_lines(file: PlanFile, hunks: Sequence[Hunk], typed: Iterable[int
             continue
         owner, new_owner = _owner(file, line), _owner(after, shifts.places(line).start)
         if not _is_same(owner, new_owner, shifts):
-            cause = f'this was typed under "{owner.name}" since, and would end up under "{new_owner.name}"'
+            fate = f'would end up under "{new_owner.name}"'
+            cause = f'this was typed under "{owner.name}" since, and {fate}'
             raise Refused(cause, "cut it, undo, and paste it back", file.path, line + 1)
 
 

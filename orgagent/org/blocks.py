@@ -16,7 +16,7 @@ _STARS = re.compile(r"\n\*+ ")
 
 
 class Container(NamedTuple):
-    name: str  # "#src" for a block, "#" for a dynamic block, ":logbook" for a drawer, "*" for an inline task
+    name: str  # "#src": a block; "#": a dynamic block; ":logbook": a drawer; "*": an inline task
     start: int
     inner_start: int
     inner_end: int

@@ -1,4 +1,4 @@
-"""Emacs's file variables: the `-*-` line at the top of a file, and `Local Variables:` at its end."""
+"""Emacs's file variables: the `-*-` line at the top, and `Local Variables:` at the end."""
 
 import re
 

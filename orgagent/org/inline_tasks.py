@@ -30,7 +30,8 @@ def headlines_among(lines: Sequence[re.Match[str]], fewest: int) -> Iterator[re.
     for index, line in enumerate(lines):
         stars = len(line[1]) + 1
         if stars >= fewest:
-            closed = any(_is_end(each[3]) and len(each[1]) + 1 >= fewest for each in lines[index : index + 2])
+            near = lines[index : index + 2]
+            closed = any(_is_end(each[3]) and len(each[1]) + 1 >= fewest for each in near)
             if closed or level + 2 < stars:
                 continue
         level = stars

@@ -222,7 +222,8 @@ def _headline_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
 
 
 def _headlines(text: str, settings: Settings) -> Iterable[re.Match[str]]:
-    # The line feed in front gives the pattern a literal to search for, and shifts matches onto the stars.
+    # The line feed in front gives the pattern a literal to search for, and shifts matches onto
+    # the stars.
     lines = _headline_pattern(tuple(settings.keywords)).finditer("\n" + text)
     fewest = inline_tasks.fewest_stars(settings)
     if fewest and fewest < len(text) and "*" * fewest in text:

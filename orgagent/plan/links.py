@@ -24,7 +24,8 @@ INCLUDE = re.compile(
 )
 # A fixed-width line, =verbatim= or ~code~, where a link is only text.
 QUOTED = re.compile(
-    r"""^[ \t]*: .*|(?<![^-\s('"{])(?P<mark>[=~])(?=\S).{1,300}?(?<=\S)(?P=mark)(?![^-\s.,;:!?'")}[])""",
+    r"^[ \t]*: .*"
+    r"""|(?<![^-\s('"{])(?P<mark>[=~])(?=\S).{1,300}?(?<=\S)(?P=mark)(?![^-\s.,;:!?'")}[])""",
     re.MULTILINE,
 )
 OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")

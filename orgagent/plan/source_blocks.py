@@ -8,12 +8,24 @@ from orgagent.plan.task import PlanFile, Task
 
 HEADER_ARGS = "HEADER-ARGS"
 
-_CODE = re.compile(r"#\+(?:begin_src|call:|headers?:).*|\b(?:src|call)_[^\s\[{(]{1,80}[\[{(].*", re.I)
-_BLOCK = re.compile(r"((?:^[ \t]*#\+headers?:.*\n){0,20})^[ \t]*#\+begin_src[ \t]+(\S+)(.*)", re.I | re.M)
+_CODE = re.compile(
+    r"#\+(?:begin_src|call:|headers?:).*|\b(?:src|call)_[^\s\[{(]{1,80}[\[{(].*",
+    re.I,
+)
+_BLOCK = re.compile(
+    r"((?:^[ \t]*#\+headers?:.*\n){0,20})^[ \t]*#\+begin_src[ \t]+(\S+)(.*)",
+    re.I | re.M,
+)
 _TANGLE = re.compile(r':tangle[ \t]+"?([^\s"]+)')
 _RELATIVE_PATH = re.compile(r':(dir|file|output-dir)[ \t]+"?[^\s"/~:]')
-_NAME = re.compile(r"^[ \t]*#\+name:[ \t]*(\S+)|:noweb-ref[ \t]+(\S+)", re.IGNORECASE | re.MULTILINE)
-_USE = re.compile(r"(?:#\+call:[ \t]*|\bcall_|<<|\bremote\(|:var[ \t]+\w+ ?= ?|, ?\w+=)([\w.-]+)", re.I)
+_NAME = re.compile(
+    r"^[ \t]*#\+name:[ \t]*(\S+)|:noweb-ref[ \t]+(\S+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_USE = re.compile(
+    r"(?:#\+call:[ \t]*|\bcall_|<<|\bremote\(|:var[ \t]+\w+ ?= ?|, ?\w+=)([\w.-]+)",
+    re.I,
+)
 
 
 def has_code(task: Task) -> bool:

@@ -11,10 +11,18 @@ def run(context: Context) -> Output:
             why = "another heading has the same path, and the archive does not say whose they are"
             yield finding("not-restored", host, f"archived tasks stay: {why}; retitle the other")
         # What Org itself archived comes back only to a task that was named.
-        batches = [batch for batch in archived_children(context.forest, host) if batch.source or named]
+        found = archived_children(context.forest, host)
+        batches = [batch for batch in found if batch.source or named]
         if batches and not host.is_protected:
             operation = Restore(ref(host, "nothing"), only_summarised=not named)
             tasks = [each.task for batch in batches for each in batch.entries]
             reason = f"{len(tasks)} back from {tasks[0].file.path.name}"
             basis = " ".join(task.subtree_fingerprint for task in tasks)
-            yield propose("restore", host, reason, [operation], basis=basis, remember={"summary": ""})
+            yield propose(
+                "restore",
+                host,
+                reason,
+                [operation],
+                basis=basis,
+                remember={"summary": ""},
+            )

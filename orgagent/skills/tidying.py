@@ -130,7 +130,8 @@ def split_files(tasks: Sequence[Task], more_than: int) -> dict[Task, Path]:
 
 def split(context: Context, destinations: dict[Task, Path]) -> Output:
     for task, path in destinations.items():
-        if why := why_it_cannot_leave(context.forest, task) or _why_it_would_be_missed(context, task, path):
+        why = why_it_cannot_leave(context.forest, task)
+        if why := why or _why_it_would_be_missed(context, task, path):
             yield finding("not-moved", task, f"stays: {why}")
         else:
             root = context.forest.files[path].root
@@ -141,7 +142,8 @@ def _why_it_would_be_missed(context: Context, task: Task, path: Path) -> str | N
     """What would no longer see the subtree if it went to a new file at `path`."""
     if table := table_that_would_lose(task, stays_in_file=False):
         return f"the clock table under line {table.line} would lose its time"
-    if not any(node.keyword or node.tags or node.id or _DATED.search(node.text) for node in task.subtree):
+    nodes = task.subtree
+    if not any(node.keyword or node.tags or node.id or _DATED.search(node.text) for node in nodes):
         return None
     source = task.file.path
     setups = context.config.emacs_setups

@@ -25,7 +25,9 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 # Emacs's names that Python lacks, or takes for something else, once `_LANGUAGE` is taken off.
-_LANGUAGE = re.compile(r"^(?:mule|iso(?=-latin)|(?:chinese|japanese|korean|cyrillic|thai)(?!-iso))-")
+_LANGUAGE = re.compile(
+    r"^(?:mule|iso(?=-latin)|(?:chinese|japanese|korean|cyrillic|thai)(?!-iso))-",
+)
 _PYTHON_NAMES = {
     "utf-8-auto": "utf-8",
     "utf-8-emacs": "utf-8",
@@ -94,7 +96,8 @@ def decoded(data: bytes, path: Path) -> Decoded:
     try:
         text = format.decode(data)
     except (UnicodeError, LookupError):
-        raise OrgagentError("this is not text in any one encoding", "save it as UTF-8", path) from None
+        cause = "this is not text in any one encoding"
+        raise OrgagentError(cause, "save it as UTF-8", path) from None
     newline = _newline(text)
     return Decoded(text.replace(newline, "\n"), format._replace(newline=newline))
 

@@ -212,7 +212,8 @@ def _check_can_link(fresh: Path, path: Path) -> None:
         if error.errno not in _UNSUPPORTED:
             raise
         cause = "this file system can neither swap nor link files, so a write could lose a save"
-        raise Refused(cause, "have the file open in Emacs with orgagent-mode, or move it", path) from None
+        hint = "have the file open in Emacs with orgagent-mode, or move it"
+        raise Refused(cause, hint, path) from None
     spare.unlink()
 
 
