@@ -3,15 +3,19 @@
 import json
 import re
 import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from datetime import date
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from orgagent.agent.work.ledger import Ledger
 from orgagent.change.journal import Journal
-from orgagent.change.journal.database import FORMAT_VERSION
+from orgagent.change.journal.schema import FORMAT_VERSION
 from orgagent.knowhow import fields
 from orgagent.org.notes import read_notes
 from orgagent.workspace import places
@@ -19,6 +23,21 @@ from tests.support import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
 MADE_IN = Path("/tmp/orgagent-fixture")
+DIE_IN_MIGRATION = """
+import itertools, os, signal, sys
+from orgagent.change.journal import Journal, database
+from orgagent.workspace import places
+
+def dying(connection, version, migrate=database.migrate, count=itertools.count()):
+    def trace(statement):
+        if next(count) == int(sys.argv[1]):
+            os.kill(os.getpid(), signal.SIGKILL)
+    connection.set_trace_callback(trace)
+    migrate(connection, version)
+
+database.migrate = dying
+Journal(places.state_folder()).verify()
+"""
 TODAY = ("--today", "2027-01-04")
 
 
@@ -29,7 +48,7 @@ def stored(request, home):
     shutil.copyfile(folder / "journal.sqlite", places.private_folder(places.state_folder()) / "journal.sqlite")
     journal = Journal(places.state_folder())
     for plan in folder.glob("*.org*"):
-        journal.follow_file(MADE_IN / plan.name, shutil.copyfile(plan, home / plan.name))
+        journal.rename_file(MADE_IN / plan.name, shutil.copyfile(plan, home / plan.name))
     return folder, journal
 
 
@@ -47,9 +66,7 @@ def test_the_stored_journal_opens(cli, home, stored):
     assert "Choose a host\nCLOSED" in (home / "launch.org").read_text() and not (home / "launch.org_archive").exists()
     cli("review", "--accept-all")
     assert "Plan a trip to Oslo" in (home / "trip.org").read_text()
-    cli("prune", "launch.org", *TODAY, "--queue")
-    again = journal.pending()[0].proposal  # a rejection holds for the path that the file had
-    assert replace(again, task=replace(again.task, file=str(MADE_IN / "launch.org"))).key in journal.rejected_keys()
+    assert cli.json("prune", "launch.org", *TODAY)["rejected_before"] == 1
     shutil.copyfile(folder / "intent", places.state_folder() / "intent")
     assert [Path(patch.file).name for patch in journal.interrupted().patches] == ["launch.org_archive", "launch.org"]
 
@@ -70,6 +87,19 @@ def test_the_stored_plans_mean_what_they_did(cli, home, stored):
         for path in ("launch.org", ROOT / "examples/launch.org")
     ]
     assert titles[0] == titles[1]
+
+
+@pytest.mark.parametrize("statements", range(6))
+def test_a_kill_during_the_migration_leaves_the_old_journal_whole(statements):
+    path = places.private_folder(places.state_folder()) / "journal.sqlite"
+    shutil.copyfile(FIXTURES / "format-1" / "journal.sqlite", path)
+    killed = subprocess.run([sys.executable, "-c", DIE_IN_MIGRATION, str(statements)], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert not db.execute("SELECT * FROM sqlite_master WHERE name = 'files'").fetchall()
+    journal = Journal(places.state_folder())
+    assert journal.verify() == 8 and journal.query("PRAGMA user_version") == [(FORMAT_VERSION,)]
 
 
 def test_a_newer_journal_is_refused_and_a_newer_block_is_left_alone(cli, write):

@@ -22,7 +22,7 @@ def careless_umask():
 @pytest.mark.usefixtures("careless_umask")
 def test_socket_journal_and_cache_are_closed_to_others(cli, watch, write, server):
     for folder in (places.state_folder(), places.cache_folder()):
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
     server.script, plan = [{"summary": "We did hire a lawyer and sign."}], write(SECRET)
     cli("compress", plan, "--apply", *server.flags())
     watch(plan)

@@ -71,7 +71,7 @@ def run_skill(
     if model and skill.file.parent != BUILT_IN:
         # Only our own skills keep their rules apart from what they tell the model.
         context = context.public()
-    rejected = set() if options.get("again") else session.journal.rejected_keys()
+    rejected = () if options.get("again") else session.journal.rejections()
     allowed = {(task.parent or task).plan for task in scope} if skill.reaches_plan else set(scope)
     outcome = Outcome()
     for item in skill.run(context):
@@ -79,7 +79,7 @@ def run_skill(
             outcome.findings.append(item)
         elif problem := _overreach(skill, forest, allowed, item):
             context.warnings.append(f'dropped a proposal of {skill.name} for "{item.title}": {problem}')
-        elif item.key in rejected:
+        elif item in rejected:
             outcome.rejected += 1
         else:
             author = session.config.model if item.actor == "model" else None

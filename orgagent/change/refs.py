@@ -1,11 +1,14 @@
 """How a proposal points at a task, and how it knows that the task is still as it was."""
 
+from functools import partial
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
 
 from orgagent.errors import Stale
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import Clue, find_one
 from orgagent.plan.task import Task
 
 Relies = Literal["nothing", "entry", "subtree"]
@@ -27,8 +30,8 @@ def resolve(forest: Forest, target: Ref) -> Task:
     task = file.keyed(target.key) if file else None
     if file and task is None and target.fingerprint:
         # It was moved, or an ancestor was renamed.
-        same = [node for node in file.nodes if _fingerprint(node, target.relies_on) == target.fingerprint]
-        task = same[0] if len(same) == 1 else None
+        clue = Clue(attrgetter("fingerprint"), partial(_fingerprint, relies_on=target.relies_on))
+        task = find_one(target, file.nodes, [clue])
     if task is None:
         raise Stale("a task that the proposal rests on is gone", "run the command again", target.file)
     if _fingerprint(task, target.relies_on) != target.fingerprint:

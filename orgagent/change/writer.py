@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from orgagent.change.draft import Revision
-from orgagent.change.journal import EVENT_MEMORY, Cause, Entry, Intent, Item, Journal, Kind, Record
+from orgagent.change.journal import EVENT_MEMORY, Cause, Entry, Intent, Item, Journal, Kind, Record, stored_key
 from orgagent.change.letters import check_coding_kept, check_letters_kept, format_for_new_file
 from orgagent.change.patches import Patch, has_landed, make_patch, reverse
 from orgagent.change.proposal import Proposal
@@ -53,10 +53,8 @@ class Writer:
             check_text(revision.after.path, revision.after.text)  # or it could not be read again, even by undo
             patch = make_patch(base.text, revision.after, revision.hunks, base.format, created=not base.version)
             writes.append(_Write(self.workspace.document(revision.before.path), base, patch))
-        items = tuple(
-            Item(p.action, p.task.file, p.line, p.title, p.reason, p.skill, p.actor, p.model, p.task.key, p.key)
-            for p in proposals
-        )
+        identities = self.journal.identities()
+        items = tuple(_item(proposal, stored_key(proposal, identities)) for proposal in proposals)
         memories = [(p.task.file, p.task.key, name, value) for p in proposals for name, value in p.remember.items()]
         if cause.task:
             memories.append((cause.file, cause.task, EVENT_MEMORY, ""))
@@ -214,6 +212,21 @@ class Writer:
     def _read(self, patch: Patch) -> tuple[Document, Contents]:
         document = self.workspace.document(Path(patch.file))
         return document, _as_written(document, patch)
+
+
+def _item(proposal: Proposal, key: str) -> Item:
+    return Item(
+        action=proposal.action,
+        file=proposal.task.file,
+        line=proposal.line,
+        title=proposal.title,
+        reason=proposal.reason,
+        skill=proposal.skill,
+        actor=proposal.actor,
+        model=proposal.model,
+        task=proposal.task.key,
+        key=key,
+    )
 
 
 def _check_can_hold(document: Document, base: Contents, text: str) -> None:

@@ -9,13 +9,14 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Ledger
-from orgagent.agent.work.steps import is_unwanted, locate
+from orgagent.agent.work.steps import is_unwanted
 from orgagent.commands.base import Named, Result, flag, naming, select
 from orgagent.commands.binding import Binding
 from orgagent.commands.display import Display
 from orgagent.commands.replay import show_event
 from orgagent.errors import OrgagentError
 from orgagent.plan.handles import handle
+from orgagent.plan.identity import locate
 from orgagent.plan.privacy import PRIVATE_TASK
 from orgagent.plan.verification import checks_of
 from orgagent.tokens import clip, count_tokens

@@ -143,7 +143,7 @@ def learn(session: Session, request: LearnRequest) -> Changes:
     folder = methods_folder(session.config).resolve()
     target = folder if folder.suffix == ".org" else folder / LEARNED
     outcome = _lesson(session, request, selection.forest, selection.scope[0], session.workspace.load(target).root)
-    outcome.rejected = sum(p.key in session.journal.rejected_keys() for p in outcome.proposals if not request.again)
+    outcome.rejected = sum(p in session.journal.rejections() for p in outcome.proposals if not request.again)
     outcome.proposals = [] if outcome.rejected else outcome.proposals
     roots = [*selection.roots, target]
     selection = selection._replace(roots=roots, forest=session.read(roots).forest)

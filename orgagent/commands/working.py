@@ -13,7 +13,7 @@ from orgagent.agent.work.ledger import Event
 from orgagent.agent.work.loop import Run
 from orgagent.agent.work.policy import unverified
 from orgagent.agent.work.site import Site
-from orgagent.agent.work.steps import is_startable, is_unwanted, locate, workers_of
+from orgagent.agent.work.steps import is_startable, is_unwanted, workers_of
 from orgagent.commands.base import BaseUrl, ModelName, Named, Result, flag, naming, select
 from orgagent.commands.binding import Binding
 from orgagent.commands.display import Display
@@ -21,6 +21,7 @@ from orgagent.errors import OrgagentError
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
+from orgagent.plan.identity import locate
 from orgagent.plan.outcomes import latest_note, note_text
 from orgagent.plan.public_view import public_view
 from orgagent.plan.reasons import Reasons

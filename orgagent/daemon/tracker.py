@@ -17,7 +17,8 @@ from orgagent.daemon.owner import Owner, in_thread
 from orgagent.daemon.watcher import FileEvent, Watcher
 from orgagent.digest import digest
 from orgagent.errors import Busy, Cancelled, OrgagentError, Stale
-from orgagent.plan.milestones import Comparison, compare, marks_of
+from orgagent.plan.identity import marks_of
+from orgagent.plan.milestones import Comparison, compare
 from orgagent.plan.task import PlanFile
 from orgagent.words import counted
 from orgagent.workspace import places
@@ -149,7 +150,7 @@ class Tracker:
                 and event.path in self.files
                 and not is_conflict_copy(event.destination)
             ):
-                self._session().journal.follow_file(event.path, event.destination)
+                self._session().journal.rename_file(event.path, event.destination)
                 for roots in (self.roots, self._named):
                     if event.path in roots:
                         roots[roots.index(event.path)] = event.destination
@@ -218,7 +219,7 @@ class Tracker:
         if seen is None and former and former.statuses == file.statuses:  # the journal was deleted under us
             marks = list(marks_of(former.active).values())
         comparison = compare(marks, file.active)
-        session.journal.follow_tasks(path, comparison.new_keys)
+        session.journal.rename_tasks(path, comparison.new_keys)
         news = _News(session, file, comparison)
         if not comparison.events:
             self._dealt_with(news)
@@ -292,7 +293,7 @@ class Tracker:
     def _dealt_with(self, news: _News) -> None:
         """Only now do the marks move on, so that an event survives a crash or a busy file."""
         session, file, comparison = news
-        session.journal.see(file.path, _state_of(file), comparison.marks)
+        session.journal.record_seen(file.path, _state_of(file), comparison.marks)
         self._complaints.pop(file.path, None)
         self._owner.later("clock", _BEFORE_A_LOOK, self._look_at_the_clock)
         if file.path in self.files:

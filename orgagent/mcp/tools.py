@@ -7,9 +7,8 @@ import msgspec
 from orgagent.agent.work import repair
 from orgagent.agent.work.agents import Agent, Verdict
 from orgagent.agent.work.jobs import context_for
-from orgagent.agent.work.steps import locate, workers_under
+from orgagent.agent.work.steps import workers_under
 from orgagent.api import AddDependency, AddTasks, Move, Proposal, SetState, Step, Task, propose, ref
-from orgagent.change.gate import screen
 from orgagent.change.proposal import AnyOperation
 from orgagent.commands.claiming import next_task, report_as
 from orgagent.errors import OrgagentError, Refused
@@ -18,6 +17,7 @@ from orgagent.plan.context import heading
 from orgagent.plan.explanation import plan_moves
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
+from orgagent.plan.identity import locate
 from orgagent.plan.reasons import Reasons
 from orgagent.tokens import clip, count_tokens
 
@@ -191,12 +191,12 @@ def _proposal(action: str, task: Task, reason: str, operations: list[AnyOperatio
 def _submit(agent: Agent, forest: Forest, proposal: Proposal, harmless: bool = False) -> bool:
     """Says whether it was applied, and not left for review."""
     site, session = agent.site, agent.site.session
-    if proposal.key in session.journal.rejected_keys():
+    if proposal in session.journal.rejections():
         raise Refused("the owner has rejected or undone this change")
     if session.config.autonomy in (("safe", "full") if harmless else ("full",)):
         site.apply([proposal])
         return True
-    for _, error in screen(forest.original, [proposal], session.wall_clock(), reviewed=True).refused:
+    for _, error in session.screen(forest.original, [proposal]).refused:
         raise site.public_refusal(proposal, error, reviewed=True)
     repair.queue(site, [proposal])
     return False

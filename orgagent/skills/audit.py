@@ -9,7 +9,7 @@ from orgagent.api import Context, Finding, Output, Proposal, SetState, SetSummar
 from orgagent.digest import digest
 from orgagent.org.notes import read_notes
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, is_failing
-from orgagent.plan.milestones import Mark, follow, marks_of
+from orgagent.plan.identity import Mark, marks_of, match_marks
 from orgagent.plan.status import NO_TASKS
 from orgagent.skills import books, checks, watching
 from orgagent.skills.causes import common_causes
@@ -158,7 +158,7 @@ def _record(
 
 
 def _since(plan: Task, baseline: _Baseline, marks: dict[Task, Mark]) -> Finding | None:
-    before = follow(baseline.marks, marks)
+    before = match_marks(baseline.marks, marks)
     changes: dict[str, list[Task]] = defaultdict(list)
     words = {"done": "finished", "waiting": "blocked", "open": "reopened", "active": "started", "someday": "set aside"}
     for task, mark in marks.items():

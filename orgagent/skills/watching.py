@@ -11,8 +11,8 @@ from orgagent.org.outline import lazy
 from orgagent.plan.forecast import goals
 from orgagent.plan.forecast.baselines import Baseline, Level, baseline_of, with_baseline
 from orgagent.plan.forecast.history import plans_in
+from orgagent.plan.identity import Mark, marks_of, match_marks
 from orgagent.plan.limits import budgets
-from orgagent.plan.milestones import Mark, follow, marks_of
 from orgagent.plan.task import PlanFile
 
 CHECKS_WANTED = "drift checks wanted"  # changes when a milestone is reached, which the daemon's clock looks out for
@@ -56,7 +56,7 @@ class Ledger:
         if lost:
             marks = {task: mark for task, mark in marks_of(self.file.active).items() if task not in found}
             still_goals = set(goals.goals_in(self.file))
-            for task, mark in follow(list(lost), marks).items():
+            for task, mark in match_marks(list(lost), marks).items():
                 # To stand where a deleted goal stood does not make a task that goal.
                 if (
                     task in still_goals

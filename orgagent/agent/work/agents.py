@@ -12,13 +12,14 @@ from orgagent.agent.work.jobs import Job, take_turn
 from orgagent.agent.work.ledger import Claim, Event
 from orgagent.agent.work.results import EDITED, block, disturbance, fail, settle
 from orgagent.agent.work.site import Site, afresh
-from orgagent.agent.work.steps import anchor, content, is_unwanted, locate, unbound_check
+from orgagent.agent.work.steps import is_unwanted, unbound_check
 from orgagent.change.journal import Cause
 from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.knowhow.readiness import why_not
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle_at
+from orgagent.plan.identity import anchor, content, locate
 from orgagent.plan.lookup import find_task
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
@@ -43,7 +44,13 @@ class Agent:
     def find(self, name: str) -> tuple[Forest, Task]:
         """A task that this agent may see. The name of one that it holds is good even after a rename."""
         forest, scope = self.site.plan()
-        held = (each.task for each in self.claims() if handle_at(each.task.file, each.task.key) == name)
+        identity_of = self.site.session.journal.identities().identity_of
+        held = [
+            claim.task
+            for claim in self.claims()
+            for file in (claim.task.file, identity_of(claim.task.file))
+            if handle_at(file, claim.task.key) == name
+        ]
         task = next(filter(None, (locate(forest, each) for each in held)), None)
         if task is None or task.is_placeholder:
             task = find_task(forest, name)

@@ -14,13 +14,10 @@ from orgagent.agent.work.policy import failed_attempts, next_move, unverified
 from orgagent.agent.work.results import CLAIM, OUR_BLOCK, block
 from orgagent.agent.work.site import Site, afresh
 from orgagent.agent.work.steps import (
-    anchor,
     attempts_at,
-    content,
     is_group,
     is_startable,
     is_unwanted,
-    locate,
     missed_deadline,
     resources_of,
     unbound_check,
@@ -33,6 +30,7 @@ from orgagent.errors import Stale
 from orgagent.knowhow.readiness import why_not
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import anchor, content, locate
 from orgagent.plan.verification import checks_of
 from orgagent.workspace.bindings import WorkSettings
 

@@ -1,28 +1,20 @@
 """The journal's tables of who holds which task, and of what was decided."""
 
 import fcntl
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
-from orgagent.agent.work.steps import Anchor
 from orgagent.change.journal import Journal
+from orgagent.plan.identity import Anchor
 from orgagent.workspace.places import private_folder
 
 KEPT_EVENTS = 100_000
-
-_TABLES = (
-    "CREATE TABLE IF NOT EXISTS claims (id INTEGER PRIMARY KEY AUTOINCREMENT, claim BLOB)",
-    "CREATE TABLE IF NOT EXISTS run_events (id INTEGER PRIMARY KEY, run TEXT, time TEXT, file TEXT, task TEXT, "
-    "kind TEXT, event BLOB)",
-    "CREATE INDEX IF NOT EXISTS run_events_by_task ON run_events (file, task)",
-)
 
 # What was observed of an attempt; what a task became; what was done about it; and the run itself.
 Observed = Literal["running", "claimed", "passed", "refuted", "attempt"]
@@ -62,31 +54,24 @@ class Ledger:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._journal.transaction() as db:
-            for statement in _TABLES:
-                db.execute(statement)
-            yield db
-
-    def _query(self, sql: str, *values: object) -> list[Any]:
-        with self._transaction() as db:
-            return db.execute(sql, values).fetchall()
-
     # Claims. Whoever makes one holds the journal's lock from before reading the plan.
 
     def claims(self) -> list[Claim]:
-        rows = self._query("SELECT id, claim FROM claims ORDER BY id")
-        return [msgspec.structs.replace(self._journal.decoded(claim, Claim), id=number) for number, claim in rows]
+        rows = self._journal.query("SELECT id, claim FROM claims ORDER BY id")
+        current = self._journal.identities().current
+        return [
+            msgspec.structs.replace(current(self._journal.decoded(claim, Claim)), id=number) for number, claim in rows
+        ]
 
     def hold(self, claim: Claim) -> Claim:
         """Make a claim, or replace the one with its number."""
-        with self._transaction() as db:
-            row = db.execute("REPLACE INTO claims VALUES (?, ?)", (claim.id or None, msgspec.json.encode(claim)))
+        stored = msgspec.json.encode(self._journal.identities().stored(claim))
+        with self._journal.transaction() as db:
+            row = db.execute("REPLACE INTO claims VALUES (?, ?)", (claim.id or None, stored))
         return msgspec.structs.replace(claim, id=row.lastrowid)
 
     def release(self, claim: Claim) -> None:
-        self._query("DELETE FROM claims WHERE id = ?", claim.id)
+        self._journal.query("DELETE FROM claims WHERE id = ?", claim.id)
 
     def is_live(self, claim: Claim) -> bool:
         if claim.expires is not None:
@@ -115,28 +100,33 @@ class Ledger:
     # Events
 
     def record(self, run: str, event: Event) -> None:
+        event = self._journal.identities().stored(event)
         values = run, event.time.isoformat(), event.file, event.task, event.kind, msgspec.json.encode(event)
-        with self._transaction() as db:
+        with self._journal.transaction() as db:
             row = db.execute("INSERT INTO run_events VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
             db.execute("DELETE FROM run_events WHERE id <= ? - ?", (row.lastrowid, KEPT_EVENTS))
 
     def history(self, file: str, task: str) -> list[Event]:
         """Oldest first, as are all lists of events."""
-        return self._events("file = ? AND task = ?", file, task)
+        return self._events("file = ? AND task = ?", self._journal.identities().identity_of(file), task)
 
     def done_after_failure(self, file: str, task: str) -> set[tuple[str, str]]:
         """The files and keys of the tasks that were finished since this one last failed."""
         failure = "SELECT max(id) FROM run_events WHERE file = ? AND task = ? AND kind = 'failed'"
-        return set(
-            self._query(f"SELECT file, task FROM run_events WHERE kind = 'done' AND id > ({failure})", file, task)
+        identities = self._journal.identities()
+        rows = self._journal.query(
+            f"SELECT file, task FROM run_events WHERE kind = 'done' AND id > ({failure})",
+            identities.identity_of(file),
+            task,
         )
+        return {(identities.path_of(identity), key) for identity, key in rows}
 
     def runs(self, wanted: Callable[[str], bool]) -> list[str]:
         """Latest first. Runs on one plan share a name, so one that was resumed reads as one."""
-        rows = self._query("SELECT run, file FROM run_events GROUP BY run, file ORDER BY max(id) DESC")
-        return list(
-            dict.fromkeys(run for run, file in self._journal.typed(rows, list[tuple[str, str]]) if wanted(file))
-        )
+        rows = self._journal.query("SELECT run, file FROM run_events GROUP BY run, file ORDER BY max(id) DESC")
+        path_of = self._journal.identities().path_of
+        pairs = self._journal.typed(rows, list[tuple[str, str]])
+        return list(dict.fromkeys(run for run, file in pairs if wanted(path_of(file))))
 
     def events(self, run: str) -> list[Event]:
         return self._events("run = ?", run)
@@ -146,14 +136,17 @@ class Ledger:
         return {event.names[0]: event.seconds for event in self._events("kind IN ('passed', 'refuted')")}
 
     def forget(self, before: datetime | None, wanted: Callable[[str], bool]) -> None:
-        with self._transaction() as db:
-            files = filter(wanted, self._journal.texts("SELECT DISTINCT file FROM run_events"))
-            moment = (before or datetime.max).isoformat()
+        path_of = self._journal.identities().path_of
+        recorded = self._journal.texts("SELECT DISTINCT file FROM run_events")
+        files = [file for file in recorded if wanted(path_of(file))]
+        moment = (before or datetime.max).isoformat()
+        with self._journal.transaction() as db:
             db.executemany("DELETE FROM run_events WHERE file = ? AND time < ?", [(file, moment) for file in files])
 
     def _events(self, where: str, *values: object) -> list[Event]:
-        rows = self._query(f"SELECT event FROM run_events WHERE {where} ORDER BY id", *values)
-        return [self._journal.decoded(event, Event) for (event,) in rows]
+        rows = self._journal.query(f"SELECT event FROM run_events WHERE {where} ORDER BY id", *values)
+        current = self._journal.identities().current
+        return [current(self._journal.decoded(event, Event)) for (event,) in rows]
 
 
 def _is_locked(path: Path) -> bool:

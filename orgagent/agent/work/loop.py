@@ -10,9 +10,10 @@ from orgagent.agent.work.desk import Desk
 from orgagent.agent.work.jobs import Job, Turn, context_for, take_turn
 from orgagent.agent.work.results import EDITED, block, disturbance, settle
 from orgagent.agent.work.site import Site, afresh
-from orgagent.agent.work.steps import is_group, locate
+from orgagent.agent.work.steps import is_group
 from orgagent.errors import Cancelled
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import locate
 from orgagent.tokens import count_tokens
 from orgagent.words import counted
 from orgagent.workspace.bindings import WorkSettings

@@ -11,13 +11,14 @@ from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.work.ledger import Decided
 from orgagent.agent.work.ledger import Event as Recorded
 from orgagent.agent.work.site import Site, afresh
-from orgagent.agent.work.steps import Anchor, is_unwanted, locate
+from orgagent.agent.work.steps import is_unwanted
 from orgagent.api import Finding, Proposal, SetState, Task
 from orgagent.change.refs import resolve
 from orgagent.errors import Stale
 from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.containers import is_real_milestone
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import Anchor, locate
 from orgagent.plan.milestones import Event
 
 

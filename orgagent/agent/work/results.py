@@ -10,12 +10,10 @@ from orgagent.agent.work.processes import Ran
 from orgagent.agent.work.site import SKILL, Site, afresh
 from orgagent.agent.work.steps import (
     attempts_at,
-    content,
     doubt_about,
     is_group,
     is_startable,
     is_unwanted,
-    locate,
     stated_attempts,
     workers_of,
 )
@@ -25,6 +23,7 @@ from orgagent.errors import OrgagentError, Refused
 from orgagent.knowhow.readiness import answered, why_not
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import content, locate
 from orgagent.plan.verification import NOT_A_FAULT
 
 OUR_BLOCK = "Blocked: work cannot go on: "

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from orgagent.agent.session import Session
 from orgagent.agent.work.ledger import Event, Kind, Ledger
-from orgagent.agent.work.steps import Anchor, anchor, content, locate
 from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
 from orgagent.change.gate import screen
 from orgagent.change.journal import Cause
@@ -15,6 +14,7 @@ from orgagent.change.proposal import Actor, AnyOperation
 from orgagent.digest import digest
 from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import Anchor, anchor, content, locate
 from orgagent.plan.privacy import PRIVATE_TASK
 from orgagent.plan.public_view import public_view
 from orgagent.plan.status import Status

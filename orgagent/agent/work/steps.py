@@ -4,59 +4,14 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
-import msgspec
-
-from orgagent.digest import digest
-from orgagent.org.blocks import without
-from orgagent.org.notes import without_notes
-from orgagent.org.syntax import COOKIE
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.dependencies import ORDERED
-from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.timeline import Timeline, deadline_moment
 from orgagent.plan.verification import checks_of, names_in
 from orgagent.workspace.bindings import WorkSettings
 
 DEFAULT_WORKER = "default"
-
-_NO_INSTRUCTION = frozenset({"ID", "EFFORT", "LAST_REPEAT"})
-_CHECKBOX = re.compile(r"\[[ X-]\]")
-
-
-class Anchor(msgspec.Struct, frozen=True):
-    """Finds a task again after the file has been edited."""
-
-    file: str
-    key: str
-    content: str
-    children: str
-
-
-def anchor(task: Task) -> Anchor:
-    return Anchor(str(task.file.path), task.key, content(task), _children(task))
-
-
-def content(task: Task) -> str:
-    """A digest of what it asks for. Its state, log, tags, dates and ticks are no part of that."""
-    task = task.original
-    body = _CHECKBOX.sub("", COOKIE.sub("", without(without_notes(task.body), frozenset({":logbook"}))))
-    properties = (f"{name} {value}" for name, value in task.properties.items() if name not in _NO_INSTRUCTION)
-    return digest(task.name, *sorted(properties), *body.split())
-
-
-def _children(task: Task) -> str:
-    return digest(*(child.name for child in task.original.children)) if task.children else ""
-
-
-def locate(forest: Forest, wanted: Anchor) -> Task | None:
-    file = forest.named(wanted.file)
-    if file is None or wanted.key in file.by_key:
-        return file.by_key[wanted.key] if file else None
-    # It was moved or given an ID, or it or an ancestor was renamed.
-    same = [task for task in file.active if content(task) == wanted.content]
-    same = same or [task for task in file.active if wanted.children and _children(task) == wanted.children]
-    return same[0] if len(same) == 1 else None
 
 
 def workers_of(task: Task, settings: WorkSettings) -> list[str]:

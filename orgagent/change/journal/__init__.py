@@ -1,14 +1,29 @@
-"""What changed, why and on whose word; what waits for review; and what the daemon last saw. See docs/formats.md."""
+"""The journal: one SQLite database of what changed and why, and of what waits for review.
+
+`schema` owns the tables, and docs/formats.md describes them.
+"""
 
 from orgagent.change.journal.entries import Entries
+from orgagent.change.journal.file_state import FileState
 from orgagent.change.journal.intents import Intents
-from orgagent.change.journal.queue import Pending, Queue
+from orgagent.change.journal.queue import Pending, Queue, stored_key
 from orgagent.change.journal.records import EVENT_MEMORY, Cause, Entry, Intent, Item, Kind, Record
-from orgagent.change.journal.sightings import Sightings
 from orgagent.change.journal.usage import Usage
+from orgagent.change.journal.values import Values
 
-__all__ = ["EVENT_MEMORY", "Cause", "Entry", "Intent", "Item", "Journal", "Kind", "Pending", "Record"]
+__all__ = [
+    "EVENT_MEMORY",
+    "Cause",
+    "Entry",
+    "Intent",
+    "Item",
+    "Journal",
+    "Kind",
+    "Pending",
+    "Record",
+    "stored_key",
+]
 
 
-class Journal(Entries, Intents, Queue, Sightings, Usage):
+class Journal(Entries, Intents, Queue, FileState, Values, Usage):
     """One database, with a class for each of its jobs."""

@@ -1,4 +1,4 @@
-"""The journal's tables, and the connection to them."""
+"""The connection to the journal, and what its errors mean to the user."""
 
 import os
 import sqlite3
@@ -11,30 +11,12 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from orgagent.change.journal.schema import FORMAT_VERSION, migrate
 from orgagent.errors import OrgagentError
 from orgagent.workspace.places import private_folder
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
-
-# A table that is missing is made, so adding one needs no new version.
-_SCHEMA = """
-TABLE entries (id INTEGER PRIMARY KEY, kind TEXT, change INTEGER, record BLOB, seal TEXT, hash TEXT,
-    forgotten INTEGER, bytes_so_far INTEGER);
-INDEX entries_by_change ON entries (change);
-TABLE patches (entry INTEGER, file TEXT, patch BLOB, checksum INTEGER);
-INDEX patches_by_entry ON patches (entry);
-TABLE memory (file TEXT, task TEXT, name TEXT, value TEXT, change INTEGER, in_effect INTEGER, checksum INTEGER);
-INDEX memory_by_task ON memory (file, task, name);
-INDEX memory_by_change ON memory (change);
-TABLE pending (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, file TEXT, cause BLOB, proposal BLOB, roots BLOB);
-TABLE rejections (key TEXT PRIMARY KEY);
-TABLE kept (name TEXT PRIMARY KEY, value TEXT, checksum INTEGER);
-TABLE seen (file TEXT PRIMARY KEY, digest TEXT, marks BLOB);
-TABLE usage (day TEXT, model TEXT, calls INTEGER, tokens_in INTEGER, tokens_out INTEGER, PRIMARY KEY (day, model));
-VIEW latest AS SELECT * FROM entries WHERE id = (SELECT max(id) FROM entries e WHERE e.change = entries.change)
-"""
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")
 
 
@@ -120,11 +102,8 @@ class Database:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise OrgagentError("the journal was written by a newer orgagent", "upgrade orgagent", self.path)
-            for statement in _SCHEMA.split(";"):
-                kind, definition = statement.split(maxsplit=1)
-                connection.execute(f"CREATE {kind} IF NOT EXISTS {definition}")
-            if not version:
-                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            if version < FORMAT_VERSION:
+                migrate(connection, version)
             connection.commit()
             connection.execute("PRAGMA secure_delete = ON")
         except BaseException:

@@ -6,7 +6,8 @@ from typing import get_args
 
 import msgspec
 
-from orgagent.change.journal.database import Database, checksum
+from orgagent.change.journal.database import checksum
+from orgagent.change.journal.files import Files
 from orgagent.change.journal.records import EVENT_MEMORY, Cause, Entry, Intent, Kind, Record
 from orgagent.change.patches import Patch
 from orgagent.digest import digest
@@ -24,7 +25,7 @@ def _link(previous: str, kind: str, change: int, seal: str) -> str:
     return digest(previous, kind, str(change), seal, length=32)
 
 
-class Entries(Database):
+class Entries(Files):
     def last_hash(self) -> str:
         return next(iter(self.texts("SELECT hash FROM entries ORDER BY id DESC LIMIT 1")), "")
 
@@ -34,8 +35,9 @@ class Entries(Database):
         return latest is not None and latest.record == intent.record and self.last_hash() != intent.follows
 
     def append(self, intent: Intent) -> Entry:
-        record = msgspec.json.encode(intent.record)
-        patches = [(patch.file, msgspec.msgpack.encode(patch)) for patch in intent.patches]
+        identities = self.identities()
+        record = msgspec.json.encode(identities.stored(intent.record))
+        patches = [(identities.identity_of(patch.file), msgspec.msgpack.encode(patch)) for patch in intent.patches]
         keys = [(item.key,) for item in intent.record.items]
         with self.transaction() as db:
             latest = db.execute("SELECT id, hash, bytes_so_far FROM entries ORDER BY id DESC LIMIT 1").fetchone()
@@ -48,7 +50,10 @@ class Entries(Database):
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, 0, ?)", (*entry[:3], record, seal, link, size))
             rows = [(entry.id, file, packed, checksum(file) + checksum(packed)) for file, packed in patches]
             db.executemany("INSERT INTO patches VALUES (?, ?, ?, ?)", rows)
-            memories = [(*row, entry.change, checksum(row[-1])) for row in intent.memories]
+            memories = [
+                (identities.identity_of(file), task, name, value, entry.change, checksum(value))
+                for file, task, name, value in intent.memories
+            ]
             db.executemany("INSERT INTO memory VALUES (?, ?, ?, ?, ?, 1, ?)", memories)
             in_effect = entry.kind in ("apply", "redo")
             db.execute("UPDATE memory SET in_effect = ? WHERE change = ?", (in_effect, entry.change))
@@ -78,7 +83,7 @@ class Entries(Database):
     def _entry(self, number: int, kind: Kind, change: int, record: bytes) -> Entry:
         if kind not in get_args(Kind) or not isinstance(change, int):
             raise self.damaged(f"entry {number} has been altered")
-        return Entry(number, kind, change, self.decoded(record, Record))
+        return Entry(number, kind, change, self.identities().current(self.decoded(record, Record)))
 
     def verify(self) -> int:
         """Check the chain of hashes from the oldest entry that is kept, and count the entries."""
@@ -98,21 +103,29 @@ class Entries(Database):
         rows = self.query("SELECT file, patch, checksum FROM patches WHERE entry = ? ORDER BY rowid", entry)
         if any(checksum(file) + checksum(data) != stored for file, data, stored in rows):
             raise self.damaged(f"the text of entry {entry} has been altered")
-        return [msgspec.structs.replace(self.decoded(data, Patch, packed=True), file=file) for file, data, _ in rows]
+        path_of = self.identities().path_of
+        return [
+            msgspec.structs.replace(self.decoded(data, Patch, packed=True), file=path_of(file))
+            for file, data, _ in rows
+        ]
 
     def memories(self, file: str, task: str, name: str) -> list[tuple[int, str]]:
         """The changes in effect that remembered a value, newest first."""
         rows = self.query(
             "SELECT change, value, checksum FROM memory WHERE file = ? AND task = ? AND name = ? AND in_effect "
             "ORDER BY change DESC",
-            *(file, task, name),
+            *(self.identities().identity_of(file), task, name),
         )
         return [(change, self.intact(value, stored)) for change, value, stored in rows]
 
     def forget(self, entries: Sequence[Entry]) -> int:
         """Drop all text of these entries, and keep who did what, where and when. Count those that had any."""
+        rows = []
+        for entry in entries:
+            for (stored,) in self.query("SELECT record FROM entries WHERE id = ?", entry.id):
+                blanked = _without_words(self.decoded(stored, Record))
+                rows.append((msgspec.json.encode(blanked), entry.id))
         with self.transaction() as db:
-            rows = [(msgspec.json.encode(_without_words(entry.record)), entry.id) for entry in entries]
             done = db.executemany("UPDATE entries SET record = ?, forgotten = 1 WHERE id = ? AND NOT forgotten", rows)
             db.executemany("DELETE FROM patches WHERE entry = ?", [(entry.id,) for entry in entries])
             _drop_spent_memories(db)

@@ -6,39 +6,71 @@ from typing import NamedTuple
 
 import msgspec
 
-from orgagent.change.journal.database import Database
+from orgagent.change.journal.files import FileIdentities, Files
 from orgagent.change.journal.records import Cause
 from orgagent.change.proposal import Proposal
 
 
 class Pending(NamedTuple):
+    """A proposal that waits for review."""
+
     id: int
     cause: Cause
     proposal: Proposal
     roots: list[str]  # the paths that were read to make it
 
 
-class Queue(Database):
-    def rejected_keys(self) -> set[str]:
-        return set(self.texts("SELECT key FROM rejections"))
+def stored_key(proposal: Proposal, identities: FileIdentities) -> str:
+    """The proposal's key in the journal, which a rename of its file leaves as it is."""
+    return msgspec.structs.replace(proposal, task=identities.stored(proposal.task)).key
+
+
+class Rejections:
+    """Tells whether a proposal is one that the user has rejected or undone."""
+
+    def __init__(self, keys: set[str], identities: FileIdentities) -> None:
+        self._keys = keys
+        self._identities = identities
+
+    def __contains__(self, proposal: Proposal) -> bool:
+        return bool(self._keys) and stored_key(proposal, self._identities) in self._keys
+
+
+class Queue(Files):
+    """The part of the journal that serves review."""
+
+    def rejections(self) -> Rejections:
+        return Rejections(set(self.texts("SELECT key FROM rejections")), self.identities())
 
     def queue(self, proposals: Sequence[Proposal], cause: Cause, roots: Sequence[Path]) -> None:
-        paths = msgspec.json.encode([str(root) for root in roots])
-        rows = [(p.key, p.task.file, msgspec.json.encode(cause), msgspec.json.encode(p), paths) for p in proposals]
+        identities = self.identities()
+        stored_roots = msgspec.json.encode([identities.identity_of(root) for root in roots])
+        stored_cause = msgspec.json.encode(identities.stored(cause))
+        rows = [
+            (stored.key, stored.task.file, stored_cause, msgspec.json.encode(stored), stored_roots)
+            for stored in map(identities.stored, proposals)
+        ]
         with self.transaction() as db:
             db.executemany("INSERT OR IGNORE INTO pending VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
     def pending(self) -> list[Pending]:
+        identities = self.identities()
         rows = self.query("SELECT id, cause, proposal, roots FROM pending ORDER BY id")
         return [
             Pending(
-                number, self.decoded(cause, Cause), self.decoded(proposal, Proposal), self.decoded(roots, list[str])
+                id=number,
+                cause=identities.current(self.decoded(cause, Cause)),
+                proposal=identities.current(self.decoded(proposal, Proposal)),
+                roots=[identities.path_of(root) for root in self.decoded(roots, list[str])],
             )
             for number, cause, proposal, roots in rows
         ]
 
     def withdraw(self, proposals: Sequence[Proposal], reject: bool = False) -> None:
-        keys = [(proposal.key,) for proposal in proposals]
+        """Take proposals out of the queue. With `reject`, they are not offered again."""
+        identities = self.identities()
+        keys = [(stored_key(proposal, identities),) for proposal in proposals]
         with self.transaction() as db:
             db.executemany("DELETE FROM pending WHERE key = ?", keys)
-            db.executemany("INSERT OR IGNORE INTO rejections VALUES (?)", keys if reject else ())
+            if reject:
+                db.executemany("INSERT OR IGNORE INTO rejections VALUES (?)", keys)

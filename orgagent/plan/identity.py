@@ -1,0 +1,147 @@
+"""Find a task again after its file has been edited.
+
+A task's key changes when it is moved, gets an ID, or it or an ancestor is renamed. So whoever must
+find it later keeps some clues, which are digests of its parts. `find_again` tries the clues from the
+surest to the weakest, and trusts one only where it singles out one task.
+
+Three records hold clues, since the journal stores each: a proposal's `Ref`, a claim's `Anchor`,
+and the `Mark` by which the daemon notices events.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from orgagent.digest import digest
+from orgagent.org.blocks import without
+from orgagent.org.notes import without_notes
+from orgagent.org.syntax import COOKIE
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+
+Record = TypeVar("Record", bound=Hashable)
+
+_NO_INSTRUCTION = frozenset({"ID", "EFFORT", "LAST_REPEAT"})
+_CHECKBOX = re.compile(r"\[[ X-]\]")
+_MARK_LENGTH = 8
+
+
+class Clue(NamedTuple):
+    """One way to recognise a task. An empty value tells nothing."""
+
+    kept: Callable[[Any], Hashable]  # its value in a record
+    found: Callable[[Task], Hashable]  # its value for a task as it is now
+
+
+def find_again(records: Iterable[Record], tasks: Iterable[Task], clues: Sequence[Clue]) -> dict[Task, Record]:
+    """The record of each task that has one."""
+    paired: dict[Task, Record] = {}
+    records_left, tasks_left = list(records), list(tasks)
+    for clue in clues:
+        if not records_left:
+            break
+        records_by_value = _grouped(records_left, clue.kept)
+        for value, candidates in _grouped(tasks_left, clue.found).items():
+            holders = records_by_value.get(value, [])
+            if value and len(holders) == len(candidates) == 1:
+                paired[candidates[0]] = holders[0]
+        taken = set(paired.values())
+        records_left = [record for record in records_left if record not in taken]
+        tasks_left = [task for task in tasks_left if task not in paired]
+    return paired
+
+
+def find_one(record: Hashable, tasks: Iterable[Task], clues: Sequence[Clue]) -> Task | None:
+    return next(iter(find_again([record], tasks, clues)), None)
+
+
+def _grouped(items: list[Any], value_of: Callable[[Any], Hashable]) -> dict[Hashable, list[Any]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[value_of(item)].append(item)
+    return groups
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    """The clues to one task that is being worked on, and so may change its state and its log."""
+
+    file: str
+    key: str
+    content: str
+    children: str
+
+
+def anchor(task: Task) -> Anchor:
+    return Anchor(str(task.file.path), task.key, content(task), _children_digest(task))
+
+
+def content(task: Task) -> str:
+    """A digest of what a task asks for, without its state, log, tags, dates and ticks."""
+    task = task.original
+    instructions = without(without_notes(task.body), frozenset({":logbook"}))
+    words = _CHECKBOX.sub("", COOKIE.sub("", instructions)).split()
+    properties = sorted(f"{name} {value}" for name, value in task.properties.items() if name not in _NO_INSTRUCTION)
+    return digest(task.name, *properties, *words)
+
+
+def _children_digest(task: Task, length: int = 16) -> str:
+    names = [child.name for child in task.original.children]
+    return digest(*names, length=length) if names else ""
+
+
+_BY_CONTENT = Clue(attrgetter("content"), content)
+_BY_CHILDREN = Clue(attrgetter("children"), _children_digest)
+
+
+def locate(forest: Forest, wanted: Anchor) -> Task | None:
+    """The task that an anchor was made for, if it is still there."""
+    file = forest.named(wanted.file)
+    if file is None:
+        return None
+    if task := file.by_key.get(wanted.key):
+        return task
+    return find_one(wanted, file.active, (_BY_CONTENT, _BY_CHILDREN))
+
+
+class Mark(NamedTuple):
+    """The clues to a task or a group, with the state that it had. It holds digests and no text."""
+
+    key: str
+    title: str
+    children: str
+    place: str
+    state: str
+
+
+def marks_of(nodes: Sequence[Task]) -> dict[Task, Mark]:
+    """The marks of those nodes that are tasks or groups, and whose parents are among the nodes."""
+    marks = {}
+    for parent in nodes:
+        if parent in parent.file.encrypted:
+            continue
+        for position, node in enumerate(parent.children):
+            if node.status or node.tasks_below:
+                marks[node] = Mark(
+                    key=node.key,
+                    title=digest(node.name, length=_MARK_LENGTH),
+                    children=_children_digest(node, _MARK_LENGTH) if node.children else "",
+                    place=digest(parent.key, str(position), length=_MARK_LENGTH),
+                    state=node.status or ("finished" if node.is_finished else "group"),
+                )
+    return {node: marks[node] for node in nodes if node in marks}
+
+
+def match_marks(old: Sequence[Mark], new: Mapping[Task, Mark]) -> dict[Task, Mark]:
+    """The old mark of each task that has one."""
+
+    def by(*fields: str) -> Clue:
+        value_of = attrgetter(*fields)
+        return Clue(value_of, lambda task: value_of(new[task]))
+
+    # A task that stands where a vanished one stood was renamed in place.
+    clues = by("key"), by("title", "children"), by("title"), by("children"), by("place")
+    return find_again(old, new, clues)
