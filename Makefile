@@ -12,7 +12,7 @@ test: .venv/installed emacs
 
 # The trials of docs/safety.md at full length.
 soak: .venv/installed emacs
-	ORGAGENT_SOAK=1 $(BIN)/python -m pytest --numprocesses auto -p tests.soak $(addprefix tests/test_,$(addsuffix .py,$(TRIALS)))
+	ORGAGENT_SOAK=1 $(BIN)/python -m pytest --numprocesses auto -p tests.soak $(wildcard $(TRIALS:%=tests/*/test_%.py))
 
 lint: .venv/installed
 	$(BIN)/ruff check .

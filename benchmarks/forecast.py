@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import ORGAGENT, row, side_by_side
-from orgagent.plan.forecast.backtest import Score, Trial, date_trials, effort_trial, score
-from orgagent.plan.forecast.forecaster import quantiles
-from orgagent.plan.forecast.history import History, Record, history_of
-from orgagent.plan.forecast.people import ME
-from orgagent.plan.forecast.scheduler import Activity, Scheduler
+from orgagent.forecast.backtest import BacktestScore, Trial, date_trials, effort_trial, score
+from orgagent.forecast.forecaster import quantiles
+from orgagent.forecast.history import History, TaskHistory, history_of
+from orgagent.plan.team import ME
+from orgagent.schedule.scheduler import Activity, Scheduler
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace
 
@@ -27,18 +27,18 @@ BUNDLE, LEAST_HISTORY, MOST_HISTORY = 10, 30, 200
 START = date(2027, 1, 4)
 
 
-def held(found: Score) -> str:
+def held(found: BacktestScore) -> str:
     return "P50/P80/P95 held " + "/".join(f"{share * 100:.1f}" for share in found.held.values()) + "%"
 
 
-def bundles(path: Path) -> Iterator[tuple[list[Record], list[Record], date]]:
+def bundles(path: Path) -> Iterator[tuple[list[TaskHistory], list[TaskHistory], date]]:
     """Ten consecutive tasks of one person, with those that the person had finished before the first was estimated."""
     people = defaultdict(list)
     with path.open() as file:
         for task in csv.DictReader(file):
             added, closed = date.fromisoformat(task["date"]), date.fromisoformat(task["done"])
             estimate, actual = float(task["estimate"]) * 60, float(task["actual"]) * 60
-            record = Record(None, (ME,), False, False, added, closed, True, estimate, actual, [], [])
+            record = TaskHistory(None, (ME,), False, False, added, closed, True, estimate, actual, [], [])
             people[task["person"]].append(record)
     for records in people.values():
         records.sort(key=lambda record: record.added)
@@ -49,7 +49,7 @@ def bundles(path: Path) -> Iterator[tuple[list[Record], list[Record], date]]:
                 yield records[first : first + BUNDLE], finished[max(known - MOST_HISTORY, 0) : known], today
 
 
-def evidence_based(bundle: list[Record], past: list[Record], chance: np.random.Generator) -> Trial:
+def evidence_based(bundle: list[TaskHistory], past: list[TaskHistory], chance: np.random.Generator) -> Trial:
     """Each estimate is scaled by the ratio of one past task, drawn at random."""
     ratios = chance.choice([record.spent / record.estimate for record in past], (len(bundle), 1000))
     estimates = np.array([record.estimate for record in bundle])

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.measure import ORGAGENT, ORGPARSE_LOAD, Timing, daemon, once, row, side_by_side
 from benchmarks.plans import write_plans
 from orgagent.daemon.client import connect
-from orgagent.workspace.places import daemon_address
+from orgagent.workspace.user_dirs import daemon_address
 
 
 def chains(folder: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.measure import ORGAGENT, once, row
 from benchmarks.plans import write_plans
-from orgagent.workspace import refusals
+from orgagent.workspace import file_checks
 
 
 def recovery(folder: Path) -> None:
@@ -30,7 +30,7 @@ def recovery(folder: Path) -> None:
 
 def refusal(folder: Path) -> None:
     plans = write_plans(folder / "plans", 100, 1)
-    texts = {"line length": "x" * (refusals.MAX_LINE + 1), "headlines": "* a\n" * (refusals.MAX_HEADLINES + 1)}
+    texts = {"line length": "x" * (file_checks.MAX_LINE + 1), "headlines": "* a\n" * (file_checks.MAX_HEADLINES + 1)}
     for limit, text in texts.items():
         (plans / "huge.org").write_text(text)
         timing = once([ORGAGENT, "next", plans])

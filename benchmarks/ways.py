@@ -14,7 +14,7 @@ from benchmarks.measure import ORGAGENT, Timing, daemon, once, side_by_side
 from benchmarks.plans import write_plans
 from orgagent.daemon.client import connect
 from orgagent.errors import OrgagentError
-from orgagent.workspace.places import daemon_address
+from orgagent.workspace.user_dirs import daemon_address
 
 SIZES = {100: 1, 10_000: 20, 100_000: 200}
 PROBE = "* TODO Probe\n:PROPERTIES:\n:ID: probe\n:END:\n- Look\n- Listen\n"

@@ -16,8 +16,8 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.measure import ORGAGENT, Timing, output, row
-from orgagent.tokens import count_tokens
-from orgagent.workspace.places import state_folder
+from orgagent.text.tokens import count_tokens
+from orgagent.workspace.user_dirs import state_folder
 
 # A step misbehaves as the file `fate/STEP` says. It is finished when `made/STEP` exists.
 WORKER = """

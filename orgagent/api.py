@@ -7,16 +7,24 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from orgagent.change.adding import AddTasks, Step
-from orgagent.change.archiving import Archive, Restore
-from orgagent.change.depending import AddDependency
-from orgagent.change.moving import Merge, Move, Reorder
-from orgagent.change.operations import AddNote, RefreshCookies, SetDate, SetProperty, SetState, SetSummary, SetTags
+from orgagent.change.operations.add_dependency import AddDependency
+from orgagent.change.operations.add_tasks import AddTasks, Step
+from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.in_place import (
+    AddNote,
+    RefreshCookies,
+    SetDate,
+    SetProperty,
+    SetState,
+    SetSummary,
+    SetTags,
+)
+from orgagent.change.operations.move import Merge, Move, Reorder
 from orgagent.change.proposal import AnyOperation, Evidence, Proposal
 from orgagent.change.refs import Ref, ref
 from orgagent.errors import ModelError, ModelUnavailable, Refused
+from orgagent.plan.events import Event
 from orgagent.plan.forest import Forest
-from orgagent.plan.milestones import Event
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
 from orgagent.workspace.config import Config

@@ -10,9 +10,9 @@ from SpiffWorkflow.bpmn import BpmnWorkflow
 from SpiffWorkflow.bpmn.parser import BpmnParser
 from SpiffWorkflow.bpmn.script_engine import PythonScriptEngine, TaskDataEnvironment
 
-from orgagent.knowhow.importers.files import import_files
-from tests.importing import bpmn, carried_out, public, random_process
+from orgagent.importers.files import import_files
 from tests.support import ROOT
+from tests.support.importing import bpmn, carried_out, public, random_process
 
 ASKING = "Decide: "
 

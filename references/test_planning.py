@@ -14,9 +14,9 @@ from unified_planning.plans import ActionInstance, HierarchicalPlan, SequentialP
 from unified_planning.plans.hierarchical_plan import Decomposition, MethodInstance
 from up_aries import AriesVal
 
-from orgagent.knowhow.engine import plan
-from tests.importing import posed, public
+from orgagent.htn.engine import plan
 from tests.support import ROOT
+from tests.support.importing import posed, public
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 get_environment().error_used_name = False

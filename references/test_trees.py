@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from behaviortreepy import BehaviorTreeFactory, NodeStatus
 
-from orgagent.knowhow.importers.files import import_files
-from tests.importing import carried_out, public, tree
+from orgagent.importers.files import import_files
+from tests.support.importing import carried_out, public, tree
 
 RUNS = 100  # of one action, at most
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from orgagent.cli.main import run
-from tests.model_server import ModelServer
 from tests.support import EXAMPLE, ORGAGENT, Watch
+from tests.support.model_server import ModelServer
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

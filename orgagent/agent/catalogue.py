@@ -13,14 +13,14 @@ from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError
 from orgagent.org.outline import Headline, Outline
 from orgagent.org.settings import Defaults, Settings
-from orgagent.plan.milestones import EventKind
-from orgagent.workspace import places
+from orgagent.plan.events import EventKind
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import is_plan_name
 from orgagent.workspace.disk import DiskFile
 
 if TYPE_CHECKING:
-    from orgagent.knowhow.rules import Rule
+    from orgagent.htn.rules import Rule
 
 BUILT_IN = Path(__file__).parent.parent / "skills" / "literate"
 ENTRY_POINTS = "orgagent.skills"
@@ -70,13 +70,15 @@ def catalogue(config: Config) -> Catalogue:
 
 
 def skills_folder(config: Config) -> Path:
-    return places.config_file().parent / places.expanded(config.skills_folder or "skills")
+    return user_dirs.config_file().parent / user_dirs.expanded(config.skills_folder or "skills")
 
 
 @cache
 def built_in(name: str) -> Skill:
     path = BUILT_IN / f"{name}.org"
-    return _read(path, path.read_text(encoding="utf-8"), f"orgagent.skills.{name}")
+    is_package = (BUILT_IN.parent / name).is_dir()
+    module = f"orgagent.skills.{name}.skill" if is_package else f"orgagent.skills.{name}"
+    return _read(path, path.read_text(encoding="utf-8"), module)
 
 
 def find_skill(name: str, config: Config) -> Skill:
@@ -121,7 +123,7 @@ def _read(path: Path, text: str, module: str) -> Skill:
         raise OrgagentError(f"#+PRIORITY is {priority!r}", "write a number; higher runs first", path)
     rule = None
     if module == PROMPTED and not prompt and not sections.keys().isdisjoint(("steps", "operations")):
-        from orgagent.knowhow.rules import read_rule
+        from orgagent.htn.rules import read_rule
 
         module, rule = RULED, read_rule(path, text, import_module(PROMPTED).OFFERED)
     if not text or (module == PROMPTED and not (prompt and words("OPERATIONS"))):

@@ -13,8 +13,8 @@ from orgagent.change.journal import Cause
 from orgagent.change.writer import EVENT_MEMORY, Writer
 from orgagent.errors import Busy, Cancelled, Stale
 from orgagent.org.cookies import counts_recursively, wrong_cookies
+from orgagent.plan.events import Event, EventKind
 from orgagent.plan.forest import Forest
-from orgagent.plan.milestones import Event, EventKind
 from orgagent.plan.timeline import timeline
 
 _WORDS: dict[EventKind, str] = {

@@ -10,9 +10,9 @@ from orgagent.agent.catalogue import BUILT_IN, PROMPTED, Skill, built_in
 from orgagent.agent.session import Session
 from orgagent.api import Context, Finding, Proposal, Task
 from orgagent.change.refs import resolve
+from orgagent.plan.events import Event
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import compile_match
-from orgagent.plan.milestones import Event
 from orgagent.plan.task import topmost
 
 

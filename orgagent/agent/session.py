@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from orgagent.errors import Busy, Cancelled, ModelUnavailable, OrgagentError, Stale
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile
-from orgagent.workspace import places
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files
 from orgagent.workspace.workspace import Snapshot, Workspace
 
 # Questions need none of these, and start faster without them.
 if TYPE_CHECKING:
-    from orgagent.agent.status import Activity
+    from orgagent.agent.status import DaemonActivity
     from orgagent.change.gate import Screened
-    from orgagent.change.journal import Cause, Entry, Journal
+    from orgagent.change.journal import Cause, Journal, JournalEntry
     from orgagent.change.proposal import Proposal
     from orgagent.change.refs import Ref
     from orgagent.change.writer import Writer
@@ -52,7 +52,7 @@ class Session:
     progress: Callable[[str], None] = lambda _: None
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
-    daemon_activity: "Callable[[], Activity | None]" = lambda: None
+    daemon_activity: "Callable[[], DaemonActivity | None]" = lambda: None
     for_program: bool = False  # the result is read as JSON, so nothing is left out for brevity
     shared: bool = False  # the result goes to an agent, so it holds nothing private
     folder: Path | None = None  # the user's current one, at a command line
@@ -108,7 +108,7 @@ class Session:
         return screen(forest, proposals, self.wall_clock(), reviewed, self.config.team, self.other_files)
 
     def read(self, roots: Sequence[Path]) -> Snapshot:
-        if (places.state_folder() / places.INTENT).exists():  # a change is half written, or its writer was killed
+        if (user_dirs.state_folder() / user_dirs.INTENT).exists():  # a change is half written, or its writer was killed
             try:
                 self.write(lambda _: None)
             except OrgagentError as error:
@@ -124,7 +124,7 @@ class Session:
     def journal(self) -> "Journal":
         from orgagent.change.journal import Journal
 
-        return Journal(places.state_folder())
+        return Journal(user_dirs.state_folder())
 
     def write(self, work: "Callable[[Writer], T]") -> T:
         """Run work as the only writer, and again for a while if a file is locked or changes under it."""
@@ -157,14 +157,14 @@ class Session:
         cause: "Cause",
         reviewed: bool,
         facts: "Sequence[Ref]" = (),
-    ) -> "tuple[Screened, Entry | None]":
+    ) -> "tuple[Screened, JournalEntry | None]":
         """Pass proposals through the gate against the files as they are now, and write those that pass.
 
         If one of `facts` no longer stands, nothing is written.
         """
         from orgagent.change.refs import resolve
 
-        def commit(writer: "Writer") -> "tuple[Screened, Entry | None]":
+        def commit(writer: "Writer") -> "tuple[Screened, JournalEntry | None]":
             forest = self.workspace.snapshot(roots).forest
             for fact in facts:
                 resolve(forest, fact)
@@ -182,12 +182,12 @@ class Session:
         config = self.config
         if not config.model:
             return None
-        from orgagent.llm.client import Model, Settings
+        from orgagent.llm.client import Model, ModelSettings
 
-        cache = places.private_folder(places.private_folder(places.cache_folder()) / "replies")
+        cache = user_dirs.private_folder(user_dirs.private_folder(user_dirs.cache_folder()) / "replies")
         limits = config.context_tokens, config.reply_tokens, config.model_timeout, config.model_concurrency
         return Model(
-            Settings(
+            ModelSettings(
                 config.model, config.base_url, config.key_command, *limits, cache if cached and self.use_cache else None
             ),
             self,

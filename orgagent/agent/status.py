@@ -10,7 +10,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.timeline import timeline
 
 
-class Activity(msgspec.Struct):
+class DaemonActivity(msgspec.Struct):
     """What a daemon has done since it started."""
 
     pid: int

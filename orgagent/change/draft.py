@@ -41,7 +41,7 @@ class Node:
             pending += reversed(node.children)
 
 
-class Claim(NamedTuple):
+class EditPermit(NamedTuple):
     """What operations have declared about a headline that they edit."""
 
     replaces: set[str]
@@ -84,7 +84,7 @@ class Draft:
         self.forest = forest
         self.now = now
         self.actor = ""
-        self.claims: dict[Node, Claim] = {}
+        self.claims: dict[Node, EditPermit] = {}
         self.containers: dict[tuple[Node, str], Node] = {}  # archive headings that were found or made
         self.merged: dict[Task, Node] = {}  # headlines that are gone, and those that took in their text
         self.relocated: list[Task] = []  # subtrees that must mean the same where they now stand
@@ -110,7 +110,7 @@ class Draft:
 
     def edit(self, node: Node, replaces: Iterable[str] = ()) -> Entry:
         """Declare the node a target. `replaces` names those of its parts that the gate will let go."""
-        claim = self.claims.setdefault(node, Claim(set(), set()))
+        claim = self.claims.setdefault(node, EditPermit(set(), set()))
         claim.replaces.update(replaces)
         claim.actors.add(self.actor)
         return node.entry

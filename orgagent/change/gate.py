@@ -7,28 +7,28 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from orgagent.change.aftermath import Aftermath
-from orgagent.change.draft import Claim, Draft, Node, Revision
-from orgagent.change.limiting import check_budgets, check_hours
-from orgagent.change.meaning import (
+from orgagent.change.before_after import BeforeAfter
+from orgagent.change.draft import Draft, EditPermit, Node, Revision
+from orgagent.change.fix_references import mend
+from orgagent.change.limit_checks import check_budgets, check_hours
+from orgagent.change.local_variables import check_variables_kept, keep_variables_last
+from orgagent.change.meaning_checks import (
     check_export,
     check_header_arguments,
     check_relocated,
     check_renamed,
     require,
 )
-from orgagent.change.mending import mend
-from orgagent.change.ordering import destinations_first, moves_in
 from orgagent.change.proposal import Proposal
-from orgagent.change.trailer import check_variables_kept, keep_variables_last
+from orgagent.change.write_order import destinations_first, moves_in
 from orgagent.errors import OrgagentError
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE, PROPERTY_DRAWER
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import PROPERTIES
-from orgagent.plan.forecast.people import Team
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
+from orgagent.plan.team import Team
 
 _CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER", "HEADER-ARGS", "ARCHIVE")
 _REFERENCES = frozenset(
@@ -139,7 +139,7 @@ def _check_stage(
     if rearranged:
         draft.actor = "rule"
         _add_files(draft, revisions, others(), [f"{each.before.path.name}::" for each in revisions])
-        mend(draft, Aftermath(draft, revisions))
+        mend(draft, BeforeAfter(draft, revisions))
         revisions = draft.revisions()
     if [revision for revision in revisions if keep_variables_last(draft, revision)]:
         revisions = draft.revisions()
@@ -158,7 +158,7 @@ def _check_stage(
         if node.origin:
             _check_nothing_lost(node.origin, after, claim)
         _check_authority(node.origin, after, claim, reviewed)
-    aftermath = Aftermath(draft, revisions)
+    aftermath = BeforeAfter(draft, revisions)
     for revision in revisions:
         check_variables_kept(revision)
         for task in revision.before.nodes:
@@ -200,7 +200,7 @@ def _parts(task: Task) -> dict[str, str]:
     return parts | {f"tag {tag}": tag for tag in task.tags}
 
 
-def _check_nothing_lost(before: Task, after: Task, claim: Claim) -> None:
+def _check_nothing_lost(before: Task, after: Task, claim: EditPermit) -> None:
     if before.text[before.level :] == after.text[after.level :]:
         return
     # An archive may not know the keyword, and then reads the same line as a longer title.
@@ -221,7 +221,7 @@ def _check_lines_kept(before: Task, after: Task, excused: set[str]) -> None:
         require(not line.strip() or f"line {line}" in excused or line in remaining, before, "lose a line of its text")
 
 
-def _check_authority(before: Task | None, after: Task, claim: Claim, reviewed: bool) -> None:
+def _check_authority(before: Task | None, after: Task, claim: EditPermit, reviewed: bool) -> None:
     if "model" in claim.actors and after.status in ("done", "closed"):
         require(before and before.status == after.status, before or after, "be marked done by a model")
     if "model" in claim.actors:
@@ -234,7 +234,7 @@ def _check_authority(before: Task | None, after: Task, claim: Claim, reviewed: b
             require(old.get(name) == new.get(name), before, f"have its {name} changed without review")
 
 
-def _check_references(aftermath: Aftermath) -> None:
+def _check_references(aftermath: BeforeAfter) -> None:
     for revision in aftermath.revisions:
         for identifier in revision.before.by_id.keys() - revision.after.by_id.keys():
             task = revision.before.by_id[identifier][0]

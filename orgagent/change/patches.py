@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import msgspec
 
 from orgagent.change.undo_checks import check_typed_lines
-from orgagent.digest import digest
 from orgagent.errors import Refused
 from orgagent.org.hunks import Hunk, inverted, line_count, matching_runs, split_lines
 from orgagent.plan.task import PlanFile
+from orgagent.text.digest import digest
 from orgagent.workspace.encoding import Format
 
 _HEADLINE = re.compile(r"(\*+) ")

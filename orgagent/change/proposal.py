@@ -4,15 +4,23 @@ from typing import Any, Literal
 
 import msgspec
 
-from orgagent.change.adding import AddTasks
-from orgagent.change.archiving import Archive, Restore
-from orgagent.change.depending import AddDependency
-from orgagent.change.moving import Merge, Move, Reorder
-from orgagent.change.operations import AddNote, RefreshCookies, SetDate, SetProperty, SetState, SetSummary, SetTags
+from orgagent.change.operations.add_dependency import AddDependency
+from orgagent.change.operations.add_tasks import AddTasks
+from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.in_place import (
+    AddNote,
+    RefreshCookies,
+    SetDate,
+    SetProperty,
+    SetState,
+    SetSummary,
+    SetTags,
+)
+from orgagent.change.operations.maintenance import Rename, RenewId, RepairEntry, ShiftDates
+from orgagent.change.operations.move import Merge, Move, Reorder
 from orgagent.change.refs import Ref
-from orgagent.change.upkeep import Rename, RenewId, RepairEntry, ShiftDates
-from orgagent.digest import digest
 from orgagent.plan.forest import Forest
+from orgagent.text.digest import digest
 
 AnyOperation = (
     SetState

@@ -10,17 +10,17 @@ from typing import NamedTuple
 import msgspec
 
 from orgagent.change.draft import Revision
-from orgagent.change.journal import EVENT_MEMORY, Cause, Entry, Intent, Item, Journal, Kind, Record, stored_key
-from orgagent.change.letters import check_coding_kept, check_letters_kept, format_for_new_file
+from orgagent.change.encoding_checks import check_coding_kept, check_letters_kept, format_for_new_file
+from orgagent.change.journal import EVENT_MEMORY, Cause, Intent, Item, Journal, JournalEntry, Kind, Record, stored_key
 from orgagent.change.patches import Patch, has_landed, make_patch, reverse
 from orgagent.change.proposal import Proposal
-from orgagent.digest import digest
 from orgagent.errors import Busy, OrgagentError, Refused, Stale
 from orgagent.org.hunks import apply_hunks
+from orgagent.text.digest import digest
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document
 from orgagent.workspace.encoding import STRAY_BYTE, Format, encoded
-from orgagent.workspace.refusals import check_text
+from orgagent.workspace.file_checks import check_text
 from orgagent.workspace.workspace import Workspace
 
 __all__ = ["EVENT_MEMORY", "Writer"]
@@ -46,7 +46,7 @@ class Writer:
 
     def commit(
         self, revisions: Sequence[Revision], proposals: Sequence[Proposal], cause: Cause, now: datetime
-    ) -> Entry:
+    ) -> JournalEntry:
         """Write the revisions in the order given, as one change."""
         writes = []
         for revision, base in zip(revisions, self.bases(revisions), strict=True):
@@ -86,7 +86,7 @@ class Writer:
     def _format_of(self, path: Path, read: dict[Path, Contents]) -> Format:
         return (read.get(path) or self.workspace.document(path).read()).format
 
-    def revert(self, entry: Entry, kind: Kind, now: datetime) -> Entry:
+    def revert(self, entry: JournalEntry, kind: Kind, now: datetime) -> JournalEntry:
         """Take back what an entry wrote. A `take back` in one file passes over lines that were edited since."""
         patches = self.journal.patches(entry.id)
         if not patches:
@@ -130,7 +130,7 @@ class Writer:
         back = make_patch(base.text, after, hunks, base.format, created=not base.version)
         return _Write(document, base, msgspec.structs.replace(back, removes=patch.created))
 
-    def _write(self, intent: Intent, writes: list[_Write]) -> Entry:
+    def _write(self, intent: Intent, writes: list[_Write]) -> JournalEntry:
         for document, base, patch in writes:
             document.check_writable()
             _check_can_hold(document, base, "".join(hunk.new for hunk in patch.hunks))
@@ -149,7 +149,7 @@ class Writer:
         except OrgagentError as error:
             raise OrgagentError(error.cause, f"{error.hint}; {_UNSETTLED}", error.file) from None
 
-    def _after_failure(self, intent: Intent, count: int, error: OrgagentError) -> Entry:
+    def _after_failure(self, intent: Intent, count: int, error: OrgagentError) -> JournalEntry:
         failed = intent.patches[count]
         try:
             # The step may have had its effect, as when Emacs made the edit and its answer was lost.
@@ -162,12 +162,12 @@ class Writer:
             raise error
         return entry
 
-    def _finish(self, intent: Intent) -> Entry:
+    def _finish(self, intent: Intent) -> JournalEntry:
         entry = self.journal.append(intent)
         self.journal.intend(None)
         return entry
 
-    def _settle(self, intent: Intent, landed: Sequence[bool | None]) -> Entry | None:
+    def _settle(self, intent: Intent, landed: Sequence[bool | None]) -> JournalEntry | None:
         """Journal the change if all of it was written, and else roll it back."""
         for patch in intent.patches:
             DiskFile(Path(patch.file)).clear_up(partial(_is_version_of, patch))

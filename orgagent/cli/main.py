@@ -16,8 +16,8 @@ from orgagent import __version__, commands
 from orgagent.cli import options, terminal
 from orgagent.cli.sessions import open_session
 from orgagent.errors import OrgagentError
-from orgagent.words import suggestion
-from orgagent.workspace import places
+from orgagent.text.words import suggestion
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config, load_config
 
 # Each is a click command in a module of its own name, and heads a section of the help.
@@ -80,7 +80,7 @@ def _run(name: str, as_json: bool, **values: Any) -> int:
             raise
         config = request.configure(Config())
     result = None
-    if name in _RELAYED and (address := places.daemon_address()):
+    if name in _RELAYED and (address := user_dirs.daemon_address()):
         from orgagent.cli.relay import relayed
 
         result = relayed(address, name, request, config, as_json)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import click
 
 from orgagent.cli import options, terminal
-from orgagent.cli.lasting import lasting_session
-from orgagent.commands.base import flag, select
-from orgagent.commands.binding import Binding
+from orgagent.cli.long_session import lasting_session
+from orgagent.commands.shared.base import flag, select
+from orgagent.commands.shared.work_flags import Binding
 from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Autonomy, Config
 
@@ -26,7 +26,7 @@ class McpRequest(Binding, frozen=True, kw_only=True):
 @click.command(params=options.parameters(McpRequest))
 def mcp(**values: Any) -> None:
     """Serve plans to an agent over the Model Context Protocol."""
-    from orgagent.agent.work.agents import Agent
+    from orgagent.work.agents import Agent
 
     try:
         from orgagent.mcp.server import serve

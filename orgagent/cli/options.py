@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 import click
 import msgspec
 
-from orgagent.commands.base import Request
+from orgagent.commands.shared.base import Request
 from orgagent.errors import OrgagentError
 
 

@@ -5,7 +5,7 @@ from typing import get_type_hints
 import msgspec
 
 from orgagent import commands
-from orgagent.commands.base import Request, Result
+from orgagent.commands.shared.base import Request, Result
 from orgagent.daemon.client import connect
 from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Config

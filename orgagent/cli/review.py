@@ -5,8 +5,8 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.cli import terminal
-from orgagent.commands.base import Request
 from orgagent.commands.review import ReviewRequest, review
+from orgagent.commands.shared.base import Request
 from orgagent.errors import OrgagentError
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from orgagent.agent.session import Session
 from orgagent.cli import terminal
 from orgagent.errors import OrgagentError
-from orgagent.workspace import places
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace
 
@@ -16,7 +16,7 @@ from orgagent.workspace.workspace import Workspace
 @contextmanager
 def open_session(config: Config, today: date | None = None) -> Iterator[Session]:
     daemon = remote = None
-    if address := places.daemon_address():
+    if address := user_dirs.daemon_address():
         from orgagent.daemon.client import Remote, connect
 
         daemon = connect(address)

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from orgagent.commands.display import Display, printable
+from orgagent.commands.render.display import Display, printable
 
 
 def display() -> Display:

@@ -18,7 +18,7 @@ from orgagent.daemon.daemon import Daemon
 from orgagent.daemon.service import serve, sole_socket
 from orgagent.daemon.wire import PROTOCOL, Method
 from orgagent.errors import OrgagentError
-from orgagent.workspace import places
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Autonomy, Config, load_config
 from orgagent.workspace.discovery import real_roots
 
@@ -55,7 +55,9 @@ def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
         if _join(roots, _given(config, flags)):
             return None
         time.sleep(0.1)  # it is starting or stopping
-    raise OrgagentError("another daemon is running but does not answer", "stop it and try again", places.daemon_file())
+    raise OrgagentError(
+        "another daemon is running but does not answer", "stop it and try again", user_dirs.daemon_file()
+    )
 
 
 def _given(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
@@ -65,7 +67,7 @@ def _given(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _announce() -> None:
-    terminal.write(json.dumps({"socket": places.daemon_address(), "protocol": PROTOCOL}) + "\n")
+    terminal.write(json.dumps({"socket": user_dirs.daemon_address(), "protocol": PROTOCOL}) + "\n")
 
 
 def _say(text: str) -> None:
@@ -92,7 +94,7 @@ def _be_daemon(configure: Callable[[], Config], roots: list[Path], from_config: 
 def _join(roots: list[Path], flags: dict[str, Any]) -> bool:
     """Say whether our work is done. A daemon that Emacs started lives only as long as its clients, so we stay."""
     methods: dict[str, Method] = dict.fromkeys(("waiting", "progress"), lambda *_: None)
-    daemon = connect(places.daemon_address(), methods | {"report": lambda _, report: _say(report["text"])})
+    daemon = connect(user_dirs.daemon_address(), methods | {"report": lambda _, report: _say(report["text"])})
     if daemon is None:
         return False
     if not roots:

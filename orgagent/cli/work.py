@@ -10,32 +10,32 @@ from typing import Any
 import click
 import msgspec
 
-from orgagent.agent.work.ledger import Event
 from orgagent.cli import options, terminal
-from orgagent.cli.lasting import lasting_session
-from orgagent.commands import working
-from orgagent.commands.display import Display
-from orgagent.commands.replay import show_event
+from orgagent.cli.long_session import lasting_session
+from orgagent.commands import work as work_command
+from orgagent.commands.log_replay import show_event
+from orgagent.commands.render.display import Display
+from orgagent.work.ledger import RunEvent
 
 _UNSAID = ("start", "end", "claimed", "passed", "refuted")  # the next line says as much
 _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-@click.command(params=options.parameters(working.WorkRequest), help=working.work.__doc__)
+@click.command(params=options.parameters(work_command.WorkRequest), help=work_command.work.__doc__)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document at the end.")
 @click.option("--for-emacs", is_flag=True, hidden=True)
 def work(as_json: bool, for_emacs: bool, **values: Any) -> int:
-    request = options.build(working.WorkRequest, values)
-    assert isinstance(request, working.WorkRequest)
+    request = options.build(work_command.WorkRequest, values)
+    assert isinstance(request, work_command.WorkRequest)
 
-    def say(out: Display, event: Event | None = None) -> None:
+    def say(out: Display, event: RunEvent | None = None) -> None:
         terminal.progress("")
         with suppress(OSError):  # the terminal may have gone
             terminal.write(_json({"rows": out.rows, "event": event}) if for_emacs else out.text)
 
     with lasting_session(request) as (session, announce_review):
 
-        def tell(event: Event) -> None:
+        def tell(event: RunEvent) -> None:
             if event.kind in ("review", "proposed"):
                 announce_review()
             if not as_json and event.kind not in _UNSAID:
@@ -48,7 +48,7 @@ def work(as_json: bool, for_emacs: bool, **values: Any) -> int:
             session.progress = _waits_only()
         handlers = [signal.signal(number, lambda *_: session.cancelled.set()) for number in _STOPPING]
         try:
-            result = working.work(session, request, tell)
+            result = work_command.work(session, request, tell)
         finally:
             for number, handler in zip(_STOPPING, handlers, strict=True):
                 signal.signal(number, handler)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Request, Result
+from orgagent.commands.shared.base import Request, Result
 from orgagent.errors import OrgagentError
 
 # By help section: each command, and the module that holds it.
@@ -19,10 +19,10 @@ SECTIONS = {
     "Keep short": {"compress": "skills", "restore": "skills", "prune": "skills"},
     "Plan": {"decompose": "decompose", "report": "editing", "replan": "replan"},
     "Reorganise": {"tidy": "tidy", "reorganize": "skills", "edit": "editing"},
-    "Know-how": {"methods": "methods", "learn": "methods", "import": "importing", "skills": "skills", "run": "skills"},
-    "Agents": {"context": "context", "claim": "claiming", "diagnose": "diagnosis"},
+    "Know-how": {"methods": "methods", "learn": "methods", "import": "import_", "skills": "skills", "run": "skills"},
+    "Agents": {"context": "context", "claim": "claim", "diagnose": "diagnose"},
     "Look back": {"log": "history", "redo": "history"},
-    "Set up": {"status": "status", "doctor": "doctor", "eval": "evaluation"},
+    "Set up": {"status": "status", "doctor": "doctor", "eval": "eval"},
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, Selecting, Selection, flag, select
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select
 from orgagent.errors import OrgagentError, Refused
 from orgagent.plan.context import HOW_TO_SHARE, briefing
 from orgagent.plan.public_view import public_view

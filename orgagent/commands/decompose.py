@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import flag
-from orgagent.commands.changing import Changes, Feedback, ModelRequest, run_by_hand
+from orgagent.commands.shared.base import flag
+from orgagent.commands.shared.changes import Changes, Feedback, ModelRequest, run_by_hand
 from orgagent.errors import OrgagentError
 from orgagent.workspace.discovery import real_roots
 
@@ -29,8 +29,8 @@ class DecomposeRequest(ModelRequest, frozen=True, kw_only=True):
 
 
 def _assignment(text: str) -> tuple[str, str]:
-    from orgagent.change.operations import PROPERTY_NAME
-    from orgagent.knowhow.fields import is_reserved
+    from orgagent.change.operations.in_place import PROPERTY_NAME
+    from orgagent.htn.fields import is_reserved
 
     name, _, value = (part.strip() for part in text.partition("="))
     if not (value and PROPERTY_NAME.fullmatch(name)):
@@ -49,7 +49,7 @@ def decompose(session: Session, request: DecomposeRequest) -> Changes:
         raise OrgagentError("--using model needs a model", "add --model PROVIDER/NAME")
     if request.from_:
         from orgagent.plan.public_view import public_view
-        from orgagent.skills.outlining import shareable_document
+        from orgagent.skills.decompose.from_text import shareable_document
 
         (path,) = real_roots([request.from_])
         # The document may link to private tasks of the plan.

@@ -9,12 +9,12 @@ import msgspec
 
 from orgagent.agent.catalogue import catalogue
 from orgagent.agent.session import Session
-from orgagent.commands.base import ChoosingModel, Result
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import ChoosingModel, Result
 from orgagent.errors import OrgagentError
 from orgagent.plan.status import NO_TASKS
-from orgagent.words import counted
-from orgagent.workspace import places
+from orgagent.text.words import counted
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import load_config
 from orgagent.workspace.discovery import real_roots
 
@@ -25,14 +25,14 @@ _ASK_EMACS = (
 )
 
 
-class Check(msgspec.Struct):
+class SetupCheck(msgspec.Struct):
     name: str
     state: Literal["ok", "note", "problem"]
     text: str
 
 
 class Checks(Result):
-    checks: list[Check]
+    checks: list[SetupCheck]
 
     def show(self, out: Display, request: Any) -> None:
         for check in self.checks:
@@ -59,9 +59,9 @@ def doctor(session: Session, request: ChoosingModel) -> Checks:
         ("emacs", _emacs),
     ):
         try:
-            checks += [Check(name, state, text) for state, text in look(session, request)]
+            checks += [SetupCheck(name, state, text) for state, text in look(session, request)]
         except OrgagentError as error:
-            checks.append(Check(name, "problem", str(error)))
+            checks.append(SetupCheck(name, "problem", str(error)))
     return Checks(checks=checks)
 
 
@@ -69,7 +69,7 @@ _Findings = Iterator[tuple[Literal["ok", "note", "problem"], str]]
 
 
 def _config(session: Session, _: ChoosingModel) -> _Findings:
-    path, config = places.config_file(), load_config()
+    path, config = user_dirs.config_file(), load_config()
     yield "ok", str(path) if path.exists() else f"the defaults; settings go in {path}"
     for setup in config.emacs_setups:
         files = counted(len(setup.files), "agenda file")
@@ -120,7 +120,7 @@ def _emacs(session: Session, _: ChoosingModel) -> _Findings:
             raise OrgagentError("it does not run", "try `emacs --batch` in a shell", program) from None
         if int(version) < _OLDEST_EMACS:
             yield "problem", f"version {version}; the package needs {_OLDEST_EMACS} or later"
-        elif missing == "nil" or places.emacs_settings_file().exists():
+        elif missing == "nil" or user_dirs.emacs_settings_file().exists():
             yield "ok", f"version {version}, not connected now; (orgagent-mode 1) connects it"
         else:
             yield (

@@ -9,16 +9,16 @@ from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import new_context, run_skill
 from orgagent.agent.session import Session
 from orgagent.change.journal import Cause
-from orgagent.commands.base import Named, flag, naming, select
-from orgagent.commands.changing import ChangeRequest, Changes, carry_out
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Named, flag, naming, select
+from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
 from orgagent.errors import OrgagentError
-from orgagent.plan.forecast.baselines import LEVELS, Level
-from orgagent.plan.forecast.goals import goals_in
-from orgagent.plan.forecast.history import plans_in
+from orgagent.forecast.baselines import LEVELS, Level
+from orgagent.forecast.goals import goals_in
+from orgagent.forecast.history import plans_in
 from orgagent.plan.task import Task
-from orgagent.skills.watching import Ledger, save
-from orgagent.words import counted
+from orgagent.skills.audit.baselines import BaselineStore, save
+from orgagent.text.words import counted
 
 _STYLES = {"none": "green", "small": "cyan", "medium": "yellow", "large": "red"}
 
@@ -86,7 +86,7 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
     if request.accept:
         _accept(session, request, plans, pin=True)
         return Drifts(accepted=len(plans), warnings=selection.warnings)
-    ledgers = {file: Ledger(context, file) for file in dict.fromkeys(plan.file for plan in plans)}
+    ledgers = {file: BaselineStore(context, file) for file in dict.fromkeys(plan.file for plan in plans)}
     for plan in plans:
         if ledgers[plan.file].watch(plan).wanted and not ledgers[plan.file].baselines(plan):
             ledgers[plan.file].record(plan)
@@ -132,7 +132,9 @@ def _accept(session: Session, request: DriftRequest, plans: list[Task], pin: boo
     selection = select(session, msgspec.structs.replace(request, task=None) if not pin else request)
     files = selection.forest.files
     context = new_context(session, selection.forest, selection.scope)
-    ledgers = {path: Ledger(context, files[path]) for path in {task.file.path for task in (*plans, *selection.scope)}}
+    ledgers = {
+        path: BaselineStore(context, files[path]) for path in {task.file.path for task in (*plans, *selection.scope)}
+    }
     for plan in plans:
         ledgers[plan.file.path].record(files[plan.file.path].by_key[plan.key], afresh=True)
     for root in selection.scope if pin else ():

@@ -12,9 +12,9 @@ from orgagent.agent.session import Session
 from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
 from orgagent.change.journal import Cause
 from orgagent.change.proposal import AnyOperation
-from orgagent.commands.base import Result, flag, select
-from orgagent.commands.changing import ChangeRequest, Changes, carry_out
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Result, flag, select
+from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
 from orgagent.errors import OrgagentError
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.forest import Forest
@@ -41,7 +41,7 @@ def report(session: Session, request: ReportRequest) -> Result:
     if not request.task or len(verdicts) > 1 or not (verdicts or request.note):
         raise OrgagentError("say what happened to which task", "give --task, and one of --done, --failed and --blocked")
     if request.agent or os.environ.get("ORGAGENT_AGENT"):
-        from orgagent.commands.claiming import report_by_flags
+        from orgagent.commands.claim import report_by_flags
 
         return report_by_flags(session, request, verdicts[0] if verdicts else None)
     selection = select(session, request)

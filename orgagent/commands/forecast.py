@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, Selecting, Selection, flag, select
+from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select
 from orgagent.errors import OrgagentError
 from orgagent.plan.task import Task, topmost
 
@@ -26,17 +26,17 @@ class ForecastRequest(Selecting, frozen=True, kw_only=True):
 
 def forecast(session: Session, request: ForecastRequest) -> Result:
     """Forecast when a plan will finish, from your own history."""
-    from orgagent.commands import forecasts
+    from orgagent.commands.render import forecast_result
 
     if request.backtest and (request.without or request.away or request.capacity or request.plot or request.chart):
         raise OrgagentError("--backtest replays what happened, so it takes no chart and no what-if", "leave those out")
     selection = select(session, request)
     selection = selection._replace(scope=_matching(selection))
     if request.backtest:
-        from orgagent.commands.backtest import backtest
+        from orgagent.commands.forecast_backtest import backtest
 
         return backtest(session, selection)
-    return forecasts.answer(session, request, selection)
+    return forecast_result.answer(session, request, selection)
 
 
 def _matching(selection: Selection) -> list[Task]:

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.change.journal import Entry, Item, Kind
+from orgagent.change.journal import Item, JournalEntry, Kind
 from orgagent.change.writer import Writer
-from orgagent.commands.base import Request, Result, flag, narrowing
-from orgagent.commands.display import Display
-from orgagent.commands.locality import Locality, locality
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Request, Result, flag, narrowing
+from orgagent.commands.shared.current_project import Locality, locality
 from orgagent.errors import OrgagentError
 from orgagent.org.hunks import inverted
 
@@ -44,7 +44,7 @@ class Logged(msgspec.Struct):
         out.diff(self.diff or "", "    ")
 
 
-def _logged(entry: Entry) -> Logged:
+def _logged(entry: JournalEntry) -> Logged:
     record = entry.record
     return Logged(entry.change, entry.kind, record.time, record.cause.text, record.files, record.items)
 
@@ -75,13 +75,13 @@ def log(session: Session, request: LogRequest) -> Result:
     """Say what was changed and why, newest first."""
     wanted = narrowing(request)
     if request.forget:
-        from orgagent.commands.forgetting import forget
+        from orgagent.commands.log_forget import forget
 
         return forget(session, wanted, request.older_than)
     if request.older_than:
         raise OrgagentError("--older-than says what to forget", "add --forget")
     if request.replay:
-        from orgagent.commands.replay import replay
+        from orgagent.commands.log_replay import replay
 
         return replay(session, wanted, request.all)
     entries = (entry for entry in session.journal.entries() if any(map(wanted, entry.record.files)))
@@ -116,12 +116,12 @@ def redo(session: Session, request: UndoRequest) -> Log:
 
 
 def _revert(session: Session, request: UndoRequest, kind: Kind, standing: tuple[Kind, ...]) -> Log:
-    def candidates() -> Iterator[Entry]:
+    def candidates() -> Iterator[JournalEntry]:
         for entry in session.journal.entries(latest_only=True):
             if entry.kind in standing and request.change in (None, entry.change):
                 yield entry
 
-    def revert(writer: Writer) -> Entry:
+    def revert(writer: Writer) -> JournalEntry:
         if writer.recovered:  # the latest change may no longer be the one that the user has in mind
             hint = "see `orgagent log`, and run it again if you still want it"
             raise OrgagentError(f"stopped before the {kind}", hint)

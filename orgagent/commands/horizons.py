@@ -5,15 +5,15 @@ from typing import Annotated, Any
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, Selecting, flag, select
-from orgagent.commands.display import Display
 from orgagent.commands.next import Ready, known_horizon, placed
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.durations import duration
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import NEVER, priority_rank, timeline
-from orgagent.words import counted
+from orgagent.text.words import counted
 
 _SHOWN = 5
 

@@ -8,14 +8,14 @@ from orgagent.agent.runner import Outcome
 from orgagent.agent.session import Session
 from orgagent.api import AddTasks, Task, evidence, finding, propose, ref
 from orgagent.change.journal import Cause
-from orgagent.commands.base import Result, Selecting, flag, select
-from orgagent.commands.changing import ChangeRequest, Changes, carry_out
-from orgagent.commands.display import Display, Place
+from orgagent.commands.render.display import Display, Place
+from orgagent.commands.shared.base import Result, Selecting, flag, select
+from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
 from orgagent.errors import OrgagentError
 
 if TYPE_CHECKING:
-    from orgagent.knowhow.model import Method
-    from orgagent.knowhow.world import World
+    from orgagent.htn.model import Method
+    from orgagent.htn.world import World
     from orgagent.plan.forest import Forest
 
 LEARNED = "learned.org"
@@ -30,7 +30,7 @@ class Input(msgspec.Struct):
     required: bool  # nothing else will give it a value
 
 
-class Described(msgspec.Struct):
+class MethodInfo(msgspec.Struct):
     name: str
     goals: tuple[str, ...]
     parameters: list[Input]
@@ -44,7 +44,7 @@ class Described(msgspec.Struct):
 
 
 class Methods(Result):
-    methods: list[Described]
+    methods: list[MethodInfo]
     goal: str | None
     folder: str
 
@@ -72,11 +72,11 @@ class MethodsRequest(Selecting, frozen=True, kw_only=True):
 
 def methods(session: Session, request: MethodsRequest) -> Methods:
     """List the methods, or those that serve a goal."""
-    from orgagent.knowhow import records
-    from orgagent.knowhow.choosing import Chooser
-    from orgagent.knowhow.facts import state_at
-    from orgagent.knowhow.library import library_for, methods_folder
-    from orgagent.knowhow.world import State, World
+    from orgagent.htn import records
+    from orgagent.htn.facts import state_at
+    from orgagent.htn.library import library_for, methods_folder
+    from orgagent.htn.method_selection import Chooser
+    from orgagent.htn.world import State, World
 
     selection = select(session, request) if request.paths or request.task else None
     task = selection.scope[0] if selection and len(selection.scope) == 1 else None
@@ -96,13 +96,13 @@ def methods(session: Session, request: MethodsRequest) -> Methods:
     )
 
 
-def _described(method: "Method", values: dict[str, str], serves: bool, world: "World") -> Described:
-    from orgagent.knowhow.choosing import parameter_names
-    from orgagent.knowhow.conditions import ALWAYS, variables
-    from orgagent.knowhow.library import is_shipped
-    from orgagent.knowhow.model import Parameter
-    from orgagent.knowhow.notation import write_condition
-    from orgagent.knowhow.writing import version
+def _described(method: "Method", values: dict[str, str], serves: bool, world: "World") -> MethodInfo:
+    from orgagent.htn.conditions import ALWAYS, variables
+    from orgagent.htn.library import is_shipped
+    from orgagent.htn.method_selection import parameter_names
+    from orgagent.htn.method_writer import version
+    from orgagent.htn.model import Parameter
+    from orgagent.htn.notation import write_condition
 
     declared = {parameter.name: parameter for parameter in method.parameters}
     free = variables(method.guard, *(step.needs for step in method.body.walk()))
@@ -115,7 +115,7 @@ def _described(method: "Method", values: dict[str, str], serves: bool, world: "W
         inputs.append(Input(name, types, default, value, world.of_type(types) if types else [], required))
     guard = write_condition(method.guard) if method.guard != ALWAYS else None
     steps = sum(not step.steps for step in method.body.walk())
-    return Described(
+    return MethodInfo(
         method.name,
         method.wordings,
         inputs,
@@ -135,7 +135,7 @@ class LearnRequest(ChangeRequest, frozen=True, kw_only=True):
 
 def learn(session: Session, request: LearnRequest) -> Changes:
     """Propose a method from finished plans like a task."""
-    from orgagent.knowhow.library import methods_folder
+    from orgagent.htn.library import methods_folder
 
     if not request.task:
         raise OrgagentError("learn needs a task", "name a finished plan, or one like it, with --task")
@@ -151,9 +151,9 @@ def learn(session: Session, request: LearnRequest) -> Changes:
 
 
 def _lesson(session: Session, request: LearnRequest, forest: "Forest", task: Task, shelf: Task) -> Outcome:
-    from orgagent.knowhow import cases, learning
-    from orgagent.knowhow.library import is_shipped, library_for
-    from orgagent.knowhow.writing import method_outline
+    from orgagent.htn import cases, learn
+    from orgagent.htn.library import is_shipped, library_for
+    from orgagent.htn.method_writer import method_outline
 
     def declined(reason: str) -> Outcome:
         return Outcome([finding("not-learned", task, reason)])
@@ -164,7 +164,7 @@ def _lesson(session: Session, request: LearnRequest, forest: "Forest", task: Tas
     apart = (case for case in cases.precedents(forest, task.name) if not (case.contains(task) or task.contains(case)))
     if not (found := [*own, *apart]):
         return declined("no finished plan is like it")
-    method, used, left_out = learning.learn(forest, found, session.config.hours_per_day)
+    method, used, left_out = learn.learn(forest, found, session.config.hours_per_day)
     if len(used) < 2 and not request.from_one:
         return declined("one success makes no method; finish another like it, or add --from-one")
     if not method.body.steps:

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, Selecting, flag, select
-from orgagent.commands.display import Display
-from orgagent.commands.tree import Headline, describe
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Result, Selecting, flag, select
+from orgagent.commands.tree import TreeRow, describe
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
 from orgagent.plan.dependencies import Graph
@@ -20,7 +20,7 @@ from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
 
 
-class Ready(Headline, gc=False):
+class Ready(TreeRow, gc=False):
     path: list[str]  # the headlines above it
     due: str | None  # its effective deadline
     horizon: str

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import flag, select
-from orgagent.commands.changing import Changes, Feedback, ModelRequest, run_by_hand
+from orgagent.commands.shared.base import flag, select
+from orgagent.commands.shared.changes import Changes, Feedback, ModelRequest, run_by_hand
 from orgagent.errors import OrgagentError
 from orgagent.plan.failures import is_failing
 

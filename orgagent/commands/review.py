@@ -16,23 +16,23 @@ from orgagent.agent.session import Session
 from orgagent.change.journal import Cause, Pending
 from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import Ref, resolve
-from orgagent.commands.base import BaseUrl, Request, Result, flag, narrowing
-from orgagent.commands.display import Display
-from orgagent.commands.locality import locality, undo_command
-from orgagent.commands.proposals import Offer, offer
+from orgagent.commands.render.display import Display
+from orgagent.commands.render.proposals import Offer, offer
+from orgagent.commands.shared.base import BaseUrl, Request, Result, flag, narrowing
+from orgagent.commands.shared.current_project import locality, undo_command
 from orgagent.commands.why import show_moves
 from orgagent.errors import OrgagentError, Stale
 from orgagent.org.inert import width
-from orgagent.org.patch import unified
-from orgagent.plan.explanation import Account, Fact, Source, plan_moves
+from orgagent.org.unified_diff import unified
+from orgagent.plan.explanation import Account, Citation, Fact, plan_moves
 from orgagent.plan.forest import Forest
-from orgagent.words import counted
+from orgagent.text.words import counted
 from orgagent.workspace.config import Positive
 
 _COLUMNS, _WIDTH = 3, 100
 
 
-class Waiting(Offer, kw_only=True):
+class QueuedProposal(Offer, kw_only=True):
     id: int
     plan: str
     cause: str
@@ -44,11 +44,11 @@ class Waiting(Offer, kw_only=True):
 
     @property
     def account(self) -> Account:
-        here, rule = Source(self.file, self.line), self.model or self.skill or self.actor
+        here, rule = Citation(self.file, self.line), self.model or self.skill or self.actor
         return Account(
             Fact(f'orgagent proposes to {self.action} "{self.title}"', here),
             Fact(self.reason, here, rule),
-            [Fact(item.text, Source(item.file, item.line)) for item in self.evidence],
+            [Fact(item.text, Citation(item.file, item.line)) for item in self.evidence],
             closure=Fact(f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it", here),
         )
 
@@ -63,7 +63,7 @@ class Waiting(Offer, kw_only=True):
         out.diff(self.diff or "", "    ")
 
 
-def _side_by_side(out: Display, rivals: list[Waiting]) -> None:
+def _side_by_side(out: Display, rivals: list[QueuedProposal]) -> None:
     first = rivals[0]
     out.line(out.place(first.file, first.line), ("bold", f'{len(rivals)} proposals compete for "{first.title}"'))
     for start in range(0, len(rivals), _COLUMNS):
@@ -76,7 +76,7 @@ def _side_by_side(out: Display, rivals: list[Waiting]) -> None:
         out.gap()
 
 
-def _column(proposal: Waiting, out: Display) -> list[tuple[str, str]]:
+def _column(proposal: QueuedProposal, out: Display) -> list[tuple[str, str]]:
     changes = (
         proposal.diff.splitlines() if proposal.diff else [line for each in proposal.operations for line in _told(each)]
     )
@@ -91,9 +91,9 @@ def _told(operation: AnyOperation) -> Sequence[str]:
 
 
 class Review(Result):
-    proposals: list[Waiting]
-    accepted: list[Waiting] = []
-    rejected: list[Waiting] = []
+    proposals: list[QueuedProposal]
+    accepted: list[QueuedProposal] = []
+    rejected: list[QueuedProposal] = []
     change: int | None = None
     undo: str | None = None  # the command that takes it back
     more: int = 0
@@ -200,14 +200,14 @@ def _revise(session: Session, request: ReviewRequest) -> list[str]:
 
 def standing_proposals(
     session: Session, request: ReviewRequest
-) -> tuple[dict[int, tuple[Pending, Waiting]], list[Path]]:
+) -> tuple[dict[int, tuple[Pending, QueuedProposal]], list[Path]]:
     """Those whose facts still stand, by number, and the paths that they were made from. The others lapse."""
     wanted = narrowing(request)
     queue = [pending for pending in session.journal.pending() if wanted(pending.proposal.task.file)]
     paths = dict.fromkeys(Path(name) for pending in queue for name in (*pending.roots, pending.proposal.task.file))
     roots = [path for path in paths if path.exists() or path.suffix == ".org"]  # a proposal may make a new file
     forest = session.read(roots).forest
-    standing: dict[int, tuple[Pending, Waiting]] = {}
+    standing: dict[int, tuple[Pending, QueuedProposal]] = {}
     lapsed = []
     for pending in queue:
         if not can_wait(pending.proposal):
@@ -222,7 +222,9 @@ def standing_proposals(
     return _with_rivals(session, standing), roots
 
 
-def _with_rivals(session: Session, standing: dict[int, tuple[Pending, Waiting]]) -> dict[int, tuple[Pending, Waiting]]:
+def _with_rivals(
+    session: Session, standing: dict[int, tuple[Pending, QueuedProposal]]
+) -> dict[int, tuple[Pending, QueuedProposal]]:
     """Competing proposals name each other and their sources, and come one after another."""
     numbers = {id(pending.proposal): number for number, (pending, _) in standing.items()}
     groups = competing(pending.proposal for pending, _ in standing.values())
@@ -236,7 +238,7 @@ def _with_rivals(session: Session, standing: dict[int, tuple[Pending, Waiting]])
     return {number: standing[number] for first, (_, shown) in standing.items() for number in (first, *shown.rivals)}
 
 
-def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool) -> Waiting:
+def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool) -> QueuedProposal:
     proposal = pending.proposal
     task, *_ = (resolve(forest, fact) for fact in (proposal.task, *proposal.facts))
     diff = None
@@ -247,6 +249,6 @@ def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool
     revisable = proposal.actor == "model" and "feedback" in proposal.options
     fields: dict[str, Any] = msgspec.structs.asdict(offer(proposal)) | {"line": task.line}
     fields["evidence"] = tuple(item.found_again(forest) for item in proposal.evidence)
-    return Waiting(
+    return QueuedProposal(
         **fields, id=pending.id, plan=task.plan.name, cause=pending.cause.text, diff=diff, revisable=revisable
     )

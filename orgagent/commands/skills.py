@@ -6,9 +6,9 @@ import msgspec
 
 from orgagent.agent.catalogue import catalogue, skills_folder
 from orgagent.agent.session import Session
-from orgagent.commands.base import Request, Result, flag
-from orgagent.commands.changing import ChangeRequest, Changes, ModelRequest, run_by_hand
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Request, Result, flag
+from orgagent.commands.shared.changes import ChangeRequest, Changes, ModelRequest, run_by_hand
 from orgagent.errors import OrgagentError
 
 
@@ -60,7 +60,7 @@ def run(session: Session, request: RunRequest) -> Changes:
     return run_by_hand(session, request, request.skill)
 
 
-class Described(msgspec.Struct):
+class SkillInfo(msgspec.Struct):
     name: str
     purpose: str
     triggers: tuple[str, ...]
@@ -71,7 +71,7 @@ class Described(msgspec.Struct):
 
 
 class Skills(Result):
-    skills: list[Described]
+    skills: list[SkillInfo]
     folder: str
 
     def show(self, out: Display, request: Any) -> None:
@@ -87,7 +87,7 @@ def skills(session: Session, request: Request) -> Skills:
     """List the skills, and what sets each off."""
     found, problems = catalogue(session.config)
     described = [
-        Described(s.name, s.purpose, s.triggers, s.match, s.priority, sorted(s.operations), str(s.file))
+        SkillInfo(s.name, s.purpose, s.triggers, s.match, s.priority, sorted(s.operations), str(s.file))
         for s in found.values()
     ]
     return Skills(skills=described, folder=str(skills_folder(session.config)), warnings=problems)

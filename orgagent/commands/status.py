@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from orgagent.agent.session import Session
-from orgagent.agent.status import Activity, tasks_per_horizon
-from orgagent.commands.base import Request, Result
-from orgagent.commands.display import Display
+from orgagent.agent.status import DaemonActivity, tasks_per_horizon
+from orgagent.commands.render.display import Display
 from orgagent.commands.review import ReviewRequest, standing_proposals
-from orgagent.words import counted
+from orgagent.commands.shared.base import Request, Result
+from orgagent.text.words import counted
 from orgagent.workspace.discovery import real_roots
 
 
 class Status(Result):
-    daemon: Activity | None
+    daemon: DaemonActivity | None
     files: int
     horizons: dict[str, int]
     waiting: int

@@ -11,14 +11,13 @@ import msgspec
 from orgagent.agent.runner import Outcome, new_context
 from orgagent.agent.session import Session
 from orgagent.api import Context, Finding, Output, Task
-from orgagent.change.gate import screen
 from orgagent.change.journal import Cause
-from orgagent.commands.base import Selection, flag, select
-from orgagent.commands.changing import ChangeRequest, Changes, carry_out
+from orgagent.commands.shared.base import Selection, flag, select
+from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import read_span
 from orgagent.plan.lookup import find_task
-from orgagent.skills import tidying
+from orgagent.skills.tidy import rules as tidy_rules
 
 Rule = Callable[[Context, list[Task]], Output]
 _MOST_ROUNDS = 20
@@ -26,7 +25,9 @@ _MOST_ROUNDS = 20
 
 class TidyRequest(ChangeRequest, frozen=True, kw_only=True):
     archive: Annotated[str | None, flag("Archive work finished longer ago than this, such as 90d.", "AGE")] = None
-    sort: Annotated[str | None, flag(f"Sort sibling tasks by any of {', '.join(tidying.SORT_KEYS)}.", "KEY,...")] = None
+    sort: Annotated[str | None, flag(f"Sort sibling tasks by any of {', '.join(tidy_rules.SORT_KEYS)}.", "KEY,...")] = (
+        None
+    )
     refile: Annotated[str | None, flag("Move what --match picks to a task, FILE or FILE::HEADING.", "TARGET")] = None
     merge: Annotated[bool, flag("Merge open siblings of one title, keeping both bodies.")] = False
     split: Annotated[int | None, flag("Give each top subtree a file, in files of more than N headlines.", "N")] = None
@@ -42,7 +43,7 @@ def tidy(session: Session, request: TidyRequest) -> Changes:
     """Archive, sort, refile, merge, split, rename or repair in bulk."""
     request = _with_named_rules(session, request)
     run = _Run(session, request)
-    rules = list(_rules(run, request)) or [("cookies", tidying.cookies)]
+    rules = list(_rules(run, request)) or [("cookies", tidy_rules.cookies)]
     for number, (name, rule) in enumerate(rules):
         session.show_progress(number, len(rules) + 1, name)
         # Merging two parents can bring their children's twins together.
@@ -76,7 +77,7 @@ class _Run:
 
     def context(self) -> Context:
         if pending := self.outcome.proposals[self._settled :]:
-            screened = screen(self.forest, pending, self.session.now(), reviewed=True, team=self.session.config.team)
+            screened = self.session.screen(self.forest, pending)
             self.outcome.proposals[self._settled :] = screened.passed
             self.refused += [str(error) for _, error in screened.refused if str(error) not in self.refused]
             self.forest = self.forest.with_files(revision.after for revision in screened.revisions)
@@ -122,31 +123,31 @@ def _with_named_rules(session: Session, request: TidyRequest) -> TidyRequest:
 def _rules(run: _Run, request: TidyRequest) -> Iterator[tuple[str, Rule]]:
     """In an order in which no rule gives an earlier one new work."""
     if request.repair:
-        yield from (("repair", tidying.drawers), ("repair", tidying.identifiers))
+        yield from (("repair", tidy_rules.drawers), ("repair", tidy_rules.identifiers))
     for kind, pairs in (("tag", request.rename_tag), ("keyword", request.rename_keyword)):
         for old, sign, new in (pair.partition("=") for pair in pairs):
             if not (old and sign and new):
                 raise OrgagentError(f"cannot read {old + sign + new!r}", "write it as OLD=NEW")
             everywhere = not (request.match or request.task)
-            yield "rename", partial(tidying.rename, kind=kind, old=old, new=new, everywhere=everywhere)
+            yield "rename", partial(tidy_rules.rename, kind=kind, old=old, new=new, everywhere=everywhere)
     if request.shift:
         if not (found := re.fullmatch(r"([-+]?\d{1,5})([dwmy]?)", request.shift)):
             raise OrgagentError(f"cannot shift by {request.shift!r}", "write it like +3d, -1w, +2m or +1y")
-        yield "shift", partial(tidying.shift, amount=int(found[1]), unit=found[2] or "d")
+        yield "shift", partial(tidy_rules.shift, amount=int(found[1]), unit=found[2] or "d")
     if request.archive:
         before = run.session.now().date() - abs(read_span(request.archive))
-        yield "archive", partial(tidying.archive, before=before)
+        yield "archive", partial(tidy_rules.archive, before=before)
     if request.refile:
         yield "refile", _refiling(run, request.refile)
     if request.merge:
-        yield "merge", tidying.merge
+        yield "merge", tidy_rules.merge
     if request.sort:
         keys = request.sort.replace(",", " ").split()
-        if unknown := [key for key in keys if key not in tidying.SORT_KEYS]:
-            raise OrgagentError(f"cannot sort by {unknown[0]!r}", f"choose among {', '.join(tidying.SORT_KEYS)}")
-        yield "sort", partial(tidying.sort, keys=keys)
+        if unknown := [key for key in keys if key not in tidy_rules.SORT_KEYS]:
+            raise OrgagentError(f"cannot sort by {unknown[0]!r}", f"choose among {', '.join(tidy_rules.SORT_KEYS)}")
+        yield "sort", partial(tidy_rules.sort, keys=keys)
     if request.cookies:
-        yield "cookies", tidying.cookies
+        yield "cookies", tidy_rules.cookies
     if request.split is not None:
         yield "split", partial(_split, run, request.split)
 
@@ -162,12 +163,12 @@ def _refiling(run: _Run, target: str) -> Rule:
         to = context.forest.files[path].root if path else find_task(context.forest, target)
         title = heading.lstrip("* ") if path else ""
         deeper = next((node for node in to.file.nodes[1:] if title and node.name == title), None)
-        return tidying.refile(context, tasks, deeper or to, "" if deeper else title)
+        return tidy_rules.refile(context, tasks, deeper or to, "" if deeper else title)
 
     return refile
 
 
 def _split(run: _Run, more_than: int, context: Context, tasks: list[Task]) -> Output:
-    destinations = tidying.split_files(tasks, more_than)
+    destinations = tidy_rules.split_files(tasks, more_than)
     run.add_files(list(destinations.values()))
-    return tidying.split(run.context(), destinations)
+    return tidy_rules.split(run.context(), destinations)

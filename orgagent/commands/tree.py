@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, Selecting, flag, select
-from orgagent.commands.display import STATUS_STYLES, Display, Part
+from orgagent.commands.render.display import STATUS_STYLES, Display, Part
+from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.org.syntax import plain_title
 from orgagent.org.timestamps import moment_of
 from orgagent.plan.dependencies import Graph
@@ -16,7 +16,7 @@ from orgagent.plan.task import Task
 _BAR = 10
 
 
-class Headline(msgspec.Struct, gc=False):
+class TreeRow(msgspec.Struct, gc=False):
     file: str
     line: int
     level: int
@@ -46,10 +46,10 @@ class Headline(msgspec.Struct, gc=False):
         ]
 
 
-def describe(task: Task) -> Headline:
+def describe(task: Task) -> TreeRow:
     planning = task.planning
     dates = (_iso(planning.get(name)) for name in ("SCHEDULED", "DEADLINE", "CLOSED"))
-    return Headline(
+    return TreeRow(
         str(task.file.path),
         task.line,
         task.level,
@@ -78,7 +78,7 @@ def _iso(stamp: str | None) -> str | None:
 
 
 class Tree(Result):
-    headlines: list[Headline]
+    headlines: list[TreeRow]
 
     def show(self, out: Display, request: Any) -> None:
         width = max((len(out.name(h.file)) + len(str(h.line)) for h in self.headlines), default=0)
@@ -87,7 +87,7 @@ class Tree(Result):
             out.line(out.place(headline.file, headline.line), " " * padding, *headline.parts, *_progress(headline))
 
 
-def _progress(headline: Headline) -> list[Part]:
+def _progress(headline: TreeRow) -> list[Part]:
     total, closed = headline.tasks_below, headline.tasks_below - headline.open_below
     filled = _BAR * closed // max(total, 1)
     return ["  ", ("green", "█" * filled), ("dim", "░" * (_BAR - filled)), f" {closed}/{total}"] if total else []

@@ -3,10 +3,10 @@
 from typing import Annotated, Any, Literal
 
 from orgagent.agent.session import Session
-from orgagent.commands.base import Result, Selecting, flag, select
-from orgagent.commands.display import Display, Part
+from orgagent.commands.render.display import Display, Part
+from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
-from orgagent.plan.explanation import Account, Fact, Mode, Move, Source, at, plan_moves
+from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_moves
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
 
@@ -17,13 +17,13 @@ _EARLIER_CHANGES = 5
 class Why(Result):
     about: str
     mode: Mode
-    moves: list[Move]
+    moves: list[Sentence]
 
     def show(self, out: Display, request: Any) -> None:
         show_moves(out, self.moves)
 
 
-def show_moves(out: Display, moves: list[Move], indent: str = "") -> None:
+def show_moves(out: Display, moves: list[Sentence], indent: str = "") -> None:
     for move in moves:
         places = [out.place(source.file, source.line or 1) for source in move.sources if source.file]
         others = [f"change {s.change}" if s.change else f"rule: {s.rule}" for s in move.sources if not s.file]
@@ -69,13 +69,13 @@ def _changed(session: Session, task: Task) -> Account | None:
             break
     if not found:
         return None
-    (entry, item), source = found[0], Source(change=found[0][0].change)
+    (entry, item), source = found[0], Citation(change=found[0][0].change)
     author = item.model or ("you" if item.actor == "user" else f"the {item.skill or 'built-in'} rules")
     return Account(
         Fact(f'"{task.name}" was changed on {entry.record.time.date()} ({item.action})', at(task)),
         Fact(item.reason, source),
         [Fact(f"it was proposed by {author}, and the occasion was: {entry.record.cause.text}", source)],
-        [Fact(f"before that, {old.action}: {old.reason}", Source(change=each.change)) for each, old in found[1:]],
+        [Fact(f"before that, {old.action}: {old.reason}", Citation(change=each.change)) for each, old in found[1:]],
         Fact(f"`orgagent undo --change {entry.change}` takes it back", source),
     )
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from orgagent.agent.status import Activity
+from orgagent.agent.status import DaemonActivity
 from orgagent.daemon.wire import PROTOCOL, Method, Peer
-from orgagent.digest import digest
 from orgagent.errors import OrgagentError
 from orgagent.org.hunks import Hunk
+from orgagent.text.digest import digest
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document
 
@@ -38,8 +38,8 @@ class Remote:
             raise OrgagentError("the running daemon is of another version", "restart it")
         self._open = set(map(Path, reply["files"]))
 
-    def activity(self) -> Activity:
-        return msgspec.convert(self.daemon.ask("activity", {}, TIMEOUT), Activity)
+    def activity(self) -> DaemonActivity:
+        return msgspec.convert(self.daemon.ask("activity", {}, TIMEOUT), DaemonActivity)
 
     def document(self, path: Path) -> Document:
         return RemoteBuffer(path, self.daemon) if path in self._open else DiskFile(path)

@@ -10,18 +10,18 @@ from weakref import WeakValueDictionary
 
 from orgagent.agent.reactions import Reaction
 from orgagent.agent.session import Session
-from orgagent.agent.status import Activity
+from orgagent.agent.status import DaemonActivity
 from orgagent.change.journal import Journal
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
 from orgagent.commands.review import ReviewRequest, standing_proposals
 from orgagent.daemon import reports
 from orgagent.daemon.buffers import Buffers
-from orgagent.daemon.owner import Owner
+from orgagent.daemon.event_loop import Owner
 from orgagent.daemon.tracker import Tracker
 from orgagent.daemon.wire import Peer
 from orgagent.errors import OrgagentError
-from orgagent.words import counted
-from orgagent.workspace import places
+from orgagent.text.words import counted
+from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.emacs_setups import EmacsSetup, save_setups
 from orgagent.workspace.workspace import Workspace
@@ -48,7 +48,7 @@ class Daemon:
         self.owner = Owner(lambda error: self.tracker.complain(None, error))
         self.buffers = Buffers()
         self.workspace = Workspace(self.config, self.buffers.document)
-        self.journal = Journal(places.state_folder())
+        self.journal = Journal(user_dirs.state_folder())
         self.tracker = Tracker(
             self.owner, self.buffers, self._unattended_session, self._report, self.warn, self._reload
         )
@@ -81,7 +81,7 @@ class Daemon:
 
     def _clean_up(self) -> None:
         self.owner.later("clean up", timedelta(days=1).total_seconds(), self._clean_up)
-        places.drop_replies(datetime.now() - _REPLIES_KEPT)
+        user_dirs.drop_replies(datetime.now() - _REPLIES_KEPT)
         self.journal.drop_missing_files()
 
     def session(self, config: Config, today: date | None = None, key: object = None) -> Session:
@@ -104,10 +104,10 @@ class Daemon:
             labels = self._counts.setdefault(metric, {})
             labels[label] = labels.get(label, 0) + amount
 
-    def activity(self) -> Activity:
+    def activity(self) -> DaemonActivity:
         with self._counting:
             counts = {metric: dict(labels) for metric, labels in self._counts.items()}
-        return Activity(os.getpid(), list(map(str, self.tracker.roots)), len(self.emacsen), counts)
+        return DaemonActivity(os.getpid(), list(map(str, self.tracker.roots)), len(self.emacsen), counts)
 
     def cancel_all(self) -> None:
         for session in list(self.sessions.values()):

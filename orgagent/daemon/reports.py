@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from orgagent.agent.reactions import Reaction
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
 from orgagent.plan.task import Task
-from orgagent.words import counted, listed
+from orgagent.text.words import counted, listed
 
 _MOST = 6
 _INDENT = " " * 6

@@ -12,16 +12,16 @@ from pathlib import Path
 import msgspec
 
 from orgagent import __version__, commands
-from orgagent.commands.changing import Changes
-from orgagent.commands.display import Display
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.changes import Changes
 from orgagent.daemon.buffers import Update
 from orgagent.daemon.daemon import Daemon
-from orgagent.daemon.owner import in_thread
+from orgagent.daemon.event_loop import in_thread
 from orgagent.daemon.wire import PROTOCOL, Json, Method, Peer
-from orgagent.digest import digest
 from orgagent.errors import OrgagentError, Stale
 from orgagent.org.hunks import Hunk
-from orgagent.workspace import places
+from orgagent.text.digest import digest
+from orgagent.workspace import user_dirs
 from orgagent.workspace.document import Contents
 from orgagent.workspace.emacs_setups import read_setup
 
@@ -182,8 +182,8 @@ def _tell(peer: Peer, method: str, message: Json) -> None:
 @contextmanager
 def sole_socket() -> Iterator[socket.socket | None]:
     """A listening socket that only this user can reach, or None if another daemon is running."""
-    places.private_folder(places.state_folder())
-    with places.daemon_file().open("a+") as lock:
+    user_dirs.private_folder(user_dirs.state_folder())
+    with user_dirs.daemon_file().open("a+") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -195,7 +195,7 @@ def sole_socket() -> Iterator[socket.socket | None]:
                 Path(left).unlink()
                 Path(left).parent.rmdir()
         # The state folder's path may be too long for a socket. `mkdtemp` gives mode 0700.
-        folder = Path(tempfile.mkdtemp(prefix="orgagent-", dir=places.runtime_folder()))
+        folder = Path(tempfile.mkdtemp(prefix="orgagent-", dir=user_dirs.runtime_folder()))
         try:
             with socket.socket(socket.AF_UNIX) as listener:
                 listener.bind(str(folder / "socket"))

@@ -10,20 +10,20 @@ from typing import NamedTuple
 
 from orgagent.agent.reactions import Reaction, react
 from orgagent.agent.session import Session
-from orgagent.daemon import arrivals
+from orgagent.daemon import bulk_changes
 from orgagent.daemon.buffers import Buffers
-from orgagent.daemon.clock import LONGEST_PAUSE, Clock
-from orgagent.daemon.owner import Owner, in_thread
+from orgagent.daemon.event_loop import Owner, in_thread
+from orgagent.daemon.horizon_checks import LONGEST_PAUSE, HorizonChecks
 from orgagent.daemon.watcher import FileEvent, Watcher
-from orgagent.digest import digest
 from orgagent.errors import Busy, Cancelled, OrgagentError, Stale
+from orgagent.plan.events import Comparison, compare
 from orgagent.plan.identity import marks_of
-from orgagent.plan.milestones import Comparison, compare
 from orgagent.plan.task import PlanFile
-from orgagent.words import counted
-from orgagent.workspace import places
+from orgagent.text.digest import digest
+from orgagent.text.words import counted
+from orgagent.workspace import user_dirs
 from orgagent.workspace.discovery import is_plan_name, is_searched_folder, plan_files_in, walk
-from orgagent.workspace.refusals import is_conflict_copy
+from orgagent.workspace.file_checks import is_conflict_copy
 
 DEBOUNCE = 0.1
 _STILL_OPEN = 10  # seconds that a writer may keep a file open in silence before we read it anyway
@@ -60,9 +60,9 @@ class Tracker:
         self._owner, self._buffers, self._session = owner, buffers, session
         self._report, self._warn, self._reconfigure = report, warn, reconfigure
         self._watcher = Watcher(lambda event: owner.post(partial(self._on_file_event, event)))
-        self._arrivals = arrivals.Arrivals()
+        self._arrivals = bulk_changes.Arrivals()
         self._held: dict[Path, _News] = {}  # until we know whether they are part of a batch
-        self._config_file = places.config_file()
+        self._config_file = user_dirs.config_file()
         self.roots: list[Path] = []  # the named ones, and the files of the agenda folders
         self._named: list[Path] = []
         self._agenda_folders: list[Path] = []  # their subfolders do not count
@@ -72,7 +72,7 @@ class Tracker:
         self._reacting: set[Path] = set()
         self._doubted: dict[Path, PlanFile] = {}
         self._complaints: dict[Path | None, str] = {}
-        self._clock = Clock(lambda reactions: owner.post(partial(report, reactions)))
+        self._clock = HorizonChecks(lambda reactions: owner.post(partial(report, reactions)))
         self._looking = self._look_again = False
 
     @property
@@ -129,7 +129,7 @@ class Tracker:
         # Links lead out of the roots, and watchdog does not follow them.
         folders = self._folders | {root for root in self.roots if root.is_dir()}
         tops = {folder for folder in folders if folders.isdisjoint(folder.parents)}
-        self._config_file = places.config_file().resolve()
+        self._config_file = user_dirs.config_file().resolve()
         named = [self._config_file, *(root for root in self.roots if root not in folders)]
         singles = {path.parent for path in (*self.files, *named) if tops.isdisjoint(path.parents)}
         singles |= {folder for folder in self._agenda_folders if tops.isdisjoint(folder.parents)}
@@ -225,22 +225,22 @@ class Tracker:
             self._dealt_with(news)
         elif (unseen or self._arrivals.may_be_batch(path)) and not self._buffers.is_unsaved(path):
             if not self._held:
-                self._owner.later("long batch", arrivals.LONGEST_BATCH, self._release)
+                self._owner.later("long batch", bulk_changes.LONGEST_BATCH, self._release)
             self._held[path] = news
-            self._owner.later("batch", arrivals.QUIET, self._release)
+            self._owner.later("batch", bulk_changes.QUIET, self._release)
         else:
             self._react(news)
 
     def _release(self) -> None:
         """React to what was held, unless git or a sync brought it: it was done elsewhere, or long ago."""
-        if any(map(arrivals.git_is_busy, self._held)):
-            self._owner.later("batch", arrivals.QUIET, self._release)
+        if any(map(bulk_changes.git_is_busy, self._held)):
+            self._owner.later("batch", bulk_changes.QUIET, self._release)
             return
         held, self._held = list(self._held.values()), {}
-        in_bulk = sum(news.has_milestones for news in held) > arrivals.MOST_FILES
+        in_bulk = sum(news.has_milestones for news in held) > bulk_changes.MOST_FILES
         passed_over = 0
         for news in held:
-            if in_bulk or arrivals.came_from_git(news.file.path):
+            if in_bulk or bulk_changes.came_from_git(news.file.path):
                 passed_over += news.has_milestones
                 self._dealt_with(news)
             else:

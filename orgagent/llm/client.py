@@ -14,11 +14,11 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
 
-from orgagent.digest import digest
 from orgagent.errors import ModelError, ModelUnavailable, OrgagentError
 from orgagent.llm.providers import PROVIDERS, Answer, Question
 from orgagent.llm.schema import schema_of
-from orgagent.tokens import clip, count_tokens
+from orgagent.text.digest import digest
+from orgagent.text.tokens import clip, count_tokens
 
 Reply = TypeVar("Reply", bound=msgspec.Struct)
 
@@ -28,7 +28,7 @@ _LONGEST_ERROR = 400
 _WRAPPED = re.compile(r"(?:.*</think>)?\s*(?:```\w*)?(.*?)(?:```)?\s*", re.DOTALL)
 
 
-class Settings(NamedTuple):
+class ModelSettings(NamedTuple):
     name: str  # PROVIDER/NAME
     base_url: str | None
     key_command: str | None
@@ -53,7 +53,7 @@ class Observer(Protocol):
 class Model:
     """One run's use of a model. Once the server has proved unavailable, the run does not wait for it again."""
 
-    def __init__(self, settings: Settings, observer: Observer, dry_run: bool = False) -> None:
+    def __init__(self, settings: ModelSettings, observer: Observer, dry_run: bool = False) -> None:
         provider, _, self._model = settings.name.partition("/")
         if provider not in PROVIDERS or not self._model:
             raise OrgagentError(

@@ -11,11 +11,11 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from orgagent import __version__
-from orgagent.agent.work.agents import Agent
-from orgagent.agent.work.site import afresh
 from orgagent.errors import OrgagentError
 from orgagent.mcp.tools import READ_ONLY, TOOLS
-from orgagent.tokens import clip
+from orgagent.text.tokens import clip
+from orgagent.work.agents import Agent
+from orgagent.work.run_context import afresh
 
 INSTRUCTIONS = (
     "This plan is your memory. Call next_task, do the task, report, and repeat until it says to stop. "

@@ -4,13 +4,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from orgagent.agent.work import repair
-from orgagent.agent.work.agents import Agent, Verdict
-from orgagent.agent.work.jobs import context_for
-from orgagent.agent.work.steps import workers_under
 from orgagent.api import AddDependency, AddTasks, Move, Proposal, SetState, Step, Task, propose, ref
 from orgagent.change.proposal import AnyOperation
-from orgagent.commands.claiming import next_task, report_as
+from orgagent.commands.claim import next_task, report_as
 from orgagent.errors import OrgagentError, Refused
 from orgagent.org.notes import without_notes
 from orgagent.plan.context import heading
@@ -19,7 +15,11 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
 from orgagent.plan.identity import locate
 from orgagent.plan.reasons import Reasons
-from orgagent.tokens import clip, count_tokens
+from orgagent.text.tokens import clip, count_tokens
+from orgagent.work import repair
+from orgagent.work.agents import Agent, Verdict
+from orgagent.work.jobs import context_for
+from orgagent.work.steps import workers_under
 
 Text = Annotated[str, msgspec.Meta(max_length=4000)]
 
@@ -39,7 +39,7 @@ class NextTask(Tool):
         return next_task(agent).text
 
 
-class Context(Tool):
+class ContextTool(Tool):
     """The goal, notes, inputs and failed attempts of a task."""
 
     task: Text
@@ -121,7 +121,7 @@ class Restructure(Tool):
         return "Changed." if _submit(agent, forest, _proposal(self.change, task, self.reason, operations)) else _QUEUED
 
 
-class Search(Tool):
+class SearchTool(Tool):
     """Find tasks by words in their titles and notes. With no words, list the open tasks."""
 
     query: Text = ""
@@ -143,7 +143,7 @@ class Search(Tool):
         return _fitted(agent, [_line(task) + snippet for _, task, snippet in found]) or "Nothing matches."
 
 
-class Why(Tool):
+class WhyTool(Tool):
     """Why a task is blocked, urgent or next."""
 
     task: Text
@@ -167,15 +167,15 @@ class Audit(Tool):
 
 TOOLS: dict[str, type[Tool]] = {
     "next_task": NextTask,
-    "context": Context,
+    "context": ContextTool,
     "report": Report,
     "add_tasks": AddTasksTool,
     "restructure": Restructure,
-    "search": Search,
-    "why": Why,
+    "search": SearchTool,
+    "why": WhyTool,
     "audit": Audit,
 }
-READ_ONLY = (Context, Search, Why, Audit)
+READ_ONLY = (ContextTool, SearchTool, WhyTool, Audit)
 
 _QUEUED = "Proposed. It takes effect when the owner accepts it."
 

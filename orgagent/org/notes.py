@@ -13,8 +13,8 @@ import re
 from textwrap import dedent
 from typing import Literal, NamedTuple
 
-from orgagent.digest import digest
 from orgagent.org.blocks import containers
+from orgagent.text.digest import digest
 
 Kind = Literal["summary", "archived", "audit"]
 

@@ -15,7 +15,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import DECIDING, decisions, latest_note, note_text, opening, outcome
 from orgagent.plan.public_view import public_view
 from orgagent.plan.task import Task
-from orgagent.tokens import clip, count_tokens
+from orgagent.text.tokens import clip, count_tokens
 
 SMALLEST_BUDGET = 200
 HOW_TO_SHARE = "take off the tag that makes it private to share it"

@@ -16,7 +16,7 @@ from orgagent.plan.task import Task
 _GAP = re.compile(r"gap(?:duration|length) +(\S+)")
 
 
-class Action(NamedTuple):
+class EdnaAction(NamedTuple):
     name: str  # such as `todo!`
     arguments: tuple[str, ...]  # without their quotes
     targets: list[Task]
@@ -31,7 +31,7 @@ class _Use(NamedTuple):
     in_branch: bool
 
 
-def actions(forest: Forest, task: Task, trigger: Form, now: datetime) -> list[Action]:
+def actions(forest: Forest, task: Task, trigger: Form, now: datetime) -> list[EdnaAction]:
     """What a parsed TRIGGER does, in order. All targets are found in this one snapshot.
 
     Raises an `OrgagentError` where a target is missing, or only Emacs could tell.
@@ -41,7 +41,7 @@ def actions(forest: Forest, task: Task, trigger: Form, now: datetime) -> list[Ac
     for use in _uses(finders, task, trigger):
         _require_found(use.targets)
         targets = [each.target for each in use.targets if each.target]
-        found.append(Action(use.call.name, use.call.arguments, targets))
+        found.append(EdnaAction(use.call.name, use.call.arguments, targets))
     return found
 
 

@@ -12,7 +12,7 @@ Mode = Literal["brief", "explain", "paragraph", "example", "walkthrough"]
 Role = Literal["anchor", "support", "relation", "transition", "closure"]
 
 
-class Source(msgspec.Struct, frozen=True, omit_defaults=True):
+class Citation(msgspec.Struct, frozen=True, omit_defaults=True):
     """One of: a file and line, a change in the journal, or a rule."""
 
     file: str | None = None
@@ -21,14 +21,14 @@ class Source(msgspec.Struct, frozen=True, omit_defaults=True):
     rule: str | None = None
 
 
-class Move(msgspec.Struct, frozen=True):
+class Sentence(msgspec.Struct, frozen=True):
     move: Role
     text: str
-    sources: tuple[Source, ...]
+    sources: tuple[Citation, ...]
 
 
-def at(task: Task) -> Source:
-    return Source(str(task.file.path), task.line)
+def at(task: Task) -> Citation:
+    return Citation(str(task.file.path), task.line)
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,12 @@ class Fact:
     """A clause with no capital and no full stop."""
 
     text: str
-    source: Source
+    source: Citation
     rule: str | None = None
 
     @property
-    def sources(self) -> tuple[Source, ...]:
-        return (self.source, Source(rule=self.rule)) if self.rule else (self.source,)
+    def sources(self) -> tuple[Citation, ...]:
+        return (self.source, Citation(rule=self.rule)) if self.rule else (self.source,)
 
 
 @dataclass
@@ -56,12 +56,12 @@ class Account:
     example: Fact | None = None
 
 
-def plan_moves(account: Account, mode: Mode) -> list[Move]:
+def plan_moves(account: Account, mode: Mode) -> list[Sentence]:
     anchor, relation, closure = account.anchor, account.relation, account.closure
     if mode == "brief":
         both = [anchor, *filter(None, [relation])]
         sources = tuple(dict.fromkeys(source for fact in both for source in fact.sources))
-        return [Move("anchor", _sentence(": ".join(fact.text for fact in both)), sources)]
+        return [Sentence("anchor", _sentence(": ".join(fact.text for fact in both)), sources)]
     supports: Sequence[Fact] = ()
     transitions: Sequence[Fact] = ()
     spare = (5 if mode == "paragraph" else 3) - sum(fact is not None for fact in (anchor, relation, closure))
@@ -77,13 +77,13 @@ def plan_moves(account: Account, mode: Mode) -> list[Move]:
     return list(_once(roles))
 
 
-def _once(roles: list[tuple[Role, Sequence[Fact | None]]]) -> Iterator[Move]:
+def _once(roles: list[tuple[Role, Sequence[Fact | None]]]) -> Iterator[Sentence]:
     said: set[Fact] = set()
     for role, facts in roles:
         for fact in facts:
             if fact and fact not in said:
                 said.add(fact)
-                yield Move(role, _sentence(fact.text), fact.sources)
+                yield Sentence(role, _sentence(fact.text), fact.sources)
 
 
 def _sentence(text: str) -> str:

@@ -1,8 +1,8 @@
 """Short names for tasks, which hold while lines come and go and need nothing written into the file."""
 
-from orgagent.digest import digest
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
+from orgagent.text.digest import digest
 
 _LONGEST_ID = 64
 

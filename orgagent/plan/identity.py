@@ -16,12 +16,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from orgagent.digest import digest
 from orgagent.org.blocks import without
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
+from orgagent.text.digest import digest
 
 Record = TypeVar("Record", bound=Hashable)
 

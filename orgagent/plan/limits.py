@@ -8,9 +8,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from orgagent.plan.durations import estimate
-from orgagent.plan.forecast.people import Team
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
+from orgagent.plan.team import Team
 
 _SCHEDULED = re.compile(r"SCHEDULED:", re.IGNORECASE)
 _AMOUNT = re.compile(

@@ -10,13 +10,13 @@ from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.calendar import END_OF_DAY, Calendar
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.durations import Similar, duration
-from orgagent.plan.explanation import Account, Fact, Source, at
+from orgagent.plan.explanation import Account, Citation, Fact, at
 from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief, closed_on, latest_note, note_text, opening, outcome
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import timeline
-from orgagent.words import times
+from orgagent.text.words import times
 
 Topic = Literal["blocked", "urgent", "next"]
 ORDER_OF_NEXT = "order of next"
@@ -218,7 +218,7 @@ class Reasons:
                 took = f" after {format_minutes(other.clocked_minutes)} hours" if other.clocked_minutes else ""
                 said = self._quote(outcome(other) or latest_note(other))
                 return Fact(f"a similar task, {self._name(other)}, was done{when}{took}{said}", at(other))
-        return Fact("no finished task has a title like it", Source(rule="similar titles"))
+        return Fact("no finished task has a title like it", Citation(rule="similar titles"))
 
 
 def _finished(forest: Forest) -> Similar:

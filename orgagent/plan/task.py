@@ -8,7 +8,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
-from orgagent.digest import digest
 from orgagent.org.notes import without_notes
 from orgagent.org.outline import Headline, Outline, lazy
 from orgagent.org.prose import Prose, logs_newest_first, read_prose
@@ -18,6 +17,7 @@ from orgagent.org.syntax import COOKIE, plain_title
 from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
 from orgagent.plan import privacy
 from orgagent.plan.status import Status, is_someday, keyword_status, leaves_open, tagged_status
+from orgagent.text.digest import digest
 
 T = TypeVar("T")
 ROOT_KEY = "file"

@@ -43,7 +43,7 @@ def priority_rank(task: Task) -> int:
     return int(text) if text.isdecimal() else ord(text[0])
 
 
-class Part:
+class TimelinePart:
     """The answers for one group of files on one day."""
 
     def __init__(self, graph: Graph, files: list[PlanFile], today: date, hours_per_day: float, key: object) -> None:
@@ -123,14 +123,14 @@ def is_settled(group: Task) -> bool:
 class Timeline:
     def __init__(self, forest: Forest, today: date, calendar: Calendar) -> None:
         self.calendar = calendar
-        self.parts: list[Part] = []
-        self._part_of: dict[PlanFile, Part] = {}
+        self.parts: list[TimelinePart] = []
+        self._part_of: dict[PlanFile, TimelinePart] = {}
         graph = forest.derived(Graph)
         for files in graph.clusters:
             inputs = [(file, graph.readers.get(file), forest.past.get(file)) for file in files]
             key, kept = (today, calendar.hours_per_day, inputs), files[0].derived(_last_part)
             if not ((part := kept[0]) and part.key == key):
-                part = kept[0] = Part(graph, files, today, calendar.hours_per_day, key)
+                part = kept[0] = TimelinePart(graph, files, today, calendar.hours_per_day, key)
             self.parts.append(part)
             self._part_of.update(dict.fromkeys(files, part))
 
@@ -166,11 +166,11 @@ class Timeline:
     def count_ready(self) -> int:
         return sum(len(part.ready) for part in self.parts)
 
-    def _parts_in(self, scope: Sequence[Task]) -> list[Part]:
+    def _parts_in(self, scope: Sequence[Task]) -> list[TimelinePart]:
         return list(dict.fromkeys(self._part_of[root.file] for root in scope if root.file in self._part_of))
 
 
-def _last_part(_: PlanFile) -> list[Part | None]:
+def _last_part(_: PlanFile) -> list[TimelinePart | None]:
     return [None]
 
 

@@ -5,27 +5,27 @@ from datetime import date
 from typing import NamedTuple
 
 from orgagent.api import Context, Output, Proposal, Reorder, SetDate, SetState, Task, evidence, finding, propose, ref
-from orgagent.plan.forecast.baselines import Level, baseline_of, reference
-from orgagent.plan.forecast.drift import Drift, level_of, measure
-from orgagent.plan.forecast.history import plans_in
-from orgagent.plan.forecast.options import Option, at_risk, options
-from orgagent.plan.forecast.outlook import Outlook, deadline_of
-from orgagent.skills.forecasting import outlook_for, percent
+from orgagent.forecast.baselines import Level, baseline_of, reference
+from orgagent.forecast.drift import Drift, level_of, measure
+from orgagent.forecast.history import plans_in
+from orgagent.forecast.options import DriftRemedy, at_risk, options
+from orgagent.forecast.outlook import Outlook, deadline_of
+from orgagent.skills.audit.baselines import BaselineStore
 from orgagent.skills.level import levelled
-from orgagent.skills.watching import Ledger
-from orgagent.words import listed
+from orgagent.skills.shared.simulations import outlook_for, percent
+from orgagent.text.words import listed
 
 _NEXT_ACTIONS = 5
 
 
-class Check(NamedTuple):
+class DriftCheck(NamedTuple):
     plan: Task
     outlook: Outlook
     drift: Drift
     level: Level
 
 
-def check(context: Context, ledger: Ledger, plan: Task, since: date | None = None) -> Check | None:
+def check(context: Context, ledger: BaselineStore, plan: Task, since: date | None = None) -> DriftCheck | None:
     """None without a baseline. The level is noted in the ledger, so that the next check can hold on to it."""
     baseline = reference(ledger.baselines(plan), context.today, since)
     if not (baseline and baseline.open):
@@ -36,14 +36,14 @@ def check(context: Context, ledger: Ledger, plan: Task, since: date | None = Non
     level = level_of(drift, context.config.forecast.drift_levels, watch.level if held else "none")
     if not since:
         watch.level, watch.level_day = level, context.today
-    return Check(plan, outlook, drift, level)
+    return DriftCheck(plan, outlook, drift, level)
 
 
 def run(context: Context) -> Output:
-    checks: Sequence[Check | None] | None = context.options.get("checks")
+    checks: Sequence[DriftCheck | None] | None = context.options.get("checks")
     if checks is None:
         plans = [event.task for event in context.events] or [plan for root in context.scope for plan in plans_in(root)]
-        checks = [check(context, Ledger(context, plan.file), plan) for plan in plans]
+        checks = [check(context, BaselineStore(context, plan.file), plan) for plan in plans]
     for each in filter(None, checks):
         if each.level == "large":
             yield from _escalate(context, each)
@@ -62,7 +62,7 @@ def _milestone(context: Context, plan: Task) -> Task:
     return next((node for node in above if node.has_tag("milestone")), above[-1] if above else plan)
 
 
-def _reorder(context: Context, found: Check) -> Output:
+def _reorder(context: Context, found: DriftCheck) -> Output:
     """What decides the finish goes first among the tasks that can be started. Their order breaks ties for `next`."""
     outlook = found.outlook
     if not (outlook.work and outlook.has_basis):
@@ -90,12 +90,12 @@ def _reorder(context: Context, found: Check) -> Output:
             yield propose("reorder", parent, f"{found.level} drift: {ready[0].label(parent)} first", [operation])
 
 
-def ways_out(found: Check) -> list[Option]:
+def ways_out(found: DriftCheck) -> list[DriftRemedy]:
     risk = at_risk(found.outlook, found.drift.forecast) if found.outlook.has_basis and found.outlook.work else None
     return list(options(found.outlook, *risk[:2])) if risk else []
 
 
-def _escalate(context: Context, found: Check) -> Output:
+def _escalate(context: Context, found: DriftCheck) -> Output:
     """It proposes nothing until the user has chosen, so no autonomy can apply it."""
     ways = context.options.get("options", {}).get(found.plan) or ways_out(found)
     if context.events:
@@ -109,7 +109,7 @@ def _escalate(context: Context, found: Check) -> Output:
         yield finding("option", option.goal, f"{_words(option)}; {_next_step(option)}")
 
 
-def _words(option: Option) -> str:
+def _words(option: DriftRemedy) -> str:
     if option.choice == "cut":
         action = f"cut {listed([task.label(option.goal) for task in option.cut], 3, ', ')}"
     elif option.choice == "deadline":
@@ -119,13 +119,13 @@ def _words(option: Option) -> str:
     return f"{action}: {percent(option.chance)} chance by {option.day}, P50 {option.finish.p50 or 'not in sight'}"
 
 
-def _next_step(option: Option) -> str:
+def _next_step(option: DriftRemedy) -> str:
     if option.choice == "capacity":
         return f"try it with `forecast --capacity {option.capacity:.0%}`"
     return f"--choose {option.choice}" if option.goal.level or option.cut else "--accept"
 
 
-def _chosen(option: Option) -> Iterator[Proposal]:
+def _chosen(option: DriftRemedy) -> Iterator[Proposal]:
     if option.cut:
         cuts = [SetState(ref(task), "cancelled", f"Cancelled: cut to finish by {option.day}.") for task in option.cut]
         shown = tuple(evidence(task, task.label(option.goal)) for task in option.cut)

@@ -7,16 +7,16 @@ from orgagent.api import Context, Output, Proposal, SetState, SetTags, Task, evi
 from orgagent.change.gate import check
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError, Refused
+from orgagent.forecast.forecaster import Scenario, quantiles
+from orgagent.forecast.options import ESSENTIAL
+from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.project import PARKED
+from orgagent.forecast.triage import triage
 from orgagent.plan.failures import is_failing
-from orgagent.plan.forecast.forecaster import Scenario, quantiles
-from orgagent.plan.forecast.options import ESSENTIAL
-from orgagent.plan.forecast.outlook import Outlook
-from orgagent.plan.forecast.project import PARKED
-from orgagent.plan.forecast.triage import triage
 from orgagent.plan.forest import Forest
 from orgagent.plan.keywords import spelling
-from orgagent.skills.forecasting import change_of, deadline_effects
-from orgagent.words import counted
+from orgagent.skills.shared.simulations import change_of, deadline_effects
+from orgagent.text.words import counted
 
 
 def run(context: Context) -> Output:

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 from orgagent.api import AddDependency, Context, Finding, Output, SetProperty, SetState, Task, finding, propose, ref
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError
-from orgagent.knowhow import records
-from orgagent.knowhow.conditions import Condition
-from orgagent.knowhow.engine import BOUNDS
-from orgagent.knowhow.facts import conflict_text, declared, sources, state_at
-from orgagent.knowhow.notation import write_condition
-from orgagent.knowhow.truth import doubts, truth
+from orgagent.htn import records
+from orgagent.htn.conditions import Condition
+from orgagent.htn.engine import BOUNDS
+from orgagent.htn.evaluate import doubts, truth
+from orgagent.htn.facts import conflict_text, declared, sources, state_at
+from orgagent.htn.notation import write_condition
 from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import GTD_BLOCKS, PROPERTIES, Truth
 from orgagent.plan.task import PlanFile
-from orgagent.skills.dead import victims
-from orgagent.skills.known import Planner, Wish, due_on
+from orgagent.skills.decompose.without_model import Planner, Wish, due_on
+from orgagent.skills.prune.rules import victims
 
 _REASONS = 4
 NOT_TAKEN = "Cancelled: this branch is not taken"

@@ -5,12 +5,12 @@ from functools import partial
 
 from orgagent.api import Context, Output, SetDate, SetProperty, Task, evidence, finding, propose, ref
 from orgagent.change.proposal import AnyOperation
-from orgagent.digest import digest
-from orgagent.plan.forecast.forecaster import Scenario
-from orgagent.plan.forecast.levelling import Leveller
-from orgagent.plan.forecast.outlook import Outlook
-from orgagent.skills.forecasting import change_of, deadline_effects, outlook_for
-from orgagent.words import counted
+from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.levelling import Leveller
+from orgagent.forecast.outlook import Outlook
+from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
+from orgagent.text.digest import digest
+from orgagent.text.words import counted
 
 
 def run(context: Context) -> Output:

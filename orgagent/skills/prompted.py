@@ -20,13 +20,13 @@ from orgagent.api import (
     propose,
     ref,
 )
-from orgagent.change.operations import TAG
+from orgagent.change.operations.in_place import TAG
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading
-from orgagent.skills.asking import one_of
-from orgagent.skills.steps import alike, list_field, text_field
-from orgagent.tokens import clip, count_tokens
+from orgagent.skills.shared.model_steps import alike, list_field, text_field
+from orgagent.skills.shared.prompts import one_of
+from orgagent.text.tokens import clip, count_tokens
 
 _MOST_HANDLES = 20
 _MOST_OPERATIONS = 6

@@ -6,15 +6,15 @@ from typing import Any
 import msgspec
 
 from orgagent.api import Context, ModelError, Move, Output, Task, finding, propose, ref
-from orgagent.change.moving import GROUPED_BY
+from orgagent.change.operations.move import GROUPED_BY
 from orgagent.org.inert import inert, inert_title
 from orgagent.plan.context import heading
 from orgagent.plan.match import property_value
 from orgagent.plan.outcomes import opening
-from orgagent.skills.asking import ITEMS_IN_A_PART, in_parts
-from orgagent.skills.steps import text_field
-from orgagent.tokens import clip
-from orgagent.words import suggestion
+from orgagent.skills.shared.model_steps import text_field
+from orgagent.skills.shared.prompts import ITEMS_IN_A_PART, in_parts
+from orgagent.text.tokens import clip
+from orgagent.text.words import suggestion
 
 _GROUPS_TOKENS = 300
 

@@ -10,19 +10,19 @@ from msgspec.structs import replace
 from orgagent.api import AddTasks, Context, ModelError, Output, Step, Task, finding, propose, ref
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError
-from orgagent.knowhow import engine
-from orgagent.knowhow.choosing import Chooser
-from orgagent.knowhow.conditions import ALWAYS, Binding, filled, placeholders
-from orgagent.knowhow.library import Library
-from orgagent.knowhow.notation import write_condition
-from orgagent.knowhow.records import is_question
-from orgagent.knowhow.rules import Rule
+from orgagent.htn import engine
+from orgagent.htn.conditions import ALWAYS, Binding, filled, placeholders
+from orgagent.htn.library import Library
+from orgagent.htn.method_selection import Chooser
+from orgagent.htn.notation import write_condition
+from orgagent.htn.records import is_question
+from orgagent.htn.rules import Rule
 from orgagent.org.inert import inert
-from orgagent.plan.containers import is_real_milestone
+from orgagent.plan.events import Event
 from orgagent.plan.forest import Forest
-from orgagent.plan.milestones import Event
+from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.outcomes import closed_on
-from orgagent.skills.known import Planner, Wish
+from orgagent.skills.decompose.without_model import Planner, Wish
 from orgagent.skills.prompted import worded_operation
 
 ORIGIN = "RULE"  # the property that says which rule added a task, and for what

@@ -11,13 +11,13 @@ import msgspec
 from orgagent.errors import OrgagentError
 from orgagent.org.settings import DEFAULT_ARCHIVE, Defaults, Logging
 from orgagent.plan.calendar import WEEKDAYS, Calendar, read_days, read_span
-from orgagent.plan.forecast.people import Team
-from orgagent.plan.forecast.settings import Forecasting
+from orgagent.plan.forecast_settings import Forecasting
 from orgagent.plan.status import Status
-from orgagent.words import suggestion
-from orgagent.workspace import places
-from orgagent.workspace.bindings import WorkSettings
+from orgagent.plan.team import Team
+from orgagent.text.words import suggestion
+from orgagent.workspace import user_dirs
 from orgagent.workspace.emacs_setups import EmacsSetup, load_setups, main_setup
+from orgagent.workspace.work_settings import WorkSettings
 
 Autonomy = Literal["propose", "safe", "full"]
 _CHOICES = {"autonomy": Autonomy, "log_done": Logging, "log_repeat": Logging, "statuses[...]": Status}
@@ -132,7 +132,7 @@ class Config(ConfigFile, frozen=True):
 
 
 def load_config() -> Config:
-    path = places.config_file()
+    path = user_dirs.config_file()
     config = _read(path) if path.exists() or "ORGAGENT_CONFIG" in os.environ else Config()
     setups = load_setups()
     config = config.overridden(emacs_setups=setups, usual_setup=main_setup(setups))
@@ -152,7 +152,7 @@ def _read(path: Path) -> Config:
         raise OrgagentError("the config is not UTF-8", "save it as UTF-8, as TOML requires", path) from None
     except msgspec.MsgspecError as error:
         raise OrgagentError(str(error), _suggestion(str(error)), path) from None
-    return config.overridden(paths=tuple(str(path.parent / places.expanded(name)) for name in config.paths))
+    return config.overridden(paths=tuple(str(path.parent / user_dirs.expanded(name)) for name in config.paths))
 
 
 def _suggestion(error: str) -> str:

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from orgagent.errors import Busy, OrgagentError, Refused
 from orgagent.org.hunks import Hunk, apply_hunks
-from orgagent.workspace import swapping
+from orgagent.workspace import atomic_write
 from orgagent.workspace.document import Contents
 from orgagent.workspace.encoding import decoded, encoded
-from orgagent.workspace.refusals import check_size
+from orgagent.workspace.file_checks import check_size
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LOCK_OWNER = re.compile(r".*@(?P<host>.*)\.(?P<pid>\d{1,9})(?::-?\d+)?")
@@ -69,27 +69,27 @@ class DiskFile:
         new = encoded(apply_hunks(base.text, hunks), base.format, self.path)
         check_size(self.path, len(new))
         with self._explained("write"):
-            swapping.replace(self.path, old, new, self.check_writable)
+            atomic_write.replace(self.path, old, new, self.check_writable)
 
     def remove_if_empty(self) -> None:
         if (contents := self.read()).version and not contents.text:
             with self._explained("remove"):
-                swapping.replace(self.path, contents.format.encode(""), None, self.check_writable)
+                atomic_write.replace(self.path, contents.format.encode(""), None, self.check_writable)
 
     def sync(self) -> None:
         with self._explained("write"), suppress(FileNotFoundError):
-            swapping.sync(self.path)
-            swapping.sync(self.path.parent)
+            atomic_write.sync(self.path)
+            atomic_write.sync(self.path.parent)
 
     def put_back(self) -> None:
         """Give the file its name again, if an interrupted write had moved it aside."""
         with self._explained("write"):
-            swapping.put_back(self.path)
+            atomic_write.put_back(self.path)
 
     def clear_up(self, is_known: Callable[[bytes], bool]) -> None:
         """Remove what an interrupted write left beside the file."""
         with self._explained("write"):
-            swapping.clear_up(self.path, is_known)
+            atomic_write.clear_up(self.path, is_known)
 
     def _lock_owner(self) -> str | None:
         """Who holds Emacs's lock, unless it was left by a process on this machine that has ended."""

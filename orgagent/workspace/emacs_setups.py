@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, get_type_hints
 import msgspec
 
 from orgagent.org.settings import Defaults
-from orgagent.workspace import places
+from orgagent.workspace import user_dirs
 from orgagent.workspace.discovery import plan_files_in
 
 _ORGS_OWN_KEYWORDS = ("TODO DONE",)
@@ -65,7 +65,7 @@ def _option_types() -> dict[str, Any]:
 def load_setups() -> tuple[EmacsSetup, ...]:
     """The stored set-ups. Where two have the same agenda file, the first speaks for it."""
     try:
-        data = places.emacs_settings_file().read_bytes()
+        data = user_dirs.emacs_settings_file().read_bytes()
         stored = msgspec.json.decode(data, type=list[dict[str, Any]] | dict[str, Any])
     except (OSError, msgspec.MsgspecError):
         return ()
@@ -81,8 +81,8 @@ def save_setups(connected: Sequence[EmacsSetup], withdrawn: Collection[EmacsSetu
     stored = [
         {"paths": setup.paths, "init_file": setup.init_file, **setup.options._asdict()} for setup in setups[:_MOST_KEPT]
     ]
-    path = places.emacs_settings_file()
-    temporary = places.private_folder(path.parent) / f"{path.name}.{os.getpid()}"
+    path = user_dirs.emacs_settings_file()
+    temporary = user_dirs.private_folder(path.parent) / f"{path.name}.{os.getpid()}"
     temporary.write_bytes(msgspec.json.encode(stored))
     temporary.replace(path)
 

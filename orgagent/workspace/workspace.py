@@ -16,9 +16,9 @@ from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files, is_plan_name
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document
+from orgagent.workspace.file_checks import check_name, check_text
 from orgagent.workspace.org_options import OrgOptions, with_file_variables
-from orgagent.workspace.places import expanded
-from orgagent.workspace.refusals import check_name, check_text
+from orgagent.workspace.user_dirs import expanded
 
 _ARCHIVE_ENDINGS = (".org", "_archive", ".archive")
 _FORESTS_KEPT = 3

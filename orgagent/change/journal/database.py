@@ -13,7 +13,7 @@ import msgspec
 
 from orgagent.change.journal.schema import FORMAT_VERSION, migrate
 from orgagent.errors import OrgagentError
-from orgagent.workspace.places import private_folder
+from orgagent.workspace.user_dirs import private_folder
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ import msgspec
 
 from orgagent.change.journal.database import checksum
 from orgagent.change.journal.files import Files
-from orgagent.change.journal.records import EVENT_MEMORY, Cause, Entry, Intent, Kind, Record
+from orgagent.change.journal.records import EVENT_MEMORY, Cause, Intent, JournalEntry, Kind, Record
 from orgagent.change.patches import Patch
-from orgagent.digest import digest
+from orgagent.text.digest import digest
 
 MAX_BYTES = 100 * 2**20  # of records and undo text; past it the oldest entries go
 MAX_REJECTIONS = 100_000
@@ -34,7 +34,7 @@ class Entries(Files):
         latest = next(self.entries(), None)
         return latest is not None and latest.record == intent.record and self.last_hash() != intent.follows
 
-    def append(self, intent: Intent) -> Entry:
+    def append(self, intent: Intent) -> JournalEntry:
         identities = self.identities()
         record = msgspec.json.encode(identities.stored(intent.record))
         patches = [(identities.identity_of(patch.file), msgspec.msgpack.encode(patch)) for patch in intent.patches]
@@ -44,7 +44,7 @@ class Entries(Files):
             last, previous, size = self.typed(latest or (0, "", 0), tuple[int, str, int])
             # In a new journal, the number of a change from the old one would mean another.
             change = intent.change if previous == intent.follows else None
-            entry = Entry(last + 1, intent.kind, change or last + 1, intent.record)
+            entry = JournalEntry(last + 1, intent.kind, change or last + 1, intent.record)
             link = _link(previous, entry.kind, entry.change, seal := _seal(record))
             size += len(record) + sum(len(packed) for _, packed in patches)
             db.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, 0, ?)", (*entry[:3], record, seal, link, size))
@@ -65,7 +65,7 @@ class Entries(Files):
             _trim(db, entry.id, size)
         return entry
 
-    def entries(self, latest_only: bool = False) -> Iterator[Entry]:
+    def entries(self, latest_only: bool = False) -> Iterator[JournalEntry]:
         """Newest first. With `latest_only`, the one entry of each change that says how it stands now."""
         before = 2**62
         table = "latest" if latest_only else "entries"
@@ -75,15 +75,15 @@ class Entries(Files):
             yield from (self._entry(*row) for row in rows)
             before = rows[-1][0]
 
-    def standing(self, change: int) -> Entry | None:
+    def standing(self, change: int) -> JournalEntry | None:
         """The last thing that happened to a change."""
         rows = self.query("SELECT id, kind, change, record FROM latest WHERE change = ?", change)
         return self._entry(*rows[0]) if rows else None
 
-    def _entry(self, number: int, kind: Kind, change: int, record: bytes) -> Entry:
+    def _entry(self, number: int, kind: Kind, change: int, record: bytes) -> JournalEntry:
         if kind not in get_args(Kind) or not isinstance(change, int):
             raise self.damaged(f"entry {number} has been altered")
-        return Entry(number, kind, change, self.identities().current(self.decoded(record, Record)))
+        return JournalEntry(number, kind, change, self.identities().current(self.decoded(record, Record)))
 
     def verify(self) -> int:
         """Check the chain of hashes from the oldest entry that is kept, and count the entries."""
@@ -118,7 +118,7 @@ class Entries(Files):
         )
         return [(change, self.intact(value, stored)) for change, value, stored in rows]
 
-    def forget(self, entries: Sequence[Entry]) -> int:
+    def forget(self, entries: Sequence[JournalEntry]) -> int:
         """Drop all text of these entries, and keep who did what, where and when. Count those that had any."""
         rows = []
         for entry in entries:

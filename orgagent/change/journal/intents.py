@@ -11,10 +11,10 @@ import msgspec
 
 from orgagent.change.journal.database import Database
 from orgagent.change.journal.records import Intent
-from orgagent.digest import digest
 from orgagent.errors import OrgagentError
-from orgagent.workspace.places import INTENT, private_folder
-from orgagent.workspace.swapping import write_private
+from orgagent.text.digest import digest
+from orgagent.workspace.atomic_write import write_private
+from orgagent.workspace.user_dirs import INTENT, private_folder
 
 _SEAL = 16
 

@@ -54,7 +54,7 @@ class Intent(msgspec.Struct, frozen=True):
     through_emacs: bool = False
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     id: int
     kind: Kind
     change: int

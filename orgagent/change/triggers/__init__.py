@@ -7,7 +7,7 @@ from itertools import count
 
 from orgagent.change.draft import Draft
 from orgagent.change.triggers import depend, edna
-from orgagent.change.triggers.firing import Firing
+from orgagent.change.triggers.edits import Firing
 from orgagent.errors import OrgagentError, Refused
 from orgagent.plan.task import Task
 

@@ -2,8 +2,8 @@
 
 import re
 
-from orgagent.change import states
-from orgagent.change.triggers.firing import Firing, Snapshot
+from orgagent.change.operations import state_changes
+from orgagent.change.triggers.edits import Firing, TriggerView
 from orgagent.errors import Refused
 from orgagent.org.relative_dates import stamp_like
 from orgagent.org.timestamps import day_of
@@ -22,7 +22,7 @@ def run(firing: Firing, trigger: str) -> None:
 
 
 def _run_call(firing: Firing, word: str, name: str, argument: str) -> None:
-    snapshot = Snapshot(firing.draft)
+    snapshot = TriggerView(firing.draft)
     source = snapshot.current(firing.source)
     if name == "chain-siblings":
         if source.next_sibling:
@@ -41,13 +41,13 @@ def _run_call(firing: Firing, word: str, name: str, argument: str) -> None:
 
 
 def _chain_schedule(firing: Firing, word: str) -> None:
-    snapshot = Snapshot(firing.draft)
+    snapshot = TriggerView(firing.draft)
     source = snapshot.current(firing.source)
     day = day_of(source.planning.get("SCHEDULED"))
     if day and source.next_sibling:
         target = snapshot.origin(source.next_sibling)
         stamp = stamp_like(firing.entry(target).planning.get("SCHEDULED"), day)
-        states.set_date(firing.draft, target, "SCHEDULED", stamp)
+        state_changes.set_date(firing.draft, target, "SCHEDULED", stamp)
         _pass_on(firing, target, word)
 
 

@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from orgagent.change import states
+from orgagent.change.operations import state_changes
 from orgagent.change.triggers import gtd
-from orgagent.change.triggers.firing import Firing, Snapshot
+from orgagent.change.triggers.edits import Firing, TriggerView
 from orgagent.errors import Refused
 from orgagent.org.relative_dates import new_stamp, without_marks
 from orgagent.org.syntax import TAG_CHARACTERS
@@ -21,7 +21,7 @@ _WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
 
 def run(firing: Firing, trigger: str) -> None:
     for scope in parse(trigger.replace(_GTD_FINDER, _GTD_FINDER_MEANS), is_trigger=True):
-        snapshot = Snapshot(firing.draft)
+        snapshot = TriggerView(firing.draft)
         source = snapshot.current(firing.source)
         for action in actions(snapshot.forest, source, [scope], firing.draft.now):
             for target in action.targets:
@@ -74,7 +74,7 @@ def _set_date(firing: Firing, task: Task, name: str, when: str) -> None:
     else:
         with_time = entry.properties.get("EDNA_TS_FORMAT") == "long"
         stamp = new_stamp(when, entry.planning.get(name), firing.draft.now, with_time)
-        states.set_date(firing.draft, task, name, stamp)
+        state_changes.set_date(firing.draft, task, name, stamp)
 
 
 def _new_value(firing: Firing, task: Task, name: str, value: str) -> str:
@@ -134,5 +134,5 @@ def _set_priority(firing: Firing, task: Task, wanted: str) -> None:
 
 def _require_no_clock(firing: Firing) -> None:
     """The source's own clock has been stopped. Of any other, only Emacs knows whether it runs."""
-    if any(task.is_clocked_in for task in Snapshot(firing.draft).forest):
+    if any(task.is_clocked_in for task in TriggerView(firing.draft).forest):
         raise Refused("only Emacs can stop the clock of another task")

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Callable
 
-from orgagent.change.triggers.firing import Firing, Snapshot
+from orgagent.change.triggers.edits import Firing, TriggerView
 from orgagent.plan.task import Task
 
 
 def update_projects(firing: Firing, task: Task) -> None:
     """In each project of the task, what can be started becomes NEXT, and the rest TODO."""
     for identifier in _listed(task, "ORG_GTD_PROJECT_IDS"):
-        snapshot = Snapshot(firing.draft)
+        snapshot = TriggerView(firing.draft)
         project = snapshot.with_id(identifier, snapshot.current(task))
         reached = set(_walk(snapshot, project, lambda step: _is_action(step) and _is_over(step)))
         for step in _walk(snapshot, project, lambda _: True):
@@ -23,7 +23,7 @@ def update_projects(firing: Firing, task: Task) -> None:
                 firing.set_keyword(snapshot.origin(step), keyword)
 
 
-def _walk(snapshot: Snapshot, project: Task, leads_on: Callable[[Task], bool]) -> list[Task]:
+def _walk(snapshot: TriggerView, project: Task, leads_on: Callable[[Task], bool]) -> list[Task]:
     """The project's first tasks, and those that are blocked by a task that `leads_on`."""
     pending = deque(_listed(project, "ORG_GTD_FIRST_TASKS"))
     seen = set()

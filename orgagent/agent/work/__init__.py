@@ -1,1 +1,0 @@
-"""Carrying a plan out: claims, workers, checks and repair. `work` and the agents share it."""

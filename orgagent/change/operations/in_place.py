@@ -1,0 +1,179 @@
+"""The operations that edit a headline where it stands."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import ClassVar, Literal
+
+import msgspec
+
+from orgagent.change.draft import Draft
+from orgagent.change.operations import state_changes
+from orgagent.change.refs import Ref
+from orgagent.errors import Refused
+from orgagent.org.inert import inert
+from orgagent.org.notes import Kind
+from orgagent.org.syntax import TAG_CHARACTERS
+from orgagent.org.timestamps import STAMP, datetime_of, format_moment, moved_to
+from orgagent.plan.status import Status
+from orgagent.plan.task import Task
+
+TAG = re.compile(f"[{TAG_CHARACTERS}]+")
+PROPERTY_NAME = state_changes.PROPERTY_NAME
+_SOURCE = re.compile(r"[\w@,-]+")
+
+
+def checked(name: str, pattern: re.Pattern[str], kind: str) -> str:
+    if not pattern.fullmatch(name):
+        raise Refused(f"{name!r} cannot be the name of a {kind}", "use letters, digits and underscores")
+    return name
+
+
+def headline(draft: Draft, target: Ref) -> Task:
+    task = draft.task(target)
+    if not task.level:
+        raise Refused("this needs a headline, and not a whole file", "name one", task.file.path)
+    return task
+
+
+def _kebab(name: str) -> str:
+    return "".join("-" + letter.lower() if letter.isupper() else letter for letter in name)[1:]
+
+
+class Operation(
+    msgspec.Struct, frozen=True, tag_field="op", tag=_kebab, omit_defaults=True, forbid_unknown_fields=True
+):
+    task: Ref
+
+    only_adds: ClassVar[bool] = False
+
+    @classmethod
+    def name(cls) -> str:
+        return _kebab(cls.__name__)
+
+    @property
+    def safe(self) -> bool:
+        """Whether it may be applied without review."""
+        return self.only_adds
+
+    @property
+    def preview(self) -> Sequence[str]:
+        return ()
+
+    def apply(self, draft: Draft) -> None:
+        raise NotImplementedError
+
+
+class SetState(Operation, frozen=True):
+    """Give a task a status, with the keyword or tag that carries it in that file, and log why."""
+
+    status: Status
+    reason: str = ""
+
+    def apply(self, draft: Draft) -> None:
+        task = draft.task(self.task)
+        completed = state_changes.set_state(draft, task, self.status, self.reason)
+        if completed and "TRIGGER" in draft.node(task).entry.properties:
+            from orgagent.change.triggers import run_trigger
+
+            run_trigger(draft, task)
+
+
+class AddNote(Operation, frozen=True):
+    """Add a note to the log."""
+
+    text: str
+
+    only_adds = True
+
+    def apply(self, draft: Draft) -> None:
+        state_changes.add_note(draft, draft.task(self.task), self.text)
+
+
+class SetProperty(Operation, frozen=True):
+    """Set a property, or remove it if the value is null."""
+
+    key: str
+    value: str | None
+
+    @property
+    def preview(self) -> Sequence[str]:
+        return [f":{self.key}: {self.value}"] if self.value is not None else []
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+        state_changes.set_property(draft, task, self.key, self.value and inert(self.value))
+
+
+class SetDate(Operation, frozen=True):
+    """Set or remove a date. Its time of day and repeater stay."""
+
+    which: Literal["SCHEDULED", "DEADLINE"]
+    day: date | None
+
+    def apply(self, draft: Draft) -> None:
+        task = headline(draft, self.task)
+        state_changes.set_date(draft, task, self.which, self._stamp(task.planning.get(self.which, "")))
+
+    def _stamp(self, old: str) -> str | None:
+        if not self.day:
+            return None
+        start = re.match(STAMP, old)  # of a range, only the start is kept
+        if start and (before := datetime_of(start[0])):
+            return moved_to(start[0], datetime.combine(self.day, before.time()))
+        return f"<{format_moment(self.day)}>"
+
+
+class SetTags(Operation, frozen=True):
+    """Add and remove tags."""
+
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+
+    def apply(self, draft: Draft) -> None:
+        entry = draft.edit(draft.node(headline(draft, self.task)), (f"tag {tag}" for tag in self.remove))
+        entry.set_tags([checked(tag, TAG, "tag") for tag in self.add], self.remove)
+
+
+class SetSummary(Operation, frozen=True):
+    """Write one of our blocks, or remove it if there is no text. A block that the user edited stays."""
+
+    kind: Kind
+    source: str
+    text: tuple[str, ...]
+
+    only_adds = True
+
+    @property
+    def preview(self) -> Sequence[str]:
+        if self.kind == "audit":  # the rest of it repeats the findings
+            return [line for line in self.text if line.startswith(("Audit", "- Next"))]
+        return self.text
+
+    def apply(self, draft: Draft) -> None:
+        entry = draft.edit(draft.node(draft.task(self.task)))
+        if self.text:
+            entry.put_note(self.kind, checked(self.source, _SOURCE, "source"), self.text)
+        else:
+            entry.remove_notes(self.kind)
+
+
+class RefreshCookies(Operation, frozen=True):
+    """Count a headline's cookies again. Doubtful ones are those that the user may have meant otherwise.
+
+    With `only_headline`, the cookies in the body stay as they are.
+    """
+
+    doubtful: bool = False
+    only_headline: bool = False
+
+    @property
+    def safe(self) -> bool:
+        return not self.doubtful
+
+    def apply(self, draft: Draft) -> None:
+        node = draft.node(draft.task(self.task))
+        if self.only_headline:
+            draft.recount(node, "headline")
+        else:
+            draft.recount(node, "doubtful" if self.doubtful else "plain")

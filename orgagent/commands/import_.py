@@ -1,0 +1,48 @@
+"""`import`: procedures from other notations, as Org."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from orgagent.agent.session import Session
+from orgagent.commands.render.display import Display
+from orgagent.commands.shared.base import Request, Result, flag
+from orgagent.errors import OrgagentError
+
+
+class Imported(Result):
+    org: str
+    receipts: list[Any]
+
+    def show(self, out: Display, request: Any) -> None:
+        for line in self.org.splitlines():
+            out.line(("bold" if line.startswith("*") else "", line))
+
+
+class ImportRequest(Request, frozen=True, kw_only=True):
+    bind: Annotated[
+        tuple[str, ...], flag("Give the steps of an imported action or role (* for all) to a worker.", "NAME=WORKER")
+    ] = ()
+    verify: Annotated[tuple[str, ...], flag("Give them a check.", "NAME=CHECK")] = ()
+
+
+def import_(session: Session, request: ImportRequest) -> Imported:
+    """Print BPMN, behaviour trees, HDDL, PDDL or Golog as Org methods.
+
+    Each import starts with a receipt of what was kept, weakened or not supported. A planning problem takes its
+    domain from the other files named, or from the domain file beside it.
+    """
+    from orgagent.importers.bound_names import bind
+    from orgagent.importers.files import import_files
+
+    if not request.paths:
+        raise OrgagentError("there is nothing to import", "name a file")
+    imports = import_files([Path(path) for path in request.paths])
+    bind(imports, request.bind, "ACTION")
+    bind(imports, request.verify, "VERIFY")
+    receipts = [each.receipt for each in imports]
+    warnings = [
+        f"{receipt.sources[0].file}: readable but not runnable, for want of: {receipt.losses}"
+        for receipt in receipts
+        if not receipt.runnable
+    ]
+    return Imported(org="".join(each.org for each in imports), receipts=receipts, warnings=warnings)

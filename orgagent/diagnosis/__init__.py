@@ -1,0 +1,1 @@
+"""Model-based diagnosis: which tasks would explain the failures."""

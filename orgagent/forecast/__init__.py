@@ -1,0 +1,1 @@
+"""Finish dates by Monte Carlo simulation, drift from them, and levelling."""

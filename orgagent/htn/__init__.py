@@ -1,0 +1,1 @@
+"""Methods: a hierarchical task network (HTN) language, its planner, and past cases."""

@@ -1,0 +1,1 @@
+"""Turning BPMN, behaviour trees, HDDL, PDDL and Golog into methods."""

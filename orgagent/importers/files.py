@@ -1,0 +1,105 @@
+"""Tell each file's notation from what it holds, and give each planning problem its domain."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from orgagent.importers.behaviour_trees import import_trees
+from orgagent.importers.bpmn import NAMESPACE, import_bpmn
+from orgagent.importers.golog import Golog
+from orgagent.importers.hddl import Hddl
+from orgagent.importers.receipt import Import, Names, Receipt, ReceiptWriter
+from orgagent.importers.source import Form, Source, read_forms, read_source, read_xml
+
+_KNOWN = "import reads BPMN 2.0, BehaviorTree.CPP, HDDL, PDDL and Golog as s-expressions (see docs/import.md)"
+
+
+class _Definition(NamedTuple):
+    source: Source
+    form: Form
+    kind: str
+    name: str
+
+    def sections(self, *heads: str) -> list[Form]:
+        return [item for item in self.form if isinstance(item, Form) and item.head in heads]
+
+
+def import_files(paths: Sequence[Path]) -> list[Import]:
+    """One import for each file, but one for a domain together with its problems."""
+    imports: dict[Path, Import | None] = {}
+    definitions = []
+    for path in {path.resolve(): path for path in paths}.values():
+        source = read_source(path)
+        imports[path] = _import_xml(source) if source.is_xml else None
+        definitions += [] if source.is_xml else [_definition(source)]
+    domains = {each.source.path.resolve(): each for each in definitions if each.kind == "domain"}
+    problems: dict[Path, list[_Definition]] = {}
+    for each in definitions:
+        if each.kind == "program":
+            imports[each.source.path] = _import_program(each)
+        elif each.kind == "problem":
+            problems.setdefault(_domain_of(each, domains), []).append(each)
+    for path, domain in domains.items():
+        imports[domain.source.path] = _import_domain(domain, problems.get(path, []))
+    return [each for each in imports.values() if each]
+
+
+def _import_xml(source: Source) -> Import:
+    root = read_xml(source)
+    if root.tag == f"{NAMESPACE}definitions":
+        return import_bpmn(source, root)
+    if root.tag == "root":
+        return import_trees(source, root)
+    raise source.error(f"XML that starts with <{root.kind[:40]}> is not a known notation", _KNOWN, root.line)
+
+
+def _definition(source: Source) -> _Definition:
+    start = next((line for line in source.text.splitlines() if line.partition(";")[0].strip()), "")
+    if not start.lstrip().startswith("("):
+        raise source.error("this is not a known notation" if start else "the file is empty", _KNOWN)
+    match [form for form in read_forms(source) if not isinstance(form, Form) or form.head != "in-package"]:
+        case [Form(["define", ["domain" | "problem" | "program" as kind, str(name)], *_]) as form]:
+            return _Definition(source, form, str(kind), name)
+    raise source.error("expected one (define (domain NAME) ...), or the same with `problem` or `program`", _KNOWN)
+
+
+def _domain_of(problem: _Definition, domains: dict[Path, _Definition]) -> Path:
+    """Names in published problems are often wrong, so the file beside it counts too. That joins `domains`."""
+    path = problem.source.path
+    beside = [path.with_name(f"{stem}{path.suffix}").resolve() for stem in (f"{path.stem}-domain", "domain")]
+    names = [str(name) for section in problem.sections(":domain") for name in section[1:]]
+    named = [key for key, domain in domains.items() if domain.name in names]
+    if given := [key for key in beside if key in domains] + named:
+        return given[0]
+    for key in beside:
+        if key.is_file() and (found := _definition(read_source(key))).kind == "domain":
+            domains[key] = found
+            return key
+    if len(domains) != 1:
+        raise problem.source.error("the domain of this problem is missing", "name its file as well", problem.form.line)
+    return next(iter(domains))
+
+
+def _import_domain(domain: _Definition, problems: Sequence[_Definition]) -> Import:
+    hierarchical = domain.sections(":task", ":method") or any(each.sections(":htn") for each in problems)
+    result = Import(domain.name, Receipt("HDDL" if hierarchical else "PDDL 2.1"))
+    reader, goals = Hddl(ReceiptWriter(result.receipt, domain.source)), Names()
+    reader.read_domain(domain.form)
+    constants, types = reader.objects, reader.types
+    for problem in problems:
+        reader.ledger = ReceiptWriter(result.receipt, problem.source)
+        reader.objects, reader.types = dict(constants), dict(types)
+        result.problems.append(reader.read_problem(problem.form, goals.fresh(f"Problem: {problem.name}", "-")))
+    if not problems:
+        # Types and constants are stated by a task, so one is needed to hold them.
+        result.problems.append(reader.problem(f"State a problem of {domain.name}", ()))
+    result.methods = reader.methods
+    return result
+
+
+def _import_program(program: _Definition) -> Import:
+    result = Import(program.name, Receipt("Golog"))
+    reader = Golog(ReceiptWriter(result.receipt, program.source))
+    result.problems.append(reader.read_program(program.form, f"Program: {program.name}"))
+    result.methods = reader.methods
+    return result

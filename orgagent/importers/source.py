@@ -1,0 +1,150 @@
+"""Foreign files as XML elements or s-expressions that know their lines, within fixed limits."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, cast
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder
+from xml.parsers.expat import ErrorString
+
+import sexpdata
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from orgagent.errors import OrgagentError
+from orgagent.workspace.disk import DiskFile
+
+MAX_BYTES = 8 * 2**20
+MAX_DEPTH = 64
+_TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels", "move a part into a procedure of its own"
+
+_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]{1,80}encoding\s*=\s*["'](?!utf)([\w.-]+)""", re.IGNORECASE)
+_COMMENT = re.compile(r";.*")
+_FOREIGN_TO_LISP = re.compile(r"[^\w\s()?:=<>+*/.#-]")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    text: str
+    sha256: str
+
+    def error(self, cause: str, hint: str = "", line: int | None = None) -> OrgagentError:
+        return OrgagentError(cause, hint, self.path, line)
+
+    @property
+    def is_xml(self) -> bool:
+        return self.text.lstrip().startswith("<")
+
+
+def read_source(path: Path) -> Source:
+    file = DiskFile(path)
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise OrgagentError(f"the file is over the import limit of {MAX_BYTES >> 20} MB", "split it", path)
+    if (data := file.read_bytes()) is None:
+        raise OrgagentError("there is no such file", "check the path", path)
+    declared = _DECLARED_ENCODING.match(data)
+    try:
+        text = data.decode(declared[1].decode()) if declared else file.read().text
+    except (UnicodeError, LookupError):
+        raise OrgagentError("this is not in the encoding that it declares", "save it as UTF-8", path, 1) from None
+    return Source(path, text.removeprefix("\ufeff"), sha256(data).hexdigest())
+
+
+class XmlNode(Element):
+    """An XML element."""
+
+    line = 0
+
+    @property
+    def kind(self) -> str:
+        return self.tag.rpartition("}")[2]
+
+    @property
+    def children(self) -> list["XmlNode"]:
+        return [child for child in self if isinstance(child, XmlNode)]
+
+    @property
+    def subtree(self) -> list["XmlNode"]:
+        return [each for each in self.iter() if isinstance(each, XmlNode)]
+
+
+def read_xml(source: Source) -> XmlNode:
+    class Builder(TreeBuilder):
+        depth = 0
+
+        def start(self, tag: Any, attributes: Any) -> Any:
+            node: Any = super().start(tag, attributes)
+            node.line = expat.CurrentLineNumber
+            self.depth += 1
+            if self.depth > MAX_DEPTH:
+                raise source.error(*_TOO_DEEP, node.line)
+            return node
+
+        def end(self, tag: Any) -> Any:
+            self.depth -= 1
+            return super().end(tag)
+
+    parser = DefusedXMLParser(target=Builder(element_factory=XmlNode), forbid_dtd=True)
+    expat = parser.parser
+    try:
+        parser.feed(source.text)
+        return cast(XmlNode, parser.close())
+    except DefusedXmlException:
+        raise source.error(
+            "XML entities and document types are refused", "remove the DOCTYPE", expat.CurrentLineNumber
+        ) from None
+    except ParseError as error:
+        raise source.error(
+            f"this is not well-formed XML: {ErrorString(error.code)}", "mend it there", error.position[0]
+        ) from None
+
+
+class Form(list["Form | str"]):
+    """A parenthesised list. Its atoms are strings in lower case."""
+
+    line = 0
+
+    @property
+    def head(self) -> str:
+        return self[0] if self and isinstance(self[0], str) else ""
+
+    def __str__(self) -> str:
+        return f"({' '.join(map(str, self))})"
+
+
+def read_forms(source: Source) -> Form:
+    text = _COMMENT.sub("", source.text)
+    ends = [found.end() for found in re.finditer("\n", text)]
+
+    def line_at(position: int) -> int:
+        return bisect_right(ends, position) + 1
+
+    # Strings, quotes and brackets mean something to sexpdata, and nothing in these notations.
+    if foreign := _FOREIGN_TO_LISP.search(text):
+        raise source.error(f"the character {foreign[0]!r} cannot stand here", "remove it", line_at(foreign.start()))
+
+    class Parser(sexpdata.Parser):  # type: ignore[misc]
+        depth = -1
+
+        def atom(self, token: str) -> str:
+            return token.lower()
+
+        def parse_sexp(self, start: int) -> tuple[int, Form]:
+            self.depth += 1
+            if self.depth > MAX_DEPTH:
+                raise source.error(*_TOO_DEEP, line_at(start))
+            end, items = super().parse_sexp(start)
+            if self.depth and end == len(text):
+                raise source.error("this parenthesis is never closed", "add a `)`", line_at(start - 1))
+            if not self.depth and end < len(text):
+                raise source.error("this parenthesis closes nothing", "remove a `)`", line_at(end))
+            self.depth -= 1
+            form = Form(items)
+            form.line = line_at(start - 1)
+            return end, form
+
+    forms: Form = Parser(re.sub(r"\s", " ", text)).parse()
+    return forms

@@ -1,1 +1,0 @@
-"""How known work is done: methods, guards, cases and rules."""

@@ -1,0 +1,1 @@
+"""Placing work in time."""

@@ -1,0 +1,1 @@
+"""The audit: what is blocked, overdue or untidy in a plan."""

@@ -1,0 +1,1 @@
+"""Breaking a goal down into steps."""

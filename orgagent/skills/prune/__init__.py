@@ -1,0 +1,1 @@
+"""Cancelling the branches that are no longer needed."""

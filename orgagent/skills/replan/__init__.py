@@ -1,0 +1,1 @@
+"""Revising a branch after a failure or a change."""

@@ -1,0 +1,1 @@
+"""What several built-in skills have in common."""

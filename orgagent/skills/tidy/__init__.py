@@ -1,0 +1,1 @@
+"""Reorganising in bulk."""

@@ -1,0 +1,1 @@
+"""Plain text: digests, token counts, and words."""
