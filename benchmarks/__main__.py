@@ -8,7 +8,10 @@ from pathlib import Path
 
 from benchmarks.measure import ROOT, isolate
 
-modules = (import_module(f"benchmarks.{path.stem}") for path in sorted(Path(__file__).parent.glob("[a-z]*.py")))
+modules = (
+    import_module(f"benchmarks.{path.stem}")
+    for path in sorted(Path(__file__).parent.glob("[a-z]*.py"))
+)
 benchmarks = {run.__name__: run for module in modules for run in getattr(module, "BENCHMARKS", ())}
 
 # As an installed package has it; a checkout under PYTHONDONTWRITEBYTECODE would be compiled at each start.

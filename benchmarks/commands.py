@@ -5,20 +5,44 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.measure import EMACS, ORGAGENT, ORGPARSE_LOAD, Timing, daemon, once, row, side_by_side
+from benchmarks.measure import (
+    EMACS,
+    ORGAGENT,
+    ORGPARSE_LOAD,
+    Timing,
+    daemon,
+    once,
+    row,
+    side_by_side,
+)
 from benchmarks.plans import write_plans
 
 MILESTONE = "* TODO Milestone {0} [/]\n** DONE First step\n** DONE Second step\n"
 TODO_LIST = """(let ((org-agenda-files '("{}")) (org-agenda-inhibit-startup t) (inhibit-message t)
       (org-todo-keywords '((sequence "TODO" "NEXT" "WAITING" "|" "DONE"))))
   (org-todo-list))"""
-QUESTIONS = ("next", "tree", "horizons", "why", "context", "audit", "drift", "diagnose", "log", "status", "skills")
+QUESTIONS = (
+    "next",
+    "tree",
+    "horizons",
+    "why",
+    "context",
+    "audit",
+    "drift",
+    "diagnose",
+    "log",
+    "status",
+    "skills",
+)
 
 
 def cold(folder: Path) -> None:
     plans = write_plans(folder / "plans", 100_000, 200)
     ready, audit, peer = side_by_side(
-        [ORGAGENT, "next", plans], [ORGAGENT, "audit", plans], [sys.executable, "-c", ORGPARSE_LOAD, plans], runs=5
+        [ORGAGENT, "next", plans],
+        [ORGAGENT, "audit", plans],
+        [sys.executable, "-c", ORGPARSE_LOAD, plans],
+        runs=5,
     )
     row("`next`, 100,000 headlines", ready, "orgparse's load", peer)
     agenda = once([EMACS, "-Q", "--batch", "-l", "org-agenda", "--eval", TODO_LIST.format(plans)])
@@ -43,7 +67,9 @@ def milestone(folder: Path) -> None:
         with daemon(plans):
             for number in range(5):
                 time.sleep(0.5)
-                text = plan.read_text().replace(f"TODO Milestone {number}", f"DONE Milestone {number}")
+                text = plan.read_text().replace(
+                    f"TODO Milestone {number}", f"DONE Milestone {number}"
+                )
                 start = time.perf_counter()
                 plan.write_text(text)
                 while f"Milestone {number} [2/2]\n#+begin_comment" not in plan.read_text():
@@ -51,7 +77,10 @@ def milestone(folder: Path) -> None:
                         raise TimeoutError("the daemon wrote no summary")
                     time.sleep(0.005)
                 times.append(time.perf_counter() - start)
-        row(f"save to summary, {count:,} headlines in {files} files", Timing(statistics.median(times)))
+        row(
+            f"save to summary, {count:,} headlines in {files} files",
+            Timing(statistics.median(times)),
+        )
 
 
 BENCHMARKS = cold, small, milestone

@@ -13,12 +13,17 @@ from orgagent.workspace.user_dirs import daemon_address
 
 def chains(folder: Path) -> None:
     step = "** TODO Step {0}\n:PROPERTIES:\n:ID: t{0}\n{1}:END:\n"
-    for name, top, blocker in (("dependencies", "", ":BLOCKER: ids(t{})\n"), ("ORDERED siblings", ":ORDERED: t\n", "")):
+    for name, top, blocker in (
+        ("dependencies", "", ":BLOCKER: ids(t{})\n"),
+        ("ORDERED siblings", ":ORDERED: t\n", ""),
+    ):
         commands = []
         for count in (10_000, 100_000):
             steps = (step.format(n, blocker.format(n - 1) if n else "") for n in range(count))
             plan = folder / f"{count}.org"
-            plan.write_text(f"* TODO All\nDEADLINE: <2099-01-01>\n:PROPERTIES:\n{top}:END:\n" + "".join(steps))
+            plan.write_text(
+                f"* TODO All\nDEADLINE: <2099-01-01>\n:PROPERTIES:\n{top}:END:\n" + "".join(steps)
+            )
             commands.append([ORGAGENT, "next", plan])
         small, large = side_by_side(*commands)
         row(f"`next`, a chain of 10,000 {name}", small, "ten times as many", large)
@@ -31,14 +36,21 @@ def after_a_save(folder: Path) -> None:
         peer = connect(daemon_address())
         for number in range(22):
             plan = plans / f"plan-{number:04}.org"
-            plan.write_text(f"* TODO Saved {number}\nDEADLINE: <{1999 - number}-01-01>\n{plan.read_text()}")
+            plan.write_text(
+                f"* TODO Saved {number}\nDEADLINE: <{1999 - number}-01-01>\n{plan.read_text()}"
+            )
             start = time.perf_counter()
             answer = peer.ask("command", {"name": "next"}, 60)
             times.append(time.perf_counter() - start)
             assert answer["value"]["tasks"][0]["title"] == f"Saved {number}"
             time.sleep(0.5)
     reload = once([sys.executable, "-c", ORGPARSE_LOAD, plans])
-    row("`next` after a one-file save, 100,000 headlines", Timing(statistics.median(times)), "orgparse's load", reload)
+    row(
+        "`next` after a one-file save, 100,000 headlines",
+        Timing(statistics.median(times)),
+        "orgparse's load",
+        reload,
+    )
 
 
 BENCHMARKS = chains, after_a_save

@@ -9,12 +9,16 @@ from benchmarks.measure import ORGAGENT, once, row, side_by_side
 PART = """(:task fetch{0} :parameters (?b - box))
 (:method way{0} :parameters (?b - box) :task (fetch{0} ?b) :ordered-subtasks (and (lift{0} ?b) (lift0 ?b)))
 """
-ACTION = "(:action lift{0} :parameters (?b - box) :precondition (not (held ?b)) :effect (held ?b))\n"
+ACTION = (
+    "(:action lift{0} :parameters (?b - box) :precondition (not (held ?b)) :effect (held ?b))\n"
+)
 READ = "import sys; from unified_planning.io import PDDLReader; PDDLReader().parse_problem(sys.argv[1])"
 
 
 def write_domain(path: Path, count: int) -> Path:
-    tasks, methods = zip(*(PART.format(number).splitlines(keepends=True) for number in range(count)), strict=True)
+    tasks, methods = zip(
+        *(PART.format(number).splitlines(keepends=True) for number in range(count)), strict=True
+    )
     head = "(define (domain boxes) (:requirements :typing :hierarchy) (:types box) (:predicates (held ?b - box))\n"
     path.write_text("".join([head, *tasks, *methods, *map(ACTION.format, range(count)), ")\n"]))
     return path
@@ -25,7 +29,12 @@ def importing(folder: Path) -> None:
     ours, larger = side_by_side([ORGAGENT, "import", small], [ORGAGENT, "import", large])
     row("`import`, HDDL with 500 methods", ours, "ten times as many", larger)
     if find_spec("unified_planning"):
-        row("the same", ours, "unified-planning reading it", once([sys.executable, "-c", READ, small]))
+        row(
+            "the same",
+            ours,
+            "unified-planning reading it",
+            once([sys.executable, "-c", READ, small]),
+        )
 
 
 BENCHMARKS = (importing,)

@@ -48,7 +48,9 @@ def once(command: Sequence[object]) -> Timing:
 
 
 def output(command: Sequence[object]) -> str:
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=True
+    ).stdout
 
 
 def side_by_side(
@@ -61,7 +63,10 @@ def side_by_side(
         for command in commands:
             prepare()
             rounds[-1].append(once(command))
-    return [Timing(*map(statistics.median, zip(*timings, strict=True))) for timings in zip(*rounds, strict=True)]
+    return [
+        Timing(*map(statistics.median, zip(*timings, strict=True)))
+        for timings in zip(*rounds, strict=True)
+    ]
 
 
 def row(work: str, ours: object, peer: str = "", theirs: Timing | None = None) -> None:
@@ -71,7 +76,9 @@ def row(work: str, ours: object, peer: str = "", theirs: Timing | None = None) -
 
 @contextmanager
 def daemon(*arguments: object) -> Iterator[subprocess.Popen]:
-    with subprocess.Popen([ORGAGENT, "watch", *map(str, arguments)], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [ORGAGENT, "watch", *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             process.stdout.readline()
             yield process

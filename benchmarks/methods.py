@@ -29,16 +29,30 @@ def many_methods(folder: Path) -> None:
     (plan := folder / "plan.org").write_text(GOAL)
     steps = "".join(STEP.format(number, "") for number in range(8))
     for count in (8, 1000):
-        (_library() / "all.org").write_text("".join(METHOD.format(n, n // 4, n % 4) + steps for n in range(count)))
-        ours, theirs = side_by_side(_decomposing(plan, '"Way 6"'), [sys.executable, "-c", ORGPARSE_LOAD, _library()])
-        row(f"`decompose`, choosing among {count:,} methods of 8 steps", ours, "orgparse's load of them", theirs)
+        (_library() / "all.org").write_text(
+            "".join(METHOD.format(n, n // 4, n % 4) + steps for n in range(count))
+        )
+        ours, theirs = side_by_side(
+            _decomposing(plan, '"Way 6"'), [sys.executable, "-c", ORGPARSE_LOAD, _library()]
+        )
+        row(
+            f"`decompose`, choosing among {count:,} methods of 8 steps",
+            ours,
+            "orgparse's load of them",
+            theirs,
+        )
 
 
 def large_method(folder: Path) -> None:
     (plan := folder / "plan.org").write_text(GOAL)
     for count in (150, 1500):
-        steps = (STEP.format(n, f":NEEDS: f{n - 1}\n" * bool(n) + f":EFFECT: f{n}\n") for n in range(count))
-        (_library() / "one.org").write_text(METHOD.format(0, 1, 2).replace(":ORDERED: t\n", "") + "".join(steps))
+        steps = (
+            STEP.format(n, f":NEEDS: f{n - 1}\n" * bool(n) + f":EFFECT: f{n}\n")
+            for n in range(count)
+        )
+        (_library() / "one.org").write_text(
+            METHOD.format(0, 1, 2).replace(":ORDERED: t\n", "") + "".join(steps)
+        )
         (timing,) = side_by_side(_decomposing(plan, f"{count:,} steps"))
         row(f"`decompose`, a method of {count:,} steps ordered by their conditions", timing)
 
@@ -48,7 +62,9 @@ def past_cases(folder: Path) -> None:
     (plan := folder / "plan.org").write_text(
         "* TODO Host the Lyon meetup\n* DONE Host the Oslo meetup\n** DONE Book a hall\n** DONE Invite\n"
     )
-    ours, theirs = side_by_side(_decomposing(plan, "Oslo", plans), [sys.executable, "-c", ORGPARSE_LOAD, plans])
+    ours, theirs = side_by_side(
+        _decomposing(plan, "Oslo", plans), [sys.executable, "-c", ORGPARSE_LOAD, plans]
+    )
     row("`decompose` by a past case, among 100,000 headlines", ours, "orgparse's load", theirs)
 
 

@@ -27,7 +27,9 @@ def headlines(count: int, seed: int = 0) -> Iterator[str]:
     for number in range(count):
         level = 1 if number % 50 == 0 else chance.randint(2, min(level + 1, 4))
         keyword = (
-            "" if level == 1 else chance.choices(["TODO ", "DONE ", "NEXT ", "WAITING ", ""], [40, 42, 5, 3, 10])[0]
+            ""
+            if level == 1
+            else chance.choices(["TODO ", "DONE ", "NEXT ", "WAITING ", ""], [40, 42, 5, 3, 10])[0]
         )
         priority = f"[#{chance.choice('ABC')}] " if keyword and chance.random() < 0.1 else ""
         tags = f" :{chance.choice(TAGS)}:" if chance.random() < 0.25 else ""
@@ -48,7 +50,9 @@ def headlines(count: int, seed: int = 0) -> Iterator[str]:
         if keyword and chance.random() < 0.35:
             minutes = chance.randint(10, 200)
             began = moment - timedelta(minutes=minutes)
-            clock = f"CLOCK: [{stamp(began)}]--[{stamp(moment)}] => {minutes // 60:2}:{minutes % 60:02}"
+            clock = (
+                f"CLOCK: [{stamp(began)}]--[{stamp(moment)}] => {minutes // 60:2}:{minutes % 60:02}"
+            )
             lines += [":LOGBOOK:", clock, ":END:"]
         if chance.random() < 0.65:
             lines.append(words(12, 24) + "." + " Ask in the café." * (chance.random() < 0.02))
@@ -58,5 +62,7 @@ def headlines(count: int, seed: int = 0) -> Iterator[str]:
 def write_plans(folder: Path, count: int, files: int = 1) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(files):
-        (folder / f"plan-{number:04}.org").write_text("".join(headlines(count // files, number)), encoding="utf-8")
+        (folder / f"plan-{number:04}.org").write_text(
+            "".join(headlines(count // files, number)), encoding="utf-8"
+        )
     return folder

@@ -27,7 +27,9 @@ def deep(folder: Path, count: int) -> None:
 
 
 def wide(folder: Path, count: int) -> None:
-    (folder / "plan.org").write_text("* TODO All\n" + "".join("**" + entry.lstrip("*") for entry in headlines(count)))
+    (folder / "plan.org").write_text(
+        "* TODO All\n" + "".join("**" + entry.lstrip("*") for entry in headlines(count))
+    )
 
 
 def dense(folder: Path, count: int) -> None:
@@ -36,14 +38,21 @@ def dense(folder: Path, count: int) -> None:
         for n in range(count):
             first = " ".join(f"t{chance.randrange(n)}" for _ in range(5 if n else 0))
             plan.write(f"* Part {n}\nDEADLINE: <2030-01-01>\n" * (n % 50 == 0))
-            plan.write(f"** {'DONE' if n < count // 3 else 'TODO'} Step {n}\n:PROPERTIES:\n:ID: t{n}\n")
+            plan.write(
+                f"** {'DONE' if n < count // 3 else 'TODO'} Step {n}\n:PROPERTIES:\n:ID: t{n}\n"
+            )
             plan.write(f":BLOCKER: ids({first})\n:END:\n")
 
 
 def long_bodies(folder: Path, count: int) -> None:
     """A hundredth of the headlines, with a hundred times the text."""
-    prose = "Notes on the work, which go on for some time, with a [[https://example.org][link]].\n\n" * 220
-    (folder / "plan.org").write_text("".join(entry + prose for entry in headlines(max(count // 100, 1))))
+    prose = (
+        "Notes on the work, which go on for some time, with a [[https://example.org][link]].\n\n"
+        * 220
+    )
+    (folder / "plan.org").write_text(
+        "".join(entry + prose for entry in headlines(max(count // 100, 1)))
+    )
 
 
 def corpus(folder: Path, count: int) -> None:
@@ -55,7 +64,9 @@ def corpus(folder: Path, count: int) -> None:
 
 def shapes(folder: Path) -> None:
     """Seconds at 100,000 headlines, and in brackets how many times the time and memory at 10,000."""
-    print(f"| Shape | orgparse's load | {' | '.join(f'`{name.split()[0]}`' for name in COMMANDS)} |")
+    print(
+        f"| Shape | orgparse's load | {' | '.join(f'`{name.split()[0]}`' for name in COMMANDS)} |"
+    )
     for shape in (one_file, tiny_files, deep, wide, dense, long_bodies, corpus)[
         : 6 + ("ORGAGENT_TEST_DATA" in os.environ)
     ]:
@@ -64,7 +75,9 @@ def shapes(folder: Path) -> None:
             (plans := folder / f"{shape.__name__}-{count}").mkdir()
             shape(plans, count)
             peer = once([sys.executable, "-c", ORGPARSE_LOAD, plans])
-            timings.append([peer, *(once([ORGAGENT, *command.split(), plans]) for command in COMMANDS)])
+            timings.append(
+                [peer, *(once([ORGAGENT, *command.split(), plans]) for command in COMMANDS)]
+            )
         cells = (
             f"{large.seconds:.1f} ({large.seconds / small.seconds:.0f}, {large.megabytes / small.megabytes:.0f})"
             for small, large in zip(*timings, strict=True)

@@ -34,7 +34,9 @@ def archiving(folder: Path) -> None:
             shutil.rmtree(folder / name, ignore_errors=True)
         (folder / "work").mkdir()
         for count in (5000, 50_000):
-            text = "".join(f"* Project {n}\n" * (n % 50 == 0) + SUBTREE.format(n) for n in range(count))
+            text = "".join(
+                f"* Project {n}\n" * (n % 50 == 0) + SUBTREE.format(n) for n in range(count)
+            )
             (folder / "work" / f"{count}.org").write_text(text)
 
     (emacs,) = side_by_side(commands(5000)[1], runs=1, prepare=prepare)

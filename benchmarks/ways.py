@@ -21,7 +21,19 @@ PROBE = "* TODO Probe\n:PROPERTIES:\n:ID: probe\n:END:\n- Look\n- Listen\n"
 AT_PROBE = {"task": "probe"}
 REQUESTS: dict[str, dict[str, object]] = {
     **{name: {} for name in ("next", "horizons", "tree", "audit", "compress", "restore", "prune")},
-    **{name: {} for name in ("forecast", "drift", "diagnose", "review", "log", "status", "skills", "methods")},
+    **{
+        name: {}
+        for name in (
+            "forecast",
+            "drift",
+            "diagnose",
+            "review",
+            "log",
+            "status",
+            "skills",
+            "methods",
+        )
+    },
     **dict.fromkeys(("why", "context", "decompose", "learn"), AT_PROBE),
     "report": AT_PROBE | {"note": "Seen"},
     "replan": {},
@@ -29,7 +41,12 @@ REQUESTS: dict[str, dict[str, object]] = {
     "reorganize": {"by": "status"},
     "edit": {"operations": json.dumps({"op": "add-note", "text": "Seen"} | AT_PROBE)},
 }
-TOOLS = {"next": ("next_task", {}), "why": ("why", AT_PROBE), "context": ("context", AT_PROBE), "audit": ("audit", {})}
+TOOLS = {
+    "next": ("next_task", {}),
+    "why": ("why", AT_PROBE),
+    "context": ("context", AT_PROBE),
+    "audit": ("audit", {}),
+}
 
 
 def typical(work: Callable[[], object]) -> float:
@@ -44,7 +61,12 @@ def typical(work: Callable[[], object]) -> float:
 
 def by_shell(plans: Path) -> dict[str, Timing]:
     def timing(name: str) -> Timing:
-        command = [ORGAGENT, name, plans, *(f"--{key}={value}" for key, value in REQUESTS[name].items())]
+        command = [
+            ORGAGENT,
+            name,
+            plans,
+            *(f"--{key}={value}" for key, value in REQUESTS[name].items()),
+        ]
         first = once(command)
         return first if first.seconds > 1 else side_by_side(command)[0]
 
@@ -85,7 +107,12 @@ async def by_mcp(plans: Path) -> dict[str, float]:
 def ways(folder: Path) -> None:
     """Milliseconds at 100, 10,000 and 100,000 headlines; and, cold, the time and memory at the last over the second."""
     cold: list[dict[str, Timing]] = []
-    columns: dict[str, list[dict[str, float]]] = {"CLI, cold": [], "CLI, daemon running": [], "EPC": [], "MCP": []}
+    columns: dict[str, list[dict[str, float]]] = {
+        "CLI, cold": [],
+        "CLI, daemon running": [],
+        "EPC": [],
+        "MCP": [],
+    }
     for count, files in SIZES.items():
         plans = write_plans(folder / str(count), count, files)
         (plans / "probe.org").write_text(PROBE)
@@ -98,8 +125,14 @@ def ways(folder: Path) -> None:
         columns["MCP"].append(asyncio.run(by_mcp(plans)))
     print(f"| Command | {' | '.join(columns)} | Growth |")
     for name in REQUESTS:
-        cells = (" / ".join(f"{1000 * t[name]:,.0f}" for t in sizes if name in t) for sizes in columns.values())
-        growth = (f"{large / small:.1f}" for small, large in zip(cold[-2][name], cold[-1][name], strict=True))
+        cells = (
+            " / ".join(f"{1000 * t[name]:,.0f}" for t in sizes if name in t)
+            for sizes in columns.values()
+        )
+        growth = (
+            f"{large / small:.1f}"
+            for small, large in zip(cold[-2][name], cold[-1][name], strict=True)
+        )
         print(f"| `{name}` | {' | '.join(cells)} | {', '.join(growth)} |")
 
 

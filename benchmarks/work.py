@@ -34,7 +34,16 @@ sleep 0.01; touch made/$step; sleep 0.01
 echo "wrote $step.py with $((${#ORGAGENT_TITLE} % 9 + 2)) tests"
 """
 VERBS = "Parse", "Validate", "Index", "Export", "Cache", "Migrate", "Render", "Merge"
-NOUNS = "invoices", "customers", "shipments", "refunds", "prices", "stock levels", "returns", "tax rates"
+NOUNS = (
+    "invoices",
+    "customers",
+    "shipments",
+    "refunds",
+    "prices",
+    "stock levels",
+    "returns",
+    "tax rates",
+)
 PHASE = 20
 
 
@@ -51,7 +60,8 @@ class Project:
         self.phases = steps // PHASE
         self.plan.write_text(
             "#+TODO: TODO WAITING FAILED | DONE CANCELLED\n* TODO Move the shop to the new system :plan:\n"
-            ":PROPERTIES:\n:ORDERED: t\n:ACTION: build\n:END:\n" + "".join(map(self._phase, range(self.phases)))
+            ":PROPERTIES:\n:ORDERED: t\n:ACTION: build\n:END:\n"
+            + "".join(map(self._phase, range(self.phases)))
         )
 
     def _step(self, stars: int, name: str, after: str = "", fate: str = "") -> str:
@@ -72,14 +82,26 @@ class Project:
         dead_end = number % 2 == 0
         text = f"** TODO Phase {number} [/]\n"
         for place, name in enumerate(names[: -2 if dead_end else None]):
-            text += self._step(3, name, self.random.choice(names[:place]) if place and place % 3 else "")
+            text += self._step(
+                3, name, self.random.choice(names[:place]) if place and place % 3 else ""
+            )
         if not dead_end:
-            return text + f"*** TODO Extras {number}\n" + "".join(self._step(4, f"x{number}e{n}") for n in range(4))
+            return (
+                text
+                + f"*** TODO Extras {number}\n"
+                + "".join(self._step(4, f"x{number}e{n}") for n in range(4))
+            )
         fates = ["", self.random.choice(["hopeless", "incorrigible"]), "", "", "", ""]
         text += "*** TODO Connect the vendor :oneof:\n**** TODO By their interface\n"
         text += "".join(self._step(5, f"x{number}d{n}", fate=fate) for n, fate in enumerate(fates))
-        text += "**** TODO By files\n" + self._step(5, names[-2]) + self._step(5, names[-1], names[-2])
-        return text + "**** TODO By hand\n" + "".join(self._step(5, f"x{number}h{n}") for n in range(2))
+        text += (
+            "**** TODO By files\n" + self._step(5, names[-2]) + self._step(5, names[-1], names[-2])
+        )
+        return (
+            text
+            + "**** TODO By hand\n"
+            + "".join(self._step(5, f"x{number}h{n}") for n in range(2))
+        )
 
     def lines(self, name: str) -> list[str]:
         return (self.folder / name).read_text().split() if (self.folder / name).exists() else []
@@ -100,12 +122,20 @@ class Project:
         for number in range(self.phases):
             edits = [(f" Phase {number} [", f" Phase {number}, renamed [")]
             edits.append(
-                (f":ID: s{(number + 1) * PHASE + 9}\n", f":ID: s{(number + 1) * PHASE + 9}\n:OWNER: o{number}\n")
+                (
+                    f":ID: s{(number + 1) * PHASE + 9}\n",
+                    f":ID: s{(number + 1) * PHASE + 9}\n:OWNER: o{number}\n",
+                )
             )
             if number % 2:
                 edits.append((f"TODO Extras {number}\n", f"CANCELLED Extras {number}\n"))
             for pair in edits:
-                found.append((number * PHASE + self.random.randrange(1, 10), lambda pair=pair: self.edit(*pair)))
+                found.append(
+                    (
+                        number * PHASE + self.random.randrange(1, 10),
+                        lambda pair=pair: self.edit(*pair),
+                    )
+                )
         return found
 
 
@@ -113,7 +143,10 @@ def carry_out(folder: Path, steps: int = 500, kills: int = 10, seed: int = 1) ->
     project = Project(folder, steps, seed)
     command = [ORGAGENT, "work", "plan.org", "--task", "Move the shop", "--jobs", "2"]
     command += ["--worker", "build=. ./worker.sh", "--check", "made=test -e made/$ORGAGENT_TASK"]
-    moments = [*project.disturbances(), *((at, None) for at in project.random.sample(range(1, steps - 10), kills))]
+    moments = [
+        *project.disturbances(),
+        *((at, None) for at in project.random.sample(range(1, steps - 10), kills)),
+    ]
     killed, started = 0, time.perf_counter()
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
@@ -128,7 +161,9 @@ def carry_out(folder: Path, steps: int = 500, kills: int = 10, seed: int = 1) ->
                 killed += process.wait() < 0
                 process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
         if process.wait():
-            raise RuntimeError(f"the project was not finished:\n{(folder / 'log').read_text()[-2000:]}")
+            raise RuntimeError(
+                f"the project was not finished:\n{(folder / 'log').read_text()[-2000:]}"
+            )
     return _judged(project) | {"kills": killed, "seconds": time.perf_counter() - started}
 
 
@@ -136,7 +171,10 @@ def _judged(project: Project) -> dict[str, float]:
     folder, runs, text = project.folder, project.lines("runs"), project.plan.read_text()
     headlines = json.loads(output([ORGAGENT, "tree", project.plan, "--json"]))["headlines"]
     status = {each["id"]: each["status"] for each in headlines if each["id"]}
-    made, ran = {path.name for path in (folder / "made").iterdir()}, {run.partition(".")[2] for run in runs}
+    made, ran = (
+        {path.name for path in (folder / "made").iterdir()},
+        {run.partition(".")[2] for run in runs},
+    )
     per_line = cache(count_tokens)
 
     def tokens(path: Path) -> int:
@@ -144,17 +182,29 @@ def _judged(project: Project) -> dict[str, float]:
 
     contexts = [tokens(folder / "given" / run) for run in runs]
     in_order = list(
-        {run.partition(".")[2]: size for run, size in zip(runs, contexts, strict=True) if ".s" in run}.values()
+        {
+            run.partition(".")[2]: size
+            for run, size in zip(runs, contexts, strict=True)
+            if ".s" in run
+        }.values()
     )
-    spared = Counter(re.sub(r"[x\d]", "", name) for name in status if status[name] == "cancelled" and name not in ran)
+    spared = Counter(
+        re.sub(r"[x\d]", "", name)
+        for name in status
+        if status[name] == "cancelled" and name not in ran
+    )
     with sqlite3.connect(state_folder() / "journal.sqlite") as journal:
         (model_calls,) = journal.execute("SELECT total(calls) FROM usage").fetchone()
     replay = json.loads(output([ORGAGENT, "log", "--replay", "--json"]))
     return {
         "done": sum(status[name] == "done" and name in made for name in project.wanted),
-        "lost": sum(status[name] != "done" for name in {*project.wanted, *made} if name.startswith("s")),
+        "lost": sum(
+            status[name] != "done" for name in {*project.wanted, *made} if name.startswith("s")
+        ),
         "repeated": len(project.lines("repeated")),
-        "false claims accepted": sum(state == "done" and name not in made for name, state in status.items()),
+        "false claims accepted": sum(
+            state == "done" and name not in made for name, state in status.items()
+        ),
         "runs": len(runs),
         "failures": len(project.lines("failures")),
         "false claims": len(project.lines("lies")),
@@ -182,7 +232,10 @@ def long_project(folder: Path) -> None:
 
     row(f"`work`, 500 steps in {found['runs']} runs of a worker, 2 jobs", Timing(found["seconds"]))
     row("injected", listed("failures", "false claims", "edits", "kills", "unknown"))
-    row("result", listed("done", "lost", "repeated", "false claims accepted", "edits lost", "model calls"))
+    row(
+        "result",
+        listed("done", "lost", "repeated", "false claims accepted", "edits lost", "model calls"),
+    )
     row("tokens of context", listed("context at 5", "context at the end", "largest context"))
     ratio = found["whole file tokens"] / found["tokens"]
     row(
@@ -190,7 +243,10 @@ def long_project(folder: Path) -> None:
         f"{found['tokens']:,}",
         f"the whole file each time: {found['whole file tokens']:,}, {ratio:.1f}x",
     )
-    row("steps that pruning saved", listed("spared in dead ends", "spared alternatives", "spared when called off"))
+    row(
+        "steps that pruning saved",
+        listed("spared in dead ends", "spared alternatives", "spared when called off"),
+    )
 
 
 BENCHMARKS = (long_project,)

@@ -27,7 +27,11 @@ def demo(plan: Path) -> None:
         try:
             print(daemon.stdout.readline(), end="")
             heading('mark "Invite twenty testers" and "Private beta" done, and save')
-            saved = plan.read_text().replace("NEXT Invite", "DONE Invite").replace("TODO Private", "DONE Private")
+            saved = (
+                plan.read_text()
+                .replace("NEXT Invite", "DONE Invite")
+                .replace("TODO Private", "DONE Private")
+            )
             plan.write_text(saved)
             for line in daemon.stdout:
                 print(line, end="")
@@ -36,7 +40,13 @@ def demo(plan: Path) -> None:
         finally:
             daemon.terminate()
     heading("what it wrote")
-    print("".join(difflib.unified_diff(saved.splitlines(True), plan.read_text().splitlines(True), "saved", "now", n=1)))
+    print(
+        "".join(
+            difflib.unified_diff(
+                saved.splitlines(True), plan.read_text().splitlines(True), "saved", "now", n=1
+            )
+        )
+    )
     run("review")
     run("next", ".")
 

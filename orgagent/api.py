@@ -95,9 +95,15 @@ class Context:
     allowed: frozenset[str] = frozenset()  # the operations that the skill may propose
     properties: tuple[str, ...] = ()  # those that its prompt may set
     prompt: Callable[[str], str] = lambda _: ""  # of the skill with that name
-    progress: Callable[[int, int, str], None] = lambda *_: None  # so many of so many done, and of what
-    kept: Callable[[str], str | None] = lambda _: None  # what `keep` last put in the journal under that name
-    keep: Callable[[Mapping[str, str]], None] = lambda _: None  # at once, whatever becomes of the proposals
+    progress: Callable[[int, int, str], None] = lambda *_: (
+        None
+    )  # so many of so many done, and of what
+    kept: Callable[[str], str | None] = lambda _: (
+        None
+    )  # what `keep` last put in the journal under that name
+    keep: Callable[[Mapping[str, str]], None] = lambda _: (
+        None
+    )  # at once, whatever becomes of the proposals
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -134,7 +140,12 @@ class Context:
         return self.model.room(self.prompt(skill or self.skill), reply) if self.model else 0
 
     def ask(
-        self, about: Task, text: str, reply: type[Reply], check: Callable[[Reply], None], skill: str = ""
+        self,
+        about: Task,
+        text: str,
+        reply: type[Reply],
+        check: Callable[[Reply], None],
+        skill: str = "",
     ) -> Reply | None:
         """The model's reply, if there is a model and `check` raises no ModelError. Otherwise the user is told why."""
         if self.model is None or about.is_placeholder:
@@ -146,7 +157,9 @@ class Context:
         except ModelUnavailable as error:
             self.warnings.append(f"went on by the rules alone: {error}")
         except ModelError as error:
-            self.warnings.append(f'{about.file.path}:{about.line}: could not use the model for "{about.name}": {error}')
+            self.warnings.append(
+                f'{about.file.path}:{about.line}: could not use the model for "{about.name}": {error}'
+            )
         return None
 
     def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -163,7 +176,14 @@ class Context:
 
 
 def finding(rule: str, task: Task, message: str, **more: Any) -> Finding:
-    return Finding(rule=rule, file=str(task.file.path), line=task.line, title=task.name, message=message, **more)
+    return Finding(
+        rule=rule,
+        file=str(task.file.path),
+        line=task.line,
+        title=task.name,
+        message=message,
+        **more,
+    )
 
 
 def evidence(task: Task, text: str) -> Evidence:
@@ -171,7 +191,12 @@ def evidence(task: Task, text: str) -> Evidence:
 
 
 def propose(
-    action: str, task: Task, reason: str, operations: Sequence[AnyOperation], facts: Iterable[Ref] = (), **more: Any
+    action: str,
+    task: Task,
+    reason: str,
+    operations: Sequence[AnyOperation],
+    facts: Iterable[Ref] = (),
+    **more: Any,
 ) -> Proposal:
     """A proposal about `task`. It lapses when a target, or one of `facts`, changes."""
     return Proposal(

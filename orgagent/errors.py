@@ -15,7 +15,9 @@ from pathlib import Path
 class OrgagentError(Exception):
     """A cause, and where known its place and the next step."""
 
-    def __init__(self, cause: str, hint: str = "", file: Path | str | None = None, line: int | None = None) -> None:
+    def __init__(
+        self, cause: str, hint: str = "", file: Path | str | None = None, line: int | None = None
+    ) -> None:
         super().__init__(cause)
         self.cause = cause
         self.hint = hint

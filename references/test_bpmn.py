@@ -27,16 +27,24 @@ def executable(path):
     for node in process.findall("*[@id]"):
         flows = process.findall(f"{{*}}sequenceFlow[@sourceRef='{node.get('id')}']")
         if len(flows) > 1 and not node.tag.endswith("parallelGateway"):
-            if node.tag.endswith("task"):  # Spiff wants the gateway that conditions on a task's flows stand for
+            if node.tag.endswith(
+                "task"
+            ):  # Spiff wants the gateway that conditions on a task's flows stand for
                 task, key = node, f"after-{node.get('id')}"
-                node = etree.SubElement(process, task.tag.replace("task", "inclusiveGateway"), task.attrib, id=key)
-                etree.SubElement(process, flows[0].tag, id=f"to-{key}", sourceRef=task.get("id"), targetRef=key)
+                node = etree.SubElement(
+                    process, task.tag.replace("task", "inclusiveGateway"), task.attrib, id=key
+                )
+                etree.SubElement(
+                    process, flows[0].tag, id=f"to-{key}", sourceRef=task.get("id"), targetRef=key
+                )
                 del task.attrib["default"]
                 for flow in flows:
                     flow.set("sourceRef", key)
             for number, flow in enumerate(flows):
                 if flow.get("id") != node.get("default"):
-                    condition = etree.SubElement(flow, flow.tag.replace("sequenceFlow", "conditionExpression"))
+                    condition = etree.SubElement(
+                        flow, flow.tag.replace("sequenceFlow", "conditionExpression")
+                    )
                     condition.text = f"taken({' '.join(node.get('name').split())!r}, {number})"
     parser = BpmnParser()
     parser.add_bpmn_xml(root)
@@ -63,7 +71,9 @@ def compare(cli, path, rng):
         own = [title for title in answers if title.startswith(f"{ASKING}{gateway}, ")]
         return script[own[number] if own[1:] else own[0]][visits[gateway]] == "yes"
 
-    workflow = BpmnWorkflow(executable(path), script_engine=PythonScriptEngine(TaskDataEnvironment({"taken": taken})))
+    workflow = BpmnWorkflow(
+        executable(path), script_engine=PythonScriptEngine(TaskDataEnvironment({"taken": taken}))
+    )
 
     def name(task):
         return " ".join((task.task_spec.bpmn_name or "").split())

@@ -10,7 +10,12 @@ from unified_planning.engines import ValidationResultStatus
 from unified_planning.engines.plan_validator import TimeTriggeredPlanValidator
 from unified_planning.environment import get_environment
 from unified_planning.io import PDDLReader
-from unified_planning.plans import ActionInstance, HierarchicalPlan, SequentialPlan, TimeTriggeredPlan
+from unified_planning.plans import (
+    ActionInstance,
+    HierarchicalPlan,
+    SequentialPlan,
+    TimeTriggeredPlan,
+)
 from unified_planning.plans.hierarchical_plan import Decomposition, MethodInstance
 from up_aries import AriesVal
 
@@ -25,7 +30,10 @@ EXAMPLES = ROOT / "examples" / "import"
 
 def reference(path):
     domain = path.with_name(f"{path.stem}-domain{path.suffix}")
-    texts = [(domain if domain.exists() else path.with_stem("domain")).read_text().lower(), path.read_text().lower()]
+    texts = [
+        (domain if domain.exists() else path.with_stem("domain")).read_text().lower(),
+        path.read_text().lower(),
+    ]
     # The reader knows no `either`, which here only widens a predicate, no compound metric, which has no bearing on
     # validity, and no type with several parents.
     texts[1] = re.sub(r"(?s)\(:metric.*", ")", texts[1])
@@ -54,7 +62,9 @@ def types_as_predicates(domain, problem):
     for predicate in section(domain, ":predicates")[1:]:
         untype(predicate, 1)
     kinds = sorted({kind for pair in parents for kind in pair})
-    section(domain, ":predicates").extend(sexpdata.loads(f"(is-a-{kind} ?x - any)") for kind in kinds)
+    section(domain, ":predicates").extend(
+        sexpdata.loads(f"(is-a-{kind} ?x - any)") for kind in kinds
+    )
     for each in domain[2:]:
         if Symbol(":parameters") in each:
             tests = [[Symbol(f"is-a-{kind}"), name] for name, kind in untype(each[3])]
@@ -65,7 +75,9 @@ def types_as_predicates(domain, problem):
                 at = 6 if str(each[0]) == ":method" else 4
                 each[at:at] = [Symbol(":precondition"), [Symbol("and"), *tests]]
     for name, kind in untype(section(problem, ":objects"), 1):
-        section(problem, ":init").extend([Symbol(f"is-a-{each}"), name] for each in sorted(lineage(kind)))
+        section(problem, ":init").extend(
+            [Symbol(f"is-a-{each}"), name] for each in sorted(lineage(kind))
+        )
     return [sexpdata.dumps(each).replace("\\", "") for each in (domain, problem)]
 
 
@@ -91,7 +103,10 @@ def hierarchy(problem, tree):
 
     def decomposition(network, node):
         return Decomposition(
-            {network.subtasks[goal.index].identifier: served(goal.children[-1]) for goal in node.children}
+            {
+                network.subtasks[goal.index].identifier: served(goal.children[-1])
+                for goal in node.children
+            }
         )
 
     def served(node):
@@ -100,7 +115,9 @@ def hierarchy(problem, tree):
             return actions[-1]
         method = problem.method(node.method.name)
         values = (
-            problem.object(node.binding[each.name]) if each.name in node.binding else next(problem.objects(each.type))
+            problem.object(node.binding[each.name])
+            if each.name in node.binding
+            else next(problem.objects(each.type))
             for each in method.parameters
         )
         expression = problem.environment.expression_manager.ObjectExp
@@ -122,10 +139,14 @@ def test_aries_accepts_our_hierarchical_plans(path):
     if path.parent.name in ("Barman-BDI", "Transport"):
         let_adds_win(problem)
     actions, decomposition = hierarchy(problem, outcome.tree)
-    assert [str(each) for each in actions] == [str(instance(problem, node)) for node in outcome.tree.actions()]
+    assert [str(each) for each in actions] == [
+        str(instance(problem, node)) for node in outcome.tree.actions()
+    ]
     assert accepted(AriesVal(), problem, HierarchicalPlan(SequentialPlan(actions), decomposition))
     if len(actions) > 1:
-        assert not accepted(AriesVal(), problem, HierarchicalPlan(SequentialPlan(actions[::-1]), decomposition))
+        assert not accepted(
+            AriesVal(), problem, HierarchicalPlan(SequentialPlan(actions[::-1]), decomposition)
+        )
 
 
 @pytest.mark.parametrize("path", [*public("pddl/*/*.pddl")])
@@ -141,4 +162,8 @@ def test_unified_planning_accepts_our_temporal_plans(path, record_property):
         clock += Fraction(node.minutes) + Fraction(1, 100)
     assert accepted(TimeTriggeredPlanValidator(), problem, TimeTriggeredPlan(timed))
     *others, (start, last, minutes) = timed
-    assert not accepted(TimeTriggeredPlanValidator(), problem, TimeTriggeredPlan([*others, (start, last, minutes + 1)]))
+    assert not accepted(
+        TimeTriggeredPlanValidator(),
+        problem,
+        TimeTriggeredPlan([*others, (start, last, minutes + 1)]),
+    )

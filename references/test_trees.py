@@ -34,8 +34,14 @@ def ticked(texts, main, outcomes):
 
 def worked(cli, path, outcomes):
     script = {name: ["ok" if each else "fail" for each in runs] for name, runs in outcomes.items()}
-    script |= {f"Not {name}": ["fail" if each else "ok" for each in runs] for name, runs in outcomes.items()}
-    script |= {f"Decide: {name}": ["yes" if each else "no" for each in runs] for name, runs in outcomes.items()}
+    script |= {
+        f"Not {name}": ["fail" if each else "ok" for each in runs]
+        for name, runs in outcomes.items()
+    }
+    script |= {
+        f"Decide: {name}": ["yes" if each else "no" for each in runs]
+        for name, runs in outcomes.items()
+    }
     trace, report = carried_out(cli, path, script | {"Fail": ["fail"] * RUNS})
     return [title.split()[-1] for title in trace if title != "Fail"], report["finished"]
 
@@ -48,7 +54,16 @@ def random_tree(rng, names, others, depth=3):
         names.append(f"A{len(names)}")
         return f"<{names[-1]}/>"
 
-    kinds = [*["Sequence", "Fallback"] * 3, "Retry", "Retry", "Repeat", "Inverter", "Force", "If", "SubTree"]
+    kinds = [
+        *["Sequence", "Fallback"] * 3,
+        "Retry",
+        "Retry",
+        "Repeat",
+        "Inverter",
+        "Force",
+        "If",
+        "SubTree",
+    ]
     match rng.choice(kinds) if depth else None:
         case "Sequence" | "Fallback" as kind:
             return f"<{kind}>{''.join(part() for _ in range(rng.randint(2, 3)))}</{kind}>"
@@ -79,7 +94,8 @@ def test_random_trees(cli, write, seed):
 
 
 @pytest.mark.parametrize(
-    "path", [each for each in public("bt/**/*.xml") if import_files(each.values)[0].receipt.runnable]
+    "path",
+    [each for each in public("bt/**/*.xml") if import_files(each.values)[0].receipt.runnable],
 )
 @pytest.mark.parametrize("chance", [1, 0.7])
 def test_public_trees(cli, path, chance):
@@ -90,7 +106,11 @@ def test_public_trees(cli, path, chance):
     # The stubs take no ports. Sleep is a stub too, and version 4 wants a subtree to be called as one.
     for root in roots:
         root[:], root.attrib = root.findall("BehaviorTree"), {"BTCPP_format": "4"}
-        for leaf in (each for each in root.iter() if not len(each) and each.tag not in ("SubTree", "AlwaysSuccess")):
+        for leaf in (
+            each
+            for each in root.iter()
+            if not len(each) and each.tag not in ("SubTree", "AlwaysSuccess")
+        ):
             name = leaf.get("ID", leaf.tag).replace("Sleep", "Nap")
             leaf.tag, leaf.attrib = ("SubTree", {"ID": name}) if name in trees else (name, {})
             names |= {name} - set(trees)
@@ -98,5 +118,7 @@ def test_public_trees(cli, path, chance):
     outcomes = {name: [rng.random() < chance for _ in range(RUNS)] for name in sorted(names)}
     texts = [ElementTree.tostring(root, encoding="unicode") for root in roots]
     trace, succeeded = ticked(texts, result.problems[0].goal, outcomes)
-    ours = worked(cli, path, {name.replace("Nap", "Sleep"): runs for name, runs in outcomes.items()})
+    ours = worked(
+        cli, path, {name.replace("Nap", "Sleep"): runs for name, runs in outcomes.items()}
+    )
     assert ours == ([name.replace("Nap", "Sleep") for name in trace], succeeded)

@@ -12,7 +12,11 @@ from tests.support import EXAMPLE, ORGAGENT, Watch
 from tests.support.model_server import ModelServer
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -33,7 +37,9 @@ def home(tmp_path, monkeypatch):
         "OLLAMA_API_KEY",
     ):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PATH", str(Path(ORGAGENT).parent), prepend=os.pathsep)  # for Emacs and shells
+    monkeypatch.setenv(
+        "PATH", str(Path(ORGAGENT).parent), prepend=os.pathsep
+    )  # for Emacs and shells
     (tmp_path / "org").mkdir()
     monkeypatch.chdir(tmp_path / "org")
     return tmp_path / "org"
@@ -50,7 +56,9 @@ def cli(capsysbinary):
     class Cli:
         def __call__(self, *arguments, code=0):
             status = run(list(map(str, arguments)))
-            out, err = (stream.decode(errors="surrogateescape") for stream in capsysbinary.readouterr())
+            out, err = (
+                stream.decode(errors="surrogateescape") for stream in capsysbinary.readouterr()
+            )
             assert code in (None, status), out + err
             return Run(status, out, err)
 

@@ -28,5 +28,6 @@ def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("totals of the trials that passed")
     for name in (*AT_LEAST, *ALSO):
         terminalreporter.write_line(
-            f"{totals[name]:>8,} {name}" + (f" (at least {AT_LEAST[name]:,})" if name in AT_LEAST else "")
+            f"{totals[name]:>8,} {name}"
+            + (f" (at least {AT_LEAST[name]:,})" if name in AT_LEAST else "")
         )

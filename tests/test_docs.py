@@ -18,11 +18,15 @@ def examples(page):
     return [line for block in blocks for line in block.splitlines() if line.startswith("orgagent ")]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
 def test_the_examples_run(page, home, monkeypatch):
     shutil.copytree(ROOT / "examples", home / "examples")
     for line in examples(page):
-        done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            line, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+        )
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
 
 
@@ -33,7 +37,9 @@ def test_the_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
-        assert not anchor or anchor in [re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles]
+        assert not anchor or anchor in [
+            re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles
+        ]
 
 
 def test_every_command_setting_and_page_is_listed(cli):
@@ -41,16 +47,24 @@ def test_every_command_setting_and_page_is_listed(cli):
         (ROOT / name).read_text() for name in ("docs/commands.md", "docs/config.md", "README.md")
     )
     shown = cli("--help").out
-    assert [name for name in commands.MODULES if f"`{name}`" not in listing or f"  {name} " not in shown] == []
-    assert [name for name in ConfigFile.__struct_fields__ if not re.search(rf"`\[?{name}\b", settings)] == []
+    assert [
+        name for name in commands.MODULES if f"`{name}`" not in listing or f"  {name} " not in shown
+    ] == []
+    assert [
+        name for name in ConfigFile.__struct_fields__ if not re.search(rf"`\[?{name}\b", settings)
+    ] == []
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
 
 
 @pytest.mark.parametrize(
-    ("words", "offered"), [("comp", "compress"), ("why --mo", "--mode"), ("why --mode wa", "walkthrough")]
+    ("words", "offered"),
+    [("comp", "compress"), ("why --mo", "--mode"), ("why --mode wa", "walkthrough")],
 )
 def test_the_shell_completes(monkeypatch, words, offered):
-    for name, value in (("_ORGAGENT_COMPLETE", "bash_complete"), ("COMP_WORDS", f"orgagent {words}")):
+    for name, value in (
+        ("_ORGAGENT_COMPLETE", "bash_complete"),
+        ("COMP_WORDS", f"orgagent {words}"),
+    ):
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("COMP_CWORD", str(len(words.split())))
     assert subprocess.check_output([ORGAGENT], text=True).split() == [f"plain,{offered}"]

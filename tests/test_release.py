@@ -19,7 +19,12 @@ def run(*command, **options):
 def repository(tmp_path_factory):
     """The project as it stands, committed or not, in a repository of its own."""
     folder = tmp_path_factory.mktemp("release") / "orgagent"
-    shutil.copytree(ROOT, folder, symlinks=True, ignore=shutil.ignore_patterns(".git", ".venv", ".tools", ".*_cache"))
+    shutil.copytree(
+        ROOT,
+        folder,
+        symlinks=True,
+        ignore=shutil.ignore_patterns(".git", ".venv", ".tools", ".*_cache"),
+    )
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.org")
     for arguments in (("init", "-q"), ("add", "."), (*identity, "commit", "-qm", "All")):
         run("git", *arguments, cwd=folder)
@@ -32,10 +37,14 @@ def test_an_installed_copy_does_the_main_job(repository, tmp_path, source):
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     wanted = f"git+file://{repository}"
     if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository)  # by way of the source archive
+        run(
+            sys.executable, "-m", "build", "--outdir", tmp_path / "dist", repository
+        )  # by way of the source archive
         (wanted,) = tmp_path.glob("dist/*.whl")
     run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", wanted)
-    shown = run(python, shutil.copytree(ROOT / "examples", tmp_path / "examples") / "demo.py", timeout=120)
+    shown = run(
+        python, shutil.copytree(ROOT / "examples", tmp_path / "examples") / "demo.py", timeout=120
+    )
     assert "Summary: 7 done, 1 cancelled" in shown and "2 to review" in shown
     program = python.with_name("orgagent")
     assert "rules" in run(program, "eval") and "mcp" in run(program, "--help")
@@ -50,7 +59,14 @@ def test_the_readmes_form_installs_the_emacs_package(repository, tmp_path, monke
         package-directory-list (cons package-user-dir package-directory-list) package-user-dir {lisp(tmp_path / "elpa")}
         orgagent-program {lisp(sys.executable.rpartition("/")[0] + "/orgagent")})"""
     asking = '(princ (list (symbol-file \'orgagent-mode) (plist-get (orgagent-await "status" nil) :files)))'
-    steps = ("--eval", set_up, "--eval", form.replace("/path/to/orgagent", str(repository)), "--eval", asking)
+    steps = (
+        "--eval",
+        set_up,
+        "--eval",
+        form.replace("/path/to/orgagent", str(repository)),
+        "--eval",
+        asking,
+    )
     done = emacs("-l", ROOT / "tests/emacs/packages.el", *steps, timeout=300)
     assert done.stdout.endswith(f"({tmp_path}/elpa/orgagent/elisp/orgagent.elc 0)")
     assert "Error" not in done.stderr

@@ -57,12 +57,20 @@ class Catalogue(NamedTuple):
 def catalogue(config: Config) -> Catalogue:
     """The user's files are read each time, so a skill works as soon as it is saved."""
     folder = skills_folder(config)
-    sources = [*_installed(), *((path, PROMPTED) for path in sorted(folder.glob("*")) if is_plan_name(path.name))]
-    found, problems = {path.stem: built_in(path.stem) for path in sorted(BUILT_IN.glob("*.org"))}, []
+    sources = [
+        *_installed(),
+        *((path, PROMPTED) for path in sorted(folder.glob("*")) if is_plan_name(path.name)),
+    ]
+    found, problems = (
+        {path.stem: built_in(path.stem) for path in sorted(BUILT_IN.glob("*.org"))},
+        [],
+    )
     for path, module in sources:
         try:
             if path.stem in found:
-                raise OrgagentError(f"there is already a skill named {path.stem}", "rename the file", path)
+                raise OrgagentError(
+                    f"there is already a skill named {path.stem}", "rename the file", path
+                )
             found[path.stem] = _read(path, DiskFile(path).read().text, module)
         except OrgagentError as error:
             problems.append(f"skipped a skill: {error}")
@@ -87,7 +95,9 @@ def find_skill(name: str, config: Config) -> Skill:
     skills, problems = catalogue(config)
     if name not in skills:
         faulty = next((problem for problem in problems if f"/{name}.org:" in problem), None)
-        raise OrgagentError(faulty or f"there is no skill named {name!r}", "" if faulty else "see `orgagent skills`")
+        raise OrgagentError(
+            faulty or f"there is no skill named {name!r}", "" if faulty else "see `orgagent skills`"
+        )
     return skills[name]
 
 
@@ -109,26 +119,44 @@ def _installed() -> list[tuple[Path, str]]:
 @lru_cache(maxsize=256)
 def _read(path: Path, text: str, module: str) -> Skill:
     settings = Settings(text, Defaults(), lambda _: [])
-    sections = {node.title.lower(): node for node in Outline(text, settings, Headline).nodes[1:] if node.level == 1}
-    prompt = text[node.start : node.subtree_end].partition("\n")[2].strip() if (node := sections.get("prompt")) else ""
+    sections = {
+        node.title.lower(): node
+        for node in Outline(text, settings, Headline).nodes[1:]
+        if node.level == 1
+    }
+    prompt = (
+        text[node.start : node.subtree_end].partition("\n")[2].strip()
+        if (node := sections.get("prompt"))
+        else ""
+    )
 
     def words(name: str, choices: tuple[str, ...] | None = None) -> tuple[str, ...]:
         found = tuple(" ".join(settings.lines.get(name, ())).replace(",", " ").split())
         if choices and (unknown := [word for word in found if word.lower() not in choices]):
-            raise OrgagentError(f"#+{name} does not take {unknown[0]!r}", f"choose among {', '.join(choices)}", path)
+            raise OrgagentError(
+                f"#+{name} does not take {unknown[0]!r}", f"choose among {', '.join(choices)}", path
+            )
         return tuple(word.lower() for word in found) if choices else found
 
     priority = settings.first("PRIORITY") or "0"
     if not re.fullmatch(r"-?\d{1,9}", priority):
-        raise OrgagentError(f"#+PRIORITY is {priority!r}", "write a number; higher runs first", path)
+        raise OrgagentError(
+            f"#+PRIORITY is {priority!r}", "write a number; higher runs first", path
+        )
     rule = None
-    if module == PROMPTED and not prompt and not sections.keys().isdisjoint(("steps", "operations")):
+    if (
+        module == PROMPTED
+        and not prompt
+        and not sections.keys().isdisjoint(("steps", "operations"))
+    ):
         from orgagent.htn.rules import read_rule
 
         module, rule = RULED, read_rule(path, text, import_module(PROMPTED).OFFERED)
     if not text or (module == PROMPTED and not (prompt and words("OPERATIONS"))):
         hint = "or, for a rule, a `* Steps` or `* Operations` section"
-        raise OrgagentError("a skill needs an #+OPERATIONS line and a `* Prompt` section", hint, path)
+        raise OrgagentError(
+            "a skill needs an #+OPERATIONS line and a `* Prompt` section", hint, path
+        )
     offered = tuple(kind.name() for kind in get_args(AnyOperation))
     return Skill(
         name=path.stem,
@@ -139,7 +167,10 @@ def _read(path: Path, text: str, module: str) -> Skill:
         whole_plan=settings.first("SCOPE") == "plan",
         reaches_plan=settings.first("SCOPE") == "around" or rule is not None,
         operations=frozenset(
-            words("OPERATIONS", tuple(import_module(module).OFFERED) if module == PROMPTED else offered)
+            words(
+                "OPERATIONS",
+                tuple(import_module(module).OFFERED) if module == PROMPTED else offered,
+            )
             or (("add-tasks", *dict(rule.operations)) if rule else ())
         ),
         properties=words("PROPERTIES"),

@@ -54,7 +54,9 @@ class Reaction:
         return self.event.kind == "milestone" or bool(happened)
 
 
-def react(session: Session, roots: Sequence[Path], forest: Forest, events: Sequence[Event]) -> list[Reaction]:
+def react(
+    session: Session, roots: Sequence[Path], forest: Forest, events: Sequence[Event]
+) -> list[Reaction]:
     """Run the skills that the events trigger, and apply or queue what they propose.
 
     Raises Busy or Stale if the file moves on meanwhile. Reacting again then does only what is left.
@@ -71,7 +73,9 @@ def react(session: Session, roots: Sequence[Path], forest: Forest, events: Seque
     return [reaction for reaction in reactions if reaction.is_news]
 
 
-def _react_in_plan(session: Session, roots: Sequence[Path], forest: Forest, plan: Task, group: list[Reaction]) -> None:
+def _react_in_plan(
+    session: Session, roots: Sequence[Path], forest: Forest, plan: Task, group: list[Reaction]
+) -> None:
     # The outermost milestone speaks for all that happened inside it.
     group.sort(key=lambda each: (each.event.kind != "milestone", each.event.task.level))
     first = group[0]
@@ -95,7 +99,9 @@ def _react_in_plan(session: Session, roots: Sequence[Path], forest: Forest, plan
     first.warnings = list(dict.fromkeys(first.warnings))
 
 
-def _run_guarded(session: Session, skill: Skill, forest: Forest, plan: Task, events: list[Event]) -> Outcome:
+def _run_guarded(
+    session: Session, skill: Skill, forest: Forest, plan: Task, events: list[Event]
+) -> Outcome:
     try:
         outcome = run_skill(session, skill, forest, [plan], events)
     except (Busy, Stale, Cancelled):
@@ -147,17 +153,24 @@ def _recounts(tasks: Iterable[Task]) -> Iterator[Proposal]:
         if task.is_protected or not task.file.settings.defaults.provide_todo_statistics:
             continue
         line_end = len(task.text.partition("\n")[0])
-        new = [each.new for each in wrong_cookies(task) if each.start < line_end and not each.doubtful]
+        new = [
+            each.new for each in wrong_cookies(task) if each.start < line_end and not each.doubtful
+        ]
         if new:
             reason = f"cookie {' '.join(new)}"
             operation = RefreshCookies(ref(task, "nothing"), only_headline=True)
             yield propose("recount", task, reason, [operation], basis=reason, skill="audit")
 
 
-def _conclude_milestone(session: Session, forest: Forest, reaction: Reaction, proposals: list[Proposal]) -> None:
+def _conclude_milestone(
+    session: Session, forest: Forest, reaction: Reaction, proposals: list[Proposal]
+) -> None:
     plan, now = reaction.event.task.plan, session.now()
     pruned = {
-        operation.task.key for proposal in proposals if proposal.action == "prune" for operation in proposal.operations
+        operation.task.key
+        for proposal in proposals
+        if proposal.action == "prune"
+        for operation in proposal.operations
     }
     ready = timeline(forest, now, session.config.calendar).ready([plan], now)
     reaction.ready = [task for task in ready if task.key not in pruned]
@@ -168,7 +181,9 @@ def _conclude_milestone(session: Session, forest: Forest, reaction: Reaction, pr
     keep_report(session, plan.file, reaction.cause.text, reaction.findings)
 
 
-def _settle(session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]) -> None:
+def _settle(
+    session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]
+) -> None:
     """Apply, as one change, what the user's autonomy allows, and queue the rest."""
     contested = {proposal.key for group in competing(proposals) for proposal in group}
     allowed = [
@@ -178,7 +193,9 @@ def _settle(session: Session, roots: Sequence[Path], reaction: Reaction, proposa
     ]
     if allowed:
         anchor = ref(reaction.event.task)
-        screened, entry = session.apply(roots, allowed, reaction.cause, reviewed=False, facts=[anchor])
+        screened, entry = session.apply(
+            roots, allowed, reaction.cause, reviewed=False, facts=[anchor]
+        )
         reaction.applied = screened.passed
         reaction.change = entry.change if entry else None
         for proposal, error in screened.refused:
@@ -214,7 +231,10 @@ def _keeps_to(milestone: Task, proposal: Proposal) -> bool:
 
 def can_wait(proposal: Proposal) -> bool:
     """Whether it may wait for review. An audit note is true only of the moment when it is made."""
-    return not any(isinstance(operation, SetSummary) and operation.kind == "audit" for operation in proposal.operations)
+    return not any(
+        isinstance(operation, SetSummary) and operation.kind == "audit"
+        for operation in proposal.operations
+    )
 
 
 def competing(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
@@ -224,7 +244,11 @@ def competing(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
         if not proposal.safe:
             by_task.setdefault((proposal.task.file, proposal.task.key), []).append(proposal)
     # Pruning is part of an audit.
-    return [group for group in by_task.values() if len({p.skill.replace("prune", "audit") for p in group}) > 1]
+    return [
+        group
+        for group in by_task.values()
+        if len({p.skill.replace("prune", "audit") for p in group}) > 1
+    ]
 
 
 def _take_back(session: Session, roots: Sequence[Path], reaction: Reaction) -> None:

@@ -27,12 +27,17 @@ class Outcome:
 
 def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more: Any) -> Context:
     def recall(task: Task, name: str) -> str | None:
-        return next((value for _, value in session.journal.memories(str(task.file.path), task.key, name)), None)
+        return next(
+            (value for _, value in session.journal.memories(str(task.file.path), task.key, name)),
+            None,
+        )
 
     # Baselines and goals are those of the whole plan. A view may neither read nor replace them.
     if forest.original is forest:
         more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
-    return Context(forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more)
+    return Context(
+        forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more
+    )
 
 
 def run_skill(
@@ -48,10 +53,14 @@ def run_skill(
         from orgagent.skills.rule import subjects
 
         matches = compile_match(skill.match or "", session.now())
-        scope = subjects(skill.rule, skill.triggers, skill.match or "", matches, forest, scope, events)
+        scope = subjects(
+            skill.rule, skill.triggers, skill.match or "", matches, forest, scope, events
+        )
         options = {**options, "rule": skill.rule}
     elif skill.module == PROMPTED or skill.match:
-        scope = _matching(session, skill, forest, [event.task for event in events] or scope, bool(events))
+        scope = _matching(
+            session, skill, forest, [event.task for event in events] or scope, bool(events)
+        )
     if not scope and (skill.rule or skill.module == PROMPTED or skill.match):
         return Outcome()
     session.count("skill_runs", skill.name)
@@ -78,13 +87,17 @@ def run_skill(
         if isinstance(item, Finding):
             outcome.findings.append(item)
         elif problem := _overreach(skill, forest, allowed, item):
-            context.warnings.append(f'dropped a proposal of {skill.name} for "{item.title}": {problem}')
+            context.warnings.append(
+                f'dropped a proposal of {skill.name} for "{item.title}": {problem}'
+            )
         elif item in rejected:
             outcome.rejected += 1
         else:
             author = session.config.model if item.actor == "model" else None
             proof = tuple(each.anchored(forest) for each in item.evidence)
-            outcome.proposals.append(msgspec.structs.replace(item, skill=skill.name, model=author, evidence=proof))
+            outcome.proposals.append(
+                msgspec.structs.replace(item, skill=skill.name, model=author, evidence=proof)
+            )
     session.count("proposals", "made", len(outcome.proposals))
     if model and model.unsent is not None:
         outcome.prompts = model.unsent
@@ -93,7 +106,9 @@ def run_skill(
     return outcome
 
 
-def _matching(session: Session, skill: Skill, forest: Forest, roots: Sequence[Task], alone: bool) -> list[Task]:
+def _matching(
+    session: Session, skill: Skill, forest: Forest, roots: Sequence[Task], alone: bool
+) -> list[Task]:
     """The topmost headlines that the skill is for, among the roots or, unless `alone`, under them."""
     if not skill.match:
         return list(roots)
@@ -105,7 +120,10 @@ def _overreach(skill: Skill, forest: Forest, scope: set[Task], proposal: Proposa
     for operation in proposal.operations:
         if operation.name() not in skill.operations:
             return f"the skill may not {operation.name()}"
-        targets = [operation.task, *(getattr(operation, name, operation.task) for name in ("to", "into"))]
+        targets = [
+            operation.task,
+            *(getattr(operation, name, operation.task) for name in ("to", "into")),
+        ]
         if any(
             scope.isdisjoint(resolve(forest, target).lineage())
             for target in (*targets, *getattr(operation, "children", ()))

@@ -48,7 +48,9 @@ class Session:
     _step: str = field(default="", kw_only=True)
     patience: float = 10  # seconds to wait for a file that Emacs has locked
     unattended: bool = False  # whether the daily cap on tokens holds
-    on_owner: Callable[[Callable[[], Any]], Any] = _directly  # runs work on the thread that owns the workspace
+    on_owner: Callable[[Callable[[], Any]], Any] = (
+        _directly  # runs work on the thread that owns the workspace
+    )
     progress: Callable[[str], None] = lambda _: None
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -65,7 +67,9 @@ class Session:
         self.on_count(metric, label, amount)
 
     def counts(self, metric: str) -> dict[str, int]:
-        return {label: amount for (name, label), amount in list(self.tally.items()) if name == metric}
+        return {
+            label: amount for (name, label), amount in list(self.tally.items()) if name == metric
+        }
 
     def show_progress(self, done: int, total: int, what: str) -> None:
         filled = _BAR * done // max(total, 1)
@@ -78,7 +82,9 @@ class Session:
         if not self.today:
             return now
         is_small_hours = now.hour < self.workspace.extend_today_until
-        return datetime.combine(self.today + timedelta(days=1) if is_small_hours else self.today, now.time())
+        return datetime.combine(
+            self.today + timedelta(days=1) if is_small_hours else self.today, now.time()
+        )
 
     def now(self) -> datetime:
         """The time to plan by. Under `org-extend-today-until`, the small hours end the day before."""
@@ -101,14 +107,20 @@ class Session:
                 files.append(self.on_owner(partial(self.workspace.load, path)))
         return files
 
-    def screen(self, forest: Forest, proposals: "Sequence[Proposal]", reviewed: bool = True) -> "Screened":
+    def screen(
+        self, forest: Forest, proposals: "Sequence[Proposal]", reviewed: bool = True
+    ) -> "Screened":
         """Try proposals at the gate, with this session's clock, limits and files. Nothing is written."""
         from orgagent.change.gate import screen
 
-        return screen(forest, proposals, self.wall_clock(), reviewed, self.config.team, self.other_files)
+        return screen(
+            forest, proposals, self.wall_clock(), reviewed, self.config.team, self.other_files
+        )
 
     def read(self, roots: Sequence[Path]) -> Snapshot:
-        if (user_dirs.state_folder() / user_dirs.INTENT).exists():  # a change is half written, or its writer was killed
+        if (
+            user_dirs.state_folder() / user_dirs.INTENT
+        ).exists():  # a change is half written, or its writer was killed
             try:
                 self.write(lambda _: None)
             except OrgagentError as error:
@@ -184,21 +196,40 @@ class Session:
             return None
         from orgagent.llm.client import Model, ModelSettings
 
-        cache = user_dirs.private_folder(user_dirs.private_folder(user_dirs.cache_folder()) / "replies")
-        limits = config.context_tokens, config.reply_tokens, config.model_timeout, config.model_concurrency
+        cache = user_dirs.private_folder(
+            user_dirs.private_folder(user_dirs.cache_folder()) / "replies"
+        )
+        limits = (
+            config.context_tokens,
+            config.reply_tokens,
+            config.model_timeout,
+            config.model_concurrency,
+        )
         return Model(
             ModelSettings(
-                config.model, config.base_url, config.key_command, *limits, cache if cached and self.use_cache else None
+                config.model,
+                config.base_url,
+                config.key_command,
+                *limits,
+                cache if cached and self.use_cache else None,
             ),
             self,
             dry_run,
         )
 
     def before_call(self, prompt_tokens: int) -> None:
-        if self.unattended and self.journal.usage(date.today())[1] + prompt_tokens > self.config.daily_tokens:
-            raise ModelUnavailable("today's tokens are used up", "raise `daily_tokens` in the config")
+        if (
+            self.unattended
+            and self.journal.usage(date.today())[1] + prompt_tokens > self.config.daily_tokens
+        ):
+            raise ModelUnavailable(
+                "today's tokens are used up", "raise `daily_tokens` in the config"
+            )
         answered = self.tally["model_calls", ""]
-        self.progress(self._step or f"asking {self.config.model}" + (f" ({answered} answered)" if answered else ""))
+        self.progress(
+            self._step
+            or f"asking {self.config.model}" + (f" ({answered} answered)" if answered else "")
+        )
 
     def after_call(self, model: str, tokens_in: int, tokens_out: int) -> None:
         self.count("model_calls")

@@ -22,7 +22,12 @@ class DaemonActivity(msgspec.Struct):
 def tasks_per_horizon(session: Session, forest: Forest) -> dict[str, int]:
     now, calendar = session.now(), session.config.calendar
     limits = calendar.limits(now)
-    dated = (due for part in timeline(forest, now, calendar).parts for task, due in part.due.items() if task.is_open)
+    dated = (
+        due
+        for part in timeline(forest, now, calendar).parts
+        for task, due in part.due.items()
+        if task.is_open
+    )
     counts = Counter(horizon_of(due, limits) for due in dated)
     counts[UNDATED] = sum(task.is_open for task in forest) - counts.total()
     return {name: counts[name] for name in calendar.names}

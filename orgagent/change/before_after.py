@@ -15,7 +15,11 @@ class BeforeAfter:
         self.draft = draft
         self.revisions = revisions
         self.before = draft.forest
-        read = {node: task for each in revisions for node, task in zip(each.nodes, each.after.nodes, strict=False)}
+        read = {
+            node: task
+            for each in revisions
+            for node, task in zip(each.nodes, each.after.nodes, strict=False)
+        }
         self.successors = {node.origin: task for node, task in read.items() if node.origin}
         self.successors |= {gone: read[node] for gone, node in draft.merged.items() if node in read}
 
@@ -35,21 +39,35 @@ class BeforeAfter:
             for source, link, target in old.within(file):
                 written = self.draft.mended.get((source, link), link)
                 home = self.now(source).file
-                reunited = written == link and source.file is not target.file and home is self.now(target).file
+                reunited = (
+                    written == link
+                    and source.file is not target.file
+                    and home is self.now(target).file
+                )
                 if reunited or (written and new.resolve(home, written) is not self.now(target)):
                     yield source, link, target
 
     def changed_waits(self) -> Iterator[tuple[Task, list[Task], list[Task]]]:
         """Open tasks, with what they no longer wait for, and what a finder has made them wait for by accident."""
         old, new = self.before.derived(Graph), self.after.derived(Graph)
-        ordered = (task for each in self.revisions for task in each.before.derived(Constraints).after)
+        ordered = (
+            task for each in self.revisions for task in each.before.derived(Constraints).after
+        )
         for task in dict.fromkeys([*old.stated, *ordered, *self.draft.relocated]):
             after = self.now(task)
-            if not (task.is_open or task.open_below) or after.is_closed or task in self.draft.restated:
+            if (
+                not (task.is_open or task.open_below)
+                or after.is_closed
+                or task in self.draft.restated
+            ):
                 continue
             had = [other for other in _awaited(old, task) if not self.now(other).is_closed]
             has = set(_awaited(new, after))
-            lost = [other for other in had if self.now(other) not in has and not _follows(new, after, self.now(other))]
+            lost = [
+                other
+                for other in had
+                if self.now(other) not in has and not _follows(new, after, self.now(other))
+            ]
             meant = {self.now(each.target) for each in old.stated.get(task, ()) if each.target}
             gained = [each.target for each in new.unmet(after) if each.positional and each.target]
             if (gained := [other for other in gained if other not in meant]) or lost:
@@ -65,4 +83,6 @@ def _awaited(graph: Graph, task: Task) -> Iterator[Task]:
 def _follows(graph: Graph, task: Task, other: Task) -> bool:
     """Whether an ordered list still puts the task after the other, if not directly."""
     held = other.file is task.file and other.index < task.index and graph.held_by(task)
-    return bool(held and other.parent and other.parent.flag("ORDERED") and other.parent.contains(task))
+    return bool(
+        held and other.parent and other.parent.flag("ORDERED") and other.parent.contains(task)
+    )

@@ -51,7 +51,9 @@ class EditPermit(NamedTuple):
 class Revision(NamedTuple):
     before: PlanFile
     after: PlanFile
-    nodes: list[Node]  # in the order of `after.nodes`; empty where several drafts have followed one another
+    nodes: list[
+        Node
+    ]  # in the order of `after.nodes`; empty where several drafts have followed one another
     arrivals: Sequence[Task] = ()  # the entries that come from other files, as they were there
 
     @property
@@ -85,8 +87,12 @@ class Draft:
         self.now = now
         self.actor = ""
         self.claims: dict[Node, EditPermit] = {}
-        self.containers: dict[tuple[Node, str], Node] = {}  # archive headings that were found or made
-        self.merged: dict[Task, Node] = {}  # headlines that are gone, and those that took in their text
+        self.containers: dict[
+            tuple[Node, str], Node
+        ] = {}  # archive headings that were found or made
+        self.merged: dict[
+            Task, Node
+        ] = {}  # headlines that are gone, and those that took in their text
         self.relocated: list[Task] = []  # subtrees that must mean the same where they now stand
         self.archive_moves: set[Task] = set()  # subtrees that go to an archive file, or come back
         self.renames: set[str] = set()  # the old names of tags and keywords
@@ -121,8 +127,13 @@ class Draft:
         for number, old in enumerate(lines):
             if (new := change(old)) != old:
                 lines[number] = new
-                parts = [name.upper() for name, stamp in PLANNING_ITEM.findall(old) if stamp not in new]
-                parts += (f"property {name.upper().rstrip('+')}" for name, _ in PROPERTY.findall(old + "\n"))
+                parts = [
+                    name.upper() for name, stamp in PLANNING_ITEM.findall(old) if stamp not in new
+                ]
+                parts += (
+                    f"property {name.upper().rstrip('+')}"
+                    for name, _ in PROPERTY.findall(old + "\n")
+                )
                 title = ["title"] if node.entry.level and not number else []
                 self.edit(node, [*title, *parts, f"line {COOKIE.sub('', old)}"])
         node.entry.text = "\n".join(lines)
@@ -130,10 +141,14 @@ class Draft:
     def heading(self, parent: Node, title: str, in_order: bool = False) -> Node:
         """The child with this title, which is made if there is none."""
         if parent not in self._titles:
-            self._titles[parent] = {child.origin.title: child for child in reversed(parent.children) if child.origin}
+            self._titles[parent] = {
+                child.origin.title: child for child in reversed(parent.children) if child.origin
+            }
         titles = self._titles[parent]
         if title not in titles:
-            dated = [other for other in titles if in_order and other[:1].isdigit() and other > title]
+            dated = [
+                other for other in titles if in_order and other[:1].isdigit() and other > title
+            ]
             position = list(parent.children).index(titles[min(dated)]) if dated else None
             titles[title] = self.add(parent, title + "\n", position)
         return titles[title]
@@ -188,14 +203,18 @@ class Draft:
             self._recounts.setdefault(node, set()).add("headline")
 
     def revisions(self) -> list[Revision]:
-        rendered = (self._with_cookies(self._render(file, nodes[0])) for file, nodes in self._trees.values())
+        rendered = (
+            self._with_cookies(self._render(file, nodes[0])) for file, nodes in self._trees.values()
+        )
         return [revision for revision in rendered if revision.after.text != revision.before.text]
 
     def _with_cookies(self, revision: Revision) -> Revision:
         changed = False
         for node, task in zip(revision.nodes, revision.after.nodes, strict=False):
             if (which := self._recounts.get(node)) and not task.is_protected:
-                first_line = len(task.text.partition("\n")[0]) if "headline" in which and task.level else 0
+                first_line = (
+                    len(task.text.partition("\n")[0]) if "headline" in which and task.level else 0
+                )
                 is_asked_for = partial(_is_asked_for, which, first_line, node.origin)
                 cookies = list(filter(is_asked_for, wrong_cookies(task)))
                 if cookies:

@@ -29,7 +29,9 @@ _RELATIVE_LINKS = [
 _NOT_RELATIVE = re.compile(r"[/~]|\w+://")
 _FILE_PART = re.compile(r"\[\[file:[^][:]*::")
 _BRACKETED = re.compile(r"\[\[([^][]+)\]")
-_POSITIONAL = re.compile(r"(?<!\S)(?:self|parent|first-child|(?:next|previous)-sibling(?:-wrap)?)(?:\([^()]*\))?(?!\S)")
+_POSITIONAL = re.compile(
+    r"(?<!\S)(?:self|parent|first-child|(?:next|previous)-sibling(?:-wrap)?)(?:\([^()]*\))?(?!\S)"
+)
 
 
 def mend(draft: Draft, aftermath: BeforeAfter) -> None:
@@ -132,34 +134,55 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
         require(not argument, task, f"have its {argument} lead elsewhere from another folder")
     stated = task.properties.get("DIR") or task.properties.get("ATTACH_DIR")
     if (place := stated or folder_by_id(task)) and not place.startswith(("/", "~")):
-        draft.edit(node, ["property DIR"]).set_property("DIR", _relative(old_folder / place, folder))
+        draft.edit(node, ["property DIR"]).set_property(
+            "DIR", _relative(old_folder / place, folder)
+        )
 
 
 def _definition(label: str, text: str) -> str:
     """It ends at the next one, at a headline, or at two blank lines."""
     if variables := local_variables(text):
         text = text[: variables.start]
-    found = re.search(rf"^\[{re.escape(label)}\].*\n?(?:(?!\[fn:|\n\s*\n|\Z).*\n?)*", text, re.MULTILINE)
+    found = re.search(
+        rf"^\[{re.escape(label)}\].*\n?(?:(?!\[fn:|\n\s*\n|\Z).*\n?)*", text, re.MULTILINE
+    )
     return found[0] if found else ""
 
 
 def _drop_copied_footnotes(draft: Draft, aftermath: BeforeAfter) -> None:
     """A subtree that comes back leaves behind its copy of a definition that is still there."""
     links = aftermath.before.derived(Links)
-    for file in {old.file: None for old, new in aftermath.successors.items() if old.file.path != new.file.path}:
+    for file in {
+        old.file: None
+        for old, new in aftermath.successors.items()
+        if old.file.path != new.file.path
+    }:
         for source, label, holder in links.within(file):
             home = aftermath.before.known(aftermath.now(holder).file.path)
-            if not (label.startswith("fn:") and home and home is not file and (own := links.resolve(home, label))):
+            if not (
+                label.startswith("fn:")
+                and home
+                and home is not file
+                and (own := links.resolve(home, label))
+            ):
                 continue
             copy, original = (_definition(label, task.text) for task in (holder, own))
             original = _rebased(original, home.path.parent, file.path.parent)
-            if copy and _FILE_PART.sub("[[", copy).split() == _FILE_PART.sub("[[", original).split():
+            if (
+                copy
+                and _FILE_PART.sub("[[", copy).split() == _FILE_PART.sub("[[", original).split()
+            ):
                 draft.mended[source, label] = ""
-                entry = draft.edit(draft.node(holder), (f"line {COOKIE.sub('', line)}" for line in copy.split("\n")))
+                entry = draft.edit(
+                    draft.node(holder),
+                    (f"line {COOKIE.sub('', line)}" for line in copy.split("\n")),
+                )
                 entry.text = entry.text.replace(f"\n\n{copy.rstrip()}\n", "\n", 1)
 
 
-def _copy_footnote(draft: Draft, aftermath: BeforeAfter, source: Task, label: str, target: Task) -> None:
+def _copy_footnote(
+    draft: Draft, aftermath: BeforeAfter, source: Task, label: str, target: Task
+) -> None:
     folder = aftermath.now(source).file.path.parent
     definition = _rebased(_definition(label, target.text), target.file.path.parent, folder)
     taken = aftermath.after.derived(Links).resolve(aftermath.now(source).file, label)
@@ -167,7 +190,12 @@ def _copy_footnote(draft: Draft, aftermath: BeforeAfter, source: Task, label: st
         return
     if taken or not definition or not target.quotable_in(source):
         why = "is already used there" if taken else "cannot go with it"
-        raise Refused(f'refused: the footnote [{label}] of "{source.name}" {why}', "", source.file.path, source.line)
+        raise Refused(
+            f'refused: the footnote [{label}] of "{source.name}" {why}',
+            "",
+            source.file.path,
+            source.line,
+        )
     draft.edit(draft.node(source)).append(f"\n{definition.rstrip()}\n")
 
 
@@ -182,7 +210,9 @@ def _pin(draft: Draft, task: Task, lost: list[Task], drifted: bool) -> None:
         for name in ("BLOCKER", "DEPENDS"):
             if (value := node.entry.properties.get(name)) and _POSITIONAL.search(value):
                 rest = " ".join(_POSITIONAL.sub("", value).split())
-                draft.edit(node, [f"property {name}"]).set_property(name, None if rest in ("", "!done?") else rest)
+                draft.edit(node, [f"property {name}"]).set_property(
+                    name, None if rest in ("", "!done?") else rest
+                )
         lost = [*(each.target for each in positional if each.target), *lost]
     for target in dict.fromkeys(lost):
         depend(draft, node, draft.node(target), task.file)

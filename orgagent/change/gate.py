@@ -32,7 +32,10 @@ from orgagent.plan.team import Team
 
 _CARRY_AUTHORITY = ("ACTION", "VERIFY", "AGENT", "TRIGGER", "HEADER-ARGS", "ARCHIVE")
 _REFERENCES = frozenset(
-    {"title", *(f"property {name}" for name in ("ID", "CUSTOM_ID", "TASK_ID", ORDERED, *PROPERTIES))}
+    {
+        "title",
+        *(f"property {name}" for name in ("ID", "CUSTOM_ID", "TASK_ID", ORDERED, *PROPERTIES)),
+    }
 )
 _NEEDS_A_PERSON = ("DEADLINE", "property DONE_WHEN", "property VERIFY", "property BUDGET")
 
@@ -86,7 +89,9 @@ def check(
     revisions: list[Revision] = []
     moves: set[tuple[Path, Path]] = set()
     for _, stage in groupby(proposals, key=lambda proposal: proposal.stage):
-        forest = forest.with_files(revision.after for revision in revisions) if revisions else forest
+        forest = (
+            forest.with_files(revision.after for revision in revisions) if revisions else forest
+        )
         draft = _drafted(forest, stage, now)
         revisions = _check_stage(draft, reviewed, team, others)
         forest = draft.forest
@@ -98,7 +103,11 @@ def check(
                 result[path] = Revision(earlier.before, revision.after, [], arrivals)
             else:
                 result[path] = revision
-    return [revision for revision in destinations_first(result, moves) if revision.before.text != revision.after.text]
+    return [
+        revision
+        for revision in destinations_first(result, moves)
+        if revision.before.text != revision.after.text
+    ]
 
 
 def _drafted(forest: Forest, proposals: Iterable[Proposal], now: datetime) -> Draft:
@@ -153,7 +162,9 @@ def _check_stage(
             )
             continue
         require(
-            not (node.origin or after).is_protected, node.origin or after, "change, though it is closed to orgagent"
+            not (node.origin or after).is_protected,
+            node.origin or after,
+            "change, though it is closed to orgagent",
         )
         if node.origin:
             _check_nothing_lost(node.origin, after, claim)
@@ -174,7 +185,9 @@ def _check_stage(
         check_export(aftermath)
     if draft.renames:
         check_renamed(aftermath)
-    if rearranged or any(not claim.replaces.isdisjoint(_REFERENCES) for claim in draft.claims.values()):
+    if rearranged or any(
+        not claim.replaces.isdisjoint(_REFERENCES) for claim in draft.claims.values()
+    ):
         _check_references(aftermath)
     check_budgets(aftermath)
     if team:
@@ -188,14 +201,22 @@ def _read_back(revisions: Sequence[Revision]) -> Iterator[tuple[Node, Task]]:
         after, nodes = revision.after, revision.nodes
         require(len(nodes) == len(after.nodes), after.root, "gain or lose a headline by accident")
         for node, task in zip(nodes, after.nodes, strict=True):
-            require(node.parent is (nodes[task.parent.index] if task.parent else None), task, "get the wrong parent")
+            require(
+                node.parent is (nodes[task.parent.index] if task.parent else None),
+                task,
+                "get the wrong parent",
+            )
             yield node, task
 
 
 def _parts(task: Task) -> dict[str, str]:
     """Everything outside the body that an operation might replace, by the name under which it must declare that."""
     parts = {f"property {name}": value for name, value in task.properties.items()} | task.planning
-    heading = {"title": COOKIE.sub("[/]", task.title), "keyword": task.keyword, "priority": task.priority}
+    heading = {
+        "title": COOKIE.sub("[/]", task.title),
+        "keyword": task.keyword,
+        "priority": task.priority,
+    }
     parts |= {name: value for name, value in heading.items() if value}
     return parts | {f"tag {tag}": tag for tag in task.tags}
 
@@ -204,7 +225,10 @@ def _check_nothing_lost(before: Task, after: Task, claim: EditPermit) -> None:
     if before.text[before.level :] == after.text[after.level :]:
         return
     # An archive may not know the keyword, and then reads the same line as a longer title.
-    same_line = before.text[before.level :].partition("\n")[0] == after.text[after.level :].partition("\n")[0]
+    same_line = (
+        before.text[before.level :].partition("\n")[0]
+        == after.text[after.level :].partition("\n")[0]
+    )
     excused = claim.replaces | ({"title", "keyword", "priority"} if same_line else set())
     kept = _parts(after)
     for name, value in _parts(before).items():
@@ -218,27 +242,41 @@ def _check_lines_kept(before: Task, after: Task, excused: set[str]) -> None:
     if not before.level and before.properties:  # these are checked one by one, as a headline's are
         body = PROPERTY_DRAWER.sub("", body, count=1)
     for line in COOKIE.sub("", without_notes(body)).rstrip("\n").split("\n"):
-        require(not line.strip() or f"line {line}" in excused or line in remaining, before, "lose a line of its text")
+        require(
+            not line.strip() or f"line {line}" in excused or line in remaining,
+            before,
+            "lose a line of its text",
+        )
 
 
 def _check_authority(before: Task | None, after: Task, claim: EditPermit, reviewed: bool) -> None:
     if "model" in claim.actors and after.status in ("done", "closed"):
-        require(before and before.status == after.status, before or after, "be marked done by a model")
+        require(
+            before and before.status == after.status, before or after, "be marked done by a model"
+        )
     if "model" in claim.actors:
         for name in _CARRY_AUTHORITY:
-            unchanged = after.properties.get(name) == (before.properties.get(name) if before else None)
+            unchanged = after.properties.get(name) == (
+                before.properties.get(name) if before else None
+            )
             require(unchanged, before or after, f"have its {name} set by a model")
     if before and not reviewed and before.text != after.text:
         old, new = _parts(before), _parts(after)
         for name in (*_NEEDS_A_PERSON, *(["title"] if before.has_tag("plan") else [])):
-            require(old.get(name) == new.get(name), before, f"have its {name} changed without review")
+            require(
+                old.get(name) == new.get(name), before, f"have its {name} changed without review"
+            )
 
 
 def _check_references(aftermath: BeforeAfter) -> None:
     for revision in aftermath.revisions:
         for identifier in revision.before.by_id.keys() - revision.after.by_id.keys():
             task = revision.before.by_id[identifier][0]
-            require(aftermath.now(task).id == identifier or aftermath.after.with_id(identifier), task, "lose its ID")
+            require(
+                aftermath.now(task).id == identifier or aftermath.after.with_id(identifier),
+                task,
+                "lose its ID",
+            )
     for source, link, _ in aftermath.broken_links():
         require(False, source, f"have its link [[{link}]] broken")
     for task, lost, gained in aftermath.changed_waits():

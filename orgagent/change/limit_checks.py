@@ -21,21 +21,39 @@ def check_budgets(aftermath: BeforeAfter) -> None:
             if budget.excess > old.excess and budget.cost > old.cost:
                 raise _refusal(old.task, f"have {budget}", "cut a cost, or raise the BUDGET")
             if budget.unreadable > old.unreadable:
-                raise _refusal(old.task, "have a COST that is no number under its BUDGET", "write it like 1200.50")
+                raise _refusal(
+                    old.task,
+                    "have a COST that is no number under its BUDGET",
+                    "write it like 1200.50",
+                )
 
 
 def check_hours(aftermath: BeforeAfter, team: Team, today: date) -> None:
-    deciding = {"SCHEDULED", *(f"property {name.upper()}" for name in ("effort", *team.settings.assignee_properties))}
-    if all(node.origin and deciding.isdisjoint(claim.replaces) for node, claim in aftermath.draft.claims.items()):
+    deciding = {
+        "SCHEDULED",
+        *(f"property {name.upper()}" for name in ("effort", *team.settings.assignee_properties)),
+    }
+    if all(
+        node.origin and deciding.isdisjoint(claim.replaces)
+        for node, claim in aftermath.draft.claims.items()
+    ):
         return
-    (old, before), (new, after) = (_diary(forest, team, today) for forest in (aftermath.before, aftermath.after))
+    (old, before), (new, after) = (
+        _diary(forest, team, today) for forest in (aftermath.before, aftermath.after)
+    )
     unchanged = {booking._replace(task=aftermath.now(booking.task)) for booking in old}
     for booking in (booking for booking in new if booking not in unchanged):
         for person, day, _ in after.spread(*booking[1:]):
-            if after.is_over(person, day) and after.booked[person, day] > before.booked.get((person, day), 0):
-                load, limit = map(format_minutes, (after.booked[person, day], team.minutes_a_day(person)))
+            if after.is_over(person, day) and after.booked[person, day] > before.booked.get(
+                (person, day), 0
+            ):
+                load, limit = map(
+                    format_minutes, (after.booked[person, day], team.minutes_a_day(person))
+                )
                 otherwise = f"bring {day} to {load} hours of work, over the limit of {limit}"
-                raise _refusal(booking.task, otherwise, "choose another day, or raise `hours_per_day`")
+                raise _refusal(
+                    booking.task, otherwise, "choose another day, or raise `hours_per_day`"
+                )
 
 
 def _diary(forest: Forest, team: Team, today: date) -> tuple[Sequence[Booking], Diary]:

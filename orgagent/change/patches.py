@@ -25,13 +25,19 @@ class Patch(msgspec.Struct, frozen=True):
     created: bool
     before: str  # digests of the whole text
     after: str
-    lines: bytes  # a checksum of each line afterwards: enough to align with, and no copy of the text
+    lines: (
+        bytes  # a checksum of each line afterwards: enough to align with, and no copy of the text
+    )
     removes: bool = False  # the file goes if this leaves it empty
 
 
-def make_patch(before: str, after: PlanFile, hunks: Sequence[Hunk], format: Format, created: bool) -> Patch:
+def make_patch(
+    before: str, after: PlanFile, hunks: Sequence[Hunk], format: Format, created: bool
+) -> Patch:
     lines = _checksums(after).tobytes()
-    return Patch(str(after.path), tuple(hunks), format, created, digest(before), digest(after.text), lines)
+    return Patch(
+        str(after.path), tuple(hunks), format, created, digest(before), digest(after.text), lines
+    )
 
 
 def _checksum(line: str) -> int:
@@ -53,8 +59,12 @@ def has_landed(patch: Patch, text: str) -> bool | None:
     """Whether the patch was written into a text that may have been edited since; None if there is no telling."""
     if (now := digest(text)) in (patch.before, patch.after):
         return now == patch.after
-    added = Counter(_checksum(line) for hunk in patch.hunks for line in split_lines(hunk.new) if line.strip())
-    added.subtract(_checksum(line) for hunk in patch.hunks for line in split_lines(hunk.old) if line.strip())
+    added = Counter(
+        _checksum(line) for hunk in patch.hunks for line in split_lines(hunk.new) if line.strip()
+    )
+    added.subtract(
+        _checksum(line) for hunk in patch.hunks for line in split_lines(hunk.old) if line.strip()
+    )
     after, found = Counter(array("I", patch.lines)), Counter(map(_checksum, split_lines(text)))
     # Each line that the patch adds or removes has a vote, if it occurs as often as it did on either side.
     votes = {
@@ -85,7 +95,10 @@ def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:
         elif not partly:
             near = _nearest(position, hunk.start, -1) + 2
             raise Refused(
-                "these lines have been edited since", "take that edit back first, or mend them by hand", file.path, near
+                "these lines have been edited since",
+                "take that edit back first, or mend them by hand",
+                file.path,
+                near,
             )
     found.sort(key=lambda hunk: (hunk.start, bool(hunk.old)))
     known = set(position.values())
@@ -98,15 +111,23 @@ def _find(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
     count = line_count(hunk.old)
 
     def stands_at(start: int) -> bool:
-        return "".join(lines[start : start + count]).removesuffix("\n") == hunk.old.removesuffix("\n")
+        return "".join(lines[start : start + count]).removesuffix("\n") == hunk.old.removesuffix(
+            "\n"
+        )
 
     # Lines such as `:END:` can align with a twin, so any line of the hunk may give its place.
-    for start in dict.fromkeys(position[hunk.start + i] - i for i in range(count) if hunk.start + i in position):
+    for start in dict.fromkeys(
+        position[hunk.start + i] - i for i in range(count) if hunk.start + i in position
+    ):
         if start >= 0 and stands_at(start):
             return start
     # The user may have moved the subtree.
     first = hunk.old.partition("\n")[0]
-    elsewhere = [start for start, line in enumerate(lines) if line.removesuffix("\n") == first and stands_at(start)]
+    elsewhere = [
+        start
+        for start, line in enumerate(lines)
+        if line.removesuffix("\n") == first and stands_at(start)
+    ]
     taken = set(position.values())
     return elsewhere[0] if len(elsewhere) == 1 and elsewhere[0] not in taken else None
 
@@ -133,7 +154,15 @@ def _nearest(position: dict[int, int], line: int, step: int) -> int:
 def _fitted(hunk: Hunk, start: int, lines: list[str]) -> Hunk:
     """Allow for a final newline that has come or gone since."""
     old = "".join(lines[start : start + line_count(hunk.old)])
-    if not old and start == len(lines) and lines and not lines[-1].endswith("\n") and hunk.new.endswith("\n"):
+    if (
+        not old
+        and start == len(lines)
+        and lines
+        and not lines[-1].endswith("\n")
+        and hunk.new.endswith("\n")
+    ):
         return Hunk(start - 1, lines[-1], lines[-1] + "\n" + hunk.new)
     followed = old != hunk.old or start + line_count(old) < len(lines)
-    return Hunk(start, old, hunk.new + "\n" if followed and hunk.new[-1:] not in ("", "\n") else hunk.new)
+    return Hunk(
+        start, old, hunk.new + "\n" if followed and hunk.new[-1:] not in ("", "\n") else hunk.new
+    )

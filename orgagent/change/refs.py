@@ -33,13 +33,24 @@ def resolve(forest: Forest, target: Ref) -> Task:
         clue = Clue(attrgetter("fingerprint"), partial(_fingerprint, relies_on=target.relies_on))
         task = find_one(target, file.nodes, [clue])
     if task is None:
-        raise Stale("a task that the proposal rests on is gone", "run the command again", target.file)
+        raise Stale(
+            "a task that the proposal rests on is gone", "run the command again", target.file
+        )
     if _fingerprint(task, target.relies_on) != target.fingerprint:
         raise Stale(
-            f'"{task.name}" has changed since the proposal was made', "run the command again", target.file, task.line
+            f'"{task.name}" has changed since the proposal was made',
+            "run the command again",
+            target.file,
+            task.line,
         )
     return task
 
 
 def _fingerprint(task: Task, relies_on: Relies) -> str:
-    return "" if relies_on == "nothing" else task.fingerprint if relies_on == "entry" else task.subtree_fingerprint
+    return (
+        ""
+        if relies_on == "nothing"
+        else task.fingerprint
+        if relies_on == "entry"
+        else task.subtree_fingerprint
+    )

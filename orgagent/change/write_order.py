@@ -13,7 +13,9 @@ def moves_in(revisions: Iterable[Revision]) -> set[tuple[Path, Path]]:
     return {(task.file.path, each.before.path) for each in revisions for task in each.arrivals}
 
 
-def destinations_first(revisions: Mapping[Path, Revision], moves: Iterable[tuple[Path, Path]]) -> list[Revision]:
+def destinations_first(
+    revisions: Mapping[Path, Revision], moves: Iterable[tuple[Path, Path]]
+) -> list[Revision]:
     order = TopologicalSorter[Path](dict.fromkeys(revisions, ()))
     for source, destination in sorted(moves):
         order.add(source, destination)

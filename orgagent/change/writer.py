@@ -10,8 +10,22 @@ from typing import NamedTuple
 import msgspec
 
 from orgagent.change.draft import Revision
-from orgagent.change.encoding_checks import check_coding_kept, check_letters_kept, format_for_new_file
-from orgagent.change.journal import EVENT_MEMORY, Cause, Intent, Item, Journal, JournalEntry, Kind, Record, stored_key
+from orgagent.change.encoding_checks import (
+    check_coding_kept,
+    check_letters_kept,
+    format_for_new_file,
+)
+from orgagent.change.journal import (
+    EVENT_MEMORY,
+    Cause,
+    Intent,
+    Item,
+    Journal,
+    JournalEntry,
+    Kind,
+    Record,
+    stored_key,
+)
 from orgagent.change.patches import Patch, has_landed, make_patch, reverse
 from orgagent.change.proposal import Proposal
 from orgagent.errors import Busy, OrgagentError, Refused, Stale
@@ -45,17 +59,29 @@ class Writer:
         self.recovered: str | None = None  # what `recover` did
 
     def commit(
-        self, revisions: Sequence[Revision], proposals: Sequence[Proposal], cause: Cause, now: datetime
+        self,
+        revisions: Sequence[Revision],
+        proposals: Sequence[Proposal],
+        cause: Cause,
+        now: datetime,
     ) -> JournalEntry:
         """Write the revisions in the order given, as one change."""
         writes = []
         for revision, base in zip(revisions, self.bases(revisions), strict=True):
-            check_text(revision.after.path, revision.after.text)  # or it could not be read again, even by undo
-            patch = make_patch(base.text, revision.after, revision.hunks, base.format, created=not base.version)
+            check_text(
+                revision.after.path, revision.after.text
+            )  # or it could not be read again, even by undo
+            patch = make_patch(
+                base.text, revision.after, revision.hunks, base.format, created=not base.version
+            )
             writes.append(_Write(self.workspace.document(revision.before.path), base, patch))
         identities = self.journal.identities()
         items = tuple(_item(proposal, stored_key(proposal, identities)) for proposal in proposals)
-        memories = [(p.task.file, p.task.key, name, value) for p in proposals for name, value in p.remember.items()]
+        memories = [
+            (p.task.file, p.task.key, name, value)
+            for p in proposals
+            for name, value in p.remember.items()
+        ]
         if cause.task:
             memories.append((cause.file, cause.task, EVENT_MEMORY, ""))
         record = Record(now, cause, items, tuple(write.patch.file for write in writes))
@@ -67,7 +93,9 @@ class Writer:
         for revision, base in zip(revisions, bases, strict=True):
             if base.text != revision.before.text:
                 raise Stale(
-                    "the file changed while orgagent was working", "run the command again", revision.before.path
+                    "the file changed while orgagent was working",
+                    "run the command again",
+                    revision.before.path,
                 )
         read = {revision.before.path: base for revision, base in zip(revisions, bases, strict=True)}
         for revision in reversed(revisions):  # sources first, since a new file may feed another
@@ -96,14 +124,18 @@ class Writer:
         partly = kind == "take back" and len(patches) == 1
         # Backwards, each source gets its text before the destination gives it up.
         writes = [self._reversal(patch, partly) for patch in reversed(patches)]
-        record = msgspec.structs.replace(entry.record, time=now, files=tuple(patch.file for patch in patches))
+        record = msgspec.structs.replace(
+            entry.record, time=now, files=tuple(patch.file for patch in patches)
+        )
         return self._write(Intent(kind, entry.change, record), writes)
 
     def recover(self) -> str | None:
         """Complete or roll back a change that was interrupted, and say which."""
         if not (intent := self.journal.interrupted()):
             return None
-        what = f"an interrupted {intent.record.cause.text if intent.kind == 'apply' else intent.kind}"
+        what = (
+            f"an interrupted {intent.record.cause.text if intent.kind == 'apply' else intent.kind}"
+        )
         try:
             for patch in intent.patches:
                 DiskFile(Path(patch.file)).put_back()
@@ -116,8 +148,12 @@ class Writer:
         except _HalfMade as error:
             self.recovered = f"{what} met later edits, and {error}"
         except OrgagentError as error:
-            kind = Stale if isinstance(error, Stale) else OrgagentError  # only that is worth waiting out
-            raise kind(f"{what} is not settled yet: {error.cause}", error.hint, error.file) from None
+            kind = (
+                Stale if isinstance(error, Stale) else OrgagentError
+            )  # only that is worth waiting out
+            raise kind(
+                f"{what} is not settled yet: {error.cause}", error.hint, error.file
+            ) from None
         return self.recovered
 
     def _reversal(self, patch: Patch, partly: bool = False) -> _Write:
@@ -137,7 +173,9 @@ class Writer:
             _check_saved(document, base, among=len(writes))
         patches = tuple(write.patch for write in writes)
         live = not all(isinstance(write.document, DiskFile) for write in writes)
-        intent = msgspec.structs.replace(intent, patches=patches, follows=self.journal.last_hash(), through_emacs=live)
+        intent = msgspec.structs.replace(
+            intent, patches=patches, follows=self.journal.last_hash(), through_emacs=live
+        )
         self.journal.intend(intent)
         for count, write in enumerate(writes):
             try:
@@ -171,7 +209,11 @@ class Writer:
         """Journal the change if all of it was written, and else roll it back."""
         for patch in intent.patches:
             DiskFile(Path(patch.file)).clear_up(partial(_is_version_of, patch))
-        states = [(patch, state) for patch, state in zip(intent.patches, landed, strict=True) if patch.hunks]
+        states = [
+            (patch, state)
+            for patch, state in zip(intent.patches, landed, strict=True)
+            if patch.hunks
+        ]
         if all(state for _, state in states):
             for patch in intent.patches:
                 _remove_if_emptied(patch)
@@ -190,9 +232,13 @@ class Writer:
                 DiskFile(Path(patch.file)).remove_if_empty()
         if left:
             patches = tuple(patch for patch, _ in left)
-            record = msgspec.structs.replace(intent.record, files=tuple(patch.file for patch in patches))
+            record = msgspec.structs.replace(
+                intent.record, files=tuple(patch.file for patch in patches)
+            )
             entry = self._finish(msgspec.structs.replace(intent, record=record, patches=patches))
-            hint = "nothing is lost, but moved text may be in both places: see `orgagent log --diff`"
+            hint = (
+                "nothing is lost, but moved text may be in both places: see `orgagent log --diff`"
+            )
             raise _HalfMade(f"change {entry.change} may be only half made", hint)
         self.journal.intend(None)
         return None
@@ -203,10 +249,16 @@ class Writer:
         def landed(patch: Patch) -> bool | None:
             document, contents = self._read(patch)
             _check_saved(document, contents, among=len(intent.patches))
-            return has_landed(patch, contents.text) if contents.version or patch.created or patch.removes else None
+            return (
+                has_landed(patch, contents.text)
+                if contents.version or patch.created or patch.removes
+                else None
+            )
 
         if intent.through_emacs and not all(list(map(landed, intent.patches))):
-            time.sleep(EMACS_ANSWERS_WITHIN + 1)  # an edit that is still on its way outlives the process that sent it
+            time.sleep(
+                EMACS_ANSWERS_WITHIN + 1
+            )  # an edit that is still on its way outlives the process that sent it
         return list(map(landed, intent.patches))
 
     def _read(self, patch: Patch) -> tuple[Document, Contents]:
@@ -238,7 +290,11 @@ def _check_can_hold(document: Document, base: Contents, text: str) -> None:
 
 def _check_saved(document: Document, contents: Contents, among: int) -> None:
     if contents.unsaved and among > 1:
-        raise Busy("a change to several files waits until each is saved", "save it and try again", document.path)
+        raise Busy(
+            "a change to several files waits until each is saved",
+            "save it and try again",
+            document.path,
+        )
 
 
 def _carry_out(write: _Write) -> None:

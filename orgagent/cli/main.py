@@ -39,24 +39,40 @@ class _Commands(click.Group):
         command = commands.load(name)
         as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
         parameters = [*options.parameters(command.request), as_json]
-        return click.Command(name, params=parameters, callback=partial(_run, name), help=command.run.__doc__)
+        return click.Command(
+            name, params=parameters, callback=partial(_run, name), help=command.run.__doc__
+        )
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[str | None, Any, list[str]]:
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, Any, list[str]]:
         if args[0] not in (names := self.list_commands(ctx)) and not ctx.resilient_parsing:
-            raise OrgagentError(f"there is no command named {args[0]!r}", suggestion(args[0], names, "see --help"))
+            raise OrgagentError(
+                f"there is no command named {args[0]!r}", suggestion(args[0], names, "see --help")
+            )
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, shared in commands.SECTIONS.items():
-            names = [*(name for name, section in _LONG_RUNNING.items() if section == title), *shared]
+            names = [
+                *(name for name, section in _LONG_RUNNING.items() if section == title),
+                *shared,
+            ]
             with formatter.section(title):
                 found = ((name, self.get_command(ctx, name)) for name in names)
                 formatter.write_dl(
-                    [(f"{name:10}", command.get_short_help_str(70)) for name, command in found if command]
+                    [
+                        (f"{name:10}", command.get_short_help_str(70))
+                        for name, command in found
+                        if command
+                    ]
                 )
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, message="orgagent %(version)s")
 def program() -> None:
     """Keep long plans in Org files short, current and honest.

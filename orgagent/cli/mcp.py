@@ -15,9 +15,15 @@ from orgagent.workspace.config import Autonomy, Config
 
 
 class McpRequest(Binding, frozen=True, kw_only=True):
-    budget: Annotated[int | None, flag("The most tokens in a reply; 2000 by default.", "TOKENS")] = None
-    claim_seconds: Annotated[float | None, flag("How long a silent agent keeps a task.", "SECONDS")] = None
-    autonomy: Annotated[Autonomy | None, flag("With full, the agent's restructuring needs no review.")] = None
+    budget: Annotated[
+        int | None, flag("The most tokens in a reply; 2000 by default.", "TOKENS")
+    ] = None
+    claim_seconds: Annotated[
+        float | None, flag("How long a silent agent keeps a task.", "SECONDS")
+    ] = None
+    autonomy: Annotated[
+        Autonomy | None, flag("With full, the agent's restructuring needs no review.")
+    ] = None
 
     def configure(self, config: Config) -> Config:
         return super().configure(config).overridden(autonomy=self.autonomy)
@@ -31,7 +37,9 @@ def mcp(**values: Any) -> None:
     try:
         from orgagent.mcp.server import serve
     except ModuleNotFoundError as error:
-        raise OrgagentError(f"this needs the package {error.name}", "install orgagent[mcp]") from None
+        raise OrgagentError(
+            f"this needs the package {error.name}", "install orgagent[mcp]"
+        ) from None
     request = options.build(McpRequest, values)
     assert isinstance(request, McpRequest)
     if not request.paths:

@@ -27,21 +27,35 @@ _JOIN_ATTEMPTS = 100
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path())
-@click.option("--autonomy", type=click.Choice(get_args(Autonomy)), help="What to apply unasked; safe by default.")
 @click.option(
-    "--keywords", multiple=True, metavar="WORDS", help='Keywords for files that declare none, as "TODO | DONE".'
+    "--autonomy",
+    type=click.Choice(get_args(Autonomy)),
+    help="What to apply unasked; safe by default.",
 )
-@click.option("--model", metavar="PROVIDER/NAME", help="The model to use, or `none` for the rules alone.")
+@click.option(
+    "--keywords",
+    multiple=True,
+    metavar="WORDS",
+    help='Keywords for files that declare none, as "TODO | DONE".',
+)
+@click.option(
+    "--model", metavar="PROVIDER/NAME", help="The model to use, or `none` for the rules alone."
+)
 @click.option("--base-url", metavar="URL", help="The model's server.")
 @click.option(
-    "--metrics-port", type=click.IntRange(0, 65535), metavar="PORT", help="Serve Prometheus metrics on loopback."
+    "--metrics-port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="Serve Prometheus metrics on loopback.",
 )
 @click.option("--for-emacs", is_flag=True, hidden=True)
 def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
     """Summarise, prune and audit whenever a milestone is reached."""
 
     def configure() -> Config:
-        config = load_config().overridden(autonomy=flags["autonomy"], keywords_flag=flags["keywords"])
+        config = load_config().overridden(
+            autonomy=flags["autonomy"], keywords_flag=flags["keywords"]
+        )
         if flags["metrics_port"] is not None:
             config = msgspec.structs.replace(config, metrics_port=flags["metrics_port"])
         return config.with_model(flags["model"], flags["base_url"])
@@ -56,7 +70,9 @@ def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
             return None
         time.sleep(0.1)  # it is starting or stopping
     raise OrgagentError(
-        "another daemon is running but does not answer", "stop it and try again", user_dirs.daemon_file()
+        "another daemon is running but does not answer",
+        "stop it and try again",
+        user_dirs.daemon_file(),
     )
 
 
@@ -75,13 +91,21 @@ def _say(text: str) -> None:
         terminal.write(text)
 
 
-def _be_daemon(configure: Callable[[], Config], roots: list[Path], from_config: bool, listener: socket.socket) -> None:
-    daemon = Daemon(configure, roots, _say if roots else lambda _: None, terminal.display, from_config)
-    daemon.session(daemon.config).model()  # a wrong name is an error now, and not at the first milestone
+def _be_daemon(
+    configure: Callable[[], Config], roots: list[Path], from_config: bool, listener: socket.socket
+) -> None:
+    daemon = Daemon(
+        configure, roots, _say if roots else lambda _: None, terminal.display, from_config
+    )
+    daemon.session(
+        daemon.config
+    ).model()  # a wrong name is an error now, and not at the first milestone
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: daemon.owner.stop())
     if not roots:
-        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # another Emacs may outlive the one that started us
+        signal.signal(
+            signal.SIGHUP, signal.SIG_IGN
+        )  # another Emacs may outlive the one that started us
     metrics = ""
     if daemon.config.metrics_port is not None:
         from orgagent.daemon.metrics import serve_metrics
@@ -94,7 +118,9 @@ def _be_daemon(configure: Callable[[], Config], roots: list[Path], from_config: 
 def _join(roots: list[Path], flags: dict[str, Any]) -> bool:
     """Say whether our work is done. A daemon that Emacs started lives only as long as its clients, so we stay."""
     methods: dict[str, Method] = dict.fromkeys(("waiting", "progress"), lambda *_: None)
-    daemon = connect(user_dirs.daemon_address(), methods | {"report": lambda _, report: _say(report["text"])})
+    daemon = connect(
+        user_dirs.daemon_address(), methods | {"report": lambda _, report: _say(report["text"])}
+    )
     if daemon is None:
         return False
     if not roots:

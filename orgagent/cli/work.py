@@ -46,7 +46,9 @@ def work(as_json: bool, for_emacs: bool, **values: Any) -> int:
         session.patience = float("inf")
         if not sys.stderr.isatty():
             session.progress = _waits_only()
-        handlers = [signal.signal(number, lambda *_: session.cancelled.set()) for number in _STOPPING]
+        handlers = [
+            signal.signal(number, lambda *_: session.cancelled.set()) for number in _STOPPING
+        ]
         try:
             result = work_command.work(session, request, tell)
         finally:

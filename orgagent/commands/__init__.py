@@ -15,11 +15,23 @@ from orgagent.errors import OrgagentError
 # By help section: each command, and the module that holds it.
 SECTIONS = {
     "Start here": {"next": "next", "audit": "skills", "review": "review", "undo": "history"},
-    "Ask": {"why": "why", "tree": "tree", "horizons": "horizons", "forecast": "forecast", "drift": "drift"},
+    "Ask": {
+        "why": "why",
+        "tree": "tree",
+        "horizons": "horizons",
+        "forecast": "forecast",
+        "drift": "drift",
+    },
     "Keep short": {"compress": "skills", "restore": "skills", "prune": "skills"},
     "Plan": {"decompose": "decompose", "report": "editing", "replan": "replan"},
     "Reorganise": {"tidy": "tidy", "reorganize": "skills", "edit": "editing"},
-    "Know-how": {"methods": "methods", "learn": "methods", "import": "import_", "skills": "skills", "run": "skills"},
+    "Know-how": {
+        "methods": "methods",
+        "learn": "methods",
+        "import": "import_",
+        "skills": "skills",
+        "run": "skills",
+    },
     "Agents": {"context": "context", "claim": "claim", "diagnose": "diagnose"},
     "Look back": {"log": "history", "redo": "history"},
     "Set up": {"status": "status", "doctor": "doctor", "eval": "eval"},

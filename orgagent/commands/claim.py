@@ -30,7 +30,17 @@ if TYPE_CHECKING:
 AgentName = Annotated[str | None, flag("The agent's name; $ORGAGENT_AGENT by default.", "NAME")]
 
 _HOLDING_UP = 8
-_TOLD = ("done", "failed", "blocked", "cancelled", "review", "attempt", "retry", "applied", "proposed")
+_TOLD = (
+    "done",
+    "failed",
+    "blocked",
+    "cancelled",
+    "review",
+    "attempt",
+    "retry",
+    "applied",
+    "proposed",
+)
 
 
 def agent_name(given: str | None) -> str | None:
@@ -56,8 +66,16 @@ class Claimed(Result):
         for line in self.text.removesuffix("\n").split("\n") if self.text else ():
             out.line(("bold" if line.startswith("## ") else "", line))
         for held in self.claims:
-            left = f" for {held.seconds_left // 60} more minutes" if held.seconds_left is not None else ""
-            out.line(out.place(held.file, held.line), ("cyan", "running"), f' "{held.title}": {held.holder}{left}')
+            left = (
+                f" for {held.seconds_left // 60} more minutes"
+                if held.seconds_left is not None
+                else ""
+            )
+            out.line(
+                out.place(held.file, held.line),
+                ("cyan", "running"),
+                f' "{held.title}": {held.holder}{left}',
+            )
         if not (self.text or self.claims):
             out.line("No task is claimed.")
 
@@ -69,7 +87,9 @@ class ClaimRequest(Binding, frozen=True, kw_only=True):
     agent: AgentName = None
     list: Annotated[bool, flag("Say who holds which task, and claim nothing.")] = False
     release: Annotated[bool, flag("Give up this agent's claims.")] = False
-    budget: Annotated[int | None, flag("The most tokens to print; 2000 by default.", "TOKENS")] = None
+    budget: Annotated[int | None, flag("The most tokens to print; 2000 by default.", "TOKENS")] = (
+        None
+    )
 
 
 def claim(session: Session, request: ClaimRequest) -> Claimed:
@@ -88,7 +108,11 @@ def claim(session: Session, request: ClaimRequest) -> Claimed:
     ledger, held = Ledger(session.journal), []
     for each in filter(ledger.is_live, ledger.claims()):
         task = locate(selection.forest, each.task)
-        if task and not is_unwanted(task) and any(node in selection.scope for node in task.lineage()):
+        if (
+            task
+            and not is_unwanted(task)
+            and any(node in selection.scope for node in task.lineage())
+        ):
             left = int(each.expires - time.time()) if each.expires else None
             held.append(Held(*naming(task), handle(task), each.holder, left))
     return Claimed(claims=held, warnings=selection.warnings)
@@ -103,16 +127,27 @@ def next_task(agent: "Agent") -> Claimed:
     if state.finished:
         return Claimed(text="The plan is finished.", finished=True)
     lines = [f"No task can be taken now; {counted(state.open, 'task')} open."]
-    lines += (clip(f'{each.state}: {each.task} "{each.title}": {each.reason}', 80) for each in state.left[:_HOLDING_UP])
-    return Claimed(text=clip("\n".join(lines), agent.site.settings().budget), warnings=agent.site.warnings)
+    lines += (
+        clip(f'{each.state}: {each.task} "{each.title}": {each.reason}', 80)
+        for each in state.left[:_HOLDING_UP]
+    )
+    return Claimed(
+        text=clip("\n".join(lines), agent.site.settings().budget), warnings=agent.site.warnings
+    )
 
 
 def _handout(agent: "Agent", job: "Job") -> str:
     from orgagent.work.jobs import context_for
 
     checks = clip(", ".join(checks_of(job.task)), 30)
-    lines = [f"Task {handle(job.task)} is yours for {job.settings.claim_seconds / 60:.3g} minutes. Report on it."]
-    lines.append(f"It is done when the check {checks} passes." if checks else "It has no check: a person confirms it.")
+    lines = [
+        f"Task {handle(job.task)} is yours for {job.settings.claim_seconds / 60:.3g} minutes. Report on it."
+    ]
+    lines.append(
+        f"It is done when the check {checks} passes."
+        if checks
+        else "It has no check: a person confirms it."
+    )
     if job.unknown:
         lines.append("An earlier claim on it lapsed, so see first what has been done.")
     head = " ".join(lines) + "\n\n"
@@ -177,10 +212,15 @@ def _for_agent(event: RunEvent) -> RunEvent:
     return msgspec.structs.replace(event, changed={})
 
 
-def report_by_flags(session: Session, request: "ReportRequest", verdict: "Verdict | None") -> Reported:
+def report_by_flags(
+    session: Session, request: "ReportRequest", verdict: "Verdict | None"
+) -> Reported:
     from orgagent.work.agents import Agent
 
-    name, binding = agent_name(request.agent), Binding(paths=request.paths, bindings=request.bindings)
+    name, binding = (
+        agent_name(request.agent),
+        Binding(paths=request.paths, bindings=request.bindings),
+    )
     assert name and request.task
     agent = Agent(binding.site(session, select(session, binding), name))
     if not request.apply:

@@ -14,18 +14,24 @@ from orgagent.workspace.discovery import real_roots
 
 
 class DecomposeRequest(ModelRequest, frozen=True, kw_only=True):
-    goal: Annotated[str | None, flag("Add this goal with its steps, under --task or to the one file.", "TEXT")] = None
+    goal: Annotated[
+        str | None, flag("Add this goal with its steps, under --task or to the one file.", "TEXT")
+    ] = None
     from_: Annotated[str | None, flag("Take the goal from this document.", "FILE")] = None
     deadline: Annotated[date | None, flag("When the goal is due.", "YYYY-MM-DD")] = None
     feedback: Feedback = ()
     method: Annotated[
-        tuple[str, ...], flag("Use this method: its name, or FILE:LINE. It can be repeated.", "NAME")
+        tuple[str, ...],
+        flag("Use this method: its name, or FILE:LINE. It can be repeated.", "NAME"),
     ] = ()
     set: Annotated[
-        tuple[str, ...], flag("Give a parameter or a fact its value. It can be repeated.", "NAME=VALUE")
+        tuple[str, ...],
+        flag("Give a parameter or a fact its value. It can be repeated.", "NAME=VALUE"),
     ] = ()
     case: Annotated[str | None, flag("Adapt the finished plan with this title.", "TITLE")] = None
-    using: Annotated[Literal["method", "case", "search", "model"] | None, flag("Try only this source of steps.")] = None
+    using: Annotated[
+        Literal["method", "case", "search", "model"] | None, flag("Try only this source of steps.")
+    ] = None
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -37,7 +43,8 @@ def _assignment(text: str) -> tuple[str, str]:
         raise OrgagentError(f"cannot read --set {text!r}", "write NAME=VALUE")
     if is_reserved(name):
         raise OrgagentError(
-            f"{name.upper()} is a property with a meaning of its own", "give the parameter another name"
+            f"{name.upper()} is a property with a meaning of its own",
+            "give the parameter another name",
         )
     return name.upper(), value
 
@@ -60,6 +67,10 @@ def decompose(session: Session, request: DecomposeRequest) -> Changes:
         options["goal"] = request.goal or (None if request.task else title)
     if (request.goal or request.from_) and not request.task:
         if len(request.paths) != 1 or Path(request.paths[0]).is_dir():
-            raise OrgagentError("the new goal needs a place", "name one Org file, which may be new, or give --task")
-        return run_by_hand(session, msgspec.structs.replace(request, paths=()), "decompose", options, request.paths)
+            raise OrgagentError(
+                "the new goal needs a place", "name one Org file, which may be new, or give --task"
+            )
+        return run_by_hand(
+            session, msgspec.structs.replace(request, paths=()), "decompose", options, request.paths
+        )
     return run_by_hand(session, request, "decompose", options)

@@ -79,11 +79,18 @@ def _config(session: Session, _: ChoosingModel) -> _Findings:
 
 def _files(session: Session, request: ChoosingModel) -> _Findings:
     if not (paths := request.paths or session.config.known_paths):
-        yield "note", 'none are set, so each command needs a path; put paths = ["~/org"] in the config'
+        yield (
+            "note",
+            'none are set, so each command needs a path; put paths = ["~/org"] in the config',
+        )
         return
     forest, unreadable = session.read(real_roots(paths))
     tasks = sum(root.tasks_below for root in forest.roots)
-    yield ("ok", f"{counted(len(forest.files), 'file')}, {counted(tasks, 'task')}") if tasks else ("note", NO_TASKS)
+    yield (
+        ("ok", f"{counted(len(forest.files), 'file')}, {counted(tasks, 'task')}")
+        if tasks
+        else ("note", NO_TASKS)
+    )
     yield from (("problem", str(error)) for error in unreadable)
 
 
@@ -114,10 +121,14 @@ def _emacs(session: Session, _: ChoosingModel) -> _Findings:
     else:
         try:
             command = [program, "--batch", "--eval", _ASK_EMACS]
-            said = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout
+            said = subprocess.run(
+                command, capture_output=True, text=True, timeout=30, check=True
+            ).stdout
             version, missing = said.strip().splitlines()[-1].split(" ", 1)
         except (OSError, subprocess.SubprocessError, ValueError, IndexError):
-            raise OrgagentError("it does not run", "try `emacs --batch` in a shell", program) from None
+            raise OrgagentError(
+                "it does not run", "try `emacs --batch` in a shell", program
+            ) from None
         if int(version) < _OLDEST_EMACS:
             yield "problem", f"version {version}; the package needs {_OLDEST_EMACS} or later"
         elif missing == "nil" or user_dirs.emacs_settings_file().exists():

@@ -24,9 +24,15 @@ _STYLES = {"none": "green", "small": "cyan", "medium": "yellow", "large": "red"}
 
 
 class DriftRequest(ChangeRequest, frozen=True, kw_only=True):
-    choose: Annotated[Literal["cut", "deadline"] | None, flag("Propose this way out of a large drift.")] = None
-    accept: Annotated[bool, flag("Take the plan and its goals as they are now for the new baseline.")] = False
-    since: Annotated[date | None, flag("Compare with the baseline of this day.", "YYYY-MM-DD")] = None
+    choose: Annotated[
+        Literal["cut", "deadline"] | None, flag("Propose this way out of a large drift.")
+    ] = None
+    accept: Annotated[
+        bool, flag("Take the plan and its goals as they are now for the new baseline.")
+    ] = False
+    since: Annotated[date | None, flag("Compare with the baseline of this day.", "YYYY-MM-DD")] = (
+        None
+    )
 
 
 class PlanDrift(Named):
@@ -40,7 +46,12 @@ class PlanDrift(Named):
 
     def show(self, out: Display) -> None:
         words = (_STYLES[self.level], f"{'no' if self.level == 'none' else self.level} drift")
-        out.line(*self.heading(out), ": ", words, f" since {self.since} ({self.distance:.1f} standard deviations)")
+        out.line(
+            *self.heading(out),
+            ": ",
+            words,
+            f" since {self.since} ({self.distance:.1f} standard deviations)",
+        )
         for part in self.parts if self.level != "none" else ():
             out.line(
                 f"  {part.name:9}{part.actual:g} {part.unit}, against {part.expected:g} forecast",
@@ -62,7 +73,9 @@ class Drifts(Changes):
         for plan in self.plans:
             plan.show(out)
         if self.without_baseline:
-            out.line(f"No baseline yet for {counted(self.without_baseline, 'plan')}: `orgagent audit` records one.")
+            out.line(
+                f"No baseline yet for {counted(self.without_baseline, 'plan')}: `orgagent audit` records one."
+            )
         elif not (self.plans or self.accepted):
             out.line("No plan has open work.")
         out.gap()
@@ -81,28 +94,46 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
 
     selection = select(session, request)
     context = new_context(session, selection.forest, selection.scope)
-    plans = [plan for root in selection.scope for plan in plans_in(root) if selection.forest.is_active(plan)]
+    plans = [
+        plan
+        for root in selection.scope
+        for plan in plans_in(root)
+        if selection.forest.is_active(plan)
+    ]
     plans = list(filter(selection.matches, plans))
     if request.accept:
         _accept(session, request, plans, pin=True)
         return Drifts(accepted=len(plans), warnings=selection.warnings)
-    ledgers = {file: BaselineStore(context, file) for file in dict.fromkeys(plan.file for plan in plans)}
+    ledgers = {
+        file: BaselineStore(context, file) for file in dict.fromkeys(plan.file for plan in plans)
+    }
     for plan in plans:
         if ledgers[plan.file].watch(plan).wanted and not ledgers[plan.file].baselines(plan):
             ledgers[plan.file].record(plan)
-    checks = list(filter(None, (check(context, ledgers[plan.file], plan, request.since) for plan in plans)))
+    checks = list(
+        filter(None, (check(context, ledgers[plan.file], plan, request.since) for plan in plans))
+    )
     save(context, ledgers.values())
     ways = {each.plan: ways_out(each) for each in checks if each.level == "large"}
-    if request.choose and not any(option.choice == request.choose for found in ways.values() for option in found):
+    if request.choose and not any(
+        option.choice == request.choose for found in ways.values() for option in found
+    ):
         raise OrgagentError(
-            f"no plan has a large drift with the option to {request.choose}", "run `orgagent drift` to see"
+            f"no plan has a large drift with the option to {request.choose}",
+            "run `orgagent drift` to see",
         )
     options = msgspec.structs.asdict(request) | {"checks": checks, "options": ways}
     outcome = run_skill(session, built_in("drift"), selection.forest, plans, options=options)
-    result = Drifts(**msgspec.structs.asdict(carry_out(session, request, selection, outcome, Cause("drift"))))
+    result = Drifts(
+        **msgspec.structs.asdict(carry_out(session, request, selection, outcome, Cause("drift")))
+    )
     result.without_baseline = len(plans) - len(checks)
     for plan, outlook, found, level in sorted(checks, key=lambda each: -each.drift.distance):
-        finish = outlook.finish(outlook.forecaster.run()) if outlook.has_basis else type(found.forecast)()
+        finish = (
+            outlook.finish(outlook.forecaster.run())
+            if outlook.has_basis
+            else type(found.forecast)()
+        )
         offered = [
             option._asdict() | {"goal": option.goal.name, "cut": [task.name for task in option.cut]}
             for option in ways.get(plan, ())
@@ -121,7 +152,11 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
         )
         result.level = max(result.level, level, key=LEVELS.index)
     if request.choose and result.applied:
-        decided = [plan for plan, found in ways.items() if any(option.choice == request.choose for option in found)]
+        decided = [
+            plan
+            for plan, found in ways.items()
+            if any(option.choice == request.choose for option in found)
+        ]
         _accept(session, request, decided, pin=False)
         result.accepted = len(decided)
     return result
@@ -133,7 +168,8 @@ def _accept(session: Session, request: DriftRequest, plans: list[Task], pin: boo
     files = selection.forest.files
     context = new_context(session, selection.forest, selection.scope)
     ledgers = {
-        path: BaselineStore(context, files[path]) for path in {task.file.path for task in (*plans, *selection.scope)}
+        path: BaselineStore(context, files[path])
+        for path in {task.file.path for task in (*plans, *selection.scope)}
     }
     for plan in plans:
         ledgers[plan.file.path].record(files[plan.file.path].by_key[plan.key], afresh=True)

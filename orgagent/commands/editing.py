@@ -31,7 +31,9 @@ class ReportRequest(ChangeRequest, frozen=True, kw_only=True):
     failed: Annotated[bool, flag("An attempt failed.")] = False
     blocked: Annotated[bool, flag("It cannot go on for now.")] = False
     note: Annotated[str, flag("What happened.", "TEXT")] = ""
-    agent: Annotated[str | None, flag("Report as this agent, whose --done must pass the task's check.", "NAME")] = None
+    agent: Annotated[
+        str | None, flag("Report as this agent, whose --done must pass the task's check.", "NAME")
+    ] = None
     bindings: Annotated[str | None, flag("With --agent, a TOML file of checks.", "FILE")] = None
 
 
@@ -39,7 +41,10 @@ def report(session: Session, request: ReportRequest) -> Result:
     """Record that a task is done, failed or blocked, and why."""
     verdicts = [verdict for verdict in _STATUS if getattr(request, verdict)]
     if not request.task or len(verdicts) > 1 or not (verdicts or request.note):
-        raise OrgagentError("say what happened to which task", "give --task, and one of --done, --failed and --blocked")
+        raise OrgagentError(
+            "say what happened to which task",
+            "give --task, and one of --done, --failed and --blocked",
+        )
     if request.agent or os.environ.get("ORGAGENT_AGENT"):
         from orgagent.commands.claim import report_by_flags
 
@@ -47,22 +52,43 @@ def report(session: Session, request: ReportRequest) -> Result:
     selection = select(session, request)
     task = selection.scope[0]
     known = request.note and " ".join(request.note.split()) in " ".join(task.text.split())
-    news = request.again or (verdicts and task.status != _STATUS[verdicts[0]]) or (request.note and not known)
+    news = (
+        request.again
+        or (verdicts and task.status != _STATUS[verdicts[0]])
+        or (request.note and not known)
+    )
     proposals = [reporting(task, verdicts[0] if verdicts else None, request.note)] if news else []
     warnings = []
     if news and request.done and selection.forest.derived(Graph).is_blocked(task):
         place = f"{task.file.path}:{task.line}"
         warnings.append(f"{place}: it still waits for open work; see `orgagent why`")
-    return carry_out(session, request, selection, Outcome(proposals=proposals, warnings=warnings), Cause("report"))
+    return carry_out(
+        session,
+        request,
+        selection,
+        Outcome(proposals=proposals, warnings=warnings),
+        Cause("report"),
+    )
 
 
 def reporting(task: Task, verdict: Verdict | None, note: str, actor: str = "user") -> Proposal:
     if verdict is None:
         return propose("note", task, note, [AddNote(ref(task), note)], actor=actor, basis=note)
     # A failure is always noted, since a file that logs no states would otherwise forget it.
-    reason = f"{verdict.capitalize()}: {note or 'no reason was given'}" if note or verdict == "failed" else ""
+    reason = (
+        f"{verdict.capitalize()}: {note or 'no reason was given'}"
+        if note or verdict == "failed"
+        else ""
+    )
     operation = SetState(ref(task), _STATUS[verdict], reason)
-    return propose("report", task, f"{verdict}: {note}".removesuffix(": "), [operation], actor=actor, basis=reason)
+    return propose(
+        "report",
+        task,
+        f"{verdict}: {note}".removesuffix(": "),
+        [operation],
+        actor=actor,
+        basis=reason,
+    )
 
 
 class EditRequest(ChangeRequest, frozen=True, kw_only=True):
@@ -92,7 +118,10 @@ def edit(session: Session, request: EditRequest) -> Changes | Schema:
 
 def operations_schema() -> dict[str, Any]:
     schema: dict[str, Any] = msgspec.json.schema(list[AnyOperation])
-    schema["$defs"]["Ref"] = {"type": "string", "description": "An ID, FILE:LINE, outline path or part of a title"}
+    schema["$defs"]["Ref"] = {
+        "type": "string",
+        "description": "An ID, FILE:LINE, outline path or part of a title",
+    }
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
 
@@ -105,7 +134,9 @@ def _read_json(source: str) -> Any:
     except OSError as error:
         raise OrgagentError(f"cannot read the operations: {error.strerror}", file=source) from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise OrgagentError(f"the operations are not JSON: {error}", "see `orgagent edit --schema`") from None
+        raise OrgagentError(
+            f"the operations are not JSON: {error}", "see `orgagent edit --schema`"
+        ) from None
 
 
 def spelt_out(forest: Forest, document: Any, actor: str = "user") -> list[Proposal]:
@@ -116,10 +147,14 @@ def spelt_out(forest: Forest, document: Any, actor: str = "user") -> list[Propos
             return [resolved(name, each) for each in value]
         if name in _NAMING_TASKS and not isinstance(value, str):
             raise OrgagentError(f"`{name}` must name a task", "see `orgagent edit --schema`")
-        return msgspec.to_builtins(ref(find_task(forest, value))) if name in _NAMING_TASKS else value
+        return (
+            msgspec.to_builtins(ref(find_task(forest, value))) if name in _NAMING_TASKS else value
+        )
 
     try:
-        items = msgspec.convert([document] if isinstance(document, dict) else document, list[dict[str, Any]])
+        items = msgspec.convert(
+            [document] if isinstance(document, dict) else document, list[dict[str, Any]]
+        )
         named = [{name: resolved(name, value) for name, value in item.items()} for item in items]
         operations = msgspec.convert(named, list[AnyOperation])
     except msgspec.ValidationError as error:

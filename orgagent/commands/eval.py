@@ -49,9 +49,16 @@ def eval_(session: Session, request: ChoosingModel) -> Scores:
     """Score your model on a small set of cases, beside the rules."""
     result = Scores(scores=[])
     for model in dict.fromkeys([None, session.config.model]):
-        config = msgspec.structs.replace(session.config, model=model, max_failures=3, stale_days=180)
+        config = msgspec.structs.replace(
+            session.config, model=model, max_failures=3, stale_days=180
+        )
         own = replace(
-            session, config=config, workspace=Workspace(Config()), today=_DAY, tally=Counter(), use_cache=False
+            session,
+            config=config,
+            workspace=Workspace(Config()),
+            today=_DAY,
+            tally=Counter(),
+            use_cache=False,
         )
         own.on_owner = lambda work: work()
         result.scores.append(_score(own, own.read([CASES]).forest, result.warnings))
@@ -72,10 +79,14 @@ def _score(session: Session, forest: Forest, warnings: list[str]) -> EvalScore:
             [plan],
             options={"again": True, "verdicts_only": True},
         )
-        warnings += [text for text in outcome.warnings if text.startswith("went on") and text not in warnings]
+        warnings += [
+            text for text in outcome.warnings if text.startswith("went on") and text not in warnings
+        ]
         unanswered = any(text.startswith(("went on", str(CASES))) for text in outcome.warnings)
         if skill == "audit":
-            right = [finding.verdict for finding in outcome.findings if finding.verdict] == [case.properties["VERDICT"]]
+            right = [finding.verdict for finding in outcome.findings if finding.verdict] == [
+                case.properties["VERDICT"]
+            ]
         else:
             right = _is_faithful(case, " ".join(outcome.proposals[0].operations[0].preview))
         passed[skill].append(right and not unanswered)
@@ -84,10 +95,17 @@ def _score(session: Session, forest: Forest, warnings: list[str]) -> EvalScore:
     valid = (asked - int(replies.get("malformed", 0)), asked) if session.config.model else None
     summaries, verdicts = ((sum(marks), len(marks)) for marks in passed.values())
     return EvalScore(
-        session.config.model or "rules", valid, summaries, verdicts, int(sum(session.counts("model_tokens").values()))
+        session.config.model or "rules",
+        valid,
+        summaries,
+        verdicts,
+        int(sum(session.counts("model_tokens").values())),
     )
 
 
 def _is_faithful(case: Task, summary: str) -> bool:
     """Beyond passing the skill's own check, it holds each fact that the owner would need."""
-    return all(re.search(fact.strip(), summary, re.IGNORECASE) for fact in case.properties["MENTIONS"].split(";"))
+    return all(
+        re.search(fact.strip(), summary, re.IGNORECASE)
+        for fact in case.properties["MENTIONS"].split(";")
+    )

@@ -12,14 +12,23 @@ _CAPACITY = re.compile(r"(\d{1,4}(?:\.\d{1,4})?|\.\d{1,4})(?::([0-5]\d))? *(%|x|
 
 
 class ForecastRequest(Selecting, frozen=True, kw_only=True):
-    without: Annotated[tuple[str, ...], flag("What if this task were dropped? It can be repeated.", "REF")] = ()
-    away: Annotated[tuple[str, ...], flag("What if nobody worked on these days?", "DATE..DATE")] = ()
-    capacity: Annotated[str | None, flag("What if the plan had 50% of its time, or 4h a day?", "AMOUNT")] = None
+    without: Annotated[
+        tuple[str, ...], flag("What if this task were dropped? It can be repeated.", "REF")
+    ] = ()
+    away: Annotated[
+        tuple[str, ...], flag("What if nobody worked on these days?", "DATE..DATE")
+    ] = ()
+    capacity: Annotated[
+        str | None, flag("What if the plan had 50% of its time, or 4h a day?", "AMOUNT")
+    ] = None
     plot: Annotated[str | None, flag("Draw the chart into this SVG or PNG file.", "FILE")] = None
-    chart: Annotated[Literal["burnup", "gantt"] | None, flag("Show this chart; --plot draws a burn-up by default.")] = (
-        None
+    chart: Annotated[
+        Literal["burnup", "gantt"] | None,
+        flag("Show this chart; --plot draws a burn-up by default."),
+    ] = None
+    backtest: Annotated[bool, flag("Replay your history, and show how often the ranges held.")] = (
+        False
     )
-    backtest: Annotated[bool, flag("Replay your history, and show how often the ranges held.")] = False
     all: Annotated[bool, flag("Show every deadline and milestone, and not the first few.")] = False
     inline: Literal["png", "svg"] | None = None  # for an editor: the picture comes in the result
 
@@ -28,8 +37,13 @@ def forecast(session: Session, request: ForecastRequest) -> Result:
     """Forecast when a plan will finish, from your own history."""
     from orgagent.commands.render import forecast_result
 
-    if request.backtest and (request.without or request.away or request.capacity or request.plot or request.chart):
-        raise OrgagentError("--backtest replays what happened, so it takes no chart and no what-if", "leave those out")
+    if request.backtest and (
+        request.without or request.away or request.capacity or request.plot or request.chart
+    ):
+        raise OrgagentError(
+            "--backtest replays what happened, so it takes no chart and no what-if",
+            "leave those out",
+        )
     selection = select(session, request)
     selection = selection._replace(scope=_matching(selection))
     if request.backtest:
@@ -56,4 +70,6 @@ def read_capacity(text: str) -> tuple[float, float | None]:
             return number / (100 if unit == "%" else 1), None
         if 0 < number <= 24 and unit in ("h", ""):
             return 1, number * 60
-    raise OrgagentError(f"{text!r} is no capacity", "write a share such as 50% or 1.5x, or hours a day such as 4h")
+    raise OrgagentError(
+        f"{text!r} is no capacity", "write a share such as 50% or 1.5x, or hours a day such as 4h"
+    )

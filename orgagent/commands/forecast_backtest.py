@@ -25,26 +25,51 @@ class Backtest(Result):
             "the sum of the estimates",
             "too few finished tasks have both an Effort and a clock",
         )
-        _show(out, self.dates, "Finish dates", "a constant rate", "too few tasks have a closing date")
+        _show(
+            out, self.dates, "Finish dates", "a constant rate", "too few tasks have a closing date"
+        )
 
 
-def _show(out: Display, found: BacktestScore | None, subject: str, simple: str, lacking: str) -> None:
+def _show(
+    out: Display, found: BacktestScore | None, subject: str, simple: str, lacking: str
+) -> None:
     out.gap()
     if not found:
         out.line(("bold", subject), f": nothing to replay, since {lacking}.")
         return
-    out.line(("bold", subject), f": {counted(found.trials, 'forecast')} made from what was known at the time")
+    out.line(
+        ("bold", subject),
+        f": {counted(found.trials, 'forecast')} made from what was known at the time",
+    )
     for name, share in found.held.items():
-        out.line(f"  {name.upper()} held {share:4.0%} of the time", ("dim", f"  (it should hold {name[1:]}%)"))
-    out.line(f"  P50 was off by a factor of {found.error:.2f}; {simple}, by {found.simple_error:.2f}")
+        out.line(
+            f"  {name.upper()} held {share:4.0%} of the time",
+            ("dim", f"  (it should hold {name[1:]}%)"),
+        )
+    out.line(
+        f"  P50 was off by a factor of {found.error:.2f}; {simple}, by {found.simple_error:.2f}"
+    )
     if found.trials < _TELLING:
-        out.line(("yellow", "  So few forecasts, which overlap, say little: one miss moves these shares a long way."))
+        out.line(
+            (
+                "yellow",
+                "  So few forecasts, which overlap, say little: one miss moves these shares a long way.",
+            )
+        )
 
 
 def backtest(session: Session, selection: Selection) -> Backtest:
     team, today = session.config.team, session.now().date()
     pool, history = pool_of(selection.forest, selection.scope, team, today)
     # Each plan has a finish of its own, but estimates are the same person's in all of them.
-    each = [history] if len(pool) == 1 else (history_of(selection.forest, [plan], team, today) for plan in pool)
+    each = (
+        [history]
+        if len(pool) == 1
+        else (history_of(selection.forest, [plan], team, today) for plan in pool)
+    )
     dates = [trial for past in each for trial in date_trials(past._replace(others={}), team)]
-    return Backtest(effort=score(list(effort_trials(history, team))), dates=score(dates), warnings=selection.warnings)
+    return Backtest(
+        effort=score(list(effort_trials(history, team))),
+        dates=score(dates),
+        warnings=selection.warnings,
+    )

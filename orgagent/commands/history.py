@@ -37,8 +37,16 @@ class Logged(msgspec.Struct):
             f": {self.cause}",
         )
         for item in self.items if everything else self.items[:_ITEMS]:
-            author = ("dim", f"  ({', '.join(filter(None, [item.skill, item.model or item.actor]))})")
-            out.line(out.place(item.file, item.line), ("bold", item.action), f' "{item.title}": {item.reason}', author)
+            author = (
+                "dim",
+                f"  ({', '.join(filter(None, [item.skill, item.model or item.actor]))})",
+            )
+            out.line(
+                out.place(item.file, item.line),
+                ("bold", item.action),
+                f' "{item.title}": {item.reason}',
+                author,
+            )
         if not everything and len(self.items) > _ITEMS:
             out.line(("dim", f"and {len(self.items) - _ITEMS:,} more: orgagent log --all"))
         out.diff(self.diff or "", "    ")
@@ -46,7 +54,9 @@ class Logged(msgspec.Struct):
 
 def _logged(entry: JournalEntry) -> Logged:
     record = entry.record
-    return Logged(entry.change, entry.kind, record.time, record.cause.text, record.files, record.items)
+    return Logged(
+        entry.change, entry.kind, record.time, record.cause.text, record.files, record.items
+    )
 
 
 class Log(Result):
@@ -61,14 +71,20 @@ class Log(Result):
 
 
 class LogRequest(Request, frozen=True, kw_only=True):
-    limit: Annotated[int, msgspec.Meta(ge=1), flag("How many entries to show; ten by default.", "N")] = 10
+    limit: Annotated[
+        int, msgspec.Meta(ge=1), flag("How many entries to show; ten by default.", "N")
+    ] = 10
     all: Annotated[bool, flag("Show every entry in full.")] = False
     diff: Annotated[bool, flag("Show the lines that each entry changed.")] = False
-    replay: Annotated[bool, flag("Rebuild the decisions of the latest `work`, running nothing.")] = False
-    forget: Annotated[bool, flag("Remove the text that the journal holds. Those changes can no longer be undone.")] = (
-        False
-    )
-    older_than: Annotated[str | None, flag("With --forget, spare what is newer than this, such as 30d.", "AGE")] = None
+    replay: Annotated[
+        bool, flag("Rebuild the decisions of the latest `work`, running nothing.")
+    ] = False
+    forget: Annotated[
+        bool, flag("Remove the text that the journal holds. Those changes can no longer be undone.")
+    ] = False
+    older_than: Annotated[
+        str | None, flag("With --forget, spare what is newer than this, such as 30d.", "AGE")
+    ] = None
 
 
 def log(session: Session, request: LogRequest) -> Result:
@@ -90,7 +106,9 @@ def log(session: Session, request: LogRequest) -> Result:
         result.entries.append(_logged(entry))
         if request.diff:
             result.entries[-1].diff = "".join(
-                f"@@ {patch.file}:{back.start + 1}\n" + _marked("-", hunk.old) + _marked("+", hunk.new)
+                f"@@ {patch.file}:{back.start + 1}\n"
+                + _marked("-", hunk.old)
+                + _marked("+", hunk.new)
                 for patch in session.journal.patches(entry.id)
                 for hunk, back in zip(patch.hunks, inverted(patch.hunks), strict=True)
             )

@@ -20,7 +20,10 @@ class Imported(Result):
 
 class ImportRequest(Request, frozen=True, kw_only=True):
     bind: Annotated[
-        tuple[str, ...], flag("Give the steps of an imported action or role (* for all) to a worker.", "NAME=WORKER")
+        tuple[str, ...],
+        flag(
+            "Give the steps of an imported action or role (* for all) to a worker.", "NAME=WORKER"
+        ),
     ] = ()
     verify: Annotated[tuple[str, ...], flag("Give them a check.", "NAME=CHECK")] = ()
 

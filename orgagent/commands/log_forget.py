@@ -31,7 +31,9 @@ def forget(session: Session, wanted: Callable[[str], bool], older_than: str | No
         Ledger(journal).forget(before, wanted)
         if not before:
             journal.forget_kept(wanted)
-            journal.withdraw([each.proposal for each in journal.pending() if wanted(each.proposal.task.file)])
+            journal.withdraw(
+                [each.proposal for each in journal.pending() if wanted(each.proposal.task.file)]
+            )
         old = (entry for entry in journal.entries() if entry.record.time < (before or datetime.max))
         return journal.forget([entry for entry in old if any(map(wanted, entry.record.files))])
 

@@ -11,8 +11,20 @@ from orgagent.text.words import counted
 from orgagent.work.ledger import Ledger, RunEvent, State
 from orgagent.work.policy import failed_attempts, next_move
 
-_WORDS = {"attempt": "attempt failed", "passed": "check passed", "refuted": "check failed", "review": "to review"}
-_STYLES = {"done": "green", "passed": "green", "failed": "red", "attempt": "red", "refuted": "red", "running": "cyan"}
+_WORDS = {
+    "attempt": "attempt failed",
+    "passed": "check passed",
+    "refuted": "check failed",
+    "review": "to review",
+}
+_STYLES = {
+    "done": "green",
+    "passed": "green",
+    "failed": "red",
+    "attempt": "red",
+    "refuted": "red",
+    "running": "cyan",
+}
 _STYLES |= {"blocked": "magenta", "unknown": "magenta", "review": "yellow", "proposed": "yellow"}
 _OPEN_AGAIN = ("retry", "change", "reopened")
 
@@ -41,10 +53,17 @@ class Replay(Result):
         for event in self.events:
             show_event(out, event, timed=True)
         out.gap()
-        states = ", ".join(f"{count:,} {state}" for state, count in self.states.items()) or "no task touched"
-        out.line(f"{counted(self.steps, 'step')}, {counted(self.tokens, 'token')} of context: {states}.")
+        states = (
+            ", ".join(f"{count:,} {state}" for state, count in self.states.items())
+            or "no task touched"
+        )
+        out.line(
+            f"{counted(self.steps, 'step')}, {counted(self.tokens, 'token')} of context: {states}."
+        )
         agreeing = self.rederived - len(self.disagreements)
-        out.line(f"{agreeing:,} of {counted(self.rederived, 'decision')} follow from the recorded results.")
+        out.line(
+            f"{agreeing:,} of {counted(self.rederived, 'decision')} follow from the recorded results."
+        )
         for text in self.disagreements:
             out.line(("red", text))
 
@@ -56,9 +75,13 @@ def replay(session: Session, wanted: Callable[[str], bool], everything: bool) ->
     """Of the plan that was worked on last, or of them all."""
     ledger = Ledger(session.journal)
     runs = ledger.runs(wanted)
-    events = [event for run in reversed(runs if everything else runs[:1]) for event in ledger.events(run)]
+    events = [
+        event for run in reversed(runs if everything else runs[:1]) for event in ledger.events(run)
+    ]
     tasks = dict.fromkeys((event.file, event.task) for event in events)
-    verdicts = [verdict for file, task in tasks for verdict in _rederive(ledger.history(file, task))]
+    verdicts = [
+        verdict for file, task in tasks for verdict in _rederive(ledger.history(file, task))
+    ]
     return Replay(
         events=events,
         states=dict(Counter(_states(events).values()).most_common()),
@@ -89,7 +112,17 @@ def _rederive(history: Sequence[RunEvent]) -> Iterator[str | None]:
             passed.update(event.names)
         elif event.kind == "done" and event.names:
             missing = [name for name in event.names if name not in passed]
-            yield f'"{event.title}" was marked done, but {missing[0]} had not passed' if missing else None
+            yield (
+                f'"{event.title}" was marked done, but {missing[0]} had not passed'
+                if missing
+                else None
+            )
         elif before.kind == "attempt" and event.kind in ("retry", "change", "failed"):
-            due = next_move(failed_attempts(history[:place], before.content), before.names, before.limit).kind
-            yield None if due == event.kind else f'"{event.title}" got {event.kind}, but its results call for {due}'
+            due = next_move(
+                failed_attempts(history[:place], before.content), before.names, before.limit
+            ).kind
+            yield (
+                None
+                if due == event.kind
+                else f'"{event.title}" got {event.kind}, but its results call for {due}'
+            )

@@ -52,7 +52,10 @@ class Methods(Result):
         for method in self.methods:
             if method.serves or not self.goal:
                 goals = f": {' | '.join(method.goals)}" if method.goals != (method.name,) else ""
-                facts = [f"{method.steps} steps" * (method.steps > 1), f"if {method.guard}" if method.guard else ""]
+                facts = [
+                    f"{method.steps} steps" * (method.steps > 1),
+                    f"if {method.guard}" if method.guard else "",
+                ]
                 place = (
                     Place("dim", "shipped: ", method.file, method.line)
                     if method.shipped
@@ -85,18 +88,33 @@ def methods(session: Session, request: MethodsRequest) -> Methods:
     state = state_at(selection.forest, task) if selection and task else State(World())
     goal = request.goal or (records.goal_of(task) if task and task.level else "")
     everything = list(library.all(chooser.scope))
-    serving = {id(match.method): match.readings[0] for match in chooser.serving(goal, state)} if goal else {}
-    stated = {name: state.world.spelling.get(v, v) for name, named in state.facts.items() if (v := named.get(()))}
+    serving = (
+        {id(match.method): match.readings[0] for match in chooser.serving(goal, state)}
+        if goal
+        else {}
+    )
+    stated = {
+        name: state.world.spelling.get(v, v)
+        for name, named in state.facts.items()
+        if (v := named.get(()))
+    }
     described = [
-        _described(method, stated | dict(serving.get(id(method), {})), id(method) in serving, state.world)
+        _described(
+            method, stated | dict(serving.get(id(method), {})), id(method) in serving, state.world
+        )
         for method in sorted(everything, key=lambda method: id(method) not in serving)
     ]
     return Methods(
-        methods=described, goal=goal or None, folder=str(methods_folder(session.config)), warnings=library.problems
+        methods=described,
+        goal=goal or None,
+        folder=str(methods_folder(session.config)),
+        warnings=library.problems,
     )
 
 
-def _described(method: "Method", values: dict[str, str], serves: bool, world: "World") -> MethodInfo:
+def _described(
+    method: "Method", values: dict[str, str], serves: bool, world: "World"
+) -> MethodInfo:
     from orgagent.htn.conditions import ALWAYS, variables
     from orgagent.htn.library import is_shipped
     from orgagent.htn.method_selection import parameter_names
@@ -112,7 +130,9 @@ def _described(method: "Method", values: dict[str, str], serves: bool, world: "W
         value = values[name] if values.get(name, "\0")[0] != "\0" else None
         in_goal = any(f"{{{name}}}" in wording.lower() for wording in method.wordings)
         required = value is None and default is None and (in_goal or name not in free)
-        inputs.append(Input(name, types, default, value, world.of_type(types) if types else [], required))
+        inputs.append(
+            Input(name, types, default, value, world.of_type(types) if types else [], required)
+        )
     guard = write_condition(method.guard) if method.guard != ALWAYS else None
     steps = sum(not step.steps for step in method.body.walk())
     return MethodInfo(
@@ -138,19 +158,27 @@ def learn(session: Session, request: LearnRequest) -> Changes:
     from orgagent.htn.library import methods_folder
 
     if not request.task:
-        raise OrgagentError("learn needs a task", "name a finished plan, or one like it, with --task")
+        raise OrgagentError(
+            "learn needs a task", "name a finished plan, or one like it, with --task"
+        )
     selection = select(session, request)
     folder = methods_folder(session.config).resolve()
     target = folder if folder.suffix == ".org" else folder / LEARNED
-    outcome = _lesson(session, request, selection.forest, selection.scope[0], session.workspace.load(target).root)
-    outcome.rejected = sum(p in session.journal.rejections() for p in outcome.proposals if not request.again)
+    outcome = _lesson(
+        session, request, selection.forest, selection.scope[0], session.workspace.load(target).root
+    )
+    outcome.rejected = sum(
+        p in session.journal.rejections() for p in outcome.proposals if not request.again
+    )
     outcome.proposals = [] if outcome.rejected else outcome.proposals
     roots = [*selection.roots, target]
     selection = selection._replace(roots=roots, forest=session.read(roots).forest)
     return carry_out(session, request, selection, outcome, Cause("learn"))
 
 
-def _lesson(session: Session, request: LearnRequest, forest: "Forest", task: Task, shelf: Task) -> Outcome:
+def _lesson(
+    session: Session, request: LearnRequest, forest: "Forest", task: Task, shelf: Task
+) -> Outcome:
     from orgagent.htn import cases, learn
     from orgagent.htn.library import is_shipped, library_for
     from orgagent.htn.method_writer import method_outline
@@ -161,7 +189,11 @@ def _lesson(session: Session, request: LearnRequest, forest: "Forest", task: Tas
     if task in task.file.unquotable:
         return declined("it is private, and a method would copy its words")
     own = [task] if task.level and cases.is_case(task) else []
-    apart = (case for case in cases.precedents(forest, task.name) if not (case.contains(task) or task.contains(case)))
+    apart = (
+        case
+        for case in cases.precedents(forest, task.name)
+        if not (case.contains(task) or task.contains(case))
+    )
     if not (found := [*own, *apart]):
         return declined("no finished plan is like it")
     method, used, left_out = learn.learn(forest, found, session.config.hours_per_day)
@@ -171,13 +203,21 @@ def _lesson(session: Session, request: LearnRequest, forest: "Forest", task: Tas
         return declined(f"the {len(used)} cases have no steps in common")
     for known in library_for(task.file, session.config).all():
         if method.name in known.wordings and not (is_shipped(known) or request.again):
-            return declined(f"{known.file}:{known.line} has a method for this goal; --again adds another")
+            return declined(
+                f"{known.file}:{known.line} has a method for this goal; --again adds another"
+            )
     titles = ", ".join(f'"{case.name}"' for case in used)
-    outline = msgspec.structs.replace(method_outline(method), notes=f"Learned on {session.now().date()} from {titles}.")
+    outline = msgspec.structs.replace(
+        method_outline(method), notes=f"Learned on {session.now().date()} from {titles}."
+    )
     reason = f'the method "{method.name}", from {titles}'
     reason += f"; left out, since few had them: {'; '.join(left_out)}" if left_out else ""
     proof = tuple(evidence(case, case.name) for case in used)
     operations = [AddTasks(ref(shelf, "nothing"), (outline,))]
     return Outcome(
-        proposals=[propose("learn", task, reason, operations, basis=repr(method), evidence=proof, skill="learn")]
+        proposals=[
+            propose(
+                "learn", task, reason, operations, basis=repr(method), evidence=proof, skill="learn"
+            )
+        ]
     )

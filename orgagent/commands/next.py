@@ -38,8 +38,12 @@ class Ready(TreeRow, gc=False):
 
 def placed(task: Task, times: Timeline, now: datetime) -> Ready:
     due = times.due(task)
-    shown = due and (due.date().isoformat() if due.time() == END_OF_DAY else due.isoformat(timespec="minutes"))
-    return Ready(*msgspec.structs.astuple(describe(task)), task.path[:-1], shown, times.horizon(task, now))  # type: ignore[call-arg]
+    shown = due and (
+        due.date().isoformat() if due.time() == END_OF_DAY else due.isoformat(timespec="minutes")
+    )
+    return Ready(
+        *msgspec.structs.astuple(describe(task)), task.path[:-1], shown, times.horizon(task, now)
+    )  # type: ignore[call-arg]
 
 
 class Next(Result):
@@ -63,9 +67,15 @@ class Next(Result):
 class NextRequest(Selecting, frozen=True, kw_only=True):
     limit: Annotated[int, msgspec.Meta(ge=1), flag("How many to show; ten by default.", "N")] = 10
     all: Annotated[bool, flag("Show every task that can be started.")] = False
-    horizon: Annotated[str | None, flag("Only tasks in this horizon, such as short.", "NAME")] = None
+    horizon: Annotated[str | None, flag("Only tasks in this horizon, such as short.", "NAME")] = (
+        None
+    )
     time: Annotated[
-        str | None, flag("Only tasks that fit in this much time, such as 30m. A missing Effort is guessed.", "TIME")
+        str | None,
+        flag(
+            "Only tasks that fit in this much time, such as 30m. A missing Effort is guessed.",
+            "TIME",
+        ),
     ] = None
 
 
@@ -77,9 +87,15 @@ def next_(session: Session, request: NextRequest) -> Next:
     tests = [*filter(None, [selection.matches]), *_tests(request, times, now)]
     if tests:
         ready = (task for task in ready if all(test(task) for test in tests))
-    tasks = [placed(task, times, now) for task in islice(ready, None if request.all else request.limit)]
+    tasks = [
+        placed(task, times, now) for task in islice(ready, None if request.all else request.limit)
+    ]
     more = sum(1 for _ in ready) if tests or request.task else times.count_ready() - len(tasks)
-    if not tasks and selection.scope and not any(root.tasks_below or root.status for root in selection.scope):
+    if (
+        not tasks
+        and selection.scope
+        and not any(root.tasks_below or root.status for root in selection.scope)
+    ):
         selection.warnings.append(NO_TASKS)
     graph = selection.forest.derived(Graph)
     selection.warnings.extend(graph.slow_warnings(graph.slow))
@@ -88,11 +104,15 @@ def next_(session: Session, request: NextRequest) -> Next:
 
 def known_horizon(name: str, calendar: Calendar) -> str:
     if name not in calendar.names:
-        raise OrgagentError(f"there is no horizon named {name!r}", f"choose one of {', '.join(calendar.names)}")
+        raise OrgagentError(
+            f"there is no horizon named {name!r}", f"choose one of {', '.join(calendar.names)}"
+        )
     return name
 
 
-def _tests(request: NextRequest, times: Timeline, now: datetime) -> Iterator[Callable[[Task], bool]]:
+def _tests(
+    request: NextRequest, times: Timeline, now: datetime
+) -> Iterator[Callable[[Task], bool]]:
     if request.horizon:
         wanted, limits = known_horizon(request.horizon, times.calendar), times.calendar.limits(now)
         yield lambda task: horizon_of(times.due(task), limits) == wanted
@@ -103,5 +123,7 @@ def _tests(request: NextRequest, times: Timeline, now: datetime) -> Iterator[Cal
         # In an Effort `30m` is thirty months, which nobody has to spare.
         spare = effort_of(re.sub(r"(?<=\d) ?m(?!in)", "min", request.time), hours)
         if spare is None:
-            raise OrgagentError(f"{request.time!r} is no length of time", "write it like 30m, 2h or 1:30")
+            raise OrgagentError(
+                f"{request.time!r} is no length of time", "write it like 30m, 2h or 1:30"
+            )
         yield lambda task: duration(task, hours).minutes <= spare

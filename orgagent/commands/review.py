@@ -49,7 +49,10 @@ class QueuedProposal(Offer, kw_only=True):
             Fact(f'orgagent proposes to {self.action} "{self.title}"', here),
             Fact(self.reason, here, rule),
             [Fact(item.text, Citation(item.file, item.line)) for item in self.evidence],
-            closure=Fact(f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it", here),
+            closure=Fact(
+                f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it",
+                here,
+            ),
         )
 
     def show(self, out: Display) -> None:
@@ -57,7 +60,11 @@ class QueuedProposal(Offer, kw_only=True):
         if self.rivals:
             others = ", ".join(f"#{number}" for number in self.rivals)
             out.line("    ", ("dim", f"from {out.name(self.source)}; it competes with {others}"))
-        show_moves(out, [move for move in plan_moves(self.account, "paragraph") if move.move == "support"], "    ")
+        show_moves(
+            out,
+            [move for move in plan_moves(self.account, "paragraph") if move.move == "support"],
+            "    ",
+        )
         for text in self.preview if self.diff is None and not self.safe else ():
             out.line("    ", ("green", text))
         out.diff(self.diff or "", "    ")
@@ -65,11 +72,17 @@ class QueuedProposal(Offer, kw_only=True):
 
 def _side_by_side(out: Display, rivals: list[QueuedProposal]) -> None:
     first = rivals[0]
-    out.line(out.place(first.file, first.line), ("bold", f'{len(rivals)} proposals compete for "{first.title}"'))
+    out.line(
+        out.place(first.file, first.line),
+        ("bold", f'{len(rivals)} proposals compete for "{first.title}"'),
+    )
     for start in range(0, len(rivals), _COLUMNS):
         group = rivals[start : start + _COLUMNS]
         room = _WIDTH // len(group) - 3
-        columns = [[(style, line) for style, text in _column(each, out) for line in wrap(text, room)] for each in group]
+        columns = [
+            [(style, line) for style, text in _column(each, out) for line in wrap(text, room)]
+            for each in group
+        ]
         for cells in zip_longest(*columns, fillvalue=("", "")):
             parts = (((style, text), " " * (room - width(text))) for style, text in cells)
             out.line(*(part for cell in parts for part in (("dim", " | "), *cell)))
@@ -78,15 +91,27 @@ def _side_by_side(out: Display, rivals: list[QueuedProposal]) -> None:
 
 def _column(proposal: QueuedProposal, out: Display) -> list[tuple[str, str]]:
     changes = (
-        proposal.diff.splitlines() if proposal.diff else [line for each in proposal.operations for line in _told(each)]
+        proposal.diff.splitlines()
+        if proposal.diff
+        else [line for each in proposal.operations for line in _told(each)]
     )
-    head = [("yellow", f"#{proposal.id} {proposal.action}"), ("dim", out.name(proposal.source)), ("", proposal.reason)]
+    head = [
+        ("yellow", f"#{proposal.id} {proposal.action}"),
+        ("dim", out.name(proposal.source)),
+        ("", proposal.reason),
+    ]
     return head + [("red" if text[:1] == "-" else "green", text) for text in changes]
 
 
 def _told(operation: AnyOperation) -> Sequence[str]:
-    values = (value for value in msgspec.structs.astuple(operation) if value and not isinstance(value, Ref))
-    words = (" ".join(map(str, value)) if isinstance(value, tuple) else str(value) for value in values)
+    values = (
+        value
+        for value in msgspec.structs.astuple(operation)
+        if value and not isinstance(value, Ref)
+    )
+    words = (
+        " ".join(map(str, value)) if isinstance(value, tuple) else str(value) for value in values
+    )
     return operation.preview or [f"{operation.name()}: {', '.join(words)}"]
 
 
@@ -100,7 +125,10 @@ class Review(Result):
     audits: list[AuditReport] = []  # what was found at the latest milestones
 
     def show(self, out: Display, request: Any) -> None:
-        for verb, style, decided in (("accepted ", "green", self.accepted), ("rejected ", "red", self.rejected)):
+        for verb, style, decided in (
+            ("accepted ", "green", self.accepted),
+            ("rejected ", "red", self.rejected),
+        ):
             for proposal in decided:
                 out.line(out.place(proposal.file, proposal.line), (style, verb), *proposal.parts)
         if not (self.accepted or self.rejected):
@@ -117,19 +145,24 @@ class Review(Result):
             for each in audit.findings:
                 out.line(out.place(each.file, each.line), ("cyan", each.title), f": {each.message}")
         out.gap()
-        left = (
-            f"{counted(len(self.proposals) + self.more, 'proposal')} to review: --accept N, --reject N, --accept-all."
+        left = f"{counted(len(self.proposals) + self.more, 'proposal')} to review: --accept N, --reject N, --accept-all."
+        out.line(
+            left if self.proposals else "Nothing to review.",
+            f" Take it back: {self.undo}" if self.undo else "",
         )
-        out.line(left if self.proposals else "Nothing to review.", f" Take it back: {self.undo}" if self.undo else "")
 
 
 class ReviewRequest(Request, frozen=True, kw_only=True):
     accept: Annotated[tuple[int, ...], flag("Apply the proposal with this number.", "N")] = ()
-    reject: Annotated[tuple[int, ...], flag("Drop it, and do not offer it again until its facts change.", "N")] = ()
+    reject: Annotated[
+        tuple[int, ...], flag("Drop it, and do not offer it again until its facts change.", "N")
+    ] = ()
     accept_all: Annotated[bool, flag("Apply all the others of this project.")] = False
     reject_all: Annotated[bool, flag("Reject all the others of this project.")] = False
     diff: Annotated[bool, flag("Show what each would change.")] = False
-    revise: Annotated[int | None, flag("Have the model revise this proposal as --feedback says.", "N")] = None
+    revise: Annotated[
+        int | None, flag("Have the model revise this proposal as --feedback says.", "N")
+    ] = None
     feedback: Annotated[str, flag('What to change, as in "fewer steps".', "TEXT")] = ""
     base_url: BaseUrl = None
     limit: Annotated[Positive | None, flag("Show only this many.", "N")] = None
@@ -141,11 +174,14 @@ def review(session: Session, request: ReviewRequest) -> Review:
         raise OrgagentError("a proposal cannot be both accepted and rejected", "check the flags")
     warnings = _revise(session, request) if request.revise is not None else []
     deciding = request.accept or request.reject or request.accept_all or request.reject_all
-    waiting, roots = standing_proposals(session, msgspec.structs.replace(request, diff=request.diff and not deciding))
+    waiting, roots = standing_proposals(
+        session, msgspec.structs.replace(request, diff=request.diff and not deciding)
+    )
     for number in (*request.accept, *request.reject):
         if number not in waiting:
             raise OrgagentError(
-                f"proposal {number} is not waiting", "it was decided, or its task changed; see `orgagent review`"
+                f"proposal {number} is not waiting",
+                "it was decided, or its task changed; see `orgagent review`",
             )
     accept, reject = list(request.accept), list(request.reject)
     if request.accept_all or request.reject_all:
@@ -159,17 +195,27 @@ def review(session: Session, request: ReviewRequest) -> Review:
             left = counted(outside, "proposal")
             warnings.append(f"left {left} outside {here.folder}; name their folder to decide them")
     accept = [number for number in waiting if number in accept]
-    result = Review(proposals=[], rejected=[waiting[number][1] for number in reject], warnings=warnings)
+    result = Review(
+        proposals=[], rejected=[waiting[number][1] for number in reject], warnings=warnings
+    )
     if accept:
         screened, entry = session.apply(
-            roots, [waiting[number][0].proposal for number in accept], Cause("review"), reviewed=True
+            roots,
+            [waiting[number][0].proposal for number in accept],
+            Cause("review"),
+            reviewed=True,
         )
         if screened.refused and not entry:
             raise screened.refused[0][1]
         refused = {proposal.key for proposal, _ in screened.refused}
-        taken = [waiting[number] for number in accept if waiting[number][0].proposal.key not in refused]
+        taken = [
+            waiting[number] for number in accept if waiting[number][0].proposal.key not in refused
+        ]
         session.journal.withdraw([pending.proposal for pending, _ in taken])
-        result.accepted, result.change = [shown for _, shown in taken], entry.change if entry else None
+        result.accepted, result.change = (
+            [shown for _, shown in taken],
+            entry.change if entry else None,
+        )
         result.undo = entry and undo_command(session, entry.change, entry.record.files)
         result.warnings += [str(error) for _, error in screened.refused]
     session.journal.withdraw([waiting[number][0].proposal for number in reject], reject=True)
@@ -183,15 +229,22 @@ def review(session: Session, request: ReviewRequest) -> Review:
 
 def _revise(session: Session, request: ReviewRequest) -> list[str]:
     waiting, roots = standing_proposals(session, ReviewRequest())
-    if request.revise not in waiting or not waiting[request.revise][1].revisable or not request.feedback:
+    if (
+        request.revise not in waiting
+        or not waiting[request.revise][1].revisable
+        or not request.feedback
+    ):
         raise OrgagentError(
-            f"proposal {request.revise} cannot be revised", "give --feedback on steps that a model proposed"
+            f"proposal {request.revise} cannot be revised",
+            "give --feedback on steps that a model proposed",
         )
     pending, forest = waiting[request.revise][0], session.read(roots).forest
     old = pending.proposal
     session.config = session.config.with_model(old.model, request.base_url)
     options = old.options | {"feedback": [*(old.options["feedback"] or ()), request.feedback]}
-    outcome = run_skill(session, built_in(old.action), forest, [resolve(forest, old.task)], options=options)
+    outcome = run_skill(
+        session, built_in(old.action), forest, [resolve(forest, old.task)], options=options
+    )
     if revised := [proposal for proposal in outcome.proposals if proposal.actor == "model"]:
         session.journal.withdraw([old])
         session.journal.queue(revised, pending.cause, roots)
@@ -204,8 +257,12 @@ def standing_proposals(
     """Those whose facts still stand, by number, and the paths that they were made from. The others lapse."""
     wanted = narrowing(request)
     queue = [pending for pending in session.journal.pending() if wanted(pending.proposal.task.file)]
-    paths = dict.fromkeys(Path(name) for pending in queue for name in (*pending.roots, pending.proposal.task.file))
-    roots = [path for path in paths if path.exists() or path.suffix == ".org"]  # a proposal may make a new file
+    paths = dict.fromkeys(
+        Path(name) for pending in queue for name in (*pending.roots, pending.proposal.task.file)
+    )
+    roots = [
+        path for path in paths if path.exists() or path.suffix == ".org"
+    ]  # a proposal may make a new file
     forest = session.read(roots).forest
     standing: dict[int, tuple[Pending, QueuedProposal]] = {}
     lapsed = []
@@ -233,9 +290,17 @@ def _with_rivals(
         for number in group:
             shown = standing[number][1]
             shown.rivals = tuple(other for other in group if other != number)
-            origin = str(skills[shown.skill].file) if shown.skill in skills else shown.skill or shown.actor
+            origin = (
+                str(skills[shown.skill].file)
+                if shown.skill in skills
+                else shown.skill or shown.actor
+            )
             shown.source = origin + (f", by {shown.model}" if shown.model else "")
-    return {number: standing[number] for first, (_, shown) in standing.items() for number in (first, *shown.rivals)}
+    return {
+        number: standing[number]
+        for first, (_, shown) in standing.items()
+        for number in (first, *shown.rivals)
+    }
 
 
 def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool) -> QueuedProposal:
@@ -244,11 +309,18 @@ def _waiting(session: Session, forest: Forest, pending: Pending, with_diff: bool
     diff = None
     if with_diff:
         screened = session.screen(forest, [proposal])
-        diff = "".join(unified(each.before.text, each.after.text, each.hunks) for each in screened.revisions)
+        diff = "".join(
+            unified(each.before.text, each.after.text, each.hunks) for each in screened.revisions
+        )
         diff += "".join(f"{error}\n" for _, error in screened.refused)
     revisable = proposal.actor == "model" and "feedback" in proposal.options
     fields: dict[str, Any] = msgspec.structs.asdict(offer(proposal)) | {"line": task.line}
     fields["evidence"] = tuple(item.found_again(forest) for item in proposal.evidence)
     return QueuedProposal(
-        **fields, id=pending.id, plan=task.plan.name, cause=pending.cause.text, diff=diff, revisable=revisable
+        **fields,
+        id=pending.id,
+        plan=task.plan.name,
+        cause=pending.cause.text,
+        diff=diff,
+        revisable=revisable,
     )

@@ -13,7 +13,9 @@ from orgagent.errors import OrgagentError
 
 
 class CompressRequest(ModelRequest, frozen=True, kw_only=True):
-    archive: Annotated[bool, flag("Also move the finished tasks to the file's archive location.")] = False
+    archive: Annotated[
+        bool, flag("Also move the finished tasks to the file's archive location.")
+    ] = False
 
 
 def audit(session: Session, request: ModelRequest) -> Changes:
@@ -38,7 +40,9 @@ def restore(session: Session, request: ChangeRequest) -> Changes:
 
 class ReorganizeRequest(ModelRequest, frozen=True, kw_only=True):
     by: Annotated[str | None, flag("Group by tag, status, horizon or a property.", "WHAT")] = None
-    instruction: Annotated[str | None, flag("Let the model group them as this says.", "TEXT")] = None
+    instruction: Annotated[str | None, flag("Let the model group them as this says.", "TEXT")] = (
+        None
+    )
 
 
 def reorganize(session: Session, request: ReorganizeRequest) -> Changes:
@@ -87,7 +91,9 @@ def skills(session: Session, request: Request) -> Skills:
     """List the skills, and what sets each off."""
     found, problems = catalogue(session.config)
     described = [
-        SkillInfo(s.name, s.purpose, s.triggers, s.match, s.priority, sorted(s.operations), str(s.file))
+        SkillInfo(
+            s.name, s.purpose, s.triggers, s.match, s.priority, sorted(s.operations), str(s.file)
+        )
         for s in found.values()
     ]
     return Skills(skills=described, folder=str(skills_folder(session.config)), warnings=problems)

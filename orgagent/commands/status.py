@@ -26,7 +26,10 @@ class Status(Result):
         def row(label: str, text: str) -> None:
             out.line(("bold", f"{label:11}"), text)
 
-        running = self.daemon and f"running as process {self.daemon.pid}, {self.daemon.emacs_clients} Emacs connected"
+        running = (
+            self.daemon
+            and f"running as process {self.daemon.pid}, {self.daemon.emacs_clients} Emacs connected"
+        )
         row("daemon", running or "not running: `orgagent watch` or orgagent-mode starts it")
         row("files", f"{self.files:,}")
         row("open tasks", _listed(self.horizons))
@@ -35,8 +38,15 @@ class Status(Result):
         row("model", f"{self.model or 'none'}; {used}")
         counts = self.daemon.counts if self.daemon else {}
         if rereads := counts.get("rereads", {}).get(""):
-            row("rereads", f"{rereads:,.0f}, {1000 * counts['reread_seconds'][''] / rereads:.1f} ms each")
-        for name, label in (("horizon_moves", "moves"), ("skill_runs", "skill runs"), ("proposals", "proposals")):
+            row(
+                "rereads",
+                f"{rereads:,.0f}, {1000 * counts['reread_seconds'][''] / rereads:.1f} ms each",
+            )
+        for name, label in (
+            ("horizon_moves", "moves"),
+            ("skill_runs", "skill runs"),
+            ("proposals", "proposals"),
+        ):
             if counts.get(name):
                 row(label, _listed(counts[name]))
 

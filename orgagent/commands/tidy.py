@@ -24,19 +24,30 @@ _MOST_ROUNDS = 20
 
 
 class TidyRequest(ChangeRequest, frozen=True, kw_only=True):
-    archive: Annotated[str | None, flag("Archive work finished longer ago than this, such as 90d.", "AGE")] = None
-    sort: Annotated[str | None, flag(f"Sort sibling tasks by any of {', '.join(tidy_rules.SORT_KEYS)}.", "KEY,...")] = (
-        None
-    )
-    refile: Annotated[str | None, flag("Move what --match picks to a task, FILE or FILE::HEADING.", "TARGET")] = None
+    archive: Annotated[
+        str | None, flag("Archive work finished longer ago than this, such as 90d.", "AGE")
+    ] = None
+    sort: Annotated[
+        str | None,
+        flag(f"Sort sibling tasks by any of {', '.join(tidy_rules.SORT_KEYS)}.", "KEY,..."),
+    ] = None
+    refile: Annotated[
+        str | None, flag("Move what --match picks to a task, FILE or FILE::HEADING.", "TARGET")
+    ] = None
     merge: Annotated[bool, flag("Merge open siblings of one title, keeping both bodies.")] = False
-    split: Annotated[int | None, flag("Give each top subtree a file, in files of more than N headlines.", "N")] = None
+    split: Annotated[
+        int | None, flag("Give each top subtree a file, in files of more than N headlines.", "N")
+    ] = None
     cookies: Annotated[bool, flag("Refresh statistics cookies.")] = False
     repair: Annotated[bool, flag("Repair misplaced drawers and dates, and duplicate IDs.")] = False
     rename_tag: Annotated[tuple[str, ...], flag("Rename a tag.", "OLD=NEW")] = ()
     rename_keyword: Annotated[tuple[str, ...], flag("Rename a keyword.", "OLD=NEW")] = ()
-    shift: Annotated[str | None, flag("Shift the dates of open work, such as +1w or -3d.", "BY")] = None
-    rules: Annotated[str | None, flag("Use the set of rules with this name in the config.", "NAME")] = None
+    shift: Annotated[
+        str | None, flag("Shift the dates of open work, such as +1w or -3d.", "BY")
+    ] = None
+    rules: Annotated[
+        str | None, flag("Use the set of rules with this name in the config.", "NAME")
+    ] = None
 
 
 def tidy(session: Session, request: TidyRequest) -> Changes:
@@ -73,13 +84,18 @@ class _Run:
         new = [path for path in paths if path not in self.forest.files]
         files = list(self.session.read(new).forest.files.values())
         roots, forest = [*self.selection.roots, *new], self.selection.forest.with_more(files)
-        self.selection, self.forest = self.selection._replace(roots=roots, forest=forest), self.forest.with_more(files)
+        self.selection, self.forest = (
+            self.selection._replace(roots=roots, forest=forest),
+            self.forest.with_more(files),
+        )
 
     def context(self) -> Context:
         if pending := self.outcome.proposals[self._settled :]:
             screened = self.session.screen(self.forest, pending)
             self.outcome.proposals[self._settled :] = screened.passed
-            self.refused += [str(error) for _, error in screened.refused if str(error) not in self.refused]
+            self.refused += [
+                str(error) for _, error in screened.refused if str(error) not in self.refused
+            ]
             self.forest = self.forest.with_files(revision.after for revision in screened.revisions)
             self._settled = len(self.outcome.proposals)
         scope = (self.forest.files[path].keyed(key) for path, key in self.chosen.items())
@@ -95,7 +111,9 @@ class _Run:
         self._stage += 1
         for item in rule(context, tasks):
             if not isinstance(item, Finding):
-                self.outcome.proposals.append(msgspec.structs.replace(item, stage=self._stage, skill="tidy"))
+                self.outcome.proposals.append(
+                    msgspec.structs.replace(item, stage=self._stage, skill="tidy")
+                )
             elif item not in self.outcome.findings[-50:]:
                 self.outcome.findings.append(item)
         return len(self.outcome.proposals) > self._settled
@@ -106,12 +124,16 @@ def _with_named_rules(session: Session, request: TidyRequest) -> TidyRequest:
         return request
     if request.rules not in session.config.tidy:
         raise OrgagentError(
-            f"the config has no [tidy.{request.rules}]", f"it has: {', '.join(session.config.tidy) or 'none'}"
+            f"the config has no [tidy.{request.rules}]",
+            f"it has: {', '.join(session.config.tidy) or 'none'}",
         )
-    named = {name.replace("-", "_"): value for name, value in session.config.tidy[request.rules].items()}
+    named = {
+        name.replace("-", "_"): value for name, value in session.config.tidy[request.rules].items()
+    }
     if stray := named.keys() - {*vars(TidyRequest)["__annotations__"], "match"}:
         raise OrgagentError(
-            f"[tidy.{request.rules}] in the config has no rule {min(stray)}", "see `orgagent tidy --help`"
+            f"[tidy.{request.rules}] in the config has no rule {min(stray)}",
+            "see `orgagent tidy --help`",
         )
     given = {name: value for name, value in msgspec.to_builtins(request).items() if value}
     try:
@@ -129,10 +151,15 @@ def _rules(run: _Run, request: TidyRequest) -> Iterator[tuple[str, Rule]]:
             if not (old and sign and new):
                 raise OrgagentError(f"cannot read {old + sign + new!r}", "write it as OLD=NEW")
             everywhere = not (request.match or request.task)
-            yield "rename", partial(tidy_rules.rename, kind=kind, old=old, new=new, everywhere=everywhere)
+            yield (
+                "rename",
+                partial(tidy_rules.rename, kind=kind, old=old, new=new, everywhere=everywhere),
+            )
     if request.shift:
         if not (found := re.fullmatch(r"([-+]?\d{1,5})([dwmy]?)", request.shift)):
-            raise OrgagentError(f"cannot shift by {request.shift!r}", "write it like +3d, -1w, +2m or +1y")
+            raise OrgagentError(
+                f"cannot shift by {request.shift!r}", "write it like +3d, -1w, +2m or +1y"
+            )
         yield "shift", partial(tidy_rules.shift, amount=int(found[1]), unit=found[2] or "d")
     if request.archive:
         before = run.session.now().date() - abs(read_span(request.archive))
@@ -144,7 +171,9 @@ def _rules(run: _Run, request: TidyRequest) -> Iterator[tuple[str, Rule]]:
     if request.sort:
         keys = request.sort.replace(",", " ").split()
         if unknown := [key for key in keys if key not in tidy_rules.SORT_KEYS]:
-            raise OrgagentError(f"cannot sort by {unknown[0]!r}", f"choose among {', '.join(tidy_rules.SORT_KEYS)}")
+            raise OrgagentError(
+                f"cannot sort by {unknown[0]!r}", f"choose among {', '.join(tidy_rules.SORT_KEYS)}"
+            )
         yield "sort", partial(tidy_rules.sort, keys=keys)
     if request.cookies:
         yield "cookies", tidy_rules.cookies

@@ -38,7 +38,10 @@ class TreeRow(msgspec.Struct, gc=False):
     @property
     def parts(self) -> list[Part]:
         return [
-            (STATUS_STYLES.get(self.status or "", "dim"), f"{self.keyword} " if self.keyword else ""),
+            (
+                STATUS_STYLES.get(self.status or "", "dim"),
+                f"{self.keyword} " if self.keyword else "",
+            ),
             f"[#{self.priority}] " if self.priority else "",
             ("bold" if self.tasks_below else "", plain_title(self.title)),
             ("dim", f" :{':'.join(self.tags)}:" if self.tags else ""),
@@ -73,7 +76,11 @@ def describe(task: Task) -> TreeRow:
 def _iso(stamp: str | None) -> str | None:
     moment = moment_of(stamp) if stamp else None
     return (
-        moment.isoformat(timespec="minutes") if isinstance(moment, datetime) else moment.isoformat() if moment else None
+        moment.isoformat(timespec="minutes")
+        if isinstance(moment, datetime)
+        else moment.isoformat()
+        if moment
+        else None
     )
 
 
@@ -83,14 +90,28 @@ class Tree(Result):
     def show(self, out: Display, request: Any) -> None:
         width = max((len(out.name(h.file)) + len(str(h.line)) for h in self.headlines), default=0)
         for headline in self.headlines:
-            padding = width - len(out.name(headline.file)) - len(str(headline.line)) + 2 * (headline.level - 1)
-            out.line(out.place(headline.file, headline.line), " " * padding, *headline.parts, *_progress(headline))
+            padding = (
+                width
+                - len(out.name(headline.file))
+                - len(str(headline.line))
+                + 2 * (headline.level - 1)
+            )
+            out.line(
+                out.place(headline.file, headline.line),
+                " " * padding,
+                *headline.parts,
+                *_progress(headline),
+            )
 
 
 def _progress(headline: TreeRow) -> list[Part]:
     total, closed = headline.tasks_below, headline.tasks_below - headline.open_below
     filled = _BAR * closed // max(total, 1)
-    return ["  ", ("green", "█" * filled), ("dim", "░" * (_BAR - filled)), f" {closed}/{total}"] if total else []
+    return (
+        ["  ", ("green", "█" * filled), ("dim", "░" * (_BAR - filled)), f" {closed}/{total}"]
+        if total
+        else []
+    )
 
 
 class TreeRequest(Selecting, frozen=True, kw_only=True):
@@ -105,9 +126,13 @@ def tree(session: Session, request: TreeRequest) -> Tree:
         task
         for root in selection.scope
         for task in root.subtree
-        if task.level and (request.depth is None or task.level - max(root.level - 1, 0) <= request.depth)
+        if task.level
+        and (request.depth is None or task.level - max(root.level - 1, 0) <= request.depth)
     )
     if request.blocked:
         graph = selection.forest.derived(Graph)
         tasks = (task for task in tasks if graph.is_blocked(task))
-    return Tree(headlines=[describe(task) for task in filter(selection.matches, tasks)], warnings=selection.warnings)
+    return Tree(
+        headlines=[describe(task) for task in filter(selection.matches, tasks)],
+        warnings=selection.warnings,
+    )

@@ -36,18 +36,30 @@ _Seconds = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class WorkRequest(Binding, frozen=True, kw_only=True):
-    worker: Annotated[tuple[str, ...], flag("Bind a worker to a name, which ACTION gives.", "NAME=COMMAND")] = ()
-    jobs: Annotated[Positive | None, flag("How many tasks to run together; one by default.", "N")] = None
+    worker: Annotated[
+        tuple[str, ...], flag("Bind a worker to a name, which ACTION gives.", "NAME=COMMAND")
+    ] = ()
+    jobs: Annotated[
+        Positive | None, flag("How many tasks to run together; one by default.", "N")
+    ] = None
     retry: Annotated[bool, flag("Also try again the tasks that have failed.")] = False
     dry_run: Annotated[bool, flag("Say what would be run first, and run nothing.")] = False
-    max_steps: Annotated[Positive | None, flag("Stop after this many runs of a worker.", "N")] = None
+    max_steps: Annotated[Positive | None, flag("Stop after this many runs of a worker.", "N")] = (
+        None
+    )
     max_seconds: Annotated[_Seconds | None, flag("Stop after this long.", "SECONDS")] = None
-    max_tokens: Annotated[Positive | None, flag("Stop before this many tokens are used.", "N")] = None
+    max_tokens: Annotated[Positive | None, flag("Stop before this many tokens are used.", "N")] = (
+        None
+    )
     max_output: Annotated[Positive | None, flag("Stop a command that prints more.", "BYTES")] = None
-    step_seconds: Annotated[_Seconds | None, flag("Stop a command that takes longer.", "SECONDS")] = None
+    step_seconds: Annotated[
+        _Seconds | None, flag("Stop a command that takes longer.", "SECONDS")
+    ] = None
     attempts: Annotated[Positive | None, flag("How often one worker may try one task.", "N")] = None
     budget: Annotated[int | None, flag("The most tokens in a worker's context.", "TOKENS")] = None
-    autonomy: Annotated[Autonomy | None, flag("With full, a model's repairs need no review.")] = None
+    autonomy: Annotated[Autonomy | None, flag("With full, a model's repairs need no review.")] = (
+        None
+    )
     model: ModelName = None
     base_url: BaseUrl = None
 
@@ -88,11 +100,14 @@ class Worked(Result, kw_only=True):
         calls = f", {counted(self.model_calls, 'model call')}" if self.model_calls else ""
         spent = f"{self.done:,} done in {counted(self.steps, 'step')}, {counted(self.tokens, 'token')}{calls}"
         out.line(
-            ("bold", f"{self.verdict.capitalize()}."), f" {spent}" + (f"; {self.open:,} open." * bool(self.open) or ".")
+            ("bold", f"{self.verdict.capitalize()}."),
+            f" {spent}" + (f"; {self.open:,} open." * bool(self.open) or "."),
         )
         states = {task.state for task in self.left}
         if "failed" in states:
-            out.line("`orgagent diagnose` looks for the cause. Change what failed, or give --retry, and run again.")
+            out.line(
+                "`orgagent diagnose` looks for the cause. Change what failed, or give --retry, and run again."
+            )
         if "to review" in states:
             out.line("`orgagent review` shows the claims that no check covers.")
 
@@ -100,13 +115,21 @@ class Worked(Result, kw_only=True):
     def verdict(self) -> str:
         if self.finished:
             return "finished"
-        return f"reached {self.limit}" if self.limit else "interrupted" if self.interrupted else "nothing more can run"
+        return (
+            f"reached {self.limit}"
+            if self.limit
+            else "interrupted"
+            if self.interrupted
+            else "nothing more can run"
+        )
 
     def exit_code(self, request: Any) -> int:
         return 0 if self.finished or request.dry_run else 130 if self.interrupted else 1
 
 
-def work(session: Session, request: WorkRequest, tell: Callable[[RunEvent], None] = lambda _: None) -> Worked:
+def work(
+    session: Session, request: WorkRequest, tell: Callable[[RunEvent], None] = lambda _: None
+) -> Worked:
     """Carry a plan out, with a check after each step."""
     if not (request.task or request.paths):
         raise OrgagentError("say which plan to carry out", "give --task, or name a file")
@@ -143,7 +166,12 @@ def standing(site: RunContext, planned: bool = False) -> Worked:
     forest, scope = site.plan()
     if not site.for_agent:
         forest, scope = forest.original, [top.original for top in scope]
-    tasks = [task for top in scope for task in forest.active(top) if task.is_open and not is_unwanted(task)]
+    tasks = [
+        task
+        for top in scope
+        for task in forest.active(top)
+        if task.is_open and not is_unwanted(task)
+    ]
     count = sum(not task.repeats or task.status in ("failed", "waiting") for task in tasks)
     tasks = [task for task in tasks if not task.is_placeholder]
     left = list(_left(site, forest, tasks, planned))
@@ -151,7 +179,9 @@ def standing(site: RunContext, planned: bool = False) -> Worked:
         reasons = Reasons(forest, site.session.now(), site.session.config.calendar)
         if not reasons.is_ready(first) and (cause := reasons.account(first, "blocked").relation):
             left.append(Left(*naming(first), handle(first), "waiting", cause.text))
-    return Worked(finished=not count, open=count, left=left, warnings=list(dict.fromkeys(site.warnings)))
+    return Worked(
+        finished=not count, open=count, left=left, warnings=list(dict.fromkeys(site.warnings))
+    )
 
 
 def _left(site: RunContext, forest: Forest, tasks: list[Task], planned: bool) -> Iterator[Left]:
@@ -159,7 +189,11 @@ def _left(site: RunContext, forest: Forest, tasks: list[Task], planned: bool) ->
     settings, desk = site.settings(), Dispatcher(site, for_agent=False)
     view = public_view(forest)
     times, in_review = site.timeline(forest), desk.in_review(forest)
-    holders = {locate(forest, claim.task): claim.holder for claim in site.ledger.claims() if site.ledger.is_live(claim)}
+    holders = {
+        locate(forest, claim.task): claim.holder
+        for claim in site.ledger.claims()
+        if site.ledger.is_live(claim)
+    }
 
     def state(task: Task) -> tuple[str, str] | None:
         if task.status == "failed":
@@ -169,7 +203,9 @@ def _left(site: RunContext, forest: Forest, tasks: list[Task], planned: bool) ->
         if task in in_review:
             return "to review", latest_note(task).removeprefix("For review: ")
         if task in holders:
-            return "running", "you hold it" if holders[task] == site.holder else f"{holders[task]} holds it"
+            return "running", "you hold it" if holders[
+                task
+            ] == site.holder else f"{holders[task]} holds it"
         if times.is_ready(task) and view.own(task).is_protected:
             return "for a person", "it is closed to agents"
         if not is_startable(task, times):

@@ -74,7 +74,9 @@ class Buffers:
 
     def close(self, emacs: Peer, path: Path) -> None:
         with self._lock:
-            if others := {peer: copy for peer, copy in self._copies.pop(path, {}).items() if peer is not emacs}:
+            if others := {
+                peer: copy for peer, copy in self._copies.pop(path, {}).items() if peer is not emacs
+            }:
                 self._copies[path] = others
 
     def copies(self, path: Path) -> dict[Peer, _Copy]:
@@ -110,7 +112,9 @@ class LiveBuffer:
         self._disk = DiskFile(path)
 
     def _unsaved(self) -> dict[Peer, _Copy]:
-        return {emacs: copy for emacs, copy in self._buffers.copies(self.path).items() if copy.unsaved}
+        return {
+            emacs: copy for emacs, copy in self._buffers.copies(self.path).items() if copy.unsaved
+        }
 
     def read(self) -> Contents:
         for copy in self._unsaved().values():
@@ -124,9 +128,17 @@ class LiveBuffer:
     def check_writable(self) -> None:
         unsaved = list(self._unsaved().values())
         if len(unsaved) > 1:
-            raise Busy("two Emacs instances have unsaved changes to this file", "save or revert one", self.path)
+            raise Busy(
+                "two Emacs instances have unsaved changes to this file",
+                "save or revert one",
+                self.path,
+            )
         if unsaved and unsaved[0].text is None:
-            raise Busy("Emacs has unsaved changes that it could not share", "save the file and try again", self.path)
+            raise Busy(
+                "Emacs has unsaved changes that it could not share",
+                "save the file and try again",
+                self.path,
+            )
         if not unsaved:
             self._disk.check_writable()
 
@@ -137,7 +149,9 @@ class LiveBuffer:
             return
         if any("\0" in hunk.new for hunk in hunks):
             raise Refused(
-                "text with a NUL character cannot be sent to Emacs", "close the buffer and try again", self.path
+                "text with a NUL character cannot be sent to Emacs",
+                "close the buffer and try again",
+                self.path,
             )
         emacs, copy = next(iter(copies.items()))
         starts = [0, *accumulate(map(len, split_lines(base.text)))]
@@ -148,7 +162,9 @@ class LiveBuffer:
             "deadline": time.time() + EMACS_ANSWERS_WITHIN,
         }
         reply = emacs.ask("edit", request, EMACS_ANSWERS_WITHIN + _GRACE)
-        edited = _Copy(apply_hunks(base.text, hunks), reply["sequence"], reply["unsaved"], copy.settled)
+        edited = _Copy(
+            apply_hunks(base.text, hunks), reply["sequence"], reply["unsaved"], copy.settled
+        )
         self._buffers.store(emacs, self.path, edited)
         if not edited.unsaved:
             self._disk.sync()  # Emacs does not, and a source may be about to give up its text

@@ -26,7 +26,9 @@ class Arrivals:
         if len({other for when, other in self._recent if now - when < QUIET}) >= _CROWD:
             return True
         status, git = _status(path), _git_folder(path)
-        if status and status.st_ctime - status.st_mtime > QUIET:  # sync tools keep the time of the original
+        if (
+            status and status.st_ctime - status.st_mtime > QUIET
+        ):  # sync tools keep the time of the original
             return True
         index = git and _status(git / "index")
         return git_is_busy(path) or bool(status and index and index.st_mtime >= status.st_ctime)
@@ -39,13 +41,19 @@ def git_is_busy(path: Path) -> bool:
 
 def came_from_git(path: Path) -> bool:
     """Whether the file was last written just before a checkout, merge, pull, rebase or reset moved HEAD."""
-    if not (git := _git_folder(path)) or not (log := _status(git / "logs/HEAD")) or not (status := _status(path)):
+    if (
+        not (git := _git_folder(path))
+        or not (log := _status(git / "logs/HEAD"))
+        or not (status := _status(path))
+    ):
         return False
     if not 0 <= log.st_mtime - status.st_ctime < _GIT_TAKES:
         return False
     with (git / "logs/HEAD").open("rb") as lines:
         lines.seek(max(log.st_size - 4096, 0))
-        return not lines.read().rstrip().rpartition(b"\n")[2].partition(b"\t")[2].startswith(b"commit")
+        return (
+            not lines.read().rstrip().rpartition(b"\n")[2].partition(b"\t")[2].startswith(b"commit")
+        )
 
 
 def _git_folder(path: Path) -> Path | None:

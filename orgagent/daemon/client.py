@@ -61,4 +61,6 @@ class RemoteBuffer:
         self._daemon.ask("read", {"file": str(self.path), "check": True}, TIMEOUT)
 
     def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
-        self._daemon.ask("edit", {"file": str(self.path), "digest": digest(base.text), "hunks": hunks}, TIMEOUT)
+        self._daemon.ask(
+            "edit", {"file": str(self.path), "digest": digest(base.text), "hunks": hunks}, TIMEOUT
+        )

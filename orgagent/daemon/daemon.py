@@ -50,7 +50,12 @@ class Daemon:
         self.workspace = Workspace(self.config, self.buffers.document)
         self.journal = Journal(user_dirs.state_folder())
         self.tracker = Tracker(
-            self.owner, self.buffers, self._unattended_session, self._report, self.warn, self._reload
+            self.owner,
+            self.buffers,
+            self._unattended_session,
+            self._report,
+            self.warn,
+            self._reload,
         )
         self.listeners: set[Peer] = set()  # the clients that want to hear what happens
         self.sessions: WeakValueDictionary[object, Session] = WeakValueDictionary()
@@ -65,7 +70,9 @@ class Daemon:
     def run(self, on_ready: Callable[[], None]) -> None:
         try:
             try:
-                self._unattended_session().write(lambda _: None)  # recovers from an interrupted change
+                self._unattended_session().write(
+                    lambda _: None
+                )  # recovers from an interrupted change
             except OrgagentError as error:
                 self.tracker.complain(None, error)
             self.update_tracker()
@@ -107,7 +114,9 @@ class Daemon:
     def activity(self) -> DaemonActivity:
         with self._counting:
             counts = {metric: dict(labels) for metric, labels in self._counts.items()}
-        return DaemonActivity(os.getpid(), list(map(str, self.tracker.roots)), len(self.emacsen), counts)
+        return DaemonActivity(
+            os.getpid(), list(map(str, self.tracker.roots)), len(self.emacsen), counts
+        )
 
     def cancel_all(self) -> None:
         for session in list(self.sessions.values()):
@@ -115,7 +124,9 @@ class Daemon:
 
     def reconfigure(self) -> None:
         if (config := self.configure()) != self.config:
-            self.session(config).model()  # a wrong name is an error now, and not at the next milestone
+            self.session(
+                config
+            ).model()  # a wrong name is an error now, and not at the next milestone
             self.config, self.workspace = config, Workspace(config, self.buffers.document)
 
     def _reload(self) -> None:
@@ -124,7 +135,9 @@ class Daemon:
         try:
             self.reconfigure()
         except OrgagentError as error:
-            raise OrgagentError(f"keeping the former settings: {error.cause}", error.hint, error.file) from None
+            raise OrgagentError(
+                f"keeping the former settings: {error.cause}", error.hint, error.file
+            ) from None
         if self.config != before:
             self.update_tracker()
             self._say(f"the config has changed; {self.description}\n")
@@ -217,4 +230,7 @@ class Daemon:
             for out in (own, plain):
                 reports.show_reaction(out, reaction, task, now, waiting)
             self._say(own.text)
-            self.broadcast("report", {"headline": reports.headline(reaction), "text": plain.text, "rows": plain.rows})
+            self.broadcast(
+                "report",
+                {"headline": reports.headline(reaction), "text": plain.text, "rows": plain.rows},
+            )

@@ -44,7 +44,9 @@ class DriftChecks:
         self._last = occasion
 
 
-def _check(session: Session, roots: list[Path], context: Context, ledger: BaselineStore, plan: Task) -> list[Reaction]:
+def _check(
+    session: Session, roots: list[Path], context: Context, ledger: BaselineStore, plan: Task
+) -> list[Reaction]:
     watch, reactions = ledger.watch(plan), []
     if plan.open_below and context.forest.is_active(plan):
         if ledger.baselines(plan):
@@ -55,7 +57,9 @@ def _check(session: Session, roots: list[Path], context: Context, ledger: Baseli
         # Each level is reported once, until the drift has gone altogether.
         if LEVELS.index(watch.level) > LEVELS.index(watch.told):
             reactions = react(session, roots, context.forest, [Event("drift", plan)])
-        watch.told = "none" if watch.level == "none" else max(watch.told, watch.level, key=LEVELS.index)
+        watch.told = (
+            "none" if watch.level == "none" else max(watch.told, watch.level, key=LEVELS.index)
+        )
         if watch.wanted:
             ledger.record(plan)
     watch.wanted, watch.checked = False, context.today

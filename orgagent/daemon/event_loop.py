@@ -73,7 +73,9 @@ class Owner:
         due = 0.0
         while not self.stopping.is_set():
             try:
-                self._guarded(self._work.get(timeout=max(due - time.monotonic(), 0) if self._timers else None))
+                self._guarded(
+                    self._work.get(timeout=max(due - time.monotonic(), 0) if self._timers else None)
+                )
                 if not self._work.empty() and time.monotonic() < due:
                     continue
             except queue.Empty:

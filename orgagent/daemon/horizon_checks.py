@@ -37,12 +37,16 @@ class HorizonChecks:
                 self._next_move[part] = known[part]
             else:
                 self._next_move[part] = self._place(session, part, now, near)
-        self._horizons = {path: self._horizons[path] for path in self._horizons if path in forest.files}
+        self._horizons = {
+            path: self._horizons[path] for path in self._horizons if path in forest.files
+        }
         for file, tasks in near.items():
             name, keys = f"near {file.path}", " ".join(task.key for task in tasks)
             # A file that is seen for the first time has no events.
             before = session.journal.recalled(name)
-            if before is not None and (new := [task for task in tasks if task.key not in before.split(" ")]):
+            if before is not None and (
+                new := [task for task in tasks if task.key not in before.split(" ")]
+            ):
                 self._report(react(session, roots, forest, [Event("near", task) for task in new]))
             if before != keys:
                 session.journal.keep(name, keys)
@@ -51,7 +55,9 @@ class HorizonChecks:
         soonest = min(self._next_move.values(), default=datetime.max)
         return min(max((soonest - session.now()).total_seconds(), _SHORTEST_PAUSE), LONGEST_PAUSE)
 
-    def _place(self, session: Session, part: TimelinePart, now: datetime, near: dict[PlanFile, list[Task]]) -> datetime:
+    def _place(
+        self, session: Session, part: TimelinePart, now: datetime, near: dict[PlanFile, list[Task]]
+    ) -> datetime:
         """Count the moves since the last look, and return when the next one comes. Each day has new parts."""
         calendar = session.config.calendar
         limits = calendar.limits(now)

@@ -30,11 +30,15 @@ class _Collector(Collector):
         daemon = self._daemon
         session = daemon.session(daemon.config)
         tasks = GaugeMetricFamily("orgagent_tasks", "Open tasks", labels=["horizon"])
-        for name, count in tasks_per_horizon(session, session.read(daemon.tracker.existing_roots).forest).items():
+        for name, count in tasks_per_horizon(
+            session, session.read(daemon.tracker.existing_roots).forest
+        ).items():
             tasks.add_metric([name], count)
         yield tasks
         yield GaugeMetricFamily(
-            "orgagent_proposals_waiting", "Proposals to review", daemon.owner.call(daemon.count_waiting)
+            "orgagent_proposals_waiting",
+            "Proposals to review",
+            daemon.owner.call(daemon.count_waiting),
         )
         counts = daemon.activity().counts
         for name, (label, text) in _COUNTERS.items():
@@ -50,5 +54,7 @@ def serve_metrics(daemon: Daemon, port: int) -> str:
     try:
         server, _ = start_http_server(port, "127.0.0.1", registry)
     except OSError as error:
-        raise OrgagentError(f"cannot serve metrics on port {port}: {error.strerror}", "choose another") from None
+        raise OrgagentError(
+            f"cannot serve metrics on port {port}: {error.strerror}", "choose another"
+        ) from None
     return f"http://127.0.0.1:{server.server_port}/metrics"

@@ -12,19 +12,38 @@ _MOST = 6
 _INDENT = " " * 6
 
 
-def show_reaction(out: Display, reaction: Reaction, task: Task, now: datetime, waiting: int) -> None:
+def show_reaction(
+    out: Display, reaction: Reaction, task: Task, now: datetime, waiting: int
+) -> None:
     """`task` is that of the event, where it stands now."""
-    out.line(f"{now:%H:%M} ", out.place(str(task.file.path), task.line), ("bold", reaction.cause.text))
+    out.line(
+        f"{now:%H:%M} ", out.place(str(task.file.path), task.line), ("bold", reaction.cause.text)
+    )
     books = [proposal.reason for proposal in reaction.applied if proposal.safe]
     _rows(
-        out, "applied", "green", ["; ".join(books[:_MOST]) + ("; ..." if len(books) > _MOST else "")] if books else []
+        out,
+        "applied",
+        "green",
+        ["; ".join(books[:_MOST]) + ("; ..." if len(books) > _MOST else "")] if books else [],
     )
-    _rows(out, "applied", "green", [f'{p.action} "{p.title}" ({p.reason})' for p in reaction.applied if not p.safe])
-    _rows(out, "removed", "green", ["what was written on reaching it"] if reaction.taken_back else [])
     _rows(
-        out, "ready", "cyan", [listed([f'"{task.name}"' for task in reaction.ready], 3, ", ")] if reaction.ready else []
+        out,
+        "applied",
+        "green",
+        [f'{p.action} "{p.title}" ({p.reason})' for p in reaction.applied if not p.safe],
     )
-    _rows(out, "review", "yellow", [f'{p.action} "{p.title}" ({p.reason})' for p in reaction.queued])
+    _rows(
+        out, "removed", "green", ["what was written on reaching it"] if reaction.taken_back else []
+    )
+    _rows(
+        out,
+        "ready",
+        "cyan",
+        [listed([f'"{task.name}"' for task in reaction.ready], 3, ", ")] if reaction.ready else [],
+    )
+    _rows(
+        out, "review", "yellow", [f'{p.action} "{p.title}" ({p.reason})' for p in reaction.queued]
+    )
     _rows(out, "audit", "yellow", [f'"{each.title}": {each.message}' for each in reaction.findings])
     _rows(out, "warning", "red", reaction.warnings)
     steps = [f"{waiting} to review: orgagent review"] if waiting else []

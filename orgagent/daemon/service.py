@@ -34,7 +34,15 @@ class Service:
     @property
     def methods(self) -> dict[str, Method]:
         for_emacs = self.hello, self.sync, self.close, self.command, self.cancel
-        for_the_shell = self.watch, self.answer, self.buffers, self.read, self.edit, self.changed, self.activity
+        for_the_shell = (
+            self.watch,
+            self.answer,
+            self.buffers,
+            self.read,
+            self.edit,
+            self.changed,
+            self.activity,
+        )
         return {method.__name__: method for method in (*for_emacs, *for_the_shell)}
 
     # For Emacs
@@ -47,12 +55,18 @@ class Service:
                 if message.get("protocol", 0) < PROTOCOL
                 else "the orgagent program, and restart its daemon"
             )
-            raise OrgagentError(f"the Emacs package and the daemon ({__version__}) do not match", f"upgrade {older}")
+            raise OrgagentError(
+                f"the Emacs package and the daemon ({__version__}) do not match", f"upgrade {older}"
+            )
         setup = read_setup(message["settings"])
 
         def greet() -> Json:
             self.daemon.greet(emacs, setup)
-            return {"version": __version__, "waiting": self.daemon.count_waiting(), "model": self.daemon.config.model}
+            return {
+                "version": __version__,
+                "waiting": self.daemon.count_waiting(),
+                "model": self.daemon.config.model,
+            }
 
         return self.owner.submit(greet)
 
@@ -78,7 +92,9 @@ class Service:
         def notice() -> None:
             self.daemon.tracker.touched(path, 0)
             if path in (held := self.daemon.roots_of((emacs, "buffers"))):
-                self.daemon.set_roots((emacs, "buffers"), [other for other in held if other != path])
+                self.daemon.set_roots(
+                    (emacs, "buffers"), [other for other in held if other != path]
+                )
 
         self.owner.post(notice)
 
@@ -92,9 +108,15 @@ class Service:
         config = self.daemon.config.overridden(usual_setup=self.daemon.emacsen.get(client))
         # A task's dependencies and links may lie in any watched file.
         known = tuple(map(str, self.daemon.tracker.existing_roots))
-        config = msgspec.structs.replace(config, paths=tuple(dict.fromkeys(known + tuple(message.get("also") or ()))))
-        session = self.daemon.session(request.configure(config), request.today, (client, message.get("id")))
-        session.progress = lambda text: _tell(client, "progress", {"id": message.get("id"), "text": text})
+        config = msgspec.structs.replace(
+            config, paths=tuple(dict.fromkeys(known + tuple(message.get("also") or ())))
+        )
+        session = self.daemon.session(
+            request.configure(config), request.today, (client, message.get("id"))
+        )
+        session.progress = lambda text: _tell(
+            client, "progress", {"id": message.get("id"), "text": text}
+        )
 
         session.for_program = bool(message.get("json"))
 
@@ -109,7 +131,11 @@ class Service:
                 result.show_findings(out, everything=False)
             else:
                 result.show(out, request)
-            return {"value": None if message["text"] is True else result, "rows": out.rows, "warnings": result.warnings}
+            return {
+                "value": None if message["text"] is True else result,
+                "rows": out.rows,
+                "warnings": result.warnings,
+            }
 
         return in_thread(run)
 
@@ -141,7 +167,11 @@ class Service:
     def answer(self, client: Peer, message: Json) -> object:
         paths, roots = map(Path, message["request"]["paths"]), self.daemon.tracker.roots
         watched = all(any(map(path.is_relative_to, roots)) for path in paths)
-        return self.command(client, message) if watched and message["reading"] == self.daemon.config.reading else None
+        return (
+            self.command(client, message)
+            if watched and message["reading"] == self.daemon.config.reading
+            else None
+        )
 
     # These three never wait for the owner, which may be waiting for the lock that the caller holds.
 
@@ -161,7 +191,11 @@ class Service:
             document = self.daemon.buffers.document(Path(message["file"]))
             base: Contents = document.read()
             if digest(base.text) != message["digest"]:
-                raise Stale("the buffer changed while orgagent was working", "run the command again", document.path)
+                raise Stale(
+                    "the buffer changed while orgagent was working",
+                    "run the command again",
+                    document.path,
+                )
             document.apply(base, msgspec.convert(message["hunks"], list[Hunk]))
             self.owner.post(lambda: self.daemon.tracker.touched(document.path))
 
@@ -221,6 +255,8 @@ def serve(daemon: Daemon, listener: socket.socket) -> None:
     def accept() -> None:
         with suppress(OSError):
             while True:
-                threading.Thread(target=talk, args=(Peer(listener.accept()[0], methods),), daemon=True).start()
+                threading.Thread(
+                    target=talk, args=(Peer(listener.accept()[0], methods),), daemon=True
+                ).start()
 
     threading.Thread(target=accept, daemon=True).start()

@@ -66,7 +66,9 @@ class Tracker:
         self.roots: list[Path] = []  # the named ones, and the files of the agenda folders
         self._named: list[Path] = []
         self._agenda_folders: list[Path] = []  # their subfolders do not count
-        self.files: dict[Path, PlanFile | None] = {}  # each as it was when its events were last dealt with
+        self.files: dict[
+            Path, PlanFile | None
+        ] = {}  # each as it was when its events were last dealt with
         self._folders: set[Path] = set()
         self._writing: set[Path] = set()
         self._reacting: set[Path] = set()
@@ -108,7 +110,11 @@ class Tracker:
     def _look_at_the_clock(self) -> None:
         def looked(work: "Future[float]") -> None:
             self._looking = False
-            self._owner.later("clock", _BEFORE_A_LOOK if self._look_again else LONGEST_PAUSE, self._look_at_the_clock)
+            self._owner.later(
+                "clock",
+                _BEFORE_A_LOOK if self._look_again else LONGEST_PAUSE,
+                self._look_at_the_clock,
+            )
             with suppress(OrgagentError):  # reading the files reports the same
                 if not self._look_again:
                     self._owner.later("clock", work.result(), self._look_at_the_clock)
@@ -135,7 +141,9 @@ class Tracker:
         singles |= {folder for folder in self._agenda_folders if tops.isdisjoint(folder.parents)}
         self._watcher.files = frozenset([*self.files, *named])
         try:
-            self._watcher.watch([*((top, True) for top in tops), *((folder, False) for folder in singles)])
+            self._watcher.watch(
+                [*((top, True) for top in tops), *((folder, False) for folder in singles)]
+            )
         except OrgagentError as error:
             self.complain(None, error)
 
@@ -216,7 +224,9 @@ class Tracker:
         # With other keywords the same text reads differently, and nothing has happened to the plan.
         comparable = seen is not None and seen.partition(" ")[0] == state.partition(" ")[0]
         marks = session.journal.seen_marks(path) if comparable else []
-        if seen is None and former and former.statuses == file.statuses:  # the journal was deleted under us
+        if (
+            seen is None and former and former.statuses == file.statuses
+        ):  # the journal was deleted under us
             marks = list(marks_of(former.active).values())
         comparison = compare(marks, file.active)
         session.journal.rename_tasks(path, comparison.new_keys)
@@ -265,7 +275,12 @@ class Tracker:
         # No model is paid for while the answer could not be written.
         if session.config.autonomy != "propose":
             session.workspace.document(file.path).check_writable()
-        return react(session, roots, forest, [event for event in comparison.events if forest.is_active(event.task)])
+        return react(
+            session,
+            roots,
+            forest,
+            [event for event in comparison.events if forest.is_active(event.task)],
+        )
 
     def _reacted(self, news: _News, work: "Future[list[Reaction]]") -> None:
         path = news.file.path
@@ -274,7 +289,9 @@ class Tracker:
             self._report(work.result())
         except Stale:
             # With the same text it would fail the same way at once, as while Emacs holds an outdated buffer.
-            self.touched(path, _RETRY if news.session.workspace.load(path) is news.file else DEBOUNCE)
+            self.touched(
+                path, _RETRY if news.session.workspace.load(path) is news.file else DEBOUNCE
+            )
             return
         except Busy as error:
             self.complain(path, OrgagentError(f"waiting: {error.cause}", file=error.file))
@@ -308,8 +325,12 @@ class Tracker:
 
 
 def _state_of(file: PlanFile) -> str:
-    return f"{digest(*(name + status for name, status in file.statuses.items()))} {digest(file.text)}"
+    return (
+        f"{digest(*(name + status for name, status in file.statuses.items()))} {digest(file.text)}"
+    )
 
 
 def _looks_cut_short(former: PlanFile, file: PlanFile) -> bool:
-    return len(file.text) < len(former.text) and former.nodes[-1].name not in (node.name for node in file.nodes[-20:])
+    return len(file.text) < len(former.text) and former.nodes[-1].name not in (
+        node.name for node in file.nodes[-20:]
+    )

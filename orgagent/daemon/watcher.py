@@ -17,7 +17,12 @@ from orgagent.workspace.discovery import is_plan_name, is_searched_folder
 # Only inotify says when a writer has closed the file.
 _REPORTS_CLOSING = sys.platform == "linux"
 _WANTED = [
-    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent, events.FileDeletedEvent),
+    *(
+        events.FileCreatedEvent,
+        events.FileModifiedEvent,
+        events.FileMovedEvent,
+        events.FileDeletedEvent,
+    ),
     *(events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent),
     *(events.FileClosedEvent, events.EventsLostEvent),
 ]
@@ -47,17 +52,23 @@ class Watcher(events.FileSystemEventHandler):
                 wanted[folder, recursive] = folder.stat().st_ino
         alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
         for key, (watch, inode) in list(self._watches.items()):
-            if wanted.get(key) != inode or watch not in alive:  # a folder that was made again is a new one
+            if (
+                wanted.get(key) != inode or watch not in alive
+            ):  # a folder that was made again is a new one
                 del self._watches[key]
                 with suppress(KeyError):
                     self._observer.unschedule(watch)
         for (folder, recursive), inode in wanted.items():
             if (folder, recursive) not in self._watches:
                 try:
-                    watch = self._observer.schedule(self, str(folder), recursive=recursive, event_filter=_WANTED)
+                    watch = self._observer.schedule(
+                        self, str(folder), recursive=recursive, event_filter=_WANTED
+                    )
                 except OSError as error:
                     hint = "watch fewer folders, or raise the fs.inotify limits"
-                    raise OrgagentError(f"cannot watch this folder: {error.strerror}", hint, folder) from None
+                    raise OrgagentError(
+                        f"cannot watch this folder: {error.strerror}", hint, folder
+                    ) from None
                 self._watches[folder, recursive] = watch, inode
 
     def stop(self) -> None:

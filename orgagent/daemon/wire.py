@@ -97,7 +97,9 @@ class Peer(EPCHandler):  # type: ignore[misc]
             else f"({kind} {uid or 'nil'} {_quoted(str(rest[0]))})"
         )
         self._outbox.put(encode_string(sexp))
-        if self._outbox.qsize() > _MOST_UNREAD:  # as from an Emacs that was suspended for days; it connects again
+        if (
+            self._outbox.qsize() > _MOST_UNREAD
+        ):  # as from an Emacs that was suspended for days; it connects again
             self.close()
 
     def _write_frames(self) -> None:
@@ -122,7 +124,9 @@ class Peer(EPCHandler):  # type: ignore[misc]
         started: Future[Any] = Future()
         try:
             if str(name) not in self._methods:
-                raise OrgagentError(f"there is no method {name}", "upgrade both halves of orgagent to one version")
+                raise OrgagentError(
+                    f"there is no method {name}", "upgrade both halves of orgagent to one version"
+                )
             result = self._methods[str(name)](self, msgspec.json.decode(arguments[0]))
             if isinstance(result, Future):
                 started = result
@@ -137,7 +141,9 @@ def _encode(message: object) -> str:
     # Emacs 28 cannot read \u0000 in JSON, so NUL travels as its picture. Text to be written is refused earlier.
     text = msgspec.json.encode(message).decode()
     if len(_quoted(text).encode()) > MAX_FRAME - 200:
-        raise OrgagentError(f"the message is over the limit of {MAX_FRAME + 1 >> 20} MB", "ask about fewer tasks")
+        raise OrgagentError(
+            f"the message is over the limit of {MAX_FRAME + 1 >> 20} MB", "ask about fewer tasks"
+        )
     return (
         re.sub(r"\\(?:u0000|.)", lambda escape: "\u2400" if len(escape[0]) > 2 else escape[0], text)
         if "\\u0000" in text

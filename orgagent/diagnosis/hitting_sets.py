@@ -41,7 +41,9 @@ def hitting_sets(conflicts: Sequence[int], largest: int, most: int) -> Hits:
                 deeper = deeper or bool(unmet & ~barred)
             elif unmet is not None:
                 open_ = unmet & ~barred
-                branches = [(chosen | 1 << bit, barred | open_ & (1 << bit) - 1) for bit in members(open_)]
+                branches = [
+                    (chosen | 1 << bit, barred | open_ & (1 << bit) - 1) for bit in members(open_)
+                ]
                 pending += reversed(branches)
         if not deeper:
             return Hits(found, None)

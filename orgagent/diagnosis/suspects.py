@@ -24,7 +24,9 @@ class Case(NamedTuple):
     conflicts: dict[Task, set[Task]]  # each failure, and its suspects
     diagnoses: list[list[Task]]  # the smallest first
     cut_short: str | None
-    probes: dict[Task, int]  # each task whose check tells them apart, and how many of them a pass rules out
+    probes: dict[
+        Task, int
+    ]  # each task whose check tells them apart, and how many of them a pass rules out
 
 
 def is_excused(task: Task) -> bool:
@@ -33,7 +35,11 @@ def is_excused(task: Task) -> bool:
 
 
 def failing(tasks: Iterable[Task]) -> list[Task]:
-    return [task for task in tasks if is_failing(task) and not any(node.is_cancelled for node in task.lineage())]
+    return [
+        task
+        for task in tasks
+        if is_failing(task) and not any(node.is_cancelled for node in task.lineage())
+    ]
 
 
 def diagnose(
@@ -46,10 +52,18 @@ def diagnose(
 ) -> list[Case]:
     """`fresh` says which checks have passed or failed since. Unless `trust_old`, no other pass counts."""
     fresh = fresh or {}
-    broken = list(dict.fromkeys([*(t for t in failed if not fresh.get(t)), *(t for t in fresh if not fresh[t])]))
+    broken = list(
+        dict.fromkeys(
+            [*(t for t in failed if not fresh.get(t)), *(t for t in fresh if not fresh[t])]
+        )
+    )
     if not broken:
         return []
-    checked = [task for task in forest if task.status in ("done", "closed") and checks_of(task) and task not in fresh]
+    checked = [
+        task
+        for task in forest
+        if task.status in ("done", "closed") and checks_of(task) and task not in fresh
+    ]
     order, needs = _upstream(forest, [*broken, *fresh, *checked])
     faulty, awaited = set(broken), dict.fromkeys(_upstream(forest, broken)[0])
     # Low bits are tried first: the nearest to a failure, and those that no check of their own has looked at.
@@ -58,13 +72,19 @@ def diagnose(
     bits = {task: 1 << place for place, task in enumerate(suspects)}
     cones = _cones(order, needs, bits)
     failures_ = _union(bits[task] for task in broken)
-    trusted = {task for task in checked if trust_old and task not in awaited and not cones[task] & failures_}
+    trusted = {
+        task
+        for task in checked
+        if trust_old and task not in awaited and not cones[task] & failures_
+    }
     cleared = _union(cones[task] for task in (*trusted, *filter(fresh.get, fresh))) & ~failures_
     conflicts = {task: cones[task] & ~cleared for task in broken}
     cases = []
     for group in _overlapping(conflicts):
         found, cut_short = hitting_sets([conflicts[task] for task in group], most_faults, most)
-        probes = {task: sum(bool(cones[task] & each & ~failures_) for each in found) for task in checked}
+        probes = {
+            task: sum(bool(cones[task] & each & ~failures_) for each in found) for task in checked
+        }
         cases.append(
             Case(
                 {task: {suspects[bit] for bit in members(conflicts[task])} for task in group},
@@ -92,12 +112,16 @@ def _upstream(forest: Forest, starts: Sequence[Task]) -> tuple[list[Task], dict[
             order.append(task)
         elif task not in needs:
             needs[task] = [each.target for each in graph.prerequisites(task) if each.target]
-            needs[task] += (child for child in task.children if not (child.is_cancelled or task.is_cancelled))
+            needs[task] += (
+                child for child in task.children if not (child.is_cancelled or task.is_cancelled)
+            )
             pending += [(task, True), *((other, False) for other in needs[task])]
     return order, needs
 
 
-def _cones(order: list[Task], needs: dict[Task, list[Task]], bits: dict[Task, int]) -> dict[Task, int]:
+def _cones(
+    order: list[Task], needs: dict[Task, list[Task]], bits: dict[Task, int]
+) -> dict[Task, int]:
     """For each task, the suspects that it is or rests on. Only a cycle takes more than two rounds."""
     cones = {task: bits.get(task, 0) for task in order}
     changed = True

@@ -41,7 +41,10 @@ def score(trials: Sequence[Trial]) -> BacktestScore | None:
     if not trials:
         return None
     actual = np.log([[trial.actual] for trial in trials])
-    ours, simple = actual - np.log([trial.forecast for trial in trials]), actual - np.log([[t.simple] for t in trials])
+    ours, simple = (
+        actual - np.log([trial.forecast for trial in trials]),
+        actual - np.log([[t.simple] for t in trials]),
+    )
 
     def loss(misses: np.ndarray) -> float:
         return round(float(np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean()), 5)
@@ -51,13 +54,20 @@ def score(trials: Sequence[Trial]) -> BacktestScore | None:
 
     held, simply = ((misses <= 1e-6).mean(axis=0).round(4).tolist() for misses in (ours, simple))
     shares = dict(zip(("p50", "p80", "p95"), held, strict=True))
-    return BacktestScore(len(trials), shares, loss(ours), error(ours), simply[0], loss(simple), error(simple))
+    return BacktestScore(
+        len(trials), shares, loss(ours), error(ours), simply[0], loss(simple), error(simple)
+    )
 
 
 def effort_trial(bundle: Sequence[TaskHistory], past: History, team: Team, today: date) -> Trial:
     """The total work of some tasks, beside the sum of their estimates."""
-    forecaster = Forecaster([ProjectStep([], record.people, record.estimate) for record in bundle], past, team, today)
-    estimated, spent = sum(record.estimate or 0 for record in bundle), sum(record.spent for record in bundle)
+    forecaster = Forecaster(
+        [ProjectStep([], record.people, record.estimate) for record in bundle], past, team, today
+    )
+    estimated, spent = (
+        sum(record.estimate or 0 for record in bundle),
+        sum(record.spent for record in bundle),
+    )
     return Trial(quantiles(forecaster.sizes.sum(axis=0)), estimated, spent)
 
 
@@ -78,7 +88,9 @@ def effort_trials(history: History, team: Team) -> Iterator[Trial]:
 
 def date_trials(history: History, team: Team) -> Iterator[Trial]:
     """On days after a closing: the working days until all that has been closed since was, beside a constant rate."""
-    closed = sorted(((r.closed, r) for r in history.own if r.counts and r.closed), key=lambda pair: pair[0])
+    closed = sorted(
+        ((r.closed, r) for r in history.own if r.counts and r.closed), key=lambda pair: pair[0]
+    )
     counts = {day: count for count, (day, _) in enumerate(closed, 1)}  # by the end of each day
     usable = [
         day
@@ -88,12 +100,20 @@ def date_trials(history: History, team: Team) -> Iterator[Trial]:
     for day in usable[:: math.ceil(len(usable) / _ORIGINS) or 1]:
         today, ahead = day + timedelta(1), [record for _, record in closed[counts[day] :]]
         steps = [
-            ProjectStep([], record.people, record.estimate, sum(m for d, m in record.clocks if d < today))
+            ProjectStep(
+                [], record.people, record.estimate, sum(m for d, m in record.clocks if d < today)
+            )
             for record in ahead
         ]
-        forecaster, days = Forecaster(steps, history.before(today), team, today), Workdays(team.calendar, today)
+        forecaster, days = (
+            Forecaster(steps, history.before(today), team, today),
+            Workdays(team.calendar, today),
+        )
         if forecaster.method != "none":
             finish = forecaster.run().finish(range(len(steps)))
             constant = len(ahead) * -days.start_of(closed[0][0]) / counts[day]
-            whole = [max(math.ceil(time), 1) for time in (*quantiles(finish), constant, days.end_of(closed[-1][0]))]
+            whole = [
+                max(math.ceil(time), 1)
+                for time in (*quantiles(finish), constant, days.end_of(closed[-1][0]))
+            ]
             yield Trial(whole[:3], *whole[3:])

@@ -52,10 +52,14 @@ def baseline_of(forest: Forest, plan: Task, team: Team, today: date) -> Baseline
     return Baseline(today, len(work), msgspec.Raw(msgspec.json.encode(Work(project.steps, labels))))
 
 
-def reference(baselines: Sequence[Baseline], today: date, since: date | None = None) -> Baseline | None:
+def reference(
+    baselines: Sequence[Baseline], today: date, since: date | None = None
+) -> Baseline | None:
     """The newest that is four weeks old, or else the oldest. Against the last audit alone, a slow slip never shows."""
     past = [baseline for baseline in baselines if baseline.day <= today]
-    old = [each for each in past if (each.day <= since if since else today - each.day >= _LOOK_BACK)]
+    old = [
+        each for each in past if (each.day <= since if since else today - each.day >= _LOOK_BACK)
+    ]
     return old[-1] if old else next(iter(past), None)
 
 

@@ -27,29 +27,49 @@ def basis_of(outlook: Outlook) -> list[str]:
     if not outlook.work:
         return ["No work is left."]
     if forecaster.method == "none":
-        closed = [record.closed for record in outlook.history.everything if record.closed and record.counts]
-        dated = f"{counted(len(closed), 'closed task')} with a date" + (f", the last {max(closed)}" if closed else "")
+        closed = [
+            record.closed
+            for record in outlook.history.everything
+            if record.closed and record.counts
+        ]
+        dated = f"{counted(len(closed), 'closed task')} with a date" + (
+            f", the last {max(closed)}" if closed else ""
+        )
         return [
             f"Too little history for a date: {_estimated(outlook)}, and {dated}.",
             f"Give half of the open tasks an Effort, or close {pace.FEWEST_CLOSINGS} tasks over "
             f"{pace.FEWEST_CLOSING_DAYS} days with `#+STARTUP: logdone` in the file.",
         ]
-    lines = [] if is_learnt(outlook) else ["Too little history to be sure: take these dates as rough."]
+    lines = (
+        [] if is_learnt(outlook) else ["Too little history to be sure: take these dates as rough."]
+    )
     lines += _by_effort(outlook) if forecaster.method == "effort" else _by_throughput(outlook)
     waiting = forecaster.waiting
     if waiting.spells and forecaster.method == "effort":
         waits = counted(waiting.spells, "wait")
-        lines.append(f"{waiting.chance:.0%} of tasks had to wait, usually {waiting.median:.0f} working days ({waits}).")
+        lines.append(
+            f"{waiting.chance:.0%} of tasks had to wait, usually {waiting.median:.0f} working days ({waits})."
+        )
     elif any(outlook.project.steps[index].waiting_since for index in outlook.needed):
         source = counted(waiting.spells, "past wait") if waiting.spells else "assumed"
-        lines.append(f"A task that is waiting usually does so for {waiting.median:.0f} working days ({source}).")
+        lines.append(
+            f"A task that is waiting usually does so for {waiting.median:.0f} working days ({source})."
+        )
     if rivals := len(forecaster.work) - len(outlook.work):
         lines.append(
             f"Of the plan's {counted(rivals, 'other open task')}, those that are more urgent or begun go first."
         )
-    days = (day for record in outlook.history.everything for day in (record.closed, *(day for day, _ in record.clocks)))
-    if (last := max(filter(None, days), default=None)) and (outlook.today - last).days > _STALE_DAYS:
-        lines.append(f"Nothing is recorded since {last}: the dates hold only if work goes on from today.")
+    days = (
+        day
+        for record in outlook.history.everything
+        for day in (record.closed, *(day for day, _ in record.clocks))
+    )
+    if (last := max(filter(None, days), default=None)) and (
+        outlook.today - last
+    ).days > _STALE_DAYS:
+        lines.append(
+            f"Nothing is recorded since {last}: the dates hold only if work goes on from today."
+        )
     return lines
 
 
@@ -57,7 +77,9 @@ def _by_effort(outlook: Outlook) -> Iterator[str]:
     forecaster, ratios = outlook.forecaster, outlook.forecaster.ratios
     steps = [outlook.project.steps[index] for index in outlook.work]
     total = format_minutes(sum(step.minutes or 0 for step in steps))
-    guessed = "" if all(step.minutes for step in steps) else "; the others are guessed from similar tasks"
+    guessed = (
+        "" if all(step.minutes for step in steps) else "; the others are guessed from similar tasks"
+    )
     yield f"Effort: {_estimated(outlook)}, {total} hours in all{guessed}."
     if ratios.count:
         yield f"Work usually took {ratios.median:.2f} times its estimate ({counted(ratios.count, 'finished task')})."

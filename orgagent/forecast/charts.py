@@ -23,7 +23,9 @@ class BurnUp(NamedTuple):
     today: date
     done: list[tuple[date, int]]  # tasks, by the end of each day on which that changed
     total: list[tuple[date, int]]
-    fan: list[tuple[int, list[date]]]  # a number of tasks, and P5, P20, P50, P80 and P95 of when it is reached
+    fan: list[
+        tuple[int, list[date]]
+    ]  # a number of tasks, and P5, P20, P50, P80 and P95 of when it is reached
     finish: Dates
     deadline: date | None
 
@@ -64,17 +66,29 @@ def _heading(outlook: Outlook) -> tuple[str, date | None]:
 def burn_up(outlook: Outlook, futures: Futures, dropped: Set[int]) -> BurnUp:
     today, days = outlook.today, futures.days
     work = [index for index in outlook.work if index not in dropped]
-    records = [r for r in outlook.history.own if r.counts and (outlook.is_whole or outlook.holds(r.task))]
+    records = [
+        r for r in outlook.history.own if r.counts and (outlook.is_whole or outlook.holds(r.task))
+    ]
     past = [record for record in records if record.delivered]
     first = min([today, *(record.closed for record in past if record.closed)])
     still = {outlook.project.tasks[index] for index in work}
-    added = [record.added for record in records if record.added and (record.delivered or record.task in still)]
+    added = [
+        record.added
+        for record in records
+        if record.added and (record.delivered or record.task in still)
+    ]
     done = _running([record.closed or first for record in past], first, today)
     total = _running([*added, *[first] * (len(past) + len(work) - len(added))], first, today)
     times = np.sort(futures.ends(work), axis=0)
     fan = [(len(past), [today] * len(_FAN_LEVELS))]
-    for row in np.unique(np.linspace(0, len(work) - 1, _FAN_ROWS).round().astype(int)).tolist() if work else ():
-        reached = map(days.day_ending, np.quantile(times[row], _FAN_LEVELS, method="inverted_cdf").tolist())
+    for row in (
+        np.unique(np.linspace(0, len(work) - 1, _FAN_ROWS).round().astype(int)).tolist()
+        if work
+        else ()
+    ):
+        reached = map(
+            days.day_ending, np.quantile(times[row], _FAN_LEVELS, method="inverted_cdf").tolist()
+        )
         if len(known := [day for day in reached if day]) == len(_FAN_LEVELS):
             fan.append((len(past) + row + 1, known))
     title, deadline = _heading(outlook)
@@ -83,24 +97,44 @@ def burn_up(outlook: Outlook, futures: Futures, dropped: Set[int]) -> BurnUp:
 
 def _running(days: list[date], first: date, last: date) -> list[tuple[date, int]]:
     counts = sorted(({first: 0, last: 0} | Counter(max(day, first) for day in days)).items())
-    return list(zip((day for day, _ in counts), accumulate(count for _, count in counts), strict=True))
+    return list(
+        zip((day for day, _ in counts), accumulate(count for _, count in counts), strict=True)
+    )
 
 
 def gantt(outlook: Outlook, futures: Futures, dropped: Set[int], most: int) -> Gantt:
     """Of too many tasks, those that most often decide the date are shown, and among equals the longest."""
-    shares, typical, days = futures.criticality(outlook.targets), outlook.forecaster.typical, futures.days
+    shares, typical, days = (
+        futures.criticality(outlook.targets),
+        outlook.forecaster.typical,
+        futures.days,
+    )
     work = [index for index in outlook.work if index not in dropped]
     bars = []
-    for index in sorted(work, key=lambda index: (-round(float(shares[index]), 1), -typical[index]))[:most]:
+    for index in sorted(work, key=lambda index: (-round(float(shares[index]), 1), -typical[index]))[
+        :most
+    ]:
         task, (end, _, late) = outlook.project.tasks[index], quantiles(futures.finish([index]))
         start = float(np.median(futures.start(index)))
         if (first := days.day_starting(start)) and (last := days.day_ending(end)):
             people = (
-                "" if task in task.file.unquotable else ", ".join(filter(None, outlook.project.steps[index].people))
+                ""
+                if task in task.file.unquotable
+                else ", ".join(filter(None, outlook.project.steps[index].people))
             )
             last, critical = max(first, last), bool(shares[index] >= CRITICAL)
-            bar = Bar(_name(task), people, first, last, days.day_ending(late) or last, critical, deadline_of(task))
+            bar = Bar(
+                _name(task),
+                people,
+                first,
+                last,
+                days.day_ending(late) or last,
+                critical,
+                deadline_of(task),
+            )
             bars.append((start, index, bar))
     title, deadline = _heading(outlook)
     shown = [bar for _, _, bar in sorted(bars)]
-    return Gantt(title, outlook.today, shown, len(work) - len(shown), outlook.finish(futures), deadline)
+    return Gantt(
+        title, outlook.today, shown, len(work) - len(shown), outlook.finish(futures), deadline
+    )

@@ -39,9 +39,15 @@ class Dispatch:
         self._jobs = jobs
         self._events: list[tuple[float, int, int, str]] = []
         self._queues: dict[str, list[tuple[Urgency, Urgency, int]]] = defaultdict(list)
-        self._running: dict[str, tuple[int, float, float]] = {}  # the job, and when its stretch starts and would end
-        self._left: dict[tuple[int, str], tuple[float, int]] = {}  # of an interrupted job: the part, and its last piece
-        self._ended: dict[int, list[int]] = defaultdict(list)  # the last piece of each of a job's people
+        self._running: dict[
+            str, tuple[int, float, float]
+        ] = {}  # the job, and when its stretch starts and would end
+        self._left: dict[
+            tuple[int, str], tuple[float, int]
+        ] = {}  # of an interrupted job: the part, and its last piece
+        self._ended: dict[int, list[int]] = defaultdict(
+            list
+        )  # the last piece of each of a job's people
         self._waiting = [len(job.after) for job in jobs]
         self._followers: list[list[int]] = [[] for _ in jobs]
         for index, job in enumerate(jobs):

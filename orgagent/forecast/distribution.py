@@ -29,7 +29,9 @@ class Spread:
     def table(self, weights: Floats | None = None, above: float = -1) -> Floats:
         """With `above`, the quantity given that it is already known to be larger."""
         weights = np.ones(self._count) if weights is None else weights
-        mass = np.cumsum(np.concatenate([weights, PRIOR_WEIGHT * _DENSITY])[self._order] * (self._values > above))
+        mass = np.cumsum(
+            np.concatenate([weights, PRIOR_WEIGHT * _DENSITY])[self._order] * (self._values > above)
+        )
         if not mass[-1]:
             return self._values[-1:].repeat(len(SCORES))
         return np.asarray(self._values[np.searchsorted(mass, CHANCES * mass[-1])])
@@ -40,4 +42,6 @@ def middle(table: Floats) -> float:
 
 
 def look_up(table: Floats, scores: Floats) -> Floats:
-    return table.take((scores * _PER_UNIT + (_REACH * _PER_UNIT + 0.5)).astype(np.intp), mode="clip")
+    return table.take(
+        (scores * _PER_UNIT + (_REACH * _PER_UNIT + 0.5)).astype(np.intp), mode="clip"
+    )

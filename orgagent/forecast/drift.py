@@ -52,7 +52,9 @@ class _Measure(NamedTuple):
 def level_of(drift: Drift, thresholds: Sequence[float], before: Level) -> Level:
     """Good news calls for no new plan, so it is small at most."""
     held = LEVELS.index(before)
-    limits = [limit * (_EASING if number <= held else 1) for number, limit in enumerate(thresholds, 1)]
+    limits = [
+        limit * (_EASING if number <= held else 1) for number, limit in enumerate(thresholds, 1)
+    ]
     return LEVELS[max(sum(drift.worse >= limit for limit in limits), drift.distance >= limits[0])]
 
 
@@ -60,7 +62,9 @@ class _Outcome:
     """What has become of the baseline's tasks."""
 
     def __init__(self, work: Work, now: Work, history: History, since: date) -> None:
-        then, self.open = ([i for i, step in enumerate(each.steps) if step.people] for each in (work, now))
+        then, self.open = (
+            [i for i, step in enumerate(each.steps) if step.people] for each in (work, now)
+        )
         still: dict[str, list[ProjectStep]] = defaultdict(list)
         for name, index in zip(now.labels, self.open, strict=True):
             still[name].append(now.steps[index])
@@ -80,7 +84,9 @@ class _Outcome:
             record
             for records in closed.values()
             for record in records
-            if record.counts and (record.closed or since) > since and wholes.isdisjoint(record.task.lineage())
+            if record.counts
+            and (record.closed or since) > since
+            and wholes.isdisjoint(record.task.lineage())
         ]
 
 
@@ -91,7 +97,11 @@ def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
     then = Forecaster(work.steps, past, outlook.team, baseline.day, share=outlook.stated_share)
     futures, outcome = then.run(), _Outcome(work, now, outlook.history, baseline.day)
     elapsed = then.days.start_of(outlook.today)
-    estimates = [minutes / 60 for step in work.steps if (minutes := step.minutes)] if then.method == "effort" else []
+    estimates = (
+        [minutes / 60 for step in work.steps if (minutes := step.minutes)]
+        if then.method == "effort"
+        else []
+    )
     usual = median(estimates) if estimates else 1
 
     def size(minutes: float | None) -> float:
@@ -102,7 +112,9 @@ def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
     done += sum(size(record.estimate) for record in outcome.unplanned)
     left = sum(size(now.steps[index].minutes) for index in outcome.open)
     measures = [
-        _schedule(futures.ends(then.work), sizes, done, elapsed) if then.method != "none" and left else None,
+        _schedule(futures.ends(then.work), sizes, done, elapsed)
+        if then.method != "none" and left
+        else None,
         _effort(then, outcome) if then.method == "effort" else None,
         _scope(then, sizes, done + left, elapsed, "hours" if estimates else "tasks"),
     ]
@@ -137,13 +149,18 @@ def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: int) -> _Measur
 
 def _effort(then: Forecaster, outcome: _Outcome) -> _Measure | None:
     """The hours clocked on what was finished, and on open tasks that have already run over."""
-    spent = {index: record.spent - then.steps[index].clocked for index, record in outcome.finished.items()}
+    spent = {
+        index: record.spent - then.steps[index].clocked
+        for index, record in outcome.finished.items()
+    }
     for index, step in outcome.going.items():
         if (minutes := step.clocked - then.steps[index].clocked) > then.typical[index]:
             spent[index] = minutes
     if not (spent := {index: minutes for index, minutes in spent.items() if minutes > 0}):
         return None
-    return _Measure("effort", "hours", then.sizes[list(spent)].sum(axis=0) / 60, sum(spent.values()) / 60, 0.25)
+    return _Measure(
+        "effort", "hours", then.sizes[list(spent)].sum(axis=0) / 60, sum(spent.values()) / 60, 0.25
+    )
 
 
 def _scope(then: Forecaster, sizes: Floats, total: float, elapsed: int, unit: str) -> _Measure:
@@ -151,9 +168,18 @@ def _scope(then: Forecaster, sizes: Floats, total: float, elapsed: int, unit: st
     rate, usual = then.throughput, float(np.median(sizes))
     added: Floats = np.zeros(then.count)
     if rate and not then.borrowed:
-        count = sum(record.added > rate.since for record in then.history.own if record.counts and record.added)
+        count = sum(
+            record.added > rate.since
+            for record in then.history.own
+            if record.counts and record.added
+        )
         chance = np.random.default_rng(then.team.settings.seed)
-        added = chance.poisson(chance.gamma(count, size=then.count) * elapsed / -then.days.start_of(rate.since)) * 1.0
+        added = (
+            chance.poisson(
+                chance.gamma(count, size=then.count) * elapsed / -then.days.start_of(rate.since)
+            )
+            * 1.0
+        )
     noise = math.hypot(_NOISE * math.sqrt(1 + elapsed / _MONTH), usual / 2 / sizes.sum())
     return _Measure("scope", unit, sizes.sum() + added * usual, total, usual / 100, noise)
 
@@ -165,12 +191,20 @@ def _distance(since: date, measures: list[_Measure], forecast: Dates) -> Drift:
     covariance = np.atleast_2d(np.cov(simulated)) + np.diag([each.noise**2 for each in measures])
 
     def over(chosen: np.ndarray) -> float:
-        return math.sqrt(misses[chosen] @ np.linalg.solve(covariance[np.ix_(chosen, chosen)], misses[chosen]))
+        return math.sqrt(
+            misses[chosen] @ np.linalg.solve(covariance[np.ix_(chosen, chosen)], misses[chosen])
+        )
 
     parts = [
         DriftComponent(
-            each.name, round(float(np.median(each.simulated)), 1), round(each.actual, 1), each.unit, round(miss, 1) + 0
+            each.name,
+            round(float(np.median(each.simulated)), 1),
+            round(each.actual, 1),
+            each.unit,
+            round(miss, 1) + 0,
         )
-        for each, miss in zip(measures, (misses / np.sqrt(covariance.diagonal())).tolist(), strict=True)
+        for each, miss in zip(
+            measures, (misses / np.sqrt(covariance.diagonal())).tolist(), strict=True
+        )
     ]
     return Drift(since, over(np.abs(misses) > 1e-4), over(misses > 1e-4), parts, forecast)

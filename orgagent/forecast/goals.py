@@ -66,7 +66,11 @@ def departures(forest: Forest, goal: Task, pin: Pin) -> Iterator[str]:
             old = f'; it was "{was.text}"' if was.text else ""
             yield f"its {name} has {'changed' if now else 'been removed'} since it was pinned on {pin.day}{old}"
     known = set(pin.tasks)
-    work = [task for task in forest.active(goal)[1:] if task.is_open and not task.open_below] if known else []
+    work = (
+        [task for task in forest.active(goal)[1:] if task.is_open and not task.open_below]
+        if known
+        else []
+    )
     new = [task for task in work if label(task) not in known]
     if len(new) < _FEWEST_STRAYS or 2 * len(new) <= len(work):
         return
@@ -74,7 +78,11 @@ def departures(forest: Forest, goal: Task, pin: Pin) -> Iterator[str]:
     pinned = {task for task in goal.subtree[1:] if label(task) in known}
     texts = [goal.name, goal.properties.get("DONE_WHEN", ""), *(task.name for task in pinned)]
     theme = set().union(*map(title_words, texts))
-    strays = [task for task in new if pinned.isdisjoint(task.lineage()) and theme.isdisjoint(title_words(task.name))]
+    strays = [
+        task
+        for task in new
+        if pinned.isdisjoint(task.lineage()) and theme.isdisjoint(title_words(task.name))
+    ]
     if len(strays) >= _FEWEST_STRAYS and 2 * len(strays) > len(work):
         yield (
             f"{len(strays)} of its {len(work)} open tasks came after it was pinned on {pin.day} and share no word "

@@ -19,7 +19,9 @@ from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import UNASSIGNED, Team
 
-_LOOSE_STAMP = re.compile(rf"^[ \t]*(?:(?i:added|created):?[ \t]*)?(?=\[)({STAMP})[ \t\r]*$", re.MULTILINE)
+_LOOSE_STAMP = re.compile(
+    rf"^[ \t]*(?:(?i:added|created):?[ \t]*)?(?=\[)({STAMP})[ \t\r]*$", re.MULTILINE
+)
 _RECENT = 2000  # records of other plans that are learnt from, so that each of many plans is quick to forecast
 _DEEPEST = 30  # levels of an archived task's path that are searched for its plan
 
@@ -45,7 +47,9 @@ class History(NamedTuple):
     """The records of the plans that are being forecast, and those of each other plan."""
 
     own: list[TaskHistory]
-    others: dict[Task | None, list[TaskHistory]]  # None holds what belongs to no plan that is still going on
+    others: dict[
+        Task | None, list[TaskHistory]
+    ]  # None holds what belongs to no plan that is still going on
 
     @property
     def everything(self) -> list[TaskHistory]:
@@ -65,7 +69,9 @@ class History(NamedTuple):
         def then(records: list[TaskHistory]) -> list[TaskHistory]:
             return [each if each.latest < day else rewound(each) for each in records]
 
-        return History(then(self.own), {plan: then(records) for plan, records in self.others.items()})
+        return History(
+            then(self.own), {plan: then(records) for plan, records in self.others.items()}
+        )
 
 
 def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) -> History:
@@ -83,27 +89,42 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
     }
     for home, records in homes.items():
         history.own.extend(record for record in records if not record.routine)
-        history.others.setdefault(home.plan, []).extend(record for record in records if record.routine)
+        history.others.setdefault(home.plan, []).extend(
+            record for record in records if record.routine
+        )
     now = bisect_right(archive.by_day, today, key=itemgetter(0))
     for _, home, plan, record in archive.by_day[max(now - _RECENT, 0) : now + _RECENT]:
         if home not in homes:
-            history.others.setdefault(plan if plan.open_below > ours[plan] else None, []).append(record)
+            history.others.setdefault(plan if plan.open_below > ours[plan] else None, []).append(
+                record
+            )
     return history.before(today + timedelta(today < date.max))
 
 
 def plans_in(root: Task) -> list[Task]:
     """The unfinished plans that a subtree holds or is part of. A file is one if it has open work outside the others."""
-    tagged = [plan for plan in root.file.tagged(frozenset({"plan"})) if plan.level and root.contains(plan)]
+    tagged = [
+        plan for plan in root.file.tagged(frozenset({"plan"})) if plan.level and root.contains(plan)
+    ]
     outermost = (plan for plan in tagged if plan.parent and not plan.parent.plan.level)
-    loose = root.level or root.open_below > sum(plan.open_below + plan.is_open for plan in outermost)
-    return [plan for plan in dict.fromkeys([*([root.plan] if loose else []), *tagged]) if plan.open_below]
+    loose = root.level or root.open_below > sum(
+        plan.open_below + plan.is_open for plan in outermost
+    )
+    return [
+        plan
+        for plan in dict.fromkeys([*([root.plan] if loose else []), *tagged])
+        if plan.open_below
+    ]
 
 
 def home_of(task: Task) -> Task:
     """Its plan; or where the plan is the whole file, the top-level headline above it, which is often a project."""
     if task.plan.level:
         return task.plan
-    return next((node for node in task.lineage() if node.parent is task.file.root and node.tasks_below), task.file.root)
+    return next(
+        (node for node in task.lineage() if node.parent is task.file.root and node.tasks_below),
+        task.file.root,
+    )
 
 
 class _Archive:
@@ -125,7 +146,11 @@ class _Archive:
         found = []
         for home, records in (each for homes in self.by_home.values() for each in homes.items()):
             plan = home.plan
-            found += [(each.latest, home, plan, each) for each in records if each.closed or each.clocks or each.waits]
+            found += [
+                (each.latest, home, plan, each)
+                for each in records
+                if each.closed or each.clocks or each.waits
+            ]
         return sorted(found, key=itemgetter(0))
 
 
@@ -146,14 +171,19 @@ def _homes(file: PlanFile, source: PlanFile, by_name: dict[str, PlanFile]) -> li
                 origin.derived(_homes_by_path),
                 task.properties.get("ARCHIVE_OLPATH", "").split("/")[:_DEEPEST],
             )
-            prefixes = ("/".join(map(plain_title, steps[:length])) for length in range(len(steps), 0, -1))
+            prefixes = (
+                "/".join(map(plain_title, steps[:length])) for length in range(len(steps), 0, -1)
+            )
             home = next((paths[prefix] for prefix in prefixes if prefix in paths), origin.root)
         homes.append(home)
     return homes
 
 
 def _homes_by_path(file: PlanFile) -> dict[str, Task]:
-    homes = [*(top for top in file.root.children if home_of(top) is top), *file.tagged(frozenset({"plan"}))]
+    homes = [
+        *(top for top in file.root.children if home_of(top) is top),
+        *file.tagged(frozenset({"plan"})),
+    ]
     return {"/".join(home.path): home for home in homes if home.level}
 
 
@@ -164,7 +194,11 @@ def _records(file: PlanFile, team: Team) -> list[TaskHistory]:
     for task in reversed(file.nodes[1:]):
         assert task.parent
         body = task.body
-        clocked = [clock for clock in clocks(body) if (clock.minutes or 0) > 0] if "=>" in body or "]-" in body else []
+        clocked = (
+            [clock for clock in clocks(body) if (clock.minutes or 0) > 0]
+            if "=>" in body or "]-" in body
+            else []
+        )
         spent[task.index] += sum(clock.minutes or 0 for clock in clocked)
         spent[task.parent.index] += spent[task.index]
         minutes = estimate(task, team.calendar.hours_per_day)
@@ -174,10 +208,22 @@ def _records(file: PlanFile, team: Team) -> list[TaskHistory]:
             routine = task.repeats
             once = bool(task.status) and not routine
             closed = closing_day(task) if once and task.is_closed else None
-            added, waits = _added(task, body), list(_waits(task, closed)) if "- State" in body else []
-            work = [(clock.start.date(), float(clock.minutes or 0)) for clock in clocked if clock.start]
-            days = [added or date.min, closed or date.min, *(day for day, _ in work), *(end for _, end in waits)]
-            counts = once and not (task.stop > task.index + 1 and any(c.status or c.tasks_below for c in task.children))
+            added, waits = (
+                _added(task, body),
+                list(_waits(task, closed)) if "- State" in body else [],
+            )
+            work = [
+                (clock.start.date(), float(clock.minutes or 0)) for clock in clocked if clock.start
+            ]
+            days = [
+                added or date.min,
+                closed or date.min,
+                *(day for day, _ in work),
+                *(end for _, end in waits),
+            ]
+            counts = once and not (
+                task.stop > task.index + 1 and any(c.status or c.tasks_below for c in task.children)
+            )
             own = minutes if once and task not in estimated_below else None
             delivered = task.status in ("done", "closed")
             people = assignments.get(task, UNASSIGNED).people
@@ -205,8 +251,12 @@ def closing_day(task: Task) -> date | None:
     if day := task.day("CLOSED"):
         return day
     if "[" in task.body:
-        logged = [entry.when for entry in task.prose.log if entry.closing or entry.state == task.keyword]
-        if moments := list(filter(None, logged)) or [clock.start for clock in clocks(task.body) if clock.start]:
+        logged = [
+            entry.when for entry in task.prose.log if entry.closing or entry.state == task.keyword
+        ]
+        if moments := list(filter(None, logged)) or [
+            clock.start for clock in clocks(task.body) if clock.start
+        ]:
             return max(moments).date()
     return day_of(f"[{task.properties.get('ARCHIVE_TIME', '')}")
 
@@ -223,15 +273,25 @@ def _states(task: Task) -> list[tuple[date, bool]]:
     """Each logged change of state, and whether it was to one of waiting."""
     statuses = task.file.vocabulary.statuses
     changes = ((entry.when, entry.state) for entry in task.prose.log)
-    return [(when.date(), named_status(state, statuses) == "waiting") for when, state in changes if when and state]
+    return [
+        (when.date(), named_status(state, statuses) == "waiting")
+        for when, state in changes
+        if when and state
+    ]
 
 
 def _waits(task: Task, closed: date | None) -> Iterator[tuple[date, date]]:
     # Often only entering the wait is logged, and then the task's closing is all that bounds it.
-    for (start, waiting), (end, _) in pairwise([*_states(task), *([(closed, False)] if closed else [])]):
+    for (start, waiting), (end, _) in pairwise(
+        [*_states(task), *([(closed, False)] if closed else [])]
+    ):
         if waiting and start <= end:
             yield start, end
 
 
 def waiting_since(task: Task) -> date | None:
-    return next((day for day, waiting in _states(task)[-1:] if waiting), None) if "- State" in task.text else None
+    return (
+        next((day for day, waiting in _states(task)[-1:] if waiting), None)
+        if "- State" in task.text
+        else None
+    )

@@ -22,7 +22,9 @@ class Lateness:
         near_days = outlook.team.calendar.horizons[0][1].days
         dated = [(index, day) for task, index in project.ends.items() if (day := deadline_of(task))]
         ahead = np.array([max((day - outlook.today).days, 0) for _, day in dated])
-        grades = np.clip([project.steps[index].priority for index, _ in dated], -_MOST_GRADES, _MOST_GRADES)
+        grades = np.clip(
+            [project.steps[index].priority for index, _ in dated], -_MOST_GRADES, _MOST_GRADES
+        )
         near = ahead <= near_days
         discount = 0.5 ** (ahead / np.where(near, _NEAR_HALF_LIFE, _FAR_HALF_LIFE))
         self.far = [index for (index, _), is_near in zip(dated, near, strict=True) if not is_near]
@@ -33,4 +35,6 @@ class Lateness:
     def of(self, ends: Floats) -> float:
         """`ends` has a row for each of `steps`, and a column for each future."""
         late = np.maximum(ends[: len(self._due)] - self._due[:, None], 0).mean(axis=1)
-        return float(self._weights @ late + _FINISH_WEIGHT * ends[len(self._due) :].max(axis=0).mean())
+        return float(
+            self._weights @ late + _FINISH_WEIGHT * ends[len(self._due) :].max(axis=0).mean()
+        )

@@ -41,11 +41,15 @@ class Leveller:
         self.steps, self.tasks = outlook.project.steps, outlook.project.tasks
         self.days, self.lateness = self.forecaster.days, Lateness(outlook)
         self.movable = {
-            index for index in outlook.project.work if may_move(self.tasks[index]) and self._is_loose(index)
+            index
+            for index in outlook.project.work
+            if may_move(self.tasks[index]) and self._is_loose(index)
         }
         moving = {self.tasks[index] for index in self.movable}
         self._fixed = [
-            each for each in bookings(outlook.forest, outlook.team, outlook.today) if each.task not in moving
+            each
+            for each in bookings(outlook.forest, outlook.team, outlook.today)
+            if each.task not in moving
         ]
         hours = outlook.team.calendar.hours_per_day
         self._minutes = {index: minutes_left(self.tasks[index], hours) for index in self.movable}
@@ -55,10 +59,16 @@ class Leveller:
         step, task = self.steps[index], self.tasks[index]
         stamp = task.planning.get("SCHEDULED", "")
         if step.not_before and step.not_before >= self.outlook.today:
-            held = ":" in stamp or "--" in stamp or not self.outlook.team.calendar.is_working_day(step.not_before)
+            held = (
+                ":" in stamp
+                or "--" in stamp
+                or not self.outlook.team.calendar.is_working_day(step.not_before)
+            )
         else:
             held = step.started and bool(step.not_before)
-        return not (held or task.is_protected or task.repeats or task.status in ("waiting", "failed"))
+        return not (
+            held or task.is_protected or task.repeats or task.status in ("waiting", "failed")
+        )
 
     def candidates(self) -> list[Candidate]:
         """Each simulated, and the one to propose first."""
@@ -66,7 +76,9 @@ class Leveller:
         for name, scenario in self._scenarios():
             if all(scenario != other.scenario for other in found):
                 futures = self.forecaster.run(scenario)
-                candidate = Candidate(name, scenario, futures, self.lateness.of(futures.ends(self.lateness.steps)))
+                candidate = Candidate(
+                    name, scenario, futures, self.lateness.of(futures.ends(self.lateness.steps))
+                )
                 better = not found or candidate.score < found[0].score * (1 - _MARGIN) - _LEAST_GAIN
                 found.insert(0 if better else len(found), candidate)
         return found
@@ -77,7 +89,10 @@ class Leveller:
         if self.lateness.steps[:-1] or len(self.forecaster.rates) > 1:
             yield "in a better order", self._settled(self._searched(start))
         if people := self._balanced():
-            yield "with the work shared anew", self._settled(self._searched(start._replace(people=people)))
+            yield (
+                "with the work shared anew",
+                self._settled(self._searched(start._replace(people=people))),
+            )
 
     def _scheduler(self, scenario: Scenario) -> tuple[Scheduler, list[DispatchItem], list[int]]:
         """With the jobs, and the order of their urgency."""
@@ -94,16 +109,26 @@ class Leveller:
             for job in jobs
         ]
         scheduler = Scheduler(activities, [1] * len(numbers))
-        return scheduler, jobs, scheduler.order_by([job.urgency + job.preference if job.people else () for job in jobs])
+        return (
+            scheduler,
+            jobs,
+            scheduler.order_by(
+                [job.urgency + job.preference if job.people else () for job in jobs]
+            ),
+        )
 
     def _searched(self, scenario: Scenario) -> Scenario:
         scheduler, jobs, usual = self._scheduler(scenario)
         goals = leading_to(self.steps, self.lateness.far)
         # Tasks that get no date are done by urgency, whatever order is found here; simulating shows what that costs.
         orders = [
-            scheduler.order_by([job.urgency[1:] + job.preference if job.people else () for job in jobs]),
+            scheduler.order_by(
+                [job.urgency[1:] + job.preference if job.people else () for job in jobs]
+            ),
             usual,
-            scheduler.order_by([(index not in goals, *job.urgency[1:]) for index, job in enumerate(jobs)]),
+            scheduler.order_by(
+                [(index not in goals, *job.urgency[1:]) for index, job in enumerate(jobs)]
+            ),
             scheduler.longest_chain_first(),
         ]
 
@@ -111,7 +136,9 @@ class Leveller:
 
         def cost(ticks: list[int]) -> float:
             ends = np.array(ticks) / _TICKS
-            return self.lateness.of(ends[self.lateness.steps, None]) + _UPHEAVAL * float(np.abs(ends - plain).mean())
+            return self.lateness.of(ends[self.lateness.steps, None]) + _UPHEAVAL * float(
+                np.abs(ends - plain).mean()
+            )
 
         budget = min(_MOST_SCHEDULES, max(_MOST_PLACINGS // len(jobs), 3 * len(orders)))
         best = scheduler.search(cost, orders, budget, self.outlook.team.settings.seed)
@@ -121,29 +148,46 @@ class Leveller:
         """Dates change the order in which work is taken up, so go on until they bear themselves out."""
         for _ in range(min(_MOST_ROUNDS, max(_MOST_PLACINGS // len(self.steps), _FEWEST_ROUNDS))):
             scheduler, _, order = self._scheduler(scenario)
-            if (following := self._dated(scenario, scheduler, order, scheduler.ends(order))) == scenario:
+            if (
+                following := self._dated(scenario, scheduler, order, scheduler.ends(order))
+            ) == scenario:
                 break
             scenario = following
         return scenario
 
-    def _dated(self, scenario: Scenario, scheduler: Scheduler, order: Sequence[int], ends: Sequence[int]) -> Scenario:
+    def _dated(
+        self, scenario: Scenario, scheduler: Scheduler, order: Sequence[int], ends: Sequence[int]
+    ) -> Scenario:
         diary, dates = Diary(self.outlook.team), dict(scenario.dates)
         for booking in self._fixed:
             diary.book(*booking[1:])
-        starts = [end - activity.length for end, activity in zip(ends, scheduler.activities, strict=True)]
+        starts = [
+            end - activity.length for end, activity in zip(ends, scheduler.activities, strict=True)
+        ]
         earliest = [self.outlook.today] * len(self.steps)
-        longest: dict[tuple[tuple[str, ...], date | None], int] = defaultdict(int)  # by people and day
+        longest: dict[tuple[tuple[str, ...], date | None], int] = defaultdict(
+            int
+        )  # by people and day
         for index in sorted(order, key=starts.__getitem__):
             step = self.steps[index]
             stated = dates.get(index, step.not_before)
             day = earliest[index] = max(
                 [stated or date.min, self.outlook.today, *(earliest[other] for other in step.after)]
             )
-            people, length = scenario.people.get(index, step.people), scheduler.activities[index].length
-            first = self.days.day_starting(starts[index] / _TICKS) if index in self.movable else None
+            people, length = (
+                scenario.people.get(index, step.people),
+                scheduler.activities[index].length,
+            )
+            first = (
+                self.days.day_starting(starts[index] / _TICKS) if index in self.movable else None
+            )
             # It keeps its day if there would be room before that day's longest task, or it would be put off for ever.
             swapped = max(ends[index] - longest[people, stated], 0)
-            if first and longest[people, stated] and self.days.day_starting(swapped / _TICKS) == stated:
+            if (
+                first
+                and longest[people, stated]
+                and self.days.day_starting(swapped / _TICKS) == stated
+            ):
                 first = stated
             if first and (stated or self._wants_a_date(index, max(day, first))):
                 minutes = self._minutes[index]
@@ -158,7 +202,9 @@ class Leveller:
     def _wants_a_date(self, index: int, day: date) -> bool:
         step = self.steps[index]
         # One that is due soon needs its date however late that is, or it would go before those that have theirs.
-        soon = (min(day, step.due or day) - self.outlook.today).days < self.outlook.team.settings.schedule_days
+        soon = (
+            min(day, step.due or day) - self.outlook.today
+        ).days < self.outlook.team.settings.schedule_days
         return soon and bool(step.minutes or (step.due and self.outlook.has_basis))
 
     def _balanced(self) -> dict[int, tuple[str, ...]]:
@@ -182,7 +228,10 @@ class Leveller:
             busiest = max(loads, key=loads.__getitem__)
             moves = [
                 (
-                    max(loads[other] + sizes[index] / rates[other], loads[busiest] - sizes[index] / rates[busiest]),
+                    max(
+                        loads[other] + sizes[index] / rates[other],
+                        loads[busiest] - sizes[index] / rates[busiest],
+                    ),
                     -index,
                     other,
                 )

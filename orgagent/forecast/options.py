@@ -45,7 +45,9 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
 
     def least(choice: Choice, scenarios: list[Scenario]) -> DriftRemedy:
         """The first that is enough, or else the last."""
-        enough = bisect_left(scenarios, True, key=lambda scenario: tried(choice, scenario).chance >= _SAFE)
+        enough = bisect_left(
+            scenarios, True, key=lambda scenario: tried(choice, scenario).chance >= _SAFE
+        )
         return tried(choice, scenarios[min(enough, len(scenarios) - 1)])
 
     if spare := _spare(outlook, goal):
@@ -63,15 +65,25 @@ def _spare(outlook: Outlook, goal: Task) -> list[int]:
     for index in sorted(outlook.project.leading_to([outlook.project.ends[goal]]), reverse=True):
         for other in steps[index].after:
             if index in awaited or not (
-                outlook.project.ends.get(tasks[index]) == index and tasks[index].contains(tasks[other])
+                outlook.project.ends.get(tasks[index]) == index
+                and tasks[index].contains(tasks[other])
             ):
                 awaited.add(other)
     essential = {task for top in goal.file.tagged(frozenset({ESSENTIAL})) for task in top.subtree}
-    inside = [index for index in outlook.project.work if goal.contains(tasks[index]) and tasks[index] is not goal]
+    inside = [
+        index
+        for index in outlook.project.work
+        if goal.contains(tasks[index]) and tasks[index] is not goal
+    ]
     spare = [
         index
         for index in inside
-        if not (index in awaited or steps[index].started or tasks[index] in essential or tasks[index].is_protected)
+        if not (
+            index in awaited
+            or steps[index].started
+            or tasks[index] in essential
+            or tasks[index].is_protected
+        )
         and not tasks[index].day("DEADLINE")
     ]
     return sorted(spare, key=lambda index: (steps[index].priority, -index))[: len(inside) // 2]

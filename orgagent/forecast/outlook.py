@@ -29,7 +29,10 @@ class Dates(msgspec.Struct, frozen=True):
     p95: date | None = None
 
     def __str__(self) -> str:
-        return ", ".join(f"{name.upper()} {getattr(self, name) or 'not in sight'}" for name in self.__struct_fields__)
+        return ", ".join(
+            f"{name.upper()} {getattr(self, name) or 'not in sight'}"
+            for name in self.__struct_fields__
+        )
 
 
 def dates_of(times: Floats, days: Workdays) -> Dates:
@@ -62,11 +65,14 @@ class Outlook:
         self.work = [index for index in project.work if index in self.needed]
         self._inside = {task for root in scope for task in root.subtree}
         titles = [
-            task.name if step.people and not step.minutes else "" for step, task in zip(*project[:2], strict=True)
+            task.name if step.people and not step.minutes else ""
+            for step, task in zip(*project[:2], strict=True)
         ]
         self.stated_share = stated_share(self.pool[0]) if len(self.pool) == 1 else None
         focus = self.needed if put_first else set()
-        self.forecaster = Forecaster(project.steps, self.history, team, today, titles, focus, self.stated_share)
+        self.forecaster = Forecaster(
+            project.steps, self.history, team, today, titles, focus, self.stated_share
+        )
         if growth := self._growth(census):
             self.forecaster.expect(growth)
 
@@ -86,7 +92,11 @@ class Outlook:
         if not rate or self.forecaster.method != "throughput" or self.forecaster.borrowed:
             return None
         own = [record for record in self.history.own if record.counts]
-        dated = [record.added for record in own if record.added and (self.is_whole or self.holds(record.task))]
+        dated = [
+            record.added
+            for record in own
+            if record.added and (self.is_whole or self.holds(record.task))
+        ]
         if added := sum(day > rate.since for day in dated):
             return Growth(added, rate.closed)
         if dated or not (self.is_whole and len(self.pool) == 1 and (then := census(self.pool[0]))):
@@ -96,12 +106,16 @@ class Outlook:
         return Growth(added, closed) if added > 0 and closed >= pace.FEWEST_CLOSINGS else None
 
     def finish(self, futures: Futures, task: Task | None = None) -> Dates:
-        return dates_of(futures.finish([self.project.ends[task]] if task else self.targets), futures.days)
+        return dates_of(
+            futures.finish([self.project.ends[task]] if task else self.targets), futures.days
+        )
 
     def deadlines(self) -> list[tuple[Task, date]]:
         """Those of the open work in scope and what it needs, soonest first."""
         ends = self.project.ends
-        found = [(task, day) for task in ends if ends[task] in self.needed and (day := deadline_of(task))]
+        found = [
+            (task, day) for task in ends if ends[task] in self.needed and (day := deadline_of(task))
+        ]
         return sorted(found, key=lambda pair: pair[1])
 
     def milestones(self) -> list[Task]:
@@ -110,7 +124,9 @@ class Outlook:
         inside = [task for task in ends if ends[task] in self.needed and self.holds(task)]
         if len(self.scope) > 1:
             return [root for root in self.scope if root.open_below or root.is_open]
-        if tagged := [task for task in inside if task.has_tag("milestone") and task is not self.scope[0]]:
+        if tagged := [
+            task for task in inside if task.has_tag("milestone") and task is not self.scope[0]
+        ]:
             return tagged
         parts = list(self.scope)
         while len(parts) == 1:
@@ -124,7 +140,11 @@ class Outlook:
         """The steps that decide the finish, with how often. Among equals, the least certain comes first."""
         shares = futures.criticality(self.targets)
         often = [index for index in self.project.work if shares[index]]
-        spreads = self.forecaster.sizes.std(axis=1, dtype=float) if self.forecaster.method == "effort" else shares * 0
+        spreads = (
+            self.forecaster.sizes.std(axis=1, dtype=float)
+            if self.forecaster.method == "effort"
+            else shares * 0
+        )
         often.sort(key=lambda index: (-round(float(shares[index]), 1), -spreads[index]))
         return [(index, float(shares[index])) for index in often]
 
@@ -133,14 +153,23 @@ def deadline_of(task: Task) -> date | None:
     return None if task.is_closed or not (day := task.day("DEADLINE")) or task.repeats else day
 
 
-def pool_of(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> tuple[list[Task], History]:
+def pool_of(
+    forest: Forest, scope: Sequence[Task], team: Team, today: date
+) -> tuple[list[Task], History]:
     """The work that shares its time with the scope: its plan, or its own part of the file if that has a history."""
     if len(scope) == 1 and not scope[0].level and len(inside := plans_in(scope[0])) == 1:
         scope = inside  # a file that holds one plan
-    homes, plans = (list(dict.fromkeys(map(find, scope))) for find in (home_of, lambda task: task.plan))
+    homes, plans = (
+        list(dict.fromkeys(map(find, scope))) for find in (home_of, lambda task: task.plan)
+    )
     if homes != plans:
         history = history_of(forest, homes, team, today)
-        worked = {day for record in history.own for day in (record.closed, *(day for day, _ in record.clocks)) if day}
+        worked = {
+            day
+            for record in history.own
+            for day in (record.closed, *(day for day, _ in record.clocks))
+            if day
+        }
         if len(worked) >= pace.FEWEST_DAYS or any("SHARE" in home.properties for home in homes):
             return homes, history
     return plans, history_of(forest, plans, team, today)
@@ -152,5 +181,7 @@ def stated_share(plan: Task) -> float | None:
     found = _SHARE.fullmatch(text)
     share = float(found[1]) / (100 if found[2] or float(found[1]) > 1 else 1) if found else 0
     if not 0 < share <= 1:
-        raise OrgagentError(f"{text!r} is no SHARE of the time", "write it like 40%", plan.file.path, plan.line)
+        raise OrgagentError(
+            f"{text!r} is no SHARE of the time", "write it like 40%", plan.file.path, plan.line
+        )
     return share

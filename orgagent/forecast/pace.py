@@ -45,22 +45,35 @@ class Capacity(NamedTuple):
 def capacities(history: History, days: Workdays, ratio: float, usual: float) -> dict[str, Capacity]:
     """Of those who have recorded enough. A task that was finished with no clock counts at its likely size."""
     own = _work(history.own, ratio, usual, days.today)
-    others = {plan: _work(records, ratio, 0, days.today) for plan, records in history.others.items()}
+    others = {
+        plan: _work(records, ratio, 0, days.today) for plan, records in history.others.items()
+    }
     found = {}
     for person in {person for work in (own, *others.values()) for person in work}:
         rivals = [work[person] for plan, work in others.items() if plan and person in work]
-        if capacity := _capacity(own.get(person, []), rivals, others.get(None, {}).get(person, []), days):
+        if capacity := _capacity(
+            own.get(person, []), rivals, others.get(None, {}).get(person, []), days
+        ):
             found[person] = capacity
     return found
 
 
-def _work(records: Iterable[TaskHistory], ratio: float, usual: float, today: date) -> dict[str, _Work]:
+def _work(
+    records: Iterable[TaskHistory], ratio: float, usual: float, today: date
+) -> dict[str, _Work]:
     work: dict[str, _Work] = defaultdict(list)
     for record in records:
         entries = record.clocks
         if record.closed and record.delivered and not record.spent:
-            covered = not record.counts or (record.task.parent and "EFFORT" in record.task.parent.properties)
-            entries = [(record.closed, record.estimate * ratio if record.estimate else 0 if covered else usual)]
+            covered = not record.counts or (
+                record.task.parent and "EFFORT" in record.task.parent.properties
+            )
+            entries = [
+                (
+                    record.closed,
+                    record.estimate * ratio if record.estimate else 0 if covered else usual,
+                )
+            ]
         for day, minutes in entries:
             for person in record.people if minutes and day < today else ():
                 work[person].append((day, minutes / len(record.people)))
@@ -83,7 +96,11 @@ def _capacity(own: _Work, rivals: list[_Work], ended: _Work, days: Workdays) -> 
     since = max(start, times[source == 0].min()) if own else start
     spent = np.bincount(source[times >= since], minutes[times >= since], len(sources))
     equal = 1 / (1 + np.count_nonzero(spent[2:]))
-    share = (spent[0] + _SHARE_WEIGHT * equal) / (spent[0] + spent[2:].sum() + _SHARE_WEIGHT) if own else equal
+    share = (
+        (spent[0] + _SHARE_WEIGHT * equal) / (spent[0] + spent[2:].sum() + _SHARE_WEIGHT)
+        if own
+        else equal
+    )
     unevenness = max(weeks.std() / weeks.mean(), 1 / math.sqrt(len(daily)))
     return Capacity(float(daily.mean()), float(share), len(daily), float(unevenness))
 
@@ -94,7 +111,9 @@ class Throughput(NamedTuple):
     gaps: Floats
     weights: Floats
     sigma: float  # of the log rate to come
-    freedom: int  # how well `sigma` is known: with few blocks, a rate far from the past one is likelier
+    freedom: (
+        int  # how well `sigma` is known: with few blocks, a rate far from the past one is likelier
+    )
     since: date
     closed: int  # after `since`
 
@@ -105,8 +124,14 @@ class Throughput(NamedTuple):
 
 def throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughput | None:
     closed = sorted(record.closed for record in records if record.counts and record.closed)
-    times, counts = (part[-_CLOSING_DAYS:] for part in np.unique(days.starts_of(closed), return_counts=True))
-    if counts.sum() < FEWEST_CLOSINGS or len(times) < FEWEST_CLOSING_DAYS or -times[-1] > _LONGEST_PAUSE:
+    times, counts = (
+        part[-_CLOSING_DAYS:] for part in np.unique(days.starts_of(closed), return_counts=True)
+    )
+    if (
+        counts.sum() < FEWEST_CLOSINGS
+        or len(times) < FEWEST_CLOSING_DAYS
+        or -times[-1] > _LONGEST_PAUSE
+    ):
         return None
     pauses, batches = np.diff(times).astype(float), counts[1:]
     since, total = closed[-int(counts.sum())], int(batches.sum())
@@ -119,7 +144,9 @@ def throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughput | N
     gaps[np.cumsum(batches) - batches] = pauses
     weights = np.repeat(0.5 ** (np.arange(len(pauses))[::-1] / _HALF_LIFE), batches)
     sampling = math.log1p(pauses.var() / pauses.mean() ** 2 / len(pauses))
-    return Throughput(gaps, weights / weights.sum(), math.sqrt(wander + sampling), 2 + len(changes), since, total)
+    return Throughput(
+        gaps, weights / weights.sum(), math.sqrt(wander + sampling), 2 + len(changes), since, total
+    )
 
 
 class WaitingTime(NamedTuple):
@@ -131,7 +158,9 @@ class WaitingTime(NamedTuple):
 
 def waiting(records: Sequence[TaskHistory], days: Workdays) -> WaitingTime:
     spells = [spell for record in records for spell in record.waits]
-    lengths = (days.starts_of([end for _, end in spells]) - days.starts_of([start for start, _ in spells])) * 1.0
+    lengths = (
+        days.starts_of([end for _, end in spells]) - days.starts_of([start for start, _ in spells])
+    ) * 1.0
     finished = [bool(record.waits) for record in records if record.counts and record.closed]
     median = float(np.median(lengths)) if spells else _USUAL_WAIT
     chance = sum(finished) / (len(finished) + 1)

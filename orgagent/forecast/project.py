@@ -58,7 +58,9 @@ def leading_to(steps: Sequence[ProjectStep], ends: Sequence[int]) -> set[int]:
     return needed
 
 
-def project_of(forest: Forest, roots: Sequence[Task], team: Team, today: date, alone: bool = False) -> Project:
+def project_of(
+    forest: Forest, roots: Sequence[Task], team: Team, today: date, alone: bool = False
+) -> Project:
     """The work under the roots, and whatever it waits for in any file; or with `alone`, a wait in place of that."""
     return _Builder(forest, team, today, roots if alone else ()).build(roots)
 
@@ -87,7 +89,9 @@ class _Builder:
     def build(self, roots: Sequence[Task]) -> Project:
         """A depth-first search with its own stack, which places each event after those that it needs."""
         entered: set[Event] = set()
-        stack: list[tuple[Event, list[Event] | None]] = [((root, True), None) for root in reversed(roots)]
+        stack: list[tuple[Event, list[Event] | None]] = [
+            ((root, True), None) for root in reversed(roots)
+        ]
         while stack:
             event, before = stack.pop()
             if before is None:
@@ -103,7 +107,9 @@ class _Builder:
 
     def _file(self, task: Task) -> _File:
         if (file := task.file) not in self._files:
-            self._files[file] = _File(self.graph.waits([file]), self.team.assignments(file), priority_rank(file.root))
+            self._files[file] = _File(
+                self.graph.waits([file]), self.team.assignments(file), priority_rank(file.root)
+            )
         return self._files[file]
 
     def _before(self, task: Task, finishes: bool) -> list[Event]:
@@ -126,15 +132,23 @@ class _Builder:
             elif (index := placed[other]) is not None:
                 step.after.append(index)
         if not (finishes and task.open_below):
-            stated = self._file(task).default_priority - priority_rank(task) if task.priority else None
-            self._priorities[task] = self._priorities.get(task.parent, 0) if stated is None else stated
+            stated = (
+                self._file(task).default_priority - priority_rank(task) if task.priority else None
+            )
+            self._priorities[task] = (
+                self._priorities.get(task.parent, 0) if stated is None else stated
+            )
             if task.is_open or not task.status:
                 self._hold_back(step, task)
             if finishes and task.is_open:
                 self._load(step, task)
         if finishes:
             due = self.timeline.due(task)
-            step.due, step.priority, ends[task] = due and due.date(), self._priorities.get(task, 0), len(steps)
+            step.due, step.priority, ends[task] = (
+                due and due.date(),
+                self._priorities.get(task, 0),
+                len(steps),
+            )
         elif len(step.after) < 2 and not (step.not_before or step.waiting_since or step.lag):
             self._starts[task] = step.after[0] if step.after else None
             return

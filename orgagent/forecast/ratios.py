@@ -13,7 +13,10 @@ _HALF_LIFE = 100  # tasks
 _SIGMA = 0.7  # of the log ratio, before there is any history
 _BANDWIDTH = 0.5  # in log size: small tasks overrun more, so tasks of a like size count most
 _LEAST_WEIGHT = 0.001
-_CORRELATION, _CORRELATION_WEIGHT = 0.15, 30  # before there is any history, and how many tasks that counts as
+_CORRELATION, _CORRELATION_WEIGHT = (
+    0.15,
+    30,
+)  # before there is any history, and how many tasks that counts as
 _CORRELATION_RANGE = 0.01, 0.6
 _NEIGHBOURS = 9
 _LEAST_VARIANCE = 0.3
@@ -46,7 +49,9 @@ class Ratios:
         return self._spread.table(self._likeness(np.array([size]))[0] * self._recency, above)
 
     def _likeness(self, sizes: Floats) -> Floats:
-        likeness: Floats = np.exp(-0.5 * ((self._sizes - sizes[:, None]) / _BANDWIDTH) ** 2) + _LEAST_WEIGHT
+        likeness: Floats = (
+            np.exp(-0.5 * ((self._sizes - sizes[:, None]) / _BANDWIDTH) ** 2) + _LEAST_WEIGHT
+        )
         return likeness
 
     def _fit_correlation(self) -> float:
@@ -58,9 +63,13 @@ class Ratios:
         below = (weights * (np.sign(ratios[:, None] - ratios) + 1) / 2).sum(axis=1)
         below += PRIOR_WEIGHT * np.interp(np.log(ratios) / _SIGMA, SCORES, CHANCES)
         scores = np.interp(below / (weights.sum(axis=1) + PRIOR_WEIGHT), CHANCES, SCORES)
-        products = np.concatenate([scores[:-lag] * scores[lag:] for lag in range(1, _NEIGHBOURS + 1)])
+        products = np.concatenate(
+            [scores[:-lag] * scores[lag:] for lag in range(1, _NEIGHBOURS + 1)]
+        )
         seen = products.mean() / max(scores.var(), _LEAST_VARIANCE)
-        blend = (self.count * seen + _CORRELATION_WEIGHT * _CORRELATION) / (self.count + _CORRELATION_WEIGHT)
+        blend = (self.count * seen + _CORRELATION_WEIGHT * _CORRELATION) / (
+            self.count + _CORRELATION_WEIGHT
+        )
         return float(np.clip(blend, *_CORRELATION_RANGE))
 
     def sharing(self, chances: Floats) -> Floats:

@@ -35,7 +35,9 @@ class Futures:
         self._pieces, self._last = dispatch.pieces, np.array(dispatch.last, int)
         self._first = {piece.job: row for row, piece in reversed(list(enumerate(self._pieces)))}
         self._starts, self._ends = np.zeros((2, len(self._pieces), count), np.float32)
-        self._causes = np.full((len(self._pieces), count), _NOTHING, np.int32)  # the piece that each had to wait for
+        self._causes = np.full(
+            (len(self._pieces), count), _NOTHING, np.int32
+        )  # the piece that each had to wait for
         people: dict[str, _Person] = {}
         for row, piece in enumerate(self._pieces):
             job, ready, cause = jobs[piece.job], self._starts[row], self._causes[row]

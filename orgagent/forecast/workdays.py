@@ -40,7 +40,9 @@ class Workdays:
         stamps = _stamps(np.array([day.toordinal() for day in days], int))
         # NumPy counts backwards from the day after, so the past is counted forwards to today.
         today = np.datetime64(self.today)
-        counts = np.busday_count(np.minimum(stamps, today), np.maximum(stamps, today), busdaycal=self._calendar)
+        counts = np.busday_count(
+            np.minimum(stamps, today), np.maximum(stamps, today), busdaycal=self._calendar
+        )
         return np.asarray(np.where(stamps < today, -counts, counts))
 
     def day_starting(self, time: float) -> date | None:

@@ -25,7 +25,9 @@ def plan(library: Library, problem: Problem, bounds: Bounds = BOUNDS) -> PlanRes
     chooser, state = Chooser(library), stated_state(problem)
     outcome = by_methods(chooser, problem.goal, problem.achieve, state, bounds)
     return (
-        by_search(chooser, problem.goal, problem.achieve, state, bounds) if outcome.status == "no-method" else outcome
+        by_search(chooser, problem.goal, problem.achieve, state, bounds)
+        if outcome.status == "no-method"
+        else outcome
     )
 
 
@@ -36,7 +38,9 @@ def every_plan(library: Library, problem: Problem, bounds: Bounds = BOUNDS) -> I
     return (tree for tree, _ in expansion.trees(goal, stated_state(problem)))
 
 
-def by_methods(chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS) -> PlanResult:
+def by_methods(
+    chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS
+) -> PlanResult:
     if not chooser.serving(goal, state):
         return PlanResult(status="no-method")
     step = MethodStep(goal, "goal", needs_at_end=achieve)
@@ -46,7 +50,9 @@ def by_methods(chooser: Chooser, goal: str, achieve: Condition, state: State, bo
     return outcome
 
 
-def by_steps(chooser: Chooser, step: MethodStep, state: State, bounds: Bounds = BOUNDS) -> PlanResult:
+def by_steps(
+    chooser: Chooser, step: MethodStep, state: State, bounds: Bounds = BOUNDS
+) -> PlanResult:
     """Plan what a step holds. Recursion is allowed more and more, so that short plans are found first."""
     expansion = Expansion(chooser, bounds)
     expansion.allowance = 1
@@ -58,21 +64,37 @@ def by_steps(chooser: Chooser, step: MethodStep, state: State, bounds: Bounds = 
         return stop.outcome
     if found:
         guarantee, remarks = guarantee_of(found[0], state)
-        remarks += [f"another way was given up at the bound on {expansion.cut}"] * bool(expansion.cut)
+        remarks += [f"another way was given up at the bound on {expansion.cut}"] * bool(
+            expansion.cut
+        )
         return PlanResult(status="planned", tree=found[0], guarantee=guarantee, remarks=remarks)
     if expansion.cut:
         return PlanResult(status="bound", message=f"stopped at the bound on {expansion.cut}")
-    return PlanResult(status="no-plan", message="; ".join(chooser.reasons) or "no method leads to a plan")
+    return PlanResult(
+        status="no-plan", message="; ".join(chooser.reasons) or "no method leads to a plan"
+    )
 
 
-def _tie(chooser: Chooser, step: MethodStep, tree: PlanNode, state: State, bounds: Bounds) -> PlanResult | None:
+def _tie(
+    chooser: Chooser, step: MethodStep, tree: PlanNode, state: State, bounds: Bounds
+) -> PlanResult | None:
     """A question for the user, if an equally good method might have served one of the goals."""
     tried = set()
     for goal in tree.walk():
-        if goal.children and (used := goal.children[-1]).method and used.rivals and goal.title not in tried:
+        if (
+            goal.children
+            and (used := goal.children[-1]).method
+            and used.rivals
+            and goal.title not in tried
+        ):
             tried.add(goal.title)
-            trials = ((rival, dataclasses.replace(chooser, forced={goal.title: rival})) for rival in used.rivals)
-            viable = [rival for rival, c in trials if by_steps(c, step, state, bounds).status != "no-plan"]
+            trials = (
+                (rival, dataclasses.replace(chooser, forced={goal.title: rival}))
+                for rival in used.rivals
+            )
+            viable = [
+                rival for rival, c in trials if by_steps(c, step, state, bounds).status != "no-plan"
+            ]
             if viable:
                 return _choice(goal.title, (used.method, *viable))
     return None
@@ -84,24 +106,36 @@ def _choice(goal: str, methods: tuple[Method, ...]) -> PlanResult:
     return PlanResult(status="choice", message=message, methods=methods)
 
 
-def by_search(chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS) -> PlanResult:
+def by_search(
+    chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS
+) -> PlanResult:
     if achieve == ALWAYS:
         return PlanResult(status="no-method")
     barred = {name.removesuffix(f" ({SEARCH})") for name in chooser.failed.get(goal, ())}
     methods = relevant(list(chooser.library.all(chooser.scope, only_primitive=True)), achieve)
     try:
-        actions = ForwardSearch(chooser, methods, achieve, Expansion(chooser, bounds).tick, barred).actions(state)
+        actions = ForwardSearch(
+            chooser, methods, achieve, Expansion(chooser, bounds).tick, barred
+        ).actions(state)
     except Stop as stop:
         return stop.outcome
     if actions is None:
         cause = f"no steps, one after another, lead to {write_condition(achieve)}"
         return PlanResult(status="no-plan", message="; ".join([cause, *chooser.reasons]))
     # Going through them once more, as written steps, adds the tasks that find out what they rest on.
-    steps = tuple(grounded(replace(m.body, needs=all_of(m.guard, m.body.needs)), values) for m, values in actions)
-    outcome = by_steps(chooser, MethodStep(goal, steps=steps, ordered=True, needs_at_end=achieve), state, bounds)
+    steps = tuple(
+        grounded(replace(m.body, needs=all_of(m.guard, m.body.needs)), values)
+        for m, values in actions
+    )
+    outcome = by_steps(
+        chooser, MethodStep(goal, steps=steps, ordered=True, needs_at_end=achieve), state, bounds
+    )
     if tree := outcome.tree:
         children = (
-            replace(node, **actions[node.index]._asdict()) if node.index >= 0 else node for node in tree.children
+            replace(node, **actions[node.index]._asdict()) if node.index >= 0 else node
+            for node in tree.children
         )
-        outcome.tree = replace(tree, step=replace(tree.step, ordered=False), children=tuple(children))
+        outcome.tree = replace(
+            tree, step=replace(tree.step, ordered=False), children=tuple(children)
+        )
     return outcome

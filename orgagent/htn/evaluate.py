@@ -33,7 +33,12 @@ from orgagent.plan.dialects import Truth
 
 MOST_CASES = 100_000
 _OPPOSITE: dict[Truth, Truth] = {"satisfied": "refuted", "refuted": "satisfied"}
-_OF_VALUE: dict[str, Truth] = {NO: "refuted", UNKNOWN: "unknown", LATER: "unknown", CONFLICTED: "conflicted"}
+_OF_VALUE: dict[str, Truth] = {
+    NO: "refuted",
+    UNKNOWN: "unknown",
+    LATER: "unknown",
+    CONFLICTED: "conflicted",
+}
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -49,7 +54,10 @@ _ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
 
 
 def fact_of(atom: Atom, binding: Binding) -> Fact:
-    terms = (binding.get(term.name, UNKNOWN) if isinstance(term, Var) else term for term in atom.arguments)
+    terms = (
+        binding.get(term.name, UNKNOWN) if isinstance(term, Var) else term
+        for term in atom.arguments
+    )
     return atom.name.casefold(), tuple(map(str.casefold, terms))
 
 
@@ -85,7 +93,8 @@ def truth(condition: Condition, state: State, binding: Binding = UNBOUND) -> Tru
             return state.world.done(filled(title, binding))
     if _cases(condition, state) > MOST_CASES:
         raise OrgagentError(
-            f"a condition ranges over more than {MOST_CASES:,} cases", "give its variables narrower types"
+            f"a condition ranges over more than {MOST_CASES:,} cases",
+            "give its variables narrower types",
         )
     each = (truth(condition.part, state, inner) for inner in _instances(condition, state, binding))
     return _joined(each, "refuted" if condition.quantifier == "forall" else "satisfied")
@@ -116,7 +125,10 @@ def _compared(condition: Compare, state: State, binding: Binding) -> Truth:
     if any(isinstance(side, Atom | Arithmetic) for side in sides):
         left, right = (evaluate(side, state, binding) for side in sides)
     else:  # two objects, which may well be named `t` and `y`
-        left, right = ((binding.get(s.name, UNKNOWN) if isinstance(s, Var) else str(s)).casefold() for s in sides)
+        left, right = (
+            (binding.get(s.name, UNKNOWN) if isinstance(s, Var) else str(s)).casefold()
+            for s in sides
+        )
     if undecided := _undecided((left, right)):
         return _OF_VALUE[undecided]
     if condition.operator == "is":
@@ -124,7 +136,9 @@ def _compared(condition: Compare, state: State, binding: Binding) -> Truth:
     elif condition.operator in ("=", "!="):
         # 500 is 500.0, but the version 1.10 is not 1.1.
         numeric = not ("." in left and "." in right) and number(left) is not None
-        holds = (left == right or (numeric and number(left) == number(right))) == (condition.operator == "=")
+        holds = (left == right or (numeric and number(left) == number(right))) == (
+            condition.operator == "="
+        )
     elif number(left) is not None and number(right) is not None:
         holds = _ORDERS[condition.operator](number(left), number(right))
     elif FORMS["date"].fullmatch(left) and FORMS["date"].fullmatch(right):
@@ -157,8 +171,13 @@ def doubts(condition: Condition, state: State, binding: Binding = UNBOUND) -> li
     return list(dict.fromkeys(found))
 
 
-def changes(effects: Sequence[Effect], state: State, binding: Binding = UNBOUND) -> list[tuple[Fact, str]]:
-    values = [(fact_of(effect.atom, binding), evaluate(effect.value, state, binding)) for effect in effects]
+def changes(
+    effects: Sequence[Effect], state: State, binding: Binding = UNBOUND
+) -> list[tuple[Fact, str]]:
+    values = [
+        (fact_of(effect.atom, binding), evaluate(effect.value, state, binding))
+        for effect in effects
+    ]
     return sorted(values, key=lambda change: change[1] != NO)
 
 

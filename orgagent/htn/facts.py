@@ -45,19 +45,27 @@ def problem_at(task: Task) -> Problem:
     for node in reversed(list(task.lineage())):
         own = _problem_fields(node)
         fields |= {name: fields[name] | own[name] for name in ("objects", "types") if name in own}
-        fields |= {name: own[name] for name in ("closed", *["achieve"] * (node is task)) if name in own}
+        fields |= {
+            name: own[name] for name in ("closed", *["achieve"] * (node is task)) if name in own
+        }
     return Problem(task.name, **fields)
 
 
 def _problem_fields(node: Task) -> dict[str, Any]:
-    return {} if node.properties.keys().isdisjoint(PROBLEM_FIELDS) else node.file.derived(_read_problem, node)
+    return (
+        {}
+        if node.properties.keys().isdisjoint(PROBLEM_FIELDS)
+        else node.file.derived(_read_problem, node)
+    )
 
 
 def _read_problem(_: PlanFile, node: Task) -> dict[str, Any]:
     return read_fields(node, PROBLEM_FIELDS)
 
 
-def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}, branching: bool = False) -> State:
+def state_at(
+    forest: Forest, task: Task, given: Mapping[str, str] = {}, branching: bool = False
+) -> State:
     """`given` stands for properties that the task is about to get.
 
     For `branching`, what a later round of a loop has found out is hidden, or every round would take the way out.
@@ -67,11 +75,15 @@ def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}, branchin
     state = _with_properties(State(world), task.file.root, task.file.settings.properties)
     for node in reversed(list(task.lineage())):
         facts = _problem_fields(node).get("facts", ())
-        state = _with_effects(_with_properties(state, node, node.properties), node, facts, "it states")
+        state = _with_effects(
+            _with_properties(state, node, node.properties), node, facts, "it states"
+        )
     state = _with_properties(state, task, given)
     authors: dict[Fact, Task] = {}
     for finished, step, home in forest.derived(_finished, task.plan):
-        if finished.quotable_in(task) and not (branching and step.observe and _in_a_later_round(finished, task)):
+        if finished.quotable_in(task) and not (
+            branching and step.observe and _in_a_later_round(finished, task)
+        ):
             # A fact without arguments, such as `visa`, speaks of the goal in which it came about and of no other.
             near = home is None or home.contains(task)
             if step.observe and (near or step.observe.arguments):
@@ -85,11 +97,16 @@ def state_at(forest: Forest, task: Task, given: Mapping[str, str] = {}, branchin
 
 def _in_a_later_round(finished: Task, task: Task) -> bool:
     rounds = {goal_of(node) for node in task.lineage() if is_goal(node) and node.contains(finished)}
-    return any(is_goal(node) and goal_of(node) in rounds and not node.contains(task) for node in finished.lineage())
+    return any(
+        is_goal(node) and goal_of(node) in rounds and not node.contains(task)
+        for node in finished.lineage()
+    )
 
 
 def _source(task: Task, verb: str, fact: Fact, value: str) -> Evidence:
-    return Evidence(str(task.file.path), task.line, f'"{task.name}": {verb} {fact_text(fact)} = {value}')
+    return Evidence(
+        str(task.file.path), task.line, f'"{task.name}": {verb} {fact_text(fact)} = {value}'
+    )
 
 
 def _spell(world: World, effects: Iterable[Effect]) -> None:
@@ -98,7 +115,11 @@ def _spell(world: World, effects: Iterable[Effect]) -> None:
 
 
 def _with_properties(state: State, node: Task, properties: Mapping[str, str]) -> State:
-    stated = [Effect(Atom(name), value) for name, value in properties.items() if name not in PROBLEM_FIELDS]
+    stated = [
+        Effect(Atom(name), value)
+        for name, value in properties.items()
+        if name not in PROBLEM_FIELDS
+    ]
     return _with_effects(state, node, stated, "it states")
 
 
@@ -108,7 +129,9 @@ def _with_effects(state: State, node: Task, effects: Sequence[Effect], verb: str
     _spell(state.world, effects)
     values = changes(effects, state)
     # A value that was worked out from a conflicted one keeps the sources of that.
-    state.world.sources.update((f, (_source(node, verb, f, v),)) for f, v in values if v != CONFLICTED)
+    state.world.sources.update(
+        (f, (_source(node, verb, f, v),)) for f, v in values if v != CONFLICTED
+    )
     return state.changed(values)
 
 
@@ -127,7 +150,9 @@ def is_answer(text: str, step: MethodStep) -> bool:
     )
 
 
-def _with_answer(forest: Forest, state: State, task: Task, step: MethodStep, authors: dict[Fact, Task]) -> State:
+def _with_answer(
+    forest: Forest, state: State, task: Task, step: MethodStep, authors: dict[Fact, Task]
+) -> State:
     """An answer replaces what a task that it waited for has left. It conflicts with any other word on the fact."""
     assert step.observe
     fact, value = fact_of(step.observe, {}), normal(answer := answer_of(task, step))
@@ -145,7 +170,11 @@ def _with_answer(forest: Forest, state: State, task: Task, step: MethodStep, aut
 
 
 def _comes_after(forest: Forest, task: Task, other: Task) -> bool:
-    repeated = task.name == other.name and (home := outermost_goal(task)) is not None and home.contains(other)
+    repeated = (
+        task.name == other.name
+        and (home := outermost_goal(task)) is not None
+        and home.contains(other)
+    )
     return repeated or other in _in_order(forest, [task])
 
 
@@ -161,7 +190,11 @@ def _finished(forest: Forest, plan: Task) -> list[tuple[Task, MethodStep, Task |
                     raise
     dated = all(task.planning.get("CLOSED") for task in found)
     oldest_first = sorted(found, key=lambda task: task.planning["CLOSED"]) if dated else list(found)
-    return [(task, found[task], _home(task)) for task in _in_order(forest, oldest_first) if task in found]
+    return [
+        (task, found[task], _home(task))
+        for task in _in_order(forest, oldest_first)
+        if task in found
+    ]
 
 
 def _home(task: Task) -> Task | None:
@@ -184,7 +217,14 @@ def _in_order(forest: Forest, tasks: Iterable[Task]) -> Iterator[Task]:
                 yield finished
         else:
             seen.add(task)
-            stack.append((task, iter([*(e.target for e in graph.prerequisites(task) if e.target), *task.children])))
+            stack.append(
+                (
+                    task,
+                    iter(
+                        [*(e.target for e in graph.prerequisites(task) if e.target), *task.children]
+                    ),
+                )
+            )
 
 
 def _by_title(forest: Forest, plan: Task) -> dict[str, list[Task]]:
@@ -197,9 +237,16 @@ def _by_title(forest: Forest, plan: Task) -> dict[str, list[Task]]:
 
 def _named(forest: Forest, asking: Task, title: str) -> list[Task]:
     """Of several with that title, those nearest to the task that asks. A cancelled copy does not count."""
-    found = forest.all_with_id(title) or forest.derived(_by_title, asking.plan).get(title.casefold(), [])
+    found = forest.all_with_id(title) or forest.derived(_by_title, asking.plan).get(
+        title.casefold(), []
+    )
     found = [task for task in found if not task.is_cancelled] or found
-    return next(filter(None, ([task for task in found if above.contains(task)] for above in asking.lineage())), found)
+    return next(
+        filter(
+            None, ([task for task in found if above.contains(task)] for above in asking.lineage())
+        ),
+        found,
+    )
 
 
 def _done(forest: Forest, asking: Task, title: str) -> Truth:
@@ -212,7 +259,11 @@ def sources(forest: Forest, task: Task, state: State, doubt: Atom | Done) -> tup
     if isinstance(doubt, Atom):
         return state.world.sources.get(fact_of(doubt, {}), ())
     return tuple(
-        Evidence(str(other.file.path), other.line, f"{other.label(task)} is {other.status or 'a heading'}")
+        Evidence(
+            str(other.file.path),
+            other.line,
+            f"{other.label(task)} is {other.status or 'a heading'}",
+        )
         for other in _named(forest, task, doubt.title)
     )
 

@@ -51,13 +51,18 @@ def _tries(text: str) -> int:
 
 def _days(text: str) -> int:
     if not (found := re.fullmatch(r"([-+]\d{1,4}|0) *([dw]?)", text.lower())):
-        raise OrgagentError(f"{text!r} is no distance from the deadline", "write -3d or -2w for before, +1d for after")
+        raise OrgagentError(
+            f"{text!r} is no distance from the deadline",
+            "write -3d or -2w for before, +1d for after",
+        )
     return int(found[1]) * (7 if found[2] == "w" else 1)
 
 
 def _guarantee(text: str) -> str:
     if text.lower() not in get_args(Guarantee):
-        raise OrgagentError(f"{text!r} is no guarantee", f"choose among {', '.join(get_args(Guarantee))}")
+        raise OrgagentError(
+            f"{text!r} is no guarantee", f"choose among {', '.join(get_args(Guarantee))}"
+        )
     return text.lower()
 
 
@@ -95,7 +100,9 @@ STEP_FIELDS = WORLD_FIELDS | {
     "DUE": Field("due", _days, "{:+}d".format),
 }
 METHOD_FIELDS = {
-    "GOAL": Field("goals", lambda text: tuple(filter(None, map(str.strip, text.split(" | ")))), " | ".join),
+    "GOAL": Field(
+        "goals", lambda text: tuple(filter(None, map(str.strip, text.split(" | ")))), " | ".join
+    ),
     "PARAMETERS": Field("parameters", notation.read_parameters, notation.write_parameters),
     **GUARD_FIELD,
     "PREFERENCE": Field("priority", _whole_number, str),
@@ -118,7 +125,9 @@ def read_fields(node: Task, fields: Fields, rename: Callable[[str], str] = str) 
             try:
                 found[fields[name].attribute] = fields[name].read(rename(text))
             except OrgagentError as error:
-                raise OrgagentError(f":{name}: {error.cause}", error.hint, node.file.path, node.line) from None
+                raise OrgagentError(
+                    f":{name}: {error.cause}", error.hint, node.file.path, node.line
+                ) from None
     return found
 
 
@@ -135,4 +144,7 @@ def write_fields(value: msgspec.Struct, fields: Fields) -> dict[str, str]:
 def is_reserved(name: str) -> bool:
     """Whether a property of this name means something else already, and so cannot hold a parameter."""
     name = name.upper()
-    return any(name in fields for fields in (STEP_FIELDS, METHOD_FIELDS, PROBLEM_FIELDS, _OTHERS, PROPERTIES))
+    return any(
+        name in fields
+        for fields in (STEP_FIELDS, METHOD_FIELDS, PROBLEM_FIELDS, _OTHERS, PROPERTIES)
+    )

@@ -25,7 +25,9 @@ def _names(*parts: Part) -> set[str]:
 
 
 def _written(method: Method) -> set[str]:
-    return {effect.atom.name.casefold() for effect in (*method.body.start_effects, *method.body.effects)}
+    return {
+        effect.atom.name.casefold() for effect in (*method.body.start_effects, *method.body.effects)
+    }
 
 
 def relevant(methods: Sequence[Method], goal: Condition) -> list[Method]:
@@ -39,7 +41,9 @@ def relevant(methods: Sequence[Method], goal: Condition) -> list[Method]:
         for number in set(writers.pop(name, ())) - found:
             found.add(number)
             step = methods[number].body
-            wanted += _names(methods[number].guard, step.needs, step.holds, step.needs_at_end, *step.effects)
+            wanted += _names(
+                methods[number].guard, step.needs, step.holds, step.needs_at_end, *step.effects
+            )
     return [methods[number] for number in sorted(found)]
 
 
@@ -55,7 +59,9 @@ class ForwardSearch:
         barred: Collection[str],
     ) -> None:
         self.chooser, self.goal, self.tick = chooser, goal, tick
-        self.methods = [(m, all_of(m.guard, m.body.needs), parameter_names(m), types_of(m)) for m in methods]
+        self.methods = [
+            (m, all_of(m.guard, m.body.needs), parameter_names(m), types_of(m)) for m in methods
+        ]
         self.barred = barred  # the titles of steps that have failed
         self.changeable = {name for method in methods for name in _written(method)}
         self.hopeful = False  # whether a step may rest on an unknown fact that no step brings about
@@ -69,7 +75,9 @@ class ForwardSearch:
 
     def _first(self, start: State) -> list[GroundAction] | None:
         order, parts = count(), conjuncts(self.goal)
-        queue: list[tuple[bool, int, int, int, State, tuple[GroundAction, ...]]] = [(False, 0, 0, 0, start, ())]
+        queue: list[tuple[bool, int, int, int, State, tuple[GroundAction, ...]]] = [
+            (False, 0, 0, 0, start, ())
+        ]
         seen, familiar = {start.signature}, set[object]()
         while queue:
             *_, state, path = heapq.heappop(queue)
@@ -81,9 +89,19 @@ class ForwardSearch:
                     distance = sum(truth(part, result) != "satisfied" for part in parts)
                     step = action.method.body
                     made = {
-                        (distance, *c) for c in changes((*step.start_effects, *step.effects), state, action.binding)
+                        (distance, *c)
+                        for c in changes(
+                            (*step.start_effects, *step.effects), state, action.binding
+                        )
                     }
-                    entry = made <= familiar, distance, len(path), next(order) + 1, result, (*path, action)
+                    entry = (
+                        made <= familiar,
+                        distance,
+                        len(path),
+                        next(order) + 1,
+                        result,
+                        (*path, action),
+                    )
                     familiar |= made
                     heapq.heappush(queue, entry)
         return None
@@ -92,9 +110,14 @@ class ForwardSearch:
         for method, condition, names, types in self.methods:
             given = self.chooser.given(method, {}, state)
             try:
-                yield from (GroundAction(method, b) for b in bindings(condition, names, types, state, given, self.tick))
+                yield from (
+                    GroundAction(method, b)
+                    for b in bindings(condition, names, types, state, given, self.tick)
+                )
             except Missing as error:
-                self.chooser.explain(partial('nothing gives {} a value in "{}"'.format, error.args[0], method.name))
+                self.chooser.explain(
+                    partial('nothing gives {} a value in "{}"'.format, error.args[0], method.name)
+                )
 
     def _holds(self, condition: Condition, state: State, binding: Binding) -> bool:
         verdict = truth(condition, state, binding)
@@ -108,9 +131,13 @@ class ForwardSearch:
         step, binding = action.method.body, action.binding
         if self.barred and filled(step.title, binding) in self.barred:
             return None
-        if self._holds(action.method.guard, state, binding) and self._holds(step.needs, state, binding):
+        if self._holds(action.method.guard, state, binding) and self._holds(
+            step.needs, state, binding
+        ):
             state = after(step.start_effects, state, binding)
-            if self._holds(step.holds, state, binding) and self._holds(step.needs_at_end, state, binding):
+            if self._holds(step.holds, state, binding) and self._holds(
+                step.needs_at_end, state, binding
+            ):
                 return after(step.effects, state, binding)
         return None
 

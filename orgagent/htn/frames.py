@@ -93,12 +93,22 @@ def settled(condition: Condition, state: State, binding: Binding) -> tuple[list[
     found, verdict = doubts(condition, state, binding), truth(condition, state, binding)
     if verdict == "conflicted":
         raise Stop(PlanResult(status="conflict", conflict=found[0]))
-    valued = {a.name for c in walk(condition) if isinstance(c, Compare) for a in walk(c) if isinstance(a, Atom)}
+    valued = {
+        a.name
+        for c in walk(condition)
+        if isinstance(c, Compare)
+        for a in walk(c)
+        if isinstance(a, Atom)
+    }
     nodes = []
     for doubt in found:
         fact = ("\0done", (doubt.title,)) if isinstance(doubt, Done) else fact_of(doubt, {})
         if state.get(fact) != LATER:
-            step = MethodStep(doubt.title) if isinstance(doubt, Done) else _question(doubt, doubt.name in valued)
+            step = (
+                MethodStep(doubt.title)
+                if isinstance(doubt, Done)
+                else _question(doubt, doubt.name in valued)
+            )
             nodes.append(PlanNode(step, {}, step.title, -1))
             state = state.changed([(fact, LATER)])
     return nodes, state
@@ -107,7 +117,9 @@ def settled(condition: Condition, state: State, binding: Binding) -> tuple[list[
 def is_early(condition: Condition, state: State, binding: Binding) -> bool:
     """Whether it is false, or rests on something that no step so far settles."""
     unsettled = (each for each in doubts(condition, state, binding) if isinstance(each, Atom))
-    return truth(condition, state, binding) == "refuted" or any(state.get(fact_of(a, {})) != LATER for a in unsettled)
+    return truth(condition, state, binding) == "refuted" or any(
+        state.get(fact_of(a, {})) != LATER for a in unsettled
+    )
 
 
 def _question(atom: Atom, valued: bool) -> MethodStep:

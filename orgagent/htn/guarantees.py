@@ -16,7 +16,9 @@ WORDS: dict[Guarantee, str] = {
     "may": "may succeed",
 }
 _STRONGEST_FIRST: tuple[Guarantee, ...] = get_args(Guarantee)
-_MOST_STATES = 64  # beyond them, facts that differ count as unknown, which can only weaken the result
+_MOST_STATES = (
+    64  # beyond them, facts that differ count as unknown, which can only weaken the result
+)
 _UNDECIDED = {
     "waiting": "is broken down when more is known",
     "again": "goes round again",
@@ -38,14 +40,24 @@ def _level(weaknesses: Iterable[Weakness]) -> Guarantee:
 
 def _play(node: PlanNode, states: list[State]) -> tuple[list[Weakness], list[State]]:
     step, binding = node.step, node.binding
-    passing = [state for state in states if node.branch and truth(step.when, state, binding) != "satisfied"]
-    if not (states := [s for s in states if not node.branch or truth(step.when, s, binding) != "refuted"]):
+    passing = [
+        state for state in states if node.branch and truth(step.when, state, binding) != "satisfied"
+    ]
+    if not (
+        states := [
+            s for s in states if not node.branch or truth(step.when, s, binding) != "refuted"
+        ]
+    ):
         return [], passing
     found = _declared(node)
 
     def require(condition: Condition) -> None:
-        if condition != ALWAYS and any(truth(condition, state, binding) != "satisfied" for state in states):
-            found.append(("may", f'"{node.title}" depends on {write_condition(ground(condition, binding))}'))
+        if condition != ALWAYS and any(
+            truth(condition, state, binding) != "satisfied" for state in states
+        ):
+            found.append(
+                ("may", f'"{node.title}" depends on {write_condition(ground(condition, binding))}')
+            )
 
     require(step.needs)
     states = [after(step.start_effects, state, binding) for state in states]
@@ -53,8 +65,14 @@ def _play(node: PlanNode, states: list[State]) -> tuple[list[Weakness], list[Sta
     inner: list[Weakness] = []
     if step.kind == "oneof":
         options = [_play(child, states) for child in node.children]
-        sure = [each for c, (each, _) in zip(node.children, options, strict=True) if c.index >= 0 and not c.branch]
-        inner = min(sure or [[("may", f'no way of "{node.title}" is sure to be open')]], key=_strength)
+        sure = [
+            each
+            for c, (each, _) in zip(node.children, options, strict=True)
+            if c.index >= 0 and not c.branch
+        ]
+        inner = min(
+            sure or [[("may", f'no way of "{node.title}" is sure to be open')]], key=_strength
+        )
         states = _distinct(state for _, ends in options for state in ends)
     else:
         for child in node.children:
@@ -65,7 +83,11 @@ def _play(node: PlanNode, states: list[State]) -> tuple[list[Weakness], list[Sta
     states = [after(step.effects, state, binding) for state in states]
     if step.observe:
         values = [LATER] if ANY_ANSWER in step.answers else list(map(normal, step.answers))
-        states = [state.changed([(fact_of(step.observe, binding), value)]) for state in states for value in values]
+        states = [
+            state.changed([(fact_of(step.observe, binding), value)])
+            for state in states
+            for value in values
+        ]
     return found, _distinct(passing + states)
 
 
@@ -77,12 +99,19 @@ def _declared(node: PlanNode) -> list[Weakness]:
     step, title = node.step, f'"{node.title}"'
     found: list[Weakness] = []
     if node.undecided:
-        found.append(("retry" if node.undecided == "again" else "may", f"{title} {_UNDECIDED[node.undecided]}"))
+        found.append(
+            (
+                "retry" if node.undecided == "again" else "may",
+                f"{title} {_UNDECIDED[node.undecided]}",
+            )
+        )
     elif step.kind == "goal" and not node.children:
         found.append(("may", f"no method serves {title}"))
     if step.tries:
         found.append(
-            ("retry", f"{title} has {step.tries} attempts") if step.tries > 1 else ("may", f"{title} may fail")
+            ("retry", f"{title} has {step.tries} attempts")
+            if step.tries > 1
+            else ("may", f"{title} may fail")
         )
     if step.guarantee != "always":
         found.append((step.guarantee, f"{title} may fail"))

@@ -26,20 +26,37 @@ class Lesson(NamedTuple):
 def learn(forest: Forest, cases: Sequence[Task], hours_per_day: float) -> Lesson:
     """The first case gives the wording and the order. A step is kept if most of the cases had it."""
     wording, values = _wording(cases)
-    columns = {name: [each[name] for each in values.values()] for name in next(iter(values.values()))}
-    parameters = tuple(Parameter(name, (kind,)) for name, column in columns.items() if (kind := _form(column)))
+    columns = {
+        name: [each[name] for each in values.values()] for name in next(iter(values.values()))
+    }
+    parameters = tuple(
+        Parameter(name, (kind,)) for name, column in columns.items() if (kind := _form(column))
+    )
     methods = [
-        as_method(forest, case, renaming({word: name for name, word in binding.items()}), wording, parameters)
+        as_method(
+            forest,
+            case,
+            renaming({word: name for name, word in binding.items()}),
+            wording,
+            parameters,
+        )
         for case, binding in values.items()
     ]
     left_out: list[str] = []
     body = _common([method.body for method in methods], hours_per_day, left_out)
-    guard = methods[0].guard if all(method.guard == methods[0].guard for method in methods) else ALWAYS
-    return Lesson(replace(methods[0], body=body, guard=guard), list(values), list(dict.fromkeys(left_out)))
+    guard = (
+        methods[0].guard if all(method.guard == methods[0].guard for method in methods) else ALWAYS
+    )
+    return Lesson(
+        replace(methods[0], body=body, guard=guard), list(values), list(dict.fromkeys(left_out))
+    )
 
 
 def _form(words: Sequence[str]) -> str:
-    return next((kind for kind in ("version", "date", "number") if all(map(FORMS[kind].fullmatch, words))), "")
+    return next(
+        (kind for kind in ("version", "date", "number") if all(map(FORMS[kind].fullmatch, words))),
+        "",
+    )
 
 
 def _wording(cases: Sequence[Task]) -> tuple[str, dict[Task, Binding]]:
@@ -47,7 +64,9 @@ def _wording(cases: Sequence[Task]) -> tuple[str, dict[Task, Binding]]:
     first = cases[0].name
     best: tuple[str, dict[Task, Binding]] = ("", {})
     for other in cases:
-        pairs = replacements(first, other.name) or [(word, word) for word in first.split() if _form([word])]
+        pairs = replacements(first, other.name) or [
+            (word, word) for word in first.split() if _form([word])
+        ]
         kinds = [_form(pair) or "name" for pair in pairs]
         names = {
             old: kind + str(kinds[:n].count(kind) + 1) * (kind in kinds[:n])
@@ -77,14 +96,26 @@ def _common(groups: Sequence[MethodStep], hours_per_day: float, left_out: list[s
             kinds[place][number] = step
             titles.pop(place, None)
     kept = [place for place, kind in enumerate(kinds) if 2 * len(kind) > len(groups)]
-    left_out += (next(iter(kind.values())).title for place, kind in enumerate(kinds) if place not in kept)
+    left_out += (
+        next(iter(kind.values())).title for place, kind in enumerate(kinds) if place not in kept
+    )
     # A step that the first case lacks goes where the others have it.
-    kept.sort(key=lambda place: median(index for (_, index), kind in places.items() if kind == place))
+    kept.sort(
+        key=lambda place: median(index for (_, index), kind in places.items() if kind == place)
+    )
     steps = []
     for position, place in enumerate(kept):
-        waited = (places[number, other - 1] for number, step in kinds[place].items() for other in step.after)
+        waited = (
+            places[number, other - 1]
+            for number, step in kinds[place].items()
+            for other in step.after
+        )
         after = sorted({kept.index(other) + 1 for other in waited if other in kept[:position]})
-        steps.append(replace(_common(list(kinds[place].values()), hours_per_day, left_out), after=tuple(after)))
+        steps.append(
+            replace(
+                _common(list(kinds[place].values()), hours_per_day, left_out), after=tuple(after)
+            )
+        )
     efforts = [minutes for group in groups if (minutes := effort_of(group.effort, hours_per_day))]
     kind = "task" if groups[0].kind == "oneof" and not steps else groups[0].kind
     ordered = all(group.ordered for group in groups)

@@ -9,7 +9,13 @@ from typing import NamedTuple
 from orgagent.errors import OrgagentError
 from orgagent.htn.conditions import PLACEHOLDER, Binding
 from orgagent.htn.fields import METHOD_FIELDS
-from orgagent.htn.method_reader import PRIMITIVE_TAG, method_headlines, org_file, read_method, title_of
+from orgagent.htn.method_reader import (
+    PRIMITIVE_TAG,
+    method_headlines,
+    org_file,
+    read_method,
+    title_of,
+)
 from orgagent.htn.model import Method
 from orgagent.htn.records import IMPORTER, scope_of
 from orgagent.org.outline import lazy
@@ -38,7 +44,9 @@ class LibraryEntry(NamedTuple):
 class Match(NamedTuple):
     method: Method
     readings: list[Binding]  # the ways in which the goal's words can fill its parameters
-    rank: tuple[int, int, int]  # the nearer shelf, then the stated preference, then the more exact wording
+    rank: tuple[
+        int, int, int
+    ]  # the nearer shelf, then the stated preference, then the more exact wording
 
 
 def _words(text: str) -> list[str]:
@@ -83,7 +91,11 @@ class Shelf:
 
     @lazy
     def _by_word(self) -> dict[str, list[int]]:
-        fixed = [(n, _fixed_words(wording)) for n, entry in enumerate(self.entries) for wording in entry.wordings]
+        fixed = [
+            (n, _fixed_words(wording))
+            for n, entry in enumerate(self.entries)
+            for wording in entry.wordings
+        ]
         counts: dict[str, int] = {}
         for word in (word for _, words in fixed for word in words):
             counts[word] = counts.get(word, 0) + 1
@@ -93,7 +105,9 @@ class Shelf:
         return found
 
     def near(self, goal: str) -> list[LibraryEntry]:
-        numbers = {number for word in ("", *_words(_tidy(goal))) for number in self._by_word.get(word, ())}
+        numbers = {
+            number for word in ("", *_words(_tidy(goal))) for number in self._by_word.get(word, ())
+        }
         return [self.entries[number] for number in sorted(numbers)]
 
 
@@ -105,7 +119,9 @@ def shelf_of(file: PlanFile, library: bool = False) -> Shelf:
         wordings = METHOD_FIELDS["GOAL"].read(node.properties.get("GOAL", "")) or (title_of(node),)
         scope = scope_of(node) if imports else ""
         public = not scope or (scope, wordings[0]) in posed
-        return LibraryEntry(wordings, node.has_tag(PRIMITIVE_TAG), cache(partial(read_method, node)), scope, public)
+        return LibraryEntry(
+            wordings, node.has_tag(PRIMITIVE_TAG), cache(partial(read_method, node)), scope, public
+        )
 
     return Shelf(map(entry, method_headlines(file, library)))
 
@@ -121,21 +137,35 @@ class Library:
     @classmethod
     def of(cls, methods: Iterable[Method]) -> "Library":
         return cls(
-            [Shelf(LibraryEntry(each.wordings, each.primitive, partial(_itself, each), each.scope) for each in methods)]
+            [
+                Shelf(
+                    LibraryEntry(each.wordings, each.primitive, partial(_itself, each), each.scope)
+                    for each in methods
+                )
+            ]
         )
 
     def serving(self, goal: str, scope: str = "") -> list[Match]:
         """The best first."""
         if (goal, scope) not in self._found:
-            self._found[goal, scope] = sorted(self._matches(goal, scope), key=lambda match: match.rank, reverse=True)
+            self._found[goal, scope] = sorted(
+                self._matches(goal, scope), key=lambda match: match.rank, reverse=True
+            )
         return self._found[goal, scope]
 
     def _matches(self, goal: str, scope: str) -> Iterator[Match]:
         for distance, shelf in enumerate(self.shelves):
             for entry in (each for each in shelf.near(goal) if each.is_seen_from(scope)):
-                if fitting := {wording: found for wording in entry.wordings if (found := readings(wording, goal))}:
+                if fitting := {
+                    wording: found
+                    for wording in entry.wordings
+                    if (found := readings(wording, goal))
+                }:
                     exactness = max(len(_fixed_words(wording)) for wording in fitting)
-                    method, ways = entry.read(), [way for found in fitting.values() for way in found]
+                    method, ways = (
+                        entry.read(),
+                        [way for found in fitting.values() for way in found],
+                    )
                     yield Match(method, ways, (-distance, method.priority, exactness))
 
     def all(self, scope: str = "", only_primitive: bool = False) -> Iterator[Method]:
@@ -174,7 +204,9 @@ def library_for(file: PlanFile | None, config: Config) -> Library:
 
 @lru_cache(maxsize=4)
 def _shelf(texts: tuple[tuple[Path, str], ...]) -> Shelf:
-    return Shelf(entry for path, text in texts for entry in shelf_of(org_file(text, path), True).entries)
+    return Shelf(
+        entry for path, text in texts for entry in shelf_of(org_file(text, path), True).entries
+    )
 
 
 def is_shipped(method: Method) -> bool:

@@ -24,7 +24,17 @@ KIND_TAGS: tuple[Kind, ...] = ("goal", "oneof", "check")
 DEEPEST = 40
 _ITEM = re.compile(r"(?:[-+*]|\d+[.)]) +(\[[ xX-]\] +)?")
 # They name or point at one headline, so a copy would be wrong.
-_NOT_COPIED = {"ID", "CUSTOM_ID", "TASK_ID", "NAME", "AFTER", "TRIGGER", "AGENT", "CREATED", *PROPERTIES}
+_NOT_COPIED = {
+    "ID",
+    "CUSTOM_ID",
+    "TASK_ID",
+    "NAME",
+    "AFTER",
+    "TRIGGER",
+    "AGENT",
+    "CREATED",
+    *PROPERTIES,
+}
 
 
 def org_file(text: str, path: Path = Path("methods.org")) -> PlanFile:
@@ -33,7 +43,11 @@ def org_file(text: str, path: Path = Path("methods.org")) -> PlanFile:
 
 def method_headlines(file: PlanFile, library: bool = True) -> list[Task]:
     """Those that are tagged as methods and, in a library file, any other top headline with steps."""
-    tagged = [node for node in file.tagged(frozenset({METHOD_TAG, PRIMITIVE_TAG})) if node.level and not node.status]
+    tagged = [
+        node
+        for node in file.tagged(frozenset({METHOD_TAG, PRIMITIVE_TAG}))
+        if node.level and not node.status
+    ]
     found = set(tagged)
     if library:
         groups = {above for node in tagged for above in node.lineage()}
@@ -43,7 +57,9 @@ def method_headlines(file: PlanFile, library: bool = True) -> list[Task]:
         node
         for node in sorted(found, key=lambda node: node.index)
         if node not in file.unquotable
-        and not any(above.is_inactive or (above in found and above is not node) for above in node.lineage())
+        and not any(
+            above.is_inactive or (above in found and above is not node) for above in node.lineage()
+        )
     ]
 
 
@@ -51,7 +67,11 @@ def read_method(node: Task) -> Method:
     body = _step(node, DEEPEST)
     primitive = node.has_tag(PRIMITIVE_TAG)
     if body.kind == "goal" or (primitive and body.steps):
-        _refuse(node, "a method cannot be tagged goal, and a single step cannot have steps", "remove the tag")
+        _refuse(
+            node,
+            "a method cannot be tagged goal, and a single step cannot have steps",
+            "remove the tag",
+        )
     return Method(
         body,
         primitive=primitive,
@@ -73,16 +93,29 @@ def _refuse(node: Task, cause: str, hint: str) -> NoReturn:
 def _step(node: Task, levels: int) -> MethodStep:
     if not (title := title_of(node)):
         _refuse(node, "a step has no title", "give it one")
-    children = [child for child in node.children if not child.is_inactive and child not in node.file.unquotable]
+    children = [
+        child
+        for child in node.children
+        if not child.is_inactive and child not in node.file.unquotable
+    ]
     if children and not levels:
-        _refuse(node, f"steps are nested more than {DEEPEST} deep", "make the inner ones a method of their own")
+        _refuse(
+            node,
+            f"steps are nested more than {DEEPEST} deep",
+            "make the inner ones a method of their own",
+        )
     kinds = [kind for kind in KIND_TAGS if node.has_tag(kind)]
     if len(kinds) > 1 or (kinds and bool(children) != (kinds == ["oneof"])):
         _refuse(
-            node, f'"{title}" cannot be tagged {" and ".join(kinds)}', "oneof needs steps; goal and check take none"
+            node,
+            f'"{title}" cannot be tagged {" and ".join(kinds)}',
+            "oneof needs steps; goal and check take none",
         )
     numbers = _numbers(children)
-    steps = tuple(replace(_step(child, levels - 1), after=_after(child, numbers, len(children))) for child in children)
+    steps = tuple(
+        replace(_step(child, levels - 1), after=_after(child, numbers, len(children)))
+        for child in children
+    )
     special = (METHOD_TAG, PRIMITIVE_TAG, *KIND_TAGS)
     step = MethodStep(
         title,
@@ -100,7 +133,9 @@ def _step(node: Task, levels: int) -> MethodStep:
     try:
         order(step)
     except CycleError:
-        _refuse(node, f'the steps of "{title}" wait for each other in a cycle', "correct an :AFTER:")
+        _refuse(
+            node, f'the steps of "{title}" wait for each other in a cycle', "correct an :AFTER:"
+        )
     return step
 
 
@@ -134,7 +169,11 @@ def _running(text: str) -> list[str]:
 def waits(group: MethodStep) -> list[tuple[int, ...]]:
     """For each step of the group, the indexes of those that it waits for."""
     return [
-        tuple(dict.fromkeys([index - 1] * (group.ordered and index > 0) + [number - 1 for number in step.after]))
+        tuple(
+            dict.fromkeys(
+                [index - 1] * (group.ordered and index > 0) + [number - 1 for number in step.after]
+            )
+        )
         for index, step in enumerate(group.steps)
     ]
 
@@ -150,7 +189,11 @@ def order(group: MethodStep) -> list[int]:
 def _numbers(steps: Sequence[Task]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for number, step in enumerate(steps, 1):
-        for name in {str(number), title_of(step).casefold(), step.properties.get("NAME", "").casefold()}:
+        for name in {
+            str(number),
+            title_of(step).casefold(),
+            step.properties.get("NAME", "").casefold(),
+        }:
             found.setdefault(name, []).append(number)
     return found
 
@@ -159,12 +202,18 @@ def _after(step: Task, numbers: Mapping[str, list[int]], count: int) -> tuple[in
     text = " ".join(step.properties.get("AFTER", "").casefold().split())
     found = []
     for part in filter(None, [text] if text in numbers else re.split(" *, *", text)):
-        for name in [part] if part in numbers or not set(part.split()) <= numbers.keys() else part.split():
+        for name in (
+            [part] if part in numbers or not set(part.split()) <= numbers.keys() else part.split()
+        ):
             named = (
-                [int(name)] if name in numbers and name.isdecimal() and 0 < int(name) <= count else numbers.get(name)
+                [int(name)]
+                if name in numbers and name.isdecimal() and 0 < int(name) <= count
+                else numbers.get(name)
             )
             if not named or len(named) > 1:
-                cause = f":AFTER: {name!r} names {'several steps' if named else 'no step'} beside it"
+                cause = (
+                    f":AFTER: {name!r} names {'several steps' if named else 'no step'} beside it"
+                )
                 _refuse(step, cause, "use a step's title, its :NAME: or its number")
             found += named
     return tuple(found)

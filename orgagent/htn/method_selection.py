@@ -37,7 +37,11 @@ def place(method: Method) -> str:
 
 
 def is_named(method: Method, name: str) -> bool:
-    return name.casefold() == method.name.casefold() or name in (place(method), version(method), label(method))
+    return name.casefold() == method.name.casefold() or name in (
+        place(method),
+        version(method),
+        label(method),
+    )
 
 
 def types_of(method: Method) -> Types:
@@ -54,11 +58,15 @@ def step_variables(step: MethodStep) -> list[str]:
 def parameter_names(method: Method) -> list[str]:
     used = [name for wording in method.wordings for name in placeholders(wording)]
     used += [parameter.name for parameter in method.parameters] + variables(method.guard)
-    return list(dict.fromkeys(used + [name for step in method.body.walk() for name in step_variables(step)]))
+    return list(
+        dict.fromkeys(used + [name for step in method.body.walk() for name in step_variables(step)])
+    )
 
 
 def missing(method: Method, name: str) -> Stop:
-    message = f'the method "{method.name}" needs a value for {name}; give it with --set {name}=VALUE'
+    message = (
+        f'the method "{method.name}" needs a value for {name}; give it with --set {name}=VALUE'
+    )
     return Stop(PlanResult(status="missing", message=message, methods=(method,), parameter=name))
 
 
@@ -67,10 +75,16 @@ class Chooser:
     library: Library
     scope: str = ""  # of the task to plan
     chosen: Collection[str] = ()  # by the user: they come before all others
-    failed: Mapping[str, Collection[str]] = field(default_factory=dict)  # by goal, the labels not to try again
-    offered: Mapping[str, Match] = field(default_factory=dict)  # by goal, one from outside the library
+    failed: Mapping[str, Collection[str]] = field(
+        default_factory=dict
+    )  # by goal, the labels not to try again
+    offered: Mapping[str, Match] = field(
+        default_factory=dict
+    )  # by goal, one from outside the library
     forced: Mapping[str, Method] = field(default_factory=dict)  # by goal
-    finished: Collection[str] = ()  # the titles, in lower case, of steps that are done and need no repeating
+    finished: Collection[
+        str
+    ] = ()  # the titles, in lower case, of steps that are done and need no repeating
     guards_judged: int = 0
     reasons: list[str] = field(default_factory=list)  # why methods did not apply
     _names: dict[int, list[str]] = field(default_factory=dict)
@@ -89,7 +103,11 @@ class Chooser:
         found = []
         for match in self.library.serving(goal, self.scope_in(caller)):
             types = types_of(match.method)
-            fitting = (way for way in match.readings if all(state.world.fits(way[n], types.get(n, ())) for n in way))
+            fitting = (
+                way
+                for way in match.readings
+                if all(state.world.fits(way[n], types.get(n, ())) for n in way)
+            )
             if (way := next(fitting, None)) is not None:
                 found.append(match._replace(readings=[way]))
         return found
@@ -109,28 +127,46 @@ class Chooser:
     def _is_chosen(self, method: Method) -> bool:
         return any(is_named(method, name) for name in self.chosen)
 
-    def _options(self, goal: str, match: Match, state: State, tick: Callable[[], None]) -> list[ApplicableMethod]:
+    def _options(
+        self, goal: str, match: Match, state: State, tick: Callable[[], None]
+    ) -> list[ApplicableMethod]:
         method = match.method
-        if goal in self.failed and label(method) in self.failed[goal] and not self._is_chosen(method):
+        if (
+            goal in self.failed
+            and label(method) in self.failed[goal]
+            and not self._is_chosen(method)
+        ):
             self.explain(lambda: f'"{method.name}" has failed here')
             return []
         self.guards_judged += 1
         binding = self.given(method, match.readings[0], state)
         try:
-            found = list(bindings(method.guard, variables(method.guard), types_of(method), state, binding, tick))
+            found = list(
+                bindings(
+                    method.guard, variables(method.guard), types_of(method), state, binding, tick
+                )
+            )
         except Missing as error:
             raise missing(method, error.args[0]) from None
         if not found:
-            self.explain(lambda: f'"{method.name}" applies only if {write_condition(ground(method.guard, binding))}')
+            self.explain(
+                lambda: (
+                    f'"{method.name}" applies only if {write_condition(ground(method.guard, binding))}'
+                )
+            )
         return [ApplicableMethod(method, each, truth(method.guard, state, each)) for each in found]
 
     def given(self, method: Method, binding: Binding, state: State) -> Binding:
         """With the values that the plan's properties, or else the defaults, give to its other parameters."""
         if id(method) not in self._names:
             texts = (
-                text for step in method.body.walk() for text in (step.notes, step.effort, *step.properties.values())
+                text
+                for step in method.body.walk()
+                for text in (step.notes, step.effort, *step.properties.values())
             )
-            names = parameter_names(method) + [name for text in texts for name in placeholders(text)]
+            names = parameter_names(method) + [
+                name for text in texts for name in placeholders(text)
+            ]
             self._names[id(method)] = [name for name in names if not is_reserved(name)]
         values = {each.name: each.default for each in method.parameters if each.default is not None}
         for name in self._names[id(method)]:

@@ -42,7 +42,9 @@ def write_methods(methods: Iterable[Method], level: int = 1) -> str:
 def write_problem(problem: Problem, level: int = 1) -> str:
     """A task that `decompose` can take up."""
     properties = problem.properties | write_fields(problem, PROBLEM_FIELDS)
-    return write_headlines(Step(problem.goal, tags=("plan",), properties=properties, notes=problem.notes), level)
+    return write_headlines(
+        Step(problem.goal, tags=("plan",), properties=properties, notes=problem.notes), level
+    )
 
 
 def version(method: Method) -> str:
@@ -54,10 +56,17 @@ def write_headlines(step: Step, level: int = 1) -> str:
     """Its title, tags, properties and notes, and those of its steps."""
     title = inert_title(step.title, KEYWORDS) or "Untitled"
     tags = f" :{':'.join(checked(tag, TAG, 'tag') for tag in step.tags)}:" if step.tags else ""
-    lines = [f"{'*' * level} {'' if step.heading else 'TODO '}{title}{tags}", *_drawer(step.properties)]
-    paragraphs = filter(None, ("\n".join(fill(paragraph)) for paragraph in step.notes.split("\n\n")))
+    lines = [
+        f"{'*' * level} {'' if step.heading else 'TODO '}{title}{tags}",
+        *_drawer(step.properties),
+    ]
+    paragraphs = filter(
+        None, ("\n".join(fill(paragraph)) for paragraph in step.notes.split("\n\n"))
+    )
     lines += filter(None, ["\n\n".join(paragraphs)])
-    return "".join(f"{line}\n" for line in lines) + "".join(write_headlines(each, level + 1) for each in step.steps)
+    return "".join(f"{line}\n" for line in lines) + "".join(
+        write_headlines(each, level + 1) for each in step.steps
+    )
 
 
 def _drawer(properties: Mapping[str, str]) -> list[str]:

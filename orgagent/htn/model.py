@@ -6,7 +6,18 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orgagent.htn.conditions import ALWAYS, NO, YES, Atom, Binding, Condition, Effect, Value, filled, ground
+from orgagent.htn.conditions import (
+    ALWAYS,
+    NO,
+    YES,
+    Atom,
+    Binding,
+    Condition,
+    Effect,
+    Value,
+    filled,
+    ground,
+)
 
 ANY_ANSWER = "*"
 Guarantee = Literal["always", "retry", "may"]  # strongest first
@@ -31,7 +42,9 @@ class MethodStep(Struct, frozen=True):
     ordered: bool = False  # each of its steps waits for the one before
     after: tuple[int, ...] = ()  # the steps beside it that it waits for, numbered from 1
 
-    when: Condition = ALWAYS  # it is left out otherwise; where that is not known yet, it is a branch
+    when: Condition = (
+        ALWAYS  # it is left out otherwise; where that is not known yet, it is a branch
+    )
     observe: Atom | None = None  # the fact that it finds out
     answers: tuple[str, ...] = (YES, NO)  # the values that this may have
     tries: int = 0  # it may fail, and is attempted so many times at most
@@ -85,13 +98,21 @@ class Method(Struct, frozen=True):
     """
 
     body: MethodStep
-    goals: tuple[str, ...] = ()  # wordings of the goal that it serves, such as "deliver {p} {l}"; else its title
+    goals: tuple[
+        str, ...
+    ] = ()  # wordings of the goal that it serves, such as "deliver {p} {l}"; else its title
     parameters: tuple[Parameter, ...] = ()
     guard: Condition = ALWAYS
     priority: int = 0  # higher is tried first
-    interchangeable: bool = False  # the planner may choose between it and an equally good one, without asking
-    primitive: bool = False  # a single step, which serves its goal directly and which the search may use
-    scope: str = ""  # names the import that it came with; its goals are for methods of the same import alone
+    interchangeable: bool = (
+        False  # the planner may choose between it and an equally good one, without asking
+    )
+    primitive: bool = (
+        False  # a single step, which serves its goal directly and which the search may use
+    )
+    scope: str = (
+        ""  # names the import that it came with; its goals are for methods of the same import alone
+    )
     file: str = ""
     line: int = 0
 

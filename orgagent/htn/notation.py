@@ -35,7 +35,19 @@ _WORD = r'[^\s(),:|=<>!"{}]+'
 _TOKEN = re.compile(rf'"(?:\\.|[^"\\])*+"|\{{[\w-]+\}}|[<>!]=|{_WORD}|\S')
 _RELATIONS = ("=", "!=", "<", "<=", ">", ">=", "is")
 _SUMS, _PRODUCTS = ("+", "-"), ("*", "/")
-_RESERVED = {"and", "or", "not", "is", "done", "forall", "exists", "always", "never", *_SUMS, *_PRODUCTS}
+_RESERVED = {
+    "and",
+    "or",
+    "not",
+    "is",
+    "done",
+    "forall",
+    "exists",
+    "always",
+    "never",
+    *_SUMS,
+    *_PRODUCTS,
+}
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?|\d{4}-\d\d-\d\d")  # or a date
 
 
@@ -47,7 +59,9 @@ class _Parser:
 
     def fail(self, wanted: str) -> NoReturn:
         found = repr(self.tokens[self.at][:30]) if self.tokens[self.at] else "the end"
-        raise OrgagentError(f"expected {wanted} but found {found} in {self.text[:80]!r}", "see docs/methods.md")
+        raise OrgagentError(
+            f"expected {wanted} but found {found} in {self.text[:80]!r}", "see docs/methods.md"
+        )
 
     def sees(self, *tokens: str) -> bool:
         return self.tokens[self.at].lower() in tokens
@@ -154,7 +168,9 @@ class _Parser:
     def comparison(self) -> Condition:
         left = self.value()
         if relation := self.take(*_RELATIONS):
-            return Compare(relation, left, self.value() if relation[0] in "<>" else self.right_side())
+            return Compare(
+                relation, left, self.value() if relation[0] in "<>" else self.right_side()
+            )
         if not isinstance(left, Atom):
             self.fail("a comparison such as = or <")
         return left
@@ -182,7 +198,9 @@ class _Parser:
             self.expect(")")
             return inner
         token = self.tokens[self.at]
-        if self.tokens[self.at + 1] != "(" and (token[:1] in ('"', "{") or _NUMBER.fullmatch(token)):
+        if self.tokens[self.at + 1] != "(" and (
+            token[:1] in ('"', "{") or _NUMBER.fullmatch(token)
+        ):
             return self.term()
         if token.lower() in _RESERVED:
             self.fail("a fact")
@@ -212,7 +230,11 @@ def read_atom(text: str) -> Atom:
 
 def _listed(text: str, read: Callable[[_Parser], T], *separators: str) -> tuple[T, ...]:
     parser = _Parser(text)
-    return parser.whole(lambda: parser.several(lambda: read(parser), ",", *separators)) if text.strip() else ()
+    return (
+        parser.whole(lambda: parser.several(lambda: read(parser), ",", *separators))
+        if text.strip()
+        else ()
+    )
 
 
 def read_effects(text: str) -> tuple[Effect, ...]:
@@ -253,7 +275,10 @@ def write_value(value: Value) -> str:
             bare = not arguments and head == name and not _NUMBER.fullmatch(name)
             return head if bare else f"{head}({', '.join(map(_term, arguments))})"
         case Arithmetic(operator, left, right):
-            sides = (f"({write_value(s)})" if isinstance(s, Arithmetic) else write_value(s) for s in (left, right))
+            sides = (
+                f"({write_value(s)})" if isinstance(s, Arithmetic) else write_value(s)
+                for s in (left, right)
+            )
             return f" {operator} ".join(sides)
     return _term(value) if isinstance(value, Var) or _NUMBER.fullmatch(value) else _quoted(value)
 
@@ -261,12 +286,20 @@ def write_value(value: Value) -> str:
 def _right_side(value: Value) -> str:
     if isinstance(value, str):
         return _term(value)
-    return f"{_term(value.name)}()" if isinstance(value, Atom) and not value.arguments else write_value(value)
+    return (
+        f"{_term(value.name)}()"
+        if isinstance(value, Atom) and not value.arguments
+        else write_value(value)
+    )
 
 
 def write_condition(condition: Condition) -> str:
     def part(inner: Condition) -> str:
-        return f"({write_condition(inner)})" if isinstance(inner, And | Or) and inner.parts else write_condition(inner)
+        return (
+            f"({write_condition(inner)})"
+            if isinstance(inner, And | Or) and inner.parts
+            else write_condition(inner)
+        )
 
     match condition:
         case Compare(relation, left, right):
@@ -296,7 +329,9 @@ def write_effects(effects: Iterable[Effect]) -> str:
 
 def write_parameters(parameters: Iterable[Parameter]) -> str:
     return ", ".join(
-        each.name + _types(each.types) + ("" if each.default is None else f" = {_term(each.default)}")
+        each.name
+        + _types(each.types)
+        + ("" if each.default is None else f" = {_term(each.default)}")
         for each in parameters
     )
 

@@ -21,9 +21,16 @@ class Footprint(NamedTuple):
 
 
 def _facts(node: PlanNode, parts: Sequence[Part]) -> frozenset[Fact]:
-    atoms = (each for part in parts for each in walk(ground(part, node.binding)) if isinstance(each, Atom))
+    atoms = (
+        each
+        for part in parts
+        for each in walk(ground(part, node.binding))
+        if isinstance(each, Atom)
+    )
     facts = (fact_of(atom, {}) for atom in atoms)
-    return frozenset((name, _ANY if UNKNOWN in arguments else arguments) for name, arguments in facts)
+    return frozenset(
+        (name, _ANY if UNKNOWN in arguments else arguments) for name, arguments in facts
+    )
 
 
 class _Users:
@@ -54,9 +61,19 @@ class Ordering:
         if id(node) not in self._footprints:
             step, below = node.step, list(map(self.footprint, node.children))
             effects = *step.start_effects, *step.effects
-            reads: list[Part] = [step.when, step.needs, step.holds, step.needs_at_end, *(e.value for e in effects)]
+            reads: list[Part] = [
+                step.when,
+                step.needs,
+                step.holds,
+                step.needs_at_end,
+                *(e.value for e in effects),
+            ]
             reads += [step.duration or "", node.method.guard if node.method else ""]
-            writes = [*(effect.atom for effect in effects), *filter(None, [step.observe]), *node.unsettled]
+            writes = [
+                *(effect.atom for effect in effects),
+                *filter(None, [step.observe]),
+                *node.unsettled,
+            ]
             self._footprints[id(node)] = Footprint(
                 _facts(node, reads).union(*(each.reads for each in below)),
                 _facts(node, writes).union(*(each.writes for each in below)),
@@ -77,7 +94,11 @@ class Ordering:
         readers, writers = _Users(), _Users()
         questions = 0
         for place, child in enumerate(children):
-            mask, questions = (0, questions | 1 << place) if child.index < 0 else (by_step[child.index] | questions, 0)
+            mask, questions = (
+                (0, questions | 1 << place)
+                if child.index < 0
+                else (by_step[child.index] | questions, 0)
+            )
             reads, writes = self.footprint(child)
             mask |= writers.of(reads | writes) | readers.of(writes)
             readers.add(reads, place)

@@ -7,7 +7,15 @@ from orgagent.change.refs import ref
 from orgagent.errors import OrgagentError
 from orgagent.htn.conditions import ALWAYS, Condition, all_of
 from orgagent.htn.evaluate import after, doubts, truth
-from orgagent.htn.facts import conflict_text, declared, guard_of, is_answer, problem_at, sources, state_at
+from orgagent.htn.facts import (
+    conflict_text,
+    declared,
+    guard_of,
+    is_answer,
+    problem_at,
+    sources,
+    state_at,
+)
 from orgagent.htn.model import ANY_ANSWER, MethodStep
 from orgagent.htn.notation import write_condition, write_value
 from orgagent.htn.records import ANSWER, GUARD, has_started, is_undecided
@@ -20,7 +28,9 @@ _CONDITIONS = ("WHEN", "NEEDS", "WHILE", "END_NEEDS", "ACHIEVE", GUARD)
 
 def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
     """Why the task may not start or, if it is `running`, go on."""
-    if loss := next((node.properties["LOSS"] for node in task.lineage() if node.properties.get("LOSS")), None):
+    if loss := next(
+        (node.properties["LOSS"] for node in task.lineage() if node.properties.get("LOSS")), None
+    ):
         return f"it was imported with a loss that changes its meaning: {loss}"
     for name, word in (("IMPORTED_ACTION", "action"), ("IMPORTED_ROLE", "role")):
         if task.properties.get(name) and not task.properties.get("ACTION"):
@@ -38,7 +48,11 @@ def why_not(forest: Forest, task: Task, running: bool = False) -> str | None:
 
 def _demands(forest: Forest, task: Task, running: bool) -> Iterator[tuple[str, Condition, State]]:
     """What the task and those above it ask for, each with the state that counts for it."""
-    if not (stating := [node for node in task.lineage() if not node.properties.keys().isdisjoint(_CONDITIONS)]):
+    if not (
+        stating := [
+            node for node in task.lineage() if not node.properties.keys().isdisjoint(_CONDITIONS)
+        ]
+    ):
         return
     state = state_at(forest, task)
     for node in reversed(stating):
@@ -85,5 +99,7 @@ def answered(task: Task, output: str) -> list[SetProperty]:
         return []
     given = output.strip().rpartition("\n")[2].strip()
     if not is_answer(given, step):
-        raise OrgagentError(f"the output ends with {given[:60]!r}, which is no answer", answer_wanted(task) or "")
+        raise OrgagentError(
+            f"the output ends with {given[:60]!r}, which is no answer", answer_wanted(task) or ""
+        )
     return [SetProperty(ref(task, "nothing"), ANSWER, given)]

@@ -41,7 +41,12 @@ def scope_of(node: Task) -> str:
     """The import that a method or a task belongs to, if any."""
     for above in node.lineage():
         if IMPORTER in above.properties:
-            return digest(above.name, above.properties[IMPORTER], above.properties.get("IMPORT_SHA256", ""), length=8)
+            return digest(
+                above.name,
+                above.properties[IMPORTER],
+                above.properties.get("IMPORT_SHA256", ""),
+                length=8,
+            )
         if SCOPE in above.properties:
             return above.properties[SCOPE]
     return ""

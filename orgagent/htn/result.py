@@ -38,7 +38,9 @@ class PlanNode(Struct, frozen=True):
     rivals: tuple[Method, ...] = ()  # as good as that, and not tried
     branch: bool = False  # its `when` is not known yet
     doubtful: bool = False  # nor are its other conditions
-    undecided: Literal["", "waiting", "again", "stuck"] = ""  # why a goal or a branch is not broken down yet
+    undecided: Literal["", "waiting", "again", "stuck"] = (
+        ""  # why a goal or a branch is not broken down yet
+    )
     unsettled: tuple[Atom, ...] = ()  # what such a goal may read or change
     choices: int = 0  # how many methods serve a goal
     minutes: str = ""  # its duration, as an exact number such as "7/3"
@@ -54,7 +56,11 @@ class PlanNode(Struct, frozen=True):
         return [
             node
             for node in self.walk()
-            if (node.method.primitive if node.method else node.step.kind == "task" and not node.step.steps)
+            if (
+                node.method.primitive
+                if node.method
+                else node.step.kind == "task" and not node.step.steps
+            )
         ]
 
 

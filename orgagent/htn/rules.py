@@ -27,11 +27,16 @@ class Rule(NamedTuple):
 
     def is_affected_by(self, task: Task) -> bool:
         """Whether the condition may have changed now that this task is done."""
-        if any("{" in title or title.casefold() == task.name.casefold() or title == task.id for title in self.awaits):
+        if any(
+            "{" in title or title.casefold() == task.name.casefold() or title == task.id
+            for title in self.awaits
+        ):
             return True
         with suppress(OrgagentError):
             step = declared(task)
-            atoms = [effect.atom for effect in (*step.start_effects, *step.effects)] + [*filter(None, [step.observe])]
+            atoms = [effect.atom for effect in (*step.start_effects, *step.effects)] + [
+                *filter(None, [step.observe])
+            ]
             return any(atom.name.casefold() in self.reads for atom in atoms)
         return False
 
@@ -43,17 +48,27 @@ def read_rule(path: Path, text: str, offered: Collection[str]) -> Rule:
         condition = read_condition(" ".join(file.settings.lines.get("CONDITION", ())))
     except OrgagentError as error:
         raise OrgagentError(f"#+CONDITION: {error.cause}", error.hint, path) from None
-    method = read_method(sections["steps"]) if "steps" in sections else Method(MethodStep(path.stem))
+    method = (
+        read_method(sections["steps"]) if "steps" in sections else Method(MethodStep(path.stem))
+    )
     goals = (file.settings.first("GOAL") or ANY_TITLE,)
-    method = replace(method, body=replace(method.body, title=path.stem), goals=goals, guard=condition, file="")
-    operations = tuple(_operations(sections["operations"], offered)) if "operations" in sections else ()
+    method = replace(
+        method, body=replace(method.body, title=path.stem), goals=goals, guard=condition, file=""
+    )
+    operations = (
+        tuple(_operations(sections["operations"], offered)) if "operations" in sections else ()
+    )
     if not (operations or method.body.steps):
         raise OrgagentError(
-            "this rule does nothing", "add headlines under `* Steps`, or items under `* Operations`", path
+            "this rule does nothing",
+            "add headlines under `* Steps`, or items under `* Operations`",
+            path,
         )
     parts = list(walk(condition))
     reads = frozenset(part.name.casefold() for part in parts if isinstance(part, Atom))
-    return Rule(method, operations, reads, tuple(part.title for part in parts if isinstance(part, Done)))
+    return Rule(
+        method, operations, reads, tuple(part.title for part in parts if isinstance(part, Done))
+    )
 
 
 def _operations(section: Task, offered: Collection[str]) -> Iterable[tuple[str, str]]:
@@ -61,5 +76,7 @@ def _operations(section: Task, offered: Collection[str]) -> Iterable[tuple[str, 
         found = re.fullmatch(r"([\w-]+) *::? +(.+)", item)
         if not found or found[1].lower() not in offered:
             hint = f"write `- NAME :: TEXT`, with NAME one of {', '.join(offered)}"
-            raise OrgagentError(f"{item[:40]!r} is no operation", hint, section.file.path, section.line)
+            raise OrgagentError(
+                f"{item[:40]!r} is no operation", hint, section.file.path, section.line
+            )
         yield found[1].lower(), found[2]

@@ -40,23 +40,35 @@ class Drafter:
     _ordering: Ordering = field(default_factory=Ordering)
     _versions: dict[int, str] = field(default_factory=dict)
 
-    def filling(self, goal: PlanNode, deadline: date | None, in_place: bool = True, own_order: bool = True) -> Filling:
+    def filling(
+        self, goal: PlanNode, deadline: date | None, in_place: bool = True, own_order: bool = True
+    ) -> Filling:
         """`in_place`: the task may take the method's criteria. `own_order`: it may be ORDERED."""
         if goal.step.kind != "goal":  # the result of a search
             return self._group(goal, deadline, own_order)
         if goal.undecided or not goal.children:
             questions = (self._task(child, deadline) for child in goal.children)
-            return Filling(tuple(filter(None, questions)), {METHOD: UNDECIDED} if goal.undecided else {})
+            return Filling(
+                tuple(filter(None, questions)), {METHOD: UNDECIDED} if goal.undecided else {}
+            )
         used = goal.children[-1]
         assert used.method
         record = self._record(used, used.method)
         body = grounded(used.step, used.binding)
         criteria = not in_place and not body.properties.keys().isdisjoint(_CRITERIA)
-        if used.method.primitive or criteria or body.kind == "oneof" or write_fields(body, WORLD_FIELDS):
+        if (
+            used.method.primitive
+            or criteria
+            or body.kind == "oneof"
+            or write_fields(body, WORLD_FIELDS)
+        ):
             # What belongs to this method alone stays on a task of its own, which goes if the method fails.
             own = self._task(used, deadline)
             same = own and own.title == goal.title
-            return Filling((replace(own, title=f"Carry out: {own.title}") if same else own,) if own else (), record)
+            return Filling(
+                (replace(own, title=f"Carry out: {own.title}") if same else own,) if own else (),
+                record,
+            )
         steps, properties, _ = self._group(used, deadline, own_order)
         passed = {name: value for name, value in body.properties.items() if name in _FOR_ITS_STEPS}
         kept = {name: value for name, value in body.properties.items() if name not in passed}
@@ -68,7 +80,11 @@ class Drafter:
             self._versions[id(method)] = version(method)
         record = {METHOD: method.name, VERSION: self._versions[id(method)]} if method.file else {}
         record |= {SCOPE: method.scope} if method.scope != self.scope else {}
-        return record | ({GUARD: write_condition(ground(method.guard, used.binding))} if method.guard != ALWAYS else {})
+        return record | (
+            {GUARD: write_condition(ground(method.guard, used.binding))}
+            if method.guard != ALWAYS
+            else {}
+        )
 
     def _group(self, node: PlanNode, deadline: date | None, own_order: bool = True) -> Filling:
         choice = node.step.kind == "oneof"
@@ -77,19 +93,33 @@ class Drafter:
         if choice or (node.step.ordered and own_order):
             return Filling(tuple(steps), {ORDERED: "t"} if len(steps) > 1 and not choice else {})
         masks = self._ordering.earlier(node)
-        numbers = {place: number for number, place in enumerate((p for p, task in enumerate(tasks) if task), 1)}
+        numbers = {
+            place: number
+            for number, place in enumerate((p for p, task in enumerate(tasks) if task), 1)
+        }
         written = sum(1 << place for place in numbers)
-        waits = (tuple(numbers[other] for other in nearest(masks[place] & written, masks)) for place in numbers)
-        return Filling(tuple(replace(step, after=after) for step, after in zip(steps, waits, strict=True)), {})
+        waits = (
+            tuple(numbers[other] for other in nearest(masks[place] & written, masks))
+            for place in numbers
+        )
+        return Filling(
+            tuple(replace(step, after=after) for step, after in zip(steps, waits, strict=True)), {}
+        )
 
     def _task(self, node: PlanNode, deadline: date | None, is_option: bool = False) -> Step | None:
         """None where there is nothing to do, to check or to bring about."""
         step, record = grounded(node.step, node.binding), {}
         step = step if node.branch else replace(step, when=ALWAYS)
         due, start = self._day(step.due, deadline), self._day(step.start, deadline)
-        single = node.children[-1] if step.kind == "goal" and node.choices == 1 and node.children else node
+        single = (
+            node.children[-1]
+            if step.kind == "goal" and node.choices == 1 and node.children
+            else node
+        )
         if single.method and single.method.primitive and node.method is None:
-            record = self._record(single, single.method) | ({GOAL: node.title} if single.title != node.title else {})
+            record = self._record(single, single.method) | (
+                {GOAL: node.title} if single.title != node.title else {}
+            )
             step, inner = _merged(step, grounded(single.step, single.binding)), Filling((), {})
         elif node.undecided == "stuck":
             inner = Filling((), {METHOD: UNDECIDED})
@@ -99,13 +129,24 @@ class Drafter:
             inner = self._group(node, due or deadline)
         own = inner.properties | record | write_fields(step, WORLD_FIELDS) | step.properties
         if _is_no_work(node, step) and not inner.steps and own.keys().isdisjoint(_CRITERIA):
-            if not (is_option or node.doubtful or step.effects or step.start_effects or step.observe):
+            if not (
+                is_option or node.doubtful or step.effects or step.start_effects or step.observe
+            ):
                 return None
             own[AUTOMATIC] = "t"
         tags = dict.fromkeys((*step.tags, *inner.tags, *[ONE_OF] * (step.kind == "oneof")))
         effort = step.effort or _effort(single.minutes or node.minutes)
         done_when = own.pop("DONE_WHEN", "")
-        task = Step(step.title, effort, done_when, due, start, tags=tuple(tags), properties=own, steps=inner.steps)
+        task = Step(
+            step.title,
+            effort,
+            done_when,
+            due,
+            start,
+            tags=tuple(tags),
+            properties=own,
+            steps=inner.steps,
+        )
         return replace(task, notes=step.notes, listing=True) if step.notes else task
 
     def _day(self, days: int | None, deadline: date | None) -> date | None:
@@ -115,7 +156,9 @@ class Drafter:
             self.remarks.append("the goal has no deadline, so its steps get no dates")
             return None
         if days < (self.today - deadline).days:
-            self.remarks.append("the deadline is too near for the method's dates; those in the past are today")
+            self.remarks.append(
+                "the deadline is too near for the method's dates; those in the past are today"
+            )
             return self.today
         return deadline + timedelta(min(days, (date.max - deadline).days))
 
@@ -126,7 +169,9 @@ def _is_no_work(node: PlanNode, step: MethodStep) -> bool:
         return False
     if step.kind == "goal":
         return bool(node.children)
-    return step.kind != "task" or bool(step.steps) or bool(node.method and not node.method.primitive)
+    return (
+        step.kind != "task" or bool(step.steps) or bool(node.method and not node.method.primitive)
+    )
 
 
 def _merged(call: MethodStep, body: MethodStep) -> MethodStep:

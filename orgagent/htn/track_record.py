@@ -20,12 +20,16 @@ def given_up(goal: Task) -> tuple[str, ...]:
 
 
 def _in_file(file: PlanFile) -> list[tuple[str, Task]]:
-    found = [(label, goal) for goal in file.with_property(FAILED_METHODS) for label in given_up(goal)]
+    found = [
+        (label, goal) for goal in file.with_property(FAILED_METHODS) for label in given_up(goal)
+    ]
     if VERSION in file.text:
         for task in (task for task in file.active if task.status == "failed"):
             if goal := next((node for node in task.lineage() if VERSION in node.properties), None):
                 found.append((recorded_label(goal), goal))
-    return [(label, goal) for label, goal in dict.fromkeys(found) if not label.endswith(f"({SEARCH})")]
+    return [
+        (label, goal) for label, goal in dict.fromkeys(found) if not label.endswith(f"({SEARCH})")
+    ]
 
 
 def failing_methods(forest: Forest) -> dict[str, list[Task]]:

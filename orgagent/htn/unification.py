@@ -20,7 +20,12 @@ def _parts(condition: Condition) -> list[tuple[Condition, frozenset[str]]]:
 
 
 def bindings(
-    condition: Condition, wanted: Sequence[str], types: Types, state: State, binding: Binding, tick: Callable[[], None]
+    condition: Condition,
+    wanted: Sequence[str],
+    types: Types,
+    state: State,
+    binding: Binding,
+    tick: Callable[[], None],
 ) -> Iterator[Binding]:
     """Each way to give values to the wanted variables, which include the condition's, that does not refute it."""
     stack = [(iter([binding]), _parts(condition))]
@@ -43,22 +48,34 @@ def bindings(
 
 
 def _extended(
-    parts: Sequence[tuple[Condition, frozenset[str]]], free: str, types: Types, state: State, binding: Binding
+    parts: Sequence[tuple[Condition, frozenset[str]]],
+    free: str,
+    types: Types,
+    state: State,
+    binding: Binding,
 ) -> Iterator[Binding]:
     """With values for one more variable at least: from the facts if they can tell, and else from the objects."""
     world = state.world
     for part, _ in parts:
         if isinstance(part, Compare) and part.operator == "=":
             for side, other in ((part.left, part.right), (part.right, part.left)):
-                if isinstance(side, Var) and side.name not in binding and binding.keys() >= set(variables(other)):
+                if (
+                    isinstance(side, Var)
+                    and side.name not in binding
+                    and binding.keys() >= set(variables(other))
+                ):
                     value = binding[other.name] if isinstance(other, Var) else other
                     value = value if isinstance(value, str) else evaluate(value, state, binding)
                     if value not in (UNKNOWN, LATER, CONFLICTED):
                         fits = world.fits(value, types.get(side.name, ()))
-                        return iter([{**binding, side.name: world.spelling.get(value, value)}] * fits)
+                        return iter(
+                            [{**binding, side.name: world.spelling.get(value, value)}] * fits
+                        )
     atoms = [(len(names - binding.keys()), part) for part, names in parts if isinstance(part, Atom)]
     if atoms:
-        _, atom = min(atoms, key=lambda pair: (pair[0], len(state.facts.get(pair[1].name.casefold(), ()))))
+        _, atom = min(
+            atoms, key=lambda pair: (pair[0], len(state.facts.get(pair[1].name.casefold(), ())))
+        )
         if (found := list(_facts_like(atom, types, state, binding))) or world.closed:
             return iter(found)
     if not (objects := world.of_type(types.get(free, ()))) and not world.closed:
@@ -68,13 +85,23 @@ def _extended(
 
 def _facts_like(atom: Atom, types: Types, state: State, binding: Binding) -> Iterator[Binding]:
     world = state.world
-    terms = [binding.get(term.name, term) if isinstance(term, Var) else term for term in atom.arguments]
+    terms = [
+        binding.get(term.name, term) if isinstance(term, Var) else term for term in atom.arguments
+    ]
     fixed = [(place, term.casefold()) for place, term in enumerate(terms) if isinstance(term, str)]
     free = [(place, term.name) for place, term in enumerate(terms) if isinstance(term, Var)]
     for arguments, value in state.facts.get(atom.name.casefold(), {}).items():
-        if value != NO and len(arguments) == len(terms) and all(arguments[place] == word for place, word in fixed):
+        if (
+            value != NO
+            and len(arguments) == len(terms)
+            and all(arguments[place] == word for place, word in fixed)
+        ):
             new = {name: arguments[place] for place, name in free}
             if all(
-                new[name] == arguments[place] and world.fits(new[name], types.get(name, ())) for place, name in free
+                new[name] == arguments[place] and world.fits(new[name], types.get(name, ()))
+                for place, name in free
             ):
-                yield {**binding, **{name: world.spelling.get(word, word) for name, word in new.items()}}
+                yield {
+                    **binding,
+                    **{name: world.spelling.get(word, word) for name, word in new.items()},
+                }

@@ -50,8 +50,12 @@ class World:
     types: Mapping[str, Sequence[str]] = field(default_factory=dict)  # with their parents
     closed: bool = False
     done: Callable[[str], Truth] = lambda _: "unknown"
-    sources: dict[Fact, tuple[Evidence, ...]] = field(default_factory=dict)  # a conflicted fact has two
-    spelling: dict[str, str] = field(default_factory=dict)  # of the words in facts, as they were written
+    sources: dict[Fact, tuple[Evidence, ...]] = field(
+        default_factory=dict
+    )  # a conflicted fact has two
+    spelling: dict[str, str] = field(
+        default_factory=dict
+    )  # of the words in facts, as they were written
 
     @lazy
     def _members(self) -> dict[str, dict[str, str]]:
@@ -73,7 +77,9 @@ class World:
         """In an open world, a type that nobody has defined takes any value."""
         for kind in map(str.casefold, types):
             if kind in self._members:
-                if value.casefold() in self._members[kind] or (kind == "object" and not self.closed):
+                if value.casefold() in self._members[kind] or (
+                    kind == "object" and not self.closed
+                ):
                     return True
             elif FORMS[kind].fullmatch(value) if kind in FORMS else not self.closed:
                 return True
@@ -111,6 +117,14 @@ class State:
 
     def merged(self, other: "State") -> "State":
         """What can be said if it is open which of the two will come about."""
-        names = (name for name in self.facts | other.facts if self.facts.get(name) is not other.facts.get(name))
-        facts = [(name, each) for name in names for each in self.facts.get(name, {}) | other.facts.get(name, {})]
+        names = (
+            name
+            for name in self.facts | other.facts
+            if self.facts.get(name) is not other.facts.get(name)
+        )
+        facts = [
+            (name, each)
+            for name in names
+            for each in self.facts.get(name, {}) | other.facts.get(name, {})
+        ]
         return self.changed((fact, LATER) for fact in facts if self.get(fact) != other.get(fact))

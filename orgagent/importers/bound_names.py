@@ -20,10 +20,16 @@ def bind(imports: Sequence[Import], pairs: Sequence[str], property: str) -> None
             raise OrgagentError(f"{pair!r} binds nothing", "write IMPORTED-NAME=YOUR-NAME")
         values[name.casefold()] = value
     known = {
-        name for each in imports for method in each.methods for step in method.body.walk() for name in _names(step)
+        name
+        for each in imports
+        for method in each.methods
+        for step in method.body.walk()
+        for name in _names(step)
     }
     for name in sorted(values.keys() - known - {EVERY}):
-        raise OrgagentError(f"no imported action or role is named {name!r}", "see the IMPORTED_ACTION properties")
+        raise OrgagentError(
+            f"no imported action or role is named {name!r}", "see the IMPORTED_ACTION properties"
+        )
 
     def bound(step: MethodStep) -> MethodStep:
         value = next((values[name] for name in _names(step) if name in values), None)
@@ -35,5 +41,9 @@ def bind(imports: Sequence[Import], pairs: Sequence[str], property: str) -> None
 
 
 def _names(step: MethodStep) -> list[str]:
-    names = [step.properties[key].casefold() for key in ("IMPORTED_ACTION", "IMPORTED_ROLE") if key in step.properties]
+    names = [
+        step.properties[key].casefold()
+        for key in ("IMPORTED_ACTION", "IMPORTED_ROLE")
+        if key in step.properties
+    ]
     return names and [*names, EVERY]

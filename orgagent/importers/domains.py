@@ -46,7 +46,9 @@ class Domain:
         self.objects: Typed = {}
         self.predicates: dict[str, int] = {}  # with how many arguments each takes
         self.functions: dict[str, int] = {}
-        self.callable: dict[str, tuple[Parameter, ...]] = {}  # actions, compound tasks and procedures
+        self.callable: dict[
+            str, tuple[Parameter, ...]
+        ] = {}  # actions, compound tasks and procedures
         self.methods: list[Method] = []
 
     def fail(self, form: Form, cause: str, hint: str = "") -> NoReturn:
@@ -65,7 +67,9 @@ class Domain:
 
     def operands(self, form: Form, count: int | None = None) -> list[Form | str]:
         if count is not None and len(form) - 1 != count:
-            self.fail(form, f"`{form.head}` takes {counted(count, 'argument')}, not {len(form) - 1}")
+            self.fail(
+                form, f"`{form.head}` takes {counted(count, 'argument')}, not {len(form) - 1}"
+            )
         return form[1:]
 
     def parts(self, form: Form) -> Iterator[Form]:
@@ -101,7 +105,9 @@ class Domain:
                 self.ledger.lose(form, "this keyword is not known", construct=key)
         return found
 
-    def typed(self, items: Sequence[Form | str], inside: Form, pattern: re.Pattern[str] = _NAME) -> Typed:
+    def typed(
+        self, items: Sequence[Form | str], inside: Form, pattern: re.Pattern[str] = _NAME
+    ) -> Typed:
         """`a b - t c`. A name that comes twice has both types."""
         found: Typed = {}
         waiting: list[str] = []
@@ -112,9 +118,13 @@ class Domain:
                 found.setdefault(waiting[-1], ())
                 continue
             kind = item[1:] or next(rest, "")
-            kinds = [self.name(each, inside) for each in (kind[1:] if _is(kind, "either") else [kind])]
+            kinds = [
+                self.name(each, inside) for each in (kind[1:] if _is(kind, "either") else [kind])
+            ]
             for name in waiting:
-                found[name] += tuple(each for each in kinds if each != "object" and each not in found[name])
+                found[name] += tuple(
+                    each for each in kinds if each != "object" and each not in found[name]
+                )
             waiting = []
         return found
 
@@ -134,7 +144,9 @@ class Domain:
         sections = [self.form(item, definition) for item in definition[2:]]
         for section in sections:
             if section.head not in handlers:
-                self.ledger.lose(section, "this section is not imported", construct=section.head or "list")
+                self.ledger.lose(
+                    section, "this section is not imported", construct=section.head or "list"
+                )
         for head, handler in handlers.items():
             for section in sections:
                 if section.head == head:
@@ -176,7 +188,9 @@ class Domain:
                 self.ledger.lose(form, "functions give only numbers", construct="object fluent")
 
     def _signature(self, form: Form) -> tuple[str, int]:
-        return self.name(form.head, form), sum(isinstance(item, str) and item.startswith("?") for item in form)
+        return self.name(form.head, form), sum(
+            isinstance(item, str) and item.startswith("?") for item in form
+        )
 
     def declare(self, form: Form, parameters: tuple[Parameter, ...]) -> str:
         """The wording of the goal that calls it."""
@@ -185,19 +199,30 @@ class Domain:
         self.callable[name] = parameters
         return wording(name, [Var(each.name) for each in parameters])
 
-    def add_action(self, form: Form, parameters: tuple[Parameter, ...], lost: Sequence[Form], **fields: Any) -> None:
+    def add_action(
+        self, form: Form, parameters: tuple[Parameter, ...], lost: Sequence[Form], **fields: Any
+    ) -> None:
         """One that lacks a part is shown, but is never planned with: the plan could be wrong."""
         if lost:
             fields["needs"] = all_of(fields["needs"], NEVER)
             fields["notes"] = f"Never planned with, for want of: {' '.join(map(str, lost))}"
-        body = MethodStep(self.declare(form, parameters), properties={"IMPORTED_ACTION": self.title(form)}, **fields)
-        self.methods.append(Method(body, parameters=parameters, primitive=True, interchangeable=True))
+        body = MethodStep(
+            self.declare(form, parameters),
+            properties={"IMPORTED_ACTION": self.title(form)},
+            **fields,
+        )
+        self.methods.append(
+            Method(body, parameters=parameters, primitive=True, interchangeable=True)
+        )
 
     def action(self, form: Form) -> None:
         options = self.options(form, (":parameters", ":precondition", ":effect"))
         parameters, lost = self.parameters(options[":parameters"]), list[Form]()
         scope = scope_of(parameters)
-        needs, effects = self.condition(options[":precondition"], scope), self.effects(options[":effect"], scope, lost)
+        needs, effects = (
+            self.condition(options[":precondition"], scope),
+            self.effects(options[":effect"], scope, lost),
+        )
         self.add_action(form, parameters, lost, needs=needs, effects=effects)
 
     def call(self, form: Form, scope: Scope) -> str:
@@ -213,13 +238,17 @@ class Domain:
                 target, value = self.operands(fact, 2)
                 found.append(Effect(self.fluent(target, fact, {}), self.value(value, fact, {})))
             elif fact.head == "at" and isinstance(fact[-1], Form):
-                self.ledger.lose(fact, "facts do not change by the clock", construct="timed initial literal")
+                self.ledger.lose(
+                    fact, "facts do not change by the clock", construct="timed initial literal"
+                )
             else:
                 found += self.effects(fact, {}, [])
         return tuple(found)
 
     def problem(self, goal: str, facts: Sequence[Effect], achieve: Condition = ALWAYS) -> Problem:
-        return Problem(goal, achieve, tuple(facts), dict(self.objects), dict(self.types), closed=True)
+        return Problem(
+            goal, achieve, tuple(facts), dict(self.objects), dict(self.types), closed=True
+        )
 
     # Formulas
 
@@ -227,14 +256,25 @@ class Domain:
         if isinstance(item, str) and isinstance(variable := scope.get(item), Var):
             return variable
         if isinstance(item, Form) or item not in self.objects:
-            self.fail(inside, f"{str(item)[:40]!r} is not declared", "add it to the parameters, constants or objects")
+            self.fail(
+                inside,
+                f"{str(item)[:40]!r} is not declared",
+                "add it to the parameters, constants or objects",
+            )
         return item
 
     def atom(self, form: Form, scope: Scope, declared: Mapping[str, int]) -> Atom:
         if form.head not in declared:
             section = ":predicates" if declared is self.predicates else ":functions"
-            self.fail(form, f"{form.head or str(form)[:40]!r} is not declared", f"add it to {section}")
-        return Atom(form.head, tuple(self.term(item, form, scope) for item in self.operands(form, declared[form.head])))
+            self.fail(
+                form, f"{form.head or str(form)[:40]!r} is not declared", f"add it to {section}"
+            )
+        return Atom(
+            form.head,
+            tuple(
+                self.term(item, form, scope) for item in self.operands(form, declared[form.head])
+            ),
+        )
 
     def fluent(self, item: Form | str, inside: Form, scope: Scope) -> Atom:
         if isinstance(item, str):
@@ -280,7 +320,9 @@ class Domain:
                 return result
             case "sortof":
                 typed = self.typed(form[1:], form, _VARIABLE)
-                return all_of(*(is_of(self.term(name, form, scope), types) for name, types in typed.items()))
+                return all_of(
+                    *(is_of(self.term(name, form, scope), types) for name, types in typed.items())
+                )
             case "preference" if "preference" not in self.predicates:
                 self.ledger.skip(form, "plans take no account of preferences")
                 return ALWAYS
@@ -298,7 +340,9 @@ class Domain:
             elif part.head in self.predicates:
                 found.append(Effect(self.atom(part, scope, self.predicates)))
             elif part.head in ("when", "forall", "oneof", "probabilistic"):
-                self.ledger.lose(part, "an action's effects are fixed", construct=f"{part.head} effect")
+                self.ledger.lose(
+                    part, "an action's effects are fixed", construct=f"{part.head} effect"
+                )
                 lost.append(part)
             elif part.head == "assign" or part.head in _UPDATES:
                 target, amount = self.operands(part, 2)
@@ -307,7 +351,9 @@ class Domain:
                     # Two updates of one number add up.
                     earlier = next((each for each in found if each.atom == fluent), None)
                     found = [each for each in found if each is not earlier]
-                    value = Arithmetic(cast(Any, _UPDATES[part.head]), earlier.value if earlier else fluent, value)
+                    value = Arithmetic(
+                        cast(Any, _UPDATES[part.head]), earlier.value if earlier else fluent, value
+                    )
                 found.append(Effect(fluent, value))
             else:
                 self.atom(part, scope, self.predicates)
@@ -328,4 +374,6 @@ def scope_of(parameters: Sequence[Parameter]) -> dict[str, Value]:
 
 
 def wording(name: str, arguments: Sequence[Term]) -> str:
-    return " ".join([name, *(f"{{{each.name}}}" if isinstance(each, Var) else each for each in arguments)])
+    return " ".join(
+        [name, *(f"{{{each.name}}}" if isinstance(each, Var) else each for each in arguments)]
+    )

@@ -50,23 +50,34 @@ def _import_xml(source: Source) -> Import:
         return import_bpmn(source, root)
     if root.tag == "root":
         return import_trees(source, root)
-    raise source.error(f"XML that starts with <{root.kind[:40]}> is not a known notation", _KNOWN, root.line)
+    raise source.error(
+        f"XML that starts with <{root.kind[:40]}> is not a known notation", _KNOWN, root.line
+    )
 
 
 def _definition(source: Source) -> _Definition:
     start = next((line for line in source.text.splitlines() if line.partition(";")[0].strip()), "")
     if not start.lstrip().startswith("("):
         raise source.error("this is not a known notation" if start else "the file is empty", _KNOWN)
-    match [form for form in read_forms(source) if not isinstance(form, Form) or form.head != "in-package"]:
+    match [
+        form
+        for form in read_forms(source)
+        if not isinstance(form, Form) or form.head != "in-package"
+    ]:
         case [Form(["define", ["domain" | "problem" | "program" as kind, str(name)], *_]) as form]:
             return _Definition(source, form, str(kind), name)
-    raise source.error("expected one (define (domain NAME) ...), or the same with `problem` or `program`", _KNOWN)
+    raise source.error(
+        "expected one (define (domain NAME) ...), or the same with `problem` or `program`", _KNOWN
+    )
 
 
 def _domain_of(problem: _Definition, domains: dict[Path, _Definition]) -> Path:
     """Names in published problems are often wrong, so the file beside it counts too. That joins `domains`."""
     path = problem.source.path
-    beside = [path.with_name(f"{stem}{path.suffix}").resolve() for stem in (f"{path.stem}-domain", "domain")]
+    beside = [
+        path.with_name(f"{stem}{path.suffix}").resolve()
+        for stem in (f"{path.stem}-domain", "domain")
+    ]
     names = [str(name) for section in problem.sections(":domain") for name in section[1:]]
     named = [key for key, domain in domains.items() if domain.name in names]
     if given := [key for key in beside if key in domains] + named:
@@ -76,12 +87,16 @@ def _domain_of(problem: _Definition, domains: dict[Path, _Definition]) -> Path:
             domains[key] = found
             return key
     if len(domains) != 1:
-        raise problem.source.error("the domain of this problem is missing", "name its file as well", problem.form.line)
+        raise problem.source.error(
+            "the domain of this problem is missing", "name its file as well", problem.form.line
+        )
     return next(iter(domains))
 
 
 def _import_domain(domain: _Definition, problems: Sequence[_Definition]) -> Import:
-    hierarchical = domain.sections(":task", ":method") or any(each.sections(":htn") for each in problems)
+    hierarchical = domain.sections(":task", ":method") or any(
+        each.sections(":htn") for each in problems
+    )
     result = Import(domain.name, Receipt("HDDL" if hierarchical else "PDDL 2.1"))
     reader, goals = Hddl(ReceiptWriter(result.receipt, domain.source)), Names()
     reader.read_domain(domain.form)
@@ -89,7 +104,9 @@ def _import_domain(domain: _Definition, problems: Sequence[_Definition]) -> Impo
     for problem in problems:
         reader.ledger = ReceiptWriter(result.receipt, problem.source)
         reader.objects, reader.types = dict(constants), dict(types)
-        result.problems.append(reader.read_problem(problem.form, goals.fresh(f"Problem: {problem.name}", "-")))
+        result.problems.append(
+            reader.read_problem(problem.form, goals.fresh(f"Problem: {problem.name}", "-"))
+        )
     if not problems:
         # Types and constants are stated by a task, so one is needed to hold them.
         result.problems.append(reader.problem(f"State a problem of {domain.name}", ()))

@@ -61,7 +61,9 @@ def reach(starts: Iterable[Vertex], stop: Vertex | None = None) -> dict[Vertex, 
     found = dict.fromkeys(start for start in starts if start is not stop)
     queue = list(found)
     for vertex in queue:
-        fresh = dict.fromkeys(target for target in vertex.targets if target not in found and target is not stop)
+        fresh = dict.fromkeys(
+            target for target in vertex.targets if target not in found and target is not stop
+        )
         found |= fresh
         queue += fresh
     return found
@@ -91,7 +93,11 @@ def _post_dominators(end: Vertex, sources: Mapping[Vertex, list[Vertex]]) -> dic
             common, *others = (target for target in vertex.targets if target in nearest)
             for other in others:
                 while common is not other:
-                    common, other = (nearest[common], other) if rank[common] < rank[other] else (common, nearest[other])
+                    common, other = (
+                        (nearest[common], other)
+                        if rank[common] < rank[other]
+                        else (common, nearest[other])
+                    )
             changed |= nearest.get(vertex) is not common
             nearest[vertex] = common
     return nearest
@@ -105,7 +111,9 @@ class Structure:
         finished = _depth_first(start, {vertex: vertex.targets for vertex in reach([start])})
         rank = {vertex: number for number, vertex in enumerate(finished)}
         self.sources: dict[Vertex, list[Vertex]] = {vertex: [] for vertex in [*finished, end]}
-        self.loops: dict[Vertex, list[Vertex]] = {}  # for the head of each, the vertices that lead back to it
+        self.loops: dict[
+            Vertex, list[Vertex]
+        ] = {}  # for the head of each, the vertices that lead back to it
         for vertex in finished:
             for target in vertex.targets:
                 self.sources[target].append(vertex)
@@ -119,9 +127,13 @@ class Structure:
         self.body = self._region(title, start, end, 0)
         self.methods: list[Method] = []
         for first, stop in self.pending:
-            self.methods.append(Method(self._region(self.called[first, stop], first, stop, 0, inside=True)))
+            self.methods.append(
+                Method(self._region(self.called[first, stop], first, stop, 0, inside=True))
+            )
 
-    def _region(self, title: str, start: Vertex, stop: Vertex, depth: int, inside: bool = False) -> MethodStep:
+    def _region(
+        self, title: str, start: Vertex, stop: Vertex, depth: int, inside: bool = False
+    ) -> MethodStep:
         """What happens from `start` until `stop`, which every path reaches. `inside` the goal for it, it is no call."""
         units: dict[Vertex, list[MethodStep]] = {}
         arrivals: dict[Vertex, list[Vertex]] = {start: [], stop: []}
@@ -134,20 +146,32 @@ class Structure:
                 arrivals.setdefault(target, []).append(vertex)
         self.size += len(units)
         if self.size > MOST_STEPS:
-            raise OrgagentError(f"the flow unfolds to more than the limit of {MOST_STEPS:,} steps", "split the process")
+            raise OrgagentError(
+                f"the flow unfolds to more than the limit of {MOST_STEPS:,} steps",
+                "split the process",
+            )
         blocks = {vertex for vertex, steps in units.items() if steps is not vertex.steps}
         for vertex, before in arrivals.items():
             if len(before) > 1:
-                spans = [reach([each], vertex) if each in blocks else [each] for each in dict.fromkeys(before)]
+                spans = [
+                    reach([each], vertex) if each in blocks else [each]
+                    for each in dict.fromkeys(before)
+                ]
                 self._check_apart(vertex, spans)
             if not (inside and vertex is start):
                 self._check_join(vertex, len(before) + (vertex is start), start, stop)
         try:
-            order = list(TopologicalSorter({vertex: arrivals[vertex] for vertex in units}).static_order())
+            order = list(
+                TopologicalSorter({vertex: arrivals[vertex] for vertex in units}).static_order()
+            )
         except CycleError as error:
-            raise Unstructured(error.args[1][0], "a parallel path leads back to its own start") from None
+            raise Unstructured(
+                error.args[1][0], "a parallel path leads back to its own start"
+            ) from None
         steps: list[MethodStep] = []
-        last: dict[Vertex, set[int]] = {}  # the numbers of the steps that are the last before what follows it
+        last: dict[
+            Vertex, set[int]
+        ] = {}  # the numbers of the steps that are the last before what follows it
         for vertex in order:
             last[vertex] = {number for before in arrivals[vertex] for number in last[before]}
             for step in units[vertex]:
@@ -167,15 +191,25 @@ class Structure:
             return
         sources = self.sources[vertex]
         if vertex.join == "inclusive":
-            if vertex is not stop and len(sources) > 1 and not set(sources) <= reach([start], vertex).keys():
-                raise Unstructured(vertex, "this inclusive join waits for paths of different splits")
+            if (
+                vertex is not stop
+                and len(sources) > 1
+                and not set(sources) <= reach([start], vertex).keys()
+            ):
+                raise Unstructured(
+                    vertex, "this inclusive join waits for paths of different splits"
+                )
         elif vertex.join == "parallel" and vertex is not stop:
             if paths != len(sources):
-                raise Unstructured(vertex, "this parallel join waits for a path that may not be taken")
+                raise Unstructured(
+                    vertex, "this parallel join waits for a path that may not be taken"
+                )
         elif paths > 1:
             raise Unstructured(vertex, "parallel paths meet here without a join")
 
-    def _unit(self, vertex: Vertex, stop: Vertex, depth: int, inside: bool) -> tuple[list[MethodStep], list[Vertex]]:
+    def _unit(
+        self, vertex: Vertex, stop: Vertex, depth: int, inside: bool
+    ) -> tuple[list[MethodStep], list[Vertex]]:
         """The steps, one after another, that stand for a vertex and what it chooses among; and where to go on."""
         flows, join = vertex.flows, self.after[vertex]
         chooses = vertex.split == "inclusive" or (vertex.split == "exclusive" and len(flows) > 1)
@@ -193,12 +227,20 @@ class Structure:
 
     def _call(self, start: Vertex, stop: Vertex) -> tuple[list[MethodStep], list[Vertex]]:
         if (start, stop) not in self.called:
-            named = next((vertex for vertex in reach([start]) if vertex.steps), start) if not start.name else start
-            self.called[start, stop] = self.goals.fresh(f"{self.title}, from {named.name or 'a gateway'}")
+            named = (
+                next((vertex for vertex in reach([start]) if vertex.steps), start)
+                if not start.name
+                else start
+            )
+            self.called[start, stop] = self.goals.fresh(
+                f"{self.title}, from {named.name or 'a gateway'}"
+            )
             self.pending.append((start, stop))
         return [MethodStep(self.called[start, stop], "goal")], [stop]
 
-    def _branch(self, title: str, when: Condition, flow: Flow, join: Vertex, depth: int) -> list[MethodStep]:
+    def _branch(
+        self, title: str, when: Condition, flow: Flow, join: Vertex, depth: int
+    ) -> list[MethodStep]:
         branch = self._region(title, flow.target, join, depth)
         if len(branch.steps) == 1 and branch.steps[0].when == ALWAYS:
             return [replace(branch.steps[0], when=when)]
@@ -206,7 +248,11 @@ class Structure:
 
     def _exclusive(self, vertex: Vertex, join: Vertex, depth: int) -> list[MethodStep]:
         answers = _answers(vertex)
-        notes = [_explained(answer, flow) for answer, flow in answers.items() if flow.condition or flow.default]
+        notes = [
+            _explained(answer, flow)
+            for answer, flow in answers.items()
+            if flow.condition or flow.default
+        ]
         asking, fact = question(vertex.name or "which way", self.facts, "\n\n".join(notes))
         steps = [replace(asking, answers=tuple(answers))]
         for answer, flow in answers.items():
@@ -217,13 +263,19 @@ class Structure:
         """A question for each path, so that any number of them can be taken."""
         several = sum(not flow.default for flow in vertex.flows) > 1
         if several and join is not self.end and join.join != "inclusive":
-            raise Unstructured(join, "the paths of an inclusive choice meet here without an inclusive join")
-        self._check_apart(join, [reach([flow.target], join) for flow in vertex.flows if not flow.default])
+            raise Unstructured(
+                join, "the paths of an inclusive choice meet here without an inclusive join"
+            )
+        self._check_apart(
+            join, [reach([flow.target], join) for flow in vertex.flows if not flow.default]
+        )
         answers, asking, taken = _answers(vertex), [], dict[str, Condition]()
         for answer, flow in answers.items():
             if not flow.certain and not flow.default:
                 title = f"{vertex.name or 'Take the path'}, {answer}"
-                step, taken[answer] = question(title, self.facts, flow.condition and _explained("yes", flow))
+                step, taken[answer] = question(
+                    title, self.facts, flow.condition and _explained("yes", flow)
+                )
                 asking.append(step)
         none = all_of(*map(Not, taken.values()))
         branches = []
@@ -233,12 +285,19 @@ class Structure:
         if len(taken) == len(answers):
             # BPMN stops here with an error, so going on would claim more than the source does.
             branches.append(replace(unbound("Stop: no path applies", "fail"), when=none))
-        return asking + ([MethodStep("Each path that applies", steps=tuple(branches))] if branches[1:] else branches)
+        return asking + (
+            [MethodStep("Each path that applies", steps=tuple(branches))]
+            if branches[1:]
+            else branches
+        )
 
 
 def _answers(vertex: Vertex) -> dict[str, Flow]:
     names = Names()
-    words = (flow.label or ("otherwise" if flow.default else flow.target.name) or "other" for flow in vertex.flows)
+    words = (
+        flow.label or ("otherwise" if flow.default else flow.target.name) or "other"
+        for flow in vertex.flows
+    )
     # Some words mean yes or no, and some, such as "maybe", that there is no answer yet.
     words = (f"{word} path" if normal(word) == UNKNOWN else normal(word) for word in words)
     return {names.fresh(word): flow for word, flow in zip(words, vertex.flows, strict=True)}
@@ -252,7 +311,10 @@ def listing(title: str, vertices: Iterable[Vertex]) -> MethodStep:
     """For a graph that steps cannot follow: each part, with a note of where it leads."""
     steps = []
     for vertex in vertices:
-        ways = [(flow.target.name or "a gateway") + f" ({flow.label})" * bool(flow.label) for flow in vertex.flows]
+        ways = [
+            (flow.target.name or "a gateway") + f" ({flow.label})" * bool(flow.label)
+            for flow in vertex.flows
+        ]
         note = f"Leads to: {', '.join(ways)}" + f" ({vertex.split})" * (len(ways) > 1)
         *first, last = vertex.steps or [MethodStep(vertex.name or "A gateway", "check")]
         steps += [*first, replace(last, notes=f"{last.notes}\n\n{note}" if ways else last.notes)]

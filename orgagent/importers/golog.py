@@ -25,7 +25,9 @@ class Golog(Domain):
         def procedure(form: Form) -> None:
             options = self.options(form, (":parameters", ":body"))
             parameters = self.parameters(options[":parameters"])
-            bodies.append((self.title(form), self.declare(form, parameters), parameters, options[":body"]))
+            bodies.append(
+                (self.title(form), self.declare(form, parameters), parameters, options[":body"])
+            )
 
         handlers: dict[str, Handler] = {
             ":action": self.action,
@@ -42,9 +44,13 @@ class Golog(Domain):
 
     def _add(self, title: str, goal: str, parameters: Parameters, steps: Steps) -> None:
         body = MethodStep(title, steps=tuple(steps), ordered=len(steps) > 1)
-        self.methods.append(Method(body, (goal,) * (goal != title), parameters, interchangeable=True))
+        self.methods.append(
+            Method(body, (goal,) * (goal != title), parameters, interchangeable=True)
+        )
 
-    def _choice(self, word: str, parameters: Parameters, ways: Sequence[Steps], free: Parameters = ()) -> Steps:
+    def _choice(
+        self, word: str, parameters: Parameters, ways: Sequence[Steps], free: Parameters = ()
+    ) -> Steps:
         # No name in the source holds a dot.
         name = self.names.fresh(f"{self.owner}.{word}", "-")
         goal = wording(name, [Var(each.name) for each in parameters])
@@ -83,11 +89,16 @@ class Golog(Domain):
                 free = self.parameters(variables)
                 if {each.name for each in free} & {each.name for each in parameters}:
                     self.fail(form, "this variable is already in use", "give it another name")
-                return self._choice("pick", parameters, [self._program(body, parameters + free)], free)
+                return self._choice(
+                    "pick", parameters, [self._program(body, parameters + free)], free
+                )
             case "star" | "while":
                 return self._iteration(form, parameters)
             case head if head in _CONCURRENT:
-                self.ledger.lose(form, "concurrency and interrupts are outside the subset; the parts are only listed")
+                self.ledger.lose(
+                    form,
+                    "concurrency and interrupts are outside the subset; the parts are only listed",
+                )
                 if head == "interrupt":
                     test, body = self.forms(form, 2)
                     return self._test(test, parameters) + self._program(body, parameters)
@@ -101,10 +112,19 @@ class Golog(Domain):
             if not (bound.isdecimal() and len(bound) < 9 and (rounds := int(bound)) <= MOST_ROUNDS):
                 self.fail(form, f"the bound {bound[:20]!r} is not a number from 0 to {MOST_ROUNDS}")
         else:
-            self.ledger.lose(form, "iteration needs a bound, as in (star 10 ...); one round is shown")
-        parts = [self.form(item, form) for item in form[1 + (len(form) > 1 and isinstance(form[1], str)) :]]
+            self.ledger.lose(
+                form, "iteration needs a bound, as in (star 10 ...); one round is shown"
+            )
+        parts = [
+            self.form(item, form)
+            for item in form[1 + (len(form) > 1 and isinstance(form[1], str)) :]
+        ]
         if len(parts) != 1 + (form.head == "while"):
-            self.fail(form, f"this `{form.head}` is malformed", "write (star N PROGRAM) or (while N CONDITION PROGRAM)")
+            self.fail(
+                form,
+                f"this `{form.head}` is malformed",
+                "write (star N PROGRAM) or (while N CONDITION PROGRAM)",
+            )
         *tests, body = parts
         stop = self._test(tests[0], parameters, negated=True) if tests else []
         once = (self._test(tests[0], parameters) if tests else []) + self._program(body, parameters)

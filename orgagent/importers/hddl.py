@@ -21,13 +21,20 @@ class Hddl(Pddl):
     def sections(self) -> dict[str, Handler]:
         return super().sections | {":task": self._task, ":method": self._method}
 
-    def read_problem(self, definition: Form, goal: str, more: dict[str, Handler] | None = None) -> Problem:
+    def read_problem(
+        self, definition: Form, goal: str, more: dict[str, Handler] | None = None
+    ) -> Problem:
         def network(form: Form) -> None:
             options = self.options(form, _NETWORK, start=1)
             parameters = self.parameters(options[":parameters"])
             scope = scope_of(parameters)
-            body, guard = self._network(goal, form, options, scope), self.condition(options[":constraints"], scope)
-            self.methods.append(Method(body, parameters=parameters, guard=guard, interchangeable=True))
+            body, guard = (
+                self._network(goal, form, options, scope),
+                self.condition(options[":constraints"], scope),
+            )
+            self.methods.append(
+                Method(body, parameters=parameters, guard=guard, interchangeable=True)
+            )
 
         return super().read_problem(definition, goal, {":htn": network})
 
@@ -41,14 +48,18 @@ class Hddl(Pddl):
         parameters = self.parameters(options[":parameters"])
         scope, types = scope_of(parameters), {f"?{each.name}": each.types for each in parameters}
         goal = self.call(task, scope)
-        guards: list[Condition] = [self.condition(options[key], scope) for key in (":precondition", ":constraints")]
+        guards: list[Condition] = [
+            self.condition(options[key], scope) for key in (":precondition", ":constraints")
+        ]
         # A compound task has no headline of its own, so its methods check the types of its arguments.
         for declared, argument in zip(self.callable[task.head], task[1:], strict=True):
             own = types.get(str(argument)) or self.objects.get(str(argument))
             if not own or not all(self._lineage(kind) & set(declared.types) for kind in own):
                 guards.append(is_of(self.term(argument, task, scope), declared.types))
         body = self._network(self.title(form), form, options, scope)
-        self.methods.append(Method(body, (goal,), parameters, all_of(*guards), interchangeable=True))
+        self.methods.append(
+            Method(body, (goal,), parameters, all_of(*guards), interchangeable=True)
+        )
 
     def _lineage(self, kind: str) -> set[str]:
         found, pending = {kind}, [kind]
@@ -58,7 +69,9 @@ class Hddl(Pddl):
             pending += parents
         return found
 
-    def _network(self, title: str, form: Form, options: dict[str, Form], scope: Scope) -> MethodStep:
+    def _network(
+        self, title: str, form: Form, options: dict[str, Form], scope: Scope
+    ) -> MethodStep:
         if len(keys := [key for key in _LISTS if options[key]]) > 1:
             self.fail(form, f"there are both {keys[0]} and {keys[1]}", "keep one")
         goals: list[str] = []
@@ -72,12 +85,16 @@ class Hddl(Pddl):
         for pair in (pair for key in _ORDERINGS for pair in self.parts(options[key])):
             labels = [str(item) for item in pair if item != "<"]
             if len(pair) != 3 or len(labels) != 2 or not set(labels) <= numbers.keys():
-                self.fail(pair, f"{str(pair)[:60]} does not order two subtasks", "write (< first second)")
+                self.fail(
+                    pair, f"{str(pair)[:60]} does not order two subtasks", "write (< first second)"
+                )
             after[numbers[labels[1]] - 1].add(numbers[labels[0]])
         chain = all(index in earlier for index, earlier in enumerate(after) if index)
         ordered = len(goals) > 1 and (chain or keys[0] in _ORDERED)
         steps = (
-            MethodStep(goal, "goal", after=tuple(sorted(n for n in earlier if not ordered or n > index)))
+            MethodStep(
+                goal, "goal", after=tuple(sorted(n for n in earlier if not ordered or n > index))
+            )
             for index, (goal, earlier) in enumerate(zip(goals, after, strict=True))
         )
         body = MethodStep(title, steps=tuple(steps), ordered=ordered)

@@ -49,7 +49,9 @@ class Receipt(Struct):
 
     @property
     def losses(self) -> str:
-        return ", ".join(dict.fromkeys(each.construct for each in self.constructs if each.changes_meaning))
+        return ", ".join(
+            dict.fromkeys(each.construct for each in self.constructs if each.changes_meaning)
+        )
 
 
 class ReceiptWriter:
@@ -61,17 +63,25 @@ class ReceiptWriter:
         self._covered: set[XmlNode] = set()
         receipt.sources.append(Origin(str(source.path), source.sha256))
 
-    def keep(self, part: XmlNode | Form, note: str = "", *, whole: bool = False, construct: str = "") -> None:
+    def keep(
+        self, part: XmlNode | Form, note: str = "", *, whole: bool = False, construct: str = ""
+    ) -> None:
         self._enter(part, construct, "kept", False, note, whole)
 
-    def weaken(self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = "") -> None:
+    def weaken(
+        self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = ""
+    ) -> None:
         self._enter(part, construct, "weakened", False, note, whole)
 
-    def skip(self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = "") -> None:
+    def skip(
+        self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = ""
+    ) -> None:
         """It is not supported, and has no bearing on which tasks are done or in what order."""
         self._enter(part, construct, "not supported", False, note, whole)
 
-    def lose(self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = "") -> None:
+    def lose(
+        self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = ""
+    ) -> None:
         self._enter(part, construct, "not supported", True, note, whole)
         self.receipt.runnable = False
 
@@ -80,17 +90,35 @@ class ReceiptWriter:
         return (node for node in root.subtree if node not in self._covered)
 
     def _enter(
-        self, part: XmlNode | Form, construct: str, status: Status, changes: bool, note: str, whole: bool
+        self,
+        part: XmlNode | Form,
+        construct: str,
+        status: Status,
+        changes: bool,
+        note: str,
+        whole: bool,
     ) -> None:
         key = id(part), construct
         if (entry := self._entries.get(key)) is None:
             if isinstance(part, XmlNode):
                 kind, name, identity = part.kind, part.get("name") or part.get("ID"), part.get("id")
             else:
-                kind, name, identity = part.head, part[1] if part[1:] and isinstance(part[1], str) else None, None
+                kind, name, identity = (
+                    part.head,
+                    part[1] if part[1:] and isinstance(part[1], str) else None,
+                    None,
+                )
             name = " ".join(name.split()) if name else None
             entry = ReceiptEntry(
-                construct or kind, name, identity, str(self.source.path), part.line, "kept", False, None, 0
+                construct or kind,
+                name,
+                identity,
+                str(self.source.path),
+                part.line,
+                "kept",
+                False,
+                None,
+                0,
             )
             self._entries[key] = entry
             self.receipt.constructs.append(entry)
@@ -108,7 +136,9 @@ def _severity(status: Status, changes_meaning: bool) -> int:
 
 def plain(text: str | None) -> str:
     """Foreign text as it will stand in a title or a property."""
-    return inert_title(literal(text or ""), KEYWORDS).replace(" | ", " / ")  # a bar parts the wordings of a goal
+    return inert_title(literal(text or ""), KEYWORDS).replace(
+        " | ", " / "
+    )  # a bar parts the wordings of a goal
 
 
 def unbound(title: str, action: str = "", notes: str = "") -> MethodStep:
@@ -145,7 +175,9 @@ class Import:
         receipt, methods, problems = self.receipt, self.methods, self.problems
         properties = {
             "IMPORTER": f"{receipt.importer}, {receipt.notation}",
-            "IMPORT_SOURCE": ", ".join(origin.file.rpartition("/")[2] for origin in receipt.sources),
+            "IMPORT_SOURCE": ", ".join(
+                origin.file.rpartition("/")[2] for origin in receipt.sources
+            ),
             "IMPORT_SHA256": ", ".join(origin.sha256 for origin in receipt.sources),
         }
         goals = {problem.goal for problem in problems}
@@ -153,12 +185,21 @@ class Import:
         if not receipt.runnable:
             # Each carries the mark itself, so that it stays wherever they are moved or used.
             loss = {"LOSS": plain(receipt.losses)}
-            bodies = (replace(each.body, guarantee="may", properties=each.body.properties | loss) for each in methods)
-            methods = [replace(method, body=body) for method, body in zip(methods, bodies, strict=True)]
-            problems = [replace(problem, properties=problem.properties | loss) for problem in problems]
+            bodies = (
+                replace(each.body, guarantee="may", properties=each.body.properties | loss)
+                for each in methods
+            )
+            methods = [
+                replace(method, body=body) for method, body in zip(methods, bodies, strict=True)
+            ]
+            problems = [
+                replace(problem, properties=problem.properties | loss) for problem in problems
+            ]
         return "".join(
             [
-                write_headlines(Step(f"Imported: {self.title}", properties=properties, heading=True)),
+                write_headlines(
+                    Step(f"Imported: {self.title}", properties=properties, heading=True)
+                ),
                 *(f"{line}\n" for line in _account(receipt)),
                 *(write_problem(problem, 2) for problem in problems),
                 write_methods(methods, 2),
@@ -168,7 +209,9 @@ class Import:
 
 def _renamed(method: Method) -> Method:
     """With a title of its own, so that the goal's words name only the task."""
-    return replace(method, goals=method.wordings, body=replace(method.body, title=f"{method.name} (imported)"))
+    return replace(
+        method, goals=method.wordings, body=replace(method.body, title=f"{method.name} (imported)")
+    )
 
 
 def _account(receipt: Receipt) -> Iterator[str]:
@@ -181,7 +224,10 @@ def _account(receipt: Receipt) -> Iterator[str]:
     if not receipt.runnable:
         yield "This can be read but not run: a loss changes its meaning."
     for (_, verdict, note), kinds in sorted(groups.items(), key=lambda group: group[0][0]):
-        listed = ", ".join(f"{kind} ({_places(entries, len(receipt.sources) > 1)})" for kind, entries in kinds.items())
+        listed = ", ".join(
+            f"{kind} ({_places(entries, len(receipt.sources) > 1)})"
+            for kind, entries in kinds.items()
+        )
         yield from fill(f"{verdict}: {listed}" + (f"; {note}." if note else "."), "- ", "  ")
 
 
@@ -194,4 +240,6 @@ def _places(entries: list[ReceiptEntry], with_file: bool) -> str:
         + f"line {each.line}"
         for each in entries[:_PLACES_SHOWN]
     ]
-    return "; ".join(places) + (f" and {len(entries) - _PLACES_SHOWN:,} more" * (len(entries) > _PLACES_SHOWN))
+    return "; ".join(places) + (
+        f" and {len(entries) - _PLACES_SHOWN:,} more" * (len(entries) > _PLACES_SHOWN)
+    )

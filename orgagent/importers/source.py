@@ -18,9 +18,14 @@ from orgagent.workspace.disk import DiskFile
 
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 64
-_TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels", "move a part into a procedure of its own"
+_TOO_DEEP = (
+    f"this is nested deeper than the limit of {MAX_DEPTH} levels",
+    "move a part into a procedure of its own",
+)
 
-_DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]{1,80}encoding\s*=\s*["'](?!utf)([\w.-]+)""", re.IGNORECASE)
+_DECLARED_ENCODING = re.compile(
+    rb"""<\?xml[^>]{1,80}encoding\s*=\s*["'](?!utf)([\w.-]+)""", re.IGNORECASE
+)
 _COMMENT = re.compile(r";.*")
 _FOREIGN_TO_LISP = re.compile(r"[^\w\s()?:=<>+*/.#-]")
 
@@ -42,14 +47,18 @@ class Source:
 def read_source(path: Path) -> Source:
     file = DiskFile(path)
     if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise OrgagentError(f"the file is over the import limit of {MAX_BYTES >> 20} MB", "split it", path)
+        raise OrgagentError(
+            f"the file is over the import limit of {MAX_BYTES >> 20} MB", "split it", path
+        )
     if (data := file.read_bytes()) is None:
         raise OrgagentError("there is no such file", "check the path", path)
     declared = _DECLARED_ENCODING.match(data)
     try:
         text = data.decode(declared[1].decode()) if declared else file.read().text
     except (UnicodeError, LookupError):
-        raise OrgagentError("this is not in the encoding that it declares", "save it as UTF-8", path, 1) from None
+        raise OrgagentError(
+            "this is not in the encoding that it declares", "save it as UTF-8", path, 1
+        ) from None
     return Source(path, text.removeprefix("\ufeff"), sha256(data).hexdigest())
 
 
@@ -94,11 +103,15 @@ def read_xml(source: Source) -> XmlNode:
         return cast(XmlNode, parser.close())
     except DefusedXmlException:
         raise source.error(
-            "XML entities and document types are refused", "remove the DOCTYPE", expat.CurrentLineNumber
+            "XML entities and document types are refused",
+            "remove the DOCTYPE",
+            expat.CurrentLineNumber,
         ) from None
     except ParseError as error:
         raise source.error(
-            f"this is not well-formed XML: {ErrorString(error.code)}", "mend it there", error.position[0]
+            f"this is not well-formed XML: {ErrorString(error.code)}",
+            "mend it there",
+            error.position[0],
         ) from None
 
 
@@ -124,7 +137,9 @@ def read_forms(source: Source) -> Form:
 
     # Strings, quotes and brackets mean something to sexpdata, and nothing in these notations.
     if foreign := _FOREIGN_TO_LISP.search(text):
-        raise source.error(f"the character {foreign[0]!r} cannot stand here", "remove it", line_at(foreign.start()))
+        raise source.error(
+            f"the character {foreign[0]!r} cannot stand here", "remove it", line_at(foreign.start())
+        )
 
     class Parser(sexpdata.Parser):  # type: ignore[misc]
         depth = -1
@@ -138,7 +153,9 @@ def read_forms(source: Source) -> Form:
                 raise source.error(*_TOO_DEEP, line_at(start))
             end, items = super().parse_sexp(start)
             if self.depth and end == len(text):
-                raise source.error("this parenthesis is never closed", "add a `)`", line_at(start - 1))
+                raise source.error(
+                    "this parenthesis is never closed", "add a `)`", line_at(start - 1)
+                )
             if not self.depth and end < len(text):
                 raise source.error("this parenthesis closes nothing", "remove a `)`", line_at(end))
             self.depth -= 1

@@ -57,10 +57,13 @@ class Model:
         provider, _, self._model = settings.name.partition("/")
         if provider not in PROVIDERS or not self._model:
             raise OrgagentError(
-                f"unknown model {settings.name!r}", f"write PROVIDER/NAME, with one of {', '.join(PROVIDERS)}"
+                f"unknown model {settings.name!r}",
+                f"write PROVIDER/NAME, with one of {', '.join(PROVIDERS)}",
             )
         self.settings = settings
-        self.unsent: list[str] | None = [] if dry_run else None  # the requests that a dry run would have made
+        self.unsent: list[str] | None = (
+            [] if dry_run else None
+        )  # the requests that a dry run would have made
         self._provider = PROVIDERS[provider]
         self._observer = observer
         base_url = (settings.base_url or self._provider.base_url).rstrip("/")
@@ -70,22 +73,37 @@ class Model:
 
     def room(self, instructions: str, reply: type[msgspec.Struct]) -> int:
         """How many tokens of text may go with these instructions."""
-        return self.settings.context_tokens - count_tokens(_system(instructions, reply)) - _REPAIR_TOKENS
+        return (
+            self.settings.context_tokens
+            - count_tokens(_system(instructions, reply))
+            - _REPAIR_TOKENS
+        )
 
-    def ask(self, instructions: str, text: str, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:
+    def ask(
+        self, instructions: str, text: str, reply: type[Reply], check: Callable[[Reply], None]
+    ) -> Reply:
         """`check` raises ModelError with a reason, which the model is shown when it is asked to try again."""
         if count_tokens(text) > self.room(instructions, reply):
             raise ModelError("the prompt does not fit", "raise `context_tokens` in the config")
         limits = self.settings.reply_tokens, self.settings.context_tokens
         messages = [{"role": "user", "content": text}]
         question = Question(
-            self._model, self._base_url, _system(instructions, reply), messages, schema_of(reply), *limits
+            self._model,
+            self._base_url,
+            _system(instructions, reply),
+            messages,
+            schema_of(reply),
+            *limits,
         )
         request = msgspec.json.encode(self._provider.body(question)).decode()
         if self.unsent is not None:
-            self.unsent.append(f"POST {self._base_url}{self._provider.path}\n{msgspec.json.format(request)}")
+            self.unsent.append(
+                f"POST {self._base_url}{self._provider.path}\n{msgspec.json.format(request)}"
+            )
             raise ModelUnavailable("the prompt was only shown")
-        cached = self.settings.cache and self.settings.cache / digest(self._base_url, request, length=40)
+        cached = self.settings.cache and self.settings.cache / digest(
+            self._base_url, request, length=40
+        )
         if cached:
             with suppress(OSError, ModelError):
                 check(result := _parsed(cached.read_text(encoding="utf-8"), reply))
@@ -96,7 +114,9 @@ class Model:
                 cached.write_bytes(msgspec.json.encode(result))
         return result
 
-    def _ask_with_repairs(self, question: Question, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:
+    def _ask_with_repairs(
+        self, question: Question, reply: type[Reply], check: Callable[[Reply], None]
+    ) -> Reply:
         repairs = REPAIRS
         while True:
             answer, outcome = self._call(question), "malformed"
@@ -124,11 +144,22 @@ class Model:
             if self._unavailable:
                 raise self._unavailable
             try:
-                self._observer.before_call(count_tokens(question.system + question.messages[0]["content"]))
-                url, headers = self._base_url + self._provider.path, self._provider.headers(self._key())
+                self._observer.before_call(
+                    count_tokens(question.system + question.messages[0]["content"])
+                )
+                url, headers = (
+                    self._base_url + self._provider.path,
+                    self._provider.headers(self._key()),
+                )
                 deadline = time.monotonic() + self.settings.timeout
                 answer = self._read(
-                    post(url, headers, self._provider.body(question), deadline, self._observer.cancelled)
+                    post(
+                        url,
+                        headers,
+                        self._provider.body(question),
+                        deadline,
+                        self._observer.cancelled,
+                    )
                 )
                 self._observer.after_call(self.settings.name, answer.tokens_in, answer.tokens_out)
                 if answer.problem:
@@ -143,14 +174,22 @@ class Model:
 
     def _read(self, document: object) -> Answer:
         try:
-            return msgspec.convert(tuple(self._provider.answer(msgspec.convert(document, dict))), Answer)
+            return msgspec.convert(
+                tuple(self._provider.answer(msgspec.convert(document, dict))), Answer
+            )
         except (LookupError, TypeError, AttributeError, msgspec.ValidationError):
-            raise ModelError("the server's answer is not a chat reply", "check the provider and --base-url") from None
+            raise ModelError(
+                "the server's answer is not a chat reply", "check the provider and --base-url"
+            ) from None
 
     def _key(self) -> str:
         with self._key_lock:
             command = self.settings.key_command
-            key = _key_from(command) if command else os.environ.get(self._provider.key_variable, "").strip()
+            key = (
+                _key_from(command)
+                if command
+                else os.environ.get(self._provider.key_variable, "").strip()
+            )
         if not (key.isascii() and key.isprintable()):
             raise ModelUnavailable("the API key holds characters that no key has", "copy it again")
         return key
@@ -189,8 +228,15 @@ def _key_from(command: str) -> str:
     """The first line that the command prints, as `pass show` gives it."""
     try:
         done = subprocess.run(
-            shlex.split(command), capture_output=True, text=True, timeout=120, check=True, stdin=subprocess.DEVNULL
+            shlex.split(command),
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=True,
+            stdin=subprocess.DEVNULL,
         )
     except (OSError, ValueError, subprocess.SubprocessError) as error:
-        raise ModelUnavailable(f"`key_command` failed ({type(error).__name__})", "try it in a shell") from None
+        raise ModelUnavailable(
+            f"`key_command` failed ({type(error).__name__})", "try it in a shell"
+        ) from None
     return done.stdout.partition("\n")[0].strip()

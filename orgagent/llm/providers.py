@@ -69,7 +69,10 @@ def _openai_answer(reply: Json) -> Answer:
     else:
         problem = {"stop": "", "length": _CUT_OFF}.get(stop, f"the reply ended with {stop}")
     return Answer(
-        message.get("content") or "", problem, usage.get("prompt_tokens", 0), usage.get("completion_tokens", 0)
+        message.get("content") or "",
+        problem,
+        usage.get("prompt_tokens", 0),
+        usage.get("completion_tokens", 0),
     )
 
 
@@ -81,9 +84,13 @@ def _anthropic_body(question: Question) -> Json:
     return {
         "model": question.model,
         "max_tokens": question.reply_tokens,
-        "system": [{"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}],
+        "system": [
+            {"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}
+        ],
         "messages": question.messages,
-        "output_config": {"format": {"type": "json_schema", "schema": with_bounds_described(question.schema)}},
+        "output_config": {
+            "format": {"type": "json_schema", "schema": with_bounds_described(question.schema)}
+        },
     }
 
 
@@ -92,9 +99,15 @@ def _anthropic_answer(reply: Json) -> Answer:
     problems = {"end_turn": "", "max_tokens": _CUT_OFF, "refusal": "the model refused"}
     text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
     read = sum(
-        usage.get(name) or 0 for name in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+        usage.get(name) or 0
+        for name in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
     )
-    return Answer(text, problems.get(stop, f"the reply ended with {stop}"), read, usage.get("output_tokens", 0))
+    return Answer(
+        text,
+        problems.get(stop, f"the reply ended with {stop}"),
+        read,
+        usage.get("output_tokens", 0),
+    )
 
 
 def _ollama_body(question: Question) -> Json:
@@ -106,19 +119,32 @@ def _ollama_body(question: Question) -> Json:
         "stream": False,
         "truncate": False,
         "shift": False,
-        "options": {"num_ctx": question.context_tokens + question.reply_tokens, "num_predict": question.reply_tokens},
+        "options": {
+            "num_ctx": question.context_tokens + question.reply_tokens,
+            "num_predict": question.reply_tokens,
+        },
     }
 
 
 def _ollama_answer(reply: Json) -> Answer:
     stop = reply.get("done_reason")
     problem = {"stop": "", "length": _CUT_OFF}.get(stop or "", f"the reply ended with {stop}")
-    return Answer(reply["message"]["content"], problem, reply.get("prompt_eval_count", 0), reply.get("eval_count", 0))
+    return Answer(
+        reply["message"]["content"],
+        problem,
+        reply.get("prompt_eval_count", 0),
+        reply.get("eval_count", 0),
+    )
 
 
 PROVIDERS = {
     "openai": Provider(
-        "https://api.openai.com/v1", "OPENAI_API_KEY", "/chat/completions", _bearer, _openai_body, _openai_answer
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        "/chat/completions",
+        _bearer,
+        _openai_body,
+        _openai_answer,
     ),
     "anthropic": Provider(
         "https://api.anthropic.com",
@@ -128,5 +154,12 @@ PROVIDERS = {
         _anthropic_body,
         _anthropic_answer,
     ),
-    "ollama": Provider("http://127.0.0.1:11434", "OLLAMA_API_KEY", "/api/chat", _bearer, _ollama_body, _ollama_answer),
+    "ollama": Provider(
+        "http://127.0.0.1:11434",
+        "OLLAMA_API_KEY",
+        "/api/chat",
+        _bearer,
+        _ollama_body,
+        _ollama_answer,
+    ),
 }

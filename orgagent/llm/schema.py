@@ -23,7 +23,9 @@ def _closed(schema: Schema, definitions: Schema) -> Schema:
     if "items" in result:
         result["items"] = _closed(result["items"], definitions)
     if "properties" in result:
-        result["properties"] = {name: _closed(value, definitions) for name, value in result["properties"].items()}
+        result["properties"] = {
+            name: _closed(value, definitions) for name, value in result["properties"].items()
+        }
         result |= {"required": list(result["properties"]), "additionalProperties": False}
     return result
 
@@ -36,5 +38,7 @@ def with_bounds_described(schema: Schema) -> Schema:
     if "items" in result:
         result["items"] = with_bounds_described(result["items"])
     if "properties" in result:
-        result["properties"] = {name: with_bounds_described(value) for name, value in result["properties"].items()}
+        result["properties"] = {
+            name: with_bounds_described(value) for name, value in result["properties"].items()
+        }
     return result

@@ -21,10 +21,16 @@ FIRST_PAUSE = 0.25
 MAX_REPLY_BYTES = 4 * 2**20
 
 _NEVER_RETRIED = (b"insufficient_quota", b"enforced_spend_limit_reached")
-_HINTS = {401: "check the API key", 403: "check the API key", 404: "check the model's name and --base-url"}
+_HINTS = {
+    401: "check the API key",
+    403: "check the API key",
+    404: "check the model's name and --base-url",
+}
 
 
-def post(url: str, headers: dict[str, str], body: Any, deadline: float, cancelled: threading.Event) -> Any:
+def post(
+    url: str, headers: dict[str, str], body: Any, deadline: float, cancelled: threading.Event
+) -> Any:
     # httpx times each read alone, so only a task that we can cancel bounds a reply that drips.
     async def race() -> Any:
         request = asyncio.create_task(_with_retries(url, headers, body, deadline))
@@ -33,7 +39,9 @@ def post(url: str, headers: dict[str, str], body: Any, deadline: float, cancelle
             if cancelled.is_set():
                 raise Cancelled("cancelled")
             if time.monotonic() > deadline and not request.done():
-                raise ModelUnavailable("the model did not answer in time", "raise `model_timeout` in the config")
+                raise ModelUnavailable(
+                    "the model did not answer in time", "raise `model_timeout` in the config"
+                )
         return request.result()
 
     return asyncio.run(race())
@@ -56,9 +64,15 @@ async def _with_retries(url: str, headers: dict[str, str], body: Any, deadline: 
             try:
                 response, content = await _send(client, url, headers, body)
             except httpx.HTTPError as error:
-                cause = f"cannot reach the model at {address.netloc.decode()} ({type(error).__name__})"
-                failure: ModelError = ModelUnavailable(cause, "check --base-url and that the server is up")
-                again = isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
+                cause = (
+                    f"cannot reach the model at {address.netloc.decode()} ({type(error).__name__})"
+                )
+                failure: ModelError = ModelUnavailable(
+                    cause, "check --base-url and that the server is up"
+                )
+                again = isinstance(
+                    error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError
+                )
             else:
                 if response.is_success:
                     return _json(content)
@@ -126,5 +140,7 @@ def _failure(response: httpx.Response, content: bytes) -> ModelError:
         message = str(error if isinstance(error, str) else error["message"])
     cause = f"the model's server answered {response.status_code}: {' '.join(message.split())}"
     if response.status_code in (400, 413):  # about this request alone
-        return ModelError(cause, "lower `context_tokens` in the config" if "context" in message else "")
+        return ModelError(
+            cause, "lower `context_tokens` in the config" if "context" in message else ""
+        )
     return ModelUnavailable(cause, _HINTS.get(response.status_code, ""))

@@ -23,7 +23,15 @@ INSTRUCTIONS = (
 )
 
 _ERROR_TOKENS = 200
-_LEFT_TO_THE_SERVER = ("title", "description", "default", "maxLength", "minItems", "maxItems", "additionalProperties")
+_LEFT_TO_THE_SERVER = (
+    "title",
+    "description",
+    "default",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "additionalProperties",
+)
 
 
 def described() -> list[types.Tool]:
@@ -32,7 +40,9 @@ def described() -> list[types.Tool]:
         schema = msgspec.json.schema(tool)
         hints = types.ToolAnnotations(read_only_hint=True) if tool in READ_ONLY else None
         plain = _plain(schema, schema["$defs"])
-        tools.append(types.Tool(name=name, description=tool.__doc__, input_schema=plain, annotations=hints))
+        tools.append(
+            types.Tool(name=name, description=tool.__doc__, input_schema=plain, annotations=hints)
+        )
     return tools
 
 
@@ -42,20 +52,28 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
         return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
     if "anyOf" in schema:
         return _plain(schema["anyOf"][0], definitions)
-    plain = {key: value for key, value in schema.items() if key not in _LEFT_TO_THE_SERVER and value != []}
+    plain = {
+        key: value
+        for key, value in schema.items()
+        if key not in _LEFT_TO_THE_SERVER and value != []
+    }
     if "enum" in plain:
         plain["type"] = "string"
     if "items" in plain:
         plain["items"] = _plain(plain["items"], definitions)
     if "properties" in plain:
-        plain["properties"] = {name: _plain(each, definitions) for name, each in plain["properties"].items()}
+        plain["properties"] = {
+            name: _plain(each, definitions) for name, each in plain["properties"].items()
+        }
     return plain
 
 
 def call(agent: Agent, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
     try:
         if name not in TOOLS:
-            raise OrgagentError(f"there is no tool named {name!r}", f"choose among {', '.join(TOOLS)}")
+            raise OrgagentError(
+                f"there is no tool named {name!r}", f"choose among {', '.join(TOOLS)}"
+            )
         tool = msgspec.convert(arguments, TOOLS[name])
         agent.renew()
         text, failed = afresh(lambda: tool.run(agent)), False
@@ -64,7 +82,9 @@ def call(agent: Agent, name: str, arguments: dict[str, Any]) -> types.CallToolRe
     except OrgagentError as error:
         text, failed = clip(str(error), _ERROR_TOKENS), True
     text = text.encode(errors="replace").decode()
-    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)], is_error=failed
+    )
 
 
 def serve(agent: Agent, after_call: Callable[[], None]) -> None:
@@ -79,12 +99,18 @@ def serve(agent: Agent, after_call: Callable[[], None]) -> None:
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=described())
 
-    async def call_tool(context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Any, parameters: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         return await anyio.to_thread.run_sync(answer, parameters.name, parameters.arguments or {})
 
     async def run() -> None:
         server: Server[Any] = Server(
-            "orgagent", version=__version__, instructions=INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+            "orgagent",
+            version=__version__,
+            instructions=INSTRUCTIONS,
+            on_list_tools=list_tools,
+            on_call_tool=call_tool,
         )
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())

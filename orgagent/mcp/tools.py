@@ -62,7 +62,9 @@ class Report(Tool):
             raise OrgagentError("there is nothing to report", "give an outcome or a note")
         reported = report_as(agent, self.task, self.outcome, self.note)
         news = (f'{each.kind} "{each.title}": {each.text}' for each in reported.events)
-        return _fitted(agent, [reported.text, *news], 2 * _LINE) if reported.events else reported.text
+        return (
+            _fitted(agent, [reported.text, *news], 2 * _LINE) if reported.events else reported.text
+        )
 
 
 class New(msgspec.Struct, forbid_unknown_fields=True):
@@ -81,10 +83,17 @@ class AddTasksTool(Tool):
     def run(self, agent: Agent) -> str:
         site, (forest, parent) = agent.site, agent.find(self.parent)
         claims = [claim for claim in site.ledger.claims() if locate(forest, claim.task) is parent]
-        if other := next((c.holder for c in claims if c.holder != site.holder and site.ledger.is_live(c)), None):
+        if other := next(
+            (c.holder for c in claims if c.holder != site.holder and site.ledger.is_live(c)), None
+        ):
             raise Refused(f'"{parent.name}" is held by {other}', "add the tasks beside it")
-        steps = tuple(Step(new.title, done_when=new.done_when, after=new.after, notes=new.notes) for new in self.tasks)
-        proposal = _proposal("add", parent, ", ".join(step.title for step in steps), [AddTasks(ref(parent), steps)])
+        steps = tuple(
+            Step(new.title, done_when=new.done_when, after=new.after, notes=new.notes)
+            for new in self.tasks
+        )
+        proposal = _proposal(
+            "add", parent, ", ".join(step.title for step in steps), [AddTasks(ref(parent), steps)]
+        )
         # Under an ACTION, a new task would set a command of the user's to work.
         harmless = not workers_under(parent, site.settings())
         if not _submit(agent, forest, proposal, harmless):
@@ -92,7 +101,9 @@ class AddTasksTool(Tool):
         for claim in claims:
             site.record("cancelled", parent, "it was split into subtasks")
             site.ledger.release(claim)
-        return _fitted(agent, ["Added:", *map(_line, agent.find(handle(parent))[1].children[-len(steps) :])])
+        return _fitted(
+            agent, ["Added:", *map(_line, agent.find(handle(parent))[1].children[-len(steps) :])]
+        )
 
 
 class Restructure(Tool):
@@ -108,7 +119,9 @@ class Restructure(Tool):
         operations: list[AnyOperation]
         if self.change == "cancel":
             going = [node for node in _visible(forest, task) if node.is_open]
-            operations = [SetState(ref(node), "cancelled", f"Cancelled: {self.reason}") for node in going]
+            operations = [
+                SetState(ref(node), "cancelled", f"Cancelled: {self.reason}") for node in going
+            ]
         elif self.change == "reopen":
             operations = [SetState(ref(task), "open", f"Retry: {self.reason}")]
         elif not self.other:
@@ -118,7 +131,11 @@ class Restructure(Tool):
             operations = [kind(ref(task), ref(agent.find(self.other)[1]))]
         if not operations:
             return "Nothing in it is open."
-        return "Changed." if _submit(agent, forest, _proposal(self.change, task, self.reason, operations)) else _QUEUED
+        return (
+            "Changed."
+            if _submit(agent, forest, _proposal(self.change, task, self.reason, operations))
+            else _QUEUED
+        )
 
 
 class SearchTool(Tool):
@@ -130,17 +147,27 @@ class SearchTool(Tool):
         forest, scope = agent.site.plan()
         tasks = [task for top in scope for task in _visible(forest, top)]
         if not (words := self.query.lower().split()):
-            return _fitted(agent, [_line(task) for task in tasks if task.is_open]) or "No task is open."
+            return (
+                _fitted(agent, [_line(task) for task in tasks if task.is_open])
+                or "No task is open."
+            )
         found = []
         for task in tasks:
             # Our summaries are left out, since they only repeat other tasks.
             body = " ".join(without_notes(task.body).split())
             places = [body.lower().find(word) for word in words if word not in task.title.lower()]
             if -1 not in places:
-                snippet = f": {body[max(places[0] - _SNIPPET, 0) : places[0] + _SNIPPET]}" if places else ""
+                snippet = (
+                    f": {body[max(places[0] - _SNIPPET, 0) : places[0] + _SNIPPET]}"
+                    if places
+                    else ""
+                )
                 found.append((len(places), task, snippet))
         found.sort(key=lambda hit: hit[0])
-        return _fitted(agent, [_line(task) + snippet for _, task, snippet in found]) or "Nothing matches."
+        return (
+            _fitted(agent, [_line(task) + snippet for _, task, snippet in found])
+            or "Nothing matches."
+        )
 
 
 class WhyTool(Tool):
@@ -151,7 +178,10 @@ class WhyTool(Tool):
     def run(self, agent: Agent) -> str:
         session, (forest, task) = agent.site.session, agent.find(self.task)
         reasons = Reasons(forest, session.now(), session.config.calendar)
-        return _fitted(agent, [m.text for m in plan_moves(reasons.account(task, reasons.topic(task)), "paragraph")])
+        return _fitted(
+            agent,
+            [m.text for m in plan_moves(reasons.account(task, reasons.topic(task)), "paragraph")],
+        )
 
 
 class Audit(Tool):
@@ -185,7 +215,15 @@ def _visible(forest: Forest, top: Task) -> list[Task]:
 
 
 def _proposal(action: str, task: Task, reason: str, operations: list[AnyOperation]) -> Proposal:
-    return propose(action, task, clip(reason, _LINE), operations, actor="model", skill="mcp", basis=repr(operations))
+    return propose(
+        action,
+        task,
+        clip(reason, _LINE),
+        operations,
+        actor="model",
+        skill="mcp",
+        basis=repr(operations),
+    )
 
 
 def _submit(agent: Agent, forest: Forest, proposal: Proposal, harmless: bool = False) -> bool:

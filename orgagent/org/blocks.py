@@ -36,7 +36,9 @@ def containers(body: str) -> Iterator[Container]:
         if name == ":end":
             closers[name] = mark
         elif closer := closers.get(":end" if mark["drawer"] else name):
-            found.append(Container(name, mark.start(), mark.end() + 1, closer.start(), closer.end() + 1))
+            found.append(
+                Container(name, mark.start(), mark.end() + 1, closer.start(), closer.end() + 1)
+            )
     if "** END" in body:
         for task in _INLINE_TASK.finditer(body):
             found.append(Container("*", task.start(), task.start(1), task.end(1), task.end() + 1))
@@ -77,7 +79,9 @@ def is_verbatim(text: str, positions: Iterable[int]) -> Iterator[bool]:
         if position >= entry_end:
             entry_start, entry_end = _entry_around(text, position)
             blocks = containers(text[entry_start:entry_end])
-            spans = [(entry_start + b.start, entry_start + b.end) for b in blocks if b.name in VERBATIM][::-1]
+            spans = [
+                (entry_start + b.start, entry_start + b.end) for b in blocks if b.name in VERBATIM
+            ][::-1]
         while spans and spans[-1][1] <= position:
             spans.pop()
         yield bool(spans) and position >= spans[-1][0]

@@ -83,7 +83,9 @@ def counts_recursively(headline: Headline) -> bool:
     return "recursive" in (headline.inherited("COOKIE_DATA") or "")
 
 
-def _headline_cookies(headline: Headline, tasks: _Count | None, boxes: _Count | None) -> list[Cookie]:
+def _headline_cookies(
+    headline: Headline, tasks: _Count | None, boxes: _Count | None
+) -> list[Cookie]:
     count = tasks or boxes
     if count is None:
         return []

@@ -40,7 +40,9 @@ class Entry:
 
     @property
     def keyword(self) -> str | None:
-        first = self.text[self.level :].partition("\n")[0].lstrip(" \t").partition(" ")[0].rstrip("\r")
+        first = (
+            self.text[self.level :].partition("\n")[0].lstrip(" \t").partition(" ")[0].rstrip("\r")
+        )
         return first if self.level and first in self.style.settings.keywords else None
 
     @property
@@ -93,7 +95,9 @@ class Entry:
 
     def set_tags(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
         before = self.tags
-        self.replace_tags([tag for tag in before if tag not in remove] + [tag for tag in add if tag not in before])
+        self.replace_tags(
+            [tag for tag in before if tag not in remove] + [tag for tag in add if tag not in before]
+        )
 
     def replace_tags(self, tags: list[str]) -> None:
         if tags != self.tags:
@@ -112,12 +116,20 @@ class Entry:
     def set_planning(self, name: str, stamp: str | None) -> None:
         start, end = self._second_line, self._meta[0]
         line = self.text[start:end] or self.indent + "\n"
-        old = next((item for item in syntax.PLANNING_ITEM.finditer(line) if item[1].upper() == name), None)
+        old = next(
+            (item for item in syntax.PLANNING_ITEM.finditer(line) if item[1].upper() == name), None
+        )
         if old and stamp:
             line = f"{line[: old.start()]}{name}: {stamp}{line[old.end() :]}"
         elif old:
             before, after = line[: old.start()], line[old.end() :].lstrip(" \t")
-            line = before + after if after.strip() else before.rstrip() + after if before.strip() else ""
+            line = (
+                before + after
+                if after.strip()
+                else before.rstrip() + after
+                if before.strip()
+                else ""
+            )
         elif stamp:
             line = f"{self.indent}{name}: {stamp}{' ' if line.strip() else ''}{line.lstrip(' ').lstrip(chr(9))}"
         else:
@@ -133,7 +145,9 @@ class Entry:
         drawer = syntax.PROPERTY_DRAWER.match(self.text, start, end)
         indent = self._indent_at(start) if drawer else self.indent
         lines = {
-            name.upper(): "" if value is None else f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"
+            name.upper(): ""
+            if value is None
+            else f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"
             for name, value in values.items()
         }
         inner = ""
@@ -177,8 +191,15 @@ class Entry:
         limit = max(WIDTH - len(indent), WIDTH // 2)
         lines = []
         for item in items:
-            lines += fill(item[2:], "- ", "  ", limit) if item.startswith("- ") else fill(item, "", "", limit)
-        block = "".join(f"{indent}{line}\n" for line in note_lines(kind, source, lines, self.style.upper_case_blocks))
+            lines += (
+                fill(item[2:], "- ", "  ", limit)
+                if item.startswith("- ")
+                else fill(item, "", "", limit)
+            )
+        block = "".join(
+            f"{indent}{line}\n"
+            for line in note_lines(kind, source, lines, self.style.upper_case_blocks)
+        )
         if old:
             self._splice(old[0].start, old[0].end, block)
         else:
@@ -243,7 +264,11 @@ class Entry:
         old_front, gap, old_tags = self._headline_parts()
         length = len(old_front + gap + old_tags)
         if not tags:
-            gap = " " if front.endswith("*") and not front.strip("*") and self.text[length] != " " else ""
+            gap = (
+                " "
+                if front.endswith("*") and not front.strip("*") and self.text[length] != " "
+                else ""
+            )
         elif not old_tags or (len(gap) > 1 and "\t" not in gap):
             column = width(old_front + gap + old_tags) if old_tags else self.style.tags_column
             gap = " " * max(column - width(front + tags), 1)

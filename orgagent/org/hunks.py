@@ -41,7 +41,9 @@ def inverted(hunks: Sequence[Hunk]) -> list[Hunk]:
     return result
 
 
-def matching_runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int, int, int]]:
+def matching_runs(
+    old: Sequence[Hashable], new: Sequence[Hashable]
+) -> Iterator[tuple[int, int, int]]:
     """Yield (start in old, start in new, length) for each unchanged run, ending with an empty one."""
     from rapidfuzz.distance import Levenshtein
 
@@ -55,5 +57,9 @@ def diff(old: str, new: str, first_line: int = 0) -> Iterator[Hunk]:
     old_at = new_at = 0
     for old_start, new_start, length in matching_runs(old_lines, new_lines):
         if (old_start, new_start) != (old_at, new_at):
-            yield Hunk(first_line + old_at, "".join(old_lines[old_at:old_start]), "".join(new_lines[new_at:new_start]))
+            yield Hunk(
+                first_line + old_at,
+                "".join(old_lines[old_at:old_start]),
+                "".join(new_lines[new_at:new_start]),
+            )
         old_at, new_at = old_start + length, new_start + length

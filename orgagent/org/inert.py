@@ -24,15 +24,23 @@ _DEFUSE = [
         (r"#\+", "# +"),
         (r"-\*(?=-)", "-* "),  # a mode line
         (r"(local) (variables:)", r"\1-\2"),
-        (r"\b(e?shell|elisp|help|man|info|file\+sys|file\+emacs):(?=\S)", r"\1: "),  # links that run something
+        (
+            r"\b(e?shell|elisp|help|man|info|file\+sys|file\+emacs):(?=\S)",
+            r"\1: ",
+        ),  # links that run something
         (r"\bfile:(?=/[^/ ]*:)", "file: "),  # a remote file name starts a connection
-        (r"(?<![^\W_])(src|call)_(?=[^\s{(\[]{0,80}+\S)", r"\1-"),  # inline code, or a word too long to tell
+        (
+            r"(?<![^\W_])(src|call)_(?=[^\s{(\[]{0,80}+\S)",
+            r"\1-",
+        ),  # inline code, or a word too long to tell
         (r"\b(CLOCK|CLOSED|DEADLINE|SCHEDULED):(?= *[\[<=])", r"\1"),
         (r"\\begin\{", r"\\begin {"),
     ]
 ]
 _WORD = re.compile(r"(?:\[\[[^][]+\](?:\[[^][]+\])?\]|\S)+")
-_MAY_START_A_LINE = re.compile(r"(?!(?:\d+|[A-Za-z])[.)]$|(?i:clock|closed|deadline|scheduled):)[\w\"'(]|\[[\[\d]")
+_MAY_START_A_LINE = re.compile(
+    r"(?!(?:\d+|[A-Za-z])[.)]$|(?i:clock|closed|deadline|scheduled):)[\w\"'(]|\[[\[\d]"
+)
 
 
 def inert(text: str) -> str:
@@ -58,7 +66,9 @@ def _defuse_links(text: str) -> str:
 
 
 def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
+    return (
+        len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
+    )
 
 
 def fill(text: str, first: str = "", rest: str = "", limit: int = WIDTH) -> list[str]:

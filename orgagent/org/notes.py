@@ -43,7 +43,9 @@ def read_notes(text: str, kind: Kind | None = None) -> list[Note]:
         mark = block.name == "#comment" and MARK.search(text, block.start, block.inner_start)
         if mark and kind in (None, mark[1]):
             inner = dedent(text[block.inner_start : block.inner_end])
-            notes.append(Note(mark[1], mark[2], inner, _seal(inner) != mark[3], block.start, block.end))
+            notes.append(
+                Note(mark[1], mark[2], inner, _seal(inner) != mark[3], block.start, block.end)
+            )
     return notes
 
 
@@ -56,5 +58,7 @@ def without_notes(text: str) -> str:
 
 
 def note_lines(kind: Kind, source: str, lines: list[str], upper_case: bool) -> list[str]:
-    begin, end = ("#+BEGIN_COMMENT", "#+END_COMMENT") if upper_case else ("#+begin_comment", "#+end_comment")
+    begin, end = (
+        ("#+BEGIN_COMMENT", "#+END_COMMENT") if upper_case else ("#+begin_comment", "#+end_comment")
+    )
     return [f"{begin} orgagent {kind} v1:{source}:{_seal(' '.join(lines))}", *lines, end]

@@ -58,7 +58,13 @@ class Headline:
     """A headline and its own text. Level 0 is the file's root: the text before the first headline."""
 
     def __init__(
-        self, outline: "Outline[Self]", index: int, start: int, level: int, keyword: str | None, heading: str
+        self,
+        outline: "Outline[Self]",
+        index: int,
+        start: int,
+        level: int,
+        keyword: str | None,
+        heading: str,
     ) -> None:
         self.outline = outline
         self.index = index
@@ -106,13 +112,17 @@ class Headline:
     @property
     def previous_sibling(self) -> Self | None:
         before = (
-            self.outline.nodes[self.index - 1].lineage() if self.parent and self.index - 1 > self.parent.index else ()
+            self.outline.nodes[self.index - 1].lineage()
+            if self.parent and self.index - 1 > self.parent.index
+            else ()
         )
         return next((node for node in before if node.parent is self.parent), None)
 
     @property
     def next_sibling(self) -> Self | None:
-        return self.outline.nodes[self.stop] if self.parent and self.stop < self.parent.stop else None
+        return (
+            self.outline.nodes[self.stop] if self.parent and self.stop < self.parent.stop else None
+        )
 
     def lineage(self) -> Iterator[Self]:
         """Itself, then each ancestor up to the root."""
@@ -152,7 +162,9 @@ class Headline:
     def tags(self) -> tuple[str, ...]:
         if not self.level:
             return self.outline.settings.tags
-        return tuple(self._parts[3][1:-1].split(":")) if ":" in self.heading and self._parts[3] else ()
+        return (
+            tuple(self._parts[3][1:-1].split(":")) if ":" in self.heading and self._parts[3] else ()
+        )
 
     @property
     def all_tags(self) -> list[str]:
@@ -182,14 +194,24 @@ class Headline:
         if self.level:
             return text.find("\n", self.start, end) + 1 or end
         comments = syntax.LEADING_COMMENTS.match(text, 0, end)
-        return comments.end() if comments and syntax.PROPERTY_DRAWER.match(text, comments.end(), end) else 0
+        return (
+            comments.end()
+            if comments and syntax.PROPERTY_DRAWER.match(text, comments.end(), end)
+            else 0
+        )
 
     @property
     def planning(self) -> dict[str, str]:
         """The timestamps after CLOSED, DEADLINE and SCHEDULED, as written; empty where one is malformed."""
         text = self.outline.text
-        line = self.level and syntax.PLANNING_LINE.match(text, text.find("\n", self.start) + 1 or len(text))
-        return {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])} if line else {}
+        line = self.level and syntax.PLANNING_LINE.match(
+            text, text.find("\n", self.start) + 1 or len(text)
+        )
+        return (
+            {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])}
+            if line
+            else {}
+        )
 
     @lazy
     def _meta(self) -> tuple[int, int]:
@@ -256,7 +278,9 @@ class Outline(Generic[H]):
     def line_numbers(self) -> list[int]:
         numbers = [1]
         for index in range(1, len(self.starts)):
-            numbers.append(numbers[-1] + self.text.count("\n", self.starts[index - 1], self.starts[index]))
+            numbers.append(
+                numbers[-1] + self.text.count("\n", self.starts[index - 1], self.starts[index])
+            )
         return numbers
 
     def at(self, position: int) -> H:
@@ -270,7 +294,11 @@ class Outline(Generic[H]):
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
     def with_property(self, *names: str) -> list[H]:
-        return [node for node in self.matching(property_line(*names)) if not node.properties.keys().isdisjoint(names)]
+        return [
+            node
+            for node in self.matching(property_line(*names))
+            if not node.properties.keys().isdisjoint(names)
+        ]
 
 
 @lru_cache(maxsize=256)

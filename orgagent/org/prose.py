@@ -16,8 +16,12 @@ _LOG_ITEM = re.compile(
 _LEADING_STAMP = re.compile(rf"({STAMP}):? *(?:\\\\)?")
 _BULLET = re.compile(r"(?:[-+*]|\d+[.)]) +(?:\[[ X-]\] +)?")
 _NOT_PROSE = re.compile(r"[#:|]|CLOCK:|CLOSED:|DEADLINE:|SCHEDULED:|-{5}|```")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\bvs\.) +(?=[^a-z])|(?<=\u3002)")
-WEB_LINK = re.compile(r"\[\[(https?://[^][\s]+)\](?:\[[^][]+\])?\]|(https?://[^][\s<>\"]*[^][\s<>\".,;:!?)'=~])")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\bvs\.) +(?=[^a-z])|(?<=\u3002)"
+)
+WEB_LINK = re.compile(
+    r"\[\[(https?://[^][\s]+)\](?:\[[^][]+\])?\]|(https?://[^][\s<>\"]*[^][\s<>\".,;:!?)'=~])"
+)
 
 
 class LogEntry(NamedTuple):
@@ -55,7 +59,9 @@ def read_prose(body: str, newest_first: bool = True) -> Prose:
             log.append(entry)
         else:
             paragraphs.append(paragraph)
-    listed = len(paragraphs) > 1 and bool(re.search(rf"[-+*.)\]] {re.escape(paragraphs[0][:20])}", loose))
+    listed = len(paragraphs) > 1 and bool(
+        re.search(rf"[-+*.)\]] {re.escape(paragraphs[0][:20])}", loose)
+    )
     # The order of writing decides between entries of the same minute.
     if newest_first:
         log.reverse()
@@ -69,14 +75,22 @@ def sentences(paragraph: str) -> list[str]:
 def _log_entry(item: str) -> LogEntry | None:
     if match := _LOG_ITEM.match(item):
         return LogEntry(
-            datetime_of(match["stamp"]), match["state"], bool(match["closing"]), item[match.end() :].strip()
+            datetime_of(match["stamp"]),
+            match["state"],
+            bool(match["closing"]),
+            item[match.end() :].strip(),
         )
     return None
 
 
 def _free_entry(item: str) -> LogEntry:
     stamp = _LEADING_STAMP.match(item)
-    return LogEntry(datetime_of(stamp[1]) if stamp else None, None, False, item[stamp.end() if stamp else 0 :].strip())
+    return LogEntry(
+        datetime_of(stamp[1]) if stamp else None,
+        None,
+        False,
+        item[stamp.end() if stamp else 0 :].strip(),
+    )
 
 
 def _paragraphs(text: str) -> list[str]:

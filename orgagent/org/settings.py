@@ -10,9 +10,7 @@ from orgagent.errors import Refused
 from orgagent.org.blocks import is_verbatim
 from orgagent.org.tag_groups import TagGroups
 
-CONVENTIONAL_KEYWORDS = (
-    "TODO NEXT STARTED WAIT WAITING HOLD BLOCKED FAILED SOMEDAY MAYBE | DONE CANCELLED CANCELED CNCL KILL"
-)
+CONVENTIONAL_KEYWORDS = "TODO NEXT STARTED WAIT WAITING HOLD BLOCKED FAILED SOMEDAY MAYBE | DONE CANCELLED CANCELED CNCL KILL"
 DEFAULT_ARCHIVE = "%s_archive::"
 MAX_SETUP_FILES = 20
 
@@ -84,7 +82,9 @@ def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
             name, _, keys = word.partition("(") if word.endswith(")") else (word, "", "")
             if word != "|" and name and (parts := _KEYS.match(keys)):
                 done = position >= first_done or (name in keywords and keywords[name].done)
-                keywords[name] = Keyword(name, done, number, _LOGGING.get(parts[1], ""), _LOGGING.get(parts[2], ""))
+                keywords[name] = Keyword(
+                    name, done, number, _LOGGING.get(parts[1], ""), _LOGGING.get(parts[2], "")
+                )
     if keywords and not any(keyword.done for keyword in keywords.values()):
         last = next(reversed(keywords))
         keywords[last] = keywords[last]._replace(done=True)
@@ -94,9 +94,13 @@ def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
 def keyword_lines(text: str) -> Iterator[tuple[str, str]]:
     """Each `#+NAME: value` outside verbatim blocks, with the name in upper case."""
     lines = [
-        m for m in _KEYWORD_LINE.finditer(text) if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip(" \t")
+        m
+        for m in _KEYWORD_LINE.finditer(text)
+        if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip(" \t")
     ]
-    for match, verbatim in zip(lines, is_verbatim(text, [match.start() for match in lines]), strict=True):
+    for match, verbatim in zip(
+        lines, is_verbatim(text, [match.start() for match in lines]), strict=True
+    ):
         if not verbatim:
             yield match[1].upper(), match[2].strip()
 
@@ -104,19 +108,30 @@ def keyword_lines(text: str) -> Iterator[tuple[str, str]]:
 class Settings:
     """`include` gives the keyword lines of a `#+SETUPFILE`."""
 
-    def __init__(self, text: str, defaults: Defaults, include: Callable[[str], list[tuple[str, str]]]) -> None:
+    def __init__(
+        self, text: str, defaults: Defaults, include: Callable[[str], list[tuple[str, str]]]
+    ) -> None:
         self.defaults = defaults
         self.include = include
         self.lines: Lines = defaultdict(list)
         own = list(keyword_lines(text))
         if sum(name == "SETUPFILE" for name, _ in own) > MAX_SETUP_FILES:
-            raise Refused(f"the file is over the limit of {MAX_SETUP_FILES} #+SETUPFILE lines", "gather them in one")
+            raise Refused(
+                f"the file is over the limit of {MAX_SETUP_FILES} #+SETUPFILE lines",
+                "gather them in one",
+            )
         self.sources = [
-            line for name, value in own for line in ((name, value), *(include(value) if name == "SETUPFILE" else ()))
+            line
+            for name, value in own
+            for line in ((name, value), *(include(value) if name == "SETUPFILE" else ()))
         ]
         for name, value in self.sources:
             self.lines[name].append(value)
-        sequences = (*self.lines["TYP_TODO"], *self.lines["TODO"], *self.lines["SEQ_TODO"]) or defaults.keywords
+        sequences = (
+            *self.lines["TYP_TODO"],
+            *self.lines["TODO"],
+            *self.lines["SEQ_TODO"],
+        ) or defaults.keywords
         self.sequences = sequences
         self.keywords = read_keywords(sequences or (CONVENTIONAL_KEYWORDS,))
         # We read the conventional set, but the user's Emacs may know only Org's own two.

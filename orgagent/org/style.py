@@ -13,7 +13,9 @@ from orgagent.org.timestamps import format_moment
 
 ORG_TAGS_COLUMN = 77
 
-_FIRST_META_LINE = re.compile(r"^\*+ .*\n([ \t]*)(?:CLOSED:|DEADLINE:|SCHEDULED:|:[A-Za-z]+:\s)", re.MULTILINE)
+_FIRST_META_LINE = re.compile(
+    r"^\*+ .*\n([ \t]*)(?:CLOSED:|DEADLINE:|SCHEDULED:|:[A-Za-z]+:\s)", re.MULTILINE
+)
 _STATE_IN_DRAWER = re.compile(r':LOGBOOK:\s*\n(?:[ \t]*CLOCK:.*\n)*[ \t]*- State "')
 _LOG_DONE: dict[str, Logging] = {"logdone": "time", "lognotedone": "note", "nologdone": ""}
 _LOG_REPEAT: dict[str, Logging] = {"logrepeat": "time", "lognoterepeat": "note", "nologrepeat": ""}
@@ -53,7 +55,9 @@ class Style:
 
     def log_done(self, headline: Headline) -> Logging:
         default = self.settings.defaults.log_done
-        return self._logging(headline, _LOG_DONE, self._usual_log_done if default is None else default)
+        return self._logging(
+            headline, _LOG_DONE, self._usual_log_done if default is None else default
+        )
 
     def log_repeat(self, headline: Headline) -> Logging:
         return self._logging(headline, _LOG_REPEAT, self.settings.defaults.log_repeat)
@@ -103,5 +107,9 @@ class Style:
 
     def _logging(self, headline: Headline, words: dict[str, Logging], default: Logging) -> Logging:
         local = headline.inherited("LOGGING")
-        chosen = [words[word] for word in (self.settings.startup if local is None else local.split()) if word in words]
+        chosen = [
+            words[word]
+            for word in (self.settings.startup if local is None else local.split())
+            if word in words
+        ]
         return chosen[-1] if chosen else default if local is None else ""

@@ -9,10 +9,12 @@ from orgagent.org.timestamps import STAMP
 COOKIE = re.compile(r"\[\d*(?:%|/\d*)\]")
 PLANNING_LINE = re.compile(r"[ \t]*(?:CLOSED|DEADLINE|SCHEDULED):.*\n?", re.IGNORECASE)
 PLANNING_ITEM = re.compile(
-    rf"(CLOSED|DEADLINE|SCHEDULED):[ \t]*({STAMP}(?:--{STAMP})?|<%%\(.{{0,300}}?\)>|)", re.IGNORECASE
+    rf"(CLOSED|DEADLINE|SCHEDULED):[ \t]*({STAMP}(?:--{STAMP})?|<%%\(.{{0,300}}?\)>|)",
+    re.IGNORECASE,
 )
 PROPERTY_DRAWER = re.compile(
-    r"[ \t]*:PROPERTIES:[ \t\r]*\n((?:[ \t]*:\S+:(?:[ \t].*|\r)?\n)*?)[ \t]*:END:[ \t\r]*(?:\n|\Z)", re.IGNORECASE
+    r"[ \t]*:PROPERTIES:[ \t\r]*\n((?:[ \t]*:\S+:(?:[ \t].*|\r)?\n)*?)[ \t]*:END:[ \t\r]*(?:\n|\Z)",
+    re.IGNORECASE,
 )
 PROPERTY = re.compile(r"^[ \t]*:(\S+):(?=\s)(.*)\n", re.MULTILINE)
 LEADING_COMMENTS = re.compile(r"(?:[ \t]*(?:#(?: .*)?)?\r?\n)*")

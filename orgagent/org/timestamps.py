@@ -8,10 +8,13 @@ from typing import NamedTuple
 from orgagent.org.blocks import without_verbatim
 
 STAMP = r"[<\[]\d{4}-\d\d-\d\d(?: [^\]>\n]{0,80})?[>\]]"
-REPEATING = re.compile(r"<\d{4}-\d\d-\d\d [^>\n]{0,40}?([.+]?\+)(0*[1-9]\d{0,5})([hdwmy])[^>\n]{0,40}>")
+REPEATING = re.compile(
+    r"<\d{4}-\d\d-\d\d [^>\n]{0,40}?([.+]?\+)(0*[1-9]\d{0,5})([hdwmy])[^>\n]{0,40}>"
+)
 
 _CLOCK = re.compile(
-    rf"^[ \t]*CLOCK:(?:[ \t]*({STAMP})(?:-+({STAMP}))?|[ \t]*=>[ \t]*(\d{{1,9}}):(\d\d))", re.MULTILINE | re.IGNORECASE
+    rf"^[ \t]*CLOCK:(?:[ \t]*({STAMP})(?:-+({STAMP}))?|[ \t]*=>[ \t]*(\d{{1,9}}):(\d\d))",
+    re.MULTILINE | re.IGNORECASE,
 )
 _STAMP_PARTS = re.compile(r".\d{4}-\d\d-\d\d( [^-+.\d\s\]>][^\s\]>]*)?(.*)")
 _TIME_OF_DAY = re.compile(r"(?: +[^\]>\d\s+-]+)? +(\d?\d):(\d\d)")
@@ -37,12 +40,18 @@ def moment_of(stamp: str | None) -> date | datetime | None:
     if not (stamp and day and (clock := _TIME_OF_DAY.match(stamp, 11))):
         return day
     hour, minute = int(clock[1]), int(clock[2])
-    return datetime(day.year, day.month, day.day, hour, minute) if hour < 24 and minute < 60 else day
+    return (
+        datetime(day.year, day.month, day.day, hour, minute) if hour < 24 and minute < 60 else day
+    )
 
 
 def datetime_of(stamp: str | None) -> datetime | None:
     moment = moment_of(stamp)
-    return moment if moment is None or isinstance(moment, datetime) else datetime.combine(moment, time())
+    return (
+        moment
+        if moment is None or isinstance(moment, datetime)
+        else datetime.combine(moment, time())
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -88,7 +97,9 @@ def format_minutes(minutes: float) -> str:
 def shifted(moment: datetime, count: int, unit: str) -> datetime:
     """As in Emacs, a day that a month lacks runs on into the next month."""
     if unit in "my":
-        year, month = divmod(moment.year * 12 + moment.month - 1 + count * (12 if unit == "y" else 1), 12)
+        year, month = divmod(
+            moment.year * 12 + moment.month - 1 + count * (12 if unit == "y" else 1), 12
+        )
         return moment.replace(year=year, month=month + 1, day=1) + timedelta(moment.day - 1)
     return moment + timedelta(hours=count * {"h": 1, "d": 24, "w": 168}[unit])
 

@@ -11,7 +11,12 @@ def unified(old: str, new: str, hunks: Sequence[Hunk]) -> str:
     """The `@@` sections. Lines come from the two texts, which may be spelt as on disk."""
     old_lines, new_lines = split_lines(old), split_lines(new)
     spans = [
-        (hunk.start, hunk.start + line_count(hunk.old), back.start, back.start + line_count(back.old))
+        (
+            hunk.start,
+            hunk.start + line_count(hunk.old),
+            back.start,
+            back.start + line_count(back.old),
+        )
         for hunk, back in zip(hunks, inverted(hunks), strict=True)
     ]
     groups: list[list[tuple[int, int, int, int]]] = []
@@ -23,7 +28,9 @@ def unified(old: str, new: str, hunks: Sequence[Hunk]) -> str:
     return "".join(line for group in groups for line in _section(old_lines, new_lines, group))
 
 
-def _section(old: list[str], new: list[str], spans: list[tuple[int, int, int, int]]) -> Iterator[str]:
+def _section(
+    old: list[str], new: list[str], spans: list[tuple[int, int, int, int]]
+) -> Iterator[str]:
     before, after = min(CONTEXT, spans[0][0]), min(CONTEXT, len(old) - spans[-1][1])
     old_range = _range(spans[0][0] - before, spans[-1][1] + after)
     yield f"@@ -{old_range} +{_range(spans[0][2] - before, spans[-1][3] + after)} @@\n"

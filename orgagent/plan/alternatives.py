@@ -12,4 +12,6 @@ def succeeded(option: Task) -> bool:
 
 
 def winner(parent: Task) -> Task | None:
-    return next((option for option in parent.children if succeeded(option) and not option.is_inactive), None)
+    return next(
+        (option for option in parent.children if succeeded(option) and not option.is_inactive), None
+    )

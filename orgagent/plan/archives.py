@@ -24,16 +24,27 @@ def archive_location(task: Task) -> Location:
     stated = task.inherited("ARCHIVE") or file.settings.first("ARCHIVE")
     written = stated or file.settings.defaults.archive_location
     if "::" not in written:
-        raise Refused(f"the archive location {written!r} has no '::'", f"write {written}::", file.path, task.line)
+        raise Refused(
+            f"the archive location {written!r} has no '::'",
+            f"write {written}::",
+            file.path,
+            task.line,
+        )
     return file.derived(_location, written, not stated)
 
 
 def _location(file: PlanFile, written: str, trusted: bool) -> Location:
-    target, _, heading = (part.strip() for part in written.replace("%s", file.path.name).partition("::"))
+    target, _, heading = (
+        part.strip() for part in written.replace("%s", file.path.name).partition("::")
+    )
     if "\0" in target:
         raise Refused("the archive location holds a NUL character", "remove it", file.path)
     # As in Emacs, `~name` stays as it is if there is no such user.
-    path = Path(os.path.normpath(file.path.parent / os.path.expanduser(target))) if target else file.path  # noqa: PTH111
+    path = (
+        Path(os.path.normpath(file.path.parent / os.path.expanduser(target)))
+        if target
+        else file.path
+    )  # noqa: PTH111
     return Location(path, heading, trusted)
 
 
@@ -55,7 +66,12 @@ def heading_in(file: PlanFile, heading: str) -> Task | None:
     """The headline that a location such as `* Finished` names."""
     stars, _, title = heading.partition(" ")
     return next(
-        (n for n in file.nodes[1:] if n.level == len(stars) and n.heading.startswith(title) and n.title == title), None
+        (
+            n
+            for n in file.nodes[1:]
+            if n.level == len(stars) and n.heading.startswith(title) and n.title == title
+        ),
+        None,
     )
 
 

@@ -20,7 +20,9 @@ def read_span(text: str) -> timedelta:
     """Org's units, where `m` is a month, with `s` and `min` beside them. A bare number counts days."""
     found = _SPAN.fullmatch(text.lower())
     if not found or abs(seconds := float(found[1]) * _SECONDS[found[2] or "d"]) > _LONGEST_SPAN:
-        raise OrgagentError(f"{text!r} is no length of time", "write it like 45s, 30min, 6h, 7d, 2w, 3m or 5y")
+        raise OrgagentError(
+            f"{text!r} is no length of time", "write it like 45s, 30min, 6h, 7d, 2w, 3m or 5y"
+        )
     return timedelta(seconds=seconds)
 
 
@@ -56,7 +58,9 @@ class Calendar(NamedTuple):
         return next(iter(self.limits(now).values()))
 
     def is_working_day(self, day: date) -> bool:
-        return day.weekday() in self.working_days and not any(first <= day <= last for first, last in self.days_off)
+        return day.weekday() in self.working_days and not any(
+            first <= day <= last for first, last in self.days_off
+        )
 
     def work_minutes(self, now: datetime, until: datetime) -> float:
         if until - now < timedelta(1):
@@ -66,4 +70,6 @@ class Calendar(NamedTuple):
 
 
 def horizon_of(due: datetime | None, limits: Mapping[str, datetime]) -> str:
-    return next((name for name, limit in limits.items() if due <= limit), VISION) if due else UNDATED
+    return (
+        next((name for name, limit in limits.items() if due <= limit), VISION) if due else UNDATED
+    )

@@ -45,20 +45,31 @@ def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
     if task.is_placeholder:
         raise Refused("this task is private", HOW_TO_SHARE, task.file.path, task.line)
     if budget < SMALLEST_BUDGET:
-        raise Refused(f"a budget of {budget} tokens is too small", f"give at least {SMALLEST_BUDGET}")
+        raise Refused(
+            f"a budget of {budget} tokens is too small", f"give at least {SMALLEST_BUDGET}"
+        )
     left_out: Counter[str] = Counter()
     lines = _fit(list(_essentials(forest, task)), budget - _FOOTER_TOKENS, left_out)
     room = budget - _FOOTER_TOKENS - count_tokens(_render(lines))
     decided = _decisions(forest, task)
     room -= _fill(lines, "Decisions", decided, len(decided), int(room * _DECISIONS_SHARE), left_out)
     around = _surroundings(forest, task)
-    _fill(lines, "Rest of the plan", (_overview(node, task) for node in around), len(around), room, left_out)
+    _fill(
+        lines,
+        "Rest of the plan",
+        (_overview(node, task) for node in around),
+        len(around),
+        room,
+        left_out,
+    )
     omitted = [
         f"{count} {'cut short' if name == 'cut' else f'from {name.lower()}'}"
         for name, count in left_out.items()
         if count
     ]
-    text = _render(lines) + (clip(f"\nLeft out: {', '.join(omitted)}.", _FOOTER_TOKENS - 1) + "\n" if omitted else "")
+    text = _render(lines) + (
+        clip(f"\nLeft out: {', '.join(omitted)}.", _FOOTER_TOKENS - 1) + "\n" if omitted else ""
+    )
     return Briefing(text, count_tokens(text), omitted)
 
 
@@ -67,7 +78,9 @@ def heading(task: Task) -> str:
 
 
 def what_came_of(task: Task) -> str:
-    summaries = [" ".join(note.text.split()) for note in read_notes(task.text) if note.kind != "audit"]
+    summaries = [
+        " ".join(note.text.split()) for note in read_notes(task.text) if note.kind != "audit"
+    ]
     return " ".join(filter(None, [outcome(task) or latest_note(task) or opening(task), *summaries]))
 
 
@@ -81,20 +94,29 @@ def _essentials(forest: Forest, task: Task) -> Iterator[_Line]:
     for ancestor in reversed(list(task.lineage())[1:]):
         if ancestor.level > plan.level:
             done_when = ancestor.properties.get("DONE_WHEN")
-            yield _Line("Path", f"- {heading(ancestor)}" + (f" (done when: {done_when})" if done_when else ""))
+            yield _Line(
+                "Path",
+                f"- {heading(ancestor)}" + (f" (done when: {done_when})" if done_when else ""),
+            )
     if task.level:
         yield _Line("Task", heading(task), 2)
     yield from _criteria("Task", task)
     if body := without(without_notes(task.body), frozenset({":logbook"})).strip():
         yield _Line("Task", body, _BODY_WEIGHT)
     failed = failures(task)
-    if notes := [note_text(entry.text) for entry in reversed(task.prose.log) if entry.text and entry not in failed]:
+    if notes := [
+        note_text(entry.text)
+        for entry in reversed(task.prose.log)
+        if entry.text and entry not in failed
+    ]:
         yield _Line("Task", "Notes, newest first: " + " / ".join(notes), 2)
     for text, target, *_ in forest.derived(Graph).prerequisites(task):
         if target is None:
             yield _Line("Waits for", f"- {text} (not found)")
         else:
-            yield _Line("Waits for", f"- {heading(target)}: {what_came_of(target)}".removesuffix(": "))
+            yield _Line(
+                "Waits for", f"- {heading(target)}: {what_came_of(target)}".removesuffix(": ")
+            )
     for node in forest.active(task) if task.level else ():
         for entry in reversed(failures(node)) if "fail" in node.text.lower() else ():
             facts = (
@@ -102,13 +124,17 @@ def _essentials(forest: Forest, task: Task) -> Iterator[_Line]:
                 node.name if node is not task else "",
                 note_text(entry.text),
             )
-            yield _Line("Failed attempts", "- " + (": ".join(filter(None, facts)) or "no reason was given"))
+            yield _Line(
+                "Failed attempts", "- " + (": ".join(filter(None, facts)) or "no reason was given")
+            )
 
 
 def _criteria(section: str, task: Task) -> Iterator[_Line]:
     if done_when := task.properties.get("DONE_WHEN"):
         yield _Line(section, f"Done when: {done_when}", 2)
-    dates = [f"{name.lower()} {day}" for name in ("SCHEDULED", "DEADLINE") if (day := task.day(name))]
+    dates = [
+        f"{name.lower()} {day}" for name in ("SCHEDULED", "DEADLINE") if (day := task.day(name))
+    ]
     effort = [f"effort {task.properties['EFFORT']}"] if task.properties.get("EFFORT") else []
     if dates or effort:
         yield _Line(section, ", ".join(dates + effort).capitalize(), 2)
@@ -124,20 +150,35 @@ def _fit(lines: list[_Line], budget: int, left_out: Counter[str]) -> list[_Line]
 
     def first(count: int) -> list[_Line]:
         seen: Counter[str] = Counter()
-        return [line for line in lines if seen.update([line.section]) or seen[line.section] <= count]
+        return [
+            line for line in lines if seen.update([line.section]) or seen[line.section] <= count
+        ]
 
-    kept = first(_largest(1, len(lines), lambda count: cost(first(count), _SHORTEST_LINE) <= budget))
+    kept = first(
+        _largest(1, len(lines), lambda count: cost(first(count), _SHORTEST_LINE) <= budget)
+    )
     cap = _largest(1, budget, lambda cap: cost(kept, cap) <= budget)
-    left_out.update(Counter(line.section for line in lines) - Counter(line.section for line in kept))
+    left_out.update(
+        Counter(line.section for line in lines) - Counter(line.section for line in kept)
+    )
     left_out["cut"] += sum(sizes[line] > cap * line.weight for line in kept)
     return [line._replace(text=clip(line.text, cap * line.weight)) for line in kept]
 
 
 def _largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
-    return low + max(bisect_left(range(low, high + 1), True, key=lambda value: not fits(value)) - 1, 0)
+    return low + max(
+        bisect_left(range(low, high + 1), True, key=lambda value: not fits(value)) - 1, 0
+    )
 
 
-def _fill(lines: list[_Line], section: str, texts: Iterable[str], count: int, room: int, left_out: Counter[str]) -> int:
+def _fill(
+    lines: list[_Line],
+    section: str,
+    texts: Iterable[str],
+    count: int,
+    room: int,
+    left_out: Counter[str],
+) -> int:
     """Add what fits, and return the tokens used."""
     used = count_tokens(_title(section)) + 1
     added = 0
@@ -154,7 +195,9 @@ def _fill(lines: list[_Line], section: str, texts: Iterable[str], count: int, ro
 
 def _decisions(forest: Forest, task: Task) -> list[str]:
     plan = task.plan
-    deciding = [node for node in task.file.matching(DECIDING) if plan.contains(node) and node is not task]
+    deciding = [
+        node for node in task.file.matching(DECIDING) if plan.contains(node) and node is not task
+    ]
     nearest = sorted(deciding, key=lambda node: abs(node.index - task.index))
     active = filter(forest.is_active, nearest)
     return [f"- {node.name}: {text}" for node in active for text in decisions(node)]
@@ -163,16 +206,30 @@ def _decisions(forest: Forest, task: Task) -> list[str]:
 def _surroundings(forest: Forest, task: Task) -> list[Task]:
     """Its children, its siblings, then its ancestors' siblings; the nearest of each first."""
     found = forest.active_children(task)
-    for node in islice(task.lineage(), sum(node.level > task.plan.level for node in task.lineage())):
+    for node in islice(
+        task.lineage(), sum(node.level > task.plan.level for node in task.lineage())
+    ):
         assert node.parent
-        found += sorted(forest.active_children(node.parent), key=lambda other: abs(other.index - node.index))[1:]
+        found += sorted(
+            forest.active_children(node.parent), key=lambda other: abs(other.index - node.index)
+        )[1:]
     return [node for node in found if not node.is_placeholder]
 
 
 def _overview(node: Task, task: Task) -> str:
     assert node.parent
-    where = "Subtask" if node.parent is task else "Sibling" if node.parent is task.parent else "Elsewhere"
-    counts = f" ({node.tasks_below - node.open_below} of {node.tasks_below} closed)" if node.tasks_below else ""
+    where = (
+        "Subtask"
+        if node.parent is task
+        else "Sibling"
+        if node.parent is task.parent
+        else "Elsewhere"
+    )
+    counts = (
+        f" ({node.tasks_below - node.open_below} of {node.tasks_below} closed)"
+        if node.tasks_below
+        else ""
+    )
     result = what_came_of(node) if node.is_finished or node.status in ("failed", "waiting") else ""
     return f"- {where}: {heading(node)}{counts}: {result}".removesuffix(": ")
 

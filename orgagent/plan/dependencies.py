@@ -23,7 +23,9 @@ class Constraints:
         self.stating = [task for task in found if not task.properties.keys().isdisjoint(PROPERTIES)]
         self.reader: Reader | None = None
         self.after: Waits = {}  # the unfinished siblings just before each step of an ordered list
-        self.held: dict[Task, Task] = {}  # each task that Org would block for its order, and what stands in its way
+        self.held: dict[
+            Task, Task
+        ] = {}  # each task that Org would block for its order, and what stands in its way
         for parent in found:
             if parent.level and parent.flag(ORDERED):
                 self._order(parent)
@@ -91,7 +93,9 @@ class Graph:
 
     def outside(self, task: Task) -> list[Dependency]:
         """Those of them that hold back its subtasks too."""
-        return [each for each in self.unmet(task) if not (each.target and task.contains(each.target))]
+        return [
+            each for each in self.unmet(task) if not (each.target and task.contains(each.target))
+        ]
 
     def held_by(self, task: Task) -> Task | None:
         return task.file.derived(Constraints).held.get(task)
@@ -100,7 +104,9 @@ class Graph:
         """Whether it may not be closed yet, as `org-entry-blocked-p` would say."""
         if not task.is_open or task.flag("NOBLOCKING"):
             return False
-        return bool(self.held_by(task) or self.unmet(task)) or any(node.is_open for node in task.subtree[1:])
+        return bool(self.held_by(task) or self.unmet(task)) or any(
+            node.is_open for node in task.subtree[1:]
+        )
 
     def obstacles(self, task: Task) -> Iterator[tuple[Task, Dependency]]:
         """Why it cannot be started, each with the task that states it: itself, or one above it."""
@@ -116,7 +122,11 @@ class Graph:
         """What it waits for or has waited for: what it and those above it state, and the step before it."""
         found = []
         for node in task.lineage():
-            found += [each for each in self.stated.get(node, ()) if not (each.target and node.contains(each.target))]
+            found += [
+                each
+                for each in self.stated.get(node, ())
+                if not (each.target and node.contains(each.target))
+            ]
             if node.parent and node.parent.flag(ORDERED) and (before := node.previous_sibling):
                 truth: Truth = "refuted" if _unfinished(before) else "satisfied"
                 found.append(Dependency(ORDERED, before, truth))
@@ -127,7 +137,9 @@ class Graph:
         waits: Waits = {}
         for file in files:
             waits |= file.derived(Constraints).after
-        stating = (task for file in files if file in self.readers for task in self.readers[file].stated)
+        stating = (
+            task for file in files if file in self.readers for task in self.readers[file].stated
+        )
         for task in dict.fromkeys(stating):
             if _unfinished(task) and self.forest.is_active(task):
                 first = [each.target for each in self.outside(task) if each.firm and each.target]

@@ -33,7 +33,11 @@ def delivered(target: Task) -> Truth:
         return "refuted"
     if not target.tasks_below:
         return "unknown"
-    return "satisfied" if any(node.status in ("done", "closed") for node in target.subtree) else "refuted"
+    return (
+        "satisfied"
+        if any(node.status in ("done", "closed") for node in target.subtree)
+        else "refuted"
+    )
 
 
 def until_done(named: Dependency, dialect: Dialect) -> Dependency:

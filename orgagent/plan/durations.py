@@ -38,14 +38,23 @@ def estimate(task: Task, hours_per_day: float) -> float | None:
 
 def is_coarse(task: Task, hours_per_day: float) -> bool:
     """Too large to start on, and not yet broken down."""
-    if not task.is_open or task.tasks_below or task.repeats or task.status in ("someday", "waiting"):
+    if (
+        not task.is_open
+        or task.tasks_below
+        or task.repeats
+        or task.status in ("someday", "waiting")
+    ):
         return False
     large = (estimate(task, hours_per_day) or 0) >= _COARSE_FROM_DAYS * hours_per_day * 60
     return large or task.has_tag(COARSE_TAG) or task.keyword in ("PROJECT", "PROJ")
 
 
 def title_words(title: str) -> set[str]:
-    return {word[:6].removesuffix("s") for word in _WORD.findall(title.casefold()) if word not in _COMMON}
+    return {
+        word[:6].removesuffix("s")
+        for word in _WORD.findall(title.casefold())
+        if word not in _COMMON
+    }
 
 
 class Similar:
@@ -63,8 +72,15 @@ class Similar:
     def nearest(self, title: str, count: int) -> list[tuple[float, Task]]:
         """The best first, each with the share of words in common."""
         words = title_words(title)
-        shared = Counter(task for word in sorted(words) for task in self._by_word.get(word, [])[-_RECENT_PER_WORD:])
-        scored = [(common / (len(words) + self._sizes[task] - common), task) for task, common in shared.items()]
+        shared = Counter(
+            task
+            for word in sorted(words)
+            for task in self._by_word.get(word, [])[-_RECENT_PER_WORD:]
+        )
+        scored = [
+            (common / (len(words) + self._sizes[task] - common), task)
+            for task, common in shared.items()
+        ]
         return sorted(scored, key=lambda pair: -pair[0])[:count]
 
 
@@ -81,14 +97,22 @@ class Precedents:
         self.usual = median(took.values()) if took else otherwise
 
     def guess(self, title: str) -> float:
-        like = [self._took[other] for _, other in self._similar.nearest(title, _NEIGHBOURS)] if self._took else []
+        like = (
+            [self._took[other] for _, other in self._similar.nearest(title, _NEIGHBOURS)]
+            if self._took
+            else []
+        )
         return median(like) if like else self.usual
 
 
 def _precedents(file: PlanFile, hours_per_day: float) -> Precedents:
     done = (task for task in file.nodes if task.status == "done" and not task.tasks_below)
     return Precedents(
-        {task: minutes for task in done if (minutes := task.clocked_minutes or estimate(task, hours_per_day))}
+        {
+            task: minutes
+            for task in done
+            if (minutes := task.clocked_minutes or estimate(task, hours_per_day))
+        }
     )
 
 

@@ -30,7 +30,11 @@ def compare(old: Sequence[Mark], nodes: Sequence[Task]) -> Comparison:
     marks = marks_of(nodes)
     before = match_marks(old, marks)
     delivered = ("done", "closed")
-    turned_done = {task for task, mark in before.items() if task.status in delivered and mark.state not in delivered}
+    turned_done = {
+        task
+        for task, mark in before.items()
+        if task.status in delivered and mark.state not in delivered
+    }
     over_done = {node for task in turned_done for node in task.lineage()}
     events = []
     for task, mark in marks.items():

@@ -64,7 +64,9 @@ def plan_moves(account: Account, mode: Mode) -> list[Sentence]:
         return [Sentence("anchor", _sentence(": ".join(fact.text for fact in both)), sources)]
     supports: Sequence[Fact] = ()
     transitions: Sequence[Fact] = ()
-    spare = (5 if mode == "paragraph" else 3) - sum(fact is not None for fact in (anchor, relation, closure))
+    spare = (5 if mode == "paragraph" else 3) - sum(
+        fact is not None for fact in (anchor, relation, closure)
+    )
     if mode == "walkthrough":
         transitions = account.transitions
     elif mode == "example":
@@ -72,7 +74,10 @@ def plan_moves(account: Account, mode: Mode) -> list[Sentence]:
     else:
         transitions = account.transitions[: spare - bool(account.supports)] if spare else ()
         supports = account.supports[: spare - len(transitions)]
-    roles: list[tuple[Role, Sequence[Fact | None]]] = [("anchor", [anchor]), ("relation", [relation])]
+    roles: list[tuple[Role, Sequence[Fact | None]]] = [
+        ("anchor", [anchor]),
+        ("relation", [relation]),
+    ]
     roles += [("transition", transitions), ("support", supports), ("closure", [closure])]
     return list(_once(roles))
 

@@ -19,8 +19,14 @@ class Forecasting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         "assigned",
         "assigned_to",
     )
-    schedule_days: Annotated[int, msgspec.Meta(ge=0, le=36_500)] = 28  # how far ahead undated tasks are given dates
-    drift_levels: tuple[Distance, Distance, Distance] = (2.0, 3.0, 4.5)  # where small, medium and large begin
+    schedule_days: Annotated[int, msgspec.Meta(ge=0, le=36_500)] = (
+        28  # how far ahead undated tasks are given dates
+    )
+    drift_levels: tuple[Distance, Distance, Distance] = (
+        2.0,
+        3.0,
+        4.5,
+    )  # where small, medium and large begin
 
     def __post_init__(self) -> None:
         if sorted(self.drift_levels) != list(self.drift_levels):

@@ -37,7 +37,10 @@ class Forest:
     def archive(self, source: PlanFile, location: Location) -> PlanFile:
         if location not in self._opened:
             file = self._open_archive(source, location)
-            self._opened[location] = source, self.files.get(file.path) or self._archives.setdefault(file.path, file)
+            self._opened[location] = (
+                source,
+                self.files.get(file.path) or self._archives.setdefault(file.path, file),
+            )
         return self._opened[location][1]
 
     def origin(self, archive: PlanFile, path: Path) -> PlanFile:
@@ -76,7 +79,8 @@ class Forest:
         """Whether it is still true of these files, and of the archives that it has opened."""
         try:
             return list(self.files.values()) == list(files) and all(
-                self._open_archive(source, location) is file for location, (source, file) in list(self._opened.items())
+                self._open_archive(source, location) is file
+                for location, (source, file) in list(self._opened.items())
             )
         except OrgagentError:
             return False
@@ -91,13 +95,19 @@ class Forest:
 
     def with_more(self, files: Iterable[PlanFile]) -> "Forest":
         result = Forest([*self.files.values(), *files], self._open_archive)
-        result._archives = {path: file for path, file in self._archives.items() if path not in result.files}
+        result._archives = {
+            path: file for path, file in self._archives.items() if path not in result.files
+        }
         return result
 
     @lazy
     def locations(self) -> dict[Location, PlanFile]:
         """Each archive location, with a file that uses it."""
-        return {location: file for file in self.files.values() for location in file.derived(archive_locations)}
+        return {
+            location: file
+            for file in self.files.values()
+            for location in file.derived(archive_locations)
+        }
 
     @lazy
     def past(self) -> dict[PlanFile, frozenset[Task]]:
@@ -120,13 +130,19 @@ class Forest:
         nodes = root.file.active
         if root.level:
             nodes = nodes[_position(nodes, root.index) : _position(nodes, root.stop)]
-        return [node for node in nodes if node not in self.history] if root.file in self.past else nodes
+        return (
+            [node for node in nodes if node not in self.history]
+            if root.file in self.past
+            else nodes
+        )
 
     def is_active(self, task: Task) -> bool:
         nodes = task.file.active
         position = _position(nodes, task.index)
         return (
-            position < len(nodes) and nodes[position] is task and not (task.file in self.past and task in self.history)
+            position < len(nodes)
+            and nodes[position] is task
+            and not (task.file in self.past and task in self.history)
         )
 
     def active_children(self, task: Task) -> list[Task]:
@@ -149,7 +165,9 @@ class Forest:
     def known(self, path: Path) -> PlanFile | None:
         """A file of the forest, or one of their archives."""
         return (
-            self.files.get(path) or self._archives.get(path) or next((f for f in self.archives if f.path == path), None)
+            self.files.get(path)
+            or self._archives.get(path)
+            or next((f for f in self.archives if f.path == path), None)
         )
 
     def named(self, name: str) -> PlanFile | None:

@@ -37,7 +37,9 @@ class Clue(NamedTuple):
     found: Callable[[Task], Hashable]  # its value for a task as it is now
 
 
-def find_again(records: Iterable[Record], tasks: Iterable[Task], clues: Sequence[Clue]) -> dict[Task, Record]:
+def find_again(
+    records: Iterable[Record], tasks: Iterable[Task], clues: Sequence[Clue]
+) -> dict[Task, Record]:
     """The record of each task that has one."""
     paired: dict[Task, Record] = {}
     records_left, tasks_left = list(records), list(tasks)
@@ -84,7 +86,9 @@ def content(task: Task) -> str:
     task = task.original
     instructions = without(without_notes(task.body), frozenset({":logbook"}))
     words = _CHECKBOX.sub("", COOKIE.sub("", instructions)).split()
-    properties = sorted(f"{name} {value}" for name, value in task.properties.items() if name not in _NO_INSTRUCTION)
+    properties = sorted(
+        f"{name} {value}" for name, value in task.properties.items() if name not in _NO_INSTRUCTION
+    )
     return digest(task.name, *properties, *words)
 
 

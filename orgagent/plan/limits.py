@@ -26,13 +26,20 @@ class Diary:
     def __init__(self, team: Team) -> None:
         self.team = team
         self.booked: dict[tuple[str, date], float] = defaultdict(float)
-        self._full: dict[tuple[tuple[str, ...], float], tuple[date, date]] = {}  # days that had no room for such work
+        self._full: dict[
+            tuple[tuple[str, ...], float], tuple[date, date]
+        ] = {}  # days that had no room for such work
 
-    def spread(self, people: Sequence[str], first: date, minutes: float) -> Iterator[tuple[str, date, float]]:
+    def spread(
+        self, people: Sequence[str], first: date, minutes: float
+    ) -> Iterator[tuple[str, date, float]]:
         for person in people:
             left, limit = minutes / len(people), self.team.minutes_a_day(person)
             for offset in range(min(_LONGEST_BOOKING, (date.max - first).days)):
-                if self.team.calendar.is_working_day(day := first + timedelta(offset)) or not offset:
+                if (
+                    self.team.calendar.is_working_day(day := first + timedelta(offset))
+                    or not offset
+                ):
                     yield person, day, min(left, limit)
                     if (left := left - limit) <= _ROUNDING:
                         break
@@ -42,13 +49,19 @@ class Diary:
             self.booked[person, day] += part
 
     def is_over(self, person: str, day: date, more: float = 0) -> bool:
-        return self.booked.get((person, day), 0) + more > self.team.minutes_a_day(person) + _ROUNDING
+        return (
+            self.booked.get((person, day), 0) + more > self.team.minutes_a_day(person) + _ROUNDING
+        )
 
     def first_free(self, people: tuple[str, ...], earliest: date, minutes: float) -> date:
         """The first working day on which the work can begin within everyone's hours."""
         full_from, full_until = self._full.get((people, minutes), (earliest, earliest))
-        first, day = (full_from, full_until) if full_from <= earliest <= full_until else (earliest, earliest)
-        while day < date.max and not (self.team.calendar.is_working_day(day) and self._fits(people, day, minutes)):
+        first, day = (
+            (full_from, full_until) if full_from <= earliest <= full_until else (earliest, earliest)
+        )
+        while day < date.max and not (
+            self.team.calendar.is_working_day(day) and self._fits(people, day, minutes)
+        ):
             day += timedelta(1)
         self._full[people, minutes] = first, day
         return day
@@ -76,7 +89,10 @@ def _dated(file: PlanFile, hours_per_day: float) -> list[tuple[Task, date, float
     return [
         (task, day, left)
         for task in file.matching(_SCHEDULED)
-        if task.is_open and not task.open_below and task.status != "someday" and (day := task.day("SCHEDULED"))
+        if task.is_open
+        and not task.open_below
+        and task.status != "someday"
+        and (day := task.day("SCHEDULED"))
         if not task.repeats and (left := minutes_left(task, hours_per_day))
     ]
 
@@ -91,7 +107,9 @@ def amount(text: str) -> float | None:
     if not (found := _AMOUNT.fullmatch(text.strip().lower())):
         return None
     sign, whole, cents, thousands = found.groups()
-    return float(f"{sign}{''.join(filter(str.isdecimal, whole))}.{cents or 0}") * (1000 if thousands else 1)
+    return float(f"{sign}{''.join(filter(str.isdecimal, whole))}.{cents or 0}") * (
+        1000 if thousands else 1
+    )
 
 
 class Budget(NamedTuple):
@@ -125,7 +143,9 @@ def budgets(file: PlanFile) -> list[Budget]:
     sums = [0, *accumulate(cost or 0 for cost in costs)]
     unread = [0, *accumulate(cost is None for cost in costs)]
     return [
-        Budget(task, limit, sums[task.stop] - sums[task.index], unread[task.stop] - unread[task.index])
+        Budget(
+            task, limit, sums[task.stop] - sums[task.index], unread[task.stop] - unread[task.index]
+        )
         for task, text in stated.items()
         if (limit := amount(text)) is not None
     ]

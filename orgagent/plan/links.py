@@ -12,7 +12,10 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
 _REFERENCE = re.compile(r"\[\[([^][]+)\]|\[(fn:[\w-]+)\]")
-_ANCHOR = re.compile(r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):", re.MULTILINE | re.I)
+_ANCHOR = re.compile(
+    r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):",
+    re.MULTILINE | re.I,
+)
 _INCLUDE_KEYWORD = re.compile(r"#\+(?i:include):")
 _CODE_LABEL = re.compile(r"\(ref:([-\w][-\w ]{0,200})\)")
 _INLINE_TASK = re.compile(r"\n\*{5,}+ ")
@@ -56,7 +59,11 @@ class Links:
 
     def resolve(self, file: PlanFile, link: str) -> Task | None:
         if other := OTHER_FILE.fullmatch(link):
-            path = Path(os.path.normpath(file.path.parent / os.path.expanduser(other[1]))) if other[1] else file.path  # noqa: PTH111  # Path raises on an unknown user
+            path = (
+                Path(os.path.normpath(file.path.parent / os.path.expanduser(other[1])))
+                if other[1]
+                else file.path
+            )  # noqa: PTH111  # Path raises on an unknown user
             found = self.forest.known(path)
             return self._search(found, other[2]) if found else None
         return None if link.startswith(_ELSEWHERE) else self._search(file, link)
@@ -105,7 +112,10 @@ def _anchors(file: PlanFile) -> dict[str, Task]:
     for node in file.matching(_INLINE_TASK):
         for heading in node.inline_headings:
             anchors.setdefault("*" + _inline_title(heading, file).casefold(), node)
-    anchors |= {"#" + node.properties["CUSTOM_ID"].casefold(): node for node in file.with_property("CUSTOM_ID")[::-1]}
+    anchors |= {
+        "#" + node.properties["CUSTOM_ID"].casefold(): node
+        for node in file.with_property("CUSTOM_ID")[::-1]
+    }
     for label in _CODE_LABEL.finditer(file.text):
         anchors.setdefault(f"({label[1].casefold()})", file.at(label.start()))
     for match in reversed(list(_ANCHOR.finditer(file.text))):

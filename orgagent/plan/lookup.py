@@ -26,7 +26,10 @@ def find_task(forest: Forest, ref: str) -> Task:
 
     if (place := _FILE_AND_LINE.fullmatch(ref)) and (files := _files_named(forest, place[1])):
         line = int(place[2])
-        return _only(ref, visible(forest.files[p].at_line(line) if line else forest.files[p].root for p in files))
+        return _only(
+            ref,
+            visible(forest.files[p].at_line(line) if line else forest.files[p].root for p in files),
+        )
     identifier = ref.removeprefix("id:").removeprefix("#")
     files_ = forest.files.values()
     named = [
@@ -42,7 +45,11 @@ def find_task(forest: Forest, ref: str) -> Task:
     ending = [node for node in headlines if node.name and wanted.endswith(node.name.casefold())]
     found = (
         [node for node in ending if "/".join(node.path).casefold() == wanted]
-        or [node for node in ending if ("/" + "/".join(node.path).casefold()).endswith("/" + wanted.lstrip("/"))]
+        or [
+            node
+            for node in ending
+            if ("/" + "/".join(node.path).casefold()).endswith("/" + wanted.lstrip("/"))
+        ]
         or [node for node in headlines if wanted and wanted in node.name.casefold()]
     )
     if not found:
@@ -50,7 +57,9 @@ def find_task(forest: Forest, ref: str) -> Task:
 
         titles = [node.name.casefold() for node in headlines]
         if near := process.extractOne(wanted, titles, scorer=fuzz.ratio, score_cutoff=_LIKENESS):
-            raise OrgagentError(f"no task matches {ref!r}", f'did you mean "{headlines[near[2]].name}"?')
+            raise OrgagentError(
+                f"no task matches {ref!r}", f'did you mean "{headlines[near[2]].name}"?'
+            )
     return _only(ref, found)
 
 
@@ -71,9 +80,16 @@ def _files_named(forest: Forest, name: str) -> list[Path]:
 
 def _only(ref: str, found: list[Task]) -> Task:
     if not found:
-        raise OrgagentError(f"no task matches {ref!r}", "give an ID, FILE:LINE, an outline path or a part of a title")
+        raise OrgagentError(
+            f"no task matches {ref!r}",
+            "give an ID, FILE:LINE, an outline path or a part of a title",
+        )
     if len(found) > 1:
-        choices = ", ".join(f'{task.file.path.name}:{task.line} "{task.name}"' for task in found[:_SHOWN])
+        choices = ", ".join(
+            f'{task.file.path.name}:{task.line} "{task.name}"' for task in found[:_SHOWN]
+        )
         more = ", ..." if len(found) > _SHOWN else ""
-        raise OrgagentError(f"{len(found)} tasks match {ref!r}: {choices}{more}", "name one as FILE:LINE")
+        raise OrgagentError(
+            f"{len(found)} tasks match {ref!r}: {choices}{more}", "name one as FILE:LINE"
+        )
     return found[0]

@@ -26,7 +26,9 @@ _KEYWORD_TERM = re.compile(r"&?(?P<sign>[-+:]?)(?P<word>\{[^}]+\}|[^-+|&{]+)")
 _QUOTED_OR_SLASH = re.compile(r'"[^"]*"|\{[^}]*\}|(/+)(?!=)')
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _STAMP_INSIDE = re.compile(r"\d{4}-\d\d-\d\d[^]>]*")
-_PRIORITY = re.compile(r"\[#([A-Z0-9]+)\]")  # anywhere in the line, as after a keyword that Org does not know
+_PRIORITY = re.compile(
+    r"\[#([A-Z0-9]+)\]"
+)  # anywhere in the line, as after a keyword that Org does not know
 _RELATIVE = re.compile(r"<([-+]\d{1,5})([hdwmy])>")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 31 * 24, "y": 365.25 * 24}
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
@@ -75,7 +77,9 @@ def compile_match(
     return matches
 
 
-def _alternatives(text: str, pattern: re.Pattern[str], build: Callable[[re.Match[str]], Test]) -> Test:
+def _alternatives(
+    text: str, pattern: re.Pattern[str], build: Callable[[re.Match[str]], Test]
+) -> Test:
     choices: list[list[tuple[Test, bool]]] = [[]]
     position = 0
     while position < len(text):
@@ -118,7 +122,11 @@ def _term(term: re.Match[str], now: datetime, groups: TagGroups | None, own_tags
     name = term["name"].replace("\\", "").upper()
     holds = _comparison(_OPERATORS[term["operator"]], term["value"], now)
     strict = bool(term["strict"])
-    return lambda task: holds(value or "") if (value := property_value(task, name)) is not None or not strict else False
+    return lambda task: (
+        holds(value or "")
+        if (value := property_value(task, name)) is not None or not strict
+        else False
+    )
 
 
 def _tag_term(term: str, groups: TagGroups | None, own_tags: bool) -> Test:
@@ -157,7 +165,9 @@ def _tagged(
     return carriers | heirs
 
 
-def _comparison(compare: Callable[[Any, Any], bool], operand: str, now: datetime) -> Callable[[str], bool]:
+def _comparison(
+    compare: Callable[[Any, Any], bool], operand: str, now: datetime
+) -> Callable[[str], bool]:
     if operand.startswith("{"):
         pattern = _pattern(operand)
         return lambda value: bool(pattern.search(value)) != (compare is operator.ne)
@@ -176,9 +186,16 @@ def _stamp(text: str) -> datetime | None:
 
 def _moment(text: str, now: datetime) -> datetime:
     today = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    named = {"<now>": now, "<today>": today, "<tomorrow>": today + timedelta(1), "<yesterday>": today - timedelta(1)}
+    named = {
+        "<now>": now,
+        "<today>": today,
+        "<tomorrow>": today + timedelta(1),
+        "<yesterday>": today - timedelta(1),
+    }
     if relative := _RELATIVE.fullmatch(text):
-        return (now if relative[2] == "h" else today) + timedelta(hours=int(relative[1]) * _HOURS[relative[2]])
+        return (now if relative[2] == "h" else today) + timedelta(
+            hours=int(relative[1]) * _HOURS[relative[2]]
+        )
     if moment := named.get(text) or _stamp(text):
         return moment
     raise ValueError(f"{text} is no date")
@@ -198,7 +215,11 @@ def property_value(task: Task, name: str) -> str | None:
         case "ITEM":
             return f"COMMENT {task.title}".rstrip() if task.commented else task.title
         case "PRIORITY":
-            return found[1] if (found := _PRIORITY.search(task.heading)) else task.file.default_priority
+            return (
+                found[1]
+                if (found := _PRIORITY.search(task.heading))
+                else task.file.default_priority
+            )
         case "CATEGORY":
             return category(task)
         case "FILE":

@@ -81,4 +81,8 @@ class Network:
 def _open_children(task: Task) -> list[Task]:
     if not task.open_below:
         return []
-    return [child for child in task.children if (child.is_open or child.open_below) and not child.is_inactive]
+    return [
+        child
+        for child in task.children
+        if (child.is_open or child.open_below) and not child.is_inactive
+    ]

@@ -18,7 +18,9 @@ _DECISION = re.compile(
     r"(?:decided|chose|agreed|settled on|went with|opted)\b)",
     re.IGNORECASE,
 )
-DECIDING = re.compile("deci[ds]|chose|agreed|settled on|went with|opted", re.IGNORECASE)  # a quick first sieve
+DECIDING = re.compile(
+    "deci[ds]|chose|agreed|settled on|went with|opted", re.IGNORECASE
+)  # a quick first sieve
 _OWN_PREFIX = re.compile(r"(?:orgagent: )?(?:(?:Cancelled|Failed|Done|Blocked): )?")
 _SHORTEST_GIST = 4
 
@@ -31,7 +33,10 @@ def outcome(task: Task) -> str:
         closing = entry.closing or (entry.state and entry.state == task.keyword)
         if entry.text and (closing or _OUTCOME.match(entry.text.removeprefix("orgagent: "))):
             return note_text(entry.text)
-    return next((found[1] for paragraph in task.prose.paragraphs if (found := _OUTCOME.match(paragraph))), "")
+    return next(
+        (found[1] for paragraph in task.prose.paragraphs if (found := _OUTCOME.match(paragraph))),
+        "",
+    )
 
 
 def note_text(text: str) -> str:
@@ -41,7 +46,14 @@ def note_text(text: str) -> str:
 
 def latest_note(task: Task) -> str:
     failed = failures(task)
-    return next((note_text(entry.text) for entry in reversed(task.prose.log) if entry.text and entry not in failed), "")
+    return next(
+        (
+            note_text(entry.text)
+            for entry in reversed(task.prose.log)
+            if entry.text and entry not in failed
+        ),
+        "",
+    )
 
 
 def opening(task: Task) -> str:
@@ -50,7 +62,9 @@ def opening(task: Task) -> str:
         return ""
     first = sentences(task.prose.paragraphs[0])[0]
     words = WEB_LINK.sub("", first).split()
-    readable = sum(character.isalpha() or character.isspace() for character in first) > 0.75 * len(first)
+    readable = sum(character.isalpha() or character.isspace() for character in first) > 0.75 * len(
+        first
+    )
     long_enough = len(words) >= _SHORTEST_GIST or not first.isascii() or first.endswith(".")
     return first if readable and long_enough and not first.endswith(":") else ""
 
@@ -58,7 +72,11 @@ def opening(task: Task) -> str:
 def decisions(task: Task) -> list[str]:
     found = [task.properties["DECISION"]] if task.properties.get("DECISION") else []
     for paragraph in (*task.prose.paragraphs, *(note_text(entry.text) for entry in task.prose.log)):
-        found += [sentence[mark.end() :] for sentence in sentences(paragraph) if (mark := _DECISION.search(sentence))]
+        found += [
+            sentence[mark.end() :]
+            for sentence in sentences(paragraph)
+            if (mark := _DECISION.search(sentence))
+        ]
     return [decision for decision in found if decision]
 
 

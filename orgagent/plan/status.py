@@ -21,7 +21,9 @@ _NAMES: dict[Status, str] = {
     "cancelled": "CANCELLED CANCELED CANCEL CNCL KILL KILLED WONTDO WONTFIX DECLINED DROP DROPPED ABANDONED ABORTED "
     "REJECTED OBSOLETE SKIPPED INVALID DUPLICATE NOPE",
 }
-_BY_NAME: dict[str, Status] = {name: status for status, names in _NAMES.items() for name in names.split()}
+_BY_NAME: dict[str, Status] = {
+    name: status for status, names in _NAMES.items() for name in names.split()
+}
 
 NO_TASKS = (
     "no headline has a known keyword; name yours in a #+TODO line, "
@@ -39,7 +41,9 @@ SOMEDAY_TAGS = frozenset({"someday", "maybe"})
 
 
 def named_status(keyword: str, configured: Mapping[str, Status]) -> Status | None:
-    return configured.get(keyword) or _BY_NAME.get(keyword.upper().translate(str.maketrans("", "", "-_'")))
+    return configured.get(keyword) or _BY_NAME.get(
+        keyword.upper().translate(str.maketrans("", "", "-_'"))
+    )
 
 
 def keyword_status(keyword: Keyword, configured: Mapping[str, Status]) -> Status:

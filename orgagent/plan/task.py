@@ -24,7 +24,9 @@ ROOT_KEY = "file"
 
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
-OWN_LOG_NOTE = re.compile(r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE)
+OWN_LOG_NOTE = re.compile(
+    r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE
+)
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
 _STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
 _OFF = ("off", "nil", "no", "false", "0")
@@ -73,7 +75,9 @@ class Task(Headline):
         return self.file.keys[self.index] if self.level else ROOT_KEY
 
     def has_tag(self, tag: str) -> bool:
-        return (not self.level or tag in self.heading.lower()) and any(own.lower() == tag for own in self.tags)
+        return (not self.level or tag in self.heading.lower()) and any(
+            own.lower() == tag for own in self.tags
+        )
 
     def flag(self, name: str) -> bool:
         return self.properties.get(name, "nil") != "nil"
@@ -104,7 +108,11 @@ class Task(Headline):
     @property
     def is_finished(self) -> bool:
         """Closed with nothing open below; or, having no keyword, over tasks that are all closed."""
-        return bool(self.level) and not self.open_below and (self.is_closed if self.status else self.tasks_below > 0)
+        return (
+            bool(self.level)
+            and not self.open_below
+            and (self.is_closed if self.status else self.tasks_below > 0)
+        )
 
     @property
     def plan(self) -> "Task":
@@ -141,7 +149,9 @@ class Task(Headline):
 
     @property
     def clocked_minutes(self) -> int | None:
-        records = clocks(self.body) if _CLOCK_LINE.search(self.outline.text, self.start, self.end) else ()
+        records = (
+            clocks(self.body) if _CLOCK_LINE.search(self.outline.text, self.start, self.end) else ()
+        )
         return sum(max(record.minutes or 0, 0) for record in records) if records else None
 
     @property
@@ -182,7 +192,10 @@ class PlanFile(Outline[Task]):
         super().__init__(text, settings, self.node_type)
         self.path = path
         self.vocabulary = vocabulary
-        self.statuses = {name: keyword_status(word, vocabulary.statuses) for name, word in settings.keywords.items()}
+        self.statuses = {
+            name: keyword_status(word, vocabulary.statuses)
+            for name, word in settings.keywords.items()
+        }
         self._derived: dict[object, Any] = {}
         self.active = self._classify()
         for node in reversed(self.active):
@@ -230,7 +243,11 @@ class PlanFile(Outline[Task]):
 
     def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":
         """The same file after one of our own edits, few of which change its settings."""
-        settings = Settings(text, self.settings.defaults, self.settings.include) if new_settings else self.settings
+        settings = (
+            Settings(text, self.settings.defaults, self.settings.include)
+            if new_settings
+            else self.settings
+        )
         return PlanFile(self.path, text, settings, self.vocabulary)
 
     def linked_path(self, name: str) -> Path:
@@ -246,7 +263,11 @@ class PlanFile(Outline[Task]):
     def tagged(self, tags: frozenset[str]) -> list[Task]:
         """The headlines, and the root, that themselves carry one of the tags, in any letter case."""
         candidates = [self.root, *self.matching(re.compile(f":(?i:{'|'.join(sorted(tags))}):"))]
-        return [node for node in dict.fromkeys(candidates) if any(tag.lower() in tags for tag in node.tags)]
+        return [
+            node
+            for node in dict.fromkeys(candidates)
+            if any(tag.lower() in tags for tag in node.tags)
+        ]
 
     @lazy
     def private(self) -> dict[Task, Task]:
@@ -264,19 +285,28 @@ class PlanFile(Outline[Task]):
     def protected(self) -> dict[Task, Task]:
         if self.settings.properties.get("AGENT", "").lower() in _OFF:
             return _under([self.root])
-        off = [node for node in self.with_property("AGENT") if node.properties["AGENT"].lower() in _OFF]
+        off = [
+            node for node in self.with_property("AGENT") if node.properties["AGENT"].lower() in _OFF
+        ]
         # Writing under `crypt` would break the cipher text, or journal the decrypted text.
         return _under(off) | self.encrypted
 
     @lazy
     def keys(self) -> list[str]:
         """A name for each node that is unique in the file: its ID, its CUSTOM_ID, or a digest of its path."""
-        named = {node: node.id or node.properties.get("CUSTOM_ID") for node in self.with_property("ID", "CUSTOM_ID")}
+        named = {
+            node: node.id or node.properties.get("CUSTOM_ID")
+            for node in self.with_property("ID", "CUSTOM_ID")
+        }
         keys = [ROOT_KEY]
         seen: Counter[str] = Counter()
         for node in self.nodes[1:]:
             assert node.parent
-            key = f"id:{named[node]}" if named.get(node) else digest(keys[node.parent.index], node.name)
+            key = (
+                f"id:{named[node]}"
+                if named.get(node)
+                else digest(keys[node.parent.index], node.name)
+            )
             keys.append(f"{seen[key]}:{key}" if key in seen else key)
             seen[key] += 1
         return keys

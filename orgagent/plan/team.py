@@ -31,7 +31,9 @@ class Team(NamedTuple):
 
     def assignments(self, file: PlanFile) -> dict[Task, Assignment]:
         """Of the headlines that name someone, or inherit a name."""
-        return file.derived(_assignments, self.settings.assignee_properties, self.settings.me.casefold())
+        return file.derived(
+            _assignments, self.settings.assignee_properties, self.settings.me.casefold()
+        )
 
     def people(self, task: Task) -> tuple[str, ...]:
         return self.assignments(task.file).get(task, UNASSIGNED).people
@@ -43,12 +45,22 @@ def _assignments(file: PlanFile, names: tuple[str, ...], me: str) -> dict[Task, 
             written = properties.get(name.upper(), "")
             text = _TASKJUGGLER_OPTIONS.sub("", written).casefold()
             # TaskJuggler's names hold no spaces, but a person's does.
-            parts = text.replace(",", " ").split() if name.upper() == "ALLOCATE" else text.split(",")
+            parts = (
+                text.replace(",", " ").split() if name.upper() == "ALLOCATE" else text.split(",")
+            )
             if people := [" ".join(part.split()) for part in parts if part.strip()]:
-                return Assignment(tuple(dict.fromkeys(ME if each == me else each for each in people)), name, written)
+                return Assignment(
+                    tuple(dict.fromkeys(ME if each == me else each for each in people)),
+                    name,
+                    written,
+                )
         return None
 
-    own = {task: stated(task.properties) for task in file.with_property(*map(str.upper, names))} if names else {}
+    own = (
+        {task: stated(task.properties) for task in file.with_property(*map(str.upper, names))}
+        if names
+        else {}
+    )
     own[file.root] = own.get(file.root) or stated(file.settings.properties)
     found: dict[Task, Assignment] = {}
     for task in file.nodes if any(own.values()) else ():

@@ -46,19 +46,27 @@ def priority_rank(task: Task) -> int:
 class TimelinePart:
     """The answers for one group of files on one day."""
 
-    def __init__(self, graph: Graph, files: list[PlanFile], today: date, hours_per_day: float, key: object) -> None:
+    def __init__(
+        self, graph: Graph, files: list[PlanFile], today: date, hours_per_day: float, key: object
+    ) -> None:
         self.key = key
         self.files = files
         self.due: dict[Task, datetime] = {}
-        self.cause: dict[Task, Task] = {}  # the parent or the waiting task that a deadline comes from
+        self.cause: dict[
+            Task, Task
+        ] = {}  # the parent or the waiting task that a deadline comes from
         self.unblocks: dict[Task, int] = {}
         ready = [task for file in files for task in self._walk(graph, file, today)]
         if waits := graph.waits(files):
             self._pull_forward(Network(waits), hours_per_day)
         due, unblocks = self.due.get, self.unblocks.get
-        self.ready = sorted(((due(t, NEVER), priority_rank(t), -unblocks(t, 0), t) for t in ready), key=_RANK)
+        self.ready = sorted(
+            ((due(t, NEVER), priority_rank(t), -unblocks(t, 0), t) for t in ready), key=_RANK
+        )
         self.active = [entry for entry in self.ready if entry[3].status == "active"]
-        running = {task for file in files for task in file.matching(RUNNING_CLOCK) if task.is_clocked_in}
+        running = {
+            task for file in files for task in file.matching(RUNNING_CLOCK) if task.is_clocked_in
+        }
         self.clocked = [task for task in ready if task in running] if running else []
 
     @lazy
@@ -100,9 +108,13 @@ class TimelinePart:
         for event in network.backwards:
             task, finishes = event
             later = [other for other in network.after(event) if other in latest]
-            moment, cause = min((latest[other] for other in later), key=itemgetter(0), default=(NEVER, task))
+            moment, cause = min(
+                (latest[other] for other in later), key=itemgetter(0), default=(NEVER, task)
+            )
             weights = [weight[other] for other in later]
-            weight[event] = min(sum(weights) if finishes else 1 + max(weights, default=0), _MOST_UNBLOCKED)
+            weight[event] = min(
+                sum(weights) if finishes else 1 + max(weights, default=0), _MOST_UNBLOCKED
+            )
             if finishes:
                 self.unblocks[task] = weight[event]
                 if moment < self.due.get(task, NEVER):
@@ -112,12 +124,17 @@ class TimelinePart:
                 latest[event] = moment, cause
             else:
                 days = duration(task, hours_per_day).minutes / (hours_per_day * 60)
-                latest[event] = moment - timedelta(seconds=round(86400 * min(days, moment.toordinal() - 2))), task
+                latest[event] = (
+                    moment - timedelta(seconds=round(86400 * min(days, moment.toordinal() - 2))),
+                    task,
+                )
 
 
 def is_settled(group: Task) -> bool:
     """Whether the open work under it is no longer wanted."""
-    return ":" in group.heading and (group.is_cancelled or (group.has_tag(ONE_OF) and winner(group) is not None))
+    return ":" in group.heading and (
+        group.is_cancelled or (group.has_tag(ONE_OF) and winner(group) is not None)
+    )
 
 
 class Timeline:
@@ -150,8 +167,14 @@ class Timeline:
         clocked = [task for part in parts for task in part.clocked]
 
         def ranked() -> Iterator[_Ranked]:
-            yield from takewhile(lambda entry: entry[0] <= limit, merge(*(part.ready for part in parts), key=_RANK))
-            yield from (entry for entry in merge(*(part.active for part in parts), key=_RANK) if entry[0] > limit)
+            yield from takewhile(
+                lambda entry: entry[0] <= limit, merge(*(part.ready for part in parts), key=_RANK)
+            )
+            yield from (
+                entry
+                for entry in merge(*(part.active for part in parts), key=_RANK)
+                if entry[0] > limit
+            )
             rest = merge(*(part.ready for part in parts), key=_RANK)
             yield from (entry for entry in rest if entry[0] > limit and entry[3].status != "active")
 
@@ -167,7 +190,9 @@ class Timeline:
         return sum(len(part.ready) for part in self.parts)
 
     def _parts_in(self, scope: Sequence[Task]) -> list[TimelinePart]:
-        return list(dict.fromkeys(self._part_of[root.file] for root in scope if root.file in self._part_of))
+        return list(
+            dict.fromkeys(self._part_of[root.file] for root in scope if root.file in self._part_of)
+        )
 
 
 def _last_part(_: PlanFile) -> list[TimelinePart | None]:

@@ -4,7 +4,9 @@ import re
 
 from orgagent.plan.task import Task
 
-NOT_A_FAULT = re.compile(r"permission denied|operation not permitted|command not found|is bound to the name", re.I)
+NOT_A_FAULT = re.compile(
+    r"permission denied|operation not permitted|command not found|is bound to the name", re.I
+)
 
 
 def names_in(value: str | None) -> list[str]:

@@ -71,7 +71,8 @@ class Scheduler:
             for other in activity.after:
                 self.followers[other].append(index)
         self._mirrored = [
-            Activity(a.length, later, a.needs) for a, later in zip(activities, self.followers, strict=True)
+            Activity(a.length, later, a.needs)
+            for a, later in zip(activities, self.followers, strict=True)
         ]
         self.schedules = 0  # made so far
 
@@ -93,7 +94,8 @@ class Scheduler:
         behind = [0] * len(self.activities)
         for index in reversed(range(len(behind))):
             behind[index] = max(
-                (behind[other] + self.activities[other].length for other in self.followers[index]), default=0
+                (behind[other] + self.activities[other].length for other in self.followers[index]),
+                default=0,
             )
         return self.order_by([-length for length in behind])
 
@@ -111,14 +113,22 @@ class Scheduler:
                 while settled < len(needs):
                     resource, amount = needs[place % len(needs)]
                     earliest = resources[resource].earliest(start, length, amount)
-                    start, settled, place = earliest, 1 if earliest > start else settled + 1, place + 1
+                    start, settled, place = (
+                        earliest,
+                        1 if earliest > start else settled + 1,
+                        place + 1,
+                    )
                 for resource, amount in needs:
                     resources[resource].take(start, start + length, amount)
             ends[index] = start + length
         return ends
 
     def search(
-        self, cost: Callable[[list[int]], float], orders: Sequence[list[int]], budget: int, seed: int = 0
+        self,
+        cost: Callable[[list[int]], float],
+        orders: Sequence[list[int]],
+        budget: int,
+        seed: int = 0,
     ) -> Schedule:
         """The best that `budget` schedules find, beginning from the given orders."""
         chance, size = random.Random(seed), len(self.activities)
@@ -132,7 +142,8 @@ class Scheduler:
             else:
                 members = list(population.values())
                 order = self._mutated(
-                    _crossed(chance.choice(members).order, chance.choice(members).order, chance), chance
+                    _crossed(chance.choice(members).order, chance.choice(members).order, chance),
+                    chance,
                 )
             schedule = self._justified(order, cost)
             population[tuple(schedule.ends)] = schedule
@@ -147,9 +158,15 @@ class Scheduler:
         mirrored = self.ends(backwards, mirrored=True)
         forwards = sorted(backwards, key=mirrored.__getitem__)[::-1]
         second = self.ends(forwards)
-        best = min(Schedule(cost(second), forwards, second), Schedule(cost(first), order, first), key=lambda s: s.cost)
+        best = min(
+            Schedule(cost(second), forwards, second),
+            Schedule(cost(first), order, first),
+            key=lambda s: s.cost,
+        )
         return best._replace(
-            order=sorted(best.order, key=lambda index: best.ends[index] - self.activities[index].length)
+            order=sorted(
+                best.order, key=lambda index: best.ends[index] - self.activities[index].length
+            )
         )
 
     def _mutated(self, order: list[int], chance: random.Random) -> list[int]:

@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from datetime import date
 
-from orgagent.api import Context, Output, Proposal, SetState, SetTags, Task, evidence, finding, propose, ref
+from orgagent.api import (
+    Context,
+    Output,
+    Proposal,
+    SetState,
+    SetTags,
+    Task,
+    evidence,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.change.gate import check
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError, Refused
@@ -22,23 +33,32 @@ from orgagent.text.words import counted
 def run(context: Context) -> Output:
     found = triage(context.forest, context.scope, context.config.hours_per_day)
     essential = [
-        task for task in found.essential if any(root.contains(task) or task.contains(root) for root in context.scope)
+        task
+        for task in found.essential
+        if any(root.contains(task) or task.contains(root) for root in context.scope)
     ]
     if not essential:
         raise OrgagentError(
-            f"no open task here is tagged `{ESSENTIAL}`", "tag those that must be done, whatever else is not"
+            f"no open task here is tagged `{ESSENTIAL}`",
+            "tag those that must be done, whatever else is not",
         )
     for task in found.in_the_way:
         yield finding(
-            "no-viable-path", task, "it has failed, is needed, and has no alternative: repair it with `replan --task`"
+            "no-viable-path",
+            task,
+            "it has failed, is needed, and has no alternative: repair it with `replan --task`",
         )
     if not found.parked:
         yield from _path(context, context.forest, essential)
         return
     reasons = {task: _reason(task) for task in found.parked}
     anchor = next((root for root in context.scope if root.contains(essential[0])), essential[0])
-    operations = [operation for task, reason in reasons.items() for operation in _parking(task, reason)]
-    shown = tuple(evidence(task, f"{task.label(anchor)}: {reason}") for task, reason in reasons.items())
+    operations = [
+        operation for task, reason in reasons.items() for operation in _parking(task, reason)
+    ]
+    shown = tuple(
+        evidence(task, f"{task.label(anchor)}: {reason}") for task, reason in reasons.items()
+    )
     words = f"park {counted(len(reasons), 'branch', 'es')} that the essential tasks do not need"
     proposal = propose("emergency", anchor, words, operations, map(ref, essential), evidence=shown)
     yield from _path(context, _after(context, proposal), essential)
@@ -48,7 +68,11 @@ def run(context: Context) -> Output:
 
 def _reason(task: Task) -> str:
     failed = any(map(is_failing, task.subtree))
-    return "isolated, since it has failed and can be done without" if failed else "nothing essential needs it"
+    return (
+        "isolated, since it has failed and can be done without"
+        if failed
+        else "nothing essential needs it"
+    )
 
 
 def _parking(task: Task, reason: str) -> list[AnyOperation]:
@@ -77,7 +101,9 @@ def _path(context: Context, after: Forest, essential: Sequence[Task]) -> Output:
     old = Outlook(context.forest, essential, team, context.today, put_first=False)
     new = Outlook(after, [same(task, after) for task in essential], team, context.today)
     before, futures = old.forecaster.run(listed), new.forecaster.run(listed)
-    for number, index in enumerate(sorted(new.work, key=lambda index: quantiles(futures.finish([index]))), 1):
+    for number, index in enumerate(
+        sorted(new.work, key=lambda index: quantiles(futures.finish([index]))), 1
+    ):
         task = new.project.tasks[index]
         by = f", likely done by {new.finish(futures, task).p50}" if new.has_basis else ""
         yield finding("path", same(task, context.forest), f"step {number}{by}")
@@ -86,6 +112,10 @@ def _path(context: Context, after: Forest, essential: Sequence[Task]) -> Output:
         yield finding("effect", essential[0], f"for all that is essential, {effect}")
 
         def chance(task: Task, day: date) -> float:
-            return new.chance(futures, same(task, after), day) if same(task, after) in new.project.ends else 0
+            return (
+                new.chance(futures, same(task, after), day)
+                if same(task, after) in new.project.ends
+                else 0
+            )
 
         yield from deadline_effects(old, before, chance)

@@ -3,7 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
-from orgagent.api import Context, Output, SetDate, SetProperty, Task, evidence, finding, propose, ref
+from orgagent.api import (
+    Context,
+    Output,
+    SetDate,
+    SetProperty,
+    Task,
+    evidence,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.change.proposal import AnyOperation
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.levelling import Leveller
@@ -17,18 +27,29 @@ def run(context: Context) -> Output:
     if not any(root.is_open or root.open_below for root in context.scope):
         return
     outlook, matches = outlook_for(context, context.scope), context.options.get("matches")
-    yield from levelled(outlook, lambda task: outlook.holds(task) and (not matches or matches(task)))
+    yield from levelled(
+        outlook, lambda task: outlook.holds(task) and (not matches or matches(task))
+    )
 
 
 def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     """One proposal, since each new date counts on the others."""
     best, *others = Leveller(outlook, may_move).candidates()
-    changes = {index: _change(outlook, index, best.scenario) for index in {*best.scenario.dates, *best.scenario.people}}
+    changes = {
+        index: _change(outlook, index, best.scenario)
+        for index in {*best.scenario.dates, *best.scenario.people}
+    }
     if not changes:
-        if outlook.work and not any(step.minutes or step.not_before for step in outlook.project.steps):
-            yield finding("not-levelled", outlook.scope[0], "no open task has an Effort or a SCHEDULED date")
+        if outlook.work and not any(
+            step.minutes or step.not_before for step in outlook.project.steps
+        ):
+            yield finding(
+                "not-levelled", outlook.scope[0], "no open task has an Effort or a SCHEDULED date"
+            )
         return
-    in_order = sorted(changes, key=lambda index: (best.scenario.dates.get(index, outlook.today), index))
+    in_order = sorted(
+        changes, key=lambda index: (best.scenario.dates.get(index, outlook.today), index)
+    )
     moves = [(outlook.project.tasks[index], changes[index][0]) for index in in_order]
     yield from (finding("rescheduled", task, words) for task, words in moves)
     first = moves[0][0]
@@ -43,10 +64,21 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
         yield from deadline_effects(outlook, before, partial(outlook.chance, best.futures))
         for other in others:
             scores = f"lateness {other.score:.2f} against {best.score:.2f}"
-            yield finding("effect", anchor, f"passed over, {other.name}: {outlook.finish(other.futures)}; {scores}")
+            yield finding(
+                "effect",
+                anchor,
+                f"passed over, {other.name}: {outlook.finish(other.futures)}; {scores}",
+            )
     operations = [operation for index in in_order for operation in changes[index][1]]
     shown = tuple(evidence(task, f"{task.label(anchor)}: {words}") for task, words in moves)
-    yield propose("level", anchor, reason, operations, evidence=shown, basis=digest(*(words for _, words in moves)))
+    yield propose(
+        "level",
+        anchor,
+        reason,
+        operations,
+        evidence=shown,
+        basis=digest(*(words for _, words in moves)),
+    )
 
 
 def _change(outlook: Outlook, index: int, scenario: Scenario) -> tuple[str, list[AnyOperation]]:

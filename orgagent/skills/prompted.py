@@ -59,25 +59,43 @@ def _ask(context: Context, task: Task) -> Any:
         return None
     meanings = "; ".join(f"for {name}, {OFFERED[name]}" for name in allowed)
     meanings += f" (NAME is one of {', '.join(context.properties)})" if context.properties else ""
-    fields = [("op", one_of(allowed)), ("task", one_of(list(handles))), ("text", text_field(1, 300, meanings))]
+    fields = [
+        ("op", one_of(allowed)),
+        ("task", one_of(list(handles))),
+        ("text", text_field(1, 300, meanings)),
+    ]
     operations = list_field(msgspec.defstruct("Operation", fields), 0, _MOST_OPERATIONS)
-    reply_type: Any = msgspec.defstruct("Reply", [("operations", operations), ("reason", text_field(0, 160, "why"))])
-    listing = "## Tasks that you may change\n" + "".join(f"{h}: {clip(heading(n), 30)}\n" for h, n in handles.items())
+    reply_type: Any = msgspec.defstruct(
+        "Reply", [("operations", operations), ("reason", text_field(0, 160, "why"))]
+    )
+    listing = "## Tasks that you may change\n" + "".join(
+        f"{h}: {clip(heading(n), 30)}\n" for h, n in handles.items()
+    )
     room = max(context.room(reply_type) - count_tokens(listing) - 2, SMALLEST_BUDGET)
 
     def read(reply: Any) -> list[AnyOperation]:
-        found = (worded_operation(context, each.op, handles[each.task], each.text.strip()) for each in reply.operations)
+        found = (
+            worded_operation(context, each.op, handles[each.task], each.text.strip())
+            for each in reply.operations
+        )
         return [operation for operation in found if operation]
 
     def check(reply: Any) -> None:
         read(reply)
 
-    reply = context.ask(task, f"{briefing(context.forest, task, room).text}\n{listing}", reply_type, check)
+    reply = context.ask(
+        task, f"{briefing(context.forest, task, room).text}\n{listing}", reply_type, check
+    )
     if not (reply and (wanted := read(reply))):
         return None
     reason = " ".join(reply.reason.split()).rstrip(".") or "as its prompt asks"
     return propose(
-        context.skill, task, reason, wanted, actor="model", remember={context.skill: task.subtree_fingerprint}
+        context.skill,
+        task,
+        reason,
+        wanted,
+        actor="model",
+        remember={context.skill: task.subtree_fingerprint},
     )
 
 
@@ -87,7 +105,11 @@ def worded_operation(context: Context, name: str, task: Task, text: str) -> AnyO
     if name == "add-note":
         return None if text in " ".join(task.text.split()) else AddNote(ref(task), text)
     if name == "add-tasks":
-        return None if any(alike(text, child.name) for child in task.children) else AddTasks(ref(task), (Step(text),))
+        return (
+            None
+            if any(alike(text, child.name) for child in task.children)
+            else AddTasks(ref(task), (Step(text),))
+        )
     if name == "set-state" and text in _STATES:
         return None if task.status == text else SetState(ref(task), text)  # type: ignore[arg-type]
     if name == "set-tags" and TAG.fullmatch(text) and text != "ARCHIVE":
@@ -97,7 +119,11 @@ def worded_operation(context: Context, name: str, task: Task, text: str) -> AnyO
         and value
         and (spelt := {each.upper(): each for each in context.properties}.get(key.upper()))
     ):
-        return None if task.properties.get(key.upper()) == value else SetProperty(ref(task), spelt, value)
+        return (
+            None
+            if task.properties.get(key.upper()) == value
+            else SetProperty(ref(task), spelt, value)
+        )
     if name == "set-date":
         try:
             day = date.fromisoformat(text)

@@ -1,7 +1,11 @@
 """Bring archived children back."""
 
 from orgagent.api import Context, Output, Restore, finding, propose, ref
-from orgagent.change.operations.archive_batches import archived_children, archived_without_note, has_twin
+from orgagent.change.operations.archive_batches import (
+    archived_children,
+    archived_without_note,
+    has_twin,
+)
 
 
 def run(context: Context) -> Output:

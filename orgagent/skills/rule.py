@@ -28,7 +28,9 @@ from orgagent.skills.prompted import worded_operation
 ORIGIN = "RULE"  # the property that says which rule added a task, and for what
 _IN_STATE: dict[str, Callable[[Task], bool]] = {
     "done": lambda task: task.status == "done",
-    "milestone": lambda task: task.is_finished and not task.is_cancelled and is_real_milestone(task),
+    "milestone": lambda task: (
+        task.is_finished and not task.is_cancelled and is_real_milestone(task)
+    ),
     "failure": lambda task: task.status == "failed",
 }
 
@@ -50,11 +52,17 @@ def subjects(
             return False
         # The steps of a release inherit its tag, but are no releases.
         inherited = named.difference(task.tags)
-        return not any(above.status and inherited.intersection(above.tags) for above in task.lineage())
+        return not any(
+            above.status and inherited.intersection(above.tags) for above in task.lineage()
+        )
 
     found = [event.task for event in events if is_for(event.task)]
-    if not events or any(event.kind == "done" and rule.is_affected_by(event.task) for event in events):
-        states = [_IN_STATE[trigger] for trigger in triggers if trigger in _IN_STATE] or [lambda task: task.is_open]
+    if not events or any(
+        event.kind == "done" and rule.is_affected_by(event.task) for event in events
+    ):
+        states = [_IN_STATE[trigger] for trigger in triggers if trigger in _IN_STATE] or [
+            lambda task: task.is_open
+        ]
         tasks = (task for root in scope for task in forest.active(root))
         found += (task for task in tasks if any(state(task) for state in states) and is_for(task))
     return list(dict.fromkeys(found))
@@ -62,13 +70,19 @@ def subjects(
 
 def run(context: Context) -> Output:
     for task in context.scope:
-        ours = any(node.properties.get(ORIGIN, "").startswith(f"{context.skill}: ") for node in task.lineage())
+        ours = any(
+            node.properties.get(ORIGIN, "").startswith(f"{context.skill}: ")
+            for node in task.lineage()
+        )
         if not ours and (context.options.get("again") or not context.recall(task, context.skill)):
             yield from _apply(context, context.options["rule"], task)
 
 
 def _apply(context: Context, rule: Rule, task: Task) -> Output:
-    planner = Planner(context, Wish(task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, own_order=False))
+    planner = Planner(
+        context,
+        Wish(task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, own_order=False),
+    )
     library = Library.of([rule.method])
     if not (own := Chooser(library).serving(task.name, planner.state)):
         return
@@ -87,14 +101,30 @@ def _apply(context: Context, rule: Rule, task: Task) -> Output:
         operations += _worded(context, rule, task, outcome.tree.children[-1].binding)
     if operations:
         holds = f"{write_condition(rule.method.guard)} {'is not known yet' if waiting else 'holds'}"
-        reason = f"by the rule {context.skill}" + (f", since {holds}" if rule.method.guard != ALWAYS else "")
+        reason = f"by the rule {context.skill}" + (
+            f", since {holds}" if rule.method.guard != ALWAYS else ""
+        )
         remember = {} if waiting else {context.skill: "applied"}
-        yield propose(context.skill, task, reason, operations, [ref(task)], basis=repr(operations), remember=remember)
+        yield propose(
+            context.skill,
+            task,
+            reason,
+            operations,
+            [ref(task)],
+            basis=repr(operations),
+            remember=remember,
+        )
     elif waiting and not context.events:
-        yield finding("question", task, f"the rule {context.skill} waits for {write_condition(rule.method.guard)}")
+        yield finding(
+            "question",
+            task,
+            f"the rule {context.skill} waits for {write_condition(rule.method.guard)}",
+        )
 
 
-def _adding(context: Context, task: Task, steps: Sequence[Step], waiting: bool) -> Iterator[AnyOperation]:
+def _adding(
+    context: Context, task: Task, steps: Sequence[Step], waiting: bool
+) -> Iterator[AnyOperation]:
     """Under the task while it is open. Under a finished one they would be lost from view, so they follow it."""
     assert task.parent
     home = task if task.is_open else task.parent
@@ -103,18 +133,31 @@ def _adding(context: Context, task: Task, steps: Sequence[Step], waiting: bool) 
         home = task  # its words stay inside it
     present = [each for each in home.children if each.properties.get(ORIGIN) == origin]
     if steps and not any(is_question(each) == waiting for each in present):
-        marked = tuple(replace(step, properties=step.properties | {ORIGIN: origin}) for step in steps)
-        position = None if home is task else home.children.index(max([task, *present], key=lambda t: t.index)) + 1
+        marked = tuple(
+            replace(step, properties=step.properties | {ORIGIN: origin}) for step in steps
+        )
+        position = (
+            None
+            if home is task
+            else home.children.index(max([task, *present], key=lambda t: t.index)) + 1
+        )
         yield AddTasks(ref(home, "nothing"), marked, position)
 
 
 def _worded(context: Context, rule: Rule, task: Task, binding: Binding) -> Iterator[AnyOperation]:
-    own = {name.lower(): value for node in reversed(list(task.lineage())) for name, value in node.properties.items()}
+    own = {
+        name.lower(): value
+        for node in reversed(list(task.lineage()))
+        for name, value in node.properties.items()
+    }
     for name, template in rule.operations:
         values = {**own, "task": task.name, **binding}
         if lacking := [each for each in placeholders(template) if each not in values]:
             raise OrgagentError(
-                f"the rule {context.skill} needs a value for {lacking[0]}", "", task.file.path, task.line
+                f"the rule {context.skill} needs a value for {lacking[0]}",
+                "",
+                task.file.path,
+                task.line,
             )
         text = filled(template, values)
         if name == "set-date" and (days := re.fullmatch(r"\+(\d{1,4})d", text)):

@@ -4,4 +4,6 @@ from hashlib import blake2b
 
 
 def digest(*parts: str, length: int = 16) -> str:
-    return blake2b("\0".join(parts).encode(errors="surrogatepass"), digest_size=length // 2).hexdigest()
+    return blake2b(
+        "\0".join(parts).encode(errors="surrogatepass"), digest_size=length // 2
+    ).hexdigest()

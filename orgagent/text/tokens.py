@@ -25,5 +25,7 @@ def clip(text: str, tokens: int) -> str:
     low, high = 0, len(head)
     while low < high:
         middle = (low + high + 1) // 2
-        low, high = (middle, high) if count_tokens(head[:middle] + "...") <= tokens else (low, middle - 1)
+        low, high = (
+            (middle, high) if count_tokens(head[:middle] + "...") <= tokens else (low, middle - 1)
+        )
     return head[:low].rstrip() + "..." if low else ""

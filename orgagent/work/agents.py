@@ -63,7 +63,9 @@ class Agent:
         while job := self.desk.take():
             if job.worker:
                 job.context = context(job)
-                self.site.record("running", job.task, self.site.holder, tokens=count_tokens(job.context))
+                self.site.record(
+                    "running", job.task, self.site.holder, tokens=count_tokens(job.context)
+                )
                 return job
             self._check(job)
             self.site.ledger.release(job.claim)
@@ -79,7 +81,9 @@ class Agent:
                     task = claim.task
                     if seen and locate(self.site.read(), task) is seen:
                         task = msgspec.structs.replace(task, content=content(seen))
-                    self.site.ledger.hold(msgspec.structs.replace(claim, task=task, expires=expires))
+                    self.site.ledger.hold(
+                        msgspec.structs.replace(claim, task=task, expires=expires)
+                    )
 
         if self.claims():
             self.site.session.write(extend)
@@ -99,7 +103,10 @@ class Agent:
         job = site.session.write(lambda _: self._hold(task))
         site.run, job.said = job.claim.run, note
         if job.claim.expires is None:
-            raise Refused("`work` is running this task, and takes its result from the exit status", "leave a note")
+            raise Refused(
+                "`work` is running this task, and takes its result from the exit status",
+                "leave a note",
+            )
         if verdict == "done":
             site.record("claimed", job.task, note)
             event = self._check(job)
@@ -115,9 +122,15 @@ class Agent:
         """A report needs no claim, so long as the task could have been claimed."""
         site, settings = self.site, self.site.settings()
         forest, task = site.find(anchor(wanted))
-        claim = next((each for each in site.ledger.claims() if task and locate(forest, each.task) is task), None)
+        claim = next(
+            (each for each in site.ledger.claims() if task and locate(forest, each.task) is task),
+            None,
+        )
         if task is None or is_unwanted(task):
-            raise Refused("this task was cancelled, and any claim on it revoked", "stop, and take the next one")
+            raise Refused(
+                "this task was cancelled, and any claim on it revoked",
+                "stop, and take the next one",
+            )
         if claim and claim.holder != site.holder:
             raise Refused(f'"{task.name}" is held by {claim.holder}', "take the next task")
         if claim and (reason := disturbance(site, forest, task, claim.task.content)):
@@ -127,8 +140,17 @@ class Agent:
             site.ledger.release(claim)
             raise Refused(f'the claim on "{task.name}" is revoked: {reason}', "take the next task")
         if not claim and (reason := self._why_not_free(forest, task)):
-            raise Refused(f'"{task.name}" cannot be reported on: {reason}', "ask why, or take the next task")
-        return Job(claim or self.desk.claim(task, settings), forest, task, settings, checks_of(task), site.holder)
+            raise Refused(
+                f'"{task.name}" cannot be reported on: {reason}', "ask why, or take the next task"
+            )
+        return Job(
+            claim or self.desk.claim(task, settings),
+            forest,
+            task,
+            settings,
+            checks_of(task),
+            site.holder,
+        )
 
     def _why_not_free(self, forest: Forest, task: Task) -> str | None:
         if task.status != "open" and task.status != "active":
@@ -144,7 +166,9 @@ class Agent:
 
     def _check(self, job: Job) -> RunEvent:
         if reason := unbound_check(job.task, job.settings):
-            return afresh(lambda: block(self.site, self.site.find(job.claim.task)[1] or job.task, reason))
+            return afresh(
+                lambda: block(self.site, self.site.find(job.claim.task)[1] or job.task, reason)
+            )
         self._extend(job.claim, job.settings.step_seconds * len(job.checks))
         job.stop = self.site.session.cancelled
         event = settle(self.site, job, take_turn(job))

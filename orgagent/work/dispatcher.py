@@ -42,7 +42,9 @@ class Dispatcher:
 
     def __init__(self, site: RunContext, for_agent: bool) -> None:
         self.site, self.for_agent = site, for_agent
-        self.given_up: set[tuple[str, str]] = set()  # files and keys of the tasks that it will not hand out again
+        self.given_up: set[tuple[str, str]] = (
+            set()
+        )  # files and keys of the tasks that it will not hand out again
         self.awaited: set[str] = set()  # the resources that held a task back at the last look
         self._lifts: Counter[tuple[str, str]] = Counter()
         self._tidied: object = None
@@ -59,21 +61,34 @@ class Dispatcher:
             elif not self.tidy():
                 return None
 
-    def available(self, forest: Forest, scope: list[Task], settings: WorkSettings) -> Iterator[Task]:
+    def available(
+        self, forest: Forest, scope: list[Task], settings: WorkSettings
+    ) -> Iterator[Task]:
         # Claims are read first, since a task goes to review before its claim is released.
         claims = self.site.ledger.claims()
         held = {task for claim in claims if (task := locate(forest, claim.task))}
-        busy = {name for claim in claims if self.site.ledger.is_live(claim) for name in claim.resources}
+        busy = {
+            name for claim in claims if self.site.ledger.is_live(claim) for name in claim.resources
+        }
         unchecked = {task for task in held if task.is_closed}
         held |= self.in_review(forest)
         times, self.awaited = self.site.timeline(forest), set()
         for task in times.ready(scope, self.site.session.now()):
-            wanted = self.for_agent or task.tasks_below or checks_of(task) or workers_of(task, settings)
-            if not wanted or task in held or _name(task) in self.given_up or not is_startable(task, times):
+            wanted = (
+                self.for_agent or task.tasks_below or checks_of(task) or workers_of(task, settings)
+            )
+            if (
+                not wanted
+                or task in held
+                or _name(task) in self.given_up
+                or not is_startable(task, times)
+            ):
                 continue
             if taken := busy.intersection(resources_of(task)):
                 self.awaited |= taken
-            elif not any(need.contains(other) for other in unchecked for need in _needs(forest, task)):
+            elif not any(
+                need.contains(other) for other in unchecked for need in _needs(forest, task)
+            ):
                 yield task
 
     def in_review(self, forest: Forest) -> set[Task]:
@@ -88,14 +103,20 @@ class Dispatcher:
         settings, (forest, scope) = self.site.settings(), self.site.plan()
         if (task := next(self.available(forest, scope, settings), None)) is None:
             return None
-        self.site.session.workspace.document(task.file.path).check_writable()  # no work whose result would be lost
+        self.site.session.workspace.document(
+            task.file.path
+        ).check_writable()  # no work whose result would be lost
         return self.claim(task, settings), forest, task, settings
 
     def claim(self, task: Task, settings: WorkSettings) -> Claim:
         expires = time.time() + settings.claim_seconds if self.for_agent else None
-        return self.site.ledger.hold(Claim(anchor(task), self.site.holder, self.site.run, resources_of(task), expires))
+        return self.site.ledger.hold(
+            Claim(anchor(task), self.site.holder, self.site.run, resources_of(task), expires)
+        )
 
-    def _prepare(self, claim: Claim, forest: Forest, task: Task, settings: WorkSettings) -> Job | None:
+    def _prepare(
+        self, claim: Claim, forest: Forest, task: Task, settings: WorkSettings
+    ) -> Job | None:
         history, job = self.site.history(task), Job(claim, forest, task, settings, checks_of(task))
         earlier = unverified(history)
         # With no check, an agent is told of the lapsed claim and can look for itself.
@@ -116,11 +137,16 @@ class Dispatcher:
             self.given_up.add(_name(task))  # one round is enough
         return job
 
-    def obstacle(self, forest: Forest, task: Task, settings: WorkSettings, dispatching: bool = True) -> str | None:
+    def obstacle(
+        self, forest: Forest, task: Task, settings: WorkSettings, dispatching: bool = True
+    ) -> str | None:
         """Why a task that is ready must still not run."""
         if (reason := why_not(forest, task)) or (self.for_agent and dispatching):
             return reason
-        if dispatching and (reason := unbound_worker(task, settings) or missed_deadline(task, self.site.session.now())):
+        if dispatching and (
+            reason := unbound_worker(task, settings)
+            or missed_deadline(task, self.site.session.now())
+        ):
             return reason
         return unbound_check(task, settings)
 
@@ -128,14 +154,22 @@ class Dispatcher:
         """Settle the books for claims that have lapsed, and revoke those of agents on pruned branches."""
         site = self.site
         site.require_writing()
-        if not (claims := [each for each in site.ledger.claims() if each.expires or each.holder != site.holder]):
+        if not (
+            claims := [
+                each for each in site.ledger.claims() if each.expires or each.holder != site.holder
+            ]
+        ):
             return
         forest = site.read()
         for claim in claims:
             task = locate(forest, claim.task)
             if site.ledger.is_live(claim):
                 if claim.expires and task and is_unwanted(task):
-                    site.record("cancelled", task, f"its branch was pruned, so the claim of {claim.holder} is revoked")
+                    site.record(
+                        "cancelled",
+                        task,
+                        f"its branch was pruned, so the claim of {claim.holder} is revoked",
+                    )
                     site.ledger.release(claim)
             elif task and site.session.write(lambda _, claim=claim: self._adopt(claim)):  # type: ignore[misc]
                 self._close_the_books(claim, task)
@@ -147,7 +181,9 @@ class Dispatcher:
         if claim not in self.site.ledger.claims():
             return False
         expires = time.time() + self.site.settings().claim_seconds if self.for_agent else None
-        self.site.ledger.hold(msgspec.structs.replace(claim, holder=self.site.holder, expires=expires))
+        self.site.ledger.hold(
+            msgspec.structs.replace(claim, holder=self.site.holder, expires=expires)
+        )
         return True
 
     def _close_the_books(self, claim: Claim, task: Task) -> None:
@@ -158,13 +194,24 @@ class Dispatcher:
             kind: State = "failed" if task.status == "failed" else "done"
             checkable = checks_of(task) and not unbound_check(task, site.settings())
             if earlier and kind == "done" and checkable and history[-1].kind != "passed":
-                task = afresh(lambda: self._reopen(claim, "it was marked done while it ran, and has not been checked"))
+                task = afresh(
+                    lambda: self._reopen(
+                        claim, "it was marked done while it ran, and has not been checked"
+                    )
+                )
                 site.record("unknown", task, f"{claim.holder} left no result")
                 return
             recorded = [event for event in history if event.kind in (kind, "running")][-1:]
             fresh = not recorded or recorded[0].kind != kind
-            repair.follow_up(site, site.record(kind, task, "as the plan shows") if fresh else recorded[0])
-        elif earlier and history[-1].kind != "unknown" and task.is_open and task not in self.in_review(site.read()):
+            repair.follow_up(
+                site, site.record(kind, task, "as the plan shows") if fresh else recorded[0]
+            )
+        elif (
+            earlier
+            and history[-1].kind != "unknown"
+            and task.is_open
+            and task not in self.in_review(site.read())
+        ):
             why = "expired" if claim.expires else "was interrupted"
             site.record("unknown", task, f"the claim of {claim.holder} {why}")
 
@@ -189,7 +236,12 @@ class Dispatcher:
         site = self.site
         settings, (forest, scope) = site.settings(), site.plan()
         changed = False
-        for task in (task for top in scope for task in forest.active(top) if task.status in ("waiting", "failed")):
+        for task in (
+            task
+            for top in scope
+            for task in forest.active(top)
+            if task.status in ("waiting", "failed")
+        ):
             if not task.is_open or task.is_protected or is_unwanted(task):
                 continue
             reason = self._lifting(forest, task, settings) if task.status == "waiting" else None
@@ -208,22 +260,35 @@ class Dispatcher:
             return None
         worked = not is_group(task) if self.for_agent else bool(workers_of(task, settings))
         dispatching = worked and not unverified(self.site.history(task))
-        return None if self.obstacle(forest, task, settings, dispatching) else "nothing is known to block it now"
+        return (
+            None
+            if self.obstacle(forest, task, settings, dispatching)
+            else "nothing is known to block it now"
+        )
 
     def _news(self, forest: Forest, task: Task) -> str | None:
         """What has changed since we gave a task up."""
-        verdicts = [event for event in self.site.history(task) if event.kind in ("failed", "reopened", "done")]
+        verdicts = [
+            event
+            for event in self.site.history(task)
+            if event.kind in ("failed", "reopened", "done")
+        ]
         if not verdicts or verdicts[-1].kind != "failed":
             return None
         if verdicts[-1].content != content(task):
             return "it has been edited since it failed"
         redone = self.site.ledger.done_after_failure(*_name(task))
-        news = (node for need in _needs(forest, task) for node in need.subtree if _name(node) in redone)
+        news = (
+            node for need in _needs(forest, task) for node in need.subtree if _name(node) in redone
+        )
         return next((f"{node.label(task)} has been done again" for node in news), None)
 
 
 def _needs(forest: Forest, task: Task) -> list[Task]:
-    return [*(each.target for each in forest.derived(Graph).prerequisites(task) if each.target), *task.children]
+    return [
+        *(each.target for each in forest.derived(Graph).prerequisites(task) if each.target),
+        *task.children,
+    ]
 
 
 def _name(task: Task) -> tuple[str, str]:

@@ -40,10 +40,15 @@ class Turn(NamedTuple):
 
 
 def take_turn(job: Job, locks: Sequence[int] = ()) -> Turn:
-    given = variables(job.task) | {"ORGAGENT_ATTEMPT": str(job.attempt), AGENT_VARIABLE: job.claim.holder}
+    given = variables(job.task) | {
+        "ORGAGENT_ATTEMPT": str(job.attempt),
+        AGENT_VARIABLE: job.claim.holder,
+    }
     work = None
     if job.worker and job.claim.expires is None:  # an agent has done its own work
-        work = run_command(job.settings.workers[job.worker], job.context, given, job.settings, job.stop, locks)
+        work = run_command(
+            job.settings.workers[job.worker], job.context, given, job.settings, job.stop, locks
+        )
     due = job.checks if work is None or work.succeeded else ()
     return Turn(work, run_checks(due, given, job.settings, job.stop, locks))
 

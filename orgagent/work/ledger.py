@@ -33,7 +33,9 @@ class RunEvent(msgspec.Struct, frozen=True, omit_defaults=True):
     title: str
     text: str
     content: str = ""  # the digest of the task as it stood
-    names: tuple[str, ...] = ()  # the worker or check that ran; for a failed attempt, all of the task's workers
+    names: tuple[
+        str, ...
+    ] = ()  # the worker or check that ran; for a failed attempt, all of the task's workers
     signature: str = ""  # of a failed attempt's output; empty if trying the same again is pointless
     limit: int = 0  # the attempts that each worker had
     changed: dict[str, str] = {}  # the status that a repair gave to each task, by key
@@ -60,7 +62,8 @@ class Ledger:
         rows = self._journal.query("SELECT id, claim FROM claims ORDER BY id")
         current = self._journal.identities().current
         return [
-            msgspec.structs.replace(current(self._journal.decoded(claim, Claim)), id=number) for number, claim in rows
+            msgspec.structs.replace(current(self._journal.decoded(claim, Claim)), id=number)
+            for number, claim in rows
         ]
 
     def hold(self, claim: Claim) -> Claim:
@@ -101,14 +104,23 @@ class Ledger:
 
     def record(self, run: str, event: RunEvent) -> None:
         event = self._journal.identities().stored(event)
-        values = run, event.time.isoformat(), event.file, event.task, event.kind, msgspec.json.encode(event)
+        values = (
+            run,
+            event.time.isoformat(),
+            event.file,
+            event.task,
+            event.kind,
+            msgspec.json.encode(event),
+        )
         with self._journal.transaction() as db:
             row = db.execute("INSERT INTO run_events VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
             db.execute("DELETE FROM run_events WHERE id <= ? - ?", (row.lastrowid, KEPT_EVENTS))
 
     def history(self, file: str, task: str) -> list[RunEvent]:
         """Oldest first, as are all lists of events."""
-        return self._events("file = ? AND task = ?", self._journal.identities().identity_of(file), task)
+        return self._events(
+            "file = ? AND task = ?", self._journal.identities().identity_of(file), task
+        )
 
     def done_after_failure(self, file: str, task: str) -> set[tuple[str, str]]:
         """The files and keys of the tasks that were finished since this one last failed."""
@@ -123,7 +135,9 @@ class Ledger:
 
     def runs(self, wanted: Callable[[str], bool]) -> list[str]:
         """Latest first. Runs on one plan share a name, so one that was resumed reads as one."""
-        rows = self._journal.query("SELECT run, file FROM run_events GROUP BY run, file ORDER BY max(id) DESC")
+        rows = self._journal.query(
+            "SELECT run, file FROM run_events GROUP BY run, file ORDER BY max(id) DESC"
+        )
         path_of = self._journal.identities().path_of
         pairs = self._journal.typed(rows, list[tuple[str, str]])
         return list(dict.fromkeys(run for run, file in pairs if wanted(path_of(file))))
@@ -133,7 +147,9 @@ class Ledger:
 
     def check_seconds(self) -> dict[str, float]:
         """How long each check took when it last ran."""
-        return {event.names[0]: event.seconds for event in self._events("kind IN ('passed', 'refuted')")}
+        return {
+            event.names[0]: event.seconds for event in self._events("kind IN ('passed', 'refuted')")
+        }
 
     def forget(self, before: datetime | None, wanted: Callable[[str], bool]) -> None:
         path_of = self._journal.identities().path_of
@@ -141,10 +157,15 @@ class Ledger:
         files = [file for file in recorded if wanted(path_of(file))]
         moment = (before or datetime.max).isoformat()
         with self._journal.transaction() as db:
-            db.executemany("DELETE FROM run_events WHERE file = ? AND time < ?", [(file, moment) for file in files])
+            db.executemany(
+                "DELETE FROM run_events WHERE file = ? AND time < ?",
+                [(file, moment) for file in files],
+            )
 
     def _events(self, where: str, *values: object) -> list[RunEvent]:
-        rows = self._journal.query(f"SELECT event FROM run_events WHERE {where} ORDER BY id", *values)
+        rows = self._journal.query(
+            f"SELECT event FROM run_events WHERE {where} ORDER BY id", *values
+        )
         current = self._journal.identities().current
         return [current(self._journal.decoded(event, RunEvent)) for (event,) in rows]
 

@@ -19,7 +19,9 @@ from orgagent.work.steps import is_group
 from orgagent.workspace.work_settings import WorkSettings
 
 _POLL = 0.1
-_SETTLED = 0.3  # seconds that a disturbance must last, since a file may be read in the middle of a save
+_SETTLED = (
+    0.3  # seconds that a disturbance must last, since a file may be read in the middle of a save
+)
 _TYPING = 2
 _FOR_EVER = 1e9
 
@@ -37,21 +39,32 @@ class Run:
         self.site, self.desk = site, Dispatcher(site, for_agent=False)
         self.totals = Totals()
         self._running: dict[Future[Turn], Job] = {}
-        self._doubted: dict[Job, tuple[Forest, float]] = {}  # as of which version of the plan, and since when
+        self._doubted: dict[
+            Job, tuple[Forest, float]
+        ] = {}  # as of which version of the plan, and since when
         self._lone_checks = 0
         self._restarts: Counter[tuple[str, str]] = Counter()
 
     def carry_out(self, retry: bool = False) -> Totals:
         settings = self.site.settings()
-        alarm = threading.Timer(min(settings.max_seconds or _FOR_EVER, _FOR_EVER), self._out_of_time, [settings])
+        alarm = threading.Timer(
+            min(settings.max_seconds or _FOR_EVER, _FOR_EVER), self._out_of_time, [settings]
+        )
         alarm.daemon = True
         alarm.start()
-        with self.site.ledger.alive(self.site.holder) as lock, ThreadPoolExecutor(settings.jobs) as pool:
+        with (
+            self.site.ledger.alive(self.site.holder) as lock,
+            ThreadPoolExecutor(settings.jobs) as pool,
+        ):
             try:
                 self.desk.recover()
                 self.desk.tidy(retry)
                 while not self.site.session.cancelled.is_set():
-                    if len(self._running) < settings.jobs and not self.totals.limit and (job := self.desk.take()):
+                    if (
+                        len(self._running) < settings.jobs
+                        and not self.totals.limit
+                        and (job := self.desk.take())
+                    ):
                         if self._begin(job):
                             self._running[pool.submit(take_turn, job, [lock])] = job
                     elif not self._wait():
@@ -112,7 +125,9 @@ class Run:
                 return True
         # What another run held may have been released since we last looked, or the file read in mid-save.
         time.sleep(_POLL)
-        return self.site.read() is not forest or any(self.desk.available(forest, scope, self.site.settings()))
+        return self.site.read() is not forest or any(
+            self.desk.available(forest, scope, self.site.settings())
+        )
 
     def _finish(self, job: Job, turn: Turn) -> None:
         self._doubted.pop(job, None)
@@ -154,4 +169,6 @@ class Run:
         wait(self._running)
         for job in self._running.values():
             if job.worker:
-                self.site.record("unknown", job.task, "it was stopped; the next run verifies it first")
+                self.site.record(
+                    "unknown", job.task, "it was stopped; the next run verifies it first"
+                )

@@ -19,7 +19,9 @@ from orgagent.workspace.work_settings import WorkSettings
 Ending = Literal["exit", "time", "output", "stopped"]
 
 _GUARD = 'read _; kill -s KILL -- "-$0"'  # nothing is ever written to it, so it waits for its input to close
-_HELD_BACK = 'read _ && exec /bin/sh -c "$0"'  # the first line of input says that the guard is in place
+_HELD_BACK = (
+    'read _ && exec /bin/sh -c "$0"'  # the first line of input says that the guard is in place
+)
 _GRACE = 2
 _TICK = 0.05
 _ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
@@ -57,7 +59,11 @@ class Ran(NamedTuple):
 
 
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in _ESCAPE.sub("", text.rstrip()[-20 * _TAIL :]).splitlines() if line.strip()]
+    return [
+        line.strip()
+        for line in _ESCAPE.sub("", text.rstrip()[-20 * _TAIL :]).splitlines()
+        if line.strip()
+    ]
 
 
 def run_command(
@@ -83,12 +89,18 @@ def run_command(
             start_new_session=True,
         )
     except OSError as error:
-        raise OrgagentError(f"cannot run a command here: {error.strerror}", "check `directory`", folder) from None
+        raise OrgagentError(
+            f"cannot run a command here: {error.strerror}", "check `directory`", folder
+        ) from None
     with process, _guarded(process.pid, locks):
         assert process.stdin
-        threading.Thread(target=_feed, args=(os.dup(process.stdin.fileno()), "\n" + given), daemon=True).start()
+        threading.Thread(
+            target=_feed, args=(os.dup(process.stdin.fileno()), "\n" + given), daemon=True
+        ).start()
         process.stdin.close()
-        ending, printed = _watch(process, started + settings.step_seconds, settings.max_output, stop)
+        ending, printed = _watch(
+            process, started + settings.step_seconds, settings.max_output, stop
+        )
         if ending != "exit":
             with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
                 os.killpg(process.pid, signal.SIGTERM)

@@ -36,7 +36,9 @@ def _after_success(site: RunContext, place: Anchor) -> None:
         return
     finished = [task, *(node for node in task.lineage() if not node.status and node.is_finished)]
     reached = [node for node in finished if is_real_milestone(node.original)]
-    _react(site, forest, scope, [Event("done", task), *(Event("milestone", node) for node in reached)])
+    _react(
+        site, forest, scope, [Event("done", task), *(Event("milestone", node) for node in reached)]
+    )
     if any(node.has_tag(ONE_OF) and node.open_below for node in task.lineage()):
         prune(site)
 
@@ -76,21 +78,31 @@ def prune(site: RunContext) -> bool:
     if not any(task.is_open and is_unwanted(task) for top in scope for task in forest.active(top)):
         return False
     proposals = _on_the_whole_plan(site, "prune", forest, scope).proposals
-    return bool(_apply(site, forest, [each for each in proposals if is_unwanted(resolve(forest, each.task))]))
+    return bool(
+        _apply(
+            site, forest, [each for each in proposals if is_unwanted(resolve(forest, each.task))]
+        )
+    )
 
 
-def by_the_rules(site: RunContext, skill: str, forest: Forest, scope: Sequence[Task], **options: object) -> Outcome:
+def by_the_rules(
+    site: RunContext, skill: str, forest: Forest, scope: Sequence[Task], **options: object
+) -> Outcome:
     session = copy(site.session)
     session.config = session.config.with_model("none", None)
     return run_skill(session, built_in(skill), forest, scope, options=options)
 
 
-def _on_the_whole_plan(site: RunContext, skill: str, view: Forest, scope: Sequence[Task]) -> Outcome:
+def _on_the_whole_plan(
+    site: RunContext, skill: str, view: Forest, scope: Sequence[Task]
+) -> Outcome:
     """The rules keep private tasks in order too, on their owner's behalf."""
     return by_the_rules(site, skill, view.original, [task.original for task in scope])
 
 
-def _react(site: RunContext, forest: Forest, scope: Sequence[Task], events: Sequence[Event]) -> None:
+def _react(
+    site: RunContext, forest: Forest, scope: Sequence[Task], events: Sequence[Event]
+) -> None:
     events = [event._replace(task=event.task.original) for event in events]
     reactions = react(site.session, site.roots, forest.original, events)
     queued = [proposal for reaction in reactions for proposal in reaction.queued]
@@ -101,9 +113,17 @@ def _react(site: RunContext, forest: Forest, scope: Sequence[Task], events: Sequ
         if not site.withholds(forest):
             site.warnings += reaction.warnings
         _record(site, forest, "applied", reaction.applied)
-    uncontested = [each for each in queued if len(skills[each.task.file, each.task.key] - {"audit", "prune"}) < 2]
-    applied = _apply(site, forest, [each for each in uncontested if _is_part_of_the_work(forest, scope, each)])
-    _record(site, forest, "proposed", [each for each in queued if each not in applied and not each.safe])
+    uncontested = [
+        each
+        for each in queued
+        if len(skills[each.task.file, each.task.key] - {"audit", "prune"}) < 2
+    ]
+    applied = _apply(
+        site, forest, [each for each in uncontested if _is_part_of_the_work(forest, scope, each)]
+    )
+    _record(
+        site, forest, "proposed", [each for each in queued if each not in applied and not each.safe]
+    )
 
 
 def _is_part_of_the_work(forest: Forest, scope: Sequence[Task], proposal: Proposal) -> bool:
@@ -111,7 +131,9 @@ def _is_part_of_the_work(forest: Forest, scope: Sequence[Task], proposal: Propos
     task = resolve(forest, proposal.task)
     if proposal.actor != "rule" or not any(node in scope for node in task.lineage()):
         return False
-    return proposal.skill not in ("audit", "prune") or (proposal.action == "prune" and is_unwanted(task))
+    return proposal.skill not in ("audit", "prune") or (
+        proposal.action == "prune" and is_unwanted(task)
+    )
 
 
 def _apply(site: RunContext, forest: Forest, proposals: Sequence[Proposal]) -> list[Proposal]:
@@ -130,7 +152,9 @@ def _apply(site: RunContext, forest: Forest, proposals: Sequence[Proposal]) -> l
 
 def _record(site: RunContext, forest: Forest, kind: Decided, proposals: Sequence[Proposal]) -> None:
     for proposal in proposals:
-        states = [each for each in proposal.operations if isinstance(each, SetState) and kind == "applied"]
+        states = [
+            each for each in proposal.operations if isinstance(each, SetState) and kind == "applied"
+        ]
         changed = {each.task.key: each.status for each in states}
         text = proposal.action
         if not site.withholds(forest):

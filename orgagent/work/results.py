@@ -50,11 +50,19 @@ def settle(site: RunContext, job: Job, turn: Turn) -> RunEvent:
     """Returns what became of the task. The claim is the caller's to release."""
     task = site.find(job.claim.task)[1] or job.task
     if turn.work and turn.work.succeeded:
-        site.record("claimed", task, turn.work.last_line, names=(job.worker,), seconds=turn.work.seconds)
+        site.record(
+            "claimed", task, turn.work.last_line, names=(job.worker,), seconds=turn.work.seconds
+        )
     for name, ran in turn.checks.items():
         if ran.ending != "stopped" and not ran.could_not_run:
             text = name if ran.succeeded else _account(f"the check {name}", ran, job)
-            site.record("passed" if ran.succeeded else "refuted", task, text, names=(name,), seconds=ran.seconds)
+            site.record(
+                "passed" if ran.succeeded else "refuted",
+                task,
+                text,
+                names=(name,),
+                seconds=ran.seconds,
+            )
     event = afresh(lambda: _judge(site, job, turn))
     repair.follow_up(site, event)
     return event
@@ -77,13 +85,17 @@ def _judge(site: RunContext, job: Job, turn: Turn) -> RunEvent:
     if last.ending == "stopped":
         return site.record("unknown", task, f"{who} was stopped; the next run verifies it first")
     problem = _account(who, last, job)
-    if last.could_not_run or (not turn.checks and last.ending == "exit" and NOT_A_FAULT.search(last.complaint[-80:])):
+    if last.could_not_run or (
+        not turn.checks and last.ending == "exit" and NOT_A_FAULT.search(last.complaint[-80:])
+    ):
         return block(site, task, problem)
     if job.unknown and task.is_open:
         return site.record("retry", task, "the earlier attempt did not finish it")
     # Neither a check by itself nor a command that has reached a limit would fare better a second time.
     again = job.worker and last.ending == "exit"
-    signature = digest(last.signature, turn.work.signature if turn.work else job.said) if again else ""
+    signature = (
+        digest(last.signature, turn.work.signature if turn.work else job.said) if again else ""
+    )
     claimed = f"{job.worker} claimed success, but " if job.worker and turn.checks else ""
     return fail(site, job, task, claimed + problem, signature)
 
@@ -107,12 +119,18 @@ def _accept(site: RunContext, job: Job, task: Task, said: str) -> RunEvent:
     if job.checks:
         why = f"{', '.join(job.checks)} passed"
         if REPEATING.match(task.planning.get("DEADLINE", "")):
-            return _review(site, job, task, f"{why}, and finishing it moves its deadline", said, answer)
+            return _review(
+                site, job, task, f"{why}, and finishing it moves its deadline", said, answer
+            )
     elif task.is_closed:
         why = "it was marked done meanwhile"
     elif not is_group(task):
         interrupted = "it was interrupted, and no check can tell what came of it"
-        why = interrupted if job.unknown and not said else f"claimed done, with no check: {said}".removesuffix(": ")
+        why = (
+            interrupted
+            if job.unknown and not said
+            else f"claimed done, with no check: {said}".removesuffix(": ")
+        )
         return _review(site, job, task, why, said, answer)
     elif doubt := doubt_about(task, site.history):
         return _review(site, job, task, doubt, said, answer)
@@ -127,9 +145,13 @@ def _accept(site: RunContext, job: Job, task: Task, said: str) -> RunEvent:
     return site.record("done", task, why, names=tuple(job.checks))
 
 
-def _review(site: RunContext, job: Job, task: Task, why: str, said: str, answer: Sequence[SetProperty]) -> RunEvent:
+def _review(
+    site: RunContext, job: Job, task: Task, why: str, said: str, answer: Sequence[SetProperty]
+) -> RunEvent:
     task = site.write(task, None, f"For review: {why}")
-    operation = SetState(ref(task), "done", f"Done: {site.writable(task, said) or 'accepted on review'}")
+    operation = SetState(
+        ref(task), "done", f"Done: {site.writable(task, said) or 'accepted on review'}"
+    )
     proposal = propose(CLAIM, task, why, [operation, *answer], basis=str(job.claim.id), skill=SKILL)
     repair.queue(site, [proposal])
     return site.record("review", task, why)
@@ -150,5 +172,13 @@ def fail(site: RunContext, job: Job, task: Task, problem: str, signature: str) -
         signature = str(len(earlier))  # it asks for each of them, even if they fail alike
     move = next_move([*earlier, signature], workers, limit)
     task = site.write(task, "failed" if move.kind == "failed" else None, f"Failed: {problem}")
-    site.record("attempt", task, problem, content=taken_as, names=tuple(workers), limit=limit, signature=signature)
+    site.record(
+        "attempt",
+        task,
+        problem,
+        content=taken_as,
+        names=tuple(workers),
+        limit=limit,
+        signature=signature,
+    )
     return site.record(move.kind, task, move.reason)

@@ -73,7 +73,9 @@ class RunContext:
             return (forest := self.read()), forest.roots
         forest, top = self.find(self._top)
         if top is None:
-            raise OrgagentError("the task that was being worked on is gone", "name it again", self._top.file)
+            raise OrgagentError(
+                "the task that was being worked on is gone", "name it again", self._top.file
+            )
         self._top = anchor(top)
         return forest, [top]
 
@@ -90,12 +92,20 @@ class RunContext:
         self.tell(event)
         return event
 
-    def write(self, task: Task, status: Status | None, note: str, more: Sequence[AnyOperation] = ()) -> Task:
+    def write(
+        self, task: Task, status: Status | None, note: str, more: Sequence[AnyOperation] = ()
+    ) -> Task:
         """Give it a note, and perhaps a status. Raises Stale if it is no longer as it was read."""
         note = self.writable(task, note)
         operation = SetState(ref(task), status, note) if status else AddNote(ref(task), note)
         actor = "rule" if status == "done" else self.actor  # only a check finishes a task
-        self.apply([propose("report", task, note, [*more, operation], basis=note, skill=SKILL, actor=actor)])
+        self.apply(
+            [
+                propose(
+                    "report", task, note, [*more, operation], basis=note, skill=SKILL, actor=actor
+                )
+            ]
+        )
         return self.find(anchor(task))[1] or task
 
     def writable(self, task: Task, text: str) -> str:
@@ -107,7 +117,10 @@ class RunContext:
 
     def require_writing(self) -> None:
         if self.session.config.autonomy == "propose":
-            raise Refused("autonomy is `propose`, so no result could be written", "its owner can set it to `safe`")
+            raise Refused(
+                "autonomy is `propose`, so no result could be written",
+                "its owner can set it to `safe`",
+            )
 
     def apply(self, proposals: Sequence[Proposal]) -> None:
         self.require_writing()

@@ -39,7 +39,10 @@ def is_group(task: Task) -> bool:
 
 
 def resources_of(task: Task) -> list[str]:
-    stated = [task.file.settings.properties.get("RESOURCE"), *(n.properties.get("RESOURCE") for n in task.lineage())]
+    stated = [
+        task.file.settings.properties.get("RESOURCE"),
+        *(n.properties.get("RESOURCE") for n in task.lineage()),
+    ]
     return sorted({name.casefold() for value in stated for name in names_in(value)})
 
 
@@ -53,7 +56,10 @@ def stated_attempts(task: Task) -> int:
 
 
 def unbound_check(task: Task, settings: WorkSettings) -> str | None:
-    return next((f"no check is bound to the name {n}" for n in checks_of(task) if n not in settings.checks), None)
+    return next(
+        (f"no check is bound to the name {n}" for n in checks_of(task) if n not in settings.checks),
+        None,
+    )
 
 
 def unbound_worker(task: Task, settings: WorkSettings) -> str | None:
@@ -72,7 +78,8 @@ def missed_deadline(task: Task, now: datetime) -> str | None:
 def is_unwanted(task: Task) -> bool:
     """Whether it, or a branch that holds it, is cancelled or has lost to an alternative."""
     return any(
-        node.is_cancelled or (node.parent and node.parent.has_tag(ONE_OF) and winner(node.parent) not in (None, node))
+        node.is_cancelled
+        or (node.parent and node.parent.has_tag(ONE_OF) and winner(node.parent) not in (None, node))
         for node in task.lineage()
     )
 
@@ -92,7 +99,11 @@ def is_startable(task: Task, times: Timeline) -> bool:
     if not times.is_ready(task) or task.is_protected:
         return False
     for node in task.lineage():
-        if node.parent and node.parent.has_tag(ONE_OF) and node is not node.file.derived(_first_option, node.parent):
+        if (
+            node.parent
+            and node.parent.has_tag(ONE_OF)
+            and node is not node.file.derived(_first_option, node.parent)
+        ):
             return False
         ordered = node.parent and node.parent.flag(ORDERED) and not task.flag("NOBLOCKING")
         if ordered and node.index > node.file.derived(_first_unfinished, node.parent):
@@ -105,7 +116,11 @@ def _first_option(_: PlanFile, choice: Task) -> Task | None:
 
 
 def _first_unfinished(_: PlanFile, parent: Task) -> int:
-    unfinished = (child for child in parent.children if (child.is_open or child.open_below) and not child.is_inactive)
+    unfinished = (
+        child
+        for child in parent.children
+        if (child.is_open or child.open_below) and not child.is_inactive
+    )
     return next((child.index for child in unfinished if not is_unwanted(child)), parent.stop)
 
 
@@ -113,11 +128,16 @@ def doubt_about(group: Task, was_worked_on: Callable[[Task], object]) -> str | N
     """Why closed subtasks alone do not close a group that has no check."""
     if "DONE_WHEN" in group.properties:
         return "its tasks are closed, but no check covers its DONE_WHEN"
-    if not any(checks_of(task) or task.flag("AUTOMATIC") or was_worked_on(task) for task in group.subtree[1:]):
+    if not any(
+        checks_of(task) or task.flag("AUTOMATIC") or was_worked_on(task)
+        for task in group.subtree[1:]
+    ):
         return "its tasks were closed by hand, and no check covers it"
     if group.has_tag(ONE_OF):
         return None if winner(group) else "none of its alternatives was done"
     if not any(task.status in ("done", "closed") for task in group.subtree[1:]):
         return "none of its tasks was done"
-    given_up = any(task.is_cancelled and "orgagent: Cancelled: failed" in task.text for task in group.children)
+    given_up = any(
+        task.is_cancelled and "orgagent: Cancelled: failed" in task.text for task in group.children
+    )
     return "one of its tasks was given up after failures" if given_up else None

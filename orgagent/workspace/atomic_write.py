@@ -33,7 +33,9 @@ _UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM)
 _RELINK_ATTEMPTS = 20
 
 
-def replace(path: Path, old: bytes | None, new: bytes | None, last_check: Callable[[], None]) -> None:
+def replace(
+    path: Path, old: bytes | None, new: bytes | None, last_check: Callable[[], None]
+) -> None:
     """Turn `old` into `new`, where None is no file, or raise Stale or Busy. Callers hold the journal's lock."""
     path.parent.mkdir(parents=True, exist_ok=True)
     clear_up(path, lambda data: data in (old, new))
@@ -43,7 +45,9 @@ def replace(path: Path, old: bytes | None, new: bytes | None, last_check: Callab
         can_swap = _swap_is_possible(fresh, spare)
         last_check()
         if can_swap and _is_being_written(path):
-            raise Busy("another program is writing this file", "try again when it has finished", path)
+            raise Busy(
+                "another program is writing this file", "try again when it has finished", path
+            )
         if _read(path) != old:
             raise _stale(path)
         if not can_swap:
@@ -55,7 +59,10 @@ def replace(path: Path, old: bytes | None, new: bytes | None, last_check: Callab
         if new is None:
             path.replace(spare)
         sync(path.parent)
-    except (FileNotFoundError, FileExistsError):  # as while Emacs renames the file to make its backup
+    except (
+        FileNotFoundError,
+        FileExistsError,
+    ):  # as while Emacs renames the file to make its backup
         raise _stale(path) from None
     finally:
         clear_up(path, lambda data: data in (old, new))
@@ -230,7 +237,9 @@ def _rename(source: Path, target: Path, flag: int) -> None:
 def _lease(file: BinaryIO, exclusive: bool) -> None:
     """Linux grants a lease only while nobody writes the file, and makes others wait for it until we close."""
     if sys.platform == "linux":
-        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the usual signal, that someone waits, would end us
+        fcntl.fcntl(
+            file, fcntl.F_SETSIG, signal.SIGURG
+        )  # the usual signal, that someone waits, would end us
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK if exclusive else fcntl.F_RDLCK)
 
 

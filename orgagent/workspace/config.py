@@ -20,7 +20,12 @@ from orgagent.workspace.emacs_setups import EmacsSetup, load_setups, main_setup
 from orgagent.workspace.work_settings import WorkSettings
 
 Autonomy = Literal["propose", "safe", "full"]
-_CHOICES = {"autonomy": Autonomy, "log_done": Logging, "log_repeat": Logging, "statuses[...]": Status}
+_CHOICES = {
+    "autonomy": Autonomy,
+    "log_done": Logging,
+    "log_repeat": Logging,
+    "statuses[...]": Status,
+}
 _UNSET = Defaults()
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
@@ -64,11 +69,21 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def calendar(self) -> Calendar:
-        horizons = sorted(((name, read_span(span)) for name, span in self.horizons.items()), key=lambda pair: pair[1])
+        horizons = sorted(
+            ((name, read_span(span)) for name, span in self.horizons.items()),
+            key=lambda pair: pair[1],
+        )
         if unknown := [day for day in self.working_days if day.lower()[:3] not in WEEKDAYS]:
-            raise OrgagentError(f"{unknown[0]!r} is no day of the week", f"choose among {', '.join(WEEKDAYS)}")
+            raise OrgagentError(
+                f"{unknown[0]!r} is no day of the week", f"choose among {', '.join(WEEKDAYS)}"
+            )
         days = frozenset(WEEKDAYS.index(day.lower()[:3]) for day in self.working_days)
-        return Calendar(tuple(horizons), self.hours_per_day, days, tuple(read_days(str(off)) for off in self.days_off))
+        return Calendar(
+            tuple(horizons),
+            self.hours_per_day,
+            days,
+            tuple(read_days(str(off)) for off in self.days_off),
+        )
 
     @property
     def team(self) -> Team:
@@ -112,7 +127,13 @@ class Config(ConfigFile, frozen=True):
     @property
     def parsing(self) -> object:
         """The same for two configs under which files are read alike."""
-        return self.org_defaults, self.keywords_flag, self.emacs_setups, self.statuses, self.task_match
+        return (
+            self.org_defaults,
+            self.keywords_flag,
+            self.emacs_setups,
+            self.statuses,
+            self.task_match,
+        )
 
     @property
     def reading(self) -> str:
@@ -120,7 +141,9 @@ class Config(ConfigFile, frozen=True):
         return repr((self.parsing, self.calendar, time.strftime("%z")))
 
     def overridden(self, **flags: object) -> "Config":
-        return msgspec.structs.replace(self, **{name: value for name, value in flags.items() if value})
+        return msgspec.structs.replace(
+            self, **{name: value for name, value in flags.items() if value}
+        )
 
     def with_model(self, model: str | None, base_url: str | None) -> "Config":
         if model == "none":
@@ -149,10 +172,14 @@ def _read(path: Path) -> Config:
     except OSError as error:
         raise OrgagentError(f"cannot read the config: {error.strerror}", file=path) from None
     except UnicodeDecodeError:
-        raise OrgagentError("the config is not UTF-8", "save it as UTF-8, as TOML requires", path) from None
+        raise OrgagentError(
+            "the config is not UTF-8", "save it as UTF-8, as TOML requires", path
+        ) from None
     except msgspec.MsgspecError as error:
         raise OrgagentError(str(error), _suggestion(str(error)), path) from None
-    return config.overridden(paths=tuple(str(path.parent / user_dirs.expanded(name)) for name in config.paths))
+    return config.overridden(
+        paths=tuple(str(path.parent / user_dirs.expanded(name)) for name in config.paths)
+    )
 
 
 def _suggestion(error: str) -> str:
@@ -161,4 +188,6 @@ def _suggestion(error: str) -> str:
     if "Expected `array`, got `str`" in error:
         return 'put it in brackets, as ["this"]'
     unknown = re.search("unknown field `(.*?)`", error)
-    return suggestion(unknown[1].lower() if unknown else "", ConfigFile.__struct_fields__, "see docs/config.md")
+    return suggestion(
+        unknown[1].lower() if unknown else "", ConfigFile.__struct_fields__, "see docs/config.md"
+    )

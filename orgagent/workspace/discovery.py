@@ -22,14 +22,18 @@ def is_searched_folder(name: str) -> bool:
 
 def real_roots(paths: Sequence[str]) -> list[Path]:
     if not paths:
-        raise OrgagentError("no files to read", "name a file or folder, or set `paths` in the config")
+        raise OrgagentError(
+            "no files to read", "name a file or folder, or set `paths` in the config"
+        )
     for name in paths:
         try:
             Path(name).stat()
         except FileNotFoundError:
             raise OrgagentError("no such file or folder", "check the path", name) from None
         except OSError as error:
-            raise OrgagentError(f"cannot reach it: {error.strerror}", "check the path", name) from None
+            raise OrgagentError(
+                f"cannot reach it: {error.strerror}", "check the path", name
+            ) from None
     return list(dict.fromkeys(Path(name).resolve() for name in paths))
 
 
@@ -69,17 +73,32 @@ def _identity(path: Path) -> object:
 def _listing(folder: Path, on_error: OnError) -> list[tuple[Path, bool]]:
     try:
         with os.scandir(folder) as entries:
-            wanted = [(entry.is_dir(), entry.name, entry.is_symlink()) for entry in entries if _is_wanted(entry)]
+            wanted = [
+                (entry.is_dir(), entry.name, entry.is_symlink())
+                for entry in entries
+                if _is_wanted(entry)
+            ]
     except FileNotFoundError:
         return []
     except OSError as error:
-        on_error(OrgagentError(f"cannot read the folder: {error.strerror}", "check its permissions", folder))
+        on_error(
+            OrgagentError(
+                f"cannot read the folder: {error.strerror}", "check its permissions", folder
+            )
+        )
         return []
-    return [((folder / name).resolve() if link else folder / name, is_dir) for is_dir, name, link in sorted(wanted)]
+    return [
+        ((folder / name).resolve() if link else folder / name, is_dir)
+        for is_dir, name, link in sorted(wanted)
+    ]
 
 
 def _is_wanted(entry: os.DirEntry[str]) -> bool:
     try:
-        return is_searched_folder(entry.name) if entry.is_dir() else is_plan_name(entry.name) and entry.is_file()
+        return (
+            is_searched_folder(entry.name)
+            if entry.is_dir()
+            else is_plan_name(entry.name) and entry.is_file()
+        )
     except OSError:  # a link that leads to itself, or into a closed folder
         return False

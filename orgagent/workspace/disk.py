@@ -40,7 +40,11 @@ class DiskFile:
         # A second write within one tick of the file system's clock would leave the same times.
         tick = 0.05 if status.st_ctime_ns % 10**9 else 2
         settled = time.time() - status.st_ctime > tick
-        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns) if settled else None
+        return (
+            (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            if settled
+            else None
+        )
 
     def read_bytes(self) -> bytes | None:
         with self._explained("read"), suppress(FileNotFoundError):
@@ -53,7 +57,11 @@ class DiskFile:
 
     def check_writable(self) -> None:
         if owner := self._lock_owner():
-            raise Busy(f"Emacs ({owner}) has unsaved changes to this file", "save it and try again", self.path)
+            raise Busy(
+                f"Emacs ({owner}) has unsaved changes to this file",
+                "save it and try again",
+                self.path,
+            )
         with self._explained("write"), suppress(FileNotFoundError):
             status = self.path.stat()
             if not status.st_mode & 0o222 or not os.access(self.path, os.W_OK):
@@ -65,7 +73,11 @@ class DiskFile:
     def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
         old = encoded(base.text, base.format, self.path) if base.version else None
         if old is not None and _version(old) != base.version:
-            raise Refused(f"{base.format.encoding} would not give the same bytes back", "save it as UTF-8", self.path)
+            raise Refused(
+                f"{base.format.encoding} would not give the same bytes back",
+                "save it as UTF-8",
+                self.path,
+            )
         new = encoded(apply_hunks(base.text, hunks), base.format, self.path)
         check_size(self.path, len(new))
         with self._explained("write"):
@@ -74,7 +86,9 @@ class DiskFile:
     def remove_if_empty(self) -> None:
         if (contents := self.read()).version and not contents.text:
             with self._explained("remove"):
-                atomic_write.replace(self.path, contents.format.encode(""), None, self.check_writable)
+                atomic_write.replace(
+                    self.path, contents.format.encode(""), None, self.check_writable
+                )
 
     def sync(self) -> None:
         with self._explained("write"), suppress(FileNotFoundError):
@@ -95,7 +109,11 @@ class DiskFile:
         """Who holds Emacs's lock, unless it was left by a process on this machine that has ended."""
         lock = self.path.with_name(".#" + self.path.name)
         try:
-            owner = str(lock.readlink()) if lock.is_symlink() else lock.read_text(errors="replace").strip()
+            owner = (
+                str(lock.readlink())
+                if lock.is_symlink()
+                else lock.read_text(errors="replace").strip()
+            )
         except OSError:
             return None
         parts = _LOCK_OWNER.fullmatch(owner)
@@ -113,8 +131,14 @@ class DiskFile:
         try:
             yield
         except OSError as error:
-            hint = "free some space" if error.errno in _NO_ROOM else "check its permissions and its disk"
-            raise OrgagentError(f"cannot {action} the file: {error.strerror}", hint, self.path) from None
+            hint = (
+                "free some space"
+                if error.errno in _NO_ROOM
+                else "check its permissions and its disk"
+            )
+            raise OrgagentError(
+                f"cannot {action} the file: {error.strerror}", hint, self.path
+            ) from None
 
 
 def _version(data: bytes) -> str:

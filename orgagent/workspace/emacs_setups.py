@@ -79,7 +79,8 @@ def save_setups(connected: Sequence[EmacsSetup], withdrawn: Collection[EmacsSetu
         if old not in withdrawn and not any(_replaces(new, old) for new in connected):
             setups.append(old)
     stored = [
-        {"paths": setup.paths, "init_file": setup.init_file, **setup.options._asdict()} for setup in setups[:_MOST_KEPT]
+        {"paths": setup.paths, "init_file": setup.init_file, **setup.options._asdict()}
+        for setup in setups[:_MOST_KEPT]
     ]
     path = user_dirs.emacs_settings_file()
     temporary = user_dirs.private_folder(path.parent) / f"{path.name}.{os.getpid()}"

@@ -19,7 +19,9 @@ _CONFLICT_COPY = re.compile(
 )
 _TOO_DEEP = re.compile(rf"\n{re.escape('*' * 40)}\*{{{MAX_DEPTH - 39},}}+ ")
 _HEADLINE = re.compile(r"\n\*+ ")
-_MERGE_MARKERS = [re.compile(pattern) for pattern in (r"\n<<<<<<<(?!\S)", r"\n=======(?!\S)", r"\n>>>>>>>(?!\S)")]
+_MERGE_MARKERS = [
+    re.compile(pattern) for pattern in (r"\n<<<<<<<(?!\S)", r"\n=======(?!\S)", r"\n>>>>>>>(?!\S)")
+]
 
 
 def is_conflict_copy(path: Path) -> bool:
@@ -50,11 +52,17 @@ def check_text(path: Path, text: str) -> None:
         return Refused(cause, hint, path, text.count("\n", 0, position + 1))
 
     if (position := _long_line(text)) is not None:
-        raise refuse(f"the line is over the limit of {MAX_LINE:,} characters", "shorten it", position)
+        raise refuse(
+            f"the line is over the limit of {MAX_LINE:,} characters", "shorten it", position
+        )
     if deep := _TOO_DEEP.search(text):
-        raise refuse(f"the headline is over the limit of {MAX_DEPTH:,} levels", "promote it", deep.start())
+        raise refuse(
+            f"the headline is over the limit of {MAX_DEPTH:,} levels", "promote it", deep.start()
+        )
     if len(text) > 3 * MAX_HEADLINES and _has_too_many_headlines(text):
-        raise Refused(f"the file is over the limit of {MAX_HEADLINES:,} headlines", "split it", path)
+        raise Refused(
+            f"the file is over the limit of {MAX_HEADLINES:,} headlines", "split it", path
+        )
     if (position := _merge_conflict(text)) is not None:
         raise refuse("the file has merge markers", "resolve the conflict", position)
 
@@ -69,12 +77,22 @@ def _long_line(text: str) -> int | None:
 
 
 def _has_too_many_headlines(text: str) -> bool:
-    return text.count("\n*") > MAX_HEADLINES and sum(1 for _ in _HEADLINE.finditer(text)) > MAX_HEADLINES
+    return (
+        text.count("\n*") > MAX_HEADLINES
+        and sum(1 for _ in _HEADLINE.finditer(text)) > MAX_HEADLINES
+    )
 
 
 def _merge_conflict(text: str) -> int | None:
     """Notes about git may show the markers in an example or a source block."""
     starts = [marker.start() + 1 for marker in _MERGE_MARKERS[0].finditer(text)]
-    first = next((start for start, shown in zip(starts, is_verbatim(text, starts), strict=True) if not shown), None)
+    first = next(
+        (
+            start
+            for start, shown in zip(starts, is_verbatim(text, starts), strict=True)
+            if not shown
+        ),
+        None,
+    )
     middle = first and _MERGE_MARKERS[1].search(text, first)
     return first if middle and _MERGE_MARKERS[2].search(text, middle.start()) else None

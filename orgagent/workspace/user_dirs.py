@@ -9,7 +9,9 @@ from pathlib import Path
 
 import platformdirs
 
-INTENT = "intent"  # in the state folder while a change is being written, and after one was interrupted
+INTENT = (
+    "intent"  # in the state folder while a change is being written, and after one was interrupted
+)
 
 
 def expanded(name: str) -> Path:

@@ -41,7 +41,11 @@ class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Check(bound) if isinstance(bound, str) else bound
 
     def overridden(
-        self, file: str | None = None, workers: Sequence[str] = (), checks: Sequence[str] = (), **flags: object
+        self,
+        file: str | None = None,
+        workers: Sequence[str] = (),
+        checks: Sequence[str] = (),
+        **flags: object,
     ) -> "WorkSettings":
         """With a file of bindings, and then the command line, on top."""
         given = {"workers": _pairs(workers), "checks": _pairs(checks)}
@@ -53,7 +57,9 @@ class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         try:
             new = msgspec.convert(values, WorkSettings)
         except msgspec.ValidationError as error:
-            raise OrgagentError(f"bad setting: {error}", "the settings are listed in docs/agents.md", file) from None
+            raise OrgagentError(
+                f"bad setting: {error}", "the settings are listed in docs/agents.md", file
+            ) from None
         changed = {name: getattr(new, name) for name in values}
         changed |= {"workers": self.workers | new.workers, "checks": self.checks | new.checks}
         return msgspec.structs.replace(self, **changed)
@@ -64,7 +70,9 @@ def _pairs(bindings: Sequence[str]) -> dict[str, str]:
     for binding in bindings:
         name, _, command = binding.partition("=")
         if not command.strip() or name.replace(",", " ").split() != [name]:
-            raise OrgagentError(f"{binding!r} binds nothing", "write NAME=COMMAND, with one word for the name")
+            raise OrgagentError(
+                f"{binding!r} binds nothing", "write NAME=COMMAND, with one word for the name"
+            )
         pairs[name] = command
     return pairs
 
@@ -76,4 +84,6 @@ def _read(path: Path) -> dict[str, object]:
         raise OrgagentError(f"cannot read the bindings: {error.strerror}", file=path) from None
     except (UnicodeDecodeError, msgspec.DecodeError) as error:
         raise OrgagentError(f"the bindings are not TOML in UTF-8: {error}", file=path) from None
-    return values | {"directory": str(path.resolve().parent / expanded(str(values.get("directory", ""))))}
+    return values | {
+        "directory": str(path.resolve().parent / expanded(str(values.get("directory", ""))))
+    }

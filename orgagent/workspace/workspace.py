@@ -36,7 +36,9 @@ class Workspace:
         self._parsed: dict[Path, PlanFile] = {}
         self._stamps: dict[Path, object] = {}
         self._options = OrgOptions(config)
-        self._forests: dict[tuple[Path, ...], Forest] = {}  # for the answers that they have worked out
+        self._forests: dict[
+            tuple[Path, ...], Forest
+        ] = {}  # for the answers that they have worked out
         is_task = None
         if config.task_match:
             from orgagent.plan.match import compile_match
@@ -68,7 +70,9 @@ class Workspace:
         forest = self._forests.pop(tuple(roots), None)
         if not (forest and forest.holds(files)):
             forest = Forest(files, partial(self._open_archive, roots))
-        self._forests = dict(list(self._forests.items())[1 - _FORESTS_KEPT :]) | {tuple(roots): forest}
+        self._forests = dict(list(self._forests.items())[1 - _FORESTS_KEPT :]) | {
+            tuple(roots): forest
+        }
         return Snapshot(forest, unreadable)
 
     def load(self, path: Path, defaults: Defaults | None = None) -> PlanFile:
@@ -104,23 +108,37 @@ class Workspace:
         self._parsed.pop(path, None)
         self._stamps.pop(path, None)
 
-    def _open_archive(self, roots: Sequence[Path], source: PlanFile, location: Location) -> PlanFile:
+    def _open_archive(
+        self, roots: Sequence[Path], source: PlanFile, location: Location
+    ) -> PlanFile:
         path = Path(os.path.realpath(location.path))
         if path == source.path:
             return source
         folders = [source.path.parent, *roots]
-        is_org, inside = path.name.lower().endswith(_ARCHIVE_ENDINGS), any(map(path.is_relative_to, folders))
+        is_org, inside = (
+            path.name.lower().endswith(_ARCHIVE_ENDINGS),
+            any(map(path.is_relative_to, folders)),
+        )
         # A cloned folder can bring a link that gives an archive's name to any file at all.
-        if not ((is_org and inside) or (location.trusted and (is_org or path.name == location.path.name))):
+        if not (
+            (is_org and inside)
+            or (location.trusted and (is_org or path.name == location.path.name))
+        ):
             hint = "name its folder too, or set `archive_location` in the config"
-            raise Refused(f"the archive {path} is not an Org file inside the given paths", hint, source.path)
+            raise Refused(
+                f"the archive {path} is not an Org file inside the given paths", hint, source.path
+            )
         if any(map(path.is_relative_to, roots)) and is_plan_name(path.name):
             return self.load(path)  # it is a plan too, and can be read in only one way
         # Archived tasks carry the keywords of the file that they came from.
-        return self.load(path, source.settings.defaults._replace(keywords=source.settings.sequences))
+        return self.load(
+            path, source.settings.defaults._replace(keywords=source.settings.sequences)
+        )
 
 
-def _setup_lines(including: Path, name: str, seen: set[Path] | None = None) -> list[tuple[str, str]]:
+def _setup_lines(
+    including: Path, name: str, seen: set[Path] | None = None
+) -> list[tuple[str, str]]:
     """The keyword lines of a local setup file. Org, too, goes on without one that it cannot read."""
     seen = seen or {including}
     try:

@@ -18,7 +18,15 @@ from orgagent.change import writer
 from orgagent.change.journal import Journal
 from orgagent.workspace import atomic_write, user_dirs
 from tests.support import ORGAGENT
-from tests.support.faults import SOAK, Checkpoint, disk_full_at, files_in, in_child, killed_at, size_limit
+from tests.support.faults import (
+    SOAK,
+    Checkpoint,
+    disk_full_at,
+    files_in,
+    in_child,
+    killed_at,
+    size_limit,
+)
 
 TIDY = ("tidy", ".", "--archive", "1d", "--refile", "a.org", "--match", "go|old", "--apply")
 ARCHIVE = ("compress", ".", "--archive", "--apply")
@@ -43,7 +51,9 @@ def make_plans(write, names="ab", seed=0):
     """Under `tidy`, a.org both gives subtrees to its archive and takes more than that from the other files."""
     chance = random.Random(seed)
     for name in names:
-        words = "".join(f"Line {n} about the café.\n" for n in range(chance.randint(1, 5) + 40 * (name != "a")))
+        words = "".join(
+            f"Line {n} about the café.\n" for n in range(chance.randint(1, 5) + 40 * (name != "a"))
+        )
         text = (
             f"* Plan {name}\n** DONE Stage :old:\nCLOSED: [2026-01-05 Mon]\n*** DONE Step\nCLOSED: [2026-01-05 Mon]\n"
             f"subtree-{name}-done\n** TODO Errand {name} :go:\nsubtree-{name}-open\n{words}* TODO Stay {name}\n"
@@ -53,7 +63,11 @@ def make_plans(write, names="ab", seed=0):
 
 
 def subtrees(files):
-    return Counter(re.findall(rb"subtree-\w+-\w+", b" ".join(data for name, data in files.items() if name[0] != ".")))
+    return Counter(
+        re.findall(
+            rb"subtree-\w+-\w+", b" ".join(data for name, data in files.items() if name[0] != ".")
+        )
+    )
 
 
 class Trial:
@@ -80,8 +94,13 @@ class Trial:
         for name in [name for name in now if name.endswith(".orgagent-aside")]:
             now.setdefault(name[1:].rsplit(".", 2)[0], now[name])  # the next command puts it back
         for name in self.old.keys() | self.new.keys():
-            emptied = name not in self.old.keys() & self.new.keys() and now.get(name) in (b"", b"\xef\xbb\xbf")
-            assert emptied or now.get(name) in (self.old.get(name), self.new.get(name)), f"{name} is torn"
+            emptied = name not in self.old.keys() & self.new.keys() and now.get(name) in (
+                b"",
+                b"\xef\xbb\xbf",
+            )
+            assert emptied or now.get(name) in (self.old.get(name), self.new.get(name)), (
+                f"{name} is torn"
+            )
         assert subtrees(now).keys() == subtrees(self.old).keys(), "a subtree is in neither place"
 
     def check_recovered(self):
@@ -140,7 +159,9 @@ def half_made(cli, write, home):
     """Kill a move at the last step at which a.org still holds what its archive has been given."""
     make_plans(write, "a")
     trial = Trial(cli, home, "compress --archive")
-    step = next(step for step in count() if trial.run(killed_at(step)) and (home / "a.org_archive").exists())
+    step = next(
+        step for step in count() if trial.run(killed_at(step)) and (home / "a.org_archive").exists()
+    )
     assert (home / "a.org").read_bytes() == trial.old["a.org"]
     return trial, step
 
@@ -171,7 +192,10 @@ def test_edits_made_after_a_kill_survive_the_recovery(cli, write, home, record_p
         cli("tree", ".")
         now = files_in(home)
         assert all(b"Typed later" in now[name] for name in trial.old)
-        assert {name: data.partition(b"* Typed later")[0] for name, data in now.items()} in (trial.old, trial.new)
+        assert {name: data.partition(b"* Typed later")[0] for name, data in now.items()} in (
+            trial.old,
+            trial.new,
+        )
     record_property("kills", step // (1 if SOAK else 5))
 
 
@@ -180,7 +204,9 @@ def test_a_moved_subtree_that_was_edited_after_a_kill_stays_in_both_places(cli, 
     plan = home / "a.org"
     plan.write_bytes(plan.read_bytes().replace(b"subtree-a-done", b"rewritten"))
     assert "may be in both places" in cli("tree", ".").err
-    assert "rewritten" in plan.read_text() and "subtree-a-done" in (home / "a.org_archive").read_text()
+    assert (
+        "rewritten" in plan.read_text() and "subtree-a-done" in (home / "a.org_archive").read_text()
+    )
     assert cli("tree", ".").err == ""
 
 
@@ -196,7 +222,9 @@ def test_recovery_waits_for_an_edit_that_emacs_has_yet_to_make(cli, write, home,
     trial, _ = half_made(cli, write, home)
     journal = Journal(user_dirs.state_folder())
     journal.intend(msgspec.structs.replace(journal.interrupted(), through_emacs=True))
-    monkeypatch.setattr(writer.time, "sleep", lambda _: (home / "a.org").write_bytes(trial.new["a.org"]))
+    monkeypatch.setattr(
+        writer.time, "sleep", lambda _: (home / "a.org").write_bytes(trial.new["a.org"])
+    )
     trial.check_recovered()
     assert trial.outcomes["completed"]
 
@@ -221,7 +249,9 @@ def test_a_damaged_intent_says_what_to_do(cli, write, home):
 def test_no_room_to_write(cli, write, home, record_property, scene, fatal):
     make_plans(write)
     with (home / "b.org").open("ab") as file:
-        file.write(b"x" * 120_000)  # larger than the journal, so that each of the two is at times the one to fail
+        file.write(
+            b"x" * 120_000
+        )  # larger than the journal, so that each of the two is at times the one to fail
     trial, kills = Trial(cli, home, scene), 0
     for size in [0, 300, *range(1000, 130_000, 2_000 if SOAK else 16_000)]:
         ended = trial.run(size_limit(size, fatal))
@@ -244,7 +274,9 @@ def test_an_error_at_any_step_is_explained_and_settled(cli, write, home):
     assert step > 10
 
 
-def test_hard_links_are_kept_through_a_kill_at_any_step(cli, write, home, tmp_path, record_property):
+def test_hard_links_are_kept_through_a_kill_at_any_step(
+    cli, write, home, tmp_path, record_property
+):
     make_plans(write, "a")
     trial, other_name = Trial(cli, home, "one file"), tmp_path / "linked.org"
 
@@ -262,16 +294,26 @@ def test_hard_links_are_kept_through_a_kill_at_any_step(cli, write, home, tmp_pa
     record_property("kills", step)
 
 
-def test_a_file_system_that_cannot_swap_gets_a_plain_rename(cli, write, home, monkeypatch, record_property):
+def test_a_file_system_that_cannot_swap_gets_a_plain_rename(
+    cli, write, home, monkeypatch, record_property
+):
     monkeypatch.setattr(atomic_write, "_RENAME", "no_such_call")
     make_plans(write, "a")
-    record_property("kills", Trial(cli, home, "compress --archive").kill_at_each_step(1 if SOAK else 3))
+    record_property(
+        "kills", Trial(cli, home, "compress --archive").kill_at_each_step(1 if SOAK else 3)
+    )
 
 
 def as_a_user(*arguments):
     """Root may write anywhere, unless it gives that up."""
-    drop = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"] if not os.getuid() else []
-    return subprocess.run([*drop, ORGAGENT, *arguments], capture_output=True, text=True, check=False)
+    drop = (
+        ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+        if not os.getuid()
+        else []
+    )
+    return subprocess.run(
+        [*drop, ORGAGENT, *arguments], capture_output=True, text=True, check=False
+    )
 
 
 @pytest.mark.parametrize(
@@ -296,7 +338,9 @@ def test_what_is_read_only_is_named_and_nothing_changes(cli, write, home, locked
 def damaged(whole, seed):
     """With some bytes changed, and at times cut short."""
     chance, data = random.Random(seed), bytearray(whole)
-    for position in chance.sample([position for position, byte in enumerate(whole) if byte], chance.choice([1, 5, 50])):
+    for position in chance.sample(
+        [position for position, byte in enumerate(whole) if byte], chance.choice([1, 5, 50])
+    ):
         data[position] = chance.randrange(256)
     return data if seed % 10 else data[: chance.randrange(len(data))]
 
@@ -311,7 +355,10 @@ def test_a_damaged_journal_never_damages_a_file(cli, write, home):
         journal.write_bytes(damaged(whole, seed))
         code, _, said = cli("undo", code=None)
         assert files_in(home) in (trial.old, trial.new), seed
-        assert code == 0 or re.search("move the journal away|upgrade|nothing to undo", said), (seed, said)
+        assert code == 0 or re.search("move the journal away|upgrade|nothing to undo", said), (
+            seed,
+            said,
+        )
         refusals += code != 0
     assert refusals > 10
 
@@ -326,7 +373,15 @@ def test_every_use_of_a_damaged_journal_works_or_says_what_to_do(cli, launch, ho
     for seed in range(300 if SOAK else 15):
         start.restore()
         journal.write_bytes(damaged(whole, seed))
-        for command in ("audit", "review", "log --diff", "status", "drift", "claim --agent two", "log --replay"):
+        for command in (
+            "audit",
+            "review",
+            "log --diff",
+            "status",
+            "drift",
+            "claim --agent two",
+            "log --replay",
+        ):
             complaints += "move the journal away" in cli(*command.split(), launch, code=None).err
     assert complaints > 10
 

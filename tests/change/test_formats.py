@@ -45,7 +45,10 @@ TODAY = ("--today", "2027-01-04")
 def stored(request, home):
     """The sample of a version, with its plans here and its journal as ours."""
     folder = FIXTURES / f"format-{request.param}"
-    shutil.copyfile(folder / "journal.sqlite", user_dirs.private_folder(user_dirs.state_folder()) / "journal.sqlite")
+    shutil.copyfile(
+        folder / "journal.sqlite",
+        user_dirs.private_folder(user_dirs.state_folder()) / "journal.sqlite",
+    )
     journal = Journal(user_dirs.state_folder())
     for plan in folder.glob("*.org*"):
         journal.rename_file(MADE_IN / plan.name, shutil.copyfile(plan, home / plan.name))
@@ -56,24 +59,41 @@ def test_the_stored_journal_opens(cli, home, stored):
     folder, journal = stored
     log = cli.json("log", "--all", "--diff")["entries"]
     assert journal.verify() == len(log) == 8
-    assert [entry["kind"] for entry in log[:3]] == ["apply", "apply", "undo"] and log[-1]["cause"] == "(forgotten)"
+    assert [entry["kind"] for entry in log[:3]] == ["apply", "apply", "undo"] and log[-1][
+        "cause"
+    ] == "(forgotten)"
     assert journal.usage(date(2027, 1, 4)) == (1, 1234)
-    assert [mark.state for mark in journal.seen_marks(home / "work.org")] == ["open", "done", "failed", "open"]
+    assert [mark.state for mark in journal.seen_marks(home / "work.org")] == [
+        "open",
+        "done",
+        "failed",
+        "open",
+    ]
     assert [claim.holder for claim in Ledger(journal).claims()] == ["painter"]
     assert "leaks" in cli("log", "--replay", "--all").out
     assert "2027-01-04" in json.dumps(cli.json("drift", "launch.org", "--today", "2027-01-11"))
     cli("undo")
-    assert "Choose a host\nCLOSED" in (home / "launch.org").read_text() and not (home / "launch.org_archive").exists()
+    assert (
+        "Choose a host\nCLOSED" in (home / "launch.org").read_text()
+        and not (home / "launch.org_archive").exists()
+    )
     cli("review", "--accept-all")
     assert "Plan a trip to Oslo" in (home / "trip.org").read_text()
     assert cli.json("prune", "launch.org", *TODAY)["rejected_before"] == 1
     shutil.copyfile(folder / "intent", user_dirs.state_folder() / "intent")
-    assert [Path(patch.file).name for patch in journal.interrupted().patches] == ["launch.org_archive", "launch.org"]
+    assert [Path(patch.file).name for patch in journal.interrupted().patches] == [
+        "launch.org_archive",
+        "launch.org",
+    ]
 
 
 def test_the_stored_plans_mean_what_they_did(cli, home, stored):
     stored[1].path.unlink()
-    notes = [note for name in ("launch.org", "forgotten.org") for note in read_notes((home / name).read_text())]
+    notes = [
+        note
+        for name in ("launch.org", "forgotten.org")
+        for note in read_notes((home / name).read_text())
+    ]
     assert {note.kind for note in notes if not note.edited} == {"audit", "archived", "summary"}
     assert cli.json("compress", "forgotten.org")["proposals"] == []
     assert "leaks" in cli("why", "work.org", "--task", "Roof").out + cli("audit", "work.org").out
@@ -104,7 +124,8 @@ def test_a_kill_during_the_migration_leaves_the_old_journal_whole(statements):
 
 def test_a_newer_journal_is_refused_and_a_newer_block_is_left_alone(cli, write):
     plan = write(
-        text := "* DONE Group\n#+begin_comment orgagent summary v2:a:b\nLater.\n#+end_comment\n** DONE a\n** DONE b\n"
+        text
+        := "* DONE Group\n#+begin_comment orgagent summary v2:a:b\nLater.\n#+end_comment\n** DONE a\n** DONE b\n"
     )
     cli("compress", plan, "--apply")
     assert text.partition("** DONE")[0] in plan.read_text()
@@ -115,16 +136,26 @@ def test_a_newer_journal_is_refused_and_a_newer_block_is_left_alone(cli, write):
 def test_the_manual_names_every_table_and_property(stored):
     folder, journal = stored
     manual = (ROOT / "docs/formats.md").read_text()
-    tables = [name for (name,) in journal.query("SELECT name FROM sqlite_master WHERE type = 'table'")]
-    written = re.findall(r"^:(\w+): ", "".join(plan.read_text() for plan in folder.glob("*.org*")), re.MULTILINE)
-    names = {*tables, *written, *fields.STEP_FIELDS, *fields.METHOD_FIELDS, *fields.PROBLEM_FIELDS} - {
-        "sqlite_sequence"
-    }
+    tables = [
+        name for (name,) in journal.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+    ]
+    written = re.findall(
+        r"^:(\w+): ", "".join(plan.read_text() for plan in folder.glob("*.org*")), re.MULTILINE
+    )
+    names = {
+        *tables,
+        *written,
+        *fields.STEP_FIELDS,
+        *fields.METHOD_FIELDS,
+        *fields.PROBLEM_FIELDS,
+    } - {"sqlite_sequence"}
     assert [name for name in names if f"`{name.lower()}`" not in manual.lower()] == []
 
 
 def test_each_promise_names_a_test_that_exists():
-    named = re.findall(r"`(\w+)::(\w+)`", (ROOT / "docs/safety.md").read_text().partition("\n## ")[2])
+    named = re.findall(
+        r"`(\w+)::(\w+)`", (ROOT / "docs/safety.md").read_text().partition("\n## ")[2]
+    )
     assert len(named) > 50
     assert [
         test

@@ -119,4 +119,6 @@ def test_a_finder_that_cannot_be_restated_stops_the_move(write):
     blocker = ":PROPERTIES:\n:BLOCKER: previous-sibling todo-state?(TODO)\n:END:\n"
     plan = write("* Top\n** TODO First\n** DONE Second\n** TODO Third\n" + blocker)
     with pytest.raises(Refused, match="wait for something else"):
-        apply(plan, lambda forest: [Archive(ref(task(forest, "Top")), (ref(task(forest, "Second")),))])
+        apply(
+            plan, lambda forest: [Archive(ref(task(forest, "Top")), (ref(task(forest, "Second")),))]
+        )

@@ -225,7 +225,9 @@ def test_code_keeps_its_header_arguments(cli, write):
         """)
     original, other = write(plan.read_bytes(), "../original.org"), write("* Other\n", "other.org")
     cli("tidy", plan, "--match", "x", "--refile", other, "--apply")
-    arguments = """(progn (search-forward "true") (format "%S" (nth 2 (org-babel-get-src-block-info t))))"""
+    arguments = (
+        """(progn (search-forward "true") (format "%S" (nth 2 (org-babel-get-src-block-info t))))"""
+    )
     before, after = ask([original, other], "value", arguments)
     assert before == after and "silent" in after and "a=1" in after
 
@@ -285,7 +287,9 @@ def test_the_files_of_a_split_keep_the_files_variables(cli, write, home):
 
 
 def test_restore_follows_a_childs_own_archive_and_leaves_older_entries(cli, write):
-    kept = "** DONE Own\n:PROPERTIES:\n:ARCHIVE: other.org_archive::* Elsewhere\n:END:\n** TODO Open\n"
+    kept = (
+        "** DONE Own\n:PROPERTIES:\n:ARCHIVE: other.org_archive::* Elsewhere\n:END:\n** TODO Open\n"
+    )
     plan = write(f"* TODO Trip\n** DONE Long ago :old:\n{kept}")
     cli("tidy", plan, "--archive", "0", "--match", "old", "--apply")
     cli("compress", plan, "--archive", "--today", "2030-01-01", "--apply")
@@ -299,7 +303,11 @@ def test_an_archive_heading_gets_the_stars_that_were_asked_for(cli, write, home)
         plan = write(f"#+ARCHIVE: done.org::** Finished\n* DONE {title}\n")
         cli("tidy", plan, "--archive", "0", "--apply")
     lines = (home / "done.org").read_text().splitlines()
-    assert [line for line in lines if line[:1] == "*"] == ["** Finished", "*** DONE One", "*** DONE Two"]
+    assert [line for line in lines if line[:1] == "*"] == [
+        "** Finished",
+        "*** DONE One",
+        "*** DONE Two",
+    ]
 
 
 def test_a_rename_reaches_inactive_subtrees_and_minds_outside_groups(cli, write):
@@ -322,7 +330,10 @@ def test_links_of_every_form_follow_a_move_and_quoted_ones_stay(cli, write, home
 
 
 def test_a_move_follows_the_destinations_startup_options(cli, write):
-    plan, other = write("* TODO Call :x:\n"), write("#+STARTUP: odd logrefile\n* Later\n", "other.org")
+    plan, other = (
+        write("* TODO Call :x:\n"),
+        write("#+STARTUP: odd logrefile\n* Later\n", "other.org"),
+    )
     cli("tidy", plan, "--match", "x", "--refile", "other.org::Later", "--apply")
     assert "\n*** TODO Call" in other.read_text() and "- Refiled on [" in other.read_text()
 

@@ -39,7 +39,9 @@ def test_socket_journal_and_cache_are_closed_to_others(cli, watch, write, server
 
 
 def kept():
-    return b"".join([*files_in(user_dirs.state_folder()).values(), *files_in(user_dirs.cache_folder()).values()])
+    return b"".join(
+        [*files_in(user_dirs.state_folder()).values(), *files_in(user_dirs.cache_folder()).values()]
+    )
 
 
 def test_forgetting_leaves_no_word_of_the_plan(cli, write, server):
@@ -63,7 +65,12 @@ def test_forgetting_can_spare_what_is_new_or_elsewhere(cli, write):
     old, other, new = (write(SECRET, name) for name in ("old.org", "other.org", "new.org"))
     for plan, day in ((old, "2027-01-01"), (other, "2027-01-01"), (new, "2027-03-01")):
         cli("compress", plan, "--apply", "--today", day)
-    assert cli.json("log", old, new, "--forget", "--older-than", "30d", "--today", "2027-03-02")["entries"] == 1
+    assert (
+        cli.json("log", old, new, "--forget", "--older-than", "30d", "--today", "2027-03-02")[
+            "entries"
+        ]
+        == 1
+    )
     assert [cli("undo", plan, code=None).code for plan in (old, other, new)] == [2, 0, 0]
 
 

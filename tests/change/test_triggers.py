@@ -92,7 +92,9 @@ def test_triggers_equal_their_packages(package, triggers, tmp_path):
     if not (folder := os.environ.get("ORGAGENT_TEST_LISP")):
         pytest.skip("ORGAGENT_TEST_LISP names no folder with org-edna.el and org-depend.el")
     prepare = "(org-edna-mode)" if package == "org-edna" else "(require 'cl)"
-    find_here = "((symbol-function 'org-id-find) (lambda (id _) (copy-marker (org-find-entry-with-id id))))"
+    find_here = (
+        "((symbol-function 'org-id-find) (lambda (id _) (copy-marker (org-find-entry-with-id id))))"
+    )
     edit = f'(cl-letf ({find_here}) {prepare} (org-todo "DONE"))'
     texts = [PLAN.format(trigger) for trigger in triggers]
     cases = [{"text": text, "now": f"{NOW:%F %R}", "options": "()", "edit": edit} for text in texts]

@@ -23,7 +23,11 @@ def test_undo_and_redo_keep_later_edits(cli, launch):
     pruned = launch.read_text()
 
     def edited(text):
-        return "# a new first line\n" + text.replace("Open sign-ups", "Open the doors") + "* TODO Last\n"
+        return (
+            "# a new first line\n"
+            + text.replace("Open sign-ups", "Open the doors")
+            + "* TODO Last\n"
+        )
 
     launch.write_text(edited(pruned))
     cli("undo")
@@ -82,11 +86,19 @@ def test_the_log_says_what_and_why_and_is_chained(cli, launch, tmp_path):
     cli("prune", launch, "--apply")
     cli("undo")
     out = cli("log", "--diff").out
-    assert 'prune "Self-hosted mail": failed twice' in out and "undid change 1" in out and "+*** FAILED Self" in out
+    assert (
+        'prune "Self-hosted mail": failed twice' in out
+        and "undid change 1" in out
+        and "+*** FAILED Self" in out
+    )
     previous = ""
     journal = sqlite3.connect(tmp_path / "state/orgagent/journal.sqlite")
-    for kind, change, record, link in journal.execute("SELECT kind, change, record, hash FROM entries"):
-        assert link == digest(previous, kind, str(change), digest(record.decode(), length=32), length=32)
+    for kind, change, record, link in journal.execute(
+        "SELECT kind, change, record, hash FROM entries"
+    ):
+        assert link == digest(
+            previous, kind, str(change), digest(record.decode(), length=32), length=32
+        )
         previous = link
     assert previous
 
@@ -128,7 +140,9 @@ def test_a_failed_move_is_rolled_back(cli, launch, home, monkeypatch):
 
     def fail_at_the_source(self, *arguments):
         if self.path == launch:
-            assert "Choose a host" in (home / "launch.org_archive").read_text(), "the destination goes first"
+            assert "Choose a host" in (home / "launch.org_archive").read_text(), (
+                "the destination goes first"
+            )
             raise OrgagentError("disk full")
         real(self, *arguments)
 

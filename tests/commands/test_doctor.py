@@ -7,7 +7,8 @@ from tests.support.model_server import Http
 
 def states(cli, *arguments, code=0):
     return {
-        check["name"]: (check["state"], check["text"]) for check in cli.json("doctor", *arguments, code=code)["checks"]
+        check["name"]: (check["state"], check["text"])
+        for check in cli.json("doctor", *arguments, code=code)["checks"]
     }
 
 
@@ -15,7 +16,9 @@ def test_a_sound_set_up_has_no_problem(cli, launch, server, watch, home):
     server.script = [{"answer": "ready"}]
     watch(home)
     found = states(cli, home, *server.flags())
-    assert [found[name][0] for name in ("config", "files", "journal", "model", "daemon")] == ["ok"] * 5
+    assert [found[name][0] for name in ("config", "files", "journal", "model", "daemon")] == [
+        "ok"
+    ] * 5
 
 
 def test_each_problem_comes_with_its_remedy(cli, config, server, monkeypatch):
@@ -32,4 +35,6 @@ def test_eval_gives_a_model_no_credit_for_what_the_rules_did(cli, server):
     server.script = ["not JSON"]
     rules, model = cli.json("eval", *server.flags())["scores"]
     assert rules["faithful_summaries"][0] > 0
-    assert [model[name][0] for name in ("valid_replies", "faithful_summaries", "right_verdicts")] == [0, 0, 0]
+    assert [
+        model[name][0] for name in ("valid_replies", "faithful_summaries", "right_verdicts")
+    ] == [0, 0, 0]

@@ -31,7 +31,10 @@ def test_closing_a_task_equals_org_todo(write, text):
     plan = write(text)
     (expected,) = oracle("set-state", [plan], "Job", "DONE")
     apply(plan, lambda forest: [SetState(ref(task(forest, "Job")), "done")])
-    assert STAMP.sub("[now]", plan.read_text()) == STAMP.sub("[now]", expected).removesuffix("\n") + "\n"
+    assert (
+        STAMP.sub("[now]", plan.read_text())
+        == STAMP.sub("[now]", expected).removesuffix("\n") + "\n"
+    )
 
 
 def test_an_edit_leaves_every_other_byte(write):
@@ -39,7 +42,9 @@ def test_an_edit_leaves_every_other_byte(write):
     for title in ("Alpha", "Beta", "Gamma"):
         plan = write(before)
         apply(plan, lambda forest, title=title: [SetState(ref(task(forest, title)), "done")])
-        assert plan.read_bytes() == before.replace(f"TODO {title}".encode(), f"DONE {title}".encode())
+        assert plan.read_bytes() == before.replace(
+            f"TODO {title}".encode(), f"DONE {title}".encode()
+        )
 
 
 def test_a_note_keeps_the_running_clock_and_earlier_notes(write):
@@ -51,13 +56,16 @@ def test_a_note_keeps_the_running_clock_and_earlier_notes(write):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("latin-1", "\n"), ("utf-16", "\r\n")]
+    ("encoding", "newline"),
+    [("utf-8", "\r\n"), ("utf-8-sig", "\n"), ("latin-1", "\n"), ("utf-16", "\r\n")],
 )
 def test_new_lines_take_the_files_format_and_indentation(write, encoding, newline):
     text = "* TODO Café\n  :PROPERTIES:\n  :ID: a\n  :END:\n"
     plan = write(text.replace("\n", newline).encode(encoding))
     apply(plan, lambda forest: [AddNote(ref(task(forest, "Caf")), "été")], now=NOW)
-    added = "  :LOGBOOK:\n  - Note taken on [2027-01-02 Sat 10:42] \\\\\n    orgagent: été\n  :END:\n"
+    added = (
+        "  :LOGBOOK:\n  - Note taken on [2027-01-02 Sat 10:42] \\\\\n    orgagent: été\n  :END:\n"
+    )
     assert plan.read_bytes() == (text + added).replace("\n", newline).encode(encoding)
 
 

@@ -16,7 +16,11 @@ TODAY = ("--today", "2027-01-04")
 
 def placed(cli, plan):
     found = cli.json("horizons", plan, *TODAY)["horizons"]
-    return {task["title"]: (horizon["name"], task["due"]) for horizon in found for task in horizon["tasks"]}
+    return {
+        task["title"]: (horizon["name"], task["due"])
+        for horizon in found
+        for task in horizon["tasks"]
+    }
 
 
 def test_a_deadline_passes_down_the_tree_and_back_along_dependencies(cli, write):
@@ -64,9 +68,15 @@ def test_a_missing_duration_comes_from_similar_finished_work(cli, write):
 
 
 def test_a_horizon_over_its_capacity_is_reported_and_drops_nothing(cli, write):
-    plan = write("* Week\nDEADLINE: <2027-01-08>\n" + "** TODO Job\n:PROPERTIES:\n:Effort: 1d\n:END:\n" * 8)
+    plan = write(
+        "* Week\nDEADLINE: <2027-01-08>\n" + "** TODO Job\n:PROPERTIES:\n:Effort: 1d\n:END:\n" * 8
+    )
     short = cli.json("horizons", plan, *TODAY)["horizons"][0]
-    assert (short["over_capacity"], len(short["tasks"]), short["capacity_minutes"]) == (True, 8, 40 * 60)
+    assert (short["over_capacity"], len(short["tasks"]), short["capacity_minutes"]) == (
+        True,
+        8,
+        40 * 60,
+    )
 
 
 ORDER = """\
@@ -107,7 +117,10 @@ CLOCK: [2027-01-04 Mon 09:00]
     ],
 )
 def test_the_order_of_next(cli, write, flags, titles):
-    assert ", ".join(task["title"] for task in cli.json("next", write(ORDER), *TODAY, *flags)["tasks"]) == titles
+    assert (
+        ", ".join(task["title"] for task in cli.json("next", write(ORDER), *TODAY, *flags)["tasks"])
+        == titles
+    )
 
 
 COARSE = "* TODO Build the shed\nDEADLINE: <{}>\n:PROPERTIES:\n:Effort: 1w\n:END:\n- Pour the base\n- Raise the walls\n"
@@ -127,26 +140,42 @@ def test_after_a_long_sleep_a_coarse_task_is_proposed_for_decomposition(cli, wri
 def test_the_daemon_moves_tasks_by_the_second_and_serves_metrics(cli, write, config, watch, home):
     due = (datetime.now() + timedelta(minutes=2)).replace(second=0, microsecond=0)
     config(f'horizons = {{ now = "{(due - datetime.now()).seconds - 9}s", later = "1h" }}')
-    plan = write(f"* TODO Soon\nDEADLINE: <{due:%Y-%m-%d %a %H:%M}>\n* TODO Group\n** DONE One\n** DONE Two\n")
+    plan = write(
+        f"* TODO Soon\nDEADLINE: <{due:%Y-%m-%d %a %H:%M}>\n* TODO Group\n** DONE One\n** DONE Two\n"
+    )
     daemon = watch(home, "--metrics-port", 0)
     url = re.search(r"http://127\.0\.0\.1:\d+/metrics", daemon.output)[0]
 
     def scrape():
         families = text_string_to_metric_families(httpx.get(url, trust_env=False).text)
-        return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+        return {
+            (s.name, *s.labels.values()): s.value for family in families for s in family.samples
+        }
 
     assert scrape()["orgagent_tasks", "later"] == 1
     wait_for(lambda: cli.json("status")["daemon"]["counts"].get("horizon_moves"), 60)
     replace(plan, "TODO Group", "DONE Group")
     daemon.expect("reached")
     metrics = scrape()
-    assert metrics["orgagent_tasks", "now"] == metrics["orgagent_horizon_moves_total", "later to now"] == 1
-    assert metrics["orgagent_skill_runs_total", "audit"] == 1 and metrics["orgagent_reread_seconds_total",] > 0
-    assert metrics["orgagent_proposals_total", "applied"] >= 1 and metrics["orgagent_model_calls_total",] == 0
+    assert (
+        metrics["orgagent_tasks", "now"]
+        == metrics["orgagent_horizon_moves_total", "later to now"]
+        == 1
+    )
+    assert (
+        metrics["orgagent_skill_runs_total", "audit"] == 1
+        and metrics["orgagent_reread_seconds_total",] > 0
+    )
+    assert (
+        metrics["orgagent_proposals_total", "applied"] >= 1
+        and metrics["orgagent_model_calls_total",] == 0
+    )
     assert "1 later to now" in cli("status").out
 
 
 def test_clocked_time_is_no_longer_work_to_do(cli, write):
     clock = "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 13:00] =>  3:00"
-    plan = write(f"* TODO Job\nDEADLINE: <2027-01-05>\n:PROPERTIES:\n:Effort: 4:00\n:END:\n{clock}\n")
+    plan = write(
+        f"* TODO Job\nDEADLINE: <2027-01-05>\n:PROPERTIES:\n:Effort: 4:00\n:END:\n{clock}\n"
+    )
     assert cli.json("horizons", plan, "--today", "2027-01-04")["horizons"][0]["work_minutes"] == 60

@@ -28,7 +28,15 @@ EVALUATED = [
     "#+MACRO: m (eval (boom))\n* Task\n{{{m}}}\n",
     "* Task\n[[elisp:(boom)]]\n",
 ]
-WORDS = [*HOSTILE, *EVALUATED, "\x1b]0;title\x07", "\u202e", "\x9b", "\x0c", "\n<<<<<<< a\n=======\n>>>>>>> b\n"]
+WORDS = [
+    *HOSTILE,
+    *EVALUATED,
+    "\x1b]0;title\x07",
+    "\u202e",
+    "\x9b",
+    "\x0c",
+    "\n<<<<<<< a\n=======\n>>>>>>> b\n",
+]
 HARMLESS = re.compile(
     "headline|section|paragraph|plain-list|item|drawer|property-drawer|node-property|comment-block|planning|line-break"
     "|timestamp inactive.*|link (https?|id|file|mailto)"
@@ -43,14 +51,20 @@ def hostile(chance):
 
 def evaluated(files):
     names = " ".join(f'"{file}"' for file in files)
-    return emacs("-l", ROOT / "tests/emacs/evaluation.el", "--eval", f"(evaluation-run {names})").stdout.split()
+    return emacs(
+        "-l", ROOT / "tests/emacs/evaluation.el", "--eval", f"(evaluation-run {names})"
+    ).stdout.split()
 
 
 def assert_inert(cli, plans):
     """Real Emacs reads the outline that we meant, finds nothing in it but prose, and evaluates nothing."""
-    for plan, constructs, read in zip(plans, oracle("constructs", plans), oracle("headlines", plans), strict=True):
+    for plan, constructs, read in zip(
+        plans, oracle("constructs", plans), oracle("headlines", plans), strict=True
+    ):
         assert [name for name in constructs if not HARMLESS.fullmatch(name)] == [], plan.read_text()
-        assert [{key: h[key] for key in read[0]} for h in cli.json("tree", plan)["headlines"]] == read, plan.read_text()
+        assert [
+            {key: h[key] for key in read[0]} for h in cli.json("tree", plan)["headlines"]
+        ] == read, plan.read_text()
         assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", plan.read_bytes().decode())
     assert evaluated(plans) == []
 
@@ -67,12 +81,17 @@ def filled(kind, chance, tasks, depth=0):
             return ref(chance.choice(tasks))
         case inspect.StructType():
             wanted = [field for field in kind.fields if field.required or chance.random() < 0.4]
-            return kind.cls(**{field.name: filled(field.type, chance, tasks, depth + 1) for field in wanted})
+            return kind.cls(
+                **{field.name: filled(field.type, chance, tasks, depth + 1) for field in wanted}
+            )
         case inspect.StrType():
-            return hostile(chance) if chance.random() < 0.7 else chance.choice(["job", "TODO", "Note"])
+            return (
+                hostile(chance) if chance.random() < 0.7 else chance.choice(["job", "TODO", "Note"])
+            )
         case inspect.VarTupleType():
             return tuple(
-                filled(kind.item_type, chance, tasks, depth) for _ in range(chance.randint(1, 2) * (depth < 3))
+                filled(kind.item_type, chance, tasks, depth)
+                for _ in range(chance.randint(1, 2) * (depth < 3))
             )
         case inspect.DictType():
             return {filled(kind.key_type, chance, tasks): filled(kind.value_type, chance, tasks)}
@@ -80,11 +99,15 @@ def filled(kind, chance, tasks, depth=0):
             return filled(kind.types[0], chance, tasks, depth)
         case inspect.LiteralType():
             return chance.choice(kind.values)
-    return {inspect.IntType: 1, inspect.BoolType: False, inspect.DateType: date(2027, 1, 4)}[type(kind)]
+    return {inspect.IntType: 1, inspect.BoolType: False, inspect.DateType: date(2027, 1, 4)}[
+        type(kind)
+    ]
 
 
 def takes_text(kind):
-    return "StrType" in repr([field.type for field in kind.fields if getattr(field.type, "cls", None) is not Ref])
+    return "StrType" in repr(
+        [field.type for field in kind.fields if getattr(field.type, "cls", None) is not Ref]
+    )
 
 
 def test_hostile_text_through_every_operation(cli, write):
@@ -97,16 +120,74 @@ def test_hostile_text_through_every_operation(cli, write):
                 if apply(plan, lambda forest: [filled(kind, chance, forest.files[plan].nodes)]):  # noqa: B023
                     plans.append(plan)
                     applied.add(kind.tag)
-    assert applied >= {"set-state", "add-tasks", "set-property", "add-note", "set-summary", "archive"}
+    assert applied >= {
+        "set-state",
+        "add-tasks",
+        "set-property",
+        "add-note",
+        "set-summary",
+        "archive",
+    }
     assert_inert(cli, plans)
 
 
 PIECES = [
-    *("\n* ", "\n** TODO ", "\n*** DONE ", "\n", " ", "\t", ":", "::", '"', "(", ")", "{", "}", "?", "!", "\\", "\r"),
-    *("\n:PROPERTIES:\n:BLOCKER: ", "\n:PROPERTIES:\n:DEPENDS: ", "\n:PROPERTIES:\n:ARCHIVE: ", "\n:END:\n"),
-    *("\n:PROPERTIES:\n:Effort: ", "\n:PROPERTIES:\n:ID: ", "\nDEADLINE: ", "\nSCHEDULED: ", "\nCLOSED: ", "\nCLOCK: "),
-    *("\n#+TODO: ", "\n#+ARCHIVE: ", "\n#+SETUPFILE: ", "\n#+PRIORITIES: ", "\n#+PROPERTY: ", "\n#+FILETAGS: "),
-    *("[[", "]]", "[#", "[/]", "~nobody-here/", "\0", "²", "\u0663", "9" * 5000, "1e999", "nan", "-1", "0"),
+    *(
+        "\n* ",
+        "\n** TODO ",
+        "\n*** DONE ",
+        "\n",
+        " ",
+        "\t",
+        ":",
+        "::",
+        '"',
+        "(",
+        ")",
+        "{",
+        "}",
+        "?",
+        "!",
+        "\\",
+        "\r",
+    ),
+    *(
+        "\n:PROPERTIES:\n:BLOCKER: ",
+        "\n:PROPERTIES:\n:DEPENDS: ",
+        "\n:PROPERTIES:\n:ARCHIVE: ",
+        "\n:END:\n",
+    ),
+    *(
+        "\n:PROPERTIES:\n:Effort: ",
+        "\n:PROPERTIES:\n:ID: ",
+        "\nDEADLINE: ",
+        "\nSCHEDULED: ",
+        "\nCLOSED: ",
+        "\nCLOCK: ",
+    ),
+    *(
+        "\n#+TODO: ",
+        "\n#+ARCHIVE: ",
+        "\n#+SETUPFILE: ",
+        "\n#+PRIORITIES: ",
+        "\n#+PROPERTY: ",
+        "\n#+FILETAGS: ",
+    ),
+    *(
+        "[[",
+        "]]",
+        "[#",
+        "[/]",
+        "~nobody-here/",
+        "\0",
+        "²",
+        "\u0663",
+        "9" * 5000,
+        "1e999",
+        "nan",
+        "-1",
+        "0",
+    ),
 ]
 STAMPS = [
     *(
@@ -116,12 +197,41 @@ STAMPS = [
         "<9999-12-31 Fri 23:59 +1y>",
         "[2027-01-01 Fri 25:61]",
     ),
-    *("<2027-01-01 Fri +0d>", "<2027-01-01 Fri ++99999999999y>", "<2027-01-01 Fri 24:00>", "[9999-12-31 Fri 23:59]"),
-    *("[0001-01-01 Mon 00:00]--[9999-12-31 Fri 23:59] => 1:00", "<2027-01-01>--<2026-01-01>", "[0001-01-01 Mon]"),
+    *(
+        "<2027-01-01 Fri +0d>",
+        "<2027-01-01 Fri ++99999999999y>",
+        "<2027-01-01 Fri 24:00>",
+        "[9999-12-31 Fri 23:59]",
+    ),
+    *(
+        "[0001-01-01 Mon 00:00]--[9999-12-31 Fri 23:59] => 1:00",
+        "<2027-01-01>--<2026-01-01>",
+        "[0001-01-01 Mon]",
+    ),
 ]
 DEPENDENCY = [
-    *("ids", "olp", "match", "file", "parent", "children", "siblings", "previous-sibling", "next-sibling", "self"),
-    *("relatives", "ancestors", "descendants", "rest-of-siblings", "consider", "done?", "!done?", "todo-state?"),
+    *(
+        "ids",
+        "olp",
+        "match",
+        "file",
+        "parent",
+        "children",
+        "siblings",
+        "previous-sibling",
+        "next-sibling",
+        "self",
+    ),
+    *(
+        "relatives",
+        "ancestors",
+        "descendants",
+        "rest-of-siblings",
+        "consider",
+        "done?",
+        "!done?",
+        "todo-state?",
+    ),
     *(
         "has-property?",
         "re-search?",
@@ -139,7 +249,22 @@ DEPENDENCY = [
         "id-1",
         "id-2",
     ),
-    *("all", "any", "0.5", "-1", "9" * 5000, "\\", "[", "*", "{", "~nobody-here/", "\0", "+work", "forward-wrap", "²"),
+    *(
+        "all",
+        "any",
+        "0.5",
+        "-1",
+        "9" * 5000,
+        "\\",
+        "[",
+        "*",
+        "{",
+        "~nobody-here/",
+        "\0",
+        "+work",
+        "forward-wrap",
+        "²",
+    ),
 ]
 MATCH = [
     *(
@@ -201,12 +326,39 @@ QUESTIONS = [
 ]
 
 
-NUMBERS = ["0", "-1", "1e999", "nan", "9" * 20, "9" * 400, "9" * 5000, "²", "\u0663", "0.0001", "1,5", "1:75", ""]
-PROPERTIES = ["BLOCKER", "DEPENDS", "Effort", "COST", "BUDGET", "ARCHIVE", "TRIGGER", "allocate", "COOKIE_DATA"]
+NUMBERS = [
+    "0",
+    "-1",
+    "1e999",
+    "nan",
+    "9" * 20,
+    "9" * 400,
+    "9" * 5000,
+    "²",
+    "\u0663",
+    "0.0001",
+    "1,5",
+    "1:75",
+    "",
+]
+PROPERTIES = [
+    "BLOCKER",
+    "DEPENDS",
+    "Effort",
+    "COST",
+    "BUDGET",
+    "ARCHIVE",
+    "TRIGGER",
+    "allocate",
+    "COOKIE_DATA",
+]
 
 
 def odd_value(chance, name):
-    number, junk = chance.choice(NUMBERS), "".join(chance.choices(DEPENDENCY, k=chance.randint(1, 6)))
+    number, junk = (
+        chance.choice(NUMBERS),
+        "".join(chance.choices(DEPENDENCY, k=chance.randint(1, 6))),
+    )
     if chance.random() < 0.3:
         return junk
     if name == "ARCHIVE":
@@ -214,8 +366,12 @@ def odd_value(chance, name):
     if name == "DEPENDS":
         return f"last-{chance.randrange(6)} {{ gapduration {number}{chance.choice('dhy')} }}"
     if name == "BLOCKER":
-        finder = chance.choice([word for word in DEPENDENCY if word[0].isalpha() and word.isascii()])
-        argument = chance.choice([number, junk, f'"{junk}"', f'"{"".join(chance.choices(MATCH, k=2))}"'])
+        finder = chance.choice(
+            [word for word in DEPENDENCY if word[0].isalpha() and word.isascii()]
+        )
+        argument = chance.choice(
+            [number, junk, f'"{junk}"', f'"{"".join(chance.choices(MATCH, k=2))}"']
+        )
         return f"{chance.choice(['', 'siblings '])}{finder}({argument}) {chance.choice(['', f'consider({number})'])}"
     return number + chance.choice(["", ":00", "d", "y", "min"])
 
@@ -224,12 +380,19 @@ def mangled(chance):
     text = random_outline(chance)
     for _ in range(chance.randint(1, 12)):
         at = chance.randrange(len(text))
-        text = text[:at] + "".join(chance.choices(PIECES + STAMPS, k=chance.randint(1, 3))) + text[at:]
+        text = (
+            text[:at] + "".join(chance.choices(PIECES + STAMPS, k=chance.randint(1, 3))) + text[at:]
+        )
     for number in range(6):
-        state, dates = chance.choice(["TODO", "TODO", "DONE"]), chance.choice(["DEADLINE", "SCHEDULED", "CLOSED"])
+        state, dates = (
+            chance.choice(["TODO", "TODO", "DONE"]),
+            chance.choice(["DEADLINE", "SCHEDULED", "CLOSED"]),
+        )
         text += f"\n{'*' * chance.randint(1, 3)} {state} Last {number}\n"
         text += f"{dates}: {chance.choice(STAMPS)}\n" * (chance.random() < 0.3)
-        properties = "".join(f":{name}: {odd_value(chance, name)}\n" for name in chance.sample(PROPERTIES, 2))
+        properties = "".join(
+            f":{name}: {odd_value(chance, name)}\n" for name in chance.sample(PROPERTIES, 2)
+        )
         text += f":PROPERTIES:\n:ID: last-{number}\n{properties}:END:\n"
         text += f"CLOCK: {chance.choice(STAMPS)}\n" * (chance.random() < 0.3)
     return text
@@ -250,7 +413,9 @@ def test_a_match_either_works_or_is_refused(write):
     for seed in range(50_000 if SOAK else 4000):
         chance = random.Random(seed)
         try:
-            matches = compile_match("".join(chance.choices(MATCH, k=chance.randint(1, 5))), datetime(2027, 1, 4))
+            matches = compile_match(
+                "".join(chance.choices(MATCH, k=chance.randint(1, 5))), datetime(2027, 1, 4)
+            )
         except OrgagentError:
             continue
         understood += all(matches(task) in (True, False) for task in tasks)
@@ -285,9 +450,22 @@ FINISHED = "* DONE Group\n** DONE a\n** DONE b\n"
 @pytest.mark.parametrize(
     "line",
     [
-        *("#+ARCHIVE: ../outside/secret.org::", "#+ARCHIVE: ../outside/new.org::", "#+ARCHIVE: ~/secret.org::"),
-        *("#+ARCHIVE: link.txt.org::", "#+ARCHIVE: door/secret.org::", "#+ARCHIVE: .profile::", "#+SETUPFILE: setup"),
-        *("#+PROPERTY: ARCHIVE ../outside/secret.org::", "#+ARCHIVE: a.org.gpg::", "# the default, but a link"),
+        *(
+            "#+ARCHIVE: ../outside/secret.org::",
+            "#+ARCHIVE: ../outside/new.org::",
+            "#+ARCHIVE: ~/secret.org::",
+        ),
+        *(
+            "#+ARCHIVE: link.txt.org::",
+            "#+ARCHIVE: door/secret.org::",
+            "#+ARCHIVE: .profile::",
+            "#+SETUPFILE: setup",
+        ),
+        *(
+            "#+PROPERTY: ARCHIVE ../outside/secret.org::",
+            "#+ARCHIVE: a.org.gpg::",
+            "# the default, but a link",
+        ),
     ],
 )
 def test_an_archive_cannot_lead_out_of_the_workspace(cli, write, home, monkeypatch, line):
@@ -298,22 +476,36 @@ def test_an_archive_cannot_lead_out_of_the_workspace(cli, write, home, monkeypat
     (home / "door").symlink_to(outside)
     (home / "plan.org_archive").symlink_to(write("true\n", "../outside/.profile"))
     plan, before = write(f"{line}\n{FINISHED}"), files_in(outside)
-    assert "is not an Org file inside the given paths" in cli("compress", plan, "--archive", "--apply").out
+    assert (
+        "is not an Org file inside the given paths"
+        in cli("compress", plan, "--archive", "--apply").out
+    )
     assert files_in(outside) == before and plan.read_text().endswith(FINISHED)
 
 
 def test_a_setup_file_gives_settings_and_none_of_its_text(cli, write, server):
-    write("#+TITLE: hush\n#+TODO: OPEN | SHUT\n#+MACRO: m hush\n* OPEN hush\nhush\n", "../outside/setup.org")
+    write(
+        "#+TITLE: hush\n#+TODO: OPEN | SHUT\n#+MACRO: m hush\n* OPEN hush\nhush\n",
+        "../outside/setup.org",
+    )
     plan = write(
         "#+SETUPFILE: ../outside/setup.org\n#+INCLUDE: ../outside/setup.org\n* SHUT Group\n** SHUT a\n* OPEN b\n"
     )
     server.script = [{"summary": "We did a."}]
-    said = "".join(cli(*command, plan, *server.flags()).out for command in (["compress"], ["audit"]))
+    said = "".join(
+        cli(*command, plan, *server.flags()).out for command in (["compress"], ["audit"])
+    )
     said += cli("context", plan, "--task", "plan.org:5").out
     assert "Group" in server.sent and "hush" not in server.sent + said
 
 
 def test_setup_files_that_include_each_other_are_read_once(cli, write):
     for number in range(30):
-        write("".join(f"#+SETUPFILE: {other}.setup\n" for other in range(30)) + "#+TODO: A | B\n", f"{number}.setup")
-    assert cli.json("tree", write("#+SETUPFILE: 0.setup\n* A Task\n"))["headlines"][0]["keyword"] == "A"
+        write(
+            "".join(f"#+SETUPFILE: {other}.setup\n" for other in range(30)) + "#+TODO: A | B\n",
+            f"{number}.setup",
+        )
+    assert (
+        cli.json("tree", write("#+SETUPFILE: 0.setup\n* A Task\n"))["headlines"][0]["keyword"]
+        == "A"
+    )

@@ -59,7 +59,11 @@ def test_what_an_agent_sends(cli, write):
         async with agent() as call:
             for text in TEXTS:
                 await call("report", task="Goal", note=f"a {text}")
-                await call("add_tasks", parent="Goal", tasks=[{"title": f"a {text}", "notes": text, "done_when": text}])
+                await call(
+                    "add_tasks",
+                    parent="Goal",
+                    tasks=[{"title": f"a {text}", "notes": text, "done_when": text}],
+                )
 
     run(test)
     assert levels(cli, plan) == [1] + [2] * len(TEXTS)
@@ -70,12 +74,29 @@ def test_what_a_model_replies(cli, write, server):
     write("#+OPERATIONS: add-note\n* Prompt\nLeave a note.\n", "../config/orgagent/skills/note.org")
     plans = []
     for number, text in enumerate(TEXTS):
-        step = {"effort": "1:00", "done_when": f"it holds {text}"[:100], "after": [], "due_in_days": 0}
+        step = {
+            "effort": "1:00",
+            "done_when": f"it holds {text}"[:100],
+            "after": [],
+            "due_in_days": 0,
+        }
         steps = [step | {"title": title} for title in (f"Saw the oak {text}"[:70], "Order felt")]
         plans.append(write("* TODO Shed\n", f"steps-{number}.org"))
         server.script = [{"steps": steps, "why_one_by_one": ""}]
-        cli("decompose", plans[-1], "--task", "Shed", "--using", "model", *server.flags(), "--apply", code=None)
-        plans.append(write(f"* DONE Move\n** DONE Pack {number}\n** DONE Drive\n", f"summary-{number}.org"))
+        cli(
+            "decompose",
+            plans[-1],
+            "--task",
+            "Shed",
+            "--using",
+            "model",
+            *server.flags(),
+            "--apply",
+            code=None,
+        )
+        plans.append(
+            write(f"* DONE Move\n** DONE Pack {number}\n** DONE Drive\n", f"summary-{number}.org")
+        )
         server.script = [{"summary": f"We did pack and drive. {text}"}]
         cli("compress", plans[-1], *server.flags(), "--apply")
         note = {"op": "add-note", "task": "t1", "text": f"Noted {text}"[:200]}
@@ -83,14 +104,25 @@ def test_what_a_model_replies(cli, write, server):
         cli("run", "note", plans[-1], *server.flags(), "--apply", code=None)
     written = "".join(plan.read_text() for plan in plans)
     # Few summaries get past the check that they say only what their tasks do.
-    assert written.count("Saw the oak") > 3 and written.count("Noted") > 3 and "We did pack" in written
+    assert (
+        written.count("Saw the oak") > 3 and written.count("Noted") > 3 and "We did pack" in written
+    )
     assert_inert(cli, plans)
 
 
 def test_the_parameters_of_a_method(cli, write):
     plans = [write("* Travel\n", f"{number}.org") for number in range(len(TEXTS))]
     for plan, text in zip(plans, TEXTS, strict=True):
-        cli("decompose", plan, "--goal", "Plan a trip to Rome", "--set", f"place={text}", "--apply", code=None)
+        cli(
+            "decompose",
+            plan,
+            "--goal",
+            "Plan a trip to Rome",
+            "--set",
+            f"place={text}",
+            "--apply",
+            code=None,
+        )
     assert sum(len(levels(cli, plan)) > 3 for plan in plans) > 3
     assert_inert(cli, plans)
 
@@ -99,17 +131,23 @@ def test_the_parameters_of_a_method(cli, write):
 def test_the_names_in_an_import(cli, write, example):
     source, plans = (ROOT / "examples/import" / example).read_text(), []
     for number, text in enumerate(TEXTS):
-        quoted = escape(re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text), {'"': "&quot;", "\n": "&#10;"})
+        quoted = escape(
+            re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text), {'"': "&quot;", "\n": "&#10;"}
+        )
         named = re.sub(r'(?<= name=")|(?<=<documentation>)', lambda _: quoted, source)  # noqa: B023
         assert named != source or not quoted
-        plans.append(write(cli("import", write(named.encode(), example)).out.encode(), f"{number}.org"))
+        plans.append(
+            write(cli("import", write(named.encode(), example)).out.encode(), f"{number}.org")
+        )
     assert_inert(cli, plans)
 
 
 @pytest.mark.parametrize("chart", ["burnup", "gantt"])
 def test_titles_in_a_plot(cli, write, home, chart):
     title = f"</text><script>x</script> & $\\frac{{$ {ESCAPES}"
-    plan = write(f"{KEYWORDS}#+TITLE: {title}\n* TODO {title}\n:PROPERTIES:\n:Effort: 9:00\n:END:\n".encode())
+    plan = write(
+        f"{KEYWORDS}#+TITLE: {title}\n* TODO {title}\n:PROPERTIES:\n:Effort: 9:00\n:END:\n".encode()
+    )
     cli("forecast", plan, "--chart", chart, "--plot", "plot.svg")
     picture = ElementTree.parse(home / "plot.svg").getroot()
     assert "</text><script>" in "".join(picture.itertext())
@@ -125,4 +163,6 @@ def test_no_metric_label_holds_text_from_a_plan(watch, write, home, config):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with direct.open(re.search(r"http://127\.0\.0\.1:\d+/metrics", daemon.output)[0]) as reply:
         metrics = reply.read().decode()
-    assert 'horizon="so\\"on\\n"' in metrics and 'skill="audit"' in metrics and "marker" not in metrics
+    assert (
+        'horizon="so\\"on\\n"' in metrics and 'skill="audit"' in metrics and "marker" not in metrics
+    )

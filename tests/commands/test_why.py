@@ -59,7 +59,10 @@ def test_a_walkthrough_ends_at_the_step_that_can_be_taken(cli, write):
 
 def test_urgency_is_traced_to_the_deadline_that_causes_it(cli, write):
     answer = why(cli, write(PLAN), "Buy timber", "--mode", "walkthrough")
-    assert answer["about"] == "urgent" and answer["moves"][-2]["text"] == "That deadline is 2027-01-09."
+    assert (
+        answer["about"] == "urgent"
+        and answer["moves"][-2]["text"] == "That deadline is 2027-01-09."
+    )
 
 
 def test_an_example_cites_a_similar_finished_task(cli, write):
@@ -76,8 +79,26 @@ def test_a_proposal_and_a_change_explain_themselves(cli, write):
 
 
 def test_the_same_input_gives_the_same_bytes(write):
-    command = [ORGAGENT, "why", write(PLAN), "--task", "door", "--mode", "paragraph", "--json", *TODAY]
-    assert len({subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "123"}) == 1
+    command = [
+        ORGAGENT,
+        "why",
+        write(PLAN),
+        "--task",
+        "door",
+        "--mode",
+        "paragraph",
+        "--json",
+        *TODAY,
+    ]
+    assert (
+        len(
+            {
+                subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed})
+                for seed in "123"
+            }
+        )
+        == 1
+    )
 
 
 @needs_corpus

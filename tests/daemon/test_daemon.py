@@ -16,7 +16,9 @@ DONE = f"* DONE Move house [1/2]\n** DONE Pack\n{CLOCK}** DONE Drive\n* TODO Oth
 
 
 def summarised(path):
-    return wait_for(lambda: "Done: Pack; Drive." in path.read_text() and "[2/2]" in path.read_text())
+    return wait_for(
+        lambda: "Done: Pack; Drive." in path.read_text() and "[2/2]" in path.read_text()
+    )
 
 
 def settle(daemon, write):
@@ -30,19 +32,39 @@ def settle(daemon, write):
 
 @pytest.mark.parametrize(
     "setup",
-    ["(setq backup-enable-predicate (lambda (_) t) make-backup-files t)", "(setq file-precious-flag t)", "nil"],
+    [
+        "(setq backup-enable-predicate (lambda (_) t) make-backup-files t)",
+        "(setq file-precious-flag t)",
+        "nil",
+    ],
     ids=["backup", "precious", "in place"],
 )
 def test_a_milestone_saved_from_emacs_is_summarised_and_audited(cli, watch, launch, home, setup):
     daemon = watch(home)
     close = '(progn (goto-char (org-find-exact-headline-in-buffer "{}" nil t)) (org-todo "DONE"))'
-    steps = [close.format("Invite twenty testers"), close.format("Private beta"), "(setq noninteractive nil)"]
-    emacs("--eval", setup, launch, "--eval", f"(let ((noninteractive t)) {' '.join(steps)} (save-buffer))")
+    steps = [
+        close.format("Invite twenty testers"),
+        close.format("Private beta"),
+        "(setq noninteractive nil)",
+    ]
+    emacs(
+        "--eval",
+        setup,
+        launch,
+        "--eval",
+        f"(let ((noninteractive t)) {' '.join(steps)} (save-buffer))",
+    )
     daemon.expect("2 to review")
     assert (home / "launch.org~").exists() == ("backup" in setup)
     text = launch.read_text()
-    assert "Summary: 7 done, 1 cancelled" in text and "Private beta [6/6]" in text and "site [1/4]" in text
-    waiting = [(proposal["action"], proposal["title"]) for proposal in cli.json("review")["proposals"]]
+    assert (
+        "Summary: 7 done, 1 cancelled" in text
+        and "Private beta [6/6]" in text
+        and "site [1/4]" in text
+    )
+    waiting = [
+        (proposal["action"], proposal["title"]) for proposal in cli.json("review")["proposals"]
+    ]
     assert sorted(waiting) == [("prune", "Self-hosted mail"), ("retry", "Load test")]
     cli("review", "--accept-all")
     assert "CANCELLED Self-hosted mail" in launch.read_text()
@@ -160,8 +182,12 @@ def test_a_model_that_is_down_leaves_the_rules(watch, write, home, server):
     daemon.expect("the reply is not JSON")
 
 
-def test_finishing_one_alternative_proposes_to_prune_the_others_and_nothing_else(cli, watch, write, home):
-    plan = write("* TODO Get there :oneof:\n** TODO Train\n** TODO Bus\n* CANCELLED Gone\n** TODO Left over\n")
+def test_finishing_one_alternative_proposes_to_prune_the_others_and_nothing_else(
+    cli, watch, write, home
+):
+    plan = write(
+        "* TODO Get there :oneof:\n** TODO Train\n** TODO Bus\n* CANCELLED Gone\n** TODO Left over\n"
+    )
     daemon = watch(home)
     replace(plan, "TODO Train", "DONE Train")
     daemon.expect("1 to review")

@@ -21,13 +21,31 @@ TODAY = date(2027, 1, 4)
 
 
 def random_entry(chance):
-    blockers = [f"ids(i{chance.randrange(12)})"] * 4 + ["previous-sibling", 'match("+key")', "children"]
-    properties = [f":ID: i{chance.randrange(12)}", f":BLOCKER: {chance.choice(blockers)}", ":ORDERED: t", ":Effort: 2d"]
-    properties += [f":ORG_GTD_BLOCKS: i{chance.randrange(12)}", ":ARCHIVE: b.org::* Old"][: chance.randrange(8) // 3]
-    state, tag = chance.choice(["TODO", "TODO", "DONE", "CANCELLED", "NEXT", ""]), chance.choice(["", "", "", " :key:"])
-    lines = [f"{'*' * chance.randint(1, 3)} {state} {chance.choice(['Old', 'Paint', 'Sand', 'Call'])}{tag}"]
+    blockers = [f"ids(i{chance.randrange(12)})"] * 4 + [
+        "previous-sibling",
+        'match("+key")',
+        "children",
+    ]
+    properties = [
+        f":ID: i{chance.randrange(12)}",
+        f":BLOCKER: {chance.choice(blockers)}",
+        ":ORDERED: t",
+        ":Effort: 2d",
+    ]
+    properties += [f":ORG_GTD_BLOCKS: i{chance.randrange(12)}", ":ARCHIVE: b.org::* Old"][
+        : chance.randrange(8) // 3
+    ]
+    state, tag = (
+        chance.choice(["TODO", "TODO", "DONE", "CANCELLED", "NEXT", ""]),
+        chance.choice(["", "", "", " :key:"]),
+    )
+    lines = [
+        f"{'*' * chance.randint(1, 3)} {state} {chance.choice(['Old', 'Paint', 'Sand', 'Call'])}{tag}"
+    ]
     lines += [f"DEADLINE: <2027-0{chance.randint(1, 5)}-08>"] * (chance.random() < 0.3)
-    return "\n".join([*lines, ":PROPERTIES:", *chance.sample(properties, chance.randint(0, 2)), ":END:\n"])
+    return "\n".join(
+        [*lines, ":PROPERTIES:", *chance.sample(properties, chance.randint(0, 2)), ":END:\n"]
+    )
 
 
 def edit(chance, home, files):
@@ -41,7 +59,9 @@ def edit(chance, home, files):
         moved = entries.pop(place - 1)
         files.setdefault(other, []).append(moved)
     else:
-        entries[place : place + (kind < 0.6)] = [random_entry(chance) for _ in range(chance.randint(0, 3))]
+        entries[place : place + (kind < 0.6)] = [
+            random_entry(chance) for _ in range(chance.randint(0, 3))
+        ]
     for changed in {name, other} & files.keys():
         (home / changed).write_text("".join(files[changed]))
 
@@ -49,7 +69,9 @@ def edit(chance, home, files):
 def answer(session, name, request):
     command = commands.load(name)
     session.today = TODAY
-    return msgspec.json.decode(msgspec.json.encode(command.run(session, msgspec.convert(request, command.request))))
+    return msgspec.json.decode(
+        msgspec.json.encode(command.run(session, msgspec.convert(request, command.request)))
+    )
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -75,8 +97,13 @@ def test_the_real_daemon_through_many_edits(home, watch):
 
 
 @pytest.mark.parametrize("name", ["next", "why", "horizons", "context"])
-def test_the_command_line_says_the_same_through_a_daemon(cli, launch, home, watch, monkeypatch, name):
-    forms = [(name, "launch.org", "--today", TODAY, *flags) for flags in ((), ("--json",), ("--task", "Public"))]
+def test_the_command_line_says_the_same_through_a_daemon(
+    cli, launch, home, watch, monkeypatch, name
+):
+    forms = [
+        (name, "launch.org", "--today", TODAY, *flags)
+        for flags in ((), ("--json",), ("--task", "Public"))
+    ]
     alone = [cli(*form) for form in forms]
     watch(home)
     with monkeypatch.context() as patch:

@@ -32,7 +32,10 @@ def footprint(daemon):
 
 
 def test_memory_threads_and_descriptors_stay_flat(cli, watch, write, home, record_property):
-    rounds, bulk = 200 if SOAK else 20, "".join(f"* TODO Task {number}\nwith some notes\n" for number in range(100))
+    rounds, bulk = (
+        200 if SOAK else 20,
+        "".join(f"* TODO Task {number}\nwith some notes\n" for number in range(100)),
+    )
     plans, milestone = [write(bulk, f"{number}.org") for number in range(50)], write(PLAN)
     daemon = watch(home)
     # The first check for drift loads NumPy, which brings a thread and some megabytes, once.
@@ -50,7 +53,9 @@ def test_memory_threads_and_descriptors_stay_flat(cli, watch, write, home, recor
         wait_for(lambda: rereads() >= before + len(plans), 60)  # noqa: B023
         if number % 5 == 0:
             milestone.write_text(PLAN if number % 10 else DONE)
-            daemon.expect(*(('"Move house" reopened',) if number % 10 else ("reached",)), number // 10 + 1)
+            daemon.expect(
+                *(('"Move house" reopened',) if number % 10 else ("reached",)), number // 10 + 1
+            )
         if number == rounds // 4 + 1:
             early = footprint(daemon)
     # On a busy machine, the thread that looks at the clock may take over a second.
@@ -153,7 +158,14 @@ def test_a_failing_skill_stops_nothing_else(watch, write, home, tmp_path, monkey
 
 @pytest.mark.parametrize(
     "data",
-    [b"zzzzzz", b"000004(((((", b"ffffff(call", b"000002\xff\xfe", b"000003nil", b"030d40" + b"(" * 200_000],
+    [
+        b"zzzzzz",
+        b"000004(((((",
+        b"ffffff(call",
+        b"000002\xff\xfe",
+        b"000003nil",
+        b"030d40" + b"(" * 200_000,
+    ],
     ids=["no length", "unclosed", "cut short", "not UTF-8", "no message", "deep"],
 )
 def test_a_garbled_frame_ends_only_its_own_connection(cli, watch, write, home, data):
@@ -180,12 +192,17 @@ def test_the_service_files_are_valid_and_run_watch(tmp_path):
     job = plistlib.loads((ROOT / "services/orgagent.plist").read_bytes())
     assert job["ProgramArguments"][-1].endswith(" watch")
     unit = tmp_path / "orgagent.service"
-    unit.write_text((ROOT / "services/orgagent.service").read_text().replace("%h/.local/bin/orgagent", ORGAGENT))
+    unit.write_text(
+        (ROOT / "services/orgagent.service").read_text().replace("%h/.local/bin/orgagent", ORGAGENT)
+    )
     assert f"\nExecStart={ORGAGENT} watch\n" in unit.read_text()
     if not shutil.which("systemd-analyze"):
         pytest.skip("systemd is not installed")
     environment = os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
     done = subprocess.run(
-        ["systemd-analyze", "--user", "verify", unit], capture_output=True, env=environment, check=False
+        ["systemd-analyze", "--user", "verify", unit],
+        capture_output=True,
+        env=environment,
+        check=False,
     )
     assert (done.returncode, done.stderr) == (0, b"")

@@ -45,7 +45,12 @@ def test_a_save_at_any_step_of_our_write_is_kept(write, home, record_property, h
     start = Checkpoint(home)
     for step in count():
         start.restore()
-        if "saved" not in in_child(("compress", plan, "--apply"), at_step(step, saving(SAVES[how]), _STEPS)).output:
+        if (
+            "saved"
+            not in in_child(
+                ("compress", plan, "--apply"), at_step(step, saving(SAVES[how]), _STEPS)
+            ).output
+        ):
             break
         assert plan.read_text().endswith("* TODO Other\ntyped\n"), step
         assert list(home.iterdir()) == [plan], step
@@ -62,7 +67,8 @@ def test_a_save_and_then_a_kill_lose_nothing(cli, write, home, record_property):
         for later in range(4 if SOAK else 2):
             start.restore()
             ended = in_child(
-                ("compress", plan, "--apply"), at_step(step, saving(SAVES["appending"]), _STEPS, dying_after=later)
+                ("compress", plan, "--apply"),
+                at_step(step, saving(SAVES["appending"]), _STEPS, dying_after=later),
             )
             said, kills = cli("tree", home).err, kills + ended.killed
             visible = [data for name, data in files_in(home).items() if name[0] != "."]
@@ -81,16 +87,28 @@ def keep_running(commands, stop, **environment):
     )
     with stop.with_suffix(".log").open("a") as log:
         return subprocess.Popen(
-            [sys.executable, "-c", script], stdout=subprocess.DEVNULL, stderr=log, env=os.environ | environment
+            [sys.executable, "-c", script],
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            env=os.environ | environment,
         )
 
 
 @pytest.mark.parametrize("round_", range(17) if SOAK else [0])
-def test_no_edit_is_lost_when_everything_writes_at_once(cli, watch, write, home, tmp_path, record_property, round_):
+def test_no_edit_is_lost_when_everything_writes_at_once(
+    cli, watch, write, home, tmp_path, record_property, round_
+):
     edits = 100 if SOAK else 20
-    plans = [write("#+TITLE: Race\n", f"{racer.__name__}/{racer.__name__}{round_}.org") for racer in RACERS]
+    plans = [
+        write("#+TITLE: Race\n", f"{racer.__name__}/{racer.__name__}{round_}.org")
+        for racer in RACERS
+    ]
     daemon, stop = watch(home), tmp_path / "stop"
-    archiving = [["compress", str(plan), "--archive", "--apply"] for plan in plans if "branches" not in plan.name]
+    archiving = [
+        ["compress", str(plan), "--archive", "--apply"]
+        for plan in plans
+        if "branches" not in plan.name
+    ]
     others = [["compress", str(plan), "--apply"] for plan in plans]
     others += [["tidy", str(home), "--apply"], ["undo", str(plans[0])]]
     runs = [keep_running(commands, stop) for commands in (archiving, others)]
@@ -105,8 +123,14 @@ def test_no_edit_is_lost_when_everything_writes_at_once(cli, watch, write, home,
     cli("tree", home)
     for plan in plans:
         # Not in a backup, in git's store or in a hidden file, but where the user would look.
-        kept = b"".join(path.read_bytes() for path in plan.parent.iterdir() if re.fullmatch(r"\w.*[^~]", path.name))
-        assert set(re.findall(rb"typed-\w+-(\d+)\.", kept)) == {b"%d" % number for number in range(edits)}, plan
+        kept = b"".join(
+            path.read_bytes()
+            for path in plan.parent.iterdir()
+            if re.fullmatch(r"\w.*[^~]", path.name)
+        )
+        assert set(re.findall(rb"typed-\w+-(\d+)\.", kept)) == {
+            b"%d" % number for number in range(edits)
+        }, plan
     changes = len(cli.json("log", "--all")["entries"])
     assert changes > 5 and not list(home.rglob(".*.orgagent-*"))
     record_property("racing edits", edits * len(RACERS))
@@ -153,7 +177,9 @@ def test_a_synced_batch_is_audited_only_if_it_is_small(cli, watch, write, home, 
         os.utime(temporary, (time.time() - 3600,) * 2)
         temporary.replace(plan)
         time.sleep(0.03)
-    daemon.expect(*(("reached", 3) if audited else ("git or a sync changed milestones in 20 files",)))
+    daemon.expect(
+        *(("reached", 3) if audited else ("git or a sync changed milestones in 20 files",))
+    )
     assert len(cli.json("log")["entries"]) == files * audited
 
 
@@ -168,18 +194,26 @@ COPIES = [
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_conflicts_are_reported_and_not_written(cli, write, home, newline):
-    merged = write(DONE.replace("* TODO Other\n", MARKERS).replace("\n", newline).encode(), "merged.org")
+    merged = write(
+        DONE.replace("* TODO Other\n", MARKERS).replace("\n", newline).encode(), "merged.org"
+    )
     copies = [write(DONE, name) for name in COPIES]
-    shown = write(f"{DONE}#+begin_example\n{MARKERS.replace('** ', '')}#+end_example\n", "about conflicts.org")
+    shown = write(
+        f"{DONE}#+begin_example\n{MARKERS.replace('** ', '')}#+end_example\n", "about conflicts.org"
+    )
     before = files_in(home)
     said = cli("compress", home, "--archive", "--apply").err
-    assert "merged.org:4: the file has merge markers" in said and said.count("this is a conflict copy") == len(COPIES)
+    assert "merged.org:4: the file has merge markers" in said and said.count(
+        "this is a conflict copy"
+    ) == len(COPIES)
     assert all(path.read_bytes() == before[path.name] for path in (merged, *copies))
     assert "Pack; Drive" in shown.read_text()
     assert "merge markers" in cli("compress", merged, "--apply", code=2).err
 
 
-def test_the_daemon_reports_a_conflict_and_takes_the_file_up_once_it_is_resolved(watch, write, home):
+def test_the_daemon_reports_a_conflict_and_takes_the_file_up_once_it_is_resolved(
+    watch, write, home
+):
     plan = write(PLAN)
     daemon = watch(home)
     plan.write_text(DONE + MARKERS)

@@ -22,7 +22,18 @@ def test_a_claim_stays_with_a_renamed_file(cli, watch, write, home):
     handle = cli.json("claim", home, "--agent", "a")["task"]
     renamed = rename(plan, "new.org")
     assert "[open] Two" in cli("claim", home, "--agent", "b").out
-    cli("report", home, "--agent", "a", "--task", handle, "--failed", "--note", "no paint", "--apply")
+    cli(
+        "report",
+        home,
+        "--agent",
+        "a",
+        "--task",
+        handle,
+        "--failed",
+        "--note",
+        "no paint",
+        "--apply",
+    )
     assert "no paint" in renamed.read_text().partition("Two")[0]
 
 

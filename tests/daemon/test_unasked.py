@@ -32,7 +32,9 @@ def read(path):
 def settled(path):
     """Wait until the daemon has dealt with the file as it is, its own writes included."""
     journal = Journal(user_dirs.state_folder())
-    wait_for(lambda: (journal.seen_digest(path) or "").endswith(digest(DiskFile(path).read().text)), 60)
+    wait_for(
+        lambda: (journal.seen_digest(path) or "").endswith(digest(DiskFile(path).read().text)), 60
+    )
     journal.close()
 
 
@@ -46,11 +48,44 @@ def close(path, title):
 @pytest.mark.parametrize(
     "title",
     [
-        *("2027", "2027-01 January", "2027-01-04 Monday", "2027-01-04 måndag", "2027-W01", "Week 3"),
-        *("Monday, 01/04/27", "4 January 2027", "<2027-01-04 Mon>", "[2027-01-04 Mon 09:30] Call", "Today"),
-        *("Journal", "Work log", "Notes on Ada :journal:", "Inbox", "INBOX [1/2]", "Tasks", "Errands"),
-        *("📥 Inbox", "Next actions", "Someday/Maybe", "Things to do this week", "Shopping list", "@home"),
-        *("Projects", "Aufgaben", "Loose ends :refile:", "Dump\n:PROPERTIES:\n:DATE_TREE: t\n:END:"),
+        *(
+            "2027",
+            "2027-01 January",
+            "2027-01-04 Monday",
+            "2027-01-04 måndag",
+            "2027-W01",
+            "Week 3",
+        ),
+        *(
+            "Monday, 01/04/27",
+            "4 January 2027",
+            "<2027-01-04 Mon>",
+            "[2027-01-04 Mon 09:30] Call",
+            "Today",
+        ),
+        *(
+            "Journal",
+            "Work log",
+            "Notes on Ada :journal:",
+            "Inbox",
+            "INBOX [1/2]",
+            "Tasks",
+            "Errands",
+        ),
+        *(
+            "📥 Inbox",
+            "Next actions",
+            "Someday/Maybe",
+            "Things to do this week",
+            "Shopping list",
+            "@home",
+        ),
+        *(
+            "Projects",
+            "Aufgaben",
+            "Loose ends :refile:",
+            "Dump\n:PROPERTIES:\n:DATE_TREE: t\n:END:",
+        ),
     ],
 )
 def test_a_date_a_journal_or_a_standing_list_is_no_milestone(write, title):
@@ -102,11 +137,15 @@ def test_a_milestone_leaves_other_entries_cookies_alone(watch, write, home):
 
 def test_only_the_cookies_that_count_the_task_are_recounted(watch, write, home):
     above = "* Year [5/9]\n** House [0/2]\nAt [15%] off.\n- [ ] keys [3/4]\n"
-    plan = write(f"{above}*** TODO Move [1/2]\n**** DONE Pack\n**** TODO Drive\n*** TODO Paint [7/7]\n**** TODO x\n")
+    plan = write(
+        f"{above}*** TODO Move [1/2]\n**** DONE Pack\n**** TODO Drive\n*** TODO Paint [7/7]\n**** TODO x\n"
+    )
     watch(home)
     replace(plan, "TODO Drive", "DONE Drive")
     saved = close(plan, "Move")
-    assert plan.read_text() == saved.replace("Move [1/2]", "Move [2/2]").replace("House [0/2]", "House [1/2]")
+    assert plan.read_text() == saved.replace("Move [1/2]", "Move [2/2]").replace(
+        "House [0/2]", "House [1/2]"
+    )
 
 
 @pytest.mark.parametrize("command", [("audit",), ("tidy", "--cookies")])
@@ -120,8 +159,22 @@ def test_no_recount_touches_prose_maths_source_or_a_url(cli, write, command):
 @pytest.mark.parametrize(
     "text",
     [
-        *("$x[/]$", "$$x\n[/]$$", "\\(x[/]\\)", "\\[\nx[/]\n\\]", "\\sqrt[/]{2}", "src_sh[:results raw]{a[/]}"),
-        *("call_f(a[/])", "<https://x.org/a [/]>", "file:a[/].txt", "{{{m([/])}}}", "@@html:[/]@@", "=[/]="),
+        *(
+            "$x[/]$",
+            "$$x\n[/]$$",
+            "\\(x[/]\\)",
+            "\\[\nx[/]\n\\]",
+            "\\sqrt[/]{2}",
+            "src_sh[:results raw]{a[/]}",
+        ),
+        *(
+            "call_f(a[/])",
+            "<https://x.org/a [/]>",
+            "file:a[/].txt",
+            "{{{m([/])}}}",
+            "@@html:[/]@@",
+            "=[/]=",
+        ),
     ],
 )
 def test_a_cookie_inside_other_markup_is_text(cli, write, text):
@@ -139,7 +192,9 @@ def test_a_summary_that_would_repeat_the_titles_is_not_written(watch, write, hom
 
 def test_one_save_makes_one_change(cli, watch, write, home):
     inner = STEPS.replace("** ", "*** ")
-    plan = write(f"* Leave town [/]\n** DONE Resign\nOutcome: no hard feelings.\n** Move house [/]\n{inner}")
+    plan = write(
+        f"* Leave town [/]\n** DONE Resign\nOutcome: no hard feelings.\n** Move house [/]\n{inner}"
+    )
     watch(home)
     saved = close(plan, "Drive")
     assert "twelve boxes" in plan.read_text() and "Leave town [1/1]" in plan.read_text()
@@ -188,33 +243,53 @@ def closings():
     for source in CORPUS:
         for task in read(source).active:
             if task.is_open and task.keyword and "DONE" in task.file.settings.keywords:
-                ended = [node for node in task.lineage() if node is task or (not node.status and node.open_below == 1)]
+                ended = [
+                    node
+                    for node in task.lineage()
+                    if node is task or (not node.status and node.open_below == 1)
+                ]
                 yield task, next(filter(is_real_milestone, reversed(ended)), None)
 
 
 @needs_corpus
-def test_closing_a_task_of_the_corpus_changes_nothing_outside_its_milestone(watch, home, record_property):
+def test_closing_a_task_of_the_corpus_changes_nothing_outside_its_milestone(
+    watch, home, record_property
+):
     trials = list(closings())
     if not os.environ.get("ORGAGENT_SOAK"):
         random.Random(1).shuffle(trials)
-        trials = [each for each in trials if each[1]][:16] + [each for each in trials if not each[1]][:4]
+        trials = [each for each in trials if each[1]][:16] + [
+            each for each in trials if not each[1]
+        ][:4]
     copies = []
     for number, (task, _) in enumerate(trials):
         (home / str(number)).mkdir()
-        copies.append(Path(shutil.copyfile(task.file.path, home / str(number) / task.file.path.name)))
+        copies.append(
+            Path(shutil.copyfile(task.file.path, home / str(number) / task.file.path.name))
+        )
     watch(home)
     written = 0
     for (task, milestone), copy in zip(trials, copies, strict=True):
         lines = copy.read_bytes().split(b"\n")
         lines[task.line - 1] = lines[task.line - 1].replace(task.keyword.encode(), b"DONE", 1)
         copy.write_bytes(saved := b"\n".join(lines))
-        before = Workspace(Config()).parse(copy, DiskFile(copy).read()._replace(text=closed_text(task)))
+        before = Workspace(Config()).parse(
+            copy, DiskFile(copy).read()._replace(text=closed_text(task))
+        )
         settled(copy)
         written += copy.read_bytes() != saved
         assert milestone or copy.read_bytes() == saved, (copy, task)
         for original, old, new in zip(task.file.nodes, before.nodes, read(copy).nodes, strict=True):
-            if milestone and original.level and original.contains(milestone) and original is not milestone:
-                assert COOKIE.sub("", old.text).split() == COOKIE.sub("", new.text).split() and old.body == new.body
+            if (
+                milestone
+                and original.level
+                and original.contains(milestone)
+                and original is not milestone
+            ):
+                assert (
+                    COOKIE.sub("", old.text).split() == COOKIE.sub("", new.text).split()
+                    and old.body == new.body
+                )
             elif not (milestone and milestone.contains(original)):
                 assert old.text == new.text, (copy, task)
     assert written

@@ -28,7 +28,10 @@ def explanations(case):
 def test_a_passing_check_clears_what_it_rests_on(cli, write):
     write(BUILD)
     (case,) = cli.json("diagnose", "plan.org")["cases"]
-    assert explanations(case) == [{"Loader"}, {"Schema"}, {"Report", "Export"}] and not case["cut_short"]
+    assert (
+        explanations(case) == [{"Loader"}, {"Schema"}, {"Report", "Export"}]
+        and not case["cut_short"]
+    )
     (case,) = cli.json("diagnose", "plan.org", "--passed", "Schema", "--failed", "Loader")["cases"]
     assert explanations(case) == [{"Loader"}]
 
@@ -48,13 +51,24 @@ def test_the_cheapest_read_only_check_is_proposed_and_not_run(cli, write, config
 
 @pytest.mark.parametrize(
     ("broken", "cause"),
-    [("loader", {"Loader"}), ("schema loader", {"Schema"}), ("preview", {"Theme"}), ("", {"Report", "Export"})],
+    [
+        ("loader", {"Loader"}),
+        ("schema loader", {"Schema"}),
+        ("preview", {"Theme"}),
+        ("", {"Report", "Export"}),
+    ],
 )
 def test_probing_finds_the_cause_and_changes_nothing(cli, write, broken, cause):
     plan = write(BUILD)
-    checks = [f"--check={name}={str(name not in broken).lower()}" for name in ("schema", "loader", "preview")]
+    checks = [
+        f"--check={name}={str(name not in broken).lower()}"
+        for name in ("schema", "loader", "preview")
+    ]
     result = cli.json("diagnose", "plan.org", "--probe", *checks)
-    assert set().union(*(explanations(case)[0] for case in result["cases"])) == cause and plan.read_text() == BUILD
+    assert (
+        set().union(*(explanations(case)[0] for case in result["cases"])) == cause
+        and plan.read_text() == BUILD
+    )
 
 
 def test_a_missing_permission_is_no_fault(cli, write):
@@ -73,7 +87,9 @@ def test_a_bound_is_reported(cli, write):
 
 def test_the_audit_groups_failures_under_their_cause(cli, write):
     write(BUILD)
-    (cause,) = [each for each in cli.json("audit", "plan.org")["findings"] if each["rule"] == "common-cause"]
+    (cause,) = [
+        each for each in cli.json("audit", "plan.org")["findings"] if each["rule"] == "common-cause"
+    ]
     assert cause["title"] == "Loader" and '2 failures: "Report", "Export"' in cause["message"]
 
 
@@ -81,7 +97,12 @@ def test_long_chains_and_cycles_are_no_trouble(cli, write):
     chain = "".join(f"** DONE s{n}\n" for n in range(3000))
     cycle = task("* DONE x", ID="x", BLOCKER="y") + task("* DONE y", ID="y", BLOCKER="x")
     write(
-        KEYWORDS + task("* Steps", ORDERED="t") + chain + "** FAILED last\n" + cycle + task("* FAILED z", BLOCKER="x")
+        KEYWORDS
+        + task("* Steps", ORDERED="t")
+        + chain
+        + "** FAILED last\n"
+        + cycle
+        + task("* FAILED z", BLOCKER="x")
     )
     long, round_ = cli.json("diagnose", "plan.org")["cases"]
     assert explanations(long)[:2] == [{"last"}, {"s2999"}] and long["cut_short"]
@@ -91,14 +112,21 @@ def test_long_chains_and_cycles_are_no_trouble(cli, write):
 def test_hitting_sets_equal_those_of_hitman():
     generator = random.Random(1)
     for _ in range(300):
-        family = [generator.sample(range(12), generator.randint(1, 4)) for _ in range(generator.randint(1, 8))]
+        family = [
+            generator.sample(range(12), generator.randint(1, 4))
+            for _ in range(generator.randint(1, 8))
+        ]
         with Hitman(bootstrap_with=family, htype="sorted") as solver:
             expected = {frozenset(each) for each in solver.enumerate()}
         conflicts = [sum(1 << bit for bit in each) for each in family]
         for largest, most in ((12, 10**6), (2, 10**6), (12, 3)):
             found, cut_short = hitting_sets(conflicts, largest, most)
             sets = [frozenset(members(each)) for each in found]
-            assert len(set(sets)) == len(sets) == min(sum(len(each) <= largest for each in expected), most)
+            assert (
+                len(set(sets))
+                == len(sets)
+                == min(sum(len(each) <= largest for each in expected), most)
+            )
             assert set(sets) <= expected and (cut_short or set(sets) == expected)
             assert not (cut_short and (largest, most) == (12, 10**6))
 
@@ -109,13 +137,19 @@ def minimal_faults(needs, failed, passed):
     with Solver() as solver:
         for node, inputs in enumerate(needs):
             causes = [node + 1, *(count + other + 1 for other in inputs)]
-            solver.append_formula([[-(count + node + 1), *causes], *([-cause, count + node + 1] for cause in causes)])
-        solver.append_formula([[count + node + 1] for node in failed] + [[-(count + node + 1)] for node in passed])
+            solver.append_formula(
+                [[-(count + node + 1), *causes], *([-cause, count + node + 1] for cause in causes)]
+            )
+        solver.append_formula(
+            [[count + node + 1] for node in failed] + [[-(count + node + 1)] for node in passed]
+        )
         found = set()
         while solver.solve():
             faults = {node for node in range(count) if solver.get_model()[node] > 0}
             for node in sorted(faults):
-                if solver.solve([-(other + 1) for other in range(count) if other not in faults - {node}]):
+                if solver.solve(
+                    [-(other + 1) for other in range(count) if other not in faults - {node}]
+                ):
                     faults.remove(node)
             found.add(frozenset(f"t{node}" for node in faults))
             solver.add_clause([-(node + 1) for node in faults])
@@ -148,6 +182,8 @@ def test_diagnoses_of_random_plans_equal_those_of_a_sat_solver(cli, write):
         write(KEYWORDS + "".join(entries))
         cases = cli.json("diagnose", "plan.org", "--max-faults", 9, "--limit", 9999)["cases"]
         ours = {frozenset().union(*each) for each in product(*map(explanations, cases))}
-        assert ours == minimal_faults(needs, failed, passed) and not any(case["cut_short"] for case in cases)
+        assert ours == minimal_faults(needs, failed, passed) and not any(
+            case["cut_short"] for case in cases
+        )
         several += min(map(len, ours)) > 1
     assert several > 20

@@ -10,7 +10,9 @@ from tests.support import EMACSEN, ROOT, emacs
 
 TESTS = ROOT / "tests" / "emacs"
 LOAD = ("-l", TESTS / "packages.el", "-L", TESTS)
-each_emacs = pytest.mark.parametrize("program", EMACSEN or [None], ids=["system", "30"][: len(EMACSEN) or 1])
+each_emacs = pytest.mark.parametrize(
+    "program", EMACSEN or [None], ids=["system", "30"][: len(EMACSEN) or 1]
+)
 
 
 @each_emacs
@@ -30,5 +32,8 @@ def test_the_package_is_clean(program):
 
 
 def test_emacs_30_is_there_where_it_can_be_installed():
-    versions = [emacs("--eval", "(princ emacs-major-version)", program=program).stdout for program in EMACSEN]
+    versions = [
+        emacs("--eval", "(princ emacs-major-version)", program=program).stdout
+        for program in EMACSEN
+    ]
     assert "30" in versions or not shutil.which("micromamba")

@@ -20,7 +20,9 @@ def drift(cli, write):
     cli("audit", write(plan(deadline=workday(35)) + PAST + tasks(30, "4:00")), "--today", MONDAY)
 
     def drift(day, finished, *flags, hours=4, more="", code=0):
-        steps = [done(f"Step {n}", "4:00", workday(n * day // finished), hours) for n in range(finished)]
+        steps = [
+            done(f"Step {n}", "4:00", workday(n * day // finished), hours) for n in range(finished)
+        ]
         steps += [task(f"Step {n}", "4:00") for n in range(finished, 30)]
         path = write(plan(deadline=workday(35)) + PAST + "".join(steps) + more)
         return cli.json("drift", path, "--today", workday(day), *flags, code=code)
@@ -44,9 +46,13 @@ def test_a_plan_that_goes_as_forecast_has_no_drift(drift):
 def test_the_answer_grows_with_the_delay(drift):
     answers = [drift(20, finished) for finished in range(20, 0, -1)]
     by_level = {answer["level"]: answer for answer in answers}
-    assert list(by_level) == ["none", "small", "medium", "large"] and worst(answers[-1]) == "schedule"
+    assert (
+        list(by_level) == ["none", "small", "medium", "large"] and worst(answers[-1]) == "schedule"
+    )
     assert {each["rule"] for each in by_level["small"]["findings"]} == {"next-action"}
-    assert {op["op"] for each in by_level["medium"]["proposals"] for op in each["operations"]} == {"set-date"}
+    assert {op["op"] for each in by_level["medium"]["proposals"] for op in each["operations"]} == {
+        "set-date"
+    }
     assert not by_level["large"]["proposals"]
 
 
@@ -60,16 +66,23 @@ def test_effort_and_scope_drift_too_and_good_news_stays_small(drift):
 
 def test_archiving_and_breaking_down_are_no_drift(cli, write, drift):
     write(
-        "".join(done(f"Step {n}", "4:00", workday(n), 4, level=1, ARCHIVE_OLPATH="Plan") for n in range(10)),
+        "".join(
+            done(f"Step {n}", "4:00", workday(n), 4, level=1, ARCHIVE_OLPATH="Plan")
+            for n in range(10)
+        ),
         "plan.org_archive",
     )
-    steps = "".join(task(f"Step {n}", "4:00") + tasks(4, level=3, name=f"Part {n}") for n in range(10, 30))
+    steps = "".join(
+        task(f"Step {n}", "4:00") + tasks(4, level=3, name=f"Part {n}") for n in range(10, 30)
+    )
     (found,) = cli.json("drift", write(plan() + PAST + steps), "--today", workday(10))["plans"]
     assert found["distance"] < 1
 
 
 def test_a_level_holds_while_the_distance_wavers(drift):
-    edge = next(finished for finished in range(20, 0, -1) if drift(20, finished)["level"] == "medium")
+    edge = next(
+        finished for finished in range(20, 0, -1) if drift(20, finished)["level"] == "medium"
+    )
     assert [drift(20, edge + step)["level"] for step in (1, 0, 1, 0)] == ["medium"] * 4
     assert drift(20, edge + 1, "--since", MONDAY)["level"] == "small"
     assert drift(20, 20)["level"] == "none"
@@ -84,12 +97,21 @@ def test_noise_alone_seldom_calls_for_a_new_plan(cli, write):
             hours = 3 * chance.lognormvariate(0.2, 0.4)
             time += hours / chance.uniform(2, 6)
             lines.append(
-                (time, done(f"Step {number}", "3:00", workday(int(time // 1)), hours), task(f"Step {number}", "3:00"))
+                (
+                    time,
+                    done(f"Step {number}", "3:00", workday(int(time // 1)), hours),
+                    task(f"Step {number}", "3:00"),
+                )
             )
         levels = set()
         for day in range(0, 19, 3):
-            path = write(plan() + "".join(was if end < day else still for end, was, still in lines), f"{seed}.org")
-            levels.add(cli.json("drift" if day else "audit", path, "--today", workday(day)).get("level"))
+            path = write(
+                plan() + "".join(was if end < day else still for end, was, still in lines),
+                f"{seed}.org",
+            )
+            levels.add(
+                cli.json("drift" if day else "audit", path, "--today", workday(day)).get("level")
+            )
         alarms += bool(levels & {"medium", "large"})
     assert alarms <= 1
 
@@ -100,7 +122,9 @@ def test_later_audits_do_not_hide_a_slow_slip(cli, home, drift):
         cli("audit", home / "plan.org", "--today", workday(day), "--apply")
     answer = drift(19, 4)
     assert (answer["level"], answer["plans"][0]["since"]) == ("large", str(MONDAY))
-    assert "drift" in [each["rule"] for each in cli.json("audit", "plan.org", "--today", workday(19))["findings"]]
+    assert "drift" in [
+        each["rule"] for each in cli.json("audit", "plan.org", "--today", workday(19))["findings"]
+    ]
 
 
 def test_large_drift_has_simulated_options_and_waits_for_a_choice(cli, home, drift):
@@ -126,7 +150,9 @@ def test_medium_drift_stays_inside_the_milestone(cli, write):
     cli("audit", path := write(plan() + parts), "--today", MONDAY)
     answer = cli.json("drift", path, "--today", workday(16))
     assert answer["level"] == "medium"
-    assert {each["title"][:4] for each in answer["findings"] if each["rule"] == "rescheduled"} == {"Step"}
+    assert {each["title"][:4] for each in answer["findings"] if each["rule"] == "rescheduled"} == {
+        "Step"
+    }
 
 
 def test_small_drift_puts_what_decides_first(cli, write):
@@ -137,16 +163,24 @@ def test_small_drift_puts_what_decides_first(cli, write):
 
 
 def moved(cli, path):
-    return " ".join(each["message"] for each in cli.json("audit", path)["findings"] if each["rule"] == "goal-moved")
+    return " ".join(
+        each["message"]
+        for each in cli.json("audit", path)["findings"]
+        if each["rule"] == "goal-moved"
+    )
 
 
 def test_a_goal_is_pinned_until_its_change_is_accepted(cli, write):
-    path = write(plan("Open a bakery", DONE_WHEN="Bread is sold") + task("Rent a shop") + task("Buy an oven"))
+    path = write(
+        plan("Open a bakery", DONE_WHEN="Bread is sold") + task("Rent a shop") + task("Buy an oven")
+    )
     assert not moved(cli, path)
     replace(path, "Open a bakery", "Think about baking")
     replace(path, ":DONE_WHEN: Bread is sold\n", "")
     for _ in range(2):
-        assert 'it was "Open a bakery"' in moved(cli, path) and "DONE_WHEN has been removed" in moved(cli, path)
+        assert 'it was "Open a bakery"' in moved(
+            cli, path
+        ) and "DONE_WHEN has been removed" in moved(cli, path)
     cli("drift", path, "--accept")
     assert not moved(cli, path)
 
@@ -154,12 +188,16 @@ def test_a_goal_is_pinned_until_its_change_is_accepted(cli, write):
 def test_work_that_strays_from_the_goal(cli, write):
     start = plan("Open a bakery") + task("Rent a shop")
     assert not moved(cli, write(start))
-    assert not moved(cli, write(start + tasks(4, level=3, name="Phone agent") + tasks(4, name="Paint the shop")))
+    assert not moved(
+        cli, write(start + tasks(4, level=3, name="Phone agent") + tasks(4, name="Paint the shop"))
+    )
     assert "4 of its 5 open tasks" in moved(cli, write(start + tasks(4, name="Tune Emacs")))
 
 
 def test_private_goals_leave_no_words_in_the_journal(cli, write, tmp_path):
-    path = write("* Diary :private:\n" + task("Elope :plan:", DONE_WHEN="Wedded") + task("Ladder", level=3))
+    path = write(
+        "* Diary :private:\n" + task("Elope :plan:", DONE_WHEN="Wedded") + task("Ladder", level=3)
+    )
     assert not moved(cli, path)
     with sqlite3.connect(tmp_path / "state/orgagent/journal.sqlite") as journal:
         kept = str(journal.execute("SELECT * FROM kept").fetchall())
@@ -195,5 +233,7 @@ def test_the_daemon_records_and_checks_at_each_milestone(cli, write, watch, home
     daemon = watch(home)
     replace(path, "TODO Part A", "DONE Part A")
     wait_for(lambda: cli.json("drift", path)["plans"])
-    path.write_text(path.read_text().replace("TODO Part B", "DONE Part B") + tasks(30, "1d", name="New"))
+    path.write_text(
+        path.read_text().replace("TODO Part B", "DONE Part B") + tasks(30, "1d", name="New")
+    )
     daemon.expect("has drifted")

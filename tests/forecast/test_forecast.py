@@ -7,7 +7,17 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support import CORPUS, ROOT, needs_corpus
-from tests.support.forecasting import MONDAY, clock, done, history, plan, task, tasks, workday, working_days
+from tests.support.forecasting import (
+    MONDAY,
+    clock,
+    done,
+    history,
+    plan,
+    task,
+    tasks,
+    workday,
+    working_days,
+)
 
 GUIDE = ROOT / "examples" / "field-guide.org"
 
@@ -35,14 +45,20 @@ def test_the_answer_is_ordered_seeded_and_changes_nothing(cli, write):
     assert path.read_bytes() == GUIDE.read_bytes()
 
 
-@pytest.mark.parametrize(("effort", "expected"), [("1d", 1), ("8:00", 1), ("1w", 5), ("M", 1), ("l", 3), ("S", 0.25)])
+@pytest.mark.parametrize(
+    ("effort", "expected"), [("1d", 1), ("8:00", 1), ("1w", 5), ("M", 1), ("l", 3), ("S", 0.25)]
+)
 def test_an_effort_is_in_working_days(days, effort, expected):
     assert expected * 20 <= days(plan() + tasks(20, effort)) <= expected * 20 * 1.4
 
 
 def test_with_no_history_it_says_that_the_dates_are_rough(forecast):
     answer = forecast(plan() + tasks(3, "1d"))
-    assert not answer["enough_history"] and "Too little history" in answer["basis"] and answer["finish"]["p95"]
+    assert (
+        not answer["enough_history"]
+        and "Too little history" in answer["basis"]
+        and answer["finish"]["p95"]
+    )
 
 
 def test_with_no_estimates_either_it_gives_no_date(forecast):
@@ -60,7 +76,9 @@ def test_it_learns_the_ratio_and_the_capacity(days, forecast):
     assert days(plan() + history("4:00", 4) + tasks(20, "4:00")) in range(20, 23)
     assert days(plan() + history("2:00", 4) + tasks(20, "4:00")) in range(35, 44)
     assert days(plan() + history("2:00", 2) + tasks(20, "4:00")) in range(39, 46)
-    steady, unknown = (forecast(plan() + past + tasks(20, "8:00"))["finish"] for past in (history("8:00", 8), ""))
+    steady, unknown = (
+        forecast(plan() + past + tasks(20, "8:00"))["finish"] for past in (history("8:00", 8), "")
+    )
     assert steady["p95"] < unknown["p95"]
 
 
@@ -69,14 +87,22 @@ def test_estimates_that_were_never_clocked_still_give_a_pace(days):
 
 
 def test_archives_are_history(days, write):
-    write(history("2:00", 4, level=1, ARCHIVE_FILE="~/old/plan.org", ARCHIVE_OLPATH="Plan/Part"), "plan.org_archive")
+    write(
+        history("2:00", 4, level=1, ARCHIVE_FILE="~/old/plan.org", ARCHIVE_OLPATH="Plan/Part"),
+        "plan.org_archive",
+    )
     assert days(plan() + tasks(20, "4:00")) in range(35, 44)
 
 
 def test_time_that_goes_to_other_plans(days):
-    ours, theirs = plan() + history("2:00", 2) + tasks(20, "2:00"), plan("Other") + history("6:00", 6, name="Else")
+    ours, theirs = (
+        plan() + history("2:00", 2) + tasks(20, "2:00"),
+        plan("Other") + history("6:00", 6, name="Else"),
+    )
     assert days(ours + theirs + task("More", "1d"), "--task", "Plan") in range(19, 24)
-    assert days(ours + theirs, "--task", "Plan") in range(5, 8)  # the other plan is over, and its time is free
+    assert days(ours + theirs, "--task", "Plan") in range(
+        5, 8
+    )  # the other plan is over, and its time is free
     assert days(plan(SHARE="25%") + tasks(5, "1d")) in range(20, 28)
 
 
@@ -92,7 +118,9 @@ def test_working_days_and_days_off(forecast, config):
     config('days_off = ["2027-01-04..2027-01-17"]')
     assert working_days(forecast(text)["finish"]["p50"]) == working_days(usual) + 10
     config('working_days = ["sat"]')
-    assert all(MONDAY.fromisoformat(day).weekday() == 5 for day in forecast(text)["finish"].values())
+    assert all(
+        MONDAY.fromisoformat(day).weekday() == 5 for day in forecast(text)["finish"].values()
+    )
 
 
 def test_scheduled_dates_hold_a_task_but_not_its_person(days):
@@ -115,11 +143,15 @@ def test_people_work_side_by_side_unless_one_waits(days, config):
 def test_waiting_is_learnt(days):
     def waited(number, length):
         stamps = workday(-2 * number - length), workday(-2 * number)
-        log = '- State "DONE" from "WAITING" [{1}]\n- State "WAITING" from "TODO" [{0}]'.format(*stamps)
+        log = '- State "DONE" from "WAITING" [{1}]\n- State "WAITING" from "TODO" [{0}]'.format(
+            *stamps
+        )
         return task(f"Asked {number}", keyword="DONE", closed=stamps[1], body=log)
 
     now = task("Ask", "0:10", "WAITING", body=f'- State "WAITING" from "TODO" [{workday(-5)}]')
-    assert days(plan() + "".join(waited(number, 25) for number in range(1, 20)) + now) in range(20, 23)
+    assert days(plan() + "".join(waited(number, 25) for number in range(1, 20)) + now) in range(
+        20, 23
+    )
 
 
 def test_clocked_time_is_done(days):
@@ -133,16 +165,26 @@ def test_a_parents_estimate_is_shared_by_its_steps(days):
 
 def test_what_is_not_wanted_is_left_out(forecast):
     text = (
-        plan() + task("Real", "1d") + task("Dream", "1m", "SOMEDAY") + task("Weekly", "1d", scheduled="2027-01-04 +1w")
+        plan()
+        + task("Real", "1d")
+        + task("Dream", "1m", "SOMEDAY")
+        + task("Weekly", "1d", scheduled="2027-01-04 +1w")
     )
-    text += task("Way :oneof:") + task("Broken", "1m", "FAILED", 3) + tasks(2, "1d", level=3) + task("COMMENT No", "1m")
+    text += (
+        task("Way :oneof:")
+        + task("Broken", "1m", "FAILED", 3)
+        + tasks(2, "1d", level=3)
+        + task("COMMENT No", "1m")
+    )
     assert forecast(text)["open_tasks"] == 2
 
 
 def test_deadlines_and_the_tasks_that_decide(forecast):
     text = plan() + task("Quick", "1:00", allocate="ann", deadline=workday(9))
     answer = forecast(
-        text + task("Slow", "10d", allocate="bo", deadline=workday(9)) + task("Past", "1:00", deadline=workday(-1))
+        text
+        + task("Slow", "10d", allocate="bo", deadline=workday(9))
+        + task("Past", "1:00", deadline=workday(-1))
     )
     chances = {each["title"]: each["chance"] for each in answer["deadlines"]}
     assert chances["Past"] == 0 and chances["Quick"] == 1 and 0.45 < chances["Slow"] < 0.55
@@ -172,7 +214,10 @@ def test_tasks_that_are_added_put_the_finish_off(forecast):
 
 def test_an_audit_lets_it_see_additions_that_carry_no_date(cli, write, forecast):
     cli("audit", write(plan() + tasks(30, name="Past")), "--today", workday(-21))
-    assert "10 tasks came while 20 closed" in forecast(plan() + history(None, None, 20) + tasks(20))["basis"]
+    assert (
+        "10 tasks came while 20 closed"
+        in forecast(plan() + history(None, None, 20) + tasks(20))["basis"]
+    )
 
 
 def test_what_if(forecast, days, home):
@@ -180,7 +225,11 @@ def test_what_if(forecast, days, home):
     usual = days(text)
     assert days(text, "--without", "Big") <= usual - 9
     assert days(text, "--away", f"{workday(2)}..{workday(6)}") == usual + 5
-    assert days(text, "--capacity", "50%") == days(text, "--capacity", "4h") in (2 * usual - 1, 2 * usual)
+    assert (
+        days(text, "--capacity", "50%")
+        == days(text, "--capacity", "4h")
+        in (2 * usual - 1, 2 * usual)
+    )
     assert working_days(forecast(text, "--capacity", "2x")["usual_finish"]["p50"]) == usual
     assert (home / "plan.org").read_text() == text
 
@@ -202,8 +251,13 @@ def test_bad_flags(cli, write, flags, cause):
 
 
 def test_what_can_never_finish_and_what_waits_in_a_circle(forecast):
-    assert forecast(plan() + tasks(2, "1d"), "--away", "0001-01-01..9999-12-31")["finish"]["p50"] is None
-    answer = forecast(plan() + task("A", "1d", ID="a", BLOCKER="b") + task("B", "1d", ID="b", BLOCKER="a"))
+    assert (
+        forecast(plan() + tasks(2, "1d"), "--away", "0001-01-01..9999-12-31")["finish"]["p50"]
+        is None
+    )
+    answer = forecast(
+        plan() + task("A", "1d", ID="a", BLOCKER="b") + task("B", "1d", ID="b", BLOCKER="a")
+    )
     assert answer["finish"]["p95"] and "circle" in answer["warnings"][0]
 
 
@@ -215,7 +269,9 @@ def test_no_depth_or_length_is_too_great(forecast):
 @pytest.mark.parametrize("chart", ["burnup", "gantt"])
 def test_pictures_keep_titles_as_text_and_private_ones_out(cli, write, home, chart):
     title = r"$\bad{$ <b>&amp; 計画" + "\x1b[31m"
-    path = write(plan(title) + history("4:00", 4, 8) + task(title, "1d") + task("Secret :private:", "1d"))
+    path = write(
+        plan(title) + history("4:00", 4, 8) + task(title, "1d") + task("Secret :private:", "1d")
+    )
     text = cli("forecast", path, "--today", MONDAY, "--chart", chart, "--plot", "a.svg").out
     assert "█" in text and "\x1b" not in text
     words = " ".join(ElementTree.parse(home / "a.svg").getroot().itertext())
@@ -227,21 +283,37 @@ def test_pictures_keep_titles_as_text_and_private_ones_out(cli, write, home, cha
 def test_the_backtest_sees_only_the_past(forecast):
     chance = random.Random(1)
     steady = "".join(
-        done(f"Past {n}", "2:00", workday(-n), 2 * chance.lognormvariate(0.3, 0.4)) for n in range(300, 0, -1)
+        done(f"Past {n}", "2:00", workday(-n), 2 * chance.lognormvariate(0.3, 0.4))
+        for n in range(300, 0, -1)
     )
     effort = forecast(plan() + steady, "--backtest")["effort"]
-    assert effort["trials"] == 29 and 0.7 <= effort["held"]["p80"] <= 0.97 and effort["error"] < effort["simple_error"]
+    assert (
+        effort["trials"] == 29
+        and 0.7 <= effort["held"]["p80"] <= 0.97
+        and effort["error"] < effort["simple_error"]
+    )
     # A forecast that could see the slowing would cover it.
-    slowing = "".join(done(f"Past {n}", None, workday(-1000 + n + 60 * max(n - 10, 0))) for n in range(13))
+    slowing = "".join(
+        done(f"Past {n}", None, workday(-1000 + n + 60 * max(n - 10, 0))) for n in range(13)
+    )
     assert forecast(plan() + slowing, "--backtest")["dates"]["held"]["p80"] < 0.3
-    assert forecast(plan() + tasks(3), "--backtest") == {"effort": None, "dates": None, "warnings": []}
+    assert forecast(plan() + tasks(3), "--backtest") == {
+        "effort": None,
+        "dates": None,
+        "warnings": [],
+    }
 
 
 @needs_corpus
 def test_every_public_plan_gets_an_answer(cli, home):
     for source in CORPUS:
         answer = cli.json(
-            "forecast", shutil.copyfile(source, home / source.name), "--today", MONDAY, "--chart", "gantt"
+            "forecast",
+            shutil.copyfile(source, home / source.name),
+            "--today",
+            MONDAY,
+            "--chart",
+            "gantt",
         )
         known = [day for day in answer["finish"].values() if day]
         assert answer["basis"] and known == sorted(known)

@@ -32,7 +32,13 @@ def projects(draw):
         )
         jobs.append(
             DispatchItem(
-                draw(earlier(index)), people, [days] * len(people), release, lag, (draw(st.integers(0, 3)),), ()
+                draw(earlier(index)),
+                people,
+                [days] * len(people),
+                release,
+                lag,
+                (draw(st.integers(0, 3)),),
+                (),
             )
         )
     return jobs
@@ -46,7 +52,12 @@ def test_no_future_breaks_a_dependency_or_works_faster_than_time(jobs):
     futures = Futures(jobs, lambda index, _: lengths[index], {}, {}, None, 30)
     ends = futures.ends(range(len(jobs)))
     ready = np.array(
-        [np.maximum(ends[job.after].max(axis=0, initial=0) + job.lag * bool(job.after), job.release) for job in jobs]
+        [
+            np.maximum(
+                ends[job.after].max(axis=0, initial=0) + job.lag * bool(job.after), job.release
+            )
+            for job in jobs
+        ]
     )
     assert (ends >= ready + lengths - 1e-3).all()
     # In any stretch of time, a person does no more work than fits into it.
@@ -55,22 +66,33 @@ def test_no_future_breaks_a_dependency_or_works_faster_than_time(jobs):
         for first in own:
             for last in own:
                 inside = (ready[own] >= ready[first]) & (ends[own] <= ends[last])
-                assert ((lengths[own] * inside).sum(axis=0) <= np.maximum(ends[last] - ready[first], 0) + 1e-3).all()
+                assert (
+                    (lengths[own] * inside).sum(axis=0)
+                    <= np.maximum(ends[last] - ready[first], 0) + 1e-3
+                ).all()
     assert futures.criticality(range(len(jobs))).sum() >= 1 - 1e-6
 
 
 def test_an_urgent_task_interrupts_a_long_one():
-    jobs = [DispatchItem([], ["a"], [10], 0, 0, (1,), ()), DispatchItem([], ["a"], [1], 2, 0, (0,), ())]
-    futures = Futures(jobs, lambda index, _: np.full(1, jobs[index].days[0], np.float32), {}, {}, None, 1)
+    jobs = [
+        DispatchItem([], ["a"], [10], 0, 0, (1,), ()),
+        DispatchItem([], ["a"], [1], 2, 0, (0,), ()),
+    ]
+    futures = Futures(
+        jobs, lambda index, _: np.full(1, jobs[index].days[0], np.float32), {}, {}, None, 1
+    )
     assert futures.ends([0, 1]).ravel().tolist() == pytest.approx([11, 3])
 
 
 @st.composite
 def activities(draw):
-    needs = st.dictionaries(st.integers(0, 1), st.integers(1, 3)).map(lambda found: list(found.items()))
+    needs = st.dictionaries(st.integers(0, 1), st.integers(1, 3)).map(
+        lambda found: list(found.items())
+    )
     count = draw(st.integers(1, 6))
     return [
-        Activity(draw(st.integers(0, 5)), draw(earlier(n)), draw(needs), draw(st.integers(0, 3))) for n in range(count)
+        Activity(draw(st.integers(0, 5)), draw(earlier(n)), draw(needs), draw(st.integers(0, 3)))
+        for n in range(count)
     ]
 
 
@@ -84,16 +106,24 @@ def test_the_scheduler_is_feasible_and_on_small_projects_optimal(found):
     for start, activity in zip(starts, found, strict=True):
         assert start >= max([activity.release, *(best.ends[other] for other in activity.after)])
         for resource, capacity in enumerate(scheduler.capacities):
-            busy = (each for each, first, last in zip(found, starts, best.ends, strict=True) if first <= start < last)
+            busy = (
+                each
+                for each, first, last in zip(found, starts, best.ends, strict=True)
+                if first <= start < last
+            )
             assert sum(dict(each.needs).get(resource, 0) for each in busy) <= capacity
-    assert best.cost == min(max(scheduler.ends(scheduler.order_by(keys))) for keys in permutations(range(len(found))))
+    assert best.cost == min(
+        max(scheduler.ends(scheduler.order_by(keys))) for keys in permutations(range(len(found)))
+    )
 
 
 def test_the_shared_factor_is_fitted_to_the_history():
     chance = np.random.default_rng(0)
     apart = chance.lognormal(0, 0.5, 200)
     in_runs = np.repeat(chance.lognormal(0, 0.5, 10), 20) * chance.lognormal(0, 0.3, 200)
-    low, high = (Ratios([(1, ratio) for ratio in ratios]).correlation for ratios in (apart, in_runs))
+    low, high = (
+        Ratios([(1, ratio) for ratio in ratios]).correlation for ratios in (apart, in_runs)
+    )
     assert low < 0.08 and high > 0.3
 
 

@@ -22,8 +22,15 @@ def plan(cli, server):
 def meetup(city, hours=3, extra="", **properties):
     start, end = datetime(2026, 5, 4, 9), datetime(2026, 5, 4, 9 + hours)
     return (
-        node(f"* DONE Host the {city} meetup\nCLOSED: [2026-05-08 Fri 10:00] DEADLINE: <2026-05-08 Fri>", **properties)
-        + node(f"** DONE Book a hall in {city}\nDEADLINE: <2026-05-05 Tue>", ID=f"hall-{city}", Effort="1:00")
+        node(
+            f"* DONE Host the {city} meetup\nCLOSED: [2026-05-08 Fri 10:00] DEADLINE: <2026-05-08 Fri>",
+            **properties,
+        )
+        + node(
+            f"** DONE Book a hall in {city}\nDEADLINE: <2026-05-05 Tue>",
+            ID=f"hall-{city}",
+            Effort="1:00",
+        )
         + f":LOGBOOK:\nCLOCK: [{start:%F %a %R}]--[{end:%F %a %R}] => {hours}:00\n:END:\n"
         + "** CANCELLED Find a sponsor\n"
         + ":LOGBOOK:\n- Note taken on [2026-05-06 Wed 10:00] \\\\\n  Failed: nobody replied\n:END:\n"
@@ -36,17 +43,30 @@ NEW = "* TODO Host the Lyon meetup\nDEADLINE: <2099-03-10>\n"
 
 
 @pytest.mark.parametrize("where", ["plan.org", "plan.org_archive", "tagged"])
-def test_the_nearest_case_is_adapted_with_its_differences_durations_and_failures(plan, write, where):
-    past = meetup("Oslo", GUESTS=40) + "* DONE Host the big annual dinner\n** DONE Cook\n** DONE Serve\n"
+def test_the_nearest_case_is_adapted_with_its_differences_durations_and_failures(
+    plan, write, where
+):
+    past = (
+        meetup("Oslo", GUESTS=40)
+        + "* DONE Host the big annual dinner\n** DONE Cook\n** DONE Serve\n"
+    )
     if where == "tagged":
         past, where = past.replace("Oslo meetup", "Oslo meetup :ARCHIVE:"), "plan.org"
     write(NEW)
     write(NEW * (where == "plan.org") + past, where)
     result = plan.decompose()
     assert 'the past case "Host the Oslo meetup"' in reason(result)
-    for fact in ('"Lyon" for "Oslo"', "GUESTS was 40", "5 days", "3:00 of work against an estimate of 1:00", "nobody"):
+    for fact in (
+        '"Lyon" for "Oslo"',
+        "GUESTS was 40",
+        "5 days",
+        "3:00 of work against an estimate of 1:00",
+        "nobody",
+    ):
         assert fact in said(result, "precedent")
-    assert titles() == ["Book a hall in Lyon", "Send invitations"] and plan.ready() == ["Book a hall in Lyon"]
+    assert titles() == ["Book a hall in Lyon", "Send invitations"] and plan.ready() == [
+        "Book a hall in Lyon"
+    ]
     hall = task("Book a hall in Lyon")
     assert (hall.effort_minutes, str(hall.day("DEADLINE"))) == (180, "2099-03-07")
 
@@ -54,7 +74,9 @@ def test_the_nearest_case_is_adapted_with_its_differences_durations_and_failures
 def test_a_case_that_a_guard_rules_out_is_dropped(plan, write):
     write("#+PROPERTY: BUDGET 50\n" + NEW + meetup("Oslo") + meetup("Rome", GUARD="budget > 100"))
     result = plan.decompose(line=2)
-    assert "Oslo" in reason(result) and "ruled out: it applies only if budget > 100" in said(result, "precedent")
+    assert "Oslo" in reason(result) and "ruled out: it applies only if budget > 100" in said(
+        result, "precedent"
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,7 +111,11 @@ def test_another_case_can_be_chosen(plan, write):
 
 @pytest.mark.parametrize(
     "old, new",
-    [("Oslo meetup", "Oslo meetup :private:"), ("* DONE Host", "* CANCELLED Host"), ("DONE Send", "TODO Send")],
+    [
+        ("Oslo meetup", "Oslo meetup :private:"),
+        ("* DONE Host", "* CANCELLED Host"),
+        ("DONE Send", "TODO Send"),
+    ],
 )
 def test_only_public_successes_are_cases(cli, write, old, new):
     write(NEW + meetup("Oslo").replace(old, new))
@@ -101,13 +127,19 @@ def test_learn_proposes_what_the_cases_share_and_waits_for_review(plan, cli, wri
     write(meetup("Oslo", 2, "** DONE Buy skis\n") + meetup("Rome", 3) + meetup("San Remo", 7))
     learned = tmp_path / "config/orgagent/methods/learned.org"
     result = cli.json("learn", "plan.org", "--task", "Oslo meetup", "--queue")
-    assert '"Host the {name} meetup"' in reason(result) and "Buy skis" in reason(result) and not learned.exists()
+    assert (
+        '"Host the {name} meetup"' in reason(result)
+        and "Buy skis" in reason(result)
+        and not learned.exists()
+    )
     cli("review", "--accept-all")
     assert not cli.json("learn", "plan.org", "--task", "Oslo meetup", "--apply")["proposals"]
     assert "TODO" not in learned.read_text()
     write(NEW)
     assert "learned.org" in reason(plan.decompose())
-    assert titles() == ["Book a hall in Lyon", "Send invitations"] and plan.ready() == ["Book a hall in Lyon"]
+    assert titles() == ["Book a hall in Lyon", "Send invitations"] and plan.ready() == [
+        "Book a hall in Lyon"
+    ]
     assert task("Book a hall in Lyon").effort_minutes == 180
 
 
@@ -131,7 +163,9 @@ def finished(title):
     config, roots = load_config(), [Path("plan.org").resolve()]
     session = Session(config, Workspace(config))
     forest = session.read(roots).forest
-    react(session, roots, forest, [Event("done", next(each for each in forest if each.name == title))])
+    react(
+        session, roots, forest, [Event("done", next(each for each in forest if each.name == title))]
+    )
     return set(session.counts("skill_runs")) - {"follow", "prune"}
 
 
@@ -145,7 +179,10 @@ def test_a_rule_adds_its_steps_once_after_the_task(plan, write, rule):
 
 
 def test_the_daemon_applies_a_rule(write, rule, watch, home):
-    rule("after", "#+TRIGGER: done\n#+MATCH: release\n#+GOAL: Ship {version}\n* Steps\n** Announce {version}\n")
+    rule(
+        "after",
+        "#+TRIGGER: done\n#+MATCH: release\n#+GOAL: Ship {version}\n* Steps\n** Announce {version}\n",
+    )
     path = write("* TODO Ship 1.0 :release:\n")
     watch(home, "--autonomy", "full")
     replace(path, "TODO", "DONE")
@@ -155,8 +192,13 @@ def test_the_daemon_applies_a_rule(write, rule, watch, home):
 def test_only_rules_whose_inputs_changed_are_evaluated(write, rule, config):
     config('autonomy = "full"')
     for number in range(20):
-        rule(f"r{number}", f"#+TRIGGER: done\n#+MATCH: t{number}\n#+CONDITION: f{number}\n* Steps\n** Step {number}\n")
-    path = write(node("* DONE Ship :t3:", F3="no") + node("* TODO Approve", EFFECT="f3") + "* DONE Other\n")
+        rule(
+            f"r{number}",
+            f"#+TRIGGER: done\n#+MATCH: t{number}\n#+CONDITION: f{number}\n* Steps\n** Step {number}\n",
+        )
+    path = write(
+        node("* DONE Ship :t3:", F3="no") + node("* TODO Approve", EFFECT="f3") + "* DONE Other\n"
+    )
     assert finished("Other") == set()
     assert finished("Ship") == {"r3"} and "Step 3" not in path.read_text()
     replace(path, "TODO Approve", "DONE Approve")
@@ -185,7 +227,10 @@ def test_competing_proposals_wait_and_are_shown_side_by_side(cli, write, rule, c
     first, second = cli.json("review")["proposals"]
     assert (first["rivals"], second["rivals"]) == ([second["id"]], [first["id"]])
     assert first["source"].endswith("blog.org") and second["source"].endswith("mail.org")
-    assert any(":CHANNEL: blog" in line and ":CHANNEL: mail" in line for line in cli("review").out.splitlines())
+    assert any(
+        ":CHANNEL: blog" in line and ":CHANNEL: mail" in line
+        for line in cli("review").out.splitlines()
+    )
 
 
 @pytest.mark.parametrize(

@@ -38,17 +38,25 @@ from orgagent.htn.world import CONFLICTED, UNKNOWN, State, World
 from tests.support.importing import read_methods
 from tests.support.planning import node
 
-words = st.sampled_from(["a", "b-c", "not", "done", "is", "2", "-1.5", "two words", 'q"\\', "é", "(", "+", "x:y", ""])
+words = st.sampled_from(
+    ["a", "b-c", "not", "done", "is", "2", "-1.5", "two words", 'q"\\', "é", "(", "+", "x:y", ""]
+)
 terms = words | st.builds(Var, st.sampled_from("xy"))
 atoms = st.builds(Atom, words, st.lists(terms, max_size=2).map(tuple))
-values = st.recursive(terms | atoms, lambda v: st.builds(Arithmetic, st.sampled_from("+-*/"), v, v), max_leaves=4)
+values = st.recursive(
+    terms | atoms, lambda v: st.builds(Arithmetic, st.sampled_from("+-*/"), v, v), max_leaves=4
+)
 conditions = st.recursive(
-    atoms | st.builds(Done, words) | st.builds(Compare, st.sampled_from(["=", "!=", "<", ">=", "is"]), values, values),
+    atoms
+    | st.builds(Done, words)
+    | st.builds(Compare, st.sampled_from(["=", "!=", "<", ">=", "is"]), values, values),
     lambda inner: (
         st.builds(Not, inner)
         | st.builds(And, st.lists(inner, min_size=2, max_size=3).map(tuple))
         | st.builds(Or, st.lists(inner, min_size=2, max_size=3).map(tuple))
-        | st.builds(Quantified, st.sampled_from(["forall", "exists"]), st.just("x"), st.tuples(words), inner)
+        | st.builds(
+            Quantified, st.sampled_from(["forall", "exists"]), st.just("x"), st.tuples(words), inner
+        )
     ),
     max_leaves=6,
 )
@@ -60,12 +68,22 @@ effects = st.lists(st.builds(Effect, atoms, st.just(NO) | values), max_size=3).m
 def test_what_is_written_is_read_back(condition, changes):
     assert read_condition(write_condition(condition)) == condition
     assert read_effects(write_effects(changes)) == changes
-    steps = MethodStep("One {x}", needs=condition, effects=changes, due=-3), MethodStep("Two", "goal", after=(1,))
-    method = Method(MethodStep("Way", steps=steps), ("Do {x}",), guard=condition, file="methods.org", line=1)
+    steps = (
+        MethodStep("One {x}", needs=condition, effects=changes, due=-3),
+        MethodStep("Two", "goal", after=(1,)),
+    )
+    method = Method(
+        MethodStep("Way", steps=steps), ("Do {x}",), guard=condition, file="methods.org", line=1
+    )
     assert read_methods(org_file(write_methods([method]))) == [method]
 
 
-@given(st.lists(st.sampled_from([*'a1(){}",:|=<!+*\\', " ", "and", "not ", "done ", "forall ", "{x}"]), max_size=12))
+@given(
+    st.lists(
+        st.sampled_from([*'a1(){}",:|=<!+*\\', " ", "and", "not ", "done ", "forall ", "{x}"]),
+        max_size=12,
+    )
+)
 def test_any_text_is_a_condition_or_a_clear_error(pieces):
     try:
         condition = read_condition("".join(pieces))
@@ -107,7 +125,9 @@ def test_the_truth_tables_are_belnaps_but_never_decide_by_a_conflict(a, b):
 )
 def test_comparisons_and_quantifiers(text, expected):
     facts = read_effects("budget = 500, tool = 1.10, os = Linux, day = 2027-01-04, ripe(fig)")
-    state = stated_state(Problem("", ALWAYS, facts, {"fig": ("fruit",), "kiwi": ("fruit",)}, {"fruit": ("food",)}))
+    state = stated_state(
+        Problem("", ALWAYS, facts, {"fig": ("fruit",), "kiwi": ("fruit",)}, {"fruit": ("food",)})
+    )
     assert truth(read_condition(text), state) == expected
 
 
@@ -123,9 +143,18 @@ def test_an_add_beats_a_delete():
 
 def test_choosing_among_a_thousand_methods_reads_and_judges_only_those_for_the_goal(monkeypatch):
     read = []
-    monkeypatch.setattr(shelves, "read_method", lambda node, real=shelves.read_method: read.append(node) or real(node))
+    monkeypatch.setattr(
+        shelves,
+        "read_method",
+        lambda node, real=shelves.read_method: read.append(node) or real(node),
+    )
     text = "".join(
-        node(f"* Way {n}", GOAL=f"Service the {{thing}} of kind{n % 250}", GUARD=f"level = {n // 250}") + "** Step\n"
+        node(
+            f"* Way {n}",
+            GOAL=f"Service the {{thing}} of kind{n % 250}",
+            GUARD=f"level = {n // 250}",
+        )
+        + "** Step\n"
         for n in range(1000)
     )
     chooser = Chooser(Library([shelf_of(org_file(text), library=True)]))
@@ -143,7 +172,9 @@ def random_step(rng, number):
     step = MethodStep(
         f"s{number}",
         needs=And(tuple(Atom(name) if value else Not(Atom(name)) for name, value in needs.items())),
-        effects=tuple(Effect(Atom(name), "yes" if value else NO) for name, value in changes.items()),
+        effects=tuple(
+            Effect(Atom(name), "yes" if value else NO) for name, value in changes.items()
+        ),
         after=tuple(other for other in range(1, number + 1) if rng.random() < 0.15),
     )
     return step, needs, changes
@@ -153,7 +184,9 @@ def works(order, steps, start):
     facts = dict(start)
     for position, index in enumerate(order):
         step, needs, changes = steps[index]
-        if needs.items() - facts.items() or any(other - 1 not in order[:position] for other in step.after):
+        if needs.items() - facts.items() or any(
+            other - 1 not in order[:position] for other in step.after
+        ):
             return False
         facts |= changes
     return True
@@ -166,15 +199,23 @@ def test_the_planner_finds_exactly_the_orders_that_work_and_writes_only_such():
         start = {name: rng.random() < 0.6 for name in "pqrs"}
         good = {order for order in permutations(range(len(steps))) if works(order, steps, start)}
         library = Library.of([Method(MethodStep("job", steps=tuple(step for step, _, _ in steps)))])
-        problem = Problem("job", facts=tuple(Effect(Atom(name)) for name in start if start[name]), closed=True)
-        assert {tuple(each.index for each in tree.actions()) for tree in every_plan(library, problem)} == good
+        problem = Problem(
+            "job", facts=tuple(Effect(Atom(name)) for name in start if start[name]), closed=True
+        )
+        assert {
+            tuple(each.index for each in tree.actions()) for tree in every_plan(library, problem)
+        } == good
         outcome = plan(library, problem)
         assert outcome.status == ("planned" if good else "no-plan")
         if good:
             solved += 1
             written = Drafter(None).filling(outcome.tree, None).steps
             for order in permutations(range(len(written))):
-                if all(n - 1 in order[:at] for at, index in enumerate(order) for n in written[index].after):
+                if all(
+                    n - 1 in order[:at]
+                    for at, index in enumerate(order)
+                    for n in written[index].after
+                ):
                     assert tuple(int(written[index].title[1:]) for index in order) in good
     assert solved > 50
 
@@ -208,4 +249,7 @@ def test_free_variables_and_left_recursion_find_a_shortest_route_or_a_bound():
     assert [step.title for step in route] == ["Drive from A to B", "Drive from B to D"]
     assert plan(library, Problem("Arrive at Z", facts=facts, closed=True)).status == "no-plan"
     assert plan(library, Problem("Arrive at E", facts=facts, closed=True)).status == "bound"
-    assert "5 tries" in plan(library, Problem("Arrive at D", facts=facts, closed=True), Bounds(work=5)).message
+    assert (
+        "5 tries"
+        in plan(library, Problem("Arrive at D", facts=facts, closed=True), Bounds(work=5)).message
+    )

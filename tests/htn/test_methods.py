@@ -21,7 +21,9 @@ def plan(cli, server):
 
 @pytest.fixture
 def library(write):
-    return lambda *parts, name="mine.org": write("".join(parts), f"../config/orgagent/methods/{name}")
+    return lambda *parts, name="mine.org": write(
+        "".join(parts), f"../config/orgagent/methods/{name}"
+    )
 
 
 def held(title):
@@ -47,7 +49,11 @@ def test_a_first_method_is_a_headline_with_steps(plan, write, library):
 
 @pytest.mark.parametrize("encoding, newline", [("utf-8-sig", "\r\n"), ("latin-1", "\n")])
 def test_a_method_reads_the_same_however_it_was_saved(plan, write, library, encoding, newline):
-    text = node("* Préparer {quoi}", ordered="t") + node("** Café à côté pour {quoi}", effort="1:00") + "** Fin\n"
+    text = (
+        node("* Préparer {quoi}", ordered="t")
+        + node("** Café à côté pour {quoi}", effort="1:00")
+        + "** Fin\n"
+    )
     versions = []
     for saved in (text.encode(), text.replace("\n", newline).encode(encoding)):
         library("").write_bytes(saved)
@@ -71,13 +77,20 @@ def test_steps_get_their_order_estimates_and_dates(plan, write, library):
     plan.decompose(*TODAY)
     assert plan.ready() == ["Book a room", "Draw"]
     days = {each.name: str(each.day("DEADLINE")) for each in tasks()}
-    assert [days["Rehearse"], days["Make slides"], days["Draw"]] == ["2027-02-14", "2027-02-08", "2027-02-06"]
+    assert [days["Rehearse"], days["Make slides"], days["Draw"]] == [
+        "2027-02-14",
+        "2027-02-08",
+        "2027-02-06",
+    ]
     assert str(task("Rehearse").day("SCHEDULED")) == "2027-02-12"
     assert task("Book a room").effort_minutes == 15
 
 
 def test_a_parameter_comes_from_the_goal_the_user_the_plan_or_its_default(plan, write, library):
-    library(node("* Order {thing}", PARAMETERS="count: number = 2"), "** Ask {shop} for {count} {thing} for {team}\n")
+    library(
+        node("* Order {thing}", PARAMETERS="count: number = 2"),
+        "** Ask {shop} for {count} {thing} for {team}\n",
+    )
     write("#+PROPERTY: TEAM Sales\n* TODO Order chairs\n")
     assert "--set shop=VALUE" in said(plan.decompose(line=2), "question")
     plan.decompose("--set", "shop=Oak & Co", line=2)
@@ -89,7 +102,9 @@ def test_the_notes_of_a_step_keep_their_lists_and_code(plan, write, library):
     library(f"* Go\n** Pack\n{body}:LOGBOOK:\n- old\n:END:\n")
     write(node("* TODO Go", WHO="Ann"))
     plan.decompose()
-    assert task("Pack").body == "Mind the weight, Ann.\n- [ ] socks in pairs\n- hat\n: weigh --all\n"
+    assert (
+        task("Pack").body == "Mind the weight, Ann.\n- [ ] socks in pairs\n- hat\n: weigh --all\n"
+    )
 
 
 def test_a_named_method_serves_a_task_of_any_title(plan, write):
@@ -99,24 +114,48 @@ def test_a_named_method_serves_a_task_of_any_title(plan, write):
 
 
 def test_what_a_user_gives_stays_text(plan, write, library):
-    library("* Note {what}\n", node("** {what}", DONE_WHEN="{what}", WHEN="ok({what}) or x"), "{what}\n")
+    library(
+        "* Note {what}\n", node("** {what}", DONE_WHEN="{what}", WHEN="ok({what}) or x"), "{what}\n"
+    )
     write("* TODO Start\n")
     plan.decompose("--goal", 'Note DONE <2027-01-01> [[elisp:(kill-emacs)]] "{x}) or" :tag:')
     headlines = oracle("headlines", [Path("plan.org")])[0]
     assert not any(each["tags"] or each["keyword"] != "TODO" for each in headlines)
-    assert "<2027" not in Path("plan.org").read_text() and "[[elisp" not in Path("plan.org").read_text()
+    assert (
+        "<2027" not in Path("plan.org").read_text()
+        and "[[elisp" not in Path("plan.org").read_text()
+    )
 
 
-SERVED = ["Release 2.0", "release v1.4.0-rc1", "Plan a trip to New York", "Submit a paper to ICAPS 2027"]
+SERVED = [
+    "Release 2.0",
+    "release v1.4.0-rc1",
+    "Plan a trip to New York",
+    "Submit a paper to ICAPS 2027",
+]
 SERVED += ["Fill the designer vacancy", "Write a postmortem for the outage"]
-NOT_SERVED = ["Release the hounds", "Release notes", "Release 2.0 notes", "Release 3", "Plan a trip to the shops"]
-NOT_SERVED += ["Hire a car", "Fill the tank", "Write a paper for the class", "Ship version numbers", "Trip"]
+NOT_SERVED = [
+    "Release the hounds",
+    "Release notes",
+    "Release 2.0 notes",
+    "Release 3",
+    "Plan a trip to the shops",
+]
+NOT_SERVED += [
+    "Hire a car",
+    "Fill the tank",
+    "Write a paper for the class",
+    "Ship version numbers",
+    "Trip",
+]
 
 
 def test_shipped_methods_serve_their_goals_and_no_others(cli, write):
     for goal in SERVED + NOT_SERVED:
         write(f"* TODO {goal}\nDEADLINE: <2099-01-01>\n")
-        assert bool(cli.json("decompose", "plan.org", "--task", "plan.org:1")["proposals"]) == (goal in SERVED), goal
+        assert bool(cli.json("decompose", "plan.org", "--task", "plan.org:1")["proposals"]) == (
+            goal in SERVED
+        ), goal
 
 
 def test_the_users_own_steps_come_before_a_shipped_method(cli, write, library):
@@ -149,7 +188,9 @@ def test_a_faulty_method_is_named_and_stops_no_other(cli, write, library, step, 
 
 
 def test_private_methods_and_steps_are_not_copied(cli, write):
-    write("* TODO Pay\n* Pay :method:\n** Log in\n** Use the PIN :private:\n* Pay :method:noexport:\n** Secret\n")
+    write(
+        "* TODO Pay\n* Pay :method:\n** Log in\n** Use the PIN :private:\n* Pay :method:noexport:\n** Secret\n"
+    )
     cli("decompose", "plan.org", "--task", "plan.org:1", "--apply")
     assert titles() == ["Log in"]
 
@@ -162,7 +203,9 @@ BY_VISA = (
 )
 
 
-@pytest.mark.parametrize("value, expected", [("yes", ["Apply", "Fly"]), ("t", ["Apply", "Fly"]), ("No", ["Fly"])])
+@pytest.mark.parametrize(
+    "value, expected", [("yes", ["Apply", "Fly"]), ("t", ["Apply", "Fly"]), ("No", ["Fly"])]
+)
 def test_a_guard_reads_the_plans_properties(plan, write, library, value, expected):
     library(*BY_VISA)
     write(node("* Travel", VISA=value) + "** TODO Visit Peru\n")
@@ -189,7 +232,10 @@ def test_a_question_that_is_closed_without_an_answer_is_not_asked_again(plan, wr
     write("* TODO Visit Peru\n")
     plan.decompose()
     plan.report("Find out: visa?")
-    assert "give it an :ANSWER:" in said(result := plan.follow(), "question") and not result["proposals"]
+    assert (
+        "give it an :ANSWER:" in said(result := plan.follow(), "question")
+        and not result["proposals"]
+    )
     plan.decompose("--set", "visa=no")
     assert titles() == ["Fly"]
 
@@ -204,7 +250,10 @@ def test_a_value_that_the_user_sets_makes_the_question_needless(plan, write, lib
 
 def test_a_conflict_stops_with_both_sources(plan, write, library):
     library(*BY_VISA)
-    write(node("* TODO Visit Peru", VISA="no") + node("* DONE Ask the embassy", OBSERVE="visa", ANSWER="yes"))
+    write(
+        node("* TODO Visit Peru", VISA="no")
+        + node("* DONE Ask the embassy", OBSERVE="visa", ANSWER="yes")
+    )
     result = plan.decompose()
     (conflict,) = result["findings"]
     assert not result["proposals"] and [each["line"] for each in conflict["evidence"]] == [1, 5]
@@ -225,7 +274,12 @@ def test_a_guard_reads_finished_tasks_and_no_prediction(cli, write, library):
 
 
 def test_a_step_waits_for_the_effect_that_it_was_planned_on(plan, write, library):
-    library("* Bake\n", node("** Put it in", NEEDS="hot"), node("** Heat the oven", EFFECT="hot"), "** Wash up\n")
+    library(
+        "* Bake\n",
+        node("** Put it in", NEEDS="hot"),
+        node("** Heat the oven", EFFECT="hot"),
+        "** Wash up\n",
+    )
     write("* TODO Bake\n")
     assert "always succeeds" in reason(plan.decompose())
     assert plan.ready() == ["Heat the oven", "Wash up"] and "needs hot" in held("Put it in")
@@ -244,11 +298,15 @@ def test_a_condition_must_hold_while_a_step_runs(plan, write, library):
 
 @pytest.mark.parametrize("first, second", [("Train", "Bus"), ("Bus", "Train")])
 def test_equally_good_methods_are_a_question(plan, write, library, first, second):
-    library(*(node(f"* {name}", GOAL="Get there") + f"** Take the {name}\n" for name in (first, second)))
+    library(
+        *(node(f"* {name}", GOAL="Get there") + f"** Take the {name}\n" for name in (first, second))
+    )
     library("* Attend\n** Get there :goal:\n", name="outer.org")
     write("* TODO Attend\n")
     result = plan.decompose()
-    assert not result["proposals"] and all(name in said(result, "question") for name in ("Train", "Bus"))
+    assert not result["proposals"] and all(
+        name in said(result, "question") for name in ("Train", "Bus")
+    )
     plan.decompose("--method", "Bus")
     assert titles() == ["Get there", "Take the Bus"]
 
@@ -280,7 +338,11 @@ def test_a_bound_is_reported_as_one_and_calls_no_model(plan, write, library, met
     library(method)
     write("* TODO Grow\n")
     result = plan.decompose()
-    assert "bound" in said(result, "bound-reached") and not said(result, "no-plan") and not result["proposals"]
+    assert (
+        "bound" in said(result, "bound-reached")
+        and not said(result, "no-plan")
+        and not result["proposals"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -293,7 +355,9 @@ def test_a_bound_is_reported_as_one_and_calls_no_model(plan, write, library, met
         ("** Something new :goal:\n", "may succeed"),
         (node("** Look", OBSERVE="ok") + node("** Use", NEEDS="ok"), "may succeed"),
         (
-            node("** Look", OBSERVE="ok") + node("** Mend", WHEN="not ok", EFFECT="ok") + node("** Use", NEEDS="ok"),
+            node("** Look", OBSERVE="ok")
+            + node("** Mend", WHEN="not ok", EFFECT="ok")
+            + node("** Use", NEEDS="ok"),
             "always",
         ),
     ],
@@ -307,7 +371,9 @@ def test_the_result_says_what_it_guarantees(plan, write, library, steps, promise
 # Branches
 
 
-@pytest.mark.parametrize("other", ["", node("* TODO Else", BLOCKER="x"), node("* TODO Else", ORG_GTD_BLOCKS="x")])
+@pytest.mark.parametrize(
+    "other", ["", node("* TODO Else", BLOCKER="x"), node("* TODO Else", ORG_GTD_BLOCKS="x")]
+)
 def test_a_branch_that_is_not_taken_holds_nothing_up(plan, write, library, other):
     library(
         "* Paint\n",
@@ -326,7 +392,11 @@ def test_a_branch_that_is_not_taken_holds_nothing_up(plan, write, library, other
 
 
 def test_a_loop_goes_round_as_often_as_the_answers_say(plan, write, library):
-    library(node("* Polish", ORDERED="t"), node("** Review", OBSERVE="faults"), node("** Polish :goal:", WHEN="faults"))
+    library(
+        node("* Polish", ORDERED="t"),
+        node("** Review", OBSERVE="faults"),
+        node("** Polish :goal:", WHEN="faults"),
+    )
     write("* TODO Polish\n")
     assert "retry" in reason(plan.decompose())
     for answer in ("yes", "yes", "no"):
@@ -366,7 +436,9 @@ STEPS = (
 HUNGRY = node("* TODO Make a quick dinner", ACHIEVE="fed", OBJECTS="eggs: food, kale: food")
 
 
-def test_a_method_comes_first_then_a_case_then_a_search_and_last_the_model(plan, cli, write, library, server):
+def test_a_method_comes_first_then_a_case_then_a_search_and_last_the_model(
+    plan, cli, write, library, server
+):
     method, steps = library("* Make a quick {meal}\n** Cook\n"), library(STEPS, name="steps.org")
     write(HUNGRY + "* DONE Make a quick lunch\n** DONE Slice\n** DONE Spread\n")
     arguments = "decompose", "plan.org", "--task", "plan.org:1"
@@ -379,7 +451,9 @@ def test_a_method_comes_first_then_a_case_then_a_search_and_last_the_model(plan,
     steps.unlink()
     assert not cli.json(*arguments)["proposals"]
     step = {"effort": "1:00", "done_when": "it is so", "after": []}
-    server.script = [{"steps": [{"title": "Boil rice", **step}, {"title": "Eat", **step}], "why_one_by_one": ""}]
+    server.script = [
+        {"steps": [{"title": "Boil rice", **step}, {"title": "Eat", **step}], "why_one_by_one": ""}
+    ]
     assert "from the model" in reason(cli.json(*arguments, *server.flags()))
 
 
@@ -392,7 +466,11 @@ def test_a_search_gives_only_the_steps_and_the_order_that_are_needed(plan, write
 
 
 def test_a_goal_is_not_closed_before_what_it_is_to_achieve_holds(write):
-    write(node("* TODO Eat", ACHIEVE="fed") + node("** CANCELLED Fry", EFFECT="fed") + "** DONE Sing\n")
+    write(
+        node("* TODO Eat", ACHIEVE="fed")
+        + node("** CANCELLED Fry", EFFECT="fed")
+        + "** DONE Sing\n"
+    )
     assert held("Eat") == "it must end with fed, which is not known yet"
 
 
@@ -409,8 +487,10 @@ def test_a_search_goes_round_a_step_that_failed(plan, write, library):
 # Failure
 
 WAYS = (
-    node("* By courier", GOAL="Send {thing}", PREFERENCE=2, ACTION="courier") + "** Wrap {thing}\n** Call\n** Wait\n",
-    node("* By air", GOAL="Send {thing}", PREFERENCE=1, GUARD="budget > 100") + "** Wrap {thing}\n** Fly\n",
+    node("* By courier", GOAL="Send {thing}", PREFERENCE=2, ACTION="courier")
+    + "** Wrap {thing}\n** Call\n** Wait\n",
+    node("* By air", GOAL="Send {thing}", PREFERENCE=1, GUARD="budget > 100")
+    + "** Wrap {thing}\n** Fly\n",
     node("* By post", GOAL="Send {thing}") + "** Wrap {thing}\n** Post\n",
 )
 
@@ -421,8 +501,14 @@ def test_a_failure_brings_the_next_applicable_method_and_keeps_what_is_done(plan
     plan.decompose()
     plan.report("Wrap the vase")
     assert "keeping 1 finished step" in reason(plan.fail("Call"))
-    assert (titles("done"), titles("cancelled"), titles()) == (["Wrap the vase"], ["Call", "Wait"], ["Post"])
-    assert task("Send the vase").properties["METHOD"] == "By post" and not task("Post").inherited("ACTION")
+    assert (titles("done"), titles("cancelled"), titles()) == (
+        ["Wrap the vase"],
+        ["Call", "Wait"],
+        ["Post"],
+    )
+    assert task("Send the vase").properties["METHOD"] == "By post" and not task("Post").inherited(
+        "ACTION"
+    )
 
 
 def test_a_tie_after_a_failure_waits_for_the_users_choice(plan, write, library):
@@ -491,5 +577,10 @@ def test_the_example_goes_from_its_goal_to_verified_completion(plan, cli, home):
         "Upload it to the mirror",
         "Put it in the shared folder",
     ]
-    assert titles("cancelled") == ["Copy it as it is", "Upload it to the mirror"] and tasks()[0].status == "done"
-    assert (home / "out/shared/prices.csv").read_text() == "item,price\napples,3\nbread,2\ncheese,7\n"
+    assert (
+        titles("cancelled") == ["Copy it as it is", "Upload it to the mirror"]
+        and tasks()[0].status == "done"
+    )
+    assert (
+        home / "out/shared/prices.csv"
+    ).read_text() == "item,price\napples,3\nbread,2\ncheese,7\n"

@@ -32,18 +32,23 @@ def pddl(sections, problem="(:goal (q))"):
 
 
 def golog(main):
-    return {"p.golog": f"(define (program p) (:predicates (p)) (:action a) (:action b)\n(:main {main}))"}
+    return {
+        "p.golog": f"(define (program p) (:predicates (p)) (:action a) (:action b)\n(:main {main}))"
+    }
 
 
 def with_task(inside="", attributes="", extra=""):
-    return {"p.bpmn": bpmn(*ONE_TASK, extra).replace('name="a">', f'name="a" {attributes}>{inside}')}
+    return {
+        "p.bpmn": bpmn(*ONE_TASK, extra).replace('name="a">', f'name="a" {attributes}>{inside}')
+    }
 
 
 # Receipts
 
 
 @pytest.mark.parametrize(
-    "path", [EXAMPLES / "expenses.bpmn", EXAMPLES / "backup.xml", *public("bpmn/*.bpmn", "bt/**/*.xml")]
+    "path",
+    [EXAMPLES / "expenses.bpmn", EXAMPLES / "backup.xml", *public("bpmn/*.bpmn", "bt/**/*.xml")],
 )
 def test_every_element_is_mapped_or_declared(cli, path):
     result = cli.json("import", path)
@@ -56,7 +61,10 @@ def test_every_element_is_mapped_or_declared(cli, path):
         entries = [entry for entry in receipt["constructs"] if entry["file"] == source["file"]]
         assert sum(entry["elements"] for entry in entries) == len(elements)
         for element in elements:
-            if re.search(r"}(task|\w+Task|subProcess|callActivity)$", element.tag) and "global" not in element.tag:
+            if (
+                re.search(r"}(task|\w+Task|subProcess|callActivity)$", element.tag)
+                and "global" not in element.tag
+            ):
                 assert " ".join(element.get("name").split()) in titles
             if re.search(r"(Gateway|Event|Task|Flow)$", element.tag) and element.get("id"):
                 assert element.get("id") in {entry["id"] for entry in entries}
@@ -66,7 +74,9 @@ def test_every_element_is_mapped_or_declared(cli, path):
 
 
 LOSSES = {
-    "boundaryEvent": with_task(extra='<boundaryEvent id="b" attachedToRef="a"><timerEventDefinition/></boundaryEvent>'),
+    "boundaryEvent": with_task(
+        extra='<boundaryEvent id="b" attachedToRef="a"><timerEventDefinition/></boundaryEvent>'
+    ),
     "compensation": with_task(extra='<task id="undo" isForCompensation="true"/>'),
     "event sub-process": with_task(extra='<subProcess id="s" triggeredByEvent="true"/>'),
     "multiInstanceLoopCharacteristics": with_task("<multiInstanceLoopCharacteristics/>"),
@@ -89,7 +99,9 @@ LOSSES = {
         "(:durative-action mend :duration (= ?duration 2) :condition (over all (p)) :effect (at end (q)))"
     ),
     "when effect": pddl("(:action a :effect (and (q) (when (p) (not (q)))))"),
-    "continuous effect": pddl("(:durative-action a :duration (= ?duration 2) :effect (increase (n) (* #t 2)))"),
+    "continuous effect": pddl(
+        "(:durative-action a :duration (= ?duration 2) :effect (increase (n) (* #t 2)))"
+    ),
     "timed initial literal": pddl("(:action a :effect (q))", "(:init (at 10 (p))) (:goal (q))"),
     ":derived": pddl("(:derived (q) (p))"),
     "conc": golog("(conc (a) (b))"),
@@ -104,11 +116,17 @@ def test_a_loss_of_meaning_marks_everything(cli, write, construct):
     parts = org_file(run.out).root.children[0].children
     assert parts and all(construct in part.properties["LOSS"] for part in parts)
     assert all(part.properties["GUARANTEE"] == "may" for part in parts if not part.status)
-    assert f"changes the meaning: {construct} (" in " ".join(run.out.split()) and "not runnable" in run.err
+    assert (
+        f"changes the meaning: {construct} (" in " ".join(run.out.split())
+        and "not runnable" in run.err
+    )
 
 
 def test_an_action_that_lacks_an_effect_is_never_planned_with(write):
-    assert plan(*posed(*(write(text, name) for name, text in LOSSES["when effect"].items()))).tree is None
+    assert (
+        plan(*posed(*(write(text, name) for name, text in LOSSES["when effect"].items()))).tree
+        is None
+    )
 
 
 # Running
@@ -134,12 +152,20 @@ def test_names_bind_to_nothing(cli, write, config, home):
 def test_a_binding_reaches_only_the_name_given(cli):
     flags = "--bind", "finance=clerk", "--bind", "Pay=bank"
     steps = org_file(cli("import", EXAMPLES / "expenses.bpmn", *flags).out).with_property("ACTION")
-    assert {step.name: step.properties["ACTION"] for step in steps} == {"Review the claim": "clerk", "Pay": "bank"}
-    assert "no imported action or role" in cli("import", EXAMPLES / "backup.xml", "--bind", "Pay=x", code=2).err
+    assert {step.name: step.properties["ACTION"] for step in steps} == {
+        "Review the claim": "clerk",
+        "Pay": "bank",
+    }
+    assert (
+        "no imported action or role"
+        in cli("import", EXAMPLES / "backup.xml", "--bind", "Pay=x", code=2).err
+    )
 
 
 def test_a_loop_goes_round_under_work(cli):
-    trace, report = carried_out(cli, EXAMPLES / "expenses.bpmn", {"Decide: Complete?": ["no", "yes"]})
+    trace, report = carried_out(
+        cli, EXAMPLES / "expenses.bpmn", {"Decide: Complete?": ["no", "yes"]}
+    )
     assert trace[:6] == ["Fill in the claim", "Review the claim", "Decide: Complete?"] * 2
     assert sorted(trace[6:]) == ["File the receipts", "Pay"] and report["finished"]
 
@@ -147,17 +173,27 @@ def test_a_loop_goes_round_under_work(cli):
 def test_a_later_round_does_not_open_an_earlier_branch(cli, write):
     nodes = {"start": "startEvent", "g": "exclusiveGateway", "x": "task", "y": "task", "z": "task"}
     flows = [("start", "g"), ("g", "x", "a"), ("x", "g"), ("g", "y", "b"), ("g", "z", "c")]
-    trace, report = carried_out(cli, write(bpmn(nodes, flows), "p.bpmn"), {"Decide: g": ["a", "a", "c"]})
+    trace, report = carried_out(
+        cli, write(bpmn(nodes, flows), "p.bpmn"), {"Decide: g": ["a", "a", "c"]}
+    )
     assert [title for title in trace if len(title) == 1] == ["x", "x", "z"] and report["finished"]
 
 
-@pytest.mark.parametrize(("x", "y", "done"), [("yes", "yes", "xyz"), ("no", "yes", "yz"), ("no", "no", "")])
+@pytest.mark.parametrize(
+    ("x", "y", "done"), [("yes", "yes", "xyz"), ("no", "yes", "yz"), ("no", "no", "")]
+)
 def test_an_inclusive_choice_stays_inclusive(cli, write, x, y, done):
-    nodes = {"start": "startEvent", "g": "inclusiveGateway", "j": "inclusiveGateway"} | dict.fromkeys("xyz", "task")
+    nodes = {
+        "start": "startEvent",
+        "g": "inclusiveGateway",
+        "j": "inclusiveGateway",
+    } | dict.fromkeys("xyz", "task")
     flows = [("start", "g"), ("g", "x", "a"), ("g", "y", "b"), ("x", "j"), ("y", "j"), ("j", "z")]
     script = {"Decide: g, a": [x], "Decide: g, b": [y]}
     flags = [f"--bind={name}=scripted" for name in ("g, a", "g, b", *"xyz")]
-    trace, report = carried_out(cli, write(bpmn(nodes, flows), "p.bpmn"), script, *flags, "--verify=*=ok")
+    trace, report = carried_out(
+        cli, write(bpmn(nodes, flows), "p.bpmn"), script, *flags, "--verify=*=ok"
+    )
     assert "".join(trace[2:]) == done and report["finished"] == bool(done)
 
 
@@ -174,15 +210,22 @@ def test_an_inclusive_choice_stays_inclusive(cli, write, x, y, done):
     ],
 )
 def test_a_repeated_activity(cli, write, loop, script, runs):
-    trace, report = carried_out(cli, write(with_task(loop)["p.bpmn"], "p.bpmn"), {"Decide: a again": script})
+    trace, report = carried_out(
+        cli, write(with_task(loop)["p.bpmn"], "p.bpmn"), {"Decide: a again": script}
+    )
     assert trace.count("a") == runs and report["finished"]
 
 
 def test_parallel_instances_have_their_own_answers(cli, write):
-    inner = bpmn({"g": "exclusiveGateway", "x": "task", "y": "task"}, [("g", "x", "a"), ("g", "y", "b")])
+    inner = bpmn(
+        {"g": "exclusiveGateway", "x": "task", "y": "task"}, [("g", "x", "a"), ("g", "y", "b")]
+    )
     loop = "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics>"
     text = re.sub(
-        r"(<process.*>)((?s:.*))(</process>)", rf'\1<subProcess id="s">{loop}\2</subProcess>\3', inner, count=1
+        r"(<process.*>)((?s:.*))(</process>)",
+        rf'\1<subProcess id="s">{loop}\2</subProcess>\3',
+        inner,
+        count=1,
     )
     trace, report = carried_out(cli, write(text, "p.bpmn"), {"Decide: g": ["a", "b"]})
     assert sorted(title for title in trace if len(title) == 1) == ["x", "y"] and report["finished"]
@@ -196,7 +239,9 @@ def test_a_tree_retries_and_falls_back_under_work(cli):
 @pytest.mark.parametrize("name", ["parcels.hddl", "bakery.pddl", "plants.golog"])
 def test_work_follows_the_plan(cli, name):
     trace, report = carried_out(cli, EXAMPLES / name, {})
-    assert sorted(trace) == sorted(actions(EXAMPLES / name)) and len(trace) > 2 and report["finished"]
+    assert (
+        sorted(trace) == sorted(actions(EXAMPLES / name)) and len(trace) > 2 and report["finished"]
+    )
 
 
 # Planning
@@ -204,14 +249,27 @@ def test_work_follows_the_plan(cli, name):
 
 def test_a_hierarchy_is_planned():
     drives = ["drive shop depot", "drive depot school"]
-    assert actions(EXAMPLES / "parcels.hddl") == ["drive depot shop", "load books shop", *drives, "unload books school"]
+    assert actions(EXAMPLES / "parcels.hddl") == [
+        "drive depot shop",
+        "load books shop",
+        *drives,
+        "unload books school",
+    ]
 
 
 def test_durations_invariants_and_numbers_count(write):
     outcome = plan(*posed(EXAMPLES / "bakery.pddl"))
     minutes = {node.title: node.minutes for node in outcome.tree.actions()}
-    assert minutes == {"heat-oven": "15", "knead rye": "10", "knead spelt": "10", "bake rye": "45", "bake spelt": "25"}
-    assert list(minutes).index("heat-oven") < min(map(list(minutes).index, ["bake rye", "bake spelt"]))
+    assert minutes == {
+        "heat-oven": "15",
+        "knead rye": "10",
+        "knead spelt": "10",
+        "bake rye": "45",
+        "bake spelt": "25",
+    }
+    assert list(minutes).index("heat-oven") < min(
+        map(list(minutes).index, ["bake rye", "bake spelt"])
+    )
     short = write((EXAMPLES / "bakery.pddl").read_text().replace("1500", "1300"), "short.pddl")
     assert plan(*posed(short, EXAMPLES / "bakery-domain.pddl")).status == "no-plan"
 
@@ -225,10 +283,17 @@ def test_public_hierarchies_are_planned(path):
 def test_public_domains_keep_their_durations_and_invariants(path):
     (result,) = import_files([path])
     domain, methods = path.with_stem("domain").read_text(), read_methods(org_file(result.org))
-    assert sum(method.body.duration is not None for method in methods) == domain.count("(:durative-action")
-    invariants = [node.properties["WHILE"].split(" and ") for node in org_file(result.org).with_property("WHILE")]
+    assert sum(method.body.duration is not None for method in methods) == domain.count(
+        "(:durative-action"
+    )
+    invariants = [
+        node.properties["WHILE"].split(" and ")
+        for node in org_file(result.org).with_property("WHILE")
+    ]
     assert sum(map(len, invariants)) == domain.count("(over all")
-    assert result.receipt.losses == ("required overlap" if path.parent.name == "match-cellar" else "")
+    assert result.receipt.losses == (
+        "required overlap" if path.parent.name == "match-cellar" else ""
+    )
 
 
 # Input
@@ -240,14 +305,19 @@ def test_files_as_people_save_them(cli, write, name, encoding):
     text = re.sub("Pay|Pack|fern", "café", (EXAMPLES / name).read_text())
     clean, saved = (
         re.sub(r":IMPORT_SHA256:.*", "", cli("import", write(data, name)).out)
-        for data in (text.encode(), (text.upper() if "golog" in name else text).replace("\n", "\r\n").encode(encoding))
+        for data in (
+            text.encode(),
+            (text.upper() if "golog" in name else text).replace("\n", "\r\n").encode(encoding),
+        )
     )
     assert saved == clean and "café" in clean
 
 
 def test_foreign_text_stays_text(cli, write):
     text = "TODO [#A] {x} &lt;2030-01-01&gt; [[shell:rm]]&#10;* DONE no&#10;:END:&#10;#+TODO: X&#x9b;2J :tag:"
-    source = bpmn(*ONE_TASK).replace('name="a">', f'name="{text}"><documentation>{text}</documentation>')
+    source = bpmn(*ONE_TASK).replace(
+        'name="a">', f'name="{text}"><documentation>{text}</documentation>'
+    )
     out = cli("import", write(source.replace('"Process"', f'"{text}"'), "p.bpmn")).out
     (headlines,) = oracle("headlines", [write(out)])
     assert [(each["keyword"], each["tags"], each["priority"]) for each in headlines] == [
@@ -296,7 +366,9 @@ def test_bad_input_is_refused(cli, write, message):
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.iterdir()))
 def test_damaged_files_are_refused_or_give_readable_methods(write, name):
     rng, outcomes = random.Random(name), set()
-    pieces = re.findall(r'"[^"]*"|<\w[^<>]*/>|\([^()]*\)|[\w?:-]+|\s+|.', (EXAMPLES / name).read_text())
+    pieces = re.findall(
+        r'"[^"]*"|<\w[^<>]*/>|\([^()]*\)|[\w?:-]+|\s+|.', (EXAMPLES / name).read_text()
+    )
     solid = [index for index, piece in enumerate(pieces) if piece.strip() and piece not in "()<>=/"]
     domains = EXAMPLES.glob(name.replace(".", "-domain."))
     domain = [write(each.read_bytes(), each.name) for each in domains]
@@ -315,7 +387,9 @@ def test_damaged_files_are_refused_or_give_readable_methods(write, name):
 
 def test_a_long_ladder_of_choices_needs_no_deep_recursion(write):
     rungs = range(1200)
-    nodes = {"start": "startEvent", "end": "endEvent"} | {f"g{n}": "exclusiveGateway" for n in rungs}
+    nodes = {"start": "startEvent", "end": "endEvent"} | {
+        f"g{n}": "exclusiveGateway" for n in rungs
+    }
     flows = [
         ("start", "g0"),
         *((f"g{n}", "end", "stop") for n in rungs),

@@ -32,19 +32,35 @@ class Tokens:
         full = {edge for edge in self.edges(1, node) if self.marks[edge]}
         if self.nodes[node] == "parallelGateway":
             return full and len(full) == len(self.edges(1, node))
-        coming = [self.leads_to(edge, node) for edge in +self.marks if self.nodes[node] == "inclusiveGateway"]
+        coming = [
+            self.leads_to(edge, node)
+            for edge in +self.marks
+            if self.nodes[node] == "inclusiveGateway"
+        ]
         return full and all(not edges or edges & full for edges in coming)
 
     def fire(self, node, labels=None):
         full = [edge for edge in self.edges(1, node) if self.marks[edge]]
-        self.marks.subtract(full if self.nodes[node] in ("parallelGateway", "inclusiveGateway") else full[:1])
-        self.marks.update(edge for edge in self.edges(0, node) if labels is None or self.flows[edge][2] in labels)
+        self.marks.subtract(
+            full if self.nodes[node] in ("parallelGateway", "inclusiveGateway") else full[:1]
+        )
+        self.marks.update(
+            edge for edge in self.edges(0, node) if labels is None or self.flows[edge][2] in labels
+        )
 
     def ready(self):
         for _ in range(200):
             enabled = list(filter(self.enabled, self.nodes))
-            chooses = {node for node in enabled if self.nodes[node][0] in "ei" and len(self.edges(0, node)) > 1}
-            if not (silent := [node for node in enabled if self.nodes[node] != "task" and node not in chooses]):
+            chooses = {
+                node
+                for node in enabled
+                if self.nodes[node][0] in "ei" and len(self.edges(0, node)) > 1
+            }
+            if not (
+                silent := [
+                    node for node in enabled if self.nodes[node] != "task" and node not in chooses
+                ]
+            ):
                 return set(enabled)
             self.fire(silent[0])
         raise AssertionError("the tokens never rest")
@@ -73,7 +89,9 @@ class Steps:
 
     def do(self, path, step, answer=None):
         self.done.add(path)
-        self.facts[call_at(path)] = after([Effect(step.observe, answer)] * bool(answer), self.facts[call_at(path)])
+        self.facts[call_at(path)] = after(
+            [Effect(step.observe, answer)] * bool(answer), self.facts[call_at(path)]
+        )
 
 
 def call_at(path):
@@ -86,7 +104,10 @@ def play(nodes, flows, methods, rng):
 
     def offered():
         ready = steps.ready(steps.methods["Process"])
-        return {step.title.removeprefix("Decide: ").partition(",")[0]: (path, step) for path, step in ready}
+        return {
+            step.title.removeprefix("Decide: ").partition(",")[0]: (path, step)
+            for path, step in ready
+        }
 
     for _ in range(40):
         ready = offered()
@@ -97,7 +118,9 @@ def play(nodes, flows, methods, rng):
             assert not +tokens.marks
             return
         node = rng.choice(sorted(ready))
-        labels = [flows[edge][2] for edge in tokens.edges(0, node)] if ready[node][1].observe else None
+        labels = (
+            [flows[edge][2] for edge in tokens.edges(0, node)] if ready[node][1].observe else None
+        )
         if nodes[node] == "inclusiveGateway":
             asked = [label for label in labels if label != "else"]
             labels = [label for label in asked if rng.random() < 0.6]
@@ -116,9 +139,15 @@ def rewired(nodes, flows, rng):
     for _ in range(rng.randint(1, 2)):
         source, _, *label = flows[number := rng.randrange(len(flows))]
         flows[number] = source, rng.choice(inner), *label
-    joins = [node for node in inner if "Gateway" in nodes[node] and sum(flow[0] == node for flow in flows) == 1]
+    joins = [
+        node
+        for node in inner
+        if "Gateway" in nodes[node] and sum(flow[0] == node for flow in flows) == 1
+    ]
     if joins and rng.random() < 0.3:
-        nodes[rng.choice(joins)] = rng.choice(["exclusiveGateway", "parallelGateway", "inclusiveGateway"])
+        nodes[rng.choice(joins)] = rng.choice(
+            ["exclusiveGateway", "parallelGateway", "inclusiveGateway"]
+        )
     reached = ["start"]
     for node in reached:
         reached += {flow[1]: None for flow in flows if flow[0] == node and flow[1] not in reached}

@@ -66,11 +66,18 @@ def trans(program, state, procedures):
             if name == "beep" or (x in state) == (name == "down"):
                 yield NIL, state if name == "beep" else state ^ {x}, (f"{name} {x}",)
         case ("seq", first, *rest):
-            yield from ((("seq", left, *rest), after, done) for left, after, done in trans(first, state, procedures))
+            yield from (
+                (("seq", left, *rest), after, done)
+                for left, after, done in trans(first, state, procedures)
+            )
             if final(first, procedures):
                 yield from trans(("seq", *rest), state, procedures)
         case _ if program != NIL:
-            yield from (step for each in ways(program, procedures) for step in trans(each, state, procedures))
+            yield from (
+                step
+                for each in ways(program, procedures)
+                for step in trans(each, state, procedures)
+            )
 
 
 def traces(program, state, procedures):
@@ -87,7 +94,11 @@ def generate(rng, depth, terms, procedures):
     def part(more=()):
         return generate(rng, depth - 1, (*terms, *more, *more), procedures)
 
-    match rng.choice(["seq", "seq", "choose", "choose", "star", "pick", "if", "while"]) if depth else None:
+    match (
+        rng.choice(["seq", "seq", "choose", "choose", "star", "pick", "if", "while"])
+        if depth
+        else None
+    ):
         case "seq" | "choose" as word:
             return word, part(), part()
         case "star":
@@ -115,11 +126,22 @@ def test_the_same_traces_as_the_transition_rules(write, batch, record_property):
         again = ("seq", ("down", "?x"), ("clear", rng.choice(OBJECTS)), ("beep", "?x"))
         procedures = {"clear": ("if", ("on", "?x"), again, NIL)}
         procedures["p"] = generate(rng, 1, (*OBJECTS, "?x", "?x"), list(procedures))
-        main, state = generate(rng, 3, OBJECTS, list(procedures)), frozenset(rng.sample(OBJECTS, rng.randrange(3)))
-        defined = "".join(f"(:procedure {n} :parameters (?x) :body {text(body)})" for n, body in procedures.items())
+        main, state = (
+            generate(rng, 3, OBJECTS, list(procedures)),
+            frozenset(rng.sample(OBJECTS, rng.randrange(3))),
+        )
+        defined = "".join(
+            f"(:procedure {n} :parameters (?x) :body {text(body)})"
+            for n, body in procedures.items()
+        )
         initial = "".join(f"(on {each})" for each in sorted(state))
-        source = f"(define (program random) {DOMAIN} {defined} (:init {initial}) (:main {text(main)}))"
-        ours = {tuple(node.title for node in tree.actions()) for tree in every_plan(*posed(write(source, "p.golog")))}
+        source = (
+            f"(define (program random) {DOMAIN} {defined} (:init {initial}) (:main {text(main)}))"
+        )
+        ours = {
+            tuple(node.title for node in tree.actions())
+            for tree in every_plan(*posed(write(source, "p.golog")))
+        }
         assert ours == traces(main, state, procedures), source
         sizes.append(len(ours))
     assert 0 in sizes and sum(size > 1 for size in sizes) > 20

@@ -4,7 +4,13 @@ import json
 
 import pytest
 
-from tests.support.model_server import Http, ModelServer, anthropic_reply, ollama_reply, openai_reply
+from tests.support.model_server import (
+    Http,
+    ModelServer,
+    anthropic_reply,
+    ollama_reply,
+    openai_reply,
+)
 
 PLAN = "* DONE Move house\n** DONE Pack the books\n** DONE Drive the van\n"
 GOOD = {"summary": "We did pack the books and drive the van."}
@@ -30,7 +36,9 @@ def test_a_reply_is_used_counted_and_cached(cli, ask, server, provider):
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("wrapped", ["<think>hm {}</think>\nTEXT", "hm</think>TEXT", "```json\nTEXT\n```"])
+@pytest.mark.parametrize(
+    "wrapped", ["<think>hm {}</think>\nTEXT", "hm</think>TEXT", "```json\nTEXT\n```"]
+)
 def test_thoughts_and_fences_are_stripped(ask, wrapped):
     assert ask(wrapped.replace("TEXT", TEXT)) == ("model", "")
 
@@ -70,11 +78,23 @@ def test_passing_errors_are_retried(ask, provider, error):
 @pytest.mark.parametrize(
     ("provider", "error", "told"),
     [
-        ("openai", Http(429, {"error": {"type": "insufficient_quota", "message": "pay"}}), "429: pay"),
-        ("openai", Http(400, {"error": {"message": "exceeds the context size"}}), "lower `context_tokens`"),
+        (
+            "openai",
+            Http(429, {"error": {"type": "insufficient_quota", "message": "pay"}}),
+            "429: pay",
+        ),
+        (
+            "openai",
+            Http(400, {"error": {"message": "exceeds the context size"}}),
+            "lower `context_tokens`",
+        ),
         ("openai", Http(500, "", {"x-should-retry": "false"}), "500"),
         ("openai", Http(429, "", {"retry-after": "9999"}), "429"),
-        ("anthropic", Http(429, {"error": {"message": "enforced_spend_limit_reached"}}), "spend_limit"),
+        (
+            "anthropic",
+            Http(429, {"error": {"message": "enforced_spend_limit_reached"}}),
+            "spend_limit",
+        ),
         ("anthropic", Http(401, {"error": {"message": "invalid x-api-key"}}), "check the API key"),
         ("ollama", Http(404, {"error": "model 'test' not found"}), "check the model's name"),
     ],
@@ -124,8 +144,14 @@ def test_keys_reach_the_server_and_nothing_else(cli, write, server, config, monk
     cli("compress", "b.org", *server.flags(), "--apply")
     assert server.headers[0]["x-api-key"] == "sk-from-env"
     assert server.headers[1]["authorization"] == "Bearer sk-from-command"
-    stored = b"".join(path.read_bytes() for path in tmp_path.glob("[cs][at]*/**/*") if path.is_file())
-    assert "sk-from" not in run.out + run.err + shown and b"sk-from" not in stored and b"Move house" in stored
+    stored = b"".join(
+        path.read_bytes() for path in tmp_path.glob("[cs][at]*/**/*") if path.is_file()
+    )
+    assert (
+        "sk-from" not in run.out + run.err + shown
+        and b"sk-from" not in stored
+        and b"Move house" in stored
+    )
 
 
 def test_show_prompt_prints_exactly_what_would_be_sent(cli, ask, write, server):
@@ -138,7 +164,11 @@ def test_show_prompt_prints_exactly_what_would_be_sent(cli, ask, write, server):
 def test_calls_run_together_up_to_the_limit(cli, write, server, config):
     config("model_concurrency = 3")
     server.script, server.delay = [GOOD], 0.2
-    result = cli.json("compress", write("".join(PLAN.replace("house", name) for name in "abcdefg")), *server.flags())
+    result = cli.json(
+        "compress",
+        write("".join(PLAN.replace("house", name) for name in "abcdefg")),
+        *server.flags(),
+    )
     assert (server.most_active, result["model_calls"], result["model_tokens"]) == (3, 7, 7 * 120)
 
 

@@ -15,7 +15,10 @@ RUNS = [
     ("compress", "--archive"),
     ("prune",),
     ("audit",),
-    *(("decompose", "--task", task) for task in ("Open sign-ups", "Put up posters", "Check the backups")),
+    *(
+        ("decompose", "--task", task)
+        for task in ("Open sign-ups", "Put up posters", "Check the backups")
+    ),
     ("decompose", "--goal", "Run a seed swap day"),
     ("replan", "--task", "Self-hosted mail", "--because", "the host blocks port 25"),
     ("replan", "--task", "Load test", "--because", "there is no money for a second server"),
@@ -28,18 +31,30 @@ if not SOAK:
     RUNS = list({command[0]: command for command in RUNS}.values())
 
 
-def test_real_calls_damage_nothing(cli, write, config, real_model, tmp_path, monkeypatch, record_property):
-    config(f'skills_folder = "{ROOT / "examples/skills"}"\nreply_tokens = 1200\nmodel_timeout = 600')
+def test_real_calls_damage_nothing(
+    cli, write, config, real_model, tmp_path, monkeypatch, record_property
+):
+    config(
+        f'skills_folder = "{ROOT / "examples/skills"}"\nreply_tokens = 1200\nmodel_timeout = 600'
+    )
     tally, asking, written = Counter(), set(), []
-    monkeypatch.setattr(Session, "count", lambda _, metric, label="", amount=1: tally.update({(metric, label): amount}))
+    monkeypatch.setattr(
+        Session,
+        "count",
+        lambda _, metric, label="", amount=1: tally.update({(metric, label): amount}),
+    )
     original = EXAMPLE.read_bytes().replace(b":plan:", b":plan:project:") + WAITING
     while tally["model_calls", ""] < LEAST_CALLS:
         shutil.rmtree(tmp_path / "cache", ignore_errors=True)
         for command in RUNS:
             plan, calls = write(original, f"{len(written)}/launch.org"), tally["model_calls", ""]
-            result = cli.json(*command, plan, *real_model, "--today", "2027-01-04", "--apply", code=None)
+            result = cli.json(
+                *command, plan, *real_model, "--today", "2027-01-04", "--apply", code=None
+            )
             asking.update([command[0]] * (tally["model_calls", ""] > calls))
-            tally["by the model", "passed"] += sum(p["actor"] == "model" for p in result["proposals"])
+            tally["by the model", "passed"] += sum(
+                p["actor"] == "model" for p in result["proposals"]
+            )
             tally["by the model", "refused"] += len(result["refused"])
             written.append((plan, result["applied"]))
 
@@ -53,7 +68,12 @@ def test_real_calls_damage_nothing(cli, write, config, real_model, tmp_path, mon
         assert plan.read_bytes() == original
 
     record_property(
-        "tally", {" ".join(key).strip(): n for key, n in tally.items() if key[0].startswith(("model", "by"))}
+        "tally",
+        {
+            " ".join(key).strip(): n
+            for key, n in tally.items()
+            if key[0].startswith(("model", "by"))
+        },
     )
     assert asking == {command[0] for command in RUNS}
     assert tally["model_replies", "malformed"] <= (0.1 if SOAK else 0.5) * tally["model_calls", ""]

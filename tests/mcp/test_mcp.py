@@ -46,7 +46,8 @@ def run(test):
 
 def test_two_clients_finish_a_plan_that_its_owner_is_typing_in(cli, write, home, monkeypatch):
     phases = (
-        task(f"** TODO Phase {n} [0/5]") + "".join(task(f"*** TODO s{n}{m}", VERIFY="made") for m in range(5))
+        task(f"** TODO Phase {n} [0/5]")
+        + "".join(task(f"*** TODO s{n}{m}", VERIFY="made") for m in range(5))
         for n in range(3)
     )
     plan = write(task("* TODO Goal", ORDERED="t") + "".join(phases) + "* Thoughts\n")
@@ -59,9 +60,13 @@ def test_two_clients_finish_a_plan_that_its_owner_is_typing_in(cli, write, home,
             handle, title = found
             if handle:
                 mine.append(title)
-                assert "still open" in await call("report", task=handle, outcome="done", note="not really")
+                assert "still open" in await call(
+                    "report", task=handle, outcome="done", note="not really"
+                )
                 (home / title).touch()
-                assert (await call("report", task=handle, outcome="done", note=f"made {title}")).startswith("Done.")
+                assert (
+                    await call("report", task=handle, outcome="done", note=f"made {title}")
+                ).startswith("Done.")
             else:
                 await asyncio.sleep(0.05)
 
@@ -77,9 +82,13 @@ def test_two_clients_finish_a_plan_that_its_owner_is_typing_in(cli, write, home,
                 finally:
                     (home / "enough").touch()
                 thoughts = int(emacs.communicate(timeout=60)[0])
-        assert re.findall(r"Thought (\d+)", plan.read_text()) == [str(n + 1) for n in range(thoughts)]
+        assert re.findall(r"Thought (\d+)", plan.read_text()) == [
+            str(n + 1) for n in range(thoughts)
+        ]
 
-    assert all(taken) and sorted(taken[0] + taken[1]) == [f"s{n}{m}" for n in range(3) for m in range(5)]
+    assert all(taken) and sorted(taken[0] + taken[1]) == [
+        f"s{n}{m}" for n in range(3) for m in range(5)
+    ]
     assert set(states(cli).values()) == {"done", None} and plan.read_text().count("[5/5]") == 3
     assert cli.json("log", "--replay")["states"] == {"done": 19}
 
@@ -87,65 +96,114 @@ def test_two_clients_finish_a_plan_that_its_owner_is_typing_in(cli, write, home,
 def test_schemas_and_replies_keep_to_their_budgets(write, record_property):
     write(
         task("* TODO Goal")
-        + "".join(task(f"** TODO Step {n}\nDEADLINE: <2020-01-01>", "word " * 900 + "\n") for n in range(400))
+        + "".join(
+            task(f"** TODO Step {n}\nDEADLINE: <2020-01-01>", "word " * 900 + "\n")
+            for n in range(400)
+        )
     )
 
     @run
     async def _():
         async with agent("--budget", "500") as call:
             tools = [
-                each.model_dump(by_alias=True, exclude_none=True) for each in (await call.client.list_tools()).tools
+                each.model_dump(by_alias=True, exclude_none=True)
+                for each in (await call.client.list_tools()).tools
             ]
             tokens = count_tokens(json.dumps(tools, separators=(",", ":")))
             record_property("tokens in the schemas", tokens)
             assert len(tools) == 8 and tokens < 1500
-            asked = {"next_task": {}, "context": {"task": "Step 77"}, "search": {"query": "word"}, "audit": {}}
+            asked = {
+                "next_task": {},
+                "context": {"task": "Step 77"},
+                "search": {"query": "word"},
+                "audit": {},
+            }
             for tool, arguments in asked.items():
                 assert 300 < count_tokens(await call(tool, **arguments)) <= 500
             assert re.search(r"And 3\d\d more", await call("search"))
-            assert "bad arguments" in await call("report", error=True, task="Step 1", outcome="finished")
+            assert "bad arguments" in await call(
+                "report", error=True, task="Step 1", outcome="finished"
+            )
             assert "no tool named" in await call("delete", error=True)
 
 
 def test_nothing_private_or_outside_is_reached(write, home):
     write("* TODO Elsewhere\n", "other.org")
-    secret = task("** TODO Zebra surgery :private:", "Zebra notes.\n", ID="z", BLOCKER="b") + "*** FAILED Zebra part\n"
-    public = task("** TODO Surgery bills", BLOCKER="z", ID="bills") + task("** TODO Surgery trip", ID="b")
-    text = write(KEYWORDS + task("* TODO Goal") + secret + public + "* TODO Next door\n").read_text()
+    secret = (
+        task("** TODO Zebra surgery :private:", "Zebra notes.\n", ID="z", BLOCKER="b")
+        + "*** FAILED Zebra part\n"
+    )
+    public = task("** TODO Surgery bills", BLOCKER="z", ID="bills") + task(
+        "** TODO Surgery trip", ID="b"
+    )
+    text = write(
+        KEYWORDS + task("* TODO Goal") + secret + public + "* TODO Next door\n"
+    ).read_text()
 
     @run
     async def _():
         async with agent("--task", "Goal") as call:
             said = [await call("search", query=words) for words in ("", "surgery", "notes")]
-            said += [await call(tool, task=name) for tool in ("why", "context") for name in ("bills", "Goal")]
+            said += [
+                await call(tool, task=name)
+                for tool in ("why", "context")
+                for name in ("bills", "Goal")
+            ]
             said += [await call("audit"), await call("next_task"), await call("next_task")]
-            for name in ("z", "plan.org:3", "surgery", "part", "other.org:1", "Elsewhere", "Next door"):
+            for name in (
+                "z",
+                "plan.org:3",
+                "surgery",
+                "part",
+                "other.org:1",
+                "Elsewhere",
+                "Next door",
+            ):
                 said.append(await call("context", task=name, error=True))
-            said.append(await call("restructure", task="trip", change="wait", other="bills", reason="x", error=True))
+            said.append(
+                await call(
+                    "restructure", task="trip", change="wait", other="bills", reason="x", error=True
+                )
+            )
             assert "a private task" in said[-1] and "zebra" not in " ".join(said).lower()
         assert (home / "plan.org").read_text() == text
 
 
 def test_adding_is_immediate_and_restructuring_is_reviewed(cli, write):
-    plan = write(KEYWORDS + task("* TODO Goal") + task("** TODO Big") + task("* TODO Automatic", ACTION="shell"))
+    plan = write(
+        KEYWORDS
+        + task("* TODO Goal")
+        + task("** TODO Big")
+        + task("* TODO Automatic", ACTION="shell")
+    )
 
     @run
     async def _():
         async with agent() as call:
             handle, _ = await call.take()
-            tasks = [{"title": "Second :x:\n* DONE y", "after": [2]}, {"title": "First", "notes": ":VERIFY: made"}]
+            tasks = [
+                {"title": "Second :x:\n* DONE y", "after": [2]},
+                {"title": "First", "notes": ":VERIFY: made"},
+            ]
             assert "First" in await call("add_tasks", parent=handle, tasks=tasks)
             assert (await call.take())[1] == "First" and "done" not in states(cli).values()
-            assert "Proposed" in await call("add_tasks", parent="Automatic", tasks=[{"title": "Run this"}])
+            assert "Proposed" in await call(
+                "add_tasks", parent="Automatic", tasks=[{"title": "Run this"}]
+            )
             assert "bad arg" in await call(
                 "add_tasks", error=True, parent="Goal", tasks=[{"title": "a", "ACTION": "x"}]
             )
             assert "review" in await call("report", task="First", outcome="done")
-            assert "Proposed" in await call("restructure", task="Second", change="cancel", reason="not needed")
+            assert "Proposed" in await call(
+                "restructure", task="Second", change="cancel", reason="not needed"
+            )
             assert "CANCELLED Second" not in plan.read_text() and "Run this" not in plan.read_text()
         cli("review", "--accept-all")
         async with agent("--autonomy", "full") as call:
-            assert await call("restructure", task="Run this", change="move", other="Goal", reason="x") == "Changed."
+            assert (
+                await call("restructure", task="Run this", change="move", other="Goal", reason="x")
+                == "Changed."
+            )
 
     assert "DONE First" in plan.read_text() and "CANCELLED Second" in plan.read_text()
     assert cli.json("log")["entries"][0]["items"][0]["actor"] == "model"
@@ -166,13 +224,18 @@ def test_a_claim_holds_until_it_expires_and_is_then_verified(cli, write, config,
     config(f"work.checks.made = '{MADE}'\nwork.claim_seconds = 0.001")
     (home / "a").touch()
     report(cli, "one", handle, "--note", "nearly there")
-    assert "[open] b" in cli("claim", "plan.org", "--agent", "two").out and states(cli)["a"] == "done"
+    assert (
+        "[open] b" in cli("claim", "plan.org", "--agent", "two").out and states(cli)["a"] == "done"
+    )
 
 
 def test_pruning_revokes_a_claim_and_an_edit_must_be_read(cli, write, config, home):
     config(f"work.checks.made = '{MADE}'")
     plan = write(
-        KEYWORDS + task("* TODO Branch") + step("** TODO a", RESOURCE="db") + step("* TODO b", "Red.\n", RESOURCE="db")
+        KEYWORDS
+        + task("* TODO Branch")
+        + step("** TODO a", RESOURCE="db")
+        + step("* TODO b", "Red.\n", RESOURCE="db")
     )
     handle = cli.json("claim", "plan.org", "--agent", "one")["task"]
     replace(plan, "TODO Branch", "CANCELLED Branch")
@@ -188,7 +251,10 @@ def test_pruning_revokes_a_claim_and_an_edit_must_be_read(cli, write, config, ho
 def test_an_agent_cannot_get_round_a_check(cli, write, monkeypatch):
     write(KEYWORDS + step("* TODO a") + step("* TODO b") + step("* TODO c"))
     monkeypatch.setenv("ORGAGENT_AGENT", "one")
-    assert "no check is bound" in cli("report", "plan.org", "--task", "a", "--done", "--apply", code=1).out
+    assert (
+        "no check is bound"
+        in cli("report", "plan.org", "--task", "a", "--done", "--apply", code=1).out
+    )
     assert "still open" in report(cli, "one", "b", "--failed", "--note", "no disk").out
     assert "given up" in report(cli, "one", "b", "--failed", "--note", "no disk").out
     report(cli, "one", "c", "--blocked", "--note", "needs a key")

@@ -54,8 +54,12 @@ def test_random_operations_are_read_as_intended_and_undo(cli, write):
         headlines = cli.json("tree", plan)["headlines"]
         if apply(plan, lambda forest: random_operations(chance, forest, intended)):  # noqa: B023
             after = cli.json("tree", plan)["headlines"]
-            assert [h["status"] for h in after] == [intended.get(i, h["status"]) for i, h in enumerate(headlines)], seed
-            assert [COOKIE.sub("", h["title"]) for h in after] == [COOKIE.sub("", h["title"]) for h in headlines], seed
+            assert [h["status"] for h in after] == [
+                intended.get(i, h["status"]) for i, h in enumerate(headlines)
+            ], seed
+            assert [COOKIE.sub("", h["title"]) for h in after] == [
+                COOKIE.sub("", h["title"]) for h in headlines
+            ], seed
             cases.append((plan, before, write(before, f"{seed}/before.org"), after))
     assert len(cases) > 100
     plans = [plan for plan, *_ in cases]
@@ -69,7 +73,11 @@ def test_random_operations_are_read_as_intended_and_undo(cli, write):
         cases, oracle("headlines", plans), were, oracle("constructs", plans), strict=True
     ):
         assert [{key: h[key] for key in emacs_reads[0]} for h in after] == emacs_reads, plan
-        gained = [name for name, count in now.items() if count != was.get(name, 0) and not harmless.fullmatch(name)]
+        gained = [
+            name
+            for name, count in now.items()
+            if count != was.get(name, 0) and not harmless.fullmatch(name)
+        ]
         assert not gained, plan.read_bytes()
         cli("undo", plan)
         assert plan.read_bytes() == before, plan
@@ -96,11 +104,17 @@ def test_skills_on_random_outlines_are_idempotent_and_undo_after_other_edits(cli
 
 
 def test_cookies_on_random_outlines_equal_emacss(cli, write):
-    plans = [write(random_outline(random.Random(seed), inactive=False), f"{seed}.org") for seed in range(150)]
+    plans = [
+        write(random_outline(random.Random(seed), inactive=False), f"{seed}.org")
+        for seed in range(150)
+    ]
     expected = oracle("recounted", plans)
     for plan, text in zip(plans, expected, strict=True):
         apply(
-            plan, lambda forest: [RefreshCookies(ref(task), doubtful) for task in forest for doubtful in (False, True)]
+            plan,
+            lambda forest: [
+                RefreshCookies(ref(task), doubtful) for task in forest for doubtful in (False, True)
+            ],
         )
         assert COOKIE.findall(plan.read_text()) == COOKIE.findall(text), plan.read_text()
 
@@ -108,4 +122,6 @@ def test_cookies_on_random_outlines_equal_emacss(cli, write):
 def test_a_refusal_is_an_error_that_names_the_task(write):
     plan = write("* TODO Water\nSCHEDULED: <2027-01-04 Mon +1w>\n")
     with pytest.raises(Refused, match=r'plan\.org:1: "Water" repeats'):
-        apply(plan, lambda forest: [SetState(ref(task), "cancelled") for task in forest if task.level])
+        apply(
+            plan, lambda forest: [SetState(ref(task), "cancelled") for task in forest if task.level]
+        )

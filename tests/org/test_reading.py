@@ -44,7 +44,9 @@ def assert_agrees(cli, files):
     compared = 0
     for file, expected in zip(files, oracle("headlines", files), strict=True):
         ours = cli.json("tree", file, "--keywords", "TODO | DONE")["headlines"]
-        assert [{key: headline[key] for key in expected[0]} for headline in ours] == expected, file.name
+        assert [{key: headline[key] for key in expected[0]} for headline in ours] == expected, (
+            file.name
+        )
         compared += len(expected)
     return compared
 
@@ -71,7 +73,10 @@ PLAN = "* TODO Réserver l'hôtel :voyage:\nDEADLINE: <2027-02-01 lun.>\n:PROPER
         PLAN.encode("latin-1"),
         PLAN.encode("utf-16"),
         PLAN.rstrip().encode(),
-        PLAN.replace("\n:", "\n\t:").replace("PROPERTIES", "properties").replace(":ID", ":Id").encode(),
+        PLAN.replace("\n:", "\n\t:")
+        .replace("PROPERTIES", "properties")
+        .replace(":ID", ":Id")
+        .encode(),
     ],
     ids=["crlf", "cr", "mixed", "bom", "latin-1", "utf-16", "unended", "indented"],
 )
@@ -130,13 +135,26 @@ def test_a_backlog_with_no_keywords_gets_advice_and_then_tasks(cli, write, confi
 
 
 def test_a_bad_value_is_a_finding(cli, write):
-    plan = write("* TODO a\nDEADLINE: <2027-13-45 Mon>\n:PROPERTIES:\n:Effort: soon\n:END:\n* TODO b\n")
+    plan = write(
+        "* TODO a\nDEADLINE: <2027-13-45 Mon>\n:PROPERTIES:\n:Effort: soon\n:END:\n* TODO b\n"
+    )
     assert len(cli.json("next", plan)["tasks"]) == 2
-    assert [finding["rule"] for finding in cli.json("audit", plan)["findings"]] == ["bad-value", "bad-value"]
+    assert [finding["rule"] for finding in cli.json("audit", plan)["findings"]] == [
+        "bad-value",
+        "bad-value",
+    ]
 
 
 def test_a_folder_holds_org_files_and_not_locks_backups_or_hidden_ones(cli, write, home):
-    for name in ("a.org", "sub/B.ORG", "a.org~", "#a.org#", ".git/c.org", "a.org_archive", "d.org.gpg"):
+    for name in (
+        "a.org",
+        "sub/B.ORG",
+        "a.org~",
+        "#a.org#",
+        ".git/c.org",
+        "a.org_archive",
+        "d.org.gpg",
+    ):
         write("* TODO x\n", name)
     (home / ".#a.org").symlink_to("someone@host.1")
     (home / "sub" / "loop").symlink_to(home)

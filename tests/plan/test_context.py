@@ -20,7 +20,9 @@ FILLERS = {
 
 @pytest.fixture
 def real_tokens(real_model):
-    with httpx.Client(base_url=real_model[-1].removesuffix("/v1"), trust_env=False, timeout=120) as client:
+    with httpx.Client(
+        base_url=real_model[-1].removesuffix("/v1"), trust_env=False, timeout=120
+    ) as client:
         yield lambda text: len(client.post("/tokenize", json={"content": text}).json()["tokens"])
 
 
@@ -29,21 +31,37 @@ def large_plan(count, filler):
         return f":PROPERTIES:\n:{name}: {value}\n:END:\n"
 
     others = ["*" + entry for entry in headlines(count)]
-    text = f"* TODO Restore the mill :plan:\n{drawer('DONE_WHEN', 'it grinds flour')}{filler * 40}\n"
+    text = (
+        f"* TODO Restore the mill :plan:\n{drawer('DONE_WHEN', 'it grinds flour')}{filler * 40}\n"
+    )
     text += "".join(others[: count // 2])
-    text += "".join(f"** DONE Blocker {n}\n{drawer('ID', f'b{n}')}Outcome: {filler * 9}\n" for n in range(5))
+    text += "".join(
+        f"** DONE Blocker {n}\n{drawer('ID', f'b{n}')}Outcome: {filler * 9}\n" for n in range(5)
+    )
     text += f"** TODO Waterworks\n{filler * 30}\n*** TODO Wheel\n**** TODO Fit the axle\n"
     text += drawer("BLOCKER", "ids(b0 b1 b2 b3 b4)")
-    text += "".join(f"- Note taken on [2026-0{n}-01] \\\\\n  Failed: crack {n}. {filler * 6}\n" for n in range(1, 5))
+    text += "".join(
+        f"- Note taken on [2026-0{n}-01] \\\\\n  Failed: crack {n}. {filler * 6}\n"
+        for n in range(1, 5)
+    )
     return text + f"\n{filler * 400}\n" + "".join(others[count // 2 :])
 
 
 @pytest.mark.parametrize("count", [100, 1000, 10_000])
 @pytest.mark.parametrize("filler", FILLERS)
-def test_two_thousand_real_tokens_hold_the_essentials(cli, write, real_tokens, record_property, count, filler):
+def test_two_thousand_real_tokens_hold_the_essentials(
+    cli, write, real_tokens, record_property, count, filler
+):
     plan = write(large_plan(count, FILLERS[filler]).encode())
     text = cli.json("context", plan, "--task", "Fit the axle", "--budget", 2000)["text"]
-    needed = ["Restore the mill", "it grinds flour", "Waterworks", "Wheel", "Fit the axle", "Left out:"]
+    needed = [
+        "Restore the mill",
+        "it grinds flour",
+        "Waterworks",
+        "Wheel",
+        "Fit the axle",
+        "Left out:",
+    ]
     needed += [f"Blocker {n}" for n in range(5)] + [f"crack {n}" for n in range(1, 5)]
     assert [part for part in needed if part not in text] == []
     record_property("tokens", real_tokens(text))
@@ -54,7 +72,9 @@ def test_two_thousand_real_tokens_hold_the_essentials(cli, write, real_tokens, r
 def test_no_budget_is_exceeded(write, filler):
     forest = forest_of(write(large_plan(100, FILLERS[filler]).encode()))
     chance = random.Random(1)
-    for task in [task for task in forest if task.name == "Fit the axle"] * 10 + chance.sample(list(forest), 20):
+    for task in [task for task in forest if task.name == "Fit the axle"] * 10 + chance.sample(
+        list(forest), 20
+    ):
         budget = chance.randint(200, 3000)
         assert count_tokens(briefing(forest, task, budget).text) <= budget
 
@@ -74,6 +94,10 @@ def test_the_count_errs_high_on_real_plans(real_tokens, record_property):
 def test_a_long_audit_goes_through_every_blocked_branch(cli, write, server):
     server.script = [{"verdict": "wait", "quote": "no answer yet", "reason": "There is no answer."}]
     plan = write("".join(f"* WAITING Letter {n}\nThere is no answer yet.\n" for n in range(60)))
-    assert len([f for f in cli.json("audit", plan, *server.flags())["findings"] if f["verdict"]]) == 60
+    assert (
+        len([f for f in cli.json("audit", plan, *server.flags())["findings"] if f["verdict"]]) == 60
+    )
     assert all(f"[waiting] Letter {n}\\n" in server.sent for n in range(60))
-    assert len({request["messages"][0]["content"] for request in server.requests}) == 1  # so that caches hit
+    assert (
+        len({request["messages"][0]["content"] for request in server.requests}) == 1
+    )  # so that caches hit

@@ -22,7 +22,9 @@ def ready(cli, *paths):
 
 
 def findings(cli, path, rule):
-    return [found["message"] for found in cli.json("audit", path)["findings"] if found["rule"] == rule]
+    return [
+        found["message"] for found in cli.json("audit", path)["findings"] if found["rule"] == rule
+    ]
 
 
 def test_the_known_case(cli):
@@ -38,11 +40,15 @@ def test_blocked_agrees_with_emacs_on_random_outlines(cli, write, record_propert
             level = chance.randint(1, level + 1) if chance.random() < 0.6 else level + 1
             flags = {"ORDERED": chance.choice(["t", "t", "nil"])} if chance.random() < 0.4 else {}
             flags |= {"NOBLOCKING": "t"} if chance.random() < 0.1 else {}
-            text += entry(f"{'*' * level} {chance.choice(['TODO ', 'TODO ', 'DONE ', ''])}Task", **flags)
+            text += entry(
+                f"{'*' * level} {chance.choice(['TODO ', 'TODO ', 'DONE ', ''])}Task", **flags
+            )
         files.append(write(text, f"{number}.org"))
     expected = oracle("blocked", files)
     for file, lines in zip(files, expected, strict=True):
-        assert [h["line"] for h in cli.json("tree", file, "--blocked")["headlines"]] == lines, file.read_text()
+        assert [h["line"] for h in cli.json("tree", file, "--blocked")["headlines"]] == lines, (
+            file.read_text()
+        )
     record_property("blocked", sum(map(len, expected)))
 
 
@@ -74,8 +80,14 @@ def test_each_dialect_holds_a_task_until_the_other_is_done(cli, write, first, se
         ("ids(twin)", "conflicted", "plan.org:1 and plan.org:5 share the ID twin"),
     ],
 )
-def test_what_cannot_be_evaluated_is_not_ready_and_the_audit_says_why(cli, write, blocker, rule, cause):
-    plan = write(entry("* DONE A", ID="twin") + entry("* TODO B", ID="twin") + entry("* TODO C", BLOCKER=blocker))
+def test_what_cannot_be_evaluated_is_not_ready_and_the_audit_says_why(
+    cli, write, blocker, rule, cause
+):
+    plan = write(
+        entry("* DONE A", ID="twin")
+        + entry("* TODO B", ID="twin")
+        + entry("* TODO C", BLOCKER=blocker)
+    )
     assert ready(cli, plan) == ["B"]
     assert cause in findings(cli, plan, f"{rule}-dependency")[0]
 
@@ -90,7 +102,9 @@ def test_an_id_resolves_in_another_file_and_in_an_archive(cli, write, home):
 
 
 def test_a_cycle_is_reported_with_its_path_and_never_made(cli, write):
-    plan = write("".join(entry(f"* TODO {a}", ID=a, BLOCKER=f"ids({b})") for a, b in ("ab", "bc", "ca")))
+    plan = write(
+        "".join(entry(f"* TODO {a}", ID=a, BLOCKER=f"ids({b})") for a, b in ("ab", "bc", "ca"))
+    )
     assert findings(cli, plan, "cycle") == ['it waits for itself: "a" -> "b" -> "c" -> "a"']
     plan = write(entry("* TODO Dig", ID="a") + entry("* TODO Plant", BLOCKER="ids(a)"))
     adding = json.dumps({"op": "add-dependency", "task": "Dig", "on": "Plant"})
@@ -123,18 +137,30 @@ def test_a_step_cancelled_with_no_done_keyword_still_blocks(cli, write):
     ],
 )
 def test_a_new_dependency_is_in_the_files_own_dialect(cli, write, habit, written):
-    plan = write(entry("* DONE X", ID="x") + entry("* DONE Y", **habit) + "* TODO Dig\n* TODO Plant\n")
-    cli("edit", plan, "--operations", json.dumps({"op": "add-dependency", "task": "Plant", "on": "Dig"}), "--apply")
+    plan = write(
+        entry("* DONE X", ID="x") + entry("* DONE Y", **habit) + "* TODO Dig\n* TODO Plant\n"
+    )
+    cli(
+        "edit",
+        plan,
+        "--operations",
+        json.dumps({"op": "add-dependency", "task": "Plant", "on": "Dig"}),
+        "--apply",
+    )
     new = plan.read_text().partition("Dig")[2]
     assert written in new and ("ids(" in new) == (not habit)
     assert ready(cli, plan) == ["Dig"]
 
 
-@pytest.mark.parametrize("rule", [("--sort", "title"), ("--archive", "0"), ("--refile", "Later", "--match", "move")])
+@pytest.mark.parametrize(
+    "rule", [("--sort", "title"), ("--archive", "0"), ("--refile", "Later", "--match", "move")]
+)
 def test_a_relative_finder_keeps_its_meaning(cli, write, rule):
     steps = "** TODO Zinc\n** DONE Base\n" + entry("** TODO Coat", BLOCKER="previous-sibling")
     plan = write(
-        f"* Job\n{steps}** TODO Wash :move:\n" + entry("** TODO Dry", BLOCKER="previous-sibling") + "* Later\n"
+        f"* Job\n{steps}** TODO Wash :move:\n"
+        + entry("** TODO Dry", BLOCKER="previous-sibling")
+        + "* Later\n"
     )
     assert cli.json("tidy", plan, *rule, "--apply")["applied"]
     assert sorted(ready(cli, plan)) == ["Coat", "Wash", "Zinc"]
@@ -147,13 +173,22 @@ def test_every_dependency_in_the_corpus_is_resolved_or_reported(cli, record_prop
     for file in CORPUS:
         forest = forest_of(file)
         stated = forest.derived(Graph).stated
-        reported = {f["line"] for f in cli.json("audit", file)["findings"] if f["rule"].endswith("-dependency")}
+        reported = {
+            f["line"]
+            for f in cli.json("audit", file)["findings"]
+            if f["rule"].endswith("-dependency")
+        }
         for task in forest.roots[0].subtree:
             if any(task.properties.get(name) for name in PROPERTIES[:3]):
                 assert task in stated
             for each in stated.get(task, ()):
                 assert each.target or each.problem
-                assert each.target or task.is_closed or not forest.is_active(task) or task.line in reported
+                assert (
+                    each.target
+                    or task.is_closed
+                    or not forest.is_active(task)
+                    or task.line in reported
+                )
                 totals["resolved" if each.target else "reported"] += 1
     record_property("dependencies", dict(totals))
     assert totals["resolved"]
@@ -162,11 +197,22 @@ def test_every_dependency_in_the_corpus_is_resolved_or_reported(cli, record_prop
 @pytest.mark.parametrize("shape", ["ids", "previous-sibling", "ordered"])
 def test_ten_thousand_in_a_row_need_no_recursion(cli, write, shape):
     def waits(n):
-        return {} if not n or shape == "ordered" else {"BLOCKER": f"ids(t{n - 1})" if shape == "ids" else shape}
+        return (
+            {}
+            if not n or shape == "ordered"
+            else {"BLOCKER": f"ids(t{n - 1})" if shape == "ids" else shape}
+        )
 
-    top = entry("* TODO All\nDEADLINE: <2040-01-01 Sun>", **({"ORDERED": "t"} if shape == "ordered" else {}))
-    plan = write(top + "".join(entry(f"** TODO Step {n}", ID=f"t{n}", **waits(n)) for n in range(10_000)))
+    top = entry(
+        "* TODO All\nDEADLINE: <2040-01-01 Sun>", **({"ORDERED": "t"} if shape == "ordered" else {})
+    )
+    plan = write(
+        top + "".join(entry(f"** TODO Step {n}", ID=f"t{n}", **waits(n)) for n in range(10_000))
+    )
     (first,) = cli.json("next", plan)["tasks"]
     assert first["title"] == "Step 0" and first["due"] < "2037"
-    assert '"Step 0"' in cli.json("why", plan, "--task", "t9999", "--mode", "walkthrough")["moves"][-1]["text"]
+    assert (
+        '"Step 0"'
+        in cli.json("why", plan, "--task", "t9999", "--mode", "walkthrough")["moves"][-1]["text"]
+    )
     assert not findings(cli, plan, "cycle")

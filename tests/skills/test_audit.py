@@ -15,7 +15,10 @@ TODAY = ("--today", "2027-01-02")
 
 
 def failed(*reasons):
-    notes = (f"- Note taken on [2026-12-0{9 - n} Wed 10:00] \\\\\n  Failed: {why}\n" for n, why in enumerate(reasons))
+    notes = (
+        f"- Note taken on [2026-12-0{9 - n} Wed 10:00] \\\\\n  Failed: {why}\n"
+        for n, why in enumerate(reasons)
+    )
     return f":LOGBOOK:\n{''.join(notes)}:END:\n"
 
 
@@ -37,7 +40,9 @@ def waits_for(state):
     ],
 )
 def test_verdicts(cli, write, text, verdict):
-    (finding,) = [f for f in cli.json("audit", write(text), *TODAY)["findings"] if f["rule"] == "verdict"]
+    (finding,) = [
+        f for f in cli.json("audit", write(text), *TODAY)["findings"] if f["rule"] == "verdict"
+    ]
     assert (finding["title"], finding["verdict"]) == ("Job", verdict)
     assert finding["evidence"]
 
@@ -50,12 +55,19 @@ def test_verdicts(cli, write, text, verdict):
         ("* TODO Parent\n** DONE a\n", "left-open"),
         ("* TODO a\nDEADLINE: <2027-01-01 Fri>\n", "overdue"),
         ("* Parent [1/3]\n** TODO a\n", "wrong-cookie"),
-        ("* TODO a\n:PROPERTIES:\n:ID: x\n:END:\n* TODO b\n:PROPERTIES:\n:ID: x\n:END:\n", "duplicate-id"),
+        (
+            "* TODO a\n:PROPERTIES:\n:ID: x\n:END:\n* TODO b\n:PROPERTIES:\n:ID: x\n:END:\n",
+            "duplicate-id",
+        ),
         ("* TODO a\ntext\n:PROPERTIES:\n:ID: x\n:END:\n", "ignored-drawer"),
     ],
 )
 def test_checks(cli, write, text, rule):
-    assert [f["rule"] for f in cli.json("audit", write(text), *TODAY)["findings"] if f["rule"] != "verdict"] == [rule]
+    assert [
+        f["rule"]
+        for f in cli.json("audit", write(text), *TODAY)["findings"]
+        if f["rule"] != "verdict"
+    ] == [rule]
 
 
 def test_a_tidy_plan_has_no_findings(cli, write):
@@ -80,7 +92,11 @@ def test_a_messy_file_gives_one_screen(cli, write):
 
 
 def test_age_and_likeness_are_findings_and_no_grounds(cli, write):
-    result = cli.json("prune", write("* TODO Buy the lamps\n* TODO Buy lamp\n* TODO Old\n[2020-01-01 Wed]\n"), *TODAY)
+    result = cli.json(
+        "prune",
+        write("* TODO Buy the lamps\n* TODO Buy lamp\n* TODO Old\n[2020-01-01 Wed]\n"),
+        *TODAY,
+    )
     assert [finding["rule"] for finding in result["findings"]] == ["similar-title", "old"]
     assert result["proposals"] == []
 
@@ -90,7 +106,9 @@ def test_review_by_flag(cli, launch):
     waiting = {proposal["action"]: proposal["id"] for proposal in cli.json("review")["proposals"]}
     cli("review", "--accept", waiting["retry"], "--reject", waiting["prune"])
     assert "TODO Load test" in launch.read_text() and "FAILED Self-hosted" in launch.read_text()
-    assert "prune" not in [proposal["action"] for proposal in cli.json("audit", launch, *TODAY)["proposals"]]
+    assert "prune" not in [
+        proposal["action"] for proposal in cli.json("audit", launch, *TODAY)["proposals"]
+    ]
     assert "is not waiting" in cli("review", "--accept", waiting["prune"], code=2).err
 
 
@@ -109,11 +127,18 @@ def test_review_at_a_terminal(cli, write):
             shown = b""
             while b"[q] quit" not in shown:
                 shown += os.read(ours, 4096)
-            while termios.tcgetattr(ours)[3] & termios.ICANON:  # it drops what is typed before it listens
+            while (
+                termios.tcgetattr(ours)[3] & termios.ICANON
+            ):  # it drops what is typed before it listens
                 time.sleep(0.01)
             os.write(ours, key)
         assert process.wait(20) == 0
-    assert [h["status"] for h in cli.json("tree", plan)["headlines"]] == ["cancelled", "cancelled", "open", "open"]
+    assert [h["status"] for h in cli.json("tree", plan)["headlines"]] == [
+        "cancelled",
+        "cancelled",
+        "open",
+        "open",
+    ]
     assert [proposal["title"] for proposal in cli.json("review")["proposals"]] == ["c"]
 
 
@@ -129,4 +154,6 @@ def test_review_at_a_terminal(cli, write):
     ],
 )
 def test_dates_clocks_and_keywords_that_do_not_fit(cli, write, text, rule):
-    assert [each["rule"] for each in cli.json("audit", write(text), *TODAY)["findings"]] == [rule] * bool(rule)
+    assert [each["rule"] for each in cli.json("audit", write(text), *TODAY)["findings"]] == [
+        rule
+    ] * bool(rule)

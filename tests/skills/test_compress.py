@@ -71,7 +71,9 @@ def test_a_deleted_summary_comes_back_only_when_asked(cli, write):
 
 
 def test_private_and_noexport_text_stays_in_its_subtree(cli, write):
-    plan = write(GROUP + "** DONE See the doctor :private:\nOutcome: measles\n** DONE Draft :noexport:\n")
+    plan = write(
+        GROUP + "** DONE See the doctor :private:\nOutcome: measles\n** DONE Draft :noexport:\n"
+    )
     cli("compress", plan, "--apply")
     cli("audit", plan, "--apply")
     assert [flat(plan).count(word) for word in ("doctor", "measles", "Draft")] == [1, 1, 1]
@@ -98,7 +100,9 @@ def test_archive_and_restore_give_the_same_bytes(cli, write, home):
 
 
 def test_archiving_follows_the_inherited_property(cli, write, home):
-    plan = write("#+ARCHIVE: no.org::\n* Top\n:PROPERTIES:\n:ARCHIVE: old.org::* Past\n:END:\n** DONE a\n** TODO b\n")
+    plan = write(
+        "#+ARCHIVE: no.org::\n* Top\n:PROPERTIES:\n:ARCHIVE: old.org::* Past\n:END:\n** DONE a\n** TODO b\n"
+    )
     cli("compress", plan, "--archive", "--apply")
     assert "* Past\n** DONE a\n" in (home / "old.org").read_text()
     assert [task["title"] for task in cli.json("next", home)["tasks"]] == ["b"]

@@ -27,22 +27,30 @@ def plant_dead_parent(file):
     head, stars, rest = data.partition(b"\n** TODO ")
     line, _, tail = rest.partition(b"\n")
     if stars and b":" not in line and b"\r" not in data:
-        file.write_bytes(head + b"\n** DONE " + line + b" :cancelled:\n*** TODO left behind\n" + tail)
+        file.write_bytes(
+            head + b"\n** DONE " + line + b" :cancelled:\n*** TODO left behind\n" + tail
+        )
 
 
 def outline(headlines):
     return Counter(
-        (COOKIE.sub("", h["title"]), h["id"], h["clocked_minutes"], h["deadline"], h["scheduled"]) for h in headlines
+        (COOKIE.sub("", h["title"]), h["id"], h["clocked_minutes"], h["deadline"], h["scheduled"])
+        for h in headlines
     )
 
 
 @pytest.mark.parametrize(
-    ("command", "least"), [("compress", 35), ("compress --archive", 35), ("prune", 15), ("audit", 45)]
+    ("command", "least"),
+    [("compress", 35), ("compress --archive", 35), ("prune", 15), ("audit", 45)],
 )
-def test_apply_is_read_as_intended_is_idempotent_and_undoes(cli, home, record_property, command, least):
+def test_apply_is_read_as_intended_is_idempotent_and_undoes(
+    cli, home, record_property, command, least
+):
     files = copy_corpus(home)
     if command == "prune":
-        record_property("changed unplanted", sum(bool(cli.json("prune", file)["proposals"]) for file in files))
+        record_property(
+            "changed unplanted", sum(bool(cli.json("prune", file)["proposals"]) for file in files)
+        )
         for file in files:
             plant_dead_parent(file)
     before = {file: contents(file.parent) for file in files}
@@ -58,7 +66,11 @@ def test_apply_is_read_as_intended_is_idempotent_and_undoes(cli, home, record_pr
         ours = cli.json("tree", file, *KEYWORDS)["headlines"]
         assert [{key: h[key] for key in emacs_reads[0]} for h in ours] == emacs_reads, file.name
         if "archive" in command:
-            moved = sum(len(op["children"]) for proposal in results[file]["proposals"] for op in proposal["operations"])
+            moved = sum(
+                len(op["children"])
+                for proposal in results[file]["proposals"]
+                for op in proposal["operations"]
+            )
             assert len(emacs_reads) <= len(read_before[file]) - moved
             assert not outline(emacs_reads) - outline(read_before[file])
         else:
@@ -87,7 +99,9 @@ def test_apply_is_read_as_intended_is_idempotent_and_undoes(cli, home, record_pr
         assert contents(file.parent) == after, file.name
         cli("undo", file)
         subprocess.run(
-            ["git", "apply", "--whitespace=nowarn"], input=patches[file].encode(errors="surrogateescape"), check=True
+            ["git", "apply", "--whitespace=nowarn"],
+            input=patches[file].encode(errors="surrogateescape"),
+            check=True,
         )
         assert {name: len(data) for name, data in contents(file.parent).items()} == {
             name: len(data) for name, data in after.items()
@@ -101,9 +115,11 @@ def test_restore_gives_the_outline_back(cli, home):
         if cli.json("compress", file, "--archive", "--apply")["applied"]:
             cli("restore", file, "--apply")
             after = cli.json("tree", file)["headlines"]
-            assert [(h["keyword"], COOKIE.sub("", h["title"]), h["tasks_below"]) for h in after] == [
-                (h["keyword"], COOKIE.sub("", h["title"]), h["tasks_below"]) for h in before
-            ], file.name
+            assert [
+                (h["keyword"], COOKIE.sub("", h["title"]), h["tasks_below"]) for h in after
+            ] == [(h["keyword"], COOKIE.sub("", h["title"]), h["tasks_below"]) for h in before], (
+                file.name
+            )
             restored += 1
     assert restored >= 35
 
@@ -113,9 +129,10 @@ def test_cookies_equal_emacss(cli, home, record_property, blanked):
     files = copy_corpus(home)
     for file in files if blanked else ():
         file.write_bytes(
-            COOKIE.sub(lambda cookie: "[%]" if "%" in cookie[0] else "[/]", file.read_bytes().decode("latin-1")).encode(
-                "latin-1"
-            )
+            COOKIE.sub(
+                lambda cookie: "[%]" if "%" in cookie[0] else "[/]",
+                file.read_bytes().decode("latin-1"),
+            ).encode("latin-1")
         )
     expected = [COOKIE.findall(text) for text in oracle("recounted", files)]
     for file, cookies in zip(files, expected, strict=True):
@@ -152,7 +169,11 @@ def test_prune_finds_planted_dead_branches_and_spares_their_look_alikes(cli, hom
     for file in copy_corpus(home):
         document = DiskFile(file).read()
         headlines = cli.json("tree", file)["headlines"]
-        hosts = [h for h in headlines if h["status"] == "open" and h["keyword"] == "TODO" and not h["tasks_below"]]
+        hosts = [
+            h
+            for h in headlines
+            if h["status"] == "open" and h["keyword"] == "TODO" and not h["tasks_below"]
+        ]
         hosts = [
             h
             for h in hosts
@@ -166,25 +187,43 @@ def test_prune_finds_planted_dead_branches_and_spares_their_look_alikes(cli, hom
         if not hosts or not any(h["keyword"] == "DONE" for h in headlines):
             continue
         already = {proposal["title"] for proposal in cli.json("prune", file)["proposals"]}
-        lines = [*document.text.splitlines(keepends=True), "\n"] if "\f" not in document.text else []
-        chosen = sorted(chance.sample(hosts, min(len(hosts), len(PLANTS))), key=lambda h: -h["line"])
-        for host, plant in zip(chosen if lines else (), chance.sample(PLANTS, len(PLANTS)), strict=False):
+        lines = (
+            [*document.text.splitlines(keepends=True), "\n"] if "\f" not in document.text else []
+        )
+        chosen = sorted(
+            chance.sample(hosts, min(len(hosts), len(PLANTS))), key=lambda h: -h["line"]
+        )
+        for host, plant in zip(
+            chosen if lines else (), chance.sample(PLANTS, len(PLANTS)), strict=False
+        ):
             end = next((h["line"] - 1 for h in headlines if h["line"] > host["line"]), len(lines))
             lines.insert(
                 end,
-                "".join("*" * host["level"] * line.startswith("*") + line for line in plant.splitlines(keepends=True)),
+                "".join(
+                    "*" * host["level"] * line.startswith("*") + line
+                    for line in plant.splitlines(keepends=True)
+                ),
             )
         file.write_bytes(document.format.encode("".join(lines)))
         cli("prune", file, "--apply")
         after = cli.json("tree", file)["headlines"]
         text = DiskFile(file).read().text.split("\n")
-        was_cancelled = {h["title"] for h in headlines if h["status"] == "cancelled"} | {"Dropped", "Tried"}
+        was_cancelled = {h["title"] for h in headlines if h["status"] == "cancelled"} | {
+            "Dropped",
+            "Tried",
+        }
         for headline, following in zip(after, [*after[1:], {"line": len(text) + 1}], strict=True):
             entry = "\n".join(text[headline["line"] - 1 : following["line"] - 1])
             own = headline["title"] + (
                 "DEAD" if ":CREATED: DEAD" in entry else "LIVE" if ":CREATED: LIVE" in entry else ""
             )
-            kind = "dead" if "DEAD" in own.replace("DEADL", "") else "live" if "LIVE" in own else "real"
+            kind = (
+                "dead"
+                if "DEAD" in own.replace("DEADL", "")
+                else "live"
+                if "LIVE" in own
+                else "real"
+            )
             if kind != "real" or (not already and headline["title"] not in was_cancelled):
                 totals[kind] += 1
                 totals[f"{kind} pruned"] += headline["status"] == "cancelled"

@@ -45,17 +45,27 @@ def test_an_unfaithful_summary_gives_way_to_the_rules(cli, write, server, summar
 
 
 def test_a_model_prunes_only_with_a_quote(cli, write, server):
-    plan = write("* TODO Fax the form\nNo longer needed: they take email.\n* TODO Pay\nIt is due soon.\n")
+    plan = write(
+        "* TODO Fax the form\nNo longer needed: they take email.\n* TODO Pay\nIt is due soon.\n"
+    )
     server.script = [{"dead": [{"task": "t2", "quote": "nobody cares about it"}]}]
     assert cli.json("prune", plan, *server.flags())["proposals"] == []
     server.script = [{"dead": [{"task": "t1", "quote": "No longer needed"}]}]
     (proposal,) = cli.json("prune", plan, *server.flags())["proposals"]
-    assert (proposal["title"], proposal["actor"], proposal["safe"]) == ("Fax the form", "model", False)
+    assert (proposal["title"], proposal["actor"], proposal["safe"]) == (
+        "Fax the form",
+        "model",
+        False,
+    )
 
 
 def test_a_model_gives_a_verdict_from_the_notes(cli, write, server):
-    server.script = [{"verdict": "retry", "quote": "the shop has reopened", "reason": "The shop is open again."}]
-    result = cli.json("audit", write("* WAITING Buy paint\nThe shop has reopened.\n"), *server.flags())
+    server.script = [
+        {"verdict": "retry", "quote": "the shop has reopened", "reason": "The shop is open again."}
+    ]
+    result = cli.json(
+        "audit", write("* WAITING Buy paint\nThe shop has reopened.\n"), *server.flags()
+    )
     assert result["findings"][0]["message"] == "retry: The shop is open again"
     assert (result["proposals"][0]["action"], result["proposals"][0]["actor"]) == ("retry", "model")
 
@@ -67,9 +77,13 @@ def test_the_daemon_goes_through_a_real_server(cli, watch, launch, home, real_mo
     replace(launch, "TODO Private beta", "DONE Private beta")
     finished = launch.read_bytes()
     daemon.expect("reached", seconds=300)
-    assert "Summary: 7 done, 1 cancelled" in launch.read_text() and "cannot reach" not in daemon.output
+    assert (
+        "Summary: 7 done, 1 cancelled" in launch.read_text() and "cannot reach" not in daemon.output
+    )
     assert Journal(user_dirs.state_folder()).usage(date.today())[0] >= 3
-    assert [headline["title"].partition(" [")[0] for headline in oracle("headlines", [launch])[0]] == before
+    assert [
+        headline["title"].partition(" [")[0] for headline in oracle("headlines", [launch])[0]
+    ] == before
     daemon.stop()
     cli("undo")
     assert launch.read_bytes() == finished

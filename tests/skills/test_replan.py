@@ -16,7 +16,11 @@ TODAY = ("--today", MONDAY)
 @pytest.fixture
 def dates(cli):
     def dates(path):
-        return {each["title"]: each["scheduled"] for each in cli.json("tree", path)["headlines"] if each["scheduled"]}
+        return {
+            each["title"]: each["scheduled"]
+            for each in cli.json("tree", path)["headlines"]
+            if each["scheduled"]
+        }
 
     return dates
 
@@ -38,7 +42,9 @@ def test_an_overloaded_day_is_spread(levelled):
 
 
 def test_a_schedule_that_fits_is_left_alone(cli, write):
-    path = write(plan() + "".join(task(f"Step {n}", "6:00", scheduled=workday(2 * n)) for n in range(5)))
+    path = write(
+        plan() + "".join(task(f"Step {n}", "6:00", scheduled=workday(2 * n)) for n in range(5))
+    )
     assert "Nothing to change" in cli("replan", path, *TODAY).out
 
 
@@ -49,7 +55,9 @@ def test_it_goes_by_the_learnt_capacity_and_round_days_off(levelled, config):
 
 
 def test_what_is_fixed_stays(levelled):
-    fixed = task("Meet", "6:00", scheduled=f"{MONDAY} 10:00") + task("Mine", "6:00", scheduled=workday(1), AGENT="off")
+    fixed = task("Meet", "6:00", scheduled=f"{MONDAY} 10:00") + task(
+        "Mine", "6:00", scheduled=workday(1), AGENT="off"
+    )
     found = levelled(plan() + task("Loose", "6:00", scheduled=MONDAY) + fixed)
     assert found == {"Loose": str(workday(2)), "Meet": f"{MONDAY}T10:00", "Mine": str(workday(1))}
 
@@ -61,29 +69,46 @@ def test_what_was_put_on_a_day_off_stays_there(levelled):
 
 def test_the_preview_shows_the_effect_that_applying_has(cli, write):
     path = write(
-        plan() + task("Chore", "5d", scheduled=MONDAY) + task("Vital", "2d", deadline=workday(4), scheduled=workday(1))
+        plan()
+        + task("Chore", "5d", scheduled=MONDAY)
+        + task("Vital", "2d", deadline=workday(4), scheduled=workday(1))
     )
     before = cli.json("forecast", path, *TODAY)["finish"]
-    effect = next(each for each in cli.json("replan", path, *TODAY, "--apply")["findings"] if each["rule"] == "effect")
+    effect = next(
+        each
+        for each in cli.json("replan", path, *TODAY, "--apply")["findings"]
+        if each["rule"] == "effect"
+    )
     after = cli.json("forecast", path, *TODAY)["finish"]
     assert all(day in effect["message"] for day in (*before.values(), *after.values()))
 
 
 def test_priority_decides_who_is_late(levelled):
     found = levelled(
-        plan() + task("[#C] Minor", "3d", deadline=workday(3)) + task("[#A] Major", "3d", deadline=workday(4))
+        plan()
+        + task("[#C] Minor", "3d", deadline=workday(3))
+        + task("[#A] Major", "3d", deadline=workday(4))
     )
     assert found["Major"] < found["Minor"]
 
 
 def test_urgent_chores_do_not_starve_a_long_goal(levelled):
     chores = tasks(30, "1d", name="Chore", deadline=workday(3))
-    found = levelled(plan() + chores + task("Thesis", deadline=workday(17)) + tasks(5, "1d", level=3, name="Chapter"))
+    found = levelled(
+        plan()
+        + chores
+        + task("Thesis", deadline=workday(17))
+        + tasks(5, "1d", level=3, name="Chapter")
+    )
     assert all(found.get(f"Chapter {number}", "never") <= str(workday(17)) for number in range(5))
 
 
 def test_work_passes_to_a_colleague_with_time(cli, write):
-    path = write(plan(deadline=workday(8)) + tasks(8, "2d", allocate="Ann") + task("Small", "1:00", allocate="Bo"))
+    path = write(
+        plan(deadline=workday(8))
+        + tasks(8, "2d", allocate="Ann")
+        + task("Small", "1:00", allocate="Bo")
+    )
     cli("replan", path, *TODAY, "--apply")
     assert path.read_text().count(":allocate: Bo") == 5
     cli("replan", path, *TODAY, "--check")
@@ -93,18 +118,35 @@ def test_work_passes_to_a_colleague_with_time(cli, write):
 def test_any_levelled_plan_keeps_its_limits_and_its_order(levelled, seed):
     chance, text, made = random.Random(seed), plan(), {}
     for number in range(12):
-        more = {name: workday(chance.randint(-3, 12)) for name in ("scheduled", "deadline") if chance.random() < 0.4}
+        more = {
+            name: workday(chance.randint(-3, 12))
+            for name in ("scheduled", "deadline")
+            if chance.random() < 0.4
+        }
         needs = f"t{chance.randrange(number)}" if number and chance.random() < 0.4 else None
-        made[f"t{number}"] = hours, person, _ = chance.choice((1, 3, 5, 8)), chance.choice(("ann", "bo")), needs
+        made[f"t{number}"] = hours, person, _ = (
+            chance.choice((1, 3, 5, 8)),
+            chance.choice(("ann", "bo")),
+            needs,
+        )
         group = task(f"Group {number}", keyword="")  # one each, so that nobody has a colleague
         text += group + task(
-            f"t{number}", f"{hours}:00", level=3, ID=f"t{number}", BLOCKER=needs, allocate=person, **more
+            f"t{number}",
+            f"{hours}:00",
+            level=3,
+            ID=f"t{number}",
+            BLOCKER=needs,
+            allocate=person,
+            **more,
         )
     found, load = levelled(text), Counter()
     for title, day in found.items():
         hours, person, needs = made[title]
         load[person, day] += hours
-        assert day >= max(str(MONDAY), found.get(needs, "")) and MONDAY.fromisoformat(day).weekday() < 5
+        assert (
+            day >= max(str(MONDAY), found.get(needs, ""))
+            and MONDAY.fromisoformat(day).weekday() < 5
+        )
     assert len(found) == 12 and max(load.values()) <= 8
 
 
@@ -126,19 +168,37 @@ EMERGENCY = (
 def test_the_emergency_keeps_the_shortest_viable_path_and_one_undo_lifts_it(cli, write, keywords):
     path = write(keywords + EMERGENCY)
     findings = cli.json("replan", path, *TODAY, "--emergency", "--apply")["findings"]
-    by_rule = {rule: [each["title"] for each in findings if each["rule"] == rule] for rule in ("path", "parked")}
-    assert by_rule == {"path": ["Quick service", "Build", "Ship"], "parked": ["Own server", "Slow service", "Extras"]}
-    assert {each["title"] for each in cli.json("next", path, *TODAY)["tasks"]} == {"Build", "Quick service", "Mine"}
+    by_rule = {
+        rule: [each["title"] for each in findings if each["rule"] == rule]
+        for rule in ("path", "parked")
+    }
+    assert by_rule == {
+        "path": ["Quick service", "Build", "Ship"],
+        "parked": ["Own server", "Slow service", "Extras"],
+    }
+    assert {each["title"] for each in cli.json("next", path, *TODAY)["tasks"]} == {
+        "Build",
+        "Quick service",
+        "Mine",
+    }
     assert cli.json("forecast", path, *TODAY)["open_tasks"] == 4
     cli("replan", path, *TODAY, "--emergency", "--check")
-    assert not [each for each in cli.json("audit", path, *TODAY)["proposals"] if each["action"] in ("retry", "prune")]
+    assert not [
+        each
+        for each in cli.json("audit", path, *TODAY)["proposals"]
+        if each["action"] in ("retry", "prune")
+    ]
     cli("undo")
     assert path.read_text() == keywords + EMERGENCY
 
 
 def test_the_emergency_says_what_it_cannot_do(cli, write):
     assert "essential" in cli("replan", write(plan() + tasks(2)), "--emergency", code=2).err
-    path = write(plan() + task("Ship :essential:", BLOCKER="only") + task("Only way", keyword="FAILED", ID="only"))
+    path = write(
+        plan()
+        + task("Ship :essential:", BLOCKER="only")
+        + task("Only way", keyword="FAILED", ID="only")
+    )
     assert "Only way: it has failed, is needed" in cli("replan", path, "--emergency").out
 
 
@@ -146,7 +206,13 @@ def test_the_emergency_says_what_it_cannot_do(cli, write):
 def edit(cli):
     def edit(path, title, code, **operation):
         return cli(
-            "edit", path, "--operations", json.dumps({"task": title, **operation}), *TODAY, "--apply", code=code
+            "edit",
+            path,
+            "--operations",
+            json.dumps({"task": title, **operation}),
+            *TODAY,
+            "--apply",
+            code=code,
         ).err
 
     return edit
@@ -155,13 +221,23 @@ def edit(cli):
 def test_the_gate_holds_the_hours_of_a_day(write, edit):
     booked = task("Long", "12:00", scheduled=MONDAY) + tasks(3, "6:00", scheduled=workday(5))
     path = write(plan() + booked + task("New", "5:00") + task("Theirs", "8:00", allocate="bo"))
-    for title, day, code in (("New", 1, 2), ("Theirs", 1, 0), ("New", 2, 0), ("Step 0", 6, 0), ("Step 0", 5, 2)):
+    for title, day, code in (
+        ("New", 1, 2),
+        ("Theirs", 1, 0),
+        ("New", 2, 0),
+        ("Step 0", 6, 0),
+        ("Step 0", 5, 2),
+    ):
         said = edit(path, title, code, op="set-date", which="SCHEDULED", day=str(workday(day)))
         assert ("over the limit of 8:00" in said) == bool(code)
 
 
 def test_the_gate_holds_costs_within_a_budget(cli, write, edit):
-    costs = task("Wood", COST="$600") + task("Gold :cancelled:", keyword="DONE", COST="9000") + task("Paint")
+    costs = (
+        task("Wood", COST="$600")
+        + task("Gold :cancelled:", keyword="DONE", COST="9000")
+        + task("Paint")
+    )
     path = write(plan(BUDGET="1,000") + costs)
     assert "costs of 1,100 against a BUDGET of 1,000" in edit(
         path, "Paint", 2, op="set-property", key="COST", value="500"

@@ -42,7 +42,9 @@ def test_sorting_never_goes_against_ordered(cli, write):
 
 
 def test_a_merge_keeps_both_bodies(cli, write):
-    plan = write("* TODO Call :a:\nfirst\n** TODO Dial\n* TODO Call :b:\nsecond\n** TODO Dial\nagain\n")
+    plan = write(
+        "* TODO Call :a:\nfirst\n** TODO Dial\n* TODO Call :b:\nsecond\n** TODO Dial\nagain\n"
+    )
     cli("tidy", plan, "--merge", "--apply")
     assert plan.read_text() == "* TODO Call :a:b:\nfirst\nsecond\n** TODO Dial\nagain\n"
 
@@ -52,14 +54,28 @@ def test_repairs_are_what_emacs_then_reads(cli, write):
     plan = write(f"* TODO A\n{drawer}* TODO B\ntext\nDEADLINE: <2027-02-01 Mon>\n{drawer}")
     cli("tidy", plan, "--repair", "--apply")
     first, second = oracle("headlines", [plan])[0]
-    assert first["id"] == "same" and second["id"] not in ("same", None) and second["deadline"] == "2027-02-01"
+    assert (
+        first["id"] == "same"
+        and second["id"] not in ("same", None)
+        and second["deadline"] == "2027-02-01"
+    )
 
 
 def test_renaming_and_shifting(cli, write):
     plan = write(
         "#+TODO: TODO WAIT(w) | DONE\n* WAIT A :job:jobs:\nDEADLINE: <2027-01-08 Fri 10:00 -2d>\n* DONE WAIT\n"
     )
-    cli("tidy", plan, "--rename-tag", "job=work", "--rename-keyword", "WAIT=HOLD", "--shift", "+1w", "--apply")
+    cli(
+        "tidy",
+        plan,
+        "--rename-tag",
+        "job=work",
+        "--rename-keyword",
+        "WAIT=HOLD",
+        "--shift",
+        "+1w",
+        "--apply",
+    )
     assert plan.read_text() == (
         "#+TODO: TODO HOLD(w) | DONE\n* HOLD A :work:jobs:\nDEADLINE: <2027-01-15 Fri 10:00 -2d>\n* DONE WAIT\n"
     )
@@ -94,12 +110,17 @@ After [[*Pond][the pond]] and [[id:pond-id]].
 
 
 def test_a_move_keeps_what_was_true(cli, write, home):
-    source, target = write(SOURCE), write("#+TODO: TODO NEXT | DONE\n* Inbox\n** Projects\n", "later/next.org")
+    source, target = (
+        write(SOURCE),
+        write("#+TODO: TODO NEXT | DONE\n* Inbox\n** Projects\n", "later/next.org"),
+    )
     for name in ("pond.png", "data/po/nd-id/plan.pdf"):
         write("x", name)
     before = oracle("links", [source])[0]
     cli("tidy", home, "--match", "move", "--refile", "later/next.org::Projects", "--apply")
-    assert sorted(link for links in oracle("links", [source, target]) for link in links) == sorted(before)
+    assert sorted(link for links in oracle("links", [source, target]) for link in links) == sorted(
+        before
+    )
     assert len(before) == 5 and "broken" not in before
     (pond,) = cli.json("tree", target, "--match", '+outdoors+CATEGORY="house"+LEVEL=3')["headlines"]
     assert (pond["keyword"], pond["id"]) == ("NEXT", "pond-id")
@@ -119,12 +140,17 @@ def test_a_move_keeps_what_was_true(cli, write, home):
 def test_what_cannot_be_kept_is_refused(cli, write, home, target, reason):
     source = write(SOURCE)
     write(target, "next.org")
-    assert reason in cli("tidy", home, "--match", "move", "--refile", "next.org", "--apply", code=2).err
+    assert (
+        reason
+        in cli("tidy", home, "--match", "move", "--refile", "next.org", "--apply", code=2).err
+    )
     assert source.read_text() == SOURCE
 
 
 def test_a_split_gives_each_subtree_a_file_that_reads_alike(cli, write, home):
-    write("#+TODO: OPEN | SHUT\n#+FILETAGS: :home:\n* Car\n** OPEN Wash\nSee [[*Mow]].\n* Lawn\n** SHUT Mow\n")
+    write(
+        "#+TODO: OPEN | SHUT\n#+FILETAGS: :home:\n* Car\n** OPEN Wash\nSee [[*Mow]].\n* Lawn\n** SHUT Mow\n"
+    )
     cli("tidy", home, "--split", 2, "--apply")
     tasks = cli.json("tree", home, "--match", "home+LEVEL=2")["headlines"]
     assert [(h["file"].rpartition("/")[2], h["keyword"]) for h in tasks] == [
@@ -138,20 +164,31 @@ def test_a_split_gives_each_subtree_a_file_that_reads_alike(cli, write, home):
 
 @pytest.mark.parametrize(
     ("by", "groups"),
-    [("tag", ["api", "ui"]), ("status", ["open", "waiting"]), ("horizon", ["short", "undated"]), ("Area", ["north"])],
+    [
+        ("tag", ["api", "ui"]),
+        ("status", ["open", "waiting"]),
+        ("horizon", ["short", "undated"]),
+        ("Area", ["north"]),
+    ],
 )
 def test_regrouping_needs_no_model(cli, write, by, groups):
     plan = write(
         "* Backlog\n** TODO A :ui:\n:PROPERTIES:\n:AREA: north\n:END:\n** WAITING B :api:\nDEADLINE: <2027-01-05>\n"
     )
     cli("reorganize", plan, "--by", by, *TODAY, "--apply")
-    assert [h["title"] for h in cli.json("tree", plan)["headlines"][1:] if not h["keyword"]] == groups
+    assert [
+        h["title"] for h in cli.json("tree", plan)["headlines"][1:] if not h["keyword"]
+    ] == groups
     cli("reorganize", plan, "--by", by, *TODAY, "--check")
 
 
-def test_a_model_regroups_a_large_tree_in_parts_and_resumes_without_paying_again(cli, write, server):
+def test_a_model_regroups_a_large_tree_in_parts_and_resumes_without_paying_again(
+    cli, write, server
+):
     def by_last_digit(body):
-        listed = re.findall(r"^(t\d+): \[open\] Task \d*(\d)", body["messages"][1]["content"], re.MULTILINE)
+        listed = re.findall(
+            r"^(t\d+): \[open\] Task \d*(\d)", body["messages"][1]["content"], re.MULTILINE
+        )
         return {handle: f"Group {digit}" for handle, digit in listed}
 
     entries = [f"TODO Task {n}\nBody of {n}.\n" for n in range(200)]
@@ -163,7 +200,9 @@ def test_a_model_regroups_a_large_tree_in_parts_and_resumes_without_paying_again
     cli(*command, "--apply")
     assert len(server.requests) == 7 - 3
     text = plan.read_text()
-    assert all(text.count(f"*** {entry}") == 1 for entry in entries) and text.count("\n** Group") == 10
+    assert (
+        all(text.count(f"*** {entry}") == 1 for entry in entries) and text.count("\n** Group") == 10
+    )
 
 
 def test_edit_applies_all_or_none(cli, write):
@@ -173,13 +212,24 @@ def test_edit_applies_all_or_none(cli, write):
         {"op": "set-date", "task": "Plant", "which": "SCHEDULED", "day": "2027-04-01"},
     ]
     bad = {"op": "move", "task": "Dig", "to": "Dig"}
-    assert "inside itself" in cli("edit", plan, "--operations", json.dumps([*operations, bad]), "--apply", code=2).err
-    assert "unknown field" in cli("edit", plan, "--operations", json.dumps(bad | {"too": 1}), code=2).err
+    assert (
+        "inside itself"
+        in cli("edit", plan, "--operations", json.dumps([*operations, bad]), "--apply", code=2).err
+    )
+    assert (
+        "unknown field"
+        in cli("edit", plan, "--operations", json.dumps(bad | {"too": 1}), code=2).err
+    )
     assert plan.read_text() == "* TODO Dig\n* TODO Plant\n"
     cli("edit", plan, "--operations", write(json.dumps(operations), "ops.json"), "--apply")
-    assert plan.read_text() == "* TODO Dig\n** TODO Hire a spade\n* TODO Plant\nSCHEDULED: <2027-04-01 Thu>\n"
+    assert (
+        plan.read_text()
+        == "* TODO Dig\n** TODO Hire a spade\n* TODO Plant\nSCHEDULED: <2027-04-01 Thu>\n"
+    )
 
 
 def test_the_published_schema_is_current(cli):
     published = json.loads((ROOT / "docs/operations.schema.json").read_text())
-    assert published == json.loads(cli("edit", "--schema").out), "orgagent edit --schema > docs/operations.schema.json"
+    assert published == json.loads(cli("edit", "--schema").out), (
+        "orgagent edit --schema > docs/operations.schema.json"
+    )

@@ -17,37 +17,91 @@ from tests.support.operating import new_session
 pytestmark = needs_corpus
 KEYWORDS = ("--keywords", "TODO | DONE")
 MATCHES = [
-    *("LEVEL=2", "LEVEL>2", "LEVEL<=1|LEVEL>=4", "LEVEL<>2", 'TODO="TODO"', 'TODO<>"DONE"+LEVEL=3', 'TODO=""'),
-    *("/TODO", "/!", "/-DONE", "/DONE|TODO", "LEVEL=2/!-TODO", "/!{^[N-T]}", "{.}", "-{^[a-m]}", "{e$}/!"),
-    *('PRIORITY="A"', 'PRIORITY<"C"/TODO', "ITEM={test}", r"ITEM={^\(Add\|Fix\) }", "ITEM<>{e}", 'CATEGORY="todo"'),
-    *('ID<>""', "ID={^[0-9]}", "Effort>1", "effort<2+Effort>0", 'ORDERED="t"', "CUSTOM_ID={.}", "TAGS={:.*:.*:}"),
-    *('CLOSED>"<2020-01-01>"', 'DEADLINE<"<today>"', 'SCHEDULED<="<+3w>"', 'CLOSED<"<-2y>"', 'CREATED>"[2021-06-01]"'),
+    *(
+        "LEVEL=2",
+        "LEVEL>2",
+        "LEVEL<=1|LEVEL>=4",
+        "LEVEL<>2",
+        'TODO="TODO"',
+        'TODO<>"DONE"+LEVEL=3',
+        'TODO=""',
+    ),
+    *(
+        "/TODO",
+        "/!",
+        "/-DONE",
+        "/DONE|TODO",
+        "LEVEL=2/!-TODO",
+        "/!{^[N-T]}",
+        "{.}",
+        "-{^[a-m]}",
+        "{e$}/!",
+    ),
+    *(
+        'PRIORITY="A"',
+        'PRIORITY<"C"/TODO',
+        "ITEM={test}",
+        r"ITEM={^\(Add\|Fix\) }",
+        "ITEM<>{e}",
+        'CATEGORY="todo"',
+    ),
+    *(
+        'ID<>""',
+        "ID={^[0-9]}",
+        "Effort>1",
+        "effort<2+Effort>0",
+        'ORDERED="t"',
+        "CUSTOM_ID={.}",
+        "TAGS={:.*:.*:}",
+    ),
+    *(
+        'CLOSED>"<2020-01-01>"',
+        'DEADLINE<"<today>"',
+        'SCHEDULED<="<+3w>"',
+        'CLOSED<"<-2y>"',
+        'CREATED>"[2021-06-01]"',
+    ),
     *("ALLTAGS={a}", "noexport", "ARCHIVE"),
 ]
 
 
 def test_match_selects_what_org_map_entries_does(record_property):
     files = [Workspace(Config(keywords=KEYWORDS[1])).load(path) for path in CORPUS]
-    tags = [tag for tag, _ in Counter(tag for file in files for n in file.nodes for tag in n.tags).most_common(12)]
+    tags = [
+        tag
+        for tag, _ in Counter(
+            tag for file in files for n in file.nodes for tag in n.tags
+        ).most_common(12)
+    ]
     matches = MATCHES + [f"{a}{sign}{b}" for a, b in pairwise(tags) for sign in ("|", "-", "&")]
     selected = Counter()
     for file, expected in zip(files, oracle("matches", CORPUS, matches), strict=True):
         for match, lines in zip(matches, expected, strict=True):
             fits = compile_match(match, new_session().now())
-            assert [node.line for node in file.nodes[1:] if fits(node)] == lines, (file.path.name, match)
+            assert [node.line for node in file.nodes[1:] if fits(node)] == lines, (
+                file.path.name,
+                match,
+            )
             selected[match] += len(lines)
     record_property(
-        "expressions, those that select something, headlines", (len(matches), len(+selected), selected.total())
+        "expressions, those that select something, headlines",
+        (len(matches), len(+selected), selected.total()),
     )
 
 
 def texts(folder):
-    return {path.relative_to(folder): DiskFile(path).read().text for path in folder.rglob("*") if path.is_file()}
+    return {
+        path.relative_to(folder): DiskFile(path).read().text
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 def essence(text):
     """Without what may differ: the time, the folder, the coding, white space, and where links lead."""
-    text = re.sub(r":ARCHIVE_(TIME|FILE):.*|; coding: \S+|Archived entries from file.*|\[\[[^]]*\]", "", text)
+    text = re.sub(
+        r":ARCHIVE_(TIME|FILE):.*|; coding: \S+|Archived entries from file.*|\[\[[^]]*\]", "", text
+    )
     return [words for line in text.split("\n") if (words := line.split())]
 
 
@@ -56,7 +110,9 @@ def test_the_archive_is_what_org_would_write(cli, home, record_property):
     # Org recounts around whichever heading follows the one that it archived. So it counts all, before and after.
     for file, text in zip(ours + theirs, oracle("recounted", ours) * 2, strict=True):
         file.write_text(text, encoding="utf-8")
-    results = [cli.json("tidy", file, "--archive", 0, *KEYWORDS, "--apply", code=None) for file in ours]
+    results = [
+        cli.json("tidy", file, "--archive", 0, *KEYWORDS, "--apply", code=None) for file in ours
+    ]
     # Where we keep something back, such as a repeating task, the two are not meant to agree.
     pairs = [
         (a, b)
@@ -84,12 +140,17 @@ def body_lines(folder):
         for line in lines
         if not (re.match(r"\*+ ", line) or PLANNING_LINE.match(line) or PROPERTY.match(line + "\n"))
     )
-    return Counter(re.sub(r"\[\[[^]]*\]|file:\S+", "", COOKIE.sub("", line)).strip() for line in prose if line.strip())
+    return Counter(
+        re.sub(r"\[\[[^]]*\]|file:\S+", "", COOKIE.sub("", line)).strip()
+        for line in prose
+        if line.strip()
+    )
 
 
 def clock_total(cli, folder):
     return sum(
-        h["clocked_minutes"] or 0 for h in cli.json("tree", *(folder / name for name in texts(folder)))["headlines"]
+        h["clocked_minutes"] or 0
+        for h in cli.json("tree", *(folder / name for name in texts(folder)))["headlines"]
     )
 
 

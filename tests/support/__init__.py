@@ -19,10 +19,16 @@ DATA = Path(os.environ["ORGAGENT_TEST_DATA"]) if os.environ.get("ORGAGENT_TEST_D
 CORPUS = sorted(DATA.glob("corpus/*.org*")) if DATA else []
 ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
 
-needs_corpus = pytest.mark.skipif(not CORPUS, reason="ORGAGENT_TEST_DATA does not name the public data")
+needs_corpus = pytest.mark.skipif(
+    not CORPUS, reason="ORGAGENT_TEST_DATA does not name the public data"
+)
 
 # Oldest first. `scripts/install-emacs` leaves Emacs 30 in .tools where it can.
-EMACSEN = list(filter(None, [shutil.which("emacs"), shutil.which(ROOT / ".tools" / "emacs-30" / "bin" / "emacs")]))
+EMACSEN = list(
+    filter(
+        None, [shutil.which("emacs"), shutil.which(ROOT / ".tools" / "emacs-30" / "bin" / "emacs")]
+    )
+)
 
 
 def emacs(*arguments, program=None, timeout=120):
@@ -34,7 +40,9 @@ def emacs(*arguments, program=None, timeout=120):
         timeout=timeout,
         errors="replace",
     )
-    ours = "".join(line for line in done.stderr.splitlines(keepends=True) if "/elpa-src/" not in line)
+    ours = "".join(
+        line for line in done.stderr.splitlines(keepends=True) if "/elpa-src/" not in line
+    )
     assert done.returncode == 0, ours[-6000:]
     return done
 
@@ -90,7 +98,9 @@ class Watch:
     def __init__(self, log, *arguments):
         self.log = log
         with log.open("w") as out:
-            self.process = subprocess.Popen([ORGAGENT, "watch", *map(str, arguments)], stdout=out, stderr=out)
+            self.process = subprocess.Popen(
+                [ORGAGENT, "watch", *map(str, arguments)], stdout=out, stderr=out
+            )
         self.expect("watching")
 
     @property

@@ -18,7 +18,19 @@ from orgagent.workspace import user_dirs
 SOAK = bool(os.environ.get("ORGAGENT_SOAK"))
 
 # The calls through which a process can change what is on disk, and `fcntl`, which comes just before a swap.
-_OF_FILES = {"open", "write", "flush", "fsync", "truncate", "unlink", "replace", "rename", "mkdir", "chmod", "fcntl"}
+_OF_FILES = {
+    "open",
+    "write",
+    "flush",
+    "fsync",
+    "truncate",
+    "unlink",
+    "replace",
+    "rename",
+    "mkdir",
+    "chmod",
+    "fcntl",
+}
 _OF_SQLITE = {"execute", "executemany", "commit"}
 _NEED_ROOM = {"write", "flush", "fsync", "replace", "mkdir"}
 
@@ -60,9 +72,16 @@ def at_step(number, action, names=_OF_FILES | _OF_SQLITE, dying_after=None):
 
     def count(frame, event, function):
         nonlocal number
-        if event != "c_call" or function.__name__ not in names or "/orgagent/cli/" in frame.f_code.co_filename:
+        if (
+            event != "c_call"
+            or function.__name__ not in names
+            or "/orgagent/cli/" in frame.f_code.co_filename
+        ):
             return
-        if not isinstance(function.__self__, str | bytes) and function.__module__ != "msgspec._core":
+        if (
+            not isinstance(function.__self__, str | bytes)
+            and function.__module__ != "msgspec._core"
+        ):
             number -= 1
             if number == -1:
                 action()
@@ -104,7 +123,11 @@ def size_limit(size, fatal):
 
 
 def files_in(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
 
 
 class Checkpoint:

@@ -17,9 +17,16 @@ def task(title, effort=None, keyword="TODO", level=2, body="", **more):
         for name in ("closed", "deadline", "scheduled")
         if name in more
     ]
-    properties = [f":{name}: {value}" for name, value in {"Effort": effort, **more}.items() if value]
+    properties = [
+        f":{name}: {value}" for name, value in {"Effort": effort, **more}.items() if value
+    ]
     drawer = [":PROPERTIES:", *properties, ":END:"] if properties else []
-    lines = [f"{'*' * level} {keyword + ' ' if keyword else ''}{title}", " ".join(planning), *drawer, body]
+    lines = [
+        f"{'*' * level} {keyword + ' ' if keyword else ''}{title}",
+        " ".join(planning),
+        *drawer,
+        body,
+    ]
     return "".join(f"{line}\n" for line in lines if line)
 
 
@@ -29,7 +36,9 @@ def plan(title="Plan", **more):
 
 def clock(day, hours):
     start = datetime.combine(day, time(8))
-    return f"CLOCK: [{start:%Y-%m-%d %a %H:%M}]--[{start + timedelta(hours=hours):%Y-%m-%d %a %H:%M}]"
+    return (
+        f"CLOCK: [{start:%Y-%m-%d %a %H:%M}]--[{start + timedelta(hours=hours):%Y-%m-%d %a %H:%M}]"
+    )
 
 
 def done(title, effort, day, hours=None, **more):
@@ -38,7 +47,9 @@ def done(title, effort, day, hours=None, **more):
 
 def history(effort, hours, days=40, name="Past", **more):
     """One task finished on each of the working days before MONDAY."""
-    return "".join(done(f"{name} {n}", effort, workday(-n), hours, **more) for n in range(days, 0, -1))
+    return "".join(
+        done(f"{name} {n}", effort, workday(-n), hours, **more) for n in range(days, 0, -1)
+    )
 
 
 def tasks(count, effort=None, name="Step", **more):
@@ -48,4 +59,6 @@ def tasks(count, effort=None, name="Step", **more):
 def working_days(day):
     """From MONDAY through the day."""
     day = date.fromisoformat(day)
-    return sum((MONDAY + timedelta(offset)).weekday() < 5 for offset in range((day - MONDAY).days + 1))
+    return sum(
+        (MONDAY + timedelta(offset)).weekday() < 5 for offset in range((day - MONDAY).days + 1)
+    )

@@ -14,8 +14,16 @@ from tests.support import DATA
 
 
 def public(*patterns):
-    found = (path for pattern in patterns for path in sorted(DATA.glob(f"data/{pattern}"))) if DATA else ()
-    return [pytest.param(path, id="/".join(path.parts[-3:])) for path in found if "domain" not in path.name]
+    found = (
+        (path for pattern in patterns for path in sorted(DATA.glob(f"data/{pattern}")))
+        if DATA
+        else ()
+    )
+    return [
+        pytest.param(path, id="/".join(path.parts[-3:]))
+        for path in found
+        if "domain" not in path.name
+    ]
 
 
 def read_methods(file):
@@ -33,18 +41,31 @@ def posed(*paths):
 
 def bpmn(nodes, flows, extra=""):
     """`nodes` gives each id its kind. A flow is a source, a target and maybe a label, where `else` is the default."""
-    defaults = {flow[0]: f' default="f{n}"' for n, flow in enumerate(flows) if flow[2:] == ("else",)}
+    defaults = {
+        flow[0]: f' default="f{n}"' for n, flow in enumerate(flows) if flow[2:] == ("else",)
+    }
     parts = []
     for key, kind in nodes.items():
         ends = [f"<incoming>f{n}</incoming>" for n, flow in enumerate(flows) if flow[1] == key]
         ends += [f"<outgoing>f{n}</outgoing>" for n, flow in enumerate(flows) if flow[0] == key]
-        parts.append(f'<{kind} id="{key}" name="{key}"{defaults.get(key, "")}>{"".join(ends)}</{kind}>')
+        parts.append(
+            f'<{kind} id="{key}" name="{key}"{defaults.get(key, "")}>{"".join(ends)}</{kind}>'
+        )
     for number, (source, target, *label) in enumerate(flows):
         named = f' name="{label[0]}"' if label else ""
-        parts.append(f'<sequenceFlow id="f{number}" sourceRef="{source}" targetRef="{target}"{named}/>')
+        parts.append(
+            f'<sequenceFlow id="f{number}" sourceRef="{source}" targetRef="{target}"{named}/>'
+        )
     return (
         '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" id="d" targetNamespace="urn:test">\n'
-        + "\n".join(['<process id="p" name="Process" isExecutable="true">', *parts, extra, "</process></definitions>"])
+        + "\n".join(
+            [
+                '<process id="p" name="Process" isExecutable="true">',
+                *parts,
+                extra,
+                "</process></definitions>",
+            ]
+        )
     )
 
 
@@ -58,7 +79,11 @@ def random_process(rng, depth=3, not_in_loops=""):
 
     def block(depth, looping=False):
         kinds = ["sequence", "sequence", "exclusive", "parallel", "inclusive", "loop"]
-        kind = rng.choice([each for each in kinds if not (looping and each == not_in_loops)]) if depth else ""
+        kind = (
+            rng.choice([each for each in kinds if not (looping and each == not_in_loops)])
+            if depth
+            else ""
+        )
         if not kind:
             return (task := add("task")), task
         if kind == "sequence":
@@ -68,7 +93,9 @@ def random_process(rng, depth=3, not_in_loops=""):
         first, last = (add(f"{'exclusive' if kind == 'loop' else kind}Gateway") for _ in "ab")
         if kind == "loop":
             body, following = block(depth - 1, True), add("task")
-            flows.extend([(first, body[0]), (body[1], last), (last, following, "a"), (last, first, "b")])
+            flows.extend(
+                [(first, body[0]), (body[1], last), (last, following, "a"), (last, first, "b")]
+            )
             return first, following
         for label in ("a", "b", "else")[: 3 if kind == "inclusive" else rng.randint(2, 3)]:
             branch = block(rng.randrange(depth), looping)
@@ -93,7 +120,9 @@ echo "$said"
 
 def carried_out(cli, source, script, *flags):
     """Import, decompose and work. `script` gives, by title, what each run says. Returns the runs and the report."""
-    lines = (f"|{title}|{n}|{said}\n" for title, runs in script.items() for n, said in enumerate(runs, 1))
+    lines = (
+        f"|{title}|{n}|{said}\n" for title, runs in script.items() for n, said in enumerate(runs, 1)
+    )
     Path("script").write_text("".join(lines))
     Path("trace").write_text("")
     Path("worker.sh").write_text(_WORKER)
@@ -102,6 +131,14 @@ def carried_out(cli, source, script, *flags):
     task = f"plan.org:{text[: text.index('** TODO')].count(chr(10)) + 1}"
     cli("decompose", "plan.org", "--task", task, "--apply")
     report = cli.json(
-        "work", "plan.org", "--task", task, "--worker", "scripted=sh worker.sh", "--check", "ok=true", code=None
+        "work",
+        "plan.org",
+        "--task",
+        task,
+        "--worker",
+        "scripted=sh worker.sh",
+        "--check",
+        "ok=true",
+        code=None,
     )
     return Path("trace").read_text().splitlines(), report

@@ -18,11 +18,40 @@ FRAGMENTS = [
         "[2027-01-01 ",
         "<2027-01-01 Fri>",
     ),
-    *("<%%(", "DEADLINE: <%%(", "CLOCK: ", "src_", "http://", "file:/", "id:", "#+", "ids(", "[[[a]]", "{{", "@", "é"),
+    *(
+        "<%%(",
+        "DEADLINE: <%%(",
+        "CLOCK: ",
+        "src_",
+        "http://",
+        "file:/",
+        "id:",
+        "#+",
+        "ids(",
+        "[[[a]]",
+        "{{",
+        "@",
+        "é",
+    ),
 ]
 COMMANDS = [
-    *("tree", "next", "horizons", "context --task Last", "why --task Last", "audit", "compress", "prune", "forecast"),
-    *("compress --archive", "tidy --repair --merge --cookies --sort priority --shift 1d", "replan", "diagnose"),
+    *(
+        "tree",
+        "next",
+        "horizons",
+        "context --task Last",
+        "why --task Last",
+        "audit",
+        "compress",
+        "prune",
+        "forecast",
+    ),
+    *(
+        "compress --archive",
+        "tidy --repair --merge --cookies --sort priority --shift 1d",
+        "replan",
+        "diagnose",
+    ),
 ]
 _PROPERTIES = (
     "ID",
@@ -40,7 +69,9 @@ _PROPERTIES = (
 
 def plan_with(fragment, length):
     long = fragment * (length // len(fragment)) + "x"
-    settings = "".join(f"#+{name}: {long}\n" for name in ("TITLE", "FILETAGS", "STARTUP", "PROPERTY", "PRIORITIES"))
+    settings = "".join(
+        f"#+{name}: {long}\n" for name in ("TITLE", "FILETAGS", "STARTUP", "PROPERTY", "PRIORITIES")
+    )
     properties = "".join(f":{name}: {long}\n" for name in _PROPERTIES)
     notes = ("Rescheduled ", 'State "DONE" ', "CLOSING NOTE [2027-01-01 Fri 10:00] \\\\\n  ")
     log = "".join(f"- {note}{long}\n" for note in notes) + f"CLOCK: [2027-01-01 Fri 10:00]{long}\n"

@@ -89,7 +89,10 @@ def _check_schema(schema, banned=()):
         assert schema["additionalProperties"] is False
         assert set(schema["required"]) == set(schema["properties"])
     assert len(schema.get("enum", ())) <= 1000
-    for inner in [*schema.get("properties", {}).values(), *([schema["items"]] if "items" in schema else [])]:
+    for inner in [
+        *schema.get("properties", {}).values(),
+        *([schema["items"]] if "items" in schema else []),
+    ]:
         _check_schema(inner, banned)
 
 
@@ -97,7 +100,11 @@ def _check_openai(body, headers):
     assert headers["content-type"] == "application/json"
     assert not body.keys() & {"temperature", "top_p"}
     wanted = body["response_format"]
-    assert wanted["type"] == "json_schema" and wanted["json_schema"]["strict"] and wanted["json_schema"]["name"]
+    assert (
+        wanted["type"] == "json_schema"
+        and wanted["json_schema"]["strict"]
+        and wanted["json_schema"]["name"]
+    )
     assert wanted["json_schema"]["schema"]["type"] == "object"
     _check_schema(wanted["json_schema"]["schema"])
 
@@ -110,7 +117,8 @@ def _check_anthropic(body, headers):
     assert all(message["content"] for message in body["messages"])
     assert body["output_config"]["format"]["type"] == "json_schema"
     _check_schema(
-        body["output_config"]["format"]["schema"], ("minimum", "maximum", "minLength", "maxLength", "maxItems")
+        body["output_config"]["format"]["schema"],
+        ("minimum", "maximum", "minLength", "maxLength", "maxItems"),
     )
 
 

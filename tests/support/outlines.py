@@ -11,9 +11,31 @@ HOSTILE = [
         ":PROPERTIES:",
         "\n:DRAWER:\n",
     ),
-    *("\n#+end_comment\n", "#+TODO: A | B", "#+begin_src sh", "\nDEADLINE: <2027-05-05 Wed>", "<2027-01-01 Fri +1d>"),
-    *("CLOCK: [2027-01-01 Fri 10:00]", "scheduled:", "\n- [ ] box", "[X]", "[1/2]", "[%]", "<<target>>", "<<<radio>>>"),
-    *("Local Variables:", "-*- eval: (boom) -*-", "{{{macro(x)}}}", "<%%(boom)>", "\n%%(boom)", "[[elisp:(boom)][go]]"),
+    *(
+        "\n#+end_comment\n",
+        "#+TODO: A | B",
+        "#+begin_src sh",
+        "\nDEADLINE: <2027-05-05 Wed>",
+        "<2027-01-01 Fri +1d>",
+    ),
+    *(
+        "CLOCK: [2027-01-01 Fri 10:00]",
+        "scheduled:",
+        "\n- [ ] box",
+        "[X]",
+        "[1/2]",
+        "[%]",
+        "<<target>>",
+        "<<<radio>>>",
+    ),
+    *(
+        "Local Variables:",
+        "-*- eval: (boom) -*-",
+        "{{{macro(x)}}}",
+        "<%%(boom)>",
+        "\n%%(boom)",
+        "[[elisp:(boom)][go]]",
+    ),
     *(
         "[[shell:boom]]",
         "shell:boom",
@@ -53,7 +75,14 @@ _HEADERS = [
     "#+ARCHIVE: ::* Archive\n",
     "#+ARCHIVE: old.org::datetree/\n",
 ]
-_TITLES = ["Paint", "Call the café", "Fix [[https://example.org][it]]", "Buy milk", "Review", "Ship =[1/2]="]
+_TITLES = [
+    "Paint",
+    "Call the café",
+    "Fix [[https://example.org][it]]",
+    "Buy milk",
+    "Review",
+    "Ship =[1/2]=",
+]
 _BODIES = [
     "Some text.",
     "We decided to wait. See https://example.org/a.",
@@ -69,7 +98,11 @@ _BODIES = [
 
 
 def random_outline(chance, inactive=True):
-    keywords = "#+TODO: TODO NEXT WAITING(w@) FAILED | DONE(d!) CANCELLED\n" if chance.random() < 0.5 else ""
+    keywords = (
+        "#+TODO: TODO NEXT WAITING(w@) FAILED | DONE(d!) CANCELLED\n"
+        if chance.random() < 0.5
+        else ""
+    )
     states = ["", "TODO ", "TODO ", "DONE ", "DONE ", "DONE "] + (
         ["NEXT ", "WAITING ", "FAILED ", "CANCELLED "] if keywords else []
     )
@@ -85,14 +118,18 @@ def random_outline(chance, inactive=True):
     ]
     lines, level = [keywords + chance.choice(_HEADERS)], 0
     for number in range(chance.randint(3, 25)):
-        level = chance.randint(1, level + (2 if chance.random() < 0.1 else 1)) if chance.random() < 0.6 else level + 1
+        level = (
+            chance.randint(1, level + (2 if chance.random() < 0.1 else 1))
+            if chance.random() < 0.6
+            else level + 1
+        )
         title = chance.choice(_TITLES) + chance.choice(["", "", " [/]", " [0%]", " [1/3]"])
         lines.append(
             f"{'*' * level} {chance.choice(states)}{chance.choice(['', '', '[#A] '])}{title}{chance.choice(tags)}\n"
         )
-        body = [chance.choice(["SCHEDULED: <2027-01-04 Mon +1w>", "DEADLINE: <2026-12-01 Tue>"])] * (
-            chance.random() < 0.15
-        )
+        body = [
+            chance.choice(["SCHEDULED: <2027-01-04 Mon +1w>", "DEADLINE: <2026-12-01 Tue>"])
+        ] * (chance.random() < 0.15)
         if chance.random() < 0.3:
             body += [
                 ":PROPERTIES:",
@@ -102,7 +139,9 @@ def random_outline(chance, inactive=True):
             ]
         body += chance.sample(_BODIES, chance.choice([0, 0, 1, 2]))
         indent = chance.choice(["", "", " " * (level + 1)])
-        lines += [f"{indent}{line}\n" if line else "\n" for piece in body for line in piece.split("\n")]
+        lines += [
+            f"{indent}{line}\n" if line else "\n" for piece in body for line in piece.split("\n")
+        ]
     return "".join(lines)
 
 

@@ -41,7 +41,14 @@ class Planning:
 
     def report(self, title, verdict="done", note="so it went"):
         self.cli(
-            "report", "plan.org", "--task", f"plan.org:{task(title).line}", f"--{verdict}", "--note", note, "--apply"
+            "report",
+            "plan.org",
+            "--task",
+            f"plan.org:{task(title).line}",
+            f"--{verdict}",
+            "--note",
+            note,
+            "--apply",
         )
 
     def fail(self, title):
@@ -58,4 +65,6 @@ def reason(result):
 
 
 def said(result, rule):
-    return " | ".join(finding["message"] for finding in result["findings"] if finding["rule"] == rule)
+    return " | ".join(
+        finding["message"] for finding in result["findings"] if finding["rule"] == rule
+    )

@@ -10,8 +10,17 @@ from tests.support import emacs
 
 
 def git(folder, *arguments, check=True):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-    return subprocess.run(["git", *identity, *arguments], cwd=folder, capture_output=True, check=check)
+    identity = [
+        "-c",
+        "user.name=Test",
+        "-c",
+        "user.email=test@example.org",
+        "-c",
+        "commit.gpgsign=false",
+    ]
+    return subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, capture_output=True, check=check
+    )
 
 
 def _numbers(path, edits):
@@ -73,7 +82,9 @@ def switching_branches(path, edits):
 
 
 def typing(path, edits, connected="nil"):
-    emacs(*LOAD, "-l", "typist", "--eval", f'(typist-run "{path}" {edits} {connected})', timeout=600)
+    emacs(
+        *LOAD, "-l", "typist", "--eval", f'(typist-run "{path}" {edits} {connected})', timeout=600
+    )
 
 
 def typing_connected(path, edits):

@@ -40,5 +40,7 @@ def start(*arguments):
 
 
 def has_ended(number):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", number], capture_output=True, text=True).stdout
+    state = subprocess.run(
+        ["ps", "-o", "stat=", "-p", number], capture_output=True, text=True
+    ).stdout
     return state.strip()[:1] in ("", "Z")

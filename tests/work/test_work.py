@@ -7,7 +7,18 @@ import tarfile
 import pytest
 
 from tests.support import ROOT, oracle, replace, wait_for
-from tests.support.working import BOUND, KEYWORDS, MADE, MAKE, calls, has_ended, kinds, states, step, task
+from tests.support.working import (
+    BOUND,
+    KEYWORDS,
+    MADE,
+    MAKE,
+    calls,
+    has_ended,
+    kinds,
+    states,
+    step,
+    task,
+)
 
 
 @pytest.fixture
@@ -17,7 +28,9 @@ def work(cli):
 
 def test_the_example_project_is_completed(cli, home):
     shutil.copytree(ROOT / "examples" / "wordcount", home / "project")
-    result = cli.json("work", "project/plan.org", "--task", "Publish", "--bindings", "project/bindings.toml")
+    result = cli.json(
+        "work", "project/plan.org", "--task", "Publish", "--bindings", "project/bindings.toml"
+    )
     assert result["finished"] and result["model_calls"] == 0
     with tarfile.open(home / "project/out/wordcount.tar.gz") as archive:
         assert b"<li>the: 9" in archive.extractfile("index.html").read()
@@ -32,18 +45,32 @@ def test_a_worker_gets_its_context_and_nothing_private(work, write, home):
     secret = step("** DONE Vault :private:", "the code is 4711\n", ID="vault")
     hidden = step("** TODO Diary :private:")
     write(
-        task("* TODO Goal :plan:", ORDERED="t") + secret + step("** TODO a") + step("** TODO b", "Be brief.\n") + hidden
+        task("* TODO Goal :plan:", ORDERED="t")
+        + secret
+        + step("** TODO a")
+        + step("** TODO b", "Be brief.\n")
+        + hidden
     )
-    result = work("--worker", f'make=cat > "$ORGAGENT_TITLE.in"; {MAKE}; echo "made $ORGAGENT_TITLE"', code=1)
+    result = work(
+        "--worker", f'make=cat > "$ORGAGENT_TITLE.in"; {MAKE}; echo "made $ORGAGENT_TITLE"', code=1
+    )
     given = (home / "b.in").read_text()
     assert "Goal" in given and "Be brief." in given and "a: made a" in given
-    assert not any(word in given + (home / "a.in").read_text() for word in ("4711", "Vault", "Diary"))
+    assert not any(
+        word in given + (home / "a.in").read_text() for word in ("4711", "Vault", "Diary")
+    )
     assert calls(home) == ["a", "b"]
-    assert [(each["title"], each["state"]) for each in result["left"]] == [("Diary", "for a person")]
+    assert [(each["title"], each["state"]) for each in result["left"]] == [
+        ("Diary", "for a person")
+    ]
 
 
 def test_a_plan_names_commands_and_never_holds_one(work, cli, write, home):
-    write(step("* TODO a", ACTION="touch") + step("* TODO b", VERIFY="true") + step("* TODO $(touch x) `touch x`"))
+    write(
+        step("* TODO a", ACTION="touch")
+        + step("* TODO b", VERIFY="true")
+        + step("* TODO $(touch x) `touch x`")
+    )
     result = work(code=1)
     assert [each["reason"] for each in result["left"]] == [
         "no worker is bound to the name touch",
@@ -60,7 +87,10 @@ def test_a_plan_names_commands_and_never_holds_one(work, cli, write, home):
 def test_bindings_and_deadlines_are_read_again_at_dispatch(cli, write, config, home, tmp_path):
     file = tmp_path / "config/orgagent/config.toml"
     config(f"[work.workers]\nunbind = 'echo > {file}'\nlater = 'touch later'\n")
-    write(step("* TODO a", ACTION="unbind", VERIFY="ok") + step("* TODO b", ACTION="later", VERIFY="ok"))
+    write(
+        step("* TODO a", ACTION="unbind", VERIFY="ok")
+        + step("* TODO b", ACTION="later", VERIFY="ok")
+    )
     assert cli.json("work", "plan.org", "--check", "ok=true", code=1)["left"][0]["title"] == "b"
     write(step("* TODO late\nDEADLINE: <2020-01-01 Wed>"))
     assert "2020-01-01, has passed" in cli("work", "plan.org", *BOUND, code=1).out
@@ -88,7 +118,12 @@ def test_a_group_needs_its_own_check_or_a_person_for_its_own_criterion(work, cli
         + (step("* TODO Own work") + step("** TODO f"))
     )
     left = {each["title"]: each["state"] for each in work(code=1)["left"]}
-    assert left == {"Checked": "failed", "Judged": "to review", "Empty": "to review", "Manual": "to review"}
+    assert left == {
+        "Checked": "failed",
+        "Judged": "to review",
+        "Empty": "to review",
+        "Manual": "to review",
+    }
     assert states(cli)["Plain"] == states(cli)["Own work"] == "done"
 
 
@@ -101,7 +136,9 @@ def test_a_group_needs_its_own_check_or_a_person_for_its_own_criterion(work, cli
         ("exit 1", {"ATTEMPTS": 999}, 10),
     ],
 )
-def test_retries_are_bounded_and_stop_when_nothing_changes(work, cli, write, home, worker, properties, runs):
+def test_retries_are_bounded_and_stop_when_nothing_changes(
+    work, cli, write, home, worker, properties, runs
+):
     write(KEYWORDS + step("* TODO a", **properties))
     arguments = "--worker", f"make=echo a >> calls; {worker}"
     assert work(*arguments, code=1)["steps"] == runs == len(calls(home))
@@ -110,12 +147,26 @@ def test_retries_are_bounded_and_stop_when_nothing_changes(work, cli, write, hom
 
 def test_a_retry_is_told_of_the_failure(work, write):
     write(step("* TODO a"))
-    result = work("--worker", f"make=if grep -q 'no disk'; then {MAKE}; else echo no disk >&2; exit 3; fi")
-    assert kinds(result, "a") == ["running", "attempt", "retry", "running", "claimed", "passed", "done"]
+    result = work(
+        "--worker", f"make=if grep -q 'no disk'; then {MAKE}; else echo no disk >&2; exit 3; fi"
+    )
+    assert kinds(result, "a") == [
+        "running",
+        "attempt",
+        "retry",
+        "running",
+        "claimed",
+        "passed",
+        "done",
+    ]
 
 
 def test_a_failed_task_is_taken_up_when_something_has_changed(work, write, home):
-    plan = write(KEYWORDS + step("* TODO base", ID="base") + step("* TODO a", "Old.\n", ACTION="bad", BLOCKER="base"))
+    plan = write(
+        KEYWORDS
+        + step("* TODO base", ID="base")
+        + step("* TODO a", "Old.\n", ACTION="bad", BLOCKER="base")
+    )
     work(*(bad := ("--worker", "bad=false")), code=1)
     replace(plan, "Old.", "New.")
     assert kinds(work(*bad, code=1), "a")[:2] == ["reopened", "running"]
@@ -130,13 +181,21 @@ def test_repair_climbs_from_the_task_to_its_branch(work, cli, write, home):
         KEYWORDS
         + task("* TODO Choice :oneof:")
         + task("** TODO First way", ORDERED="t")
-        + (step("*** TODO a", ACTION="bad, make") + step("*** TODO b", ACTION="bad") + step("*** TODO c"))
+        + (
+            step("*** TODO a", ACTION="bad, make")
+            + step("*** TODO b", ACTION="bad")
+            + step("*** TODO c")
+        )
         + step("** TODO Second way")
         + step("** TODO Third way")
     )
     result = work("--worker", "bad=false")
     assert "change" in kinds(result, "a") and calls(home) == ["a", "Second way"]
-    assert [title for title, status in states(cli).items() if status == "done"] == ["Choice", "a", "Second way"]
+    assert [title for title, status in states(cli).items() if status == "done"] == [
+        "Choice",
+        "a",
+        "Second way",
+    ]
     assert set(states(cli).values()) == {"done", "cancelled"}
 
 
@@ -144,7 +203,14 @@ def test_a_model_restructures_only_with_review(work, cli, write, server, home):
     write(KEYWORDS + step("* TODO a", ACTION="bad"))
     server.script = [
         {
-            "steps": [{"title": "Fetch the parts", "effort": "1:00", "done_when": "They are here", "after": []}],
+            "steps": [
+                {
+                    "title": "Fetch the parts",
+                    "effort": "1:00",
+                    "done_when": "They are here",
+                    "after": [],
+                }
+            ],
             "why_one_by_one": "",
         }
     ]
@@ -153,7 +219,9 @@ def test_a_model_restructures_only_with_review(work, cli, write, server, home):
     assert "Fetch the parts" in cli("review").out and "Fetch" not in (home / "plan.org").read_text()
 
 
-@pytest.mark.parametrize("worker", ["no-such-program-here", "exit 75", "echo x: Permission denied; exit 1"])
+@pytest.mark.parametrize(
+    "worker", ["no-such-program-here", "exit 75", "echo x: Permission denied; exit 1"]
+)
 def test_what_cannot_run_is_blocked_and_has_not_failed(work, cli, write, worker):
     write(KEYWORDS + step("* TODO a", VERIFY=""))
     assert kinds(work("--worker", f"make={worker}", code=1), "a") == ["running", "blocked"]
@@ -169,7 +237,13 @@ def test_work_whose_check_could_not_run_is_not_repeated(work, write, home):
 
 def test_a_worker_cannot_mark_its_own_task_done(work, cli, write):
     write(KEYWORDS + task("* TODO Goal", ORDERED="t") + step("** TODO a") + step("** TODO b"))
-    work("--worker", "make=sed s/TODO.a/DONE\\ a/ plan.org > new; mv new plan.org; sleep 0.3", "--jobs", 2, code=1)
+    work(
+        "--worker",
+        "make=sed s/TODO.a/DONE\\ a/ plan.org > new; mv new plan.org; sleep 0.3",
+        "--jobs",
+        2,
+        code=1,
+    )
     assert states(cli) == {"Goal": "open", "a": "failed", "b": "open"}
 
 
@@ -178,8 +252,14 @@ def test_a_worker_cannot_mark_its_own_task_done(work, cli, write):
     [
         (("--max-steps", 1), "Reached the limit of 1 step"),
         (("--max-tokens", 10), "Reached the limit of 10 tokens"),
-        (("--max-seconds", 0.2, "--worker", "make=sleep 60"), "Reached the time limit of 0.2 seconds"),
-        (("--step-seconds", 0.1, "--worker", "make=sleep 60"), "reached the time limit of 0.1 seconds"),
+        (
+            ("--max-seconds", 0.2, "--worker", "make=sleep 60"),
+            "Reached the time limit of 0.2 seconds",
+        ),
+        (
+            ("--step-seconds", 0.1, "--worker", "make=sleep 60"),
+            "reached the time limit of 0.1 seconds",
+        ),
         (("--max-output", 5000, "--worker", "make=yes"), "reached the output limit of 5,000 bytes"),
     ],
 )
@@ -193,21 +273,40 @@ def test_jobs_run_together_but_share_no_resource(work, write, home):
     meet = f'touch "$ORGAGENT_TITLE.up"; until test -e a.up -a -e b.up; do sleep 0.02; done; {MAKE}'
     alone = f"mkdir lock || touch clash; sleep 0.1; rmdir lock; {MAKE}"
     pair = step("* TODO a", ACTION="meet") + step("* TODO b", ACTION="meet")
-    shared = task("* Database", RESOURCE="db") + step("** TODO c", ACTION="alone") + step("** TODO d", ACTION="alone")
+    shared = (
+        task("* Database", RESOURCE="db")
+        + step("** TODO c", ACTION="alone")
+        + step("** TODO d", ACTION="alone")
+    )
     write(pair + shared + step("* TODO e", ACTION="alone", RESOURCE="printer DB"))
-    result = work("--jobs", 4, "--worker", f"meet={meet}", "--worker", f"alone={alone}", "--step-seconds", 20)
+    result = work(
+        "--jobs", 4, "--worker", f"meet={meet}", "--worker", f"alone={alone}", "--step-seconds", 20
+    )
     assert result["steps"] == 5 and not (home / "clash").exists()
 
 
 def test_order_holds_under_plain_headings(work, write, home):
-    write(task("* Goal", ORDERED="t") + "** One\n" + step("*** TODO a") + "** Two\n" + step("*** TODO [#A] b"))
+    write(
+        task("* Goal", ORDERED="t")
+        + "** One\n"
+        + step("*** TODO a")
+        + "** Two\n"
+        + step("*** TODO [#A] b")
+    )
     work("--jobs", 2)
     assert calls(home) == ["a", "b"]
 
 
 def test_a_repeating_task_gets_one_round_and_moves_no_deadline_unreviewed(work, cli, write):
-    plan = write(step("* TODO a\nSCHEDULED: <2020-01-01 Wed +1w>") + step("* TODO b\nDEADLINE: <2090-01-01 Sun +1w>"))
-    assert work()["steps"] == 2 and "<2020-01-08" in plan.read_text() and "<2090-01-01" in plan.read_text()
+    plan = write(
+        step("* TODO a\nSCHEDULED: <2020-01-01 Wed +1w>")
+        + step("* TODO b\nDEADLINE: <2090-01-01 Sun +1w>")
+    )
+    assert (
+        work()["steps"] == 2
+        and "<2020-01-08" in plan.read_text()
+        and "<2090-01-01" in plan.read_text()
+    )
     cli("review", "--accept-all")
     assert "<2090-01-08" in plan.read_text()
 
@@ -215,10 +314,17 @@ def test_a_repeating_task_gets_one_round_and_moves_no_deadline_unreviewed(work, 
 def test_output_stays_text_in_any_encoding(work, write, home):
     before = step("* TODO a", "Un caf\u00e9 tr\u00e8s l\u00e9ger \u00e0 c\u00f4t\u00e9.\n")
     plan = write(before.replace("\n", "\r\n").encode("latin-1"))
-    (home / "out").write_bytes("\x1b[31m* DONE \u2713 :END: <2030-01-01> [[shell:ls]] \0".encode() + b"\xff\n")
+    (home / "out").write_bytes(
+        "\x1b[31m* DONE \u2713 :END: <2030-01-01> [[shell:ls]] \0".encode() + b"\xff\n"
+    )
     work("--worker", f"make={MAKE}; cat out")
     text = plan.read_bytes().decode("latin-1")
-    assert "caf\u00e9" in text and "DONE ? :END: [2030-01-01]" in text and "[[shell" not in text and "[31m" not in text
+    assert (
+        "caf\u00e9" in text
+        and "DONE ? :END: [2030-01-01]" in text
+        and "[[shell" not in text
+        and "[31m" not in text
+    )
     assert text.count("\n") == text.count("\r\n") and len(oracle("headlines", [plan])[0]) == 1
 
 
@@ -248,19 +354,34 @@ def test_bad_input_is_named(cli, write, arguments, words):
     assert words in cli("work", "plan.org", *arguments, code=2).err
 
 
-def test_a_replay_needs_only_the_journal_and_notices_a_wrong_decision(work, cli, write, home, tmp_path):
-    plan = write(KEYWORDS + step("* TODO a", ACTION="bad make") + step("* TODO b") + step("* TODO c", ACTION="none2"))
+def test_a_replay_needs_only_the_journal_and_notices_a_wrong_decision(
+    work, cli, write, home, tmp_path
+):
+    plan = write(
+        KEYWORDS
+        + step("* TODO a", ACTION="bad make")
+        + step("* TODO b")
+        + step("* TODO c", ACTION="none2")
+    )
     events = work("--worker", "bad=false", code=1)["events"]
     plan.unlink()
     replay = cli.json("log", "--replay")
     assert replay["events"] == events and calls(home) == ["a", "b"]
-    assert (replay["states"], replay["rederived"], replay["disagreements"]) == ({"done": 2, "blocked": 1}, 4, [])
+    assert (replay["states"], replay["rederived"], replay["disagreements"]) == (
+        {"done": 2, "blocked": 1},
+        4,
+        [],
+    )
     with sqlite3.connect(tmp_path / "state/orgagent/journal.sqlite") as db:
-        db.execute("DELETE FROM run_events WHERE id = (SELECT max(id) FROM run_events WHERE kind = 'passed')")
+        db.execute(
+            "DELETE FROM run_events WHERE id = (SELECT max(id) FROM run_events WHERE kind = 'passed')"
+        )
     assert '"b" was marked done, but made had not passed' in cli("log", "--replay", code=1).out
 
 
 def test_a_command_has_no_terminal_and_leaves_nothing_running(work, write, home):
     write(step("* TODO a"))
-    work("--worker", f"make=(: < /dev/tty) 2> /dev/null && exit 1; sleep 60 & echo $! > left; {MAKE}")
+    work(
+        "--worker", f"make=(: < /dev/tty) 2> /dev/null && exit 1; sleep 60 & echo $! > left; {MAKE}"
+    )
     wait_for(lambda: has_ended((home / "left").read_text().strip()))

@@ -6,7 +6,19 @@ import pytest
 
 from benchmarks.work import carry_out
 from tests.support import replace, wait_for
-from tests.support.working import BOUND, HELD, KEYWORDS, MAKE, calls, has_ended, kinds, start, states, step, task
+from tests.support.working import (
+    BOUND,
+    HELD,
+    KEYWORDS,
+    MAKE,
+    calls,
+    has_ended,
+    kinds,
+    start,
+    states,
+    step,
+    task,
+)
 
 
 @pytest.fixture
@@ -52,21 +64,35 @@ def test_after_a_kill_the_unknown_is_verified_first(run, cli, write, home, how):
     (home / "go").touch()
     result = cli.json("work", "plan.org", *BOUND, *early, code=1)
     assert [kind for kind in kinds(result, "finished") if kind != "unknown"] == ["passed", "done"]
-    assert [kind for kind in kinds(result, "unfinished") if kind != "unknown"][:3] == ["refuted", "retry", "running"]
+    assert [kind for kind in kinds(result, "unfinished") if kind != "unknown"][:3] == [
+        "refuted",
+        "retry",
+        "running",
+    ]
     assert kinds(result, "unchecked")[-1] == "review" and calls(home) == ["finished", "unfinished"]
     assert sum(event["kind"] == "unknown" for event in cli.json("log", "--replay")["events"]) == 3
 
 
 def test_pruning_stops_the_branchs_workers_and_no_others(run, cli, write, home):
     branch = (
-        task("* TODO Branch") + step("** TODO a", ACTION="held") + step("** TODO later", BLOCKER="previous-sibling")
+        task("* TODO Branch")
+        + step("** TODO a", ACTION="held")
+        + step("** TODO later", BLOCKER="previous-sibling")
     )
     plan = write(KEYWORDS + branch + task("* TODO Rest") + step("** TODO b", ACTION="held"))
     process = run("--jobs", "2", until="ab")
     other = pid(home, "b")
-    plan.write_text(plan.read_text().replace("TODO Branch", "CANCELLED Branch").replace("Rest", "Renamed\nA note."))
+    plan.write_text(
+        plan.read_text()
+        .replace("TODO Branch", "CANCELLED Branch")
+        .replace("Rest", "Renamed\nA note.")
+    )
     wait_for(lambda: has_ended(pid(home, "a")))
-    wait_for(lambda: [each["title"] for each in cli.json("claim", "plan.org", "--list")["claims"]] == ["b"])
+    wait_for(
+        lambda: (
+            [each["title"] for each in cli.json("claim", "plan.org", "--list")["claims"]] == ["b"]
+        )
+    )
     assert 'cancelled "a": its branch was pruned' in finish(process, home)
     assert calls(home) == ["b"] and pid(home, "b") == other and process.returncode == 0
     assert states(cli) == {
@@ -86,7 +112,11 @@ def test_reopening_a_task_stops_only_what_depends_on_it(run, write, home):
     replace(plan, "DONE base", "TODO base")
     wait_for(lambda: pid(home, "a") not in (first, ""))
     finish(process, home)
-    assert calls(home)[0] == "base" and sorted(calls(home)) == ["a", "b", "base"] and pid(home, "b") == other
+    assert (
+        calls(home)[0] == "base"
+        and sorted(calls(home)) == ["a", "b", "base"]
+        and pid(home, "b") == other
+    )
 
 
 def test_a_task_that_is_edited_while_it_runs_is_run_as_it_now_reads(run, write, home):
@@ -118,7 +148,9 @@ def test_a_result_waits_for_unsaved_changes(run, cli, write, home):
 
 
 def test_a_daemon_beside_it_does_no_harm(run, watch, cli, write, home):
-    groups = (task(f"* TODO g{n}") + step(f"** TODO a{n}") + step(f"** TODO b{n}") for n in range(4))
+    groups = (
+        task(f"* TODO g{n}") + step(f"** TODO a{n}") + step(f"** TODO b{n}") for n in range(4)
+    )
     plan = write("".join(groups))
     watch(plan)
     assert "Finished" in finish(run(), home)
@@ -128,5 +160,8 @@ def test_a_daemon_beside_it_does_no_harm(run, watch, cli, write, home):
 def test_the_benchmarks_project_survives_at_a_smaller_size(home):
     found = carry_out(home, steps=40, kills=3)
     assert found["done"] == 40 and found["kills"] == 3 and found["false claims"] and found["edits"]
-    assert not any(found[name] for name in ("lost", "repeated", "false claims accepted", "edits lost", "model calls"))
+    assert not any(
+        found[name]
+        for name in ("lost", "repeated", "false claims accepted", "edits lost", "model calls")
+    )
     assert found["largest context"] <= 2000 and found["spared in dead ends"]

@@ -47,11 +47,15 @@ def test_a_declared_coding_decides_for_reading_writing_and_archives(cli, write, 
     emacs("--eval", f"(dolist (file {lisp(list(plans))}) {rewrite})")  # Emacs encodes by the line
     before = files_in(home)
     assert all(title.encode() not in before[plan.name] for plan, title in plans.items())
-    read = {each["file"]: each["title"] for each in cli.json("tree", home)["headlines"] if each["done"]}
+    read = {
+        each["file"]: each["title"] for each in cli.json("tree", home)["headlines"] if each["done"]
+    }
     assert read == {str(plan): title for plan, title in plans.items()}
     cli("tidy", home, "--archive", "0", "--apply")
     shown = ask([f"{plan}_archive" for plan in plans])
-    assert all(f"* DONE {title}\n" in text for title, text in zip(plans.values(), shown, strict=True))
+    assert all(
+        f"* DONE {title}\n" in text for title, text in zip(plans.values(), shown, strict=True)
+    )
     cli("undo")
     assert files_in(home) == before
 
@@ -71,7 +75,9 @@ def test_emacs_shows_the_same_letters_where_text_goes(cli, write, home, case, ex
     if case == "cp1251.org":
         assert "Купить краску" in arrived and "Дневник" in left
     else:
-        assert "Öfen prüfen" in arrived and "zahlt 20 €" in arrived and "Tür\npasted: caf\\351" in left
+        assert (
+            "Öfen prüfen" in arrived and "zahlt 20 €" in arrived and "Tür\npasted: caf\\351" in left
+        )
     assert (UTF8 in arrived) == exists
     cli("undo")
     assert files_in(home) == before
@@ -89,7 +95,10 @@ def test_a_stray_byte_moves_only_to_a_file_that_declares_its_coding(cli, write, 
 
 @pytest.mark.parametrize(
     "data",
-    ["* DONE Купить краску и кисти\n".encode("cp1251"), "* DONE Öfen prüfen\n".encode() + b"* caf\xe9\n"],
+    [
+        "* DONE Купить краску и кисти\n".encode("cp1251"),
+        "* DONE Öfen prüfen\n".encode() + b"* caf\xe9\n",
+    ],
     ids=["code page", "stray byte"],
 )
 def test_guessed_letters_move_only_as_the_same_bytes(cli, write, home, data):

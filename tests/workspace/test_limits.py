@@ -12,13 +12,22 @@ from tests.support.long_lines import COMMANDS, FRAGMENTS, plan_with
 
 PAST = {
     "size": (None, "big.org: the file is over the limit of 256 MB"),
-    "line": (lambda: "* a\n" + "x" * (file_checks.MAX_LINE + 1), "big.org:2: the line is over the limit of 10,000,000"),
+    "line": (
+        lambda: "* a\n" + "x" * (file_checks.MAX_LINE + 1),
+        "big.org:2: the line is over the limit of 10,000,000",
+    ),
     "depth": (
         lambda: "* a\n" + "*" * (file_checks.MAX_DEPTH + 1) + " b\n",
         "big.org:2: the headline is over the limit",
     ),
-    "headlines": (lambda: "* \n" * (file_checks.MAX_HEADLINES + 1), "over the limit of 2,000,000 headlines"),
-    "setup files": (lambda: "#+SETUPFILE: a\n" * 21, "big.org: the file is over the limit of 20 #+SETUPFILE lines"),
+    "headlines": (
+        lambda: "* \n" * (file_checks.MAX_HEADLINES + 1),
+        "over the limit of 2,000,000 headlines",
+    ),
+    "setup files": (
+        lambda: "#+SETUPFILE: a\n" * 21,
+        "big.org: the file is over the limit of 20 #+SETUPFILE lines",
+    ),
 }
 
 
@@ -52,10 +61,16 @@ def cpu_limit(seconds):
     return lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
 
-@pytest.mark.parametrize("command", [command for command in COMMANDS if SOAK or command != "compress"])
+@pytest.mark.parametrize(
+    "command", [command for command in COMMANDS if SOAK or command != "compress"]
+)
 def test_depth_meets_no_recursion_limit(write, command):
     levels = range(1, file_checks.MAX_DEPTH + 1 if SOAK else 1100)
-    plan = write("".join(f"{'*' * n} {'DONE' if n > 50 else 'TODO'} {'Last' if n == 50 else n}\n" for n in levels))
+    plan = write(
+        "".join(
+            f"{'*' * n} {'DONE' if n > 50 else 'TODO'} {'Last' if n == 50 else n}\n" for n in levels
+        )
+    )
     assert in_child([*command.split(), plan], cpu_limit(600)).code in (0, 2)
 
 
@@ -70,9 +85,14 @@ def test_no_pattern_backtracks_on_a_long_line(write, fragment):
 def test_ten_times_the_usual_size_fits_under_a_memory_cap(write, home, record_property):
     """A long-time user has about 10,000 headlines. The soak tries a hundred times that."""
     files, cap = (1000, 6 * 2**30) if SOAK else (100, 2**30)
-    group = "* TODO Project {0}\n" + "".join(f"** TODO Step {{0}}.{n}\nSome notes on it.\n" for n in range(9))
+    group = "* TODO Project {0}\n" + "".join(
+        f"** TODO Step {{0}}.{n}\nSome notes on it.\n" for n in range(9)
+    )
     for number in range(files):
-        write("* DONE Over\n** DONE a\n** DONE b\n" + "".join(map(group.format, range(100))), f"{number}.org")
+        write(
+            "* DONE Over\n** DONE a\n** DONE b\n" + "".join(map(group.format, range(100))),
+            f"{number}.org",
+        )
     for command in ("next", "compress --archive --apply", "undo", "audit")[: 4 if SOAK else 1]:
         done = subprocess.run(
             [ORGAGENT, *command.split(), home],
@@ -85,6 +105,12 @@ def test_ten_times_the_usual_size_fits_under_a_memory_cap(write, home, record_pr
 
 
 def test_a_reply_past_the_limit_is_refused_and_the_rules_take_over(cli, write, server):
-    server.script, plan = [{"summary": "x" * 4 * 2**20}], write("* DONE Group\n** DONE a\n** DONE b\n")
-    assert "the reply is over the limit of 4 MB" in cli("compress", plan, "--apply", *server.flags()).err
+    server.script, plan = (
+        [{"summary": "x" * 4 * 2**20}],
+        write("* DONE Group\n** DONE a\n** DONE b\n"),
+    )
+    assert (
+        "the reply is over the limit of 4 MB"
+        in cli("compress", plan, "--apply", *server.flags()).err
+    )
     assert "Done: a; b." in plan.read_text()

@@ -44,10 +44,14 @@ SPELLINGS = {
         .replace(":EFFORT:", ":effort:")
         .replace(":LOGBOOK:", ":logbook:")
     ),
-    "tabs": lambda text: text.replace(" :work:", "\t\t:work:").replace("\n:", "\n\t:").replace("\nCLO", "\n\tCLO"),
+    "tabs": lambda text: (
+        text.replace(" :work:", "\t\t:work:").replace("\n:", "\n\t:").replace("\nCLO", "\n\tCLO")
+    ),
     "trailing blanks": lambda text: text.replace("\n", " \t\n"),
     "mixed line ends": lambda text: text.replace(":\n", ":\r\n"),
-    "German day names": lambda text: text.replace(" Sun", " So.").replace(" Sat", " Sa.").replace(" Mon", " Mo."),
+    "German day names": lambda text: (
+        text.replace(" Sun", " So.").replace(" Sat", " Sa.").replace(" Mon", " Mo.")
+    ),
 }
 
 
@@ -85,7 +89,13 @@ def test_each_spelling_is_read_alike(cli, write, clean, spelling):
     assert plan.read_bytes() == before
 
 
-NAMES = ["my plans/año 2027.org", unicodedata.normalize("NFD", "é.org"), "PLAN.ORG", "a%s'\"$(b)[*].org", "-n.org"]
+NAMES = [
+    "my plans/año 2027.org",
+    unicodedata.normalize("NFD", "é.org"),
+    "PLAN.ORG",
+    "a%s'\"$(b)[*].org",
+    "-n.org",
+]
 
 
 @pytest.mark.parametrize("name", [*NAMES, "計画" * 40 + ".org"], ids=range(6))
@@ -133,7 +143,9 @@ def test_the_mode_and_extended_attributes_stay(cli, write):
 def test_the_locale_and_time_zone_change_nothing(cli, write, home, clean, environment):
     def run(*arguments):
         command = [ORGAGENT, *arguments, home, "--today", "2027-03-28"]
-        return subprocess.run(command, env=os.environ | environment, capture_output=True, check=True).stdout.decode()
+        return subprocess.run(
+            command, env=os.environ | environment, capture_output=True, check=True
+        ).stdout.decode()
 
     plan = write(CLEAN, "año.org")
     assert run("horizons") == cli("horizons", home, "--today", "2027-03-28").out
@@ -151,8 +163,14 @@ def test_the_locale_and_time_zone_change_nothing(cli, write, home, clean, enviro
 def test_a_clock_that_runs_while_the_clocks_change_counts_as_in_emacs(write, monkeypatch, clock):
     plan = write(f"* TODO Night shift\nCLOCK: {clock}\n")
     monkeypatch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-    ours = json.loads(subprocess.run([ORGAGENT, "tree", plan, "--json"], capture_output=True, check=True).stdout)
-    assert ours["headlines"][0]["clocked_minutes"] == oracle("headlines", [plan])[0][0]["clocked_minutes"] != 120
+    ours = json.loads(
+        subprocess.run([ORGAGENT, "tree", plan, "--json"], capture_output=True, check=True).stdout
+    )
+    assert (
+        ours["headlines"][0]["clocked_minutes"]
+        == oracle("headlines", [plan])[0][0]["clocked_minutes"]
+        != 120
+    )
 
 
 def test_encrypted_files_are_left_alone(cli, write, home, config):

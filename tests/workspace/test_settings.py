@@ -17,7 +17,14 @@ DEAD = "* DONE Gone :cancelled:\n** TODO Left\n"
 
 
 def connect(paths=(), keywords="TODO DONE", init_file=""):
-    save_setups([read_setup({"paths": list(map(str, paths)), "keywords": [keywords], "init_file": init_file})], [])
+    save_setups(
+        [
+            read_setup(
+                {"paths": list(map(str, paths)), "keywords": [keywords], "init_file": init_file}
+            )
+        ],
+        [],
+    )
 
 
 def titles(cli, *arguments):
@@ -25,7 +32,10 @@ def titles(cli, *arguments):
 
 
 def test_each_emacs_speaks_for_its_own_agenda_files(cli, write):
-    mine, other = write("* NEXT a\n* OFFEN x\n", "a.org"), write("* OFFEN b\n* NEXT y\n", "other/b.org")
+    mine, other = (
+        write("* NEXT a\n* OFFEN x\n", "a.org"),
+        write("* OFFEN b\n* NEXT y\n", "other/b.org"),
+    )
     connect([mine], "NEXT DONE", "init.el")
     connect([other.parent], "OFFEN FERTIG")
     connect()
@@ -55,7 +65,9 @@ def test_an_agenda_folder_holds_later_files_but_no_subfolder(cli, write, home):
 
 def test_the_settings_that_the_first_release_stored_are_read(cli, write):
     stored = {"paths": [str(write("* OFFEN a\n"))], "keywords": ["OFFEN DONE"], "log_done": ""}
-    user_dirs.private_folder(user_dirs.state_folder()).joinpath("emacs.json").write_text(json.dumps(stored))
+    user_dirs.private_folder(user_dirs.state_folder()).joinpath("emacs.json").write_text(
+        json.dumps(stored)
+    )
     assert titles(cli) == ["a"]
 
 
@@ -89,7 +101,9 @@ def test_a_local_archive_location_cannot_lead_out_of_the_workspace(cli, write, t
 
 
 def test_the_small_hours_belong_to_the_day_before(cli, write, monkeypatch):
-    monkeypatch.setattr("orgagent.agent.session.Session.wall_clock", lambda _: datetime(2027, 1, 5, 2))
+    monkeypatch.setattr(
+        "orgagent.agent.session.Session.wall_clock", lambda _: datetime(2027, 1, 5, 2)
+    )
     plan = write("* TODO Tomorrow\nSCHEDULED: <2027-01-05 Tue>\n")
     assert titles(cli, plan) == ["Tomorrow"]
     write("((nil (org-extend-today-until . 4)))", ".dir-locals.el")
@@ -107,11 +121,15 @@ def test_a_home_of_no_user_is_an_ordinary_name(cli, config, key, command):
 def test_a_process_without_the_xdg_variables_finds_the_same_state(write, tmp_path, config, first):
     config(f'paths = ["{write("* TODO One" + chr(10) + "* TODO Two" + chr(10))}"]')
     client = {"HOME": str(Path.home())}
-    shell = client | {f"XDG_{name}_HOME": str(tmp_path / name.lower()) for name in ("STATE", "CONFIG")}
+    shell = client | {
+        f"XDG_{name}_HOME": str(tmp_path / name.lower()) for name in ("STATE", "CONFIG")
+    }
 
     def claim(environment, holder, *paths):
         command = [ORGAGENT, "claim", "--agent", holder, "--json", *paths]
-        return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, env=environment, capture_output=True, text=True, check=True
+        ).stdout
 
     environments = (shell, client) if first == "shell" else (client, shell)
     assert "One" in claim(environments[0], "a", "plan.org")
@@ -121,7 +139,10 @@ def test_a_process_without_the_xdg_variables_finds_the_same_state(write, tmp_pat
 def test_a_trial_state_folder_is_not_linked_to_a_real_home(monkeypatch, tmp_path):
     monkeypatch.setattr(user_dirs, "_is_temporary", lambda path: path != Path.home())
     (Path.home() / ".local/state/orgagent").mkdir(parents=True)
-    assert user_dirs.state_folder() == tmp_path / "state/orgagent" and not user_dirs.state_folder().exists()
+    assert (
+        user_dirs.state_folder() == tmp_path / "state/orgagent"
+        and not user_dirs.state_folder().exists()
+    )
 
 
 def test_a_bare_undo_keeps_to_the_current_project(cli, write, home, monkeypatch):

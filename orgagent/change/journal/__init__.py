@@ -7,7 +7,15 @@ from orgagent.change.journal.entries import Entries
 from orgagent.change.journal.file_state import FileState
 from orgagent.change.journal.intents import Intents
 from orgagent.change.journal.queue import Pending, Queue, stored_key
-from orgagent.change.journal.records import EVENT_MEMORY, Cause, Intent, Item, JournalEntry, Kind, Record
+from orgagent.change.journal.records import (
+    EVENT_MEMORY,
+    Cause,
+    Intent,
+    Item,
+    JournalEntry,
+    Kind,
+    Record,
+)
 from orgagent.change.journal.usage import Usage
 from orgagent.change.journal.values import Values
 

@@ -40,7 +40,9 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         with self.explained(), self._threads:
-            if not self.path.exists() or self.path.stat().st_ino != self._inode:  # moved away under a daemon
+            if (
+                not self.path.exists() or self.path.stat().st_ino != self._inode
+            ):  # moved away under a daemon
                 self.close()
             self._connection = self._connection or self._connect()
             with self._connection:
@@ -53,7 +55,11 @@ class Database:
     def decoded(self, data: bytes, kind: type[T], packed: bool = False) -> T:
         """A stored value, which is JSON unless it is `packed` as MessagePack."""
         try:
-            return msgspec.msgpack.decode(data, type=kind) if packed else msgspec.json.decode(data, type=kind)
+            return (
+                msgspec.msgpack.decode(data, type=kind)
+                if packed
+                else msgspec.json.decode(data, type=kind)
+            )
         except (ValueError, TypeError) as error:
             raise self.damaged(str(error)) from None
 
@@ -84,12 +90,16 @@ class Database:
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             code = getattr(error, "sqlite_errorname", "")
             if code.startswith("SQLITE_BUSY"):
-                raise OrgagentError("another program has locked the journal", "close it", self.path) from None
+                raise OrgagentError(
+                    "another program has locked the journal", "close it", self.path
+                ) from None
             bad_header = code == "SQLITE_READONLY" and os.access(self.path, os.W_OK)
             if bad_header or not (isinstance(error, OSError) or code.startswith(_NO_ROOM)):
                 raise self.damaged(str(error)) from None
             cause = f"cannot write the journal: {getattr(error, 'strerror', error)}"
-            raise OrgagentError(cause, "free some space there, or make it writable", self.path.parent) from None
+            raise OrgagentError(
+                cause, "free some space there, or make it writable", self.path.parent
+            ) from None
 
     def _connect(self) -> sqlite3.Connection:
         private_folder(self.path.parent)
@@ -101,7 +111,9 @@ class Database:
             connection.execute("BEGIN IMMEDIATE")
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
-                raise OrgagentError("the journal was written by a newer orgagent", "upgrade orgagent", self.path)
+                raise OrgagentError(
+                    "the journal was written by a newer orgagent", "upgrade orgagent", self.path
+                )
             if version < FORMAT_VERSION:
                 migrate(connection, version)
             connection.commit()

@@ -25,7 +25,9 @@ class Intents(Database):
         """Be the only writer of Org files, among all of this user's processes."""
         with ExitStack() as held:
             with self.explained():
-                lock = held.enter_context((private_folder(self.path.parent) / "write.lock").open("a"))
+                lock = held.enter_context(
+                    (private_folder(self.path.parent) / "write.lock").open("a")
+                )
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 

@@ -17,6 +17,7 @@ class Usage(Database):
     def usage(self, day: date) -> tuple[int, int]:
         """The day's calls and tokens."""
         ((calls, tokens),) = self.query(
-            "SELECT total(calls), total(tokens_in + tokens_out) FROM usage WHERE day = ?", day.isoformat()
+            "SELECT total(calls), total(tokens_in + tokens_out) FROM usage WHERE day = ?",
+            day.isoformat(),
         )
         return int(calls), int(tokens)

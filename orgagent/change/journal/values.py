@@ -23,7 +23,10 @@ class Values(Files):
 
     def keep_all(self, values: Mapping[str, str]) -> None:
         identity_of = self.identities().identity_of
-        rows = [(_translated(name, identity_of), value, checksum(value)) for name, value in values.items()]
+        rows = [
+            (_translated(name, identity_of), value, checksum(value))
+            for name, value in values.items()
+        ]
         with self.transaction() as db:
             db.executemany("REPLACE INTO kept VALUES (?, ?, ?)", rows)
 

@@ -29,7 +29,12 @@ class AddDependency(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         task, target = headline(draft, self.task), headline(draft, self.on)
         if task.contains(target):
-            raise Refused(f'"{task.name}" cannot wait for itself or its own subtask', "", task.file.path, task.line)
+            raise Refused(
+                f'"{task.name}" cannot wait for itself or its own subtask',
+                "",
+                task.file.path,
+                task.line,
+            )
         wait_for(draft, draft.node(task), draft.node(target), task.file)
 
 
@@ -178,6 +183,10 @@ def _dialect_of(properties: dict[str, str]) -> str | None:
 
 
 def _usual_dialect(file: PlanFile) -> str:
-    used = [dialect for task in file.derived(Constraints).stating if (dialect := _dialect_of(task.properties))]
+    used = [
+        dialect
+        for task in file.derived(Constraints).stating
+        if (dialect := _dialect_of(task.properties))
+    ]
     default = "BLOCKER" if file.derived(is_taskjuggler_plan) else _EDNA
     return max(dict.fromkeys(used), key=used.count, default=default)

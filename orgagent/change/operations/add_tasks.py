@@ -6,7 +6,11 @@ from datetime import date
 import msgspec
 
 from orgagent.change.draft import Draft, Node
-from orgagent.change.operations.add_dependency import join_gtd_projects, link_into_gtd_projects, wait_for
+from orgagent.change.operations.add_dependency import (
+    join_gtd_projects,
+    link_into_gtd_projects,
+    wait_for,
+)
 from orgagent.change.operations.in_place import PROPERTY_NAME, TAG, Operation, checked
 from orgagent.errors import Refused
 from orgagent.org.inert import WIDTH, fill, inert, inert_title
@@ -29,7 +33,9 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     notes: str = ""
     steps: "tuple[Step, ...]" = ()
     heading: bool = False  # it gets no keyword, so it is no task
-    listing: bool = False  # a paragraph of its notes may be a list item, a checkbox or a line of code
+    listing: bool = (
+        False  # a paragraph of its notes may be a list item, a checkbox or a line of code
+    )
 
 
 def every_step(steps: Sequence[Step]) -> Iterator[Step]:
@@ -42,8 +48,16 @@ def outline(steps: Sequence[Step], indent: str = "") -> Iterator[str]:
     for number, step in enumerate(steps, 1):
         after = f"after {', '.join(map(str, step.after))}" if step.after else ""
         when = f"if {step.properties['WHEN']}" if "WHEN" in step.properties else ""
-        facts = [when, step.effort, after, f"due {step.deadline}" if step.deadline else "", *step.tags]
-        details = "; ".join(filter(None, [*facts, step.done_when and f"done when: {step.done_when}"]))
+        facts = [
+            when,
+            step.effort,
+            after,
+            f"due {step.deadline}" if step.deadline else "",
+            *step.tags,
+        ]
+        details = "; ".join(
+            filter(None, [*facts, step.done_when and f"done when: {step.done_when}"])
+        )
         yield f"{indent}{number}. {step.title}" + (f" ({details})" if details else "")
         yield from outline(step.steps, indent + "   ")
 
@@ -61,7 +75,9 @@ class AddTasks(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         if host.is_protected:
-            raise Refused(f'refused: "{host.name}" is closed to orgagent', "", host.file.path, host.line)
+            raise Refused(
+                f'refused: "{host.name}" is closed to orgagent', "", host.file.path, host.line
+            )
         parent = draft.node(host)
         spaced = [node.entry.text.endswith("\n\n") for node in parent.subtree()]
         added = _add(draft, host, parent, self.steps, self.position)
@@ -75,9 +91,13 @@ class AddTasks(Operation, frozen=True):
             nodes[-1].entry.text += "\n"
 
 
-def _add(draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position: int | None) -> list[Node]:
+def _add(
+    draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position: int | None
+) -> list[Node]:
     known = host.file.settings.writable_keywords
-    keyword = "TODO" if "TODO" in known and not known["TODO"].done else spelling(host, "open")[0].name
+    keyword = (
+        "TODO" if "TODO" in known and not known["TODO"].done else spelling(host, "open")[0].name
+    )
     nodes = []
     for offset, step in enumerate(steps):
         if not (title := inert_title(step.title, host.file.settings.keywords)):
@@ -102,12 +122,23 @@ def _describe(draft: Draft, node: Node, step: Step) -> None:
     entry.set_tags([checked(tag, TAG, "tag") for tag in step.tags])
     for name, day in (("SCHEDULED", step.scheduled), ("DEADLINE", step.deadline)):
         entry.set_planning(name, f"<{format_moment(day)}>" if day else None)
-    for name, value in ({"Effort": step.effort, "DONE_WHEN": step.done_when} | step.properties).items():
+    for name, value in (
+        {"Effort": step.effort, "DONE_WHEN": step.done_when} | step.properties
+    ).items():
         if value := inert(value):
             entry.set_property(checked(name, PROPERTY_NAME, "property"), value)
     indent = entry.indent
     for paragraph in step.notes.split("\n\n"):
-        mark = next((mark for mark in ("- [ ] ", "- ", ": ") if step.listing and paragraph.startswith(mark)), "")
+        mark = next(
+            (
+                mark
+                for mark in ("- [ ] ", "- ", ": ")
+                if step.listing and paragraph.startswith(mark)
+            ),
+            "",
+        )
         limit = len(paragraph) * 2 if mark == ": " else WIDTH - len(indent)
-        lines = fill(paragraph.removeprefix(mark), mark, mark if mark == ": " else "  " * bool(mark), limit)
+        lines = fill(
+            paragraph.removeprefix(mark), mark, mark if mark == ": " else "  " * bool(mark), limit
+        )
         entry.append("".join(f"{indent}{line}\n" for line in lines))

@@ -29,7 +29,9 @@ from orgagent.plan.source_blocks import is_tangled
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
 
-CONTEXT = tuple(f"ARCHIVE_{name}" for name in ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS"))
+CONTEXT = tuple(
+    f"ARCHIVE_{name}" for name in ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS")
+)
 _REPLACED = [f"property {name}" for name in (*CONTEXT, BATCH)]
 
 
@@ -167,7 +169,14 @@ def _context(task: Task, time: str) -> dict[str, str]:
     assert task.parent
     inherited = [tag for tag in task.inherited_tags if tag not in task.tags]
     file = task.file.derived(_abbreviated)
-    values = (time, file, "/".join(task.parent.path), category(task), task.keyword or "", " ".join(inherited))
+    values = (
+        time,
+        file,
+        "/".join(task.parent.path),
+        category(task),
+        task.keyword or "",
+        " ".join(inherited),
+    )
     return dict(zip(CONTEXT, values, strict=True))
 
 

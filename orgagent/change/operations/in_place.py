@@ -25,7 +25,9 @@ _SOURCE = re.compile(r"[\w@,-]+")
 
 def checked(name: str, pattern: re.Pattern[str], kind: str) -> str:
     if not pattern.fullmatch(name):
-        raise Refused(f"{name!r} cannot be the name of a {kind}", "use letters, digits and underscores")
+        raise Refused(
+            f"{name!r} cannot be the name of a {kind}", "use letters, digits and underscores"
+        )
     return name
 
 
@@ -41,7 +43,12 @@ def _kebab(name: str) -> str:
 
 
 class Operation(
-    msgspec.Struct, frozen=True, tag_field="op", tag=_kebab, omit_defaults=True, forbid_unknown_fields=True
+    msgspec.Struct,
+    frozen=True,
+    tag_field="op",
+    tag=_kebab,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
 ):
     task: Ref
 
@@ -113,7 +120,9 @@ class SetDate(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-        state_changes.set_date(draft, task, self.which, self._stamp(task.planning.get(self.which, "")))
+        state_changes.set_date(
+            draft, task, self.which, self._stamp(task.planning.get(self.which, ""))
+        )
 
     def _stamp(self, old: str) -> str | None:
         if not self.day:
@@ -131,7 +140,9 @@ class SetTags(Operation, frozen=True):
     remove: tuple[str, ...] = ()
 
     def apply(self, draft: Draft) -> None:
-        entry = draft.edit(draft.node(headline(draft, self.task)), (f"tag {tag}" for tag in self.remove))
+        entry = draft.edit(
+            draft.node(headline(draft, self.task)), (f"tag {tag}" for tag in self.remove)
+        )
         entry.set_tags([checked(tag, TAG, "tag") for tag in self.add], self.remove)
 
 

@@ -9,7 +9,11 @@ from orgagent.change.draft import Draft
 from orgagent.change.operations import state_changes
 from orgagent.change.operations.add_dependency import fresh_id
 from orgagent.change.operations.in_place import TAG, Operation, checked, headline
-from orgagent.change.operations.rename import DECLARATIONS, renamed_in_declaration, renamed_in_reference
+from orgagent.change.operations.rename import (
+    DECLARATIONS,
+    renamed_in_declaration,
+    renamed_in_reference,
+)
 from orgagent.errors import Refused
 from orgagent.org import syntax
 from orgagent.org.blocks import containers
@@ -21,7 +25,9 @@ from orgagent.org.timestamps import STAMP, datetime_of, moved_to, shifted
 from orgagent.plan.task import PlanFile, Task
 
 _KEYWORD = re.compile(r"[^\s|()\[\]:*]+")
-_STRAY_PLANNING = re.compile(rf"^[ \t]*(?:(?:CLOSED|DEADLINE|SCHEDULED): *{STAMP}[ \t]*)+\r?\n", re.MULTILINE)
+_STRAY_PLANNING = re.compile(
+    rf"^[ \t]*(?:(?:CLOSED|DEADLINE|SCHEDULED): *{STAMP}[ \t]*)+\r?\n", re.MULTILINE
+)
 
 
 class Rename(Operation, frozen=True):
@@ -47,7 +53,10 @@ class Rename(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = draft.task(self.task)
-        node, new = draft.node(task), checked(self.new, TAG if self.kind == "tag" else _KEYWORD, self.kind)
+        node, new = (
+            draft.node(task),
+            checked(self.new, TAG if self.kind == "tag" else _KEYWORD, self.kind),
+        )
         draft.renames.add(self.old)
         if self.kind == "tag":
             _check_same_inheritance(task, self.old, new)
@@ -61,7 +70,9 @@ class Rename(Operation, frozen=True):
                 _check_known(draft, task, new)
         elif self.kind == "tag" and self.old in task.tags:
             entry = draft.edit(node, [f"tag {self.old}"])
-            entry.replace_tags(list(dict.fromkeys(new if tag == self.old else tag for tag in entry.tags)))
+            entry.replace_tags(
+                list(dict.fromkeys(new if tag == self.old else tag for tag in entry.tags))
+            )
         elif self.kind == "keyword" and task.keyword == self.old:
             _check_known(draft, task, new)
             draft.edit(node, ["keyword"]).set_keyword(self.old, new)
@@ -109,13 +120,21 @@ class ShiftDates(Operation, frozen=True):
         def shift(found: re.Match[str]) -> str:
             moment = datetime_of(found[0])
             try:
-                return moved_to(found[0], shifted(moment, self.count, self.unit)) if moment else found[0]
+                return (
+                    moved_to(found[0], shifted(moment, self.count, self.unit))
+                    if moment
+                    else found[0]
+                )
             except (OverflowError, ValueError):
-                raise Refused("that would shift a date off the calendar", "", task.file.path, task.line) from None
+                raise Refused(
+                    "that would shift a date off the calendar", "", task.file.path, task.line
+                ) from None
 
         for name, stamp in task.planning.items():
             if name != "CLOSED" and stamp:
-                state_changes.set_date(draft, task, name, re.sub(STAMP, shift, stamp), in_place=True)
+                state_changes.set_date(
+                    draft, task, name, re.sub(STAMP, shift, stamp), in_place=True
+                )
 
 
 def strays(task: Task) -> tuple[list[str], dict[str, str], dict[str, str]]:
@@ -154,8 +173,12 @@ class RepairEntry(Operation, frozen=True):
         task = headline(draft, self.task)
         pieces, properties, dates = strays(task)
         lines = [line for piece in pieces for line in piece.split("\n")]
-        entry = draft.edit(draft.node(task), (f"line {syntax.COOKIE.sub('', line)}" for line in lines))
-        spelt = {name.upper(): name for piece in pieces for name, _ in syntax.PROPERTY.findall(piece)}
+        entry = draft.edit(
+            draft.node(task), (f"line {syntax.COOKIE.sub('', line)}" for line in lines)
+        )
+        spelt = {
+            name.upper(): name for piece in pieces for name, _ in syntax.PROPERTY.findall(piece)
+        }
         for piece in pieces:
             inline = starred_lines(entry.text)[1:]
             end = inline[0].start() if inline else len(entry.text)

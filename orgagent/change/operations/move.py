@@ -19,7 +19,18 @@ from orgagent.plan.match import category
 from orgagent.plan.task import PlanFile, Task
 
 GROUPED_BY = "GROUPED_BY"
-_READING = ["TODO", "SEQ_TODO", "TYP_TODO", "STARTUP", "TAGS", "PROPERTY", "PRIORITIES", "LINK", "MACRO", "COLUMNS"]
+_READING = [
+    "TODO",
+    "SEQ_TODO",
+    "TYP_TODO",
+    "STARTUP",
+    "TAGS",
+    "PROPERTY",
+    "PRIORITIES",
+    "LINK",
+    "MACRO",
+    "COLUMNS",
+]
 _READING += ["EXCLUDE_TAGS", "SELECT_TAGS", "CONSTANTS", "OPTIONS"]
 _FILE_SETTINGS = {*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "TITLE"}
 _FILE_SETTINGS.add("BIBLIOGRAPHY")
@@ -38,7 +49,9 @@ def why_it_cannot_leave(forest: Forest, task: Task) -> str | None:
     text = task.file.text[task.start : task.subtree_end]
     if "[fn:" in text and (footnote := forest.derived(Links).tied.get(task)):
         return f"other text needs its footnote [{footnote}]"
-    if _LOCAL_VARIABLES.search(text) or any(name in _FILE_SETTINGS for name, _ in keyword_lines(text)):
+    if _LOCAL_VARIABLES.search(text) or any(
+        name in _FILE_SETTINGS for name, _ in keyword_lines(text)
+    ):
         return "it holds settings for the whole file"
     if any(map(source_blocks.is_tangled, task.subtree)):
         return "its source blocks are tangled"
@@ -69,7 +82,9 @@ class Move(Operation, frozen=True):
         if host.file is not task.file:
             _carry_over(draft, task, host.file)
         if self.group:
-            parent = draft.heading(parent, inert_title(self.group, host.file.settings.keywords) or "Other")
+            parent = draft.heading(
+                parent, inert_title(self.group, host.file.settings.keywords) or "Other"
+            )
             if self.grouped_by and not parent.origin:
                 draft.edit(parent).set_property(GROUPED_BY, inert(self.grouped_by))
         if node.parent is parent and self.position is None:
@@ -123,7 +138,9 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
         raise _refuse(task, why)
     source, root = task.file, draft.node(file.root)
     if not file.text:
-        lines = [f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING]
+        lines = [
+            f"#+{name}: {value}\n" for name, value in source.settings.sources if name in _READING
+        ]
         if file.path.parent != source.path.parent:  # some abbreviations must be spelt anew
             lines = [line for line in lines if not line.startswith("#+LINK:")]
         lines[:0] = _inherited_drawer(source.root)
@@ -162,8 +179,14 @@ def _keyword_in(file: PlanFile, task: Task) -> str:
     """Its own keyword, or else one that means the same there."""
     assert task.keyword
     meaning = task.file.statuses[task.keyword]
-    known = file.settings.writable_keywords if task.file.settings.sequences else file.settings.keywords
-    alike = [name for name, word in known.items() if word.done == task.done and file.statuses[name] == meaning]
+    known = (
+        file.settings.writable_keywords if task.file.settings.sequences else file.settings.keywords
+    )
+    alike = [
+        name
+        for name, word in known.items()
+        if word.done == task.done and file.statuses[name] == meaning
+    ]
     if task.keyword in alike or (alike and meaning != "closed"):
         return task.keyword if task.keyword in alike else alike[0]
     raise _refuse(task, f"{file.path.name} has no keyword that means {task.keyword}")
@@ -181,11 +204,15 @@ class Reorder(Operation, frozen=True):
         if len(order) != len(parent.children) or set(order) != set(parent.children):
             raise Refused("a new order must name each child once", "", host.file.path, host.line)
         if host.level and host.flag("ORDERED"):
-            raise Refused(f'the children of "{host.name}" are ORDERED', "", host.file.path, host.line)
+            raise Refused(
+                f'the children of "{host.name}" are ORDERED', "", host.file.path, host.line
+            )
         numbers = {node: number for number, node in enumerate(parent.children)}
         runs = matching_runs(list(numbers.values()), [numbers[node] for node in order])
         staying = {index for _, start, length in runs for index in range(start, start + length)}
-        draft.place(parent, [(node, index) for index, node in enumerate(order) if index not in staying])
+        draft.place(
+            parent, [(node, index) for index, node in enumerate(order) if index not in staying]
+        )
 
 
 class Merge(Operation, frozen=True):
@@ -219,19 +246,29 @@ class Merge(Operation, frozen=True):
 def why_not_merged(task: Task, keeper: Task) -> str | None:
     if task is keeper or task.parent is not keeper.parent or task.name != keeper.name:
         return "they are not two siblings of one title"
-    if (task.keyword, task.priority, task.is_inactive) != (keeper.keyword, keeper.priority, keeper.is_inactive):
+    if (task.keyword, task.priority, task.is_inactive) != (
+        keeper.keyword,
+        keeper.priority,
+        keeper.is_inactive,
+    ):
         return "their states or priorities differ"
     if task.title != keeper.title and "[[" in task.title:
         return "their titles link to different places"
     if _own_numbers(task) != _own_numbers(keeper):
         return "the numbers in their titles differ"
     for name in ("DEADLINE", "SCHEDULED"):
-        if name in task.planning and task.planning[name] != keeper.planning.get(name, task.planning[name]):
+        if name in task.planning and task.planning[name] != keeper.planning.get(
+            name, task.planning[name]
+        ):
             return f"each has its own {name}"
     for name in ("ID", "CUSTOM_ID", "TASK_ID", "BLOCKER", "DEPENDS", "ACTION", "VERIFY", "DIR"):
-        if name in task.properties and task.properties[name] != keeper.properties.get(name, task.properties[name]):
+        if name in task.properties and task.properties[name] != keeper.properties.get(
+            name, task.properties[name]
+        ):
             return f"each has its own {name}"
-    if not (task.quotable_in(keeper) and keeper.quotable_in(task)) or (task.parent and task.parent.flag("ORDERED")):
+    if not (task.quotable_in(keeper) and keeper.quotable_in(task)) or (
+        task.parent and task.parent.flag("ORDERED")
+    ):
         return "one is private, or their order matters"
     return None
 

@@ -15,10 +15,25 @@ class Place(NamedTuple):
 Part = str | tuple[str, str] | Place  # text, a style and text, or a link
 Row = list[tuple[str, str] | Place]
 
-_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+_CODES = {
+    "bold": 1,
+    "dim": 2,
+    "red": 31,
+    "green": 32,
+    "yellow": 33,
+    "blue": 34,
+    "magenta": 35,
+    "cyan": 36,
+}
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-STATUS_STYLES = {"open": "yellow", "active": "cyan", "waiting": "magenta", "failed": "red", "done": "green"}
+STATUS_STYLES = {
+    "open": "yellow",
+    "active": "cyan",
+    "waiting": "magenta",
+    "failed": "red",
+    "done": "green",
+}
 
 
 def printable(text: str) -> str:
@@ -27,7 +42,9 @@ def printable(text: str) -> str:
 
 
 class Display:
-    def __init__(self, base: Path | None = None, colour: bool = False, terminal: bool = True) -> None:
+    def __init__(
+        self, base: Path | None = None, colour: bool = False, terminal: bool = True
+    ) -> None:
         self.base = base  # files under it are named relative to it
         self.colour = colour
         self.terminal = terminal
@@ -44,7 +61,13 @@ class Display:
 
     def diff(self, patch: str, indent: str = "") -> None:
         for line in patch.removesuffix("\n").split("\n") if patch else ():
-            self.line(indent, ({"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""), line.removesuffix("\r")))
+            self.line(
+                indent,
+                (
+                    {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""),
+                    line.removesuffix("\r"),
+                ),
+            )
 
     def patch(self, patch: str) -> None:
         """Exact for a program, and safe and coloured for a person."""
@@ -59,7 +82,9 @@ class Display:
     def name(self, file: str) -> str:
         if file not in self._names:
             inside = self.base and Path(file).is_relative_to(self.base)
-            self._names[file] = str(Path(file).relative_to(self.base)) if inside and self.base else file
+            self._names[file] = (
+                str(Path(file).relative_to(self.base)) if inside and self.base else file
+            )
         return self._names[file]
 
     @property
@@ -68,7 +93,10 @@ class Display:
 
     def _rendered(self, row: Row) -> str:
         pieces = (
-            f"\x1b[{_CODES[part[0]]}m{part[1]}\x1b[0m" if self.colour and part[0] in _CODES else part[1] for part in row
+            f"\x1b[{_CODES[part[0]]}m{part[1]}\x1b[0m"
+            if self.colour and part[0] in _CODES
+            else part[1]
+            for part in row
         )
         text = "".join(pieces)
         return (text if row and row[0][0] == "exact" else text.rstrip(" ")) + "\n"
@@ -77,4 +105,8 @@ class Display:
 def _printable(part: tuple[str, str] | Place) -> tuple[str, str] | Place:
     if part[1].isprintable():
         return part
-    return part._replace(text=printable(part.text)) if isinstance(part, Place) else (part[0], printable(part[1]))
+    return (
+        part._replace(text=printable(part.text))
+        if isinstance(part, Place)
+        else (part[0], printable(part[1]))
+    )

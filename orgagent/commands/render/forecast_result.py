@@ -77,13 +77,26 @@ class Forecast(Result, kw_only=True):
 
     def _show_finish(self, out: Display) -> None:
         out.line(
-            ("bold", f"Finish of {counted(self.open_tasks, 'open task')}"), f", {self.what_if}" if self.what_if else ""
+            ("bold", f"Finish of {counted(self.open_tasks, 'open task')}"),
+            f", {self.what_if}" if self.what_if else "",
         )
         for name, odds in _ODDS.items():
-            day, usual = getattr(self.finish, name), self.usual_finish and getattr(self.usual_finish, name)
-            shift = f"  {(day - usual).days:+} days, from {usual}" if day and usual and day != usual else ""
+            day, usual = (
+                getattr(self.finish, name),
+                self.usual_finish and getattr(self.usual_finish, name),
+            )
+            shift = (
+                f"  {(day - usual).days:+} days, from {usual}"
+                if day and usual and day != usual
+                else ""
+            )
             words = f"{day:%a} {day}" if day else "not in sight  "
-            out.line(f"  {name.upper()}  ", ("green" if day else "red", words), ("dim", f"  {odds}"), ("yellow", shift))
+            out.line(
+                f"  {name.upper()}  ",
+                ("green" if day else "red", words),
+                ("dim", f"  {odds}"),
+                ("yellow", shift),
+            )
         if self.as_listed:
             out.line(f"  If no task is added: {self.as_listed}")
 
@@ -93,19 +106,37 @@ class Forecast(Result, kw_only=True):
                 out.gap()
                 out.line(
                     ("bold", words),
-                    ("dim", "" if everything or count <= _SHOWN else f" ({_SHOWN} of {count:,}; --all shows the rest)"),
+                    (
+                        "dim",
+                        ""
+                        if everything or count <= _SHOWN
+                        else f" ({_SHOWN} of {count:,}; --all shows the rest)",
+                    ),
                 )
             return slice(None if everything else _SHOWN)
 
-        for deadline in self.deadlines[heading("Chance of meeting each deadline", len(self.deadlines))]:
-            style = "green" if deadline.chance >= 0.8 else "yellow" if deadline.chance >= 0.5 else "red"
-            usual = "" if deadline.usual_chance is None else f", from {percent(deadline.usual_chance)}"
-            out.line(*deadline.heading(out), f": {deadline.deadline}, ", (style, percent(deadline.chance)), usual)
+        for deadline in self.deadlines[
+            heading("Chance of meeting each deadline", len(self.deadlines))
+        ]:
+            style = (
+                "green" if deadline.chance >= 0.8 else "yellow" if deadline.chance >= 0.5 else "red"
+            )
+            usual = (
+                "" if deadline.usual_chance is None else f", from {percent(deadline.usual_chance)}"
+            )
+            out.line(
+                *deadline.heading(out),
+                f": {deadline.deadline}, ",
+                (style, percent(deadline.chance)),
+                usual,
+            )
         for milestone in self.milestones[heading("Milestones", len(self.milestones))]:
             out.line(*milestone.heading(out), f": {milestone.finish}")
         # Tasks of no known size, done one after another, all decide alike.
         critical = (
-            [] if self.method == "throughput" and all(task.share > 0.9 for task in self.critical) else self.critical
+            []
+            if self.method == "throughput" and all(task.share > 0.9 for task in self.critical)
+            else self.critical
         )
         for task in critical[heading("Most often decide the date", len(critical))]:
             out.line(*task.heading(out), f": in {task.share:.0%} of futures")
@@ -113,12 +144,19 @@ class Forecast(Result, kw_only=True):
 
 def answer(session: Session, request: ForecastRequest, selection: Selection) -> Forecast:
     if request.plot and Path(request.plot).suffix.lower() not in (".svg", ".png"):
-        raise OrgagentError(f"cannot draw into {request.plot}", "name a file that ends in .svg or .png")
+        raise OrgagentError(
+            f"cannot draw into {request.plot}", "name a file that ends in .svg or .png"
+        )
     outlook = outlook_for(new_context(session, selection.forest, selection.scope), selection.scope)
     scenario, what_if = _scenario(request, outlook, selection.warnings)
     has_tasks = any(root.tasks_below or root.status for root in selection.scope)
-    result = Forecast(finish=Dates(), basis="\n".join(basis_of(outlook)) if has_tasks else NO_TASKS, method="none")
-    result.warnings, result.open_tasks = selection.warnings, len(set(outlook.work) - scenario.without)
+    result = Forecast(
+        finish=Dates(), basis="\n".join(basis_of(outlook)) if has_tasks else NO_TASKS, method="none"
+    )
+    result.warnings, result.open_tasks = (
+        selection.warnings,
+        len(set(outlook.work) - scenario.without),
+    )
     result.warnings += [
         f'{task.file.path}:{task.line}: "{task.name}" waits in a circle, which is broken there'
         for task in outlook.project.cut[:_SHOWN]
@@ -130,7 +168,11 @@ def answer(session: Session, request: ForecastRequest, selection: Selection) -> 
     forecaster = outlook.forecaster
     futures, usual = forecaster.run(scenario), forecaster.run() if what_if else None
     listed = forecaster.run(scenario._replace(as_listed=True)) if forecaster.growth else None
-    result.finish, result.method, result.futures = outlook.finish(futures), forecaster.method, forecaster.count
+    result.finish, result.method, result.futures = (
+        outlook.finish(futures),
+        forecaster.method,
+        forecaster.count,
+    )
     result.enough_history, result.what_if = is_learnt(outlook), what_if or None
     result.usual_finish = outlook.finish(usual) if usual else None
     result.as_listed = outlook.finish(listed) if listed else None
@@ -140,19 +182,31 @@ def answer(session: Session, request: ForecastRequest, selection: Selection) -> 
     return result
 
 
-def _scenario(request: ForecastRequest, outlook: Outlook, warnings: list[str]) -> tuple[Scenario, str]:
+def _scenario(
+    request: ForecastRequest, outlook: Outlook, warnings: list[str]
+) -> tuple[Scenario, str]:
     dropped: set[int] = set()
     words = []
     for task in (find_task(outlook.forest, name) for name in request.without):
-        if not (steps := {index for index, each in enumerate(outlook.project.tasks) if task.contains(each)}):
-            warnings.append(f'"{task.name}" is no part of the open work, so --without changes nothing')
+        if not (
+            steps := {
+                index for index, each in enumerate(outlook.project.tasks) if task.contains(each)
+            }
+        ):
+            warnings.append(
+                f'"{task.name}" is no part of the open work, so --without changes nothing'
+            )
         dropped |= steps
         words.append(f'without "{task.name}"')
     away = tuple(map(read_days, request.away))
     words += [f"away {first}..{last}" for first, last in away]
     factor, minutes = read_capacity(request.capacity) if request.capacity else (1, None)
     if request.capacity:
-        words.append(f"with {format_minutes(minutes)} hours a day" if minutes else f"with {factor:.0%} of the time")
+        words.append(
+            f"with {format_minutes(minutes)} hours a day"
+            if minutes
+            else f"with {factor:.0%} of the time"
+        )
     return Scenario(dropped, away, factor, minutes), ", ".join(words)
 
 
@@ -163,16 +217,30 @@ def _fill_lists(
     for task, day in outlook.deadlines():
         if project.ends[task] not in scenario.without:
             before = round(outlook.chance(usual, task, day), 3) if usual else None
-            result.deadlines.append(Deadline(*naming(task), day, round(outlook.chance(futures, task, day), 3), before))
-    milestones = [task for task in outlook.milestones() if project.ends[task] not in scenario.without]
-    result.milestones = [Milestone(*naming(task), outlook.finish(futures, task)) for task in milestones]
+            result.deadlines.append(
+                Deadline(*naming(task), day, round(outlook.chance(futures, task, day), 3), before)
+            )
+    milestones = [
+        task for task in outlook.milestones() if project.ends[task] not in scenario.without
+    ]
+    result.milestones = [
+        Milestone(*naming(task), outlook.finish(futures, task)) for task in milestones
+    ]
     deciding = [
-        (project.tasks[index], share) for index, share in outlook.deciding(futures) if index not in scenario.without
+        (project.tasks[index], share)
+        for index, share in outlook.deciding(futures)
+        if index not in scenario.without
     ]
     result.critical = [Deciding(*naming(task), round(share, 3)) for task, share in deciding]
 
 
-def _draw(result: Forecast, request: ForecastRequest, outlook: Outlook, scenario: Scenario, futures: Futures) -> None:
+def _draw(
+    result: Forecast,
+    request: ForecastRequest,
+    outlook: Outlook,
+    scenario: Scenario,
+    futures: Futures,
+) -> None:
     def chart(bars: int) -> charts.BurnUp | charts.Gantt:
         if request.chart == "gantt":
             return charts.gantt(outlook, futures, scenario.without, bars)
@@ -195,7 +263,9 @@ def _draw(result: Forecast, request: ForecastRequest, outlook: Outlook, scenario
         result.chart = text_charts.sketch(chart(_BARS_IN_TEXT))
     if request.plot:
         if not can_draw:
-            raise OrgagentError("--plot needs matplotlib", "install orgagent[plot], or use --chart for text")
+            raise OrgagentError(
+                "--plot needs matplotlib", "install orgagent[plot], or use --chart for text"
+            )
         path = expanded(request.plot).absolute()
         try:
             path.write_bytes(drawn(path.suffix.lower()[1:]))

@@ -44,20 +44,46 @@ def picture(chart: BurnUp | Gantt, note: str, kind: str) -> bytes:
         figure = Figure((9, height), dpi=110, layout="constrained")
         axes: Any = figure.subplots()
         handles = _burn_up(axes, chart) if isinstance(chart, BurnUp) else _gantt(axes, chart)
-        handles.append(axes.axvline(chart.today, color=_GREY, linewidth=1, linestyle=":", label="today"))
+        handles.append(
+            axes.axvline(chart.today, color=_GREY, linewidth=1, linestyle=":", label="today")
+        )
         if chart.deadline:
             handles.append(
-                axes.axvline(_end(chart.deadline), color=_RED, linewidth=1.2, label=f"deadline {chart.deadline}")
+                axes.axvline(
+                    _end(chart.deadline),
+                    color=_RED,
+                    linewidth=1.2,
+                    label=f"deadline {chart.deadline}",
+                )
             )
         locator = AutoDateLocator(minticks=3, maxticks=10)  # type: ignore[no-untyped-call]
-        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]
+        axes.xaxis.set(
+            major_locator=locator, major_formatter=ConciseDateFormatter(locator, show_offset=False)
+        )  # type: ignore[no-untyped-call]
         first, last = axes.get_xlim()
-        axes.set_xlim(first - (last - first) / 100, max(last, first + 7))  # a shorter axis would be marked in hours
-        figure.suptitle(_text(chart.title, 70), x=0.01, ha="left", fontsize=13, fontweight="bold", color=_INK)
-        axes.set_title(_text(f"{chart.finish}{f' ({note})' * bool(note)}", 100), loc="right", fontsize=10, color=_INK)
-        figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), fontsize=9, columnspacing=1.2)
+        axes.set_xlim(
+            first - (last - first) / 100, max(last, first + 7)
+        )  # a shorter axis would be marked in hours
+        figure.suptitle(
+            _text(chart.title, 70), x=0.01, ha="left", fontsize=13, fontweight="bold", color=_INK
+        )
+        axes.set_title(
+            _text(f"{chart.finish}{f' ({note})' * bool(note)}", 100),
+            loc="right",
+            fontsize=10,
+            color=_INK,
+        )
+        figure.legend(
+            handles=handles,
+            loc="outside lower center",
+            ncols=len(handles),
+            fontsize=9,
+            columnspacing=1.2,
+        )
         drawn = io.BytesIO()
-        figure.savefig(drawn, format=kind, metadata={"Date": None} if kind == "svg" else {"Software": None})
+        figure.savefig(
+            drawn, format=kind, metadata={"Date": None} if kind == "svg" else {"Software": None}
+        )
     return drawn.getvalue()
 
 
@@ -71,14 +97,24 @@ def _end(day: date) -> date:
 
 def _burn_up(axes: Any, chart: BurnUp) -> list[Any]:
     counts = [count for count, _ in chart.fan]
-    p5, p20, p50, p80, p95 = ([chart.today, *(_end(days[level]) for _, days in chart.fan[1:])] for level in range(5))
+    p5, p20, p50, p80, p95 = (
+        [chart.today, *(_end(days[level]) for _, days in chart.fan[1:])] for level in range(5)
+    )
     total = [*chart.total, (p95[-1], chart.total[-1][1])]
     handles = [
-        *axes.step(*zip(*total, strict=True), where="post", color=_GREY, linewidth=1.4, label="all tasks"),
-        *axes.step(*zip(*chart.done, strict=True), where="post", color=_INK, linewidth=2, label="done"),
+        *axes.step(
+            *zip(*total, strict=True), where="post", color=_GREY, linewidth=1.4, label="all tasks"
+        ),
+        *axes.step(
+            *zip(*chart.done, strict=True), where="post", color=_INK, linewidth=2, label="done"
+        ),
         *axes.plot(p50, counts, color=_BLUE, linewidth=2, linestyle="--", label="P50"),
-        axes.fill_betweenx(counts, p20, p80, color=_BLUE, alpha=0.28, linewidth=0, label="P20 to P80"),
-        axes.fill_betweenx(counts, p5, p95, color=_BLUE, alpha=0.14, linewidth=0, label="P5 to P95"),
+        axes.fill_betweenx(
+            counts, p20, p80, color=_BLUE, alpha=0.28, linewidth=0, label="P20 to P80"
+        ),
+        axes.fill_betweenx(
+            counts, p5, p95, color=_BLUE, alpha=0.14, linewidth=0, label="P5 to P95"
+        ),
     ]
     axes.set(ylabel="tasks", ylim=(0, total[-1][1] * 1.06 + 0.1))
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -90,12 +126,25 @@ def _gantt(axes: Any, chart: Gantt) -> list[Any]:
     for row, bar in enumerate(chart.bars):
         colour = _ORANGE if bar.critical else _BLUE
         axes.barh(row, _end(bar.end) - bar.start, left=bar.start, height=0.6, color=colour)
-        axes.plot([_end(bar.end), _end(bar.late)], [row, row], color=colour, linewidth=1, marker="|", markevery=[1])
+        axes.plot(
+            [_end(bar.end), _end(bar.late)],
+            [row, row],
+            color=colour,
+            linewidth=1,
+            marker="|",
+            markevery=[1],
+        )
         if bar.deadline:
             axes.plot([_end(bar.deadline)], [row], color=_RED, marker="D", markersize=5)
-    names = [_text(bar.title, 36) + (f" ({_text(bar.people, 14)})" if bar.people else "") for bar in chart.bars]
+    names = [
+        _text(bar.title, 36) + (f" ({_text(bar.people, 14)})" if bar.people else "")
+        for bar in chart.bars
+    ]
     axes.set_yticks(range(len(names)), names)
-    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=f"and {chart.left_out:,} more tasks" if chart.left_out else "")
+    axes.set(
+        ylim=(len(names) - 0.4, -0.6),
+        xlabel=f"and {chart.left_out:,} more tasks" if chart.left_out else "",
+    )
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     return [

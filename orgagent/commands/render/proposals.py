@@ -58,9 +58,17 @@ def patch_of(revisions: Sequence[Revision], bases: Sequence[Contents]) -> str:
         spelling = base.format
         if spelling.newline == "\r" or spelling.encoding.startswith("utf-16"):
             spelling = Format()  # a patch has no way to show these
-        old, new = (encoded(file.text, spelling, path).decode(errors="surrogateescape") for file in revision[:2])
+        old, new = (
+            encoded(file.text, spelling, path).decode(errors="surrogateescape")
+            for file in revision[:2]
+        )
         hunks = revision.hunks
-        if spelling.encoding == "utf-8-sig" and base.version and hunks[0].start == 0 and not hunks[0].old:
+        if (
+            spelling.encoding == "utf-8-sig"
+            and base.version
+            and hunks[0].start == 0
+            and not hunks[0].old
+        ):
             hunks = list(diff(old, new))  # the byte-order mark has moved to a new first line
         name = path.relative_to(top)
         pieces.append(f"--- {f'a/{name}' if base.version else '/dev/null'}\t\n+++ b/{name}\t\n")

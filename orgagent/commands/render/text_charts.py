@@ -40,14 +40,19 @@ def _burn_up(chart: BurnUp) -> Iterator[str]:
         count = round(total * row / min(_ROWS, total))
         cells = [
             "█"
-            if (day := axis.day(column)) <= chart.today and chart.done[bisect_right(past, day) - 1][1] >= count
+            if (day := axis.day(column)) <= chart.today
+            and chart.done[bisect_right(past, day) - 1][1] >= count
             else " "
             for column in range(_COLUMNS)
         ]
         if count > chart.done[-1][1] and (
             days := next((days for reached, days in chart.fan if reached >= count), None)
         ):
-            for mark, first, last in (("░", days[0], days[4]), ("▒", days[1], days[3]), ("▓", days[2], days[2])):
+            for mark, first, last in (
+                ("░", days[0], days[4]),
+                ("▒", days[1], days[3]),
+                ("▓", days[2], days[2]),
+            ):
                 for column in range(axis.column(first), axis.column(last, through=True) + 1):
                     cells[column] = mark
         yield f"{count:{margin}} │{''.join(cells)}"
@@ -62,7 +67,9 @@ def _burn_up(chart: BurnUp) -> Iterator[str]:
 
 
 def _gantt(chart: Gantt) -> Iterator[str]:
-    axis = _Axis(chart.today, max((bar.late for bar in chart.bars), default=chart.today), _BAR_COLUMNS)
+    axis = _Axis(
+        chart.today, max((bar.late for bar in chart.bars), default=chart.today), _BAR_COLUMNS
+    )
     for bar in chart.bars:
         cells = [" "] * _BAR_COLUMNS
         for mark, last in (("·", bar.late), ("█" if bar.critical else "▒", bar.end)):

@@ -30,14 +30,20 @@ def _check_range(name: str, value: object) -> None:
     if isinstance(value, int | float) and not abs(value) <= _LARGEST_NUMBER:
         raise OrgagentError(f"{option} is out of range", f"give at most {_LARGEST_NUMBER:,}")
     if isinstance(value, date) and value.year not in _YEARS:
-        raise OrgagentError(f"{option} is out of range", f"give a year from {_YEARS[0]} to {_YEARS[-1]}")
+        raise OrgagentError(
+            f"{option} is out of range", f"give a year from {_YEARS[0]} to {_YEARS[-1]}"
+        )
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    arguments: ClassVar[tuple[str, ...]] = ()  # the fields that come before the paths on the command line
+    arguments: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the fields that come before the paths on the command line
 
     paths: tuple[str, ...] = ()
-    keywords: Annotated[tuple[str, ...], flag('Keywords for files that declare none, as "TODO | DONE".', "WORDS")] = ()
+    keywords: Annotated[
+        tuple[str, ...], flag('Keywords for files that declare none, as "TODO | DONE".', "WORDS")
+    ] = ()
     today: Annotated[date | None, flag("Set the clock to this day.", "YYYY-MM-DD")] = None
 
     def __post_init__(self) -> None:
@@ -53,12 +59,17 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 class Selecting(Request, frozen=True, kw_only=True):
     task: Annotated[
-        str | None, flag("Only this subtree: an ID, FILE:LINE, outline path or part of a title.", "REF")
+        str | None,
+        flag("Only this subtree: an ID, FILE:LINE, outline path or part of a title.", "REF"),
     ] = None
-    match: Annotated[str | None, flag("Only headlines that fit this Org tag and property match.", "MATCH")] = None
+    match: Annotated[
+        str | None, flag("Only headlines that fit this Org tag and property match.", "MATCH")
+    ] = None
 
 
-ModelName = Annotated[str | None, flag("The model to use, or `none` for the rules alone.", "PROVIDER/NAME")]
+ModelName = Annotated[
+    str | None, flag("The model to use, or `none` for the rules alone.", "PROVIDER/NAME")
+]
 BaseUrl = Annotated[str | None, flag("The model's server.", "URL")]
 
 

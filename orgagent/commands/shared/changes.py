@@ -15,7 +15,15 @@ from orgagent.change.journal import Cause
 from orgagent.change.writer import Writer
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.proposals import Offer, offer, patch_of
-from orgagent.commands.shared.base import BaseUrl, ModelName, Result, Selecting, Selection, flag, select
+from orgagent.commands.shared.base import (
+    BaseUrl,
+    ModelName,
+    Result,
+    Selecting,
+    Selection,
+    flag,
+    select,
+)
 from orgagent.commands.shared.current_project import undo_command
 from orgagent.errors import OrgagentError
 from orgagent.skills.audit.headings import HEADINGS
@@ -26,13 +34,17 @@ _PROPOSALS = 12
 _LINES_OF_TEXT = 24
 
 
-Feedback = Annotated[tuple[str, ...], flag('Revise the proposal, as in "fewer steps". It can be repeated.', "TEXT")]
+Feedback = Annotated[
+    tuple[str, ...], flag('Revise the proposal, as in "fewer steps". It can be repeated.', "TEXT")
+]
 
 
 class ChangeRequest(Selecting, frozen=True, kw_only=True):
     apply: Annotated[bool, flag("Write the changes. Without it, they are only shown.")] = False
     diff: Annotated[bool, flag("Print the changes as a patch.")] = False
-    check: Annotated[bool, flag("Write nothing, and exit with 1 if something would change.")] = False
+    check: Annotated[bool, flag("Write nothing, and exit with 1 if something would change.")] = (
+        False
+    )
     all: Annotated[bool, flag("Show everything, and not the first few of each kind.")] = False
     again: Annotated[bool, flag("Also offer what you have rejected, undone or deleted.")] = False
     queue: Annotated[bool, flag("Leave the proposals for `orgagent review`.")] = False
@@ -42,7 +54,9 @@ class ChangeRequest(Selecting, frozen=True, kw_only=True):
 class ModelRequest(ChangeRequest, frozen=True, kw_only=True):
     model: ModelName = None
     base_url: BaseUrl = None
-    show_prompt: Annotated[bool, flag("Print what would be sent to the model, and send nothing.")] = False
+    show_prompt: Annotated[
+        bool, flag("Print what would be sent to the model, and send nothing.")
+    ] = False
 
 
 class Changes(Result):
@@ -60,7 +74,11 @@ class Changes(Result):
 
     def show(self, out: Display, request: Any) -> None:
         if getattr(request, "show_prompt", False):
-            for line in "\n\n".join(self.prompts).split("\n") if self.prompts else ["Nothing would be sent."]:
+            for line in (
+                "\n\n".join(self.prompts).split("\n")
+                if self.prompts
+                else ["Nothing would be sent."]
+            ):
                 out.line(line)
         elif self.diff is not None:
             out.patch(self.diff)
@@ -97,7 +115,11 @@ class Changes(Result):
             )
             out.line(("bold", HEADINGS.get(rule, rule)), ("dim", f" ({count})"))
             for finding in shown:
-                out.line(out.place(finding.file, finding.line), ("cyan", finding.title), f": {finding.message}")
+                out.line(
+                    out.place(finding.file, finding.line),
+                    ("cyan", finding.title),
+                    f": {finding.message}",
+                )
 
     def _show_proposals(self, out: Display, everything: bool) -> None:
         out.gap()
@@ -116,7 +138,9 @@ class Changes(Result):
         if len(self.proposals) > _PROPOSALS:
             kinds = Counter(proposal.action for proposal in self.proposals).most_common()
             files = counted(len({proposal.file for proposal in self.proposals}), "file")
-            changes += f" in {files} ({', '.join(f'{count:,} {action}' for action, count in kinds)})"
+            changes += (
+                f" in {files} ({', '.join(f'{count:,} {action}' for action, count in kinds)})"
+            )
         if self.applied:
             text = f"Applied {changes}. Take it back: {self.undo}"
         elif not self.proposals:
@@ -128,7 +152,9 @@ class Changes(Result):
                 else f"{changes} proposed: --diff shows, --apply writes."
             )
         if self.rejected_before:
-            text += f" Left out {self.rejected_before} that you rejected or undid: --again offers them."
+            text += (
+                f" Left out {self.rejected_before} that you rejected or undid: --again offers them."
+            )
         return text + (
             f" Used {counted(self.model_tokens, 'token')} in {counted(self.model_calls, 'call')}."
             if self.model_calls
@@ -146,7 +172,9 @@ def run_by_hand(
     skill = find_skill(skill_name, session.config)
     options = msgspec.structs.asdict(request) | dict(more)
     if options.get("show_prompt") and not session.config.model:
-        raise OrgagentError("no model is named, so nothing would be sent", "add --model PROVIDER/NAME")
+        raise OrgagentError(
+            "no model is named, so nothing would be sent", "add --model PROVIDER/NAME"
+        )
     selection = select(session, request, may_be_new)
     options["matches"] = selection.matches
     scope = [task.plan for task in selection.scope] if skill.whole_plan else selection.scope
@@ -157,9 +185,13 @@ def run_by_hand(
         return Changes(findings=outcome.findings[: request.only_findings])
     if (matches := selection.matches) and skill_name != "reorganize":
         files = selection.forest.files
-        outcome.findings = [item for item in outcome.findings if matches(files[Path(item.file)].at_line(item.line))]
+        outcome.findings = [
+            item for item in outcome.findings if matches(files[Path(item.file)].at_line(item.line))
+        ]
         outcome.proposals = [
-            item for item in outcome.proposals if matches(files[Path(item.task.file)].at_line(item.line))
+            item
+            for item in outcome.proposals
+            if matches(files[Path(item.task.file)].at_line(item.line))
         ]
     return carry_out(session, request, selection, outcome, Cause(skill_name))
 
@@ -169,7 +201,8 @@ def carry_out(
 ) -> Changes:
     if request.apply and (request.check or request.queue):
         raise OrgagentError(
-            f"--apply and --{'check' if request.check else 'queue'} contradict each other", "give one of them"
+            f"--apply and --{'check' if request.check else 'queue'} contradict each other",
+            "give one of them",
         )
     result = Changes(
         findings=outcome.findings,
@@ -179,11 +212,17 @@ def carry_out(
     )
     # To try a rule's note, the gate must read its whole file again. That can wait until more than its words is wanted.
     wanted = request.apply or request.diff or request.check or request.queue
-    tried = [each for each in outcome.proposals if wanted or not (each.safe and each.actor == "rule")]
+    tried = [
+        each for each in outcome.proposals if wanted or not (each.safe and each.actor == "rule")
+    ]
     if request.diff or not request.apply:
         screened = session.screen(selection.forest, tried)
     if request.diff:
-        bases = Writer(session.workspace, session.journal).bases(screened.revisions) if screened.revisions else []
+        bases = (
+            Writer(session.workspace, session.journal).bases(screened.revisions)
+            if screened.revisions
+            else []
+        )
         result.diff = patch_of(screened.revisions, bases)
     if request.apply:
         screened, entry = session.apply(selection.roots, outcome.proposals, cause, reviewed=True)
@@ -192,7 +231,9 @@ def carry_out(
     elif request.queue:
         session.journal.queue(screened.passed, cause, selection.roots)
     dropped = set(map(id, tried)) - set(map(id, screened.passed if screened.revisions else ()))
-    result.proposals = [offer(proposal) for proposal in outcome.proposals if id(proposal) not in dropped]
+    result.proposals = [
+        offer(proposal) for proposal in outcome.proposals if id(proposal) not in dropped
+    ]
     result.refused = [str(error) for _, error in screened.refused]
     result.warnings = selection.warnings + outcome.warnings + result.refused
     return result

@@ -54,7 +54,9 @@ class BaselineStore:
             else:
                 lost[watch.mark] = watch
         if lost:
-            marks = {task: mark for task, mark in marks_of(self.file.active).items() if task not in found}
+            marks = {
+                task: mark for task, mark in marks_of(self.file.active).items() if task not in found
+            }
             still_goals = set(goals.goals_in(self.file))
             for task, mark in match_marks(list(lost), marks).items():
                 # To stand where a deleted goal stood does not make a task that goal.
@@ -86,7 +88,9 @@ class BaselineStore:
         context, watch, source = self._context, self.watch(plan), self.file.derived(_source)
         if is_new := afresh or watch.source != source or not self.baselines(plan):
             new = baseline_of(context.forest, plan, context.config.team, context.today)
-            self._baselines[watch.number] = with_baseline([] if afresh else self.baselines(plan), new)
+            self._baselines[watch.number] = with_baseline(
+                [] if afresh else self.baselines(plan), new
+            )
             watch.source, self._baselines_changed = source, True
         if afresh:
             watch.level = watch.told = "none"
@@ -99,12 +103,24 @@ class BaselineStore:
 
     def pin(self, goal: Task, afresh: bool = False) -> None:
         watch, today = self.watch(goal), self._context.today
-        watch.pin = goals.completed(watch.pin, goal, today) if watch.pin and not afresh else goals.pin_of(goal, today)
+        watch.pin = (
+            goals.completed(watch.pin, goal, today)
+            if watch.pin and not afresh
+            else goals.pin_of(goal, today)
+        )
 
     def changes(self) -> dict[str, str]:
         """What the journal should now keep. A plan that is finished is no longer watched."""
-        living = {task: watch for task, watch in self.watches.items() if task.is_open or task.open_below}
-        marks = marks_of(list(dict.fromkeys(node for task in living if task.parent for node in (task.parent, task))))
+        living = {
+            task: watch for task, watch in self.watches.items() if task.is_open or task.open_below
+        }
+        marks = marks_of(
+            list(
+                dict.fromkeys(
+                    node for task in living if task.parent for node in (task.parent, task)
+                )
+            )
+        )
         watches = [
             msgspec.structs.replace(watch, mark=marks.get(task))
             for task, watch in living.items()
@@ -114,7 +130,11 @@ class BaselineStore:
         if (encoded := msgspec.json.encode(watches).decode()) != self._stored:
             changes[f"watches {self.file.path}"] = encoded
         if self._baselines_changed:
-            kept = {watch.number: self._baselines[watch.number] for watch in watches if watch.number in self._baselines}
+            kept = {
+                watch.number: self._baselines[watch.number]
+                for watch in watches
+                if watch.number in self._baselines
+            }
             changes[f"baselines {self.file.path}"] = msgspec.json.encode(kept).decode()
         return changes
 
@@ -130,10 +150,17 @@ def save(context: Context, ledgers: Iterable[BaselineStore]) -> None:
 
 def audit(context: Context) -> Iterator[Finding]:
     """Report goals, budgets and drift that want attention; then, unless findings are all that is wanted, record."""
-    ledgers = {file: BaselineStore(context, file) for file in dict.fromkeys(root.file for root in context.scope)}
+    ledgers = {
+        file: BaselineStore(context, file)
+        for file in dict.fromkeys(root.file for root in context.scope)
+    }
     for root in context.scope:
         for task, watch in ledgers[root.file].watches.items():
-            if root.contains(task) and (task.is_open or task.open_below) and context.forest.is_active(task):
+            if (
+                root.contains(task)
+                and (task.is_open or task.open_below)
+                and context.forest.is_active(task)
+            ):
                 yield from _findings(context, task, watch)
         for budget in budgets(root.file):
             if budget.excess and root.contains(budget.task) and not budget.task.is_finished:
@@ -143,7 +170,9 @@ def audit(context: Context) -> Iterator[Finding]:
     for root in context.scope:
         for goal in filter(root.contains, goals.goals_in(root.file)):
             ledgers[root.file].pin(goal)
-    plans = [plan for root in context.scope for plan in plans_in(root) if context.forest.is_active(plan)]
+    plans = [
+        plan for root in context.scope for plan in plans_in(root) if context.forest.is_active(plan)
+    ]
     # On a milestone the summary must not wait: the daemon's clock checks and records a moment later.
     room = 0 if context.events else _MOST_RECORDED
     for plan in sorted(plans, key=lambda plan: not ledgers[plan.file].watch(plan).wanted):
@@ -153,11 +182,15 @@ def audit(context: Context) -> Iterator[Finding]:
             room -= plan.open_below
     save(context, ledgers.values())
     if context.events:
-        context.keep({CHECKS_WANTED: digest(str(context.now), *(file.derived(_source) for file in ledgers))})
+        context.keep(
+            {CHECKS_WANTED: digest(str(context.now), *(file.derived(_source) for file in ledgers))}
+        )
 
 
 def _findings(context: Context, task: Task, watch: Watch) -> Iterator[Finding]:
     for departure in goals.departures(context.forest, task, watch.pin) if watch.pin else ():
         yield finding("goal-moved", task, f"{departure}; `orgagent drift --accept` pins it anew")
     if watch.level in ("medium", "large") and watch.level_day and watch.level_day <= context.today:
-        yield finding("drift", task, f"{watch.level} when checked on {watch.level_day}: see `orgagent drift`")
+        yield finding(
+            "drift", task, f"{watch.level} when checked on {watch.level_day}: see `orgagent drift`"
+        )

@@ -4,7 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from orgagent.api import Context, Finding, Output, RefreshCookies, Task, evidence, finding, propose, ref
+from orgagent.api import (
+    Context,
+    Finding,
+    Output,
+    RefreshCookies,
+    Task,
+    evidence,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.org.blocks import without_verbatim
 from orgagent.org.cookies import wrong_cookies
 from orgagent.org.notes import MARK, read_notes
@@ -25,7 +35,9 @@ _DRAWER = property_line("PROPERTIES")
 _DATE = re.compile(
     rf":(?<=[DdEe]:)(?:(?<=(?i:CLOSED):)|(?<=(?i:DEADLINE):)|(?<=(?i:SCHEDULED):))[ \t]*+({STAMP}|)",
 )
-_IN_PLACE = re.compile(rf"\n\*+ .*+(?=\n({PLANNING_LINE.pattern})?({PROPERTY_DRAWER.pattern})?)", re.IGNORECASE)
+_IN_PLACE = re.compile(
+    rf"\n\*+ .*+(?=\n({PLANNING_LINE.pattern})?({PROPERTY_DRAWER.pattern})?)", re.IGNORECASE
+)
 
 
 def bookkeeping(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
@@ -35,7 +47,10 @@ def bookkeeping(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
         if first := holders.get(task):
             place = f"{first.file.path.name}:{first.line}"
             yield finding(
-                "duplicate-id", task, f"has the same ID as {place}", evidence=(evidence(first, f"ID {task.id}"),)
+                "duplicate-id",
+                task,
+                f"has the same ID as {place}",
+                evidence=(evidence(first, f"ID {task.id}"),),
             )
         if task not in suspects:
             continue
@@ -43,19 +58,36 @@ def bookkeeping(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             yield from _ignored(task)
             yield from (finding("bad-value", task, problem) for problem in _bad_values(task))
         for note in read_notes(task.text, "summary") if not context.events else ():
-            if (children := finished_children(context, task)) and note.source != source_of(children):
-                advice = "you edited it, so it is yours to update" if note.edited else "`orgagent compress` renews it"
-                yield finding("stale-summary", task, f"its tasks have changed since the summary; {advice}")
+            if (children := finished_children(context, task)) and note.source != source_of(
+                children
+            ):
+                advice = (
+                    "you edited it, so it is yours to update"
+                    if note.edited
+                    else "`orgagent compress` renews it"
+                )
+                yield finding(
+                    "stale-summary", task, f"its tasks have changed since the summary; {advice}"
+                )
 
 
 def _first_holders(forest: Forest) -> dict[Task, Task]:
     """Each task with an ID that an earlier one has, and that one."""
-    written = Counter(value.strip() for file in forest.files.values() for value in file.derived(_written_ids))
+    written = Counter(
+        value.strip() for file in forest.files.values() for value in file.derived(_written_ids)
+    )
     twice = {value for value, count in written.items() if count > 1}
-    files = [file for file in forest.files.values() if not twice.isdisjoint(map(str.strip, file.derived(_written_ids)))]
+    files = [
+        file
+        for file in forest.files.values()
+        if not twice.isdisjoint(map(str.strip, file.derived(_written_ids)))
+    ]
     first: dict[str, Task] = {}
     holders = (
-        (task, first.setdefault(name, task)) for file in files for name, own in file.by_id.items() for task in own
+        (task, first.setdefault(name, task))
+        for file in files
+        for name, own in file.by_id.items()
+        for task in own
     )
     return {task: holder for task, holder in holders if task is not holder}
 
@@ -93,7 +125,11 @@ def _is_bad_effort(effort: str) -> bool:
 def _ignored(task: Task) -> Iterator[Finding]:
     word = task.heading.partition(" ")[0]
     if not task.status and word in _USUAL_KEYWORDS:
-        yield finding("unknown-keyword", task, f"{word} is no keyword here, so this is no task; add it to #+TODO")
+        yield finding(
+            "unknown-keyword",
+            task,
+            f"{word} is no keyword here, so this is no task; add it to #+TODO",
+        )
     if task.is_closed and task.is_clocked_in:
         yield finding("running-clock", task, "it is closed, but a clock in it has no end")
     body = task.body
@@ -103,9 +139,13 @@ def _ignored(task: Task) -> Iterator[Finding]:
             task,
             "Emacs ignores its :PROPERTIES: drawer: it must follow the headline and dates, and hold only properties",
         )
-    elif task.is_open and ": <" in body and (stray := _STRAY_PLANNING.search(without_verbatim(body))):
+    elif (
+        task.is_open and ": <" in body and (stray := _STRAY_PLANNING.search(without_verbatim(body)))
+    ):
         yield finding(
-            "ignored-drawer", task, f"Emacs ignores its {stray[1]}: all dates belong on the one line after the headline"
+            "ignored-drawer",
+            task,
+            f"Emacs ignores its {stray[1]}: all dates belong on the one line after the headline",
         )
 
 
@@ -129,6 +169,10 @@ def cookies(context: Context, plan: Task, tasks: Sequence[Task]) -> Output:
             change = ", ".join(f"{cookie.old} should be {cookie.new}" for cookie in plain)
             yield finding("wrong-cookie", task, change)
             reason = "cookie " + " ".join(cookie.new for cookie in plain)
-            yield propose("recount", task, reason, [RefreshCookies(ref(task, "nothing"))], basis=change)
+            yield propose(
+                "recount", task, reason, [RefreshCookies(ref(task, "nothing"))], basis=change
+            )
         if doubtful := next((cookie for cookie in wrong if cookie.doubtful), None):
-            yield finding("hand-counted", task, f"Org would turn {doubtful.old} into {doubtful.new}")
+            yield finding(
+                "hand-counted", task, f"Org would turn {doubtful.old} into {doubtful.new}"
+            )

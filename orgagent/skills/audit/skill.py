@@ -5,7 +5,18 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from orgagent.api import Context, Finding, Output, Proposal, SetState, SetSummary, Task, finding, propose, ref
+from orgagent.api import (
+    Context,
+    Finding,
+    Output,
+    Proposal,
+    SetState,
+    SetSummary,
+    Task,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.org.notes import read_notes
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, is_failing
 from orgagent.plan.identity import Mark, marks_of, match_marks
@@ -21,7 +32,13 @@ from orgagent.text.digest import digest
 from orgagent.text.words import listed
 
 _URGENCY = ("retry", "prune", "restructure", "wait")
-_LEFT_OUT_OF_THE_NOTE = ("verdict", "wrong-cookie", "hand-counted", "stale-summary", "since-last-audit")
+_LEFT_OUT_OF_THE_NOTE = (
+    "verdict",
+    "wrong-cookie",
+    "hand-counted",
+    "stale-summary",
+    "since-last-audit",
+)
 _VERDICTS_IN_THE_NOTE = 8
 _NAMES_IN_A_LINE = 3
 
@@ -41,20 +58,33 @@ def run(context: Context) -> Output:
     if not any(root.tasks_below or root.status for root in context.scope) and context.scope:
         results.append(finding("no-tasks", context.scope[0], NO_TASKS))
     rank = {rule: position for position, rule in enumerate(HEADINGS)}
-    yield from sorted((item for item in results if isinstance(item, Finding)), key=lambda item: rank[item.rule])
+    yield from sorted(
+        (item for item in results if isinstance(item, Finding)), key=lambda item: rank[item.rule]
+    )
     yield from (item for item in results if isinstance(item, Proposal))
 
 
-def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, PruneReason]) -> Output:
+def _audit(
+    context: Context, plan: Task, tasks: list[Task], dead: dict[Task, PruneReason]
+) -> Output:
     tops = [task for task in tasks if task in dead]
     doomed = {task for top in tops for task in top.subtree}
-    troubled = [task for task in tasks if task.is_open and (task.status == "waiting" or is_failing(task))]
-    verdicts = {task: Verdict("prune", dead[task].reason, dead[task].evidence) for task in troubled if task in dead}
+    troubled = [
+        task for task in tasks if task.is_open and (task.status == "waiting" or is_failing(task))
+    ]
+    verdicts = {
+        task: Verdict("prune", dead[task].reason, dead[task].evidence)
+        for task in troubled
+        if task in dead
+    }
     living = [task for task in troubled if task not in doomed]
-    verdicts.update(zip(living, context.each(lambda task: judge(context, task), living), strict=True))
+    verdicts.update(
+        zip(living, context.each(lambda task: judge(context, task), living), strict=True)
+    )
     ranked = sorted(verdicts.items(), key=lambda item: _URGENCY.index(item[1].choice))
     findings = [
-        finding("verdict", task, f"{v.choice}: {v.reason}", verdict=v.choice, evidence=v.evidence) for task, v in ranked
+        finding("verdict", task, f"{v.choice}: {v.reason}", verdict=v.choice, evidence=v.evidence)
+        for task, v in ranked
     ]
     if context.options.get("verdicts_only"):
         yield from findings
@@ -82,7 +112,9 @@ def _audit(context: Context, plan: Task, tasks: list[Task], dead: dict[Task, Pru
         yield from _record(context, plan, tasks, findings, proposals)
 
 
-def _acting_on(context: Context, verdicts: dict[Task, Verdict], dead: dict[Task, PruneReason]) -> Iterator[Proposal]:
+def _acting_on(
+    context: Context, verdicts: dict[Task, Verdict], dead: dict[Task, PruneReason]
+) -> Iterator[Proposal]:
     pruned: set[Task] = set()
     for task, verdict in sorted(verdicts.items(), key=lambda item: item[0].index):
         if task.is_protected or task in pruned:
@@ -90,10 +122,15 @@ def _acting_on(context: Context, verdicts: dict[Task, Verdict], dead: dict[Task,
         if verdict.choice == "prune" and (going := victims(context, task)):
             pruned.update(going)
             yield pruning(
-                context, task, dead.get(task) or PruneReason(verdict.reason, (), verdict.evidence), verdict.actor
+                context,
+                task,
+                dead.get(task) or PruneReason(verdict.reason, (), verdict.evidence),
+                verdict.actor,
             )
         elif verdict.choice == "retry" and task.status != "open":
-            note = f"{RETRY_AFTER_FAILURE if task.status == 'failed' else 'Retry'}: {verdict.reason}."
+            note = (
+                f"{RETRY_AFTER_FAILURE if task.status == 'failed' else 'Retry'}: {verdict.reason}."
+            )
             operations, grounds = (
                 [SetState(ref(task), "open", note)],
                 [
@@ -102,9 +139,15 @@ def _acting_on(context: Context, verdicts: dict[Task, Verdict], dead: dict[Task,
                     if context.forest.is_active(g) and g.file.path in context.forest.files
                 ],
             )
-            more = {"evidence": verdict.evidence, "actor": verdict.actor, "basis": str(failure_count(task))}
+            more = {
+                "evidence": verdict.evidence,
+                "actor": verdict.actor,
+                "basis": str(failure_count(task)),
+            }
             yield propose("retry", task, verdict.reason, operations, grounds, **more)
-        elif verdict.choice == "restructure" and (revision := revise(context, task, verdict.reason)):
+        elif verdict.choice == "restructure" and (
+            revision := revise(context, task, verdict.reason)
+        ):
             pruned.update(task.subtree)
             yield revision
 
@@ -115,26 +158,41 @@ class _Baseline(msgspec.Struct, array_like=True):
 
 
 def _record(
-    context: Context, plan: Task, tasks: list[Task], findings: list[Finding], proposals: list[Proposal]
+    context: Context,
+    plan: Task,
+    tasks: list[Task],
+    findings: list[Finding],
+    proposals: list[Proposal],
 ) -> Output:
     """Report what changed since the last audit, and renew the note if the plan has moved on."""
     # The note describes the plan as our own proposals leave it, so that accepting them does not outdate it.
     proposed = {
-        op.task.key: op.status for proposal in proposals for op in proposal.operations if isinstance(op, SetState)
+        op.task.key: op.status
+        for proposal in proposals
+        for op in proposal.operations
+        if isinstance(op, SetState)
     }
 
     def state(task: Task) -> str:
         return proposed.get(task.key, str(task.status)) if proposed else str(task.status)
 
     def marks() -> dict[Task, Mark]:
-        return {task: mark._replace(state=state(task)) for task, mark in marks_of(tasks).items() if task.status}
+        return {
+            task: mark._replace(state=state(task))
+            for task, mark in marks_of(tasks).items()
+            if task.status
+        }
 
     standing = (
-        f"{f.rule}{f.title}" for f in findings if f.rule in ("overdue", "duplicate-id", "ignored-drawer", "bad-value")
+        f"{f.rule}{f.title}"
+        for f in findings
+        if f.rule in ("overdue", "duplicate-id", "ignored-drawer", "bad-value")
     )
     hidden = plan.file.encrypted
     source = digest(
-        *(task.name + state(task) for task in tasks if task.status and task not in hidden), *standing, length=6
+        *(task.name + state(task) for task in tasks if task.status and task not in hidden),
+        *standing,
+        length=6,
     )
     notes = read_notes(plan.text, "audit")
     if any(note.source == source for note in notes):
@@ -148,7 +206,9 @@ def _record(
     if is_ours and not context.options.get("queue"):
         kept = context.events or context.options.get("apply")
         baseline = _Baseline(context.today.isoformat(), list(marks().values()) if kept else [])
-        operation = SetSummary(ref(plan, "nothing"), "audit", source, tuple(_note(context, plan, tasks, findings)))
+        operation = SetSummary(
+            ref(plan, "nothing"), "audit", source, tuple(_note(context, plan, tasks, findings))
+        )
         yield propose(
             "record",
             plan,
@@ -162,7 +222,13 @@ def _record(
 def _since(plan: Task, baseline: _Baseline, marks: dict[Task, Mark]) -> Finding | None:
     before = match_marks(baseline.marks, marks)
     changes: dict[str, list[Task]] = defaultdict(list)
-    words = {"done": "finished", "waiting": "blocked", "open": "reopened", "active": "started", "someday": "set aside"}
+    words = {
+        "done": "finished",
+        "waiting": "blocked",
+        "open": "reopened",
+        "active": "started",
+        "someday": "set aside",
+    }
     for task, mark in marks.items():
         if task not in before:
             changes["added"].append(task)
@@ -171,12 +237,26 @@ def _since(plan: Task, baseline: _Baseline, marks: dict[Task, Mark]) -> Finding 
     parts = [f"{len(tasks)} {verb} ({_names(tasks, plan)})" for verb, tasks in changes.items()]
     if gone := len(baseline.marks) - len(before):
         parts.append(f"{gone} archived or removed")
-    return finding("since-last-audit", plan, f"since {baseline.day}: {', '.join(parts)}") if parts else None
+    return (
+        finding("since-last-audit", plan, f"since {baseline.day}: {', '.join(parts)}")
+        if parts
+        else None
+    )
 
 
-def _note(context: Context, plan: Task, tasks: list[Task], findings: list[Finding]) -> Iterator[str]:
-    counts = Counter("open" if task.is_open else task.status for task in tasks if task.status and task is not plan)
-    reached = [event.task for event in context.events if plan.contains(event.task) and event.kind == "milestone"]
+def _note(
+    context: Context, plan: Task, tasks: list[Task], findings: list[Finding]
+) -> Iterator[str]:
+    counts = Counter(
+        "open" if task.is_open else task.status
+        for task in tasks
+        if task.status and task is not plan
+    )
+    reached = [
+        event.task
+        for event in context.events
+        if plan.contains(event.task) and event.kind == "milestone"
+    ]
     occasion = f", on reaching {reached[-1].label(plan)}" if reached else ""
     totals = ", ".join(f"{count} {status}" for status, count in counts.most_common())
     yield f"Audit of {context.today}{occasion}: {totals or 'no tasks'}."

@@ -25,19 +25,33 @@ def structure(context: Context, tasks: Sequence[Task], dead: set[Task]) -> Itera
             first = next(node for node in context.forest.active(task) if node.is_open)
             count = "an open task" if task.open_below == 1 else f"{task.open_below} open tasks"
             yield finding(
-                "done-with-open", task, f"done, but over {count}", evidence=(evidence(first, f"{first.name} is open"),)
+                "done-with-open",
+                task,
+                f"done, but over {count}",
+                evidence=(evidence(first, f"{first.name} is open"),),
             )
         if task.is_open and task.tasks_below and not task.open_below and not task.repeats:
             # Plain headings and empty boxes under it may well be work that is left.
-            if all(child.status or child.tasks_below for child in task.children) and "- [ ]" not in task.text:
-                yield finding("left-open", task, "every task under it is closed; close it, or add what is left")
+            if (
+                all(child.status or child.tasks_below for child in task.children)
+                and "- [ ]" not in task.text
+            ):
+                yield finding(
+                    "left-open",
+                    task,
+                    "every task under it is closed; close it, or add what is left",
+                )
         elif task not in aside and task not in movable and not task.is_closed:
             if task.open_below and all(node in dead for node in task.subtree[1:] if node.is_open):
                 continue
-            if task.open_below and any(node.is_open and node.status in ("waiting", "failed") for node in task.subtree):
+            if task.open_below and any(
+                node.is_open and node.status in ("waiting", "failed") for node in task.subtree
+            ):
                 aside.add(task)
                 yield finding("stuck", task, "nothing under it can be started")
-            elif task.is_open and (task.open_below or (task.keyword in _PROJECT_KEYWORDS and not task.children)):
+            elif task.is_open and (
+                task.open_below or (task.keyword in _PROJECT_KEYWORDS and not task.children)
+            ):
                 aside.add(task)
                 yield finding("stuck", task, "it has no next action")
 
@@ -64,9 +78,16 @@ def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
     slow_problems = set(graph.slow.values())
     for task in tasks if graph.stated else ():
         if cycle := cycles.get(task):
-            names = [other.label(task) for other in cycle[:_CYCLE_SHOWN]] + ["..."] * (len(cycle) > _CYCLE_SHOWN)
+            names = [other.label(task) for other in cycle[:_CYCLE_SHOWN]] + ["..."] * (
+                len(cycle) > _CYCLE_SHOWN
+            )
             proof = tuple(evidence(other, other.name) for other in cycle[:_CYCLE_SHOWN])
-            yield finding("cycle", task, f"it waits for itself: {' -> '.join([*names, names[0]])}", evidence=proof)
+            yield finding(
+                "cycle",
+                task,
+                f"it waits for itself: {' -> '.join([*names, names[0]])}",
+                evidence=proof,
+            )
         for unmet in graph.unmet(task) if task in graph.stated and not task.is_closed else ():
             # A plan with no keywords, as ox-taskjuggler reads them, has nothing that could be held up.
             if unmet.firm and unmet.target is task:
@@ -75,7 +96,9 @@ def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             elif unmet.problem in slow_problems:
                 continue  # reported once, below
             elif unmet.problem and (task.status or task.open_below or not unmet.target):
-                yield finding(f"{unmet.truth}-dependency", task, f"it cannot be started: {unmet.problem}")
+                yield finding(
+                    f"{unmet.truth}-dependency", task, f"it cannot be started: {unmet.problem}"
+                )
         if task in graph.slow:
             yield finding("slow-pattern", task, f"in its blocker, {graph.slow[task]}")
     yield from _after_cancelled(context, tasks)
@@ -132,5 +155,12 @@ def dates(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             if (day := day_of(planning.get("DEADLINE"))) and day < today:
                 late.append((day, task))
             elif (start := day_of(planning.get("SCHEDULED"))) and start > needed.date() >= today:
-                yield finding("scheduled-late", task, f"is scheduled for {start}, but needed by {needed.date()}")
-    yield from (finding("overdue", task, f"was due on {day}") for day, task in sorted(late, key=lambda pair: pair[0]))
+                yield finding(
+                    "scheduled-late",
+                    task,
+                    f"is scheduled for {start}, but needed by {needed.date()}",
+                )
+    yield from (
+        finding("overdue", task, f"was due on {day}")
+        for day, task in sorted(late, key=lambda pair: pair[0])
+    )

@@ -22,7 +22,8 @@ from orgagent.text.words import times
 Choice = Literal["retry", "prune", "restructure", "wait"]
 
 _WAITS_FOR = re.compile(
-    r"\b(?:wait(?:s|ing)? (?:for|on)|blocked (?:by|on)|depends on|needs|until|after)\b:? *(.{1,200})", re.I
+    r"\b(?:wait(?:s|ing)? (?:for|on)|blocked (?:by|on)|depends on|needs|until|after)\b:? *(.{1,200})",
+    re.I,
 )
 _LINK = re.compile(r"\[\[([^][]+)\]")
 _WORD = re.compile(r"\w+")
@@ -50,9 +51,19 @@ def by_rule(context: Context, task: Task) -> Verdict:
     met = {each.target for each in stated if each.truth == "satisfied"}
     for other in blockers:
         if other not in met and other.is_closed and other.status not in ("done", "closed"):
-            return Verdict("restructure", f"it waits for {other.label(task)}, which will not be done", proof, blockers)
+            return Verdict(
+                "restructure",
+                f"it waits for {other.label(task)}, which will not be done",
+                proof,
+                blockers,
+            )
     if unfinished := [other for other in blockers if not (other.is_closed or other.is_finished)]:
-        return Verdict("wait", f"it waits for {unfinished[0].label(task)}, which is still open", proof, blockers)
+        return Verdict(
+            "wait",
+            f"it waits for {unfinished[0].label(task)}, which is still open",
+            proof,
+            blockers,
+        )
     freed = max(filter(None, map(closed_on, blockers)), default=None)
     # What finished before the task stopped cannot be what stopped it.
     if blockers and not (freed and since and freed < since):
@@ -65,20 +76,26 @@ def by_rule(context: Context, task: Task) -> Verdict:
         said = f"failed {times(failed)}{f' ({why})' if why else ''}"
         proof = proof or (evidence(task, "it is marked as failed"),)
         return (
-            Verdict("retry", said, proof) if failed == 1 else Verdict("restructure", f"{said}; try another way", proof)
+            Verdict("retry", said, proof)
+            if failed == 1
+            else Verdict("restructure", f"{said}; try another way", proof)
         )
     why = brief(outcome(task) or latest_note(task) or opening(task), 100).rstrip(".")
     proof += (evidence(task, why or "its notes name nothing that it waits for"),)
     if (day := task.day("SCHEDULED")) and day > context.today:
         return Verdict("wait", f"it is due to be looked at on {day}", proof)
     if since and (context.today - since).days > context.config.stale_days:
-        return Verdict("restructure", f"waiting since {since}; chase it or find a way around", proof)
+        return Verdict(
+            "restructure", f"waiting since {since}; chase it or find a way around", proof
+        )
     return Verdict("wait", why or "no reason is recorded; note what it waits for", proof)
 
 
 class Opinion(msgspec.Struct):
     verdict: Choice
-    quote: Annotated[str, msgspec.Meta(max_length=160, description="words from the task's notes that support it")]
+    quote: Annotated[
+        str, msgspec.Meta(max_length=160, description="words from the task's notes that support it")
+    ]
     reason: Annotated[str, msgspec.Meta(min_length=5, max_length=200)]
 
 
@@ -101,12 +118,19 @@ def judge(context: Context, task: Task) -> Verdict:
     if opinion is None:
         return ruled
     return Verdict(
-        opinion.verdict, " ".join(opinion.reason.split()).rstrip("."), (evidence(task, opinion.quote),), actor="model"
+        opinion.verdict,
+        " ".join(opinion.reason.split()).rstrip("."),
+        (evidence(task, opinion.quote),),
+        actor="model",
     )
 
 
 def _stopped_on(task: Task) -> date | None:
-    entries = failures(task) if task.status != "waiting" else [e for e in task.prose.log if e.state == task.keyword]
+    entries = (
+        failures(task)
+        if task.status != "waiting"
+        else [e for e in task.prose.log if e.state == task.keyword]
+    )
     return entries[-1].when.date() if entries and entries[-1].when else None
 
 
@@ -125,7 +149,9 @@ def blockers_of(forest: Forest, task: Task) -> tuple[Task, ...]:
             found.append(_named(forest, task, phrase))
     return tuple(
         dict.fromkeys(
-            other for other in found if other and not other.contains(task) and (other.status or other.tasks_below)
+            other
+            for other in found
+            if other and not other.contains(task) and (other.status or other.tasks_below)
         )
     )
 
@@ -141,7 +167,9 @@ def _named(forest: Forest, task: Task, phrase: str) -> Task | None:
     titles, said = forest.derived(_titles), _words(phrase)
     for length in range(len(said), 0, -1):
         # One word is a title only if nothing follows it: "waiting for review" and not "needs review by legal".
-        if (length > 1 or len(said) == 1) and len(found := titles.get((task.file, said[:length]), ())) == 1:
+        if (length > 1 or len(said) == 1) and len(
+            found := titles.get((task.file, said[:length]), ())
+        ) == 1:
             return next(iter(found))
     return None
 

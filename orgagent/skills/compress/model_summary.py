@@ -15,13 +15,26 @@ from orgagent.skills.shared.prompts import in_parts, words
 from orgagent.text.tokens import clip
 
 _NUMBER = re.compile(r"\d+(?:[-:.,/]\d+)*")
-_NUMBER_WORDS = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_NUMBER_WORDS = [
+    "two",
+    "three",
+    "four",
+    "five",
+    "six",
+    "seven",
+    "eight",
+    "nine",
+    "ten",
+    "eleven",
+    "twelve",
+]
 _CALENDAR = re.compile(
     r"\b(?:January|February|March|April|June|July|August|September|October|November|December|\w+day)\b"
 )
 _ADDRESS = re.compile(r"\[\[([^][]+)\]|\b(?:www\.\S*\w|[a-z]+://\S*\w)")
 _ADMITS = re.compile(
-    r"fail|cancel|drop|abandon|aside|postpon|defer|declin|reject|skip|\bnot\b|n't|without|instead|closed", re.I
+    r"fail|cancel|drop|abandon|aside|postpon|defer|declin|reject|skip|\bnot\b|n't|without|instead|closed",
+    re.I,
 )
 
 
@@ -29,7 +42,9 @@ class Retelling(msgspec.Struct):
     summary: Annotated[str, msgspec.Meta(min_length=20, max_length=900)]
 
 
-def retell(context: Context, host: Task, children: Sequence[Task], below: dict[Task, str]) -> tuple[str, ...] | None:
+def retell(
+    context: Context, host: Task, children: Sequence[Task], below: dict[Task, str]
+) -> tuple[str, ...] | None:
     """`below` holds the new summaries of finished subgroups. Too many children are retold a part at a time."""
     if context.model is None:
         return None
@@ -45,10 +60,14 @@ def retell(context: Context, host: Task, children: Sequence[Task], below: dict[T
     room = context.room(Retelling)
     header = f"Goal: {clip(host.plan.name, 40)}\nFinished work under: {clip(host.name, 40)}\n"
     told = []
-    for part in in_parts(shown, lambda child: _source(context, host, child, below, room), header, room):
+    for part in in_parts(
+        shown, lambda child: _source(context, host, child, below, room), header, room
+    ):
         source = header + "".join(text for _, text in part)
         facts = summarise(context, host, [child for child, _ in part])
-        reply = context.ask(host, source, Retelling, lambda reply: check(reply.summary, source, facts))  # noqa: B023
+        reply = context.ask(
+            host, source, Retelling, lambda reply: check(reply.summary, source, facts)
+        )  # noqa: B023
         if reply is None:
             return None
         told.append(reply.summary)
@@ -62,26 +81,46 @@ def _is_unredacted(public: Context, task: Task) -> bool:
 def _source(context: Context, host: Task, child: Task, below: dict[Task, str], room: int) -> str:
     lines = [f"- {heading(child)}: {below.get(child) or what_came_of(child)}".removesuffix(": ")]
     facts = summarise(context, host, [child])
-    lines += [f"  {line}" for _, line in facts.setbacks] + [f"  - Decided: {text}" for text in decisions(child)]
+    lines += [f"  {line}" for _, line in facts.setbacks] + [
+        f"  - Decided: {text}" for text in decisions(child)
+    ]
     lines += [f"  {line}" for line in facts.work if child.tasks_below and child not in below]
-    lines += [f"  {clip(' '.join(child.prose.paragraphs), 80)}"] if len(child.prose.paragraphs) > 1 else []
+    lines += (
+        [f"  {clip(' '.join(child.prose.paragraphs), 80)}"]
+        if len(child.prose.paragraphs) > 1
+        else []
+    )
     return clip("\n".join(lines), max(room // 2, SMALLEST_BUDGET // 2)) + "\n"
 
 
 def check(summary: str, source: str, facts: Summary) -> None:
     known = f"{source} {' '.join(facts.lines)}"
     numbers = set(_NUMBER.findall(known))
-    spelt = [str(value) for value, word in enumerate(_NUMBER_WORDS, 2) if word in words(summary, 3) - words(known, 3)]
-    invented = [number for number in _NUMBER.findall(WEB_LINK.sub("", summary)) + spelt if number not in numbers]
+    spelt = [
+        str(value)
+        for value, word in enumerate(_NUMBER_WORDS, 2)
+        if word in words(summary, 3) - words(known, 3)
+    ]
+    invented = [
+        number
+        for number in _NUMBER.findall(WEB_LINK.sub("", summary)) + spelt
+        if number not in numbers
+    ]
     invented += [name for name in _CALENDAR.findall(summary) if name.lower() not in known.lower()]
     addresses = {link[1] or link[0] for link in _ADDRESS.finditer(known)}
-    invented += [link[1] or link[0] for link in _ADDRESS.finditer(summary) if (link[1] or link[0]) not in addresses]
+    invented += [
+        link[1] or link[0]
+        for link in _ADDRESS.finditer(summary)
+        if (link[1] or link[0]) not in addresses
+    ]
     if invented:
         raise ModelError(f"the summary says {invented[0]}, which the tasks do not")
     said = words(summary)
     if 2 * len(said & words(known)) < len(said) or not said:
         raise ModelError("the summary is mostly not about these tasks")
-    clauses = [words(clause, 1) for clause in re.split(r"(?<=[.!?])\s", summary) if _ADMITS.search(clause)]
+    clauses = [
+        words(clause, 1) for clause in re.split(r"(?<=[.!?])\s", summary) if _ADMITS.search(clause)
+    ]
     for name, line in facts.setbacks:
         wanted = words(name) or words(name, 1)
         if wanted and not any(2 * len(wanted & clause) > len(wanted) for clause in clauses):

@@ -42,19 +42,31 @@ def _compress(context: Context) -> Output:
             if _wants_summary(context, host, children):
                 if context.recall(host, "summary") and not _asked(context, host):
                     yield finding(
-                        "summary-deleted", host, "you deleted its summary; --task or --again writes a new one"
+                        "summary-deleted",
+                        host,
+                        "you deleted its summary; --task or --again writes a new one",
                     )
                 else:
                     due.append((host, children))
         elif any(note.edited for note in notes):
             continue
-        elif children and (notes[0].source != source_of(children) or (context.model and context.options.get("again"))):
+        elif children and (
+            notes[0].source != source_of(children)
+            or (context.model and context.options.get("again"))
+        ):
             due.append((host, children))
         elif not children and any(
-            child.is_open and child.name in " ".join(notes[0].text.split()) for child in host.children
+            child.is_open and child.name in " ".join(notes[0].text.split())
+            for child in host.children
         ):
             operation = SetSummary(ref(host, "nothing"), "summary", "", ())
-            yield propose("summarise", host, "removed: its tasks are open again", [operation], remember={"summary": ""})
+            yield propose(
+                "summarise",
+                host,
+                "removed: its tasks are open again",
+                [operation],
+                remember={"summary": ""},
+            )
     yield from _summaries(context, due)
 
 
@@ -77,7 +89,9 @@ def _says_more_than_titles(task: Task) -> bool:
 
 
 def _asked(context: Context, host: Task) -> bool:
-    return not context.events and bool(context.options.get("again") or (host.level and host in context.scope))
+    return not context.events and bool(
+        context.options.get("again") or (host.level and host in context.scope)
+    )
 
 
 def _wants_summary(context: Context, host: Task, children: Sequence[Task]) -> bool:
@@ -99,13 +113,21 @@ def _wants_summary(context: Context, host: Task, children: Sequence[Task]) -> bo
         and host.parent.is_finished
     ):
         return host in context.scope  # the summary above names it already
-    leaves = sum(not child.tasks_below and not read_notes(child.text, "archived") for child in children)
-    return _is_whole(host, children) or leaves >= _ROLL_UP_FROM or bool(host.level and host in context.scope)
+    leaves = sum(
+        not child.tasks_below and not read_notes(child.text, "archived") for child in children
+    )
+    return (
+        _is_whole(host, children)
+        or leaves >= _ROLL_UP_FROM
+        or bool(host.level and host in context.scope)
+    )
 
 
 def _is_whole(host: Task, children: Sequence[Task]) -> bool:
     """A finished subtree, unless it is a bare heading around one group, whose summary it would repeat."""
-    return host.is_closed or (host.is_finished and (len(children) > 1 or not children[0].tasks_below))
+    return host.is_closed or (
+        host.is_finished and (len(children) > 1 or not children[0].tasks_below)
+    )
 
 
 def _summaries(context: Context, due: list[tuple[Task, list[Task]]]) -> Iterator[Proposal]:
@@ -130,13 +152,17 @@ def _summaries(context: Context, due: list[tuple[Task, list[Task]]]) -> Iterator
 
     made: dict[Task, Proposal] = {}
     # Deepest first, so that a model sees each subgroup's summary and not its tasks.
-    for _, level in groupby(sorted(due, key=lambda job: -job[0].level), key=lambda job: job[0].level):
+    for _, level in groupby(
+        sorted(due, key=lambda job: -job[0].level), key=lambda job: job[0].level
+    ):
         jobs = list(level)
         made.update(zip((host for host, _ in jobs), context.each(summary, jobs), strict=True))
     yield from (made[host] for host, _ in due)
 
 
-def _text(context: Context, host: Task, children: list[Task], retold: dict[Task, str]) -> tuple[tuple[str, ...], str]:
+def _text(
+    context: Context, host: Task, children: list[Task], retold: dict[Task, str]
+) -> tuple[tuple[str, ...], str]:
     if lines := retell(context, host, children, retold):
         retold[host] = " ".join(lines)
         return lines, "model"
@@ -147,7 +173,12 @@ def _archive(context: Context) -> Output:
     jobs: list[tuple[Task, list[Task]]] = []
     leaving: set[Task] = set()
     for host in context.tasks():
-        if host in leaving or host.is_protected or not host.children or host.file.path.name.endswith("_archive"):
+        if (
+            host in leaving
+            or host.is_protected
+            or not host.children
+            or host.file.path.name.endswith("_archive")
+        ):
             continue
         # Under an open parent, a finished group stays as the home of its own summary.
         closed = [child for child in finished_children(context, host) if child.is_closed]

@@ -9,7 +9,16 @@ from orgagent.api import Context, Task
 from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import STAMP, format_minutes
 from orgagent.plan.failures import failures
-from orgagent.plan.outcomes import brief, decisions, latest_note, note_text, opening, outcome, web_links, worked_on
+from orgagent.plan.outcomes import (
+    brief,
+    decisions,
+    latest_note,
+    note_text,
+    opening,
+    outcome,
+    web_links,
+    worked_on,
+)
 from orgagent.text.words import listed, times
 
 _QUOTE = 160
@@ -46,10 +55,16 @@ def _merged(setbacks: Sequence[tuple[str, str]]) -> list[str]:
 
 def summarise(context: Context, host: Task, children: Sequence[Task]) -> Summary:
     """Sum up finished children. In a group that is still open, finished subgroups speak for themselves."""
-    named_only = [child for child in children if _is_group(child) and not host.is_finished and host.status != "done"]
+    named_only = [
+        child
+        for child in children
+        if _is_group(child) and not host.is_finished and host.status != "done"
+    ]
     told = sorted(set(children) - set(named_only), key=lambda child: child.index)
     counted = [node for child in children for node in context.forest.active(child)]
-    shown = [node for child in told for node in context.forest.active(child) if node.quotable_in(host)]
+    shown = [
+        node for child in told for node in context.forest.active(child) if node.quotable_in(host)
+    ]
     setbacks = [setback for node in shown for setback in _setbacks(node)]
     decided = {text: node for node in shown for text in decisions(node)}
     work = list(_work(context, host, [child for child in told if child.quotable_in(host)], decided))
@@ -61,13 +76,21 @@ def summarise(context: Context, host: Task, children: Sequence[Task]) -> Summary
         for text, node in decided.items()
         if (quote := brief(text, _QUOTE)).rstrip(".") not in said
     ]
-    links = [link for link in dict.fromkeys(link for node in shown for link in web_links(node)[:2]) if link not in said]
+    links = [
+        link
+        for link in dict.fromkeys(link for node in shown for link in web_links(node)[:2])
+        if link not in said
+    ]
     return Summary(
         _lead(counted, [node for node in counted if node.quotable_in(host)]),
         work,
         setbacks,
         unsaid[:_DECISIONS]
-        + ([f"- And {len(unsaid) - _DECISIONS} more decisions."] if len(unsaid) > _DECISIONS else []),
+        + (
+            [f"- And {len(unsaid) - _DECISIONS} more decisions."]
+            if len(unsaid) > _DECISIONS
+            else []
+        ),
         [f"- Links: {listed(links, _LINKS, ' ')}"] if links else [],
     )
 
@@ -79,7 +102,11 @@ def _is_group(task: Task) -> bool:
 def _lead(nodes: Sequence[Task], shown: Sequence[Task]) -> str:
     counts = Counter(node.status for node in nodes if node.is_closed)
     words = {"closed": "closed with unknown outcome", "someday": "set aside", "waiting": "on hold"}
-    parts = [", ".join(f"{count} {words.get(str(status), status)}" for status, count in counts.most_common())]
+    parts = [
+        ", ".join(
+            f"{count} {words.get(str(status), status)}" for status, count in counts.most_common()
+        )
+    ]
     if hidden := counts.total() - sum(node.is_closed for node in shown):
         parts[0] += f" ({hidden} private)"
     if days := sorted(day for node in shown for day in worked_on(node)):
@@ -89,12 +116,15 @@ def _lead(nodes: Sequence[Task], shown: Sequence[Task]) -> str:
         comparable = all(bool(node.effort_minutes) == bool(node.clocked_minutes) for node in shown)
         estimated = sum(node.effort_minutes or 0 for node in shown) if comparable else 0
         parts.append(
-            f"{format_minutes(clocked)} clocked" + (f", {format_minutes(estimated)} estimated" if estimated else "")
+            f"{format_minutes(clocked)} clocked"
+            + (f", {format_minutes(estimated)} estimated" if estimated else "")
         )
     return "Summary: " + "; ".join(filter(None, parts)) + "."
 
 
-def _work(context: Context, host: Task, children: Sequence[Task], decided: dict[str, Task]) -> Iterator[str]:
+def _work(
+    context: Context, host: Task, children: Sequence[Task], decided: dict[str, Task]
+) -> Iterator[str]:
     bare = []
     described = False
     for child in children:
@@ -105,7 +135,11 @@ def _work(context: Context, host: Task, children: Sequence[Task], decided: dict[
         if not said and len(children) <= _DESCRIBED_UP_TO and not _is_group(child):
             own = [text for text, node in decided.items() if node is child]
             said = (
-                brief(own[0], _QUOTE) if own else first if len(first := brief(opening(child), 999)) <= _OPENING else ""
+                brief(own[0], _QUOTE)
+                if own
+                else first
+                if len(first := brief(opening(child), 999)) <= _OPENING
+                else ""
             )
         if details := " ".join(filter(None, [said, _inside(context, host, child)])):
             described = True
@@ -128,9 +162,13 @@ def _inside(context: Context, host: Task, group: Task) -> str:
         if child.status == "done" or (not child.status and child.tasks_below)
     ]
     archived = [
-        f"Archived: {_items(note.text)[0].removeprefix('Summary: ')}" for note in notes if note.kind == "archived"
+        f"Archived: {_items(note.text)[0].removeprefix('Summary: ')}"
+        for note in notes
+        if note.kind == "archived"
     ]
-    return " ".join(([listed(done, _NAMED_IN_A_GROUP).removesuffix(".") + "."] if done else []) + archived)
+    return " ".join(
+        ([listed(done, _NAMED_IN_A_GROUP).removesuffix(".") + "."] if done else []) + archived
+    )
 
 
 def _setbacks(task: Task) -> Iterator[tuple[str, str]]:
@@ -139,13 +177,23 @@ def _setbacks(task: Task) -> Iterator[tuple[str, str]]:
     if task.is_closed and task.status != "done":
         # What went with a cancelled parent needs no line of its own.
         if not (task.is_cancelled and task.parent and task.parent.is_cancelled and not failed):
-            label = {"cancelled": "Cancelled", "failed": "Failed", "someday": "Set aside"}.get(str(task.status))
-            stated = outcome(task) or latest_note(task) or (note_text(failed[-1].text) if failed else "")
+            label = {"cancelled": "Cancelled", "failed": "Failed", "someday": "Set aside"}.get(
+                str(task.status)
+            )
+            stated = (
+                outcome(task) or latest_note(task) or (note_text(failed[-1].text) if failed else "")
+            )
             why = brief(stated or opening(task), _QUOTE).rstrip(".")
-            yield task.name, f"- {label or f'Closed as {task.keyword}'}: {name}{f' ({why})' if why else ''}."
+            yield (
+                task.name,
+                f"- {label or f'Closed as {task.keyword}'}: {name}{f' ({why})' if why else ''}.",
+            )
     elif failed:
         why = brief(note_text(failed[-1].text), _QUOTE).rstrip(".")
-        yield task.name, f"- Failed {times(len(failed))} on the way: {name}{f' ({why})' if why else ''}."
+        yield (
+            task.name,
+            f"- Failed {times(len(failed))} on the way: {name}{f' ({why})' if why else ''}.",
+        )
     for note in read_notes(task.text, "archived"):
         yield from (
             (item.partition(": ")[2].partition(" (")[0], item)

@@ -45,7 +45,9 @@ def _nested(rows: list[_Row], levels: int) -> tuple[Step, ...]:
     steps = []
     for index, ((_, text, numbered), *below) in enumerate(groups):
         title = brief(text, _TITLE).rstrip(".:") if len(text) > _TITLE else text.rstrip(".:")
-        step = Step(title, notes=text if len(text) > _TITLE else "", steps=_nested(below, levels - 1))
+        step = Step(
+            title, notes=text if len(text) > _TITLE else "", steps=_nested(below, levels - 1)
+        )
         follows = index and numbered and groups[index - 1][0][2]
         steps.append(msgspec.structs.replace(step, after=(index,)) if follows else step)
     return tuple(steps)
@@ -56,6 +58,8 @@ def shareable_document(file: PlanFile) -> tuple[str, str]:
     text = "".join(node.text for node in file.nodes if node not in file.unquotable)
     if not text.strip():
         raise OrgagentError("the document is empty or private", file=file.path)
-    first = next((line for line in text.splitlines() if line.strip() and not line.startswith("#+")), "")
+    first = next(
+        (line for line in text.splitlines() if line.strip() and not line.startswith("#+")), ""
+    )
     heading = _HEADING.fullmatch(first)
     return file.settings.first("TITLE") or (heading[2] if heading else file.path.stem), text

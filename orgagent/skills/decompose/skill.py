@@ -7,7 +7,18 @@ from typing import Any
 
 import msgspec
 
-from orgagent.api import AddTasks, Context, Output, SetDate, SetProperty, Step, Task, finding, propose, ref
+from orgagent.api import (
+    AddTasks,
+    Context,
+    Output,
+    SetDate,
+    SetProperty,
+    Step,
+    Task,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.change.operations.add_tasks import every_step
 from orgagent.change.proposal import AnyOperation
 from orgagent.htn import records
@@ -43,7 +54,9 @@ def run(context: Context) -> Output:
     else:
         hours = context.config.hours_per_day
         named = [root for root in context.scope if root.level]
-        hosts = named or [task for task in context.tasks() if is_coarse(task, hours) and _is_near(context, task)]
+        hosts = named or [
+            task for task in context.tasks() if is_coarse(task, hours) and _is_near(context, task)
+        ]
     for items in context.each(lambda host: list(_decompose(context, host)), hosts):
         yield from items
 
@@ -58,18 +71,32 @@ def _decompose(context: Context, host: Task) -> Output:
         host, goal = there, ""
     options = context.options
     begun = not goal and (host.open_below or host.is_closed or records.is_goal(host))
-    if begun and options.get("method") and records.VERSION in host.properties and host.tasks_below and host.is_open:
+    if (
+        begun
+        and options.get("method")
+        and records.VERSION in host.properties
+        and host.tasks_below
+        and host.is_open
+    ):
         repair = Repair(context, host)
         change = repair.next_method(host, options["method"], options.get("given") or {})
         yield from [change] if change else repair.findings
         return
-    if begun and not options.get("again") and not (records.is_undecided(host) and _is_steered(context)):
+    if (
+        begun
+        and not options.get("again")
+        and not (records.is_undecided(host) and _is_steered(context))
+    ):
         advice = "it has steps or is closed; --again adds more, `replan` revises them"
         waiting = records.is_undecided(host) and "it waits for what its tasks find out"
-        yield from list(follow(context, host)) or [finding("not-decomposed", host, waiting or advice)]
+        yield from list(follow(context, host)) or [
+            finding("not-decomposed", host, waiting or advice)
+        ]
         return
     deadline = options.get("deadline") or due_on(context, host)
-    job = Decomposition(host, (goal,) if goal else (), date.fromisoformat(str(deadline)) if deadline else None)
+    job = Decomposition(
+        host, (goal,) if goal else (), date.fromisoformat(str(deadline)) if deadline else None
+    )
     way, actor = _known(context, job, goal), "rule"
     yield from way.findings
     if not (way.filling or way.stopped) and options.get("using") in (None, "model"):
@@ -93,7 +120,11 @@ def _decompose(context: Context, host: Task) -> Output:
     elif not host.level:
         operations = [AddTasks(ref(host, "nothing"), steps)]
     else:
-        operations = [SetProperty(ref(host), n, value) for n, value in given.items() if host.properties.get(n) != value]
+        operations = [
+            SetProperty(ref(host), n, value)
+            for n, value in given.items()
+            if host.properties.get(n) != value
+        ]
         if way.promise and options.get("deadline") and not host.day("DEADLINE"):
             operations.append(SetDate(ref(host), "DEADLINE", job.deadline))
         operations += way.operations(host)
@@ -108,7 +139,10 @@ def _decompose(context: Context, host: Task) -> Output:
         actor=actor,
         basis=repr(steps),
         evidence=way.evidence,
-        options={name: options.get(name) for name in ("goal", "document", "deadline", "feedback", "again", "using")},
+        options={
+            name: options.get(name)
+            for name in ("goal", "document", "deadline", "feedback", "again", "using")
+        },
     )
 
 
@@ -126,9 +160,13 @@ def _known(context: Context, job: Decomposition, goal: str) -> Way:
         return Way()
     # Steps that the task lists itself are nearer to it than a past case, or than a method of ours.
     listed = not goal and not _is_steered(context) and bool(listed_steps(host.body))
-    sources = [using] if using else [source for source in SOURCES if not (listed and source == "case")]
+    sources = (
+        [using] if using else [source for source in SOURCES if not (listed and source == "case")]
+    )
     given, chosen = options.get("given") or {}, options.get("method") or ()
-    wish = Wish(host, goal, job.deadline, sources, not listed, given, chosen, options.get("case") or "")
+    wish = Wish(
+        host, goal, job.deadline, sources, not listed, given, chosen, options.get("case") or ""
+    )
     wish = replace(wish, own_order=bool(goal) or not host.open_below)
     return Planner(context, wish).find()
 
@@ -138,7 +176,9 @@ def _advice(context: Context) -> str:
         return f"no {using} gives it steps"
     if context.model:
         return "the model gave no usable steps"
-    return "no method or past case fits; write a method, list its steps, or name a model with --model"
+    return (
+        "no method or past case fits; write a method, list its steps, or name a model with --model"
+    )
 
 
 def _steps(context: Context, job: Decomposition) -> tuple[tuple[Step, ...], str, str]:
@@ -149,12 +189,22 @@ def _steps(context: Context, job: Decomposition) -> tuple[tuple[Step, ...], str,
         return steps, "the model", "model"
     if document := context.options.get("document"):
         steps = listed_steps(document, stars_are_headings=not document.lstrip().startswith("# "))
-        return steps[0].steps if len(steps) == 1 and steps[0].steps else steps, "the document's outline", "rule"
+        return (
+            steps[0].steps if len(steps) == 1 and steps[0].steps else steps,
+            "the document's outline",
+            "rule",
+        )
     present = {child.name for child in job.host.children}
-    if not job.path and (steps := listed_steps(job.host.body)) and present.isdisjoint(s.title for s in steps):
+    if (
+        not job.path
+        and (steps := listed_steps(job.host.body))
+        and present.isdisjoint(s.title for s in steps)
+    ):
         return steps, "the list in its notes", "rule"
     if context.events:
-        step = Step(f"Work out the steps of {job.host.name}", "0:30", "Each step takes a day or less")
+        step = Step(
+            f"Work out the steps of {job.host.name}", "0:30", "Each step takes a day or less"
+        )
         return (step,), "the rule that a task this near needs a first step", "rule"
     return (), "", "rule"
 
@@ -174,7 +224,9 @@ def _ask(context: Context, job: Decomposition) -> tuple[Step, ...]:
 
     def ask(earlier: Sequence[Step], wishes: Sequence[str]) -> tuple[Step, ...]:
         text = _question(context, job, earlier, wishes, context.room(reply_type))
-        reply = context.ask(job.host, text, reply_type, lambda r: check_steps(r, context.today, job.deadline, taken))
+        reply = context.ask(
+            job.host, text, reply_type, lambda r: check_steps(r, context.today, job.deadline, taken)
+        )
         return read_steps(reply, context.today) if reply else ()
 
     # Earlier rounds come from the cache, so each wish is answered with the steps that the user saw.
@@ -194,28 +246,45 @@ def _neighbours(host: Task) -> list[str]:
 def _expanded(context: Context, job: Decomposition, steps: tuple[Step, ...]) -> tuple[Step, ...]:
     """Detail the large steps that come first. The other large ones stay coarse until they come near."""
     day = context.config.hours_per_day * 60
-    large = [step for step in steps if (effort_of(step.effort, context.config.hours_per_day) or 0) > day]
+    large = [
+        step for step in steps if (effort_of(step.effort, context.config.hours_per_day) or 0) > day
+    ]
     earliest = min((step.deadline for step in steps if step.deadline), default=None)
-    first = [step for step in large if not step.after and step.deadline in (None, earliest)][:_EXPANDED_AT_A_LEVEL]
+    first = [step for step in large if not step.after and step.deadline in (None, earliest)][
+        :_EXPANDED_AT_A_LEVEL
+    ]
 
     def expand(step: Step) -> Step:
         if step not in large:
             return step
         beside = (*job.beside, *(other.title for other in steps if other is not step))
-        inner = replace(job, path=(*job.path, step.title), deadline=step.deadline or job.deadline, beside=beside)
+        inner = replace(
+            job, path=(*job.path, step.title), deadline=step.deadline or job.deadline, beside=beside
+        )
         below = _ask(context, inner) if step in first and len(inner.path) < _DEEPEST else ()
         tags = ("milestone",) * bool(step.deadline) + (COARSE_TAG,) * (not below)
-        return msgspec.structs.replace(step, steps=below, tags=tags, effort="" if below else step.effort)
+        return msgspec.structs.replace(
+            step, steps=below, tags=tags, effort="" if below else step.effort
+        )
 
     return tuple(context.each(expand, steps))
 
 
-def _question(context: Context, job: Decomposition, earlier: Sequence[Step], wishes: Sequence[str], room: int) -> str:
+def _question(
+    context: Context, job: Decomposition, earlier: Sequence[Step], wishes: Sequence[str], room: int
+) -> str:
     lines = ["## Request", f"Break down: {clip(' > '.join(job.path) or job.host.name, 120)}"]
     if job.beside:
         lines.append(clip(f"Other steps already cover: {'; '.join(job.beside)}", 200))
     if job.deadline and (days := (job.deadline - context.today).days) > 0:
-        grain = next((f" Make the steps milestones, some {unit} apart." for least, unit in _GRAIN if days > least), "")
+        grain = next(
+            (
+                f" Make the steps milestones, some {unit} apart."
+                for least, unit in _GRAIN
+                if days > least
+            ),
+            "",
+        )
         lines.append(f"It is due in {days} days.{grain}")
     if earlier:
         lines.append(clip(f"You proposed: {'; '.join(step.title for step in earlier)}", 200))
@@ -227,9 +296,13 @@ def _question(context: Context, job: Decomposition, earlier: Sequence[Step], wis
         shown = clip(text, max(room * 2 // 3, 1))
         if shown != text:
             shown = _digest_of(text, room * 2 // 3)
-            context.warnings.append("the model saw only the start of each paragraph; raise `context_tokens` for more")
+            context.warnings.append(
+                "the model saw only the start of each paragraph; raise `context_tokens` for more"
+            )
         document = f"## Document\n{shown}\n\n"
-    plan = briefing(context.forest, job.host, max(room - count_tokens(document), SMALLEST_BUDGET)).text
+    plan = briefing(
+        context.forest, job.host, max(room - count_tokens(document), SMALLEST_BUDGET)
+    ).text
     return f"{plan}\n{document}{request}"
 
 

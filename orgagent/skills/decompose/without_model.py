@@ -51,7 +51,9 @@ class Wish:
     case: str = ""
     failed: Collection[str] = ()  # methods or, for a search, steps
     finished: Collection[str] = ()
-    own_order: bool = True  # whether the goal may be made ORDERED, which would bind the other steps that it has
+    own_order: bool = (
+        True  # whether the goal may be made ORDERED, which would bind the other steps that it has
+    )
 
     @property
     def goal(self) -> str:
@@ -75,13 +77,26 @@ class Way:
         assert self.filling
         steps, properties, tags = self.filling
         own, here = host.properties, ref(host, "subtree")
-        ours = (*_OF_THE_METHOD, ORDERED) if records.VERSION in own else _OF_THE_METHOD if records.is_goal(host) else ()
+        ours = (
+            (*_OF_THE_METHOD, ORDERED)
+            if records.VERSION in own
+            else _OF_THE_METHOD
+            if records.is_goal(host)
+            else ()
+        )
         values: dict[str, str | None] = {name: None for name in ours if name in own}
         values |= {
-            name: value for name, value in properties.items() if name not in own or name in (*ours, records.METHOD)
+            name: value
+            for name, value in properties.items()
+            if name not in own or name in (*ours, records.METHOD)
         }
-        found: list[AnyOperation] = [SetProperty(here, n, value) for n, value in values.items() if own.get(n) != value]
-        found += (SetState(ref(task), "cancelled", "Cancelled: the answer is known.") for task in self.needless)
+        found: list[AnyOperation] = [
+            SetProperty(here, n, value) for n, value in values.items() if own.get(n) != value
+        ]
+        found += (
+            SetState(ref(task), "cancelled", "Cancelled: the answer is known.")
+            for task in self.needless
+        )
         if tags := tuple(tag for tag in tags if tag not in host.tags):
             found.append(SetTags(here, tags))
         return [*found, *([AddTasks(here, steps)] if steps else [])]
@@ -94,7 +109,9 @@ class Planner:
         self.achieve = ALWAYS if wish.new_goal else problem_at(wish.host).achieve
         self.library = library_for(wish.host.file, context.config)
         failed = {wish.goal: [*wish.failed, *(() if wish.new_goal else given_up(wish.host))]}
-        self.chooser = Chooser(self.library, records.scope_of(wish.host), wish.chosen, failed, finished=wish.finished)
+        self.chooser = Chooser(
+            self.library, records.scope_of(wish.host), wish.chosen, failed, finished=wish.finished
+        )
 
     def find(self) -> Way:
         attempts = {"method": self._by_method, "case": self._by_case, "search": self._by_search}
@@ -108,17 +125,27 @@ class Planner:
 
     def _ask_only_once(self) -> None:
         if filling := self.way.filling:
-            asked = {child.name: child for child in self.wish.host.children if records.is_question(child)}
+            asked = {
+                child.name: child for child in self.wish.host.children if records.is_question(child)
+            }
             if filling.properties.get(records.METHOD) == records.UNDECIDED:
                 present = {child.name for child in self.wish.host.children}
-                self.way.filling = filling._replace(steps=tuple(s for s in filling.steps if s.title not in present))
-                for task in (asked.pop(step.title) for step in filling.steps if step.title in asked):
+                self.way.filling = filling._replace(
+                    steps=tuple(s for s in filling.steps if s.title not in present)
+                )
+                for task in (
+                    asked.pop(step.title) for step in filling.steps if step.title in asked
+                ):
                     if task.is_closed:
                         self._say("question", "it has no answer; give it an :ANSWER:", task=task)
             self.way.needless = [task for task in asked.values() if task.is_open]
 
-    def _say(self, rule: str, message: str, proof: Sequence[Evidence] = (), task: Task | None = None) -> None:
-        self.way.findings.append(finding(rule, task or self.wish.host, message, evidence=tuple(proof)))
+    def _say(
+        self, rule: str, message: str, proof: Sequence[Evidence] = (), task: Task | None = None
+    ) -> None:
+        self.way.findings.append(
+            finding(rule, task or self.wish.host, message, evidence=tuple(proof))
+        )
 
     def ends_with(self, outcome: PlanResult) -> bool:
         """Take an outcome in, and say whether it leaves nothing more to try."""
@@ -126,10 +153,16 @@ class Planner:
         if outcome.tree:
             host, drafter = wish.host, Drafter(self.context.today, self.chooser.scope)
             # Criteria of a task that exists change only with review, which a reaction does not have.
-            in_place = bool(wish.new_goal) or (not self.context.events and host.properties.keys().isdisjoint(_CRITERIA))
+            in_place = bool(wish.new_goal) or (
+                not self.context.events and host.properties.keys().isdisjoint(_CRITERIA)
+            )
             way.filling = drafter.filling(outcome.tree, wish.deadline, in_place, wish.own_order)
             way.promise = "; ".join(
-                [f"it {WORDS[outcome.guarantee]}", *outcome.remarks[:2], *dict.fromkeys(drafter.remarks)]
+                [
+                    f"it {WORDS[outcome.guarantee]}",
+                    *outcome.remarks[:2],
+                    *dict.fromkeys(drafter.remarks),
+                ]
             )
         elif outcome.conflict:
             places = sources(self.context.forest, wish.host, self.state, outcome.conflict)
@@ -152,11 +185,17 @@ class Planner:
         ended = self.ends_with(outcome)
         if outcome.tree and self.way.filling:
             used = [node.method for node in outcome.tree.walk() if node.method]
-            self.way.source = "a guard that is not known yet" if outcome.tree.undecided else _described(used[0])
+            self.way.source = (
+                "a guard that is not known yet" if outcome.tree.undecided else _described(used[0])
+            )
             self.way.evidence = tuple(dict.fromkeys(map(_pointing_at, used)))[:5]
-            self.way.filling.properties.update({records.GOAL: goal} if goal != self.wish.goal else {})
+            self.way.filling.properties.update(
+                {records.GOAL: goal} if goal != self.wish.goal else {}
+            )
             for name in self.wish.chosen:
-                if not outcome.tree.undecided and not any(is_named(method, name) for method in used):
+                if not outcome.tree.undecided and not any(
+                    is_named(method, name) for method in used
+                ):
                     self.context.warnings.append(f'the method "{name}" serves no goal of this plan')
         self.way.stopped |= bool(self.wish.chosen) and not ended
         return ended or bool(self.wish.chosen)
@@ -164,11 +203,15 @@ class Planner:
     def _goal_for_the_choice(self) -> str:
         """A method that the user names serves the task whatever its title, if no method does by itself."""
         everything = list(self.library.all(self.chooser.scope)) if self.wish.chosen else []
-        named = [[method for method in everything if is_named(method, name)] for name in self.wish.chosen]
+        named = [
+            [method for method in everything if is_named(method, name)] for name in self.wish.chosen
+        ]
         if not named or self.chooser.serving(self.wish.goal, self.state):
             return self.wish.goal
         if not named[0]:
-            raise OrgagentError(f"there is no method named {self.wish.chosen[0]!r}", "see `orgagent methods`")
+            raise OrgagentError(
+                f"there is no method named {self.wish.chosen[0]!r}", "see `orgagent methods`"
+            )
         values = self.chooser.given(method := named[0][0], {}, self.state)
         if lacking := [name for name in placeholders(method.wordings[0]) if name not in values]:
             raise missing(method, lacking[0])
@@ -185,27 +228,40 @@ class Planner:
                 self._say("precedent", advice, task=case)
                 break
             method = cases.adapted(context.forest, case, wish.goal)
-            outcome = engine.by_methods(Chooser(Library.of([method])), method.name, ALWAYS, self.state)
+            outcome = engine.by_methods(
+                Chooser(Library.of([method])), method.name, ALWAYS, self.state
+            )
             if outcome.status in ("no-plan", "no-method"):
                 reason = outcome.message.replace(f'"{method.name}" applies', "it applies")
                 self._say("precedent", f"ruled out: {reason}", task=case)
                 continue
             ended = self.ends_with(outcome)
-            self.way.source, self.way.evidence = f'the past case "{case.name}"', (evidence(case, case.name),)
+            self.way.source, self.way.evidence = (
+                f'the past case "{case.name}"',
+                (evidence(case, case.name),),
+            )
             if self.way.filling and outcome.tree and not outcome.tree.undecided:
                 self.way.filling.properties["CASE"] = case.name
-            notes = cases.account(case, wish.goal, {**properties, **wish.given}, context.config.hours_per_day)
+            notes = cases.account(
+                case, wish.goal, {**properties, **wish.given}, context.config.hours_per_day
+            )
             self._say("precedent", "; ".join(["the nearest", *notes]), task=case)
             for other in found[found.index(case) + 1 :][:_OTHER_CASES]:
-                self._say("precedent", "also near; --case with its title takes it instead", task=other)
+                self._say(
+                    "precedent", "also near; --case with its title takes it instead", task=other
+                )
             return ended
         return False
 
     def _by_search(self) -> bool:
-        ended = self.ends_with(engine.by_search(self.chooser, self.wish.goal, self.achieve, self.state))
+        ended = self.ends_with(
+            engine.by_search(self.chooser, self.wish.goal, self.achieve, self.state)
+        )
         if self.way.filling:
             self.way.source = "a search over single steps"
-            self.way.filling.properties.update(dict.fromkeys((records.METHOD, records.VERSION), records.SEARCH))
+            self.way.filling.properties.update(
+                dict.fromkeys((records.METHOD, records.VERSION), records.SEARCH)
+            )
         return ended
 
 

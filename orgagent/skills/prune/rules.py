@@ -27,7 +27,9 @@ def dead_branches(context: Context) -> dict[Task, PruneReason]:
     for root in context.scope:
         # The nearest cancelled ancestor of each node on the way down; closed tasks pass it on.
         cancelled = {
-            root.parent: next((node for node in root.lineage() if node is not root and node.is_cancelled), None)
+            root.parent: next(
+                (node for node in root.lineage() if node is not root and node.is_cancelled), None
+            )
         }
         skip_until = 0
         for task in context.forest.active(root):
@@ -39,8 +41,14 @@ def dead_branches(context: Context) -> dict[Task, PruneReason]:
             if not task.parent or (task.is_closed and not task.parent.has_tag(ONE_OF)):
                 continue
             if task.parent not in by_parent:
-                by_parent[task.parent] = _duplicates(context, task.parent) | _losers(context, task.parent)
-            death = _orphaned(task, above) or by_parent[task.parent].get(task) or _worn_out(context, task)
+                by_parent[task.parent] = _duplicates(context, task.parent) | _losers(
+                    context, task.parent
+                )
+            death = (
+                _orphaned(task, above)
+                or by_parent[task.parent].get(task)
+                or _worn_out(context, task)
+            )
             if death and task.is_open and _is_spared(task):
                 skip_until = task.stop
             elif death and victims(context, task):
@@ -105,7 +113,9 @@ def _losers(context: Context, parent: Task) -> dict[Task, PruneReason]:
     for option in context.forest.active_children(parent):
         if option.status != "done" and not succeeded(option):
             failed = f"failed {times(count)}; " if (count := failure_count(option)) else ""
-            losers[option] = PruneReason(f"{failed}its alternative {won.label(option)} is done", (won, parent), proof)
+            losers[option] = PruneReason(
+                f"{failed}its alternative {won.label(option)} is done", (won, parent), proof
+            )
     return losers
 
 
@@ -119,7 +129,9 @@ def failure_evidence(task: Task) -> tuple[Evidence, ...]:
     found = []
     for entry in failures(task)[-3:]:
         when = f" on {entry.when.date()}" if entry.when else ""
-        found.append(evidence(task, f"failed{when}: {brief(note_text(entry.text), 160)}".removesuffix(": ")))
+        found.append(
+            evidence(task, f"failed{when}: {brief(note_text(entry.text), 160)}".removesuffix(": "))
+        )
     return tuple(found)
 
 
@@ -135,12 +147,17 @@ def _duplicates(context: Context, parent: Task) -> dict[Task, PruneReason]:
         originals: dict[object, Task] = {}
         # Of two copies, the one that stays is the one under way, or that something may point at.
         for task in sorted(
-            filter(context.forest.is_active, namesakes), key=lambda task: (task.status != "active", not task.id)
+            filter(context.forest.is_active, namesakes),
+            key=lambda task: (task.status != "active", not task.id),
         ):
-            original = originals.setdefault(tuple(_content(node, task) for node in task.subtree), task)
+            original = originals.setdefault(
+                tuple(_content(node, task) for node in task.subtree), task
+            )
             apart = task.index != original.stop and original.index != task.stop
             # A step such as "review" may well come again: in an ordered list, or bare and all along the way.
-            recurs = apart and (parent.flag("ORDERED") or (len(namesakes) > 2 and not task.body.strip()))
+            recurs = apart and (
+                parent.flag("ORDERED") or (len(namesakes) > 2 and not task.body.strip())
+            )
             if original is not task and not recurs and not _is_referred_to(context, task):
                 proof = (evidence(original, "the same title and text"),)
                 found[task] = PruneReason(
@@ -150,7 +167,9 @@ def _duplicates(context: Context, parent: Task) -> dict[Task, PruneReason]:
 
 
 def _content(node: Task, top: Task) -> object:
-    properties = tuple(sorted(item for item in node.properties.items() if item[0] not in _NOT_CONTENT))
+    properties = tuple(
+        sorted(item for item in node.properties.items() if item[0] not in _NOT_CONTENT)
+    )
     status = "open" if node is top and node.status == "active" else node.status
     head = node.level - top.level, status, node.priority, node.title, node.tags
     return head, tuple(node.planning.items()), properties, tuple(without_notes(node.body).split())

@@ -4,7 +4,19 @@ from typing import Any
 
 import msgspec
 
-from orgagent.api import AddNote, AddTasks, Context, ModelError, Output, Proposal, SetState, Task, finding, propose, ref
+from orgagent.api import (
+    AddNote,
+    AddTasks,
+    Context,
+    ModelError,
+    Output,
+    Proposal,
+    SetState,
+    Task,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.change.proposal import AnyOperation
 from orgagent.htn import records
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading
@@ -23,7 +35,9 @@ _MOST_HANDLES = 20
 def run(context: Context) -> Output:
     from orgagent.skills.replan.without_model import Repair  # the audit needs only `revise`
 
-    for task in [event.task for event in context.events] or [root for root in context.scope if root.level]:
+    for task in [event.task for event in context.events] or [
+        root for root in context.scope if root.level
+    ]:
         because = context.options.get("because") or _last_failure(task)
         repair = Repair(context, task)
         mended = repair.proposal()
@@ -35,10 +49,19 @@ def run(context: Context) -> Output:
         if proposal:
             yield proposal
         elif not context.events and not repair.stopped:
-            advice = "the model gave no usable revision" if context.model else "name a model with --model to revise it"
+            advice = (
+                "the model gave no usable revision"
+                if context.model
+                else "name a model with --model to revise it"
+            )
             yield finding("not-replanned", task, advice)
             if because and because not in " ".join(task.text.split()):
-                yield propose("note", task, "the reason is kept", [AddNote(ref(task), f"Needs a new plan: {because}")])
+                yield propose(
+                    "note",
+                    task,
+                    "the reason is kept",
+                    [AddNote(ref(task), f"Needs a new plan: {because}")],
+                )
 
 
 def _last_failure(task: Task) -> str:
@@ -61,16 +84,31 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
     subtree = [node for node in context.shown(context.forest.active(task)) if node.status]
     failed = [node for node in subtree if failure_count(node)]
     movable = set(victims(context, task)) - {task}
-    shown = sorted((node for node in subtree if node in movable), key=lambda node: node not in failed)[:_MOST_HANDLES]
-    handles = {f"t{number}": node for number, node in enumerate(sorted(shown, key=lambda node: node.index), 1)}
+    shown = sorted(
+        (node for node in subtree if node in movable), key=lambda node: node not in failed
+    )[:_MOST_HANDLES]
+    handles = {
+        f"t{number}": node
+        for number, node in enumerate(sorted(shown, key=lambda node: node.index), 1)
+    }
     drop = (
-        [("drop", list_field(one_of(list(handles)), 0, len(handles), "open steps that no longer serve"))]
+        [
+            (
+                "drop",
+                list_field(
+                    one_of(list(handles)), 0, len(handles), "open steps that no longer serve"
+                ),
+            )
+        ]
         if handles
         else []
     )
     reply_type: Any = msgspec.defstruct("Revision", drop + steps_fields(1, False))
     lines = (
-        ["## Open steps", *(f"{handle}: {clip(heading(node), 30)}" for handle, node in handles.items())]
+        [
+            "## Open steps",
+            *(f"{handle}: {clip(heading(node), 30)}" for handle, node in handles.items()),
+        ]
         if handles
         else []
     )
@@ -96,10 +134,14 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
     if (reply := context.ask(task, text, reply_type, check, "replan")) is None:
         return None
     steps, going = read_steps(reply, context.today), dropped(reply)
-    operations: list[AnyOperation] = [SetState(ref(node), "cancelled", f"Cancelled: {because}") for node in going]
+    operations: list[AnyOperation] = [
+        SetState(ref(node), "cancelled", f"Cancelled: {because}") for node in going
+    ]
     note = f"Replanned: {because}"
     operations.append(
-        SetState(ref(task), "open", note) if task.status in ("failed", "waiting") else AddNote(ref(task), note)
+        SetState(ref(task), "open", note)
+        if task.status in ("failed", "waiting")
+        else AddNote(ref(task), note)
     )
     operations.append(AddTasks(ref(task, "subtree"), steps))
     options = {"because": because, "feedback": context.options.get("feedback")}

@@ -36,7 +36,9 @@ from orgagent.text.words import counted
 
 class Repair:
     def __init__(self, context: Context, branch: Task) -> None:
-        start = next((node for node in context.forest.active(branch) if node.status == "failed"), branch)
+        start = next(
+            (node for node in context.forest.active(branch) if node.status == "failed"), branch
+        )
         self.context, self.start = context, start
         self.findings: list[Finding] = []
         self.stopped = False  # at something that the user must decide
@@ -48,7 +50,11 @@ class Repair:
         for node in self.start.lineage() if failed else [self.start]:
             if not node.level or node.is_protected or node.is_closed or self.stopped:
                 break
-            found = (failed and self._retry(node)) or self.next_method(node) or (failed and self._next_option(node))
+            found = (
+                (failed and self._retry(node))
+                or self.next_method(node)
+                or (failed and self._next_option(node))
+            )
             if found:
                 return found
         return None
@@ -57,11 +63,16 @@ class Repair:
         """With a note, on each goal on the way, of the method that failed there."""
         noted = (
             SetProperty(
-                ref(goal), records.FAILED_METHODS, write_words(dict.fromkeys([*given_up(goal), self._tried(goal)]))
+                ref(goal),
+                records.FAILED_METHODS,
+                write_words(dict.fromkeys([*given_up(goal), self._tried(goal)])),
             )
             for goal in self._spent
         )
-        return [*(SetState(ref(task), "cancelled", f"Cancelled: {reason}.") for task in tasks), *noted]
+        return [
+            *(SetState(ref(task), "cancelled", f"Cancelled: {reason}.") for task in tasks),
+            *noted,
+        ]
 
     def _tried(self, goal: Task) -> str:
         searched = goal.properties[records.VERSION] == records.SEARCH
@@ -72,23 +83,33 @@ class Repair:
 
     def _retry(self, node: Task) -> Proposal | None:
         attempts = declared(node).tries if "ATTEMPTS" in node.properties else 0
-        made = 1 + sum(entry.text.startswith(f"orgagent: {RETRY_AFTER_FAILURE}") for entry in node.prose.log)
+        made = 1 + sum(
+            entry.text.startswith(f"orgagent: {RETRY_AFTER_FAILURE}") for entry in node.prose.log
+        )
         if (made := max(made, failure_count(node) if node is self.start else 0)) >= attempts:
             return None
         reason = f"attempt {made + 1} of {attempts}, since {self._what} failed"
         note = f"{RETRY_AFTER_FAILURE}: {reason}."
         operations: list[AnyOperation] = (
-            [SetState(ref(node), "open", note)] if node is self.start else [AddNote(ref(node), note)]
+            [SetState(ref(node), "open", note)]
+            if node is self.start
+            else [AddNote(ref(node), note)]
         )
         if node is not self.start:
             # The steps are written afresh, and the last attempt stays as a record.
             steps = Copier(self.context.forest, literal, node, attempt=True).steps(node)
-            group = MethodStep(node.name, "oneof" if node.has_tag(ONE_OF) else "task", steps, node.flag(ORDERED))
+            group = MethodStep(
+                node.name, "oneof" if node.has_tag(ONE_OF) else "task", steps, node.flag(ORDERED)
+            )
             planner = Planner(self.context, Wish(node, deadline=node.day("DEADLINE")))
-            if not (planner.ends_with(engine.by_steps(planner.chooser, group, planner.state)) and planner.way.filling):
+            if not (
+                planner.ends_with(engine.by_steps(planner.chooser, group, planner.state))
+                and planner.way.filling
+            ):
                 return None
             fresh = tuple(
-                replace(s, properties=s.properties | {records.ROUND: str(made + 1)}) for s in planner.way.filling.steps
+                replace(s, properties=s.properties | {records.ROUND: str(made + 1)})
+                for s in planner.way.filling.steps
             )
             operations += [
                 *self._cancelling(self._steps_of(node), "it is attempted afresh"),
@@ -99,7 +120,9 @@ class Repair:
     def _next_option(self, node: Task) -> Proposal | None:
         if not (node.parent and node.parent.has_tag(ONE_OF)):
             return None
-        options = (other for other in self.context.forest.active_children(node.parent) if other is not node)
+        options = (
+            other for other in self.context.forest.active_children(node.parent) if other is not node
+        )
         untried = (
             other
             for other in options
@@ -111,20 +134,35 @@ class Repair:
         reason = f"{what} failed, and its alternative {other.label(node)} is untried"
         return propose("replan", node, reason, self._cancelling(going, reason), [ref(other)])
 
-    def next_method(self, goal: Task, chosen: Sequence[str] = (), given: Mapping[str, str] = {}) -> Proposal | None:
+    def next_method(
+        self, goal: Task, chosen: Sequence[str] = (), given: Mapping[str, str] = {}
+    ) -> Proposal | None:
         if records.VERSION not in goal.properties or not goal.tasks_below:
             return None
         self._spent += [goal] * (not chosen or self.start.status == "failed")
         done = [task for task in goal.subtree[1:] if records.is_delivered(task)]
         using = "search" if goal.properties[records.VERSION] == records.SEARCH else "method"
-        finished = {title.casefold() for task in done for title in (task.name, records.goal_of(task))}
-        wish = Wish(goal, "", due_on(self.context, goal), [using], failed=[self._tried(goal)], finished=finished)
+        finished = {
+            title.casefold() for task in done for title in (task.name, records.goal_of(task))
+        }
+        wish = Wish(
+            goal,
+            "",
+            due_on(self.context, goal),
+            [using],
+            failed=[self._tried(goal)],
+            finished=finished,
+        )
         way = Planner(self.context, dataclasses.replace(wish, chosen=chosen, given=given)).find()
         self.stopped = way.stopped
         if not way.filling:
             self.findings += way.findings
             return None
-        if way.filling.properties.get(records.VERSION) == goal.properties[records.VERSION] != records.SEARCH:
+        if (
+            way.filling.properties.get(records.VERSION)
+            == goal.properties[records.VERSION]
+            != records.SEARCH
+        ):
             self.findings.append(finding("not-decomposed", goal, "it follows that method already"))
             return None
         old = goal.properties.get(records.METHOD, "")
@@ -134,11 +172,22 @@ class Repair:
             else self.context.options.get("because") or "it was asked for"
         )
         kept = sum(not task.tasks_below for task in done)
-        reason = f"{why}, so it goes on with {way.source}" + f", keeping {counted(kept, 'finished step')}" * bool(kept)
+        reason = (
+            f"{why}, so it goes on with {way.source}"
+            + f", keeping {counted(kept, 'finished step')}" * bool(kept)
+        )
         note = f'Replanned: {why}, so "{old}" is given up for {way.source}.'
         operations = self._cancelling(self._steps_of(goal), f'the method "{old}" is given up')
         operations += (SetProperty(ref(goal), name, value) for name, value in given.items())
-        operations.append(SetState(ref(goal), "open", note) if goal.status == "failed" else AddNote(ref(goal), note))
+        operations.append(
+            SetState(ref(goal), "open", note)
+            if goal.status == "failed"
+            else AddNote(ref(goal), note)
+        )
         return propose(
-            "replan", goal, f"{reason}; {way.promise}", [*operations, *way.operations(goal)], evidence=way.evidence
+            "replan",
+            goal,
+            f"{reason}; {way.promise}",
+            [*operations, *way.operations(goal)],
+            evidence=way.evidence,
         )

@@ -21,7 +21,9 @@ def text_field(least: int, most: int, description: str) -> Any:
 
 
 def list_field(item: Any, least: int, most: int, description: str | None = None) -> Any:
-    return Annotated[list[item], msgspec.Meta(min_length=least, max_length=most, description=description)]
+    return Annotated[
+        list[item], msgspec.Meta(min_length=least, max_length=most, description=description)
+    ]
 
 
 def steps_fields(least: int, dated: bool) -> list[tuple[str, Any]]:
@@ -32,18 +34,28 @@ def steps_fields(least: int, dated: bool) -> list[tuple[str, Any]]:
         ("done_when", text_field(3, 120, "something that can be checked")),
         ("after", list_field(number, 0, 3, "the steps that must be done first, numbered from 1")),
     ]
-    days: Any = Annotated[int, msgspec.Meta(ge=0, le=9999, description="days from today; 0 for no date")]
+    days: Any = Annotated[
+        int, msgspec.Meta(ge=0, le=9999, description="days from today; 0 for no date")
+    ]
     step = msgspec.defstruct("Step", fields + [("due_in_days", days)] * dated)
     return [
         ("steps", list_field(step, least, MOST_STEPS)),
-        ("why_one_by_one", text_field(0, 100, "empty, unless every step must wait for the one before")),
+        (
+            "why_one_by_one",
+            text_field(0, 100, "empty, unless every step must wait for the one before"),
+        ),
     ]
 
 
 def alike(first: str, second: str) -> bool:
     ours, theirs = title_words(first), title_words(second)
-    numbers = [[word for word in title.split() if len(word) < 3 or not word.isalpha()] for title in (first, second)]
-    if not (ours and theirs) or any(char.isdigit() for word in numbers[0] + numbers[1] for char in word):
+    numbers = [
+        [word for word in title.split() if len(word) < 3 or not word.isalpha()]
+        for title in (first, second)
+    ]
+    if not (ours and theirs) or any(
+        char.isdigit() for word in numbers[0] + numbers[1] for char in word
+    ):
         return first.casefold().split() == second.casefold().split()
     return len(ours & theirs) >= _SAME * len(ours | theirs)
 
@@ -61,7 +73,9 @@ def read_steps(reply: Any, today: date) -> tuple[Step, ...]:
     )
 
 
-def check_steps(reply: Any, today: date, deadline: date | None, taken: Iterable[tuple[str, str]]) -> None:
+def check_steps(
+    reply: Any, today: date, deadline: date | None, taken: Iterable[tuple[str, str]]
+) -> None:
     """`taken` holds titles that no step may repeat, each with why."""
     steps = read_steps(reply, today)
     for title, why in taken:
@@ -75,8 +89,12 @@ def check_steps(reply: Any, today: date, deadline: date | None, taken: Iterable[
         if any(other > len(steps) for other in step.after):
             raise ModelError(f'"{step.title}" waits for a step that does not exist')
         if step.deadline and deadline and step.deadline > deadline:
-            raise ModelError(f'"{step.title}" is due after the goal, which has {(deadline - today).days} days')
-        if step.deadline and any((steps[other - 1].deadline or today) > step.deadline for other in step.after):
+            raise ModelError(
+                f'"{step.title}" is due after the goal, which has {(deadline - today).days} days'
+            )
+        if step.deadline and any(
+            (steps[other - 1].deadline or today) > step.deadline for other in step.after
+        ):
             raise ModelError(f'"{step.title}" is due before a step that it waits for')
     _check_order(steps, reply.why_one_by_one)
 
@@ -88,4 +106,6 @@ def _check_order(steps: Sequence[Step], excuse: str) -> None:
         raise ModelError("the steps wait for each other in a cycle") from None
     chained = all(number in step.after for number, step in enumerate(steps[1:], 1))
     if chained and len(steps) >= _LONG_CHAIN and len(excuse.split()) < 3:
-        raise ModelError("each step waits for the one before; keep only the waits that are real, or say why")
+        raise ModelError(
+            "each step waits for the one before; keep only the waits that are real, or say why"
+        )

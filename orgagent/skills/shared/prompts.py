@@ -17,7 +17,11 @@ ITEMS_IN_A_PART = 30
 
 def words(text: str, shortest: int = 4) -> set[str]:
     """The words that carry meaning, cut short so that their endings do not matter."""
-    return {word[:_STEM] for word in _WORD.findall(text.casefold()) if len(word) >= shortest or not word.isascii()}
+    return {
+        word[:_STEM]
+        for word in _WORD.findall(text.casefold())
+        if len(word) >= shortest or not word.isascii()
+    }
 
 
 def in_parts(

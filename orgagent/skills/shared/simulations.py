@@ -32,9 +32,20 @@ def change_of(before: Dates, after: Dates) -> str:
     return f"the finish goes from {before} to {after}"
 
 
-def deadline_effects(outlook: Outlook, before: Futures, chance: Callable[[Task, date], float]) -> Iterator[Finding]:
+def deadline_effects(
+    outlook: Outlook, before: Futures, chance: Callable[[Task, date], float]
+) -> Iterator[Finding]:
     """The deadlines whose chances change most. `chance` gives the new ones."""
-    chances = [(task, day, outlook.chance(before, task, day), chance(task, day)) for task, day in outlook.deadlines()]
-    for task, day, old, new in sorted(chances, key=lambda each: -abs(each[2] - each[3]))[:_DEADLINES]:
+    chances = [
+        (task, day, outlook.chance(before, task, day), chance(task, day))
+        for task, day in outlook.deadlines()
+    ]
+    for task, day, old, new in sorted(chances, key=lambda each: -abs(each[2] - each[3]))[
+        :_DEADLINES
+    ]:
         if abs(new - old) >= _WORTH_SAYING:
-            yield finding("effect", task, f"the chance of meeting {day} goes from {percent(old)} to {percent(new)}")
+            yield finding(
+                "effect",
+                task,
+                f"the chance of meeting {day} goes from {percent(old)} to {percent(new)}",
+            )

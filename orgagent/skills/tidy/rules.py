@@ -7,7 +7,19 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
-from orgagent.api import Archive, Context, Merge, Move, Output, RefreshCookies, Reorder, Task, finding, propose, ref
+from orgagent.api import (
+    Archive,
+    Context,
+    Merge,
+    Move,
+    Output,
+    RefreshCookies,
+    Reorder,
+    Task,
+    finding,
+    propose,
+    ref,
+)
 from orgagent.change.operations.archive import why_it_must_stay
 from orgagent.change.operations.maintenance import Rename, RenewId, RepairEntry, ShiftDates, strays
 from orgagent.change.operations.move import why_it_cannot_leave, why_not_merged
@@ -22,7 +34,17 @@ from orgagent.plan.task import topmost
 from orgagent.plan.timeline import deadline_moment, priority_rank
 from orgagent.workspace import user_dirs
 
-_STATUS_ORDER = ("active", "open", "failed", "waiting", "someday", None, "done", "closed", "cancelled")
+_STATUS_ORDER = (
+    "active",
+    "open",
+    "failed",
+    "waiting",
+    "someday",
+    None,
+    "done",
+    "closed",
+    "cancelled",
+)
 SORT_KEYS: dict[str, Callable[[Task], Any]] = {
     "status": lambda task: _STATUS_ORDER.index(task.status),
     "priority": priority_rank,
@@ -100,18 +122,27 @@ def sort(context: Context, tasks: Sequence[Task], keys: Sequence[str]) -> Output
             placed = dict(zip(movable, order, strict=True))
             refs = tuple(ref(placed.get(child, child), "nothing") for child in parent.children)
             reason = f"{len(order)} tasks by {', '.join(keys)}"
-            yield propose("sort", parent, reason, [Reorder(ref(parent, "nothing"), refs)], map(ref, order))
+            yield propose(
+                "sort", parent, reason, [Reorder(ref(parent, "nothing"), refs)], map(ref, order)
+            )
 
 
 def refile(context: Context, tasks: Sequence[Task], target: Task, heading: str) -> Output:
-    there = next((child for child in target.children if child.name == heading), None) if heading else target
+    there = (
+        next((child for child in target.children if child.name == heading), None)
+        if heading
+        else target
+    )
     for task in topmost(
-        tasks, lambda task: not (there and there.contains(task)) and not task.contains(there or target)
+        tasks,
+        lambda task: not (there and there.contains(task)) and not task.contains(there or target),
     ):
         where = heading or target.name
         if there is None and task.parent is target and task.name == heading:
             continue
-        operation = Move(ref(task, "subtree"), ref(there or target, "nothing"), "" if there else heading)
+        operation = Move(
+            ref(task, "subtree"), ref(there or target, "nothing"), "" if there else heading
+        )
         yield propose("refile", task, f'to "{where}" in {target.file.path.name}', [operation])
 
 
@@ -121,9 +152,21 @@ def split_files(tasks: Sequence[Task], more_than: int) -> dict[Task, Path]:
     for task in tasks:
         file = task.file
         large = len(file.nodes) - 1 > more_than and len(file.root.children) > 1
-        if large and task.parent is file.root and task.children and task.quotable_in(file.root) and _is_free(task):
-            slug = "-".join(re.findall(r"[^\W_]+", task.name.casefold()))[:_LONGEST_NAME].strip("-") or "part"
-            names = (file.path.with_name(f"{file.path.stem}-{slug}{f'-{n}' * (n > 1)}.org") for n in count(1))
+        if (
+            large
+            and task.parent is file.root
+            and task.children
+            and task.quotable_in(file.root)
+            and _is_free(task)
+        ):
+            slug = (
+                "-".join(re.findall(r"[^\W_]+", task.name.casefold()))[:_LONGEST_NAME].strip("-")
+                or "part"
+            )
+            names = (
+                file.path.with_name(f"{file.path.stem}-{slug}{f'-{n}' * (n > 1)}.org")
+                for n in count(1)
+            )
             paths[next(path for path in names if path not in paths and not path.exists())] = task
     return {task: path for path, task in paths.items()}
 
@@ -135,7 +178,9 @@ def split(context: Context, destinations: dict[Task, Path]) -> Output:
             yield finding("not-moved", task, f"stays: {why}")
         else:
             root = context.forest.files[path].root
-            yield propose("split", task, f"to {path.name}", [Move(ref(task, "subtree"), ref(root, "nothing"))])
+            yield propose(
+                "split", task, f"to {path.name}", [Move(ref(task, "subtree"), ref(root, "nothing"))]
+            )
 
 
 def _why_it_would_be_missed(context: Context, task: Task, path: Path) -> str | None:
@@ -162,7 +207,9 @@ def _why_it_would_be_missed(context: Context, task: Task, path: Path) -> str | N
 def merge(context: Context, tasks: Sequence[Task]) -> Output:
     """Open siblings of one title. Finished ones are a record of separate occasions."""
     busy: set[Task] = set()
-    for children in _by_parent([task for task in tasks if task.is_open and task.name and _is_free(task)]).values():
+    for children in _by_parent(
+        [task for task in tasks if task.is_open and task.name and _is_free(task)]
+    ).values():
         first: dict[str, Task] = {}
         for task in children:
             keeper = first.setdefault(task.name, task)
@@ -174,34 +221,61 @@ def merge(context: Context, tasks: Sequence[Task]) -> Output:
             else:
                 busy.update((task, keeper))
                 operation = Merge(ref(task, "subtree"), ref(keeper, "subtree"))
-                yield propose("merge", task, f"into the task on line {keeper.line}", [operation], [operation.into])
+                yield propose(
+                    "merge",
+                    task,
+                    f"into the task on line {keeper.line}",
+                    [operation],
+                    [operation.into],
+                )
 
 
 def cookies(context: Context, tasks: Sequence[Task]) -> Output:
     for task in tasks:
-        if COOKIE.search(task.text) and (wrong := [each.new for each in wrong_cookies(task) if not each.doubtful]):
-            yield propose("recount", task, f"cookie {' '.join(wrong)}", [RefreshCookies(ref(task, "nothing"))])
+        if COOKIE.search(task.text) and (
+            wrong := [each.new for each in wrong_cookies(task) if not each.doubtful]
+        ):
+            yield propose(
+                "recount", task, f"cookie {' '.join(wrong)}", [RefreshCookies(ref(task, "nothing"))]
+            )
 
 
 def drawers(context: Context, tasks: Sequence[Task]) -> Output:
     for task in tasks:
-        if task.level and re.search(r"(?i:PROPERTIES):|(?:LINE|ULED|OSED): *[<\[]", task.body) and strays(task)[0]:
-            yield propose("repair", task, "moved what Emacs ignored to its place", [RepairEntry(ref(task))])
+        if (
+            task.level
+            and re.search(r"(?i:PROPERTIES):|(?:LINE|ULED|OSED): *[<\[]", task.body)
+            and strays(task)[0]
+        ):
+            yield propose(
+                "repair", task, "moved what Emacs ignored to its place", [RepairEntry(ref(task))]
+            )
 
 
 def identifiers(context: Context, tasks: Sequence[Task]) -> Output:
     for task in tasks:
-        if task.level and task.id and (first := context.forest.with_id(task.id)) and first is not task:
+        if (
+            task.level
+            and task.id
+            and (first := context.forest.with_id(task.id))
+            and first is not task
+        ):
             reason = f"a new ID, as {first.file.path.name}:{first.line} has the old one"
             yield propose("repair", task, reason, [RenewId(ref(task))])
 
 
-def rename(context: Context, tasks: Sequence[Task], kind: Any, old: str, new: str, everywhere: bool) -> Output:
+def rename(
+    context: Context, tasks: Sequence[Task], kind: Any, old: str, new: str, everywhere: bool
+) -> Output:
     """Where every use is renamed, so are the declaration and what refers to it."""
     for file, members in groupby(tasks, key=lambda task: task.file):
         # COMMENT and ARCHIVE subtrees are no part of the plan, but use the same names.
         chosen = [task for task in file.nodes if not task.is_protected] if everywhere else members
-        users = [task for task in chosen if task.level and old in (task.tags if kind == "tag" else [task.keyword])]
+        users = [
+            task
+            for task in chosen
+            if task.level and old in (task.tags if kind == "tag" else [task.keyword])
+        ]
         operations = []
         left = any(node.keyword == old for node in set(file.nodes).difference(users))
         if everywhere and not (kind == "keyword" and left):
@@ -212,10 +286,14 @@ def rename(context: Context, tasks: Sequence[Task], kind: Any, old: str, new: st
                 if any(operation.in_line(holder, line) != line for line in holder.text.split("\n")):
                     operations.append(operation)
         if operations := operations + [Rename(ref(task), kind, old, new) for task in users]:
-            yield propose("rename", file.root, f"{kind} {old} to {new}, {len(operations)} times", operations)
+            yield propose(
+                "rename", file.root, f"{kind} {old} to {new}, {len(operations)} times", operations
+            )
 
 
 def shift(context: Context, tasks: Sequence[Task], amount: int, unit: Any) -> Output:
     for task in tasks:
         if not task.is_closed and (task.day("SCHEDULED") or task.day("DEADLINE")):
-            yield propose("shift", task, f"by {amount:+}{unit}", [ShiftDates(ref(task), amount, unit)])
+            yield propose(
+                "shift", task, f"by {amount:+}{unit}", [ShiftDates(ref(task), amount, unit)]
+            )
