@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 from orgagent.org.timestamps import duration_minutes
 from orgagent.plan.task import PlanFile, Task
+from orgagent.text.similarity import title_words as title_words
 
 SIZES = {"XXS": "0:15", "XS": "0:30", "S": "2:00", "M": "1d", "L": "3d", "XL": "2w", "XXL": "1m"}
 COARSE_TAG = "coarse"
 UNKNOWN_MINUTES = 60
 _WORKING_DAYS = {"d": 1, "w": 5, "m": 21, "y": 250}
 _DAY_UNITS = re.compile(r"(\d{1,9}(?:\.\d*)?) *([dwmy])(?![^\W\d])")
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_]{3,}")
-_COMMON = frozenset({"the", "and", "for", "with", "from", "into", "our", "new", "all"})
 _COARSE_FROM_DAYS = 2
 _NEIGHBOURS = 5
 _RECENT_PER_WORD = 30  # keeps a search short however common its words are
@@ -47,14 +46,6 @@ def is_coarse(task: Task, hours_per_day: float) -> bool:
         return False
     large = (estimate(task, hours_per_day) or 0) >= _COARSE_FROM_DAYS * hours_per_day * 60
     return large or task.has_tag(COARSE_TAG) or task.keyword in ("PROJECT", "PROJ")
-
-
-def title_words(title: str) -> set[str]:
-    return {
-        word[:6].removesuffix("s")
-        for word in _WORD.findall(title.casefold())
-        if word not in _COMMON
-    }
 
 
 class Similar:

@@ -3,58 +3,69 @@
 import re
 
 from orgagent.org.prose import LogEntry
+from orgagent.plan.log_notes import NoteKind, unsigned
 from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 
-RETRY_AFTER_FAILURE = "Retry after a failure"
+RETRY_AFTER_FAILURE = NoteKind.RETRY_AFTER_FAILURE.value
 
 _FAIL = re.compile("fail", re.IGNORECASE)
+# Our own opening, or a person's, such as "Second attempt failed".
 _SAYS_FAILED = re.compile(
-    r"(?:orgagent: )?(?:(?:\w+ ){0,2}(?:attempt|try|run)(?: #?\d+)?:? )?fail(?:ed|ure)\b", re.I
+    r"(?:(?:\w+ ){0,2}(?:attempt|try|run)(?: #?\d+)?:? )?fail(?:ed|ure)\b", re.IGNORECASE
 )
 
 
 def failures(task: Task) -> list[LogEntry]:
-    """Oldest first. A state change and a note of the same minute are one failure."""
-    if not task.prose.log:
-        return []
-    entered = [
-        e
-        for e in task.prose.log
-        if e.state and named_status(e.state, task.file.vocabulary.statuses) == "failed"
-    ]
-    noted = [e for e in task.prose.log if not e.state and _SAYS_FAILED.match(e.text)]
-    minutes = {entry.when for entry in noted}
-    kept = {
-        id(entry) for entry in noted + [entry for entry in entered if entry.when not in minutes]
-    }
-    return [entry for entry in task.prose.log if id(entry) in kept]
+    """Its failed attempts, oldest first. A state change and a note of one minute are one."""
+    log = task.prose.log
+    noted_at = {entry.when for entry in log if _is_failure_note(entry)}
+    found = []
+    for entry in log:
+        if _is_failure_note(entry) or (_enters_failed(task, entry) and entry.when not in noted_at):
+            found.append(entry)
+    return found
 
 
 def failure_count(task: Task) -> int:
-    """Where states are not logged, our own retry notes are the only trace of earlier failures."""
-    retries = sum(
-        entry.text.startswith(f"orgagent: {RETRY_AFTER_FAILURE}") for entry in task.prose.log
-    )
-    return max(len(failures(task)), retries + (task.status == "failed"))
+    """How often it has failed. Where states are not logged, our retry notes are the only trace."""
+    traced = sum(NoteKind.RETRY_AFTER_FAILURE.opens(entry.text) for entry in task.prose.log)
+    if task.status == "failed":
+        traced += 1
+    return max(len(failures(task)), traced)
 
 
 def is_failing(task: Task) -> bool:
-    """Open, and failed or with a failure as the last thing that happened to it."""
-    if not task.is_open or task.status == "failed":
-        return task.is_open
-    if (
-        task.status != "open"
-        or task not in task.file.derived(_mentioning_failure)
-        or not (failed := failures(task))
-    ):
+    """Whether it is open, and failed or with a failure as the last thing that happened to it."""
+    if not task.is_open:
         return False
-    later = task.prose.log[task.prose.log.index(failed[-1]) + 1 :]
-    return not any(
-        entry.text.startswith("orgagent: Retry") or (entry.state and entry.when != failed[-1].when)
-        for entry in later
-    )
+    if task.status == "failed":
+        return True
+    if task.status != "open" or task not in task.file.derived(_mentioning_failure):
+        return False
+    failed = failures(task)
+    if not failed:
+        return False
+    last = failed[-1]
+    log = task.prose.log
+    for entry in log[log.index(last) + 1 :]:
+        if NoteKind.RETRY.opens(entry.text) or (entry.state and entry.when != last.when):
+            return False
+    return True
+
+
+def _is_failure_note(entry: LogEntry) -> bool:
+    return not entry.state and _SAYS_FAILED.match(unsigned(entry.text)) is not None
+
+
+def _enters_failed(task: Task, entry: LogEntry) -> bool:
+    if not entry.state:
+        return False
+    return named_status(entry.state, task.file.vocabulary.statuses) == "failed"
 
 
 def _mentioning_failure(file: PlanFile) -> set[Task]:
-    return set(file.matching(_FAIL)) if "fail" in file.text.lower() else set()
+    """The only entries whose logs are worth reading: one search spares parsing all the others."""
+    if "fail" not in file.text.lower():
+        return set()
+    return set(file.matching(_FAIL))

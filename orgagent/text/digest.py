@@ -1,9 +1,9 @@
-"""Short fingerprints. Journals and Org files store them, so the recipe is fixed."""
+"""Short fingerprints of text. Journals and Org files store them, so the recipe is fixed."""
 
 from hashlib import blake2b
 
 
 def digest(*parts: str, length: int = 16) -> str:
-    return blake2b(
-        "\0".join(parts).encode(errors="surrogatepass"), digest_size=length // 2
-    ).hexdigest()
+    """A hash of the parts, as `length` hexadecimal digits."""
+    data = "\0".join(parts).encode(errors="surrogatepass")
+    return blake2b(data, digest_size=length // 2).hexdigest()
