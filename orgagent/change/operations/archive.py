@@ -75,6 +75,10 @@ class Archive(Operation, frozen=True):
     summary: tuple[str, ...] = ()
 
     @property
+    def targets(self) -> tuple[Ref, ...]:
+        return (self.task, *self.children)
+
+    @property
     def preview(self) -> Sequence[str]:
         return self.summary
 

@@ -59,6 +59,11 @@ class Operation(
         return _kebab(cls.__name__)
 
     @property
+    def targets(self) -> tuple[Ref, ...]:
+        """Every task that it changes, or moves something to."""
+        return (self.task,)
+
+    @property
     def safe(self) -> bool:
         """Whether it may be applied without review."""
         return self.only_adds

@@ -72,6 +72,10 @@ class Move(Operation, frozen=True):
     position: int | None = None
     grouped_by: str = ""  # marks the heading, so that regrouping can tell it from the user's own
 
+    @property
+    def targets(self) -> tuple[Ref, ...]:
+        return (self.task, self.to)
+
     def apply(self, draft: Draft) -> None:
         task, host = headline(draft, self.task), draft.task(self.to)
         node, parent = draft.node(task), draft.node(host)
@@ -197,6 +201,10 @@ class Reorder(Operation, frozen=True):
 
     children: tuple[Ref, ...]
 
+    @property
+    def targets(self) -> tuple[Ref, ...]:
+        return (self.task, *self.children)
+
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         parent = draft.node(host)
@@ -219,6 +227,10 @@ class Merge(Operation, frozen=True):
     """Fold a task into another of the same title, which takes its text, children, tags and properties."""
 
     into: Ref
+
+    @property
+    def targets(self) -> tuple[Ref, ...]:
+        return (self.task, self.into)
 
     def apply(self, draft: Draft) -> None:
         task, keeper = headline(draft, self.task), headline(draft, self.into)
