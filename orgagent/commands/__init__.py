@@ -1,52 +1,48 @@
 """The commands that the CLI, Emacs and agents share.
 
-Each is a function `name(session, request) -> result`. The request's fields are its flags, and the function's
-docstring is its help.
+Each is a function `name(session, request) -> result` in the module of the same name. The request's
+fields are its flags, and the function's docstring is its help. A module is imported only when its
+command is wanted, which keeps start-up short.
 """
 
 from collections.abc import Callable
 from importlib import import_module
+from itertools import chain
+from keyword import iskeyword
 from typing import Any, NamedTuple
 
 from orgagent.agent.session import Session
 from orgagent.commands.shared.base import Request, Result
 from orgagent.errors import OrgagentError
 
-# By help section: each command, and the module that holds it.
+# Every command, under its heading in `orgagent --help`.
 SECTIONS = {
-    "Start here": {"next": "next", "audit": "skills", "review": "review", "undo": "history"},
-    "Ask": {
-        "why": "why",
-        "tree": "tree",
-        "horizons": "horizons",
-        "forecast": "forecast",
-        "drift": "drift",
-    },
-    "Keep short": {"compress": "skills", "restore": "skills", "prune": "skills"},
-    "Plan": {"decompose": "decompose", "report": "editing", "replan": "replan"},
-    "Reorganise": {"tidy": "tidy", "reorganize": "skills", "edit": "editing"},
-    "Know-how": {
-        "methods": "methods",
-        "learn": "methods",
-        "import": "import_",
-        "skills": "skills",
-        "run": "skills",
-    },
-    "Agents": {"context": "context", "claim": "claim", "diagnose": "diagnose"},
-    "Look back": {"log": "history", "redo": "history"},
-    "Set up": {"status": "status", "doctor": "doctor", "eval": "eval"},
+    "Start here": ("next", "audit", "review", "undo"),
+    "Ask": ("why", "tree", "horizons", "forecast", "drift"),
+    "Keep short": ("compress", "restore", "prune"),
+    "Plan": ("decompose", "report", "replan"),
+    "Reorganise": ("tidy", "reorganize", "edit"),
+    "Know-how": ("methods", "learn", "import", "skills", "run"),
+    "Agents": ("context", "claim", "diagnose"),
+    "Look back": ("log", "redo"),
+    "Set up": ("status", "doctor", "eval"),
 }
-MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+MODULES = tuple(chain.from_iterable(SECTIONS.values()))
 
 
 class Command(NamedTuple):
+    """A command's function, and the type of request that it takes."""
+
     run: Callable[[Session, Any], Result]
     request: type[Request]
 
 
 def load(name: str) -> Command:
+    """Import the command with this name."""
     if name not in MODULES:
         raise OrgagentError(f"there is no command named {name!r}", "see `orgagent --help`")
-    module = import_module(f"orgagent.commands.{MODULES[name]}")
+    # Names that Python has taken, such as `import` and `next`, end in an underscore.
+    module_name = f"{name}_" if iskeyword(name) else name
+    module = import_module(f"orgagent.commands.{module_name}")
     function = getattr(module, f"{name}_", None) or getattr(module, name)
     return Command(function, function.__annotations__["request"])

@@ -1,75 +1,85 @@
-"""`methods` lists what is known of how work is done, and `learn` proposes more."""
+"""`methods`: list the known methods, and the inputs that each needs.
+
+`htn` is imported inside the functions, because `orgagent --help` imports every command.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
-from orgagent.agent.runner import Outcome
 from orgagent.agent.session import Session
-from orgagent.api import AddTasks, Task, evidence, finding, propose, ref
-from orgagent.change.journal import Cause
 from orgagent.commands.render.display import Display, Place
 from orgagent.commands.shared.base import Result, Selecting, flag, select
-from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
-from orgagent.errors import OrgagentError
 
 if TYPE_CHECKING:
     from orgagent.htn.model import Method
-    from orgagent.htn.world import World
-    from orgagent.plan.forest import Forest
+    from orgagent.htn.world import State, World
 
-LEARNED = "learned.org"
+_MARKER = "\0"  # begins the values that stand for no value, such as `htn.world.UNKNOWN`
 
 
 class Input(msgspec.Struct):
+    """A method's parameter, with what an editor needs in order to ask for it."""
+
     name: str
     types: tuple[str, ...]
     default: str | None
     value: str | None  # that the task or the goal gives it
-    choices: list[str]
+    choices: list[str]  # the known objects of its types
     required: bool  # nothing else will give it a value
 
 
 class MethodInfo(msgspec.Struct):
+    """One method of the library."""
+
     name: str
     goals: tuple[str, ...]
     parameters: list[Input]
-    guard: str | None
+    guard: str | None  # the condition under which it applies
     steps: int
     version: str
-    shipped: bool
-    serves: bool  # the task or the goal that was named
+    shipped: bool  # it comes with orgagent
+    serves: bool  # it fits the task or the goal that was named
     file: str
     line: int
 
 
 class Methods(Result):
+    """Every method, those that serve the goal first. Given a goal, the text shows only those."""
+
     methods: list[MethodInfo]
     goal: str | None
-    folder: str
+    folder: str  # where the user's own methods belong
 
     def show(self, out: Display, request: Any) -> None:
-        for method in self.methods:
-            if method.serves or not self.goal:
-                goals = f": {' | '.join(method.goals)}" if method.goals != (method.name,) else ""
-                facts = [
-                    f"{method.steps} steps" * (method.steps > 1),
-                    f"if {method.guard}" if method.guard else "",
-                ]
-                place = (
-                    Place("dim", "shipped: ", method.file, method.line)
-                    if method.shipped
-                    else out.place(method.file, method.line)
-                )
-                details = "; ".join(filter(None, [*facts, f"version {method.version}"]))
-                out.line(place, ("bold", method.name), goals, ("dim", f"  ({details})"))
-        if self.goal and not any(method.serves for method in self.methods):
+        shown = [method for method in self.methods if method.serves or not self.goal]
+        for method in shown:
+            _show_method(out, method)
+        if self.goal and not shown:
             out.line("No method serves this goal. `orgagent methods` lists them all.")
         out.gap()
         out.line(f"Your own go in {self.folder}")
 
 
+def _show_method(out: Display, method: MethodInfo) -> None:
+    place = out.place(method.file, method.line)
+    if method.shipped:
+        place = Place("dim", "shipped: ", method.file, method.line)
+    goals = ""
+    if method.goals != (method.name,):
+        goals = f": {' | '.join(method.goals)}"
+    details = []
+    if method.steps > 1:
+        details.append(f"{method.steps} steps")
+    if method.guard:
+        details.append(f"if {method.guard}")
+    details.append(f"version {method.version}")
+    out.line(place, ("bold", method.name), goals, ("dim", f"  ({'; '.join(details)})"))
+
+
 class MethodsRequest(Selecting, frozen=True, kw_only=True):
+    """The flags of `methods`. Without --goal, the goal is that of the --task."""
+
     goal: Annotated[str | None, flag("Only the methods that serve this goal.", "TEXT")] = None
 
 
@@ -81,143 +91,94 @@ def methods(session: Session, request: MethodsRequest) -> Methods:
     from orgagent.htn.method_selection import Chooser
     from orgagent.htn.world import State, World
 
+    # One task or one file adds its own methods and facts to the library's.
+    file = None
+    scope = ""
+    state = State(World())
+    goal = request.goal
     selection = select(session, request) if request.paths or request.task else None
-    task = selection.scope[0] if selection and len(selection.scope) == 1 else None
-    library = library_for(task.file if task else None, session.config)
-    chooser = Chooser(library, records.scope_of(task) if task else "")
-    state = state_at(selection.forest, task) if selection and task else State(World())
-    goal = request.goal or (records.goal_of(task) if task and task.level else "")
-    everything = list(library.all(chooser.scope))
-    serving = (
-        {id(match.method): match.readings[0] for match in chooser.serving(goal, state)}
-        if goal
-        else {}
-    )
-    stated = {
-        name: state.world.spelling.get(v, v)
-        for name, named in state.facts.items()
-        if (v := named.get(()))
-    }
-    described = [
-        _described(
-            method, stated | dict(serving.get(id(method), {})), id(method) in serving, state.world
-        )
-        for method in sorted(everything, key=lambda method: id(method) not in serving)
-    ]
+    if selection and len(selection.scope) == 1:
+        task = selection.scope[0]
+        file = task.file
+        scope = records.scope_of(task)
+        state = state_at(selection.forest, task)
+        if task.level and not goal:
+            goal = records.goal_of(task)
+
+    library = library_for(file, session.config)
+    known = list(library.all(scope))
+    arguments = {}  # what the goal's wording gives to each method that serves it, by its id()
+    if goal:
+        for match in Chooser(library, scope).serving(goal, state):
+            arguments[id(match.method)] = dict(match.readings[0])
+
+    stated = _stated_values(state)
+    described = []
+    for method in known:
+        values = stated | arguments.get(id(method), {})
+        described.append(_describe(method, values, state.world, serves=id(method) in arguments))
     return Methods(
-        methods=described,
+        methods=sorted(described, key=lambda method: not method.serves),
         goal=goal or None,
         folder=str(methods_folder(session.config)),
         warnings=library.problems,
     )
 
 
-def _described(
-    method: "Method", values: dict[str, str], serves: bool, world: "World"
-) -> MethodInfo:
-    from orgagent.htn.conditions import ALWAYS, variables
+def _stated_values(state: "State") -> dict[str, str]:
+    """The facts that take no arguments, with their values as the user spelt them."""
+    values = {}
+    for name, by_arguments in state.facts.items():
+        if value := by_arguments.get(()):
+            values[name] = state.world.spelling.get(value, value)
+    return values
+
+
+def _describe(method: "Method", values: dict[str, str], world: "World", serves: bool) -> MethodInfo:
+    from orgagent.htn.conditions import ALWAYS
     from orgagent.htn.library import is_shipped
-    from orgagent.htn.method_selection import parameter_names
     from orgagent.htn.method_writer import version
-    from orgagent.htn.model import Parameter
     from orgagent.htn.notation import write_condition
 
+    leaves = [step for step in method.body.walk() if not step.steps]
+    return MethodInfo(
+        name=method.name,
+        goals=method.wordings,
+        parameters=_inputs(method, values, world),
+        guard=None if method.guard == ALWAYS else write_condition(method.guard),
+        steps=len(leaves),
+        version=version(method),
+        shipped=is_shipped(method),
+        serves=serves,
+        file=method.file,
+        line=method.line,
+    )
+
+
+def _inputs(method: "Method", values: dict[str, str], world: "World") -> list[Input]:
+    from orgagent.htn.conditions import variables
+    from orgagent.htn.method_selection import parameter_names
+    from orgagent.htn.model import Parameter
+
     declared = {parameter.name: parameter for parameter in method.parameters}
-    free = variables(method.guard, *(step.needs for step in method.body.walk()))
+    # The planner can choose a value for a variable of a condition, unless the goal names it.
+    in_conditions = variables(method.guard, *(step.needs for step in method.body.walk()))
     inputs = []
     for name in parameter_names(method):
-        _, types, default = msgspec.structs.astuple(declared.get(name) or Parameter(name))
-        value = values[name] if values.get(name, "\0")[0] != "\0" else None
+        parameter = declared.get(name) or Parameter(name)
+        value = values.get(name)
+        if value and value.startswith(_MARKER):
+            value = None
         in_goal = any(f"{{{name}}}" in wording.lower() for wording in method.wordings)
-        required = value is None and default is None and (in_goal or name not in free)
+        planner_chooses = name in in_conditions and not in_goal
         inputs.append(
-            Input(name, types, default, value, world.of_type(types) if types else [], required)
-        )
-    guard = write_condition(method.guard) if method.guard != ALWAYS else None
-    steps = sum(not step.steps for step in method.body.walk())
-    return MethodInfo(
-        method.name,
-        method.wordings,
-        inputs,
-        guard,
-        steps,
-        version(method),
-        is_shipped(method),
-        serves,
-        method.file,
-        method.line,
-    )
-
-
-class LearnRequest(ChangeRequest, frozen=True, kw_only=True):
-    from_one: Annotated[bool, flag("Make a method even of a single case.")] = False
-
-
-def learn(session: Session, request: LearnRequest) -> Changes:
-    """Propose a method from finished plans like a task."""
-    from orgagent.htn.library import methods_folder
-
-    if not request.task:
-        raise OrgagentError(
-            "learn needs a task", "name a finished plan, or one like it, with --task"
-        )
-    selection = select(session, request)
-    folder = methods_folder(session.config).resolve()
-    target = folder if folder.suffix == ".org" else folder / LEARNED
-    outcome = _lesson(
-        session, request, selection.forest, selection.scope[0], session.workspace.load(target).root
-    )
-    outcome.rejected = sum(
-        p in session.journal.rejections() for p in outcome.proposals if not request.again
-    )
-    outcome.proposals = [] if outcome.rejected else outcome.proposals
-    roots = [*selection.roots, target]
-    selection = selection._replace(roots=roots, forest=session.read(roots).forest)
-    return carry_out(session, request, selection, outcome, Cause("learn"))
-
-
-def _lesson(
-    session: Session, request: LearnRequest, forest: "Forest", task: Task, shelf: Task
-) -> Outcome:
-    from orgagent.htn import cases, learn
-    from orgagent.htn.library import is_shipped, library_for
-    from orgagent.htn.method_writer import method_outline
-
-    def declined(reason: str) -> Outcome:
-        return Outcome([finding("not-learned", task, reason)])
-
-    if task in task.file.unquotable:
-        return declined("it is private, and a method would copy its words")
-    own = [task] if task.level and cases.is_case(task) else []
-    apart = (
-        case
-        for case in cases.precedents(forest, task.name)
-        if not (case.contains(task) or task.contains(case))
-    )
-    if not (found := [*own, *apart]):
-        return declined("no finished plan is like it")
-    method, used, left_out = learn.learn(forest, found, session.config.hours_per_day)
-    if len(used) < 2 and not request.from_one:
-        return declined("one success makes no method; finish another like it, or add --from-one")
-    if not method.body.steps:
-        return declined(f"the {len(used)} cases have no steps in common")
-    for known in library_for(task.file, session.config).all():
-        if method.name in known.wordings and not (is_shipped(known) or request.again):
-            return declined(
-                f"{known.file}:{known.line} has a method for this goal; --again adds another"
+            Input(
+                name=name,
+                types=parameter.types,
+                default=parameter.default,
+                value=value,
+                choices=world.of_type(parameter.types) if parameter.types else [],
+                required=value is None and parameter.default is None and not planner_chooses,
             )
-    titles = ", ".join(f'"{case.name}"' for case in used)
-    outline = msgspec.structs.replace(
-        method_outline(method), notes=f"Learned on {session.now().date()} from {titles}."
-    )
-    reason = f'the method "{method.name}", from {titles}'
-    reason += f"; left out, since few had them: {'; '.join(left_out)}" if left_out else ""
-    proof = tuple(evidence(case, case.name) for case in used)
-    operations = [AddTasks(ref(shelf, "nothing"), (outline,))]
-    return Outcome(
-        proposals=[
-            propose(
-                "learn", task, reason, operations, basis=repr(method), evidence=proof, skill="learn"
-            )
-        ]
-    )
+        )
+    return inputs

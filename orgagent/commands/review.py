@@ -19,7 +19,7 @@ from orgagent.change.refs import Ref, resolve
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.proposals import Offer, offer
 from orgagent.commands.shared.base import BaseUrl, Request, Result, flag, narrowing
-from orgagent.commands.shared.current_project import locality, undo_command
+from orgagent.commands.shared.current_project import current_scope, undo_command
 from orgagent.commands.why import show_moves
 from orgagent.errors import OrgagentError, Stale
 from orgagent.org.inert import width
@@ -186,11 +186,11 @@ def review(session: Session, request: ReviewRequest) -> Review:
     accept, reject = list(request.accept), list(request.reject)
     if request.accept_all or request.reject_all:
         files = {number: shown.file for number, (_, shown) in waiting.items()}
-        here = locality(session, request, files.values())
+        here = current_scope(session, request, files.values())
         undecided = [number for number in waiting if number not in (*accept, *reject)]
-        meant = [number for number in undecided if here.holds(files[number])]
+        meant = [number for number in undecided if here.includes(files[number])]
         (accept if request.accept_all else reject).extend(meant)
-        dismiss_reports(session, list(standing_reports(session, here.holds)))
+        dismiss_reports(session, list(standing_reports(session, here.includes)))
         if outside := len(undecided) - len(meant):
             left = counted(outside, "proposal")
             warnings.append(f"left {left} outside {here.folder}; name their folder to decide them")
@@ -216,7 +216,7 @@ def review(session: Session, request: ReviewRequest) -> Review:
             [shown for _, shown in taken],
             entry.change if entry else None,
         )
-        result.undo = entry and undo_command(session, entry.change, entry.record.files)
+        result.undo = entry and undo_command(session, entry)
         result.warnings += [str(error) for _, error in screened.refused]
     session.journal.withdraw([waiting[number][0].proposal for number in reject], reject=True)
     if deciding:

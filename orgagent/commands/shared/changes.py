@@ -227,7 +227,7 @@ def carry_out(
     if request.apply:
         screened, entry = session.apply(selection.roots, outcome.proposals, cause, reviewed=True)
         result.applied, result.change = bool(entry), entry.change if entry else None
-        result.undo = entry and undo_command(session, entry.change, entry.record.files)
+        result.undo = entry and undo_command(session, entry)
     elif request.queue:
         session.journal.queue(screened.passed, cause, selection.roots)
     dropped = set(map(id, tried)) - set(map(id, screened.passed if screened.revisions else ()))

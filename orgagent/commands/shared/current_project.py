@@ -1,36 +1,53 @@
-"""Keep a bare `undo`, `redo` or `review --accept-all` to the project that the user is in."""
+"""Keep a bare `undo`, `redo` or `review --accept-all` to the project that the user is in.
+
+One journal serves all of a user's plans. Without this, `undo` typed in one project could take back
+what the daemon has just done in another.
+"""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.agent.session import Session
+from orgagent.change.journal import JournalEntry
 from orgagent.commands.shared.base import Request, narrowing
 from orgagent.workspace.discovery import find_files
 from orgagent.workspace.projects import project_of
 
 
-class Locality(NamedTuple):
-    holds: Callable[[str], bool]  # whether a file is meant
-    folder: Path | None  # the project, if it was the current folder that told
+class FileScope(NamedTuple):
+    """The files that a command may act on."""
+
+    includes: Callable[[str], bool]
+    folder: Path | None  # the project, if the scope came from the current folder
 
 
-def locality(session: Session, request: Request, changed_files: Iterable[str]) -> Locality:
+def current_scope(session: Session, request: Request, changed_files: Iterable[str]) -> FileScope:
     """The request's paths; else the current project, if it has plans; else every file."""
-    if not request.paths and session.folder:
-        folder = project_of(session.folder)
-        if not (folder and find_files([folder])):
-            # A folder that holds only other folders counts if the changes are in there.
-            has_changes = any(Path(file).is_relative_to(session.folder) for file in changed_files)
-            folder = session.folder if has_changes else None
-        if folder:
-            return Locality(narrowing(Request(paths=(str(folder),))), folder)
-    return Locality(narrowing(request), None)
+    project = None
+    if session.folder and not request.paths:
+        project = _current_project(session.folder, changed_files)
+    if project is None:
+        return FileScope(narrowing(request), folder=None)
+    return FileScope(narrowing(Request(paths=(str(project),))), project)
 
 
-def undo_command(session: Session, change: int | None, files: Iterable[str]) -> str:
+def _current_project(folder: Path, changed_files: Iterable[str]) -> Path | None:
+    project = project_of(folder)
+    if project and find_files([project]):
+        return project
+    # A folder that holds only other folders counts if the changes are in there.
+    if _any_under(folder, changed_files):
+        return folder
+    return None
+
+
+def _any_under(folder: Path, files: Iterable[str]) -> bool:
+    return any(Path(file).is_relative_to(folder) for file in files)
+
+
+def undo_command(session: Session, entry: JournalEntry) -> str:
     """What to type, in the current folder, in order to take this change back."""
-    names = list(files)
-    if session.folder and not any(Path(name).is_relative_to(session.folder) for name in names):
-        return f"orgagent undo --change {change}"
+    if session.folder and not _any_under(session.folder, entry.record.files):
+        return f"orgagent undo --change {entry.change}"
     return "orgagent undo"

@@ -1,0 +1,18 @@
+"""`run`: run a skill that has no command of its own."""
+
+from typing import ClassVar
+
+from orgagent.agent.session import Session
+from orgagent.commands.shared.changes import Changes, ModelRequest, run_by_hand
+
+
+class RunRequest(ModelRequest, frozen=True, kw_only=True):
+    """The skill's name, which comes before the paths, and the usual flags."""
+
+    arguments: ClassVar[tuple[str, ...]] = ("skill",)
+    skill: str
+
+
+def run(session: Session, request: RunRequest) -> Changes:
+    """Run any skill, such as one of your own."""
+    return run_by_hand(session, request, request.skill)
