@@ -1,21 +1,16 @@
-;;; orgagent-ask.el --- Questions about the task at point  -*- lexical-binding: t -*-
+;;; orgagent-ask.el --- Ask about plans -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
 ;;; Commentary:
 
-;; Commands that change nothing, and the brief answer to "why?" in Eldoc.
+;; The commands that show something about the plans, the journal or the
+;; daemon in a buffer.  None of them changes an Org file.
 
 ;;; Code:
 
-(require 'eldoc)
 (require 'orgagent-next)
-(require 'orgagent-request)
-
-(defcustom orgagent-eldoc t
-  "Whether Eldoc says why the task at point is blocked or urgent."
-  :type 'boolean
-  :group 'orgagent)
+(require 'orgagent-switches)
 
 (defun orgagent--next-in-scope ()
   "List the tasks that can be started."
@@ -39,19 +34,28 @@
   "Remove from the journal all text older than AGE, such as \"30d\".
 With an empty AGE, remove all of it.  Those changes can no longer be undone."
   (interactive
-   (let ((age (read-string "Forget what is older than (empty for everything): " "30d")))
-     (unless (yes-or-no-p "Those changes can then no longer be undone.  Forget them? ")
+   (let ((age (read-string "Forget what is older than (empty for everything): "
+                           "30d")))
+     (unless (yes-or-no-p
+              "Those changes can then no longer be undone.  Forget them? ")
        (user-error "Nothing was forgotten"))
      (list age)))
-  (orgagent-show "log" (list :forget t :older_than (unless (string-empty-p age) age))))
+  (orgagent-show "log" (list :forget t
+                             :older_than (unless (string-empty-p age) age))))
+
+(defconst orgagent--why-modes
+  '("brief" "explain" "paragraph" "example" "walkthrough")
+  "The forms that the answer of `orgagent-why' can take.")
 
 ;;;###autoload (autoload 'orgagent-why "orgagent" nil t)
 (defun orgagent-why (&optional mode)
   "Explain why the task at point is blocked, urgent, next or was changed.
 With a prefix argument, ask for the MODE of the answer."
-  (interactive (and current-prefix-arg
-                    (list (completing-read "Answer: " '("brief" "explain" "paragraph" "example" "walkthrough") nil t))))
-  (orgagent-show "why" (list :task (orgagent--task) :mode (or mode "paragraph"))))
+  (interactive
+   (when current-prefix-arg
+     (list (completing-read "Answer: " orgagent--why-modes nil t))))
+  (orgagent-show "why" (list :task (orgagent--task)
+                             :mode (or mode "paragraph"))))
 
 ;;;###autoload (autoload 'orgagent-walkthrough "orgagent" nil t)
 (defun orgagent-walkthrough ()
@@ -70,7 +74,8 @@ With a prefix argument, ask for the MODE of the answer."
   "Show what it takes to carry on at the task at point.
 A prefix argument gives the BUDGET in tokens."
   (interactive "P")
-  (orgagent-show "context" (list :task (orgagent--task) :budget (and (integerp budget) budget))))
+  (orgagent-show "context" (list :task (orgagent--task)
+                                 :budget (and (integerp budget) budget))))
 
 ;;;###autoload (autoload 'orgagent-status "orgagent" nil t)
 (defun orgagent-status ()
@@ -95,27 +100,6 @@ A prefix argument gives the BUDGET in tokens."
   "Score the model on a small set of cases, beside the rules."
   (interactive)
   (orgagent-show "eval" (orgagent--model)))
-
-(eldoc-add-command-completions "org-next-" "org-previous-" "org-forward-" "org-backward-" "org-beginning-" "org-end-of-l")
-
-(defun orgagent-eldoc (show &rest _)
-  "On an open task's headline, tell SHOW why it is blocked or urgent.
-This is a member of `eldoc-documentation-functions'."
-  (when (and orgagent-eldoc (orgagent--watched-p)
-             ;; While the user types, the daemon's copy may rest.
-             (not (orgagent--share-timer orgagent--share))
-             (org-at-heading-p) (org-entry-is-todo-p)
-             ;; That a project waits for its own tasks is no news.
-             (not (save-excursion (org-goto-first-child)))
-             (file-exists-p (orgagent--share-file orgagent--share)))
-    (let ((here (point-marker)))
-      (orgagent-call "why" (list :task (orgagent--task) :mode "brief")
-                     (lambda (reply)
-                       (when (and (member (plist-get (plist-get reply :value) :about) '("blocked" "urgent"))
-                                  (equal here (with-current-buffer (window-buffer) (point-marker))))
-                         (funcall show (plist-get (car (plist-get (plist-get reply :value) :moves)) :text))))
-                     :else #'ignore))
-    t))
 
 (provide 'orgagent-ask)
 ;;; orgagent-ask.el ends here

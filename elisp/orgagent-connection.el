@@ -1,12 +1,15 @@
-;;; orgagent-connection.el --- Talk to the orgagent daemon  -*- lexical-binding: t -*-
+;;; orgagent-connection.el --- Calls to the daemon -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
 ;;; Commentary:
 
-;; Starts or joins the daemon, and calls it over EPC on a Unix socket.
-;; One JSON string travels each way, errors included, because EPC's own
-;; encoding changes some values in silence.  Nothing here waits.
+;; The object that holds the connection's state, and the calls that travel
+;; over it in both directions.  `orgagent-daemon' opens it.
+;;
+;; The protocol is EPC on a Unix socket.  One JSON string travels each way,
+;; errors included, because EPC's own encoding changes some values in
+;; silence.  Nothing here waits.
 
 ;;; Code:
 
@@ -19,58 +22,74 @@
   :group 'org
   :prefix "orgagent-")
 
-(defcustom orgagent-program "orgagent"
-  "The orgagent program: a name on the variable `exec-path', or a file."
-  :type 'string)
+(defun orgagent--message (text)
+  "Show TEXT in the echo area, under orgagent's name."
+  (message "orgagent: %s" text))
 
-(defconst orgagent--protocol 1)
+;;;; State
+
+(cl-defstruct (orgagent--connection (:constructor orgagent--make-connection)
+                                    (:conc-name orgagent--conn-)
+                                    (:copier nil))
+  "This Emacs's connection to the daemon, which outlasts restarts."
+  (state nil :documentation "One of nil, `starting' and `ready'.")
+  (manager nil :documentation "The EPC manager, while the socket is open.")
+  (queue nil :documentation "The callbacks that wait for it, newest first.")
+  (pending nil :documentation "The calls that wait for their reply.")
+  (failures 0 :documentation "How often in a row the daemon has gone.")
+  (retry-timer nil :documentation "The timer that will connect again.")
+  (options nil :documentation "Org's options as the daemon last got them.")
+  (last-id 0 :documentation "The ID of the latest command.")
+  (progress nil :documentation "An alist of command IDs and progress texts.")
+  (waiting 0 :documentation "How many proposals wait for review."))
+
+(defvar orgagent--conn (orgagent--make-connection)
+  "The connection to the daemon.")
+
+(cl-defstruct (orgagent--callback (:constructor orgagent--make-callback)
+                                  (:copier nil))
+  "What to do when a call, or the wait for a connection, ends."
+  (method nil :documentation "The method that was called, if any.")
+  (then nil :documentation "The function to call on success.")
+  (else nil :documentation "The function to call with why it failed.")
+  (timer nil :documentation "The timer that gives up, if any."))
+
+(defun orgagent--ready-p ()
+  "Return non-nil if the daemon can be called."
+  (eq (orgagent--conn-state orgagent--conn) 'ready))
+
+(defun orgagent--progress ()
+  "Return the progress text of the latest command that has one."
+  (cdar (orgagent--conn-progress orgagent--conn)))
+
+(defun orgagent--set-progress (id text)
+  "Show TEXT in the mode line for the command ID, or stop if TEXT is nil."
+  (setf (alist-get id (orgagent--conn-progress orgagent--conn) nil t) text)
+  (force-mode-line-update t))
+
+;;;; Encoding
+
 (defconst orgagent--largest-frame (- #xFFFFFF 200)
-  "Past this many bytes EPC garbles the stream.")
-(defconst orgagent--attempts 5)
+  "The most bytes in a message.  Past that, EPC garbles the stream.")
 
-(define-error 'orgagent-stale "The buffer has changed")
-(define-error 'orgagent-busy "The buffer cannot be changed now")
-
-(defvar orgagent--methods nil
-  "What the daemon may call, as an alist of names and functions of a plist.")
-(defvar orgagent--greeting #'ignore
-  "A function that gives the settings to tell the daemon.")
-(defvar orgagent--connected-hook nil)
-
-(defvar orgagent--state nil
-  "One of nil, `starting' and `ready'.")
-(defvar orgagent--manager nil)
-(defvar orgagent--failures 0)
-(defvar orgagent--retry nil)
-(defvar orgagent--queue nil
-  "What waits for the connection, as (PROCEED . FAIL), newest first.")
-(defvar orgagent--pending nil
-  "Calls that await their reply, as (METHOD . FAIL).")
-
-(defvar orgagent--awaiting nil
-  "Non-nil while a command waits for the daemon, and relies on its buffer.")
-
-(defvar orgagent-waiting 0
-  "How many proposals wait for review.")
-
-(defun orgagent--complain (problem)
-  "Tell the user of PROBLEM."
-  (message "orgagent: %s" problem))
-
-;;;; The wire
-
-(defun orgagent--compact (plist)
+(defun orgagent--without-nils (plist)
   "Return PLIST without its nil values."
-  (cl-loop for (key value) on plist by #'cddr when value append (list key value)))
+  (cl-loop for (key value) on plist by #'cddr
+           when value append (list key value)))
+
+(defun orgagent--too-large-p (json)
+  "Return non-nil if JSON does not fit in a frame once it is quoted."
+  ;; Quoting at most doubles the size, so most messages need not be quoted.
+  (and (> (* 2 (string-bytes json)) orgagent--largest-frame)
+       (> (string-bytes (prin1-to-string json)) orgagent--largest-frame)))
 
 (defun orgagent--encode (plist)
   "Return PLIST as JSON, leaving out what is nil."
-  (let ((json (json-serialize (orgagent--compact plist))))
+  (let ((json (json-serialize (orgagent--without-nils plist))))
     ;; Emacs 30 gives bytes, which EPC would send as octal escapes.
     (unless (multibyte-string-p json)
       (setq json (decode-coding-string json 'utf-8-unix)))
-    (when (and (> (* 2 (string-bytes json)) orgagent--largest-frame)
-               (> (string-bytes (prin1-to-string json)) orgagent--largest-frame))
+    (when (orgagent--too-large-p json)
       (error "The message is over the limit of 16 MB"))
     json))
 
@@ -79,171 +98,104 @@
   (json-parse-string json :object-type 'plist :array-type 'list
                      :null-object nil :false-object nil))
 
-(defun orgagent--send (method message then else &optional timeout)
-  "Call METHOD with MESSAGE, and then THEN with the result or ELSE with why not.
-Give up after TIMEOUT seconds, if that is not nil."
-  (let* ((json (orgagent--encode message))
-         (call (list method))
-         (timer nil)
-         (finish (lambda (function value)
-                   (when (memq call orgagent--pending)
-                     (setq orgagent--pending (delq call orgagent--pending))
-                     (when timer (cancel-timer timer))
-                     (with-demoted-errors "orgagent: %S" (funcall function value)))
-                   nil))
-         (print-circle nil)
+;;;; Calls to the daemon
+
+(defconst orgagent--error-hints
+  '(("NoFiles"
+     . "in an Org file, \\<org-mode-map>\\[org-agenda-file-to-front] \
+adds it to `org-agenda-files'")
+    ("NothingToRevert"
+     . "\\[universal-argument] first looks in all files, \
+and \\[orgagent-log] lists the changes"))
+  "What to do in Emacs about each kind of error.
+These replace the daemon's own hints, which are meant for a shell.")
+
+(defun orgagent--error-text (problem)
+  "Return what to tell the user of PROBLEM, an error from the daemon."
+  (let ((hint (cdr (assoc (plist-get problem :kind) orgagent--error-hints)))
+        (cause (plist-get problem :cause)))
+    (if (and hint cause)
+        (concat cause "; " (substitute-command-keys hint))
+      (plist-get problem :message))))
+
+(defun orgagent--finish-call (call function value)
+  "End CALL by calling FUNCTION with VALUE, unless it has ended already."
+  (let ((pending (orgagent--conn-pending orgagent--conn)))
+    (when (memq call pending)
+      (setf (orgagent--conn-pending orgagent--conn) (remq call pending))
+      (when-let* ((timer (orgagent--callback-timer call)))
+        (cancel-timer timer))
+      (with-demoted-errors "orgagent: %S"
+        (funcall function value))))
+  ;; Deferred would chain on whatever FUNCTION returns.
+  nil)
+
+(defun orgagent--fail-call (call reason)
+  "End CALL as a failure, for REASON."
+  (orgagent--finish-call call (orgagent--callback-else call)
+                         (format "%s" reason)))
+
+(defun orgagent--receive-reply (call json)
+  "End CALL with the result or the error in its reply, JSON."
+  (let ((reply (orgagent--decode json)))
+    (if-let* ((problem (plist-get reply :error)))
+        (orgagent--fail-call call (orgagent--error-text problem))
+      (orgagent--finish-call call (orgagent--callback-then call)
+                             (plist-get reply :result)))))
+
+(defun orgagent--write-call (call json)
+  "Send CALL with the message JSON, and arrange for its reply."
+  ;; EPC prints the message, and the user's settings could corrupt it.
+  (let* ((print-circle nil)
          (print-escape-multibyte nil)
-         (print-escape-control-characters nil))
-    (setcdr call (apply-partially finish else))
-    (push call orgagent--pending)
+         (print-escape-control-characters nil)
+         (sent (epc:call-deferred (orgagent--conn-manager orgagent--conn)
+                                  (orgagent--callback-method call)
+                                  (list json)))
+         (received (deferred:nextc sent
+                     (apply-partially #'orgagent--receive-reply call))))
+    (deferred:error received (apply-partially #'orgagent--fail-call call))))
+
+(cl-defun orgagent--send (method message &key then else timeout)
+  "Call the daemon's METHOD with the plist MESSAGE, on the open socket.
+THEN gets the result, or ELSE the reason for a failure.  Give up after
+TIMEOUT seconds, if any.  Signal an error if MESSAGE cannot be encoded."
+  (let ((json (orgagent--encode message))
+        (call (orgagent--make-callback :method method
+                                       :then (or then #'ignore)
+                                       :else (or else #'ignore))))
+    (push call (orgagent--conn-pending orgagent--conn))
     (when timeout
-      (setq timer (run-at-time timeout nil (cdr call) "the daemon did not answer in time")))
+      (setf (orgagent--callback-timer call)
+            (run-at-time timeout nil #'orgagent--fail-call
+                         call "the daemon did not answer in time")))
     (condition-case nil
-        (let ((reply (epc:call-deferred orgagent--manager method (list json))))
-          (deferred:error
-            (deferred:nextc reply
-              (lambda (text)
-                (let* ((document (orgagent--decode text))
-                       (problem (plist-get (plist-get document :error) :message)))
-                  (funcall finish (if problem else then) (or problem (plist-get document :result))))))
-            (lambda (problem) (funcall finish else (format "%s" problem)))))
-      (error (funcall finish else "the daemon has stopped")))))
+        (orgagent--write-call call json)
+      (error (orgagent--fail-call call "the daemon has stopped")))))
 
-(defun orgagent--answer (function json)
-  "Return the reply of FUNCTION to the message JSON.
+;;;; Calls from the daemon
+
+(define-error 'orgagent-stale "The buffer has changed")
+(define-error 'orgagent-busy "The buffer cannot be changed now")
+
+(defun orgagent--error-reply (kind text)
+  "Return the reply that reports an error of KIND, with TEXT."
+  (list :error (list :kind kind :message text)))
+
+(defun orgagent--run-handler (handler json)
+  "Return the reply of the function HANDLER to the message JSON, as a plist."
+  (condition-case problem
+      (list :result (funcall handler (orgagent--decode json)))
+    (orgagent-stale (orgagent--error-reply "Stale" (cadr problem)))
+    (orgagent-busy (orgagent--error-reply "Busy" (cadr problem)))
+    ((error quit)
+     (orgagent--error-reply "Refused" (error-message-string problem)))))
+
+(defun orgagent--handle (handler json)
+  "Return the reply of the function HANDLER to the message JSON, as JSON.
 It is plain ASCII, which the user's print settings cannot corrupt."
-  (replace-regexp-in-string
-   "[^ -~]" "?"
-   (orgagent--encode
-    (condition-case problem
-        (list :result (funcall function (orgagent--decode json)))
-      ((error quit)
-       (let ((kind (pcase (car problem) ('orgagent-stale "Stale") ('orgagent-busy "Busy"))))
-         (list :error (list :kind (or kind "Refused")
-                            :message (if kind (cadr problem) (error-message-string problem))))))))
-   t t))
-
-(defun orgagent--call (method message &optional then else timeout)
-  "Call the daemon's METHOD with MESSAGE, connecting first if need be.
-THEN gets the result.  ELSE gets the reason for a failure, which by
-default is shown.  TIMEOUT is in seconds."
-  (let ((else (or else #'orgagent--complain)))
-    (orgagent--when-ready
-     (lambda ()
-       (condition-case problem
-           (orgagent--send method message (or then #'ignore) else timeout)
-         (error (funcall else (error-message-string problem)))))
-     else)))
-
-;;;; Starting and stopping
-
-(defun orgagent--when-ready (proceed fail)
-  "Call PROCEED once there is a connection, or FAIL with why there is none."
-  (if (eq orgagent--state 'ready)
-      (funcall proceed)
-    (push (cons proceed fail) orgagent--queue)
-    (orgagent--connect)))
-
-(defun orgagent--connect ()
-  "Start the daemon or find the running one, unless that is under way."
-  (unless orgagent--state
-    (setq orgagent--state 'starting)
-    (let* ((default-directory (expand-file-name "~/"))
-           (program (executable-find orgagent-program)))
-      (if program
-          (orgagent--launch program)
-        (orgagent--give-up
-         (format "cannot find the program %S; install it with pipx as the README shows, or set orgagent-program"
-                 orgagent-program))))))
-
-(defun orgagent--launch (program)
-  "Run PROGRAM to learn where the daemon listens.
-A daemon that it starts ends by itself with its last client."
-  (let ((output "") (announced nil))
-    (make-process
-     :name "orgagent-daemon" :command (list program "watch" "--for-emacs")
-     :connection-type 'pipe :coding 'utf-8-unix :noquery t
-     :filter (lambda (_ text)
-               (with-current-buffer (get-buffer-create " *orgagent-log*")
-                 (goto-char (point-max))
-                 (insert text))
-               (unless announced
-                 (setq output (concat output text))
-                 (when (string-match "^\\({\"socket\".*}\\)\n" output)
-                   (setq announced t)
-                   (when (eq orgagent--state 'starting)
-                     (orgagent--open (plist-get (orgagent--decode (match-string 1 output)) :socket))))))
-     :sentinel (lambda (process _)
-                 (unless (or announced (process-live-p process) (not (eq orgagent--state 'starting)))
-                   (orgagent--give-up
-                    (format "the daemon did not start: %s; `orgagent doctor' in a shell may say more"
-                            (string-remove-prefix
-                             "orgagent: " (or (car (last (split-string output "\n" t))) "no message")))))))))
-
-(defun orgagent--open (socket)
-  "Connect to SOCKET and greet the daemon."
-  (orgagent--close)
-  (let* ((buffer (epc:make-procbuf " *orgagent-epc*"))
-         (process (ignore-error file-error
-                    (make-network-process :name "orgagent" :family 'local :service socket
-                                          :coding 'binary :buffer buffer :noquery t)))
-         (connection (make-epc:connection :name "orgagent" :process process :buffer buffer
-                                          :channel (cc:signal-channel "orgagent"))))
-    (if (not process)
-        (orgagent--lost)
-      (set-process-filter process (apply-partially #'epc:process-filter connection))
-      (set-process-sentinel process (lambda (&rest _) (orgagent--lost)))
-      (setq orgagent--manager (epc:init-epc-layer (make-epc:manager :connection connection)))
-      (pcase-dolist (`(,name . ,function) orgagent--methods)
-        (epc:define-method orgagent--manager name (apply-partially #'orgagent--answer function)))
-      (orgagent--send 'hello (orgagent--hello) #'orgagent--greeted
-                      (lambda (problem) (when orgagent--manager (orgagent--give-up problem)))
-                      300))))
-
-(defun orgagent--hello ()
-  "Return the message that opens a connection."
-  (list :protocol orgagent--protocol :settings (funcall orgagent--greeting)))
-
-(defun orgagent--greeted (reply)
-  "Take the daemon's REPLY to our greeting, and send what has waited."
-  (setq orgagent--state 'ready
-        orgagent-waiting (plist-get reply :waiting))
-  ;; Only a connection that lasts shows that the daemon is not crashing on our files.
-  (let ((manager orgagent--manager))
-    (run-at-time 10 nil (lambda () (when (eq manager orgagent--manager) (setq orgagent--failures 0)))))
-  (run-hooks 'orgagent--connected-hook)
-  (force-mode-line-update t)
-  (dolist (waiter (nreverse (cl-shiftf orgagent--queue nil)))
-    (funcall (car waiter))))
-
-(defun orgagent--close ()
-  "Close the connection, and fail each call that is under way."
-  (when orgagent--retry
-    (cancel-timer (cl-shiftf orgagent--retry nil)))
-  (when-let* ((manager (cl-shiftf orgagent--manager nil)))
-    (epc:stop-epc manager))
-  (dolist (call orgagent--pending)
-    (funcall (cdr call) "the daemon has stopped"))
-  (force-mode-line-update t))
-
-(defun orgagent--lost ()
-  "Start again after the daemon has gone."
-  (setq orgagent--state nil)
-  (if (> (cl-incf orgagent--failures) orgagent--attempts)
-      (orgagent--give-up "the daemon keeps stopping; its output is in the buffer \" *orgagent-log*\"")
-    (orgagent--close)
-    (setq orgagent--retry (run-at-time (* 0.1 (expt 2 orgagent--failures)) nil #'orgagent--connect))))
-
-(defun orgagent--give-up (problem)
-  "Stop, with PROBLEM as the reason unless it is nil.
-The next command tries again."
-  (setq orgagent--state nil
-        orgagent--failures 0)
-  (orgagent--close)
-  (dolist (waiter (cl-shiftf orgagent--queue nil))
-    (funcall (cdr waiter) (or problem "stopped")))
-  (when problem
-    (orgagent--complain problem)))
+  (let ((reply (orgagent--encode (orgagent--run-handler handler json))))
+    (replace-regexp-in-string "[^ -~]" "?" reply t t)))
 
 (provide 'orgagent-connection)
 ;;; orgagent-connection.el ends here

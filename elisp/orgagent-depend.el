@@ -1,57 +1,95 @@
-;;; orgagent-depend.el --- Dependencies between tasks  -*- lexical-binding: t -*-
+;;; orgagent-depend.el --- Dependencies between tasks -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
 ;;; Commentary:
 
-;; Add a dependency by completion, and let Org block by orgagent's graph.
+;; Add a dependency by completion, and let Org refuse to finish a task that
+;; waits for another.
 
 ;;; Code:
 
-(require 'orgagent-request)
+(require 'orgagent-review)
+
+(defun orgagent--task-label (task)
+  "Return TASK as a candidate for completion."
+  (format "%s  %s"
+          (org-link-display-format (plist-get task :title))
+          (orgagent--short-ref task)))
+
+(defun orgagent--read-open-task (prompt)
+  "Ask with PROMPT for an open task, and return the daemon's name for it."
+  (let* ((tasks (plist-get (orgagent-await "tree" '(:match "/!")) :headlines))
+         (choices (cl-pairlis (mapcar #'orgagent--task-label tasks) tasks))
+         (task (cdr (assoc (completing-read prompt choices nil t) choices))))
+    (unless task
+      (user-error "No task was chosen"))
+    (orgagent--ref task)))
 
 ;;;###autoload (autoload 'orgagent-depend "orgagent" nil t)
 (defun orgagent-depend ()
   "Make the task at point wait for another, chosen by completion."
   (interactive)
-  (let* ((task (orgagent--task))
-         (choices (mapcar (lambda (other)
-                            (cl-destructuring-bind (&key file line title &allow-other-keys) other
-                              (cons (format "%s  %s:%d" (org-link-display-format title) (file-name-nondirectory file) line)
-                                    (orgagent--ref other))))
-                          (plist-get (orgagent-await "tree" '(:match "/!")) :headlines)))
-         (on (or (cdr (assoc (completing-read "Waits for: " choices nil t) choices)) (user-error "No task was chosen"))))
+  (let ((operation (list :op "add-dependency"
+                         :task (orgagent--task)
+                         :on (orgagent--read-open-task "Waits for: "))))
     (orgagent-propose
-     "edit" (list :operations (orgagent--encode (list :op "add-dependency" :task task :on on)) :apply t))))
-
-(defvar-local orgagent--blocked nil
-  "This buffer's blocked lines, as (TICK SEQUENCE TIME LINES).")
+     "edit" (list :operations (orgagent--encode operation) :apply t))))
 
 (defconst orgagent--blocked-seconds 2
-  "How long they are trusted: the agenda asks about every task in a row.")
+  "How long to reuse the blocked lines: the agenda asks about every task.")
 
-(defun orgagent--blocked-lines ()
-  "Return the lines of this buffer's blocked tasks, as a table."
-  (pcase-let ((`(,tick ,sequence ,time ,lines) orgagent--blocked))
-    (unless (and (eql tick (buffer-chars-modified-tick)) (eql sequence orgagent--sequence)
-                 (< (float-time) (+ time orgagent--blocked-seconds)))
-      (setq lines (make-hash-table))
-      (let ((request (list :task (concat (orgagent--share-file orgagent--share) ":0") :blocked t)))
-        (dolist (task (plist-get (with-demoted-errors "orgagent: %S" (orgagent-await "tree" request 3)) :headlines))
-          (puthash (plist-get task :line) t lines)))
-      (setq orgagent--blocked (list (buffer-chars-modified-tick) orgagent--sequence (float-time) lines)))
-    lines))
+(defvar-local orgagent--blocked-lines nil
+  "The lines of this buffer's blocked tasks, as the keys of a hash table.")
+
+(defvar-local orgagent--blocked-version nil
+  "The `orgagent--text-version' for which the blocked lines were fetched.")
+
+(defvar-local orgagent--blocked-expiry 0
+  "When the blocked lines must be fetched again, in seconds.")
+
+(defun orgagent--text-version ()
+  "Return a value that is new after each edit here, or update of any buffer."
+  (cons (buffer-chars-modified-tick) orgagent--sequence))
+
+(defun orgagent--fetch-blocked-lines ()
+  "Ask the daemon which lines of this buffer hold blocked tasks."
+  (let* ((file (orgagent--doc-file orgagent--document))
+         (request (list :task (orgagent--file-ref file) :blocked t))
+         (tree (with-demoted-errors "orgagent: %S"
+                 (orgagent-await "tree" request 3)))
+         (lines (make-hash-table)))
+    (dolist (task (plist-get tree :headlines))
+      (puthash (plist-get task :line) t lines))
+    (setq orgagent--blocked-lines lines
+          orgagent--blocked-version (orgagent--text-version)
+          orgagent--blocked-expiry (+ (float-time) orgagent--blocked-seconds))))
+
+(defun orgagent--blocked-p (position)
+  "Return non-nil if the task at POSITION waits for another."
+  (unless (and (equal orgagent--blocked-version (orgagent--text-version))
+               (< (float-time) orgagent--blocked-expiry))
+    (orgagent--fetch-blocked-lines))
+  (gethash (line-number-at-pos position t) orgagent--blocked-lines))
+
+(defun orgagent--finishes-task-p (change)
+  "Return non-nil if CHANGE, as in `org-blocker-hook', closes an open task."
+  (let ((done-states (cons 'done org-done-keywords)))
+    (and (eq (plist-get change :type) 'todo-state-change)
+         (member (plist-get change :to) done-states)
+         (not (member (plist-get change :from) done-states)))))
 
 ;;;###autoload (autoload 'orgagent-blocker "orgagent")
 (defun orgagent-blocker (change)
   "Return nil if CHANGE would finish a task that waits for another.
 Add this to `org-blocker-hook'.  With no daemon, nothing is blocked."
-  (cl-destructuring-bind (&key type from to position &allow-other-keys) change
-    (not (and (eq type 'todo-state-change) orgagent--share (eq orgagent--state 'ready)
-              (member to (cons 'done org-done-keywords))
-              (not (member from (cons 'done org-done-keywords)))
-              (gethash (line-number-at-pos position t) (orgagent--blocked-lines))
-              (setq org-block-entry-blocking "what orgagent-why shows")))))
+  (let ((blocked (and orgagent--document
+                      (orgagent--ready-p)
+                      (orgagent--finishes-task-p change)
+                      (orgagent--blocked-p (plist-get change :position)))))
+    (when blocked
+      (setq org-block-entry-blocking "what orgagent-why shows"))
+    (not blocked)))
 
 (provide 'orgagent-depend)
 ;;; orgagent-depend.el ends here

@@ -1,4 +1,4 @@
-;;; orgagent-forecast.el --- Forecasts, drift and levelling  -*- lexical-binding: t -*-
+;;; orgagent-forecast.el --- Forecasts and drift -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
@@ -10,7 +10,7 @@
 
 ;;; Code:
 
-(require 'orgagent-request)
+(require 'orgagent-switches)
 
 (defcustom orgagent-forecast-pictures t
   "Whether a forecast comes with a picture, on displays that can show one.
@@ -20,22 +20,29 @@ Without one, or without the program's `plot' extra, the chart is text."
 
 (defun orgagent--picture-type ()
   "Return the type of image to ask for, or nil for a chart in text."
-  (and orgagent-forecast-pictures (display-images-p) (seq-find #'image-type-available-p '(png svg))))
+  (and orgagent-forecast-pictures
+       (display-images-p)
+       (seq-find #'image-type-available-p '(png svg))))
 
 (defun orgagent--insert-picture (type value)
   "Put the picture of TYPE from VALUE, if any, at the top."
   (when-let* ((picture (plist-get value :picture)))
     (goto-char (point-min))
-    (insert-image (create-image (base64-decode-string picture) type t :max-width (window-body-width nil t)) "[chart]")
+    (insert-image (create-image (base64-decode-string picture) type t
+                                :max-width (window-body-width nil t))
+                  "[chart]")
     (insert "\n\n")))
 
 (defun orgagent--forecast (chart &rest request)
   "Show the forecast with CHART for REQUEST, by default of the task at point."
-  (let ((type (orgagent--picture-type)))
-    (orgagent-show "forecast"
-                   (append request (list :chart chart :inline (and type (symbol-name type)))
-                           (unless (plist-get request :task) (orgagent--scope)))
-                   (and type (apply-partially #'orgagent--insert-picture type)))))
+  (unless (plist-get request :task)
+    (setq request (append request (orgagent--scope))))
+  (setq request (append request (list :chart chart)))
+  (if-let* ((type (orgagent--picture-type)))
+      (orgagent-show "forecast"
+                     (append request (list :inline (symbol-name type)))
+                     (apply-partially #'orgagent--insert-picture type))
+    (orgagent-show "forecast" request)))
 
 ;;;###autoload (autoload 'orgagent-forecast "orgagent" nil t)
 (defun orgagent-forecast ()
@@ -59,13 +66,15 @@ Without one, or without the program's `plot' extra, the chart is text."
 (defun orgagent-what-if-without ()
   "Show when this file's work would finish without the task at point."
   (interactive)
-  (orgagent--forecast "burnup" :without (vector (orgagent--task))
-                      :task (orgagent--ref (list :file (plist-get (orgagent--place) :file) :line 0))))
+  (orgagent--forecast "burnup"
+                      :without (vector (orgagent--task))
+                      :task (orgagent--file-ref (orgagent--file))))
 
 ;;;###autoload (autoload 'orgagent-what-if-away "orgagent" nil t)
 (defun orgagent-what-if-away (first last)
   "Show the forecast at point if nobody worked from FIRST to LAST."
-  (interactive (list (org-read-date nil nil nil "Away from") (org-read-date nil nil nil "Away until")))
+  (interactive (list (org-read-date nil nil nil "Away from")
+                     (org-read-date nil nil nil "Away until")))
   (orgagent--forecast "burnup" :away (vector (concat first ".." last))))
 
 ;;;###autoload (autoload 'orgagent-what-if-capacity "orgagent" nil t)
@@ -86,23 +95,24 @@ Without one, or without the program's `plot' extra, the chart is text."
 ANSWER is \"propose\" for what a small or medium drift calls for, \"cut\"
 or \"deadline\" for a way out of a large one, or \"accept\"."
   (interactive
-   (list (cadr (read-multiple-choice "Drift" '((?p "propose") (?c "cut") (?d "deadline") (?a "accept"))))))
-  (if (equal answer "accept")
-      (orgagent-show "drift" (append '(:accept t) (orgagent--scope)))
-    (orgagent-propose "drift" (append (unless (equal answer "propose") (list :choose answer))
-                                      (orgagent--scope) (orgagent--changing)))))
+   (let ((choices '((?p "propose") (?c "cut") (?d "deadline") (?a "accept"))))
+     (list (cadr (read-multiple-choice "Drift" choices)))))
+  (pcase answer
+    ("accept" (orgagent-show "drift" (append '(:accept t) (orgagent--scope))))
+    ("propose" (orgagent--propose "drift" (orgagent--scope)))
+    (_ (orgagent--propose "drift" (list :choose answer) (orgagent--scope)))))
 
 ;;;###autoload (autoload 'orgagent-level "orgagent" nil t)
 (defun orgagent-level ()
   "Propose dates under which the work at point fits the time that there is."
   (interactive)
-  (orgagent-propose "replan" (append '(:level t) (orgagent--scope) (orgagent--changing))))
+  (orgagent--propose "replan" '(:level t) (orgagent--scope)))
 
 ;;;###autoload (autoload 'orgagent-emergency "orgagent" nil t)
 (defun orgagent-emergency ()
   "Propose to park all in this file that its essential tasks do not need."
   (interactive)
-  (orgagent-propose "replan" (append '(:emergency t) (orgagent--scope "file") (orgagent--changing))))
+  (orgagent--propose "replan" '(:emergency t) (orgagent--scope "file")))
 
 ;;;###autoload (autoload 'orgagent-forecast-menu "orgagent" nil t)
 (transient-define-prefix orgagent-forecast-menu ()

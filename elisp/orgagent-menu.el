@@ -1,29 +1,36 @@
-;;; orgagent-menu.el --- The menu of orgagent's commands  -*- lexical-binding: t -*-
+;;; orgagent-menu.el --- The menu of commands -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
 ;;; Commentary:
 
-;; A command is a few lines in another file, and a row in `orgagent-menu'.
+;; `orgagent-menu' reaches every command for the task at point.
+;; A command is a few lines in another file, and a row here.
 
 ;;; Code:
 
 (require 'orgagent-ask)
 (require 'orgagent-change)
 (require 'orgagent-depend)
-(require 'orgagent-knowhow)
 (require 'orgagent-forecast)
 (require 'orgagent-import)
+(require 'orgagent-methods)
+(require 'orgagent-tidy)
+(require 'orgagent-undo)
 (require 'orgagent-work)
+
+(defun orgagent--place-title (place)
+  "Return a name for PLACE: the title of its task, or the name of its file."
+  (if (orgagent--whole-file-p place)
+      (file-name-nondirectory (plist-get place :file))
+    (org-with-point-at (orgagent--marker place)
+      (org-link-display-format
+       (or (ignore-errors (org-get-heading t t t t)) "")))))
 
 (defun orgagent--menu-title ()
   "Return the menu's title, which names the task at point."
   (let ((place (ignore-errors (orgagent--place))))
-    (concat "orgagent: "
-            (cond ((not place) "all files")
-                  ((zerop (plist-get place :line)) (file-name-nondirectory (plist-get place :file)))
-                  (t (org-with-point-at (orgagent--marker place)
-                       (org-link-display-format (or (ignore-errors (org-get-heading t t t t)) ""))))))))
+    (concat "orgagent: " (if place (orgagent--place-title place) "all files"))))
 
 ;;;###autoload (autoload 'orgagent-menu "orgagent" nil t)
 (transient-define-prefix orgagent-menu ()
@@ -82,7 +89,7 @@
     ("e c" "Claims" orgagent-claims)
     ("e l" "Replay" orgagent-replay)
     ("e d" "Diagnose" orgagent-diagnose)]
-   ["Know-how"
+   ["Methods"
     ("m m" "Use a method" orgagent-use-method)
     ("m a" "Answer" orgagent-answer)
     ("m f" "Follow answers" orgagent-follow)

@@ -1,15 +1,15 @@
-;;; orgagent-next.el --- The tasks that can be started  -*- lexical-binding: t -*-
+;;; orgagent-next.el --- List the ready tasks -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
 ;;; Commentary:
 
-;; A list of ready tasks, to visit and to clock into.
+;; A list of the tasks that can be started, to visit and to clock into.
 
 ;;; Code:
 
 (require 'org-clock)
-(require 'orgagent-command)
+(require 'orgagent-result)
 (require 'tabulated-list)
 
 (defcustom orgagent-next-limit 50
@@ -19,21 +19,22 @@
 
 (defvar orgagent-next-mode-map
   (let ((map (make-sparse-keymap)))
-    (define-key map (kbd "RET") #'orgagent-visit)
     (define-key map "I" #'orgagent-next-clock-in)
     (define-key map "O" #'org-clock-out)
-    (define-key map "?" 'orgagent-menu)
-    (define-key map (kbd "C-c C-x /") 'orgagent-menu)
-    map))
+    (orgagent--bind-common-keys map))
+  "Keymap for `orgagent-next-mode'.")
 
 (define-derived-mode orgagent-next-mode tabulated-list-mode "Next"
-  "The tasks that can be started, most urgent first.
+  "Major mode for the tasks that can be started, most urgent first.
 
 \\{orgagent-next-mode-map}"
   :interactive nil
-  (setq tabulated-list-format [("State" 7 t) ("Task (RET visit, I clock in)" 40 t) ("Due" 10 t) ("In" 0 t)]
-        tabulated-list-printer #'orgagent--print-task)
-  (setq-local revert-buffer-function (lambda (&rest _) (funcall orgagent--again)))
+  (setq tabulated-list-format [("State" 7 t)
+                               ("Task (RET visit, I clock in)" 40 t)
+                               ("Due" 10 t)
+                               ("In" 0 t)])
+  (setq tabulated-list-printer #'orgagent--print-task)
+  (setq-local revert-buffer-function #'orgagent--refresh-buffer)
   (tabulated-list-init-header))
 
 (defun orgagent--print-task (place columns)
@@ -42,40 +43,55 @@
     (tabulated-list-print-entry place columns)
     (put-text-property start (point) 'orgagent-place place)))
 
+(defun orgagent--due-column (task)
+  "Return the day by which TASK is needed, highlighted if it has a deadline."
+  (cl-destructuring-bind (&key due deadline &allow-other-keys) task
+    (propertize (truncate-string-to-width (or due deadline "")
+                                          (length "YYYY-MM-DD"))
+                'face (if deadline 'org-upcoming-deadline 'shadow))))
+
 (defun orgagent--task-entry (task)
-  "Return the entry of the list for TASK."
-  (cl-destructuring-bind (&key file line keyword priority title deadline due path &allow-other-keys) task
-    (list (list :file file :line line :heading title)
-          (vector (propertize (or keyword "") 'face 'org-todo)
-                  (concat (and priority (format "[#%s] " priority)) (org-link-display-format title))
-                  (propertize (if (or due deadline) (substring (or due deadline) 0 10) "")
-                              'face (if deadline 'org-upcoming-deadline 'shadow))
-                  (propertize (or (car (last path)) (file-name-nondirectory file)) 'face 'shadow)))))
+  "Return TASK as an element of `tabulated-list-entries'."
+  (cl-destructuring-bind
+      (&key file line keyword priority title path &allow-other-keys) task
+    (let ((parent (or (car (last path)) (file-name-nondirectory file))))
+      (list (list :file file :line line :heading title)
+            (vector (propertize (or keyword "") 'face 'org-todo)
+                    (concat (and priority (format "[#%s] " priority))
+                            (org-link-display-format title))
+                    (orgagent--due-column task)
+                    (propertize parent 'face 'shadow))))))
+
+(defun orgagent--show-next (request reply)
+  "List the tasks in REPLY, which is the answer to REQUEST."
+  (let* ((value (plist-get reply :value))
+         (tasks (plist-get value :tasks))
+         (more (plist-get value :more)))
+    (with-current-buffer (get-buffer-create "*orgagent next*")
+      (unless (derived-mode-p 'orgagent-next-mode)
+        (orgagent-next-mode))
+      (setq orgagent--refresh-function (apply-partially #'orgagent-next request)
+            tabulated-list-entries (mapcar #'orgagent--task-entry tasks)
+            mode-line-process (and (> more 0) (format " +%d" more)))
+      (tabulated-list-print t)
+      (orgagent--display (current-buffer)))
+    (unless (or (orgagent--show-warnings value) tasks)
+      (message "Nothing can be started now; an audit says why"))))
 
 ;;;###autoload (autoload 'orgagent-next "orgagent" nil t)
 (defun orgagent-next (&optional request)
   "List the tasks that can be started.  REQUEST narrows them."
   (interactive)
-  (orgagent-call
-   "next" (append request (list :limit orgagent-next-limit))
-   (lambda (reply)
-     (let ((next (plist-get reply :value)))
-       (with-current-buffer (get-buffer-create "*orgagent next*")
-         (unless (derived-mode-p 'orgagent-next-mode)
-           (orgagent-next-mode))
-         (setq orgagent--again (lambda () (orgagent-next request))
-               tabulated-list-entries (mapcar #'orgagent--task-entry (plist-get next :tasks))
-               mode-line-process (and (> (plist-get next :more) 0) (format " +%d" (plist-get next :more))))
-         (tabulated-list-print t)
-         (orgagent--present (current-buffer)))
-       (unless (or (orgagent--warn next) (plist-get next :tasks))
-         (message "Nothing can be started now; an audit says why"))))))
+  (orgagent-call "next" (append request (list :limit orgagent-next-limit))
+                 (apply-partially #'orgagent--show-next request)))
 
 (defun orgagent-next-clock-in ()
   "Start the clock on the task at point."
   (interactive nil orgagent-next-mode)
-  (org-with-point-at (orgagent--marker (or (tabulated-list-get-id) (user-error "There is no task here")))
-    (org-clock-in)))
+  (let ((place (or (tabulated-list-get-id)
+                   (user-error "There is no task here"))))
+    (org-with-point-at (orgagent--marker place)
+      (org-clock-in))))
 
 (provide 'orgagent-next)
 ;;; orgagent-next.el ends here

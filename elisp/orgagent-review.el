@@ -1,29 +1,30 @@
-;;; orgagent-review.el --- Review what orgagent proposes  -*- lexical-binding: t -*-
+;;; orgagent-review.el --- Accept or reject proposals -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
 ;;; Commentary:
 
-;; Proposals by plan, each with its reason, evidence and diff.
+;; The review buffer and its commands, and `orgagent-propose', which runs a
+;; command and brings what it proposes there.
 
 ;;; Code:
 
-(require 'diff-mode)
-(require 'magit-section)
-(require 'orgagent-command)
+(require 'orgagent-sections)
 
-(defconst orgagent--review-buffer "*orgagent review*")
-(defconst orgagent--review-limit 50)
+(defconst orgagent--review-buffer "*orgagent review*"
+  "The name of the review buffer.")
+
+(defconst orgagent--review-limit 50
+  "The most proposals that the review buffer shows at once.")
 
 (defvar orgagent--findings nil
   "The rows of what the last command found.")
 
-(defvar-local orgagent--shown nil
+(defvar-local orgagent--proposals nil
   "The proposals in this review buffer.")
-(defvar-local orgagent--accepted nil
+
+(defvar-local orgagent--undo-stack nil
   "The numbers of the changes that were accepted here, the latest first.")
-(defvar-local orgagent--undone nil
-  "Those of them that were undone here, the latest first.")
 
 (defvar orgagent-review-mode-map
   (let ((map (make-sparse-keymap)))
@@ -32,252 +33,224 @@
     (define-key map "A" #'orgagent-review-accept-all)
     (define-key map "f" #'orgagent-review-feedback)
     (define-key map "w" #'orgagent-review-why)
-    (define-key map "u" #'orgagent-undo)
-    (define-key map "U" #'orgagent-redo)
-    (define-key map (kbd "RET") #'orgagent-visit)
-    (define-key map "?" 'orgagent-menu)
-    (define-key map (kbd "C-c C-x /") 'orgagent-menu)
-    map))
+    (define-key map "u" 'orgagent-undo)
+    (define-key map "U" 'orgagent-redo)
+    (orgagent--bind-common-keys map))
+  "Keymap for `orgagent-review-mode'.")
+
+(defconst orgagent--review-keys
+  '(("a" . "accept") ("r" . "reject") ("A" . "accept all") ("RET" . "visit")
+    ("f" . "feedback") ("w" . "why") ("u" . "undo") ("?" . "menu"))
+  "The keys that the header line lists, each with what it does.")
+
+(defun orgagent--format-key (entry)
+  "Return ENTRY of `orgagent--review-keys' as text for the header line."
+  (format " %s %s "
+          (propertize (car entry) 'face 'help-key-binding) (cdr entry)))
 
 (define-derived-mode orgagent-review-mode magit-section-mode "Review"
-  "What orgagent proposes.
+  "Major mode for reviewing what orgagent proposes.
 
 \\{orgagent-review-mode-map}"
   :interactive nil
-  (setq-local revert-buffer-function (lambda (&rest _) (orgagent--review nil))
+  (setq-local revert-buffer-function #'orgagent--refresh-review
               truncate-lines nil
               truncate-partial-width-windows nil
               word-wrap t
               header-line-format
-              (mapconcat (lambda (key) (format " %s %s " (propertize (car key) 'face 'help-key-binding) (cdr key)))
-                         '(("a" . "accept") ("r" . "reject") ("A" . "accept all") ("RET" . "visit")
-                           ("f" . "feedback") ("w" . "why") ("u" . "undo") ("?" . "menu"))
-                         "")))
+              (mapconcat #'orgagent--format-key orgagent--review-keys "")))
+
+;;;; Filling the buffer
+
+(defun orgagent--call-review (request then)
+  "Send the review REQUEST, and call THEN with the review that results."
+  (orgagent-call "review"
+                 (append request (list :diff t :limit orgagent--review-limit))
+                 (lambda (reply) (funcall then (plist-get reply :value)))
+                 :changes (and request t)))
+
+(defun orgagent--redraw-review (review)
+  "Show REVIEW in the review buffer, if there is one."
+  (when-let* ((buffer (get-buffer orgagent--review-buffer)))
+    (with-current-buffer buffer
+      (unless (derived-mode-p 'orgagent-review-mode)
+        (orgagent-review-mode))
+      (orgagent--replace-review review)
+      (setq orgagent--proposals (plist-get review :proposals))
+      (when-let* ((change (plist-get review :change)))
+        (push change orgagent--undo-stack))
+      (dolist (window (get-buffer-window-list nil nil t))
+        (set-window-point window (point))))))
+
+(defun orgagent--replace-review (review)
+  "Fill this buffer with REVIEW, keeping point on its proposal or the next."
+  (let* ((inhibit-read-only t)
+         (here (magit-section-value-if 'orgagent-proposal))
+         (remaining
+          (and here (memq here (orgagent--proposals-in magit-root-section))))
+         (line (line-number-at-pos)))
+    (erase-buffer)
+    (orgagent--insert-review review orgagent--findings)
+    (goto-char (point-min))
+    (let ((next (cl-some #'orgagent--proposal-position remaining)))
+      (cond (next (goto-char next))
+            (here (forward-line 1))
+            (t (forward-line (1- line)))))))
+
+(defun orgagent--refresh-review (&rest _)
+  "Bring the review buffer up to date, if there is one."
+  (when (get-buffer orgagent--review-buffer)
+    (orgagent--call-review nil #'orgagent--redraw-review)))
+
+(defun orgagent--same-proposal-p (one other)
+  "Return non-nil if ONE and OTHER are the same action on the same task.
+A proposal that a command has just returned has no ID to compare."
+  (cl-loop for key in '(:file :line :action)
+           always (equal (plist-get one key) (plist-get other key))))
+
+(defun orgagent--display-review (proposal review)
+  "Bring up REVIEW, with point on PROPOSAL, or else on the first."
+  (with-current-buffer (get-buffer-create orgagent--review-buffer)
+    (orgagent--redraw-review review)
+    (goto-char (point-min))
+    (when-let* ((shown (or (cl-find proposal orgagent--proposals
+                                    :test #'orgagent--same-proposal-p)
+                           (car orgagent--proposals))))
+      (goto-char (orgagent--proposal-position (plist-get shown :id))))
+    (dolist (window (get-buffer-window-list nil nil t))
+      (set-window-point window (point)))
+    (orgagent--display (current-buffer))))
+
+(defun orgagent--open-review (&optional proposal)
+  "Fetch the review and bring it up, with point on PROPOSAL, if any."
+  (orgagent--call-review
+   nil (apply-partially #'orgagent--display-review proposal)))
 
 ;;;###autoload (autoload 'orgagent-review "orgagent" nil t)
 (defun orgagent-review ()
   "Show the proposals that wait for review."
   (interactive)
   (setq orgagent--findings nil)
-  (orgagent--review nil t))
+  (orgagent--open-review))
 
-(defun orgagent--review (request &optional show fresh)
-  "Send the review REQUEST, and redraw the buffer.
-If SHOW is non-nil, bring it up, with point on the proposal FRESH if any."
-  (orgagent-call
-   "review" (append request (list :diff t :limit orgagent--review-limit))
-   (lambda (reply)
-     (let ((review (plist-get reply :value)))
-       (when (or show (get-buffer orgagent--review-buffer))
-         (with-current-buffer (get-buffer-create orgagent--review-buffer)
-           (orgagent--draw-review review)
-           (setq orgagent--shown (plist-get review :proposals))
-           (when (plist-get review :change)
-             (push (plist-get review :change) orgagent--accepted))
-           (when show
-             (goto-char (point-min))
-             (when-let* ((proposals (plist-get review :proposals))
-                         (wanted (or (cl-find (orgagent--gist fresh) proposals :key #'orgagent--gist :test #'equal)
-                                     (car proposals))))
-               (goto-char (text-property-any (point) (point-max) 'orgagent-proposal (plist-get wanted :id))))
-             (orgagent--present (current-buffer)))))
-       (when (and request (not (orgagent--warn review)) (not (plist-get request :revise)))
-         (message (if (plist-get review :accepted) "Accepted %d; u takes it back" "Rejected %d")
-                  (length (or (plist-get review :accepted) (plist-get review :rejected)))))))
-   :changes (and request t)))
+;;;; Deciding
 
-(defun orgagent--gist (proposal)
-  "Return a key for PROPOSAL, which may have no number yet."
-  (mapcar (apply-partially #'plist-get proposal) '(:file :line :action)))
-
-(defun orgagent--refresh-review ()
-  "Redraw the review buffer, if there is one."
-  (when (get-buffer orgagent--review-buffer)
-    (orgagent--review nil)))
-
-(defun orgagent--draw-review (review)
-  "Fill the current buffer with REVIEW, keeping point on its proposal or the next."
-  (unless (derived-mode-p 'orgagent-review-mode)
-    (orgagent-review-mode))
-  (let* ((inhibit-read-only t)
-         (proposals (plist-get review :proposals))
-         (here (orgagent--proposal-at-point))
-         (later (and here (memq here (orgagent--proposals-in magit-root-section))))
-         (line (line-number-at-pos)))
-    (erase-buffer)
-    (magit-insert-section (orgagent-root)
-      (pcase-dolist (`((,plan . ,file) . ,group)
-                     (seq-group-by (lambda (p) (cons (plist-get p :plan) (plist-get p :file))) proposals))
-        (magit-insert-section (orgagent-plan (cons plan file))
-          (magit-insert-heading (propertize plan 'font-lock-face 'magit-section-heading) "  "
-            (if (equal plan (file-name-nondirectory file))
-                ""
-              (propertize (file-name-nondirectory file) 'font-lock-face 'orgagent-place)))
-          (mapc #'orgagent--insert-proposal group)
-          (insert "\n")))
-      (cond ((not proposals) (insert "Nothing to review.\n\n"))
-            ((> (plist-get review :more) 0) (insert (format "And %d more after these.\n\n" (plist-get review :more)))))
-      (mapc #'orgagent--insert-audit (unless orgagent--findings (plist-get review :audits)))
-      (when orgagent--findings
-        (magit-insert-section (orgagent-findings)
-          (magit-insert-heading "Findings")
-          (orgagent--insert-rows orgagent--findings))))
-    (magit-section-show magit-root-section)
-    (goto-char (point-min))
-    (if-let* ((next (cl-some (lambda (id) (text-property-any (point-min) (point-max) 'orgagent-proposal id)) later)))
-        (goto-char next)
-      (forward-line (if here 1 (1- line))))
-    (dolist (window (get-buffer-window-list nil nil t))
-      (set-window-point window (point)))))
-
-(defun orgagent--insert-audit (audit)
-  "Insert a section for the findings of a milestone's AUDIT."
-  (magit-insert-section (orgagent-audit (plist-get audit :file))
-    (magit-insert-heading (format "Audit, on %s" (plist-get audit :cause)))
-    (orgagent--insert-rows
-     (mapcar (lambda (finding)
-               (cl-destructuring-bind (&key file line title message &allow-other-keys) finding
-                 `(("" ,(format "%s:%d: " (file-name-nondirectory file) line) ,file ,line)
-                   ("cyan" ,title) ("" ,(concat ": " message)))))
-             (plist-get audit :findings)))
-    (insert "\n")))
-
-(defun orgagent--insert-proposal (proposal)
-  "Insert a section for PROPOSAL."
-  (cl-destructuring-bind (&key id action title reason model file line evidence diff rivals source &allow-other-keys) proposal
-    (let ((start (point)))
-      (magit-insert-section (orgagent-proposal id)
-        (magit-insert-heading (propertize action 'font-lock-face 'font-lock-keyword-face) " "
-          (propertize title 'font-lock-face 'bold)
-          (propertize (if model (concat "  by " model) "") 'font-lock-face 'shadow))
-        (insert (propertize (concat "  " reason "\n") 'wrap-prefix "  "))
-        (when rivals
-          (insert (propertize (format "  One of %d competing proposals; this is from %s\n" (1+ (length rivals))
-                                      (abbreviate-file-name source))
-                              'font-lock-face 'warning 'wrap-prefix "  ")))
-        (dolist (text (split-string (or diff "") "\n" t))
-          (insert (propertize (concat text "\n") 'wrap-prefix "    " 'font-lock-face
-                              (pcase (aref text 0) (?+ 'diff-added) (?- 'diff-removed) (?@ 'diff-hunk-header)
-                                     (_ 'diff-context)))))
-        (add-text-properties start (point) (list 'orgagent-place (list :file file :line line) 'orgagent-proposal id))
-        (save-excursion
-          (goto-char start)
-          (forward-line 2)
-          (orgagent--insert-rows
-           (mapcar (lambda (item)
-                     (cl-destructuring-bind (&key file line text &allow-other-keys) item
-                       `(("" "  ") ("" ,(format "%s:%d: " (file-name-nondirectory file) line) ,file ,line)
-                         ("dim" ,text))))
-                   evidence)))
-        (goto-char (point-max))))))
-
-(defun orgagent--proposals-in (section)
-  "Return the numbers of the proposals in SECTION."
-  (if (eq (oref section type) 'orgagent-proposal)
-      (list (oref section value))
-    (mapcan #'orgagent--proposals-in (oref section children))))
-
-(defun orgagent--proposal-at-point ()
-  "Return the number of the proposal at point, or nil."
-  (magit-section-value-if 'orgagent-proposal))
-
-(defun orgagent--chosen-proposals ()
-  "Return the numbers of the proposals in the region or the section at point."
+(defun orgagent--selected-proposals ()
+  "Return the IDs of the proposals in the region or the section at point."
   (vconcat (or (magit-region-values 'orgagent-proposal)
                (and (magit-section-match '(orgagent-proposal orgagent-plan))
                     (orgagent--proposals-in (magit-current-section)))
                (user-error "There is no proposal here"))))
 
+(defun orgagent--on-decided (review)
+  "Show REVIEW, and say what was accepted or rejected."
+  (orgagent--redraw-review review)
+  (cl-destructuring-bind (&key accepted rejected &allow-other-keys) review
+    (cond ((orgagent--show-warnings review))
+          (accepted (message "Accepted %d; u takes it back" (length accepted)))
+          (rejected (message "Rejected %d" (length rejected))))))
+
+(defun orgagent--decide (&rest request)
+  "Send REQUEST, which accepts, rejects or revises proposals."
+  (orgagent--call-review request #'orgagent--on-decided))
+
 (defun orgagent-review-accept ()
   "Apply the proposal at point, or those of the plan or region."
   (interactive nil orgagent-review-mode)
-  (orgagent--review (list :accept (orgagent--chosen-proposals))))
+  (orgagent--decide :accept (orgagent--selected-proposals)))
 
 (defun orgagent-review-reject ()
   "Drop the proposal at point, or those of the plan or region.
 It is not offered again until its facts change."
   (interactive nil orgagent-review-mode)
-  (orgagent--review (list :reject (orgagent--chosen-proposals))))
+  (orgagent--decide :reject (orgagent--selected-proposals)))
 
 (defun orgagent-review-feedback (feedback)
   "Have the model revise the proposal at point in line with FEEDBACK."
   (interactive "sWhat should change? " orgagent-review-mode)
-  (orgagent--review (list :revise (aref (orgagent--chosen-proposals) 0) :feedback feedback)))
+  (orgagent--decide :revise (aref (orgagent--selected-proposals) 0)
+                    :feedback feedback))
 
 (defun orgagent-review-why ()
   "Explain the proposal at point."
   (interactive nil orgagent-review-mode)
-  (orgagent-show "why" (list :proposal (aref (orgagent--chosen-proposals) 0) :mode "paragraph")))
+  (orgagent-show "why" (list :proposal (aref (orgagent--selected-proposals) 0)
+                             :mode "paragraph")))
 
-(defun orgagent--tally (proposals key)
-  "Return, in words, how many of PROPOSALS have each value of the function KEY."
-  (mapconcat (lambda (group) (format "%d %s" (length (cdr group)) (car group)))
-             (seq-group-by key proposals) ", "))
+(defun orgagent--proposal-values (key)
+  "Return the value of KEY in each proposal of this buffer."
+  (mapcar (lambda (proposal) (plist-get proposal key)) orgagent--proposals))
+
+(defun orgagent--count-each (template texts)
+  "Return how often each of TEXTS occurs, in words.
+TEMPLATE formats a count and a text."
+  (mapconcat (pcase-lambda (`(,text . ,copies))
+               (format template (length copies) text))
+             (seq-group-by #'identity texts)
+             ", "))
 
 (defun orgagent-review-accept-all ()
   "Apply every proposal that is shown, after saying what that includes."
   (interactive nil orgagent-review-mode)
-  (let* ((proposals (or orgagent--shown (user-error "Nothing to review")))
-         (actions (orgagent--tally proposals (lambda (each) (plist-get each :action))))
-         (files (orgagent--tally
-                 proposals (lambda (each) (concat "in " (abbreviate-file-name (plist-get each :file)))))))
-    (when (y-or-n-p (format "Accept %s (%s)? " actions files))
-      (orgagent--review
-       (list :accept (vconcat (mapcar (lambda (each) (plist-get each :id)) proposals)))))))
+  (unless orgagent--proposals
+    (user-error "Nothing to review"))
+  ;; The buffer may be redrawn during the question, so take the IDs first.
+  (let ((ids (orgagent--proposal-values :id))
+        (actions (orgagent--proposal-values :action))
+        (files (mapcar #'abbreviate-file-name
+                       (orgagent--proposal-values :file))))
+    (when (y-or-n-p (format "Accept %s (%s)? "
+                            (orgagent--count-each "%d %s" actions)
+                            (orgagent--count-each "%d in %s" files)))
+      (orgagent--decide :accept (vconcat ids)))))
 
-(defun orgagent--revert (name anywhere)
-  "Run NAME, which is undo or redo, and say what it did.
-Unless ANYWHERE is non-nil, keep to what the current buffer is about."
-  (let* ((undoing (equal name "undo"))
-         (change (and (not anywhere) (if undoing (pop orgagent--accepted) (pop orgagent--undone))))
-         (file (and (not anywhere) (not change) (plist-get (orgagent--place) :file))))
-    (when change
-      (if undoing (push change orgagent--undone) (push change orgagent--accepted)))
-    (orgagent-call name (list :change change :paths (and file (vector file)))
-                   (lambda (reply)
-                     (let* ((items (plist-get (car (plist-get (plist-get reply :value) :entries)) :items))
-                            (more (1- (length items))))
-                       (message "%s: %s \"%s\"%s" (capitalize name)
-                                (plist-get (car items) :action) (plist-get (car items) :title)
-                                (if (> more 0) (format " and %d more" more) "")))
-                     (orgagent--refresh-review))
-                   :changes t)))
+;;;; Proposing
 
-;;;###autoload (autoload 'orgagent-undo "orgagent" nil t)
-(defun orgagent-undo (&optional anywhere)
-  "Take back orgagent's latest change to this file, keeping later edits.
-In the review buffer, take back what was last accepted there.
-With the prefix argument ANYWHERE, take back the latest in any file."
-  (interactive "P")
-  (orgagent--revert "undo" anywhere))
+(defun orgagent--describe-changes (value)
+  "Return what came of a command, in words, from its VALUE."
+  (let ((count (length (plist-get value :proposals))))
+    (cond ((plist-get value :applied)
+           (format "applied %d; orgagent-undo takes it back" count))
+          ((> count 0) (format "%d to review" count))
+          ((> (plist-get value :rejected_before) 0)
+           "nothing new; -g in the menu offers what you rejected")
+          (t "nothing to change"))))
 
-;;;###autoload (autoload 'orgagent-redo "orgagent" nil t)
-(defun orgagent-redo (&optional anywhere)
-  "Make an undone change to this file again.
-With the prefix argument ANYWHERE, make the latest in any file again."
-  (interactive "P")
-  (orgagent--revert "redo" anywhere))
+(defun orgagent--describe-omission (file)
+  "Return a note if FILE is no part of \"all files\", and else nil."
+  (when-let* ((doc (orgagent--find-document file))
+              ((not (with-current-buffer (orgagent--doc-buffer doc)
+                      (orgagent--watched-p)))))
+    (format "%s was left out, as it is in no agenda; scope \"file\" covers it"
+            (file-name-nondirectory file))))
+
+(defun orgagent--on-proposed (file reply)
+  "Bring up the proposals and findings in REPLY, and say what came of it.
+FILE is where the user asked for all files, or nil for any other scope."
+  (let* ((changes (plist-get reply :value))
+         (proposals (plist-get changes :proposals))
+         (lines (or (plist-get reply :warnings)
+                    (list (orgagent--describe-changes changes))))
+         (omission (orgagent--describe-omission file)))
+    (setq orgagent--findings (plist-get reply :rows))
+    (when (or orgagent--findings
+              (and proposals (not (plist-get changes :applied))))
+      (orgagent--open-review (car proposals)))
+    (when omission
+      (setq lines (append lines (list omission))))
+    (orgagent--message (string-join lines "\n"))))
 
 (defun orgagent-propose (name request)
   "Run the command NAME with REQUEST, and bring up its proposals and findings.
 If REQUEST has :apply, the changes are made at once."
-  (message "orgagent: %s..." name)
-  (orgagent-call
-   name (if (plist-get request :apply) request (append request '(:queue t)))
-   (lambda (reply)
-     (let* ((changes (plist-get reply :value))
-            (count (length (plist-get changes :proposals)))
-            (applied (plist-get changes :applied)))
-       (setq orgagent--findings (plist-get reply :rows))
-       (when (or orgagent--findings (and (> count 0) (not applied)))
-         (orgagent--review nil t (car (plist-get changes :proposals))))
-       (unless (orgagent--warn reply)
-         (message "orgagent: %s" (cond (applied (format "applied %d; orgagent-undo takes it back" count))
-                                       ((> count 0) (format "%d to review" count))
-                                       ((> (plist-get changes :rejected_before) 0)
-                                        "nothing new; -g in the menu offers what you rejected")
-                                       (t "nothing to change"))))))
-   :text "findings" :changes t))
+  (let ((file (unless (or (orgagent--names-tasks-p request)
+                          (plist-get request :paths))
+                (ignore-errors (orgagent--file)))))
+    (unless (plist-get request :apply)
+      (setq request (append request '(:queue t))))
+    (orgagent--message (concat name "..."))
+    (orgagent-call name request (apply-partially #'orgagent--on-proposed file)
+                   :text "findings" :changes t)))
 
 (provide 'orgagent-review)
 ;;; orgagent-review.el ends here

@@ -1,4 +1,4 @@
-;;; orgagent-settings.el --- Tell the daemon how Org is set up  -*- lexical-binding: t -*-
+;;; orgagent-settings.el --- Org's options as JSON -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 
@@ -12,7 +12,7 @@
 
 (require 'cl-lib)
 (require 'org)
-(require 'orgagent-buffer)
+(require 'orgagent-connection)
 
 (defconst orgagent--options
   '((:keywords org-todo-keywords orgagent--sequences)
@@ -42,9 +42,6 @@
     (:odd_levels_only org-odd-levels-only orgagent--json)
     (:capture_headings org-capture-templates orgagent--capture-headings))
   "The options that the daemon follows, as (KEY VARIABLE TO-JSON).")
-
-(defvar orgagent--told nil
-  "The values of the options when the daemon was last told of them.")
 
 (defun orgagent--json (value)
   "Return VALUE as JSON has it, with nil as false."
@@ -106,26 +103,14 @@
 
 (defun orgagent--settings ()
   "Return the user's Org set-up, for the daemon."
-  (setq orgagent--told (orgagent--option-values))
-  (let ((settings (list :paths (vconcat (car orgagent--told))
+  (let ((settings (list :paths (vconcat (orgagent--agenda-paths))
                         :init_file user-init-file)))
     (pcase-dolist (`(,key ,variable ,to-json) orgagent--options)
       ;; One whose library is not loaded yet has Org's default.
       (when (default-boundp variable)
         (setq settings (plist-put settings key
                                   (funcall to-json (default-value variable))))))
-    (orgagent--compact settings)))
-
-(defun orgagent--retell-settings (&optional then)
-  "Tell the daemon of any settings that have changed, and call THEN."
-  (let ((then (or then #'ignore)))
-    (if (or (not (eq orgagent--state 'ready))
-            (equal orgagent--told (orgagent--option-values)))
-        (funcall then)
-      (orgagent--call 'hello (orgagent--hello)
-                      (lambda (_) (orgagent--sync-all) (funcall then))
-                      (lambda (_) (funcall then))
-                      300))))
+    (orgagent--without-nils settings)))
 
 (provide 'orgagent-settings)
 ;;; orgagent-settings.el ends here

@@ -1,4 +1,4 @@
-;;; orgagent.el --- A planning agent for Org files  -*- lexical-binding: t -*-
+;;; orgagent.el --- A planning agent for Org files -*- lexical-binding: t -*-
 
 ;; Author: The orgagent contributors
 ;; Version: 0.1.0
@@ -18,19 +18,33 @@
 ;;   (orgagent-mode 1)
 ;;
 ;; In an Org file or the agenda, `orgagent-menu' reaches every command.
+;;
+;; This file holds the modes.  From the bottom up, the others are:
+;;
+;;   connection, daemon, settings   reach the daemon
+;;   sync, apply                    send buffers to it, and make its edits
+;;   place, command, result         run a command on the task at point
+;;   sections, review, undo         decide on proposals
+;;   flymake, eldoc                 show findings while you edit
+;;   switches, menu                 the menu
+;;
+;; Each of the remaining files holds a group of the menu's commands.
 
 ;;; Code:
 
-(require 'orgagent-edit)
+(require 'orgagent-apply)
+(require 'orgagent-eldoc)
 (require 'orgagent-flymake)
 (require 'orgagent-menu)
 
-(setq orgagent--greeting #'orgagent--settings
-      orgagent--methods '((edit . orgagent--edit)
-                          (refresh . orgagent--refresh)
-                          (report . orgagent--on-report)
-                          (waiting . orgagent--on-waiting)
-                          (progress . orgagent--on-progress)))
+;;;; Calls from the daemon
+
+;; A handler's value is sent back as JSON, so those with no answer end in nil.
+(setq orgagent--handlers '((edit . orgagent--on-edit)
+                           (refresh . orgagent--on-refresh)
+                           (report . orgagent--on-report)
+                           (waiting . orgagent--on-waiting)
+                           (progress . orgagent--on-progress)))
 
 (defun orgagent--on-report (report)
   "Show the headline of REPORT, and keep its text in a buffer."
@@ -42,43 +56,49 @@
       (orgagent--insert-rows (plist-get report :rows))))
   (orgagent--refresh-review)
   (unless (active-minibuffer-window)
-    (orgagent--complain (plist-get report :headline)))
+    (orgagent--message (plist-get report :headline)))
   nil)
 
-(defun orgagent--on-waiting (news)
-  "Take from NEWS how many proposals wait for review."
-  (setq orgagent-waiting (plist-get news :count))
+(defun orgagent--on-waiting (message)
+  "Take from MESSAGE how many proposals wait for review."
+  (setf (orgagent--conn-waiting orgagent--conn) (plist-get message :count))
   (force-mode-line-update t)
   (orgagent--refresh-review)
   nil)
 
-(defun orgagent--on-progress (news)
-  "Show from NEWS what is under way."
-  (orgagent--set-progress (plist-get news :id) (plist-get news :text)))
+(defun orgagent--on-progress (message)
+  "Take from MESSAGE what a command is doing."
+  (orgagent--set-progress (plist-get message :id) (plist-get message :text))
+  nil)
 
-(defun orgagent--on-connection ()
-  "Start afresh with a new daemon."
-  (setq orgagent--progress nil)
-  (orgagent--sync-all))
+;;;; The mode line
 
 (defvar orgagent--lighter-map
   (let ((map (make-sparse-keymap)))
     (define-key map [mode-line mouse-1] #'orgagent-review)
-    map))
+    map)
+  "Keymap for the count of proposals in the mode line.")
 
 (defun orgagent--lighter ()
   "Return the text for the mode line, which is empty while all is well."
-  (cond ((not orgagent--state) " OA:off")
-        (orgagent--progress (concat " OA:" (string-replace "%" "%%" (cdar orgagent--progress))))
-        ((> orgagent-waiting 0)
-         (propertize (format " OA[%d]" orgagent-waiting) 'face 'warning 'local-map orgagent--lighter-map
-                     'help-echo "Proposals to review"))
-        (t "")))
+  (let ((waiting (orgagent--conn-waiting orgagent--conn)))
+    (cond ((not (orgagent--conn-state orgagent--conn)) " OA:off")
+          ((orgagent--conn-progress orgagent--conn)
+           (concat " OA:" (string-replace "%" "%%" (orgagent--progress))))
+          ((> waiting 0)
+           (propertize (format " OA[%d]" waiting)
+                       'face 'warning
+                       'local-map orgagent--lighter-map
+                       'help-echo "Proposals to review"))
+          (t ""))))
+
+;;;; The modes
 
 (defvar orgagent-local-mode-map
   (let ((map (make-sparse-keymap)))
     (define-key map (kbd "C-c C-x /") #'orgagent-menu)
-    map))
+    map)
+  "Keymap for `orgagent-local-mode'.")
 
 (defun orgagent--fold-audits-in (buffer)
   "Fold the audit notes of BUFFER, if it is still there."
@@ -86,28 +106,64 @@
     (with-current-buffer buffer
       (orgagent--fold-audits))))
 
+(defun orgagent--set-up-buffer ()
+  "Connect the current Org buffer to the daemon."
+  (orgagent--sync-options)
+  (orgagent--start-tracking)
+  (orgagent--start-flymake)
+  (orgagent--start-eldoc)
+  ;; Org sets the file's visibility later than it runs its hook.
+  (run-at-time 0 nil #'orgagent--fold-audits-in (current-buffer)))
+
+(defun orgagent--tear-down-buffer ()
+  "Disconnect the current Org buffer from the daemon."
+  (orgagent--stop-eldoc)
+  (orgagent--stop-flymake)
+  (orgagent--stop-tracking))
+
 (define-minor-mode orgagent-local-mode
   "The part of `orgagent-mode' in one Org or agenda buffer."
   :lighter (:eval (orgagent--lighter))
-  (cond ((not (derived-mode-p 'org-mode)))
-        (orgagent-local-mode
-         (orgagent--retell-settings)
-         (orgagent--start-sharing)
-         (orgagent--start-flymake)
-         ;; After Org has set the file's visibility, which comes later than its hook.
-         (run-at-time 0 nil #'orgagent--fold-audits-in (current-buffer))
-         (add-hook 'eldoc-documentation-functions #'orgagent-eldoc nil t)
-         (when (and orgagent-eldoc global-eldoc-mode)
-           (eldoc-mode 1)))
-        (t (remove-hook 'eldoc-documentation-functions #'orgagent-eldoc t)
-           (orgagent--stop-flymake)
-           (orgagent--stop-sharing))))
+  (when (derived-mode-p 'org-mode)
+    (if orgagent-local-mode
+        (orgagent--set-up-buffer)
+      (orgagent--tear-down-buffer))))
 
 (defun orgagent--turn-on ()
   "Turn on `orgagent-local-mode' where it belongs."
   (when (or (derived-mode-p 'org-agenda-mode)
-            (and (derived-mode-p 'org-mode) (not (string-prefix-p " " (buffer-name)))))
+            (and (derived-mode-p 'org-mode)
+                 (not (string-prefix-p " " (buffer-name)))))
     (orgagent-local-mode 1)))
+
+(defun orgagent--on-agenda-files (_symbol _value operation _buffer)
+  "Tell the daemon of new agenda files, if OPERATION is about to set them.
+This watches the variable `org-agenda-files'."
+  (when (eq operation 'set)
+    (run-at-time 0 nil #'orgagent--sync-options)))
+
+(defun orgagent--enable ()
+  "Turn orgagent on in all Org buffers, present and future."
+  (add-hook 'orgagent--connected-hook #'orgagent--sync-all)
+  (add-hook 'org-mode-hook #'orgagent--turn-on)
+  (add-hook 'org-agenda-mode-hook #'orgagent--turn-on)
+  (add-variable-watcher 'org-agenda-files #'orgagent--on-agenda-files)
+  (dolist (buffer (buffer-list))
+    (with-current-buffer buffer
+      (orgagent--turn-on)))
+  (orgagent--connect))
+
+(defun orgagent--disable ()
+  "Turn orgagent off in all buffers, and leave the daemon."
+  (remove-hook 'orgagent--connected-hook #'orgagent--sync-all)
+  (remove-hook 'org-mode-hook #'orgagent--turn-on)
+  (remove-hook 'org-agenda-mode-hook #'orgagent--turn-on)
+  (remove-variable-watcher 'org-agenda-files #'orgagent--on-agenda-files)
+  (dolist (buffer (buffer-list))
+    (with-current-buffer buffer
+      (when orgagent-local-mode
+        (orgagent-local-mode -1))))
+  (orgagent--disconnect))
 
 ;;;###autoload
 (define-minor-mode orgagent-mode
@@ -116,15 +172,7 @@ It starts the daemon or joins the running one.  In an Org file or the
 agenda, \\<orgagent-local-mode-map>\\[orgagent-menu] opens the menu."
   :global t
   :group 'orgagent
-  (let ((hook (if orgagent-mode #'add-hook #'remove-hook)))
-    (funcall hook 'orgagent--connected-hook #'orgagent--on-connection)
-    (funcall hook 'org-mode-hook #'orgagent--turn-on)
-    (funcall hook 'org-agenda-mode-hook #'orgagent--turn-on))
-  (dolist (buffer (buffer-list))
-    (with-current-buffer buffer
-      (cond (orgagent-mode (orgagent--turn-on))
-            (orgagent-local-mode (orgagent-local-mode -1)))))
-  (if orgagent-mode (orgagent--connect) (orgagent--give-up nil)))
+  (if orgagent-mode (orgagent--enable) (orgagent--disable)))
 
 (provide 'orgagent)
 ;;; orgagent.el ends here

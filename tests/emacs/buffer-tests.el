@@ -143,7 +143,7 @@
   (let (answer)
     (orgagent-call "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL"))
                    (lambda (reply) (setq answer (plist-get reply :value))))
-    (test-wait orgagent--progress)
+    (test-wait (orgagent--progress))
     (test-goto "Drive")
     (end-of-line)
     (insert " back")
@@ -154,7 +154,7 @@
 (test-in-emacs model-work-can-be-cancelled
   (test-open test-finished)
   (orgagent-propose "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL")))
-  (test-wait orgagent--progress)
+  (test-wait (orgagent--progress))
   (orgagent-cancel)
   (test-pause 2)
   (should (string-search "cancelled" (test-messages)))

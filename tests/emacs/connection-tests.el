@@ -22,10 +22,10 @@
   (let (problem)
     (orgagent-call "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL")) #'ignore
                    :else (lambda (why) (setq problem why)))
-    (test-wait orgagent--progress)
+    (test-wait (orgagent--progress))
     (kill-process (test-daemon))
     (should (equal (test-wait problem) "the daemon has stopped")))
-  (test-wait (eq orgagent--state 'ready))
+  (test-wait (orgagent--ready-p))
   (should (= 2 (length (plist-get (test-ask "next" nil) :tasks))))
   (should-not (test-has "Summary")))
 
@@ -35,7 +35,7 @@
     (orgagent-mode -1)
     (test-wait (not (process-live-p daemon)))
     (should (zerop (process-exit-status daemon))))
-  (test-other-emacs '(test-wait (eq orgagent--state 'ready))
+  (test-other-emacs '(test-wait (orgagent--ready-p))
                     '(write-region (number-to-string (process-id (test-daemon))) nil "pid"))
   (test-wait (member (alist-get 'state (process-attributes (string-to-number (test-disk "pid")))) '(nil "Z"))))
 

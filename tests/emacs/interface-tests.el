@@ -58,7 +58,7 @@
   (test-finish "Late")
   (test-wait (not (flymake-diagnostics)))
   (orgagent-mode -1)
-  (should-not (or flymake-mode (memq #'orgagent--changed after-change-functions))))
+  (should-not (or flymake-mode (memq #'orgagent--after-change after-change-functions))))
 
 (test-in-emacs lines-of-an-answer-lead-to-their-tasks
   (test-open test-plan)

@@ -1,28 +1,69 @@
-;;; lint.el --- Fail on any word from the compiler, checkdoc or package-lint  -*- lexical-binding: t -*-
+;;; lint.el --- Check the package's source -*- lexical-binding: t -*-
+
+;; Fails on any word from the compiler, checkdoc or package-lint, on a line
+;; that is too long, and on a variable without a docstring.
 
 (require 'checkdoc)
 (require 'epc)
 (require 'package-lint)
 
-(let* ((folder (file-name-directory (locate-library "orgagent")))
-       (files (directory-files folder t "\\.el\\'"))
-       (byte-compile-error-on-warn t)
-       (byte-compile-dest-file-function (lambda (file) (expand-file-name (concat (file-name-nondirectory file) "c"))))
-       (package-lint-main-file (expand-file-name "orgagent.el" folder))
-       (complaints nil))
-  ;; What is installed stands in for the archives, which may be out of reach.
-  (setq package-archive-contents package-alist)
-  (dolist (file files)
+(defconst lint-columns 80)
+
+(defvar lint-failed nil)
+
+(defun lint-report (file line text)
+  (setq lint-failed t)
+  (message "%s:%d: %s" file line text))
+
+(defun lint-report-here (position text)
+  (lint-report buffer-file-name (line-number-at-pos position) text))
+
+(defun lint-compile (file)
+  (let ((byte-compile-error-on-warn t)
+        (byte-compile-dest-file-function
+         (lambda (_) (expand-file-name "compiled.elc"))))
     (unless (byte-compile-file file)
-      (push (list file "does not compile cleanly") complaints))
+      (lint-report file 1 "does not compile cleanly"))))
+
+(defun lint-checkdoc ()
+  (let ((checkdoc-create-error-function
+         (lambda (text start &rest _)
+           (lint-report-here start text)
+           nil)))
+    (checkdoc-current-buffer t)))
+
+(defun lint-package ()
+  (pcase-dolist (`(,line ,_column ,_type ,text) (package-lint-buffer))
+    ;; Debian's package-lint is older than Emacs 28.
+    (unless (string-search "uninstallable in all released" text)
+      (lint-report buffer-file-name line text))))
+
+(defun lint-line-lengths ()
+  (goto-char (point-min))
+  (while (not (eobp))
+    (end-of-line)
+    (when (> (current-column) lint-columns)
+      (lint-report-here (point) (format "over %d columns" lint-columns)))
+    (forward-line)))
+
+(defun lint-variable-docstrings ()
+  (goto-char (point-min))
+  (while (re-search-forward "^(def\\(?:var\\|const\\)" nil t)
+    (goto-char (match-beginning 0))
+    (unless (stringp (nth 3 (read (current-buffer))))
+      (lint-report-here (point) "the variable has no docstring"))))
+
+;; What is installed stands in for the archives, which may be out of reach.
+(setq package-archive-contents package-alist)
+
+(let* ((folder (file-name-directory (locate-library "orgagent")))
+       (package-lint-main-file (expand-file-name "orgagent.el" folder)))
+  (dolist (file (directory-files folder t "\\.el\\'"))
+    (lint-compile file)
     (with-current-buffer (find-file-noselect file)
-      (let ((checkdoc-create-error-function
-             (lambda (text start &rest _) (push (list file (line-number-at-pos start) text) complaints) nil)))
-        (checkdoc-current-buffer t))
-      (dolist (problem (package-lint-buffer))
-        ;; Debian's package-lint is older than Emacs 28.
-        (unless (string-search "uninstallable in all released" (nth 3 problem))
-          (push (cons file problem) complaints)))))
-  (dolist (complaint (reverse complaints))
-    (message "%S" complaint))
-  (kill-emacs (if complaints 1 0)))
+      (lint-checkdoc)
+      (lint-package)
+      (lint-line-lengths)
+      (lint-variable-docstrings))))
+
+(kill-emacs (if lint-failed 1 0))

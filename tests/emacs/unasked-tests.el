@@ -71,7 +71,7 @@
   (unwind-protect
       (progn
         (test-open (test-case "second-emacs.org"))
-        (test-other-emacs '(test-wait (eq orgagent--state 'ready)))
+        (test-other-emacs '(test-wait (orgagent--ready-p)))
         (test-finish "Get the bank statement" "File it")
         (save-buffer)
         (test-pause 1.2)

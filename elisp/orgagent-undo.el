@@ -1,0 +1,62 @@
+;;; orgagent-undo.el --- Undo and redo changes -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: GPL-3.0-or-later
+
+;;; Commentary:
+
+;; Takes back orgagent's own changes through the daemon's journal, which
+;; keeps the edits that the user has made since.
+
+;;; Code:
+
+(require 'orgagent-review)
+
+(defvar-local orgagent--redo-stack nil
+  "The numbers of the changes that were undone here, the latest first.")
+
+(defun orgagent--on-reverted (name reply)
+  "Say what the command NAME, undo or redo, has done according to REPLY."
+  (let* ((entry (car (plist-get (plist-get reply :value) :entries)))
+         (items (plist-get entry :items))
+         (more (length (cdr items))))
+    (message "%s: %s \"%s\"%s"
+             (capitalize name)
+             (plist-get (car items) :action)
+             (plist-get (car items) :title)
+             (if (> more 0) (format " and %d more" more) "")))
+  (orgagent--refresh-review))
+
+(cl-defun orgagent--revert (name &key change file)
+  "Run the command NAME, undo or redo, on the change with the number CHANGE.
+Without one, take the latest change to FILE, or else to any file."
+  (orgagent-call name (list :change change :paths (and file (vector file)))
+                 (apply-partially #'orgagent--on-reverted name)
+                 :changes t))
+
+;;;###autoload (autoload 'orgagent-undo "orgagent" nil t)
+(defun orgagent-undo (&optional anywhere)
+  "Take back orgagent's latest change to this file, keeping later edits.
+In the review buffer, take back what was last accepted there.
+With the prefix argument ANYWHERE, take back the latest in any file."
+  (interactive "P")
+  (cond (anywhere (orgagent--revert "undo"))
+        (orgagent--undo-stack
+         (let ((change (pop orgagent--undo-stack)))
+           (push change orgagent--redo-stack)
+           (orgagent--revert "undo" :change change)))
+        (t (orgagent--revert "undo" :file (orgagent--file)))))
+
+;;;###autoload (autoload 'orgagent-redo "orgagent" nil t)
+(defun orgagent-redo (&optional anywhere)
+  "Make an undone change to this file again.
+With the prefix argument ANYWHERE, make the latest in any file again."
+  (interactive "P")
+  (cond (anywhere (orgagent--revert "redo"))
+        (orgagent--redo-stack
+         (let ((change (pop orgagent--redo-stack)))
+           (push change orgagent--undo-stack)
+           (orgagent--revert "redo" :change change)))
+        (t (orgagent--revert "redo" :file (orgagent--file)))))
+
+(provide 'orgagent-undo)
+;;; orgagent-undo.el ends here
