@@ -1,4 +1,4 @@
-;;; buffer-tests.el --- Live buffers, against the real daemon  -*- lexical-binding: t -*-
+;;; buffer-tests.el --- Live buffers -*- lexical-binding: t -*-
 
 (require 'helpers)
 
@@ -9,7 +9,8 @@
   (should-not (test-has "orgagent audit"))
   (should (buffer-modified-p))
   (should (equal (test-disk) test-plan))
-  (test-wait (string-search "milestone \"Move house\" reached" (test-messages))))
+  (test-wait (string-search "milestone \"Move house\" reached"
+                            (test-messages))))
 
 (test-in-emacs cycling-through-done-sets-off-nothing
   (test-open test-plan)
@@ -26,13 +27,17 @@
   (should-not (plist-get (test-ask "log" nil) :entries)))
 
 (test-in-emacs the-audit-waits-for-the-log-note
-  (test-open (concat "#+STARTUP: lognotedone\n" (string-replace "TODO Drive" "DONE Drive" test-plan)))
+  (test-open (concat "#+STARTUP: lognotedone\n"
+                     (string-replace "TODO Drive" "DONE Drive" test-plan)))
   (let ((plan (current-buffer)))
     (test-finish "Move house")
-    (let ((this-command (bound-and-true-p org-log-note-this-command))) (org-add-log-note))
+    (let ((this-command (bound-and-true-p org-log-note-this-command)))
+      (org-add-log-note))
     (test-pause 1.2)
     (should-not (with-current-buffer plan (test-has "Summary")))
-    (with-current-buffer "*Org Note*" (insert "All went well") (org-store-log-note))
+    (with-current-buffer "*Org Note*"
+      (insert "All went well")
+      (org-store-log-note))
     (set-buffer plan)
     (test-wait (test-has "Summary"))
     (should (test-has "All went well"))))
@@ -68,11 +73,14 @@
   (test-ask "compress" '(:apply t))
   (should-not (buffer-modified-p))
   (should (verify-visited-file-modtime))
-  (should (string-match-p "Done: Pack; Drive\\(.\\|\n\\)*trailing   \\'" (test-disk))))
+  (should (string-match-p "Done: Pack; Drive\\(.\\|\n\\)*trailing   \\'"
+                          (test-disk))))
 
 (test-in-emacs cjk-emoji-and-crlf-survive-any-print-settings
   (let ((text "* DONE 引っ越し 👩‍👩‍👧\n** DONE 荷造り \"é\" \\n\n** DONE 运输 🚚\n")
-        (print-escape-multibyte t) (print-escape-control-characters t) (print-circle t))
+        (print-escape-multibyte t)
+        (print-escape-control-characters t)
+        (print-circle t))
     (test-open text nil 'utf-8-dos)
     (goto-char (point-max))
     (insert "** DONE 掃除 🧹\n")
@@ -80,14 +88,17 @@
     (should (test-has "Done: 荷造り \"é\" \\n; 运输 🚚; 掃除 🧹."))
     (save-buffer)
     (test-ask "undo" nil)
-    (should (equal (test-disk) (encode-coding-string (concat text "** DONE 掃除 🧹\n") 'utf-8-dos)))))
+    (should (equal (test-disk)
+                   (encode-coding-string (concat text "** DONE 掃除 🧹\n")
+                                         'utf-8-dos)))))
 
 (test-in-emacs the-command-line-goes-through-the-buffer
   (test-open test-finished)
   (goto-char (point-max))
   (insert "* TODO Unsaved\n")
   (test-pause 0.6)
-  (should (string-search "Unsaved" (test-shell "orgagent" "next" buffer-file-name)))
+  (should (string-search "Unsaved"
+                         (test-shell "orgagent" "next" buffer-file-name)))
   (test-shell "orgagent" "compress" "--apply" buffer-file-name)
   (should (and (test-has "Summary") (test-has "Unsaved")))
   (should (equal (test-disk) test-finished))
@@ -103,12 +114,14 @@
 
 (test-in-emacs changes-that-hooks-miss-are-still-seen
   (test-open test-plan)
-  (let ((inhibit-modification-hooks t)) (goto-char (point-max)) (insert "* TODO Hidden\n"))
+  (let ((inhibit-modification-hooks t))
+    (goto-char (point-max))
+    (insert "* TODO Hidden\n"))
   (with-current-buffer (clone-indirect-buffer "clone" nil)
     (goto-char (point-max))
     (insert "* TODO Cloned\n")
     (kill-buffer))
-  (should (equal (mapcar (lambda (task) (plist-get task :title)) (plist-get (test-ask "next" nil) :tasks))
+  (should (equal (test-next-titles)
                  '("Drive" "Other" "Hidden" "Cloned"))))
 
 (test-in-emacs a-buffer-that-cannot-be-sent-is-not-written
@@ -122,13 +135,14 @@
 
 (test-in-emacs a-frame-over-the-limit-is-refused-and-the-connection-lives
   (test-open test-plan)
-  (should (string-search "16 MB" (test-ask "next" (list :match (make-string 17000000 ?a)))))
+  (let ((request (list :match (make-string 17000000 ?a))))
+    (should (string-search "16 MB" (test-ask "next" request))))
   (should (plist-get (test-ask "next" nil) :tasks)))
 
 (test-in-emacs typing-goes-on-during-a-slow-model-call
   (test-open test-finished)
   (let (answer)
-    (orgagent-call "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL"))
+    (orgagent-call "compress" (test-slow-request)
                    (lambda (reply) (setq answer (plist-get reply :value))))
     (test-wait (string-search "asking openai/slow" (orgagent--lighter)))
     (goto-char (point-max))
@@ -141,19 +155,21 @@
 (test-in-emacs typing-in-the-target-refuses-the-proposal
   (test-open test-finished)
   (let (answer)
-    (orgagent-call "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL"))
+    (orgagent-call "compress" (test-slow-request)
                    (lambda (reply) (setq answer (plist-get reply :value))))
     (test-wait (orgagent--progress))
     (test-goto "Drive")
     (end-of-line)
     (insert " back")
     (test-wait answer)
-    (should (string-search "run the command again" (car (plist-get answer :refused))))
-    (should (equal (buffer-string) (string-replace "Drive" "Drive back" test-finished)))))
+    (should (string-search "run the command again"
+                           (car (plist-get answer :refused))))
+    (should (equal (buffer-string)
+                   (string-replace "Drive" "Drive back" test-finished)))))
 
 (test-in-emacs model-work-can-be-cancelled
   (test-open test-finished)
-  (orgagent-propose "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL")))
+  (orgagent-propose "compress" (test-slow-request))
   (test-wait (orgagent--progress))
   (orgagent-cancel)
   (test-pause 2)

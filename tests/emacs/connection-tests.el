@@ -1,4 +1,4 @@
-;;; connection-tests.el --- Starting, joining and losing the daemon  -*- lexical-binding: t -*-
+;;; connection-tests.el --- The daemon's life -*- lexical-binding: t -*-
 
 (require 'helpers)
 
@@ -7,11 +7,15 @@
         (org-todo-keywords '((sequence "OFFEN(o)" "|" "FERTIG" "CANCELLED")))
         (org-archive-location "attic.org::")
         (org-log-done 'time))
-    (write-region "* Haus\n** FERTIG a\n** OFFEN b\n** TODO c\n* CANCELLED x\n** OFFEN y\n" nil "agenda.org")
+    (write-region (test-lines "* Haus" "** FERTIG a" "** OFFEN b" "** TODO c"
+                              "* CANCELLED x" "** OFFEN y")
+                  nil "agenda.org")
     (test-ask "next" nil)
-    (should (equal (test-shell "orgagent" "next") "agenda.org:3: OFFEN b  in Haus\n"))
+    (should (equal (test-shell "orgagent" "next")
+                   "agenda.org:3: OFFEN b  in Haus\n"))
     (test-shell "orgagent" "prune" "--apply")
-    (should (string-search "** CANCELLED y\nCLOSED: [" (test-disk "agenda.org")))
+    (should (string-search "** CANCELLED y\nCLOSED: ["
+                           (test-disk "agenda.org")))
     (test-shell "orgagent" "compress" "--archive" "--apply")
     (should (string-search "* FERTIG a" (test-disk "attic.org")))))
 
@@ -20,7 +24,7 @@
   (goto-char (point-max))
   (insert "* TODO Unsaved\n")
   (let (problem)
-    (orgagent-call "compress" (list :apply t :model "openai/slow" :base_url (getenv "SLOW_MODEL")) #'ignore
+    (orgagent-call "compress" (test-slow-request) #'ignore
                    :else (lambda (why) (setq problem why)))
     (test-wait (orgagent--progress))
     (kill-process (test-daemon))
@@ -36,13 +40,17 @@
     (test-wait (not (process-live-p daemon)))
     (should (zerop (process-exit-status daemon))))
   (test-other-emacs '(test-wait (orgagent--ready-p))
-                    '(write-region (number-to-string (process-id (test-daemon))) nil "pid"))
-  (test-wait (member (alist-get 'state (process-attributes (string-to-number (test-disk "pid")))) '(nil "Z"))))
+                    '(let ((pid (process-id (test-daemon))))
+                       (write-region (number-to-string pid) nil "pid")))
+  (let ((pid (string-to-number (test-disk "pid"))))
+    (test-wait (member (alist-get 'state (process-attributes pid))
+                       '(nil "Z")))))
 
 (test-in-emacs two-emacsen-share-a-daemon
   (test-open test-finished)
   (test-other-emacs '(find-file "plan.org") '(test-ask "compress" '(:apply t))
-                    '(test-wait (test-has "Summary")) '(test-wait (not (test-daemon))))
+                    '(test-wait (test-has "Summary"))
+                    '(test-wait (not (test-daemon))))
   (test-wait (test-has "Summary"))
   (should (verify-visited-file-modtime))
   (test-pause 1.3)
@@ -55,5 +63,6 @@
     (should (string-search "set orgagent-program" (test-ask "next" nil))))
   (let ((orgagent--protocol 0))
     (should (string-search "upgrade the Emacs package" (test-ask "next" nil))))
-  (let ((process-environment (cons "ORGAGENT_CONFIG=/no/such/config" process-environment)))
+  (let ((process-environment
+         (cons "ORGAGENT_CONFIG=/no/such/config" process-environment)))
     (should (string-search "cannot read the config" (test-ask "next" nil)))))

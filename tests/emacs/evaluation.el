@@ -1,4 +1,4 @@
-;;; evaluation.el --- Give a file every chance to run its code  -*- lexical-binding: t -*-
+;;; evaluation.el --- Try to run a file's code -*- lexical-binding: t -*-
 
 (require 'org-agenda)
 (require 'ox-ascii)
@@ -11,7 +11,8 @@
   "")
 
 (defun evaluation-run (&rest files)
-  "Print those of FILES that call `boom' when visited, exported, shown in the agenda, or their links are opened."
+  "Print those of FILES that call `boom'.
+Each is visited, exported and shown in the agenda, and its links are opened."
   (dolist (file files)
     (let ((enable-local-variables :all)
           (org-confirm-babel-evaluate nil)
@@ -23,9 +24,11 @@
         (ignore-errors (org-export-as 'ascii))
         (ignore-errors (org-agenda-get-day-entries file '(1 4 2027)))
         (goto-char (point-min))
-        ;; Unlike the parser, this also finds links in properties and comments, which a click would follow too.
+        ;; Unlike the parser, this also finds links in properties and comments,
+        ;; which a click would follow too.
         (while (re-search-forward org-link-any-re nil t)
-          (when (string-match-p "\\`[[<]*\\(?:elisp\\|shell\\):" (match-string 0))
+          (when (string-match-p "\\`[[<]*\\(?:elisp\\|shell\\):"
+                                (match-string 0))
             (boom)))
         (kill-buffer))
       (when (> evaluation-count 0)

@@ -1,4 +1,4 @@
-;;; forecast-tests.el --- Forecasts, drift and levelling  -*- lexical-binding: t -*-
+;;; forecast-tests.el --- Forecasts and drift -*- lexical-binding: t -*-
 
 (require 'helpers)
 (require 'orgagent-forecast)
@@ -7,11 +7,14 @@
   (format-time-string "%F" (time-add nil (days-to-time days))))
 
 (defun test-task (title effort &optional planning)
-  (format "** TODO %s\n%s:PROPERTIES:\n:Effort: %s\n:END:\n" title (if planning (concat planning "\n") "") effort))
+  (format "** TODO %s\n%s:PROPERTIES:\n:Effort: %s\n:END:\n"
+          title (if planning (concat planning "\n") "") effort))
 
 (defun test-open-shed ()
   (let ((date (format "SCHEDULED: <%s>" (test-day 3))))
-    (test-open (concat "* Shed :plan:\n" (test-task "Floor :essential:" "6:00" date) (test-task "Walls" "6:00" date)
+    (test-open (concat "* Shed :plan:\n"
+                       (test-task "Floor :essential:" "6:00" date)
+                       (test-task "Walls" "6:00" date)
                        (test-task "Paint" "3d"))))
   (test-goto "Shed"))
 
@@ -31,19 +34,25 @@
   (cl-letf (((symbol-function 'display-images-p) #'always)
             ((symbol-function 'image-type-available-p) #'always)
             ;; Emacs may be built without images, and has no display here.
-            ((symbol-function 'create-image) (lambda (data type &rest _) (list 'image :type type :data data))))
+            ((symbol-function 'create-image)
+             (lambda (data type &rest _) (list 'image :type type :data data))))
     (orgagent-forecast)
     (test-shown "*orgagent forecast*" "P95"))
-  (should (string-prefix-p "\211PNG" (plist-get (cdr (get-text-property (point-min) 'display)) :data)))
+  (let ((image (cdr (get-text-property (point-min) 'display))))
+    (should (string-prefix-p "\211PNG" (plist-get image :data))))
   (should-not (test-has "█")))
 
 (test-in-emacs what-if-questions-change-nothing
   (test-open-shed)
   (let ((before (test-disk)))
-    (dolist (question `(("without \"Paint\"" ,(lambda () (test-goto "Paint") (orgagent-what-if-without)))
-                        ("with 50% of the time" ,(lambda () (orgagent-what-if-capacity "50%")))
-                        (", away " ,(lambda () (orgagent-what-if-away (test-day 0) (test-day 14))))
-                        ("nothing to replay" orgagent-backtest)))
+    (dolist (question
+             `(("without \"Paint\""
+                ,(lambda () (test-goto "Paint") (orgagent-what-if-without)))
+               ("with 50% of the time"
+                ,(lambda () (orgagent-what-if-capacity "50%")))
+               (", away "
+                ,(lambda () (orgagent-what-if-away (test-day 0) (test-day 14))))
+               ("nothing to replay" orgagent-backtest)))
       (switch-to-buffer "plan.org")
       (test-goto "Shed")
       (funcall (cadr question))
@@ -60,7 +69,8 @@
 
 (test-in-emacs large-drift-is-shown-and-answered
   (test-open (concat "* Shed :plan:\n" (format "DEADLINE: <%s>\n" (test-day 1))
-                     (mapconcat (lambda (title) (test-task title "2d")) '("Floor" "Walls" "Roof" "Door") "")))
+                     (mapconcat (lambda (title) (test-task title "2d"))
+                                '("Floor" "Walls" "Roof" "Door") "")))
   (test-ask "audit" (list :today (test-day -200) :task (orgagent--task)))
   (test-goto "Shed")
   (orgagent-drift)

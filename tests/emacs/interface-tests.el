@@ -1,4 +1,4 @@
-;;; interface-tests.el --- The menu, the review buffer, the list and Flymake  -*- lexical-binding: t -*-
+;;; interface-tests.el --- Menu, review, Flymake -*- lexical-binding: t -*-
 
 (require 'helpers)
 
@@ -9,24 +9,31 @@
     (test-shown "*orgagent review*" "prune Third")
     (should (test-has "its parent \"Gone\" is cancelled"))
     (should (test-has "plan.org:1: Gone is cancelled"))
-    (should (eq 'diff-added (get-text-property (1+ (test-has "+** DONE First")) 'font-lock-face)))
+    (let ((added (1+ (test-has "+** DONE First"))))
+      (should (eq 'diff-added (get-text-property added 'font-lock-face))))
     (test-wait (equal (orgagent--lighter) " OA[3]"))
     (test-press "a")
     (test-wait (not (test-has "prune First")))
     (test-press "r")
     (test-wait (not (test-has "prune Second")))
     (test-press "RET")
-    (should (and (eq (window-buffer) plan) (with-current-buffer plan (looking-at "\\*\\* TODO Third"))))
+    (should (and (eq (window-buffer) plan)
+                 (with-current-buffer plan (looking-at "\\*\\* TODO Third"))))
     (pop-to-buffer "*orgagent review*")
     (cl-letf (((symbol-function 'y-or-n-p) #'always)) (test-press "A"))
     (test-wait (test-has "Nothing to review"))
-    (should (with-current-buffer plan (and (test-has "DONE First") (test-has "TODO Second") (test-has "DONE Third"))))
+    (should (with-current-buffer plan
+              (and (test-has "DONE First")
+                   (test-has "TODO Second")
+                   (test-has "DONE Third"))))
     (test-press "u")
     (test-wait (with-current-buffer plan (test-has "TODO Third")))
     (should (equal (orgagent--lighter) ""))))
 
 (test-in-emacs the-menu-works-from-the-agenda
-  (test-open (concat test-dead "* TODO Job\n** DONE a\n** DONE b\n* TODO Else\n** DONE c\n** DONE d\n"))
+  (test-open (concat test-dead
+                     "* TODO Job\n** DONE a\n** DONE b\n"
+                     "* TODO Else\n** DONE c\n** DONE d\n"))
   (let ((plan (current-buffer)) (org-agenda-files (list buffer-file-name)))
     (org-todo-list)
     (search-forward "Job")
@@ -40,7 +47,9 @@
   (let ((plan (current-buffer)))
     (orgagent-next)
     (test-shown "*orgagent next*" "Other")
-    (with-current-buffer plan (goto-char 1) (insert "* Pushes the others down\n"))
+    (with-current-buffer plan
+      (goto-char 1)
+      (insert "* Pushes the others down\n"))
     (goto-char 1)
     (test-press "n I")
     (should (equal org-clock-heading "Other"))
@@ -53,12 +62,14 @@
   (goto-char (point-max))
   (insert "* TODO Late\nDEADLINE: <2020-01-01 Wed>\n")
   (let ((diagnostic (car (test-wait (flymake-diagnostics)))))
-    (should (equal (flymake-diagnostic-text diagnostic) "was due on 2020-01-01"))
+    (should (equal (flymake-diagnostic-text diagnostic)
+                   "was due on 2020-01-01"))
     (should (= 7 (line-number-at-pos (flymake-diagnostic-beg diagnostic)))))
   (test-finish "Late")
   (test-wait (not (flymake-diagnostics)))
   (orgagent-mode -1)
-  (should-not (or flymake-mode (memq #'orgagent--after-change after-change-functions))))
+  (should-not (or flymake-mode
+                  (memq #'orgagent--after-change after-change-functions))))
 
 (test-in-emacs lines-of-an-answer-lead-to-their-tasks
   (test-open test-plan)
@@ -76,3 +87,14 @@
   (test-shown "*orgagent review*" "summarise")
   (test-wait (looking-at-p "summarise"))
   (should-not (test-has "old.org  old.org")))
+
+(test-in-emacs a-command-on-all-files-says-that-it-left-this-one-out
+  (test-open test-dead)
+  (orgagent-propose "prune" '(:apply t))
+  (test-wait (string-search "applied 3" (test-messages)))
+  (should-not (string-search "left out" (test-messages)))
+  (make-directory "below")
+  (test-open test-dead "below/side.org")
+  (orgagent-propose "prune" '(:apply t))
+  (test-wait (string-search "side.org was left out" (test-messages)))
+  (should (equal (buffer-string) test-dead)))

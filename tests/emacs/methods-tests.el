@@ -1,4 +1,4 @@
-;;; knowhow-tests.el --- Methods, answers, learning and rules from the menu  -*- lexical-binding: t -*-
+;;; methods-tests.el --- Methods and rules -*- lexical-binding: t -*-
 
 (require 'helpers)
 
@@ -24,32 +24,43 @@
 ")
 
 (defmacro test-choosing (answers &rest body)
-  "Run BODY, answering each completion with the next of ANSWERS.  Return what each offered."
+  "Run BODY, answering each completion with the next of ANSWERS.
+Return what each offered."
   (declare (indent 1))
   `(let* ((left ,answers) (offered nil)
-          (completing-read-function (lambda (_ choices &rest _) (push (all-completions "" choices) offered) (pop left))))
+          (completing-read-function
+           (lambda (_ choices &rest _)
+             (push (all-completions "" choices) offered)
+             (pop left))))
      ,@body
      (should-not left)
      (nreverse offered)))
 
-(test-in-emacs a-method-and-its-parameters-are-chosen-by-completion-and-an-answer-settles-a-branch
+(test-in-emacs a-method-is-chosen-by-completion-and-an-answer-settles-a-branch
   (test-open test-party)
   (let* ((plan (current-buffer))
-         (offered (test-choosing '("Party" "Ann" "hall") (test-press "C-c C-x / - a m m"))))
+         (offered (test-choosing '("Party" "Ann" "hall")
+                    (test-press "C-c C-x / - a m m"))))
     (should (member "Software release" (car offered)))
     (should (equal (cdr offered) '(("Ann") ("garden" "hall"))))
     (test-wait (test-has "** TODO Lead Ann to the hall"))
     (test-goto "Look at the sky")
-    (should (equal (test-choosing '("no") (test-press "C-c C-x / m a")) '(("yes" "no"))))
+    (should (equal (test-choosing '("no")
+                     (test-press "C-c C-x / m a"))
+                   '(("yes" "no"))))
     (should (test-has "DONE Look at the sky"))
     (test-press "C-c C-x / m f")
     (test-shown "*orgagent review*" "\"Put up a tent\" is not needed")
     (search-forward "is not needed")
     (test-press "a")
-    (test-wait (with-current-buffer plan (string-match-p "DONE Put up a tent +:cancelled:" (buffer-string))))))
+    (test-wait (with-current-buffer plan
+                 (string-match-p "DONE Put up a tent +:cancelled:"
+                                 (buffer-string))))))
 
 (test-in-emacs a-tie-is-a-question-that-completion-answers
-  (test-open "* TODO Make tea\n* Make tea :method:\n** Boil\n* Make tea :method:\n** Order\n")
+  (test-open (test-lines "* TODO Make tea"
+                         "* Make tea :method:" "** Boil"
+                         "* Make tea :method:" "** Order"))
   (let ((plan (current-buffer)))
     (test-press "C-c C-x / d")
     (test-shown "*orgagent review*" "equally well")
@@ -66,18 +77,25 @@
   (test-shown "*orgagent methods*" "Software release")
   (search-forward "Software release")
   (test-press "RET")
-  (should (with-current-buffer "software.org" (looking-at "\\* Software release"))))
+  (should (with-current-buffer "software.org"
+            (looking-at "\\* Software release"))))
 
 (test-in-emacs a-method-is-learned-for-review
-  (test-open "* DONE Host the Oslo meetup\n** DONE Book Oslo\n** DONE Talk\n* DONE Host the Rome meetup\n** DONE Book Rome\n** DONE Talk\n")
+  (test-open
+   (test-lines "* DONE Host the Oslo meetup" "** DONE Book Oslo" "** DONE Talk"
+               "* DONE Host the Rome meetup" "** DONE Book Rome"
+               "** DONE Talk"))
   (test-press "C-c C-x / m l")
   (test-shown "*orgagent review*" "+** Book {name}"))
 
 (test-in-emacs competing-rules-are-shown-together-with-their-sources
-  (let ((skills (expand-file-name "orgagent/skills/" (getenv "XDG_CONFIG_HOME"))))
+  (let ((skills (expand-file-name "orgagent/skills/"
+                                  (getenv "XDG_CONFIG_HOME"))))
     (make-directory skills t)
     (dolist (name '("early" "late"))
-      (write-region (format "#+TRIGGER: done\n#+MATCH: contested\n* Operations\n- set-property :: WHICH=%s\n" name)
+      (write-region (test-lines "#+TRIGGER: done" "#+MATCH: contested"
+                                "* Operations"
+                                (concat "- set-property :: WHICH=" name))
                     nil (concat skills name ".org"))))
   (test-open "* TODO Ship :contested:\n")
   (test-finish "Ship")

@@ -1,6 +1,7 @@
-;;; owner.el --- An owner who keeps plan.org open, and types in it  -*- lexical-binding: t -*-
+;;; owner.el --- Keep plan.org open and type in it -*- lexical-binding: t -*-
 
-;; It makes the file `typing', and types until there is a file `enough'.  Then it saves.
+;; It makes the file `typing', and types until there is a file `enough'.
+;; Then it saves.
 
 (require 'helpers)
 

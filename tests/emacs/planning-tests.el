@@ -1,16 +1,19 @@
-;;; planning-tests.el --- Dependencies, why, planning and tidying from the menu  -*- lexical-binding: t -*-
+;;; planning-tests.el --- Planning from the menu -*- lexical-binding: t -*-
 
 (require 'helpers)
 
-(defconst test-waiting "* TODO Dig\n:PROPERTIES:\n:ID: dig\n:END:\n* TODO Plant\n:PROPERTIES:\n:BLOCKER: ids(dig)\n:END:\n")
+(defconst test-waiting
+  (test-lines "* TODO Dig" ":PROPERTIES:" ":ID: dig" ":END:"
+              "* TODO Plant" ":PROPERTIES:" ":BLOCKER: ids(dig)" ":END:"))
 
 (test-in-emacs a-dependency-is-added-by-completion
   (test-open "* TODO 掘る\n" "other.org")
   (test-open "* TODO Plant\n")
-  (let ((completing-read-function (lambda (_ choices &rest _) (car (all-completions "掘" choices)))))
+  (let ((completing-read-function
+         (lambda (_ choices &rest _) (car (all-completions "掘" choices)))))
     (test-press "C-c C-x / b"))
   (test-wait (test-has ":BLOCKER:  ids("))
-  (should (equal '("掘る") (mapcar (lambda (task) (plist-get task :title)) (plist-get (test-ask "next" nil) :tasks)))))
+  (should (equal '("掘る") (test-next-titles))))
 
 (test-in-emacs org-blocks-by-the-graph-when-asked-to
   (test-open test-waiting)
@@ -26,8 +29,11 @@
   (test-open test-waiting)
   (test-goto "Plant")
   (let (said (plan (current-buffer)))
-    (should (run-hook-with-args-until-success 'eldoc-documentation-functions (lambda (text &rest _) (setq said text))))
-    (should (equal (test-wait said) "\"Plant\" cannot be started now: it waits for \"Dig\"."))
+    (should (run-hook-with-args-until-success
+             'eldoc-documentation-functions
+             (lambda (text &rest _) (setq said text))))
+    (should (equal (test-wait said)
+                   "\"Plant\" cannot be started now: it waits for \"Dig\"."))
     (test-press "C-c C-x / w")
     (test-shown "*orgagent why*" "Start with")
     (search-forward "Start with")
@@ -37,9 +43,13 @@
 (test-in-emacs each-question-has-a-key
   (test-open test-waiting)
   (let ((plan (current-buffer)))
-    (pcase-dolist (`(,keys ,name ,text) '(("h" "horizons" "undated: 2 tasks") ("x" "context" "## Task")
-                                          (", s" "status" "1 Emacs connected") (", d" "doctor" "chain intact")
-                                          (", k" "skills" "compress") (", e" "eval" "rules")))
+    (pcase-dolist (`(,keys ,name ,text)
+                   '(("h" "horizons" "undated: 2 tasks")
+                     ("x" "context" "## Task")
+                     (", s" "status" "1 Emacs connected")
+                     (", d" "doctor" "chain intact")
+                     (", k" "skills" "compress")
+                     (", e" "eval" "rules")))
       (pop-to-buffer plan)
       (test-press (concat "C-c C-x / " keys))
       (test-shown (format "*orgagent %s*" name) text))))
@@ -57,11 +67,14 @@
   (test-shown "*orgagent why*" "proposes to replan"))
 
 (test-in-emacs the-subtree-at-point-is-tidied-and-regrouped
-  (test-open "* Here\n** TODO B :x:\n** TODO A :y:\n* There\n** TODO D :x:\n** TODO C\n")
+  (test-open (test-lines "* Here" "** TODO B :x:" "** TODO A :y:"
+                         "* There" "** TODO D :x:" "** TODO C"))
   (test-press "C-c C-x / T s t i t l e RET t x = z RET - a RET")
-  (test-wait (test-has "** TODO A :y:\n** TODO B :z:\n* There\n** TODO D :x:\n** TODO C\n"))
+  (test-wait (test-has (test-lines "** TODO A :y:" "** TODO B :z:"
+                                   "* There" "** TODO D :x:" "** TODO C")))
   (test-goto "Here")
   (test-press "C-c C-x / - a B t a g RET")
   (test-wait (test-has "*** TODO B :z:\n* There\n** TODO D"))
-  (orgagent-edit-json "{\"op\": \"add-note\", \"task\": \"There\", \"text\": \"by JSON\"}")
+  (orgagent-edit-json
+   "{\"op\": \"add-note\", \"task\": \"There\", \"text\": \"by JSON\"}")
   (test-shown "*orgagent review*" "by JSON"))

@@ -1,4 +1,4 @@
-;;; safety-tests.el --- Links and the journal, from Emacs  -*- lexical-binding: t -*-
+;;; safety-tests.el --- Hard links and the journal -*- lexical-binding: t -*-
 
 (require 'helpers)
 

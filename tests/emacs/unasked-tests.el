@@ -1,4 +1,4 @@
-;;; unasked-tests.el --- What the mode does unasked  -*- lexical-binding: t -*-
+;;; unasked-tests.el --- What the mode does unasked -*- lexical-binding: t -*-
 
 (require 'helpers)
 (require 'org-capture)
@@ -10,21 +10,19 @@
                        (file-name-directory (locate-library "helpers"))))
     (buffer-string)))
 
-(defun test-next-titles ()
-  (mapcar (lambda (task) (plist-get task :title))
-          (plist-get (test-ask "next" nil) :tasks)))
-
 (test-in-emacs a-file-that-is-only-visited-is-left-alone
   (write-region "* TODO In the agenda\n" nil "agenda.org")
   (make-directory "below")
-  (test-open (concat test-plan "DEADLINE: <2020-01-01 Wed>\n") "below/readme.org")
+  (test-open (concat test-plan "DEADLINE: <2020-01-01 Wed>\n")
+             "below/readme.org")
   (test-finish "Drive" "Move house")
   (let ((text (buffer-string)))
     (test-pause 1.2)
     (should (equal (buffer-string) text)))
   (should (equal (test-next-titles) '("In the agenda")))
   (should-not (orgagent--watched-p))
-  (should (plist-get (test-ask "compress" (list :task (orgagent--task) :apply t))
+  (should (plist-get (test-ask "compress"
+                               (list :task (orgagent--task) :apply t))
                      :applied)))
 
 (test-in-emacs a-file-added-to-an-agenda-folder-is-watched
@@ -39,7 +37,8 @@
   (test-open test-plan)
   (let ((plan (current-buffer))
         (org-capture-templates
-         `(("t" "Task" entry (file+headline ,buffer-file-name "Other") "* TODO %?"))))
+         `(("t" "Task" entry (file+headline ,buffer-file-name "Other")
+            "* TODO %?"))))
     (test-finish "Drive" "Move house")
     (org-capture nil "t")
     (insert "Half a thought")
@@ -67,7 +66,8 @@
     (should (test-has "* Project [3/5]"))))
 
 (test-in-emacs a-second-emacs-changes-nothing-for-the-first
-  (setq-default org-todo-keywords '((sequence "TODO" "NEXT" "PROJ" "WAITING" "|" "DONE")))
+  (setq-default org-todo-keywords
+                '((sequence "TODO" "NEXT" "PROJ" "WAITING" "|" "DONE")))
   (unwind-protect
       (progn
         (test-open (test-case "second-emacs.org"))
@@ -113,7 +113,8 @@
   (orgagent-review)
   (test-shown "*orgagent review*" "prune Third")
   (let (question)
-    (cl-letf (((symbol-function 'y-or-n-p) (lambda (text) (setq question text) nil)))
+    (cl-letf (((symbol-function 'y-or-n-p)
+               (lambda (text) (setq question text) nil)))
       (test-press "A"))
     (should (string-match-p "Accept 3 prune (3 in .*plan\\.org)" question)))
   (should (= 3 (length (plist-get (test-ask "review" nil) :proposals)))))
@@ -126,3 +127,12 @@
   (should (test-has "DONE Other"))
   (should-not (org-clocking-p))
   (should-not (memq 'org-mode-line-string global-mode-string)))
+
+(test-in-emacs a-file-is-watched-as-soon-as-it-joins-the-agenda
+  (make-directory "below")
+  (test-open test-plan "below/side.org")
+  (should-not (orgagent--watched-p))
+  (push buffer-file-name org-agenda-files)
+  (test-wait (orgagent--watched-p))
+  (test-finish "Drive" "Move house")
+  (test-wait (test-has "Done: Pack; Drive.")))

@@ -1,26 +1,33 @@
-;;; work-tests.el --- Carrying a plan out from Emacs  -*- lexical-binding: t -*-
+;;; work-tests.el --- Carrying out a plan -*- lexical-binding: t -*-
 
 (require 'helpers)
 
 (defun test-step (heading &rest properties)
-  (format "%s\n:PROPERTIES:\n:ACTION: make\n:VERIFY: made\n%s:END:\n" heading (apply #'concat properties)))
+  (format "%s\n:PROPERTIES:\n:ACTION: make\n:VERIFY: made\n%s:END:\n"
+          heading (apply #'concat properties)))
 
 (defun test-bind ()
-  (write-region (concat "workers.make = 'until test -e go; do sleep 0.02; done; touch \"$ORGAGENT_TITLE\"'\n"
-                        "checks.made = 'test -e \"$ORGAGENT_TITLE\"'\n")
+  (write-region (test-lines (concat "workers.make = 'until test -e go; "
+                                    "do sleep 0.02; done; "
+                                    "touch \"$ORGAGENT_TITLE\"'")
+                            "checks.made = 'test -e \"$ORGAGENT_TITLE\"'")
                 nil "bindings.toml")
   (orgagent-work-bindings "bindings.toml"))
 
 (defun test-marked ()
-  (mapcar (lambda (overlay) (buffer-substring-no-properties (overlay-start overlay) (overlay-end overlay)))
-          (seq-filter (lambda (overlay) (string-search "running" (or (overlay-get overlay 'after-string) "")))
-                      (overlays-in (point-min) (point-max)))))
+  (cl-loop for overlay in (overlays-in (point-min) (point-max))
+           for mark = (or (overlay-get overlay 'after-string) "")
+           when (string-search "running" mark)
+           collect (buffer-substring-no-properties (overlay-start overlay)
+                                                   (overlay-end overlay))))
 
 (defconst test-work-buffer "*orgagent work: plan.org*")
 
 (test-in-emacs work-goes-on-while-its-plan-is-edited
   (test-open (concat "#+TODO: TODO | DONE CANCELLED\n* TODO Goal\n"
-                     (test-step "** TODO first") (test-step "** TODO second") (test-step "** TODO third")))
+                     (test-step "** TODO first")
+                     (test-step "** TODO second")
+                     (test-step "** TODO third")))
   (let ((plan (current-buffer)))
     (test-bind)
     (test-goto "Goal")
@@ -38,7 +45,9 @@
     (test-press "RET")
     (set-buffer plan)
     (should (looking-at "\\*\\* DONE third"))
-    (should (and (test-has "DONE Goal") (test-has "Typed and not saved") (buffer-modified-p)))
+    (should (and (test-has "DONE Goal")
+                 (test-has "Typed and not saved")
+                 (buffer-modified-p)))
     (should-not (or (file-exists-p "first") (test-marked)))
     (orgagent-replay)
     (test-shown "*orgagent log*" "3 done, 1 cancelled")))
@@ -53,7 +62,8 @@
     (test-shown "*orgagent claim*" "running \"first\"")
     (pop-to-buffer test-work-buffer)
     (test-press "k")
-    (test-wait (and (test-has "Interrupted.") (not (get-buffer-process (current-buffer)))))
+    (test-wait (and (test-has "Interrupted.")
+                    (not (get-buffer-process (current-buffer)))))
     (should (test-has "unknown \"first\""))
     (write-region "" nil "first")
     (test-press "g")
@@ -61,8 +71,10 @@
     (should (with-current-buffer plan (test-has "DONE first")))))
 
 (test-in-emacs failures-are-diagnosed-and-probed
-  (test-open (concat "#+TODO: TODO FAILED | DONE\n" (test-step "* DONE base" ":ID: base\n")
-                     (test-step "* FAILED one" ":BLOCKER: base\n") (test-step "* FAILED two" ":BLOCKER: base\n")))
+  (test-open (concat "#+TODO: TODO FAILED | DONE\n"
+                     (test-step "* DONE base" ":ID: base\n")
+                     (test-step "* FAILED one" ":BLOCKER: base\n")
+                     (test-step "* FAILED two" ":BLOCKER: base\n")))
   (let ((plan (current-buffer)))
     (test-bind)
     (test-press "C-c C-x / e d")
