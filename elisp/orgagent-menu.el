@@ -30,7 +30,10 @@
 (defun orgagent--menu-title ()
   "Return the menu's title, which names the task at point."
   (let ((place (ignore-errors (orgagent--place))))
-    (concat "orgagent: " (if place (orgagent--place-title place) "all files"))))
+    (concat "orgagent: "
+            (cond (place (orgagent--place-title place))
+                  ((derived-mode-p 'org-mode) (buffer-name))
+                  (t "all files")))))
 
 ;;;###autoload (autoload 'orgagent-menu "orgagent" nil t)
 (transient-define-prefix orgagent-menu ()

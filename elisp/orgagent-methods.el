@@ -140,7 +140,7 @@ With a prefix argument FROM-ONE, a single one will do."
 (defun orgagent-methods ()
   "List the methods.  Each line leads to one."
   (interactive)
-  (orgagent-show "methods" (orgagent--scope "file")))
+  (orgagent-show "methods" (and (orgagent--place) (orgagent--scope "file"))))
 
 (provide 'orgagent-methods)
 ;;; orgagent-methods.el ends here

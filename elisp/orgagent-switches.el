@@ -31,14 +31,22 @@ Some versions of Transient still name the menu during later commands.")
   "Return t if SWITCH is set in the menu, and else nil."
   (and (member switch (orgagent--switches)) t))
 
+(defun orgagent--scope-place ()
+  "Return the place that a command is about, or nil for all files.
+In an Org buffer the user means that buffer, even if the daemon has none."
+  (or (orgagent--place)
+      (when (derived-mode-p 'org-mode)
+        (user-error "This buffer has no plain local file; \
+scope \"all\" in the menu works on the agenda"))))
+
 (defun orgagent--scope (&optional default)
   "Return the part of a request for where to work.
 That is the menu's choice, else DEFAULT, else the task at point.
 DEFAULT is \"file\" or \"all\"."
-  (let ((place (orgagent--place))
-        (scope (or (transient-arg-value "--scope=" (orgagent--switches))
-                   default)))
-    (cond ((or (not place) (equal scope "all")) nil)
+  (let* ((scope (or (transient-arg-value "--scope=" (orgagent--switches))
+                    default))
+         (place (unless (equal scope "all") (orgagent--scope-place))))
+    (cond ((not place) nil)
           ((equal scope "file")
            (list :task (orgagent--file-ref (plist-get place :file))))
           (t (list :task (orgagent--ref place))))))

@@ -98,3 +98,17 @@
   (orgagent-propose "prune" '(:apply t))
   (test-wait (string-search "side.org was left out" (test-messages)))
   (should (equal (buffer-string) test-dead)))
+
+(test-in-emacs an-org-buffer-without-a-file-does-not-mean-all-files
+  (test-open test-dead)
+  (switch-to-buffer (generate-new-buffer "draft"))
+  (insert test-dead)
+  (org-mode)
+  (should-error (orgagent-prune) :type 'user-error)
+  (should-not (plist-get (test-ask "review" nil) :proposals)))
+
+(test-in-emacs the-list-opens-from-a-file-that-is-not-saved-yet
+  (test-open test-plan)
+  (find-file "new.org")
+  (test-press "C-c C-x / n")
+  (test-shown "*orgagent next*" "Drive"))
