@@ -1,7 +1,7 @@
 BIN := .venv/bin
-TRIALS := crashes races long_life limits hostile hostile_sources
+TRIALS := crashes races long_life limits hostile hostile_sources meaning
 
-.PHONY: demo test soak lint bench emacs references
+.PHONY: demo test soak lower-bounds lint bench emacs references
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,10 @@ test: .venv/installed emacs
 # The trials of docs/safety.md at full length.
 soak: .venv/installed emacs
 	ORGAGENT_SOAK=1 $(BIN)/python -m pytest --numprocesses auto -p tests.soak $(wildcard $(TRIALS:%=tests/*/test_%.py))
+
+# The oldest releases that pyproject.toml allows.
+lower-bounds: .venv/installed emacs
+	scripts/check-lower-bounds
 
 lint: .venv/installed
 	$(BIN)/ruff check .

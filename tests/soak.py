@@ -4,8 +4,13 @@ from collections import Counter
 
 import pytest
 
-AT_LEAST = {"kills": 1_000, "racing edits": 10_000, "saves": 10_000}
-ALSO = ("changes made meanwhile", "conflict copies")
+AT_LEAST = {
+    "kills": 1_000,
+    "racing edits": 10_000,
+    "saves": 10_000,
+    "operations judged by Emacs": 5_000,
+}
+ALSO = ("changes made meanwhile", "conflict copies", "operations applied", "operations refused")
 
 totals = Counter()
 

@@ -1,0 +1,235 @@
+"""Hold what an operation did against what it declared, and against Org's own command."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from tests.meaning.emacs import OrgCommand
+from tests.meaning.facts import Fact, Meaning, is_container
+
+# Operations need these to find their way, but they mean nothing.
+LAYOUT = ("line", "dates")
+EXCLUDING_TAGS = ("noexport", "draft")
+# A move keeps these, even where Org's own command would break them.
+KEPT_BY_MOVES = ("links", "includes", "footnotes", "named data", "attachments", "clocked")
+# These follow from where an entry stands.
+PLACE = ("file", "stars", "children")
+# A move may set these on an entry so that it keeps what it had. Other facts show whether it does.
+MEANS_OF_KEEPING = ("own tags", "property CATEGORY", "property DIR")
+
+
+class OneOf:
+    def __init__(self, *values: Any):
+        self.values = values
+
+    def accepts(self, value: Any) -> bool:
+        return value in self.values
+
+    def __str__(self) -> str:
+        return " or ".join(dict.fromkeys(map(repr, self.values)))
+
+
+class Between(NamedTuple):
+    """A list, in any order, with all of `least` and nothing beyond `most`."""
+
+    least: list
+    most: list | None = None
+
+    def accepts(self, value: list | None) -> bool:
+        found = Counter(value or [])
+        return Counter(self.least) <= found and (self.most is None or found <= Counter(self.most))
+
+    def __str__(self) -> str:
+        return f"at least {self.least} and at most {self.most}"
+
+
+class Cookies(NamedTuple):
+    """Each cookie is as Org's command leaves it, or as Org would count it now."""
+
+    old: list[str]
+    by_org: list[str]
+    old_count: list[str]
+    new_count: list[str]
+
+    def accepts(self, value: list[str] | None) -> bool:
+        cookies = value or []
+        return len(cookies) == len(self.by_org) and all(map(self._is_right, cookies, *self))
+
+    @staticmethod
+    def _is_right(cookie: str, old: str, by_org: str, old_count: str, new_count: str) -> bool:
+        # A cookie that was stale may stay so, if the operation does not bear on its count.
+        return cookie in (by_org, new_count) or (cookie == old and old_count == new_count)
+
+    def __str__(self) -> str:
+        return f"{self.by_org} or {self.new_count}"
+
+
+class Present:
+    def accepts(self, value: Any) -> bool:
+        return value is not None
+
+    def __str__(self) -> str:
+        return "present"
+
+
+class Anything:
+    def accepts(self, value: Any) -> bool:
+        return True
+
+
+Expectation = OneOf | Between | Cookies | Present | Anything
+
+
+@dataclass
+class Declaration:
+    """What an operation says that it changes. All else must stay as it was."""
+
+    commands: list[OrgCommand] = field(default_factory=list)  # the same edit, made by Org
+    moved: set[str] = field(
+        default_factory=set
+    )  # the entries that change place, with all below them
+    new_files: list[str] = field(
+        default_factory=list
+    )  # Org's commands start with our settings in these
+    expected: dict[Fact, Expectation] = field(default_factory=dict)
+    free: dict[str, list[str]] = field(default_factory=dict)  # for a subject, patterns of aspects
+
+    def expect(self, subject: str, aspect: str, expectation: Expectation) -> None:
+        self.expected[Fact(subject, aspect)] = expectation
+
+    def allow(self, subject: str, *aspects: str) -> None:
+        self.free.setdefault(subject, []).extend(aspects)
+
+    def allows(self, fact: Fact) -> bool:
+        return any(fnmatchcase(fact.aspect, pattern) for pattern in self.free.get(fact.subject, ()))
+
+
+class Difference(NamedTuple):
+    fact: Fact
+    before: Any
+    after: Any
+    expected: str
+
+    def __str__(self) -> str:
+        subject, aspect = self.fact
+        change = f"was {self.before!r}, is {self.after!r}"
+        return f"{aspect} of {subject}: {change}, should be {self.expected}"
+
+
+@dataclass
+class Comparison:
+    declared: Declaration
+    before: Meaning
+    after: Meaning
+    by_org: Meaning | None  # after Org's own commands, if it has any
+    recounted_before: Meaning  # once Org has counted the cookies
+    recounted_after: Meaning
+
+    def differences(self) -> list[Difference]:
+        facts = (
+            self.before.values | self.after.values | self.reference.values | self.declared.expected
+        )
+        found = []
+        for fact in facts:
+            expectation, value = self.expectation(fact), self.after.get(*fact)
+            if not any(map(expectation.accepts, _equivalents(fact, value))):
+                found.append(Difference(fact, self.before.get(*fact), value, str(expectation)))
+        return found
+
+    @property
+    def reference(self) -> Meaning:
+        return self.by_org or self.before
+
+    def expectation(self, fact: Fact) -> Expectation:
+        if fact in self.declared.expected:
+            return self.declared.expected[fact]
+        if fact.aspect in LAYOUT or self.declared.allows(fact) or self._pins_dependency(fact):
+            return Anything()
+        if fact.aspect.startswith("export") and self._has_no_known_export(fact.subject):
+            return Anything()
+        if fact.aspect == "cookies":
+            sources = self.before, self.reference, self.recounted_before, self.recounted_after
+            return Cookies(*(source.get(*fact, []) for source in sources))
+        if fact.subject in self.declared.moved:
+            return self._of_moved_entry(fact)
+        if (
+            self.declared.moved
+            and fact.subject in self.before.subjects
+            and fact.aspect != "children"
+        ):
+            # Org's commands break what other entries need of the moved one. Ours must not.
+            return OneOf(self.before.get(*fact))
+        return OneOf(self.reference.get(*fact))
+
+    def _of_moved_entry(self, fact: Fact) -> Expectation:
+        old, by_org = self.before.get(*fact), self.reference.get(*fact)
+        if fact.aspect in KEPT_BY_MOVES:
+            return OneOf(old)
+        if fact.aspect == "property ARCHIVE_OLPATH" and by_org:
+            # Org drops a cookie from the path only once it holds a count. We drop every one.
+            # Org 9.5 keeps COMMENT there, and 9.7 does not.
+            return OneOf(by_org, by_org.replace(" [/]", "").replace("COMMENT ", ""))
+        if fact.aspect == "property ARCHIVE_ITAGS" and by_org:
+            return OneOf(*map(" ".join, permutations(by_org.split())))
+        if fact.aspect in (*PLACE, "text", "logbook") or fact.aspect.startswith(
+            "property ARCHIVE_"
+        ):
+            return OneOf(by_org)
+        if fact.aspect in MEANS_OF_KEEPING:
+            return Anything()
+        if fact.aspect == "tags":
+            # The tags that Org would give it, and any of those that it had.
+            most = {*(old or []), *(by_org or [])}
+            if not self.before.get(fact.subject, "export"):
+                most.update(EXCLUDING_TAGS)  # by which it stays out of the export
+            return Between(by_org or [], list(most))
+        if fact.aspect == "export" and old and self._org_breaks_export(fact.subject):
+            return Present()  # the wording follows the options of its new file
+        if fact.aspect.startswith("property ") and self._keeps_inherited(fact):
+            return Anything()
+        return OneOf(old, by_org)
+
+    def _has_no_known_export(self, subject: str) -> bool:
+        """Whether its file's export failed before or, for a new subject, after Org's edit."""
+        meaning = self.before if subject in self.before.subjects else self.reference
+        return bool(meaning.get(meaning.get(subject, "file"), "export error"))
+
+    def _org_breaks_export(self, subject: str) -> bool:
+        return bool(self.reference.get(self.reference.get(subject, "file"), "export error"))
+
+    def _pins_dependency(self, fact: Fact) -> bool:
+        """Whether a move may have to say by ID what an ORDERED parent said by place."""
+        is_ordered = any(self.before.get(key, "property ORDERED") for key in self.before.entries)
+        is_new_id = fact.aspect == "property ID" and fact not in self.before.values
+        return (
+            bool(self.declared.moved)
+            and is_ordered
+            and (is_new_id or fact.aspect == "property BLOCKER")
+        )
+
+    def _keeps_inherited(self, fact: Fact) -> bool:
+        """Whether a property of the entry's own now says what it used to inherit."""
+        inherited = Fact(fact.subject, fact.aspect.replace("property", "inherited", 1))
+        return inherited in self.before.values and self.before.get(*inherited) == self.after.get(
+            *inherited
+        )
+
+
+def _equivalents(fact: Fact, value: Any) -> Iterator[Any]:
+    """The value, and those that count as the same."""
+    yield value
+    # The heading that holds the Local Variables must stay last, for Emacs to find them.
+    if fact.aspect == "children" and value and value[-1].startswith("Settings::"):
+        *others, settings = value
+        for position in range(len(others)):
+            yield [*others[:position], settings, *others[position:]]
+
+
+def allow_new_places(declared: Declaration, before: Meaning, after: Meaning) -> None:
+    """Let files and headings come and go that are there only to hold the moved entries."""
+    for subject in set(before.subjects) ^ set(after.subjects):
+        if is_container(subject) or subject in after.files:
+            declared.allow(subject, "*")
