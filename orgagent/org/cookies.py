@@ -63,7 +63,7 @@ def wrong_cookies(headline: Headline) -> list[Cookie]:
     top_items, in_body = _read_lists(headline.body, len(text) - len(headline.body))
     boxes = None if "todo" in own_data else _count_boxes(top_items, recursive)
     tasks = None
-    if headline.children and "checkbox" not in own_data:
+    if (headline.children or headline.inline_headings) and "checkbox" not in own_data:
         tasks = _count_tasks(headline)
 
     found = _headline_cookies(headline, tasks, boxes) if headline.level else []
@@ -122,7 +122,7 @@ def _cookie(start: int, old: str, count: _Count, doubtful: bool) -> Cookie:
 def _count_tasks(headline: Headline) -> _Count:
     settings = headline.outline.settings
     below = headline.subtree[1:]
-    if counts_recursively(headline):
+    if counts_recursively(headline) or not headline.children:
         inline = (heading for node in headline.subtree for heading in node.inline_headings)
         words = [node.keyword for node in below] + [heading.partition(" ")[0] for heading in inline]
     else:
@@ -134,7 +134,7 @@ def _count_tasks(headline: Headline) -> _Count:
 
     counted = settings.defaults.provide_todo_statistics
     if counted == "all-headlines":
-        return _Count(len(done), len(below))
+        return _Count(len(done), len(words))
     if isinstance(counted, tuple) and counted:
         not_done = [name for name in not_done if name in counted[0]]
         if len(counted) > 1:

@@ -27,6 +27,7 @@ _STARTUP_WORDS = {
     "log_drawer": "logdrawer nologdrawer",
     "log_redeadline": "logredeadline lognoteredeadline nologredeadline",
     "log_reschedule": "logreschedule lognotereschedule nologreschedule",
+    "log_refile": "logrefile lognoterefile nologrefile",
     "log_states_order_reversed": "logstatesreversed nologstatesreversed",
     "odd_levels_only": "odd oddeven",
 }
@@ -45,6 +46,7 @@ class Defaults(NamedTuple):
     log_states_order_reversed: bool = True
     log_redeadline: Logging = ""
     log_reschedule: Logging = ""
+    log_refile: Logging = ""
     extend_today_until: int = 0
     use_effective_time: bool = False
     hierarchical_todo_statistics: bool = True
@@ -60,6 +62,7 @@ class Defaults(NamedTuple):
     attach_id_dir: str = "data/"
     odd_levels_only: bool = False
     capture_headings: tuple[str, ...] = ()  # the titles under which capture templates file
+    in_agenda: bool = False  # whether some Emacs has the file among its org-agenda-files
     local: frozenset[str] = frozenset()  # which of these a file's or a folder's variables set
 
 

@@ -19,6 +19,7 @@ _FIRST_META_LINE = re.compile(
 _STATE_IN_DRAWER = re.compile(r':LOGBOOK:\s*\n(?:[ \t]*CLOCK:.*\n)*[ \t]*- State "')
 _LOG_DONE: dict[str, Logging] = {"logdone": "time", "lognotedone": "note", "nologdone": ""}
 _LOG_REPEAT: dict[str, Logging] = {"logrepeat": "time", "lognoterepeat": "note", "nologrepeat": ""}
+_LOG_REFILE: dict[str, Logging] = {"logrefile": "time", "lognoterefile": "note", "nologrefile": ""}
 _LOG_REDATING: dict[str, dict[str, Logging]] = {
     "SCHEDULED": {"logreschedule": "time", "lognotereschedule": "note", "nologreschedule": ""},
     "DEADLINE": {"logredeadline": "time", "lognoteredeadline": "note", "nologredeadline": ""},
@@ -66,6 +67,13 @@ class Style:
         """Whether a change of SCHEDULED or DEADLINE is logged. The LOGGING property has no say."""
         defaults, words = self.settings.defaults, _LOG_REDATING[name]
         default = defaults.log_redeadline if name == "DEADLINE" else defaults.log_reschedule
+        return self._logs(words, default)
+
+    @property
+    def logs_refiling(self) -> bool:
+        return self._logs(_LOG_REFILE, self.settings.defaults.log_refile)
+
+    def _logs(self, words: dict[str, Logging], default: Logging) -> bool:
         chosen = [words[word] for word in self.settings.startup if word in words]
         return bool(chosen[-1] if chosen else default)
 

@@ -368,3 +368,52 @@ def test_a_top_level_task_comes_back_from_its_own_archive(cli, write):
     assert cli.json("compress", plan, "--archive", "--apply")["applied"]
     cli("restore", plan, "--apply")
     assert plan.read_text() == text
+
+
+def test_restore_tells_apart_two_archivings_of_one_minute(cli, write, monkeypatch):
+    class Stopped(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime(2027, 1, 4, 12)
+
+    monkeypatch.setattr("orgagent.agent.session.datetime", Stopped)
+    plan = write("* TODO Trip\n** TODO Dropped\n** DONE Booked\n** TODO Pack\n")
+    edit(cli, plan, op="archive", task="Trip", children=["Dropped"])
+    cli("compress", plan, "--archive", "--apply")
+    cli("restore", plan, "--apply")
+    assert plan.read_text() == "* TODO Trip\n** DONE Booked\n** TODO Pack\n"
+
+
+def test_a_tag_that_a_setup_file_gives_is_not_renamed(cli, write):
+    write("#+FILETAGS: :work:\n", "common.setup")
+    plan = write("#+SETUPFILE: common.setup\n* TODO Call :work:\n")
+    assert "rename it there first" in cli("tidy", plan, "--rename-tag", "work=job", code=2).err
+
+
+@pytest.mark.parametrize("macro", ["{{{title}}}", "{{{keyword(TITLE)}}}"])
+@pytest.mark.parametrize(("title", "code"), [("Trip", 0), ("House", 2)])
+def test_a_macro_moves_only_to_where_it_says_the_same(cli, write, macro, title, code):
+    plan = write(f"#+TITLE: Trip\n* Pack\nFor {macro}.\n")
+    other = write(f"#+TITLE: {title}\n* Later\n", "other.org")
+    edit(cli, plan, other, op="move", task="Pack", to="Later", code=code)
+    assert (macro in other.read_text()) == (code == 0)
+
+
+def test_a_refile_is_logged_if_emacs_would_log_it(cli, write, home):
+    plan = write("* Pack\n* Later\n")
+    save_setups([read_setup({"paths": [str(home)], "log_refile": "time"})], ())
+    edit(cli, plan, op="move", task="Pack", to="Later")
+    assert "** Pack\n- Refiled on [" in plan.read_text()
+
+
+def test_a_cookie_counts_inline_tasks_where_there_are_no_subtasks(cli, write):
+    plan = write(f"* Chapter [/]\n{INLINE} DONE Cite\nText.\n{INLINE} TODO Draw\n")
+    cli("tidy", plan, "--cookies", "--apply")
+    assert plan.read_text().startswith("* Chapter [1/2]\n")
+
+
+def test_an_inline_task_does_not_move_to_where_its_keyword_is_unknown(cli, write):
+    plan = write(f"* Chapter\n{INLINE} TODO Cite\n")
+    other = write("#+TODO: OPEN | SHUT\n* Later\n", "other.org")
+    refusal = edit(cli, plan, other, op="move", task="Chapter", to="Later", code=2)
+    assert "lacks the keyword TODO of its inline task" in refusal.err

@@ -12,6 +12,7 @@ from orgagent.change.operations.archive_batches import (
     archived_children,
     batch_name,
     has_twin,
+    is_taken,
     note_source,
 )
 from orgagent.change.operations.in_place import Operation, headline
@@ -88,9 +89,10 @@ class Archive(Operation, frozen=True):
         if not children:
             raise Refused("name at least one child to archive", "", host.file.path, host.line)
         time = format_moment(draft.now)
-        twin_mark = {}
-        if self.summary and has_twin(host):
-            twin_mark[BATCH] = digest(time, host.key, host.subtree_fingerprint, length=6)
+        own_batch = {}
+        usual_batch = batch_name(_context(children[0], time))
+        if self.summary and (has_twin(host) or is_taken(draft.forest, usual_batch)):
+            own_batch[BATCH] = digest(time, host.key, host.subtree_fingerprint, length=6)
         for child in children:
             if reason := why_it_must_stay(draft.forest, child):
                 raise _refuse(child, reason)
@@ -106,10 +108,10 @@ class Archive(Operation, frozen=True):
                 entry.replace_tags([*inherited, *entry.tags])
             else:
                 draft.archive_moves.add(child)
-            context = _context(child, time) | twin_mark
+            context = _context(child, time) | own_batch
             entry.set_properties({name: value for name, value in context.items() if value})
         if self.summary:
-            batch = batch_name(_context(children[0], time) | twin_mark)
+            batch = batch_name(_context(children[0], time) | own_batch)
             entry = draft.edit(draft.node(host))
             entry.remove_notes("summary")
             source = note_source(batch, host, children)

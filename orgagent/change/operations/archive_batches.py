@@ -19,7 +19,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
 
-BATCH = "ARCHIVE_BATCH"  # set only where Org's own properties would fit two headings
+BATCH = "ARCHIVE_BATCH"  # set only where Org's own properties would fit two batches
 
 
 class Archived(NamedTuple):
@@ -52,6 +52,15 @@ def note_source(batch: str, host: Task, children: Sequence[Task]) -> str:
 def has_twin(host: Task) -> bool:
     """Whether another heading in its file has the same outline path."""
     return host.file.derived(_path_counts)["/".join(host.path)] > 1
+
+
+def is_taken(forest: Forest, batch: str) -> bool:
+    """Whether entries of that batch are archived already, as after two runs in one minute."""
+    return batch in forest.derived(_batch_names)
+
+
+def _batch_names(forest: Forest) -> set[str]:
+    return {batch_name(task.properties) for task in _archived_entries(forest)}
 
 
 def _path_counts(file: PlanFile) -> Counter[str]:

@@ -61,6 +61,7 @@ class Rename(Operation, frozen=True):
         if self.kind == "tag":
             _check_same_inheritance(task, self.old, new)
             _check_same_groups(task, self.old, new)
+            _check_not_from_setup_file(task, self.old)
         if self.declared or self.referred:
             draft.rewrite(node, partial(self.in_line, task))
             draft.edit(draft.node(task.file.root), [f"tag {self.old}"])
@@ -97,6 +98,18 @@ def _check_same_groups(task: Task, old: str, new: str) -> None:
         if old in members and new not in members:
             cause = f"{old} is in the tag group {group}, which is declared outside this file"
             raise Refused(cause, f"add {new} to that group first", task.file.path, task.line)
+
+
+def _check_not_from_setup_file(task: Task, tag: str) -> None:
+    if tag in task.file.derived(_file_tags_from_elsewhere):
+        cause = f"a setup file gives every headline the tag {tag}"
+        raise Refused(cause, "rename it there first", task.file.path, task.line)
+
+
+def _file_tags_from_elsewhere(file: PlanFile) -> list[str]:
+    own = {value for name, value in keyword_lines(file.text) if name == "FILETAGS"}
+    others = [line for line in file.settings.lines.get("FILETAGS", ()) if line not in own]
+    return " ".join(others).replace(":", " ").split()
 
 
 def _groups_from_elsewhere(file: PlanFile) -> dict[str, list[str]]:

@@ -36,7 +36,7 @@ _FILE_SETTINGS = {*_READING, "FILETAGS", "ARCHIVE", "CATEGORY", "SETUPFILE", "TI
 _FILE_SETTINGS.add("BIBLIOGRAPHY")
 _LOCAL_VARIABLES = re.compile("local variables:", re.IGNORECASE)
 _NAMES_A_FILE = re.compile(r"[ \t]*:(?:ID|CUSTOM_ID|DIR|ROAM_\w+):", re.IGNORECASE)
-_LOG_REFILE = ("logrefile", "lognoterefile", "nologrefile")
+_KEYWORD_MACRO = re.compile(r"\{\{\{(?:(title|author|email|date)\b|keyword\((\w+)\))", re.I)
 _CHECKBOX = re.compile(r"[-+*.)] +\[[ X-]\]")
 _EMPTY_COOKIES = ("[/]", "[%]", "[0/0]", "[0%]")
 _ABOUT_THE_HEADLINE_ALONE = frozenset(
@@ -96,14 +96,9 @@ class Move(Operation, frozen=True):
         draft.place(parent, [(node, self.position)])
         draft.relocated.append(task)
         _keep_inheritance(draft, task, parent.origin or host)
-        if host.file.text and _logs_refiling(host.file):
+        if host.file.text and parent.entry.style.logs_refiling:
             entry, style = draft.edit(node), parent.entry.style
             entry.add_log(f"Refiled on {style.log_stamp(draft.now)}", "", style.log_drawer(host))
-
-
-def _logs_refiling(file: PlanFile) -> bool:
-    words = [word for word in file.settings.startup if word in _LOG_REFILE]
-    return bool(words) and words[-1] != "nologrefile"
 
 
 def _keep_inheritance(draft: Draft, task: Task, host: Task) -> None:
@@ -140,6 +135,8 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
     """Make the subtree readable in another file: a new one gets the old one's settings."""
     if why := why_it_cannot_leave(draft.forest, task):
         raise _refuse(task, why)
+    _check_keyword_macros(task, file)
+    _check_ids_are_found(draft.forest, task, file)
     source, root = task.file, draft.node(file.root)
     if not file.text:
         lines = [
@@ -167,8 +164,37 @@ def _carry_over(draft: Draft, task: Task, file: PlanFile) -> None:
         if line and "{{{" + line.split()[0] in text:
             raise _refuse(task, f"{file.path.name} lacks its #+MACRO: {line.split()[0]}")
     for each in task.subtree:
+        _check_inline_keywords(each, file)
         if each.keyword and (keyword := _keyword_in(file, each)) != each.keyword:
             draft.edit(draft.node(each), ["keyword"]).set_keyword(each.keyword, keyword)
+
+
+def _check_keyword_macros(task: Task, file: PlanFile) -> None:
+    """A macro such as {{{title}}} stands for a `#+` line of whichever file it is in."""
+    for macro in _KEYWORD_MACRO.finditer(task.file.text, task.start, task.subtree_end):
+        name = (macro[1] or macro[2]).upper()
+        here, there = (each.settings.lines.get(name) or [] for each in (task.file, file))
+        if here != there:
+            raise _refuse(task, f"a macro in it uses #+{name}, which differs in {file.path.name}")
+
+
+def _check_inline_keywords(task: Task, file: PlanFile) -> None:
+    here, there = task.file.settings.keywords, file.settings.keywords
+    for heading in task.inline_headings:
+        word = heading.partition(" ")[0]
+        if word in here and (word not in there or there[word].done != here[word].done):
+            raise _refuse(task, f"{file.path.name} lacks the keyword {word} of its inline task")
+
+
+def _check_ids_are_found(forest: Forest, task: Task, file: PlanFile) -> None:
+    """org-id looks in the agenda files. Only Emacs can tell it of an entry that leaves them."""
+    if not task.file.settings.defaults.in_agenda or file.settings.defaults.in_agenda:
+        return
+    for identifier in filter(None, (node.id for node in task.subtree)):
+        mentions = sum(each.text.count(identifier) for each in forest.files.values())
+        if mentions > 1:
+            remedy = "add that file to org-agenda-files first"
+            raise _refuse(task, f"org-id would not find {identifier} in {file.path.name}; {remedy}")
 
 
 def _inherited_drawer(root: Task) -> list[str]:
