@@ -160,6 +160,9 @@ class Comparison:
             and fact.subject in self.before.subjects
             and fact.aspect != "children"
         ):
+            if fact.aspect == "export" and self._is_above_moved_entry(fact.subject):
+                # With #+SELECT_TAGS, a headline is exported for the sake of one below it.
+                return OneOf(self.before.get(*fact), self.reference.get(*fact))
             # Org's commands break what other entries need of the moved one. Ours must not.
             return OneOf(self.before.get(*fact))
         return OneOf(self.reference.get(*fact))
@@ -186,11 +189,24 @@ class Comparison:
             if not self.before.get(fact.subject, "export"):
                 most.update(EXCLUDING_TAGS)  # by which it stays out of the export
             return Between(by_org or [], list(most))
+        if fact.aspect == "export" and self._keeps_hiding_tag(fact.subject):
+            # A tag that it keeps means what its new file says. ARCHIVE hides all but the title.
+            is_title_only = "ARCHIVE" in self.after.get(fact.subject, "own tags", [])
+            return Anything() if is_title_only else OneOf(old, by_org, None)
         if fact.aspect == "export" and old and self._org_breaks_export(fact.subject):
             return Present()  # the wording follows the options of its new file
         if fact.aspect.startswith("property ") and self._keeps_inherited(fact):
             return Anything()
         return OneOf(old, by_org)
+
+    def _is_above_moved_entry(self, subject: str) -> bool:
+        below = [*self.before.subtree(subject), *self.after.subtree(subject)]
+        return subject in self.before.entries and not self.declared.moved.isdisjoint(below)
+
+    def _keeps_hiding_tag(self, subject: str) -> bool:
+        """Whether it has such a tag that Org's command would have left behind."""
+        ours, by_org = (set(each.get(subject, "tags", [])) for each in (self.after, self.reference))
+        return not (ours - by_org).isdisjoint([*EXCLUDING_TAGS, "ARCHIVE"])
 
     def _has_no_known_export(self, subject: str) -> bool:
         """Whether its file's export failed before or, for a new subject, after Org's edit."""
