@@ -199,7 +199,9 @@ class Trial:
 
 
 def _preamble(content: bytes) -> bytes:
-    return re.split(rb"^\*+ ", content, maxsplit=1, flags=re.MULTILINE)[0]
+    """The settings that we gave a new file, less one that would act on the move that makes it."""
+    preamble = re.split(rb"^\*+ ", content, maxsplit=1, flags=re.MULTILINE)[0]
+    return re.sub(rb"#\+STARTUP: logrefile\r?\n", b"", preamble)
 
 
 def _stopped_at(moment: datetime) -> type[datetime]:

@@ -96,7 +96,7 @@ class Move(Operation, frozen=True):
         draft.place(parent, [(node, self.position)])
         draft.relocated.append(task)
         _keep_inheritance(draft, task, parent.origin or host)
-        if host.file.text and parent.entry.style.logs_refiling:
+        if parent.entry.style.logs_refiling:
             entry, style = draft.edit(node), parent.entry.style
             entry.add_log(f"Refiled on {style.log_stamp(draft.now)}", "", style.log_drawer(host))
 

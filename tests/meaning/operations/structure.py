@@ -112,7 +112,7 @@ def _declare_refile(change: Change, roots: list[str], target: str) -> Declaratio
     )
     if target not in before.subjects:
         declared.new_files.append(target)
-        declared.allow(target, "local variables", "export error")
+        declared.allow(target, "local variables", "export error", "text", "logs refiling")
     for key in declared.moved:
         # Org would leave a keyword that the other file does not know as a word of the title.
         declared.expect(key, "state", OneOf(before.get(key, "state")))
