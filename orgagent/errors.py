@@ -4,6 +4,8 @@ OrgagentError
     Busy        someone else holds the file; trying later may work
     Stale       the text changed after we read it
     Refused     the change would break a promise
+    NoFiles     no path was given, and none is known
+    NothingToRevert  there is no change to undo or redo
     Cancelled   the user stopped the work
     ModelError  a reply is unusable
         ModelUnavailable  and no other request would fare better
@@ -46,6 +48,14 @@ class ModelError(OrgagentError):
 
 
 class ModelUnavailable(ModelError):
+    pass
+
+
+class NoFiles(OrgagentError):
+    pass
+
+
+class NothingToRevert(OrgagentError):
     pass
 
 

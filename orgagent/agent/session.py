@@ -1,8 +1,11 @@
-"""What a command works with: the settings, the files, the journal and the clock."""
+"""What a command works with: the settings, the files, the journal and the clock.
+
+The command line makes one session for its command. The daemon makes one for each command and each
+event, and they share its workspace and its journal.
+"""
 
 import os
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,17 +15,18 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from orgagent.errors import Busy, Cancelled, ModelUnavailable, OrgagentError, Stale
+from orgagent.agent.activity import DaemonActivity
+from orgagent.errors import Cancelled, ModelUnavailable, OrgagentError
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile
 from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files
+from orgagent.workspace.retry import retry_while_busy
 from orgagent.workspace.workspace import Snapshot, Workspace
 
-# Questions need none of these, and start faster without them.
+# Commands that only answer a question need none of these, and start faster without them.
 if TYPE_CHECKING:
-    from orgagent.agent.status import DaemonActivity
     from orgagent.change.gate import Screened
     from orgagent.change.journal import Cause, Journal, JournalEntry
     from orgagent.change.proposal import Proposal
@@ -32,8 +36,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_RETRY_PAUSE = 0.1
-_BAR = 20
+_BAR_WIDTH = 20
+_ONE_DAY = timedelta(days=1)
 
 
 def _directly(work: Callable[[], T]) -> T:
@@ -42,61 +46,92 @@ def _directly(work: Callable[[], T]) -> T:
 
 @dataclass
 class Session:
+    """One command's access to the user's files, and its ways of telling the user things."""
+
     config: Config
     workspace: Workspace
-    today: date | None = None
-    _step: str = field(default="", kw_only=True)
+    today: date | None = None  # set by --today
+    _progress_bar: str = field(default="", kw_only=True)
     patience: float = 10  # seconds to wait for a file that Emacs has locked
     unattended: bool = False  # whether the daily cap on tokens holds
-    on_owner: Callable[[Callable[[], Any]], Any] = (
-        _directly  # runs work on the thread that owns the workspace
-    )
+
+    # Runs work on the thread that owns the workspace.
+    on_owner: Callable[[Callable[[], Any]], Any] = _directly
     progress: Callable[[str], None] = lambda _: None
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
-    daemon_activity: "Callable[[], DaemonActivity | None]" = lambda: None
+    daemon_activity: Callable[[], DaemonActivity | None] = lambda: None
+
     for_program: bool = False  # the result is read as JSON, so nothing is left out for brevity
     shared: bool = False  # the result goes to an agent, so it holds nothing private
     folder: Path | None = None  # the user's current one, at a command line
-    use_cache: bool = True
+    use_cache: bool = True  # for a model's replies
+
     tally: Counter[tuple[str, str]] = field(default_factory=Counter)  # by metric and label
     on_count: Callable[[str, str, float], None] = lambda *_: None
 
+    # Metrics and progress
+
     def count(self, metric: str, label: str = "", amount: float = 1) -> None:
+        """Add to a metric, for this session and for the daemon's totals."""
         self.tally[metric, label] += amount  # type: ignore[assignment]
         self.on_count(metric, label, amount)
 
     def counts(self, metric: str) -> dict[str, int]:
-        return {
-            label: amount for (name, label), amount in list(self.tally.items()) if name == metric
-        }
+        """This session's totals of a metric, by label."""
+        totals = list(self.tally.items())  # a copy, since other threads may count meanwhile
+        return {label: amount for (name, label), amount in totals if name == metric}
 
     def show_progress(self, done: int, total: int, what: str) -> None:
-        filled = _BAR * done // max(total, 1)
-        self._step = f"[{'#' * filled:{_BAR}}] {done}/{total} {what}"
-        self.progress(self._step)
+        """Show a bar for so many steps of a total."""
+        filled = "#" * (_BAR_WIDTH * done // max(total, 1))
+        self._progress_bar = f"[{filled:{_BAR_WIDTH}}] {done}/{total} {what}"
+        self.progress(self._progress_bar)
+
+    # Time
 
     def wall_clock(self) -> datetime:
         """The time for stamps and for the journal."""
         now = datetime.now().replace(microsecond=0)
         if not self.today:
             return now
-        is_small_hours = now.hour < self.workspace.extend_today_until
-        return datetime.combine(
-            self.today + timedelta(days=1) if is_small_hours else self.today, now.time()
-        )
+        moment = datetime.combine(self.today, now.time())
+        if self._is_in_small_hours(moment):
+            return moment + _ONE_DAY  # so that Org's today is the day that was asked for
+        return moment
 
     def now(self) -> datetime:
-        """The time to plan by. Under `org-extend-today-until`, the small hours end the day before."""
+        """The time to plan by. Under `org-extend-today-until`, a day ends after midnight."""
         now = self.wall_clock()
-        if now.hour < self.workspace.extend_today_until:
-            return now.replace(hour=23, minute=59, second=0) - timedelta(days=1)
+        if self._is_in_small_hours(now):
+            return now.replace(hour=23, minute=59, second=0) - _ONE_DAY
         return now
+
+    def _is_in_small_hours(self, moment: datetime) -> bool:
+        return moment.hour < self.workspace.extend_today_until
+
+    # Reading
+
+    def read(self, roots: Sequence[Path]) -> Snapshot:
+        """The files under the roots as they are now. A shared session gets the public view."""
+        # A change is half written, or its writer was killed.
+        if (user_dirs.state_folder() / user_dirs.INTENT).exists():
+            try:
+                self.recover()
+            except OrgagentError as error:
+                self.warn(str(error))
+        snapshot: Snapshot = self.on_owner(lambda: self.workspace.snapshot(roots))
+        if self.shared:
+            from orgagent.plan.public_view import public_view
+
+            return snapshot._replace(forest=public_view(snapshot.forest))
+        return snapshot
 
     def known_files(self) -> list[Path]:
         """Every Org file that the config, an agenda or the running daemon knows of."""
-        activity = self.daemon_activity()
-        names = (*self.config.known_paths, *(activity.paths if activity else ()))
+        names = list(self.config.known_paths)
+        if activity := self.daemon_activity():
+            names += activity.paths
         return find_files([Path(name).resolve() for name in names if os.path.lexists(name)])
 
     def other_files(self) -> list[PlanFile]:
@@ -107,42 +142,33 @@ class Session:
                 files.append(self.on_owner(partial(self.workspace.load, path)))
         return files
 
-    def screen(
-        self, forest: Forest, proposals: "Sequence[Proposal]", reviewed: bool = True
-    ) -> "Screened":
-        """Try proposals at the gate, with this session's clock, limits and files. Nothing is written."""
-        from orgagent.change.gate import screen
-
-        return screen(
-            forest, proposals, self.wall_clock(), reviewed, self.config.team, self.other_files
-        )
-
-    def read(self, roots: Sequence[Path]) -> Snapshot:
-        if (
-            user_dirs.state_folder() / user_dirs.INTENT
-        ).exists():  # a change is half written, or its writer was killed
-            try:
-                self.write(lambda _: None)
-            except OrgagentError as error:
-                self.warn(str(error))
-        snapshot: Snapshot = self.on_owner(lambda: self.workspace.snapshot(roots))
-        if self.shared:
-            from orgagent.plan.public_view import public_view
-
-            return snapshot._replace(forest=public_view(snapshot.forest))
-        return snapshot
+    # Writing
 
     @cached_property
     def journal(self) -> "Journal":
+        """The user's journal, which is opened on first use."""
         from orgagent.change.journal import Journal
 
         return Journal(user_dirs.state_folder())
 
+    def screen(
+        self, forest: Forest, proposals: "Sequence[Proposal]", reviewed: bool = True
+    ) -> "Screened":
+        """Try proposals at the gate, with this session's clock and limits. Nothing is written."""
+        from orgagent.change.gate import screen
+
+        now = self.wall_clock()
+        return screen(forest, proposals, now, reviewed, self.config.team, self.other_files)
+
+    def recover(self) -> None:
+        """Complete or roll back a change that was interrupted, as every write does first."""
+        self.write(lambda _: None)
+
     def write(self, work: "Callable[[Writer], T]") -> T:
-        """Run work as the only writer, and again for a while if a file is locked or changes under it."""
+        """Run work as the only writer, and again for a while if a file is locked or changes."""
         from orgagent.change.writer import Writer
 
-        def locked() -> T:
+        def under_lock() -> T:
             if self.cancelled.is_set():
                 raise Cancelled("cancelled")
             with self.journal.locked():
@@ -151,16 +177,12 @@ class Session:
                     self.warn(recovered)
                 return work(writer)
 
-        deadline = time.monotonic() + self.patience
-        while True:
-            try:
-                result: T = self.on_owner(locked)
-                return result
-            except (Busy, Stale) as error:
-                if time.monotonic() >= deadline:
-                    raise
-                self.progress(f"waiting: {error.cause}")
-                time.sleep(_RETRY_PAUSE)
+        result: T = retry_while_busy(
+            lambda: self.on_owner(under_lock),
+            self.patience,
+            on_wait=lambda error: self.progress(f"waiting: {error.cause}"),
+        )
+        return result
 
     def apply(
         self,
@@ -170,7 +192,7 @@ class Session:
         reviewed: bool,
         facts: "Sequence[Ref]" = (),
     ) -> "tuple[Screened, JournalEntry | None]":
-        """Pass proposals through the gate against the files as they are now, and write those that pass.
+        """Write, as one change, the proposals that pass the gate against the files as they are now.
 
         If one of `facts` no longer stands, nothing is written.
         """
@@ -190,48 +212,42 @@ class Session:
 
         return self.write(commit)
 
+    # The model
+
     def model(self, dry_run: bool = False, cached: bool = True) -> "Model | None":
+        """The model that the user has named, if any. A dry run collects prompts and sends none."""
         config = self.config
         if not config.model:
             return None
         from orgagent.llm.client import Model, ModelSettings
 
-        cache = user_dirs.private_folder(
-            user_dirs.private_folder(user_dirs.cache_folder()) / "replies"
-        )
-        limits = (
+        cache = user_dirs.replies_folder()
+        settings = ModelSettings(
+            config.model,
+            config.base_url,
+            config.key_command,
             config.context_tokens,
             config.reply_tokens,
             config.model_timeout,
             config.model_concurrency,
+            cache if cached and self.use_cache else None,
         )
-        return Model(
-            ModelSettings(
-                config.model,
-                config.base_url,
-                config.key_command,
-                *limits,
-                cache if cached and self.use_cache else None,
-            ),
-            self,
-            dry_run,
-        )
+        return Model(settings, self, dry_run)
 
     def before_call(self, prompt_tokens: int) -> None:
-        if (
-            self.unattended
-            and self.journal.usage(date.today())[1] + prompt_tokens > self.config.daily_tokens
-        ):
-            raise ModelUnavailable(
-                "today's tokens are used up", "raise `daily_tokens` in the config"
-            )
-        answered = self.tally["model_calls", ""]
-        self.progress(
-            self._step
-            or f"asking {self.config.model}" + (f" ({answered} answered)" if answered else "")
-        )
+        """Hold the daemon to its daily cap, and tell the user that the model is being asked."""
+        if self.unattended:
+            _, used_today = self.journal.usage(date.today())
+            if used_today + prompt_tokens > self.config.daily_tokens:
+                hint = "raise `daily_tokens` in the config"
+                raise ModelUnavailable("today's tokens are used up", hint)
+        text = f"asking {self.config.model}"
+        if answered := self.tally["model_calls", ""]:
+            text += f" ({answered} answered)"
+        self.progress(self._progress_bar or text)
 
     def after_call(self, model: str, tokens_in: int, tokens_out: int) -> None:
+        """Count a call that the model has answered."""
         self.count("model_calls")
         self.count("model_tokens", "in", tokens_in)
         self.count("model_tokens", "out", tokens_out)

@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,7 +16,7 @@ import msgspec
 from orgagent.cli import terminal
 from orgagent.daemon.client import TIMEOUT, connect
 from orgagent.daemon.daemon import Daemon
-from orgagent.daemon.service import serve, sole_socket
+from orgagent.daemon.server import serve, sole_socket
 from orgagent.daemon.wire import PROTOCOL, Method
 from orgagent.errors import OrgagentError
 from orgagent.workspace import user_dirs
@@ -23,6 +24,8 @@ from orgagent.workspace.config import Autonomy, Config, load_config
 from orgagent.workspace.discovery import real_roots
 
 _JOIN_ATTEMPTS = 100
+_JOIN_PAUSE = 0.1  # seconds, while the other daemon starts or stops
+_READING_TIMEOUT = 10 * TIMEOUT  # the daemon reads our files before it answers
 
 
 @click.command()
@@ -34,6 +37,7 @@ _JOIN_ATTEMPTS = 100
 )
 @click.option(
     "--keywords",
+    "keywords_flag",
     multiple=True,
     metavar="WORDS",
     help='Keywords for files that declare none, as "TODO | DONE".',
@@ -51,39 +55,33 @@ _JOIN_ATTEMPTS = 100
 @click.option("--for-emacs", is_flag=True, hidden=True)
 def watch(paths: tuple[str, ...], for_emacs: bool, **flags: Any) -> None:
     """Summarise, prune and audit whenever a milestone is reached."""
-
-    def configure() -> Config:
-        config = load_config().overridden(
-            autonomy=flags["autonomy"], keywords_flag=flags["keywords"]
-        )
-        if flags["metrics_port"] is not None:
-            config = msgspec.structs.replace(config, metrics_port=flags["metrics_port"])
-        return config.with_model(flags["model"], flags["base_url"])
-
+    configure = partial(_config_with, flags)
     config = configure()
     roots = [] if for_emacs else real_roots(paths or config.known_paths)
+    chosen = {name: getattr(config, name) for name in flags if flags[name]}
     for _ in range(_JOIN_ATTEMPTS):
         with sole_socket() as listener:
             if listener:
-                return _be_daemon(configure, roots, not (paths or for_emacs), listener)
-        if _join(roots, _given(config, flags)):
-            return None
-        time.sleep(0.1)  # it is starting or stopping
-    raise OrgagentError(
-        "another daemon is running but does not answer",
-        "stop it and try again",
-        user_dirs.daemon_file(),
-    )
+                _be_daemon(configure, roots, listener, from_config=not (paths or for_emacs))
+                return
+        if _join(roots, chosen):
+            return
+        time.sleep(_JOIN_PAUSE)
+    cause = "another daemon is running but does not answer"
+    raise OrgagentError(cause, "stop it and try again", user_dirs.daemon_file())
 
 
-def _given(config: Config, flags: dict[str, Any]) -> dict[str, Any]:
-    """The settings that flags have chosen, which a running daemon must have too."""
-    names = ["keywords_flag" if name == "keywords" else name for name in flags if flags[name]]
-    return {name: getattr(config, name) for name in names}
+def _config_with(flags: dict[str, Any]) -> Config:
+    config = load_config()
+    config = config.overridden(autonomy=flags["autonomy"], keywords_flag=flags["keywords_flag"])
+    if flags["metrics_port"] is not None:  # 0 asks for any free port
+        config = msgspec.structs.replace(config, metrics_port=flags["metrics_port"])
+    return config.with_model(flags["model"], flags["base_url"])
 
 
-def _announce() -> None:
-    terminal.write(json.dumps({"socket": user_dirs.daemon_address(), "protocol": PROTOCOL}) + "\n")
+def _announce_to_emacs() -> None:
+    announcement = {"socket": user_dirs.daemon_address(), "protocol": PROTOCOL}
+    terminal.write(json.dumps(announcement) + "\n")
 
 
 def _say(text: str) -> None:
@@ -92,44 +90,54 @@ def _say(text: str) -> None:
 
 
 def _be_daemon(
-    configure: Callable[[], Config], roots: list[Path], from_config: bool, listener: socket.socket
+    configure: Callable[[], Config], roots: list[Path], listener: socket.socket, from_config: bool
 ) -> None:
-    daemon = Daemon(
-        configure, roots, _say if roots else lambda _: None, terminal.display, from_config
-    )
-    daemon.session(
-        daemon.config
-    ).model()  # a wrong name is an error now, and not at the first milestone
+    for_emacs = not roots
+    say = (lambda _: None) if for_emacs else _say
+    daemon = Daemon(configure, roots, say, terminal.display, from_config)
+    daemon.session(daemon.config).model()  # a wrong name is an error now, and not at a milestone
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: daemon.owner.stop())
-    if not roots:
-        signal.signal(
-            signal.SIGHUP, signal.SIG_IGN
-        )  # another Emacs may outlive the one that started us
+        signal.signal(number, lambda *_: daemon.stop())
+    if for_emacs:
+        # Another Emacs may outlive the one that started us.
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
     metrics = ""
     if daemon.config.metrics_port is not None:
         from orgagent.daemon.metrics import serve_metrics
 
         metrics = f"; metrics at {serve_metrics(daemon, daemon.config.metrics_port)}"
     serve(daemon, listener)
-    daemon.run(on_ready=(lambda: _say(f"{daemon.description}{metrics}\n")) if roots else _announce)
+    if for_emacs:
+        daemon.run(on_ready=_announce_to_emacs)
+    else:
+        daemon.run(on_ready=lambda: _say(f"{daemon.description}{metrics}\n"))
 
 
-def _join(roots: list[Path], flags: dict[str, Any]) -> bool:
-    """Say whether our work is done. A daemon that Emacs started lives only as long as its clients, so we stay."""
-    methods: dict[str, Method] = dict.fromkeys(("waiting", "progress"), lambda *_: None)
-    daemon = connect(
-        user_dirs.daemon_address(), methods | {"report": lambda _, report: _say(report["text"])}
-    )
+def _join(roots: list[Path], chosen: dict[str, Any]) -> bool:
+    """Hand our paths to the running daemon, and say whether our work is done.
+
+    The daemon must have the settings that our flags have chosen. One that Emacs started lives only
+    as long as its clients, so then we stay.
+    """
+    methods: dict[str, Method] = {
+        "waiting": lambda *_: None,
+        "progress": lambda *_: None,
+        "report": lambda _, report: _say(report["text"]),
+    }
+    daemon = connect(user_dirs.daemon_address(), methods)
     if daemon is None:
         return False
     if not roots:
-        _announce()
+        _announce_to_emacs()
         return True
-    reply = daemon.ask("watch", {"paths": list(map(str, roots)), "flags": flags}, 10 * TIMEOUT)
+    request = {"paths": [str(root) for root in roots], "flags": chosen}
+    reply = daemon.ask("watch", request, _READING_TIMEOUT)
     _say(f"joined the running daemon, now {reply['description']}\n")
-    if not reply["standing"]:
-        with suppress(KeyboardInterrupt):
-            daemon.closed.wait()
-            return False
-    return True
+    if reply["standing"]:
+        return True
+    try:
+        daemon.closed.wait()
+    except KeyboardInterrupt:
+        return True
+    return False

@@ -1,27 +1,24 @@
-"""Emacs buffers as documents."""
+"""The daemon's copies of the Org buffers of every connected Emacs.
+
+Emacs sends only the part of a buffer that has changed, with a checksum of the whole. Where our copy
+does not come to that checksum, we ask for all the text, and until then write nothing to that file.
+"""
 
 import hashlib
 import threading
-import time
-from collections.abc import Sequence
-from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from orgagent.daemon.wire import Peer
-from orgagent.errors import Busy, OrgagentError, Refused
-from orgagent.org.hunks import Hunk, apply_hunks, split_lines
+from orgagent.errors import OrgagentError
 from orgagent.workspace.disk import DiskFile
-from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document
 from orgagent.workspace.encoding import Format
-
-_GRACE = 25  # for a save that began in time
 
 
 class Update(msgspec.Struct):
-    """The buffer is its former text with all but `head` and `tail` characters replaced by `text`."""
+    """News of a buffer: all but its first `head` and last `tail` characters are now `text`."""
 
     file: str
     sequence: int
@@ -32,23 +29,34 @@ class Update(msgspec.Struct):
     head: int = 0
     tail: int = 0
 
+    def applied_to(self, former: str) -> str:
+        """The buffer's text, given what it was before."""
+        if self.text is None:
+            return former
+        tail_start = max(len(former) - self.tail, 0)
+        return former[: self.head] + self.text + former[tail_start:]
 
-class _Copy(NamedTuple):
+
+class BufferCopy(NamedTuple):
+    """What we know of one buffer."""
+
     text: str | None  # None where we have lost track, until Emacs sends it whole
-    sequence: int
+    sequence: int  # of the update, since an answer to an edit may overtake one
     unsaved: bool
-    settled: bool  # false while the user may still be cycling through states or writing a log note
+    settled: bool  # false while the user may still be cycling through states, or writing a note
 
 
 def checksum(text: str) -> str:
+    """The digest that Emacs's `md5` gives for a buffer with this text."""
     return hashlib.md5(Format(declared=True).encode(text), usedforsecurity=False).hexdigest()
 
 
 class Buffers:
-    """Our copies of the buffers of every connected Emacs. Any thread may use it."""
+    """The copies, by file and by Emacs. Any thread may use it."""
 
     def __init__(self) -> None:
-        self._copies: dict[Path, dict[Peer, _Copy]] = {}
+        # An inner dict is replaced and never changed, so that readers need no lock.
+        self._copies: dict[Path, dict[Peer, BufferCopy]] = {}
         self._lock = threading.Lock()
 
     def update(self, emacs: Peer, update: Update) -> bool:
@@ -57,121 +65,56 @@ class Buffers:
         known = self.copies(path).get(emacs)
         if known and known.sequence > update.sequence:
             return known.text is not None
-        text: str | None = known.text if known and known.text is not None else _on_disk(path)
-        if text is not None and update.text is not None:
-            text = text[: update.head] + update.text + text[max(len(text) - update.tail, 0) :]
-        if text is not None and checksum(text) != update.checksum:
-            text = None if update.unsaved else _on_disk(path)
-            text = text if text is not None and checksum(text) == update.checksum else None
-        self.store(emacs, path, _Copy(text, update.sequence, update.unsaved, update.settled))
+        text = _text_after(update, known.text if known else None)
+        self.store(emacs, path, BufferCopy(text, update.sequence, update.unsaved, update.settled))
         return text is not None
 
-    def store(self, emacs: Peer, path: Path, copy: _Copy) -> None:
+    def store(self, emacs: Peer, path: Path, copy: BufferCopy) -> None:
+        """Keep a copy, unless we have a later one."""
         with self._lock:
-            known = self._copies.get(path, {}).get(emacs)
+            known = self.copies(path).get(emacs)
             if not known or known.sequence <= copy.sequence:
-                self._copies[path] = self._copies.get(path, {}) | {emacs: copy}
+                self._copies[path] = self.copies(path) | {emacs: copy}
 
     def close(self, emacs: Peer, path: Path) -> None:
+        """Drop the copy of a buffer that is gone."""
         with self._lock:
-            if others := {
-                peer: copy for peer, copy in self._copies.pop(path, {}).items() if peer is not emacs
-            }:
+            others = dict(self._copies.pop(path, {}))
+            others.pop(emacs, None)
+            if others:
                 self._copies[path] = others
 
-    def copies(self, path: Path) -> dict[Peer, _Copy]:
+    def copies(self, path: Path) -> dict[Peer, BufferCopy]:
+        """The copies of a file's buffers."""
         return self._copies.get(path, {})
 
+    def unsaved_copies(self, path: Path) -> dict[Peer, BufferCopy]:
+        """Those of them that differ from the file on disk."""
+        return {emacs: copy for emacs, copy in self.copies(path).items() if copy.unsaved}
+
     def paths(self) -> list[Path]:
+        """The files that any Emacs has open."""
         with self._lock:
             return list(self._copies)
 
     def is_settled(self, path: Path) -> bool:
+        """Whether nobody is in the midst of editing the file."""
         return all(copy.settled for copy in self.copies(path).values())
 
-    def is_unsaved(self, path: Path) -> bool:
-        return any(copy.unsaved for copy in self.copies(path).values())
 
-    def document(self, path: Path) -> Document:
-        return LiveBuffer(path, self) if path in self._copies else DiskFile(path)
+def _text_after(update: Update, former: str | None) -> str | None:
+    path = Path(update.file)
+    text = update.applied_to(_text_on_disk(path) if former is None else former)
+    if checksum(text) == update.checksum:
+        return text
+    if update.unsaved:
+        return None
+    text = _text_on_disk(path)  # the buffer may have been reverted
+    return text if checksum(text) == update.checksum else None
 
 
-def _on_disk(path: Path) -> str:
+def _text_on_disk(path: Path) -> str:
     try:
         return DiskFile(path).read().text
     except OrgagentError:
         return ""
-
-
-class LiveBuffer:
-    """A file that an Emacs visits. It reads as the buffer while that has unsaved edits, and else as the disk."""
-
-    def __init__(self, path: Path, buffers: Buffers) -> None:
-        self.path = path
-        self._buffers = buffers
-        self._disk = DiskFile(path)
-
-    def _unsaved(self) -> dict[Peer, _Copy]:
-        return {
-            emacs: copy for emacs, copy in self._buffers.copies(self.path).items() if copy.unsaved
-        }
-
-    def read(self) -> Contents:
-        for copy in self._unsaved().values():
-            if copy.text is not None:
-                return Contents(copy.text, f"buffer {copy.sequence}", unsaved=True)
-        return self._disk.read()
-
-    def stamp(self) -> object:
-        return tuple(self._unsaved().values()) or self._disk.stamp()
-
-    def check_writable(self) -> None:
-        unsaved = list(self._unsaved().values())
-        if len(unsaved) > 1:
-            raise Busy(
-                "two Emacs instances have unsaved changes to this file",
-                "save or revert one",
-                self.path,
-            )
-        if unsaved and unsaved[0].text is None:
-            raise Busy(
-                "Emacs has unsaved changes that it could not share",
-                "save the file and try again",
-                self.path,
-            )
-        if not unsaved:
-            self._disk.check_writable()
-
-    def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
-        copies = self._unsaved() or self._buffers.copies(self.path)
-        if not copies:
-            self._disk.apply(base, hunks)
-            return
-        if any("\0" in hunk.new for hunk in hunks):
-            raise Refused(
-                "text with a NUL character cannot be sent to Emacs",
-                "close the buffer and try again",
-                self.path,
-            )
-        emacs, copy = next(iter(copies.items()))
-        starts = [0, *accumulate(map(len, split_lines(base.text)))]
-        request = {
-            "file": str(self.path),
-            "checksum": checksum(base.text),
-            "edits": [_edit(starts[hunk.start], hunk) for hunk in hunks],
-            "deadline": time.time() + EMACS_ANSWERS_WITHIN,
-        }
-        reply = emacs.ask("edit", request, EMACS_ANSWERS_WITHIN + _GRACE)
-        edited = _Copy(
-            apply_hunks(base.text, hunks), reply["sequence"], reply["unsaved"], copy.settled
-        )
-        self._buffers.store(emacs, self.path, edited)
-        if not edited.unsaved:
-            self._disk.sync()  # Emacs does not, and a source may be about to give up its text
-        for other in self._buffers.copies(self.path):
-            if other is not emacs and not edited.unsaved:
-                other.tell("refresh", {"file": str(self.path)})
-
-
-def _edit(start: int, hunk: Hunk) -> dict[str, object]:
-    return {"start": start, "end": start + len(hunk.old), "text": hunk.new}

@@ -1,66 +1,84 @@
-"""Tell the user's own saves from changes that arrive in bulk, by git or by a sync, and are no news."""
+"""Tell the user's own saves from changes that arrive by git or by a sync, and so are no news."""
 
 import os
 import time
 from collections import deque
 from pathlib import Path
+from typing import NamedTuple
 
 QUIET = 1.0  # seconds to wait for the rest of what may be a batch
-LONGEST_BATCH = 15
-MOST_FILES = 5  # with milestones in one batch
+_FILES_IN_A_BATCH = 3
+_GIT_TAKES = 10  # seconds at most, from writing a file to moving HEAD
+_REFLOG_TAIL = 4096  # bytes that hold its last line
+_WRITES_KEPT = 100
 
-_CROWD = 3
-_GIT_TAKES = 10
+
+class _Write(NamedTuple):
+    time: float
+    path: Path
 
 
-class Arrivals:
+class RecentWrites:
+    """The latest writes to watched files."""
+
     def __init__(self) -> None:
-        self._recent: deque[tuple[float, Path]] = deque(maxlen=100)
+        self._writes: deque[_Write] = deque(maxlen=_WRITES_KEPT)
 
     def note(self, path: Path) -> None:
-        self._recent.append((time.monotonic(), path))
+        """Record that a file has just been written."""
+        self._writes.append(_Write(time.monotonic(), path))
 
     def may_be_batch(self, path: Path) -> bool:
-        """An ordinary save is none of these, and so is answered without delay."""
+        """Whether a change shows any sign of git or a sync. One with none is answered at once."""
         now = time.monotonic()
-        if len({other for when, other in self._recent if now - when < QUIET}) >= _CROWD:
+        just_written = {write.path for write in self._writes if now - write.time < QUIET}
+        if len(just_written) >= _FILES_IN_A_BATCH or git_is_busy(path):
             return True
-        status, git = _status(path), _git_folder(path)
-        if (
-            status and status.st_ctime - status.st_mtime > QUIET
-        ):  # sync tools keep the time of the original
+        status = _status(path)
+        if status is None:
+            return False
+        if status.st_ctime - status.st_mtime > QUIET:  # sync tools keep the time of the original
             return True
-        index = git and _status(git / "index")
-        return git_is_busy(path) or bool(status and index and index.st_mtime >= status.st_ctime)
+        index = _git_status(path, "index")
+        return index is not None and index.st_mtime >= status.st_ctime
 
 
 def git_is_busy(path: Path) -> bool:
-    lock = (git := _git_folder(path)) and _status(git / "index.lock")
-    return bool(lock and time.time() - lock.st_mtime < _GIT_TAKES)
+    """Whether git is at work in the file's repository."""
+    lock = _git_status(path, "index.lock")
+    return lock is not None and time.time() - lock.st_mtime < _GIT_TAKES
 
 
 def came_from_git(path: Path) -> bool:
-    """Whether the file was last written just before a checkout, merge, pull, rebase or reset moved HEAD."""
-    if (
-        not (git := _git_folder(path))
-        or not (log := _status(git / "logs/HEAD"))
-        or not (status := _status(path))
-    ):
+    """Whether the file was written just before a checkout, merge, rebase or reset moved HEAD."""
+    git = _git_folder(path)
+    status = _status(path)
+    reflog = _git_status(path, "logs/HEAD")
+    if not (git and status and reflog):
         return False
-    if not 0 <= log.st_mtime - status.st_ctime < _GIT_TAKES:
+    if not 0 <= reflog.st_mtime - status.st_ctime < _GIT_TAKES:
         return False
     with (git / "logs/HEAD").open("rb") as lines:
-        lines.seek(max(log.st_size - 4096, 0))
-        return (
-            not lines.read().rstrip().rpartition(b"\n")[2].partition(b"\t")[2].startswith(b"commit")
-        )
+        lines.seek(max(reflog.st_size - _REFLOG_TAIL, 0))
+        last_line = lines.read().rstrip().rpartition(b"\n")[2]
+    action = last_line.partition(b"\t")[2]
+    return not action.startswith(b"commit")
+
+
+def _git_status(path: Path, name: str) -> os.stat_result | None:
+    git = _git_folder(path)
+    return _status(git / name) if git else None
 
 
 def _git_folder(path: Path) -> Path | None:
-    git = next((folder / ".git" for folder in path.parents if _status(folder / ".git")), None)
-    if git and git.is_file():  # in a worktree or a submodule, it names the real one
-        return git.parent / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-    return git
+    for folder in path.parents:
+        git = folder / ".git"
+        if not _status(git):
+            continue
+        if git.is_file():  # in a worktree or a submodule, it names the real one
+            return folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+        return git
+    return None
 
 
 def _status(path: Path) -> os.stat_result | None:

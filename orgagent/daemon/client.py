@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from orgagent.agent.status import DaemonActivity
+from orgagent.agent.activity import DaemonActivity
 from orgagent.daemon.wire import PROTOCOL, Method, Peer
 from orgagent.errors import OrgagentError
 from orgagent.org.hunks import Hunk
@@ -15,10 +15,11 @@ from orgagent.text.digest import digest
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Contents, Document
 
-TIMEOUT = 40
+TIMEOUT = 40  # seconds
 
 
 def connect(address: str, methods: dict[str, Method] | None = None) -> Peer | None:
+    """A connection to the daemon at a socket, or None if none listens there."""
     connection = socket.socket(socket.AF_UNIX)
     try:
         connection.connect(address)
@@ -31,6 +32,8 @@ def connect(address: str, methods: dict[str, Method] | None = None) -> Peer | No
 
 
 class Remote:
+    """A running daemon, with the files that an Emacs had open when we connected."""
+
     def __init__(self, daemon: Peer) -> None:
         self.daemon = daemon
         reply = daemon.ask("buffers", {}, TIMEOUT)
@@ -39,13 +42,17 @@ class Remote:
         self._open = set(map(Path, reply["files"]))
 
     def activity(self) -> DaemonActivity:
+        """What the daemon watches and has done."""
         return msgspec.convert(self.daemon.ask("activity", {}, TIMEOUT), DaemonActivity)
 
     def document(self, path: Path) -> Document:
+        """The way to read and write a file."""
         return RemoteBuffer(path, self.daemon) if path in self._open else DiskFile(path)
 
 
 class RemoteBuffer:
+    """A `Document` that the daemon reads and changes for us, through an Emacs buffer."""
+
     def __init__(self, path: Path, daemon: Peer) -> None:
         self.path = path
         self._daemon = daemon

@@ -1,4 +1,4 @@
-"""The one thread that owns the daemon's state. Others hand it work."""
+"""The one thread that owns the daemon's state. Other threads hand it work, and so need no locks."""
 
 import logging
 import queue
@@ -7,17 +7,19 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 from orgagent.errors import Cancelled, OrgagentError
 
 T = TypeVar("T")
+Work = Callable[[], object]
 
+_STOP_CHECK = 0.2  # seconds between a waiting caller's looks at whether the loop is stopping
 _log = logging.getLogger("orgagent")
 
 
 def in_thread(work: Callable[[], T]) -> "Future[T]":
-    """Work that may hang has a thread to itself, so that it holds up neither other work nor our exit."""
+    """Give work that may hang a thread to itself, so that it holds up neither the loop nor exit."""
     future: Future[T] = Future()
     threading.Thread(target=_fulfil, args=(future, work), daemon=True).start()
     return future
@@ -34,62 +36,84 @@ def _fulfil(future: "Future[T]", work: Callable[[], T]) -> None:
         future.set_result(result)
 
 
-class Owner:
-    def __init__(self, complain: Callable[[OrgagentError], None]) -> None:
-        self._complain = complain
-        self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._timers: dict[Hashable, tuple[float, Callable[[], object]]] = {}
+class _Timer(NamedTuple):
+    due: float  # on the monotonic clock
+    work: Work
+
+
+class EventLoop:
+    """Runs queued work and timers, one at a time, on the thread that made it."""
+
+    def __init__(self, on_error: Callable[[OrgagentError], None]) -> None:
+        self._on_error = on_error
+        self._queue: queue.SimpleQueue[Work] = queue.SimpleQueue()
+        self._timers: dict[Hashable, _Timer] = {}
         self._thread = threading.current_thread()
         self.stopping = threading.Event()
 
-    def post(self, work: Callable[[], object]) -> None:
-        self._work.put(work)
+    def post(self, work: Work) -> None:
+        """Queue work, from any thread."""
+        self._queue.put(work)
 
     def submit(self, work: Callable[[], T]) -> "Future[T]":
+        """Queue work whose result is wanted."""
         future: Future[T] = Future()
         self.post(partial(_fulfil, future, work))
         return future
 
     def call(self, work: Callable[[], T]) -> T:
+        """Run work on the loop's thread, and wait for its result."""
         if threading.current_thread() is self._thread:
             return work()
         future = self.submit(work)
         while not self.stopping.is_set():
             try:
-                return future.result(0.2)
+                return future.result(_STOP_CHECK)
             except TimeoutError:
                 continue
         raise Cancelled("the daemon is stopping")
 
-    def later(self, key: Hashable, delay: float, work: Callable[[], Any]) -> None:
-        """From the owner's thread: run work after a delay, in place of any that waits under the same key."""
-        self._timers[key] = time.monotonic() + delay, work
+    def in_background(self, work: Callable[[], T], then: "Callable[[Future[T]], None]") -> None:
+        """Run work on a thread of its own, and give its outcome to `then` on the loop's thread."""
+        in_thread(work).add_done_callback(lambda outcome: self.post(partial(then, outcome)))
+
+    def later(self, key: Hashable, delay: float, work: Work) -> None:
+        """From the loop's thread: run work after a delay, in place of any under the same key."""
+        self._timers[key] = _Timer(time.monotonic() + delay, work)
 
     def stop(self) -> None:
-        """Safe in a signal handler. The work in hand is finished first."""
+        """End the loop once the work in hand is finished. This is safe in a signal handler."""
         self.post(self.stopping.set)
 
     def run(self) -> None:
-        due = 0.0
+        """Serve until `stop` is called."""
+        next_due = 0.0
         while not self.stopping.is_set():
+            timeout = max(next_due - time.monotonic(), 0) if self._timers else None
             try:
-                self._guarded(
-                    self._work.get(timeout=max(due - time.monotonic(), 0) if self._timers else None)
-                )
-                if not self._work.empty() and time.monotonic() < due:
-                    continue
+                work = self._queue.get(timeout=timeout)
             except queue.Empty:
                 pass
-            now = time.monotonic()
-            for key in [key for key, (when, _) in self._timers.items() if when <= now]:
-                if key in self._timers and self._timers[key][0] <= now:
-                    self._guarded(self._timers.pop(key)[1])
-            due = min((when for when, _ in self._timers.values()), default=0)
+            else:
+                self._run_guarded(work)
+                # A burst of file events sets many timers, so they are not searched after each.
+                if not self._queue.empty() and time.monotonic() < next_due:
+                    continue
+            self._run_due_timers()
+            next_due = min((timer.due for timer in self._timers.values()), default=0)
 
-    def _guarded(self, work: Callable[[], object]) -> None:
+    def _run_due_timers(self) -> None:
+        now = time.monotonic()
+        for key in list(self._timers):
+            timer = self._timers.get(key)  # an earlier one may have put it off
+            if timer and timer.due <= now:
+                del self._timers[key]
+                self._run_guarded(timer.work)
+
+    def _run_guarded(self, work: Work) -> None:
         try:
             work()
         except OrgagentError as error:
-            self._complain(error)
+            self._on_error(error)
         except Exception:
             _log.exception("the daemon goes on after an internal error")

@@ -1,4 +1,4 @@
-"""Move tasks between horizons as time passes, react when a coarse one comes near, and check for drift."""
+"""Notice tasks that move between horizons as time passes, and react when a coarse one is near."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -10,69 +10,92 @@ from orgagent.daemon.drift_checks import DriftChecks
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.durations import is_coarse
 from orgagent.plan.events import Event
+from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.timeline import TimelinePart, timeline
 
-# Timers stand still while a laptop sleeps, so none is long, and each look goes by the wall clock.
+# In seconds. Timers stand still while a laptop sleeps, so none is long, and each look goes by the
+# wall clock.
 LONGEST_PAUSE = 30.0
 _SHORTEST_PAUSE = 0.2
 
+# Of each file that was looked at, the coarse tasks in the shortest horizon.
+_NearTasks = dict[PlanFile, list[Task]]
+
 
 class HorizonChecks:
-    """One look runs at a time, away from the owner's thread."""
+    """Remembers each task's horizon from look to look. One runs at a time, off the event loop."""
 
     def __init__(self, report: Callable[[list[Reaction]], None]) -> None:
         self._report = report
-        self._horizons: dict[Path, dict[str, str]] = {}  # of the dated tasks, by key
+        self._horizons: dict[Path, dict[str, str]] = {}  # of the dated tasks, by file and key
+        # A part is made anew when its files change and each day, so a known one needs no work.
         self._next_move: dict[TimelinePart, datetime] = {}
         self._drift = DriftChecks()
 
     def look(self, session: Session, roots: list[Path]) -> float:
-        """Return the seconds until the next look is due."""
-        forest, now, calendar = session.read(roots).forest, session.now(), session.config.calendar
-        known, self._next_move = self._next_move, {}
-        near: dict[PlanFile, list[Task]] = {}
-        for part in timeline(forest, now, calendar).parts:
-            if known.get(part, now) > now:
-                self._next_move[part] = known[part]
-            else:
-                self._next_move[part] = self._place(session, part, now, near)
-        self._horizons = {
-            path: self._horizons[path] for path in self._horizons if path in forest.files
-        }
-        for file, tasks in near.items():
-            name, keys = f"near {file.path}", " ".join(task.key for task in tasks)
-            # A file that is seen for the first time has no events.
-            before = session.journal.recalled(name)
-            if before is not None and (
-                new := [task for task in tasks if task.key not in before.split(" ")]
-            ):
-                self._report(react(session, roots, forest, [Event("near", task) for task in new]))
-            if before != keys:
-                session.journal.keep(name, keys)
+        """Check the horizons and the drift, and return the seconds until the next look is due."""
+        forest = session.read(roots).forest
+        for file, tasks in self._update_horizons(session, forest).items():
+            self._react_to_near(session, roots, forest, file, tasks)
         for reaction in self._drift.run(session, roots, forest):
             self._report([reaction])
-        soonest = min(self._next_move.values(), default=datetime.max)
-        return min(max((soonest - session.now()).total_seconds(), _SHORTEST_PAUSE), LONGEST_PAUSE)
 
-    def _place(
-        self, session: Session, part: TimelinePart, now: datetime, near: dict[PlanFile, list[Task]]
+        soonest = min(self._next_move.values(), default=datetime.max)
+        pause = (soonest - session.now()).total_seconds()
+        return min(max(pause, _SHORTEST_PAUSE), LONGEST_PAUSE)
+
+    def _react_to_near(
+        self, session: Session, roots: list[Path], forest: Forest, file: PlanFile, near: list[Task]
+    ) -> None:
+        name = f"near {file.path}"
+        before = session.journal.recalled(name)
+        # A file that is seen for the first time has no events.
+        if before is not None:
+            events = [Event("near", task) for task in near if task.key not in before.split(" ")]
+            if events:
+                self._report(react(session, roots, forest, events))
+        keys = " ".join(task.key for task in near)
+        if before != keys:
+            session.journal.keep(name, keys)
+
+    def _update_horizons(self, session: Session, forest: Forest) -> _NearTasks:
+        now = session.now()
+        next_move = {}
+        near: _NearTasks = {}
+        for part in timeline(forest, now, session.config.calendar).parts:
+            next_move[part] = self._next_move.get(part, now)
+            if next_move[part] <= now:
+                next_move[part] = self._update_part(session, part, now, near)
+        self._next_move = next_move
+        for gone in self._horizons.keys() - forest.files.keys():
+            del self._horizons[gone]
+        return near
+
+    def _update_part(
+        self, session: Session, part: TimelinePart, now: datetime, near: _NearTasks
     ) -> datetime:
-        """Count the moves since the last look, and return when the next one comes. Each day has new parts."""
+        """Count the moves since the last look, add to `near`, and say when the next move comes."""
         calendar = session.config.calendar
         limits = calendar.limits(now)
-        placed: dict[Path, dict[str, str]] = {file.path: {} for file in part.files}
-        near |= {file: [] for file in part.files}
-        soonest = datetime.max
+        before = {file: self._horizons.get(file.path, {}) for file in part.files}
+        for file in part.files:
+            self._horizons[file.path] = {}
+            near[file] = []
+
+        next_move = datetime.max
         for task, due in part.due.items():
-            if task.is_open:
-                name = placed[task.file.path][task.key] = horizon_of(due, limits)
-                if (was := self._horizons.get(task.file.path, {}).get(task.key, name)) != name:
-                    session.count("horizon_moves", f"{was} to {name}")
-                if name == calendar.names[0] and is_coarse(task, calendar.hours_per_day):
-                    near[task.file].append(task)
-                for horizon, span in calendar.horizons:
-                    if span.seconds and due > limits[horizon]:
-                        soonest = min(soonest, due - span)
-        self._horizons |= placed
-        return soonest
+            if not task.is_open:
+                continue
+            horizon = horizon_of(due, limits)
+            self._horizons[task.file.path][task.key] = horizon
+            former = before[task.file].get(task.key, horizon)
+            if former != horizon:
+                session.count("horizon_moves", f"{former} to {horizon}")
+            if horizon == calendar.names[0] and is_coarse(task, calendar.hours_per_day):
+                near[task.file].append(task)
+            # Horizons of whole days move at midnight, when the parts are made anew.
+            for name, span in calendar.horizons:
+                if span.seconds and due > limits[name]:
+                    next_move = min(next_move, due - span)
+        return next_move

@@ -1,6 +1,7 @@
 """Prometheus metrics, on loopback. No label holds text from a plan."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -10,16 +11,25 @@ from orgagent.agent.status import tasks_per_horizon
 from orgagent.daemon.daemon import Daemon
 from orgagent.errors import OrgagentError
 
-_COUNTERS = {
-    "horizon_moves": ("move", "Tasks that went from one horizon to another"),
-    "rereads": (None, "Files read again"),
-    "reread_seconds": (None, "Time spent reading files again"),
-    "skill_runs": ("skill", "Runs of skills"),
-    "proposals": ("outcome", "Proposals made, applied and refused"),
-    "model_calls": (None, "Calls to the model"),
-    "model_tokens": ("direction", "Tokens sent to the model and received"),
-    "model_replies": ("outcome", "Replies that were malformed, refused by a check, or accepted"),
-}
+
+class _Counter(NamedTuple):
+    name: str  # as sessions count it
+    help: str
+    label: str = ""
+
+
+_COUNTERS = [
+    _Counter("horizon_moves", "Tasks that went from one horizon to another", "move"),
+    _Counter("rereads", "Files read again"),
+    _Counter("reread_seconds", "Time spent reading files again"),
+    _Counter("skill_runs", "Runs of skills", "skill"),
+    _Counter("proposals", "Proposals made, applied and refused", "outcome"),
+    _Counter("model_calls", "Calls to the model"),
+    _Counter("model_tokens", "Tokens sent to the model and received", "direction"),
+    _Counter(
+        "model_replies", "Replies that were malformed, refused by a check, or accepted", "outcome"
+    ),
+]
 
 
 class _Collector(Collector):
@@ -27,34 +37,39 @@ class _Collector(Collector):
         self._daemon = daemon
 
     def collect(self) -> Iterator[Metric]:
-        daemon = self._daemon
-        session = daemon.session(daemon.config)
-        tasks = GaugeMetricFamily("orgagent_tasks", "Open tasks", labels=["horizon"])
-        for name, count in tasks_per_horizon(
-            session, session.read(daemon.tracker.existing_roots).forest
-        ).items():
-            tasks.add_metric([name], count)
-        yield tasks
-        yield GaugeMetricFamily(
-            "orgagent_proposals_waiting",
-            "Proposals to review",
-            daemon.owner.call(daemon.count_waiting),
-        )
-        counts = daemon.activity().counts
-        for name, (label, text) in _COUNTERS.items():
-            family = CounterMetricFamily(f"orgagent_{name}", text, labels=[label] if label else [])
-            for value, amount in counts.get(name, {} if label else {"": 0}).items():
-                family.add_metric([value] if label else [], amount)
-            yield family
+        yield self._open_tasks()
+        waiting = self._daemon.loop.call(self._daemon.count_waiting)
+        yield GaugeMetricFamily("orgagent_proposals_waiting", "Proposals to review", waiting)
+        counts = self._daemon.activity().counts
+        for counter in _COUNTERS:
+            yield _counter_family(counter, counts.get(counter.name, {}))
+
+    def _open_tasks(self) -> Metric:
+        session = self._daemon.session(self._daemon.config)
+        forest = session.read(self._daemon.tracker.watched.existing_roots).forest
+        family = GaugeMetricFamily("orgagent_tasks", "Open tasks", labels=["horizon"])
+        for horizon, count in tasks_per_horizon(session, forest).items():
+            family.add_metric([horizon], count)
+        return family
+
+
+def _counter_family(counter: _Counter, amounts: dict[str, float]) -> Metric:
+    name = f"orgagent_{counter.name}"
+    if not counter.label:
+        return CounterMetricFamily(name, counter.help, value=amounts.get("", 0))
+    family = CounterMetricFamily(name, counter.help, labels=[counter.label])
+    for value, amount in amounts.items():
+        family.add_metric([value], amount)
+    return family
 
 
 def serve_metrics(daemon: Daemon, port: int) -> str:
+    """Start the metrics server in the background, and return its address."""
     registry = CollectorRegistry()
     registry.register(_Collector(daemon))
     try:
         server, _ = start_http_server(port, "127.0.0.1", registry)
     except OSError as error:
-        raise OrgagentError(
-            f"cannot serve metrics on port {port}: {error.strerror}", "choose another"
-        ) from None
+        cause = f"cannot serve metrics on port {port}: {error.strerror}"
+        raise OrgagentError(cause, "choose another") from None
     return f"http://127.0.0.1:{server.server_port}/metrics"

@@ -12,18 +12,28 @@ from orgagent.workspace.document import Document
 
 
 class Follower:
+    """Finds the daemon that is running at each moment, if any."""
+
     def __init__(self) -> None:
         self._daemon: Peer | None = None
 
     def document(self, path: Path) -> Document:
-        if self._daemon is None or self._daemon.closed.is_set():
-            self._daemon = connect(address) if (address := user_dirs.daemon_address()) else None
+        """The way to read and write a file just now."""
+        daemon = self._connected()
+        if daemon is None:
+            return DiskFile(path)
         try:
-            return Remote(self._daemon).document(path) if self._daemon else DiskFile(path)
+            return Remote(daemon).document(path)
         except OrgagentError:
-            if self._daemon and self._daemon.closed.is_set():
+            if daemon.closed.is_set():
                 return DiskFile(path)
             raise
+
+    def _connected(self) -> Peer | None:
+        if self._daemon is None or self._daemon.closed.is_set():
+            address = user_dirs.daemon_address()
+            self._daemon = connect(address) if address else None
+        return self._daemon
 
     def announce_review(self) -> None:
         """Have Emacs count again what waits for review."""

@@ -1,4 +1,8 @@
-"""EPC as we speak it: one JSON string each way, errors included. Every workaround for the library is here."""
+"""EPC as we speak it: one JSON string each way, errors included.
+
+EPC's own encoding changes some values in silence, and python-epc has no lock on writing and no
+limit on a frame. Every workaround for the library is here.
+"""
 
 import logging
 import queue
@@ -18,10 +22,14 @@ from orgagent.errors import Busy, OrgagentError
 
 PROTOCOL = 1
 MAX_FRAME = 0xFFFFFF  # six hex digits; past it the stream is garbled without a word
-_MOST_UNREAD = 10_000
+_MAX_FRAME_MB = 16
+_ROOM_FOR_THE_ENVELOPE = 200  # bytes
+_MOST_UNREAD = 10_000  # frames
+_ESCAPED_NUL = "\\u0000"
+_JSON_ESCAPE = re.compile(r"\\(?:u0000|.)")
 
 Json = dict[str, Any]
-# A method returns its result, or a future of it. It runs on the connection's thread and must not block.
+# A method returns its result, or a future of it. It must not block the connection's thread.
 Method = Callable[["Peer", Json], Any]
 
 _log = logging.getLogger("orgagent")
@@ -30,7 +38,8 @@ _log = logging.getLogger("orgagent")
 class Peer(EPCHandler):  # type: ignore[misc]
     """The other end of a connection. `run` reads from it until it closes."""
 
-    logger = logging.Logger("epc", logging.CRITICAL)  # its debug lines would hold the user's text
+    # The library's debug lines would hold the user's text.
+    logger = logging.Logger("epc", logging.CRITICAL)
     debugger = log_traceback = None
 
     def __init__(self, connection: socket.socket, methods: dict[str, Method]) -> None:
@@ -39,11 +48,12 @@ class Peer(EPCHandler):  # type: ignore[misc]
         self.rfile = connection.makefile("rb")
         self.callmanager = EPCCallManager()
         self._methods = methods
-        # One writing thread: frames never interleave, and a peer that has stopped reading blocks nobody else.
+        # One thread writes: frames never interleave, and a peer that stops reading blocks nobody.
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self.closed = threading.Event()
 
     def run(self) -> None:
+        """Serve until the connection closes, and then fail each call that is under way."""
         threading.Thread(target=self._write_frames, daemon=True).start()
         try:
             with suppress(OSError, ValueError):
@@ -59,6 +69,7 @@ class Peer(EPCHandler):  # type: ignore[misc]
                     self.callmanager.handle_epc_error(uid, "the connection closed")
 
     def close(self) -> None:
+        """End the connection, from any thread."""
         with suppress(OSError):
             self.connection.shutdown(socket.SHUT_RDWR)
 
@@ -83,23 +94,23 @@ class Peer(EPCHandler):  # type: ignore[misc]
         return future
 
     def ask(self, method: str, message: object, timeout: float) -> Any:
+        """Call a method, and wait so many seconds for its result."""
         try:
             return self.tell(method, message).result(timeout)
         except TimeoutError:
             raise Busy("the other side did not answer in time", "try again") from None
 
     def _send(self, *message: Any) -> None:
-        # sexpdata is slow on long strings, and our frames have only these few shapes.
+        # sexpdata is slow on long strings, and our frames have only these two shapes.
         kind, uid, *rest = message
-        sexp = (
-            f"({kind} {uid or 'nil'} {rest[0]} ({_quoted(rest[1][0])}))"
-            if kind == "call"
-            else f"({kind} {uid or 'nil'} {_quoted(str(rest[0]))})"
-        )
-        self._outbox.put(encode_string(sexp))
-        if (
-            self._outbox.qsize() > _MOST_UNREAD
-        ):  # as from an Emacs that was suspended for days; it connects again
+        if kind == "call":
+            method, (argument,) = rest
+            body = f"{method} ({_quoted(argument)})"
+        else:
+            body = _quoted(str(rest[0]))
+        self._outbox.put(encode_string(f"({kind} {uid or 'nil'} {body})"))
+        # As with an Emacs that was suspended for days. It connects again when it wakes.
+        if self._outbox.qsize() > _MOST_UNREAD:
             self.close()
 
     def _write_frames(self) -> None:
@@ -111,44 +122,49 @@ class Peer(EPCHandler):  # type: ignore[misc]
         return ["return", uid, " ".join(self._methods)]
 
     def _handle_call(self, uid: int, name: Any, arguments: list[str]) -> None:
-        def reply(outcome: Callable[[], object]) -> None:
-            try:
-                text = _encode({"result": outcome()})
-            except OrgagentError as error:
-                text = _encode({"error": {"kind": type(error).__name__, "message": str(error)}})
-            except Exception as error:
-                _log.exception("%s failed", name)
-                text = _encode({"error": {"message": f"internal error in {name}: {error!r}"}})
-            self._send("return", uid, text)
-
-        started: Future[Any] = Future()
+        outcome: Future[Any] = Future()
         try:
-            if str(name) not in self._methods:
-                raise OrgagentError(
-                    f"there is no method {name}", "upgrade both halves of orgagent to one version"
-                )
-            result = self._methods[str(name)](self, msgspec.json.decode(arguments[0]))
-            if isinstance(result, Future):
-                started = result
-            else:
-                started.set_result(result)
+            result = self._run_method(str(name), arguments[0])
         except Exception as error:
-            started.set_exception(error)
-        started.add_done_callback(lambda done: reply(done.result))
+            outcome.set_exception(error)
+        else:
+            if isinstance(result, Future):
+                outcome = result
+            else:
+                outcome.set_result(result)
+        outcome.add_done_callback(lambda done: self._send("return", uid, _reply(str(name), done)))
+
+    def _run_method(self, name: str, argument: str) -> Any:
+        if name not in self._methods:
+            hint = "upgrade both halves of orgagent to one version"
+            raise OrgagentError(f"there is no method {name}", hint)
+        return self._methods[name](self, msgspec.json.decode(argument))
+
+
+def _reply(method: str, outcome: "Future[Any]") -> str:
+    try:
+        return _encode({"result": outcome.result()})
+    except OrgagentError as error:
+        fields = {"kind": type(error).__name__, "message": str(error), "cause": error.cause}
+        return _encode({"error": fields})
+    except Exception as error:
+        _log.exception("%s failed", method)
+        return _encode({"error": {"message": f"internal error in {method}: {error!r}"}})
 
 
 def _encode(message: object) -> str:
-    # Emacs 28 cannot read \u0000 in JSON, so NUL travels as its picture. Text to be written is refused earlier.
     text = msgspec.json.encode(message).decode()
-    if len(_quoted(text).encode()) > MAX_FRAME - 200:
-        raise OrgagentError(
-            f"the message is over the limit of {MAX_FRAME + 1 >> 20} MB", "ask about fewer tasks"
-        )
-    return (
-        re.sub(r"\\(?:u0000|.)", lambda escape: "\u2400" if len(escape[0]) > 2 else escape[0], text)
-        if "\\u0000" in text
-        else text
-    )
+    if len(_quoted(text).encode()) > MAX_FRAME - _ROOM_FOR_THE_ENVELOPE:
+        cause = f"the message is over the limit of {_MAX_FRAME_MB} MB"
+        raise OrgagentError(cause, "ask about fewer tasks")
+    if _ESCAPED_NUL in text:
+        # Emacs 28 cannot read it, so it travels as its picture. Text to write is refused earlier.
+        return _JSON_ESCAPE.sub(_without_nul, text)
+    return text
+
+
+def _without_nul(escape: re.Match[str]) -> str:
+    return "\u2400" if escape[0] == _ESCAPED_NUL else escape[0]
 
 
 def _quoted(text: str) -> str:

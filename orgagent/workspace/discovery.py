@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from orgagent.errors import OrgagentError
+from orgagent.errors import NoFiles, OrgagentError
 
 OnError = Callable[[OrgagentError], None]
 
@@ -22,9 +22,7 @@ def is_searched_folder(name: str) -> bool:
 
 def real_roots(paths: Sequence[str]) -> list[Path]:
     if not paths:
-        raise OrgagentError(
-            "no files to read", "name a file or folder, or set `paths` in the config"
-        )
+        raise NoFiles("no files to read", "name a file or folder, or set `paths` in the config")
     for name in paths:
         try:
             Path(name).stat()

@@ -92,6 +92,11 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("orgagent")
 
 
+def replies_folder() -> Path:
+    """Where the replies of models are cached. It is made if need be."""
+    return private_folder(private_folder(cache_folder()) / "replies")
+
+
 def private_folder(folder: Path) -> Path:
     """Make sure that the folder exists and that only this user can enter it."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -203,7 +203,7 @@ def test_conflicts_are_reported_and_not_written(cli, write, home, newline):
     )
     before = files_in(home)
     said = cli("compress", home, "--archive", "--apply").err
-    assert "merged.org:4: the file has merge markers" in said and said.count(
+    assert "merged.org:5: the file has merge markers" in said and said.count(
         "this is a conflict copy"
     ) == len(COPIES)
     assert all(path.read_bytes() == before[path.name] for path in (merged, *copies))
