@@ -58,7 +58,7 @@ class DiskFile:
     def check_writable(self) -> None:
         if owner := self._lock_owner():
             raise Busy(
-                f"Emacs ({owner}) has unsaved changes to this file",
+                f"Emacs ({owner.partition(':')[0]}) has unsaved changes to this file",
                 "save it and try again",
                 self.path,
             )

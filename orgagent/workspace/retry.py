@@ -21,11 +21,13 @@ def retry_while_busy(
 
     The work must read afresh all that it relies on.
     """
-    deadline = time.monotonic() + seconds
+    deadline = None
     while True:
         try:
             return work()
         except errors as error:
+            # The first try may itself have waited long, so the time counts from its end.
+            deadline = deadline or time.monotonic() + seconds
             if time.monotonic() >= deadline:
                 raise
             on_wait(error)
