@@ -1,4 +1,4 @@
-"""The forest before a change beside the forest after it: what became of each task, link and dependency."""
+"""The forest before and after a change: what became of each task, link and dependency."""
 
 from collections.abc import Iterator, Sequence
 
@@ -31,7 +31,7 @@ class BeforeAfter:
         return self.successors.get(task, task)
 
     def broken_links(self) -> Iterator[tuple[Task, str, Task]]:
-        """Links that no longer lead where they did, or need no longer name a file, with their ends as they were."""
+        """Links that now lead elsewhere, or need no longer name a file, with their old ends."""
         old, new = self.before.derived(Links), self.after.derived(Links)
         archives = [file for file in self.before.archives if "::" in file.text]
         changing = [each.before for each in self.revisions]
@@ -48,7 +48,7 @@ class BeforeAfter:
                     yield source, link, target
 
     def changed_waits(self) -> Iterator[tuple[Task, list[Task], list[Task]]]:
-        """Open tasks, with what they no longer wait for, and what a finder has made them wait for by accident."""
+        """Open tasks, with what they no longer wait for, and what they now wait for by accident."""
         old, new = self.before.derived(Graph), self.after.derived(Graph)
         ordered = (
             task for each in self.revisions for task in each.before.derived(Constraints).after

@@ -1,4 +1,4 @@
-"""A working copy of the files that a change touches, as trees that operations can edit and rearrange."""
+"""A working copy of the files that a change touches, as trees that operations can edit."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -115,7 +115,7 @@ class Draft:
         return self._trees[task.file.path][1][task.index]
 
     def edit(self, node: Node, replaces: Iterable[str] = ()) -> Entry:
-        """Declare the node a target. `replaces` names those of its parts that the gate will let go."""
+        """Declare the node a target. `replaces` names the parts that the gate will let go."""
         claim = self.claims.setdefault(node, EditPermit(set(), set()))
         claim.replaces.update(replaces)
         claim.actors.add(self.actor)
@@ -196,7 +196,7 @@ class Draft:
             self.edit(node).set_level(node.entry.level + shift)
 
     def recount(self, node: Node, which: str = "headline") -> None:
-        """Refresh cookies once all operations have run: the `headline`'s, the `plain` or the `doubtful` ones."""
+        """Refresh the `headline`'s, `plain` or `doubtful` cookies once all operations have run."""
         self._recounts.setdefault(node, set()).add(which)
         while node.parent and node.parent.origin and counts_recursively(node.parent.origin):
             node = node.parent
@@ -244,7 +244,7 @@ def _is_asked_for(which: set[str], first_line: int, before: Task | None, cookie:
 
 
 def _entry_hunks(before: Task, after: Task) -> Iterator[Hunk]:
-    """The headline gets a hunk of its own, so that a later edit to it does not pin the lines below."""
+    """The headline gets its own hunk, so that a later edit to it does not pin the lines below."""
     old, new = before.text, after.text
     if not before.level or "\n" not in old or "\n" not in new:
         yield from diff(old, new, before.line - 1)

@@ -1,4 +1,4 @@
-"""After subtrees have moved, make the links, footnotes and dependencies say what they said before."""
+"""After subtrees have moved, make links, footnotes and dependencies say what they said before."""
 
 import os
 import re

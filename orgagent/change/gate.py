@@ -1,4 +1,4 @@
-"""Apply proposals to a copy, read it again, and refuse them unless five invariants and the user's limits hold."""
+"""Apply proposals to a copy, and refuse them unless five invariants and the user's limits hold."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -58,7 +58,7 @@ def screen(
     team: Team | None = None,
     others: OtherFiles = list,
 ) -> Screened:
-    """Pass as many of the proposals as hold together. All are tried at once, and only a refusal makes us search."""
+    """Pass as many proposals as hold together. Only if all at once are refused do we search."""
     result = Screened([], [], [])
     others = cache(others)
     batches = [list(proposals)] if proposals else []
@@ -84,7 +84,7 @@ def check(
     team: Team | None = None,
     others: OtherFiles = list,
 ) -> list[Revision]:
-    """Each stage of proposals works on what the one before it leaves. The revisions come in the order for writing."""
+    """The revisions, in the order for writing. Each stage works on what the last one leaves."""
     result: dict[Path, Revision] = {}
     revisions: list[Revision] = []
     moves: set[tuple[Path, Path]] = set()
@@ -196,7 +196,7 @@ def _check_stage(
 
 
 def _read_back(revisions: Sequence[Revision]) -> Iterator[tuple[Node, Task]]:
-    """Pair each node with what the reader finds in the new text, which must be the intended outline."""
+    """Pair each node with what is read from the new text, which must be the intended outline."""
     for revision in revisions:
         after, nodes = revision.after, revision.nodes
         require(len(nodes) == len(after.nodes), after.root, "gain or lose a headline by accident")
@@ -210,7 +210,7 @@ def _read_back(revisions: Sequence[Revision]) -> Iterator[tuple[Node, Task]]:
 
 
 def _parts(task: Task) -> dict[str, str]:
-    """Everything outside the body that an operation might replace, by the name under which it must declare that."""
+    """All that an operation might replace outside the body, by the name that it must declare."""
     parts = {f"property {name}": value for name, value in task.properties.items()} | task.planning
     heading = {
         "title": COOKIE.sub("[/]", task.title),

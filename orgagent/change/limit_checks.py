@@ -1,4 +1,4 @@
-"""The gate's check of the user's limits. What was already past one may stay so, but may not get worse."""
+"""The gate's check of the user's limits. What is past one may stay so, but may not get worse."""
 
 from collections.abc import Sequence
 from datetime import date

@@ -56,7 +56,7 @@ def _checksums(file: PlanFile) -> "array[int]":
 
 
 def has_landed(patch: Patch, text: str) -> bool | None:
-    """Whether the patch was written into a text that may have been edited since; None if there is no telling."""
+    """Whether the patch was written into a text, perhaps edited since; None if we cannot tell."""
     if (now := digest(text)) in (patch.before, patch.after):
         return now == patch.after
     added = Counter(
@@ -66,7 +66,7 @@ def has_landed(patch: Patch, text: str) -> bool | None:
         _checksum(line) for hunk in patch.hunks for line in split_lines(hunk.old) if line.strip()
     )
     after, found = Counter(array("I", patch.lines)), Counter(map(_checksum, split_lines(text)))
-    # Each line that the patch adds or removes has a vote, if it occurs as often as it did on either side.
+    # Each added or removed line has a vote, if it occurs as often as it did on either side.
     votes = {
         found[line] == after[line]
         for line, more in added.items()
@@ -76,7 +76,7 @@ def has_landed(patch: Patch, text: str) -> bool | None:
 
 
 def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:
-    """The hunks that take the patch back in the file as it is now. With `partly`, changed lines are passed over."""
+    """The hunks that undo the patch in the file as it is. `partly` passes over changed lines."""
     hunks = inverted(patch.hunks)
     if digest(file.text) == patch.after:
         return hunks
@@ -133,7 +133,7 @@ def _find(hunk: Hunk, position: dict[int, int], lines: list[str]) -> int | None:
 
 
 def _gap(hunk: Hunk, position: dict[int, int], file: PlanFile) -> int | None:
-    """Where removed lines go back: after their old neighbour, and a subtree never inside another's body."""
+    """Where removed lines go back: after their old neighbour, and no subtree inside a body."""
     start, end = _nearest(position, hunk.start - 1, -1) + 1, _nearest(position, hunk.start, 1)
     if stars := _HEADLINE.match(hunk.new):
         for node in file.nodes[file.at_line(start).index :]:

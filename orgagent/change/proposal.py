@@ -84,6 +84,6 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def key(self) -> str:
-        """The same for the same wish on the same facts, however it is worded. Rejections are kept by it."""
+        """The same for the same wish on the same facts, however worded. It keys rejections."""
         fingerprints = (fact.fingerprint for fact in (self.task, *self.facts))
         return digest(self.action, self.task.file, self.task.key, self.basis, *fingerprints)

@@ -1,4 +1,4 @@
-"""Write changes to documents and to the journal, and take them back. Callers hold the journal's lock."""
+"""Write changes to documents and the journal, and take them back, under the journal's lock."""
 
 import time
 from collections.abc import Sequence
@@ -88,7 +88,7 @@ class Writer:
         return self._write(Intent("apply", None, record, (), tuple(memories)), writes)
 
     def bases(self, revisions: Sequence[Revision]) -> list[Contents]:
-        """What each revision's file holds now. A new file takes the format of the one that feeds it."""
+        """What each revision's file holds now. A new file takes the format of its source."""
         bases = [self.workspace.document(revision.before.path).read() for revision in revisions]
         for revision, base in zip(revisions, bases, strict=True):
             if base.text != revision.before.text:
@@ -115,7 +115,7 @@ class Writer:
         return (read.get(path) or self.workspace.document(path).read()).format
 
     def revert(self, entry: JournalEntry, kind: Kind, now: datetime) -> JournalEntry:
-        """Take back what an entry wrote. A `take back` in one file passes over lines that were edited since."""
+        """Take back what an entry wrote. In one file, `take back` passes over edited lines."""
         patches = self.journal.patches(entry.id)
         if not patches:
             raise Refused(f"the text of change {entry.change} is no longer in the journal")
@@ -219,7 +219,8 @@ class Writer:
                 _remove_if_emptied(patch)
             return self._finish(intent)
         left = [(patch, state) for patch, state in states if state is not False]
-        # A file that may have given up text, and cannot be given it back, stops us: two copies beat none.
+        # A file that may have given up text, and cannot be given it back, stops us: two copies
+        # beat none.
         while left and left[-1][1]:
             try:
                 reversal = self._reversal(left[-1][0])
@@ -317,7 +318,7 @@ def _is_version_of(patch: Patch, data: bytes) -> bool:
 
 
 def _as_written(document: Document, patch: Patch) -> Contents:
-    """Read in the patch's format where our change hid it, as by moving away the only accented letter."""
+    """Read in the patch's format where our change hid it, as by moving the only accent away."""
     contents = document.read()
     if not contents.version:
         return contents._replace(format=patch.format)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 VERBATIM = frozenset({"#src", "#example", "#export", "#comment"})
 
 _DELIMITER = re.compile(
-    r"^[ \t]*(?:#\+begin(?P<begin>_\S+|:).*|#\+end(?P<end>_\S+|:)[ \t\r]*|:(?P<drawer>[\w-]+):[ \t\r]*)$",
+    r"^[ \t]*(?:#\+begin(?P<begin>_\S+|:).*|#\+end(?P<end>_\S+|:)[ \t\r]*"
+    r"|:(?P<drawer>[\w-]+):[ \t\r]*)$",
     re.MULTILINE | re.IGNORECASE,
 )
 _INLINE_TASK = re.compile(r"^\*+ .*\n((?:(?!\*+ ).*\n)*+)\*+ [ \t]*END[ \t\r]*$", re.MULTILINE)

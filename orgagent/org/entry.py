@@ -24,7 +24,7 @@ _BULLET = re.compile(r"(?:[-+*]|\d+[.)]) ")
 
 
 class Entry:
-    """`text` is the headline and what follows it up to the next one. It is empty or ends in a line feed."""
+    """`text` is the headline and all up to the next one. It is empty or ends in a line feed."""
 
     def __init__(self, text: str, style: Style) -> None:
         self.text = text
@@ -131,7 +131,8 @@ class Entry:
                 else ""
             )
         elif stamp:
-            line = f"{self.indent}{name}: {stamp}{' ' if line.strip() else ''}{line.lstrip(' ').lstrip(chr(9))}"
+            gap = " " if line.strip() else ""
+            line = f"{self.indent}{name}: {stamp}{gap}" + line.lstrip(" \t")
         else:
             return
         self._splice(start, end, line)
@@ -140,7 +141,7 @@ class Entry:
         self.set_properties({name: value})
 
     def set_properties(self, values: Mapping[str, str | None]) -> None:
-        """Set properties, replacing their `NAME+` lines too. Removing the last one removes the drawer."""
+        """Set properties, replacing their `NAME+` lines too. An emptied drawer is removed."""
         start, end = self._meta
         drawer = syntax.PROPERTY_DRAWER.match(self.text, start, end)
         indent = self._indent_at(start) if drawer else self.indent
@@ -185,7 +186,7 @@ class Entry:
         self._splice(start, start, "".join(f"{indent}{line}\n" for line in lines))
 
     def put_note(self, kind: Kind, source: str, items: Sequence[str], replace: bool = True) -> None:
-        """Write one of our blocks. An item that starts with `- ` is a list item, and any other a paragraph."""
+        """Write one of our blocks. An item is a paragraph, unless it starts with `- `."""
         old = [note for note in read_notes(self.text, kind) if replace and not note.edited]
         indent = self._indent_at(old[0].start) if old else self._outside_lists
         limit = max(WIDTH - len(indent), WIDTH // 2)

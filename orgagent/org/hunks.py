@@ -44,7 +44,7 @@ def inverted(hunks: Sequence[Hunk]) -> list[Hunk]:
 def matching_runs(
     old: Sequence[Hashable], new: Sequence[Hashable]
 ) -> Iterator[tuple[int, int, int]]:
-    """Yield (start in old, start in new, length) for each unchanged run, ending with an empty one."""
+    """Yield (start in old, start in new, length) of each unchanged run, then an empty one."""
     from rapidfuzz.distance import Levenshtein
 
     # The hint makes the search start narrow, so that time follows the size of the difference.

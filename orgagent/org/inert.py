@@ -1,4 +1,4 @@
-"""Make generated prose mean nothing to Org or Emacs. The changes are plain ASCII, so any encoding holds them."""
+"""Make generated prose mean nothing to Org or Emacs, in plain ASCII that any encoding holds."""
 
 import re
 from collections.abc import Iterable
@@ -44,7 +44,7 @@ _MAY_START_A_LINE = re.compile(
 
 
 def inert(text: str) -> str:
-    """One line that Org reads as plain words and harmless links. It may not start a line: see `fill`."""
+    """One line of plain words and harmless links. It may not start a line: see `fill`."""
     text = " ".join(_CONTROL.sub(" ", text).split())
     previous = None
     while text != previous:  # defusing one construct can expose another

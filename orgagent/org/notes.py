@@ -6,7 +6,8 @@ They are comment blocks, so Org neither exports them nor reads anything in them:
     text
     #+end_comment
 
-SOURCE says what the text was made from. SEAL is a digest of the text, which shows whether the user has edited it.
+SOURCE says what the text was made from. SEAL is a digest of the text, which shows whether the user
+has edited it.
 """
 
 import re

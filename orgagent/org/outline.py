@@ -1,4 +1,4 @@
-"""The lossless reader: one pass finds the headlines, and all else is read from the text on demand."""
+"""The lossless reader: one pass finds the headlines, and all else is read on demand."""
 
 import re
 from bisect import bisect_right
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
-    """`functools.cached_property` without the lock that it shares between all instances in Python 3.11."""
+    """`functools.cached_property` without the lock that all instances share in Python 3.11."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute = compute
@@ -55,7 +55,7 @@ def is_inherited(tag: str, defaults: Defaults) -> bool:
 
 
 class Headline:
-    """A headline and its own text. Level 0 is the file's root: the text before the first headline."""
+    """A headline and its own text. Level 0 is the file's root: the text before any headline."""
 
     def __init__(
         self,
@@ -202,7 +202,7 @@ class Headline:
 
     @property
     def planning(self) -> dict[str, str]:
-        """The timestamps after CLOSED, DEADLINE and SCHEDULED, as written; empty where one is malformed."""
+        """The stamps after CLOSED, DEADLINE and SCHEDULED, as written; empty where malformed."""
         text = self.outline.text
         line = self.level and syntax.PLANNING_LINE.match(
             text, text.find("\n", self.start) + 1 or len(text)
@@ -290,7 +290,7 @@ class Outline(Generic[H]):
         return self.nodes[bisect_right(self.line_numbers, max(line, 1), hi=len(self.nodes)) - 1]
 
     def matching(self, pattern: re.Pattern[str]) -> list[H]:
-        """The nodes whose own text holds the pattern: a quick way to pass over the many that do not."""
+        """The nodes whose own text holds the pattern: a quick way to pass over the others."""
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
     def with_property(self, *names: str) -> list[H]:

@@ -9,8 +9,10 @@ from orgagent.org.settings import Settings
 from orgagent.org.timestamps import STAMP, datetime_of
 
 _LOG_ITEM = re.compile(
-    rf'(?:State +"(?P<state>[^"]*)"(?: +from(?: +"(?P<before>[^"]*)")?)?|(?P<closing>CLOSING NOTE)|Note taken on'
-    rf'|(?P<moved>Rescheduled|Refiled|New deadline|Removed deadline|Not scheduled)(?:[^"\[<]|"[^"]*")*+)'
+    r'(?:State +"(?P<state>[^"]*)"(?: +from(?: +"(?P<before>[^"]*)")?)?'
+    r"|(?P<closing>CLOSING NOTE)|Note taken on"
+    r"|(?P<moved>Rescheduled|Refiled|New deadline|Removed deadline|Not scheduled)"
+    r'(?:[^"\[<]|"[^"]*")*+)'
     rf" *(?P<stamp>{STAMP}) *(?:\\\\)?"
 )
 _LEADING_STAMP = re.compile(rf"({STAMP}):? *(?:\\\\)?")

@@ -10,7 +10,10 @@ from orgagent.errors import Refused
 from orgagent.org.blocks import is_verbatim
 from orgagent.org.tag_groups import TagGroups
 
-CONVENTIONAL_KEYWORDS = "TODO NEXT STARTED WAIT WAITING HOLD BLOCKED FAILED SOMEDAY MAYBE | DONE CANCELLED CANCELED CNCL KILL"
+CONVENTIONAL_KEYWORDS = (
+    "TODO NEXT STARTED WAIT WAITING HOLD BLOCKED FAILED SOMEDAY MAYBE"
+    " | DONE CANCELLED CANCELED CNCL KILL"
+)
 DEFAULT_ARCHIVE = "%s_archive::"
 MAX_SETUP_FILES = 20
 
@@ -76,7 +79,7 @@ class Keyword(NamedTuple):
 
 @lru_cache(maxsize=256)
 def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
-    """Read lines such as `TODO(t) HOLD(h@/!) | DONE`. With no bar, the last word is the done one."""
+    """Read lines such as `TODO(t) HOLD(h@/!) | DONE`. With no bar, the last word is done."""
     keywords: dict[str, Keyword] = {}
     for number, sequence in enumerate(sequences):
         words = sequence.split()

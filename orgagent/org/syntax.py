@@ -59,7 +59,7 @@ def plain_title(title: str) -> str:
 
 
 def meta_spans(text: str, start: int, end: int) -> tuple[int, int]:
-    """Where the planning line and the property drawer end, given the start of the line after a headline."""
+    """Where the planning line and property drawer end, given where a headline's line ends."""
     planning = PLANNING_LINE.match(text, start, end)
     planning_end = planning.end() if planning else start
     drawer = PROPERTY_DRAWER.match(text, planning_end, end)

@@ -35,7 +35,7 @@ def day_of(stamp: str | None) -> date | None:
 
 
 def moment_of(stamp: str | None) -> date | datetime | None:
-    """A datetime where the stamp has a time of day. orgparse would take ten times as long over it."""
+    """A datetime where the stamp has a time of day. orgparse would take ten times as long."""
     day = day_of(stamp)
     if not (stamp and day and (clock := _TIME_OF_DAY.match(stamp, 11))):
         return day
@@ -78,7 +78,7 @@ def clocks(body: str) -> list[Clock]:
 
 
 def minutes_between(start: datetime, end: datetime) -> int:
-    """As Org counts them: in local time, so that a night on which the clocks change is an hour shorter or longer."""
+    """As Org counts them: in local time, so a night on which the clocks change is an hour off."""
     if 1970 < start.year <= end.year < 9999:
         return int(end.timestamp() - start.timestamp()) // 60
     return int((end - start).total_seconds()) // 60

@@ -1,4 +1,4 @@
-"""Kill the process, or fill the disk, at every step of a write. `make soak` runs the same trials on more plans."""
+"""Kill the process, or fill the disk, at every step of a write. `make soak` tries more plans."""
 
 import os
 import random
@@ -48,15 +48,17 @@ def still_clock(monkeypatch):
 
 
 def make_plans(write, names="ab", seed=0):
-    """Under `tidy`, a.org both gives subtrees to its archive and takes more than that from the other files."""
+    """Under `tidy`, a.org gives subtrees to its archive and takes more from the other files."""
     chance = random.Random(seed)
     for name in names:
         words = "".join(
             f"Line {n} about the café.\n" for n in range(chance.randint(1, 5) + 40 * (name != "a"))
         )
         text = (
-            f"* Plan {name}\n** DONE Stage :old:\nCLOSED: [2026-01-05 Mon]\n*** DONE Step\nCLOSED: [2026-01-05 Mon]\n"
-            f"subtree-{name}-done\n** TODO Errand {name} :go:\nsubtree-{name}-open\n{words}* TODO Stay {name}\n"
+            f"* Plan {name}\n** DONE Stage :old:\nCLOSED: [2026-01-05 Mon]\n"
+            "*** DONE Step\nCLOSED: [2026-01-05 Mon]\n"
+            f"subtree-{name}-done\n** TODO Errand {name} :go:\n"
+            f"subtree-{name}-open\n{words}* TODO Stay {name}\n"
         )
         form = chance.choice(["utf-8", "utf-8-sig", "latin-1"]) if seed else "utf-8"
         write(text.replace("\n", chance.choice(["\n", "\r\n"])).encode(form), f"{name}.org")
@@ -104,7 +106,7 @@ class Trial:
         assert subtrees(now).keys() == subtrees(self.old).keys(), "a subtree is in neither place"
 
     def check_recovered(self):
-        """Any command settles it, and then the journal agrees with the files and one undo takes it all back."""
+        """Any command settles it. Then the journal agrees with the files, and one undo works."""
         self.cli("tree", ".")
         now = files_in(self.home)
         assert now in (self.old, self.new)

@@ -1,4 +1,4 @@
-"""What earlier releases stored still opens, and the manual says what is stored and which test holds each promise."""
+"""What earlier releases stored still opens, and the manual names each format and promise."""
 
 import json
 import re
@@ -124,8 +124,10 @@ def test_a_kill_during_the_migration_leaves_the_old_journal_whole(statements):
 
 def test_a_newer_journal_is_refused_and_a_newer_block_is_left_alone(cli, write):
     plan = write(
-        text
-        := "* DONE Group\n#+begin_comment orgagent summary v2:a:b\nLater.\n#+end_comment\n** DONE a\n** DONE b\n"
+        text := (
+            "* DONE Group\n#+begin_comment orgagent summary v2:a:b\n"
+            "Later.\n#+end_comment\n** DONE a\n** DONE b\n"
+        )
     )
     cli("compress", plan, "--apply")
     assert text.partition("** DONE")[0] in plan.read_text()

@@ -107,7 +107,8 @@ def test_facts_must_still_stand_but_other_edits_do_not_matter(write):
 
 def test_archiving_keeps_what_a_relative_finder_meant(cli, write, home):
     plan = write(
-        "* Top\n** TODO First\n** DONE Second\n** TODO Third\n:PROPERTIES:\n:BLOCKER: previous-sibling\n:END:\n"
+        "* Top\n** TODO First\n** DONE Second\n** TODO Third\n"
+        ":PROPERTIES:\n:BLOCKER: previous-sibling\n:END:\n"
     )
     apply(plan, lambda forest: [Archive(ref(task(forest, "Top")), (ref(task(forest, "Second")),))])
     (archived,) = cli.json("tree", home / "plan.org_archive")["headlines"]

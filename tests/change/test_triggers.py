@@ -132,7 +132,10 @@ def test_what_we_cannot_or_may_not_run_is_refused(trigger):
 
 
 def two_tasks(trigger, tags="", second=""):
-    return f"* TODO Job {tags}\n:PROPERTIES:\n:KEY: secret\n:TRIGGER: {trigger}\n:END:\n* TODO Other {second}\n"
+    return (
+        f"* TODO Job {tags}\n:PROPERTIES:\n:KEY: secret\n"
+        f":TRIGGER: {trigger}\n:END:\n* TODO Other {second}\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -174,14 +177,16 @@ def test_a_trigger_does_not_close_a_blocked_task():
 
 def gtd_step(keyword, name, needs="", blocks=""):
     return (
-        f"** {keyword} {name}\n:PROPERTIES:\n:ID: {name}\n:ORG_GTD: Actions\n:ORG_GTD_PROJECT_IDS: move\n"
+        f"** {keyword} {name}\n:PROPERTIES:\n:ID: {name}\n"
+        ":ORG_GTD: Actions\n:ORG_GTD_PROJECT_IDS: move\n"
         f":ORG_GTD_DEPENDS_ON: {needs}\n:ORG_GTD_BLOCKS: {blocks}\n"
         ":TRIGGER: self org-gtd-update-project-after-task-done!\n:END:\n"
     )
 
 
 GTD_PROJECT = (
-    "#+TODO: TODO NEXT WAIT | DONE CNCL\n* Move\n:PROPERTIES:\n:ID: move\n:ORG_GTD_FIRST_TASKS: Job\n:END:\n"
+    "#+TODO: TODO NEXT WAIT | DONE CNCL\n* Move\n"
+    ":PROPERTIES:\n:ID: move\n:ORG_GTD_FIRST_TASKS: Job\n:END:\n"
     + gtd_step("NEXT", "Job", blocks="Pack Van")
     + gtd_step("TODO", "Pack", needs="Job", blocks="Drive")
     + gtd_step("WAIT", "Van", needs="Job", blocks="Drive")

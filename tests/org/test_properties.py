@@ -65,7 +65,8 @@ def test_random_operations_are_read_as_intended_and_undo(cli, write):
     plans = [plan for plan, *_ in cases]
     were = oracle("constructs", [copy for _, _, copy, _ in cases])
     harmless = re.compile(
-        "paragraph|plain-list|item|drawer|section|comment-block|planning|line-break|timestamp inactive.*"
+        "paragraph|plain-list|item|drawer|section|comment-block|planning|line-break"
+        "|timestamp inactive.*"
         "|link (https?|id|file|mailto)"
         "|bold|italic|underline|verbatim|code|strike-through|subscript|superscript|entity|latex-fragment"
     )

@@ -20,7 +20,8 @@ ODD = """\
 * glued:tag:
 * Größe :größe:été@#%:
 * TODO dated
-  DEADLINE: <2027-01-04 lun. 9:05 +1w> SCHEDULED: <2027-01-03 So 10:00-11:00>  CLOSED: [2027-01-02 土]
+  DEADLINE: <2027-01-04 lun. 9:05 +1w> SCHEDULED: <2027-01-03 So 10:00-11:00>  \
+CLOSED: [2027-01-02 土]
   :properties:
   :id: lower
   :effort: 1d 2h
@@ -60,7 +61,10 @@ def test_the_corpus_reads_as_in_emacs(cli):
     assert assert_agrees(cli, CORPUS) > 3000
 
 
-PLAN = "* TODO Réserver l'hôtel :voyage:\nDEADLINE: <2027-02-01 lun.>\n:PROPERTIES:\n:ID: a\n:END:\n** DONE Café\n"
+PLAN = (
+    "* TODO Réserver l'hôtel :voyage:\nDEADLINE: <2027-02-01 lun.>\n"
+    ":PROPERTIES:\n:ID: a\n:END:\n** DONE Café\n"
+)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The changes that were made: append-only, chained by hash, and with the text that undo needs kept apart."""
+"""The changes that were made: append-only, chained by hash, and apart from their undo text."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -83,7 +83,7 @@ class Entries(Files):
         return entry
 
     def entries(self, latest_only: bool = False) -> Iterator[JournalEntry]:
-        """Newest first. With `latest_only`, the one entry of each change that says how it stands now."""
+        """Newest first. With `latest_only`, the one entry that says how each change stands now."""
         before = 2**62
         table = "latest" if latest_only else "entries"
         while rows := self.query(
@@ -136,14 +136,15 @@ class Entries(Files):
     def memories(self, file: str, task: str, name: str) -> list[tuple[int, str]]:
         """The changes in effect that remembered a value, newest first."""
         rows = self.query(
-            "SELECT change, value, checksum FROM memory WHERE file = ? AND task = ? AND name = ? AND in_effect "
+            "SELECT change, value, checksum FROM memory "
+            "WHERE file = ? AND task = ? AND name = ? AND in_effect "
             "ORDER BY change DESC",
             *(self.identities().identity_of(file), task, name),
         )
         return [(change, self.intact(value, stored)) for change, value, stored in rows]
 
     def forget(self, entries: Sequence[JournalEntry]) -> int:
-        """Drop all text of these entries, and keep who did what, where and when. Count those that had any."""
+        """Drop these entries' text but not who did what and when. Count those that had any."""
         rows = []
         for entry in entries:
             for (stored,) in self.query("SELECT record FROM entries WHERE id = ?", entry.id):
@@ -171,7 +172,7 @@ def _without_words(record: Record) -> Record:
 
 
 def _trim(db: sqlite3.Connection, latest: int, size: int) -> None:
-    """Keep within the bounds. Going a tenth below them makes this rare, and the latest entry always stays."""
+    """Keep within the bounds, but keep the latest entry. Going a tenth below makes this rare."""
     db.execute(
         "DELETE FROM rejections WHERE rowid <= (SELECT max(rowid) FROM rejections) - ?",
         (MAX_REJECTIONS,),
@@ -187,12 +188,13 @@ def _trim(db: sqlite3.Connection, latest: int, size: int) -> None:
 
 
 def _drop_spent_memories(db: sqlite3.Connection) -> None:
-    """Of the changes that can no longer be undone or redone, only the last word on each task still matters."""
+    """Of the changes that are past undo and redo, keep only the last word on each task."""
     final = "NOT IN (SELECT change FROM latest WHERE NOT forgotten)"
     db.execute(
         f"DELETE FROM memory WHERE change {final} AND (NOT in_effect OR name = ?)", (EVENT_MEMORY,)
     )
     db.execute(
         f"DELETE FROM memory WHERE change {final} AND (file, task, name, change) NOT IN "
-        f"(SELECT file, task, name, max(change) FROM memory WHERE change {final} GROUP BY file, task, name)"
+        f"(SELECT file, task, name, max(change) FROM memory WHERE change {final} "
+        "GROUP BY file, task, name)"
     )

@@ -1,6 +1,7 @@
-"""The lock that makes one writer of all processes, and the note that it leaves before touching any file.
+"""The lock that makes one writer of all processes, and the note that it leaves before writing.
 
-The note is a file of its own, so that a start can see it cheaply and a lost database does not take it along.
+The note is a file of its own, so that a start can see it cheaply and a lost database does not take
+it along.
 """
 
 import fcntl
@@ -47,7 +48,10 @@ class Intents(Database):
                 return None
             data = path.read_bytes()
         if data[:_SEAL] != _seal(data[_SEAL:]):
-            hint = "no text is lost, but a moved subtree may be in both places; look, then delete this file"
+            hint = (
+                "no text is lost, but a moved subtree may be in both places; "
+                "look, then delete this file"
+            )
             raise OrgagentError("the record of an interrupted change is damaged", hint, path)
         return self.decoded(data[_SEAL:], Intent, packed=True)
 

@@ -13,7 +13,8 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_change ON entries (change);
 CREATE VIEW latest AS
-    SELECT * FROM entries WHERE id = (SELECT max(id) FROM entries e WHERE e.change = entries.change);
+    SELECT * FROM entries
+    WHERE id = (SELECT max(id) FROM entries e WHERE e.change = entries.change);
 CREATE TABLE patches (entry INTEGER, file TEXT, patch BLOB, checksum INTEGER);
 CREATE INDEX patches_by_entry ON patches (entry);
 CREATE TABLE memory (

@@ -70,7 +70,7 @@ def _refuse(task: Task, why: str) -> Refused:
 
 
 class Archive(Operation, frozen=True):
-    """Archive children of `task`. With a summary, leave it behind as the record that `restore` reads."""
+    """Archive children of `task`. A summary stays behind as the record that `restore` reads."""
 
     children: tuple[Ref, ...]
     summary: tuple[str, ...] = ()
@@ -136,7 +136,7 @@ class Restore(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         parent = draft.node(host)
-        # Each batch recorded its places among the siblings of its day, so the latest goes back first.
+        # Each batch recorded its places among its siblings then, so the latest goes back first.
         for source, entries in reversed(archived_children(draft.forest, host)):
             if self.only_summarised and not source:
                 continue

@@ -152,7 +152,7 @@ class SetTags(Operation, frozen=True):
 
 
 class SetSummary(Operation, frozen=True):
-    """Write one of our blocks, or remove it if there is no text. A block that the user edited stays."""
+    """Write one of our blocks, or remove it if there is no text. One that was edited stays."""
 
     kind: Kind
     source: str
@@ -175,7 +175,7 @@ class SetSummary(Operation, frozen=True):
 
 
 class RefreshCookies(Operation, frozen=True):
-    """Count a headline's cookies again. Doubtful ones are those that the user may have meant otherwise.
+    """Count a headline's cookies again. The user may have meant doubtful ones otherwise.
 
     With `only_headline`, the cookies in the body stay as they are.
     """

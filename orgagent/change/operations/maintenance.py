@@ -151,7 +151,7 @@ class ShiftDates(Operation, frozen=True):
 
 
 def strays(task: Task) -> tuple[list[str], dict[str, str], dict[str, str]]:
-    """The drawers and lines of dates that Emacs ignores for their place, and the properties and dates in them.
+    """The drawers and dates that Emacs ignores for their place, and what they hold.
 
     Any that would contradict what the entry already has is left out.
     """

@@ -250,7 +250,7 @@ class Reorder(Operation, frozen=True):
 
 
 class Merge(Operation, frozen=True):
-    """Fold a task into another of the same title, which takes its text, children, tags and properties."""
+    """Fold a task into one of the same title, which takes its text, children and properties."""
 
     into: Ref
 

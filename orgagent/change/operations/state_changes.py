@@ -11,6 +11,7 @@ from orgagent.org.settings import Keyword, Logging, read_keywords
 from orgagent.org.timestamps import REPEATING, clocks
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.keywords import keyword_after_repeat, spelling
+from orgagent.plan.log_notes import signed
 from orgagent.plan.status import SOMEDAY_TAGS, STATUS_TAGS, Status
 from orgagent.plan.task import Task
 
@@ -74,7 +75,7 @@ def change_keyword(
         entry.set_keyword(entry.keyword, keyword.name)
     if node.parent:
         draft.recount(node.parent)
-    note = f"orgagent: {reason}" if reason and item and item.takes_note else ""
+    note = signed(reason) if reason and item and item.takes_note else ""
     if item:
         entry.add_log(item.heading, note, entry.style.log_drawer(task))
     if reason and not note:
@@ -85,7 +86,7 @@ def change_keyword(
 def add_note(draft: Draft, task: Task, text: str) -> None:
     entry = draft.edit(draft.node(task))
     heading = f"Note taken on {entry.style.log_stamp(draft.now)}"
-    entry.add_log(heading, f"orgagent: {text}", entry.style.note_drawer(task))
+    entry.add_log(heading, signed(text), entry.style.note_drawer(task))
 
 
 def set_date(

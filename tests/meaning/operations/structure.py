@@ -254,9 +254,9 @@ class Merge(Operation):
             heir, "property *", "text", "logbook", "summaries", "cookies", "CLOSED", *DATES
         )
         parent = before.parents[gone]
-        declared.expect(
-            parent, "children", OneOf([key for key in before.children(parent) if key not in heirs])
-        )
+        if parent not in (*heirs, *heirs.values()):
+            staying = [key for key in before.children(parent) if key not in heirs]
+            declared.expect(parent, "children", OneOf(staying))
         for aspect in ("links", "includes", "footnotes", "named data", "children"):
             # A link in the title that they share is there only once.
             declared.expect(heir, aspect, Between(list(set(both(aspect))), both(aspect)))
