@@ -23,7 +23,7 @@ from orgagent.htn.conditions import (
     Quantified,
     Var,
 )
-from orgagent.htn.engine import by_methods, every_plan, plan
+from orgagent.htn.engine import by_methods, plan
 from orgagent.htn.evaluate import after, truth
 from orgagent.htn.facts import stated_state
 from orgagent.htn.library import Library, shelf_of
@@ -36,7 +36,7 @@ from orgagent.htn.result import Bounds
 from orgagent.htn.to_tasks import Drafter
 from orgagent.htn.world import CONFLICTED, UNKNOWN, State, World
 from tests.support.importing import read_methods
-from tests.support.planning import node
+from tests.support.planning import every_plan, node
 
 words = st.sampled_from(
     ["a", "b-c", "not", "done", "is", "2", "-1.5", "two words", 'q"\\', "é", "(", "+", "x:y", ""]

@@ -2,7 +2,19 @@
 
 from pathlib import Path
 
+from orgagent.htn.expansion import Expansion
+from orgagent.htn.facts import stated_state
 from orgagent.htn.method_reader import org_file
+from orgagent.htn.method_selection import Chooser
+from orgagent.htn.model import MethodStep
+from orgagent.htn.result import Bounds
+
+
+def every_plan(library, problem):
+    """Each decomposition of the problem's goal, in each order that works."""
+    expansion = Expansion(Chooser(library), Bounds(), exhaustive=True)
+    goal = MethodStep(problem.goal, "goal", needs_at_end=problem.achieve)
+    return (tree for tree, _ in expansion.trees(goal, stated_state(problem)))
 
 
 def node(heading, **properties):
