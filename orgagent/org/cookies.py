@@ -15,6 +15,7 @@ _ITEM = re.compile(
     r"(?:\[@\w+\][ \t]*)?(?:\[(?P<box>[ X-])\](?!\S))?"
 )
 _NOT_PROSE = re.compile(r"[ \t]*(?:[#:](?:\s|$)|#\+|\|)")
+_LATER_STARRED_LINE = re.compile(r"\n\*+ ")
 _NONZERO = re.compile("[1-9]")
 
 
@@ -134,7 +135,9 @@ def _count_tasks(headline: Headline) -> _Count:
 
     counted = settings.defaults.provide_todo_statistics
     if counted == "all-headlines":
-        return _Count(len(done), len(words))
+        # Org then counts every starred line below, at any depth, and inline tasks too.
+        text = headline.outline.text[headline.start : headline.subtree_end]
+        return _Count(len(done), len(_LATER_STARRED_LINE.findall(text)))
     if isinstance(counted, tuple) and counted:
         not_done = [name for name in not_done if name in counted[0]]
         if len(counted) > 1:

@@ -19,8 +19,8 @@ _LONGEST = 2**20
 
 # Org reads these when the mode starts, which is before Emacs sets any local variable.
 _NEVER_LOCAL = {"keywords", "type_keywords", "tag_alist", "tag_persistent_alist"}
-_NOT_FROM_EMACS = {"local", "capture_headings", "log_drawer"}
-_LOGGING = {"log_done", "log_repeat", "log_redeadline", "log_reschedule"}
+_NOT_FROM_EMACS = {"local", "in_agenda", "capture_headings", "log_drawer"}
+_LOGGING = {"log_done", "log_repeat", "log_redeadline", "log_reschedule", "log_refile"}
 _LISTS = {"tags_exclude_from_inheritance", "export_exclude_tags"}
 
 
@@ -31,7 +31,7 @@ class OrgOptions:
         self._usual = config.org_defaults
         self._by_agenda_path: dict[Path, Defaults] = {}
         for setup in reversed(config.emacs_setups):
-            options = config.with_flags(setup.options)
+            options = config.with_flags(setup.options)._replace(in_agenda=True)
             self._by_agenda_path |= dict.fromkeys(map(Path, setup.paths), options)
         self._dir_locals: dict[Path, _DirLocals | None] = {}
 

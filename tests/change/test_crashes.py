@@ -44,7 +44,7 @@ SCENES = {
 
 @pytest.fixture(autouse=True)
 def still_clock(monkeypatch):
-    monkeypatch.setattr(Session, "now", lambda _: datetime(2027, 3, 1, 12, 0))
+    monkeypatch.setattr(Session, "wall_clock", lambda _: datetime(2027, 3, 1, 12, 0))
 
 
 def make_plans(write, names="ab", seed=0):

@@ -417,3 +417,19 @@ def test_an_inline_task_does_not_move_to_where_its_keyword_is_unknown(cli, write
     other = write("#+TODO: OPEN | SHUT\n* Later\n", "other.org")
     refusal = edit(cli, plan, other, op="move", task="Chapter", to="Later", code=2)
     assert "lacks the keyword TODO of its inline task" in refusal.err
+
+
+@pytest.mark.parametrize(("agenda", "code"), [("plan.org", 2), (".", 0)])
+def test_a_linked_id_stays_where_org_id_looks(cli, write, home, agenda, code):
+    plan = write("* Pack :go:\n:PROPERTIES:\n:ID: pack-1\n:END:\n* Leave\nAfter [[id:pack-1]].\n")
+    save_setups([read_setup({"paths": [str(home / agenda)]})], ())
+    cli("tidy", plan, "--match", "go", "--refile", "new.org", "--apply", code=code)
+    assert (home / "new.org").exists() == (code == 0)
+
+
+def test_a_cookie_for_all_headlines_counts_them_at_every_depth(cli, write, home):
+    plan = write("* Book [/]\n** DONE Chapter\n*** Section\n")
+    setup = {"paths": [str(home)], "provide_todo_statistics": "all-headlines"}
+    save_setups([read_setup(setup)], ())
+    cli("tidy", plan, "--cookies", "--apply")
+    assert plan.read_text().startswith("* Book [1/2]\n")
