@@ -35,6 +35,7 @@ class Emacs:
         subprocess.run(
             [*start, "-f", "batch-byte-compile", *sources], check=True, capture_output=True
         )
+        self._known: dict[frozenset, Meaning] = {}
         self.log = scratch / "emacs.log"
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -59,7 +60,11 @@ class Emacs:
 
     def meaning(self, files: dict[str, bytes]) -> Meaning:
         """What the files mean. They must be on the disk."""
-        return Meaning.from_facts(self._call("meaning-report", sorted(filter(is_org, files))))
+        key = frozenset(files.items())
+        if key not in self._known:
+            facts = self._call("meaning-report", sorted(filter(is_org, files)))
+            self._known[key] = Meaning.from_facts(facts)
+        return self._known[key]
 
     def run(self, commands: list[OrgCommand]) -> str | None:
         """Run the commands and save. Return Org's complaint, if it has one."""

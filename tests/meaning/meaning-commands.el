@@ -118,11 +118,15 @@ Log that as `org-deadline' or `org-schedule' would."
 
 (defun meaning-do-refile (subject file)
   "Refile the subtree under SUBJECT in FILE."
-  (let ((position (save-current-buffer
+  (let ((moving (meaning-subject-at-point))
+        (position (save-current-buffer
                     (save-excursion
                       (meaning--goto subject file)
                       (and (not (equal subject file)) (point))))))
     (org-refile nil nil (list subject (concat meaning-root file) nil position))
+    ;; At the end of a file, Org's marker can slip to the entry before.
+    (meaning--goto moving file)
+    (move-marker org-log-note-marker (point))
     (meaning--finish-note)))
 
 (defun meaning-do-archive ()

@@ -94,7 +94,8 @@ Return the settings that orgagent's package would send to its daemon."
         (inhibit-message t)
         (standard-output #'ignore))
     (condition-case problem
-        `((value . ,(with-temp-buffer (apply (intern (car call)) (cdr call)))))
+        (let ((value (with-temp-buffer (apply (intern (car call)) (cdr call)))))
+          `((value . ,(or value :null))))
       (error `((error . ,(format "%S" problem)))))))
 
 (defun meaning-serve ()
@@ -103,8 +104,7 @@ Return the settings that orgagent's package would send to its daemon."
   (cl-loop for line = (ignore-errors (read-from-minibuffer ""))
            while line
            do (send-string-to-terminal
-               (let ((json-false :false))
-                 (concat (json-encode (meaning--answer line)) "\n")))
+               (concat (json-serialize (meaning--answer line)) "\n"))
            do (meaning--close-files)))
 
 (provide 'meaning-server)
