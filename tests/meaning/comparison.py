@@ -1,14 +1,20 @@
 """Hold what an operation did against what it declared, and against Org's own command."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from dataclasses import dataclass
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from tests.meaning.emacs import OrgCommand
-from tests.meaning.facts import Fact, Meaning, is_container
+from tests.meaning.declaration import (
+    Anything,
+    Between,
+    Cookies,
+    Declaration,
+    Expectation,
+    OneOf,
+    Present,
+)
+from tests.meaning.facts import Fact, Meaning
 
 # Operations need these to find their way, but they mean nothing.
 LAYOUT = ("line", "dates")
@@ -19,92 +25,6 @@ KEPT_BY_MOVES = ("links", "includes", "footnotes", "named data", "attachments", 
 PLACE = ("file", "stars", "children")
 # A move may set these on an entry so that it keeps what it had. Other facts show whether it does.
 MEANS_OF_KEEPING = ("own tags", "property CATEGORY", "property DIR")
-
-
-class OneOf:
-    def __init__(self, *values: Any):
-        self.values = values
-
-    def accepts(self, value: Any) -> bool:
-        return value in self.values
-
-    def __str__(self) -> str:
-        return " or ".join(dict.fromkeys(map(repr, self.values)))
-
-
-class Between(NamedTuple):
-    """A list, in any order, with all of `least` and nothing beyond `most`."""
-
-    least: list
-    most: list | None = None
-
-    def accepts(self, value: list | None) -> bool:
-        found = Counter(value or [])
-        return Counter(self.least) <= found and (self.most is None or found <= Counter(self.most))
-
-    def __str__(self) -> str:
-        return f"at least {self.least} and at most {self.most}"
-
-
-class Cookies(NamedTuple):
-    """Each cookie is as Org's command leaves it, or as Org would count it now."""
-
-    old: list[str]
-    by_org: list[str]
-    old_count: list[str]
-    new_count: list[str]
-
-    def accepts(self, value: list[str] | None) -> bool:
-        cookies = value or []
-        return len(cookies) == len(self.by_org) and all(map(self._is_right, cookies, *self))
-
-    @staticmethod
-    def _is_right(cookie: str, old: str, by_org: str, old_count: str, new_count: str) -> bool:
-        # A cookie that was stale may stay so, if the operation does not bear on its count.
-        return cookie in (by_org, new_count) or (cookie == old and old_count == new_count)
-
-    def __str__(self) -> str:
-        return f"{self.by_org} or {self.new_count}"
-
-
-class Present:
-    def accepts(self, value: Any) -> bool:
-        return value is not None
-
-    def __str__(self) -> str:
-        return "present"
-
-
-class Anything:
-    def accepts(self, value: Any) -> bool:
-        return True
-
-
-Expectation = OneOf | Between | Cookies | Present | Anything
-
-
-@dataclass
-class Declaration:
-    """What an operation says that it changes. All else must stay as it was."""
-
-    commands: list[OrgCommand] = field(default_factory=list)  # the same edit, made by Org
-    moved: set[str] = field(
-        default_factory=set
-    )  # the entries that change place, with all below them
-    new_files: list[str] = field(
-        default_factory=list
-    )  # Org's commands start with our settings in these
-    expected: dict[Fact, Expectation] = field(default_factory=dict)
-    free: dict[str, list[str]] = field(default_factory=dict)  # for a subject, patterns of aspects
-
-    def expect(self, subject: str, aspect: str, expectation: Expectation) -> None:
-        self.expected[Fact(subject, aspect)] = expectation
-
-    def allow(self, subject: str, *aspects: str) -> None:
-        self.free.setdefault(subject, []).extend(aspects)
-
-    def allows(self, fact: Fact) -> bool:
-        return any(fnmatchcase(fact.aspect, pattern) for pattern in self.free.get(fact.subject, ()))
 
 
 class Difference(NamedTuple):
@@ -129,9 +49,8 @@ class Comparison:
     recounted_after: Meaning
 
     def differences(self) -> list[Difference]:
-        facts = (
-            self.before.values | self.after.values | self.reference.values | self.declared.expected
-        )
+        facts = self.before.values | self.after.values | self.reference.values
+        facts |= self.declared.expected
         found = []
         for fact in facts:
             expectation, value = self.expectation(fact), self.after.get(*fact)
@@ -155,11 +74,8 @@ class Comparison:
             return Cookies(*(source.get(*fact, []) for source in sources))
         if fact.subject in self.declared.moved:
             return self._of_moved_entry(fact)
-        if (
-            self.declared.moved
-            and fact.subject in self.before.subjects
-            and fact.aspect != "children"
-        ):
+        stays_behind = self.declared.moved and fact.subject in self.before.subjects
+        if stays_behind and fact.aspect != "children":
             if fact.aspect == "export" and self._is_above_moved_entry(fact.subject):
                 # With #+SELECT_TAGS, a headline is exported for the sake of one below it.
                 return OneOf(self.before.get(*fact), self.reference.get(*fact))
@@ -177,9 +93,8 @@ class Comparison:
             return OneOf(by_org, by_org.replace(" [/]", "").replace("COMMENT ", ""))
         if fact.aspect == "property ARCHIVE_ITAGS" and by_org:
             return OneOf(*map(" ".join, permutations(by_org.split())))
-        if fact.aspect in (*PLACE, "text", "logbook") or fact.aspect.startswith(
-            "property ARCHIVE_"
-        ):
+        is_archive_context = fact.aspect.startswith("property ARCHIVE_")
+        if is_archive_context or fact.aspect in (*PLACE, "text", "logbook"):
             return OneOf(by_org)
         if fact.aspect in MEANS_OF_KEEPING:
             return Anything()
@@ -218,20 +133,16 @@ class Comparison:
 
     def _pins_dependency(self, fact: Fact) -> bool:
         """Whether a move may have to say by ID what an ORDERED parent said by place."""
-        is_ordered = any(self.before.get(key, "property ORDERED") for key in self.before.entries)
         is_new_id = fact.aspect == "property ID" and fact not in self.before.values
-        return (
-            bool(self.declared.moved)
-            and is_ordered
-            and (is_new_id or fact.aspect == "property BLOCKER")
-        )
+        if not self.declared.moved or not (is_new_id or fact.aspect == "property BLOCKER"):
+            return False
+        return any(self.before.get(key, "property ORDERED") for key in self.before.entries)
 
     def _keeps_inherited(self, fact: Fact) -> bool:
         """Whether a property of the entry's own now says what it used to inherit."""
         inherited = Fact(fact.subject, fact.aspect.replace("property", "inherited", 1))
-        return inherited in self.before.values and self.before.get(*inherited) == self.after.get(
-            *inherited
-        )
+        old = self.before.get(*inherited)
+        return old is not None and old == self.after.get(*inherited)
 
 
 def _equivalents(fact: Fact, value: Any) -> Iterator[Any]:
@@ -242,10 +153,3 @@ def _equivalents(fact: Fact, value: Any) -> Iterator[Any]:
         *others, settings = value
         for position in range(len(others)):
             yield [*others[:position], settings, *others[position:]]
-
-
-def allow_new_places(declared: Declaration, before: Meaning, after: Meaning) -> None:
-    """Let files and headings come and go that are there only to hold the moved entries."""
-    for subject in set(before.subjects) ^ set(after.subjects):
-        if is_container(subject) or subject in after.files:
-            declared.allow(subject, "*")

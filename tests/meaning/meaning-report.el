@@ -73,7 +73,8 @@
     (end-of-line)
     (if (re-search-backward (concat "^" (org-get-limited-outline-regexp))
                             nil t)
-        (meaning--key (org-get-heading t t t t) (org-reduced-level (org-outline-level))
+        (meaning--key (org-get-heading t t t t)
+                      (org-reduced-level (org-outline-level))
                       (org-entry-get nil "MARK"))
       (meaning-name buffer-file-name))))
 

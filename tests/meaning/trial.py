@@ -39,7 +39,6 @@ class Result(NamedTuple):
     outcome: str  # "applied", "refused" or "unchanged"
     files: dict[str, bytes]
     faults: list[Fault]
-    said: str
 
 
 class Failure(NamedTuple):
@@ -62,7 +61,6 @@ class Trial:
         self.folder = folder
         self.root = folder / "org"
         self.counts: Counter[tuple[str, str]] = Counter()
-        self.refusals: list[str] = []
 
     def run_seed(self, seed: int) -> Failure | None:
         """Apply operations to one workspace, each to the result of the last, until one fails."""
@@ -76,11 +74,8 @@ class Trial:
                 break
             result = self.apply(workspace, operation)
             self.counts[type(operation).__name__, result.outcome] += 1
-            if result.outcome == "refused":
-                self.refusals.append(result.said)
-            is_one_change = result.outcome == "applied" and not isinstance(
-                operation, ArchiveAndRestore
-            )
+            is_two_commands = isinstance(operation, ArchiveAndRestore)
+            is_one_change = result.outcome == "applied" and not is_two_commands
             if is_one_change and not result.faults and random.random() < SHARE_UNDONE:
                 result = self.undo(workspace)
             if result.faults:
@@ -105,26 +100,24 @@ class Trial:
         try:
             outputs = [self._orgagent(workspace, *call, ".", "--apply") for call in calls]
         except Exception:
-            return Result("applied", workspace.files, [Fault("crash", traceback.format_exc())], "")
+            return Result("applied", workspace.files, [Fault("crash", traceback.format_exc())])
         files = read_files(self.root)
         said = "".join(output.text for output in outputs)
         is_refusal = any(output.is_refusal for output in outputs)
         if files == workspace.files and is_refusal:
             faults = [] if said.strip() else [Fault("refusal", "it gave no reason")]
-            return Result("refused", files, faults, said)
+            return Result("refused", files, faults)
         faults = self.judge(workspace.files, files, before, operation)
-        return Result("unchanged" if files == workspace.files else "applied", files, faults, said)
+        return Result("unchanged" if files == workspace.files else "applied", files, faults)
 
     def undo(self, workspace: Workspace) -> Result:
         """Take back the last change, which must give the same bytes."""
         output = self._orgagent(workspace, "undo")
         files = read_files(self.root)
         self.counts["Undo", "refused" if output.is_refusal else "applied"] += 1
-        names = [
-            name for name in files | workspace.files if files.get(name) != workspace.files.get(name)
-        ]
+        names = _differing(workspace.files, files)
         faults = [Fault("undo", f"undo left {name} changed: {output.text}") for name in names]
-        return Result("applied", files, faults, output.text)
+        return Result("applied", files, faults)
 
     def _marked(self, files: dict[str, bytes], step: int) -> dict[str, bytes]:
         """Give headings such as "Archive" a property by which they are known wherever they move."""
@@ -141,18 +134,19 @@ class Trial:
 
     def judge(
         self, old: dict[str, bytes], new: dict[str, bytes], before: Meaning, operation: Operation
-    ):
+    ) -> list[Fault]:
+        """What is wrong with the new files, which are on the disk, as a result of the operation."""
         after = self.emacs.meaning(new)
-        changed = {name for name in old | new if old.get(name) != new.get(name)}
+        changed = _differing(old, new)
         if others := [name for name in changed if not is_org(name)]:
             return [Fault("other files", f"it changed {others}")]
         change = Change(before, after, changed)
         declared = operation.declare(change)
         made = {name: _preamble(new[name]) for name in declared.new_files if name in new}
+        by_org = None
         try:
-            by_org = (
-                self._after_commands(old | made, declared.commands) if declared.commands else None
-            )
+            if declared.commands:
+                by_org = self._after_commands(old | made, declared.commands)
             counting = Change(by_org or before, after, changed).changed("cookies")
             recounted = (
                 self._recounted(old, before, counting),
@@ -196,6 +190,10 @@ class Trial:
         ):
             code = run(arguments)
         return Output(code != 0, stream.buffer.getvalue().decode(errors="backslashreplace"))
+
+
+def _differing(old: dict[str, bytes], new: dict[str, bytes]) -> set[str]:
+    return {name for name in old | new if old.get(name) != new.get(name)}
 
 
 def _preamble(content: bytes) -> bytes:

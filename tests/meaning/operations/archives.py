@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tests.meaning.comparison import Declaration, OneOf, Present, allow_new_places
+from tests.meaning.declaration import Declaration, OneOf, Present, allow_new_places
 from tests.meaning.facts import is_container
 from tests.meaning.operations.base import INHERITED, Change, Operation, edit
 

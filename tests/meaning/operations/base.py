@@ -4,7 +4,7 @@ import json
 from itertools import chain
 from typing import Any, NamedTuple
 
-from tests.meaning.comparison import Declaration
+from tests.meaning.declaration import Declaration
 from tests.meaning.emacs import OrgCommand
 from tests.meaning.facts import Meaning
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from tests.meaning.comparison import Declaration, OneOf
+from tests.meaning.declaration import Declaration, OneOf
 from tests.meaning.operations.base import DATES, Operation, edit
 
 STATUS_TAGS = ("cancelled", "failed", "blocked")

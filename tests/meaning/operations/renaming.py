@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tests.meaning.comparison import Between, Declaration, OneOf
+from tests.meaning.declaration import Between, Declaration, OneOf
 from tests.meaning.operations.base import Operation
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tests.meaning.comparison import Between, Declaration, OneOf, allow_new_places
+from tests.meaning.declaration import Between, Declaration, OneOf, allow_new_places
 from tests.meaning.facts import Meaning, is_container
 from tests.meaning.operations.base import DATES, INHERITED, Change, Operation, edit
 
