@@ -433,3 +433,10 @@ def test_a_cookie_for_all_headlines_counts_them_at_every_depth(cli, write, home)
     save_setups([read_setup(setup)], ())
     cli("tidy", plan, "--cookies", "--apply")
     assert plan.read_text().startswith("* Book [1/2]\n")
+
+
+def test_a_linked_id_is_not_archived_to_a_file_that_nothing_would_name(cli, write):
+    drawer = ":PROPERTIES:\n:ID: pack-1\n:ARCHIVE: other.org_archive::\n:END:\n"
+    plan = write(f"* DONE Pack\n{drawer}* Leave\nAfter [[id:pack-1]].\n")
+    assert "org-id would not find pack-1" in cli("tidy", plan, "--archive", "0", "--apply").out
+    assert "* DONE Pack" in plan.read_text()

@@ -16,7 +16,7 @@ from orgagent.change.operations.archive_batches import (
     note_source,
 )
 from orgagent.change.operations.in_place import Operation, headline
-from orgagent.change.operations.move import why_it_cannot_leave
+from orgagent.change.operations.move import id_in_use, why_it_cannot_leave
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused
 from orgagent.org.file_variables import first_line_for
@@ -56,7 +56,20 @@ def why_it_must_stay(forest: Forest, task: Task) -> str | None:
         return f"the clock table under line {table.line} would lose its time, {hint}"
     if any(map(is_tangled, task.subtree)):
         return "its source blocks are tangled"
-    return None if stays_in_file else why_it_cannot_leave(forest, task)
+    if stays_in_file:
+        return None
+    if _alone_names_its_archive(forest, task) and (identifier := id_in_use(forest, task)):
+        return f"org-id would not find {identifier}, since only this entry names {destination.name}"
+    return why_it_cannot_leave(forest, task)
+
+
+def _alone_names_its_archive(forest: Forest, task: Task) -> bool:
+    """org-id searches the archives that agenda files name. This entry would take the name along."""
+    if not task.parent or "ARCHIVE" not in task.properties:
+        return False
+    destination = archive_location(task).path
+    is_plan = destination in forest.files
+    return not is_plan and destination != archive_location(task.parent).path
 
 
 def _holds_open_inline_task(task: Task) -> bool:

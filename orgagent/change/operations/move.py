@@ -190,11 +190,17 @@ def _check_ids_are_found(forest: Forest, task: Task, file: PlanFile) -> None:
     """org-id looks in the agenda files. Only Emacs can tell it of an entry that leaves them."""
     if not task.file.settings.defaults.in_agenda or file.settings.defaults.in_agenda:
         return
+    if identifier := id_in_use(forest, task):
+        remedy = "add that file to org-agenda-files first"
+        raise _refuse(task, f"org-id would not find {identifier} in {file.path.name}; {remedy}")
+
+
+def id_in_use(forest: Forest, task: Task) -> str | None:
+    """An ID in the subtree that a link or a dependency names."""
     for identifier in filter(None, (node.id for node in task.subtree)):
-        mentions = sum(each.text.count(identifier) for each in forest.files.values())
-        if mentions > 1:
-            remedy = "add that file to org-agenda-files first"
-            raise _refuse(task, f"org-id would not find {identifier} in {file.path.name}; {remedy}")
+        if sum(file.text.count(identifier) for file in forest.files.values()) > 1:
+            return identifier
+    return None
 
 
 def _inherited_drawer(root: Task) -> list[str]:
