@@ -6,12 +6,15 @@ ONE_OF = "oneof"
 
 
 def succeeded(option: Task) -> bool:
+    """Whether an alternative is done. A group is when every task in it is."""
     if option.status:
         return option.status == "done"
     return option.is_finished and all(task.status in ("done", None) for task in option.subtree)
 
 
 def winner(parent: Task) -> Task | None:
-    return next(
-        (option for option in parent.children if succeeded(option) and not option.is_inactive), None
-    )
+    """The first alternative that has succeeded, which makes the others unnecessary."""
+    for option in parent.children:
+        if succeeded(option) and not option.is_inactive:
+            return option
+    return None

@@ -1,247 +1,207 @@
-"""What someone needs in order to carry on at a task, within a token budget. Private text never appears."""
+"""The briefing: what someone needs in order to carry on at a task, within a token budget.
 
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+It is made from the public view, so private text never appears.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from orgagent.errors import Refused
 from orgagent.org.blocks import without
 from orgagent.org.notes import read_notes, without_notes
+from orgagent.org.prose import LogEntry
 from orgagent.plan.dependencies import Graph
+from orgagent.plan.dialects import Dependency
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
-from orgagent.plan.outcomes import DECIDING, decisions, latest_note, note_text, opening, outcome
+from orgagent.plan.outcomes import (
+    DECIDING,
+    decisions,
+    latest_note,
+    note_text,
+    notes_newest_first,
+    opening,
+    outcome,
+)
 from orgagent.plan.public_view import public_view
 from orgagent.plan.task import Task
-from orgagent.text.tokens import clip, count_tokens
+from orgagent.plan.token_budget import BudgetedText, SectionLine
+from orgagent.text.tokens import count_tokens
 
 SMALLEST_BUDGET = 200
 HOW_TO_SHARE = "take off the tag that makes it private to share it"
 
-_FOOTER_TOKENS = 60
-_SHORTEST_LINE = 16
-_OPTIONAL_LINE = 70
+# When lines must be cut, these keep so many times the length of an ordinary one.
+_IMPORTANT_WEIGHT = 2
 _BODY_WEIGHT = 8
-_DECISIONS_SHARE = 0.4
+_DECISIONS_SHARE = 0.4  # of the room that the essentials leave
 
 
 class Briefing(NamedTuple):
+    """A briefing as Markdown, with its size and what did not fit."""
+
     text: str
     tokens: int
     left_out: list[str]
 
 
-class _Line(NamedTuple):
-    section: str
-    text: str
-    weight: int = 1
-
-
 def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
+    """Brief someone on a task in at most `budget` tokens. A private task is refused."""
     forest = public_view(forest)
     task = forest.own(task)
     if task.is_placeholder:
         raise Refused("this task is private", HOW_TO_SHARE, task.file.path, task.line)
     if budget < SMALLEST_BUDGET:
-        raise Refused(
-            f"a budget of {budget} tokens is too small", f"give at least {SMALLEST_BUDGET}"
-        )
-    left_out: Counter[str] = Counter()
-    lines = _fit(list(_essentials(forest, task)), budget - _FOOTER_TOKENS, left_out)
-    room = budget - _FOOTER_TOKENS - count_tokens(_render(lines))
+        hint = f"give at least {SMALLEST_BUDGET}"
+        raise Refused(f"a budget of {budget} tokens is too small", hint)
+
+    document = BudgetedText(list(_essentials(forest, task)), budget)
     decided = _decisions(forest, task)
-    room -= _fill(lines, "Decisions", decided, len(decided), int(room * _DECISIONS_SHARE), left_out)
+    room = int(document.room * _DECISIONS_SHARE)
+    document.add_optional("Decisions", decided, len(decided), room)
     around = _surroundings(forest, task)
-    _fill(
-        lines,
-        "Rest of the plan",
-        (_overview(node, task) for node in around),
-        len(around),
-        room,
-        left_out,
-    )
-    omitted = [
-        f"{count} {'cut short' if name == 'cut' else f'from {name.lower()}'}"
-        for name, count in left_out.items()
-        if count
-    ]
-    text = _render(lines) + (
-        clip(f"\nLeft out: {', '.join(omitted)}.", _FOOTER_TOKENS - 1) + "\n" if omitted else ""
-    )
-    return Briefing(text, count_tokens(text), omitted)
+    overviews = (_overview(node, task) for node in around)
+    document.add_optional("Rest of the plan", overviews, len(around), document.room)
+    text = document.render()
+    return Briefing(text, count_tokens(text), document.left_out)
 
 
 def heading(task: Task) -> str:
-    return f"[{task.status}] {task.name}" if task.status else task.name
+    """A task's name after its status, as in "[done] Pack"."""
+    if task.status:
+        return f"[{task.status}] {task.name}"
+    return task.name
 
 
 def what_came_of(task: Task) -> str:
-    summaries = [
-        " ".join(note.text.split()) for note in read_notes(task.text) if note.kind != "audit"
-    ]
-    return " ".join(filter(None, [outcome(task) or latest_note(task) or opening(task), *summaries]))
+    """The best short account of a task that its notes give, and our summaries of its subtasks."""
+    parts = [outcome(task) or latest_note(task) or opening(task)]
+    for note in read_notes(task.text):
+        if note.kind != "audit":
+            parts.append(" ".join(note.text.split()))
+    return " ".join(filter(None, parts))
 
 
-def _essentials(forest: Forest, task: Task) -> Iterator[_Line]:
+def _essentials(forest: Forest, task: Task) -> Iterator[SectionLine]:
+    """The lines that every briefing has, however short it must make them."""
+    yield from _goal(task)
+    yield from _path(task)
+    yield from _task_itself(task)
+    for dependency in forest.derived(Graph).prerequisites(task):
+        yield SectionLine("Waits for", f"- {_prerequisite(dependency)}")
+    if task.level:
+        yield from _failed_attempts(forest, task)
+
+
+def _goal(task: Task) -> Iterator[SectionLine]:
     plan = task.plan
-    yield _Line("Goal", plan.name)
+    yield SectionLine("Goal", plan.name)
     if plan is not task:
         yield from _criteria("Goal", plan)
         if plan.prose.paragraphs:
-            yield _Line("Goal", " ".join(plan.prose.paragraphs), 2)
-    for ancestor in reversed(list(task.lineage())[1:]):
-        if ancestor.level > plan.level:
-            done_when = ancestor.properties.get("DONE_WHEN")
-            yield _Line(
-                "Path",
-                f"- {heading(ancestor)}" + (f" (done when: {done_when})" if done_when else ""),
-            )
+            yield SectionLine("Goal", " ".join(plan.prose.paragraphs), _IMPORTANT_WEIGHT)
+
+
+def _path(task: Task) -> Iterator[SectionLine]:
+    """The headings between the goal and the task, outermost first."""
+    for ancestor in reversed(_lineage_within_plan(task)[1:]):
+        text = f"- {heading(ancestor)}"
+        if done_when := ancestor.properties.get("DONE_WHEN"):
+            text += f" (done when: {done_when})"
+        yield SectionLine("Path", text)
+
+
+def _task_itself(task: Task) -> Iterator[SectionLine]:
     if task.level:
-        yield _Line("Task", heading(task), 2)
+        yield SectionLine("Task", heading(task), _IMPORTANT_WEIGHT)
     yield from _criteria("Task", task)
-    if body := without(without_notes(task.body), frozenset({":logbook"})).strip():
-        yield _Line("Task", body, _BODY_WEIGHT)
-    failed = failures(task)
-    if notes := [
-        note_text(entry.text)
-        for entry in reversed(task.prose.log)
-        if entry.text and entry not in failed
-    ]:
-        yield _Line("Task", "Notes, newest first: " + " / ".join(notes), 2)
-    for text, target, *_ in forest.derived(Graph).prerequisites(task):
-        if target is None:
-            yield _Line("Waits for", f"- {text} (not found)")
-        else:
-            yield _Line(
-                "Waits for", f"- {heading(target)}: {what_came_of(target)}".removesuffix(": ")
-            )
-    for node in forest.active(task) if task.level else ():
-        for entry in reversed(failures(node)) if "fail" in node.text.lower() else ():
-            facts = (
-                str(entry.when.date()) if entry.when else "",
-                node.name if node is not task else "",
-                note_text(entry.text),
-            )
-            yield _Line(
-                "Failed attempts", "- " + (": ".join(filter(None, facts)) or "no reason was given")
-            )
+    body = without(without_notes(task.body), frozenset({":logbook"})).strip()
+    if body:
+        yield SectionLine("Task", body, _BODY_WEIGHT)
+    if notes := notes_newest_first(task):
+        yield SectionLine("Task", "Notes, newest first: " + " / ".join(notes), _IMPORTANT_WEIGHT)
 
 
-def _criteria(section: str, task: Task) -> Iterator[_Line]:
+def _criteria(section: str, task: Task) -> Iterator[SectionLine]:
+    """When a task counts as done, and the time that it is given."""
     if done_when := task.properties.get("DONE_WHEN"):
-        yield _Line(section, f"Done when: {done_when}", 2)
-    dates = [
-        f"{name.lower()} {day}" for name in ("SCHEDULED", "DEADLINE") if (day := task.day(name))
-    ]
-    effort = [f"effort {task.properties['EFFORT']}"] if task.properties.get("EFFORT") else []
-    if dates or effort:
-        yield _Line(section, ", ".join(dates + effort).capitalize(), 2)
+        yield SectionLine(section, f"Done when: {done_when}", _IMPORTANT_WEIGHT)
+    timing = []
+    for name in ("SCHEDULED", "DEADLINE"):
+        if day := task.day(name):
+            timing.append(f"{name.lower()} {day}")
+    if effort := task.properties.get("EFFORT"):
+        timing.append(f"effort {effort}")
+    if timing:
+        yield SectionLine(section, ", ".join(timing).capitalize(), _IMPORTANT_WEIGHT)
 
 
-def _fit(lines: list[_Line], budget: int, left_out: Counter[str]) -> list[_Line]:
-    """Cut the longest lines to one common length, and drop lines only where even short ones are too many."""
-    sizes = {line: count_tokens(line.text[: 4 * budget]) for line in lines}
-
-    def cost(kept: list[_Line], cap: int) -> int:
-        titles = sum(count_tokens(_title(name)) + 1 for name in {line.section for line in kept})
-        return titles + sum(min(sizes[line], cap * line.weight) + 1 for line in kept)
-
-    def first(count: int) -> list[_Line]:
-        seen: Counter[str] = Counter()
-        return [
-            line for line in lines if seen.update([line.section]) or seen[line.section] <= count
-        ]
-
-    kept = first(
-        _largest(1, len(lines), lambda count: cost(first(count), _SHORTEST_LINE) <= budget)
-    )
-    cap = _largest(1, budget, lambda cap: cost(kept, cap) <= budget)
-    left_out.update(
-        Counter(line.section for line in lines) - Counter(line.section for line in kept)
-    )
-    left_out["cut"] += sum(sizes[line] > cap * line.weight for line in kept)
-    return [line._replace(text=clip(line.text, cap * line.weight)) for line in kept]
+def _prerequisite(dependency: Dependency) -> str:
+    if target := dependency.target:
+        return f"{heading(target)}: {what_came_of(target)}".removesuffix(": ")
+    if dependency.is_on_inline_task:
+        return f"an inline task ({dependency.truth})"
+    return f"{dependency.text} (not found)"
 
 
-def _largest(low: int, high: int, fits: Callable[[int], bool]) -> int:
-    return low + max(
-        bisect_left(range(low, high + 1), True, key=lambda value: not fits(value)) - 1, 0
-    )
+def _failed_attempts(forest: Forest, task: Task) -> Iterator[SectionLine]:
+    """The failures of the task and of those under it, each one's newest first."""
+    for node in forest.active(task):
+        if "fail" not in node.text.lower():
+            continue  # which spares reading its log
+        name = "" if node is task else node.name
+        for entry in reversed(failures(node)):
+            yield SectionLine("Failed attempts", f"- {_failure(entry, name)}")
 
 
-def _fill(
-    lines: list[_Line],
-    section: str,
-    texts: Iterable[str],
-    count: int,
-    room: int,
-    left_out: Counter[str],
-) -> int:
-    """Add what fits, and return the tokens used."""
-    used = count_tokens(_title(section)) + 1
-    added = 0
-    for text in texts:
-        text = clip(text, _OPTIONAL_LINE)
-        if used + count_tokens(text) + 1 > room:
-            break
-        used += count_tokens(text) + 1
-        lines.append(_Line(section, text))
-        added += 1
-    left_out[section] += count - added
-    return used if added else 0
+def _failure(entry: LogEntry, name: str) -> str:
+    day = str(entry.when.date()) if entry.when else ""
+    facts = filter(None, [day, name, note_text(entry.text)])
+    return ": ".join(facts) or "no reason was given"
 
 
 def _decisions(forest: Forest, task: Task) -> list[str]:
+    """What was decided elsewhere in the plan, the nearest in the file first."""
     plan = task.plan
-    deciding = [
-        node for node in task.file.matching(DECIDING) if plan.contains(node) and node is not task
-    ]
-    nearest = sorted(deciding, key=lambda node: abs(node.index - task.index))
-    active = filter(forest.is_active, nearest)
-    return [f"- {node.name}: {text}" for node in active for text in decisions(node)]
+    lines = []
+    for node in _nearest_first(task.file.matching(DECIDING), task):
+        if node is not task and plan.contains(node) and forest.is_active(node):
+            for decision in decisions(node):
+                lines.append(f"- {node.name}: {decision}")
+    return lines
 
 
 def _surroundings(forest: Forest, task: Task) -> list[Task]:
     """Its children, its siblings, then its ancestors' siblings; the nearest of each first."""
     found = forest.active_children(task)
-    for node in islice(
-        task.lineage(), sum(node.level > task.plan.level for node in task.lineage())
-    ):
+    for node in _lineage_within_plan(task):
         assert node.parent
-        found += sorted(
-            forest.active_children(node.parent), key=lambda other: abs(other.index - node.index)
-        )[1:]
+        siblings = _nearest_first(forest.active_children(node.parent), node)
+        found += siblings[1:]  # the first is the node itself
     return [node for node in found if not node.is_placeholder]
 
 
 def _overview(node: Task, task: Task) -> str:
-    assert node.parent
-    where = (
-        "Subtask"
-        if node.parent is task
-        else "Sibling"
-        if node.parent is task.parent
-        else "Elsewhere"
-    )
-    counts = (
-        f" ({node.tasks_below - node.open_below} of {node.tasks_below} closed)"
-        if node.tasks_below
-        else ""
-    )
-    result = what_came_of(node) if node.is_finished or node.status in ("failed", "waiting") else ""
-    return f"- {where}: {heading(node)}{counts}: {result}".removesuffix(": ")
+    """One line on a task near the one that the briefing is for."""
+    if node.parent is task:
+        relation = "Subtask"
+    elif node.parent is task.parent:
+        relation = "Sibling"
+    else:
+        relation = "Elsewhere"
+    text = f"- {relation}: {heading(node)}"
+    if node.tasks_below:
+        text += f" ({node.tasks_below - node.open_below} of {node.tasks_below} closed)"
+    if node.is_finished or node.status in ("failed", "waiting"):
+        return f"{text}: {what_came_of(node)}".removesuffix(": ")
+    return text
 
 
-def _title(section: str) -> str:
-    return f"## {section}\n"
+def _lineage_within_plan(task: Task) -> list[Task]:
+    """The task and its ancestors, up to but without the top of its plan."""
+    top = task.plan.level
+    return [node for node in task.lineage() if node.level > top]
 
 
-def _render(lines: list[_Line]) -> str:
-    pieces = []
-    for index, line in enumerate(lines):
-        if not index or lines[index - 1].section != line.section:
-            pieces.append(("\n" if index else "") + _title(line.section))
-        pieces.append(line.text + "\n")
-    return "".join(pieces)
+def _nearest_first(nodes: list[Task], origin: Task) -> list[Task]:
+    return sorted(nodes, key=lambda node: abs(node.index - origin.index))

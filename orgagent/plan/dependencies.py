@@ -1,7 +1,12 @@
-"""What a task waits for: one graph across files, from the hierarchy, ORDERED and the stated dependencies."""
+"""What a task waits for, as one graph across files.
+
+Three things make a task wait: its open subtasks, the steps before it under an ORDERED parent, and
+the dependencies that it or an ancestor states in a property such as BLOCKER.
+"""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
 from orgagent.org.outline import lazy
 from orgagent.plan.dialects import PROPERTIES, Dependency, Truth
@@ -16,21 +21,25 @@ ORDERED = "ORDERED"
 
 
 class Constraints:
-    """What one file says by itself."""
+    """The order of work that one file states by itself. Get it with `file.derived`."""
 
     def __init__(self, file: PlanFile) -> None:
         found = file.with_property(ORDERED, *PROPERTIES)
+        # The tasks that state a dependency.
         self.stating = [task for task in found if not task.properties.keys().isdisjoint(PROPERTIES)]
+        # Their dependencies as last read, which a later snapshot may be able to reuse.
         self.reader: Reader | None = None
-        self.after: Waits = {}  # the unfinished siblings just before each step of an ordered list
-        self.held: dict[
-            Task, Task
-        ] = {}  # each task that Org would block for its order, and what stands in its way
+        # The unfinished siblings just before each step of an ordered list.
+        self.after: Waits = {}
+        # Each task that Org would block for its order, with the task that blocks it.
+        self.held: dict[Task, Task] = {}
         for parent in found:
             if parent.level and parent.flag(ORDERED):
-                self._order(parent)
+                self._chain_steps(parent)
+                self._block_later_steps(parent)
 
-    def _order(self, parent: Task) -> None:
+    def _chain_steps(self, parent: Task) -> None:
+        """Make each step wait for the previous one, and for unfinished entries between the two."""
         pending: list[Task] = []
         for child in parent.children:
             if child.is_open and not child.flag("NOBLOCKING"):
@@ -39,36 +48,48 @@ class Constraints:
                 pending = [child]
             elif child.is_open or child.open_below:
                 pending.append(child)
-        if first := next((node for node in parent.subtree[1:] if node.is_open), None):
-            waiting = [child for child in parent.children if child.index > first.index]
-            # The hold passes down through open tasks only.
-            for task in waiting:
-                if task.is_open:
-                    waiting += task.children
-                    if not task.flag("NOBLOCKING"):
-                        self.held.setdefault(task, first)
+
+    def _block_later_steps(self, parent: Task) -> None:
+        """Record that the first open task in an ordered list blocks all the steps after it."""
+        first = next(filter(attrgetter("is_open"), parent.subtree[1:]), None)
+        if first is None:
+            return
+        waiting = [child for child in parent.children if child.index > first.index]
+        # The list grows as the block passes down, which it does through open tasks only.
+        for task in waiting:
+            if task.is_open:
+                waiting += task.children
+                if not task.flag("NOBLOCKING"):
+                    self.held.setdefault(task, first)
+
+
+class Obstacle(NamedTuple):
+    """A dependency that keeps a task from being started."""
+
+    holder: Task  # the task that states it: the blocked one, or an ancestor
+    dependency: Dependency
 
 
 class Graph:
+    """The dependencies of a forest. Get it with `forest.derived(Graph)`."""
+
     def __init__(self, forest: Forest) -> None:
         self.forest = forest
         self.readers: dict[PlanFile, Reader] = {}
         for file in forest.files.values():
-            own = file.derived(Constraints)
-            if own.stating:
-                from orgagent.plan import dependency_reader  # most plans need none of its parsers
-
-                if not ((reader := own.reader) and reader.holds_in(forest)):
-                    reader = own.reader = dependency_reader.Reader(forest, file, own.stating)
-                self.readers[file] = reader
+            if file.derived(Constraints).stating:
+                self.readers[file] = _current_reader(forest, file)
 
     @lazy
     def stated(self) -> dict[Task, list[Dependency]]:
+        """The dependencies that properties give each task, met or not."""
         stated: dict[Task, list[Dependency]] = {}
         for reader in self.readers.values():
-            stated |= reader.stated | {
-                task: stated[task] + reader.stated[task] for task in reader.stated.keys() & stated
-            }
+            # ORG_GTD_BLOCKS lets another file add to a task's dependencies.
+            in_both = reader.stated.keys() & stated
+            joined = {task: stated[task] + reader.stated[task] for task in in_both}
+            stated |= reader.stated
+            stated |= joined
         return stated
 
     @lazy
@@ -82,52 +103,55 @@ class Graph:
         return {task: problem for problem, task in first.items()}
 
     def slow_warnings(self, tasks: Iterable[Task]) -> Iterator[str]:
+        """A warning for each of some tasks from `slow`, unless the task is private."""
         for task in tasks:
             if not task.is_private:
                 yield f"{task.file.path}:{task.line}: in a blocker, {self.slow[task]}"
 
     def unmet(self, task: Task) -> list[Dependency]:
-        """The conditions of its own that do not hold."""
+        """The dependencies of its own that are not met. NOBLOCKING waives them all."""
         found = [each for each in self.stated.get(task, ()) if each.truth != "satisfied"]
-        return found if found and not task.flag("NOBLOCKING") else []
+        if found and task.flag("NOBLOCKING"):
+            return []
+        return found
 
     def outside(self, task: Task) -> list[Dependency]:
-        """Those of them that hold back its subtasks too."""
-        return [
-            each for each in self.unmet(task) if not (each.target and task.contains(each.target))
-        ]
+        """Its unmet dependencies on work outside its subtree, which block its subtasks too."""
+        return _leaving(task, self.unmet(task))
 
     def held_by(self, task: Task) -> Task | None:
+        """The open task that comes before it in an ordered list."""
         return task.file.derived(Constraints).held.get(task)
 
     def is_blocked(self, task: Task) -> bool:
         """Whether it may not be closed yet, as `org-entry-blocked-p` would say."""
         if not task.is_open or task.flag("NOBLOCKING"):
             return False
-        return bool(self.held_by(task) or self.unmet(task)) or any(
-            node.is_open for node in task.subtree[1:]
-        )
+        if self.held_by(task) or self.unmet(task):
+            return True
+        return any(node.is_open for node in task.subtree[1:])
 
-    def obstacles(self, task: Task) -> Iterator[tuple[Task, Dependency]]:
-        """Why it cannot be started, each with the task that states it: itself, or one above it."""
+    def obstacles(self, task: Task) -> Iterator[Obstacle]:
+        """Why it cannot be started: its own dependencies, its order, and then its ancestors'."""
         if task.flag("NOBLOCKING"):
             return
-        yield from ((task, each) for each in self.unmet(task))
+        for dependency in self.unmet(task):
+            yield Obstacle(task, dependency)
         if first := self.held_by(task):
-            yield task, Dependency(ORDERED, first, "refuted")
-        for node in list(task.lineage())[1:]:
-            yield from ((node, each) for each in self.outside(node) if not node.is_closed)
+            yield Obstacle(task, Dependency(ORDERED, first, "refuted"))
+        for ancestor in list(task.lineage())[1:]:
+            if not ancestor.is_closed:
+                for dependency in self.outside(ancestor):
+                    yield Obstacle(ancestor, dependency)
 
     def prerequisites(self, task: Task) -> list[Dependency]:
-        """What it waits for or has waited for: what it and those above it state, and the step before it."""
+        """What it or an ancestor waits for or has waited for, by a property or by order."""
         found = []
         for node in task.lineage():
-            found += [
-                each
-                for each in self.stated.get(node, ())
-                if not (each.target and node.contains(each.target))
-            ]
-            if node.parent and node.parent.flag(ORDERED) and (before := node.previous_sibling):
+            found += _leaving(node, self.stated.get(node, ()))
+            if not (node.parent and node.parent.flag(ORDERED)):
+                continue
+            if before := node.previous_sibling:
                 truth: Truth = "refuted" if _unfinished(before) else "satisfied"
                 found.append(Dependency(ORDERED, before, truth))
         return found
@@ -135,25 +159,35 @@ class Graph:
     def waits(self, files: list[PlanFile]) -> Waits:
         """For each unfinished task in the files, the unfinished work that must come first."""
         waits: Waits = {}
+        stating: dict[Task, list[Dependency]] = {}
         for file in files:
             waits |= file.derived(Constraints).after
-        stating = (
-            task for file in files if file in self.readers for task in self.readers[file].stated
-        )
-        for task in dict.fromkeys(stating):
-            if _unfinished(task) and self.forest.is_active(task):
-                first = [each.target for each in self.outside(task) if each.firm and each.target]
-                if first := list(filter(_unfinished, first)):
-                    waits[task] = list(dict.fromkeys(waits.get(task, []) + first))
+            if file in self.readers:
+                stating |= self.readers[file].stated
+        for task in stating:
+            if not (_unfinished(task) and self.forest.is_active(task)):
+                continue
+            if targets := self._required_targets(task):
+                waits[task] = list(dict.fromkeys(waits.get(task, []) + targets))
         return waits
+
+    def _required_targets(self, task: Task) -> list[Task]:
+        """The unfinished tasks outside its subtree that it cannot do without."""
+        targets = []
+        for dependency in self.outside(task):
+            if dependency.firm and dependency.target and _unfinished(dependency.target):
+                targets.append(dependency.target)
+        return targets
 
     @lazy
     def network(self) -> Network:
+        """The order of all the forest's work, and its cycles."""
         return Network(self.waits(list(self.forest.files.values())))
 
     @lazy
     def clusters(self) -> list[list[PlanFile]]:
         """The files, grouped so that no dependency leaves a group."""
+        # Union by size: the files of one group share one list.
         groups = {file: [file] for file in self.forest.files.values()}
         for file, reader in self.readers.items():
             for other in reader.files & groups.keys():
@@ -161,10 +195,28 @@ class Graph:
                     small, large = sorted((groups[other], groups[file]), key=len)
                     large += small
                     groups.update(dict.fromkeys(small, large))
+        # Put the groups, and the files in each, back in the forest's order.
         ordered: dict[int, list[PlanFile]] = {}
         for file, group in groups.items():
             ordered.setdefault(id(group), []).append(file)
         return list(ordered.values())
+
+
+def _current_reader(forest: Forest, file: PlanFile) -> "Reader":
+    """The dependencies that a file states, read again only if another file's change matters."""
+    from orgagent.plan.dependency_reader import Reader  # most plans need none of its parsers
+
+    constraints = file.derived(Constraints)
+    reader = constraints.reader
+    if reader is None or not reader.holds_in(forest):
+        reader = Reader(forest, file, constraints.stating)
+        constraints.reader = reader
+    return reader
+
+
+def _leaving(task: Task, dependencies: Iterable[Dependency]) -> list[Dependency]:
+    """The dependencies whose target is not in the task's own subtree."""
+    return [each for each in dependencies if not (each.target and task.contains(each.target))]
 
 
 def _unfinished(task: Task) -> bool:

@@ -8,10 +8,12 @@ from orgagent.org.regexp import SlowRegexp, nested_repeat
 from orgagent.plan import edna
 from orgagent.plan.dialects import GTD_BLOCKS, GTD_NEEDS, Dependency, Dialect, until_done
 from orgagent.plan.edna_syntax import parse
-from orgagent.plan.finders import FINDERS, Finders
+from orgagent.plan.finders import FINDERS, Finders, with_id_anywhere
 from orgagent.plan.forest import Forest
+from orgagent.plan.inline_targets import InlineTask
 from orgagent.plan.task import PlanFile, Task
 
+# The properties that belong to one dialect. A BLOCKER's has to be told from its words.
 _DIALECT_OF: dict[str, Dialect] = {"DEPENDS": "taskjuggler", GTD_NEEDS: "gtd"}
 _SHARED_WORD = "previous-sibling"  # a BLOCKER of three dialects may hold it
 _DEPEND_TRIGGER = re.compile(r"chain-siblings|chain-find-next|\S\([A-Z]+\)")
@@ -30,10 +32,11 @@ class Reader:
                 if value := task.properties.get(name):
                     dialect = _DIALECT_OF.get(name) or _blocker_dialect(task, value)
                     found = self._read(finders, task, value, dialect)
-                    self.stated.setdefault(task, []).extend(found)
+                    self.stated.setdefault(task, []).extend(map(_without_inline_target, found))
         for task in tasks:
             for name in task.properties.get(GTD_BLOCKS, "").split():
                 self._add_waiter(task, finders.named(name))
+        # The files at either end of a dependency.
         self.files = {task.file for task in self.stated}
         for found in self.stated.values():
             self.files.update(each.target.file for each in found if each.target)
@@ -44,24 +47,42 @@ class Reader:
         """Whether what it took from other files is the same in this snapshot."""
         if self._searched:
             return False
-        return all(forest.all_with_id(name) == found for name, found in self._foreign.items())
+        return all(with_id_anywhere(forest, name) == found for name, found in self._foreign.items())
 
     def _read(self, finders: Finders, task: Task, value: str, dialect: Dialect) -> list[Dependency]:
-        # Our search is quick on most of these, but org-edna's is not.
-        if "\\" in value and (part := nested_repeat(_STRING_ESCAPE.sub(r"\1", value))):
-            self.slow[task] = f"the regexp {part} can hang Emacs; make it simpler"
+        """The dependencies in one property. If it cannot be evaluated, a single unknown one."""
+        self._note_nested_repeat(task, value)
         try:
             return edna.dependencies(finders, task, parse(value), dialect)
         except SlowRegexp as error:
-            problem = self.slow[task] = f"{error.cause}; {error.hint}"
+            problem = f"{error.cause}; {error.hint}"
+            self.slow[task] = problem
         except OrgagentError as error:
             problem = str(error)
         return [Dependency(value, None, "unknown", problem)]
 
+    def _note_nested_repeat(self, task: Task, value: str) -> None:
+        """Our search is quick on most regexps with a nested repeat, but org-edna's is not."""
+        if "\\" not in value:
+            return
+        if part := nested_repeat(_STRING_ESCAPE.sub(r"\1", value)):
+            self.slow[task] = f"the regexp {part} can hang Emacs; make it simpler"
+
     def _add_waiter(self, task: Task, named: list[Task]) -> None:
-        if named and task.id not in named[0].properties.get(GTD_NEEDS, "").split():
-            need = until_done(Dependency(GTD_BLOCKS, task, "unknown"), "gtd")
-            self.stated.setdefault(named[0], []).append(need)
+        """Make the task that an ORG_GTD_BLOCKS names wait, unless it says so itself."""
+        if not named or isinstance(named[0], InlineTask):
+            return
+        waiter = named[0]
+        if task.id not in waiter.properties.get(GTD_NEEDS, "").split():
+            dependency = until_done(Dependency(GTD_BLOCKS, task, "unknown"), "gtd")
+            self.stated.setdefault(waiter, []).append(dependency)
+
+
+def _without_inline_target(dependency: Dependency) -> Dependency:
+    """Keep only the verdict on an inline task, since it is no node of the forest."""
+    if isinstance(dependency.target, InlineTask):
+        return dependency._replace(target=None, firm=False)
+    return dependency
 
 
 def written_in(blocker: str) -> Dialect | None:
@@ -71,10 +92,13 @@ def written_in(blocker: str) -> Dialect | None:
     words = set(blocker.split()) - {_SHARED_WORD}
     if not words:
         return None
-    return "depend" if words.isdisjoint(FINDERS) else "edna"
+    if words.isdisjoint(FINDERS):
+        return "depend"
+    return "edna"
 
 
 def _blocker_dialect(task: Task, blocker: str) -> Dialect:
+    """The dialect of a BLOCKER, from its words and else from the rest of its file."""
     dialect = written_in(blocker)
     if dialect == "edna":
         return dialect
@@ -84,6 +108,7 @@ def _blocker_dialect(task: Task, blocker: str) -> Dialect:
 
 
 def is_taskjuggler_plan(file: PlanFile) -> bool:
+    """Whether ox-taskjuggler would find a project in the file."""
     return ":taskjuggler_project:" in file.text
 
 
@@ -97,4 +122,6 @@ def _file_dialect(file: PlanFile) -> Dialect:
             shown.add("edna")
         elif _DEPEND_TRIGGER.search(trigger):
             shown.add("depend")
-    return "depend" if "depend" in shown and "edna" not in shown else "edna"
+    if "depend" in shown and "edna" not in shown:
+        return "depend"
+    return "edna"

@@ -6,38 +6,49 @@ no keyword.
 
 from typing import Literal, NamedTuple
 
+from orgagent.plan.status import DELIVERED
 from orgagent.plan.task import Task
 
 Truth = Literal["satisfied", "refuted", "unknown", "conflicted"]
 Dialect = Literal["edna", "depend", "taskjuggler", "gtd"]
-GTD_NEEDS, GTD_BLOCKS = "ORG_GTD_DEPENDS_ON", "ORG_GTD_BLOCKS"
+GTD_NEEDS = "ORG_GTD_DEPENDS_ON"
+GTD_BLOCKS = "ORG_GTD_BLOCKS"
 GTD_PROJECTS = "ORG_GTD_PROJECT_IDS"
-PROPERTIES = ("BLOCKER", "DEPENDS", GTD_NEEDS, GTD_BLOCKS)
+PROPERTIES = ("BLOCKER", "DEPENDS", GTD_NEEDS, GTD_BLOCKS)  # those that state a dependency
 
 
 class Dependency(NamedTuple):
+    """One thing that a task waits for."""
+
     text: str  # as written
-    target: Task | None
+    target: Task | None  # None if it was not found, or is an inline task
     truth: Truth  # of "this lets the task go ahead"
     problem: str = ""  # why it is unknown or conflicted
-    firm: bool = False  # this very target must be done: there is no other condition, and no choice of targets
+    # This very target must be done: there is no other condition, and no choice of targets.
+    firm: bool = False
     positional: bool = False  # it names one target by where that stands
     gap: str = ""  # a wait after the target is done
+
+    @property
+    def is_condition(self) -> bool:
+        """Whether it waits on an org-edna condition such as `has-tags?`, which `text` names."""
+        return self.text.endswith("?")
+
+    @property
+    def is_on_inline_task(self) -> bool:
+        """Whether its target was found and judged, but is no headline."""
+        return self.target is None and not self.problem
 
 
 def delivered(target: Task) -> Truth:
     """Whether the work was really done. Cancelled work meets a dependency, but is not delivered."""
     if target.status:
-        return "satisfied" if target.status in ("done", "closed") else "refuted"
+        return _truth(target.status in DELIVERED)
     if target.is_cancelled or target.open_below:
         return "refuted"
     if not target.tasks_below:
         return "unknown"
-    return (
-        "satisfied"
-        if any(node.status in ("done", "closed") for node in target.subtree)
-        else "refuted"
-    )
+    return _truth(any(node.status in DELIVERED for node in target.subtree))
 
 
 def until_done(named: Dependency, dialect: Dialect) -> Dependency:
@@ -46,13 +57,23 @@ def until_done(named: Dependency, dialect: Dialect) -> Dependency:
     if named.problem or not target:
         return named
     truth = _is_over(target, dialect)
-    problem = f"the heading on line {target.line} has no state" if truth == "unknown" else ""
-    return Dependency(named.text, target, truth, problem, True, named.positional, named.gap)
+    problem = ""
+    if truth == "unknown":
+        problem = f"the heading on line {target.line} has no state"
+    # This runs for most dependencies, and `_replace` is slower.
+    return Dependency(
+        named.text, target, truth, problem, firm=True, positional=named.positional, gap=named.gap
+    )
+
+
+def _truth(holds: bool) -> Truth:
+    return "satisfied" if holds else "refuted"
 
 
 def _is_over(target: Task, dialect: Dialect) -> Truth:
+    """Whether the dialect's own package would stop waiting for the target."""
     if target.keyword:
-        return "satisfied" if target.done else "refuted"
+        return _truth(target.done)
     if target.is_open:  # the user's `task_match` makes it a task
         return "refuted"
     if dialect == "edna":
@@ -62,4 +83,6 @@ def _is_over(target: Task, dialect: Dialect) -> Truth:
     if target.open_below:
         return "refuted"
     # To TaskJuggler a group ends with its parts. The others wait for a done keyword.
-    return "satisfied" if dialect == "taskjuggler" and target.tasks_below else "unknown"
+    if dialect == "taskjuggler" and target.tasks_below:
+        return "satisfied"
+    return "unknown"

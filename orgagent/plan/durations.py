@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from orgagent.org.timestamps import duration_minutes
 from orgagent.plan.task import PlanFile, Task
+from orgagent.text.similarity import jaccard_index
 from orgagent.text.similarity import title_words as title_words
 
 SIZES = {"XXS": "0:15", "XS": "0:30", "S": "2:00", "M": "1d", "L": "3d", "XL": "2w", "XXL": "1m"}
 COARSE_TAG = "coarse"
-UNKNOWN_MINUTES = 60
+UNKNOWN_MINUTES = 60  # the guess when there is no finished work to go by
 _WORKING_DAYS = {"d": 1, "w": 5, "m": 21, "y": 250}
 _DAY_UNITS = re.compile(r"(\d{1,9}(?:\.\d*)?) *([dwmy])(?![^\W\d])")
 _COARSE_FROM_DAYS = 2
@@ -23,33 +24,46 @@ _RECENT_PER_WORD = 30  # keeps a search short however common its words are
 
 @lru_cache(maxsize=4096)
 def effort_of(text: str | None, hours_per_day: float) -> float | None:
-    """Minutes of work. Org reads `1d` as 24 hours, but people mean a working day."""
-    text = SIZES.get((text or "").upper(), text or "")
+    """The minutes of work in an Effort value. None if it is unreadable or zero.
+
+    Org reads `1d` as 24 hours, but people mean a working day.
+    """
+    if not text:
+        return None
+    text = SIZES.get(text.upper(), text)
     days = sum(float(count) * _WORKING_DAYS[unit] for count, unit in _DAY_UNITS.findall(text))
     rest = _DAY_UNITS.sub("", text).strip()
     minutes = duration_minutes(rest) if rest else 0
-    return None if minutes is None else minutes + days * hours_per_day * 60 or None
+    if minutes is None:
+        return None
+    total = minutes + days * hours_per_day * 60
+    return total or None
 
 
 def estimate(task: Task, hours_per_day: float) -> float | None:
-    return effort_of(text, hours_per_day) if (text := task.properties.get("EFFORT")) else None
+    """The minutes that the user expects a task to take, if they have said."""
+    return effort_of(task.properties.get("EFFORT"), hours_per_day)
 
 
 def is_coarse(task: Task, hours_per_day: float) -> bool:
-    """Too large to start on, and not yet broken down."""
-    if (
-        not task.is_open
-        or task.tasks_below
-        or task.repeats
-        or task.status in ("someday", "waiting")
-    ):
+    """Whether a task is too large to start on, and not yet broken down."""
+    if not task.is_open or task.tasks_below or task.repeats:
         return False
-    large = (estimate(task, hours_per_day) or 0) >= _COARSE_FROM_DAYS * hours_per_day * 60
-    return large or task.has_tag(COARSE_TAG) or task.keyword in ("PROJECT", "PROJ")
+    if task.status in ("someday", "waiting"):
+        return False
+    if task.has_tag(COARSE_TAG) or task.keyword in ("PROJECT", "PROJ"):
+        return True
+    minutes = estimate(task, hours_per_day) or 0
+    return minutes >= _COARSE_FROM_DAYS * hours_per_day * 60
+
+
+class SimilarTask(NamedTuple):
+    similarity: float  # of its title to the one asked about, from 0 to 1
+    task: Task
 
 
 class Similar:
-    """Finds tasks by the words that their titles share."""
+    """An index that finds tasks by the words that their titles share."""
 
     def __init__(self, tasks: Iterable[Task]) -> None:
         self._by_word: dict[str, list[Task]] = defaultdict(list)
@@ -60,54 +74,59 @@ class Similar:
             for word in words:
                 self._by_word[word].append(task)
 
-    def nearest(self, title: str, count: int) -> list[tuple[float, Task]]:
-        """The best first, each with the share of words in common."""
+    def nearest(self, title: str, count: int) -> list[SimilarTask]:
+        """The tasks whose titles are most like one, the best first."""
         words = title_words(title)
-        shared = Counter(
-            task
-            for word in sorted(words)
-            for task in self._by_word.get(word, [])[-_RECENT_PER_WORD:]
-        )
-        scored = [
-            (common / (len(words) + self._sizes[task] - common), task)
+        shared: Counter[Task] = Counter()
+        for word in sorted(words):  # so that ties break alike in every run
+            shared.update(self._by_word.get(word, [])[-_RECENT_PER_WORD:])
+        scores = {
+            task: jaccard_index(common, len(words), self._sizes[task])
             for task, common in shared.items()
-        ]
-        return sorted(scored, key=lambda pair: -pair[0])[:count]
+        }
+        best = sorted(scores, key=scores.__getitem__, reverse=True)[:count]
+        return [SimilarTask(scores[task], task) for task in best]
 
 
 class Duration(NamedTuple):
+    """How long a task should take."""
+
     minutes: float
-    estimated: bool  # by the user
+    estimated: bool  # by the user; otherwise it is our guess
 
 
 class Precedents:
     """Guesses a task's size from what tasks of a like title took."""
 
     def __init__(self, took: dict[Task, float], otherwise: float = UNKNOWN_MINUTES) -> None:
-        self._took, self._similar = took, Similar(took)
+        self._took = took
+        self._similar = Similar(took)
         self.usual = median(took.values()) if took else otherwise
 
     def guess(self, title: str) -> float:
-        like = (
-            [self._took[other] for _, other in self._similar.nearest(title, _NEIGHBOURS)]
-            if self._took
-            else []
-        )
-        return median(like) if like else self.usual
+        """The median minutes of the most similar tasks, or of all if none is similar."""
+        if not self._took:
+            return self.usual
+        neighbours = self._similar.nearest(title, _NEIGHBOURS)
+        if not neighbours:
+            return self.usual
+        return median(self._took[neighbour.task] for neighbour in neighbours)
 
 
 def _precedents(file: PlanFile, hours_per_day: float) -> Precedents:
-    done = (task for task in file.nodes if task.status == "done" and not task.tasks_below)
-    return Precedents(
-        {
-            task: minutes
-            for task in done
-            if (minutes := task.clocked_minutes or estimate(task, hours_per_day))
-        }
-    )
+    """What the file's finished tasks took, by their clocks or else by their estimates."""
+    took = {}
+    for task in file.nodes:
+        if task.status != "done" or task.tasks_below:
+            continue
+        if minutes := task.clocked_minutes or estimate(task, hours_per_day):
+            took[task] = minutes
+    return Precedents(took)
 
 
 def duration(task: Task, hours_per_day: float) -> Duration:
+    """A task's estimate, or else a guess from the finished tasks of its file."""
     if minutes := estimate(task, hours_per_day):
-        return Duration(minutes, True)
-    return Duration(task.file.derived(_precedents, hours_per_day).guess(task.name), False)
+        return Duration(minutes, estimated=True)
+    precedents = task.file.derived(_precedents, hours_per_day)
+    return Duration(precedents.guess(task.name), estimated=False)

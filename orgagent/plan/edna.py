@@ -10,13 +10,17 @@ from orgagent.plan.dialects import Dependency, Dialect, until_done
 from orgagent.plan.edna_syntax import CONSIDER, Call, Form, If, Unreadable
 from orgagent.plan.finders import Finders
 from orgagent.plan.forest import Forest
+from orgagent.plan.inline_targets import InlineTask
 from orgagent.plan.match import Test, property_value
 from orgagent.plan.task import Task
 
+# ox-taskjuggler's wait between a target and the task that depends on it.
 _GAP = re.compile(r"gap(?:duration|length) +(\S+)")
 
 
 class EdnaAction(NamedTuple):
+    """One thing that a TRIGGER does, with the tasks that it does it to."""
+
     name: str  # such as `todo!`
     arguments: tuple[str, ...]  # without their quotes
     targets: list[Task]
@@ -27,8 +31,8 @@ class _Use(NamedTuple):
 
     call: Call
     targets: list[Dependency]
-    consider: str
-    in_branch: bool
+    consider: str  # how many targets must block: `any`, `all`, a number or a fraction
+    in_branch: bool  # of an `if`
 
 
 def actions(forest: Forest, task: Task, trigger: Form, now: datetime) -> list[EdnaAction]:
@@ -41,6 +45,8 @@ def actions(forest: Forest, task: Task, trigger: Form, now: datetime) -> list[Ed
     for use in _uses(finders, task, trigger):
         _require_found(use.targets)
         targets = [each.target for each in use.targets if each.target]
+        if any(isinstance(target, InlineTask) for target in targets):
+            raise Unreadable("only Emacs can run a trigger on an inline task")
         found.append(EdnaAction(use.call.name, use.call.arguments, targets))
     return found
 
@@ -53,7 +59,7 @@ def dependencies(finders: Finders, task: Task, form: Form, dialect: Dialect) -> 
         needed = _fewest_that_block(use.consider, len(judged))
         if needed > 1 or use.in_branch:
             judged = [each._replace(firm=False) for each in judged]
-        if needed > 1 and sum(each.truth != "satisfied" for each in judged) < needed:
+        if needed > 1 and _count_blocking(judged) < needed:
             judged = [each._replace(truth="satisfied") for each in judged]
         found += judged
     return found
@@ -62,14 +68,18 @@ def dependencies(finders: Finders, task: Task, form: Form, dialect: Dialect) -> 
 def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -> Iterator[_Use]:
     """Run the finders and take the branches. A branch starts from what its `if` had before it."""
     for scope in form:
-        targets = outer.targets if outer else []
-        consider = outer.consider if outer else "any"
+        targets: list[Dependency] = []
+        consider = "any"
+        if outer:
+            targets = outer.targets
+            consider = outer.consider
         for step in scope:
             if isinstance(step, If):
                 branch = step.otherwise if _blocks(finders, task, step.test) else step.then
-                yield from _uses(finders, task, branch, _Use(Call("if"), targets, consider, True))
-            elif step.name[-1] in "?!":
-                yield _Use(step, targets, consider, outer is not None)
+                so_far = _Use(Call("if"), targets, consider, in_branch=True)
+                yield from _uses(finders, task, branch, so_far)
+            elif step.is_condition_or_action:
+                yield _Use(step, targets, consider, in_branch=outer is not None)
             elif step.name in CONSIDER:
                 consider = " ".join(step.arguments)
             else:
@@ -77,13 +87,17 @@ def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -
 
 
 def _find(finders: Finders, task: Task, call: Call) -> list[Dependency]:
+    """The targets of a finder, with the gap that its attributes state."""
     found = finders.find(task, call)
-    if call.attributes and (gap := _GAP.search(call.attributes)):
+    if not call.attributes:
+        return found
+    if gap := _GAP.search(call.attributes):
         return [each._replace(gap=gap[1]) for each in found]
     return found
 
 
 def _distinct(targets: list[Dependency]) -> list[Dependency]:
+    """The first of each target. One that was not found is known by its text."""
     if len(targets) < 2:
         return targets
     first: dict[Task | str, Dependency] = {}
@@ -93,9 +107,14 @@ def _distinct(targets: list[Dependency]) -> list[Dependency]:
 
 
 def _blocks(finders: Finders, task: Task, test: Form) -> bool:
+    """Whether the test of an `if` would block a task."""
     judged = dependencies(finders, task, test, "edna")
     _require_found(judged)
-    return any(each.truth != "satisfied" for each in judged)
+    return _count_blocking(judged) > 0
+
+
+def _count_blocking(judged: list[Dependency]) -> int:
+    return sum(each.truth != "satisfied" for each in judged)
 
 
 def _require_found(targets: list[Dependency]) -> None:
@@ -105,6 +124,7 @@ def _require_found(targets: list[Dependency]) -> None:
 
 
 def _judged(finders: Finders, use: _Use, dialect: Dialect) -> list[Dependency]:
+    """The targets of a condition, each with its verdict. A condition that holds blocks."""
     name = use.call.name
     if name == "!done?":
         return [until_done(each, dialect) for each in use.targets]
@@ -149,6 +169,9 @@ def _fewest_that_block(consider: str, count: int) -> int:
     if re.fullmatch(r"\d{1,9}", consider):
         return int(consider)
     if re.fullmatch(r"\d?\.\d{1,9}", consider):
-        enough = (number for number in range(1, count + 1) if number / count >= float(consider))
-        return next(enough, count + 1)
+        # Dividing as org-edna does gives its rounding.
+        for number in range(1, count + 1):
+            if number / count >= float(consider):
+                return number
+        return count + 1
     raise Unreadable(f"orgagent cannot evaluate consider({consider})")

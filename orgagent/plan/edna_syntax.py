@@ -6,7 +6,7 @@ The bare names of org-depend and ox-taskjuggler parse too, as calls with no argu
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from orgagent.errors import OrgagentError
 
@@ -39,9 +39,13 @@ class Call(NamedTuple):
     is_bare: bool = True  # it has no parentheses
     attributes: str = ""  # what ox-taskjuggler allows in braces
 
+    @property
+    def is_condition_or_action(self) -> bool:
+        return self.name[-1] in "?!"
+
 
 class If(NamedTuple):
-    """`then` is taken when `test` would not block."""
+    """A choice between two forms. `then` is taken when `test` would not block."""
 
     test: "Form"
     then: "Form"
@@ -61,20 +65,27 @@ def parse(text: str, is_trigger: bool = False) -> Form:
 
 
 def _calls(text: str) -> Iterator[Call]:
+    """Split the text into calls. The keywords of an `if` come as calls too."""
     for found in _CALL.finditer(text):
         name, arguments, attributes = found.groups()
         if not name:
             raise Unreadable(f"cannot read {found[0]} in {text}")
-        words = _ARGUMENT.findall(arguments) if arguments else ()
-        yield Call(name, tuple(map(_argument, words)), arguments is None, attributes or "")
+        words = _ARGUMENT.findall(arguments or "")
+        yield Call(
+            name,
+            arguments=tuple(map(_argument, words)),
+            is_bare=arguments is None,
+            attributes=attributes or "",
+        )
 
 
 def _argument(word: str) -> str:
     if word[0] != '"':
         return word
-    if "\\" not in word:
-        return Quoted(word[1:-1])
-    return Quoted(_ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[1]), word[1:-1]))
+    text = word[1:-1]
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[1]), text)
+    return Quoted(text)
 
 
 class _Parsed(NamedTuple):
@@ -83,6 +94,7 @@ class _Parsed(NamedTuple):
 
 
 def _form(calls: Iterator[Call], is_trigger: bool, ends: tuple[str, ...], depth: int) -> _Parsed:
+    """Parse up to one of the keywords in `ends`, where "" is the end of the text."""
     form: Form = [[]]
     last = "finder"
     end = ""
@@ -95,11 +107,13 @@ def _form(calls: Iterator[Call], is_trigger: bool, ends: tuple[str, ...], depth:
             continue
         kind = _kind(call, is_trigger)
         if kind == "finder" and last == "use":
-            form.append([])
+            form.append([])  # a finder after a condition or an action starts a new scope
         form[-1].append(call)
         last = kind
+    if end and end not in ends:
+        raise Unreadable(f"{end} is out of place")
     if end not in ends:
-        raise Unreadable(f"{end} is out of place" if end else f"an if lacks its {ends[-1]}")
+        raise Unreadable(f"an if lacks its {ends[-1]}")
     if last == "consider" and not is_trigger:
         raise Unreadable("org-edna always blocks when consider comes last", "put it first")
     if last == "finder" and not is_trigger:
@@ -107,19 +121,25 @@ def _form(calls: Iterator[Call], is_trigger: bool, ends: tuple[str, ...], depth:
     return _Parsed(form, end)
 
 
-def _kind(call: Call, is_trigger: bool) -> str:
-    if call.name[-1] not in "?!":
-        return "consider" if call.name in CONSIDER else "finder"
-    if call.name.endswith("!") != is_trigger:
+def _kind(call: Call, is_trigger: bool) -> Literal["finder", "consider", "use"]:
+    """A call's part in its scope. A "use" is a trigger's action, or a blocker's condition."""
+    if call.name in CONSIDER:
+        return "consider"
+    if not call.is_condition_or_action:
+        return "finder"
+    is_action = call.name.endswith("!")
+    if is_action != is_trigger:
         raise Unreadable(f"{call.name} is out of place")
     return "use"
 
 
 def _if(calls: Iterator[Call], is_trigger: bool, depth: int) -> If:
+    """Parse what follows an `if`, up to its `endif`."""
     if depth > _DEEPEST_IF:
         raise Unreadable(f"more than {_DEEPEST_IF} ifs are nested")
-    test = _form(calls, False, ("then",), depth)
+    test = _form(calls, is_trigger=False, ends=("then",), depth=depth)
     then = _form(calls, is_trigger, ("else", "endif"), depth)
     if then.end == "endif":
         return If(test.form, then.form, [])
-    return If(test.form, then.form, _form(calls, is_trigger, ("endif",), depth).form)
+    otherwise = _form(calls, is_trigger, ("endif",), depth)
+    return If(test.form, then.form, otherwise.form)

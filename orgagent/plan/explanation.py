@@ -1,6 +1,11 @@
-"""Explanations, planned as moves over facts. Each fact has a source and is said once."""
+"""Turn the facts about a question into an explanation of the wanted length.
 
-from collections.abc import Iterator, Sequence
+Each sentence has a role: the `anchor` answers, the `relation` gives the direct cause, `transition`s
+follow that cause back, `support`s add related facts, and the `closure` says what to do. Each fact
+has a source and is said once.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,9 +16,12 @@ from orgagent.plan.task import Task
 Mode = Literal["brief", "explain", "paragraph", "example", "walkthrough"]
 Role = Literal["anchor", "support", "relation", "transition", "closure"]
 
+_SENTENCES_IN_EXPLAIN = 3
+_SENTENCES_IN_PARAGRAPH = 5
+
 
 class Citation(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One of: a file and line, a change in the journal, or a rule."""
+    """Where a fact comes from: a file and line, a change in the journal, or a rule."""
 
     file: str | None = None
     line: int | None = None
@@ -22,18 +30,21 @@ class Citation(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Sentence(msgspec.Struct, frozen=True):
+    """One sentence of an explanation, with its role and its sources."""
+
     move: Role
     text: str
     sources: tuple[Citation, ...]
 
 
 def at(task: Task) -> Citation:
+    """Cite a task's headline."""
     return Citation(str(task.file.path), task.line)
 
 
 @dataclass(frozen=True)
 class Fact:
-    """A clause with no capital and no full stop."""
+    """One thing that can be said, as a clause with no capital and no full stop."""
 
     text: str
     source: Citation
@@ -41,7 +52,9 @@ class Fact:
 
     @property
     def sources(self) -> tuple[Citation, ...]:
-        return (self.source, Citation(rule=self.rule)) if self.rule else (self.source,)
+        if self.rule:
+            return (self.source, Citation(rule=self.rule))
+        return (self.source,)
 
 
 @dataclass
@@ -57,38 +70,54 @@ class Account:
 
 
 def plan_moves(account: Account, mode: Mode) -> list[Sentence]:
-    anchor, relation, closure = account.anchor, account.relation, account.closure
+    """Choose and order the sentences of an explanation."""
     if mode == "brief":
-        both = [anchor, *filter(None, [relation])]
-        sources = tuple(dict.fromkeys(source for fact in both for source in fact.sources))
-        return [Sentence("anchor", _sentence(": ".join(fact.text for fact in both)), sources)]
-    supports: Sequence[Fact] = ()
+        return [_in_one_sentence(account)]
     transitions: Sequence[Fact] = ()
-    spare = (5 if mode == "paragraph" else 3) - sum(
-        fact is not None for fact in (anchor, relation, closure)
-    )
+    supports: Sequence[Fact | None] = ()
     if mode == "walkthrough":
         transitions = account.transitions
     elif mode == "example":
-        supports = [*filter(None, [account.example])]
-    else:
-        transitions = account.transitions[: spare - bool(account.supports)] if spare else ()
-        supports = account.supports[: spare - len(transitions)]
-    roles: list[tuple[Role, Sequence[Fact | None]]] = [
-        ("anchor", [anchor]),
-        ("relation", [relation]),
-    ]
-    roles += [("transition", transitions), ("support", supports), ("closure", [closure])]
-    return list(_once(roles))
+        supports = [account.example]
+    elif room := _spare_sentences(account, mode):
+        # One sentence is kept for a support, if there is any.
+        for_transitions = room - 1 if account.supports else room
+        transitions = account.transitions[:for_transitions]
+        supports = account.supports[: room - len(transitions)]
+    return _each_fact_once(
+        {
+            "anchor": [account.anchor],
+            "relation": [account.relation],
+            "transition": transitions,
+            "support": supports,
+            "closure": [account.closure],
+        }
+    )
 
 
-def _once(roles: list[tuple[Role, Sequence[Fact | None]]]) -> Iterator[Sentence]:
-    said: set[Fact] = set()
-    for role, facts in roles:
+def _in_one_sentence(account: Account) -> Sentence:
+    text = account.anchor.text
+    sources = account.anchor.sources
+    if account.relation:
+        text += f": {account.relation.text}"
+        sources += account.relation.sources
+    return Sentence("anchor", _sentence(text), tuple(dict.fromkeys(sources)))
+
+
+def _spare_sentences(account: Account, mode: Mode) -> int:
+    """How many sentences are left after those that are always said."""
+    length = _SENTENCES_IN_PARAGRAPH if mode == "paragraph" else _SENTENCES_IN_EXPLAIN
+    always = (account.anchor, account.relation, account.closure)
+    return length - sum(fact is not None for fact in always)
+
+
+def _each_fact_once(roles: dict[Role, Sequence[Fact | None]]) -> list[Sentence]:
+    sentences: dict[Fact, Sentence] = {}
+    for role, facts in roles.items():
         for fact in facts:
-            if fact and fact not in said:
-                said.add(fact)
-                yield Sentence(role, _sentence(fact.text), fact.sources)
+            if fact and fact not in sentences:
+                sentences[fact] = Sentence(role, _sentence(fact.text), fact.sources)
+    return list(sentences.values())
 
 
 def _sentence(text: str) -> str:

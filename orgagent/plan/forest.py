@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from orgagent.errors import OrgagentError
 from orgagent.org.outline import lazy
@@ -19,29 +19,43 @@ _ORIGIN = "::"  # in place of a heading, it tells an origin from an archive in t
 OpenArchive = Callable[[PlanFile, Location], PlanFile]
 
 
+class _OpenedArchive(NamedTuple):
+    source: PlanFile  # the file that named the location
+    file: PlanFile
+
+
 class Forest:
+    """The plan's files at one moment. Iterating over it gives the headlines that are in play.
+
+    Their archives are opened only when a question needs them, through `open_archive`.
+    """
+
     def __init__(self, files: Iterable[PlanFile], open_archive: OpenArchive) -> None:
         self.files = {file.path: file for file in files}
         self._open_archive = open_archive
         self._archives: dict[Path, PlanFile] = {}
-        self._opened: dict[Location, tuple[PlanFile, PlanFile]] = {}  # a source, and its archive
+        self._opened: dict[Location, _OpenedArchive] = {}
         self._derived: dict[object, Any] = {}
 
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
-        """An index over this snapshot, built on first use."""
-        if (build, arguments) not in self._derived:
+        """The result of `build(forest, *arguments)`, cached for this snapshot."""
+        key = (build, arguments)
+        if key not in self._derived:
             # Threads that build it together must all get the same one.
-            self._derived.setdefault((build, arguments), build(self, *arguments))
-        return cast(T, self._derived[build, arguments])
+            self._derived.setdefault(key, build(self, *arguments))
+        return cast(T, self._derived[key])
 
     def archive(self, source: PlanFile, location: Location) -> PlanFile:
+        """The file at one of `source`'s archive locations. Raises if it may not be read."""
         if location not in self._opened:
             file = self._open_archive(source, location)
-            self._opened[location] = (
-                source,
-                self.files.get(file.path) or self._archives.setdefault(file.path, file),
-            )
-        return self._opened[location][1]
+            # A snapshot has one version of each path.
+            if file.path in self.files:
+                file = self.files[file.path]
+            else:
+                file = self._archives.setdefault(file.path, file)
+            self._opened[location] = _OpenedArchive(source, file)
+        return self._opened[location].file
 
     def origin(self, archive: PlanFile, path: Path) -> PlanFile:
         """A file that an archive names as a source. It does not become part of the forest."""
@@ -49,8 +63,8 @@ class Forest:
         if "\0" in str(path):
             raise OrgagentError("a file name holds a NUL character", file=archive.path)
         if location not in self._opened:
-            self._opened[location] = archive, self._open_archive(archive, location)
-        return self._opened[location][1]
+            self._opened[location] = _OpenedArchive(archive, self._open_archive(archive, location))
+        return self._opened[location].file
 
     def sources_of(self, archive: PlanFile) -> list[PlanFile]:
         """The other files of the forest that archive into a file."""
@@ -61,9 +75,12 @@ class Forest:
         sources: dict[Path, list[PlanFile]] = {}
         for file in self.files.values():
             for location in file.derived(archive_locations):
-                with suppress(OrgagentError):
-                    if (archive := self.archive(file, location)) is not file:
-                        sources.setdefault(archive.path, []).append(file)
+                try:
+                    archive = self.archive(file, location)
+                except OrgagentError:
+                    continue
+                if archive is not file:
+                    sources.setdefault(archive.path, []).append(file)
         return sources
 
     @property
@@ -76,24 +93,31 @@ class Forest:
         return task.original
 
     def holds(self, files: Sequence[PlanFile]) -> bool:
-        """Whether it is still true of these files, and of the archives that it has opened."""
-        try:
-            return list(self.files.values()) == list(files) and all(
-                self._open_archive(source, location) is file
-                for location, (source, file) in list(self._opened.items())
-            )
-        except OrgagentError:
+        """Whether it is still current: it has these files, and no opened archive has changed."""
+        if list(self.files.values()) != list(files):
             return False
+        # A copy, since another thread may open an archive meanwhile.
+        for location, opened in list(self._opened.items()):
+            try:
+                if self._open_archive(opened.source, location) is not opened.file:
+                    return False
+            except OrgagentError:
+                return False
+        return True
 
     def with_files(self, changed: Iterable[PlanFile]) -> "Forest":
         """The forest as it would be after a change."""
         result = Forest(self.files.values(), self._open_archive)
         result._archives = dict(self._archives)
         for file in changed:
-            (result.files if file.path in self.files else result._archives)[file.path] = file
+            if file.path in self.files:
+                result.files[file.path] = file
+            else:
+                result._archives[file.path] = file
         return result
 
     def with_more(self, files: Iterable[PlanFile]) -> "Forest":
+        """The forest with some more files in play."""
         result = Forest([*self.files.values(), *files], self._open_archive)
         result._archives = {
             path: file for path, file in self._archives.items() if path not in result.files
@@ -114,36 +138,41 @@ class Forest:
         """The subtrees that are archive targets, by file."""
         roots: dict[PlanFile, frozenset[Task]] = {}
         for location, source in self.locations.items():
-            if file := self.files.get(location.path):
-                whole = not location.heading and file is not source
-                found = [file.root] if whole else history_roots(file, location.heading)
-                roots[file] = roots.get(file, frozenset()).union(found)
+            file = self.files.get(location.path)
+            if file is None:
+                continue
+            if location.heading or file is source:
+                found = history_roots(file, location.heading)
+            else:  # the whole file is an archive
+                found = [file.root]
+            roots[file] = roots.get(file, frozenset()).union(found)
         return roots
 
     @lazy
     def history(self) -> set[Task]:
-        """Headlines that lie in an archive target: they are a record, and no longer part of a plan."""
-        return {node for roots in self.past.values() for root in roots for node in root.subtree}
+        """The headlines in archive targets. They are a record, and no longer part of a plan."""
+        archived: set[Task] = set()
+        for roots in self.past.values():
+            for root in roots:
+                archived.update(root.subtree)
+        return archived
 
     def active(self, root: Task) -> Sequence[Task]:
         """The headlines of a subtree that are part of the plan, in file order."""
         nodes = root.file.active
         if root.level:
             nodes = nodes[_position(nodes, root.index) : _position(nodes, root.stop)]
-        return (
-            [node for node in nodes if node not in self.history]
-            if root.file in self.past
-            else nodes
-        )
+        if root.file in self.past:
+            return [node for node in nodes if node not in self.history]
+        return nodes
 
     def is_active(self, task: Task) -> bool:
+        """Whether it is part of the plan: neither commented out nor archived."""
         nodes = task.file.active
         position = _position(nodes, task.index)
-        return (
-            position < len(nodes)
-            and nodes[position] is task
-            and not (task.file in self.past and task in self.history)
-        )
+        if position == len(nodes) or nodes[position] is not task:
+            return False
+        return task.file not in self.past or task not in self.history
 
     def active_children(self, task: Task) -> list[Task]:
         return [child for child in task.children if self.is_active(child)]
@@ -157,21 +186,24 @@ class Forest:
         return [file.root for file in self.files.values()]
 
     def with_id(self, identifier: str) -> Task | None:
+        """The first task with an ID, as `all_with_id` orders them."""
         return next(iter(self.all_with_id(identifier)), None)
 
     def all_with_id(self, identifier: str) -> list[Task]:
+        """The tasks with an ID. Archives are searched only if no file of the forest has it."""
         return self._ids.get(identifier) or self._archived_ids.get(identifier, [])
 
     def known(self, path: Path) -> PlanFile | None:
         """A file of the forest, or one of their archives."""
-        return (
-            self.files.get(path)
-            or self._archives.get(path)
-            or next((f for f in self.archives if f.path == path), None)
-        )
+        if file := self.files.get(path) or self._archives.get(path):
+            return file
+        for archive in self.archives:  # this opens the rest of them
+            if archive.path == path:
+                return archive
+        return None
 
     def named(self, name: str) -> PlanFile | None:
-        """The file whose path has this text. Making a Path for each of many references would cost more."""
+        """The file whose path has this text, without the cost of making a `Path`."""
         return self._by_name.get(name)
 
     @lazy
@@ -198,6 +230,7 @@ class Forest:
 def _by_id(files: Iterable[PlanFile]) -> dict[str, list[Task]]:
     found: dict[str, list[Task]] = {}
     for file in files:
+        # Whole dicts are merged, for speed. Only the IDs that files share need a loop.
         shared = {name: found[name] + file.by_id[name] for name in found.keys() & file.by_id.keys()}
         found |= file.by_id
         found |= shared
@@ -205,6 +238,7 @@ def _by_id(files: Iterable[PlanFile]) -> dict[str, list[Task]]:
 
 
 def _position(nodes: Sequence[Task], index: int) -> int:
+    """Where the node with an index is, or would be, in some of a file's nodes."""
     if index < len(nodes) and nodes[index].index == index:
         return index
     return bisect_left(nodes, index, key=lambda node: node.index)

@@ -1,28 +1,34 @@
-"""Short names for tasks, which hold while lines come and go and need nothing written into the file."""
+"""Short names for tasks, for agents and commands to refer to them by.
+
+A handle holds while lines come and go, and needs nothing written into the file.
+"""
 
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.text.digest import digest
 
 _LONGEST_ID = 64
+_DIGEST_LENGTH = 10
 
 
 def handle(task: Task) -> str:
+    """The task's ID if that is easy to type, or else `@` and a digest of its file and key."""
     return handle_at(str(task.file.path), task.key)
 
 
 def handle_at(file: str, key: str) -> str:
-    plain = (
-        key.startswith("id:") and len(key) <= _LONGEST_ID and key.isprintable() and " " not in key
-    )
-    return key.removeprefix("id:") if plain else f"@{digest(file, key, length=10)}"
+    """The same for a task that is known only by its file and key, as in the journal."""
+    is_one_word = key.isprintable() and " " not in key
+    if key.startswith("id:") and len(key) <= _LONGEST_ID and is_one_word:
+        return key.removeprefix("id:")
+    return "@" + digest(file, key, length=_DIGEST_LENGTH)
 
 
 def with_handle(forest: Forest, name: str) -> list[Task]:
-    """IDs are found as IDs."""
-    nodes = (
-        (task for file in forest.files.values() for task in file.nodes)
-        if name.startswith("@")
-        else ()
-    )
-    return [task for task in nodes if handle(task) == name]
+    """The tasks with a handle that starts with `@`. Any other handle is looked up as an ID."""
+    if not name.startswith("@"):
+        return []
+    found = []
+    for file in forest.files.values():
+        found += [task for task in file.nodes if handle(task) == name]
+    return found

@@ -1,8 +1,8 @@
 """Find a task again after its file has been edited.
 
 A task's key changes when it is moved, gets an ID, or it or an ancestor is renamed. So whoever must
-find it later keeps some clues, which are digests of its parts. `find_again` tries the clues from the
-surest to the weakest, and trusts one only where it singles out one task.
+find it later keeps some clues, which are digests of its parts. `find_again` tries the clues from
+the surest to the weakest, and trusts one only where it singles out one task.
 
 Three records hold clues, since the journal stores each: a proposal's `Ref`, a claim's `Anchor`,
 and the `Mark` by which the daemon notices events.
@@ -25,6 +25,11 @@ from orgagent.text.digest import digest
 
 Record = TypeVar("Record", bound=Hashable)
 
+# The states in the marks of headings that have no keyword.
+OPEN_GROUP = "group"
+FINISHED_GROUP = "finished"
+
+# The properties that do not say what is to be done.
 _NO_INSTRUCTION = frozenset({"ID", "EFFORT", "LAST_REPEAT"})
 _CHECKBOX = re.compile(r"\[[ X-]\]")
 _MARK_LENGTH = 8
@@ -40,9 +45,10 @@ class Clue(NamedTuple):
 def find_again(
     records: Iterable[Record], tasks: Iterable[Task], clues: Sequence[Clue]
 ) -> dict[Task, Record]:
-    """The record of each task that has one."""
+    """Pair the tasks with the records that were made of them. Some of each may stay unpaired."""
     paired: dict[Task, Record] = {}
-    records_left, tasks_left = list(records), list(tasks)
+    records_left = list(records)
+    tasks_left = list(tasks)
     for clue in clues:
         if not records_left:
             break
@@ -58,6 +64,7 @@ def find_again(
 
 
 def find_one(record: Hashable, tasks: Iterable[Task], clues: Sequence[Clue]) -> Task | None:
+    """The task that one record was made of, if a clue singles it out."""
     return next(iter(find_again([record], tasks, clues)), None)
 
 
@@ -78,6 +85,7 @@ class Anchor(msgspec.Struct, frozen=True):
 
 
 def anchor(task: Task) -> Anchor:
+    """Take the clues by which `locate` will find the task."""
     return Anchor(str(task.file.path), task.key, content(task), _children_digest(task))
 
 
@@ -93,8 +101,10 @@ def content(task: Task) -> str:
 
 
 def _children_digest(task: Task, length: int = 16) -> str:
-    names = [child.name for child in task.original.children]
-    return digest(*names, length=length) if names else ""
+    children = task.original.children
+    if not children:
+        return ""
+    return digest(*(child.name for child in children), length=length)
 
 
 _BY_CONTENT = Clue(attrgetter("content"), content)
@@ -116,9 +126,9 @@ class Mark(NamedTuple):
 
     key: str
     title: str
-    children: str
-    place: str
-    state: str
+    children: str  # their titles
+    place: str  # its parent, and its position there
+    state: str  # its status, `OPEN_GROUP` or `FINISHED_GROUP`
 
 
 def marks_of(nodes: Sequence[Task]) -> dict[Task, Mark]:
@@ -132,11 +142,17 @@ def marks_of(nodes: Sequence[Task]) -> dict[Task, Mark]:
                 marks[node] = Mark(
                     key=node.key,
                     title=digest(node.name, length=_MARK_LENGTH),
-                    children=_children_digest(node, _MARK_LENGTH) if node.children else "",
+                    children=_children_digest(node, _MARK_LENGTH),
                     place=digest(parent.key, str(position), length=_MARK_LENGTH),
-                    state=node.status or ("finished" if node.is_finished else "group"),
+                    state=_state(node),
                 )
     return {node: marks[node] for node in nodes if node in marks}
+
+
+def _state(node: Task) -> str:
+    if node.status:
+        return node.status
+    return FINISHED_GROUP if node.is_finished else OPEN_GROUP
 
 
 def match_marks(old: Sequence[Mark], new: Mapping[Task, Mark]) -> dict[Task, Mark]:

@@ -14,63 +14,86 @@ from orgagent.plan.team import Team
 
 _SCHEDULED = re.compile(r"SCHEDULED:", re.IGNORECASE)
 _AMOUNT = re.compile(
-    r"[^\d.,-]{0,8}(-?)[^\d.,-]{0,4}(\d{1,3}(?:[,.' ]\d{3}){1,5}|\d{1,18})(?:[.,](\d\d?))?(k\b)?\D{0,20}"
+    r"[^\d.,-]{0,8}(?P<sign>-?)[^\d.,-]{0,4}"  # a currency may stand on either side of the sign
+    r"(?P<whole>\d{1,3}(?:[,.' ]\d{3}){1,5}|\d{1,18})"
+    r"(?:[.,](?P<cents>\d\d?))?(?P<thousands>k\b)?\D{0,20}"
 )
 _LONGEST_BOOKING = 400  # days; the rest of a longer task is not counted
-_ROUNDING = 0.01
+_ROUNDING = 0.01  # minutes
+
+
+class Share(NamedTuple):
+    """The part of some work that one person does on one day."""
+
+    person: str
+    day: date
+    minutes: float
+
+
+class _FullDays(NamedTuple):
+    """A run of days on which some work cannot begin."""
+
+    first: date
+    until: date  # the day after them
 
 
 class Diary:
-    """The minutes that each person has booked on each day. A task longer than a day fills the working days after it."""
+    """The minutes that each person has booked on each day.
+
+    A task that is longer than a day fills the working days after it.
+    """
 
     def __init__(self, team: Team) -> None:
         self.team = team
         self.booked: dict[tuple[str, date], float] = defaultdict(float)
-        self._full: dict[
-            tuple[tuple[str, ...], float], tuple[date, date]
-        ] = {}  # days that had no room for such work
+        # By people and minutes. Days only get fuller, so a later search can skip these.
+        self._full: dict[tuple[tuple[str, ...], float], _FullDays] = {}
 
-    def spread(
-        self, people: Sequence[str], first: date, minutes: float
-    ) -> Iterator[tuple[str, date, float]]:
+    def spread(self, people: Sequence[str], first: date, minutes: float) -> Iterator[Share]:
+        """Divide work evenly among people, and each one's part over the days from `first`."""
         for person in people:
-            left, limit = minutes / len(people), self.team.minutes_a_day(person)
+            left = minutes / len(people)
+            limit = self.team.minutes_a_day(person)
             for offset in range(min(_LONGEST_BOOKING, (date.max - first).days)):
-                if (
-                    self.team.calendar.is_working_day(day := first + timedelta(offset))
-                    or not offset
-                ):
-                    yield person, day, min(left, limit)
-                    if (left := left - limit) <= _ROUNDING:
-                        break
+                day = first + timedelta(offset)
+                # The first day is the user's choice, so it counts even if it is a day off.
+                if offset and not self.team.calendar.is_working_day(day):
+                    continue
+                yield Share(person, day, min(left, limit))
+                left -= limit
+                if left <= _ROUNDING:
+                    break
 
     def book(self, people: Sequence[str], first: date, minutes: float) -> None:
-        for person, day, part in self.spread(people, first, minutes):
-            self.booked[person, day] += part
+        """Add work that begins on a day, whether or not it fits."""
+        for share in self.spread(people, first, minutes):
+            self.booked[share.person, share.day] += share.minutes
 
     def is_over(self, person: str, day: date, more: float = 0) -> bool:
-        return (
-            self.booked.get((person, day), 0) + more > self.team.minutes_a_day(person) + _ROUNDING
-        )
+        """Whether a person's day is overbooked, or would be with `more` minutes."""
+        minutes = self.booked.get((person, day), 0) + more
+        return minutes > self.team.minutes_a_day(person) + _ROUNDING
 
     def first_free(self, people: tuple[str, ...], earliest: date, minutes: float) -> date:
         """The first working day on which the work can begin within everyone's hours."""
-        full_from, full_until = self._full.get((people, minutes), (earliest, earliest))
-        first, day = (
-            (full_from, full_until) if full_from <= earliest <= full_until else (earliest, earliest)
-        )
-        while day < date.max and not (
-            self.team.calendar.is_working_day(day) and self._fits(people, day, minutes)
-        ):
-            day += timedelta(1)
-        self._full[people, minutes] = first, day
+        full = self._full.get((people, minutes))
+        if full is None or not full.first <= earliest <= full.until:
+            full = _FullDays(earliest, earliest)
+        day = full.until
+        while day < date.max and not self._can_begin(people, day, minutes):
+            day += timedelta(days=1)
+        self._full[people, minutes] = _FullDays(full.first, day)
         return day
 
-    def _fits(self, people: Sequence[str], first: date, minutes: float) -> bool:
-        return not any(self.is_over(*part) for part in self.spread(people, first, minutes))
+    def _can_begin(self, people: Sequence[str], day: date, minutes: float) -> bool:
+        if not self.team.calendar.is_working_day(day):
+            return False
+        return not any(self.is_over(*share) for share in self.spread(people, day, minutes))
 
 
 class Booking(NamedTuple):
+    """A scheduled task: who does it, from which day, and for how long."""
+
     task: Task
     people: tuple[str, ...]
     day: date
@@ -78,45 +101,59 @@ class Booking(NamedTuple):
 
 
 def bookings(forest: Forest, team: Team, today: date) -> Iterator[Booking]:
-    """The open work that has an estimate, and a date that is not past. What repeats is routine, and is left out."""
+    """The open work with an estimate and a date that is not past. What repeats is left out."""
     for file in forest.files.values():
         for task, day, minutes in file.derived(_dated, team.calendar.hours_per_day):
             if day >= today and forest.is_active(task):
                 yield Booking(task, team.people(task), day, minutes)
 
 
-def _dated(file: PlanFile, hours_per_day: float) -> list[tuple[Task, date, float]]:
-    return [
-        (task, day, left)
-        for task in file.matching(_SCHEDULED)
-        if task.is_open
-        and not task.open_below
-        and task.status != "someday"
-        and (day := task.day("SCHEDULED"))
-        if not task.repeats and (left := minutes_left(task, hours_per_day))
-    ]
+class _DatedWork(NamedTuple):
+    task: Task
+    day: date
+    minutes: float
+
+
+def _dated(file: PlanFile, hours_per_day: float) -> list[_DatedWork]:
+    found = []
+    for task in file.matching(_SCHEDULED):
+        if not task.is_open or task.open_below or task.status == "someday":
+            continue
+        day = task.day("SCHEDULED")
+        if day is None or task.repeats:
+            continue
+        if minutes := minutes_left(task, hours_per_day):
+            found.append(_DatedWork(task, day, minutes))
+    return found
 
 
 def minutes_left(task: Task, hours_per_day: float) -> float:
+    """Its estimate less the time clocked on it. Zero if it has no estimate."""
     minutes = estimate(task, hours_per_day)
-    return max(minutes - (task.clocked_minutes or 0), 0) if minutes else 0
+    if not minutes:
+        return 0
+    return max(minutes - (task.clocked_minutes or 0), 0)
 
 
 def amount(text: str) -> float | None:
-    """A sum of money as people write it: 1200, $1,200.50, 1.200,50 EUR, 12k. Currencies are not converted."""
-    if not (found := _AMOUNT.fullmatch(text.strip().lower())):
+    """Parse a sum of money, such as 1200, $1,200.50, 1.200,50 EUR or 12k, less its currency."""
+    found = _AMOUNT.fullmatch(text.strip().lower())
+    if found is None:
         return None
-    sign, whole, cents, thousands = found.groups()
-    return float(f"{sign}{''.join(filter(str.isdecimal, whole))}.{cents or 0}") * (
-        1000 if thousands else 1
-    )
+    digits = "".join(filter(str.isdecimal, found["whole"]))
+    value = float(f"{found['sign']}{digits}.{found['cents'] or 0}")
+    if found["thousands"]:
+        return value * 1000
+    return value
 
 
 class Budget(NamedTuple):
+    """A task's BUDGET, beside the sum of the costs in its subtree."""
+
     task: Task
     limit: float
     cost: float
-    unreadable: int  # costs under it
+    unreadable: int  # how many of those costs could not be read
 
     @property
     def excess(self) -> float:
@@ -133,19 +170,29 @@ def budgets(file: PlanFile) -> list[Budget]:
         stated.setdefault(file.root, for_the_file)
     if not stated:
         return []
+    # With running totals, the sum over any subtree is one subtraction.
+    costs = _costs(file)
+    total_before = [0, *accumulate(cost or 0 for cost in costs)]
+    unreadable_before = [0, *accumulate(cost is None for cost in costs)]
+    found = []
+    for task, text in stated.items():
+        limit = amount(text)
+        if limit is not None:
+            cost = total_before[task.stop] - total_before[task.index]
+            unreadable = unreadable_before[task.stop] - unreadable_before[task.index]
+            found.append(Budget(task, limit, cost, unreadable))
+    return found
+
+
+def _costs(file: PlanFile) -> list[float | None]:
+    """The COST of each node, by index. None where it cannot be read."""
     costs: list[float | None] = []
-    skipped_until = 0
+    skipped_until = 0  # the end of the current cancelled or commented subtree
     for task in file.nodes:
         if task.index >= skipped_until and (task.is_cancelled or task.commented):
             skipped_until = task.stop
-        text = task.properties.get("COST") if task.index >= skipped_until else None
-        costs.append(amount(text) if text else 0)
-    sums = [0, *accumulate(cost or 0 for cost in costs)]
-    unread = [0, *accumulate(cost is None for cost in costs)]
-    return [
-        Budget(
-            task, limit, sums[task.stop] - sums[task.index], unread[task.stop] - unread[task.index]
-        )
-        for task, text in stated.items()
-        if (limit := amount(text)) is not None
-    ]
+        if task.index >= skipped_until and task.properties.get("COST"):
+            costs.append(amount(task.properties["COST"]))
+        else:
+            costs.append(0)
+    return costs

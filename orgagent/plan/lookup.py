@@ -9,87 +9,112 @@ from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import with_handle
 from orgagent.plan.task import Task
+from orgagent.text.similarity import normalised
+from orgagent.text.words import closest
 
-_FILE_AND_LINE = re.compile(r"(.+):(\d{1,9}):?")
-_SHOWN = 5
+_FILE_AND_LINE = re.compile(r"(?P<file>.+):(?P<line>\d{1,9}):?")
+_MATCHES_SHOWN = 5
 _LIKENESS = 75  # per cent, for a title to be suggested
 
 
 def find_task(forest: Forest, ref: str) -> Task:
-    """`ref` is an ID, FILE:LINE, an outline path, or a part of a title that only one headline has.
+    """The one task that an ID, FILE:LINE, an outline path or a part of a title names.
 
     Line 0 stands for the whole file. The placeholders of a public view are never found.
     """
-
-    def visible(tasks: Iterable[Task]) -> list[Task]:
-        return [task for task in tasks if not task.is_placeholder]
-
-    if (place := _FILE_AND_LINE.fullmatch(ref)) and (files := _files_named(forest, place[1])):
-        line = int(place[2])
-        return _only(
-            ref,
-            visible(forest.files[p].at_line(line) if line else forest.files[p].root for p in files),
-        )
-    identifier = ref.removeprefix("id:").removeprefix("#")
-    files_ = forest.files.values()
-    named = [
-        n
-        for f in files_
-        for n in f.with_property("ID", "CUSTOM_ID")
-        if identifier in (n.id, n.properties.get("CUSTOM_ID"))
-    ]
-    if named := visible(named or with_handle(forest, ref)):
+    if at_line := _at_line(forest, ref):
+        return _only(ref, _visible(at_line))
+    if named := _visible(_with_id(forest, ref) or with_handle(forest, ref)):
         return _only(ref, named)
-    wanted = " ".join(ref.casefold().split())
-    headlines = visible(node for file in files_ for node in file.nodes[1:])
-    ending = [node for node in headlines if node.name and wanted.endswith(node.name.casefold())]
-    found = (
-        [node for node in ending if "/".join(node.path).casefold() == wanted]
-        or [
-            node
-            for node in ending
-            if ("/" + "/".join(node.path).casefold()).endswith("/" + wanted.lstrip("/"))
-        ]
-        or [node for node in headlines if wanted and wanted in node.name.casefold()]
-    )
-    if not found:
-        from rapidfuzz import fuzz, process
-
-        titles = [node.name.casefold() for node in headlines]
-        if near := process.extractOne(wanted, titles, scorer=fuzz.ratio, score_cutoff=_LIKENESS):
-            raise OrgagentError(
-                f"no task matches {ref!r}", f'did you mean "{headlines[near[2]].name}"?'
-            )
-    return _only(ref, found)
+    headlines = []
+    for file in forest.files.values():
+        headlines += _visible(file.nodes[1:])
+    wanted = normalised(ref)
+    if found := _with_path(headlines, wanted) or _with_title_part(headlines, wanted):
+        return _only(ref, found)
+    titles = [node.name for node in headlines]
+    if meant := closest(wanted, titles, _LIKENESS):
+        raise OrgagentError(f"no task matches {ref!r}", f'did you mean "{meant}"?')
+    raise _no_match(ref)
 
 
 def by_real_path(ref: str) -> str:
-    """Files are known by their real paths, so FILE:LINE through a link or `..` is put in those terms."""
+    """Resolve the links and `..` in a FILE:LINE, since a forest knows files by their real paths."""
     if place := _FILE_AND_LINE.fullmatch(ref):
-        path = Path(place[1])
+        path = Path(place["file"])
         with suppress(OSError):
             if path.is_file() and path.resolve() != path.absolute():
-                return f"{path.resolve()}:{place[2]}"
+                return f"{path.resolve()}:{place['line']}"
     return ref
 
 
-def _files_named(forest: Forest, name: str) -> list[Path]:
-    parts = Path(name).parts
-    return [path for path in forest.files if path.parts[-len(parts) :] == parts]
+def _visible(tasks: Iterable[Task]) -> list[Task]:
+    return [task for task in tasks if not task.is_placeholder]
+
+
+def _at_line(forest: Forest, ref: str) -> list[Task]:
+    """The entry at FILE:LINE, in each file whose path ends with FILE."""
+    place = _FILE_AND_LINE.fullmatch(ref)
+    if place is None:
+        return []
+    parts = Path(place["file"]).parts
+    line = int(place["line"])
+    found = []
+    for path, file in forest.files.items():
+        if path.parts[-len(parts) :] == parts:
+            found.append(file.at_line(line) if line else file.root)
+    return found
+
+
+def _with_id(forest: Forest, ref: str) -> list[Task]:
+    """The tasks with an ID or a CUSTOM_ID, which may be written as in a link."""
+    identifier = ref.removeprefix("id:").removeprefix("#")
+    found = []
+    for file in forest.files.values():
+        for node in file.with_property("ID", "CUSTOM_ID"):
+            if identifier in (node.id, node.properties.get("CUSTOM_ID")):
+                found.append(node)
+    return found
+
+
+def _with_path(headlines: list[Task], wanted: str) -> list[Task]:
+    """The headlines whose whole outline path is `wanted`, or else those whose path ends so."""
+    ending = "/" + wanted.lstrip("/")
+    whole = []
+    partial = []
+    for node in headlines:
+        if not (node.name and wanted.endswith(node.name.casefold())):
+            continue  # few paths need to be built
+        path = "/".join(node.path).casefold()
+        if path == wanted:
+            whole.append(node)
+        elif f"/{path}".endswith(ending):
+            partial.append(node)
+    return whole or partial
+
+
+def _with_title_part(headlines: list[Task], wanted: str) -> list[Task]:
+    if not wanted:
+        return []
+    return [node for node in headlines if wanted in node.name.casefold()]
+
+
+def _no_match(ref: str) -> OrgagentError:
+    hint = "give an ID, FILE:LINE, an outline path or a part of a title"
+    return OrgagentError(f"no task matches {ref!r}", hint)
 
 
 def _only(ref: str, found: list[Task]) -> Task:
+    """The single match, or an error that shows the choices."""
     if not found:
-        raise OrgagentError(
-            f"no task matches {ref!r}",
-            "give an ID, FILE:LINE, an outline path or a part of a title",
-        )
-    if len(found) > 1:
-        choices = ", ".join(
-            f'{task.file.path.name}:{task.line} "{task.name}"' for task in found[:_SHOWN]
-        )
-        more = ", ..." if len(found) > _SHOWN else ""
-        raise OrgagentError(
-            f"{len(found)} tasks match {ref!r}: {choices}{more}", "name one as FILE:LINE"
-        )
-    return found[0]
+        raise _no_match(ref)
+    if len(found) == 1:
+        return found[0]
+    choices = [
+        f'{task.file.path.name}:{task.line} "{task.name}"' for task in found[:_MATCHES_SHOWN]
+    ]
+    if len(found) > _MATCHES_SHOWN:
+        choices.append("...")
+    raise OrgagentError(
+        f"{len(found)} tasks match {ref!r}: {', '.join(choices)}", "name one as FILE:LINE"
+    )

@@ -1,16 +1,24 @@
-"""Dependencies and the hierarchy as an order of events: each task starts, and later finishes."""
+"""Dependencies and the hierarchy as an order of events: each task starts, and later finishes.
+
+A task starts before its subtasks do and finishes after them, and it starts after whatever it waits
+for has finished. With two events to a task, a dependency on a group needs one edge, and not one for
+each pair of subtasks.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from orgagent.plan.task import Task
 
-Waits = dict[Task, list[Task]]
-Event = tuple[Task, bool]  # a task, and whether this is its finish
+Waits = dict[Task, list[Task]]  # what each task waits for
+# A task, and whether this is its finish. A plain tuple, since a cold start makes very many.
+Event = tuple[Task, bool]
+START = False
+FINISH = True
 
 
 class Network:
-    """It covers the ends of each dependency, any other given tasks, and the open work under them."""
+    """The order of the tasks in `waits`, of any other `tasks`, and of the open work under them."""
 
     def __init__(self, waits: Waits, tasks: Iterable[Task] = ()) -> None:
         self.waits = waits
@@ -18,10 +26,11 @@ class Network:
         for waiter, targets in waits.items():
             for target in targets:
                 self.waiters[target].append(waiter)
-        self.children: Waits = {}
+        self.children: Waits = {}  # the unfinished ones, for each task in the network
         pending = [*tasks, *waits, *self.waiters][::-1]
         while pending:
-            if (task := pending.pop()) not in self.children:
+            task = pending.pop()
+            if task not in self.children:
                 self.children[task] = _open_children(task)
                 pending += self.children[task][::-1]
         self.backwards: list[Event] = []  # each event before all that must precede it, cycles aside
@@ -29,53 +38,77 @@ class Network:
         self._search()
 
     def after(self, event: Event) -> list[Event]:
-        task, finishes = event
-        if not finishes:
-            return [(child, False) for child in self.children[task]] or [(task, True)]
-        above = [(task.parent, True)] if task.parent and task.parent in self.children else []
-        return above + [(waiter, False) for waiter in self.waiters.get(task, ())]
+        """The events that directly wait for one."""
+        task, is_finish = event
+        if not is_finish:
+            if children := self.children[task]:
+                return [(child, START) for child in children]
+            return [(task, FINISH)]
+        later = []
+        if task.parent and task.parent in self.children:
+            later.append((task.parent, FINISH))
+        for waiter in self.waiters.get(task, ()):
+            later.append((waiter, START))
+        return later
 
     def _search(self) -> None:
-        """Tarjan's search for strongly connected components, with its own stack."""
-        rank: dict[Event, int] = {}
-        low: dict[Event, int] = {}  # of the events that are not yet placed
+        """Fill `backwards` and `cycles`, by Tarjan's search for strongly connected components.
+
+        It keeps its own stack, since a chain of dependencies can be deeper than Python's.
+        """
+        visit_number: dict[Event, int] = {}
+        low_link: dict[Event, int] = {}  # of the events that are in no component yet
         unplaced: list[Event] = []
+        # Each event being visited, its successors that are left, and its position in `unplaced`.
         path: list[tuple[Event, Iterator[Event], int]] = []
 
         def enter(event: Event) -> None:
-            rank[event] = low[event] = len(rank)
+            number = len(visit_number)
+            visit_number[event] = number
+            low_link[event] = number
             path.append((event, iter(self.after(event)), len(unplaced)))
             unplaced.append(event)
 
         for task in self.children:
-            if (task, False) not in rank:
-                enter((task, False))
+            if (task, START) not in visit_number:
+                enter((task, START))
             while path:
-                event, later, height = path[-1]
-                if (other := next(later, None)) is None:
+                event, successors, position = path[-1]
+                successor = next(successors, None)
+                if successor is None:
                     path.pop()
-                    if low[event] == rank[event]:
-                        self._place(unplaced[height:])
-                        while len(unplaced) > height:
-                            del low[unplaced.pop()]
+                    if low_link[event] == visit_number[event]:  # it is the root of a component
+                        self._add_component(unplaced[position:])
+                        while len(unplaced) > position:
+                            del low_link[unplaced.pop()]
                     else:
-                        low[path[-1][0]] = min(low[path[-1][0]], low[event])
-                elif other not in rank:
-                    enter(other)
-                elif other in low:
-                    low[event] = min(low[event], rank[other])
+                        predecessor = path[-1][0]
+                        low_link[predecessor] = min(low_link[predecessor], low_link[event])
+                elif successor not in visit_number:
+                    enter(successor)
+                elif successor in low_link:
+                    low_link[event] = min(low_link[event], visit_number[successor])
 
-    def _place(self, component: list[Event]) -> None:
+    def _add_component(self, component: list[Event]) -> None:
         self.backwards += component[::-1]
         if len(component) > 1:
-            members, event = set(component), component[0]
-            walk: dict[Event, int] = {}
-            while event not in walk:
-                walk[event] = len(walk)
-                event = next(other for other in self.after(event) if other in members)
-            cycle = list(dict.fromkeys(task for task, _ in list(walk)[walk[event] :]))[::-1]
-            first = cycle.index(min(cycle, key=lambda task: (task.file.path, task.index)))
-            self.cycles.append(cycle[first:] + cycle[:first])
+            self.cycles.append(self._cycle_in(component))
+
+    def _cycle_in(self, component: list[Event]) -> list[Task]:
+        """One cycle of a component, starting from the task that comes first in the files."""
+        members = set(component)
+        # Any walk inside a component comes back to an event that it has passed.
+        step_of: dict[Event, int] = {}
+        event = component[0]
+        while event not in step_of:
+            step_of[event] = len(step_of)
+            event = next(filter(members.__contains__, self.after(event)))
+        loop = list(step_of)[step_of[event] :]
+        cycle = list(dict.fromkeys(task for task, _ in loop))
+        cycle.reverse()
+        earliest = min(cycle, key=lambda task: (task.file.path, task.index))
+        first = cycle.index(earliest)
+        return cycle[first:] + cycle[:first]
 
 
 def _open_children(task: Task) -> list[Task]:

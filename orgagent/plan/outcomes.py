@@ -3,26 +3,30 @@
 import re
 from datetime import date
 
-from orgagent.org.prose import WEB_LINK, sentences
+from orgagent.org.prose import WEB_LINK, LogEntry, sentences
 from orgagent.org.syntax import without_links
 from orgagent.org.timestamps import clocks
 from orgagent.plan.failures import failures
+from orgagent.plan.log_notes import reason_in, unsigned
 from orgagent.plan.task import Task
 
+# A labelled result, such as "Outcome: it works".
 _OUTCOME = re.compile(
-    r"\*?(?:outcome|result|resolution|conclusion|solution|reason|rationale|done|cancell?ed)\*?\s*::?\s*(.+)",
+    r"\*?(?:outcome|result|resolution|conclusion|solution|reason|rationale|done|cancell?ed)\*?"
+    r"\s*::?\s*(?P<text>.+)",
     re.IGNORECASE,
 )
+# The decision starts where this ends: after a label, or at the start of "Finally we chose...".
 _DECISION = re.compile(
-    r"^(?:decision|decided)\s*::?\s*|(?=^(?:(?:\w+,? ){0,3}(?:we|i)(?:'ve| have| finally| eventually)? )?"
+    r"^(?:decision|decided)\s*::?\s*"
+    r"|(?=^(?:(?:\w+,? ){0,3}(?:we|i)(?:'ve| have| finally| eventually)? )?"
     r"(?:decided|chose|agreed|settled on|went with|opted)\b)",
     re.IGNORECASE,
 )
-DECIDING = re.compile(
-    "deci[ds]|chose|agreed|settled on|went with|opted", re.IGNORECASE
-)  # a quick first sieve
-_OWN_PREFIX = re.compile(r"(?:orgagent: )?(?:(?:Cancelled|Failed|Done|Blocked): )?")
-_SHORTEST_GIST = 4
+# A quick search for the entries that may hold a decision.
+DECIDING = re.compile("deci[ds]|chose|agreed|settled on|went with|opted", re.IGNORECASE)
+_FEWEST_WORDS = 4  # in a sentence with no full stop
+_SHARE_OF_LETTERS = 0.75  # with fewer letters and spaces than this, a text is code or data
 
 
 def outcome(task: Task) -> str:
@@ -30,30 +34,39 @@ def outcome(task: Task) -> str:
     if stated := task.properties.get("OUTCOME") or task.properties.get("RESULT"):
         return stated
     for entry in reversed(task.prose.log):
-        closing = entry.closing or (entry.state and entry.state == task.keyword)
-        if entry.text and (closing or _OUTCOME.match(entry.text.removeprefix("orgagent: "))):
+        if not entry.text:
+            continue
+        if entry.closing or _set_its_keyword(entry, task) or _OUTCOME.match(unsigned(entry.text)):
             return note_text(entry.text)
-    return next(
-        (found[1] for paragraph in task.prose.paragraphs if (found := _OUTCOME.match(paragraph))),
-        "",
-    )
+    for paragraph in task.prose.paragraphs:
+        if labelled := _OUTCOME.match(paragraph):
+            return labelled["text"]
+    return ""
+
+
+def _set_its_keyword(entry: LogEntry, task: Task) -> bool:
+    return bool(entry.state) and entry.state == task.keyword
 
 
 def note_text(text: str) -> str:
-    text = _OWN_PREFIX.sub("", text, count=1)
-    return found[1] if (found := _OUTCOME.match(text)) else text
+    """What a log note says, without any label such as "Done:" or "Result:"."""
+    text = reason_in(text)
+    if labelled := _OUTCOME.match(text):
+        return labelled["text"]
+    return text
+
+
+def notes_newest_first(task: Task) -> list[str]:
+    """What its log notes say, apart from those that report a failure."""
+    failed = failures(task)
+    log = reversed(task.prose.log)
+    return [note_text(entry.text) for entry in log if entry.text and entry not in failed]
 
 
 def latest_note(task: Task) -> str:
-    failed = failures(task)
-    return next(
-        (
-            note_text(entry.text)
-            for entry in reversed(task.prose.log)
-            if entry.text and entry not in failed
-        ),
-        "",
-    )
+    """The first of `notes_newest_first`, or nothing."""
+    notes = notes_newest_first(task)
+    return notes[0] if notes else ""
 
 
 def opening(task: Task) -> str:
@@ -61,48 +74,61 @@ def opening(task: Task) -> str:
     if not task.prose.paragraphs or task.prose.opens_with_list:
         return ""
     first = sentences(task.prose.paragraphs[0])[0]
-    words = WEB_LINK.sub("", first).split()
-    readable = sum(character.isalpha() or character.isspace() for character in first) > 0.75 * len(
-        first
-    )
-    long_enough = len(words) >= _SHORTEST_GIST or not first.isascii() or first.endswith(".")
-    return first if readable and long_enough and not first.endswith(":") else ""
+    if _reads_as_sentence(first):
+        return first
+    return ""
+
+
+def _reads_as_sentence(text: str) -> bool:
+    letters = sum(character.isalpha() or character.isspace() for character in text)
+    if letters <= _SHARE_OF_LETTERS * len(text) or text.endswith(":"):
+        return False
+    words = WEB_LINK.sub("", text).split()
+    # Some scripts have no spaces to count words by.
+    return len(words) >= _FEWEST_WORDS or not text.isascii() or text.endswith(".")
 
 
 def decisions(task: Task) -> list[str]:
-    found = [task.properties["DECISION"]] if task.properties.get("DECISION") else []
-    for paragraph in (*task.prose.paragraphs, *(note_text(entry.text) for entry in task.prose.log)):
-        found += [
-            sentence[mark.end() :]
-            for sentence in sentences(paragraph)
-            if (mark := _DECISION.search(sentence))
-        ]
-    return [decision for decision in found if decision]
+    """The decisions that it records, in its DECISION property, its body and its log."""
+    found = [task.properties.get("DECISION", "")]
+    notes = [note_text(entry.text) for entry in task.prose.log]
+    for paragraph in (*task.prose.paragraphs, *notes):
+        for sentence in sentences(paragraph):
+            if label := _DECISION.search(sentence):
+                found.append(sentence[label.end() :])
+    return list(filter(None, found))
 
 
 def web_links(task: Task) -> list[str]:
-    texts = (task.title, *task.prose.paragraphs, *(entry.text for entry in task.prose.log))
-    return list(dict.fromkeys(link[0] for text in texts for link in WEB_LINK.finditer(text)))
+    """The web addresses in its title, body and log, each once."""
+    notes = [entry.text for entry in task.prose.log]
+    links = []
+    for text in (task.title, *task.prose.paragraphs, *notes):
+        for link in WEB_LINK.finditer(text):
+            links.append(link[0])
+    return list(dict.fromkeys(links))
 
 
 def closed_on(task: Task) -> date | None:
+    """The day of its CLOSED stamp, or else the day on which its log last set its keyword."""
     if stamped := task.day("CLOSED"):
         return stamped
-    logged = (
-        entry.when.date()
-        for entry in reversed(task.prose.log)
-        if entry.when and entry.state and entry.state == task.keyword
-    )
-    return next(logged, None)
+    for entry in reversed(task.prose.log):
+        if entry.when and _set_its_keyword(entry, task):
+            return entry.when.date()
+    return None
 
 
 def worked_on(task: Task) -> list[date]:
+    """The day of each of its clocks, and the day on which it was closed."""
     days = [clock.start.date() for clock in clocks(task.body) if clock.start]
-    return [*days, closed] if (closed := closed_on(task)) else days
+    if closed := closed_on(task):
+        days.append(closed)
+    return days
 
 
 def brief(text: str, length: int) -> str:
-    """Whole sentences up to about the length, or else whole words, with links as their descriptions."""
+    """Shorten a text to whole sentences, or else whole words. Links become their descriptions."""
     text = without_links(text)
     kept = ""
     for sentence in sentences(text):
@@ -111,5 +137,6 @@ def brief(text: str, length: int) -> str:
         kept = f"{kept} {sentence}".strip()
     if not kept and text:
         head = text[:length]
-        return (head.rpartition(" ")[0] or head).rstrip(",;:") + "..."
+        whole_words = head.rpartition(" ")[0] or head
+        return whole_words.rstrip(",;:") + "..."
     return kept

@@ -44,6 +44,7 @@ class TagSet:
         # In Org a #+TAGS line replaces the user's list. It must not make anything public.
         lines = [defaults.tag_alist, defaults.tag_persistent_alist]
         groups = TagGroups([*lines, *file.settings.lines.get("TAGS", ())]).groups
+        # A member may itself be a group.
         while reached := [group for group in groups if group in self]:
             for group in reached:
                 self._add(groups.pop(group))
@@ -59,14 +60,16 @@ class TagSet:
         return tag.lower() in self.names or any(_may_match(each, tag) for each in self.regexps)
 
     def meets(self, tags: Iterable[str]) -> bool:
+        """Whether any of some tags is in the set."""
         return any(tag in self for tag in tags)
 
     @property
-    def sieve(self) -> re.Pattern[str]:
+    def search_pattern(self) -> re.Pattern[str]:
         """Finds every place where one of the tags may stand."""
         if self.regexps:
             return _ANY_TAG
-        return re.compile(f":(?i:{'|'.join(map(re.escape, sorted(self.names)))}):")
+        any_name = "|".join(map(re.escape, sorted(self.names)))
+        return re.compile(f":(?i:{any_name}):")
 
 
 def _may_match(regexp: str, tag: str) -> bool:
@@ -92,7 +95,7 @@ def guarded_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:
 def tagged_roots(file: "PlanFile", tags: frozenset[str]) -> list["Task"]:
     """The headlines, and the root, that themselves carry one of the tags."""
     wanted = file.derived(TagSet, tags)
-    candidates = dict.fromkeys([file.root, *file.matching(wanted.sieve)])
+    candidates = dict.fromkeys([file.root, *file.matching(wanted.search_pattern)])
     return [node for node in candidates if wanted.meets(_possible_tags(node))]
 
 
@@ -134,6 +137,7 @@ def _is_archived(entry: "Task") -> bool:
 
 
 def _former_tags(entry: "Task") -> list[str]:
+    """The tags that an archived entry inherited where it stood."""
     return entry.properties.get("ARCHIVE_ITAGS", "").replace(":", " ").split()
 
 
@@ -144,6 +148,7 @@ def origin_name(entry: "Task") -> str:
 
 
 def may_come_from(entry: "Task", file: "PlanFile") -> bool:
+    """Whether an archived entry names the file as its origin, or names none."""
     return origin_name(entry) in ("", file.path.name)
 
 
@@ -167,8 +172,10 @@ def may_be_guarded_in_origin(task: "Task", reader: "PlanFile") -> bool:
     archive_name = task.file.path.name
     if entry is None and not archive_name.endswith(_ARCHIVE_ENDING):
         return False
-    stated = origin_name(entry) if entry else ""
-    if (stated or archive_name.removesuffix(_ARCHIVE_ENDING)) != reader.path.name:
+    origin = archive_name.removesuffix(_ARCHIVE_ENDING)
+    if entry and origin_name(entry):
+        origin = origin_name(entry)
+    if origin != reader.path.name:
         return True
     tags = unquotable_tags(reader.settings)
     return any(guarded_by_origin(node, reader, tags) for node in lineage)
@@ -182,13 +189,22 @@ class _GuardedPaths:
     """Tells whether an ARCHIVE_OLPATH leads under one of some headings."""
 
     def __init__(self, file: "PlanFile", roots: Sequence["Task"]) -> None:
-        guarded = {node for root in roots for node in root.subtree if node.level}
-        others = (node for node in file.nodes[1:] if node not in guarded) if guarded else ()
-        self._guarded = {"/".join(node.path) for node in guarded}
-        self._others = {"/".join(node.path) for node in others}
-        self._titles = {node.name for node in guarded}
+        self._guarded: set[str] = set()
+        self._others: set[str] = set()
+        self._titles: set[str] = set()  # of the guarded headings
+        if not roots:
+            return
+        guarded = {node for root in roots for node in root.subtree}
+        for node in file.nodes[1:]:
+            path = "/".join(node.path)
+            if node in guarded:
+                self._guarded.add(path)
+                self._titles.add(node.name)
+            else:
+                self._others.add(path)
 
     def covers(self, entry: "Task") -> bool:
+        """Whether an archived entry stood under one of the headings, or may have."""
         path = " ".join(entry.properties.get("ARCHIVE_OLPATH", "").split())
         if not path:
             return False

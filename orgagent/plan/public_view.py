@@ -28,6 +28,7 @@ def public_view(forest: Forest) -> Forest:
 
 
 def _view(forest: Forest) -> Forest:
+    """Build the view. A redacted file is cached with its original, to serve later snapshots."""
     files = [*forest.files.values(), *forest.archives]
     private = {file: _private_in(forest, file) for file in files}
     if not any(private.values()):
@@ -63,8 +64,10 @@ def _private_in(forest: Forest, file: PlanFile) -> set[Task]:
     if sources := forest.sources_of(file):
         # Emacs can be told to record nothing of where an entry came from.
         history = file.nodes if file.path not in forest.files else forest.history
-        unrecorded = [node for node in history if node.file is file and node not in recorded]
-        private |= _private_by(sources, [node for node in unrecorded if node.level])
+        unrecorded = [
+            node for node in history if node.level and node.file is file and node not in recorded
+        ]
+        private |= _private_by(sources, unrecorded)
     return private
 
 
@@ -86,8 +89,9 @@ def _origins(forest: Forest, entry: Task) -> list[PlanFile]:
     if namesakes := forest.derived(_by_name).get(privacy.origin_name(entry)):
         return namesakes
     origin = forest.origin(entry.file, entry.file.linked_path(stated))
-    # An empty one has been renamed or removed.
-    return [origin] if origin.text else forest.sources_of(entry.file)
+    if not origin.text:  # it has been renamed or removed
+        return forest.sources_of(entry.file)
+    return [origin]
 
 
 def _by_name(forest: Forest) -> dict[str, list[PlanFile]]:
@@ -98,13 +102,14 @@ def _by_name(forest: Forest) -> dict[str, list[PlanFile]]:
 
 
 class PublicView(Forest):
-    """`shown` holds what stands for each file and archive of the original."""
+    """A forest of redacted files. `shown` holds the one for each original file and archive."""
 
     def __init__(self, original: Forest, shown: dict[Path, PlanFile], mentions: Mentions) -> None:
         super().__init__((shown[path] for path in original.files), self._open_shown)
         self._original = original
         self._shown = shown
         self._archives = {file.path: shown[file.path] for file in original.archives}
+        # Whoever asks for `derived(Graph)` gets this one.
         self._derived[Graph, ()] = _PublicGraph(self, mentions)
 
     def _open_shown(self, source: PlanFile, location: Location) -> PlanFile:
@@ -135,7 +140,8 @@ class _PublicGraph(Graph):
     """The original's dependencies. They may rest on private text, so they are not read again."""
 
     def __init__(self, view: PublicView, mentions: Mentions) -> None:
-        self.forest = self._view = view
+        self.forest = view
+        self._view = view
         self._mentions = mentions
 
     @lazy
@@ -145,30 +151,38 @@ class _PublicGraph(Graph):
         return {own(file.root).file: self._reader(each) for file, each in readers.items()}
 
     def _reader(self, original: Reader) -> Reader:
+        """A copy of one file's dependencies that refers to the view's nodes."""
         own = self._view.own
         files = {own(file.root).file for file in original.files}
         if files == original.files:
             return original
         reader = copy(original)
         reader.files = files
-        slow = {own(task): why for task, why in original.slow.items()}
-        reader.slow = {task: why for task, why in slow.items() if not task.is_placeholder}
+        reader.slow = {}
+        for task, problem in original.slow.items():
+            if not own(task).is_placeholder:
+                reader.slow[own(task)] = problem
         reader.stated = {}
         for task, found in original.stated.items():
             reader.stated[own(task)] = [self._dependency(own(task), each) for each in found]
         return reader
 
     def _dependency(self, holder: Task, original: Dependency) -> Dependency:
+        """A dependency as the view shows it: with its verdict, but without any private words."""
         target = self._view.own(original.target) if original.target else None
         shown = original._replace(target=target)
         if not (holder.is_placeholder or self._leads_to_private(shown)):
             return shown
         # A condition's name is org-edna's word. Any other text is the user's.
-        text = shown.text if shown.text.endswith("?") and target else privacy.PRIVATE_TASK
-        problem = "it involves a private task" if shown.problem else ""
-        return shown._replace(text=text, problem=problem)
+        if not (target and shown.is_condition):
+            shown = shown._replace(text=privacy.PRIVATE_TASK)
+        if shown.problem:
+            shown = shown._replace(problem="it involves a private task")
+        return shown
 
     def _leads_to_private(self, need: Dependency) -> bool:
         if need.target:
             return need.target.is_placeholder
+        if need.is_on_inline_task:
+            return True  # we no longer know which entry holds it
         return self._mentions.has_private_title(f"{need.text} {need.problem}")

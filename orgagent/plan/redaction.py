@@ -54,7 +54,10 @@ class RedactedTask(Task):
 
 
 class RedactedFile(PlanFile):
-    """`private` holds the indices of the private nodes, and `cleaned` new texts for public ones."""
+    """A file as a public view shows it.
+
+    `private` holds the indices of the private nodes, and `cleaned` new texts for public ones.
+    """
 
     node_type = RedactedTask
 
@@ -77,7 +80,8 @@ class RedactedFile(PlanFile):
     def _classify(self) -> list[Task]:
         # A state can follow from tags and properties that are gone.
         for node, original in zip(self.nodes, self.original.nodes, strict=True):
-            node.status, node.is_open = original.status, original.is_open
+            node.status = original.status
+            node.is_open = original.is_open
         return [self.nodes[node.index] for node in self.original.active]
 
     @lazy
@@ -89,7 +93,10 @@ class RedactedFile(PlanFile):
         tops: dict[Task, Task] = {}
         for index in sorted(self._private):
             node = self.nodes[index]
-            tops[node] = tops.get(node.parent, node) if node.parent else node
+            if node.parent in tops:
+                tops[node] = tops[node.parent]
+            else:
+                tops[node] = node
         return tops
 
     @lazy
@@ -119,18 +126,25 @@ def _public_settings(settings: Settings, text: str, whole_file: bool) -> Setting
 
 
 def _placeholder(node: Task) -> str:
-    lines = [_headline(node), *_planning(node), *_drawer(node)] if node.level else []
-    breaks = node.text.count("\n")
-    text = "\n".join(lines)
-    return text + "\n" * (breaks - text.count("\n"))
+    """The text that stands for a private node, padded to as many lines."""
+    text = ""
+    if node.level:
+        text = "\n".join([_headline(node), *_planning(node), *_drawer(node)])
+    missing_lines = node.text.count("\n") - text.count("\n")
+    return text + "\n" * missing_lines
 
 
 def _headline(node: Task) -> str:
-    priority = f"[#{node.priority}]" if node.priority else None
-    comment = "COMMENT" if node.commented else None
-    tags = f":{':'.join(_tags(node.tags))}:"
-    words = ["*" * node.level, node.keyword, priority, comment, PRIVATE_TASK, tags]
-    return " ".join(filter(None, words))
+    words = ["*" * node.level]
+    if node.keyword:
+        words.append(node.keyword)
+    if node.priority:
+        words.append(f"[#{node.priority}]")
+    if node.commented:
+        words.append("COMMENT")
+    words.append(PRIVATE_TASK)
+    words.append(f":{':'.join(_tags(node.tags))}:")
+    return " ".join(words)
 
 
 def _tags(tags: tuple[str, ...]) -> tuple[str, ...]:
@@ -138,17 +152,20 @@ def _tags(tags: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _planning(node: Task) -> Iterator[str]:
+    """Its planning line, if it has one, with only the dates, times and repeaters."""
     items = []
     for name, written in node.planning.items():
         # Org allows any words inside a timestamp.
-        if stamp := re.match(STAMP, written):
-            parts = " ".join(_STAMP_PARTS.findall(stamp[0]))
-            items.append(f"{name}: {stamp[0][0]}{parts}{stamp[0][-1]}")
+        if found := re.match(STAMP, written):
+            stamp = found[0]
+            parts = " ".join(_STAMP_PARTS.findall(stamp))
+            items.append(f"{name}: {stamp[0]}{parts}{stamp[-1]}")  # in the same brackets
     if items:
         yield " ".join(items)
 
 
 def _drawer(node: Task) -> list[str]:
+    """The lines of a drawer with only the properties that planning needs."""
     kept = {name: node.properties[name] for name in _IDENTIFIERS if name in node.properties}
     kept |= {name: "t" for name in _FLAGS if node.flag(name)}
     if node.effort_minutes is not None:

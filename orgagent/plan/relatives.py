@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -34,25 +35,31 @@ _COUNT = re.compile(r"[-+]?\d{1,9}")
 _ACTIVE_STAMP = re.compile(r"<\d{4}-\d\d-\d\d[^>\n]*>")
 
 
-def _row(task: Task) -> list[Task]:
+def _siblings(task: Task) -> list[Task]:
     """It and its siblings. To org-edna, a headline on another level is no sibling."""
-    children = task.parent.children if task.parent else []
-    return [other for other in children if other.level == task.level]
+    if task.parent is None:
+        return []
+    return [other for other in task.parent.children if other.level == task.level]
 
 
-def _first_row(parent: Task | None) -> list[Task]:
-    return _row(parent.children[0]) if parent and parent.children else []
+def _children(parent: Task | None) -> list[Task]:
+    """Its children as org-edna finds them: the first, and that one's siblings."""
+    if parent is None or not parent.children:
+        return []
+    return _siblings(parent.children[0])
 
 
 def _before(task: Task) -> list[Task]:
-    return [other for other in reversed(_row(task)) if other.index < task.index]
+    """Its earlier siblings, the nearest first."""
+    return [other for other in reversed(_siblings(task)) if other.index < task.index]
 
 
 def _after(task: Task) -> list[Task]:
-    return [other for other in _row(task) if other.index > task.index]
+    return [other for other in _siblings(task) if other.index > task.index]
 
 
 def _forward_wrap(task: Task) -> list[Task]:
+    """Its later siblings, and then the earlier ones from the top."""
     return _after(task) + _before(task)[::-1]
 
 
@@ -60,9 +67,10 @@ def _upwards(task: Task) -> list[Task]:
     return [node for node in task.lineage() if node.level]
 
 
+# The options that choose the candidates, in their order.
 _WALKS: dict[str, Callable[[Task], list[Task]]] = {
-    "from-top": lambda task: _first_row(task.parent),
-    "from-bottom": lambda task: _row(task)[::-1],
+    "from-top": lambda task: _children(task.parent),
+    "from-bottom": lambda task: _siblings(task)[::-1],
     "from-current": _forward_wrap,
     "forward-wrap": _forward_wrap,
     "no-wrap": _after,
@@ -73,7 +81,7 @@ _WALKS: dict[str, Callable[[Task], list[Task]]] = {
     "walk-up-with-self": _upwards,
     "walk-down": lambda task: task.subtree[1:],
     "walk-down-with-self": lambda task: task.subtree,
-    "step-down": _first_row,
+    "step-down": _children,
 }
 _FILTERS: dict[str, Callable[[Task], object]] = {
     "todo-only": lambda task: task.keyword and not task.done,
@@ -82,6 +90,7 @@ _FILTERS: dict[str, Callable[[Task], object]] = {
     "no-archive": lambda task: "ARCHIVE" not in task.tags,
 }
 _SORT = re.compile(r"(?:priority|effort|scheduled|deadline|timestamp)-(?:up|down)|random-sort")
+# The sorts that put the largest key first. org-edna's "up" and "down" do not tell.
 _DESCENDING = ("priority-down", "effort-up", "scheduled-up", "deadline-up", "timestamp-up")
 
 
@@ -91,6 +100,35 @@ def count_of(finder: str, arguments: Sequence[str]) -> int:
         if not isinstance(option, Quoted) and _COUNT.fullmatch(option):
             return int(option)
     return 0
+
+
+@dataclass
+class _Options:
+    """What the options of a relative finder add up to. A later one overrides an earlier."""
+
+    walk: Callable[[Task], list[Task]] | None = None
+    filters: list[Callable[[Task], object]] = field(default_factory=list)
+    sort: str = ""
+    is_reversed: bool = False
+
+
+def _read_options(finder: str, arguments: Sequence[str]) -> _Options:
+    options = _Options()
+    for option in (*RELATIVE_FINDERS[finder], *arguments):
+        if isinstance(option, Quoted):
+            options.filters.append(_string_filter(option))
+        elif option in _WALKS:
+            options.walk = _WALKS[option]
+        elif option in _FILTERS:
+            options.filters.append(_FILTERS[option])
+        elif option == "no-sort":
+            options.sort = ""
+            options.is_reversed = False
+        elif option == "reverse-sort":
+            options.is_reversed = True
+        elif _SORT.fullmatch(option):
+            options.sort = option
+    return options
 
 
 def relatives(
@@ -103,34 +141,26 @@ def relatives(
     # The usual two in constant time, so that a long chain of them is linear.
     if finder in ("previous-sibling", "next-sibling") and not arguments:
         sibling = task.previous_sibling if finder == "previous-sibling" else task.next_sibling
-        return [sibling] if sibling and sibling.level == task.level else []
-    found: list[Task] = []
-    tests = []
-    order = ""
-    is_reversed = False
-    for option in (*RELATIVE_FINDERS[finder], *arguments):
-        if isinstance(option, Quoted):
-            tests.append(_string_filter(option))
-        elif option in _WALKS:
-            found = _WALKS[option](task)
-        elif option in _FILTERS:
-            tests.append(_FILTERS[option])
-        elif option == "no-sort":
-            order, is_reversed = "", False
-        elif option == "reverse-sort":
-            is_reversed = True
-        elif _SORT.fullmatch(option):
-            order = option
-    found = [other for other in found if all(test(other) for test in tests)]
+        if sibling and sibling.level == task.level:
+            return [sibling]
+        return []
+    options = _read_options(finder, arguments)
+    if options.walk is None:
+        return []
+    found = list(options.walk(task))
+    for is_wanted in options.filters:
+        found = list(filter(is_wanted, found))
     count = count_of(finder, arguments)
-    if order and count and count < len(found):
-        found = _sorted(found, order, now)
-    if is_reversed:
+    # The order matters only where some are left out, and a sort may be unreadable.
+    if options.sort and count and count < len(found):
+        found = _sorted(found, options.sort, now)
+    if options.is_reversed:
         found.reverse()
     return found[:count] if count else found
 
 
 def _string_filter(option: str) -> Callable[[Task], object]:
+    """The test for a quoted option: `+tag`, `-tag`, or a regexp for the title."""
     if option.startswith("+"):
         return lambda task: option[1:] in task.tags
     if option.startswith("-"):
@@ -148,17 +178,18 @@ def _sorted(tasks: list[Task], order: str, now: datetime | None) -> list[Task]:
 
 
 def _sort_key(order: str, now: datetime | None, task: Task) -> Any:
-    field = order.partition("-")[0]
+    """The value that a sort compares. To org-edna, a missing date is the present moment."""
+    name = order.partition("-")[0]
     key: object
-    if field == "priority":
+    if name == "priority":
         key = property_value(task, "PRIORITY")
-    elif field == "effort":
+    elif name == "effort":
         key = task.effort_minutes
-    elif field == "timestamp":
+    elif name == "timestamp":
         stamp = _ACTIVE_STAMP.search(task.heading + task.body)
         key = datetime_of(stamp[0]) if stamp else now
     else:
-        key = datetime_of(task.planning.get(field.upper())) or now
+        key = datetime_of(task.planning.get(name.upper())) or now
     if key is None:
         raise Unreadable(f"{order} needs a value that the heading on line {task.line} lacks")
     return key

@@ -1,4 +1,8 @@
-"""Headlines seen as tasks, and a file as a tree of them."""
+"""Headlines seen as tasks (`Task`), and a file as a tree of them (`PlanFile`).
+
+A cold start builds a `Task` for every headline, so only the status is worked out then. All else is
+read from the text on demand, mostly behind a cheap substring test that spares parsing the line.
+"""
 
 import os
 import re
@@ -16,6 +20,7 @@ from orgagent.org.settings import Settings
 from orgagent.org.syntax import COOKIE, plain_title
 from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
 from orgagent.plan import privacy
+from orgagent.plan.log_notes import OWN_LOG_NOTE, SIGNATURE
 from orgagent.plan.status import Status, is_someday, keyword_status, leaves_open, tagged_status
 from orgagent.text.digest import digest
 
@@ -24,12 +29,9 @@ ROOT_KEY = "file"
 
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
-OWN_LOG_NOTE = re.compile(
-    r"^([ \t]*)- Note taken on .*\n\1  orgagent: .*\n?(?:\1  .*\n?)*", re.MULTILINE
-)
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
 _STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
-_OFF = ("off", "nil", "no", "false", "0")
+_AGENT_OFF = ("off", "nil", "no", "false", "0")  # the values of AGENT that protect a subtree
 
 
 class Task(Headline):
@@ -37,6 +39,7 @@ class Task(Headline):
 
     status: Status | None = None
     is_open = False
+    # Counts of its descendants, outside COMMENT and ARCHIVE subtrees.
     tasks_below = 0
     open_below = 0
 
@@ -56,14 +59,17 @@ class Task(Headline):
 
     @lazy
     def name(self) -> str:
+        """Its title as a person would say it. The root's is the file's title."""
         if not self.level:
             return self.file.settings.first("TITLE") or self.file.path.name
         heading = self.heading
-        bare = ":" not in heading and "[" not in heading and "COMMENT" not in heading
-        return plain_title(heading if bare else self.title)
+        if ":" in heading or "[" in heading or "COMMENT" in heading:
+            return plain_title(self.title)
+        return plain_title(heading)
 
     @property
     def path(self) -> list[str]:
+        """The names of its ancestors and itself, outermost first."""
         return [node.name for node in self.lineage() if node.level][::-1]
 
     @property
@@ -72,23 +78,29 @@ class Task(Headline):
 
     @property
     def key(self) -> str:
+        """Its unique name in the file, which survives lines being added and removed."""
         return self.file.keys[self.index] if self.level else ROOT_KEY
 
     def has_tag(self, tag: str) -> bool:
-        return (not self.level or tag in self.heading.lower()) and any(
-            own.lower() == tag for own in self.tags
-        )
+        """Whether it carries a tag itself, in any letter case. `tag` is given in lower case."""
+        if self.level and tag not in self.heading.lower():
+            return False
+        return tag in map(str.lower, self.tags)
 
     def flag(self, name: str) -> bool:
+        """Whether a property such as ORDERED is set. As in Org, any value but `nil` sets it."""
         return self.properties.get(name, "nil") != "nil"
 
     def day(self, name: str) -> date | None:
+        """The date of its SCHEDULED, DEADLINE or CLOSED timestamp."""
         return day_of(self.planning.get(name))
 
     @property
     def repeats(self) -> bool:
-        maybe = REPEATING.search(self.outline.text, self.start, self.end)
-        return bool(maybe) and bool(live_repeaters(self.text))
+        """Whether Org would reopen it when it is marked done."""
+        if not REPEATING.search(self.outline.text, self.start, self.end):
+            return False
+        return bool(live_repeaters(self.text))
 
     @property
     def is_closed(self) -> bool:
@@ -96,6 +108,7 @@ class Task(Headline):
 
     @property
     def is_cancelled(self) -> bool:
+        """Whether it was given up. A heading with no keyword says so by a tag."""
         if self.status:
             return self.status == "cancelled"
         return ":" in self.heading and tagged_status("open", False, self.tags) == "cancelled"
@@ -108,15 +121,19 @@ class Task(Headline):
     @property
     def is_finished(self) -> bool:
         """Closed with nothing open below; or, having no keyword, over tasks that are all closed."""
-        return (
-            bool(self.level)
-            and not self.open_below
-            and (self.is_closed if self.status else self.tasks_below > 0)
-        )
+        if not self.level or self.open_below:
+            return False
+        if self.status:
+            return self.is_closed
+        return self.tasks_below > 0
 
     @property
     def plan(self) -> "Task":
-        return next(node for node in self.lineage() if not node.level or node.has_tag("plan"))
+        """The nearest headline at or above it that is tagged `plan`, or else the file's root."""
+        for node in self.lineage():
+            if node.has_tag("plan"):
+                return node
+        return self.file.root
 
     @property
     def is_private(self) -> bool:
@@ -128,7 +145,7 @@ class Task(Headline):
         return self in self.file.protected
 
     def quotable_in(self, place: "Task") -> bool:
-        """Whether its text may be written at `place`: private and noexport text stays inside its subtree."""
+        """Whether its text may go to `place`. Private and noexport text stays in its subtree."""
         if guard := self.file.unquotable.get(self):
             return guard.contains(place)
         return place.file is self.file or not privacy.may_be_guarded_in_origin(self, place.file)
@@ -137,42 +154,55 @@ class Task(Headline):
         """How to mention it at `place`."""
         if self.quotable_in(place):
             return f'"{self.name}"'
-        return privacy.PRIVATE_TASK if self in self.file.unquotable else "an archived task"
+        if self in self.file.unquotable:
+            return privacy.PRIVATE_TASK
+        return "an archived task"
 
     @lazy
     def prose(self) -> Prose:
+        """Its paragraphs and its log."""
         return read_prose(self.body, logs_newest_first(self.file.settings))
 
     @property
     def effort_minutes(self) -> float | None:
+        """Its effort as Org reads it, with 24 hours to a day. `durations.estimate` differs."""
         return duration_minutes(self.properties.get("EFFORT"))
 
     @property
     def clocked_minutes(self) -> int | None:
-        records = (
-            clocks(self.body) if _CLOCK_LINE.search(self.outline.text, self.start, self.end) else ()
-        )
-        return sum(max(record.minutes or 0, 0) for record in records) if records else None
+        """The sum of its own clocks, or None if it has none."""
+        if not _CLOCK_LINE.search(self.outline.text, self.start, self.end):
+            return None
+        records = clocks(self.body)
+        if not records:
+            return None
+        return sum(max(record.minutes or 0, 0) for record in records)
 
     @property
     def is_clocked_in(self) -> bool:
-        maybe = RUNNING_CLOCK.search(self.outline.text, self.start, self.end)
-        return bool(maybe) and any(record.minutes is None for record in clocks(self.body))
+        """Whether a clock is running on it."""
+        if not RUNNING_CLOCK.search(self.outline.text, self.start, self.end):
+            return False
+        return any(record.minutes is None for record in clocks(self.body))
 
     @property
     def users_text(self) -> str:
         """Its own text with our notes, the cookies and the layout taken out."""
         text = without_notes(self.text)
-        if "orgagent: " in text:
+        if SIGNATURE in text:
             text = OWN_LOG_NOTE.sub("", text)
-        return " ".join(_EMPTY_LOGBOOK.sub("", COOKIE.sub("", text[self.level :])).split())
+        text = COOKIE.sub("", text[self.level :])
+        text = _EMPTY_LOGBOOK.sub("", text)
+        return " ".join(text.split())
 
     @lazy
     def fingerprint(self) -> str:
+        """A digest that changes when the user edits it, and not when we add a note."""
         return digest(self.users_text)
 
     @lazy
     def subtree_fingerprint(self) -> str:
+        """The same for all of its subtree, at whatever level that stands."""
         return digest(*(f"{node.level - self.level}{node.fingerprint}" for node in self.subtree))
 
 
@@ -198,6 +228,7 @@ class PlanFile(Outline[Task]):
         }
         self._derived: dict[object, Any] = {}
         self.active = self._classify()
+        # Children come before their parents here. A hot loop: it counts by adding booleans.
         for node in reversed(self.active):
             if parent := node.parent:
                 parent.tasks_below += node.tasks_below + (node.status is not None)
@@ -205,24 +236,28 @@ class PlanFile(Outline[Task]):
 
     def _classify(self) -> list[Task]:
         """Give each headline its status, and return those outside COMMENT and ARCHIVE subtrees."""
-        plain = {
+        state_of_keyword = {
             name: (status, leaves_open(status, self.settings.keywords[name].done))
             for name, status in self.statuses.items()
         }
         is_task = self.vocabulary.is_task
         active = [self.root]
         someday = [self.root] if is_someday(self.root.tags) else []
+        # The index at which the current COMMENT or ARCHIVE subtree ends.
         inactive_until = len(self.nodes) if "ARCHIVE" in self.root.tags else 0
+        # A hot loop: it makes no call for a headline whose tags cannot affect its state.
         for node in self.nodes[1:]:
             if node.keyword:
-                node.status, node.is_open = plain[node.keyword]
+                node.status, node.is_open = state_of_keyword[node.keyword]
             elif is_task and is_task(node):
-                node.status, node.is_open = "open", True
+                node.status = "open"
+                node.is_open = True
             heading = node.heading
             if "COMMENT" in heading or (":" in heading and _STATE_TAGS.search(heading)):
                 if node.status:
                     node.status = tagged_status(node.status, node.done, node.tags)
-                    node.is_open &= node.status != "cancelled"
+                if node.status == "cancelled":
+                    node.is_open = False
                 if is_someday(node.tags):
                     someday.append(node)
                 if node.is_inactive:
@@ -235,19 +270,18 @@ class PlanFile(Outline[Task]):
         return active
 
     def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
-        """What `build` makes of this version of the file, made once."""
-        if (build, arguments) not in self._derived:
+        """The result of `build(file, *arguments)`, cached for this version of the file."""
+        key = (build, arguments)
+        if key not in self._derived:
             # Threads that build it together must all get the same one.
-            self._derived.setdefault((build, arguments), build(self, *arguments))
-        return cast(T, self._derived[build, arguments])
+            self._derived.setdefault(key, build(self, *arguments))
+        return cast(T, self._derived[key])
 
     def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":
         """The same file after one of our own edits, few of which change its settings."""
-        settings = (
-            Settings(text, self.settings.defaults, self.settings.include)
-            if new_settings
-            else self.settings
-        )
+        settings = self.settings
+        if new_settings:
+            settings = Settings(text, settings.defaults, settings.include)
         return PlanFile(self.path, text, settings, self.vocabulary)
 
     def linked_path(self, name: str) -> Path:
@@ -257,44 +291,44 @@ class PlanFile(Outline[Task]):
 
     @lazy
     def default_priority(self) -> str:
+        """The priority of a headline that states none: the third word of `#+PRIORITIES`."""
         stated = (self.settings.first("PRIORITIES") or "").split()
         return stated[2] if len(stated) > 2 else "B"
 
     def tagged(self, tags: frozenset[str]) -> list[Task]:
-        """The headlines, and the root, that themselves carry one of the tags, in any letter case."""
-        candidates = [self.root, *self.matching(re.compile(f":(?i:{'|'.join(sorted(tags))}):"))]
-        return [
-            node
-            for node in dict.fromkeys(candidates)
-            if any(tag.lower() in tags for tag in node.tags)
-        ]
+        """The headlines, and the root, that themselves carry one of some lower-case tags."""
+        any_of_them = re.compile(f":(?i:{'|'.join(sorted(tags))}):")
+        candidates = dict.fromkeys([self.root, *self.matching(any_of_them)])
+        return [node for node in candidates if not tags.isdisjoint(map(str.lower, node.tags))]
 
     @lazy
     def private(self) -> dict[Task, Task]:
+        """Each private node, with the top of its private subtree."""
         return _under(self.derived(privacy.guarded_roots, privacy.PRIVATE_TAGS))
 
     @lazy
     def unquotable(self) -> dict[Task, Task]:
+        """Each node whose text must not be copied, with the top of the subtree that it stays in."""
         return _under(self.derived(privacy.guarded_roots, privacy.unquotable_tags(self.settings)))
 
     @lazy
     def encrypted(self) -> dict[Task, Task]:
+        """Each node under a `crypt` tag, with the headline that carries the tag."""
         return _under(privacy.tagged_roots(self, privacy.ENCRYPTED_TAGS))
 
     @lazy
     def protected(self) -> dict[Task, Task]:
-        if self.settings.properties.get("AGENT", "").lower() in _OFF:
+        """Each node that orgagent must not change, with the top of its protected subtree."""
+        if _turns_agent_off(self.settings.properties):
             return _under([self.root])
-        off = [
-            node for node in self.with_property("AGENT") if node.properties["AGENT"].lower() in _OFF
-        ]
+        off = [node for node in self.with_property("AGENT") if _turns_agent_off(node.properties)]
         # Writing under `crypt` would break the cipher text, or journal the decrypted text.
         return _under(off) | self.encrypted
 
     @lazy
     def keys(self) -> list[str]:
-        """A name for each node that is unique in the file: its ID, its CUSTOM_ID, or a digest of its path."""
-        named = {
+        """A unique name for each node, by index: its ID, its CUSTOM_ID or a digest of its path."""
+        identifiers = {
             node: node.id or node.properties.get("CUSTOM_ID")
             for node in self.with_property("ID", "CUSTOM_ID")
         }
@@ -302,16 +336,19 @@ class PlanFile(Outline[Task]):
         seen: Counter[str] = Counter()
         for node in self.nodes[1:]:
             assert node.parent
-            key = (
-                f"id:{named[node]}"
-                if named.get(node)
-                else digest(keys[node.parent.index], node.name)
-            )
-            keys.append(f"{seen[key]}:{key}" if key in seen else key)
+            if identifier := identifiers.get(node):
+                key = f"id:{identifier}"
+            else:
+                key = digest(keys[node.parent.index], node.name)
+            if key in seen:  # repeats are numbered in file order
+                keys.append(f"{seen[key]}:{key}")
+            else:
+                keys.append(key)
             seen[key] += 1
         return keys
 
     def keyed(self, key: str) -> Task | None:
+        """The node that has a key, if one still does."""
         return self.root if key == ROOT_KEY else self.by_key.get(key)
 
     @lazy
@@ -320,11 +357,12 @@ class PlanFile(Outline[Task]):
 
     @lazy
     def by_id(self) -> dict[str, list[Task]]:
+        """The nodes that have each ID. A copied subtree makes that several."""
         return _by_property(self.with_property("ID"), "ID")
 
     @lazy
     def named(self) -> dict[str, list[Task]]:
-        """By the names that a dependency in this file can use."""
+        """The nodes by the names that a dependency in this file can use: ID and TASK_ID."""
         return self.by_id | _by_property(self.with_property("TASK_ID"), "TASK_ID")
 
 
@@ -332,8 +370,15 @@ def topmost(tasks: Iterable[Task], wanted: Callable[[Task], object]) -> Iterator
     """Of headlines in file order, those that are wanted and lie under no other such."""
     last = None
     for task in tasks:
-        if task.level and not (last and last.contains(task)) and wanted(task):
-            yield (last := task)
+        if not task.level or (last and last.contains(task)):
+            continue
+        if wanted(task):
+            last = task
+            yield task
+
+
+def _turns_agent_off(properties: Mapping[str, str]) -> bool:
+    return properties.get("AGENT", "").lower() in _AGENT_OFF
 
 
 def _by_property(tasks: list[Task], name: str) -> dict[str, list[Task]]:

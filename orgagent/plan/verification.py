@@ -10,9 +10,11 @@ NOT_A_FAULT = re.compile(
 
 
 def names_in(value: str | None) -> list[str]:
-    return list(dict.fromkeys((value or "").replace(",", " ").split()))
+    """The names in a property, separated by commas or spaces, each once."""
+    names = (value or "").replace(",", " ").split()
+    return list(dict.fromkeys(names))
 
 
 def checks_of(task: Task) -> list[str]:
-    """All of them must pass."""
+    """The names of the checks in its VERIFY property. All of them must pass."""
     return names_in(task.properties.get("VERIFY"))

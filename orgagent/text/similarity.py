@@ -43,8 +43,12 @@ def prose_words(text: str, shortest: int = 4) -> set[str]:
 
 
 def similarity(first: Set[str], second: Set[str]) -> float:
-    """The share of their words that two texts have in common (the Jaccard index), from 0 to 1."""
-    common = len(first & second)
+    """The share of their words that two texts have in common, from 0 to 1."""
+    return jaccard_index(len(first & second), len(first), len(second))
+
+
+def jaccard_index(common: int, first_size: int, second_size: int) -> float:
+    """The same measure from counts, for an index that does not keep the sets."""
     if not common:
         return 0.0
-    return common / (len(first) + len(second) - common)
+    return common / (first_size + second_size - common)

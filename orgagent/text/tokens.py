@@ -6,7 +6,7 @@ _PIECE = re.compile(r" ?(?P<word>[A-Z]?[a-z]+)| ?[!-/:-~]|[ \t]+|.", re.DOTALL)
 # Letters and clusters that are rare in English, which is what tokenizers pack best.
 _COSTLY = re.compile(r"[jkqxz]|[aiu](?=[aiu])|[^aeiouy](?=[^aeiouy]{2})")
 _LETTERS_PER_TOKEN = 3
-_MOST_CHARACTERS_PER_TOKEN = 4
+MOST_CHARACTERS_PER_TOKEN = 4
 _ELLIPSIS = "..."
 
 
@@ -27,7 +27,7 @@ def count_tokens(text: str) -> int:
 
 def clip(text: str, tokens: int) -> str:
     """The longest start of the text that fits, marked if it was cut."""
-    head = text[: _MOST_CHARACTERS_PER_TOKEN * tokens]
+    head = text[: MOST_CHARACTERS_PER_TOKEN * tokens]
     if head == text and count_tokens(text) <= tokens:
         return text
     # A binary search for the length.

@@ -199,3 +199,33 @@ def test_why_the_verdict_and_the_forecast_do_not_wait_for_a_cancelled_step(cli, 
     assert "was cancelled" in findings(cli, plan(waiting, "WAITING"), "verdict")[0]
     forecasts = [cli("forecast", plan(each), "--today", "2027-01-04").out for each in (waiting, {})]
     assert forecasts[0] == forecasts[1]
+
+
+def inline(heading, **properties):
+    stars = "*" * 15
+    return entry(f"{stars} {heading}", **properties) + f"{stars} END\n"
+
+
+@pytest.mark.parametrize("blocker", ["ids(call)", 'ids("id:call")', "ids(call) !done?", "call"])
+@pytest.mark.parametrize(("keyword", "expected"), [("TODO", []), ("DONE", ["Pay"])])
+def test_an_inline_task_is_a_target(cli, write, blocker, keyword, expected):
+    notes = write(
+        "* Notes\n" + inline(f"{keyword} Call\nDEADLINE: <2027-02-01>", ID="call"), "a.org"
+    )
+    plan = write(entry("* TODO Pay", BLOCKER=blocker))
+    assert ready(cli, plan, notes) == expected
+    assert findings(cli, plan.parent, "unknown-dependency") == []
+
+
+def test_a_task_can_wait_for_an_inline_task_in_its_own_text(cli, write):
+    plan = write(entry("* TODO Pay", BLOCKER="ids(call)") + inline("TODO Call", ID="call"))
+    assert ready(cli, plan) == []
+    assert findings(cli, plan, "cycle") == []
+    assert "waits for an inline task" in cli("why", "Pay", plan).out
+
+
+def test_a_trigger_on_an_inline_task_is_left_to_emacs(write):
+    forest = forest_of(write("* TODO Pay\n" + inline("TODO Call", ID="call")))
+    trigger = parse("ids(call) todo!(DONE)", is_trigger=True)
+    with pytest.raises(OrgagentError, match="inline task"):
+        actions(forest, list(forest)[1], trigger, NOW)
