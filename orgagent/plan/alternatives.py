@@ -14,6 +14,7 @@ def succeeded(option: Task) -> bool:
 
 def winner(parent: Task) -> Task | None:
     """The first alternative that has succeeded, which makes the others unnecessary."""
+    option: Task
     for option in parent.children:
         if succeeded(option) and not option.is_inactive:
             return option

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
@@ -15,6 +16,20 @@ from orgagent.text.words import closest
 _FILE_AND_LINE = re.compile(r"(?P<file>.+):(?P<line>\d{1,9}):?")
 _MATCHES_SHOWN = 5
 _LIKENESS = 75  # per cent, for a title to be suggested
+
+
+class FileAndLine(NamedTuple):
+    """A reference of the form FILE:LINE."""
+
+    file: str
+    line: int
+
+
+def file_and_line(ref: str) -> FileAndLine | None:
+    """Parse FILE:LINE, which may end with a colon as in a compiler's message."""
+    if found := _FILE_AND_LINE.fullmatch(ref):
+        return FileAndLine(found["file"], int(found["line"]))
+    return None
 
 
 def find_task(forest: Forest, ref: str) -> Task:
@@ -40,11 +55,11 @@ def find_task(forest: Forest, ref: str) -> Task:
 
 def by_real_path(ref: str) -> str:
     """Resolve the links and `..` in a FILE:LINE, since a forest knows files by their real paths."""
-    if place := _FILE_AND_LINE.fullmatch(ref):
-        path = Path(place["file"])
+    if place := file_and_line(ref):
+        path = Path(place.file)
         with suppress(OSError):
             if path.is_file() and path.resolve() != path.absolute():
-                return f"{path.resolve()}:{place['line']}"
+                return f"{path.resolve()}:{place.line}"
     return ref
 
 
@@ -54,15 +69,14 @@ def _visible(tasks: Iterable[Task]) -> list[Task]:
 
 def _at_line(forest: Forest, ref: str) -> list[Task]:
     """The entry at FILE:LINE, in each file whose path ends with FILE."""
-    place = _FILE_AND_LINE.fullmatch(ref)
+    place = file_and_line(ref)
     if place is None:
         return []
-    parts = Path(place["file"]).parts
-    line = int(place["line"])
+    parts = Path(place.file).parts
     found = []
     for path, file in forest.files.items():
         if path.parts[-len(parts) :] == parts:
-            found.append(file.at_line(line) if line else file.root)
+            found.append(file.at_line(place.line) if place.line else file.root)
     return found
 
 

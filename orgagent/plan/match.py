@@ -96,7 +96,7 @@ class _Term(NamedTuple):
 def _alternatives(
     text: str, pattern: re.Pattern[str], build: Callable[[re.Match[str]], Test]
 ) -> Test:
-    """Compile a text whose alternatives are separated by `|`, each a run of terms that all apply."""
+    """Compile alternatives separated by `|`, each a run of terms that must all hold."""
     choices: list[list[_Term]] = [[]]
     position = 0
     while position < len(text):

@@ -99,7 +99,7 @@ def _is_capture_target(task: Task) -> bool:
 
 
 def _is_standing_list(task: Task) -> bool:
-    """Whether it is a list that never ends, such as "Inbox", "Errands" or a context like "@home"."""
+    """Whether it is a list that never ends, such as "Inbox" or a context like "@home"."""
     if task.name.startswith("@") or any(map(task.has_tag, _CONTAINER_TAGS)):
         return True
     words = _meaningful_words(task.name)

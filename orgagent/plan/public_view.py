@@ -183,6 +183,4 @@ class _PublicGraph(Graph):
     def _leads_to_private(self, need: Dependency) -> bool:
         if need.target:
             return need.target.is_placeholder
-        if need.is_on_inline_task:
-            return True  # we no longer know which entry holds it
         return self._mentions.has_private_title(f"{need.text} {need.problem}")

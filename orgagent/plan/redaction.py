@@ -93,10 +93,8 @@ class RedactedFile(PlanFile):
         tops: dict[Task, Task] = {}
         for index in sorted(self._private):
             node = self.nodes[index]
-            if node.parent in tops:
-                tops[node] = tops[node.parent]
-            else:
-                tops[node] = node
+            top_above = tops.get(node.parent) if node.parent else None
+            tops[node] = top_above or node
         return tops
 
     @lazy

@@ -68,7 +68,7 @@ class BudgetedText:
         return f"{self._body()}{footer}\n"
 
     def _body(self) -> str:
-        pieces = []
+        pieces: list[str] = []
         section = None
         for line in self._lines:
             if line.section != section:

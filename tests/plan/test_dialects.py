@@ -221,7 +221,7 @@ def test_a_task_can_wait_for_an_inline_task_in_its_own_text(cli, write):
     plan = write(entry("* TODO Pay", BLOCKER="ids(call)") + inline("TODO Call", ID="call"))
     assert ready(cli, plan) == []
     assert findings(cli, plan, "cycle") == []
-    assert "waits for an inline task" in cli("why", "Pay", plan).out
+    assert "waits for an inline task" in cli("why", plan, "--task", "Pay").out
 
 
 def test_a_trigger_on_an_inline_task_is_left_to_emacs(write):

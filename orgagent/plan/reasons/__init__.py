@@ -24,6 +24,7 @@ class Reasons:
 
     def __init__(self, forest: Forest, now: datetime, calendar: Calendar) -> None:
         self._plan = PlanState(forest, now, calendar)
+        self.times = self._plan.timeline
 
     def topic(self, task: Task) -> Topic:
         """The question that is most worth answering, for a user who has not asked one."""
@@ -35,7 +36,7 @@ class Reasons:
         return "next"
 
     def is_ready(self, task: Task) -> bool:
-        return self._plan.timeline.is_ready(task)
+        return self.times.is_ready(task)
 
     def account(self, task: Task, topic: Topic, with_example: bool = False) -> Account:
         """What can be said on a topic. If the question assumes something false, it says that."""
