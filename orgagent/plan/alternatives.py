@@ -14,8 +14,8 @@ def succeeded(option: Task) -> bool:
 
 def winner(parent: Task) -> Task | None:
     """The first alternative that has succeeded, which makes the others unnecessary."""
-    option: Task
-    for option in parent.children:
+    options: list[Task] = parent.children
+    for option in options:
         if succeeded(option) and not option.is_inactive:
             return option
     return None

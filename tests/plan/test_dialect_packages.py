@@ -12,7 +12,7 @@ import pytest
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.relatives import RELATIVE_FINDERS
 from tests.plan.test_dependencies import entry
-from tests.plan.test_dialects import MEANING, add
+from tests.plan.test_dialects import MEANING, add, inline
 from tests.support import ROOT, emacs, lisp
 from tests.support.operating import forest_of
 
@@ -138,3 +138,12 @@ def test_org_gtd_sees_the_tasks_that_we_add(cli, write, tmp_path):
     (seen,) = ask("gtd-project", [plan], tmp_path)
     assert set(seen["tasks"]) == {task.id for task in tasks if task.keyword}
     assert set(seen["ready"]) == {task.id for task in tasks if task.keyword == "NEXT"}
+
+
+@pytest.mark.parametrize(("keyword", "lines"), [("TODO", [1]), ("DONE", [])])
+def test_org_edna_also_waits_for_an_inline_task(write, tmp_path, keyword, lines):
+    text = entry("* TODO Pay", BLOCKER="ids(call)") + "* Notes\n"
+    plan = write(text + inline(f"{keyword} Call", ID="call"))
+    graph = forest_of(plan).derived(Graph)
+    assert ask("edna", [plan], tmp_path) == [lines]
+    assert [task.line for task in graph.stated if graph.unmet(task)] == lines
