@@ -1,4 +1,7 @@
-"""The `orgagent` program. It imports only what the chosen command needs."""
+"""The `orgagent` program: parse the arguments, run one command, and print its result.
+
+Start-up is most of the time that a small plan takes, so only the chosen command is imported.
+"""
 
 import gc
 import os
@@ -15,130 +18,152 @@ import msgspec
 from orgagent import __version__, commands
 from orgagent.cli import options, terminal
 from orgagent.cli.sessions import open_session
+from orgagent.commands.shared.base import EXIT_ERROR, EXIT_OK, Request, Result
 from orgagent.errors import OrgagentError
 from orgagent.text.words import suggestion
 from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config, load_config
 
-# Each is a click command in a module of its own name, and heads a section of the help.
+# The commands that only the CLI has, and their sections of the help. Each is a click command in
+# the module of `cli/` that has its name.
 _LONG_RUNNING = {"watch": "Start here", "work": "Agents", "mcp": "Agents"}
+# The questions that a running daemon answers faster than we can read the files.
 _RELAYED = ("next", "why", "horizons", "context")
+_SUMMARY_WIDTH = 70
+_EXIT_INTERRUPTED = 130  # as a shell reports SIGINT
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
+    """A group that imports each command only when click asks for it."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_LONG_RUNNING, *commands.MODULES]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in _LONG_RUNNING:
-            gc.enable()
+            gc.enable()  # `main` turned it off
             found: click.Command = getattr(import_module(f"orgagent.cli.{name}"), name)
             return found
         if name not in commands.MODULES:
             return None
         command = commands.load(name)
         as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")
-        parameters = [*options.parameters(command.request), as_json]
         return click.Command(
-            name, params=parameters, callback=partial(_run, name), help=command.run.__doc__
+            name,
+            params=[*options.parameters(command.request), as_json],
+            callback=partial(_run_command, name),
+            help=command.run.__doc__,
         )
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, Any, list[str]]:
-        if args[0] not in (names := self.list_commands(ctx)) and not ctx.resilient_parsing:
-            raise OrgagentError(
-                f"there is no command named {args[0]!r}", suggestion(args[0], names, "see --help")
-            )
+        typed = args[0]
+        names = self.list_commands(ctx)
+        # Parsing is "resilient" while a shell completes a name that is not whole yet.
+        if typed not in names and not ctx.resilient_parsing:
+            hint = suggestion(typed, names, "see --help")
+            raise OrgagentError(f"there is no command named {typed!r}", hint)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands under headings, where click would list them alphabetically."""
         for title, shared in commands.SECTIONS.items():
-            names = [
-                *(name for name, section in _LONG_RUNNING.items() if section == title),
-                *shared,
-            ]
+            long_running = [name for name, section in _LONG_RUNNING.items() if section == title]
+            rows = []
+            for name in (*long_running, *shared):
+                if command := self.get_command(ctx, name):
+                    rows.append((f"{name:10}", command.get_short_help_str(_SUMMARY_WIDTH)))
             with formatter.section(title):
-                found = ((name, self.get_command(ctx, name)) for name in names)
-                formatter.write_dl(
-                    [
-                        (f"{name:10}", command.get_short_help_str(70))
-                        for name, command in found
-                        if command
-                    ]
-                )
+                formatter.write_dl(rows)
 
 
 @click.group(
-    cls=_Commands,
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="orgagent %(version)s")
 def program() -> None:
     """Keep long plans in Org files short, current and honest.
 
-    Each command takes files or folders; with none, the config's paths. Commands that change something only show
-    it until you add --apply.
+    Each command takes files or folders; with none, the config's paths. Commands that change
+    something only show it until you add --apply.
     """
 
 
-def _run(name: str, as_json: bool, **values: Any) -> int:
+def _run_command(name: str, as_json: bool, **values: Any) -> int:
+    """Run one of the shared commands on the values that click parsed, and return its exit code."""
     command = commands.load(name)
-    if values.get("task"):
-        from orgagent.plan.lookup import by_real_path
-
-        values["task"] = by_real_path(values["task"])
     request = options.build(command.request, values)
-    try:
-        config = request.configure(load_config())
-    except OrgagentError:
-        if name != "doctor":  # which reports it, and goes on
-            raise
-        config = request.configure(Config())
+    config = _config_for(name, request)
+
     result = None
     if name in _RELAYED and (address := user_dirs.daemon_address()):
-        from orgagent.cli.relay import relayed
+        from orgagent.cli.relay import ask_daemon
 
-        result = relayed(address, name, request, config, as_json)
+        result = ask_daemon(address, name, request, config, as_json)
     if result is None:
         with open_session(config, request.today) as session:
             session.for_program = as_json
-            if name == "review" and not as_json and sys.stdin.isatty() and sys.stdout.isatty():
+            if name == "review" and not as_json and terminal.is_interactive():
                 from orgagent.cli.review import ask_about_each
 
-                request = ask_about_each(session, request)
+                ask_about_each(session, request)
             result = command.run(session, request)
-    if as_json:
-        import json
 
-        # msgspec is much the faster, but refuses the surrogates that stand for bytes in a path or a patch.
-        try:
-            terminal.write(msgspec.json.encode(result).decode() + "\n")
-        except UnicodeEncodeError:
-            terminal.write(json.dumps(msgspec.to_builtins(result)) + "\n")
+    _print_result(result, request, as_json)
+    return result.exit_code(request)
+
+
+def _config_for(name: str, request: Request) -> Config:
+    """The user's config. If it is broken, only `doctor` runs, since it reports that itself."""
+    try:
+        return request.configure(load_config())
+    except OrgagentError:
+        if name != "doctor":
+            raise
+        return request.configure(Config())
+
+
+def _print_result(result: Result, request: Request, as_json: bool) -> None:
+    if as_json:
+        terminal.write(_to_json(result) + "\n")
     else:
         out = terminal.display()
         result.show(out, request)
         terminal.write(out.text)
     for warning in result.warnings:
         terminal.complain(warning)
-    return result.exit_code(request)
+
+
+def _to_json(result: Result) -> str:
+    try:
+        return msgspec.json.encode(result).decode()
+    except UnicodeEncodeError:
+        # msgspec is much the faster, but refuses the surrogates that stand for bytes in a path or
+        # a patch.
+        import json
+
+        return json.dumps(msgspec.to_builtins(result))
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit code. Errors become messages on standard error."""
     try:
-        return program.main(arguments, prog_name="orgagent", standalone_mode=False) or 0
+        return program.main(arguments, prog_name="orgagent", standalone_mode=False) or EXIT_OK
     except OrgagentError as error:
         terminal.complain(error)
     except click.ClickException as error:
         error.show()
     except click.Abort:
-        return 130
-    return 2
+        return _EXIT_INTERRUPTED
+    return EXIT_ERROR
 
 
 def main() -> NoReturn:
-    # A command builds one large tree and ends. Collecting it, then or on the way, would cost more than the work.
+    """The entry point of the installed program."""
+    # A command builds one large tree and ends. Collecting it, on the way or at exit, would cost
+    # more than the work.
     gc.disable()
     code = run(sys.argv[1:])
     with suppress(OSError):

@@ -11,28 +11,35 @@ from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import real_roots
 
-_PATIENCE = 2  # seconds; a busy daemon is no reason to wait
+_TIMEOUT_SECONDS = 2  # a busy daemon is no reason to wait
 
 
-def relayed(
+def ask_daemon(
     address: str, name: str, request: Request, config: Config, for_program: bool
 ) -> Result | None:
-    """None where the daemon does not watch these paths, reads them by other settings, or has no answer."""
-    if (daemon := connect(address)) is None:
+    """The daemon's result for a command, or None if the caller must run the command itself.
+
+    That is so where the daemon does not watch these paths, reads them by other settings, or has no
+    answer in time.
+    """
+    daemon = connect(address)
+    if daemon is None:
         return None
     try:
-        paths = tuple(map(str, real_roots(request.paths or config.known_paths)))
+        roots = real_roots(request.paths or config.known_paths)
         question = {
             "name": name,
-            "request": msgspec.structs.replace(request, paths=paths),
+            "request": msgspec.structs.replace(request, paths=tuple(map(str, roots))),
             "json": for_program,
+            "reading": config.reading,
         }
-        reply = daemon.ask("answer", question | {"reading": config.reading}, _PATIENCE)
+        reply = daemon.ask("answer", question, _TIMEOUT_SECONDS)
     except OrgagentError:
-        return None  # asking here gives the same error, with its paths as the user wrote them
+        return None  # running it here gives the same error, with its paths as the user wrote them
     finally:
         daemon.close()
-    result: Result | None = reply and msgspec.convert(
-        reply["value"], get_type_hints(commands.load(name).run)["return"]
-    )
+    if not reply:
+        return None
+    result_type = get_type_hints(commands.load(name).run)["return"]
+    result: Result = msgspec.convert(reply["value"], result_type)
     return result

@@ -1,71 +1,74 @@
 """Review at a terminal: one proposal at a time, one key each."""
 
+from typing import Any
+
 import click
 import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.cli import terminal
-from orgagent.commands.review import ReviewRequest, review
+from orgagent.commands.render.queued_proposals import QueuedProposal
+from orgagent.commands.review import Review, ReviewRequest, review
 from orgagent.commands.shared.base import Request
 from orgagent.errors import OrgagentError
 
 
-def ask_about_each(session: Session, request: Request) -> Request:
-    """Carry out each answer at once, and return the request that is left to run."""
+def ask_about_each(session: Session, request: Request) -> None:
+    """Ask about each waiting proposal, unless the flags already say what to do.
+
+    Each answer is carried out at once, and the queue is read again, because accepting one proposal
+    can change or withdraw the next.
+    """
     assert isinstance(request, ReviewRequest)
-    if (
-        request.accept
-        or request.reject
-        or request.accept_all
-        or request.reject_all
-        or request.diff
-        or request.revise
-    ):
-        return request
-    skipped: set[int] = set()
-    while waiting := [
-        p
-        for p in review(session, msgspec.structs.replace(request, diff=True)).proposals
-        if p.id not in skipped
-    ]:
-        proposal, out = waiting[0], terminal.display()
-        out.line(("dim", f"{proposal.cause}; {len(waiting)} left"))
-        proposal.show(out)
-        keys = (
-            "[y] accept  [n] reject  [s] skip  [a] accept all that are left"
-            + "  [f] feedback" * proposal.revisable
-        )
-        terminal.write(f"{out.text}{keys}  [q] quit ")
-        while (key := click.getchar().lower()) not in (
-            "y",
-            "n",
-            "s",
-            "a",
-            "q",
-            "f" if proposal.revisable else "q",
-        ):
-            pass
-        terminal.write(f"{key}\n\n")
+    if request.decides or request.diff or request.revise:
+        return
+
+    def review_with(**flags: Any) -> Review:
+        return review(session, msgspec.structs.replace(request, **flags))
+
+    answered: set[int] = set()
+    while True:
+        waiting = [each for each in review_with(diff=True).proposals if each.id not in answered]
+        if not waiting:
+            return
+        proposal = waiting[0]
+        key = _ask(proposal, len(waiting))
         if key == "q":
-            break
+            return
         if key == "f":
-            revising = msgspec.structs.replace(
-                request, revise=proposal.id, feedback=click.prompt("What should change")
-            )
-            for warning in review(session, revising).warnings:
+            feedback = click.prompt("What should change")
+            for warning in review_with(revise=proposal.id, feedback=feedback).warnings:
                 terminal.complain(warning)
             continue
-        chosen = tuple(each.id for each in (waiting if key == "a" else [proposal]))
-        skipped.update(chosen)
+
+        chosen: tuple[int, ...] = (proposal.id,)
+        if key == "a":
+            chosen = tuple(each.id for each in waiting)
+        answered.update(chosen)
         try:
-            review(
-                session,
-                msgspec.structs.replace(
-                    request,
-                    accept=chosen if key in "ya" else (),
-                    reject=chosen if key == "n" else (),
-                ),
-            )
+            if key in ("y", "a"):
+                review_with(accept=chosen)
+            elif key == "n":
+                review_with(reject=chosen)
         except OrgagentError as error:
             terminal.complain(error)
-    return request
+
+
+def _ask(proposal: QueuedProposal, left: int) -> str:
+    """Show the proposal and the menu, and wait for one of the menu's keys."""
+    menu = {"y": "accept", "n": "reject", "s": "skip", "a": "accept all that are left"}
+    if proposal.revisable:
+        menu["f"] = "feedback"
+    menu["q"] = "quit"
+
+    out = terminal.display()
+    out.line(("dim", f"{proposal.cause}; {left} left"))
+    proposal.show(out)
+    choices = "  ".join(f"[{key}] {label}" for key, label in menu.items())
+    terminal.write(f"{out.text}{choices} ")
+
+    key = ""
+    while key not in menu:
+        key = click.getchar().lower()
+    terminal.write(f"{key}\n\n")
+    return key

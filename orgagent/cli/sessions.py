@@ -1,4 +1,8 @@
-"""A session for the command line. Files that Emacs has open are read and written through the running daemon."""
+"""A session for one run of the command line.
+
+If a daemon is running, the files that Emacs has open are read and written through it, so that a
+command sees unsaved edits and does not change a file under its buffer.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,18 +16,23 @@ from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace
 
+_NOTIFY_TIMEOUT_SECONDS = 2
+
 
 @contextmanager
 def open_session(config: Config, today: date | None = None) -> Iterator[Session]:
-    daemon = remote = None
+    """A session that reports to the terminal. Leaving the block cancels what it still runs."""
+    daemon = None
+    remote = None
     if address := user_dirs.daemon_address():
         from orgagent.daemon.client import Remote, connect
 
-        daemon = connect(address)
-        remote = daemon and Remote(daemon)
+        if daemon := connect(address):
+            remote = Remote(daemon)
+
     workspace = Workspace(config, remote.document) if remote else Workspace(config)
     session = Session(config, workspace, today, progress=terminal.progress, warn=terminal.complain)
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError):  # the current folder may have been deleted
         session.folder = Path.cwd()
     if remote:
         session.daemon_activity = remote.activity
@@ -32,8 +41,9 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
     finally:
         session.cancelled.set()
         terminal.progress("")
-        if daemon and "journal" in vars(session):
-            with suppress(OrgagentError):
-                daemon.ask("changed", {}, timeout=2)
         if daemon:
+            # The journal is opened on first use. If it was, the review queue may have changed.
+            if "journal" in vars(session):
+                with suppress(OrgagentError):
+                    daemon.ask("changed", {}, timeout=_NOTIFY_TIMEOUT_SECONDS)
             daemon.close()

@@ -1,7 +1,11 @@
-"""`next`: what can be started now."""
+"""`next`: the tasks that can be started now.
+
+This is the command whose speed matters most. The timeline yields tasks lazily, most urgent first,
+so that the first ten of a large plan cost little more than reading it.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any
@@ -10,61 +14,41 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
+from orgagent.commands.render.task_rows import Ready, ready_row
 from orgagent.commands.shared.base import Result, Selecting, flag, select
-from orgagent.commands.tree import TreeRow, describe
+from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
-from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
+from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
 
-
-class Ready(TreeRow, gc=False):
-    path: list[str]  # the headlines above it
-    due: str | None  # its effective deadline
-    horizon: str
-
-    def show(self, out: Display) -> None:
-        sooner = self.due and self.due[:10] != (self.deadline or "")[:10]
-        out.line(
-            out.place(self.file, self.line),
-            *self.parts,
-            ("yellow", f"  needed by {self.due[:10]}" if sooner and self.due else ""),
-            ("green", f"  scheduled {self.scheduled[:10]}" if self.scheduled else ""),
-            ("dim", f"  in {self.path[-1]}" if self.path else ""),
-        )
-
-
-def placed(task: Task, times: Timeline, now: datetime) -> Ready:
-    due = times.due(task)
-    shown = due and (
-        due.date().isoformat() if due.time() == END_OF_DAY else due.isoformat(timespec="minutes")
-    )
-    return Ready(
-        *msgspec.structs.astuple(describe(task)), task.path[:-1], shown, times.horizon(task, now)
-    )  # type: ignore[call-arg]
+_TaskTest = Callable[[Task], bool]
 
 
 class Next(Result):
+    """The tasks that can be started, most urgent first."""
+
     tasks: list[Ready]
-    more: int
+    more: int  # how many are beyond --limit
 
     def show(self, out: Display, request: Any) -> None:
         for task in self.tasks:
             task.show(out)
         if self.more:
             out.line(("dim", f"and {self.more:,} more: --all shows them"))
-        elif not self.tasks:
-            narrowed = request.horizon or request.time or request.match
-            out.line(
-                "Nothing that fits can be started."
-                if narrowed
-                else "Nothing can be started now. `orgagent audit` says why."
-            )
+        elif self.tasks:
+            return
+        elif request.horizon or request.time or request.match:
+            out.line("Nothing that fits can be started.")
+        else:
+            out.line("Nothing can be started now. `orgagent audit` says why.")
 
 
 class NextRequest(Selecting, frozen=True, kw_only=True):
+    """The flags of `next`."""
+
     limit: Annotated[int, msgspec.Meta(ge=1), flag("How many to show; ten by default.", "N")] = 10
     all: Annotated[bool, flag("Show every task that can be started.")] = False
     horizon: Annotated[str | None, flag("Only tasks in this horizon, such as short.", "NAME")] = (
@@ -81,49 +65,52 @@ class NextRequest(Selecting, frozen=True, kw_only=True):
 
 def next_(session: Session, request: NextRequest) -> Next:
     """List what can be started, most urgent first."""
-    selection, now = select(session, request), session.now()
+    selection = select(session, request)
+    now = session.now()
     times = timeline(selection.forest, now, session.config.calendar)
-    ready = times.ready(selection.scope, now)
-    tests = [*filter(None, [selection.matches]), *_tests(request, times, now)]
-    if tests:
-        ready = (task for task in ready if all(test(task) for test in tests))
-    tasks = [
-        placed(task, times, now) for task in islice(ready, None if request.all else request.limit)
-    ]
-    more = sum(1 for _ in ready) if tests or request.task else times.count_ready() - len(tasks)
-    if (
-        not tasks
-        and selection.scope
-        and not any(root.tasks_below or root.status for root in selection.scope)
-    ):
-        selection.warnings.append(NO_TASKS)
-    graph = selection.forest.derived(Graph)
-    selection.warnings.extend(graph.slow_warnings(graph.slow))
-    return Next(tasks=tasks, more=more, warnings=selection.warnings)
 
-
-def known_horizon(name: str, calendar: Calendar) -> str:
-    if name not in calendar.names:
-        raise OrgagentError(
-            f"there is no horizon named {name!r}", f"choose one of {', '.join(calendar.names)}"
-        )
-    return name
-
-
-def _tests(
-    request: NextRequest, times: Timeline, now: datetime
-) -> Iterator[Callable[[Task], bool]]:
+    tests = []
+    if selection.matches:
+        tests.append(selection.matches)
     if request.horizon:
-        wanted, limits = known_horizon(request.horizon, times.calendar), times.calendar.limits(now)
-        yield lambda task: horizon_of(times.due(task), limits) == wanted
+        tests.append(_in_horizon(request.horizon, times, now))
     if request.time:
-        from orgagent.plan.durations import duration, effort_of
+        tests.append(_fits_in(request.time, times.calendar.hours_per_day))
+    ready = times.ready(selection.scope, now)
+    for test in tests:
+        ready = filter(test, ready)
 
-        hours = times.calendar.hours_per_day
-        # In an Effort `30m` is thirty months, which nobody has to spare.
-        spare = effort_of(re.sub(r"(?<=\d) ?m(?!in)", "min", request.time), hours)
-        if spare is None:
-            raise OrgagentError(
-                f"{request.time!r} is no length of time", "write it like 30m, 2h or 1:30"
-            )
-        yield lambda task: duration(task, hours).minutes <= spare
+    limit = None if request.all else request.limit
+    rows = [ready_row(task, times, now) for task in islice(ready, limit)]
+    is_narrowed = tests or request.task
+    # The timeline can count all that is ready without putting it in order.
+    more = len(list(ready)) if is_narrowed else times.count_ready() - len(rows)
+
+    warnings = selection.warnings
+    if not rows and _lacks_tasks(selection.scope):
+        warnings.append(NO_TASKS)
+    graph = selection.forest.derived(Graph)
+    warnings += graph.slow_warnings(graph.slow)
+    return Next(tasks=rows, more=more, warnings=warnings)
+
+
+def _lacks_tasks(scope: list[Task]) -> bool:
+    """Whether there are files, but no headline in them has a keyword that we know."""
+    return bool(scope) and not any(root.tasks_below or root.status for root in scope)
+
+
+def _in_horizon(name: str, times: Timeline, now: datetime) -> _TaskTest:
+    check_horizon(name, times.calendar)
+    limits = times.calendar.limits(now)
+    return lambda task: horizon_of(times.due(task), limits) == name
+
+
+def _fits_in(time: str, hours_per_day: float) -> _TaskTest:
+    from orgagent.plan.durations import duration, effort_of
+
+    # In an Effort `30m` is thirty months, which nobody has to spare.
+    as_effort = re.sub(r"(?<=\d) ?m(?!in)", "min", time)
+    spare_minutes = effort_of(as_effort, hours_per_day)
+    if spare_minutes is None:
+        raise OrgagentError(f"{time!r} is no length of time", "write it like 30m, 2h or 1:30")
+    return lambda task: duration(task, hours_per_day).minutes <= spare_minutes

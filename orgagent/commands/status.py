@@ -7,58 +7,70 @@ from typing import Any
 from orgagent.agent.session import Session
 from orgagent.agent.status import DaemonActivity, tasks_per_horizon
 from orgagent.commands.render.display import Display
-from orgagent.commands.review import ReviewRequest, standing_proposals
 from orgagent.commands.shared.base import Request, Result
+from orgagent.commands.shared.review_queue import read_queue
 from orgagent.text.words import counted
 from orgagent.workspace.discovery import real_roots
 
+# The daemon's counters that get a row each, and the labels of those rows.
+_COUNTER_LABELS = {"horizon_moves": "moves", "skill_runs": "skill runs", "proposals": "proposals"}
+
 
 class Status(Result):
-    daemon: DaemonActivity | None
+    """A summary of orgagent's state."""
+
+    daemon: DaemonActivity | None  # None if it is not running
     files: int
-    horizons: dict[str, int]
-    waiting: int
+    horizons: dict[str, int]  # the number of open tasks in each
+    waiting: int  # proposals in the review queue
     model: str | None
     model_calls_today: int
     model_tokens_today: int
 
     def show(self, out: Display, request: Any) -> None:
-        def row(label: str, text: str) -> None:
+        calls = counted(self.model_calls_today, "call")
+        tokens = counted(self.model_tokens_today, "token")
+        rows = {
+            "daemon": _describe_daemon(self.daemon),
+            "files": f"{self.files:,}",
+            "open tasks": _list_counts(self.horizons),
+            "review": f"{counted(self.waiting, 'proposal')} waiting",
+            "model": f"{self.model or 'none'}; {calls} and {tokens} today",
+        }
+        if self.daemon:
+            rows |= _counter_rows(self.daemon)
+        for label, text in rows.items():
             out.line(("bold", f"{label:11}"), text)
 
-        running = (
-            self.daemon
-            and f"running as process {self.daemon.pid}, {self.daemon.emacs_clients} Emacs connected"
-        )
-        row("daemon", running or "not running: `orgagent watch` or orgagent-mode starts it")
-        row("files", f"{self.files:,}")
-        row("open tasks", _listed(self.horizons))
-        row("review", f"{counted(self.waiting, 'proposal')} waiting")
-        used = f"{counted(self.model_calls_today, 'call')} and {counted(self.model_tokens_today, 'token')} today"
-        row("model", f"{self.model or 'none'}; {used}")
-        counts = self.daemon.counts if self.daemon else {}
-        if rereads := counts.get("rereads", {}).get(""):
-            row(
-                "rereads",
-                f"{rereads:,.0f}, {1000 * counts['reread_seconds'][''] / rereads:.1f} ms each",
-            )
-        for name, label in (
-            ("horizon_moves", "moves"),
-            ("skill_runs", "skill runs"),
-            ("proposals", "proposals"),
-        ):
-            if counts.get(name):
-                row(label, _listed(counts[name]))
+
+def _describe_daemon(daemon: DaemonActivity | None) -> str:
+    if daemon is None:
+        return "not running: `orgagent watch` or orgagent-mode starts it"
+    return f"running as process {daemon.pid}, {daemon.emacs_clients} Emacs connected"
 
 
-def _listed(counts: dict[str, Any]) -> str:
+def _counter_rows(daemon: DaemonActivity) -> dict[str, str]:
+    """What the daemon has done since it started. A counter with no labels has the one key ""."""
+    rows = {}
+    if rereads := daemon.counts.get("rereads", {}).get(""):
+        milliseconds = 1000 * daemon.counts["reread_seconds"][""] / rereads
+        rows["rereads"] = f"{rereads:,.0f}, {milliseconds:.1f} ms each"
+    for name, label in _COUNTER_LABELS.items():
+        if counts := daemon.counts.get(name):
+            rows[label] = _list_counts(counts)
+    return rows
+
+
+def _list_counts(counts: dict[str, Any]) -> str:
     return ", ".join(f"{count:,.0f} {name}" for name, count in counts.items())
 
 
 def status(session: Session, request: Request) -> Status:
     """Show the daemon, the horizons, what waits, and the model's use."""
     daemon = session.daemon_activity()
-    watched = [path for path in daemon.paths if Path(path).exists()] if daemon else []
+    watched = []
+    if daemon:
+        watched = [path for path in daemon.paths if Path(path).exists()]
     paths = request.paths or watched or session.config.known_paths
     forest = session.read(real_roots(paths) if paths else []).forest
     calls, tokens = session.journal.usage(date.today())
@@ -66,7 +78,7 @@ def status(session: Session, request: Request) -> Status:
         daemon=daemon,
         files=len(forest.files),
         horizons=tasks_per_horizon(session, forest),
-        waiting=len(standing_proposals(session, ReviewRequest(paths=request.paths))[0]),
+        waiting=len(read_queue(session, request.paths).items),
         model=session.config.model,
         model_calls_today=calls,
         model_tokens_today=tokens,

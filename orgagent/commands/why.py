@@ -1,9 +1,11 @@
-"""`why`: a grounded answer on a task or a proposal."""
+"""`why`: explain a task or a proposal, citing a file, a rule or the journal for each sentence."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from orgagent.agent.session import Session
-from orgagent.commands.render.display import Display, Part
+from orgagent.change.journal import Item, JournalEntry
+from orgagent.commands.render.display import Display
+from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
 from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_moves
@@ -15,29 +17,19 @@ _EARLIER_CHANGES = 5
 
 
 class Why(Result):
-    about: str
+    """An explanation."""
+
+    about: str  # the question that was answered: an `About`, or "proposed"
     mode: Mode
     moves: list[Sentence]
 
     def show(self, out: Display, request: Any) -> None:
-        show_moves(out, self.moves)
-
-
-def show_moves(out: Display, moves: list[Sentence], indent: str = "") -> None:
-    for move in moves:
-        places = [
-            out.place(source.file, source.line or 1) for source in move.sources if source.file
-        ]
-        others = [
-            f"change {s.change}" if s.change else f"rule: {s.rule}"
-            for s in move.sources
-            if not s.file
-        ]
-        text: Part = ("bold" if move.move == "closure" else "", move.text)
-        out.line(indent, *places[-1:], text, ("dim", f"  ({'; '.join(others)})" if others else ""))
+        show_sentences(out, self.moves)
 
 
 class WhyRequest(Selecting, frozen=True, kw_only=True):
+    """The flags of `why`. With no --task, it explains the task that `next` puts first."""
+
     mode: Annotated[Mode, flag("How much to say; explain by default.")] = "explain"
     about: Annotated[
         About | None, flag("The question; by default the one that fits the task's state.")
@@ -49,82 +41,105 @@ class WhyRequest(Selecting, frozen=True, kw_only=True):
 
 def why(session: Session, request: WhyRequest) -> Why:
     """Explain why a task is blocked, urgent, next or was changed."""
+
+    def answer(about: str, account: Account, warnings: list[str]) -> Why:
+        sentences = plan_moves(account, request.mode)
+        return Why(about=about, mode=request.mode, moves=sentences, warnings=warnings)
+
     if request.proposal is not None:
-        return Why(
-            about="proposed",
-            mode=request.mode,
-            moves=plan_moves(_proposed(session, request), request.mode),
-        )
-    selection, now = select(session, request), session.now()
+        return answer("proposed", _why_proposed(session, request.paths, request.proposal), [])
+
+    selection = select(session, request)
+    now = session.now()
     reasons = Reasons(selection.forest, now, session.config.calendar)
-    task = (
-        selection.scope[0]
-        if request.task
-        else next(reasons.times.ready(selection.scope, now), None)
-    )
-    if task is None:
+    if request.task:
+        task = selection.scope[0]
+    elif first_ready := next(reasons.times.ready(selection.scope, now), None):
+        task = first_ready
+    else:
         raise OrgagentError("nothing can be started", "name a task with --task to hear why")
-    about = request.about or (reasons.topic(task) if request.task else "next")
-    account = _changed(session, task) if about == "changed" else None
-    if not request.about and task.is_closed:
-        account = _changed(session, task)
-        about = "changed" if account else about
-    if about != "changed":
-        account = reasons.account(task, about, request.mode == "example")
-    account = account or Account(
-        Fact(f'orgagent has not changed "{task.name}"', at(task), "the journal")
-    )
-    return Why(
-        about=about,
-        mode=request.mode,
-        moves=plan_moves(account, request.mode),
-        warnings=selection.warnings,
+
+    about = request.about
+    if about == "changed":
+        account = _why_changed(session, task) or _never_changed(task)
+        return answer(about, account, selection.warnings)
+    # Of a closed task, the likeliest question is why orgagent closed it.
+    if not about and task.is_closed and (changed := _why_changed(session, task)):
+        return answer("changed", changed, selection.warnings)
+    if not about:
+        about = reasons.topic(task) if request.task else "next"
+    account = reasons.account(task, about, request.mode == "example")
+    return answer(about, account, selection.warnings)
+
+
+def _why_proposed(session: Session, paths: tuple[str, ...], number: int) -> Account:
+    # The queue brings in the skills and the gate, which no other question needs.
+    from orgagent.commands.shared.review_queue import read_queue
+
+    item = read_queue(session, paths).items.get(number)
+    if item is None:
+        raise OrgagentError(f"proposal {number} is not waiting", "see `orgagent review`")
+    return item.shown.account
+
+
+class _TaskChange(NamedTuple):
+    """The item of a journal entry that concerns one task."""
+
+    entry: JournalEntry
+    item: Item
+
+    @property
+    def source(self) -> Citation:
+        return Citation(change=self.entry.change)
+
+
+def _never_changed(task: Task) -> Account:
+    return Account(Fact(f'orgagent has not changed "{task.name}"', at(task), "the journal"))
+
+
+def _why_changed(session: Session, task: Task) -> Account | None:
+    """The journal's account of the latest change to the task, or None if it has none."""
+    changes = _changes_to(session, task)
+    if not changes:
+        return None
+    latest, *earlier = changes
+    entry, item = latest
+    when = entry.record.time.date()
+    origin = f"it was proposed by {_author(item)}, and the occasion was: {entry.record.cause.text}"
+    history = [
+        Fact(f"before that, {each.item.action}: {each.item.reason}", each.source)
+        for each in earlier
+    ]
+    return Account(
+        Fact(f'"{task.name}" was changed on {when} ({item.action})', at(task)),
+        Fact(item.reason, latest.source),
+        [Fact(origin, latest.source)],
+        history,
+        Fact(f"`orgagent undo --change {entry.change}` takes it back", latest.source),
     )
 
 
-def _changed(session: Session, task: Task) -> Account | None:
-    keys = {node.key for node in task.lineage() if node.level or node is task}
-    file, found = str(task.file.path), []
+def _changes_to(session: Session, task: Task) -> list[_TaskChange]:
+    """The latest few changes to the task that have not been undone, newest first."""
+    file = str(task.file.path)
+    ancestor_keys = {node.key for node in task.lineage() if node.level}
+    found = []
     for entry in session.journal.entries(latest_only=True):
-        for item in (
-            entry.record.items
-            if entry.kind in ("apply", "redo") and file in entry.record.files
-            else ()
-        ):
-            # What was pruned or moved with an ancestor is journalled under that ancestor.
-            if item.file == file and (
-                item.task == task.key or (item.task in keys and item.action == "prune")
-            ):
-                found.append((entry, item))
+        if entry.kind not in ("apply", "redo") or file not in entry.record.files:
+            continue
+        for item in entry.record.items:
+            # What was pruned with an ancestor is journalled under that ancestor.
+            pruned_above = item.action == "prune" and item.task in ancestor_keys
+            if item.file == file and (item.task == task.key or pruned_above):
+                found.append(_TaskChange(entry, item))
         if len(found) > _EARLIER_CHANGES:
             break
-    if not found:
-        return None
-    (entry, item), source = found[0], Citation(change=found[0][0].change)
-    author = item.model or (
-        "you" if item.actor == "user" else f"the {item.skill or 'built-in'} rules"
-    )
-    return Account(
-        Fact(f'"{task.name}" was changed on {entry.record.time.date()} ({item.action})', at(task)),
-        Fact(item.reason, source),
-        [
-            Fact(
-                f"it was proposed by {author}, and the occasion was: {entry.record.cause.text}",
-                source,
-            )
-        ],
-        [
-            Fact(f"before that, {old.action}: {old.reason}", Citation(change=each.change))
-            for each, old in found[1:]
-        ],
-        Fact(f"`orgagent undo --change {entry.change}` takes it back", source),
-    )
+    return found
 
 
-def _proposed(session: Session, request: WhyRequest) -> Account:
-    from orgagent.commands.review import ReviewRequest, standing_proposals
-
-    waiting = standing_proposals(session, ReviewRequest(paths=request.paths))[0]
-    if request.proposal not in waiting:
-        raise OrgagentError(f"proposal {request.proposal} is not waiting", "see `orgagent review`")
-    return waiting[request.proposal][1].account
+def _author(item: Item) -> str:
+    if item.model:
+        return item.model
+    if item.actor == "user":
+        return "you"
+    return f"the {item.skill or 'built-in'} rules"

@@ -1,4 +1,9 @@
-"""Results as lines of text, for a terminal or an Emacs buffer."""
+"""Results as lines of styled text, for a terminal or an Emacs buffer.
+
+A result's `show` adds lines to a `Display`. The CLI prints its `text`, and the daemon sends its
+`rows` to Emacs, which makes faces and buttons of them. Titles and file names are not trusted: their
+control characters are replaced on the way in, so that they cannot drive a terminal.
+"""
 
 import re
 from pathlib import Path
@@ -6,16 +11,28 @@ from typing import NamedTuple
 
 
 class Place(NamedTuple):
+    """Styled text that links to a line of a file."""
+
     style: str
     text: str
     file: str
     line: int
 
 
-Part = str | tuple[str, str] | Place  # text, a style and text, or a link
-Row = list[tuple[str, str] | Place]
+Styled = tuple[str, str] | Place  # both begin with a style and a text
+Part = str | Styled
+Row = list[Styled]
 
-_CODES = {
+STATUS_STYLES = {
+    "open": "yellow",
+    "active": "cyan",
+    "waiting": "magenta",
+    "failed": "red",
+    "done": "green",
+}
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_EXACT = "exact"  # the style of text that is printed byte for byte
+_ANSI_CODES = {
     "bold": 1,
     "dim": 2,
     "red": 31,
@@ -25,15 +42,8 @@ _CODES = {
     "magenta": 35,
     "cyan": 36,
 }
+# Every control character but the tab, and the marks that change the direction of text.
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-STATUS_STYLES = {
-    "open": "yellow",
-    "active": "cyan",
-    "waiting": "magenta",
-    "failed": "red",
-    "done": "green",
-}
 
 
 def printable(text: str) -> str:
@@ -42,71 +52,83 @@ def printable(text: str) -> str:
 
 
 class Display:
+    """Collects the lines of a result."""
+
     def __init__(
         self, base: Path | None = None, colour: bool = False, terminal: bool = True
     ) -> None:
         self.base = base  # files under it are named relative to it
         self.colour = colour
-        self.terminal = terminal
+        self.terminal = terminal  # false where the output goes to a pipe or a file
         self.rows: list[Row] = []
         self._names: dict[str, str] = {}
 
     def line(self, *parts: Part) -> None:
-        styled = (("", part) if isinstance(part, str) else part for part in parts)
-        self.rows.append([_printable(part) for part in styled if part[1]])
+        """Add a line. Parts with no text are left out."""
+        row = []
+        for part in parts:
+            styled = ("", part) if isinstance(part, str) else part
+            text = styled[1]
+            if not text:
+                continue
+            # `tree` comes here for every headline, and nearly all text is printable as it is.
+            if not text.isprintable():
+                styled = _made_printable(styled)
+            row.append(styled)
+        self.rows.append(row)
 
     def gap(self) -> None:
+        """Add a blank line, unless it would be the first line or would follow another."""
         if self.rows and self.rows[-1]:
             self.rows.append([])
 
     def diff(self, patch: str, indent: str = "") -> None:
-        for line in patch.removesuffix("\n").split("\n") if patch else ():
-            self.line(
-                indent,
-                (
-                    {"+": "green", "-": "red", "@": "cyan"}.get(line[:1], ""),
-                    line.removesuffix("\r"),
-                ),
-            )
+        """Add a diff for a person to read, with its lines coloured."""
+        if not patch:
+            return
+        for line in patch.removesuffix("\n").split("\n"):
+            style = _DIFF_STYLES.get(line[:1], "")
+            self.line(indent, (style, line.removesuffix("\r")))
 
     def patch(self, patch: str) -> None:
-        """Exact for a program, and safe and coloured for a person."""
+        """Add a patch: exact for a program, and safe and coloured for a person."""
         if self.terminal:
             self.diff(patch)
         elif patch:
-            self.rows.append([("exact", patch.removesuffix("\n"))])
+            self.rows.append([(_EXACT, patch.removesuffix("\n"))])
 
     def place(self, file: str, line: int) -> Part:
+        """The `FILE:LINE: ` that starts a line, as compilers write it."""
         return Place("dim", f"{self.name(file)}:{line}: ", file, line)
 
     def name(self, file: str) -> str:
+        """A file's name, relative to `base` if the file is under it."""
         if file not in self._names:
-            inside = self.base and Path(file).is_relative_to(self.base)
-            self._names[file] = (
-                str(Path(file).relative_to(self.base)) if inside and self.base else file
-            )
+            name = file
+            if self.base and Path(file).is_relative_to(self.base):
+                name = str(Path(file).relative_to(self.base))
+            self._names[file] = name
         return self._names[file]
 
     @property
     def text(self) -> str:
-        return "".join(map(self._rendered, self.rows))
+        """All the lines, with escape codes for the styles if `colour` is set."""
+        return "".join(map(self._render, self.rows))
 
-    def _rendered(self, row: Row) -> str:
-        pieces = (
-            f"\x1b[{_CODES[part[0]]}m{part[1]}\x1b[0m"
-            if self.colour and part[0] in _CODES
-            else part[1]
-            for part in row
-        )
-        text = "".join(pieces)
-        return (text if row and row[0][0] == "exact" else text.rstrip(" ")) + "\n"
+    def _render(self, row: Row) -> str:
+        if row and row[0][0] == _EXACT:
+            return row[0][1] + "\n"
+        text = ""
+        for part in row:
+            if self.colour and part[0] in _ANSI_CODES:
+                text += f"\x1b[{_ANSI_CODES[part[0]]}m{part[1]}\x1b[0m"
+            else:
+                text += part[1]
+        return text.rstrip(" ") + "\n"
 
 
-def _printable(part: tuple[str, str] | Place) -> tuple[str, str] | Place:
-    if part[1].isprintable():
-        return part
-    return (
-        part._replace(text=printable(part.text))
-        if isinstance(part, Place)
-        else (part[0], printable(part[1]))
-    )
+def _made_printable(part: Styled) -> Styled:
+    if isinstance(part, Place):
+        return part._replace(text=printable(part.text))
+    style, text = part
+    return style, printable(text)

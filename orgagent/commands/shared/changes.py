@@ -1,7 +1,10 @@
-"""The one way from proposals to a preview, a patch, the review queue or the files."""
+"""What the commands that change files share: their flags, their result, and the path to the gate.
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+A command gets an `Outcome` from a skill (`run_by_hand`) or makes its own. `carry_out` then turns
+the proposals into a preview, a patch, entries in the review queue, or changes to the files.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +13,18 @@ import msgspec
 from orgagent.agent.catalogue import find_skill
 from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.session import Session
-from orgagent.api import Finding
+from orgagent.api import Finding, Proposal, Task
+from orgagent.change.draft import Revision
 from orgagent.change.journal import Cause
 from orgagent.change.writer import Writer
 from orgagent.commands.render.display import Display
-from orgagent.commands.render.proposals import Offer, offer, patch_of
+from orgagent.commands.render.findings import show_findings
+from orgagent.commands.render.patch import patch_of
+from orgagent.commands.render.proposals import Offer, count_offers, offer, show_offers
 from orgagent.commands.shared.base import (
+    EXIT_ERROR,
+    EXIT_OK,
+    EXIT_WOULD_CHANGE,
     BaseUrl,
     ModelName,
     Result,
@@ -26,13 +35,8 @@ from orgagent.commands.shared.base import (
 )
 from orgagent.commands.shared.current_project import undo_command
 from orgagent.errors import OrgagentError
-from orgagent.skills.audit.headings import HEADINGS
+from orgagent.plan.forest import Forest
 from orgagent.text.words import counted
-
-_FINDINGS_PER_RULE = 4
-_PROPOSALS = 12
-_LINES_OF_TEXT = 24
-
 
 Feedback = Annotated[
     tuple[str, ...], flag('Revise the proposal, as in "fewer steps". It can be repeated.', "TEXT")
@@ -40,6 +44,8 @@ Feedback = Annotated[
 
 
 class ChangeRequest(Selecting, frozen=True, kw_only=True):
+    """The flags of every command that can change a file."""
+
     apply: Annotated[bool, flag("Write the changes. Without it, they are only shown.")] = False
     diff: Annotated[bool, flag("Print the changes as a patch.")] = False
     check: Annotated[bool, flag("Write nothing, and exit with 1 if something would change.")] = (
@@ -52,6 +58,8 @@ class ChangeRequest(Selecting, frozen=True, kw_only=True):
 
 
 class ModelRequest(ChangeRequest, frozen=True, kw_only=True):
+    """The flags of a command that can change a file and can ask a model."""
+
     model: ModelName = None
     base_url: BaseUrl = None
     show_prompt: Annotated[
@@ -60,106 +68,62 @@ class ModelRequest(ChangeRequest, frozen=True, kw_only=True):
 
 
 class Changes(Result):
+    """What a command found, what it proposes, and whether that was written."""
+
     findings: list[Finding] = []
     proposals: list[Offer] = []
-    refused: list[str] = []
-    rejected_before: int = 0
+    refused: list[str] = []  # the gate's reason for each proposal that it refused
+    rejected_before: int = 0  # proposals left out because the user has turned them down
     applied: bool = False
     change: int | None = None  # its number in the journal
     undo: str | None = None  # the command that takes it back
     diff: str | None = None
-    prompts: list[str] = []
+    prompts: list[str] = []  # for --show-prompt
     model_calls: int = 0
     model_tokens: int = 0
 
     def show(self, out: Display, request: Any) -> None:
         if getattr(request, "show_prompt", False):
-            for line in (
-                "\n\n".join(self.prompts).split("\n")
-                if self.prompts
-                else ["Nothing would be sent."]
-            ):
+            text = "\n\n".join(self.prompts) if self.prompts else "Nothing would be sent."
+            for line in text.split("\n"):
                 out.line(line)
         elif self.diff is not None:
             out.patch(self.diff)
         else:
             self.show_findings(out, request.all)
-            self._show_proposals(out, request.all)
             out.gap()
-            out.line(self._closing(request))
+            show_offers(out, self.proposals, request.all)
+            out.gap()
+            out.line(self._last_line(request))
 
     def exit_code(self, request: Any) -> int:
-        return (
-            2
-            if self.refused and (request.apply or not self.proposals)
-            else 1
-            if request.check and self.proposals
-            else 0
-        )
+        if self.refused and (request.apply or not self.proposals):
+            return EXIT_ERROR
+        if request.check and self.proposals:
+            return EXIT_WOULD_CHANGE
+        return EXIT_OK
 
     def show_findings(self, out: Display, everything: bool) -> None:
-        by_rule: dict[str, list[Finding]] = defaultdict(list)
-        for finding in self.findings:
-            by_rule[finding.rule].append(finding)
-        most = _FINDINGS_PER_RULE if len(by_rule) < 5 else _FINDINGS_PER_RULE // 2
-        for rule, findings in by_rule.items():
-            shown = (
-                findings
-                if everything or len(self.findings) <= 2 * _PROPOSALS
-                else findings[: most * (1 + (rule == "verdict"))]
-            )
-            count = (
-                f"{len(shown)} of {len(findings):,}; --all shows the rest"
-                if len(shown) < len(findings)
-                else len(findings)
-            )
-            out.line(("bold", HEADINGS.get(rule, rule)), ("dim", f" ({count})"))
-            for finding in shown:
-                out.line(
-                    out.place(finding.file, finding.line),
-                    ("cyan", finding.title),
-                    f": {finding.message}",
-                )
+        """Write the findings without the proposals."""
+        show_findings(out, self.findings, everything)
 
-    def _show_proposals(self, out: Display, everything: bool) -> None:
-        out.gap()
-        ranked = sorted(self.proposals, key=lambda proposal: proposal.safe)
-        lines = 0
-        for proposal in ranked if everything else ranked[:_PROPOSALS]:
-            out.line(out.place(proposal.file, proposal.line), *proposal.parts)
-            for text in proposal.preview if everything or lines < _LINES_OF_TEXT else ():
-                out.line("    ", ("green", text))
-                lines += 1
-        if not everything and len(ranked) > _PROPOSALS:
-            out.line(("dim", f"and {len(ranked) - _PROPOSALS:,} more: --all shows them"))
-
-    def _closing(self, request: ChangeRequest) -> str:
-        changes = counted(len(self.proposals), "change")
-        if len(self.proposals) > _PROPOSALS:
-            kinds = Counter(proposal.action for proposal in self.proposals).most_common()
-            files = counted(len({proposal.file for proposal in self.proposals}), "file")
-            changes += (
-                f" in {files} ({', '.join(f'{count:,} {action}' for action, count in kinds)})"
-            )
+    def _last_line(self, request: ChangeRequest) -> str:
+        """What became of the proposals, and what the user can do next."""
+        changes = count_offers(self.proposals)
         if self.applied:
             text = f"Applied {changes}. Take it back: {self.undo}"
         elif not self.proposals:
             text = "Nothing to change."
+        elif request.queue:
+            text = f"{changes} to review: orgagent review"
         else:
-            text = (
-                f"{changes} to review: orgagent review"
-                if request.queue
-                else f"{changes} proposed: --diff shows, --apply writes."
-            )
-        if self.rejected_before:
-            text += (
-                f" Left out {self.rejected_before} that you rejected or undid: --again offers them."
-            )
-        return text + (
-            f" Used {counted(self.model_tokens, 'token')} in {counted(self.model_calls, 'call')}."
-            if self.model_calls
-            else ""
-        )
+            text = f"{changes} proposed: --diff shows, --apply writes."
+        if left_out := self.rejected_before:
+            text += f" Left out {left_out} that you rejected or undid: --again offers them."
+        if self.model_calls:
+            tokens = counted(self.model_tokens, "token")
+            text += f" Used {tokens} in {counted(self.model_calls, 'call')}."
+        return text
 
 
 def run_by_hand(
@@ -169,71 +133,99 @@ def run_by_hand(
     more: Mapping[str, Any] = {},
     may_be_new: Sequence[str] = (),
 ) -> Changes:
+    """Run a skill on the request's files, and carry out what it proposes.
+
+    The skill's options are the request's fields and `more`. `may_be_new` is as for `select`.
+    """
     skill = find_skill(skill_name, session.config)
-    options = msgspec.structs.asdict(request) | dict(more)
-    if options.get("show_prompt") and not session.config.model:
-        raise OrgagentError(
-            "no model is named, so nothing would be sent", "add --model PROVIDER/NAME"
-        )
+    show_prompt = isinstance(request, ModelRequest) and request.show_prompt
+    if show_prompt and not session.config.model:
+        problem = "no model is named, so nothing would be sent"
+        raise OrgagentError(problem, "add --model PROVIDER/NAME")
+
     selection = select(session, request, may_be_new)
-    options["matches"] = selection.matches
-    scope = [task.plan for task in selection.scope] if skill.whole_plan else selection.scope
+    scope = selection.scope
+    if skill.whole_plan:
+        scope = [task.plan for task in scope]
+    options = {**msgspec.structs.asdict(request), **more, "matches": selection.matches}
     outcome = run_skill(session, skill, selection.forest, scope, options=options)
-    if options.get("show_prompt"):
+
+    if show_prompt:
         return Changes(prompts=outcome.prompts, warnings=selection.warnings)
     if request.only_findings:
         return Changes(findings=outcome.findings[: request.only_findings])
-    if (matches := selection.matches) and skill_name != "reorganize":
-        files = selection.forest.files
-        outcome.findings = [
-            item for item in outcome.findings if matches(files[Path(item.file)].at_line(item.line))
-        ]
-        outcome.proposals = [
-            item
-            for item in outcome.proposals
-            if matches(files[Path(item.task.file)].at_line(item.line))
-        ]
+    # `reorganize` applies --match itself, to the tasks that it groups and not to their parent.
+    if selection.matches and skill_name != "reorganize":
+        _keep_matching(outcome, selection.forest, selection.matches)
     return carry_out(session, request, selection, outcome, Cause(skill_name))
+
+
+def _keep_matching(outcome: Outcome, forest: Forest, matches: Callable[[Task], bool]) -> None:
+    """Drop the findings and proposals whose headline does not fit --match."""
+
+    def fits(file: str, line: int) -> bool:
+        return matches(forest.files[Path(file)].at_line(line))
+
+    outcome.findings = [each for each in outcome.findings if fits(each.file, each.line)]
+    outcome.proposals = [each for each in outcome.proposals if fits(each.task.file, each.line)]
 
 
 def carry_out(
     session: Session, request: ChangeRequest, selection: Selection, outcome: Outcome, cause: Cause
 ) -> Changes:
+    """Put the proposals through the gate, then preview, queue or apply them as the flags say."""
     if request.apply and (request.check or request.queue):
-        raise OrgagentError(
-            f"--apply and --{'check' if request.check else 'queue'} contradict each other",
-            "give one of them",
-        )
+        other = "--check" if request.check else "--queue"
+        raise OrgagentError(f"--apply and {other} contradict each other", "give one of them")
     result = Changes(
         findings=outcome.findings,
         rejected_before=outcome.rejected,
         model_calls=session.tally["model_calls", ""],
         model_tokens=sum(session.counts("model_tokens").values()),
     )
-    # To try a rule's note, the gate must read its whole file again. That can wait until more than its words is wanted.
-    wanted = request.apply or request.diff or request.check or request.queue
-    tried = [
-        each for each in outcome.proposals if wanted or not (each.safe and each.actor == "rule")
-    ]
-    if request.diff or not request.apply:
-        screened = session.screen(selection.forest, tried)
+    proposals = outcome.proposals
+    if request.queue:
+        from orgagent.agent.reactions import can_wait
+
+        # `review` would drop the others unseen, so they must not be announced as waiting.
+        proposals = list(filter(can_wait, proposals))
+    to_screen = _needing_the_gate(request, proposals)
+
+    if request.diff or not request.apply:  # `apply` screens again, under the write lock
+        screened = session.screen(selection.forest, to_screen)
     if request.diff:
-        bases = (
-            Writer(session.workspace, session.journal).bases(screened.revisions)
-            if screened.revisions
-            else []
-        )
-        result.diff = patch_of(screened.revisions, bases)
-    if request.apply:
-        screened, entry = session.apply(selection.roots, outcome.proposals, cause, reviewed=True)
-        result.applied, result.change = bool(entry), entry.change if entry else None
-        result.undo = entry and undo_command(session, entry)
-    elif request.queue:
+        result.diff = _patch(session, screened.revisions)
+    if request.queue:
         session.journal.queue(screened.passed, cause, selection.roots)
-    dropped = set(map(id, tried)) - set(map(id, screened.passed if screened.revisions else ()))
-    result.proposals = [
-        offer(proposal) for proposal in outcome.proposals if id(proposal) not in dropped
-    ]
+    if request.apply:
+        screened, entry = session.apply(selection.roots, proposals, cause, reviewed=True)
+        if entry:
+            result.applied = True
+            result.change = entry.change
+            result.undo = undo_command(session, entry)
+
+    # Proposals that pass but together change nothing are not worth showing either.
+    dropped = set(map(id, to_screen))
+    if screened.revisions:
+        dropped -= set(map(id, screened.passed))
+    result.proposals = [offer(each) for each in proposals if id(each) not in dropped]
     result.refused = [str(error) for _, error in screened.refused]
     result.warnings = selection.warnings + outcome.warnings + result.refused
     return result
+
+
+def _needing_the_gate(request: ChangeRequest, proposals: list[Proposal]) -> list[Proposal]:
+    """The proposals that must be tried before they are shown.
+
+    To try one, the gate reads its whole file again. For a rule's safe note that can wait until more
+    than its words is wanted.
+    """
+    if request.apply or request.diff or request.check or request.queue:
+        return proposals
+    return [each for each in proposals if not (each.safe and each.actor == "rule")]
+
+
+def _patch(session: Session, revisions: Sequence[Revision]) -> str:
+    if not revisions:
+        return ""
+    return patch_of(revisions, Writer(session.workspace, session.journal).bases(revisions))
