@@ -17,10 +17,10 @@ from orgagent.change.proposal import AnyOperation
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Result, flag, select
 from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
+from orgagent.commands.shared.task_refs import by_real_path
 from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
 from orgagent.plan.lookup import find_task
-from orgagent.commands.shared.task_refs import by_real_path
 
 _FIELDS_THAT_NAME_TASKS = ("task", "to", "on", "into", "children")
 _SEE_SCHEMA = "see `orgagent edit --schema`"

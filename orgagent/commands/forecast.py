@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Literal
 
 from orgagent.agent.session import Session
-from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select
+from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select, task_flag
 from orgagent.errors import OrgagentError
 from orgagent.plan.task import Task, topmost
 
@@ -13,7 +13,7 @@ _CAPACITY = re.compile(r"(\d{1,4}(?:\.\d{1,4})?|\.\d{1,4})(?::([0-5]\d))? *(%|x|
 
 class ForecastRequest(Selecting, frozen=True, kw_only=True):
     without: Annotated[
-        tuple[str, ...], flag("What if this task were dropped? It can be repeated.", "REF")
+        tuple[str, ...], task_flag("What if this task were dropped? It can be repeated.")
     ] = ()
     away: Annotated[
         tuple[str, ...], flag("What if nobody worked on these days?", "DATE..DATE")

@@ -12,11 +12,13 @@ from orgagent.commands.shared.changes import carry_out
 from orgagent.commands.shared.report_flags import ReportRequest
 from orgagent.errors import OrgagentError
 from orgagent.plan.dependencies import Graph
+from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.status import Status
 
 # Each verdict is also the name of its flag.
 _Verdict = Literal["done", "failed", "blocked"]
 _STATUS_AFTER: dict[_Verdict, Status] = {"done": "done", "failed": "failed", "blocked": "waiting"}
+_NOTE_KINDS = {"done": NoteKind.DONE, "failed": NoteKind.FAILED, "blocked": NoteKind.BLOCKED}
 
 
 def report(session: Session, request: ReportRequest) -> Result:
@@ -65,10 +67,10 @@ def _proposal(task: Task, verdict: _Verdict | None, note: str) -> Proposal:
         return propose("note", task, note, [AddNote(ref(task), note)], actor="user", basis=note)
     log_note = ""
     if note:
-        log_note = f"{verdict.capitalize()}: {note}"
+        log_note = _NOTE_KINDS[verdict].note(note)
     elif verdict == "failed":
         # A failure is always noted, since a file that logs no states would otherwise forget it.
-        log_note = "Failed: no reason was given"
+        log_note = NoteKind.FAILED.note("no reason was given")
     operation = SetState(ref(task), _STATUS_AFTER[verdict], log_note)
     reason = f"{verdict}: {note}".removesuffix(": ")
     return propose("report", task, reason, [operation], actor="user", basis=log_note)

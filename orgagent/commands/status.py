@@ -4,8 +4,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from orgagent.agent.activity import DaemonActivity
 from orgagent.agent.session import Session
-from orgagent.agent.status import DaemonActivity, tasks_per_horizon
+from orgagent.agent.status import tasks_per_horizon
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Request, Result
 from orgagent.commands.shared.review_queue import read_queue

@@ -12,7 +12,7 @@ from orgagent.agent.runner import Outcome, new_context
 from orgagent.agent.session import Session
 from orgagent.api import Context, Finding, Output, Task
 from orgagent.change.journal import Cause
-from orgagent.commands.shared.base import Selection, flag, select
+from orgagent.commands.shared.base import Selection, flag, select, task_flag
 from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import read_span
@@ -32,7 +32,7 @@ class TidyRequest(ChangeRequest, frozen=True, kw_only=True):
         flag(f"Sort sibling tasks by any of {', '.join(tidy_rules.SORT_KEYS)}.", "KEY,..."),
     ] = None
     refile: Annotated[
-        str | None, flag("Move what --match picks to a task, FILE or FILE::HEADING.", "TARGET")
+        str | None, task_flag("Move what --match picks to a task, FILE or FILE::HEADING.", "TARGET")
     ] = None
     merge: Annotated[bool, flag("Merge open siblings of one title, keeping both bodies.")] = False
     split: Annotated[

@@ -63,9 +63,12 @@ def why(session: Session, request: WhyRequest) -> Why:
     if about == "changed":
         account = _why_changed(session, task) or _never_changed(task)
         return answer(about, account, selection.warnings)
-    # Of a closed task, the likeliest question is why orgagent closed it.
-    if not about and task.is_closed and (changed := _why_changed(session, task)):
-        return answer("changed", changed, selection.warnings)
+    # Of a closed task, the likeliest question is why orgagent closed it. But the journal's reasons
+    # are made from the whole plan, and so may hold private text.
+    if not about and task.is_closed and not session.shared:
+        changed = _why_changed(session, task)
+        if changed:
+            return answer("changed", changed, selection.warnings)
     if not about:
         about = reasons.topic(task) if request.task else "next"
     account = reasons.account(task, about, request.mode == "example")

@@ -134,3 +134,32 @@ def test_a_report_says_when_the_task_still_waits(cli, write):
 def test_a_slip_gets_a_suggestion(cli, write, words, hint):
     write("* TODO Pack-the-van\n* TODO Drive\n")
     assert hint in cli(*words.split(), code=None).err
+
+
+def test_queue_announces_only_what_review_will_show(cli, write):
+    plan = write("* TODO Shed\nDEADLINE: <2020-01-01 Wed>\n** DONE Floor\n** TODO Roof\n")
+    assert [each["action"] for each in cli.json("audit", plan)["proposals"]] == ["record"]
+    assert cli.json("audit", plan, "--queue")["proposals"] == []
+    assert cli.json("review")["proposals"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["tree", "--task", "link.org:2"], "Roof"),
+        (["forecast", "--without", "link.org:2"], "1 open task"),
+        (["tidy", "--task", "link.org:2", "--refile", "link.org:3"], "refile"),
+        (
+            ["edit", "--operations", '{"op": "add-note", "task": "link.org:2", "text": "Hi"}'],
+            '"Roof"',
+        ),
+    ],
+)
+def test_every_way_to_name_a_task_follows_a_link(
+    cli, write, home, monkeypatch, arguments, expected
+):
+    effort = ":PROPERTIES:\n:Effort: 1:00\n:END:\n"
+    plan = write(f"* Shed\n** TODO Roof\n* TODO Taxes\n{effort}")
+    (home / "link.org").symlink_to(plan)
+    monkeypatch.chdir(home)
+    assert expected in cli(*arguments, plan).out

@@ -141,7 +141,8 @@ def test_the_daemon_moves_tasks_by_the_second_and_serves_metrics(cli, write, con
     due = (datetime.now() + timedelta(minutes=2)).replace(second=0, microsecond=0)
     config(f'horizons = {{ now = "{(due - datetime.now()).seconds - 9}s", later = "1h" }}')
     plan = write(
-        f"* TODO Soon\nDEADLINE: <{due:%Y-%m-%d %a %H:%M}>\n* TODO Group\n** DONE One\n** DONE Two\n"
+        f"* TODO Soon\nDEADLINE: <{due:%Y-%m-%d %a %H:%M}>\n"
+        "* TODO Group\n** DONE One\nWe chose oak, at 40 a metre.\n** DONE Two\n"
     )
     daemon = watch(home, "--metrics-port", 0)
     url = re.search(r"http://127\.0\.0\.1:\d+/metrics", daemon.output)[0]

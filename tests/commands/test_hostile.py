@@ -431,7 +431,10 @@ def test_no_title_or_file_name_can_drive_the_terminal(cli, write, home, question
     text += f"** FAILED Try {ESCAPES}\n:PROPERTIES:\n:BLOCKER: {ESCAPES}\n"
     text += f":END:\n{ESCAPES}\n** TODO Next {ESCAPES}\n* DONE Over {ESCAPES} :cancelled:\n** TODO Left {ESCAPES}\n"
     plans = [write(text.encode(), name) for name in ("plan.org", "\x1b[2J.org")]
-    cli("audit", plans[1], "--apply" if question == "log" else "--queue")
+    if question == "log":
+        cli("audit", plans[1], "--apply")
+    else:
+        cli("prune", plans[1], "--queue")
     _, out, err = cli(*question.split(), home, code=None)
     assert "\ufffd" in out + err or question in (
         "forecast",

@@ -38,9 +38,7 @@ class QueuedProposal(Offer, kw_only=True):
         here = Citation(self.file, self.line)
         author = self.model or self.skill or self.actor
         support = [Fact(item.text, Citation(item.file, item.line)) for item in self.evidence]
-        advice = (
-            f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it"
-        )
+        advice = f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it"
         return Account(
             Fact(f'orgagent proposes to {self.action} "{self.title}"', here),
             Fact(self.reason, here, author),

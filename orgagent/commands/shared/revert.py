@@ -9,7 +9,7 @@ from orgagent.change.writer import Writer
 from orgagent.commands.render.journal_entries import Log, logged
 from orgagent.commands.shared.base import Request, flag, narrowing
 from orgagent.commands.shared.current_project import FileScope, current_scope
-from orgagent.errors import OrgagentError
+from orgagent.errors import NothingToRevert, OrgagentError
 
 Direction = Literal["undo", "redo"]
 
@@ -64,12 +64,12 @@ def _choose_entry(
 
     if request.change is not None:
         problem = f"there is no change {request.change} to {direction}"
-        raise OrgagentError(problem, "see `orgagent log`")
+        raise NothingToRevert(problem, "see `orgagent log`")
     if elsewhere is None:
-        raise OrgagentError(f"there is nothing to {direction}", "see `orgagent log`")
+        raise NothingToRevert(f"there is nothing to {direction}", "see `orgagent log`")
     place = scope.folder or ", ".join(request.paths)
     command = f"orgagent {direction} --change {elsewhere.change}"
-    raise OrgagentError(
+    raise NothingToRevert(
         f"there is nothing to {direction} in {place}",
         f"`{command}` takes the latest, in {elsewhere.record.files[0]}",
     )

@@ -1,17 +1,18 @@
 """The part of naming a task as FILE:LINE that needs the file system. `plan.lookup` has the rest."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
-from orgagent.plan.lookup import file_and_line
+_FILE_AND_LINE = re.compile(r"(?P<file>.+):(?P<line>\d{1,9}):?")
 
 
 def file_named(ref: str) -> Path | None:
     """The file of a FILE:LINE, if `ref` has that form and the file exists."""
-    place = file_and_line(ref)
+    place = _FILE_AND_LINE.fullmatch(ref)
     with suppress(OSError):  # a title can be too long to be a file's name
-        if place and Path(place.file).is_file():
-            return Path(place.file)
+        if place and Path(place["file"]).is_file():
+            return Path(place["file"])
     return None
 
 
@@ -20,8 +21,8 @@ def by_real_path(ref: str) -> str:
 
     Any other name of a task comes back as it is, so that errors quote what the user typed.
     """
-    place = file_and_line(ref)
+    place = _FILE_AND_LINE.fullmatch(ref)
     file = file_named(ref)
     if place and file and file.resolve() != file.absolute():
-        return f"{file.resolve()}:{place.line}"
+        return f"{file.resolve()}:{place['line']}"
     return ref
