@@ -142,7 +142,7 @@ def test_org_gtd_sees_the_tasks_that_we_add(cli, write, tmp_path):
 
 @pytest.mark.parametrize(("keyword", "lines"), [("TODO", [1]), ("DONE", [])])
 def test_org_edna_also_waits_for_an_inline_task(write, tmp_path, keyword, lines):
-    text = entry("* TODO Pay", BLOCKER="ids(call)") + "* Notes\n"
+    text = entry("* TODO Pay", BLOCKER='ids("id:call")') + "* Notes\n"
     plan = write(text + inline(f"{keyword} Call", ID="call"))
     graph = forest_of(plan).derived(Graph)
     assert ask("edna", [plan], tmp_path) == [lines]
