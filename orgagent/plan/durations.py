@@ -58,6 +58,8 @@ def is_coarse(task: Task, hours_per_day: float) -> bool:
 
 
 class SimilarTask(NamedTuple):
+    """A result of `Similar.nearest`."""
+
     similarity: float  # of its title to the one asked about, from 0 to 1
     task: Task
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from orgagent.org.regexp import compile_regexp
 from orgagent.plan.dialects import Dependency, Dialect, until_done
-from orgagent.plan.edna_syntax import CONSIDER, Call, Form, If, Unreadable
+from orgagent.plan.edna_syntax import CONSIDER, EdnaCall, Form, If, Unreadable
 from orgagent.plan.finders import Finders
 from orgagent.plan.forest import Forest
 from orgagent.plan.inline_targets import InlineTask
@@ -29,7 +29,7 @@ class EdnaAction(NamedTuple):
 class _Use(NamedTuple):
     """A condition or an action, with all that was said before it in its scope."""
 
-    call: Call
+    call: EdnaCall
     targets: list[Dependency]
     consider: str  # how many targets must block: `any`, `all`, a number or a fraction
     in_branch: bool  # of an `if`
@@ -76,7 +76,7 @@ def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -
         for step in scope:
             if isinstance(step, If):
                 branch = step.otherwise if _blocks(finders, task, step.test) else step.then
-                so_far = _Use(Call("if"), targets, consider, in_branch=True)
+                so_far = _Use(EdnaCall("if"), targets, consider, in_branch=True)
                 yield from _uses(finders, task, branch, so_far)
             elif step.is_condition_or_action:
                 yield _Use(step, targets, consider, in_branch=outer is not None)
@@ -86,7 +86,7 @@ def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -
                 targets = _distinct(targets + _find(finders, task, step))
 
 
-def _find(finders: Finders, task: Task, call: Call) -> list[Dependency]:
+def _find(finders: Finders, task: Task, call: EdnaCall) -> list[Dependency]:
     """The targets of a finder, with the gap that its attributes state."""
     found = finders.find(task, call)
     if not call.attributes:

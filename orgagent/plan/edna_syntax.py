@@ -31,7 +31,7 @@ class Quoted(str):
     """An argument in double quotes. Any other is a Lisp symbol or a number."""
 
 
-class Call(NamedTuple):
+class EdnaCall(NamedTuple):
     """A finder, a condition such as `done?`, an action such as `todo!`, or a `consider`."""
 
     name: str
@@ -52,10 +52,10 @@ class If(NamedTuple):
     otherwise: "Form"
 
 
-Scope = list[Call | If]  # finders, and the conditions or actions that apply to their targets
+Scope = list[EdnaCall | If]  # finders, and the conditions or actions that apply to their targets
 Form = list[Scope]
 
-UNTIL_DONE = Call("!done?")  # this very object stands for a condition that was left out
+UNTIL_DONE = EdnaCall("!done?")  # this very object stands for a condition that was left out
 
 
 @lru_cache(maxsize=256)
@@ -64,14 +64,14 @@ def parse(text: str, is_trigger: bool = False) -> Form:
     return _form(_calls(text), is_trigger, ends=("",), depth=0).form
 
 
-def _calls(text: str) -> Iterator[Call]:
+def _calls(text: str) -> Iterator[EdnaCall]:
     """Split the text into calls. The keywords of an `if` come as calls too."""
     for found in _CALL.finditer(text):
         name, arguments, attributes = found.groups()
         if not name:
             raise Unreadable(f"cannot read {found[0]} in {text}")
         words = _ARGUMENT.findall(arguments or "")
-        yield Call(
+        yield EdnaCall(
             name,
             arguments=tuple(map(_argument, words)),
             is_bare=arguments is None,
@@ -93,7 +93,9 @@ class _Parsed(NamedTuple):
     end: str  # the keyword after it, or "" at the end of the text
 
 
-def _form(calls: Iterator[Call], is_trigger: bool, ends: tuple[str, ...], depth: int) -> _Parsed:
+def _form(
+    calls: Iterator[EdnaCall], is_trigger: bool, ends: tuple[str, ...], depth: int
+) -> _Parsed:
     """Parse up to one of the keywords in `ends`, where "" is the end of the text."""
     form: Form = [[]]
     last = "finder"
@@ -121,7 +123,7 @@ def _form(calls: Iterator[Call], is_trigger: bool, ends: tuple[str, ...], depth:
     return _Parsed(form, end)
 
 
-def _kind(call: Call, is_trigger: bool) -> Literal["finder", "consider", "use"]:
+def _kind(call: EdnaCall, is_trigger: bool) -> Literal["finder", "consider", "use"]:
     """A call's part in its scope. A "use" is a trigger's action, or a blocker's condition."""
     if call.name in CONSIDER:
         return "consider"
@@ -133,7 +135,7 @@ def _kind(call: Call, is_trigger: bool) -> Literal["finder", "consider", "use"]:
     return "use"
 
 
-def _if(calls: Iterator[Call], is_trigger: bool, depth: int) -> If:
+def _if(calls: Iterator[EdnaCall], is_trigger: bool, depth: int) -> If:
     """Parse what follows an `if`, up to its `endif`."""
     if depth > _DEEPEST_IF:
         raise Unreadable(f"more than {_DEEPEST_IF} ifs are nested")

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from orgagent.plan.dialects import Dependency
-from orgagent.plan.edna_syntax import Call, Unreadable
+from orgagent.plan.edna_syntax import EdnaCall, Unreadable
 from orgagent.plan.forest import Forest
 from orgagent.plan.inline_targets import inline_tasks_with_id
 from orgagent.plan.match import Test, compile_match
@@ -39,7 +39,7 @@ class Finders:
         self.foreign: dict[str, list[Task]] = {}  # what it took from elsewhere, by ID
         self.searched = False  # whether any change to another file could alter a result
 
-    def find(self, task: Task, call: Call) -> list[Dependency]:
+    def find(self, task: Task, call: EdnaCall) -> list[Dependency]:
         """The targets, not yet judged. One that cannot be found has a `problem`."""
         name = call.name
         arguments = call.arguments

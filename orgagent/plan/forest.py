@@ -175,6 +175,7 @@ class Forest:
         return task.file not in self.past or task not in self.history
 
     def active_children(self, task: Task) -> list[Task]:
+        """Its children that are neither commented out nor archived."""
         return [child for child in task.children if self.is_active(child)]
 
     def __iter__(self) -> Iterator[Task]:
@@ -183,6 +184,7 @@ class Forest:
 
     @property
     def roots(self) -> list[Task]:
+        """The root of each file, which together are the scope of the whole forest."""
         return [file.root for file in self.files.values()]
 
     def with_id(self, identifier: str) -> Task | None:

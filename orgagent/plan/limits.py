@@ -157,6 +157,7 @@ class Budget(NamedTuple):
 
     @property
     def excess(self) -> float:
+        """By how much the costs exceed the budget. Zero if they do not."""
         return max(round(self.cost - self.limit, 2), 0)
 
     def __str__(self) -> str:

@@ -104,6 +104,7 @@ class Task(Headline):
 
     @property
     def is_closed(self) -> bool:
+        """Whether it is a task with no work left: done, cancelled or otherwise over."""
         return self.status is not None and not self.is_open
 
     @property
@@ -137,6 +138,7 @@ class Task(Headline):
 
     @property
     def is_private(self) -> bool:
+        """Whether it must be kept from models and agents, as far as its own file can tell."""
         return self in self.file.private
 
     @property

@@ -229,6 +229,7 @@ class Timeline:
         return task.file in self._part_of and task in self._part_of[task.file].startable
 
     def count_ready(self) -> int:
+        """How many tasks of the whole forest can be started."""
         return sum(len(part.ready) for part in self.parts)
 
     def _parts_in(self, scope: Sequence[Task]) -> list[TimelinePart]:

@@ -36,6 +36,7 @@ class Reasons:
         return "next"
 
     def is_ready(self, task: Task) -> bool:
+        """Whether a task can be started now."""
         return self.times.is_ready(task)
 
     def account(self, task: Task, topic: Topic, with_example: bool = False) -> Account:
