@@ -1,4 +1,4 @@
-"""Know-how: choosing among many methods, finding a past case, and writing a large plan."""
+"""Methods: choosing among many methods, finding a past case, and writing a large plan."""
 
 import json
 import os
@@ -8,7 +8,10 @@ from pathlib import Path
 from benchmarks.measure import ORGAGENT, ORGPARSE_LOAD, output, row, side_by_side
 from benchmarks.plans import write_plans
 
-METHOD = "* Way {0}\n:PROPERTIES:\n:GOAL: Service the {{part}} of model{1}\n:GUARD: grade = {2}\n:ORDERED: t\n:END:\n"
+METHOD = (
+    "* Way {0}\n:PROPERTIES:\n:GOAL: Service the {{part}} of model{1}\n"
+    ":GUARD: grade = {2}\n:ORDERED: t\n:END:\n"
+)
 STEP = "** Step {0} for the {{part}}\n:PROPERTIES:\n:Effort: 1:00\n:DUE: -{0}d\n{1}:END:\n"
 GOAL = "* TODO Service the pump of model1\nDEADLINE: <2099-01-01>\n:PROPERTIES:\n:GRADE: 2\n:END:\n"
 
@@ -60,7 +63,8 @@ def large_method(folder: Path) -> None:
 def past_cases(folder: Path) -> None:
     plans = write_plans(folder / "plans", 100_000, 200)
     (plan := folder / "plan.org").write_text(
-        "* TODO Host the Lyon meetup\n* DONE Host the Oslo meetup\n** DONE Book a hall\n** DONE Invite\n"
+        "* TODO Host the Lyon meetup\n"
+        "* DONE Host the Oslo meetup\n** DONE Book a hall\n** DONE Invite\n"
     )
     ours, theirs = side_by_side(
         _decomposing(plan, "Oslo", plans), [sys.executable, "-c", ORGPARSE_LOAD, plans]

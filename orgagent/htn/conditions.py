@@ -1,4 +1,7 @@
-"""What guards, conditions and effects are made of. `notation` reads and writes them, and `truth` judges them."""
+"""The syntax tree of guards, preconditions and effects.
+
+`notation` writes it as text, `notation_parser` reads it, and `evaluate` judges it.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,13 +9,16 @@ from typing import Literal, TypeVar, cast
 
 from msgspec import Struct
 
-YES, NO = "yes", "no"
+YES = "yes"
+NO = "no"
 PLACEHOLDER = re.compile(r"(?<!\{)\{([^\W\d][\w-]*)\}")
-Binding = Mapping[str, str]  # by the lower-case name of a parameter
+Binding = Mapping[str, str]  # a substitution: values by the lower-case name of a variable
 UNBOUND: Binding = {}
 
 
 class Var(Struct, frozen=True):
+    """A variable, written `{name}`."""
+
     name: str  # in lower case
 
 
@@ -20,13 +26,15 @@ Term = str | Var
 
 
 class Atom(Struct, frozen=True):
-    """A fact. It has a value: yes or no as a condition, or any word or number in a comparison."""
+    """A fact. Its value is yes or no as a condition, and any word or number in a comparison."""
 
     name: str
     arguments: tuple[Term, ...] = ()
 
 
 class Arithmetic(Struct, frozen=True):
+    """A sum, difference, product or quotient of two values."""
+
     operator: Literal["+", "-", "*", "/"]
     left: "Value"
     right: "Value"
@@ -36,7 +44,7 @@ Value = Term | Atom | Arithmetic  # a number is a word such as "2.5"
 
 
 class Compare(Struct, frozen=True):
-    """`is` asks whether the left side has the type on the right."""
+    """A comparison. `is` asks whether the left side has the type on the right."""
 
     operator: Literal["=", "!=", "<", "<=", ">", ">=", "is"]
     left: Value
@@ -50,18 +58,26 @@ class Done(Struct, frozen=True):
 
 
 class Not(Struct, frozen=True):
+    """A negation."""
+
     part: "Condition"
 
 
 class And(Struct, frozen=True):
+    """A conjunction. With no parts, it is true."""
+
     parts: "tuple[Condition, ...]"
 
 
 class Or(Struct, frozen=True):
+    """A disjunction. With no parts, it is false."""
+
     parts: "tuple[Condition, ...]"
 
 
 class Quantified(Struct, frozen=True):
+    """A condition on all, or on some, of the objects of a type."""
+
     quantifier: Literal["forall", "exists"]
     variable: str
     types: tuple[str, ...]  # any of them; none for every object
@@ -74,7 +90,7 @@ NEVER = Or(())
 
 
 class Effect(Struct, frozen=True):
-    """A fact's new value. Among a step's effects, those that say no come first, so an add beats a delete."""
+    """A fact's new value. If a step both adds and deletes a fact, the add wins, as in PDDL."""
 
     atom: Atom
     value: Value = YES
@@ -90,17 +106,19 @@ def filled(template: str, binding: Binding) -> str:
 
 
 def placeholders(template: str) -> list[str]:
+    """The names of the `{parameters}` in a text, in lower case."""
     return [name.lower() for name in PLACEHOLDER.findall(template)]
 
 
 def literal(text: str) -> str:
-    """Foreign text that names no parameter."""
+    """Make a user's text safe as a template, by turning each `{name}` into `(name)`."""
     while PLACEHOLDER.search(text):
         text = PLACEHOLDER.sub(r"(\1)", text)
     return text
 
 
 def inside(part: Part) -> tuple[Part, ...]:
+    """The children of a node of the syntax tree."""
     match part:
         case Atom(_, parts) | And(parts) | Or(parts):
             return parts
@@ -112,25 +130,43 @@ def inside(part: Part) -> tuple[Part, ...]:
 
 
 def walk(part: Part) -> Iterator[Part]:
+    """A node of the syntax tree and all below it."""
     yield part
     for inner in inside(part):
         yield from walk(inner)
 
 
+def atoms_in(*parts: Part) -> list[Atom]:
+    """Every atom that occurs in the parts, in order of appearance."""
+    found = []
+    for part in parts:
+        found += [node for node in walk(part) if isinstance(node, Atom)]
+    return found
+
+
+def predicates_in(*parts: Part) -> set[str]:
+    """The names of the atoms that occur in the parts, in lower case."""
+    return {atom.name.casefold() for atom in atoms_in(*parts)}
+
+
 def variables(*parts: Part) -> list[str]:
-    """The free ones, in order of appearance."""
+    """The free variables of the parts, in order of appearance."""
     found: list[str] = []
     for part in parts:
-        if isinstance(part, Var | Done):
-            found += [part.name] if isinstance(part, Var) else placeholders(part.title)
-        else:
-            bound = part.variable if isinstance(part, Quantified) else None
-            found += (name for name in variables(*inside(part)) if name != bound)
+        match part:
+            case Var(name):
+                found.append(name)
+            case Done(title):
+                found += placeholders(title)
+            case Quantified(variable=bound, part=inner):
+                found += [name for name in variables(inner) if name != bound]
+            case _:
+                found += variables(*inside(part))
     return list(dict.fromkeys(found))
 
 
 def ground(part: P, binding: Binding) -> P:
-    """The same with values in place of its variables, as far as they have them."""
+    """The part with values in place of its variables, as far as they have them."""
     result: Part = part
     match result:
         case Var(name):
@@ -156,11 +192,18 @@ def ground(part: P, binding: Binding) -> P:
 
 
 def conjuncts(condition: Condition) -> list[Condition]:
-    if isinstance(condition, And):
-        return [inner for part in condition.parts for inner in conjuncts(part)]
-    return [condition]
+    """The conditions that `and` joins, with nested conjunctions flattened."""
+    if not isinstance(condition, And):
+        return [condition]
+    found = []
+    for part in condition.parts:
+        found += conjuncts(part)
+    return found
 
 
 def all_of(*conditions: Condition) -> Condition:
-    parts = [part for condition in conditions for part in conjuncts(condition)]
-    return parts[0] if len(parts) == 1 else And(tuple(parts))
+    """The conjunction of the conditions, in its simplest form."""
+    parts = conjuncts(And(conditions))
+    if len(parts) == 1:
+        return parts[0]
+    return And(tuple(parts))

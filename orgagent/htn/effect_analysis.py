@@ -1,78 +1,78 @@
 """What a step might read or change, whichever methods come to serve its goals."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from orgagent.htn.conditions import ALWAYS, Atom, Binding, Condition, Effect, filled, ground, walk
-from orgagent.htn.method_selection import Chooser, step_variables
+from orgagent.htn.conditions import ALWAYS, Atom, Binding, Condition, filled, ground, predicates_in
+from orgagent.htn.method_selection import Chooser
 from orgagent.htn.model import Method, MethodStep
+
+
+class _ReachableStep(NamedTuple):
+    step: MethodStep
+    binding: Binding
+    guard: Condition  # of the method whose body it is, if it is one
 
 
 def _reachable(
     chooser: Chooser, step: MethodStep, binding: Binding, caller: Method | None
-) -> Iterator[tuple[MethodStep, Binding, Condition]]:
-    """Each step that may come to stand under it, with the guard of its method. A method is looked at once."""
-    pending: list[tuple[MethodStep, Binding, Method | None]] = [(step, binding, caller)]
+) -> Iterator[_ReachableStep]:
+    """The step, and each that may come to stand under it. A method is looked at once."""
+    pending = deque([(step, binding, caller)])
     seen = set()
-    for top, values, method in pending:
+    while pending:
+        top, values, method = pending.popleft()
         for each in top.walk():
-            yield each, values, method.guard if method and each is method.body else ALWAYS
+            guard = method.guard if method and each is method.body else ALWAYS
+            yield _ReachableStep(each, values, guard)
+            if each.kind != "goal":
+                continue
             goal = filled(each.title, values)
-            for match in (
-                chooser.library.serving(goal, chooser.scope_in(method))
-                if each.kind == "goal"
-                else ()
-            ):
+            for match in chooser.library.serving(goal, chooser.scope_in(method)):
                 if id(match.method) not in seen:
                     seen.add(id(match.method))
                     pending.append((match.method.body, match.readings[0], match.method))
 
 
-def _effects(step: MethodStep) -> tuple[Effect, ...]:
-    return *step.start_effects, *step.effects, *([Effect(step.observe)] if step.observe else ())
-
-
-def possible_effects(
+def possible_changes(
     chooser: Chooser, step: MethodStep, binding: Binding, caller: Method | None
-) -> list[Effect]:
-    """Variables stand for what is not known."""
-    steps = _reachable(chooser, step, binding, caller)
-    return [ground(effect, values) for each, values, _ in steps for effect in _effects(each)]
+) -> list[Atom]:
+    """The facts that some decomposition of the step sets. Variables stand for what is not known."""
+    atoms = []
+    for reachable in _reachable(chooser, step, binding, caller):
+        for atom in reachable.step.changed_atoms:
+            atoms.append(ground(atom, reachable.binding))
+    return atoms
 
 
 def independent(
     chooser: Chooser, group: MethodStep, binding: Binding, method: Method | None
 ) -> set[int]:
-    """The steps of a group that change no kind of fact that another touches, and read none that another changes."""
-    goals = (step for step in group.walk() if step.kind == "goal")
-    if len(group.steps) < 2 or any(
-        not binding.keys() >= set(step_variables(goal)) for goal in goals
-    ):
-        return set()  # with a variable open in a goal, there is no telling which methods serve it
-    touched: list[set[str]] = []
-    changed: list[set[str]] = []
-    for step in group.steps:
-        touched.append(set())
-        changed.append(set())
-        for each, _, guard in _reachable(chooser, step, binding, method):
-            parts = (
-                guard,
-                each.when,
-                each.needs,
-                each.holds,
-                each.needs_at_end,
-                each.duration or "",
-                *_effects(each),
-            )
-            touched[-1].update(
-                atom.name.casefold()
-                for part in parts
-                for atom in walk(part)
-                if isinstance(atom, Atom)
-            )
-            changed[-1].update(effect.atom.name.casefold() for effect in _effects(each))
-    touchers, changers = (
-        Counter(name for names in each for name in names) for each in (touched, changed)
-    )
-    shared = {name for name in changers if touchers[name] > 1}
-    return {index for index, names in enumerate(touched) if shared.isdisjoint(names)}
+    """The indexes of the group's steps whose place in the order cannot matter.
+
+    Such a step changes no predicate that another touches, and reads none that another changes.
+    """
+    if len(group.steps) < 2 or _has_unbound_goal(group, binding):
+        return set()
+    touched_by_step = []
+    step_counts: Counter[str] = Counter()  # by predicate, how many steps touch it
+    changed: set[str] = set()
+    for subtask in group.steps:
+        touched: set[str] = set()
+        for step, _, guard in _reachable(chooser, subtask, binding, method):
+            written = predicates_in(*step.changed_atoms)
+            changed |= written
+            touched |= written | predicates_in(guard, *step.inputs)
+        touched_by_step.append(touched)
+        step_counts.update(touched)
+    shared = {name for name in changed if step_counts[name] > 1}
+    return {index for index, touched in enumerate(touched_by_step) if shared.isdisjoint(touched)}
+
+
+def _has_unbound_goal(group: MethodStep, binding: Binding) -> bool:
+    """With a free variable in a goal, there is no telling which methods serve it."""
+    for step in group.walk():
+        if step.kind == "goal" and not binding.keys() >= set(step.variables()):
+            return True
+    return False

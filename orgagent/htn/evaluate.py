@@ -1,4 +1,4 @@
-"""Judge a condition as satisfied, refuted, unknown or conflicted, and carry out effects."""
+"""Judge a condition as satisfied, refuted, unknown or conflicted, and apply effects."""
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,19 +21,21 @@ from orgagent.htn.conditions import (
     Or,
     Part,
     Quantified,
+    Term,
     Value,
     Var,
+    atoms_in,
     filled,
     ground,
     inside,
-    walk,
 )
 from orgagent.htn.world import CONFLICTED, FORMS, LATER, UNKNOWN, Fact, State, normal, number
 from orgagent.plan.dialects import Truth
 
 MOST_CASES = 100_000
 _OPPOSITE: dict[Truth, Truth] = {"satisfied": "refuted", "refuted": "satisfied"}
-_OF_VALUE: dict[str, Truth] = {
+# Any other value makes an atom true.
+_TRUTH_OF_VALUE: dict[str, Truth] = {
     NO: "refuted",
     UNKNOWN: "unknown",
     LATER: "unknown",
@@ -53,133 +55,187 @@ _ARITHMETIC: dict[str, Callable[[Fraction, Fraction], Fraction]] = {
 }
 
 
-def fact_of(atom: Atom, binding: Binding) -> Fact:
-    terms = (
-        binding.get(term.name, UNKNOWN) if isinstance(term, Var) else term
-        for term in atom.arguments
-    )
-    return atom.name.casefold(), tuple(map(str.casefold, terms))
+def fact_of(atom: Atom, binding: Binding = UNBOUND) -> Fact:
+    """The fact that an atom names. A variable with no value becomes UNKNOWN."""
+    arguments = [_word(term, binding) for term in atom.arguments]
+    return atom.name.casefold(), tuple(arguments)
+
+
+def _word(term: Term, binding: Binding) -> str:
+    if isinstance(term, Var):
+        term = binding.get(term.name, UNKNOWN)
+    return term.casefold()
 
 
 def evaluate(value: Value, state: State, binding: Binding) -> str:
+    """The word or number that an expression stands for."""
     if isinstance(value, Atom):
         return state.get(fact_of(value, binding))
-    if not isinstance(value, Arithmetic):
-        return normal(binding.get(value.name, UNKNOWN) if isinstance(value, Var) else value)
-    sides = evaluate(value.left, state, binding), evaluate(value.right, state, binding)
-    left, right = map(number, sides)
-    if left is None or right is None or (value.operator == "/" and not right):
-        return _undecided(sides) or (NO if state.world.closed else UNKNOWN)
-    return str(_ARITHMETIC[value.operator](left, right))
+    if isinstance(value, Arithmetic):
+        return _calculate(value, state, binding)
+    return normal(_word(value, binding))
 
 
-def _undecided(values: Sequence[str]) -> str | None:
-    return next((value for value in (CONFLICTED, UNKNOWN, LATER) if value in values), None)
+def _calculate(expression: Arithmetic, state: State, binding: Binding) -> str:
+    left_value = evaluate(expression.left, state, binding)
+    right_value = evaluate(expression.right, state, binding)
+    if undecided := _undecided(left_value, right_value):
+        return undecided
+    left = number(left_value)
+    right = number(right_value)
+    if left is None or right is None or (expression.operator == "/" and right == 0):
+        return state.unstated
+    return str(_ARITHMETIC[expression.operator](left, right))
+
+
+def _undecided(*values: str) -> str | None:
+    """The value that an operation passes on, if one of its operands is not known."""
+    for undecided in (CONFLICTED, UNKNOWN, LATER):
+        if undecided in values:
+            return undecided
+    return None
 
 
 def truth(condition: Condition, state: State, binding: Binding = UNBOUND) -> Truth:
+    """Judge a condition in a state, in four-valued logic."""
     match condition:
         case Atom():
-            return _OF_VALUE.get(state.get(fact_of(condition, binding)), "satisfied")
+            value = state.get(fact_of(condition, binding))
+            return _TRUTH_OF_VALUE.get(value, "satisfied")
         case Not(part):
-            return _OPPOSITE.get(inner := truth(part, state, binding), inner)
+            verdict = truth(part, state, binding)
+            return _OPPOSITE.get(verdict, verdict)
         case And(parts):
-            return _joined((truth(part, state, binding) for part in parts), "refuted")
+            return _combined((truth(part, state, binding) for part in parts), "refuted")
         case Or(parts):
-            return _joined((truth(part, state, binding) for part in parts), "satisfied")
+            return _combined((truth(part, state, binding) for part in parts), "satisfied")
         case Compare():
             return _compared(condition, state, binding)
         case Done(title):
             return state.world.done(filled(title, binding))
-    if _cases(condition, state) > MOST_CASES:
+    return _quantified(condition, state, binding)
+
+
+def _quantified(condition: Quantified, state: State, binding: Binding) -> Truth:
+    if _case_count(condition, state) > MOST_CASES:
         raise OrgagentError(
             f"a condition ranges over more than {MOST_CASES:,} cases",
             "give its variables narrower types",
         )
-    each = (truth(condition.part, state, inner) for inner in _instances(condition, state, binding))
-    return _joined(each, "refuted" if condition.quantifier == "forall" else "satisfied")
+    instances = _instances(condition, state, binding)
+    verdicts = (truth(condition.part, state, instance) for instance in instances)
+    if condition.quantifier == "forall":
+        return _combined(verdicts, "refuted")
+    return _combined(verdicts, "satisfied")
 
 
-def _cases(part: Part, state: State) -> int:
-    own = len(state.world.of_type(part.types)) if isinstance(part, Quantified) else 1
-    return own * max((_cases(inner, state) for inner in inside(part)), default=1)
+def _case_count(part: Part, state: State) -> int:
+    """How many combinations of objects the deepest nest of quantifiers goes through."""
+    count = max((_case_count(inner, state) for inner in inside(part)), default=1)
+    if isinstance(part, Quantified):
+        count *= len(state.world.of_type(part.types))
+    return count
 
 
 def _instances(condition: Quantified, state: State, binding: Binding) -> Iterator[Binding]:
-    return ({**binding, condition.variable: name} for name in state.world.of_type(condition.types))
+    for name in state.world.of_type(condition.types):
+        yield {**binding, condition.variable: name}
 
 
-def _joined(values: Iterable[Truth], deciding: Truth) -> Truth:
-    """Kleene's rule. A conflict beside an unknown stays a conflict, where Belnap's would decide the matter."""
+def _combined(verdicts: Iterable[Truth], deciding: Truth) -> Truth:
+    """Join verdicts by Kleene's rule: one `deciding` verdict settles the whole.
+
+    A conflict beside an unknown stays a conflict, where Belnap's logic would decide the matter.
+    """
     result = _OPPOSITE[deciding]
-    for value in values:
-        if value == deciding:
-            return value
-        if value == "conflicted" or (value == "unknown" and result != "conflicted"):
-            result = value
+    for verdict in verdicts:
+        if verdict == deciding:
+            return verdict
+        if verdict == "conflicted" or (verdict == "unknown" and result != "conflicted"):
+            result = verdict
     return result
 
 
 def _compared(condition: Compare, state: State, binding: Binding) -> Truth:
-    sides = condition.left, condition.right
-    if any(isinstance(side, Atom | Arithmetic) for side in sides):
-        left, right = (evaluate(side, state, binding) for side in sides)
-    else:  # two objects, which may well be named `t` and `y`
-        left, right = (
-            (binding.get(s.name, UNKNOWN) if isinstance(s, Var) else str(s)).casefold()
-            for s in sides
-        )
-    if undecided := _undecided((left, right)):
-        return _OF_VALUE[undecided]
-    if condition.operator == "is":
-        holds = state.world.fits(left, [right])
-    elif condition.operator in ("=", "!="):
-        # 500 is 500.0, but the version 1.10 is not 1.1.
-        numeric = not ("." in left and "." in right) and number(left) is not None
-        holds = (left == right or (numeric and number(left) == number(right))) == (
-            condition.operator == "="
-        )
-    elif number(left) is not None and number(right) is not None:
-        holds = _ORDERS[condition.operator](number(left), number(right))
-    elif FORMS["date"].fullmatch(left) and FORMS["date"].fullmatch(right):
-        holds = _ORDERS[condition.operator](left, right)
+    if isinstance(condition.left, Term) and isinstance(condition.right, Term):
+        # Two objects, which may well be named `t` and `y`, so neither is taken for yes.
+        left = _word(condition.left, binding)
+        right = _word(condition.right, binding)
     else:
-        return "refuted" if state.world.closed else "unknown"
+        left = evaluate(condition.left, state, binding)
+        right = evaluate(condition.right, state, binding)
+    if undecided := _undecided(left, right):
+        return _TRUTH_OF_VALUE[undecided]
+
+    relation = condition.operator
+    if relation == "is":
+        holds = state.world.fits(left, [right])
+    elif relation == "=":
+        holds = _are_equal(left, right)
+    elif relation == "!=":
+        holds = not _are_equal(left, right)
+    elif number(left) is not None and number(right) is not None:
+        holds = _ORDERS[relation](number(left), number(right))
+    elif FORMS["date"].fullmatch(left) and FORMS["date"].fullmatch(right):
+        holds = _ORDERS[relation](left, right)
+    else:  # other words have no order
+        return _TRUTH_OF_VALUE[state.unstated]
     return "satisfied" if holds else "refuted"
 
 
+def _are_equal(left: str, right: str) -> bool:
+    """Whether two values are the same. 500 is 500.0, but the version 1.10 is not 1.1."""
+    if left == right:
+        return True
+    if "." in left and "." in right:
+        return False
+    amount = number(left)
+    return amount is not None and amount == number(right)
+
+
 def doubts(condition: Condition, state: State, binding: Binding = UNBOUND) -> list[Atom | Done]:
-    """The facts that leave it unknown or conflicted."""
+    """The facts that leave a condition unknown or conflicted."""
     verdict = truth(condition, state, binding)
-    found: list[Atom | Done] = []
-    if verdict in _OPPOSITE:
-        return found
+    if verdict in ("satisfied", "refuted"):
+        return []
     match condition:
         case Atom() | Done():
             return [ground(condition, binding)]
         case Compare():
-            atoms = [ground(part, binding) for part in walk(condition) if isinstance(part, Atom)]
-            return [*([atom for atom in atoms if truth(atom, state) == verdict] or atoms)]
+            atoms = atoms_in(ground(condition, binding))
+            to_blame = [atom for atom in atoms if truth(atom, state) == verdict]
+            return list(to_blame or atoms)
         case Not(part):
             return doubts(part, state, binding)
         case Quantified(part=part):
-            cases = [(part, inner) for inner in _instances(condition, state, binding)]
+            cases = [(part, instance) for instance in _instances(condition, state, binding)]
         case And(parts) | Or(parts):
             cases = [(part, binding) for part in parts]
-    for part, inner in cases:
-        found += doubts(part, state, inner) if truth(part, state, inner) == verdict else ()
+    found = []
+    for part, instance in cases:
+        if truth(part, state, instance) == verdict:
+            found += doubts(part, state, instance)
     return list(dict.fromkeys(found))
 
 
 def changes(
     effects: Sequence[Effect], state: State, binding: Binding = UNBOUND
 ) -> list[tuple[Fact, str]]:
-    values = [
-        (fact_of(effect.atom, binding), evaluate(effect.value, state, binding))
-        for effect in effects
-    ]
-    return sorted(values, key=lambda change: change[1] != NO)
+    """The facts that effects set, with their new values. Deletes come first, so an add wins."""
+    deletes = []
+    adds = []
+    for effect in effects:
+        fact = fact_of(effect.atom, binding)
+        value = evaluate(effect.value, state, binding)
+        if value == NO:
+            deletes.append((fact, value))
+        else:
+            adds.append((fact, value))
+    return deletes + adds
 
 
 def after(effects: Sequence[Effect], state: State, binding: Binding = UNBOUND) -> State:
-    return state.changed(changes(effects, state, binding)) if effects else state
+    """The state that results from the effects."""
+    if not effects:
+        return state
+    return state.changed(changes(effects, state, binding))

@@ -1,377 +1,301 @@
-"""Depth-first search through methods, in the order in which the work would be done.
+"""Decompose a task network by depth-first search, in the order in which the work would be done.
 
-A goal is planned to its end before the next is begun, so the steps of two goals never interleave.
+This is forward decomposition, as in SHOP: the state is known at each step, so preconditions are
+judged on the spot. A goal is planned to its end before the next is begun, so the steps of two goals
+never interleave.
+
+The search keeps a stack of iterators over SearchNodes, and backtracks when one runs out. A step
+whose WHEN is unknown, and each alternative of a `oneof`, is planned by a nested search, and the
+facts on which their outcomes differ are unknown afterwards.
 """
 
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from orgagent.htn.conditions import (
-    ALWAYS,
-    Atom,
-    Binding,
-    Condition,
-    all_of,
-    filled,
-    ground,
-    variables,
-    walk,
-)
-from orgagent.htn.effect_analysis import independent, possible_effects
+from orgagent.htn.conditions import ALWAYS, Binding, Condition, all_of, filled, ground, variables
+from orgagent.htn.effect_analysis import independent
 from orgagent.htn.evaluate import after, evaluate, fact_of, truth
-from orgagent.htn.frames import Frame, Shape, assuming, is_early, settled, shape_of
-from orgagent.htn.method_selection import ApplicableMethod, Chooser, missing
+from orgagent.htn.frames import Frame, FrameCache, SearchNode
+from orgagent.htn.goal_expansion import GoalExpansion, MethodInstance, SearchLimits
+from orgagent.htn.method_selection import Chooser, missing
 from orgagent.htn.model import Method, MethodStep
 from orgagent.htn.notation import write_condition
-from orgagent.htn.result import Bounds, PlanNode, PlanResult, Stop
-from orgagent.htn.unification import Missing, bindings
+from orgagent.htn.questions import assuming, find_out, is_premature
+from orgagent.htn.result import NO_INDEX, Bounds, PlanNode, WorkCounter
+from orgagent.htn.unification import UnboundVariable, bindings
 from orgagent.htn.world import LATER, State, number
 
-Position = tuple[Frame, State]
 _DEEPEST_BRANCH = 40
 
 
 class Expansion:
-    def __init__(self, chooser: Chooser, bounds: Bounds, exhaustive: bool = False) -> None:
-        self.chooser, self.bounds = chooser, bounds
-        self.exhaustive = exhaustive  # two ways to the same point both go on
-        self.allowance = (
-            bounds.recursion
-        )  # for interchangeable methods, which may recurse in search of a plan
-        self.cut = ""  # the bound at which something was left untried
-        self.starved = False  # something was left untried for want of allowance
-        self.work = self._branches = 0
-        self._shapes: dict[int, tuple[MethodStep, Shape]] = {}
-        self._rests: dict[object, int] = {}
-        self._apart: dict[object, set[int]] = {}
+    """One search for decompositions. It raises Stop at the bound on work, or to ask the user."""
 
-    def tick(self) -> None:
-        self.work += 1
-        if self.work > self.bounds.work:
-            raise Stop(
-                PlanResult(
-                    status="bound", message=f"stopped at the bound of {self.bounds.work:,} tries"
-                )
-            )
+    def __init__(self, chooser: Chooser, bounds: Bounds) -> None:
+        self.limits = SearchLimits(bounds)
+        self._chooser = chooser
+        self._tick = WorkCounter(bounds.work).tick
+        self._goals = GoalExpansion(chooser, self.limits, self._tick)
+        self._cache = FrameCache()
+        self._independent: dict[object, set[int]] = {}
+        self._branch_depth = 0
 
-    def trees(self, step: MethodStep, state: State) -> Iterator[tuple[PlanNode, State]]:
-        frame = Frame(
-            PlanNode(step, {}, step.title, 0),
-            self._shape(step),
-            None,
-            None,
-            state.signature,
-            last=True,
+    def trees(self, step: MethodStep, state: State) -> Iterator[PlanNode]:
+        """The decompositions of a step, the preferred one first."""
+        root = Frame(
+            node=PlanNode(step, {}, step.title, index=0),
+            compiled=self._cache.compiled(step),
+            entry_signature=state.signature,
+            is_root=True,
         )
-        return ((end.node, result) for end, result in self._explore(iter([(frame, state)])))
+        for end in self._search(iter([SearchNode(root, state)])):
+            yield end.frame.node
 
-    def _explore(self, starts: Iterator[Position]) -> Iterator[Position]:
-        stack, seen = [starts], dict[object, int]()
+    def _search(self, starts: Iterator[SearchNode]) -> Iterator[SearchNode]:
+        """Each way from one of the starts to the end of its root frame."""
+        stack = [starts]
+        visited: dict[object, int] = {}
         while stack:
-            if (position := next(stack[-1], None)) is None:
+            current = next(stack[-1], None)
+            if current is None:
                 stack.pop()
                 continue
-            self.tick()
-            frame, state = position
-            if frame.done == frame.shape.everything:
-                for end, result in self._end(frame, state):
-                    if frame.last:
-                        yield end, result
-                    else:
-                        stack.append(iter([(_returned(end), result)]))
-                continue
-            key = self._rest(frame), state.signature
-            if self.exhaustive or seen.get(key, frame.depth + 1) > frame.depth:
-                seen[key] = frame.depth
-                move = {"goal": self._serve, "oneof": self._alternatives}.get(
-                    frame.node.step.kind, self._next_step
-                )
-                stack.append(move(frame, state))
+            self._tick()
+            frame, state = current
+            if not frame.is_complete:
+                if self._visit(current, visited):
+                    stack.append(self._successors(frame, state))
+            elif final_state := self._state_at_end(frame, state):
+                if frame.is_root:
+                    yield SearchNode(frame, final_state)
+                else:
+                    stack.append(iter([SearchNode(frame.popped(), final_state)]))
 
-    def _shape(self, step: MethodStep) -> Shape:
-        if id(step) not in self._shapes:
-            self._shapes[id(step)] = step, shape_of(step)
-        return self._shapes[id(step)][1]
+    def _visit(self, node: SearchNode, visited: dict[object, int]) -> bool:
+        """Record a visit, and say whether the node is worth expanding.
 
-    def _rest(self, frame: Frame) -> int:
-        """Finished frames do not count, so that a loop by way of recursion is seen to be one."""
-        if frame.done == frame.shape.everything and frame.shape.quiet_end:
-            return frame.rest
-        key = frame.rest, id(frame.node.step), frame.done, frozenset(frame.node.binding.items())
-        return self._rests.setdefault(key, len(self._rests) + 1)
+        It is not if the same work was left in the same state before, at no greater depth.
+        """
+        key = (self._cache.continuation(node.frame), node.state.signature)
+        if key in visited and visited[key] <= node.frame.depth:
+            return False
+        visited[key] = node.frame.depth
+        return True
 
-    def _next_step(self, frame: Frame, state: State) -> Iterator[Position]:
-        steps, binding = frame.node.step.steps, frame.node.binding
-        early = []
+    def _successors(self, frame: Frame, state: State) -> Iterator[SearchNode]:
+        match frame.node.step.kind:
+            case "goal":
+                return self._apply_methods(frame, state)
+            case "oneof":
+                return self._plan_alternatives(frame, state)
+        return self._choose_subtask(frame, state)
+
+    def _apply_methods(self, frame: Frame, state: State) -> Iterator[SearchNode]:
+        serving = self._chooser.serving(frame.node.title, state, frame.method)
+        frame = frame.updated(choices=len(serving))
+        for choice in self._goals.choices(frame, state, in_branch=self._branch_depth > 0):
+            if isinstance(choice, MethodInstance):
+                method, binding, rivals = choice
+                node = PlanNode(method.body, binding, "", NO_INDEX, method=method, rivals=rivals)
+                yield from self._enter(frame, node, state)
+            else:
+                yield choice
+
+    def _choose_subtask(self, frame: Frame, state: State) -> Iterator[SearchNode]:
+        """Begin each of the subtasks that could come next."""
+        group = frame.node.step
+        premature = []
         for index in frame.ready():
             # Where its place in the order cannot matter, no other need be tried.
-            if frame.node.step.ordered or (
-                not self.exhaustive and index in self._independent(frame)
-            ):
+            if group.ordered or self._is_independent(frame, index):
                 yield from self._begin(frame, index, state)
                 return
-            # What another step may yet bring about is better not asked after.
-            if is_early(self._shape(steps[index]).entry, state, binding):
-                early.append(index)
+            # It is better not to ask the user for a fact that another step may yet bring about.
+            precondition = self._cache.compiled(group.steps[index]).precondition
+            if is_premature(precondition, state, frame.node.binding):
+                premature.append(index)
             else:
                 yield from self._begin(frame, index, state)
-        for index in early:
+        for index in premature:
             yield from self._begin(frame, index, state)
 
-    def _independent(self, frame: Frame) -> set[int]:
-        group, binding = frame.node.step, frame.node.binding
-        if (key := (id(group), frozenset(binding.items()))) not in self._apart:
-            self._apart[key] = independent(self.chooser, group, binding, frame.method)
-        return self._apart[key]
+    def _is_independent(self, frame: Frame, index: int) -> bool:
+        group = frame.node.step
+        binding = frame.node.binding
+        key = (id(group), frozenset(binding.items()))
+        if key not in self._independent:
+            self._independent[key] = independent(self._chooser, group, binding, frame.method)
+        return index in self._independent[key]
 
-    def _begin(
-        self, frame: Frame, index: int, state: State, last: bool = False
-    ) -> Iterator[Position]:
-        step, binding = frame.node.step.steps[index], frame.node.binding
-        verdicts = (
-            [(binding, "satisfied")]
-            if step.when == ALWAYS
-            else [
-                (b, truth(step.when, state, b))
-                for b in self._bindings(frame, step.when, variables(step.when), state)
-            ]
-        )
-        if not last and (not verdicts or self._is_finished(step, binding, state)):
-            yield frame.having((), 1 << index), state
+    def _begin(self, frame: Frame, index: int, state: State) -> Iterator[SearchNode]:
+        """Skip a subtask, enter it or make it a branch, as its WHEN decides."""
+        subtasks = self._instances(frame, index, state)
+        step = frame.node.step.steps[index]
+        if not subtasks or self._is_already_done(step, frame.node.binding, state):
+            yield SearchNode(frame.updated(done=1 << index), state)
             return
-        for values, verdict in verdicts:
-            if verdict == "satisfied" or last:
-                yield from self._enter(frame, step, index, values, state, last=last)
+        for subtask in subtasks:
+            if step.when == ALWAYS or truth(step.when, state, subtask.binding) == "satisfied":
+                yield from self._enter(frame, subtask, state)
             else:
-                yield self._branch(frame, index, values, state)
+                yield self._plan_branch(frame, subtask, state)
 
-    def _is_finished(self, step: MethodStep, binding: Binding, state: State) -> bool:
-        """It was done under an earlier method, and what it brought about still holds."""
-        if (
-            not self.chooser.finished
-            or filled(step.title, binding).casefold() not in self.chooser.finished
-        ):
+    def _instances(self, frame: Frame, index: int, state: State) -> list[PlanNode]:
+        """A node, with no title yet, for each binding that does not refute a subtask's WHEN."""
+        step = frame.node.step.steps[index]
+        binding = frame.node.binding
+        if step.when == ALWAYS:
+            return [PlanNode(step, binding, "", index)]
+        found = self._bindings(frame, step.when, variables(step.when), state, binding)
+        return [PlanNode(step, each, "", index) for each in found]
+
+    def _is_already_done(self, step: MethodStep, binding: Binding, state: State) -> bool:
+        """Whether it was done under an earlier method, and what it brought about still holds."""
+        finished = self._chooser.finished
+        if not finished or filled(step.title, binding).casefold() not in finished:
             return False
-        unchanged = after(step.effects, state, binding).signature == state.signature
-        return unchanged and not (state.world.closed and step.kind == "goal")
+        if state.world.closed and step.kind == "goal":
+            return False
+        return after(step.effects, state, binding).signature == state.signature
 
     def _bindings(
         self,
-        frame: Frame,
+        scope: Frame,
         condition: Condition,
         wanted: Sequence[str],
         state: State,
-        binding: Binding | None = None,
+        binding: Binding,
     ) -> Iterator[Binding]:
         try:
-            known = frame.node.binding if binding is None else binding
-            yield from bindings(condition, wanted, frame.types, state, known, self.tick)
-        except Missing as error:
-            raise missing(frame.method or Method(frame.node.step), error.args[0]) from None
+            yield from bindings(condition, wanted, scope.types, state, binding, self._tick)
+        except UnboundVariable as error:
+            raise missing(scope.method or Method(scope.node.step), error.name) from None
 
     def _enter(
-        self,
-        parent: Frame,
-        step: MethodStep,
-        index: int,
-        binding: Binding,
-        state: State,
-        method: Method | None = None,
-        rivals: tuple[Method, ...] = (),
-        last: bool = False,
-    ) -> Iterator[Position]:
-        if parent.depth >= self.bounds.depth or parent.size >= self.bounds.size:
-            deep = parent.depth >= self.bounds.depth
-            self.cut = f"{self.bounds.depth} levels" if deep else f"{self.bounds.size:,} steps"
+        self, parent: Frame, node: PlanNode, state: State, is_root: bool = False
+    ) -> Iterator[SearchNode]:
+        """Start a subtask or a method, once for each binding that its preconditions allow."""
+        if not self.limits.allow_step(parent):
             return
-        shape, found = self._shape(step), False
-        owner = replace(parent, method=method) if method else parent
-        for values in self._bindings(owner, step.needs, shape.variables, state, binding):
-            questions, known, sure = _asked(step.needs, state, values)
-            minutes = evaluate(step.duration, known, values) if step.duration is not None else ""
-            known = after(step.start_effects, known, values)
-            # Outside a closed world, what must hold meanwhile may come about by itself; the step then waits for it.
-            if known.world.closed and (
-                truth(step.holds, known, values) == "refuted" or _is_no_time(minutes)
-            ):
-                continue
-            more, known, sure_too = _asked(step.holds, known, values)
-            found = True
-            outer = parent.having(
-                questions + more, 1 << max(index, 0), **({} if method else {"binding": values})
-            )
-            node = PlanNode(step, values, filled(step.title, values), index, (), method, rivals)
-            node = replace(
-                node, doubtful=not (sure and sure_too), minutes=minutes if number(minutes) else ""
-            )
-            rest, size = self._rest(outer), parent.size + (not method)
-            yield (
-                Frame(
-                    node,
-                    shape,
-                    outer,
-                    owner.method,
-                    state.signature,
-                    0,
-                    rest,
-                    parent.depth + 1,
-                    size,
-                    last,
-                ),
-                known,
-            )
-        if not found:
-            wanted = all_of(step.needs, step.holds)
-            self.chooser.explain(
-                lambda: (
-                    f'"{filled(step.title, binding)}" needs {write_condition(ground(wanted, binding))}'
-                )
-            )
+        step = node.step
+        wanted = self._cache.compiled(step).variables
+        scope = replace(parent, method=node.method) if node.method else parent
+        applicable = False
+        for binding in self._bindings(scope, step.needs, wanted, state, node.binding):
+            if started := self._start(parent, node, binding, state, is_root):
+                applicable = True
+                yield started
+        if not applicable:
+            self._chooser.explain(lambda: _unmet_needs(node))
 
-    def _end(self, frame: Frame, state: State) -> Iterator[Position]:
-        step, binding = frame.node.step, frame.node.binding
-        if not frame.shape.quiet_end:
-            if truth(step.needs_at_end, state, binding) == "refuted":
-                self.chooser.explain(
-                    lambda: f"it would not end with {write_condition(step.needs_at_end)}"
-                )
-                return
-            state = after(step.effects, state, binding)
-            if step.observe:
-                state = state.changed([(fact_of(step.observe, binding), LATER)])
-        yield frame, state
-
-    def _serve(self, frame: Frame, state: State) -> Iterator[Position]:
-        goal = frame.node.title
-        above = [
-            each for each in frame.lineage() if each is not frame and each.node.step.kind == "goal"
-        ]
-        same = [each for each in above if each.node.title == goal]
-        frame = frame.having((), choices=len(self.chooser.serving(goal, state, frame.method)))
-        if not state.world.closed and not frame.node.choices:
-            yield frame.having((), 1), state  # work for a person
-            return
-        if same and self._branches:
-            yield self._postponed(frame, state, (), "again")
-            return
-        for tier in self.chooser.tiers(goal, state, frame.method, self.tick):
-            sure = [option for option in tier if option.truth == "satisfied"]
-            taken = {id(option.method) for option in sure}
-            unsure = [
-                option
-                for option in tier
-                if option.truth != "satisfied" and id(option.method) not in taken
-            ]
-            if unsure and not (sure and all(option.method.interchangeable for option in tier)):
-                yield self._postponed(frame, state, unsure, "waiting")
-                return
-            for position, (method, binding, _) in enumerate(sure):
-                if self._may_recur(
-                    frame, method, any(each.entered == frame.entered for each in same)
-                ):
-                    others = {
-                        id(other.method): other.method
-                        for other in sure[position:]
-                        if other.method is not method
-                    }
-                    rivals = tuple(
-                        m
-                        for m in others.values()
-                        if not (m.interchangeable and method.interchangeable)
-                    )
-                    yield from self._enter(frame, method.body, -1, binding, state, method, rivals)
-
-    def _may_recur(self, frame: Frame, method: Method, no_progress: bool) -> bool:
-        repeats = sum(each.node.method is method for each in frame.lineage())
-        if repeats >= self.bounds.recursion or (
-            repeats and no_progress and not method.interchangeable
-        ):
-            self.cut = f'recursion, in "{method.name}"' + (
-                "" if no_progress else f" ({repeats} deep)"
-            )
-            return False
-        starved = method.interchangeable and repeats >= self.allowance
-        self.starved |= starved
-        return not starved
-
-    def _postponed(
-        self, frame: Frame, state: State, options: Sequence[ApplicableMethod], why: str
-    ) -> Position:
-        """Leave a goal whole until its guards can be judged. What its methods might change is open until then."""
-        questions: list[PlanNode] = []
-        for method, binding, _ in options:
-            more, state = settled(method.guard, state, binding)
-            questions += more
-        effects = possible_effects(
-            self.chooser,
-            replace(frame.node.step, title=frame.node.title),
-            frame.node.binding,
-            frame.method,
-        )
-        state = state.changed(
-            (fact_of(effect.atom, {}), LATER) for effect in effects if not variables(effect.atom)
-        )
-        atoms = [
-            part
-            for o in options
-            for part in walk(ground(o.method.guard, o.binding))
-            if isinstance(part, Atom)
-        ]
-        return frame.having(
-            questions, 1, undecided=why, unsettled=(*atoms, *(e.atom for e in effects))
-        ), state
-
-    def _alone(self, starts: Iterator[Position]) -> Position | None:
-        """The first way through a branch or an alternative."""
-        if self._branches >= _DEEPEST_BRANCH:
-            self.cut = f"{_DEEPEST_BRANCH} branches inside each other"
+    def _start(
+        self, parent: Frame, node: PlanNode, binding: Binding, state: State, is_root: bool
+    ) -> SearchNode | None:
+        """Push the frame of a ground step and apply its start effects. None if it cannot run."""
+        step = node.step
+        needs = find_out(step.needs, state, binding)
+        minutes = ""
+        if step.duration is not None:
+            minutes = evaluate(step.duration, needs.state, binding)
+        running = after(step.start_effects, needs.state, binding)
+        # In an open world, what must hold meanwhile may come about by itself: the step waits.
+        if running.world.closed and not _can_run(step, minutes, running, binding):
             return None
-        self._branches += 1
-        try:
-            return next(self._explore(starts), None)
-        finally:
-            self._branches -= 1
+        holds = find_out(step.holds, running, binding)
 
-    def _branch(self, frame: Frame, index: int, binding: Binding, state: State) -> Position:
-        step = frame.node.step.steps[index]
-        questions, state = settled(step.when, state, binding)
-        frame = frame.having(questions)
-        inside = assuming(step.when, state, binding)
-        if way := self._alone(self._enter(frame, step, index, binding, inside, last=True)):
-            return _returned(replace(way[0], node=replace(way[0].node, branch=True))), state.merged(
-                way[1]
-            )
-        stuck = PlanNode(
-            step, binding, filled(step.title, binding), index, branch=True, undecided="stuck"
+        questions = needs.questions + holds.questions
+        if node.method:
+            parent = parent.completed(questions)
+        else:
+            parent = parent.updated(questions, done=1 << node.index, binding=binding)
+        node = replace(
+            node,
+            binding=binding,
+            title=filled(step.title, binding),
+            doubtful=not (needs.is_certain and holds.is_certain),
+            minutes=minutes if number(minutes) else "",
         )
-        return frame.having([stuck], 1 << index), state
+        frame = Frame(
+            node=node,
+            compiled=self._cache.compiled(step),
+            parent=parent,
+            method=node.method or parent.method,
+            entry_signature=state.signature,
+            continuation=self._cache.continuation(parent),
+            depth=parent.depth + 1,
+            size=parent.size if node.method else parent.size + 1,
+            is_root=is_root,
+        )
+        return SearchNode(frame, holds.state)
 
-    def _alternatives(self, frame: Frame, state: State) -> Iterator[Position]:
-        result = None
+    def _state_at_end(self, frame: Frame, state: State) -> State | None:
+        """The state after a step's last effects. None if its end condition is refuted."""
+        if not frame.compiled.acts_at_end:
+            return state
+        step = frame.node.step
+        binding = frame.node.binding
+        if truth(step.needs_at_end, state, binding) == "refuted":
+            self._chooser.explain(
+                lambda: f"it would not end with {write_condition(step.needs_at_end)}"
+            )
+            return None
+        state = after(step.effects, state, binding)
+        if step.observe:
+            state = state.changed([(fact_of(step.observe, binding), LATER)])
+        return state
+
+    def _nested_search(self, starts: Iterator[SearchNode]) -> SearchNode | None:
+        """The end of the first way through a branch or an alternative."""
+        if self._branch_depth >= _DEEPEST_BRANCH:
+            self.limits.reached = f"{_DEEPEST_BRANCH} branches inside each other"
+            return None
+        self._branch_depth += 1
+        try:
+            return next(self._search(starts), None)
+        finally:
+            self._branch_depth -= 1
+
+    def _plan_branch(self, frame: Frame, node: PlanNode, state: State) -> SearchNode:
+        """Plan a subtask whose WHEN is unknown, after the questions that will settle it."""
+        questions, state, _ = find_out(node.step.when, state, node.binding)
+        frame = frame.updated(questions)
+        inside = assuming(node.step.when, state, node.binding)
+        if end := self._nested_search(self._enter(frame, node, inside, is_root=True)):
+            return SearchNode(end.frame.updated(branch=True).popped(), state.merged(end.state))
+        title = filled(node.step.title, node.binding)
+        stuck = replace(node, title=title, branch=True, undecided="stuck")
+        return SearchNode(frame.updated([stuck], done=1 << node.index), state)
+
+    def _plan_alternatives(self, frame: Frame, state: State) -> Iterator[SearchNode]:
+        """Plan every alternative of a `oneof` from the same state. One at least must work."""
+        outcome: State | None = None
         for index, step in enumerate(frame.node.step.steps):
-            if way := self._alone(self._begin(frame, index, state, last=True)):
-                unsure = truth(step.when, state, way[0].node.binding) != "satisfied"
-                frame = _returned(replace(way[0], node=replace(way[0].node, branch=unsure)))
-                result = result.merged(way[1]) if result else way[1]
-        if result:
-            yield frame.having((), frame.shape.everything), result
+            end = self._nested_search(self._enter_alternative(frame, index, state))
+            if end is None:
+                continue
+            is_branch = truth(step.when, state, end.frame.node.binding) != "satisfied"
+            frame = end.frame.updated(branch=is_branch).popped()
+            outcome = outcome.merged(end.state) if outcome else end.state
+        if outcome:
+            yield SearchNode(frame.completed(), outcome)
+
+    def _enter_alternative(self, frame: Frame, index: int, state: State) -> Iterator[SearchNode]:
+        for alternative in self._instances(frame, index, state):
+            yield from self._enter(frame, alternative, state, is_root=True)
 
 
-def _returned(frame: Frame) -> Frame:
-    assert frame.parent
-    binding = frame.parent.node.binding if frame.node.method else frame.node.binding
-    return replace(frame.parent.having([frame.node], binding=binding), size=frame.size)
+def _can_run(step: MethodStep, minutes: str, state: State, binding: Binding) -> bool:
+    """Whether its WHILE may hold, and its duration, if it has one, is a number and not negative."""
+    if truth(step.holds, state, binding) == "refuted":
+        return False
+    if not minutes:
+        return True
+    duration = number(minutes)
+    return duration is not None and duration >= 0
 
 
-def _asked(
-    condition: Condition, state: State, binding: Binding
-) -> tuple[list[PlanNode], State, bool]:
-    """The tasks that find out about a condition, the state after them, and whether it is sure to hold."""
-    if condition == ALWAYS or truth(condition, state, binding) == "satisfied":
-        return [], state, True
-    return *settled(condition, state, binding), False
-
-
-def _is_no_time(minutes: str) -> bool:
-    return bool(minutes) and ((value := number(minutes)) is None or value < 0)
+def _unmet_needs(node: PlanNode) -> str:
+    title = filled(node.step.title, node.binding)
+    needs = ground(all_of(node.step.needs, node.step.holds), node.binding)
+    return f'"{title}" needs {write_condition(needs)}'

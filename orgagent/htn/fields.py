@@ -1,4 +1,4 @@
-"""The properties that methods and their tasks use, each with how it is read and written."""
+"""The Org properties that methods and their tasks use, each with how it is read and written."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,13 +7,130 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from orgagent.errors import OrgagentError
-from orgagent.htn import notation
-from orgagent.htn.model import Guarantee
+from orgagent.htn import notation, notation_parser
+from orgagent.htn.model import Guarantee, MethodStep
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.task import Task
 
 MOST_TRIES = 100
-_OTHERS = {
+_DAYS_PER_WEEK = 7
+_OFFSET = re.compile(r"(?P<count>[-+]\d{1,4}|0) *(?P<unit>[dw]?)")
+_GOAL_SEPARATOR = " | "
+
+
+class Field(NamedTuple):
+    """How a property maps to an attribute of a method, a step or a problem."""
+
+    attribute: str
+    read: Callable[[str], Any]
+    write: Callable[[Any], str]
+
+
+Fields = Mapping[str, Field]  # by the name of the property
+
+
+def _read_whole_number(text: str) -> int:
+    if not re.fullmatch(r"[-+]?\d{1,9}", text):
+        raise OrgagentError(f"{text!r} is no whole number")
+    return int(text)
+
+
+def _read_tries(text: str) -> int:
+    count = _read_whole_number(text)
+    if not 1 <= count <= MOST_TRIES:
+        raise OrgagentError(f"{count} attempts are out of range", f"allow 1 to {MOST_TRIES}")
+    return count
+
+
+def _read_days(text: str) -> int:
+    found = _OFFSET.fullmatch(text.lower())
+    if not found:
+        raise OrgagentError(
+            f"{text!r} is no distance from the deadline",
+            "write -3d or -2w for before, +1d for after",
+        )
+    count = int(found["count"])
+    if found["unit"] == "w":
+        return count * _DAYS_PER_WEEK
+    return count
+
+
+def _write_days(days: int) -> str:
+    return f"{days:+}d"
+
+
+def _read_guarantee(text: str) -> str:
+    choices = get_args(Guarantee)
+    if text.lower() not in choices:
+        raise OrgagentError(f"{text!r} is no guarantee", f"choose among {', '.join(choices)}")
+    return text.lower()
+
+
+def read_goals(text: str) -> tuple[str, ...]:
+    """The goal patterns in a GOAL property."""
+    patterns = map(str.strip, text.split(_GOAL_SEPARATOR))
+    return tuple(filter(None, patterns))
+
+
+def _read_flag(text: str) -> bool:
+    return text.lower() not in ("nil", "no", "false")
+
+
+def _flag(attribute: str) -> Field:
+    # Every flag is off by default, and a default is never written.
+    return Field(attribute, _read_flag, lambda _: "t")
+
+
+def _condition(attribute: str) -> Field:
+    return Field(attribute, notation_parser.read_condition, notation.write_condition)
+
+
+def _effects(attribute: str) -> Field:
+    return Field(attribute, notation_parser.read_effects, notation.write_effects)
+
+
+# What a step says of the world. Its task keeps these.
+WORLD_FIELDS = {
+    "WHEN": _condition("when"),
+    "OBSERVE": Field("observe", notation_parser.read_atom, notation.write_value),
+    "ANSWERS": Field("answers", notation_parser.read_words, notation.write_words),
+    "ATTEMPTS": Field("tries", _read_tries, str),
+    "NEEDS": _condition("needs"),
+    "START_EFFECT": _effects("start_effects"),
+    "WHILE": _condition("holds"),
+    "END_NEEDS": _condition("needs_at_end"),
+    "EFFECT": _effects("effects"),
+}
+GUARD_FIELD = {"GUARD": _condition("guard")}
+STEP_FIELDS = WORLD_FIELDS | {
+    "ORDERED": _flag("ordered"),
+    "GUARANTEE": Field("guarantee", _read_guarantee, str),
+    "EFFORT": Field("effort", str, str),
+    "DURATION": Field("duration", notation_parser.read_value, notation.write_value),
+    "START": Field("start", _read_days, _write_days),
+    "DUE": Field("due", _read_days, _write_days),
+}
+METHOD_FIELDS = {
+    "GOAL": Field("goals", read_goals, _GOAL_SEPARATOR.join),
+    "PARAMETERS": Field("parameters", notation_parser.read_parameters, notation.write_parameters),
+    **GUARD_FIELD,
+    "PREFERENCE": Field("priority", _read_whole_number, str),
+    "INTERCHANGEABLE": _flag("interchangeable"),
+}
+PROBLEM_FIELDS = {
+    "ACHIEVE": _condition("achieve"),
+    "TYPES": Field("types", notation_parser.read_typed, notation.write_typed),
+    "OBJECTS": Field("objects", notation_parser.read_typed, notation.write_typed),
+    "FACTS": _effects("facts"),
+    "CLOSED_WORLD": _flag("closed"),
+}
+# Names are held in capitals. These are written as Org writes them.
+_SPELLING = {"EFFORT": "Effort"}
+_RESERVED = {
+    *STEP_FIELDS,
+    *METHOD_FIELDS,
+    *PROBLEM_FIELDS,
+    *PROPERTIES,
     "ID",
     "CUSTOM_ID",
     "CATEGORY",
@@ -28,123 +145,40 @@ _OTHERS = {
 }
 
 
-class Field(NamedTuple):
-    attribute: str
-    read: Callable[[str], Any]
-    write: Callable[[Any], str]
-
-
-Fields = Mapping[str, Field]
-
-
-def _whole_number(text: str) -> int:
-    if not re.fullmatch(r"[-+]?\d{1,9}", text):
-        raise OrgagentError(f"{text!r} is no whole number")
-    return int(text)
-
-
-def _tries(text: str) -> int:
-    if not 1 <= (count := _whole_number(text)) <= MOST_TRIES:
-        raise OrgagentError(f"{count} attempts are out of range", f"allow 1 to {MOST_TRIES}")
-    return count
-
-
-def _days(text: str) -> int:
-    if not (found := re.fullmatch(r"([-+]\d{1,4}|0) *([dw]?)", text.lower())):
-        raise OrgagentError(
-            f"{text!r} is no distance from the deadline",
-            "write -3d or -2w for before, +1d for after",
-        )
-    return int(found[1]) * (7 if found[2] == "w" else 1)
-
-
-def _guarantee(text: str) -> str:
-    if text.lower() not in get_args(Guarantee):
-        raise OrgagentError(
-            f"{text!r} is no guarantee", f"choose among {', '.join(get_args(Guarantee))}"
-        )
-    return text.lower()
-
-
-def _flag(attribute: str) -> Field:
-    return Field(attribute, lambda text: text.lower() not in ("nil", "no", "false"), lambda _: "t")
-
-
-def _condition(attribute: str) -> Field:
-    return Field(attribute, notation.read_condition, notation.write_condition)
-
-
-def _effects(attribute: str) -> Field:
-    return Field(attribute, notation.read_effects, notation.write_effects)
-
-
-# What a step says of the world. Its task keeps these.
-WORLD_FIELDS = {
-    "WHEN": _condition("when"),
-    "OBSERVE": Field("observe", notation.read_atom, notation.write_value),
-    "ANSWERS": Field("answers", notation.read_words, notation.write_words),
-    "ATTEMPTS": Field("tries", _tries, str),
-    "NEEDS": _condition("needs"),
-    "START_EFFECT": _effects("start_effects"),
-    "WHILE": _condition("holds"),
-    "END_NEEDS": _condition("needs_at_end"),
-    "EFFECT": _effects("effects"),
-}
-GUARD_FIELD = {"GUARD": _condition("guard")}
-STEP_FIELDS = WORLD_FIELDS | {
-    "ORDERED": _flag("ordered"),
-    "GUARANTEE": Field("guarantee", _guarantee, str),
-    "EFFORT": Field("effort", str, str),
-    "DURATION": Field("duration", notation.read_value, notation.write_value),
-    "START": Field("start", _days, "{:+}d".format),
-    "DUE": Field("due", _days, "{:+}d".format),
-}
-METHOD_FIELDS = {
-    "GOAL": Field(
-        "goals", lambda text: tuple(filter(None, map(str.strip, text.split(" | ")))), " | ".join
-    ),
-    "PARAMETERS": Field("parameters", notation.read_parameters, notation.write_parameters),
-    **GUARD_FIELD,
-    "PREFERENCE": Field("priority", _whole_number, str),
-    "INTERCHANGEABLE": _flag("interchangeable"),
-}
-PROBLEM_FIELDS = {
-    "ACHIEVE": _condition("achieve"),
-    "TYPES": Field("types", notation.read_typed, notation.write_typed),
-    "OBJECTS": Field("objects", notation.read_typed, notation.write_typed),
-    "FACTS": _effects("facts"),
-    "CLOSED_WORLD": _flag("closed"),
-}
-
-
 def read_fields(node: Task, fields: Fields, rename: Callable[[str], str] = str) -> dict[str, Any]:
-    """By attribute, the values of those properties that the headline has."""
-    found = {}
+    """By attribute, the values of those fields that the headline has.
+
+    `rename` rewrites each text before it is read.
+    """
+    values = {}
     for name, text in node.properties.items():
-        if text and name in fields:
-            try:
-                found[fields[name].attribute] = fields[name].read(rename(text))
-            except OrgagentError as error:
-                raise OrgagentError(
-                    f":{name}: {error.cause}", error.hint, node.file.path, node.line
-                ) from None
-    return found
+        if not text or name not in fields:
+            continue
+        field = fields[name]
+        try:
+            values[field.attribute] = field.read(rename(text))
+        except OrgagentError as error:
+            cause = f":{name}: {error.cause}"
+            raise OrgagentError(cause, error.hint, node.file.path, node.line) from None
+    return values
 
 
-def write_fields(value: msgspec.Struct, fields: Fields) -> dict[str, str]:
-    """By property, the values that are not the default."""
-    plain = type(value)("")
-    return {
-        "Effort" if name == "EFFORT" else name: field.write(getattr(value, field.attribute))
-        for name, field in fields.items()
-        if getattr(value, field.attribute) != getattr(plain, field.attribute)
-    }
+def declared(task: Task) -> MethodStep:
+    """The conditions and effects that a task states."""
+    return MethodStep(task.name, **read_fields(task, WORLD_FIELDS))
+
+
+def write_fields(source: msgspec.Struct, fields: Fields) -> dict[str, str]:
+    """By property, the attributes of a method, a step or a problem that are not the default."""
+    defaults = type(source)("")
+    properties = {}
+    for name, field in fields.items():
+        value = getattr(source, field.attribute)
+        if value != getattr(defaults, field.attribute):
+            properties[_SPELLING.get(name, name)] = field.write(value)
+    return properties
 
 
 def is_reserved(name: str) -> bool:
-    """Whether a property of this name means something else already, and so cannot hold a parameter."""
-    name = name.upper()
-    return any(
-        name in fields
-        for fields in (STEP_FIELDS, METHOD_FIELDS, PROBLEM_FIELDS, _OTHERS, PROPERTIES)
-    )
+    """Whether a property of this name has a meaning already, and so cannot hold a parameter."""
+    return name.upper() in _RESERVED

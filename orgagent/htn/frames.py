@@ -1,4 +1,8 @@
-"""Where a search stands: the steps that it has entered and not yet left, from the innermost outwards."""
+"""The stack of a decomposition: the steps that the search has entered and not yet left.
+
+Frames never change and link to their parents, so backtracking is only a matter of keeping an older
+one. A set of a step's subtasks is a bit mask, in which bit `i` stands for the subtask at index `i`.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,139 +10,136 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from orgagent.htn.conditions import (
-    ALWAYS,
-    NO,
-    YES,
-    Atom,
-    Binding,
-    Compare,
-    Condition,
-    Done,
-    Effect,
-    Not,
-    all_of,
-    conjuncts,
-    walk,
-)
-from orgagent.htn.evaluate import after, doubts, fact_of, truth
+from orgagent.htn.conditions import ALWAYS, Condition, all_of
 from orgagent.htn.method_reader import waits
-from orgagent.htn.method_selection import step_variables, types_of
-from orgagent.htn.model import ANY_ANSWER, Method, MethodStep
-from orgagent.htn.records import FIND_OUT
-from orgagent.htn.result import PlanNode, PlanResult, Stop
+from orgagent.htn.method_selection import types_of
+from orgagent.htn.model import Method, MethodStep
+from orgagent.htn.result import PlanNode
 from orgagent.htn.unification import Types
-from orgagent.htn.world import LATER, State
+from orgagent.htn.world import State
 
 
-class Shape(NamedTuple):
-    """What is worth working out once for a step. Sets of its own steps are bit masks."""
+class CompiledStep(NamedTuple):
+    """What the search asks of a step again and again, worked out once."""
 
+    step: MethodStep
     variables: list[str]
-    entry: Condition  # what binds those
-    before: list[int]  # for each of its steps, those that it waits for
-    everything: int
-    quiet_end: bool  # nothing is asked or changed when it ends
+    precondition: Condition
+    predecessors: list[int]  # for each subtask, the mask of those that it waits for
+    all_subtasks: int  # a mask
+    acts_at_end: bool  # it has a condition, an effect or an observation at its end
 
 
-def shape_of(step: MethodStep) -> Shape:
-    parts = len(step.steps) or step.kind == "goal"
-    return Shape(
-        step_variables(step),
-        all_of(step.when, step.needs),
-        [sum(1 << index for index in others) for others in waits(step)],
-        (1 << parts) - 1,
-        step.needs_at_end == ALWAYS and not step.effects and not step.observe,
+def compile_step(step: MethodStep) -> CompiledStep:
+    """Prepare a step for the search. A goal has one subtask: the method that serves it."""
+    subtask_count = len(step.steps)
+    if step.kind == "goal" and not step.steps:
+        subtask_count = 1
+    predecessors = []
+    for indexes in waits(step):
+        predecessors.append(sum(1 << index for index in indexes))
+    return CompiledStep(
+        step=step,
+        variables=step.variables(),
+        precondition=all_of(step.when, step.needs),
+        predecessors=predecessors,
+        all_subtasks=(1 << subtask_count) - 1,
+        acts_at_end=step.needs_at_end != ALWAYS or bool(step.effects or step.observe),
     )
 
 
-class Frame(Struct, frozen=True):
-    node: PlanNode  # so far
-    shape: Shape
-    parent: "Frame | None"
-    method: Method | None  # that the step is written in
-    entered: int = 0  # the signature of the state in which it was
-    done: int = 0
-    rest: int = 0  # the same number for the same work left outside it
+class Frame(Struct, frozen=True, kw_only=True):
+    """A step that is being decomposed."""
+
+    node: PlanNode  # with the children planned so far
+    compiled: CompiledStep
+    parent: "Frame | None" = None
+    method: Method | None = None  # in which the step is written
+    entry_signature: int  # hash of the state when this frame was entered
+    done: int = 0  # the mask of the subtasks that are planned
+    continuation: int = 0  # equal for two frames that have the same work left outside them
     depth: int = 0
     size: int = 0  # of the whole plan so far
-    last: bool = False  # the search ends when it does
+    is_root: bool = False  # the search, or a nested search for a branch, ends with this frame
 
     @property
     def types(self) -> Types:
-        return types_of(self.method) if self.method else {}
+        """The types of the parameters that are in scope."""
+        if self.method:
+            return types_of(self.method)
+        return {}
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all its subtasks are planned."""
+        return self.done == self.compiled.all_subtasks
 
     def lineage(self) -> "Iterator[Frame]":
+        """This frame and those around it, from the innermost outwards."""
         frame: Frame | None = self
         while frame:
             yield frame
             frame = frame.parent
 
     def ready(self) -> Iterator[int]:
-        """The steps that could come next, in written order."""
-        left = self.shape.everything & ~self.done
-        while left:
-            index = (left & -left).bit_length() - 1
-            left &= left - 1
-            if not self.shape.before[index] & ~self.done:
+        """The indexes of the subtasks with no unplanned predecessor, in written order."""
+        unplanned = self.compiled.all_subtasks & ~self.done
+        remaining = unplanned
+        while remaining:
+            lowest_bit = remaining & -remaining
+            remaining ^= lowest_bit
+            index = lowest_bit.bit_length() - 1
+            if not self.compiled.predecessors[index] & unplanned:
                 yield index
 
-    def having(self, nodes: Sequence[PlanNode], done: int = 0, **changes: object) -> "Frame":
-        node = replace(self.node, children=(*self.node.children, *nodes), **changes)
+    def updated(
+        self, children: Sequence[PlanNode] = (), done: int = 0, **node_changes: object
+    ) -> "Frame":
+        """This frame with more children, more subtasks done, and other changes to its node."""
+        node = replace(self.node, children=(*self.node.children, *children), **node_changes)
         return replace(self, node=node, done=self.done | done)
 
+    def completed(self, children: Sequence[PlanNode] = (), **node_changes: object) -> "Frame":
+        """The same as `updated`, with nothing left to plan."""
+        return self.updated(children, self.compiled.all_subtasks, **node_changes)
 
-def settled(condition: Condition, state: State, binding: Binding) -> tuple[list[PlanNode], State]:
-    """Tasks that find out what the condition leaves unknown, but for what the plan will bring to light anyway."""
-    found, verdict = doubts(condition, state, binding), truth(condition, state, binding)
-    if verdict == "conflicted":
-        raise Stop(PlanResult(status="conflict", conflict=found[0]))
-    valued = {
-        a.name
-        for c in walk(condition)
-        if isinstance(c, Compare)
-        for a in walk(c)
-        if isinstance(a, Atom)
-    }
-    nodes = []
-    for doubt in found:
-        fact = ("\0done", (doubt.title,)) if isinstance(doubt, Done) else fact_of(doubt, {})
-        if state.get(fact) != LATER:
-            step = (
-                MethodStep(doubt.title)
-                if isinstance(doubt, Done)
-                else _question(doubt, doubt.name in valued)
-            )
-            nodes.append(PlanNode(step, {}, step.title, -1))
-            state = state.changed([(fact, LATER)])
-    return nodes, state
+    def popped(self) -> "Frame":
+        """The parent's frame, with this one's node as its next child."""
+        assert self.parent
+        # Steps share the variables of their method, but a method's variables are its own.
+        binding = self.parent.node.binding if self.node.method else self.node.binding
+        parent = self.parent.updated([self.node], binding=binding)
+        return replace(parent, size=self.size)
 
 
-def is_early(condition: Condition, state: State, binding: Binding) -> bool:
-    """Whether it is false, or rests on something that no step so far settles."""
-    unsettled = (each for each in doubts(condition, state, binding) if isinstance(each, Atom))
-    return truth(condition, state, binding) == "refuted" or any(
-        state.get(fact_of(a, {})) != LATER for a in unsettled
-    )
+class SearchNode(NamedTuple):
+    """A point of the search: a partial decomposition, and the state that it leads to."""
+
+    frame: Frame
+    state: State
 
 
-def _question(atom: Atom, valued: bool) -> MethodStep:
-    words = atom.name.replace("_", " ").replace("-", " ")
-    words += f" ({', '.join(map(str, atom.arguments))})" if atom.arguments else ""
-    if valued:
-        return MethodStep(f"{FIND_OUT}{words}", observe=atom, answers=(ANY_ANSWER,))
-    return MethodStep(f"{FIND_OUT}{words}?", observe=atom)
+class FrameCache:
+    """What one search has worked out about its steps and frames."""
 
+    def __init__(self) -> None:
+        # By the id of the step. An entry keeps its step alive, so the id is never reused.
+        self._compiled: dict[int, CompiledStep] = {}
+        self._continuations: dict[object, int] = {}
 
-def assuming(condition: Condition, state: State, binding: Binding) -> State:
-    """The state inside a branch, as far as its condition plainly tells."""
-    effects = []
-    for part in conjuncts(condition):
-        match part if truth(part, state, binding) == "unknown" else None:
-            case Atom() as atom:
-                effects.append(Effect(atom, YES))
-            case Not(Atom() as atom):
-                effects.append(Effect(atom, NO))
-            case Compare("=", Atom() as atom, str() as value):
-                effects.append(Effect(atom, value))
-    return after(effects, state, binding)
+    def compiled(self, step: MethodStep) -> CompiledStep:
+        """The step, prepared for the search."""
+        if id(step) not in self._compiled:
+            self._compiled[id(step)] = compile_step(step)
+        return self._compiled[id(step)]
+
+    def continuation(self, frame: Frame) -> int:
+        """A number for the work that is left in the frame and outside it.
+
+        A frame with nothing left to do does not count, so tail recursion is seen to be a loop.
+        """
+        if frame.is_complete and not frame.compiled.acts_at_end:
+            return frame.continuation
+        node = frame.node
+        key = (frame.continuation, id(node.step), frame.done, frozenset(node.binding.items()))
+        return self._continuations.setdefault(key, len(self._continuations) + 1)

@@ -1,13 +1,18 @@
-"""What a plan can promise, found by playing it through for every answer to its questions."""
+"""What a plan can promise, found by simulating it for every answer to its questions.
 
-from collections.abc import Iterable
-from typing import get_args
+The simulation carries a belief state: the list of states that are possible at that point. A step
+does what it declares, unless it says that it may fail.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple, get_args
 
 from orgagent.htn.conditions import ALWAYS, Condition, ground
 from orgagent.htn.evaluate import after, fact_of, truth
 from orgagent.htn.model import ANY_ANSWER, Guarantee
 from orgagent.htn.notation import write_condition
-from orgagent.htn.result import PlanNode
+from orgagent.htn.result import NO_INDEX, PlanNode
 from orgagent.htn.world import LATER, State, normal
 
 WORDS: dict[Guarantee, str] = {
@@ -16,115 +21,137 @@ WORDS: dict[Guarantee, str] = {
     "may": "may succeed",
 }
 _STRONGEST_FIRST: tuple[Guarantee, ...] = get_args(Guarantee)
-_MOST_STATES = (
-    64  # beyond them, facts that differ count as unknown, which can only weaken the result
-)
-_UNDECIDED = {
-    "waiting": "is broken down when more is known",
-    "again": "goes round again",
-    "stuck": "has no plan yet",
-}
-Weakness = tuple[Guarantee, str]
+# Beyond so many states, facts that differ count as unknown, which can only weaken the result.
+_MOST_STATES = 64
+
+
+class _Weakness(NamedTuple):
+    """A reason why the plan can promise no more than `level`."""
+
+    level: Guarantee
+    reason: str
+
+
+class _SimulatedStep(NamedTuple):
+    weaknesses: list[_Weakness]
+    states: list[State]  # those that are possible afterwards
 
 
 def guarantee_of(tree: PlanNode, state: State) -> tuple[Guarantee, list[str]]:
-    """With the reasons why it is no stronger. A step does what it declares, unless it says that it may fail."""
-    weaknesses, _ = _play(tree, [state])
-    level = _level(weaknesses)
-    return level, list(dict.fromkeys(reason for each, reason in weaknesses if each == level))
+    """The strongest guarantee of a plan, with the reasons why it is no stronger."""
+    weaknesses = _simulate(tree, [state]).weaknesses
+    level = _STRONGEST_FIRST[_severity(weaknesses)]
+    reasons = [weakness.reason for weakness in weaknesses if weakness.level == level]
+    return level, list(dict.fromkeys(reasons))
 
 
-def _level(weaknesses: Iterable[Weakness]) -> Guarantee:
-    return max((level for level, _ in weaknesses), key=_STRONGEST_FIRST.index, default="always")
+def _severity(weaknesses: Iterable[_Weakness]) -> int:
+    """The place of the worst weakness among the guarantees. With none it is 0."""
+    return max((_STRONGEST_FIRST.index(weakness.level) for weakness in weaknesses), default=0)
 
 
-def _play(node: PlanNode, states: list[State]) -> tuple[list[Weakness], list[State]]:
-    step, binding = node.step, node.binding
-    passing = [
-        state for state in states if node.branch and truth(step.when, state, binding) != "satisfied"
-    ]
-    if not (
-        states := [
-            s for s in states if not node.branch or truth(step.when, s, binding) != "refuted"
-        ]
-    ):
-        return [], passing
-    found = _declared(node)
+def _simulate(node: PlanNode, states: list[State]) -> _SimulatedStep:
+    """Run a node in the states that take it, and let the others pass it by."""
+    taking = []
+    passing = []
+    for state in states:
+        verdict = truth(node.step.when, state, node.binding) if node.branch else "satisfied"
+        if verdict != "refuted":
+            taking.append(state)
+        if verdict != "satisfied":
+            passing.append(state)
+    if not taking:
+        return _SimulatedStep([], passing)
+    weaknesses, results = _run(node, taking)
+    return _SimulatedStep(weaknesses, _distinct(passing + results))
 
-    def require(condition: Condition) -> None:
-        if condition != ALWAYS and any(
-            truth(condition, state, binding) != "satisfied" for state in states
-        ):
-            found.append(
-                ("may", f'"{node.title}" depends on {write_condition(ground(condition, binding))}')
-            )
 
-    require(step.needs)
-    states = [after(step.start_effects, state, binding) for state in states]
-    require(step.holds)
-    inner: list[Weakness] = []
+def _run(node: PlanNode, states: list[State]) -> _SimulatedStep:
+    step = node.step
+    weaknesses = _declared_weaknesses(node)
+    weaknesses += _unless_certain(step.needs, node, states)
+    states = [after(step.start_effects, state, node.binding) for state in states]
+    weaknesses += _unless_certain(step.holds, node, states)
     if step.kind == "oneof":
-        options = [_play(child, states) for child in node.children]
-        sure = [
-            each
-            for c, (each, _) in zip(node.children, options, strict=True)
-            if c.index >= 0 and not c.branch
-        ]
-        inner = min(
-            sure or [[("may", f'no way of "{node.title}" is sure to be open')]], key=_strength
-        )
-        states = _distinct(state for _, ends in options for state in ends)
+        inner, states = _run_alternatives(node, states)
+        weaknesses += inner
     else:
         for child in node.children:
-            more, states = _play(child, states)
-            inner += more
-    found += inner
-    require(step.needs_at_end)
-    states = [after(step.effects, state, binding) for state in states]
-    if step.observe:
-        values = [LATER] if ANY_ANSWER in step.answers else list(map(normal, step.answers))
-        states = [
-            state.changed([(fact_of(step.observe, binding), value)])
-            for state in states
-            for value in values
-        ]
-    return found, _distinct(passing + states)
+            inner, states = _simulate(child, states)
+            weaknesses += inner
+    weaknesses += _unless_certain(step.needs_at_end, node, states)
+    states = [after(step.effects, state, node.binding) for state in states]
+    return _SimulatedStep(weaknesses, _with_each_answer(node, states))
 
 
-def _strength(weaknesses: list[Weakness]) -> int:
-    return _STRONGEST_FIRST.index(_level(weaknesses))
+def _run_alternatives(node: PlanNode, states: list[State]) -> _SimulatedStep:
+    """A choice is as strong as the best alternative that is sure to be open."""
+    always_open = []
+    results = []
+    for child in node.children:
+        simulated = _simulate(child, states)
+        results += simulated.states
+        if child.index != NO_INDEX and not child.branch:
+            always_open.append(simulated.weaknesses)
+    none_open = [_Weakness("may", f'no way of "{node.title}" is sure to be open')]
+    best = min(always_open, key=_severity, default=none_open)
+    return _SimulatedStep(best, _distinct(results))
 
 
-def _declared(node: PlanNode) -> list[Weakness]:
-    step, title = node.step, f'"{node.title}"'
-    found: list[Weakness] = []
-    if node.undecided:
-        found.append(
-            (
-                "retry" if node.undecided == "again" else "may",
-                f"{title} {_UNDECIDED[node.undecided]}",
-            )
-        )
+def _unless_certain(condition: Condition, node: PlanNode, states: list[State]) -> list[_Weakness]:
+    """A weakness, unless the condition holds in all the states."""
+    if condition == ALWAYS:
+        return []
+    for state in states:
+        if truth(condition, state, node.binding) != "satisfied":
+            text = write_condition(ground(condition, node.binding))
+            return [_Weakness("may", f'"{node.title}" depends on {text}')]
+    return []
+
+
+def _with_each_answer(node: PlanNode, states: list[State]) -> list[State]:
+    """Split each state by the answers that the step may find."""
+    step = node.step
+    if not step.observe:
+        return states
+    fact = fact_of(step.observe, node.binding)
+    values = [LATER] if ANY_ANSWER in step.answers else list(map(normal, step.answers))
+    results = []
+    for state in states:
+        for value in values:
+            results.append(state.changed([(fact, value)]))
+    return results
+
+
+def _declared_weaknesses(node: PlanNode) -> list[_Weakness]:
+    """The weaknesses that a node has in any state."""
+    step = node.step
+    title = f'"{node.title}"'
+    found = []
+    if node.undecided == "waiting":
+        found.append(_Weakness("may", f"{title} is broken down when more is known"))
+    elif node.undecided == "again":
+        found.append(_Weakness("retry", f"{title} goes round again"))
+    elif node.undecided == "stuck":
+        found.append(_Weakness("may", f"{title} has no plan yet"))
     elif step.kind == "goal" and not node.children:
-        found.append(("may", f"no method serves {title}"))
-    if step.tries:
-        found.append(
-            ("retry", f"{title} has {step.tries} attempts")
-            if step.tries > 1
-            else ("may", f"{title} may fail")
-        )
+        found.append(_Weakness("may", f"no method serves {title}"))
+
+    if step.tries > 1:
+        found.append(_Weakness("retry", f"{title} has {step.tries} attempts"))
+    elif step.tries:
+        found.append(_Weakness("may", f"{title} may fail"))
     if step.guarantee != "always":
-        found.append((step.guarantee, f"{title} may fail"))
+        found.append(_Weakness(step.guarantee, f"{title} may fail"))
     if "LOSS" in step.properties:
-        found.append(("may", f"{title} lost part of its meaning on import"))
+        found.append(_Weakness("may", f"{title} lost part of its meaning on import"))
     return found
 
 
-def _distinct(states: Iterable[State]) -> list[State]:
-    found = list({state.signature: state for state in states}.values())
-    if len(found) > _MOST_STATES:
-        merged = found[0]
-        for state in found[1:]:
-            merged = merged.merged(state)
-        return [merged]
-    return found
+def _distinct(states: Sequence[State]) -> list[State]:
+    """The states without repeats, or merged into one if they are too many."""
+    by_signature = {state.signature: state for state in states}
+    distinct = list(by_signature.values())
+    if len(distinct) > _MOST_STATES:
+        return [reduce(State.merged, distinct)]
+    return distinct

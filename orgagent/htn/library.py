@@ -1,14 +1,15 @@
 """Find the methods that serve a goal, without reading or judging any other."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.errors import OrgagentError
-from orgagent.htn.conditions import PLACEHOLDER, Binding
-from orgagent.htn.fields import METHOD_FIELDS
+from orgagent.htn.conditions import Binding
+from orgagent.htn.fields import read_goals
+from orgagent.htn.goal_patterns import fixed_words, goal_words, readings
 from orgagent.htn.method_reader import (
     PRIMITIVE_TAG,
     method_headlines,
@@ -19,18 +20,19 @@ from orgagent.htn.method_reader import (
 from orgagent.htn.model import Method
 from orgagent.htn.records import IMPORTER, scope_of
 from orgagent.org.outline import lazy
-from orgagent.plan.task import PlanFile, Task
+from orgagent.plan.task import PlanFile
 from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import find_files
 from orgagent.workspace.disk import DiskFile
 
 SHIPPED = Path(__file__).parent / "shipped"
-_LONGEST_GOAL = 400
-_MOST_READINGS = 20
+_NO_WORD = ""  # in the index, for a pattern that has only parameters
 
 
 class LibraryEntry(NamedTuple):
+    """What is known of a method before it is read."""
+
     wordings: Sequence[str]
     primitive: bool
     read: Callable[[], Method]
@@ -38,176 +40,177 @@ class LibraryEntry(NamedTuple):
     public: bool = True  # of an import, only the method for its own task serves goals elsewhere
 
     def is_seen_from(self, scope: str) -> bool:
+        """Whether it may serve a goal of that scope."""
         return self.scope == scope or (self.public and not scope)
 
 
+class MethodRank(NamedTuple):
+    """How well a method serves a goal. Higher is better, and earlier fields count for more."""
+
+    nearness: int  # the plan's own file, then the user's folder, then ours
+    preference: int
+    exactness: int  # the number of fixed words in its pattern
+
+
 class Match(NamedTuple):
+    """A method that has a pattern for the goal."""
+
     method: Method
     readings: list[Binding]  # the ways in which the goal's words can fill its parameters
-    rank: tuple[
-        int, int, int
-    ]  # the nearer shelf, then the stated preference, then the more exact wording
+    rank: MethodRank
 
 
-def _words(text: str) -> list[str]:
-    return text.casefold().split()
-
-
-def _fixed_words(wording: str) -> list[str]:
-    return [word for word in _words(PLACEHOLDER.sub("\0", _tidy(wording))) if "\0" not in word]
-
-
-def _tidy(goal: str) -> str:
-    return " ".join(goal.split()).rstrip(".!")
-
-
-def readings(wording: str, goal: str) -> list[Binding]:
-    """A parameter takes one word or several. The reading with the shortest first parameter comes first."""
-    pieces, goal = PLACEHOLDER.split(_tidy(wording)), _tidy(goal)
-
-    @cache
-    def rest(piece: int, at: int) -> list[dict[str, str]]:
-        if goal[at : (start := at + len(pieces[piece]))].casefold() != pieces[piece].casefold():
-            return []
-        if piece + 1 == len(pieces):
-            return [{}] if start == len(goal) else []
-        name = pieces[piece + 1].lower()
-        found = (
-            {name: goal[start:end]} | later
-            for end in range(start + 1, len(goal) + 1)
-            for later in rest(piece + 2, end)
-            if later.get(name, goal[start:end]).casefold() == goal[start:end].casefold()
-        )
-        return list(islice(found, _MOST_READINGS))
-
-    return [*rest(0, 0)] if len(goal) <= _LONGEST_GOAL and len(pieces) < 60 else []
-
-
-class Shelf:
-    """Methods from one place, each filed under the rarest fixed word of its goal."""
+class MethodIndex:
+    """The methods from one place, each indexed by the rarest fixed word of its patterns."""
 
     def __init__(self, entries: Iterable[LibraryEntry]) -> None:
         self.entries = list(entries)
 
     @lazy
     def _by_word(self) -> dict[str, list[int]]:
-        fixed = [
-            (n, _fixed_words(wording))
-            for n, entry in enumerate(self.entries)
-            for wording in entry.wordings
-        ]
-        counts: dict[str, int] = {}
-        for word in (word for _, words in fixed for word in words):
-            counts[word] = counts.get(word, 0) + 1
-        found: dict[str, list[int]] = {}
-        for number, words in fixed:
-            found.setdefault(min(words, key=counts.__getitem__, default=""), []).append(number)
-        return found
+        patterns = []
+        frequency: Counter[str] = Counter()
+        for position, entry in enumerate(self.entries):
+            for wording in entry.wordings:
+                words = fixed_words(wording)
+                patterns.append((position, words))
+                frequency.update(words)
+        positions: dict[str, list[int]] = {}
+        for position, words in patterns:
+            rarest = min(words, key=frequency.__getitem__, default=_NO_WORD)
+            positions.setdefault(rarest, []).append(position)
+        return positions
 
-    def near(self, goal: str) -> list[LibraryEntry]:
-        numbers = {
-            number for word in ("", *_words(_tidy(goal))) for number in self._by_word.get(word, ())
-        }
-        return [self.entries[number] for number in sorted(numbers)]
+    def candidates(self, goal: str) -> list[LibraryEntry]:
+        """The entries that may match the goal, in written order."""
+        positions: set[int] = set()
+        for word in (_NO_WORD, *goal_words(goal)):
+            positions.update(self._by_word.get(word, ()))
+        return [self.entries[position] for position in sorted(positions)]
 
 
-def shelf_of(file: PlanFile, library: bool = False) -> Shelf:
+def index_of(file: PlanFile, library: bool = False) -> MethodIndex:
+    """The methods in a file. In a `library` file they need no tag."""
     imports = file.with_property(IMPORTER)
-    posed = {(scope_of(top), task.name) for top in imports for task in top.children if task.status}
+    imported_goals = set()
+    for top in imports:
+        for task in top.children:
+            if task.status:
+                imported_goals.add((scope_of(top), task.name))
 
-    def entry(node: Task) -> LibraryEntry:
-        wordings = METHOD_FIELDS["GOAL"].read(node.properties.get("GOAL", "")) or (title_of(node),)
+    entries = []
+    for node in method_headlines(file, library):
+        wordings = read_goals(node.properties.get("GOAL", "")) or (title_of(node),)
         scope = scope_of(node) if imports else ""
-        public = not scope or (scope, wordings[0]) in posed
-        return LibraryEntry(
-            wordings, node.has_tag(PRIMITIVE_TAG), cache(partial(read_method, node)), scope, public
+        entry = LibraryEntry(
+            wordings=wordings,
+            primitive=node.has_tag(PRIMITIVE_TAG),
+            read=cache(partial(read_method, node)),
+            scope=scope,
+            public=not scope or (scope, wordings[0]) in imported_goals,
         )
-
-    return Shelf(map(entry, method_headlines(file, library)))
+        entries.append(entry)
+    return MethodIndex(entries)
 
 
 class Library:
-    """Shelves, the nearest first. A faulty method is an error only for a goal that it would serve."""
+    """All the methods that a plan can use, from indexes that are given nearest first.
 
-    def __init__(self, shelves: Sequence[Shelf]) -> None:
-        self.shelves = shelves
-        self.problems: list[str] = []
-        self._found: dict[tuple[str, str], list[Match]] = {}
+    A faulty method is an error only for a goal that it would serve.
+    """
+
+    def __init__(self, indexes: Sequence[MethodIndex], problems: Iterable[str] = ()) -> None:
+        self._indexes = indexes
+        self.problems = list(problems)  # warnings about what was skipped
+        self._matches: dict[tuple[str, str], list[Match]] = {}
 
     @classmethod
     def of(cls, methods: Iterable[Method]) -> "Library":
-        return cls(
-            [
-                Shelf(
-                    LibraryEntry(each.wordings, each.primitive, partial(_itself, each), each.scope)
-                    for each in methods
-                )
-            ]
-        )
+        """A library of methods that are read already."""
+        return cls([MethodIndex(map(_entry_for, methods))])
 
     def serving(self, goal: str, scope: str = "") -> list[Match]:
-        """The best first."""
-        if (goal, scope) not in self._found:
-            self._found[goal, scope] = sorted(
-                self._matches(goal, scope), key=lambda match: match.rank, reverse=True
-            )
-        return self._found[goal, scope]
+        """The methods that match a goal, the best first."""
+        if (goal, scope) not in self._matches:
+            matches = list(self._find(goal, scope))
+            matches.sort(key=lambda match: match.rank, reverse=True)
+            self._matches[goal, scope] = matches
+        return self._matches[goal, scope]
 
-    def _matches(self, goal: str, scope: str) -> Iterator[Match]:
-        for distance, shelf in enumerate(self.shelves):
-            for entry in (each for each in shelf.near(goal) if each.is_seen_from(scope)):
-                if fitting := {
-                    wording: found
-                    for wording in entry.wordings
-                    if (found := readings(wording, goal))
-                }:
-                    exactness = max(len(_fixed_words(wording)) for wording in fitting)
-                    method, ways = (
-                        entry.read(),
-                        [way for found in fitting.values() for way in found],
-                    )
-                    yield Match(method, ways, (-distance, method.priority, exactness))
+    def _find(self, goal: str, scope: str) -> Iterator[Match]:
+        for distance, index in enumerate(self._indexes):
+            for entry in index.candidates(goal):
+                if not entry.is_seen_from(scope):
+                    continue
+                if match := _match(entry, goal, nearness=-distance):
+                    yield match
 
     def all(self, scope: str = "", only_primitive: bool = False) -> Iterator[Method]:
-        for entry in (entry for shelf in self.shelves for entry in shelf.entries):
-            try:
-                if entry.is_seen_from(scope) and (entry.primitive or not only_primitive):
+        """Read every method that a scope sees. A faulty one is added to `problems`."""
+        for index in self._indexes:
+            for entry in index.entries:
+                if not entry.is_seen_from(scope) or (only_primitive and not entry.primitive):
+                    continue
+                try:
                     yield entry.read()
-            except OrgagentError as error:
-                self.problems.append(f"skipped a method: {error}")
+                except OrgagentError as error:
+                    self.problems.append(f"skipped a method: {error}")
 
 
-def _itself(method: Method) -> Method:
-    return method
+def _entry_for(method: Method) -> LibraryEntry:
+    return LibraryEntry(method.wordings, method.primitive, lambda: method, method.scope)
+
+
+def _match(entry: LibraryEntry, goal: str, nearness: int) -> Match | None:
+    found: list[Binding] = []
+    exactness = 0
+    for wording in dict.fromkeys(entry.wordings):
+        if own := readings(wording, goal):
+            found += own
+            exactness = max(exactness, len(fixed_words(wording)))
+    if not found:
+        return None
+    method = entry.read()
+    return Match(method, found, MethodRank(nearness, method.priority, exactness))
 
 
 def methods_folder(config: Config) -> Path:
-    return user_dirs.config_file().parent / user_dirs.expanded(config.methods_folder or "methods")
+    """The folder of the user's own methods."""
+    folder = user_dirs.expanded(config.methods_folder or "methods")
+    return user_dirs.config_file().parent / folder
 
 
 def library_for(file: PlanFile | None, config: Config) -> Library:
-    """The methods in a plan's own file, then the user's, then ours. A method works as soon as it is saved."""
-    library = Library([])
-    folder = methods_folder(config).resolve()
-    shelves = [file.derived(shelf_of) if file else Shelf(())]
-    for root in (folder, SHIPPED):
+    """The methods in a plan's own file, then the user's, then ours.
+
+    The folders are read anew each time, so a method works as soon as it is saved.
+    """
+    indexes = []
+    problems = []
+    if file:
+        indexes.append(file.derived(index_of))
+    for folder in (methods_folder(config).resolve(), SHIPPED):
+        if not folder.exists():
+            continue
         texts = []
-        for path in find_files([root]) if root.exists() else ():
+        for path in find_files([folder]):
             try:
                 texts.append((path, DiskFile(path).read().text))
             except OrgagentError as error:
-                library.problems.append(f"skipped a file of methods: {error}")
-        shelves.append(_shelf(tuple(texts)))
-    library.shelves = shelves
-    return library
+                problems.append(f"skipped a file of methods: {error}")
+        indexes.append(_folder_index(tuple(texts)))
+    return Library(indexes, problems)
 
 
 @lru_cache(maxsize=4)
-def _shelf(texts: tuple[tuple[Path, str], ...]) -> Shelf:
-    return Shelf(
-        entry for path, text in texts for entry in shelf_of(org_file(text, path), True).entries
-    )
+def _folder_index(texts: tuple[tuple[Path, str], ...]) -> MethodIndex:
+    """One index for the files of a folder, which is kept until one of their texts changes."""
+    entries = []
+    for path, text in texts:
+        entries += index_of(org_file(text, path), library=True).entries
+    return MethodIndex(entries)
 
 
 def is_shipped(method: Method) -> bool:
+    """Whether the method comes with orgagent."""
     return Path(method.file).parent == SHIPPED

@@ -1,4 +1,4 @@
-"""Which methods apply to a goal, and with what values."""
+"""Which methods are applicable to a goal, and with what values for their parameters."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,59 +11,60 @@ from orgagent.htn.evaluate import truth
 from orgagent.htn.fields import is_reserved
 from orgagent.htn.library import Library, Match
 from orgagent.htn.method_writer import version
-from orgagent.htn.model import Method, MethodStep
+from orgagent.htn.model import Method
 from orgagent.htn.notation import write_condition
 from orgagent.htn.result import PlanResult, Stop
-from orgagent.htn.unification import Missing, Types, bindings
-from orgagent.htn.world import CONFLICTED, LATER, UNKNOWN, State
+from orgagent.htn.unification import Types, UnboundVariable, bindings
+from orgagent.htn.world import CONFLICTED, LATER, UNKNOWN, State, World
 from orgagent.plan.dialects import Truth
 
 _REASONS_KEPT = 3
 
 
 class ApplicableMethod(NamedTuple):
+    """A method with a binding that does not refute its guard."""
+
     method: Method
     binding: Binding
-    truth: Truth  # of its guard; never refuted
+    truth: Truth  # of its guard
 
 
 def label(method: Method) -> str:
-    """Its name and version, as a task records them."""
+    """The method's name and version, as a task records them."""
     return f"{method.name} ({version(method)})"
 
 
 def place(method: Method) -> str:
+    """Where the method is written, as in `party.org:1`."""
     return f"{Path(method.file).name}:{method.line}"
 
 
 def is_named(method: Method, name: str) -> bool:
-    return name.casefold() == method.name.casefold() or name in (
-        place(method),
-        version(method),
-        label(method),
-    )
+    """Whether the user means this method, by its name, place, version or label."""
+    if name.casefold() == method.name.casefold():
+        return True
+    return name in (place(method), version(method), label(method))
 
 
 def types_of(method: Method) -> Types:
+    """The types of the parameters that the method declares."""
     return {parameter.name: parameter.types for parameter in method.parameters}
 
 
-def step_variables(step: MethodStep) -> list[str]:
-    """Those that need a value before the step can be written down."""
-    parts = step.when, step.needs, step.holds, step.needs_at_end, *step.start_effects, *step.effects
-    found = variables(*parts, *(part for part in (step.observe, step.duration) if part is not None))
-    return list(dict.fromkeys(found + placeholders(step.title)))
-
-
 def parameter_names(method: Method) -> list[str]:
-    used = [name for wording in method.wordings for name in placeholders(wording)]
-    used += [parameter.name for parameter in method.parameters] + variables(method.guard)
-    return list(
-        dict.fromkeys(used + [name for step in method.body.walk() for name in step_variables(step)])
-    )
+    """The variables that planning must bind, whether the method declares them or not."""
+    names = []
+    for wording in method.wordings:
+        names += placeholders(wording)
+    names += [parameter.name for parameter in method.parameters]
+    names += variables(method.guard)
+    for step in method.body.walk():
+        names += step.variables()
+    return list(dict.fromkeys(names))
 
 
 def missing(method: Method, name: str) -> Stop:
+    """The Stop that asks the user for the value of a parameter."""
     message = (
         f'the method "{method.name}" needs a value for {name}; give it with --set {name}=VALUE'
     )
@@ -72,111 +73,122 @@ def missing(method: Method, name: str) -> Stop:
 
 @dataclass
 class Chooser:
+    """Selects methods from a library, given what the user chose and what has failed before."""
+
     library: Library
     scope: str = ""  # of the task to plan
     chosen: Collection[str] = ()  # by the user: they come before all others
-    failed: Mapping[str, Collection[str]] = field(
-        default_factory=dict
-    )  # by goal, the labels not to try again
-    offered: Mapping[str, Match] = field(
-        default_factory=dict
-    )  # by goal, one from outside the library
-    forced: Mapping[str, Method] = field(default_factory=dict)  # by goal
-    finished: Collection[
-        str
-    ] = ()  # the titles, in lower case, of steps that are done and need no repeating
+    # By goal, the labels of the methods not to try again.
+    failed: Mapping[str, Collection[str]] = field(default_factory=dict)
+    # By goal, a method from outside the library.
+    offered: Mapping[str, Match] = field(default_factory=dict)
+    # By goal, the only method to try.
+    forced: Mapping[str, Method] = field(default_factory=dict)
+    # The titles, in lower case, of steps that are done and need no repeating.
+    finished: Collection[str] = ()
+
     guards_judged: int = 0
     reasons: list[str] = field(default_factory=list)  # why methods did not apply
-    _names: dict[int, list[str]] = field(default_factory=dict)
+    _settable: dict[int, list[str]] = field(default_factory=dict)  # by the id of the method
 
     def explain(self, reason: Callable[[], str]) -> None:
-        if len(self.reasons) < _REASONS_KEPT and (text := reason()) not in self.reasons:
+        """Keep a reason why something did not apply. Only the first few are ever put in words."""
+        if len(self.reasons) >= _REASONS_KEPT:
+            return
+        text = reason()
+        if text not in self.reasons:
             self.reasons.append(text)
 
     def scope_in(self, caller: Method | None) -> str:
+        """The scope in which to look for methods, for a goal that is written in `caller`."""
         return caller.scope if caller else self.scope
 
     def serving(self, goal: str, state: State, caller: Method | None = None) -> list[Match]:
-        """Those whose parameters can take the goal's words."""
+        """The methods that match the goal, each with its first reading of the right types."""
         if caller is None and goal in self.offered:
             return [self.offered[goal]]
         found = []
         for match in self.library.serving(goal, self.scope_in(caller)):
             types = types_of(match.method)
-            fitting = (
-                way
-                for way in match.readings
-                if all(state.world.fits(way[n], types.get(n, ())) for n in way)
-            )
-            if (way := next(fitting, None)) is not None:
-                found.append(match._replace(readings=[way]))
+            for reading in match.readings:
+                if _is_well_typed(reading, types, state.world):
+                    found.append(match._replace(readings=[reading]))
+                    break
         return found
 
     def tiers(
         self, goal: str, state: State, caller: Method | None, tick: Callable[[], None]
     ) -> Iterator[list[ApplicableMethod]]:
-        """Equally good options, the best first. No guard is judged before its tier is asked for."""
+        """The applicable methods in groups of equal rank, the best first.
+
+        No guard is judged before its tier is asked for.
+        """
         matches = self.serving(goal, state, caller)
         if goal in self.forced:
             matches = [match for match in matches if match.method is self.forced[goal]]
-        elif self.chosen:
-            matches = [m for m in matches if self._is_chosen(m.method)] or matches
-        for _, tier in groupby(matches, key=lambda match: match.rank):
-            yield [option for match in tier for option in self._options(goal, match, state, tick)]
+        elif chosen := [match for match in matches if self._is_chosen(match.method)]:
+            matches = chosen
+        for _, equals in groupby(matches, key=lambda match: match.rank):
+            tier = []
+            for match in equals:
+                tier += self._applicable(goal, match, state, tick)
+            yield tier
 
     def _is_chosen(self, method: Method) -> bool:
         return any(is_named(method, name) for name in self.chosen)
 
-    def _options(
+    def _applicable(
         self, goal: str, match: Match, state: State, tick: Callable[[], None]
     ) -> list[ApplicableMethod]:
         method = match.method
-        if (
-            goal in self.failed
-            and label(method) in self.failed[goal]
-            and not self._is_chosen(method)
-        ):
+        has_failed = goal in self.failed and label(method) in self.failed[goal]
+        if has_failed and not self._is_chosen(method):
             self.explain(lambda: f'"{method.name}" has failed here')
             return []
+
         self.guards_judged += 1
-        binding = self.given(method, match.readings[0], state)
+        guard = method.guard
+        given = self.given(method, match.readings[0], state)
         try:
-            found = list(
-                bindings(
-                    method.guard, variables(method.guard), types_of(method), state, binding, tick
-                )
-            )
-        except Missing as error:
-            raise missing(method, error.args[0]) from None
+            found = list(bindings(guard, variables(guard), types_of(method), state, given, tick))
+        except UnboundVariable as error:
+            raise missing(method, error.name) from None
         if not found:
             self.explain(
-                lambda: (
-                    f'"{method.name}" applies only if {write_condition(ground(method.guard, binding))}'
-                )
+                lambda: f'"{method.name}" applies only if {write_condition(ground(guard, given))}'
             )
-        return [ApplicableMethod(method, each, truth(method.guard, state, each)) for each in found]
+        return [ApplicableMethod(method, each, truth(guard, state, each)) for each in found]
 
     def given(self, method: Method, binding: Binding, state: State) -> Binding:
-        """With the values that the plan's properties, or else the defaults, give to its other parameters."""
-        if id(method) not in self._names:
-            texts = (
-                text
-                for step in method.body.walk()
-                for text in (step.notes, step.effort, *step.properties.values())
-            )
-            names = parameter_names(method) + [
-                name for text in texts for name in placeholders(text)
-            ]
-            self._names[id(method)] = [name for name in names if not is_reserved(name)]
-        values = {each.name: each.default for each in method.parameters if each.default is not None}
-        for name in self._names[id(method)]:
+        """The binding, with other parameters from the plan's properties or else their defaults."""
+        if id(method) not in self._settable:
+            self._settable[id(method)] = _settable_names(method)
+        values = {}
+        for parameter in method.parameters:
+            if parameter.default is not None:
+                values[parameter.name] = parameter.default
+        for name in self._settable[id(method)]:
+            # Not `state.get`: in a closed world, that would bind every parameter to "no".
             value = state.facts.get(name, {}).get((), UNKNOWN)
             if name in binding or value in (UNKNOWN, LATER):
                 continue
             if value == CONFLICTED:
-                raise Stop(PlanResult(status="conflict", conflict=Atom(name)))
+                raise Stop.at_conflict(Atom(name))
             if state.world.fits(value, types_of(method).get(name, ())):
-                values[name] = state.world.spelling.get(value, value)
+                values[name] = state.world.as_written(value)
             elif not state.world.closed:
                 raise missing(method, name)
         return {**values, **binding}
+
+
+def _is_well_typed(binding: Binding, types: Types, world: World) -> bool:
+    return all(world.fits(value, types.get(name, ())) for name, value in binding.items())
+
+
+def _settable_names(method: Method) -> list[str]:
+    """The parameters that a property may set, including those that occur only in text."""
+    names = parameter_names(method)
+    for step in method.body.walk():
+        for text in (step.notes, step.effort, *step.properties.values()):
+            names += placeholders(text)
+    return [name for name in names if not is_reserved(name)]

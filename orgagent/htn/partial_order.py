@@ -1,123 +1,129 @@
-"""Which planned steps must wait for which. The search tried one order; any that respects these works as well."""
+"""Deorder a plan: find which planned steps must wait for which.
+
+The search tried one total order. Two steps keep that order only if the method says so, or if one
+changes a fact that the other reads or changes. Any order that respects this works as well.
+
+A set of a group's children is a bit mask, in which bit `i` stands for the child at position `i`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from orgagent.htn.conditions import Atom, Part, ground, walk
+from orgagent.htn.conditions import Binding, Part, atoms_in, ground
 from orgagent.htn.evaluate import fact_of
 from orgagent.htn.method_reader import order, waits
-from orgagent.htn.result import PlanNode
+from orgagent.htn.result import NO_INDEX, PlanNode
 from orgagent.htn.world import UNKNOWN, Fact
 
-_ANY = (UNKNOWN,)
+# A fact with a variable left in it gets these arguments, and stands for all facts of its name.
+_ANY_ARGUMENTS = (UNKNOWN,)
 
 
 class Footprint(NamedTuple):
-    """The facts that a step and those under it touch. One with a variable left in it stands for all of its name."""
+    """The facts that a step and those under it touch."""
 
-    reads: frozenset[Fact]
-    writes: frozenset[Fact]
-
-
-def _facts(node: PlanNode, parts: Sequence[Part]) -> frozenset[Fact]:
-    atoms = (
-        each
-        for part in parts
-        for each in walk(ground(part, node.binding))
-        if isinstance(each, Atom)
-    )
-    facts = (fact_of(atom, {}) for atom in atoms)
-    return frozenset(
-        (name, _ANY if UNKNOWN in arguments else arguments) for name, arguments in facts
-    )
+    reads: set[Fact]
+    writes: set[Fact]
 
 
-class _Users:
-    """By fact, a bit mask of the steps so far that touch it."""
+class _FactIndex:
+    """By fact, the mask of the children so far that touch it."""
 
     def __init__(self) -> None:
-        self._of_fact: dict[Fact, int] = defaultdict(int)
-        self._of_name: dict[str, int] = defaultdict(int)
+        self._by_fact: dict[Fact, int] = defaultdict(int)
+        self._by_name: dict[str, int] = defaultdict(int)
 
-    def add(self, facts: Iterable[Fact], place: int) -> None:
-        for fact in facts:
-            self._of_fact[fact] |= 1 << place
-            self._of_name[fact[0]] |= 1 << place
-
-    def of(self, facts: Iterable[Fact]) -> int:
-        found = 0
+    def add(self, facts: Iterable[Fact], position: int) -> None:
         for name, arguments in facts:
-            found |= self._of_name[name] if arguments == _ANY else self._of_fact[name, arguments]
-            found |= self._of_fact[name, _ANY]
-        return found
+            self._by_fact[name, arguments] |= 1 << position
+            self._by_name[name] |= 1 << position
+
+    def touching(self, facts: Iterable[Fact]) -> int:
+        mask = 0
+        for name, arguments in facts:
+            if arguments == _ANY_ARGUMENTS:
+                mask |= self._by_name[name]
+            else:
+                mask |= self._by_fact[name, arguments] | self._by_fact[name, _ANY_ARGUMENTS]
+        return mask
 
 
 class Ordering:
+    """Orders the groups of one tree, and works out each node's footprint only once."""
+
     def __init__(self) -> None:
         self._footprints: dict[int, Footprint] = {}
 
-    def footprint(self, node: PlanNode) -> Footprint:
-        if id(node) not in self._footprints:
-            step, below = node.step, list(map(self.footprint, node.children))
-            effects = *step.start_effects, *step.effects
-            reads: list[Part] = [
-                step.when,
-                step.needs,
-                step.holds,
-                step.needs_at_end,
-                *(e.value for e in effects),
-            ]
-            reads += [step.duration or "", node.method.guard if node.method else ""]
-            writes = [
-                *(effect.atom for effect in effects),
-                *filter(None, [step.observe]),
-                *node.unsettled,
-            ]
-            self._footprints[id(node)] = Footprint(
-                _facts(node, reads).union(*(each.reads for each in below)),
-                _facts(node, writes).union(*(each.writes for each in below)),
-            )
-        return self._footprints[id(node)]
-
-    def earlier(self, group: PlanNode) -> list[int]:
-        """For each child, a bit mask of all the children that come before it, directly or not."""
-        children, stated = group.children, waits(group.step)
-        places = {child.index: place for place, child in enumerate(children) if child.index >= 0}
-        # A step that was left out passes on what it would have waited for.
-        by_step: dict[int, int] = {}
-        for index in order(group.step):
-            by_step[index] = 0
-            for other in stated[index]:
-                by_step[index] |= by_step[other] | (1 << places[other] if other in places else 0)
+    def predecessors(self, group: PlanNode) -> list[int]:
+        """For each child, the mask of all the children that come before it, directly or not."""
+        stated = _stated_predecessors(group)
+        readers = _FactIndex()
+        writers = _FactIndex()
+        questions = 0  # those that were added for the next step
         masks: list[int] = []
-        readers, writers = _Users(), _Users()
-        questions = 0
-        for place, child in enumerate(children):
-            mask, questions = (
-                (0, questions | 1 << place)
-                if child.index < 0
-                else (by_step[child.index] | questions, 0)
-            )
-            reads, writes = self.footprint(child)
-            mask |= writers.of(reads | writes) | readers.of(writes)
-            readers.add(reads, place)
-            writers.add(writes, place)
-            masks.append(mask | _inherited(mask, masks))
+        for position, child in enumerate(group.children):
+            if child.index == NO_INDEX:
+                mask = 0
+                questions |= 1 << position
+            else:
+                mask = stated[child.index] | questions
+                questions = 0
+            reads, writes = self._footprint(child)
+            mask |= writers.touching(reads | writes) | readers.touching(writes)
+            readers.add(reads, position)
+            writers.add(writes, position)
+            for direct in direct_predecessors(mask, masks):
+                mask |= masks[direct]
+            masks.append(mask)
         return masks
 
+    def _footprint(self, node: PlanNode) -> Footprint:
+        if id(node) not in self._footprints:
+            inputs = node.step.inputs
+            if node.method:
+                inputs.append(node.method.guard)
+            reads = _facts(inputs, node.binding)
+            writes = _facts([*node.step.changed_atoms, *node.unsettled], node.binding)
+            for child in node.children:
+                below = self._footprint(child)
+                reads |= below.reads
+                writes |= below.writes
+            self._footprints[id(node)] = Footprint(reads, writes)
+        return self._footprints[id(node)]
 
-def _inherited(mask: int, masks: Sequence[int]) -> int:
-    found = 0
-    for place in nearest(mask, masks):
-        found |= masks[place]
-    return found
+
+def _facts(parts: Sequence[Part], binding: Binding) -> set[Fact]:
+    facts = set()
+    for part in parts:
+        for atom in atoms_in(ground(part, binding)):
+            name, arguments = fact_of(atom)
+            if UNKNOWN in arguments:
+                arguments = _ANY_ARGUMENTS
+            facts.add((name, arguments))
+    return facts
 
 
-def nearest(mask: int, masks: Sequence[int]) -> list[int]:
-    """Those in the mask that no other in it implies."""
-    found = []
+def _stated_predecessors(group: PlanNode) -> dict[int, int]:
+    """By the index of each step, the mask of the children that the method puts before it.
+
+    A step that was left out of the plan passes on what it would have waited for.
+    """
+    bits = {child.index: 1 << position for position, child in enumerate(group.children)}
+    direct = waits(group.step)
+    masks: dict[int, int] = {}
+    for index in order(group.step):
+        masks[index] = 0
+        for other in direct[index]:
+            masks[index] |= masks[other] | bits.get(other, 0)
+    return masks
+
+
+def direct_predecessors(mask: int, masks: Sequence[int]) -> list[int]:
+    """The transitive reduction: the positions in the mask that no other in it implies."""
+    positions = []
     while mask:
-        found.append(place := mask.bit_length() - 1)
-        mask &= ~(1 << place | masks[place])
-    return found[::-1]
+        latest = mask.bit_length() - 1
+        positions.append(latest)
+        mask &= ~(1 << latest | masks[latest])
+    return sorted(positions)

@@ -1,6 +1,11 @@
-"""From a planned tree to the tasks that go into the file. They hold all that they need, and no link to the method."""
+"""Turn a decomposition tree into the tasks that go into the file.
+
+The tasks hold all that they need, so editing a method changes no existing plan. A method adds no
+level of its own where it can be avoided: its steps go straight under the goal.
+"""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from fractions import Fraction
@@ -12,20 +17,20 @@ from orgagent.change.operations.add_tasks import Step
 from orgagent.htn.conditions import ALWAYS, all_of, ground
 from orgagent.htn.fields import WORLD_FIELDS, write_fields
 from orgagent.htn.method_writer import version
-from orgagent.htn.model import Method, MethodStep, grounded
+from orgagent.htn.model import MethodStep, grounded
 from orgagent.htn.notation import write_condition
-from orgagent.htn.partial_order import Ordering, nearest
+from orgagent.htn.partial_order import Ordering, direct_predecessors
 from orgagent.htn.records import AUTOMATIC, GOAL, GUARD, METHOD, SCOPE, UNDECIDED, VERSION
 from orgagent.htn.result import PlanNode
 from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import ORDERED
 
 _CRITERIA = ("VERIFY", "DONE_WHEN")
-_FOR_ITS_STEPS = ("ACTION", "RESOURCE")  # left on the goal, they would outlast the method
+_PASSED_TO_STEPS = ("ACTION", "RESOURCE")  # left on the goal, they would outlast the method
 
 
 class Filling(NamedTuple):
-    """What a goal's task gets."""
+    """What the task of a goal or a group gets."""
 
     steps: tuple[Step, ...]
     properties: dict[str, str]
@@ -34,122 +39,138 @@ class Filling(NamedTuple):
 
 @dataclass
 class Drafter:
+    """Builds the tasks for one tree."""
+
     today: date
     scope: str = ""  # of the goal's task
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # on dates that could not be kept
     _ordering: Ordering = field(default_factory=Ordering)
-    _versions: dict[int, str] = field(default_factory=dict)
+    _versions: dict[int, str] = field(default_factory=dict)  # by the id of the method
 
     def filling(
         self, goal: PlanNode, deadline: date | None, in_place: bool = True, own_order: bool = True
     ) -> Filling:
-        """`in_place`: the task may take the method's criteria. `own_order`: it may be ORDERED."""
+        """The subtasks, properties and tags for a goal's task.
+
+        With `in_place` that task may take the method's criteria. With `own_order` it may be made
+        ORDERED.
+        """
         if goal.step.kind != "goal":  # the result of a search
             return self._group(goal, deadline, own_order)
-        if goal.undecided or not goal.children:
-            questions = (self._task(child, deadline) for child in goal.children)
-            return Filling(
-                tuple(filter(None, questions)), {METHOD: UNDECIDED} if goal.undecided else {}
-            )
-        used = goal.children[-1]
-        assert used.method
-        record = self._record(used, used.method)
-        body = grounded(used.step, used.binding)
-        criteria = not in_place and not body.properties.keys().isdisjoint(_CRITERIA)
-        if (
-            used.method.primitive
-            or criteria
-            or body.kind == "oneof"
-            or write_fields(body, WORLD_FIELDS)
-        ):
-            # What belongs to this method alone stays on a task of its own, which goes if the method fails.
-            own = self._task(used, deadline)
-            same = own and own.title == goal.title
-            return Filling(
-                (replace(own, title=f"Carry out: {own.title}") if same else own,) if own else (),
-                record,
-            )
-        steps, properties, _ = self._group(used, deadline, own_order)
-        passed = {name: value for name, value in body.properties.items() if name in _FOR_ITS_STEPS}
-        kept = {name: value for name, value in body.properties.items() if name not in passed}
-        steps = tuple(replace(step, properties=passed | step.properties) for step in steps)
-        return Filling(steps, record | properties | kept, body.tags)
+        if goal.undecided:
+            questions = [self._task(child, deadline) for child in goal.children]
+            return Filling(tuple(filter(None, questions)), {METHOD: UNDECIDED})
+        if not goal.children:  # no method serves it
+            return Filling((), {})
 
-    def _record(self, used: PlanNode, method: Method) -> dict[str, str]:
-        if id(method) not in self._versions:
-            self._versions[id(method)] = version(method)
-        record = {METHOD: method.name, VERSION: self._versions[id(method)]} if method.file else {}
-        record |= {SCOPE: method.scope} if method.scope != self.scope else {}
-        return record | (
-            {GUARD: write_condition(ground(method.guard, used.binding))}
-            if method.guard != ALWAYS
-            else {}
-        )
+        used = goal.children[-1]
+        record = self._method_record(used)
+        body = grounded(used.step, used.binding)
+        if _needs_own_task(used, body, in_place):
+            task = self._task(used, deadline)
+            if task is None:
+                return Filling((), record)
+            if task.title == goal.title:
+                task = replace(task, title=f"Carry out: {task.title}")
+            return Filling((task,), record)
+
+        group = self._group(used, deadline, own_order)
+        properties = record | group.properties
+        passed = {}
+        for name, value in body.properties.items():
+            if name in _PASSED_TO_STEPS:
+                passed[name] = value
+            else:
+                properties[name] = value
+        steps = [replace(step, properties=passed | step.properties) for step in group.steps]
+        return Filling(tuple(steps), properties, body.tags)
+
+    def _method_record(self, used: PlanNode) -> dict[str, str]:
+        """The properties that say which method broke a goal down, and under what guard."""
+        method = used.method
+        assert method
+        record = {}
+        if method.file:  # a rule or a past case has no file, and leaves no name
+            if id(method) not in self._versions:
+                self._versions[id(method)] = version(method)
+            record[METHOD] = method.name
+            record[VERSION] = self._versions[id(method)]
+        if method.scope != self.scope:
+            record[SCOPE] = method.scope
+        if method.guard != ALWAYS:
+            record[GUARD] = write_condition(ground(method.guard, used.binding))
+        return record
 
     def _group(self, node: PlanNode, deadline: date | None, own_order: bool = True) -> Filling:
-        choice = node.step.kind == "oneof"
-        tasks = [self._task(child, deadline, choice) for child in node.children]
-        steps = [task for task in tasks if task]
-        if choice or (node.step.ordered and own_order):
-            return Filling(tuple(steps), {ORDERED: "t"} if len(steps) > 1 and not choice else {})
-        masks = self._ordering.earlier(node)
-        numbers = {
-            place: number
-            for number, place in enumerate((p for p, task in enumerate(tasks) if task), 1)
-        }
-        written = sum(1 << place for place in numbers)
-        waits = (
-            tuple(numbers[other] for other in nearest(masks[place] & written, masks))
-            for place in numbers
-        )
-        return Filling(
-            tuple(replace(step, after=after) for step, after in zip(steps, waits, strict=True)), {}
-        )
+        """The tasks for a node's children, with the order among them."""
+        is_choice = node.step.kind == "oneof"
+        tasks = {}  # by the position of the child
+        for position, child in enumerate(node.children):
+            if task := self._task(child, deadline, is_option=is_choice):
+                tasks[position] = task
+        if is_choice:
+            return Filling(tuple(tasks.values()), {})
+        if node.step.ordered and own_order:
+            properties = {ORDERED: "t"} if len(tasks) > 1 else {}
+            return Filling(tuple(tasks.values()), properties)
+        return Filling(self._with_dependencies(node, tasks), {})
+
+    def _with_dependencies(self, group: PlanNode, tasks: Mapping[int, Step]) -> tuple[Step, ...]:
+        """Make each task wait for its direct predecessors among those that became tasks."""
+        masks = self._ordering.predecessors(group)
+        numbers = {position: number for number, position in enumerate(tasks, 1)}
+        written = sum(1 << position for position in tasks)
+        result = []
+        for position, task in tasks.items():
+            predecessors = direct_predecessors(masks[position] & written, masks)
+            result.append(replace(task, after=tuple(numbers[other] for other in predecessors)))
+        return tuple(result)
 
     def _task(self, node: PlanNode, deadline: date | None, is_option: bool = False) -> Step | None:
-        """None where there is nothing to do, to check or to bring about."""
-        step, record = grounded(node.step, node.binding), {}
-        step = step if node.branch else replace(step, when=ALWAYS)
-        due, start = self._day(step.due, deadline), self._day(step.start, deadline)
-        single = (
-            node.children[-1]
-            if step.kind == "goal" and node.choices == 1 and node.children
-            else node
-        )
-        if single.method and single.method.primitive and node.method is None:
-            record = self._record(single, single.method) | (
-                {GOAL: node.title} if single.title != node.title else {}
-            )
-            step, inner = _merged(step, grounded(single.step, single.binding)), Filling((), {})
-        elif node.undecided == "stuck":
-            inner = Filling((), {METHOD: UNDECIDED})
-        elif step.kind == "goal":
-            inner = self.filling(node, due or deadline)
-        else:
-            inner = self._group(node, due or deadline)
-        own = inner.properties | record | write_fields(step, WORLD_FIELDS) | step.properties
-        if _is_no_work(node, step) and not inner.steps and own.keys().isdisjoint(_CRITERIA):
-            if not (
-                is_option or node.doubtful or step.effects or step.start_effects or step.observe
-            ):
-                return None
-            own[AUTOMATIC] = "t"
-        tags = dict.fromkeys((*step.tags, *inner.tags, *[ONE_OF] * (step.kind == "oneof")))
-        effort = step.effort or _effort(single.minutes or node.minutes)
-        done_when = own.pop("DONE_WHEN", "")
-        task = Step(
-            step.title,
-            effort,
-            done_when,
-            due,
-            start,
-            tags=tuple(tags),
-            properties=own,
-            steps=inner.steps,
-        )
-        return replace(task, notes=step.notes, listing=True) if step.notes else task
+        """The task for a node. None where there is nothing to do, to check or to bring about."""
+        step = grounded(node.step, node.binding)
+        if not node.branch:
+            step = replace(step, when=ALWAYS)
+        due = self._date(step.due, deadline)
+        start = self._date(step.start, deadline)
 
-    def _day(self, days: int | None, deadline: date | None) -> date | None:
+        source = _sole_method(node) or node
+        if source.method and source.method.primitive and node.method is None:
+            step = _merged(step, grounded(source.step, source.binding))
+            contents = Filling((), self._method_record(source))
+            if source.title != node.title:
+                contents.properties[GOAL] = node.title
+        elif node.undecided == "stuck":
+            contents = Filling((), {METHOD: UNDECIDED})
+        elif step.kind == "goal":
+            contents = self.filling(node, due or deadline)
+        else:
+            contents = self._group(node, due or deadline)
+
+        properties = contents.properties | write_fields(step, WORLD_FIELDS) | step.properties
+        if _is_no_work(node, step) and not contents.steps and not _has_criteria(properties):
+            if not (is_option or node.doubtful or step.changed_atoms):
+                return None
+            properties[AUTOMATIC] = "t"
+        tags = [*step.tags, *contents.tags]
+        if step.kind == "oneof":
+            tags.append(ONE_OF)
+        done_when = properties.pop("DONE_WHEN", "")
+        return Step(
+            step.title,
+            effort=step.effort or _effort(source.minutes or node.minutes),
+            done_when=done_when,
+            deadline=due,
+            scheduled=start,
+            tags=tuple(dict.fromkeys(tags)),
+            properties=properties,
+            notes=step.notes,
+            listing=bool(step.notes),
+            steps=contents.steps,
+        )
+
+    def _date(self, days: int | None, deadline: date | None) -> date | None:
+        """The date so many days from the deadline, but never one in the past."""
         if days is None:
             return None
         if deadline is None:
@@ -160,43 +181,69 @@ class Drafter:
                 "the deadline is too near for the method's dates; those in the past are today"
             )
             return self.today
-        return deadline + timedelta(min(days, (date.max - deadline).days))
+        days_left_in_calendar = (date.max - deadline).days
+        return deadline + timedelta(min(days, days_left_in_calendar))
+
+
+def _has_criteria(properties: Mapping[str, str]) -> bool:
+    return not properties.keys().isdisjoint(_CRITERIA)
+
+
+def _needs_own_task(used: PlanNode, body: MethodStep, in_place: bool) -> bool:
+    """Whether a method states something that must not stay on the goal if the method fails."""
+    if used.is_primitive or body.kind == "oneof":
+        return True
+    if _has_criteria(body.properties) and not in_place:
+        return True
+    return bool(write_fields(body, WORLD_FIELDS))
+
+
+def _sole_method(node: PlanNode) -> PlanNode | None:
+    """The node of a goal's method, if no other method matches the goal."""
+    if node.step.kind == "goal" and node.choices == 1 and node.children:
+        return node.children[-1]
+    return None
 
 
 def _is_no_work(node: PlanNode, step: MethodStep) -> bool:
-    """Whether it is nothing in itself, once its steps are gone."""
+    """Whether a node is nothing in itself, once its steps are gone."""
     if node.undecided:
         return False
     if step.kind == "goal":
         return bool(node.children)
-    return (
-        step.kind != "task" or bool(step.steps) or bool(node.method and not node.method.primitive)
-    )
+    if node.method and not node.method.primitive:
+        return True
+    return step.kind != "task" or bool(step.steps)
 
 
-def _merged(call: MethodStep, body: MethodStep) -> MethodStep:
-    """One task for a goal and the only single step that serves it."""
+def _merged(goal: MethodStep, body: MethodStep) -> MethodStep:
+    """One step for a goal and the only single step that serves it."""
+    observer = body if body.observe else goal
     return replace(
         body,
-        when=call.when,
-        observe=body.observe or call.observe,
-        answers=body.answers if body.observe else call.answers,
-        tries=call.tries or body.tries,
-        needs=all_of(call.needs, body.needs),
-        start_effects=call.start_effects + body.start_effects,
-        holds=all_of(call.holds, body.holds),
-        needs_at_end=all_of(call.needs_at_end, body.needs_at_end),
-        effects=body.effects + call.effects,
-        effort=call.effort or body.effort,
-        tags=call.tags + body.tags,
-        properties=body.properties | call.properties,
-        notes="\n\n".join(filter(None, [call.notes, body.notes])),
+        when=goal.when,
+        observe=observer.observe,
+        answers=observer.answers,
+        tries=goal.tries or body.tries,
+        needs=all_of(goal.needs, body.needs),
+        start_effects=goal.start_effects + body.start_effects,
+        holds=all_of(goal.holds, body.holds),
+        needs_at_end=all_of(goal.needs_at_end, body.needs_at_end),
+        effects=body.effects + goal.effects,
+        effort=goal.effort or body.effort,
+        tags=goal.tags + body.tags,
+        properties=body.properties | goal.properties,
+        notes="\n\n".join(filter(None, [goal.notes, body.notes])),
     )
 
 
 def _effort(minutes: str) -> str:
-    return clock_text(Fraction(minutes)) if minutes and Fraction(minutes) > 0 else ""
+    if minutes and Fraction(minutes) > 0:
+        return clock_text(Fraction(minutes))
+    return ""
 
 
 def clock_text(minutes: float | Fraction) -> str:
-    return "{}:{:02}".format(*divmod(math.ceil(minutes), 60))
+    """A duration as in `1:30`, rounded up to whole minutes."""
+    hours, rest = divmod(math.ceil(minutes), 60)
+    return f"{hours}:{rest:02}"

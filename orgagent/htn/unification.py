@@ -1,7 +1,13 @@
-"""Find values for the variables of a condition."""
+"""Find values for the variables of a condition.
+
+This is a backtracking join. Each round binds at least one more variable: from an equation if one
+can be solved, else from the facts that match an atom, else from the objects of the variable's type.
+A conjunct is judged as soon as all its variables are bound, which prunes the rest.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from orgagent.htn.conditions import NO, Atom, Binding, Compare, Condition, Var, conjuncts, variables
 from orgagent.htn.evaluate import evaluate, truth
@@ -10,13 +16,21 @@ from orgagent.htn.world import CONFLICTED, LATER, UNKNOWN, State
 Types = Mapping[str, Sequence[str]]  # of each parameter
 
 
-class Missing(Exception):
-    """Nothing says what this parameter could be."""
+class UnboundVariable(Exception):
+    """Nothing says what this variable could be."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class _Conjunct(NamedTuple):
+    condition: Condition
+    variables: frozenset[str]
 
 
 @lru_cache(maxsize=4096)
-def _parts(condition: Condition) -> list[tuple[Condition, frozenset[str]]]:
-    return [(part, frozenset(variables(part))) for part in conjuncts(condition)]
+def _conjuncts(condition: Condition) -> list[_Conjunct]:
+    return [_Conjunct(part, frozenset(variables(part))) for part in conjuncts(condition)]
 
 
 def bindings(
@@ -27,81 +41,128 @@ def bindings(
     binding: Binding,
     tick: Callable[[], None],
 ) -> Iterator[Binding]:
-    """Each way to give values to the wanted variables, which include the condition's, that does not refute it."""
-    stack = [(iter([binding]), _parts(condition))]
+    """Each extension of the binding to the wanted variables that does not refute the condition.
+
+    The wanted variables include the condition's. `tick` is called for each binding that is tried.
+    """
+    # Each level holds the bindings left to try, and the conjuncts that they have yet to pass.
+    stack = [(iter([binding]), _conjuncts(condition))]
     while stack:
-        if (current := next(stack[-1][0], None)) is None:
+        candidates, unjudged = stack[-1]
+        candidate = next(candidates, None)
+        if candidate is None:
             stack.pop()
             continue
         tick()
-        left = []
-        for part, names in stack[-1][1]:
-            if not names <= current.keys():
-                left.append((part, names))
-            elif truth(part, state, current) == "refuted":
+        remaining = _still_unbound(unjudged, state, candidate)
+        if remaining is None:
+            continue
+        for name in wanted:
+            if name not in candidate:
+                stack.append((_extensions(remaining, name, types, state, candidate), remaining))
                 break
         else:
-            if (free := next((name for name in wanted if name not in current), None)) is None:
-                yield current
-            else:
-                stack.append((_extended(left, free, types, state, current), left))
+            yield candidate
 
 
-def _extended(
-    parts: Sequence[tuple[Condition, frozenset[str]]],
-    free: str,
-    types: Types,
-    state: State,
-    binding: Binding,
+def _still_unbound(
+    parts: Sequence[_Conjunct], state: State, binding: Binding
+) -> list[_Conjunct] | None:
+    """The conjuncts that cannot be judged yet, or None if one of the others is refuted."""
+    remaining = []
+    for part in parts:
+        if not part.variables <= binding.keys():
+            remaining.append(part)
+        elif truth(part.condition, state, binding) == "refuted":
+            return None
+    return remaining
+
+
+def _extensions(
+    parts: Sequence[_Conjunct], free: str, types: Types, state: State, binding: Binding
 ) -> Iterator[Binding]:
-    """With values for one more variable at least: from the facts if they can tell, and else from the objects."""
+    """The binding with values for at least one more variable, which is `free` as a last resort."""
     world = state.world
+    if solution := _solve_an_equation(parts, state, binding):
+        name, value = solution
+        if world.fits(value, types.get(name, ())):
+            yield {**binding, name: world.as_written(value)}
+        return
+
+    if atom := _most_selective_atom(parts, state, binding):
+        matches = list(_matching_facts(atom, types, state, binding))
+        if matches or world.closed:
+            yield from matches
+            return
+
+    objects = world.of_type(types.get(free, ()))
+    if not objects and not world.closed:
+        raise UnboundVariable(free)
+    for name in objects:
+        yield {**binding, free: name}
+
+
+def _solve_an_equation(
+    parts: Sequence[_Conjunct], state: State, binding: Binding
+) -> tuple[str, str] | None:
+    """A free variable that one of the conjuncts equates with a known value, and that value."""
     for part, _ in parts:
-        if isinstance(part, Compare) and part.operator == "=":
-            for side, other in ((part.left, part.right), (part.right, part.left)):
-                if (
-                    isinstance(side, Var)
-                    and side.name not in binding
-                    and binding.keys() >= set(variables(other))
-                ):
-                    value = binding[other.name] if isinstance(other, Var) else other
-                    value = value if isinstance(value, str) else evaluate(value, state, binding)
-                    if value not in (UNKNOWN, LATER, CONFLICTED):
-                        fits = world.fits(value, types.get(side.name, ()))
-                        return iter(
-                            [{**binding, side.name: world.spelling.get(value, value)}] * fits
-                        )
-    atoms = [(len(names - binding.keys()), part) for part, names in parts if isinstance(part, Atom)]
-    if atoms:
-        _, atom = min(
-            atoms, key=lambda pair: (pair[0], len(state.facts.get(pair[1].name.casefold(), ())))
-        )
-        if (found := list(_facts_like(atom, types, state, binding))) or world.closed:
-            return iter(found)
-    if not (objects := world.of_type(types.get(free, ()))) and not world.closed:
-        raise Missing(free)
-    return ({**binding, free: name} for name in objects)
+        if not (isinstance(part, Compare) and part.operator == "="):
+            continue
+        for side, other in ((part.left, part.right), (part.right, part.left)):
+            if not isinstance(side, Var) or side.name in binding:
+                continue
+            if not binding.keys() >= set(variables(other)):
+                continue
+            if isinstance(other, Var):
+                value = binding[other.name]
+            elif isinstance(other, str):
+                value = other
+            else:
+                value = evaluate(other, state, binding)
+            if value not in (UNKNOWN, LATER, CONFLICTED):
+                return side.name, value
+    return None
 
 
-def _facts_like(atom: Atom, types: Types, state: State, binding: Binding) -> Iterator[Binding]:
+def _most_selective_atom(parts: Sequence[_Conjunct], state: State, binding: Binding) -> Atom | None:
+    """The atom with the fewest free variables, and of those the one with the fewest facts."""
+    best = None
+    lowest_cost = None
+    for part, names in parts:
+        if isinstance(part, Atom):
+            facts = state.facts.get(part.name.casefold(), ())
+            cost = (len(names - binding.keys()), len(facts))
+            if lowest_cost is None or cost < lowest_cost:
+                best = part
+                lowest_cost = cost
+    return best
+
+
+def _matching_facts(atom: Atom, types: Types, state: State, binding: Binding) -> Iterator[Binding]:
+    """The binding, extended to unify the atom with each fact that is not false."""
+    constants: dict[int, str] = {}  # by position among the arguments
+    free: dict[int, str] = {}
+    for position, term in enumerate(atom.arguments):
+        if isinstance(term, str):
+            constants[position] = term.casefold()
+        elif term.name in binding:
+            constants[position] = binding[term.name].casefold()
+        else:
+            free[position] = term.name
+
     world = state.world
-    terms = [
-        binding.get(term.name, term) if isinstance(term, Var) else term for term in atom.arguments
-    ]
-    fixed = [(place, term.casefold()) for place, term in enumerate(terms) if isinstance(term, str)]
-    free = [(place, term.name) for place, term in enumerate(terms) if isinstance(term, Var)]
+    arity = len(atom.arguments)
+    # A hot loop: it stays inline, as it runs for every fact of that name.
     for arguments, value in state.facts.get(atom.name.casefold(), {}).items():
-        if (
-            value != NO
-            and len(arguments) == len(terms)
-            and all(arguments[place] == word for place, word in fixed)
-        ):
-            new = {name: arguments[place] for place, name in free}
-            if all(
-                new[name] == arguments[place] and world.fits(new[name], types.get(name, ()))
-                for place, name in free
-            ):
-                yield {
-                    **binding,
-                    **{name: world.spelling.get(word, word) for name, word in new.items()},
-                }
+        if value == NO or len(arguments) != arity:
+            continue
+        if any(arguments[position] != word for position, word in constants.items()):
+            continue
+        words: dict[str, str] = {}
+        for position, name in free.items():
+            word = arguments[position]
+            if words.setdefault(name, word) != word or not world.fits(word, types.get(name, ())):
+                break
+        else:
+            yield {**binding, **{name: world.as_written(word) for name, word in words.items()}}

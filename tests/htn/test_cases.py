@@ -23,7 +23,8 @@ def meetup(city, hours=3, extra="", **properties):
     start, end = datetime(2026, 5, 4, 9), datetime(2026, 5, 4, 9 + hours)
     return (
         node(
-            f"* DONE Host the {city} meetup\nCLOSED: [2026-05-08 Fri 10:00] DEADLINE: <2026-05-08 Fri>",
+            f"* DONE Host the {city} meetup\n"
+            "CLOSED: [2026-05-08 Fri 10:00] DEADLINE: <2026-05-08 Fri>",
             **properties,
         )
         + node(
@@ -33,7 +34,8 @@ def meetup(city, hours=3, extra="", **properties):
         )
         + f":LOGBOOK:\nCLOCK: [{start:%F %a %R}]--[{end:%F %a %R}] => {hours}:00\n:END:\n"
         + "** CANCELLED Find a sponsor\n"
-        + ":LOGBOOK:\n- Note taken on [2026-05-06 Wed 10:00] \\\\\n  Failed: nobody replied\n:END:\n"
+        + ":LOGBOOK:\n- Note taken on [2026-05-06 Wed 10:00] \\\\\n"
+        + "  Failed: nobody replied\n:END:\n"
         + node("** DONE Send invitations", BLOCKER=f"ids(hall-{city})")
         + extra
     )
@@ -98,7 +100,10 @@ def test_which_titles_are_near(cli, write, past, goal, near):
 
 
 def test_plans_that_share_only_a_name_are_not_copied(cli, write):
-    sprints = "* DONE Sprint 1\n** DONE Add login\n** DONE Fix search\n* DONE Sprint 2\n** DONE Port\n** DONE Pay\n"
+    sprints = (
+        "* DONE Sprint 1\n** DONE Add login\n** DONE Fix search\n"
+        "* DONE Sprint 2\n** DONE Port\n** DONE Pay\n"
+    )
     write(f"* TODO Sprint 3\n{sprints}")
     result = cli.json("decompose", "plan.org", "--task", "Sprint 3")
     assert not result["proposals"] and "different steps" in said(result, "precedent")
@@ -181,7 +186,8 @@ def test_a_rule_adds_its_steps_once_after_the_task(plan, write, rule):
 def test_the_daemon_applies_a_rule(write, rule, watch, home):
     rule(
         "after",
-        "#+TRIGGER: done\n#+MATCH: release\n#+GOAL: Ship {version}\n* Steps\n** Announce {version}\n",
+        "#+TRIGGER: done\n#+MATCH: release\n#+GOAL: Ship {version}\n"
+        "* Steps\n** Announce {version}\n",
     )
     path = write("* TODO Ship 1.0 :release:\n")
     watch(home, "--autonomy", "full")
@@ -194,7 +200,8 @@ def test_only_rules_whose_inputs_changed_are_evaluated(write, rule, config):
     for number in range(20):
         rule(
             f"r{number}",
-            f"#+TRIGGER: done\n#+MATCH: t{number}\n#+CONDITION: f{number}\n* Steps\n** Step {number}\n",
+            f"#+TRIGGER: done\n#+MATCH: t{number}\n#+CONDITION: f{number}\n"
+            f"* Steps\n** Step {number}\n",
         )
     path = write(
         node("* DONE Ship :t3:", F3="no") + node("* TODO Approve", EFFECT="f3") + "* DONE Other\n"

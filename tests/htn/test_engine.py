@@ -1,4 +1,4 @@
-"""The notation, the four values and the planner, against definitions that are written out again here."""
+"""The notation, the four values and the planner, against definitions written out again here."""
 
 import random
 from itertools import permutations, product
@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orgagent.errors import OrgagentError
-from orgagent.htn import library as shelves
+from orgagent.htn import library as library_module
 from orgagent.htn.conditions import (
     ALWAYS,
     NO,
@@ -26,12 +26,13 @@ from orgagent.htn.conditions import (
 from orgagent.htn.engine import by_methods, plan
 from orgagent.htn.evaluate import after, truth
 from orgagent.htn.facts import stated_state
-from orgagent.htn.library import Library, shelf_of
+from orgagent.htn.library import Library, index_of
 from orgagent.htn.method_reader import org_file
 from orgagent.htn.method_selection import Chooser
 from orgagent.htn.method_writer import write_methods
 from orgagent.htn.model import Method, MethodStep, Problem
-from orgagent.htn.notation import read_condition, read_effects, write_condition, write_effects
+from orgagent.htn.notation import write_condition, write_effects
+from orgagent.htn.notation_parser import read_condition, read_effects
 from orgagent.htn.result import Bounds
 from orgagent.htn.to_tasks import Drafter
 from orgagent.htn.world import CONFLICTED, UNKNOWN, State, World
@@ -144,9 +145,9 @@ def test_an_add_beats_a_delete():
 def test_choosing_among_a_thousand_methods_reads_and_judges_only_those_for_the_goal(monkeypatch):
     read = []
     monkeypatch.setattr(
-        shelves,
+        library_module,
         "read_method",
-        lambda node, real=shelves.read_method: read.append(node) or real(node),
+        lambda node, real=library_module.read_method: read.append(node) or real(node),
     )
     text = "".join(
         node(
@@ -157,7 +158,7 @@ def test_choosing_among_a_thousand_methods_reads_and_judges_only_those_for_the_g
         + "** Step\n"
         for n in range(1000)
     )
-    chooser = Chooser(Library([shelf_of(org_file(text), library=True)]))
+    chooser = Chooser(Library([index_of(org_file(text), library=True)]))
     state = stated_state(Problem("", facts=read_effects("level = 2")))
     outcome = by_methods(chooser, "Service the pump of kind7", ALWAYS, state)
     assert outcome.tree.children[0].method.name == "Way 507"
@@ -243,7 +244,8 @@ ROADS = """\
 def test_free_variables_and_left_recursion_find_a_shortest_route_or_a_bound():
     library = Library.of(read_methods(org_file(ROADS)))
     facts = read_effects(
-        "at(A), road(A, B), road(B, A), road(B, C), road(C, D), road(D, C), road(B, D), road(E, F), road(F, E)"
+        "at(A), road(A, B), road(B, A), road(B, C), road(C, D), road(D, C), "
+        "road(B, D), road(E, F), road(F, E)"
     )
     route = plan(library, Problem("Arrive at D", facts=facts, closed=True)).tree.actions()
     assert [step.title for step in route] == ["Drive from A to B", "Drive from B to D"]

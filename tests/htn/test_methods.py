@@ -1,4 +1,7 @@
-"""Methods, guards, the order of `decompose`, and failure. No test here may call the model that it names."""
+"""Methods, guards, the order of `decompose`, and failure.
+
+No test here may call the model that it names.
+"""
 
 import shutil
 from pathlib import Path
@@ -98,7 +101,10 @@ def test_a_parameter_comes_from_the_goal_the_user_the_plan_or_its_default(plan, 
 
 
 def test_the_notes_of_a_step_keep_their_lists_and_code(plan, write, library):
-    body = "Mind the\nweight, {who}.\n- [X] socks\n  in pairs\n1. hat\n#+begin_src sh\nweigh --all\n#+end_src\n"
+    body = (
+        "Mind the\nweight, {who}.\n- [X] socks\n  in pairs\n1. hat\n"
+        "#+begin_src sh\nweigh --all\n#+end_src\n"
+    )
     library(f"* Go\n** Pack\n{body}:LOGBOOK:\n- old\n:END:\n")
     write(node("* TODO Go", WHO="Ann"))
     plan.decompose()
@@ -189,7 +195,8 @@ def test_a_faulty_method_is_named_and_stops_no_other(cli, write, library, step, 
 
 def test_private_methods_and_steps_are_not_copied(cli, write):
     write(
-        "* TODO Pay\n* Pay :method:\n** Log in\n** Use the PIN :private:\n* Pay :method:noexport:\n** Secret\n"
+        "* TODO Pay\n* Pay :method:\n** Log in\n** Use the PIN :private:\n"
+        "* Pay :method:noexport:\n** Secret\n"
     )
     cli("decompose", "plan.org", "--task", "plan.org:1", "--apply")
     assert titles() == ["Log in"]

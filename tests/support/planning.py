@@ -10,11 +10,21 @@ from orgagent.htn.model import MethodStep
 from orgagent.htn.result import Bounds
 
 
+class ExhaustiveExpansion(Expansion):
+    """The planner's search, without the two rules that prune equivalent plans."""
+
+    def _visit(self, node, visited):
+        return True
+
+    def _is_independent(self, frame, index):
+        return False
+
+
 def every_plan(library, problem):
     """Each decomposition of the problem's goal, in each order that works."""
-    expansion = Expansion(Chooser(library), Bounds(), exhaustive=True)
+    expansion = ExhaustiveExpansion(Chooser(library), Bounds())
     goal = MethodStep(problem.goal, "goal", needs_at_end=problem.achieve)
-    return (tree for tree, _ in expansion.trees(goal, stated_state(problem)))
+    return expansion.trees(goal, stated_state(problem))
 
 
 def node(heading, **properties):
