@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from orgagent.htn.conditions import NO, Atom, Binding, Compare, Condition, Var, conjuncts, variables
 from orgagent.htn.evaluate import evaluate, truth
-from orgagent.htn.world import CONFLICTED, LATER, UNKNOWN, State
+from orgagent.htn.world import CONFLICTED, LATER, UNKNOWN, State, World
 
 Types = Mapping[str, Sequence[str]]  # of each parameter
 
@@ -151,18 +151,31 @@ def _matching_facts(atom: Atom, types: Types, state: State, binding: Binding) ->
         else:
             free[position] = term.name
 
-    world = state.world
+    # A hot loop, over every fact of that name. Narrowing by one constant at a time is quickest.
+    facts = state.facts.get(atom.name.casefold(), {})
     arity = len(atom.arguments)
-    # A hot loop: it stays inline, as it runs for every fact of that name.
-    for arguments, value in state.facts.get(atom.name.casefold(), {}).items():
-        if value == NO or len(arguments) != arity:
+    candidates = [arguments for arguments in facts if len(arguments) == arity]
+    for position, word in constants.items():
+        candidates = [arguments for arguments in candidates if arguments[position] == word]
+
+    for arguments in candidates:
+        if facts[arguments] == NO:
             continue
-        if any(arguments[position] != word for position, word in constants.items()):
-            continue
-        words: dict[str, str] = {}
-        for position, name in free.items():
-            word = arguments[position]
-            if words.setdefault(name, word) != word or not world.fits(word, types.get(name, ())):
-                break
-        else:
-            yield {**binding, **{name: world.as_written(word) for name, word in words.items()}}
+        values = _unify(free, arguments, types, state.world)
+        if values is not None:
+            yield {**binding, **values}
+
+
+def _unify(
+    free: Mapping[int, str], arguments: Sequence[str], types: Types, world: World
+) -> Binding | None:
+    """The values that a fact gives the variables at these positions, if they can take them."""
+    words: dict[str, str] = {}
+    for position, name in free.items():
+        word = arguments[position]
+        if name in words and words[name] != word:
+            return None
+        if not world.fits(word, types.get(name, ())):
+            return None
+        words[name] = word
+    return {name: world.as_written(word) for name, word in words.items()}
