@@ -105,7 +105,7 @@
      . "in an Org file, \\<org-mode-map>\\[org-agenda-file-to-front] \
 adds it to `org-agenda-files'")
     ("NothingToRevert"
-     . "\\[universal-argument] first looks in all files, \
+     . "\\[universal-argument] before the command tries all files, \
 and \\[orgagent-log] lists the changes"))
   "What to do in Emacs about each kind of error.
 These replace the daemon's own hints, which are meant for a shell.")

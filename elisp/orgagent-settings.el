@@ -22,6 +22,7 @@
     (:log_repeat org-log-repeat orgagent--logging)
     (:log_redeadline org-log-redeadline orgagent--logging)
     (:log_reschedule org-log-reschedule orgagent--logging)
+    (:log_refile org-log-refile orgagent--logging)
     (:log_drawer org-log-into-drawer orgagent--drawer)
     (:log_states_order_reversed org-log-states-order-reversed orgagent--json)
     (:todo_repeat_to_state org-todo-repeat-to-state orgagent--json)

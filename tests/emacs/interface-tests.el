@@ -112,3 +112,17 @@
   (find-file "new.org")
   (test-press "C-c C-x / n")
   (test-shown "*orgagent next*" "Drive"))
+
+(test-in-emacs with-no-agenda-the-advice-is-for-emacs
+  (let ((org-agenda-files nil))
+    (should (string-match-p "\\`no files to read; .*C-c \\[.*org-agenda-files"
+                            (test-ask "next" nil)))))
+
+(test-in-emacs with-nothing-to-undo-the-advice-is-for-emacs
+  (test-open test-dead)
+  (test-ask "prune" '(:apply t))
+  (test-open test-plan "other.org")
+  (orgagent-undo)
+  (test-wait (string-match-p "nothing to undo in .*other\\.org; C-u "
+                             (test-messages)))
+  (should-not (string-search "--change" (test-messages))))
