@@ -42,8 +42,7 @@ def by_methods(
     if outcome.tree:
         question = _find_tie(chooser, outcome.tree, state, bounds)
         if question:
-            outcome = question
-    outcome.guards_judged = chooser.guards_judged
+            return question
     return outcome
 
 

@@ -68,7 +68,7 @@ def missing(method: Method, name: str) -> Stop:
     message = (
         f'the method "{method.name}" needs a value for {name}; give it with --set {name}=VALUE'
     )
-    return Stop(PlanResult(status="missing", message=message, methods=(method,), parameter=name))
+    return Stop(PlanResult(status="missing", message=message, methods=(method,)))
 
 
 @dataclass
@@ -87,7 +87,6 @@ class Chooser:
     # The titles, in lower case, of steps that are done and need no repeating.
     finished: Collection[str] = ()
 
-    guards_judged: int = 0
     reasons: list[str] = field(default_factory=list)  # why methods did not apply
     _settable: dict[int, list[str]] = field(default_factory=dict)  # by the id of the method
 
@@ -146,7 +145,6 @@ class Chooser:
             self.explain(lambda: f'"{method.name}" has failed here')
             return []
 
-        self.guards_judged += 1
         guard = method.guard
         given = self.given(method, match.readings[0], state)
         try:

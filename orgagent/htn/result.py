@@ -86,9 +86,7 @@ class PlanResult(Struct, kw_only=True):
     guarantee: Guarantee = "may"
     remarks: list[str] = []  # what weakens the guarantee
     methods: tuple[Method, ...] = ()  # those to choose from, or the one that lacks a value
-    parameter: str = ""  # that is missing
     conflict: Atom | Done | None = None
-    guards_judged: int = 0
 
 
 class Stop(Exception):

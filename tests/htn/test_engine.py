@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from orgagent.errors import OrgagentError
 from orgagent.htn import library as library_module
+from orgagent.htn import method_selection
 from orgagent.htn.conditions import (
     ALWAYS,
     NO,
@@ -143,7 +144,13 @@ def test_an_add_beats_a_delete():
 
 
 def test_choosing_among_a_thousand_methods_reads_and_judges_only_those_for_the_goal(monkeypatch):
-    read = []
+    read, judged = [], []
+
+    def judging(guard, *arguments, real=method_selection.bindings):
+        judged.append(guard)
+        return real(guard, *arguments)
+
+    monkeypatch.setattr(method_selection, "bindings", judging)
     monkeypatch.setattr(
         library_module,
         "read_method",
@@ -162,7 +169,7 @@ def test_choosing_among_a_thousand_methods_reads_and_judges_only_those_for_the_g
     state = stated_state(Problem("", facts=read_effects("level = 2")))
     outcome = by_methods(chooser, "Service the pump of kind7", ALWAYS, state)
     assert outcome.tree.children[0].method.name == "Way 507"
-    assert len(read) == outcome.guards_judged == 4
+    assert len(read) == len(judged) == 4
 
 
 def random_step(rng, number):
