@@ -1,15 +1,17 @@
-"""Read the literate half of each skill: ours, the user's, and those of installed packages."""
+"""Find the skills, and read the Org file of each: ours, the user's, and installed packages'.
+
+A skill's Org file says when it runs and what it may do. Its code is a module that is known here
+only by name, and imported when it is needed. So the core depends on no skill.
+"""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, cast, get_args
+from typing import NamedTuple, Protocol, cast, get_args
 
-from orgagent.api import Context, Output
-from orgagent.change.proposal import AnyOperation
+from orgagent.api import AnyOperation, Context, Output, Task
 from orgagent.errors import OrgagentError
 from orgagent.org.outline import Headline, Outline
 from orgagent.org.settings import Defaults, Settings
@@ -19,17 +21,34 @@ from orgagent.workspace.config import Config
 from orgagent.workspace.discovery import is_plan_name
 from orgagent.workspace.disk import DiskFile
 
-if TYPE_CHECKING:
-    from orgagent.htn.rules import Rule
-
 BUILT_IN = Path(__file__).parent.parent / "skills" / "literate"
 ENTRY_POINTS = "orgagent.skills"
-PROMPTED = "orgagent.skills.prompted"
-RULED = "orgagent.skills.rule"
+# The modules that run a skill which has no code of its own.
+PROMPT_MODULE = "orgagent.skills.prompted"
+RULE_MODULE = "orgagent.skills.rule"
+
 _TRIGGERS = ("manual", *(kind for kind in get_args(EventKind) if kind != "reopened"))
+_OPERATIONS = tuple(kind.name() for kind in get_args(AnyOperation))
+_RULE_SECTIONS = ("steps", "operations")
+
+
+class LoadedRule(Protocol):
+    """A skill that is a condition and what to do when it holds. `RULE_MODULE.load` makes one."""
+
+    @property
+    def operations(self) -> Sequence[str]:
+        """The names of the operations that it uses."""
+
+    def subjects(self, context: Context, triggers: Sequence[str], match: str) -> list[Task]:
+        """Return the tasks in scope for which the condition must be evaluated."""
+
+    def run(self, context: Context) -> Output:
+        """Apply the rule to each task of the scope."""
 
 
 class Skill(NamedTuple):
+    """What a skill's Org file declares, and where its code is."""
+
     name: str
     purpose: str
     triggers: tuple[str, ...]
@@ -42,140 +61,184 @@ class Skill(NamedTuple):
     prompt: str
     file: Path
     module: str
-    rule: "Rule | None" = None
+    rule: LoadedRule | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it comes with orgagent."""
+        return self.file.parent == BUILT_IN
+
+    @property
+    def is_plugin(self) -> bool:
+        """Whether it is another package's Python code."""
+        return not self.is_built_in and self.module not in (PROMPT_MODULE, RULE_MODULE)
 
     @property
     def run(self) -> Callable[[Context], Output]:
+        """Its code, which is imported on first use."""
+        if self.rule:
+            return self.rule.run
         return cast(Callable[[Context], Output], import_module(self.module).run)
 
 
 class Catalogue(NamedTuple):
-    skills: dict[str, Skill]  # by priority
-    problems: list[str]  # a faulty skill stops no other
+    """All the skills that there are. A faulty one is left out, and stops no other."""
+
+    skills: dict[str, Skill]  # by name, highest priority first
+    problems: list[str]
+
+
+class _Source(NamedTuple):
+    path: Path
+    module: str
 
 
 def catalogue(config: Config) -> Catalogue:
-    """The user's files are read each time, so a skill works as soon as it is saved."""
-    folder = skills_folder(config)
-    sources = [
-        *_installed(),
-        *((path, PROMPTED) for path in sorted(folder.glob("*")) if is_plan_name(path.name)),
-    ]
-    found, problems = (
-        {path.stem: built_in(path.stem) for path in sorted(BUILT_IN.glob("*.org"))},
-        [],
-    )
-    for path, module in sources:
+    """List every skill. The user's files are read each time, so one works once it is saved."""
+    skills = {path.stem: built_in(path.stem) for path in sorted(BUILT_IN.glob("*.org"))}
+    problems = []
+    for path, module in _sources(config):
         try:
-            if path.stem in found:
-                raise OrgagentError(
-                    f"there is already a skill named {path.stem}", "rename the file", path
-                )
-            found[path.stem] = _read(path, DiskFile(path).read().text, module)
+            if path.stem in skills:
+                cause = f"there is already a skill named {path.stem}"
+                raise OrgagentError(cause, "rename the file", path)
+            skills[path.stem] = load_skill(path, module)
         except OrgagentError as error:
             problems.append(f"skipped a skill: {error}")
-    return Catalogue(dict(sorted(found.items(), key=lambda item: -item[1].priority)), problems)
+    by_priority = sorted(skills.values(), key=lambda skill: -skill.priority)
+    return Catalogue({skill.name: skill for skill in by_priority}, problems)
+
+
+def find_skill(name: str, config: Config) -> Skill:
+    """Return the skill with that name. If it is faulty, the error says how."""
+    if name.isidentifier() and (BUILT_IN / f"{name}.org").exists():
+        return built_in(name)
+    fault = None
+    for path, module in _sources(config):
+        if path.stem != name:
+            continue
+        try:
+            return load_skill(path, module)
+        except OrgagentError as error:
+            fault = fault or OrgagentError(f"skipped a skill: {error}")
+    raise fault or OrgagentError(f"there is no skill named {name!r}", "see `orgagent skills`")
 
 
 def skills_folder(config: Config) -> Path:
+    """Return the folder of the user's own skills."""
     return user_dirs.config_file().parent / user_dirs.expanded(config.skills_folder or "skills")
 
 
 @cache
 def built_in(name: str) -> Skill:
+    """Return one of the skills that come with orgagent."""
     path = BUILT_IN / f"{name}.org"
-    is_package = (BUILT_IN.parent / name).is_dir()
-    module = f"orgagent.skills.{name}.skill" if is_package else f"orgagent.skills.{name}"
+    module = f"orgagent.skills.{name}"
+    if (BUILT_IN.parent / name).is_dir():
+        module += ".skill"
     return _read(path, path.read_text(encoding="utf-8"), module)
 
 
-def find_skill(name: str, config: Config) -> Skill:
-    if name.isidentifier() and (BUILT_IN / f"{name}.org").exists():
-        return built_in(name)
-    skills, problems = catalogue(config)
-    if name not in skills:
-        faulty = next((problem for problem in problems if f"/{name}.org:" in problem), None)
-        raise OrgagentError(
-            faulty or f"there is no skill named {name!r}", "" if faulty else "see `orgagent skills`"
-        )
-    return skills[name]
+def load_skill(path: Path, module: str = PROMPT_MODULE) -> Skill:
+    """Read a skill from its Org file. Without a module, it is a prompt or a rule."""
+    return _read(path, DiskFile(path).read().text, module)
+
+
+def _sources(config: Config) -> list[_Source]:
+    """List the skills that are not built in: installed ones first, then the user's."""
+    sources = list(_installed())
+    for path in sorted(skills_folder(config).glob("*")):
+        if is_plan_name(path.name):
+            sources.append(_Source(path, PROMPT_MODULE))
+    return sources
 
 
 @cache
-def _installed() -> list[tuple[Path, str]]:
-    """An entry point names a module with a `run` function, beside an Org file of the entry point's name."""
+def _installed() -> list[_Source]:
+    """List the entry points. Each names a module, beside an Org file of the entry point's name."""
     from importlib.metadata import entry_points
     from importlib.util import find_spec
 
-    def located() -> Iterator[tuple[Path, str]]:
-        for entry in entry_points(group=ENTRY_POINTS):
-            with suppress(ImportError):
-                if (spec := find_spec(entry.module)) and spec.origin:
-                    yield Path(spec.origin).with_name(f"{entry.name}.org"), entry.module
-
-    return list(located())
+    sources = []
+    for entry in entry_points(group=ENTRY_POINTS):
+        try:
+            spec = find_spec(entry.module)
+        except ImportError:
+            continue
+        if spec and spec.origin:
+            path = Path(spec.origin).with_name(f"{entry.name}.org")
+            sources.append(_Source(path, entry.module))
+    return sources
 
 
 @lru_cache(maxsize=256)
 def _read(path: Path, text: str, module: str) -> Skill:
     settings = Settings(text, Defaults(), lambda _: [])
-    sections = {
-        node.title.lower(): node
-        for node in Outline(text, settings, Headline).nodes[1:]
-        if node.level == 1
-    }
-    prompt = (
-        text[node.start : node.subtree_end].partition("\n")[2].strip()
-        if (node := sections.get("prompt"))
-        else ""
-    )
+    sections = _sections(text, settings)
+    prompt = sections.get("prompt", "")
+    priority = _priority(settings, path)
 
-    def words(name: str, choices: tuple[str, ...] | None = None) -> tuple[str, ...]:
-        found = tuple(" ".join(settings.lines.get(name, ())).replace(",", " ").split())
-        if choices and (unknown := [word for word in found if word.lower() not in choices]):
-            raise OrgagentError(
-                f"#+{name} does not take {unknown[0]!r}", f"choose among {', '.join(choices)}", path
-            )
-        return tuple(word.lower() for word in found) if choices else found
+    rule: LoadedRule | None = None
+    if module == PROMPT_MODULE and not prompt and not sections.keys().isdisjoint(_RULE_SECTIONS):
+        module = RULE_MODULE
+        rule = import_module(RULE_MODULE).load(path, text)
 
-    priority = settings.first("PRIORITY") or "0"
-    if not re.fullmatch(r"-?\d{1,9}", priority):
-        raise OrgagentError(
-            f"#+PRIORITY is {priority!r}", "write a number; higher runs first", path
-        )
-    rule = None
-    if (
-        module == PROMPTED
-        and not prompt
-        and not sections.keys().isdisjoint(("steps", "operations"))
-    ):
-        from orgagent.htn.rules import read_rule
+    is_prompt = module == PROMPT_MODULE
+    if not text or (is_prompt and not (prompt and _words(settings, "OPERATIONS"))):
+        cause = "a skill needs an #+OPERATIONS line and a `* Prompt` section"
+        raise OrgagentError(cause, "or, for a rule, a `* Steps` or `* Operations` section", path)
 
-        module, rule = RULED, read_rule(path, text, import_module(PROMPTED).OFFERED)
-    if not text or (module == PROMPTED and not (prompt and words("OPERATIONS"))):
-        hint = "or, for a rule, a `* Steps` or `* Operations` section"
-        raise OrgagentError(
-            "a skill needs an #+OPERATIONS line and a `* Prompt` section", hint, path
-        )
-    offered = tuple(kind.name() for kind in get_args(AnyOperation))
+    triggers = _choices(settings, "TRIGGER", _TRIGGERS, path)
+    offered = tuple(import_module(module).OFFERED) if is_prompt else _OPERATIONS
+    operations = _choices(settings, "OPERATIONS", offered, path)
+    if rule and not operations:
+        operations = tuple(rule.operations)
+    scope = settings.first("SCOPE")
     return Skill(
         name=path.stem,
         purpose=settings.first("TITLE") or "",
-        triggers=words("TRIGGER", _TRIGGERS) or ("manual",),
+        triggers=triggers or ("manual",),
         match=settings.first("MATCH"),
-        priority=int(priority),
-        whole_plan=settings.first("SCOPE") == "plan",
-        reaches_plan=settings.first("SCOPE") == "around" or rule is not None,
-        operations=frozenset(
-            words(
-                "OPERATIONS",
-                tuple(import_module(module).OFFERED) if module == PROMPTED else offered,
-            )
-            or (("add-tasks", *dict(rule.operations)) if rule else ())
-        ),
-        properties=words("PROPERTIES"),
+        priority=priority,
+        whole_plan=scope == "plan",
+        reaches_plan=scope == "around" or rule is not None,
+        operations=frozenset(operations),
+        properties=_words(settings, "PROPERTIES"),
         prompt=prompt,
         file=path,
         module=module,
         rule=rule,
     )
+
+
+def _sections(text: str, settings: Settings) -> dict[str, str]:
+    """Return the text under each top headline, by its title in lower case."""
+    sections = {}
+    for node in Outline(text, settings, Headline).nodes[1:]:
+        if node.level == 1:
+            _, _, body = text[node.start : node.subtree_end].partition("\n")
+            sections[node.title.lower()] = body.strip()
+    return sections
+
+
+def _priority(settings: Settings, path: Path) -> int:
+    written = settings.first("PRIORITY") or "0"
+    if not re.fullmatch(r"-?\d{1,9}", written):
+        raise OrgagentError(f"#+PRIORITY is {written!r}", "write a number; higher runs first", path)
+    return int(written)
+
+
+def _words(settings: Settings, name: str) -> tuple[str, ...]:
+    """Return the words of all the `#+NAME:` lines, separated by spaces or commas."""
+    joined = " ".join(settings.lines.get(name, ()))
+    return tuple(joined.replace(",", " ").split())
+
+
+def _choices(settings: Settings, name: str, allowed: Sequence[str], path: Path) -> tuple[str, ...]:
+    """Return the words of the `#+NAME:` lines in lower case, and refuse an unknown one."""
+    words = _words(settings, name)
+    for word in words:
+        if word.lower() not in allowed:
+            hint = f"choose among {', '.join(allowed)}"
+            raise OrgagentError(f"#+{name} does not take {word!r}", hint, path)
+    return tuple(word.lower() for word in words)

@@ -1,42 +1,50 @@
-"""Run one skill, and hold what it returns to its allowance."""
+"""Run one skill, and hold its proposals to the operations and the subtree that it was given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
-from orgagent.agent.catalogue import BUILT_IN, PROMPTED, Skill, built_in
+from orgagent.agent.catalogue import PROMPT_MODULE, Skill, built_in
 from orgagent.agent.session import Session
-from orgagent.api import Context, Finding, Proposal, Task
+from orgagent.api import Context, Event, Finding, Forest, ModelFailure, Proposal, RunOptions, Task
 from orgagent.change.refs import resolve
-from orgagent.plan.events import Event
-from orgagent.plan.forest import Forest
 from orgagent.plan.match import compile_match
 from orgagent.plan.task import topmost
 
 
 @dataclass
 class Outcome:
+    """All that one run of a skill gave. Nothing has been written."""
+
     findings: list[Finding] = field(default_factory=list)
     proposals: list[Proposal] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     rejected: int = 0  # proposals left out because the user has turned them down before
     prompts: list[str] = field(default_factory=list)  # what a dry run would have sent
+    model_failures: list[ModelFailure] = field(default_factory=list)  # also among the warnings
 
 
 def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more: Any) -> Context:
+    """Make a skill's context from a session. `more` sets other fields of it."""
+
     def recall(task: Task, name: str) -> str | None:
-        return next(
-            (value for _, value in session.journal.memories(str(task.file.path), task.key, name)),
-            None,
-        )
+        for _, value in session.journal.memories(str(task.file.path), task.key, name):
+            return value
+        return None
 
     # Baselines and goals are those of the whole plan. A view may neither read nor replace them.
     if forest.original is forest:
         more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
     return Context(
-        forest, scope, session.now(), session.config, recall, progress=session.show_progress, **more
+        forest=forest,
+        scope=scope,
+        now=session.now(),
+        config=session.config,
+        recall=recall,
+        progress=session.show_progress,
+        **more,
     )
 
 
@@ -48,85 +56,88 @@ def run_skill(
     events: Sequence[Event] = (),
     options: Mapping[str, Any] | None = None,
 ) -> Outcome:
-    options = options or {}
-    if skill.rule:
-        from orgagent.skills.rule import subjects
-
-        matches = compile_match(skill.match or "", session.now())
-        scope = subjects(
-            skill.rule, skill.triggers, skill.match or "", matches, forest, scope, events
-        )
-        options = {**options, "rule": skill.rule}
-    elif skill.module == PROMPTED or skill.match:
-        scope = _matching(
-            session, skill, forest, [event.task for event in events] or scope, bool(events)
-        )
-    if not scope and (skill.rule or skill.module == PROMPTED or skill.match):
-        return Outcome()
-    session.count("skill_runs", skill.name)
-    model = session.model(dry_run=bool(options.get("show_prompt"))) if skill.prompt else None
+    """Run a skill on some subtrees, by hand or on events."""
     context = new_context(
         session,
         forest,
         scope,
         events=events,
-        options=options,
-        model=model,
+        options=options or {},
         skill=skill.name,
         allowed=skill.operations,
         properties=skill.properties,
         prompt=lambda name: skill.prompt if name == skill.name else built_in(name).prompt,
     )
-    if model and skill.file.parent != BUILT_IN:
+    if skill.rule or skill.match or skill.module == PROMPT_MODULE:
+        context = replace(context, scope=_subjects(skill, context))
+        if not context.scope:
+            return Outcome()
+    session.count("skill_runs", skill.name)
+    if skill.prompt:
+        dry_run = context.options_as(RunOptions).show_prompt
+        context = replace(context, model=session.model(dry_run=dry_run))
+
+    outcome = _collect(session, skill, context)
+    session.count("proposals", "made", len(outcome.proposals))
+    if context.model and context.model.unsent is not None:
+        outcome.prompts = context.model.unsent
+    else:
+        outcome.warnings = list(dict.fromkeys(context.warnings))
+        outcome.model_failures = list(dict.fromkeys(context.model_failures))
+    return outcome
+
+
+def _subjects(skill: Skill, context: Context) -> list[Task]:
+    """Return the tasks that a rule, a prompt or a skill with a `#+MATCH` is for."""
+    if skill.rule:
+        return skill.rule.subjects(context, skill.triggers, skill.match or "")
+    event_tasks = [event.task for event in context.events]
+    if not skill.match:
+        return event_tasks or list(context.scope)
+    candidates = event_tasks or context.tasks()
+    return list(topmost(candidates, compile_match(skill.match, context.now)))
+
+
+def _collect(session: Session, skill: Skill, context: Context) -> Outcome:
+    """Run the skill's code, and sort what it yields."""
+    forest = context.forest
+    roots = set(context.scope)
+    if skill.reaches_plan:
+        roots = {(task.parent or task).plan for task in roots}
+    rejections = () if context.options_as(RunOptions).again else session.journal.rejections()
+    if context.model and not skill.is_built_in:
         # Only our own skills keep their rules apart from what they tell the model.
         context = context.public()
-    rejected = () if options.get("again") else session.journal.rejections()
-    allowed = {(task.parent or task).plan for task in scope} if skill.reaches_plan else set(scope)
+
     outcome = Outcome()
     for item in skill.run(context):
         if isinstance(item, Finding):
             outcome.findings.append(item)
-        elif problem := _overreach(skill, forest, allowed, item):
-            context.warnings.append(
-                f'dropped a proposal of {skill.name} for "{item.title}": {problem}'
-            )
-        elif item in rejected:
+        elif problem := _why_not_allowed(skill, forest, roots, item):
+            dropped = f'dropped a proposal of {skill.name} for "{item.title}"'
+            context.warnings.append(f"{dropped}: {problem}")
+        elif item in rejections:
             outcome.rejected += 1
         else:
-            author = session.config.model if item.actor == "model" else None
-            proof = tuple(each.anchored(forest) for each in item.evidence)
-            outcome.proposals.append(
-                msgspec.structs.replace(item, skill=skill.name, model=author, evidence=proof)
-            )
-    session.count("proposals", "made", len(outcome.proposals))
-    if model and model.unsent is not None:
-        outcome.prompts = model.unsent
-    else:
-        outcome.warnings = list(dict.fromkeys(context.warnings))
+            outcome.proposals.append(_signed(session, skill, forest, item))
     return outcome
 
 
-def _matching(
-    session: Session, skill: Skill, forest: Forest, roots: Sequence[Task], alone: bool
-) -> list[Task]:
-    """The topmost headlines that the skill is for, among the roots or, unless `alone`, under them."""
-    if not skill.match:
-        return list(roots)
-    tasks = roots if alone else (task for root in roots for task in forest.active(root))
-    return list(topmost(tasks, compile_match(skill.match, session.now())))
+def _signed(session: Session, skill: Skill, forest: Forest, proposal: Proposal) -> Proposal:
+    """Record who made a proposal, and tie its evidence to tasks, so that it survives edits."""
+    model = session.config.model if proposal.actor == "model" else None
+    evidence = tuple(each.anchored(forest) for each in proposal.evidence)
+    return msgspec.structs.replace(proposal, skill=skill.name, model=model, evidence=evidence)
 
 
-def _overreach(skill: Skill, forest: Forest, scope: set[Task], proposal: Proposal) -> str | None:
+def _why_not_allowed(
+    skill: Skill, forest: Forest, roots: set[Task], proposal: Proposal
+) -> str | None:
+    """The guard: only the declared operations, and only on tasks under the roots."""
     for operation in proposal.operations:
         if operation.name() not in skill.operations:
             return f"the skill may not {operation.name()}"
-        targets = [
-            operation.task,
-            *(getattr(operation, name, operation.task) for name in ("to", "into")),
-        ]
-        if any(
-            scope.isdisjoint(resolve(forest, target).lineage())
-            for target in (*targets, *getattr(operation, "children", ()))
-        ):
-            return "it reaches outside the subtree that the skill was given"
+        for target in operation.targets:
+            if roots.isdisjoint(resolve(forest, target).lineage()):
+                return "it reaches outside the subtree that the skill was given"
     return None

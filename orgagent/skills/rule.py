@@ -1,169 +1,219 @@
-"""The Python half of every skill that is a rule."""
+"""The code of every skill that is a rule: a condition, and what to do when it holds."""
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from orgagent.api import AddTasks, Context, ModelError, Output, Step, Task, finding, propose, ref
-from orgagent.change.proposal import AnyOperation
-from orgagent.errors import OrgagentError
+from orgagent.api import (
+    AddTasks,
+    AnyOperation,
+    Context,
+    ModelError,
+    OrgagentError,
+    Output,
+    RunOptions,
+    Step,
+    Task,
+    finding,
+    propose,
+    ref,
+)
+from orgagent.api.plan import closed_on, is_real_milestone
 from orgagent.htn import engine
 from orgagent.htn.conditions import ALWAYS, Binding, filled, placeholders
 from orgagent.htn.library import Library
 from orgagent.htn.method_selection import Chooser
 from orgagent.htn.notation import write_condition
 from orgagent.htn.records import is_question
-from orgagent.htn.rules import Rule
+from orgagent.htn.rules import Rule, read_rule
 from orgagent.org.inert import inert
-from orgagent.plan.events import Event
-from orgagent.plan.forest import Forest
-from orgagent.plan.milestones import is_real_milestone
-from orgagent.plan.outcomes import closed_on
+from orgagent.plan.match import compile_match
 from orgagent.skills.decompose.without_model import Planner, Wish
-from orgagent.skills.prompted import worded_operation
+from orgagent.skills.prompted import OFFERED, worded_operation
 
 ORIGIN = "RULE"  # the property that says which rule added a task, and for what
-_IN_STATE: dict[str, Callable[[Task], bool]] = {
+_MATCH_WORD = re.compile(r"[\w@#%]+")
+_DAYS_LATER = re.compile(r"\+(\d{1,4})d")
+
+
+def _is_reached_milestone(task: Task) -> bool:
+    return task.is_finished and not task.is_cancelled and is_real_milestone(task)
+
+
+# For each trigger, the state in which that event leaves a task.
+_STATE_AFTER: dict[str, Callable[[Task], bool]] = {
     "done": lambda task: task.status == "done",
-    "milestone": lambda task: (
-        task.is_finished and not task.is_cancelled and is_real_milestone(task)
-    ),
+    "milestone": _is_reached_milestone,
     "failure": lambda task: task.status == "failed",
 }
 
 
-def subjects(
-    rule: Rule,
-    triggers: Sequence[str],
-    match: str,
-    matches: Callable[[Task], bool],
-    forest: Forest,
-    scope: Sequence[Task],
-    events: Sequence[Event],
-) -> list[Task]:
-    """The tasks for which the rule must be evaluated. On an event, only those for which its inputs have changed."""
-    named = set(re.findall(r"[\w@#%]+", match))
+class RuleSkill(NamedTuple):
+    """A rule in the form that the skill runner calls."""
 
-    def is_for(task: Task) -> bool:
+    rule: Rule
+
+    @property
+    def operations(self) -> list[str]:
+        """The names of the operations that it uses."""
+        return ["add-tasks", *(name for name, _ in self.rule.operations)]
+
+    def subjects(self, context: Context, triggers: Sequence[str], match: str) -> list[Task]:
+        """Return the tasks to evaluate the rule for: on an event, those whose inputs changed."""
+        is_subject = _subject_test(context, match)
+        found = [event.task for event in context.events if is_subject(event.task)]
+        done = [event.task for event in context.events if event.kind == "done"]
+        if not context.events or any(map(self.rule.is_affected_by, done)):
+            for task in context.tasks():
+                if _is_in_triggered_state(task, triggers) and is_subject(task):
+                    found.append(task)
+        return list(dict.fromkeys(found))
+
+    def run(self, context: Context) -> Output:
+        """Apply the rule once to each task of the scope, but never to tasks that it added."""
+        again = context.options_as(RunOptions).again
+        for task in context.scope:
+            if _was_added_by(context.skill, task):
+                continue
+            if again or not context.recall(task, context.skill):
+                yield from _apply(context, self.rule, task)
+
+
+def load(path: Path, text: str) -> RuleSkill:
+    """Read a rule from the text of its Org file."""
+    return RuleSkill(read_rule(path, text, OFFERED))
+
+
+def _subject_test(context: Context, match: str) -> Callable[[Task], bool]:
+    """Make the test for the tasks that a rule's `#+MATCH` is about."""
+    matches = compile_match(match, context.now)
+    named_tags = set(_MATCH_WORD.findall(match))
+
+    def is_subject(task: Task) -> bool:
         if not task.level or task.is_protected or not matches(task):
             return False
         # The steps of a release inherit its tag, but are no releases.
-        inherited = named.difference(task.tags)
+        inherited = named_tags.difference(task.tags)
         return not any(
             above.status and inherited.intersection(above.tags) for above in task.lineage()
         )
 
-    found = [event.task for event in events if is_for(event.task)]
-    if not events or any(
-        event.kind == "done" and rule.is_affected_by(event.task) for event in events
-    ):
-        states = [_IN_STATE[trigger] for trigger in triggers if trigger in _IN_STATE] or [
-            lambda task: task.is_open
-        ]
-        tasks = (task for root in scope for task in forest.active(root))
-        found += (task for task in tasks if any(state(task) for state in states) and is_for(task))
-    return list(dict.fromkeys(found))
+    return is_subject
 
 
-def run(context: Context) -> Output:
-    for task in context.scope:
-        ours = any(
-            node.properties.get(ORIGIN, "").startswith(f"{context.skill}: ")
-            for node in task.lineage()
-        )
-        if not ours and (context.options.get("again") or not context.recall(task, context.skill)):
-            yield from _apply(context, context.options["rule"], task)
+def _is_in_triggered_state(task: Task, triggers: Sequence[str]) -> bool:
+    tests = [_STATE_AFTER[trigger] for trigger in triggers if trigger in _STATE_AFTER]
+    if not tests:
+        return task.is_open
+    return any(test(task) for test in tests)
+
+
+def _was_added_by(skill: str, task: Task) -> bool:
+    prefix = f"{skill}: "
+    return any(node.properties.get(ORIGIN, "").startswith(prefix) for node in task.lineage())
 
 
 def _apply(context: Context, rule: Rule, task: Task) -> Output:
-    planner = Planner(
-        context,
-        Wish(task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, own_order=False),
-    )
-    library = Library.of([rule.method])
-    if not (own := Chooser(library).serving(task.name, planner.state)):
+    """Plan the rule as a method for one task, and propose its steps and operations."""
+    goal = Wish(task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, own_order=False)
+    planner = Planner(context, goal)
+    candidates = Chooser(Library.of([rule.method])).serving(task.name, planner.state)
+    if not candidates:
         return
     # The rule serves this one goal, and the methods serve the goals among its steps.
-    chooser = Chooser(planner.library, planner.chooser.scope, offered={task.name: own[0]})
-    outcome = engine.by_methods(chooser, task.name, ALWAYS, planner.state)
-    if outcome.status == "no-plan" and context.events:
+    chooser = Chooser(planner.library, planner.chooser.scope, offered={task.name: candidates[0]})
+    result = engine.by_methods(chooser, task.name, ALWAYS, planner.state)
+    if result.status == "no-plan" and context.events:
         return
-    planner.ends_with(outcome)
+    planner.ends_with(result)
     yield from planner.way.findings
-    if not (outcome.tree and planner.way.filling):
+    if not (result.tree and planner.way.filling):
         return
-    waiting = bool(outcome.tree.undecided)
-    operations = list(_adding(context, task, planner.way.filling.steps, waiting))
-    if not waiting:
-        operations += _worded(context, rule, task, outcome.tree.children[-1].binding)
+
+    # While the condition is undecided, the steps are questions that would settle it.
+    is_undecided = bool(result.tree.undecided)
+    operations = _add_steps(context, task, planner.way.filling.steps, is_undecided)
+    if not is_undecided:
+        operations += _other_operations(context, rule, task, result.tree.children[-1].binding)
+    condition = write_condition(rule.method.guard)
     if operations:
-        holds = f"{write_condition(rule.method.guard)} {'is not known yet' if waiting else 'holds'}"
-        reason = f"by the rule {context.skill}" + (
-            f", since {holds}" if rule.method.guard != ALWAYS else ""
-        )
-        remember = {} if waiting else {context.skill: "applied"}
+        reason = f"by the rule {context.skill}"
+        if rule.method.guard != ALWAYS:
+            truth = "is not known yet" if is_undecided else "holds"
+            reason += f", since {condition} {truth}"
         yield propose(
             context.skill,
             task,
             reason,
             operations,
-            [ref(task)],
+            facts=[ref(task)],
             basis=repr(operations),
-            remember=remember,
+            remember={} if is_undecided else {context.skill: "applied"},
         )
-    elif waiting and not context.events:
-        yield finding(
-            "question",
-            task,
-            f"the rule {context.skill} waits for {write_condition(rule.method.guard)}",
-        )
+    elif is_undecided and not context.events:
+        message = f"the rule {context.skill} waits for {condition}"
+        yield finding("question", task, message, severity="error")
 
 
-def _adding(
-    context: Context, task: Task, steps: Sequence[Step], waiting: bool
-) -> Iterator[AnyOperation]:
-    """Under the task while it is open. Under a finished one they would be lost from view, so they follow it."""
+def _add_steps(
+    context: Context, task: Task, steps: Sequence[Step], are_questions: bool
+) -> list[AnyOperation]:
+    """Add steps under an open task, or after a finished one, under which they would be missed."""
     assert task.parent
-    home = task if task.is_open else task.parent
-    origin = inert(f"{context.skill}: {task.name if task.quotable_in(home) else task.key}")
-    if not task.quotable_in(home):
-        home = task  # its words stay inside it
-    present = [each for each in home.children if each.properties.get(ORIGIN) == origin]
-    if steps and not any(is_question(each) == waiting for each in present):
-        marked = tuple(
-            replace(step, properties=step.properties | {ORIGIN: origin}) for step in steps
-        )
-        position = (
-            None
-            if home is task
-            else home.children.index(max([task, *present], key=lambda t: t.index)) + 1
-        )
-        yield AddTasks(ref(home, "nothing"), marked, position)
+    host = task if task.is_open else task.parent
+    if task.quotable_in(host):
+        origin = inert(f"{context.skill}: {task.name}")
+    else:
+        origin = inert(f"{context.skill}: {task.key}")
+        host = task  # its words stay inside it
+    added_before = [child for child in host.children if child.properties.get(ORIGIN) == origin]
+    if not steps or any(is_question(child) == are_questions for child in added_before):
+        return []
+
+    marked = tuple(replace(step, properties=step.properties | {ORIGIN: origin}) for step in steps)
+    position = None
+    if host is not task:
+        last = max([task, *added_before], key=lambda each: each.index)
+        position = host.children.index(last) + 1
+    return [AddTasks(ref(host, "nothing"), marked, position)]
 
 
-def _worded(context: Context, rule: Rule, task: Task, binding: Binding) -> Iterator[AnyOperation]:
-    own = {
-        name.lower(): value
-        for node in reversed(list(task.lineage()))
-        for name, value in node.properties.items()
-    }
+def _other_operations(
+    context: Context, rule: Rule, task: Task, binding: Binding
+) -> list[AnyOperation]:
+    """Fill in the items under `* Operations`, from the task's properties and the binding."""
+    values: dict[str, str] = {}
+    for node in reversed(list(task.lineage())):
+        for name, value in node.properties.items():
+            values[name.lower()] = value
+    known = {**values, "task": task.name, **binding}
+
+    operations = []
     for name, template in rule.operations:
-        values = {**own, "task": task.name, **binding}
-        if lacking := [each for each in placeholders(template) if each not in values]:
-            raise OrgagentError(
-                f"the rule {context.skill} needs a value for {lacking[0]}",
-                "",
-                task.file.path,
-                task.line,
-            )
-        text = filled(template, values)
-        if name == "set-date" and (days := re.fullmatch(r"\+(\d{1,4})d", text)):
-            text = str((closed_on(task) or context.today) + timedelta(int(days[1])))
-        try:
-            allowed = dataclasses.replace(context, properties=(text.partition("=")[0].strip(),))
-            yield from filter(None, [worded_operation(allowed, name, task, text)])
-        except ModelError as error:
-            raise OrgagentError(f"in the rule {context.skill}, {error.cause}") from None
+        for placeholder in placeholders(template):
+            if placeholder not in known:
+                cause = f"the rule {context.skill} needs a value for {placeholder}"
+                raise OrgagentError(cause, "", task.file.path, task.line)
+        operation = _operation(context, name, task, filled(template, known))
+        if operation:
+            operations.append(operation)
+    return operations
+
+
+def _operation(context: Context, name: str, task: Task, text: str) -> AnyOperation | None:
+    days_later = _DAYS_LATER.fullmatch(text)
+    if name == "set-date" and days_later:
+        start = closed_on(task) or context.today
+        text = str(start + timedelta(days=int(days_later[1])))
+    # Unlike a prompt, a rule may set whichever property it names.
+    property_name = text.partition("=")[0].strip()
+    permitting = dataclasses.replace(context, properties=(property_name,))
+    try:
+        return worded_operation(permitting, name, task, text)
+    except ModelError as error:
+        raise OrgagentError(f"in the rule {context.skill}, {error.cause}") from None

@@ -1,0 +1,77 @@
+"""What a skill is given and what it returns. docs/api.md is the reference.
+
+A skill is a function `run(context)` that yields findings and proposals. This module holds what
+every skill needs. Three more are imported only by the skills that use them, to keep starts quick:
+
+- `orgagent.api.plan` asks questions about tasks: outcomes, failures, dependencies.
+- `orgagent.api.syntax` finds what Emacs would ignore or misread.
+- `orgagent.api.text` words messages and fits text into prompts.
+"""
+
+from orgagent.api.context import Context, ModelFailure, RunOptions
+from orgagent.api.results import Finding, Output, Severity, evidence, finding, propose
+from orgagent.change.operations.add_dependency import AddDependency
+from orgagent.change.operations.add_tasks import AddTasks, Step
+from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.in_place import (
+    AddNote,
+    RefreshCookies,
+    SetDate,
+    SetProperty,
+    SetState,
+    SetSummary,
+    SetTags,
+)
+from orgagent.change.operations.maintenance import Rename, RenewId, RepairEntry, ShiftDates
+from orgagent.change.operations.move import Merge, Move, Reorder
+from orgagent.change.proposal import Actor, AnyOperation, Evidence, Proposal
+from orgagent.change.refs import Ref, ref
+from orgagent.errors import ModelError, ModelUnavailable, OrgagentError, Refused
+from orgagent.plan.events import Event
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile, Task
+
+__all__ = [
+    "Actor",
+    "AddDependency",
+    "AddNote",
+    "AddTasks",
+    "AnyOperation",
+    "Archive",
+    "Context",
+    "Event",
+    "Evidence",
+    "Finding",
+    "Forest",
+    "Merge",
+    "ModelError",
+    "ModelFailure",
+    "ModelUnavailable",
+    "Move",
+    "OrgagentError",
+    "Output",
+    "PlanFile",
+    "Proposal",
+    "Ref",
+    "RefreshCookies",
+    "Refused",
+    "Rename",
+    "RenewId",
+    "Reorder",
+    "RepairEntry",
+    "Restore",
+    "RunOptions",
+    "SetDate",
+    "SetProperty",
+    "SetState",
+    "SetSummary",
+    "SetTags",
+    "Severity",
+    "ShiftDates",
+    "Step",
+    "Task",
+    "evidence",
+    "finding",
+    "propose",
+    "ref",
+]

@@ -1,0 +1,160 @@
+"""What a skill is given: the plan, the occasion, its options, and a model if there is one."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import msgspec
+
+from orgagent.errors import ModelError, ModelUnavailable, OrgagentError, Refused
+from orgagent.plan.events import Event
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+from orgagent.plan.timeline import Timeline, timeline
+from orgagent.workspace.config import Config
+
+if TYPE_CHECKING:
+    from orgagent.llm.client import Model
+
+Options = TypeVar("Options", bound=msgspec.Struct)
+Reply = TypeVar("Reply", bound=msgspec.Struct)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """The options that any skill may be run with. Subclass it to read more."""
+
+    again: bool = False  # offer even what the user has rejected, undone or deleted
+    apply: bool = False  # the proposals will be written
+    queue: bool = False  # the proposals will wait for review
+    show_prompt: bool = False  # prompts are shown and not sent, so store nothing
+    only_findings: int | bool = False  # an editor asks: be quick, and store nothing
+
+
+class ModelFailure(NamedTuple):
+    """A question to the model that got no usable reply."""
+
+    message: str  # as the user is told
+    is_unavailable: bool  # the model was not reached; otherwise its reply was refused
+
+
+@dataclass(frozen=True)
+class Context:
+    """The argument of a skill's `run`. The forest in it is a snapshot, and never changes."""
+
+    forest: Forest
+    # The subtrees to work in. A file's root stands for the whole file.
+    scope: Sequence[Task]
+    now: datetime
+    config: Config
+    # What an applied proposal remembered for a task, under a name.
+    recall: Callable[[Task, str], str | None]
+    # What set the skill off. Empty when it is run by hand.
+    events: Sequence[Event] = ()
+    # The flags of the command. `options_as` reads them with types.
+    options: Mapping[str, Any] = field(default_factory=dict)
+    model: "Model | None" = None
+    skill: str = ""
+    # The names of the operations that the skill may propose.
+    allowed: frozenset[str] = frozenset()
+    # The properties that its prompt may set.
+    properties: tuple[str, ...] = ()
+    # The prompt of the skill with a given name.
+    prompt: Callable[[str], str] = lambda _: ""
+    # Report progress: how many are done, of how many, and of what.
+    progress: Callable[[int, int, str], None] = lambda *_: None
+    # The value that `keep` last saved under a name.
+    kept: Callable[[str], str | None] = lambda _: None
+    # Save values now, even if the proposals are rejected.
+    keep: Callable[[Mapping[str, str]], None] = lambda _: None
+    # What the user is told about the run itself. Append to it.
+    warnings: list[str] = field(default_factory=list)
+    model_failures: list[ModelFailure] = field(default_factory=list)
+
+    @property
+    def today(self) -> date:
+        """The day to plan by."""
+        return self.now.date()
+
+    @property
+    def timeline(self) -> Timeline:
+        """When each task is due, and which can be started."""
+        return timeline(self.forest, self.now, self.config.calendar)
+
+    def options_as(self, kind: type[Options]) -> Options:
+        """Read the options that a struct has fields for. One that is unset takes its default."""
+        given = {name: value for name, value in self.options.items() if value is not None}
+        try:
+            return msgspec.convert(given, kind)
+        except msgspec.ValidationError as error:
+            raise OrgagentError(f"bad option for the skill {self.skill}: {error}") from None
+
+    def tasks(self) -> Iterator[Task]:
+        """Yield every headline in scope that is part of a plan, in file order."""
+        for root in self.scope:
+            yield from self.forest.active(root)
+
+    def public(self) -> "Context":
+        """Return this context without the plan's private parts. Only that one may ask a model."""
+        from orgagent.plan.public_view import public_view
+
+        view = public_view(self.forest)
+        if view is self.forest:
+            return self
+        scope = [view.own(task) for task in self.scope]
+        events = [event._replace(task=view.own(event.task)) for event in self.events]
+        return replace(self, forest=view, scope=scope, events=events)
+
+    def shown(self, tasks: Iterable[Task]) -> list[Task]:
+        """Return those of the tasks that a model may see, as it sees them."""
+        view = self.public().forest
+        return [task for task in map(view.own, tasks) if not task.is_placeholder]
+
+    def room(self, reply: type[msgspec.Struct], skill: str = "") -> int:
+        """Return how many tokens of text a question may hold."""
+        if self.model is None:
+            return 0
+        return self.model.room(self.prompt(skill or self.skill), reply)
+
+    def ask(
+        self,
+        about: Task,
+        text: str,
+        reply: type[Reply],
+        check: Callable[[Reply], None],
+        skill: str = "",
+    ) -> Reply | None:
+        """Ask the model for a `reply`, under the prompt of this skill or of the one named.
+
+        `check` refuses a reply by raising ModelError. The result is None if there is no model or
+        no usable reply, and in the second case the user is told why.
+        """
+        if self.model is None or about.is_placeholder:
+            return None
+        if self.public() is not self:
+            raise Refused(f"the skill {self.skill} may ask a model only through `context.public()`")
+        try:
+            return self.model.ask(self.prompt(skill or self.skill), text, reply, check)
+        except ModelUnavailable as error:
+            failure = ModelFailure(f"went on by the rules alone: {error}", is_unavailable=True)
+        except ModelError as error:
+            place = f"{about.file.path}:{about.line}"
+            message = f'{place}: could not use the model for "{about.name}": {error}'
+            failure = ModelFailure(message, is_unavailable=False)
+        self.model_failures.append(failure)
+        self.warnings.append(failure.message)
+        return None
+
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Do work that may call the model, several items at a time. Results keep their order."""
+        if self.model is None or len(items) < 2:
+            return [work(item) for item in items]
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(self.config.model_concurrency)
+        try:
+            return list(pool.map(work, items))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,158 @@
+"""Find what Emacs would ignore or misread: stray drawers, bad values, repeated IDs, cookies.
+
+Reading each entry closely is too slow for a large file. So a few searches of the whole text pick
+out the suspect entries first, and only those are read. A search may pick a sound entry, but it
+must never miss a faulty one.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from orgagent.api.results import Finding, finding
+from orgagent.org.blocks import without_verbatim
+from orgagent.org.cookies import wrong_cookies
+from orgagent.org.notes import MARK
+from orgagent.org.outline import property_line
+from orgagent.org.settings import CONVENTIONAL_KEYWORDS, read_keywords
+from orgagent.org.syntax import COOKIE, PLANNING_LINE, PROPERTY_DRAWER
+from orgagent.org.timestamps import STAMP, clocks, day_of, duration_minutes
+from orgagent.plan.durations import SIZES
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
+
+__all__ = [
+    "duplicate_ids",
+    "suspect_entries",
+    "syntax_findings",
+    "with_cookies",
+    "with_generated_notes",
+    "wrong_cookies",
+]
+
+_USUAL_KEYWORDS = read_keywords((CONVENTIONAL_KEYWORDS,))
+_STRAY_DRAWER = re.compile(r"^[ \t]*:PROPERTIES:[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
+_STRAY_PLANNING = re.compile(r"^[ \t]*(DEADLINE|SCHEDULED): *<", re.MULTILINE)
+_NEGATIVE_CLOCK = re.compile("=> -")
+_DRAWER = property_line("PROPERTIES")
+_EFFORT = property_line("EFFORT")
+# The stamp after a planning keyword. It starts at the colon, which is the quickest to search for.
+_PLANNING_DATE = re.compile(
+    r":(?<=[DdEe]:)(?:(?<=(?i:CLOSED):)|(?<=(?i:DEADLINE):)|(?<=(?i:SCHEDULED):))"
+    rf"[ \t]*+({STAMP}|)"
+)
+# A headline, with the planning line and the property drawer that stand where Org reads them.
+_ENTRY_HEAD = re.compile(
+    rf"\n\*+ .*+(?=\n({PLANNING_LINE.pattern})?({PROPERTY_DRAWER.pattern})?)", re.IGNORECASE
+)
+
+
+def with_cookies(file: PlanFile) -> list[Task]:
+    """Return the entries that may hold a statistics cookie."""
+    return list(file.matching(COOKIE))
+
+
+def with_generated_notes(file: PlanFile) -> set[Task]:
+    """Return the entries that may hold a summary or an audit note."""
+    return {file.root, *file.matching(MARK)}
+
+
+def duplicate_ids(forest: Forest) -> dict[Task, Task]:
+    """Map each task whose ID is already taken to the first task that has it."""
+    counts: Counter[str] = Counter()
+    for file in forest.files.values():
+        counts.update(file.derived(_written_ids))
+    repeated = {value for value, count in counts.items() if count > 1}
+
+    first_holders: dict[str, Task] = {}
+    duplicates = {}
+    for file in forest.files.values():
+        if repeated.isdisjoint(file.derived(_written_ids)):
+            continue
+        for value, holders in file.by_id.items():
+            for task in holders:
+                first = first_holders.setdefault(value, task)
+                if first is not task:
+                    duplicates[task] = first
+    return duplicates
+
+
+def _written_ids(file: PlanFile) -> list[str]:
+    return [value.strip() for value in property_line("ID").findall(file.text)]
+
+
+def suspect_entries(file: PlanFile) -> set[Task]:
+    """Return the entries for which `syntax_findings` may find something."""
+    text = file.text
+    signs = [_NEGATIVE_CLOCK, RUNNING_CLOCK]
+
+    # Where the file or Emacs has keywords of its own, a usual one may be missing among them.
+    unknown = [name for name in _USUAL_KEYWORDS if name not in file.settings.keywords]
+    if unknown:
+        signs.append(re.compile(rf"\* (?:{'|'.join(unknown)}) "))
+
+    if any(_is_bad_effort(value.strip()) for value in set(_EFFORT.findall(text))):
+        signs.append(_EFFORT)
+
+    # If the file has more dates or drawers than its entries' heads have, some are out of place.
+    heads = _ENTRY_HEAD.findall("\n" + text)
+    planning_lines = "".join(planning for planning, _, _ in heads)
+    dates = _PLANNING_DATE.findall(text)
+    has_stray_date = len(dates) != len(_PLANNING_DATE.findall(planning_lines))
+    if has_stray_date or not all(map(day_of, set(dates))):
+        signs.append(_PLANNING_DATE)
+    drawers_in_place = sum(bool(drawer) for _, drawer, _ in heads)
+    if len(_DRAWER.findall(text)) != drawers_in_place:
+        signs.append(_DRAWER)
+
+    suspects: set[Task] = set()
+    for sign in signs:
+        suspects.update(file.matching(sign))
+    return suspects
+
+
+def syntax_findings(task: Task) -> Iterator[Finding]:
+    """Report what Emacs ignores or cannot read in one entry."""
+    if not task.level:
+        return
+    first_word = task.heading.partition(" ")[0]
+    if not task.status and first_word in _USUAL_KEYWORDS:
+        message = f"{first_word} is no keyword here, so this is no task; add it to #+TODO"
+        yield finding("unknown-keyword", task, message)
+    if task.is_closed and task.is_clocked_in:
+        yield finding("running-clock", task, "it is closed, but a clock in it has no end")
+    if ignored := _ignored_part(task):
+        yield finding("ignored-drawer", task, f"Emacs ignores its {ignored}")
+    for problem in _bad_values(task):
+        yield finding("bad-value", task, problem)
+
+
+def _ignored_part(task: Task) -> str | None:
+    """Name a drawer or a date that stands in the body, and say where it belongs."""
+    body = task.body
+    if _STRAY_DRAWER.search(body) and _STRAY_DRAWER.search(without_verbatim(body)):
+        advice = "it must follow the headline and dates, and hold only properties"
+        return f":PROPERTIES: drawer: {advice}"
+    if task.is_open and ": <" in body:
+        stray = _STRAY_PLANNING.search(without_verbatim(body))
+        if stray:
+            return f"{stray[1]}: all dates belong on the one line after the headline"
+    return None
+
+
+def _bad_values(task: Task) -> Iterator[str]:
+    effort = task.properties.get("EFFORT", "")
+    if _is_bad_effort(effort):
+        yield f"the Effort {effort!r} is no duration; write it like 1:30 or 2d"
+    for name, stamp in task.planning.items():
+        is_diary_expression = stamp.startswith("<%%")
+        if not day_of(stamp) and not is_diary_expression:
+            yield f"its {name} is no valid date"
+    if _NEGATIVE_CLOCK.search(task.text):
+        minutes = [clock.minutes or 0 for clock in clocks(task.body)]
+        if min(minutes, default=0) < 0:
+            yield "a clock ends before it starts"
+
+
+def _is_bad_effort(effort: str) -> bool:
+    return bool(effort) and duration_minutes(effort) is None and effort.upper() not in SIZES
