@@ -7,8 +7,10 @@ from orgagent.plan.archives import archive_location
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading, what_came_of
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.dialects import Dependency
-from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count, failures, is_failing
+from orgagent.plan.failures import failure_count, failures, is_failing
 from orgagent.plan.identity import Mark, marks_of, match_marks
+from orgagent.plan.links import Links
+from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.outcomes import (
     closed_on,
@@ -20,7 +22,38 @@ from orgagent.plan.outcomes import (
     web_links,
     worked_on,
 )
-from orgagent.plan.links import Links
 from orgagent.plan.status import NO_TASKS
 
-__all__ = ['why_it_must_stay', 'read_notes', 'without_notes', 'ONE_OF', 'succeeded', 'winner', 'archive_location', 'SMALLEST_BUDGET', 'briefing', 'heading', 'what_came_of', 'Graph', 'Dependency', 'RETRY_AFTER_FAILURE', 'failure_count', 'failures', 'is_failing', 'Mark', 'marks_of', 'match_marks', 'is_real_milestone', 'closed_on', 'decisions', 'latest_note', 'note_text', 'opening', 'outcome', 'web_links', 'worked_on', 'Links', 'NO_TASKS']
+__all__ = [
+    "NO_TASKS",
+    "ONE_OF",
+    "SMALLEST_BUDGET",
+    "Dependency",
+    "Graph",
+    "Links",
+    "Mark",
+    "NoteKind",
+    "archive_location",
+    "briefing",
+    "closed_on",
+    "decisions",
+    "failure_count",
+    "failures",
+    "heading",
+    "is_failing",
+    "is_real_milestone",
+    "latest_note",
+    "marks_of",
+    "match_marks",
+    "note_text",
+    "opening",
+    "outcome",
+    "read_notes",
+    "succeeded",
+    "web_links",
+    "what_came_of",
+    "why_it_must_stay",
+    "winner",
+    "without_notes",
+    "worked_on",
+]

@@ -4,7 +4,35 @@ from orgagent.org.prose import WEB_LINK
 from orgagent.org.timestamps import STAMP, day_of, format_minutes
 from orgagent.plan.outcomes import brief
 from orgagent.text.digest import digest
+from orgagent.text.similarity import (
+    IDENTIFIER,
+    WITH_SYMBOLS,
+    normalised,
+    prose_words,
+    similarity,
+    title_words,
+    words_of,
+)
 from orgagent.text.tokens import clip, count_tokens
 from orgagent.text.words import counted, listed, times
 
-__all__ = ['WEB_LINK', 'STAMP', 'day_of', 'format_minutes', 'brief', 'digest', 'clip', 'count_tokens', 'counted', 'listed', 'times']
+__all__ = [
+    "IDENTIFIER",
+    "STAMP",
+    "WEB_LINK",
+    "WITH_SYMBOLS",
+    "brief",
+    "clip",
+    "count_tokens",
+    "counted",
+    "day_of",
+    "digest",
+    "format_minutes",
+    "listed",
+    "normalised",
+    "prose_words",
+    "similarity",
+    "times",
+    "title_words",
+    "words_of",
+]

@@ -29,7 +29,7 @@ from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.dialects import GTD_BLOCKS, PROPERTIES, Truth
 from orgagent.plan.task import PlanFile
 from orgagent.skills.decompose.without_model import Planner, Wish, due_on
-from orgagent.skills.prune.rules import victims
+from orgagent.skills.shared.dead_branches import cancellable
 
 _REASONS = 4
 NOT_TAKEN = "Cancelled: this branch is not taken"
@@ -137,12 +137,18 @@ class Progress:
         if (verdict := truth(condition, state)) == "conflicted":
             places = sources(self.context.forest, task, state, doubt := doubts(condition, state)[0])
             self.findings.append(
-                finding("conflict", task, conflict_text(doubt, places), evidence=places)
+                finding(
+                    "conflict",
+                    task,
+                    conflict_text(doubt, places),
+                    severity="error",
+                    evidence=places,
+                )
             )
         return verdict
 
     def _skip(self, task: Task, condition: str) -> None:
-        if task not in (going := victims(self.context, task)):
+        if task not in (going := cancellable(self.context, task)):
             return
         self.operations += (
             SetState(ref(each), "cancelled", f"{NOT_TAKEN}; it is for {condition}.")
@@ -176,7 +182,7 @@ class Progress:
             > BOUNDS.recursion
         ):
             message = f"stopped at the bound on recursion ({BOUNDS.recursion} rounds)"
-            self.findings.append(finding("bound-reached", task, message))
+            self.findings.append(finding("bound-reached", task, message, severity="error"))
             return
         way = Planner(self.context, Wish(task, deadline=due_on(self.context, task))).find()
         if not way.filling:

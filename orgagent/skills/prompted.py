@@ -24,8 +24,8 @@ from orgagent.change.operations.in_place import TAG
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading
-from orgagent.skills.shared.model_steps import alike, list_field, text_field
-from orgagent.skills.shared.prompts import one_of
+from orgagent.skills.shared.model_steps import alike
+from orgagent.skills.shared.prompts import list_field, one_of, text_field
 from orgagent.text.tokens import clip, count_tokens
 
 _MOST_HANDLES = 20

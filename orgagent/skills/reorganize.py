@@ -11,8 +11,7 @@ from orgagent.org.inert import inert, inert_title
 from orgagent.plan.context import heading
 from orgagent.plan.match import property_value
 from orgagent.plan.outcomes import opening
-from orgagent.skills.shared.model_steps import text_field
-from orgagent.skills.shared.prompts import ITEMS_IN_A_PART, in_parts
+from orgagent.skills.shared.prompts import ITEMS_IN_A_PART, in_parts, text_field
 from orgagent.text.tokens import clip
 from orgagent.text.words import suggestion
 

@@ -1,4 +1,4 @@
-"""Findings about methods that keep failing. Nothing ever edits a method."""
+"""The audit's use of methods: report those that keep failing. Nothing ever edits a method."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,13 +7,20 @@ from orgagent.htn.records import VERSION
 
 
 def method_findings(context: Context, roots: Sequence[Task]) -> Iterator[Finding]:
-    """One for each method that has failed for several goals, of which one lies under the roots."""
+    """Report each method that has failed for several goals, of which one lies under the roots."""
     if not any(VERSION in root.file.text for root in roots):
         return
     from orgagent.htn.track_record import failing_methods  # most audits start faster without it
 
     for label, goals in context.forest.derived(failing_methods).items():
-        if here := [goal for goal in goals if any(root.contains(goal) for root in roots)]:
-            proof = tuple(evidence(goal, goal.name) for goal in goals if goal.quotable_in(here[-1]))
-            message = f"the method {label} has failed for {len(goals)} goals; it may need changing"
-            yield finding("failing-method", here[-1], message, evidence=proof)
+        in_scope = [goal for goal in goals if _is_under(roots, goal)]
+        if not in_scope:
+            continue
+        latest = in_scope[-1]
+        proof = tuple(evidence(goal, goal.name) for goal in goals if goal.quotable_in(latest))
+        message = f"the method {label} has failed for {len(goals)} goals; it may need changing"
+        yield finding("failing-method", latest, message, severity="error", evidence=proof)
+
+
+def _is_under(roots: Sequence[Task], task: Task) -> bool:
+    return any(root.contains(task) for root in roots)

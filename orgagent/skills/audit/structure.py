@@ -1,166 +1,97 @@
-"""The audit's checks of a plan's structure."""
+"""The audit's checks of a plan's outline and dates: stuck projects, loose ends, late work."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 from orgagent.api import Context, Finding, Task, evidence, finding
-from orgagent.org.timestamps import day_of
-from orgagent.plan.alternatives import ONE_OF
-from orgagent.plan.dependencies import Graph
-from orgagent.plan.forest import Forest
-
-_CYCLE_SHOWN = 12
+from orgagent.api.plan import Graph
+from orgagent.api.text import day_of
 
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
+_HELD_UP = ("waiting", "failed")
 
 
-def structure(context: Context, tasks: Sequence[Task], dead: set[Task]) -> Iterator[Finding]:
-    aside: set[Task] = set()  # subtrees that are parked, or already reported as stuck
-    movable = _movable(context, tasks)
+def check_structure(context: Context, tasks: Sequence[Task], dead: set[Task]) -> Iterator[Finding]:
+    """Report parents whose state disagrees with their subtasks', and projects that are stuck."""
+    excused: set[Task] = set()  # subtrees that are parked, or already reported as stuck
+    startable = _with_startable_work(context, tasks)
     for task in tasks:
         if not task.level or task in dead:
             continue
-        if task.status in ("someday", "waiting") or task.is_cancelled or task.parent in aside:
-            aside.add(task)
+        if task.status in ("someday", "waiting") or task.is_cancelled or task.parent in excused:
+            excused.add(task)
         if task.status in ("done", "closed") and task.open_below:
-            first = next(node for node in context.forest.active(task) if node.is_open)
-            count = "an open task" if task.open_below == 1 else f"{task.open_below} open tasks"
-            yield finding(
-                "done-with-open",
-                task,
-                f"done, but over {count}",
-                evidence=(evidence(first, f"{first.name} is open"),),
-            )
+            yield _done_with_open(context, task)
         if task.is_open and task.tasks_below and not task.open_below and not task.repeats:
-            # Plain headings and empty boxes under it may well be work that is left.
-            if (
-                all(child.status or child.tasks_below for child in task.children)
-                and "- [ ]" not in task.text
-            ):
-                yield finding(
-                    "left-open",
-                    task,
-                    "every task under it is closed; close it, or add what is left",
-                )
-        elif task not in aside and task not in movable and not task.is_closed:
-            if task.open_below and all(node in dead for node in task.subtree[1:] if node.is_open):
-                continue
-            if task.open_below and any(
-                node.is_open and node.status in ("waiting", "failed") for node in task.subtree
-            ):
-                aside.add(task)
-                yield finding("stuck", task, "nothing under it can be started")
-            elif task.is_open and (
-                task.open_below or (task.keyword in _PROJECT_KEYWORDS and not task.children)
-            ):
-                aside.add(task)
-                yield finding("stuck", task, "it has no next action")
+            if not _may_hold_other_work(task):
+                message = "every task under it is closed; close it, or add what is left"
+                yield finding("left-open", task, message)
+        elif task not in excused and task not in startable and not task.is_closed:
+            reason = _why_stuck(task, dead)
+            if reason:
+                excused.add(task)
+                yield finding("stuck", task, reason)
 
 
-def _movable(context: Context, tasks: Sequence[Task]) -> set[Task]:
-    """The headlines with something under them that can be started, now or once other work is done."""
+def _done_with_open(context: Context, task: Task) -> Finding:
+    first = next(node for node in context.forest.active(task) if node.is_open)
+    count = "an open task" if task.open_below == 1 else f"{task.open_below} open tasks"
+    proof = (evidence(first, f"{first.name} is open"),)
+    return finding("done-with-open", task, f"done, but over {count}", evidence=proof)
+
+
+def _may_hold_other_work(task: Task) -> bool:
+    """Plain headings and empty checkboxes under a task may well be work that is left."""
+    has_plain_heading = any(not (child.status or child.tasks_below) for child in task.children)
+    return has_plain_heading or "- [ ]" in task.text
+
+
+def _why_stuck(task: Task, dead: set[Task]) -> str | None:
+    """Say what is wrong with a headline that has nothing startable under it, if anything is."""
+    if task.open_below:
+        if all(node in dead for node in task.subtree[1:] if node.is_open):
+            return None  # it is reported as dead branches
+        if any(node.is_open and node.status in _HELD_UP for node in task.subtree):
+            return "nothing under it can be started"
+    is_empty_project = task.keyword in _PROJECT_KEYWORDS and not task.children
+    if task.is_open and (task.open_below or is_empty_project):
+        return "it has no next action"
+    return None
+
+
+def _with_startable_work(context: Context, tasks: Sequence[Task]) -> set[Task]:
+    """Find the headlines over something that can be started, now or once other work is done."""
     graph = context.forest.derived(Graph)
-    movable: set[Task] = set()
-    for task in reversed(tasks):
+    found: set[Task] = set()
+    for task in reversed(tasks):  # children before their parents
         if task.status in ("waiting", "someday", "failed"):
             continue
-        leaf = task.is_open and not task.open_below and task.keyword not in _PROJECT_KEYWORDS
-        held = graph.held_by(task) if leaf else None
-        if task in movable or (leaf and not (held and held.status in ("waiting", "failed"))):
-            movable.add(task)
-            if task.parent:
-                movable.add(task.parent)
-    return movable
+        is_action = task.is_open and not task.open_below and task.keyword not in _PROJECT_KEYWORDS
+        if is_action:
+            blocker = graph.held_by(task)
+            if not (blocker and blocker.status in _HELD_UP):
+                found.add(task)
+        if task.parent and task in found:
+            found.add(task.parent)
+    return found
 
 
-def dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
-    graph = context.forest.derived(Graph)
-    cycles = context.forest.derived(_cycles)
-    slow_problems = set(graph.slow.values())
-    for task in tasks if graph.stated else ():
-        if cycle := cycles.get(task):
-            names = [other.label(task) for other in cycle[:_CYCLE_SHOWN]] + ["..."] * (
-                len(cycle) > _CYCLE_SHOWN
-            )
-            proof = tuple(evidence(other, other.name) for other in cycle[:_CYCLE_SHOWN])
-            yield finding(
-                "cycle",
-                task,
-                f"it waits for itself: {' -> '.join([*names, names[0]])}",
-                evidence=proof,
-            )
-        for unmet in graph.unmet(task) if task in graph.stated and not task.is_closed else ():
-            # A plan with no keywords, as ox-taskjuggler reads them, has nothing that could be held up.
-            if unmet.firm and unmet.target is task:
-                message = f"it waits for itself, since {unmet.text} finds it too"
-                yield finding("cycle", task, message)
-            elif unmet.problem in slow_problems:
-                continue  # reported once, below
-            elif unmet.problem and (task.status or task.open_below or not unmet.target):
-                yield finding(
-                    f"{unmet.truth}-dependency", task, f"it cannot be started: {unmet.problem}"
-                )
-        if task in graph.slow:
-            yield finding("slow-pattern", task, f"in its blocker, {graph.slow[task]}")
-    yield from _after_cancelled(context, tasks)
-    # A slow regexp outside the scope has cost this run its time too.
-    roots = set(context.scope)
-    elsewhere = [task for task in graph.slow if roots.isdisjoint(task.lineage())]
-    context.warnings.extend(graph.slow_warnings(elsewhere))
-
-
-def _after_cancelled(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
-    """One question for each cancelled step: is the work that came after it still wanted?"""
-    graph = context.forest.derived(Graph)
-    asked: set[Task] = set()
-    for task in tasks if graph.stated else ():
-        if task not in graph.stated or not task.is_open:
-            continue
-        for need in graph.stated[task]:
-            step = need.target
-            if not (step and need.firm and step.is_cancelled) or step in asked:
-                continue
-            if need.truth != "satisfied":
-                question = "give that a done keyword, or cancel this too"
-            elif _is_in_doubt(context, task, step):
-                question = "is this still wanted?"
-            else:
-                continue
-            asked.add(step)
-            message = f"it comes after {step.label(task)}, which is cancelled; {question}"
-            proof = (evidence(step, f"{step.name} is cancelled"),)
-            yield finding("after-cancelled", task, message, evidence=proof)
-
-
-def _is_in_doubt(context: Context, task: Task, step: Task) -> bool:
-    """Not where the step was optional, or the user has gone on since it was cancelled."""
-    is_alternative = step.parent is not None and step.parent.has_tag(ONE_OF)
-    if is_alternative or "WHEN" in step.properties or task.contains(step):
-        return False
-    if task.status != "open" or task.clocked_minutes is not None:
-        return False
-    day = step.day("CLOSED")
-    return not day or (context.today - day).days <= context.config.stale_days
-
-
-def _cycles(forest: Forest) -> dict[Task, list[Task]]:
-    graph = forest.derived(Graph)
-    return {cycle[0]: cycle for cycle in graph.network.cycles} if graph.stated else {}
-
-
-def dates(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
-    due, today = context.timeline.due, context.today
-    late = []
+def check_dates(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
+    """Report work that is scheduled after it is needed, and then overdue work, oldest first."""
+    due = context.timeline.due
+    today = context.today
+    overdue: dict[Task, date] = {}
     for task in tasks:
-        if task.is_open and (needed := due(task)) and (planning := task.planning):
-            if (day := day_of(planning.get("DEADLINE"))) and day < today:
-                late.append((day, task))
-            elif (start := day_of(planning.get("SCHEDULED"))) and start > needed.date() >= today:
-                yield finding(
-                    "scheduled-late",
-                    task,
-                    f"is scheduled for {start}, but needed by {needed.date()}",
-                )
-    yield from (
-        finding("overdue", task, f"was due on {day}")
-        for day, task in sorted(late, key=lambda pair: pair[0])
-    )
+        needed = due(task) if task.is_open else None
+        if not needed or not task.planning:
+            continue
+        deadline = day_of(task.planning.get("DEADLINE"))
+        if deadline and deadline < today:
+            overdue[task] = deadline
+            continue
+        start = day_of(task.planning.get("SCHEDULED"))
+        if start and start > needed.date() >= today:
+            message = f"is scheduled for {start}, but needed by {needed.date()}"
+            yield finding("scheduled-late", task, message)
+    for task in sorted(overdue, key=lambda task: overdue[task]):
+        yield finding("overdue", task, f"was due on {overdue[task]}")

@@ -1,127 +1,148 @@
-"""A summary in a model's words, held to what the tasks say."""
+"""Have a model word a summary, and refuse one that invents facts or hides a setback."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Annotated
 
 import msgspec
 
 from orgagent.api import Context, ModelError, Task
-from orgagent.org.prose import WEB_LINK
-from orgagent.plan.context import SMALLEST_BUDGET, heading, what_came_of
-from orgagent.plan.outcomes import decisions
+from orgagent.api.plan import SMALLEST_BUDGET, decisions, heading, what_came_of
+from orgagent.api.text import WEB_LINK, clip, prose_words
 from orgagent.skills.compress.summary import Summary, summarise
-from orgagent.skills.shared.prompts import in_parts, words
-from orgagent.text.tokens import clip
+from orgagent.skills.shared.prompts import in_parts
 
+_TITLE_TOKENS = 40
+_BODY_TOKENS = 80
 _NUMBER = re.compile(r"\d+(?:[-:.,/]\d+)*")
-_NUMBER_WORDS = [
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-]
-_CALENDAR = re.compile(
-    r"\b(?:January|February|March|April|June|July|August|September|October|November|December|\w+day)\b"
+_NUMBER_WORDS = {
+    "two": "2",
+    "three": "3",
+    "four": "4",
+    "five": "5",
+    "six": "6",
+    "seven": "7",
+    "eight": "8",
+    "nine": "9",
+    "ten": "10",
+    "eleven": "11",
+    "twelve": "12",
+}
+# "May" is too often a verb to be checked.
+_MONTH_OR_DAY = re.compile(
+    r"\b(?:January|February|March|April|June|July|August|September|October|November|December"
+    r"|\w+day)\b"
 )
 _ADDRESS = re.compile(r"\[\[([^][]+)\]|\b(?:www\.\S*\w|[a-z]+://\S*\w)")
-_ADMITS = re.compile(
-    r"fail|cancel|drop|abandon|aside|postpon|defer|declin|reject|skip|\bnot\b|n't|without|instead|closed",
-    re.I,
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s")
+# Words by which a sentence admits that something did not go to plan.
+_ADMISSION = re.compile(
+    r"fail|cancel|drop|abandon|aside|postpon|defer|declin|reject|skip"
+    r"|\bnot\b|n't|without|instead|closed",
+    re.IGNORECASE,
 )
 
 
+# The reply. It has no docstring, since that would go to the model in the schema.
 class Retelling(msgspec.Struct):
     summary: Annotated[str, msgspec.Meta(min_length=20, max_length=900)]
 
 
-def retell(
-    context: Context, host: Task, children: Sequence[Task], below: dict[Task, str]
+def summarise_by_model(
+    context: Context, host: Task, children: Sequence[Task], below: Mapping[Task, str]
 ) -> tuple[str, ...] | None:
-    """`below` holds the new summaries of finished subgroups. Too many children are retold a part at a time."""
+    """Return a summary's lines, or None if no model gives a usable one.
+
+    `below` holds the new summaries of finished subgroups. Many children are sent a part at a time.
+    The counts and the links are always those of the rules.
+    """
     if context.model is None:
         return None
-    whole = summarise(context, host, children)
+    by_rule = summarise(context, host, children)
     shown = context.shown(child for child in children if child.quotable_in(host))
     if not shown:
         return None
-    context = context.public()
-    host = context.forest.own(host)
-    # A summary that was made from the whole plan may repeat what the view leaves out.
-    below = {task: text for task, text in below.items() if _is_unredacted(context, task)}
-    below = {context.forest.own(task): text for task, text in below.items()}
-    room = context.room(Retelling)
-    header = f"Goal: {clip(host.plan.name, 40)}\nFinished work under: {clip(host.name, 40)}\n"
-    told = []
-    for part in in_parts(
-        shown, lambda child: _source(context, host, child, below, room), header, room
-    ):
-        source = header + "".join(text for _, text in part)
-        facts = summarise(context, host, [child for child, _ in part])
-        reply = context.ask(
-            host, source, Retelling, lambda reply: check(reply.summary, source, facts)
-        )  # noqa: B023
+    public = context.public()
+    host = public.forest.own(host)
+    # A summary that was made from the whole plan may repeat what the public view leaves out.
+    public_below = {
+        public.forest.own(task): text for task, text in below.items() if _is_public(public, task)
+    }
+    room = public.room(Retelling)
+    header = (
+        f"Goal: {clip(host.plan.name, _TITLE_TOKENS)}\n"
+        f"Finished work under: {clip(host.name, _TITLE_TOKENS)}\n"
+    )
+    describe = partial(_describe, public, host, public_below, room)
+    paragraphs = []
+    for part in in_parts(shown, describe, header, room):
+        source = header + "".join(each.text for each in part)
+        facts = summarise(public, host, [each.task for each in part])
+        reply = public.ask(host, source, Retelling, partial(_check, source, facts))
         if reply is None:
             return None
-        told.append(reply.summary)
-    return whole.lead, *told, *whole.links
+        paragraphs.append(reply.summary)
+    return by_rule.lead, *paragraphs, *by_rule.links
 
 
-def _is_unredacted(public: Context, task: Task) -> bool:
+def _is_public(public: Context, task: Task) -> bool:
     return all(node.text == node.original.text for node in public.forest.own(task).subtree)
 
 
-def _source(context: Context, host: Task, child: Task, below: dict[Task, str], room: int) -> str:
-    lines = [f"- {heading(child)}: {below.get(child) or what_came_of(child)}".removesuffix(": ")]
+def _describe(
+    context: Context, host: Task, below: Mapping[Task, str], room: int, child: Task
+) -> str:
+    """Tell the model of one child, in at most half the room."""
+    result = below.get(child) or what_came_of(child)
     facts = summarise(context, host, [child])
-    lines += [f"  {line}" for _, line in facts.setbacks] + [
-        f"  - Decided: {text}" for text in decisions(child)
-    ]
-    lines += [f"  {line}" for line in facts.work if child.tasks_below and child not in below]
-    lines += (
-        [f"  {clip(' '.join(child.prose.paragraphs), 80)}"]
-        if len(child.prose.paragraphs) > 1
-        else []
-    )
-    return clip("\n".join(lines), max(room // 2, SMALLEST_BUDGET // 2)) + "\n"
+    details = [setback.line for setback in facts.setbacks]
+    details += [f"- Decided: {text}" for text in decisions(child)]
+    if child.tasks_below and child not in below:
+        details += facts.work
+    if len(child.prose.paragraphs) > 1:
+        details.append(clip(" ".join(child.prose.paragraphs), _BODY_TOKENS))
+    first_line = f"- {heading(child)}: {result}".removesuffix(": ")
+    text = "\n  ".join([first_line, *details])
+    return clip(text, max(room, SMALLEST_BUDGET) // 2) + "\n"
 
 
-def check(summary: str, source: str, facts: Summary) -> None:
+def _check(source: str, facts: Summary, reply: Retelling) -> None:
+    """Refuse a summary that adds to the source, strays from it, or is silent on a setback."""
+    summary = reply.summary
     known = f"{source} {' '.join(facts.lines)}"
-    numbers = set(_NUMBER.findall(known))
-    spelt = [
-        str(value)
-        for value, word in enumerate(_NUMBER_WORDS, 2)
-        if word in words(summary, 3) - words(known, 3)
-    ]
-    invented = [
-        number
-        for number in _NUMBER.findall(WEB_LINK.sub("", summary)) + spelt
-        if number not in numbers
-    ]
-    invented += [name for name in _CALENDAR.findall(summary) if name.lower() not in known.lower()]
-    addresses = {link[1] or link[0] for link in _ADDRESS.finditer(known)}
-    invented += [
-        link[1] or link[0]
-        for link in _ADDRESS.finditer(summary)
-        if (link[1] or link[0]) not in addresses
-    ]
-    if invented:
-        raise ModelError(f"the summary says {invented[0]}, which the tasks do not")
-    said = words(summary)
-    if 2 * len(said & words(known)) < len(said) or not said:
+    for invention in _inventions(summary, known):
+        raise ModelError(f"the summary says {invention}, which the tasks do not")
+
+    said = prose_words(summary)
+    if not said or len(said & prose_words(known)) < len(said) / 2:
         raise ModelError("the summary is mostly not about these tasks")
-    clauses = [
-        words(clause, 1) for clause in re.split(r"(?<=[.!?])\s", summary) if _ADMITS.search(clause)
-    ]
-    for name, line in facts.setbacks:
-        wanted = words(name) or words(name, 1)
-        if wanted and not any(2 * len(wanted & clause) > len(wanted) for clause in clauses):
-            raise ModelError(f"the summary leaves out this: {line[2:]}")
+
+    sentences = filter(_ADMISSION.search, _SENTENCE_END.split(summary))
+    admissions = [prose_words(sentence, shortest=1) for sentence in sentences]
+    for setback in facts.setbacks:
+        name = prose_words(setback.name) or prose_words(setback.name, shortest=1)
+        if name and not any(len(name & words) > len(name) / 2 for words in admissions):
+            raise ModelError(f"the summary leaves out this: {setback.sentence}")
+
+
+def _inventions(summary: str, known: str) -> Iterator[str]:
+    """Yield the numbers, months, days and addresses that are in the summary alone."""
+    numbers = _NUMBER.findall(WEB_LINK.sub("", summary))
+    new_words = prose_words(summary, shortest=3) - prose_words(known, shortest=3)
+    numbers += [digits for word, digits in _NUMBER_WORDS.items() if word in new_words]
+    known_numbers = set(_NUMBER.findall(known))
+    for number in numbers:
+        if number not in known_numbers:
+            yield number
+    for name in _MONTH_OR_DAY.findall(summary):
+        if name.lower() not in known.lower():
+            yield name
+    known_addresses = _addresses(known)
+    for address in _addresses(summary):
+        if address not in known_addresses:
+            yield address
+
+
+def _addresses(text: str) -> list[str]:
+    return [link[1] or link[0] for link in _ADDRESS.finditer(text)]

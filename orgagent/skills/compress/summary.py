@@ -1,206 +1,220 @@
-"""The text of a summary, made by rule."""
+"""Word the summary of finished work by rule, from the tasks' own outcomes, notes and clocks."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from orgagent.api import Context, Task
-from orgagent.org.notes import read_notes
-from orgagent.org.timestamps import STAMP, format_minutes
-from orgagent.plan.failures import failures
-from orgagent.plan.outcomes import (
-    brief,
+from orgagent.api.plan import (
     decisions,
     latest_note,
-    note_text,
     opening,
     outcome,
+    read_notes,
     web_links,
     worked_on,
 )
-from orgagent.text.words import listed, times
+from orgagent.api.text import STAMP, brief, format_minutes, listed
+from orgagent.skills.compress.setbacks import (
+    QUOTE_LENGTH,
+    Setback,
+    merged_lines,
+    setbacks_of,
+    stored_items,
+)
 
-_QUOTE = 160
-_OPENING = 110
+_LEAD_PREFIX = "Summary: "
+_LONGEST_OPENING = 110  # a longer first sentence is left out, and not cut short
+_UNCUT = 999
 _DESCRIBED_UP_TO = 12  # in a longer list, only a stated outcome earns a line of its own
 _NAMED_IN_A_GROUP = 8
-_DECISIONS = 10
-_LINKS = 6
+_MOST_DECISIONS = 10
+_MOST_LINKS = 6
+_LINKS_PER_TASK = 2
 _BARE_DATE = re.compile(rf"^{STAMP} *")
-_SETBACK = ("- Cancelled", "- Failed", "- Set aside", "- Closed as")
+_STATUS_WORDS = {
+    "closed": "closed with unknown outcome",
+    "someday": "set aside",
+    "waiting": "on hold",
+}
 
 
 class Summary(NamedTuple):
-    lead: str
+    """A summary by its parts, so that a model's wording can replace some and be held to others."""
+
+    lead: str  # counts, dates and time spent
     work: list[str]
-    setbacks: list[tuple[str, str]]  # a task's name, and the line about it
+    setbacks: list[Setback]
     decided: list[str]
     links: list[str]
 
     @property
     def lines(self) -> tuple[str, ...]:
-        return self.lead, *self.work, *_merged(self.setbacks), *self.decided, *self.links
+        """The text as it is written into the file."""
+        return self.lead, *self.work, *merged_lines(self.setbacks), *self.decided, *self.links
 
 
-def _merged(setbacks: Sequence[tuple[str, str]]) -> list[str]:
-    """Tasks that met the same end for the same reason share a line."""
-    shared: dict[tuple[str, str], list[str]] = {}
-    for name, line in setbacks:
-        label, _, rest = line.partition(": ")
-        name = name.rstrip(":.")
-        shared.setdefault((label, rest.removeprefix(name)), []).append(name)
-    return [f"{label}: {'; '.join(names)}{why}" for (label, why), names in shared.items()]
-
-
-def summarise(context: Context, host: Task, children: Sequence[Task]) -> Summary:
-    """Sum up finished children. In a group that is still open, finished subgroups speak for themselves."""
-    named_only = [
-        child
-        for child in children
-        if _is_group(child) and not host.is_finished and host.status != "done"
-    ]
-    told = sorted(set(children) - set(named_only), key=lambda child: child.index)
-    counted = [node for child in children for node in context.forest.active(child)]
-    shown = [
-        node for child in told for node in context.forest.active(child) if node.quotable_in(host)
-    ]
-    setbacks = [setback for node in shown for setback in _setbacks(node)]
-    decided = {text: node for node in shown for text in decisions(node)}
-    work = list(_work(context, host, [child for child in told if child.quotable_in(host)], decided))
-    if groups := [child.name for child in named_only if child.quotable_in(host)]:
-        work.append(f"- Finished groups: {'; '.join(groups)}.")
-    said = " ".join(work + [line for _, line in setbacks])
-    unsaid = [
-        f"- Decided in {node.name}: {quote}"
-        for text, node in decided.items()
-        if (quote := brief(text, _QUOTE)).rstrip(".") not in said
-    ]
-    links = [
-        link
-        for link in dict.fromkeys(link for node in shown for link in web_links(node)[:2])
-        if link not in said
-    ]
-    return Summary(
-        _lead(counted, [node for node in counted if node.quotable_in(host)]),
-        work,
-        setbacks,
-        unsaid[:_DECISIONS]
-        + (
-            [f"- And {len(unsaid) - _DECISIONS} more decisions."]
-            if len(unsaid) > _DECISIONS
-            else []
-        ),
-        [f"- Links: {listed(links, _LINKS, ' ')}"] if links else [],
-    )
-
-
-def _is_group(task: Task) -> bool:
+def is_group(task: Task) -> bool:
+    """Whether a task has tasks under it, or had some that are now archived."""
     return bool(task.tasks_below or read_notes(task.text, "archived"))
 
 
-def _lead(nodes: Sequence[Task], shown: Sequence[Task]) -> str:
-    counts = Counter(node.status for node in nodes if node.is_closed)
-    words = {"closed": "closed with unknown outcome", "someday": "set aside", "waiting": "on hold"}
-    parts = [
-        ", ".join(
-            f"{count} {words.get(str(status), status)}" for status, count in counts.most_common()
-        )
-    ]
-    if hidden := counts.total() - sum(node.is_closed for node in shown):
-        parts[0] += f" ({hidden} private)"
-    if days := sorted(day for node in shown for day in worked_on(node)):
-        parts.append(f"{days[0]} to {days[-1]}" if days[0] != days[-1] else f"on {days[0]}")
-    if clocked := sum(node.clocked_minutes or 0 for node in shown):
-        # Estimates are worth a comparison only where they cover the same work as the clocks.
-        comparable = all(bool(node.effort_minutes) == bool(node.clocked_minutes) for node in shown)
-        estimated = sum(node.effort_minutes or 0 for node in shown) if comparable else 0
-        parts.append(
-            f"{format_minutes(clocked)} clocked"
-            + (f", {format_minutes(estimated)} estimated" if estimated else "")
-        )
-    return "Summary: " + "; ".join(filter(None, parts)) + "."
-
-
-def _work(
-    context: Context, host: Task, children: Sequence[Task], decided: dict[str, Task]
-) -> Iterator[str]:
-    bare = []
-    described = False
-    for child in children:
-        if child.status not in ("done", None):
-            continue
-        said = brief(_BARE_DATE.sub("", outcome(child) or latest_note(child)), _QUOTE)
-        said = "" if said.endswith(":") else said  # it only leads into a list
-        if not said and len(children) <= _DESCRIBED_UP_TO and not _is_group(child):
-            own = [text for text, node in decided.items() if node is child]
-            said = (
-                brief(own[0], _QUOTE)
-                if own
-                else first
-                if len(first := brief(opening(child), 999)) <= _OPENING
-                else ""
-            )
-        if details := " ".join(filter(None, [said, _inside(context, host, child)])):
-            described = True
-            yield f"- {child.name.rstrip(':.')}: {details}"
+def summarise(context: Context, host: Task, children: Sequence[Task]) -> Summary:
+    """Sum up finished children. Private ones are counted, and never quoted."""
+    # In a group that is still open, a finished subgroup has its own summary, and is only named.
+    is_ongoing = not host.is_finished and host.status != "done"
+    named_only = []
+    described = []
+    for child in sorted(children, key=lambda child: child.index):
+        if is_ongoing and is_group(child):
+            named_only.append(child)
         else:
-            bare.append(child.name.rstrip("."))
-    if bare:
-        yield f"- {'Also done' if described else 'Done'}: {'; '.join(bare)}."
+            described.append(child)
 
+    quotable = _quotable(_with_subtasks(context, described), host)
+    setbacks: list[Setback] = []
+    decided: dict[str, Task] = {}
+    for task in quotable:
+        setbacks += setbacks_of(task)
+        decided |= dict.fromkeys(decisions(task), task)
 
-def _inside(context: Context, host: Task, group: Task) -> str:
-    """What a finished subgroup held: in its owner's words if they edited its summary."""
-    notes = [note for note in read_notes(group.text) if note.kind != "audit"]
-    if edited := [note for note in notes if note.edited]:
-        return brief(" ".join(edited[0].text.split()).removeprefix("Summary: "), 2 * _QUOTE)
-    children = [child for child in context.forest.active_children(group) if child.quotable_in(host)]
-    done = [
-        child.name.rstrip(".")
-        for child in children
-        if child.status == "done" or (not child.status and child.tasks_below)
-    ]
-    archived = [
-        f"Archived: {_items(note.text)[0].removeprefix('Summary: ')}"
-        for note in notes
-        if note.kind == "archived"
-    ]
-    return " ".join(
-        ([listed(done, _NAMED_IN_A_GROUP).removesuffix(".") + "."] if done else []) + archived
+    work = _work_lines(context, host, _quotable(described, host), decided)
+    if groups := [child.name for child in _quotable(named_only, host)]:
+        work.append(f"- Finished groups: {'; '.join(groups)}.")
+    said = " ".join(work + [setback.line for setback in setbacks])
+    return Summary(
+        lead=_lead(_with_subtasks(context, children), host),
+        work=work,
+        setbacks=setbacks,
+        decided=_decision_lines(decided, said),
+        links=_link_lines(quotable, said),
     )
 
 
-def _setbacks(task: Task) -> Iterator[tuple[str, str]]:
-    name = task.name.rstrip(":.")
-    failed = failures(task)
-    if task.is_closed and task.status != "done":
-        # What went with a cancelled parent needs no line of its own.
-        if not (task.is_cancelled and task.parent and task.parent.is_cancelled and not failed):
-            label = {"cancelled": "Cancelled", "failed": "Failed", "someday": "Set aside"}.get(
-                str(task.status)
-            )
-            stated = (
-                outcome(task) or latest_note(task) or (note_text(failed[-1].text) if failed else "")
-            )
-            why = brief(stated or opening(task), _QUOTE).rstrip(".")
-            yield (
-                task.name,
-                f"- {label or f'Closed as {task.keyword}'}: {name}{f' ({why})' if why else ''}.",
-            )
-    elif failed:
-        why = brief(note_text(failed[-1].text), _QUOTE).rstrip(".")
-        yield (
-            task.name,
-            f"- Failed {times(len(failed))} on the way: {name}{f' ({why})' if why else ''}.",
-        )
-    for note in read_notes(task.text, "archived"):
-        yield from (
-            (item.partition(": ")[2].partition(" (")[0], item)
-            for item in _items(note.text)
-            if item.startswith(_SETBACK)
-        )
+def _with_subtasks(context: Context, tops: Sequence[Task]) -> list[Task]:
+    return [task for top in tops for task in context.forest.active(top)]
 
 
-def _items(text: str) -> list[str]:
-    return [" ".join(item.split()) for item in text.replace("\n- ", "\0- ").split("\0")]
+def _quotable(tasks: Sequence[Task], host: Task) -> list[Task]:
+    return [task for task in tasks if task.quotable_in(host)]
+
+
+def _lead(tasks: Sequence[Task], host: Task) -> str:
+    """Say how many tasks ended in each way, when, and how long they took."""
+    quotable = _quotable(tasks, host)
+    counts = Counter(str(task.status) for task in tasks if task.is_closed)
+    totals = ", ".join(
+        f"{count} {_STATUS_WORDS.get(status, status)}" for status, count in counts.most_common()
+    )
+    private = counts.total() - sum(task.is_closed for task in quotable)
+    if private:
+        totals += f" ({private} private)"
+    parts = [totals, _period(quotable), _time_spent(quotable)]
+    return _LEAD_PREFIX + "; ".join(filter(None, parts)) + "."
+
+
+def _period(tasks: Sequence[Task]) -> str:
+    days = sorted(day for task in tasks for day in worked_on(task))
+    if not days:
+        return ""
+    if days[0] == days[-1]:
+        return f"on {days[0]}"
+    return f"{days[0]} to {days[-1]}"
+
+
+def _time_spent(tasks: Sequence[Task]) -> str:
+    clocked = sum(task.clocked_minutes or 0 for task in tasks)
+    if not clocked:
+        return ""
+    text = f"{format_minutes(clocked)} clocked"
+    # Estimates are worth a comparison only where they cover the same work as the clocks.
+    if all(bool(task.effort_minutes) == bool(task.clocked_minutes) for task in tasks):
+        estimated = sum(task.effort_minutes or 0 for task in tasks)
+        text += f", {format_minutes(estimated)} estimated"
+    return text
+
+
+def _work_lines(
+    context: Context, host: Task, children: Sequence[Task], decided: Mapping[str, Task]
+) -> list[str]:
+    """Give a line to each done child of which something is known, and one to all the rest."""
+    lines = []
+    bare = []
+    for child in children:
+        if child.status not in ("done", None):
+            continue
+        said = _stated_outcome(child)
+        if not said and len(children) <= _DESCRIBED_UP_TO and not is_group(child):
+            said = _description(child, decided)
+        details = " ".join(filter(None, [said, _contents(context, host, child)]))
+        if details:
+            lines.append(f"- {child.name.rstrip(':.')}: {details}")
+        else:
+            bare.append(child.name.rstrip("."))
+    if bare:
+        label = "Also done" if lines else "Done"
+        lines.append(f"- {label}: {'; '.join(bare)}.")
+    return lines
+
+
+def _stated_outcome(task: Task) -> str:
+    said = brief(_BARE_DATE.sub("", outcome(task) or latest_note(task)), QUOTE_LENGTH)
+    leads_into_a_list = said.endswith(":")
+    return "" if leads_into_a_list else said
+
+
+def _description(task: Task, decided: Mapping[str, Task]) -> str:
+    """Stand in for an outcome: the task's first decision, or else a short opening."""
+    for decision, source in decided.items():
+        if source is task:
+            return brief(decision, QUOTE_LENGTH)
+    first = brief(opening(task), _UNCUT)
+    return first if len(first) <= _LONGEST_OPENING else ""
+
+
+def _contents(context: Context, host: Task, group: Task) -> str:
+    """Say what a finished subgroup held: in its owner's words if they edited its summary."""
+    notes = read_notes(group.text)
+    for note in notes:
+        if note.edited and note.kind != "audit":
+            unwrapped = " ".join(note.text.split())
+            return brief(unwrapped.removeprefix(_LEAD_PREFIX), 2 * QUOTE_LENGTH)
+
+    done = []
+    for child in _quotable(context.forest.active_children(group), host):
+        if child.status == "done" or (not child.status and child.tasks_below):
+            done.append(child.name.rstrip("."))
+    parts = []
+    if done:
+        parts.append(listed(done, _NAMED_IN_A_GROUP).removesuffix(".") + ".")
+    for note in notes:
+        if note.kind == "archived":
+            lead = stored_items(note.text)[0]
+            parts.append(f"Archived: {lead.removeprefix(_LEAD_PREFIX)}")
+    return " ".join(parts)
+
+
+def _decision_lines(decided: Mapping[str, Task], said: str) -> list[str]:
+    """List the decisions that the lines above do not quote already."""
+    lines = []
+    for decision, task in decided.items():
+        quote = brief(decision, QUOTE_LENGTH)
+        if quote.rstrip(".") not in said:
+            lines.append(f"- Decided in {task.name}: {quote}")
+    left_out = len(lines) - _MOST_DECISIONS
+    if left_out > 0:
+        return [*lines[:_MOST_DECISIONS], f"- And {left_out} more decisions."]
+    return lines
+
+
+def _link_lines(tasks: Sequence[Task], said: str) -> list[str]:
+    """List the web links that the lines above do not hold already."""
+    links: dict[str, None] = {}
+    for task in tasks:
+        for link in web_links(task)[:_LINKS_PER_TASK]:
+            if link not in said:
+                links[link] = None
+    if not links:
+        return []
+    return [f"- Links: {listed(list(links), _MOST_LINKS, ' ')}"]

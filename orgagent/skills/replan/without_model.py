@@ -30,7 +30,7 @@ from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import ORDERED
 from orgagent.plan.failures import RETRY_AFTER_FAILURE, failure_count
 from orgagent.skills.decompose.without_model import Planner, Wish, due_on
-from orgagent.skills.prune.rules import victims
+from orgagent.skills.shared.dead_branches import cancellable
 from orgagent.text.words import counted
 
 
@@ -79,7 +79,7 @@ class Repair:
         return f"{self.start.name} ({records.SEARCH})" if searched else records.recorded_label(goal)
 
     def _steps_of(self, node: Task) -> list[Task]:
-        return [task for task in victims(self.context, node) if task is not node]
+        return [task for task in cancellable(self.context, node) if task is not node]
 
     def _retry(self, node: Task) -> Proposal | None:
         attempts = declared(node).tries if "ATTEMPTS" in node.properties else 0
@@ -128,7 +128,7 @@ class Repair:
             for other in options
             if (other.is_open or other.open_below) and not any(map(failure_count, other.subtree))
         )
-        if (other := next(untried, None)) is None or not (going := victims(self.context, node)):
+        if (other := next(untried, None)) is None or not (going := cancellable(self.context, node)):
             return None
         what = "it" if node is self.start else f"its step {self.start.label(node)}"
         reason = f"{what} failed, and its alternative {other.label(node)} is untried"

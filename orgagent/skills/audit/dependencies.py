@@ -1,0 +1,92 @@
+"""The audit's checks of dependencies: cycles, unreadable blockers, work after a cancelled step."""
+
+from collections.abc import Iterator, Sequence
+
+from orgagent.api import Context, Finding, Forest, Task, evidence, finding
+from orgagent.api.plan import ONE_OF, Graph
+
+_CYCLE_SHOWN = 12
+
+
+def check_dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
+    """Report the dependencies that can never be met, or that need the user's word."""
+    graph = context.forest.derived(Graph)
+    cycles = context.forest.derived(_cycles)
+    slow_problems = set(graph.slow.values())
+    if graph.stated:
+        for task in tasks:
+            if task in cycles:
+                yield _cycle_finding(task, cycles[task])
+            if task in graph.stated and not task.is_closed:
+                yield from _unmet(graph, task, slow_problems)
+            if task in graph.slow:
+                yield finding("slow-pattern", task, f"in its blocker, {graph.slow[task]}")
+        yield from _after_cancelled(context, graph, tasks)
+
+    # A slow regexp outside the scope has cost this run its time too.
+    roots = set(context.scope)
+    elsewhere = [task for task in graph.slow if roots.isdisjoint(task.lineage())]
+    context.warnings.extend(graph.slow_warnings(elsewhere))
+
+
+def _cycles(forest: Forest) -> dict[Task, list[Task]]:
+    """Return each cycle under its first task, where it is reported."""
+    graph = forest.derived(Graph)
+    if not graph.stated:
+        return {}
+    return {cycle[0]: cycle for cycle in graph.network.cycles}
+
+
+def _cycle_finding(task: Task, cycle: Sequence[Task]) -> Finding:
+    shown = cycle[:_CYCLE_SHOWN]
+    names = [other.label(task) for other in shown]
+    if len(cycle) > len(shown):
+        names.append("...")
+    path = " -> ".join([*names, names[0]])
+    proof = tuple(evidence(other, other.name) for other in shown)
+    return finding("cycle", task, f"it waits for itself: {path}", evidence=proof)
+
+
+def _unmet(graph: Graph, task: Task, slow_problems: set[str]) -> Iterator[Finding]:
+    for need in graph.unmet(task):
+        if need.firm and need.target is task:
+            yield finding("cycle", task, f"it waits for itself, since {need.text} finds it too")
+            continue
+        if not need.problem or need.problem in slow_problems:
+            continue  # a slow regexp is reported once, where it is written
+        # A plan with no keywords, as ox-taskjuggler reads them, has nothing that could be held up.
+        if task.status or task.open_below or not need.target:
+            yield finding(f"{need.truth}-dependency", task, f"it cannot be started: {need.problem}")
+
+
+def _after_cancelled(context: Context, graph: Graph, tasks: Sequence[Task]) -> Iterator[Finding]:
+    """Ask once for each cancelled step whether the work that came after it is still wanted."""
+    asked: set[Task] = set()
+    for task in tasks:
+        if task not in graph.stated or not task.is_open:
+            continue
+        for need in graph.stated[task]:
+            step = need.target
+            if not (step and need.firm and step.is_cancelled) or step in asked:
+                continue
+            if need.truth != "satisfied":
+                question = "give that a done keyword, or cancel this too"
+            elif _is_in_doubt(context, task, step):
+                question = "is this still wanted?"
+            else:
+                continue
+            asked.add(step)
+            message = f"it comes after {step.label(task)}, which is cancelled; {question}"
+            proof = (evidence(step, f"{step.name} is cancelled"),)
+            yield finding("after-cancelled", task, message, evidence=proof)
+
+
+def _is_in_doubt(context: Context, task: Task, step: Task) -> bool:
+    """Not where the step was optional, or the user has gone on since it was cancelled."""
+    is_alternative = step.parent is not None and step.parent.has_tag(ONE_OF)
+    if is_alternative or "WHEN" in step.properties or task.contains(step):
+        return False
+    if task.status != "open" or task.clocked_minutes is not None:
+        return False
+    day = step.day("CLOSED")
+    return not day or (context.today - day).days <= context.config.stale_days
