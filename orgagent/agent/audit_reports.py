@@ -1,4 +1,8 @@
-"""The findings of each file's latest milestone audit, kept so that `review` can show them."""
+"""Keep the findings that the daemon made, so that `review` and Flymake can show them later.
+
+Each file has the report of its latest milestone audit, and any number of reports from plugins.
+A finding is shown until its task changes, the user dismisses it, or a week has passed.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -7,62 +11,151 @@ from pathlib import Path
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.api import Finding
-from orgagent.change.refs import Ref, ref, resolve
+from orgagent.api import Finding, Forest, PlanFile, Ref, Task, ref
+from orgagent.change.refs import resolve
 from orgagent.errors import Stale
-from orgagent.plan.task import PlanFile
 
-_NAME = "audit "  # and the file's path
-_MOST_FINDINGS = 20
+# The names in the journal, each followed by the file's path.
+_AUDIT = "audit "
+_PLUGINS = "findings "
+_MOST_AUDIT_FINDINGS = 20
 _SHOWN_FOR = timedelta(days=7)
 
 
-class _Kept(msgspec.Struct):
+class _KeptReport(msgspec.Struct):
+    """A report as the journal holds it. The refs find the tasks again after edits."""
+
     time: datetime
     cause: str
     findings: list[tuple[Ref, Finding]]
+    skill: str = "audit"
+
+
+class _PluginReports(msgspec.Struct):
+    reports: list[_KeptReport]
 
 
 class AuditReport(msgspec.Struct):
+    """What one skill found in one file on one event, as far as it is still true."""
+
     file: str
     cause: str
     findings: list[Finding]
+    skill: str = "audit"
 
 
 def keep_report(session: Session, file: PlanFile, cause: str, findings: Sequence[Finding]) -> None:
     """Store an audit in place of the file's earlier one."""
-    anchored = []
-    for finding in findings:
-        task = file.at_line(finding.line)
-        if finding.file == str(file.path) and task not in file.encrypted:
-            anchored.append((ref(task, "subtree"), finding))
-    kept = _Kept(session.wall_clock(), cause, anchored[:_MOST_FINDINGS])
-    session.journal.keep(f"{_NAME}{file.path}", msgspec.json.encode(kept).decode())
+    anchored = _anchored(file, findings)[:_MOST_AUDIT_FINDINGS]
+    report = _KeptReport(session.wall_clock(), cause, anchored)
+    session.journal.keep(f"{_AUDIT}{file.path}", msgspec.json.encode(report).decode())
 
 
-def dismiss_reports(session: Session, reports: Sequence[AuditReport]) -> None:
-    session.journal.keep_all({_NAME + report.file: "" for report in reports})
+def keep_plugin_findings(
+    session: Session,
+    forest: Forest,
+    skill: str,
+    cause: str,
+    findings: Sequence[Finding],
+) -> list[Finding]:
+    """Add a plugin's findings to those that are kept, and return the ones that are new."""
+    new = []
+    for name in dict.fromkeys(finding.file for finding in findings):
+        file = forest.named(name)
+        if file is None:
+            continue
+        reports = []
+        known: set[tuple[int, str, str]] = set()
+        for report in _plugin_reports(session, file.path):
+            standing = _standing(forest, file.path, report)
+            if standing:
+                reports.append(msgspec.structs.replace(report, findings=_anchored(file, standing)))
+            if report.skill == skill:
+                known.update(map(_identity, standing))
+        unknown = [finding for finding in findings if _identity(finding) not in known]
+        if anchored := _anchored(file, unknown):
+            reports.append(_KeptReport(session.wall_clock(), cause, anchored, skill))
+            encoded = msgspec.json.encode(_PluginReports(reports)).decode()
+            session.journal.keep(f"{_PLUGINS}{file.path}", encoded)
+            new += [finding for _, finding in anchored]
+    return new
+
+
+def plugin_findings(session: Session, forest: Forest, scope: Sequence[Task]) -> list[Finding]:
+    """Return the kept findings of plugins that are still true of the tasks in scope."""
+    found = []
+    for root in scope:
+        file = root.file
+        for report in _plugin_reports(session, file.path):
+            for finding in _standing(forest, file.path, report):
+                if root.contains(file.at_line(finding.line)):
+                    found.append(finding)
+    return found
 
 
 def standing_reports(session: Session, wanted: Callable[[str], bool]) -> Iterator[AuditReport]:
-    """The recent audits, less each finding whose task has changed since."""
-    for name in session.journal.kept_names(_NAME):
-        path = Path(name.removeprefix(_NAME))
-        stored = session.journal.recalled(name)
-        if not (stored and wanted(str(path)) and path.exists()):
-            continue
-        kept = session.journal.decoded(stored.encode(), _Kept)
-        if not kept.findings or session.wall_clock() - kept.time > _SHOWN_FOR:
-            continue
-        if findings := list(_still_true(session, path, kept)):
-            yield AuditReport(str(path), kept.cause, findings)
+    """Yield the recent reports on the wanted files, less each finding whose task has changed."""
+    for prefix, read in ((_AUDIT, _audit_reports), (_PLUGINS, _plugin_reports)):
+        for name in session.journal.kept_names(prefix):
+            path = Path(name.removeprefix(prefix))
+            if not (wanted(str(path)) and path.exists()):
+                continue
+            for report in read(session, path):
+                findings = _standing(session.read([path]).forest, path, report)
+                if findings:
+                    yield AuditReport(str(path), report.cause, findings, report.skill)
 
 
-def _still_true(session: Session, path: Path, kept: _Kept) -> Iterator[Finding]:
-    forest = session.read([path]).forest
-    for target, finding in kept.findings:
+def dismiss_reports(session: Session, reports: Sequence[AuditReport]) -> None:
+    """Forget all that is kept for the files of these reports."""
+    for report in reports:
+        session.journal.keep_all({_AUDIT + report.file: "", _PLUGINS + report.file: ""})
+
+
+def _audit_reports(session: Session, path: Path) -> list[_KeptReport]:
+    stored = session.journal.recalled(f"{_AUDIT}{path}")
+    if not stored:
+        return []
+    return _recent(session, [session.journal.decoded(stored.encode(), _KeptReport)])
+
+
+def _plugin_reports(session: Session, path: Path) -> list[_KeptReport]:
+    # A plugin saw the whole plan, so its words may hold private text and are not for an agent.
+    stored = None if session.shared else session.journal.recalled(f"{_PLUGINS}{path}")
+    if not stored:
+        return []
+    return _recent(session, session.journal.decoded(stored.encode(), _PluginReports).reports)
+
+
+def _recent(session: Session, reports: Sequence[_KeptReport]) -> list[_KeptReport]:
+    oldest = session.wall_clock() - _SHOWN_FOR
+    return [report for report in reports if report.findings and report.time >= oldest]
+
+
+def _identity(finding: Finding) -> tuple[int, str, str]:
+    return finding.line, finding.rule, finding.message
+
+
+def _anchored(file: PlanFile, findings: Sequence[Finding]) -> list[tuple[Ref, Finding]]:
+    """Tie a file's findings to their tasks. Those on encrypted text must not reach the disk."""
+    anchored = []
+    for finding in findings:
+        if finding.file != str(file.path):
+            continue
+        task = file.at_line(finding.line)
+        if task not in file.encrypted:
+            anchored.append((ref(task, "subtree"), finding))
+    return anchored
+
+
+def _standing(forest: Forest, path: Path, report: _KeptReport) -> list[Finding]:
+    """Return the findings whose tasks are unchanged, at the lines where those now stand."""
+    findings = []
+    for target, finding in report.findings:
         try:
             task = resolve(forest, msgspec.structs.replace(target, file=str(path)))
         except Stale:
             continue
-        yield msgspec.structs.replace(finding, file=str(path), line=task.line, evidence=())
+        moved = msgspec.structs.replace(finding, file=str(path), line=task.line, evidence=())
+        findings.append(moved)
+    return findings

@@ -1,23 +1,26 @@
-"""What happens on an event, such as a milestone that is reached or reopened."""
+"""React to events, such as a milestone that is reached: run skills, then apply or queue.
 
-from collections.abc import Iterable, Iterator, Sequence
+Each event makes at most one change in the journal, so that reopening a milestone can take back
+exactly what was written on reaching it.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from orgagent.agent.audit_reports import keep_report
+from orgagent.agent.audit_reports import keep_plugin_findings, keep_report
 from orgagent.agent.catalogue import Skill, catalogue
+from orgagent.agent.recounts import headlines_counting, propose_recounts
 from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.session import Session
-from orgagent.api import Finding, Proposal, RefreshCookies, SetSummary, Task, propose, ref
+from orgagent.api import Event, Finding, Forest, Proposal, RefreshCookies, SetSummary, Task, ref
 from orgagent.change.journal import Cause
 from orgagent.change.writer import EVENT_MEMORY, Writer
 from orgagent.errors import Busy, Cancelled, Stale
-from orgagent.org.cookies import counts_recursively, wrong_cookies
-from orgagent.plan.events import Event, EventKind
-from orgagent.plan.forest import Forest
+from orgagent.plan.events import EventKind
 from orgagent.plan.timeline import timeline
 
-_WORDS: dict[EventKind, str] = {
+_CAUSES: dict[EventKind, str] = {
     "milestone": 'milestone "{}" reached',
     "reopened": '"{}" reopened',
     "failure": '"{}" failed',
@@ -25,9 +28,8 @@ _WORDS: dict[EventKind, str] = {
     "near": '"{}" is near, and has no steps yet',
     "drift": '"{}" has drifted from its forecast',
 }
-
-# Findings that hold a plan up until the user acts, and so are told even when nothing is proposed.
-_PRESSING = ("question", "conflict", "bound-reached", "failing-method")
+# A skill that another includes. The two never compete for a task.
+_PART_OF = {"prune": "audit"}
 
 
 @dataclass
@@ -45,13 +47,45 @@ class Reaction:
 
     @property
     def cause(self) -> Cause:
+        """The event as the journal records it."""
         task = self.event.task
-        return Cause(_WORDS[self.event.kind].format(task.name), str(task.file.path), task.key)
+        return Cause(_CAUSES[self.event.kind].format(task.name), str(task.file.path), task.key)
 
     @property
     def is_news(self) -> bool:
-        happened = self.taken_back or self.queued or self.applied or self.warnings
-        return self.event.kind == "milestone" or bool(happened)
+        """Whether the user should be told of it."""
+        if self.event.kind == "milestone":
+            return True
+        if self.taken_back or self.queued or self.applied or self.warnings:
+            return True
+        return any(finding.severity != "note" for finding in self.findings)
+
+
+@dataclass
+class _SkillResults:
+    """What the skills gave on all the events in one plan."""
+
+    proposals: dict[str, Proposal] = field(default_factory=dict)  # by key, so each is there once
+    rejected: list[Proposal] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # for the report of a milestone
+    plugin_findings: dict[str, list[Finding]] = field(default_factory=dict)  # by skill
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, skill: Skill, outcome: Outcome, kind: EventKind, plan: Task) -> None:
+        """Take in one run. Our own skills speak only at a milestone, or of an error."""
+        for proposal in outcome.proposals:
+            self.proposals.setdefault(proposal.key, proposal)
+        self.rejected += outcome.rejected_proposals
+        self.warnings += outcome.warnings
+        if skill.is_plugin:
+            self.plugin_findings.setdefault(skill.name, []).extend(outcome.findings)
+            return
+        for finding in outcome.findings:
+            if finding.severity != "error":
+                if kind == "milestone":
+                    self.findings.append(finding)
+            elif finding.file == str(plan.file.path):
+                self.warnings.append(_as_warning(finding))
 
 
 def react(
@@ -68,165 +102,16 @@ def react(
             _take_back(session, roots, reaction)
         else:
             by_plan.setdefault(reaction.event.task.plan, []).append(reaction)
+
+    results = {}
     for plan, group in by_plan.items():
-        _react_in_plan(session, roots, forest, plan, group)
+        # The first reaction, the outermost milestone, speaks for all that happened in the plan.
+        group.sort(key=lambda each: (each.event.kind != "milestone", each.event.task.level))
+        results[plan] = _react_in_plan(session, roots, forest, plan, group)
+    # This comes last: a finding that is kept counts as told, so no retry may follow it.
+    for plan, group in by_plan.items():
+        _report_plugin_findings(session, forest, group[0], results[plan])
     return [reaction for reaction in reactions if reaction.is_news]
-
-
-def _react_in_plan(
-    session: Session, roots: Sequence[Path], forest: Forest, plan: Task, group: list[Reaction]
-) -> None:
-    # The outermost milestone speaks for all that happened inside it.
-    group.sort(key=lambda each: (each.event.kind != "milestone", each.event.task.level))
-    first = group[0]
-    skills, problems = catalogue(session.config)
-    proposals: dict[str, Proposal] = {}
-    for kind in dict.fromkeys(reaction.event.kind for reaction in group):
-        events = [reaction.event for reaction in group if reaction.event.kind == kind]
-        for skill in skills.values():
-            if kind in skill.triggers:
-                outcome = _run_guarded(session, skill, forest, plan, events)
-                for proposal in outcome.proposals:
-                    proposals.setdefault(proposal.key, proposal)
-                first.warnings += outcome.warnings
-                first.findings += outcome.findings if kind == "milestone" else []
-
-    for reaction, share in _shared_out(plan, group, list(proposals.values())):
-        _settle(session, roots, reaction, share)
-    if first.event.kind == "milestone":
-        first.warnings += problems
-        _conclude_milestone(session, forest, first, list(proposals.values()))
-    first.warnings = list(dict.fromkeys(first.warnings))
-
-
-def _run_guarded(
-    session: Session, skill: Skill, forest: Forest, plan: Task, events: list[Event]
-) -> Outcome:
-    try:
-        outcome = run_skill(session, skill, forest, [plan], events)
-    except (Busy, Stale, Cancelled):
-        raise
-    except Exception as error:  # a user's skill may do anything, and must not stop the others
-        return Outcome(warnings=[f"the skill {skill.name} failed: {error}"])
-    for each in outcome.findings:
-        if each.rule in _PRESSING and each.file == str(plan.file.path):
-            outcome.warnings.append(f'{each.file}:{each.line}: "{each.title}": {each.message}')
-    outcome.findings = [each for each in outcome.findings if each.rule not in _PRESSING]
-    return outcome
-
-
-def _shared_out(
-    plan: Task, group: list[Reaction], proposals: list[Proposal]
-) -> Iterator[tuple[Reaction, list[Proposal]]]:
-    """Credit each proposal to one event, so that reopening a milestone takes back its own part."""
-    shares: list[list[Proposal]] = [[] for _ in group]
-    tasks = [reaction.event.task for reaction in group]
-    for proposal in proposals:
-        target = plan.file.by_key[proposal.task.key]
-        holders = (number for number, task in enumerate(tasks) if task.contains(target))
-        shares[next(holders, 0)].append(proposal)
-
-    recounted: set[Task] = set()
-    for reaction, share in zip(group, shares, strict=True):
-        if reaction.event.kind == "milestone":
-            changed = [task for task in tasks if reaction.event.task.contains(task)]
-            above = [task for task in _counting(changed) if task not in recounted]
-            recounted.update(above)
-            share.extend(_recounts(above))
-        if share:
-            yield reaction, share
-
-
-def _counting(changed: Iterable[Task]) -> list[Task]:
-    """The headlines whose cookies count one of these tasks, and the tasks themselves."""
-    found: dict[Task, None] = {}
-    for task in changed:
-        for node in task.lineage():
-            counts_it = task.keyword and (node is task.parent or counts_recursively(node))
-            if node.level and (counts_it or (node is task and task.tasks_below)):
-                found[node] = None
-    return list(found)
-
-
-def _recounts(tasks: Iterable[Task]) -> Iterator[Proposal]:
-    for task in tasks:
-        if task.is_protected or not task.file.settings.defaults.provide_todo_statistics:
-            continue
-        line_end = len(task.text.partition("\n")[0])
-        new = [
-            each.new for each in wrong_cookies(task) if each.start < line_end and not each.doubtful
-        ]
-        if new:
-            reason = f"cookie {' '.join(new)}"
-            operation = RefreshCookies(ref(task, "nothing"), only_headline=True)
-            yield propose("recount", task, reason, [operation], basis=reason, skill="audit")
-
-
-def _conclude_milestone(
-    session: Session, forest: Forest, reaction: Reaction, proposals: list[Proposal]
-) -> None:
-    plan, now = reaction.event.task.plan, session.now()
-    pruned = {
-        operation.task.key
-        for proposal in proposals
-        if proposal.action == "prune"
-        for operation in proposal.operations
-    }
-    ready = timeline(forest, now, session.config.calendar).ready([plan], now)
-    reaction.ready = [task for task in ready if task.key not in pruned]
-    answered = {proposal.line for proposal in proposals if not proposal.safe}
-    # One finding for each task. The audit runs last, and its word is the weightiest.
-    by_line = {each.line: each for each in reaction.findings if each.line not in answered}
-    reaction.findings = list(by_line.values())
-    keep_report(session, plan.file, reaction.cause.text, reaction.findings)
-
-
-def _settle(
-    session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]
-) -> None:
-    """Apply, as one change, what the user's autonomy allows, and queue the rest."""
-    contested = {proposal.key for group in competing(proposals) for proposal in group}
-    allowed = [
-        proposal
-        for proposal in proposals
-        if proposal.key not in contested and _may_apply(session, reaction.event, proposal)
-    ]
-    if allowed:
-        anchor = ref(reaction.event.task)
-        screened, entry = session.apply(
-            roots, allowed, reaction.cause, reviewed=False, facts=[anchor]
-        )
-        reaction.applied = screened.passed
-        reaction.change = entry.change if entry else None
-        for proposal, error in screened.refused:
-            if isinstance(error, Stale):
-                raise error
-            reaction.warnings.append(str(error))
-            if not proposal.safe:
-                reaction.queued.append(proposal)
-    decided = {proposal.key for proposal in allowed}
-    reaction.queued += [each for each in proposals if each.key not in decided and can_wait(each)]
-    session.journal.queue(reaction.queued, reaction.cause, roots)
-
-
-def _may_apply(session: Session, event: Event, proposal: Proposal) -> bool:
-    autonomy = session.config.autonomy
-    if autonomy != "safe":
-        return autonomy == "full"
-    return proposal.safe and (event.kind != "milestone" or _keeps_to(event.task, proposal))
-
-
-def _keeps_to(milestone: Task, proposal: Proposal) -> bool:
-    """Whether it writes only inside the milestone, on cookies above it, or a tagged plan's audit."""
-    for operation in proposal.operations:
-        target = milestone.file.keyed(operation.task.key)
-        if target is None or operation.task.file != str(milestone.file.path):
-            return False
-        is_cookie = isinstance(operation, RefreshCookies) and operation.only_headline
-        is_audit = not can_wait(proposal) and target.has_tag("plan")
-        if not (milestone.contains(target) or is_cookie or is_audit):
-            return False
-    return True
 
 
 def can_wait(proposal: Proposal) -> bool:
@@ -238,25 +123,190 @@ def can_wait(proposal: Proposal) -> bool:
 
 
 def competing(proposals: Iterable[Proposal]) -> list[list[Proposal]]:
-    """What different skills want for one task. Only a person chooses between them."""
+    """Group what different skills want for one task. Only a person chooses between them."""
     by_task: dict[tuple[str, str], list[Proposal]] = {}
     for proposal in proposals:
         if not proposal.safe:
             by_task.setdefault((proposal.task.file, proposal.task.key), []).append(proposal)
-    # Pruning is part of an audit.
-    return [
-        group
-        for group in by_task.values()
-        if len({p.skill.replace("prune", "audit") for p in group}) > 1
-    ]
+    contests = []
+    for group in by_task.values():
+        skills = {_PART_OF.get(proposal.skill, proposal.skill) for proposal in group}
+        if len(skills) > 1:
+            contests.append(group)
+    return contests
+
+
+def _react_in_plan(
+    session: Session, roots: Sequence[Path], forest: Forest, plan: Task, group: list[Reaction]
+) -> _SkillResults:
+    skills, faulty_skills = catalogue(session.config)
+    events_by_kind: dict[EventKind, list[Event]] = {}
+    for reaction in group:
+        events_by_kind.setdefault(reaction.event.kind, []).append(reaction.event)
+    results = _SkillResults()
+    for kind, events in events_by_kind.items():
+        for skill in skills.values():
+            if kind in skill.triggers:
+                results.add(skill, _run_contained(session, skill, forest, plan, events), kind, plan)
+
+    first = group[0]
+    first.warnings += results.warnings
+    shares = _share_among_events(plan, group, results.proposals.values())
+    for reaction, share in zip(group, shares, strict=True):
+        if share:
+            _apply_or_queue(session, roots, reaction, share)
+    if first.event.kind == "milestone":
+        first.warnings += faulty_skills
+        _report_milestone(session, forest, first, results)
+    first.warnings = list(dict.fromkeys(first.warnings))
+    return results
+
+
+def _run_contained(
+    session: Session, skill: Skill, forest: Forest, plan: Task, events: list[Event]
+) -> Outcome:
+    """Run a skill. A user's may do anything, so its failure is a warning and stops no other."""
+    try:
+        return run_skill(session, skill, forest, [plan], events)
+    except (Busy, Stale, Cancelled):
+        raise
+    except Exception as error:
+        return Outcome(warnings=[f"the skill {skill.name} failed: {error}"])
+
+
+def _as_warning(finding: Finding) -> str:
+    return f'{finding.file}:{finding.line}: "{finding.title}": {finding.message}'
+
+
+def _share_among_events(
+    plan: Task, group: Sequence[Reaction], proposals: Iterable[Proposal]
+) -> list[list[Proposal]]:
+    """Credit each proposal to one event, and add to each milestone the cookies that it changes."""
+    tasks = [reaction.event.task for reaction in group]
+    shares: list[list[Proposal]] = [[] for _ in group]
+    for proposal in proposals:
+        target = plan.file.by_key[proposal.task.key]
+        shares[_first_holder(tasks, target)].append(proposal)
+
+    recounted: set[Task] = set()
+    for reaction, share in zip(group, shares, strict=True):
+        if reaction.event.kind == "milestone":
+            changed = filter(reaction.event.task.contains, tasks)
+            above = [task for task in headlines_counting(changed) if task not in recounted]
+            recounted.update(above)
+            share.extend(propose_recounts(above))
+    return shares
+
+
+def _first_holder(tasks: Sequence[Task], target: Task) -> int:
+    """Return the index of the first task that holds the target, or else 0."""
+    for index, task in enumerate(tasks):
+        if task.contains(target):
+            return index
+    return 0
+
+
+def _report_milestone(
+    session: Session, forest: Forest, reaction: Reaction, results: _SkillResults
+) -> None:
+    """Work out what can be started now, and which findings the user has yet to deal with."""
+    plan = reaction.event.task.plan
+    now = session.now()
+    proposals = results.proposals.values()
+    pruned: set[str] = set()
+    for proposal in proposals:
+        if proposal.action == "prune":
+            pruned.update(operation.task.key for operation in proposal.operations)
+    ready = timeline(forest, now, session.config.calendar).ready([plan], now)
+    reaction.ready = [task for task in ready if task.key not in pruned]
+
+    answered = {proposal.line for proposal in proposals if not proposal.safe}
+    spared = {proposal.line for proposal in results.rejected if proposal.action == "prune"}
+    # One finding for each task. The audit runs last, and so has the last word.
+    by_line = {}
+    for finding in results.findings:
+        advises_pruning = finding.rule == "dead-branch" or finding.verdict == "prune"
+        was_overruled = advises_pruning and finding.line in spared
+        if finding.line not in answered and not was_overruled:
+            by_line[finding.line] = finding
+    reaction.findings = list(by_line.values())
+    keep_report(session, plan.file, reaction.cause.text, reaction.findings)
+
+
+def _report_plugin_findings(
+    session: Session, forest: Forest, reaction: Reaction, results: _SkillResults
+) -> None:
+    """Keep the plugins' findings for review, and tell the user of those that are new."""
+    for skill, findings in results.plugin_findings.items():
+        for finding in keep_plugin_findings(session, forest, skill, reaction.cause.text, findings):
+            if finding.severity == "error":
+                reaction.warnings.append(_as_warning(finding))
+            else:
+                reaction.findings.append(finding)
+
+
+def _apply_or_queue(
+    session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]
+) -> None:
+    """Apply, as one change, what the user's autonomy allows, and queue the rest."""
+    contested = {proposal.key for group in competing(proposals) for proposal in group}
+    allowed = []
+    waiting = []
+    for proposal in proposals:
+        if proposal.key not in contested and _may_apply(session, reaction.event, proposal):
+            allowed.append(proposal)
+        elif can_wait(proposal):
+            waiting.append(proposal)
+    if allowed:
+        _apply(session, roots, reaction, allowed)
+    reaction.queued += waiting
+    session.journal.queue(reaction.queued, reaction.cause, roots)
+
+
+def _apply(
+    session: Session, roots: Sequence[Path], reaction: Reaction, proposals: list[Proposal]
+) -> None:
+    """Apply without review. What the gate refuses may still pass with one, so it is queued."""
+    facts = [ref(reaction.event.task)]
+    screened, entry = session.apply(roots, proposals, reaction.cause, reviewed=False, facts=facts)
+    reaction.applied = screened.passed
+    reaction.change = entry.change if entry else None
+    for proposal, error in screened.refused:
+        if isinstance(error, Stale):
+            raise error
+        reaction.warnings.append(str(error))
+        if not proposal.safe:
+            reaction.queued.append(proposal)
+
+
+def _may_apply(session: Session, event: Event, proposal: Proposal) -> bool:
+    autonomy = session.config.autonomy
+    if autonomy != "safe":
+        return autonomy == "full"
+    return proposal.safe and (event.kind != "milestone" or _stays_within(event.task, proposal))
+
+
+def _stays_within(milestone: Task, proposal: Proposal) -> bool:
+    """Whether it writes only inside the milestone, on cookies above, or a tagged plan's audit."""
+    for operation in proposal.operations:
+        target = milestone.file.keyed(operation.task.key)
+        if target is None or operation.task.file != str(milestone.file.path):
+            return False
+        is_cookie = isinstance(operation, RefreshCookies) and operation.only_headline
+        is_audit = not can_wait(proposal) and target.has_tag("plan")
+        if not (milestone.contains(target) or is_cookie or is_audit):
+            return False
+    return True
 
 
 def _take_back(session: Session, roots: Sequence[Path], reaction: Reaction) -> None:
-    task, cause, journal = reaction.event.task, reaction.cause, session.journal
+    """Withdraw what was queued, and revert what was written, when the task was closed."""
+    journal = session.journal
+    cause = reaction.cause
     outdated = [
         pending.proposal
         for pending in journal.pending()
-        if (pending.cause.file, pending.cause.task) == (cause.file, cause.task)
+        if pending.cause.file == cause.file and pending.cause.task == cause.task
     ]
     journal.withdraw(outdated)
     changes = {change for change, _ in journal.memories(cause.file, cause.task, EVENT_MEMORY)}
@@ -265,12 +315,16 @@ def _take_back(session: Session, roots: Sequence[Path], reaction: Reaction) -> N
 
     def revert(writer: Writer) -> None:
         for change in sorted(changes, reverse=True):
-            if (entry := journal.standing(change)) and entry.kind in ("apply", "redo"):
+            entry = journal.standing(change)
+            if entry and entry.kind in ("apply", "redo"):
                 writer.revert(entry, "take back", session.wall_clock())
                 reaction.taken_back += 1
 
     session.write(revert)
     # The cookies are now as they were before, which other edits may have outdated.
-    file = session.read(roots).forest.files.get(task.file.path)
-    if file and (now := file.keyed(task.key)):
-        session.apply(roots, list(_recounts(_counting([now]))), Cause(cause.text), reviewed=False)
+    reopened = reaction.event.task
+    file = session.read(roots).forest.files.get(reopened.file.path)
+    current = file.keyed(reopened.key) if file else None
+    if current:
+        recounts = list(propose_recounts(headlines_counting([current])))
+        session.apply(roots, recounts, Cause(cause.text), reviewed=False)

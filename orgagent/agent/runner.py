@@ -22,6 +22,7 @@ class Outcome:
     proposals: list[Proposal] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     rejected: int = 0  # proposals left out because the user has turned them down before
+    rejected_proposals: list[Proposal] = field(default_factory=list)  # the same, in full
     prompts: list[str] = field(default_factory=list)  # what a dry run would have sent
     model_failures: list[ModelFailure] = field(default_factory=list)  # also among the warnings
 
@@ -118,6 +119,7 @@ def _collect(session: Session, skill: Skill, context: Context) -> Outcome:
             context.warnings.append(f"{dropped}: {problem}")
         elif item in rejections:
             outcome.rejected += 1
+            outcome.rejected_proposals.append(item)
         else:
             outcome.proposals.append(_signed(session, skill, forest, item))
     return outcome

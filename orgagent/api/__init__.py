@@ -29,6 +29,7 @@ from orgagent.change.refs import Ref, ref
 from orgagent.errors import ModelError, ModelUnavailable, OrgagentError, Refused
 from orgagent.plan.events import Event
 from orgagent.plan.forest import Forest
+from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.task import PlanFile, Task
 
 __all__ = [
@@ -72,6 +73,7 @@ __all__ = [
     "Task",
     "evidence",
     "finding",
+    "is_real_milestone",
     "propose",
     "ref",
 ]

@@ -9,7 +9,7 @@ from orgagent.change.proposal import AnyOperation, Evidence, Proposal
 from orgagent.change.refs import Ref, ref
 from orgagent.plan.task import Task
 
-# note: there to be looked up, and never announced.
+# note: worth knowing, but no reason by itself for the daemon to speak.
 # warning: the user should look at it.
 # error: work cannot go on until the user acts.
 Severity = Literal["note", "warning", "error"]

@@ -29,7 +29,7 @@ from orgagent.skills.decompose.from_text import listed_steps
 from orgagent.skills.decompose.without_model import SOURCES, Planner, Way, Wish, due_on
 from orgagent.skills.follow import follow
 from orgagent.skills.replan.without_model import Repair
-from orgagent.skills.shared.model_steps import check_steps, read_steps, steps_fields
+from orgagent.skills.shared.model_steps import TakenTitle, check_steps, read_steps, steps_fields
 from orgagent.text.tokens import clip, count_tokens
 from orgagent.text.words import counted
 
@@ -219,8 +219,11 @@ def _ask(context: Context, job: Decomposition) -> tuple[Step, ...]:
     dated = bool(job.deadline and job.deadline > context.today)
     reply_type: Any = msgspec.defstruct("Steps", steps_fields(2, dated))
     above = [*(node.name for node in job.host.lineage() if node.level), *job.path]
-    taken = [(title, "only restates the goal") for title in above]
-    taken += [(title, "is in the plan already") for title in (*job.beside, *_neighbours(job.host))]
+    taken = [TakenTitle(title, "only restates the goal") for title in above]
+    taken += [
+        TakenTitle(title, "is in the plan already")
+        for title in (*job.beside, *_neighbours(job.host))
+    ]
 
     def ask(earlier: Sequence[Step], wishes: Sequence[str]) -> tuple[Step, ...]:
         text = _question(context, job, earlier, wishes, context.room(reply_type))

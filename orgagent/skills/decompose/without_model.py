@@ -144,7 +144,13 @@ class Planner:
         self, rule: str, message: str, proof: Sequence[Evidence] = (), task: Task | None = None
     ) -> None:
         self.way.findings.append(
-            finding(rule, task or self.wish.host, message, evidence=tuple(proof))
+            finding(
+                rule,
+                task or self.wish.host,
+                message,
+                evidence=tuple(proof),
+                severity="error" if rule in ("question", "conflict", "bound-reached") else "note",
+            )
         )
 
     def ends_with(self, outcome: PlanResult) -> bool:
