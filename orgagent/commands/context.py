@@ -1,6 +1,8 @@
-"""`context`: what someone needs in order to carry on at a task."""
+"""`context`: what an agent or a colleague needs in order to carry on at a task.
 
-from contextlib import suppress
+The text is meant to be handed on, so it is made from the public view of the plan.
+"""
+
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -15,34 +17,24 @@ from orgagent.plan.timeline import timeline
 
 
 class TaskContext(Result):
+    """A briefing on one task, in Markdown."""
+
     file: str
     line: int
     text: str
     tokens: int  # counted without a tokenizer, erring high
-    left_out: list[str]
+    left_out: list[str]  # what did not fit in the budget
 
     def show(self, out: Display, request: Any) -> None:
         for line in self.text.removesuffix("\n").split("\n"):
-            out.line(("bold" if line.startswith("## ") else "", line))
+            style = "bold" if line.startswith("## ") else ""
+            out.line((style, line))
 
 
 class ContextRequest(Selecting, frozen=True, kw_only=True):
+    """The flags of `context`. With no --task, it takes the first task that can be started."""
+
     budget: Annotated[int, flag("The most tokens to use; 2000 by default.", "TOKENS")] = 2000
-
-
-def _names_a_private_task(session: Session, request: ContextRequest) -> bool:
-    with suppress(OrgagentError):
-        selection = select(session, request)
-        return public_view(selection.forest).own(selection.scope[0]).is_placeholder
-    return False
-
-
-def _first_ready(session: Session, selection: Selection) -> Task:
-    view, now = public_view(selection.forest), session.now()
-    for task in timeline(view, now, session.config.calendar).ready(view.roots, now):
-        if not task.is_placeholder:
-            return task
-    raise OrgagentError("nothing can be started", "name a task with --task")
 
 
 def context(session: Session, request: ContextRequest) -> TaskContext:
@@ -50,6 +42,7 @@ def context(session: Session, request: ContextRequest) -> TaskContext:
     try:
         selection = select(replace(session, shared=True), request)
     except OrgagentError:
+        # The public view has no such task, but its owner deserves the real reason.
         if _names_a_private_task(session, request):
             raise Refused("this task is private", HOW_TO_SHARE) from None
         raise
@@ -63,3 +56,22 @@ def context(session: Session, request: ContextRequest) -> TaskContext:
         left_out=left_out,
         warnings=selection.warnings,
     )
+
+
+def _names_a_private_task(session: Session, request: ContextRequest) -> bool:
+    try:
+        selection = select(session, request)
+        return public_view(selection.forest).own(selection.scope[0]).is_placeholder
+    except OrgagentError:
+        return False
+
+
+def _first_ready(session: Session, selection: Selection) -> Task:
+    """The most urgent task that can be started and is not private."""
+    view = public_view(selection.forest)
+    now = session.now()
+    times = timeline(view, now, session.config.calendar)
+    for task in times.ready(view.roots, now):
+        if not task.is_placeholder:
+            return task
+    raise OrgagentError("nothing can be started", "name a task with --task")

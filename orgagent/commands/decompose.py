@@ -1,8 +1,8 @@
-"""`decompose`: from a goal to its steps."""
+"""`decompose`: break a goal into steps. The goal is a task, a sentence or a document."""
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 
@@ -14,6 +14,8 @@ from orgagent.workspace.discovery import real_roots
 
 
 class DecomposeRequest(ModelRequest, frozen=True, kw_only=True):
+    """Where the goal comes from, and where its steps may come from."""
+
     goal: Annotated[
         str | None, flag("Add this goal with its steps, under --task or to the one file.", "TEXT")
     ] = None
@@ -34,43 +36,63 @@ class DecomposeRequest(ModelRequest, frozen=True, kw_only=True):
     ] = None
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    from orgagent.change.operations.in_place import PROPERTY_NAME
-    from orgagent.htn.fields import is_reserved
-
-    name, _, value = (part.strip() for part in text.partition("="))
-    if not (value and PROPERTY_NAME.fullmatch(name)):
-        raise OrgagentError(f"cannot read --set {text!r}", "write NAME=VALUE")
-    if is_reserved(name):
-        raise OrgagentError(
-            f"{name.upper()} is a property with a meaning of its own",
-            "give the parameter another name",
-        )
-    return name.upper(), value
-
-
 def decompose(session: Session, request: DecomposeRequest) -> Changes:
     """Break a task, a sentence or a document into steps."""
-    options: dict[str, Any] = {"given": dict(map(_assignment, request.set))}
+    options: dict[str, Any] = {"given": _read_assignments(request.set)}
     if request.using == "model" and not session.config.model:
         raise OrgagentError("--using model needs a model", "add --model PROVIDER/NAME")
     if request.from_:
-        from orgagent.plan.public_view import public_view
-        from orgagent.skills.decompose.from_text import shareable_document
+        document = _read_document(session, request, request.from_)
+        options["document"] = document.text
+        if not (request.goal or request.task):
+            options["goal"] = document.title
 
-        (path,) = real_roots([request.from_])
-        # The document may link to private tasks of the plan.
-        plans = [name for name in request.paths or session.config.paths if Path(name).exists()]
-        forest = session.read(real_roots(plans) if plans else []).forest
-        forest = forest.with_more([session.workspace.load(path)])
-        title, options["document"] = shareable_document(public_view(forest).files[path])
-        options["goal"] = request.goal or (None if request.task else title)
-    if (request.goal or request.from_) and not request.task:
-        if len(request.paths) != 1 or Path(request.paths[0]).is_dir():
+    has_new_goal = request.goal or request.from_
+    if request.task or not has_new_goal:
+        return run_by_hand(session, request, "decompose", options)
+
+    if len(request.paths) != 1 or Path(request.paths[0]).is_dir():
+        hint = "name one Org file, which may be new, or give --task"
+        raise OrgagentError("the new goal needs a place", hint)
+    without_paths = msgspec.structs.replace(request, paths=())
+    return run_by_hand(session, without_paths, "decompose", options, may_be_new=request.paths)
+
+
+def _read_assignments(assignments: tuple[str, ...]) -> dict[str, str]:
+    """The values of --set, by name. Each may become a property, so its name must be fit for one."""
+    if not assignments:
+        return {}  # which spares the imports
+    from orgagent.change.operations.in_place import PROPERTY_NAME
+    from orgagent.htn.fields import is_reserved
+
+    values = {}
+    for text in assignments:
+        name, _, value = map(str.strip, text.partition("="))
+        if not (value and PROPERTY_NAME.fullmatch(name)):
+            raise OrgagentError(f"cannot read --set {text!r}", "write NAME=VALUE")
+        if is_reserved(name):
             raise OrgagentError(
-                "the new goal needs a place", "name one Org file, which may be new, or give --task"
+                f"{name.upper()} is a property with a meaning of its own",
+                "give the parameter another name",
             )
-        return run_by_hand(
-            session, msgspec.structs.replace(request, paths=()), "decompose", options, request.paths
-        )
-    return run_by_hand(session, request, "decompose", options)
+        values[name.upper()] = value
+    return values
+
+
+class _GoalDocument(NamedTuple):
+    title: str
+    text: str
+
+
+def _read_document(session: Session, request: DecomposeRequest, name: str) -> _GoalDocument:
+    """The document of --from, without what is private, since it may be sent to a model."""
+    from orgagent.plan.public_view import public_view
+    from orgagent.skills.decompose.from_text import shareable_document
+
+    (path,) = real_roots([name])
+    # The plans are read with it, because the document may link to their private tasks.
+    plans = [each for each in request.paths or session.config.paths if Path(each).exists()]
+    forest = session.read(real_roots(plans) if plans else []).forest
+    forest = forest.with_more([session.workspace.load(path)])
+    title, text = shareable_document(public_view(forest).files[path])
+    return _GoalDocument(title, text)

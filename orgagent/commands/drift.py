@@ -1,7 +1,11 @@
-"""`drift`: how far each plan has moved from what was forecast."""
+"""`drift`: compare each plan with its baseline, the forecast that was recorded for it earlier.
 
+The drift skill needs NumPy, so it is imported only once the command runs.
+"""
+
+from collections.abc import Sequence
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
@@ -9,21 +13,24 @@ from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import new_context, run_skill
 from orgagent.agent.session import Session
 from orgagent.change.journal import Cause
-from orgagent.commands.render.display import Display
-from orgagent.commands.shared.base import Named, flag, naming, select
-from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
+from orgagent.commands.render.drift_result import Drifts, PlanDrift
+from orgagent.commands.shared.base import Selection, flag, naming, select
+from orgagent.commands.shared.changes import ChangeRequest, carry_out
 from orgagent.errors import OrgagentError
-from orgagent.forecast.baselines import LEVELS, Level
+from orgagent.forecast.baselines import LEVELS
 from orgagent.forecast.goals import goals_in
 from orgagent.forecast.history import plans_in
 from orgagent.plan.task import Task
 from orgagent.skills.audit.baselines import BaselineStore, save
-from orgagent.text.words import counted
 
-_STYLES = {"none": "green", "small": "cyan", "medium": "yellow", "large": "red"}
+if TYPE_CHECKING:
+    from orgagent.forecast.options import DriftRemedy
+    from orgagent.skills.drift import DriftCheck
 
 
 class DriftRequest(ChangeRequest, frozen=True, kw_only=True):
+    """The flags of `drift`."""
+
     choose: Annotated[
         Literal["cut", "deadline"] | None, flag("Propose this way out of a large drift.")
     ] = None
@@ -35,146 +42,113 @@ class DriftRequest(ChangeRequest, frozen=True, kw_only=True):
     )
 
 
-class PlanDrift(Named):
-    level: Level
-    distance: float
-    since: date
-    parts: list[Any]
-    forecast: Any  # as of the baseline
-    finish: Any  # as of today
-    options: list[dict[str, Any]]
-
-    def show(self, out: Display) -> None:
-        words = (_STYLES[self.level], f"{'no' if self.level == 'none' else self.level} drift")
-        out.line(
-            *self.heading(out),
-            ": ",
-            words,
-            f" since {self.since} ({self.distance:.1f} standard deviations)",
-        )
-        for part in self.parts if self.level != "none" else ():
-            out.line(
-                f"  {part.name:9}{part.actual:g} {part.unit}, against {part.expected:g} forecast",
-                ("dim", f"  ({part.deviations:+.1f})"),
-            )
-        if self.level != "none" and self.finish.p50 and self.forecast.p50:
-            out.line(f"  {'finish':9}P50 {self.finish.p50}, against {self.forecast.p50} forecast")
-
-
-class Drifts(Changes):
-    level: Level = "none"  # the highest
-    plans: list[PlanDrift] = []
-    without_baseline: int = 0
-    accepted: int = 0
-
-    def show(self, out: Display, request: Any) -> None:
-        if self.diff is not None:
-            return super().show(out, request)
-        for plan in self.plans:
-            plan.show(out)
-        if self.without_baseline:
-            out.line(
-                f"No baseline yet for {counted(self.without_baseline, 'plan')}: `orgagent audit` records one."
-            )
-        elif not (self.plans or self.accepted):
-            out.line("No plan has open work.")
-        out.gap()
-        if self.proposals:
-            super().show(out, request)
-        else:
-            self.show_findings(out, request.all)
-        if self.accepted:
-            out.line(f"Today is the new baseline of {counted(self.accepted, 'plan')}.")
-        return None
-
-
 def drift(session: Session, request: DriftRequest) -> Drifts:
     """Show how far each plan has moved from its forecast."""
-    from orgagent.skills.drift import check, ways_out
+    from orgagent.skills.drift import ways_out
 
     selection = select(session, request)
-    context = new_context(session, selection.forest, selection.scope)
-    plans = [
-        plan
-        for root in selection.scope
-        for plan in plans_in(root)
-        if selection.forest.is_active(plan)
-    ]
-    plans = list(filter(selection.matches, plans))
+    plans = _active_plans(selection)
     if request.accept:
-        _accept(session, request, plans, pin=True)
+        _reset_baselines(session, selection, plans, goals_under=selection.scope)
         return Drifts(accepted=len(plans), warnings=selection.warnings)
-    ledgers = {
-        file: BaselineStore(context, file) for file in dict.fromkeys(plan.file for plan in plans)
-    }
-    for plan in plans:
-        if ledgers[plan.file].watch(plan).wanted and not ledgers[plan.file].baselines(plan):
-            ledgers[plan.file].record(plan)
-    checks = list(
-        filter(None, (check(context, ledgers[plan.file], plan, request.since) for plan in plans))
-    )
-    save(context, ledgers.values())
-    ways = {each.plan: ways_out(each) for each in checks if each.level == "large"}
-    if request.choose and not any(
-        option.choice == request.choose for found in ways.values() for option in found
-    ):
+
+    checks = _measure(session, selection, plans, request.since)
+    remedies = {check.plan: ways_out(check) for check in checks if check.level == "large"}
+    chosen_for = []
+    for plan, offered in remedies.items():
+        if any(remedy.choice == request.choose for remedy in offered):
+            chosen_for.append(plan)
+    if request.choose and not chosen_for:
         raise OrgagentError(
             f"no plan has a large drift with the option to {request.choose}",
             "run `orgagent drift` to see",
         )
-    options = msgspec.structs.asdict(request) | {"checks": checks, "options": ways}
+
+    options = msgspec.structs.asdict(request) | {"checks": checks, "options": remedies}
     outcome = run_skill(session, built_in("drift"), selection.forest, plans, options=options)
-    result = Drifts(
-        **msgspec.structs.asdict(carry_out(session, request, selection, outcome, Cause("drift")))
-    )
-    result.without_baseline = len(plans) - len(checks)
-    for plan, outlook, found, level in sorted(checks, key=lambda each: -each.drift.distance):
-        finish = (
-            outlook.finish(outlook.forecaster.run())
-            if outlook.has_basis
-            else type(found.forecast)()
-        )
-        offered = [
-            option._asdict() | {"goal": option.goal.name, "cut": [task.name for task in option.cut]}
-            for option in ways.get(plan, ())
-        ]
-        result.plans.append(
-            PlanDrift(
-                *naming(plan),
-                level,
-                round(found.distance, 2),
-                found.since,
-                found.parts,
-                found.forecast,
-                finish,
-                offered,
-            )
-        )
-        result.level = max(result.level, level, key=LEVELS.index)
+    changes = carry_out(session, request, selection, outcome, Cause("drift"))
+    result = Drifts(**msgspec.structs.asdict(changes), without_baseline=len(plans) - len(checks))
+    for check in sorted(checks, key=lambda check: check.drift.distance, reverse=True):
+        result.plans.append(_describe(check, remedies.get(check.plan, ())))
+        result.level = max(result.level, check.level, key=LEVELS.index)
+
     if request.choose and result.applied:
-        decided = [
-            plan
-            for plan, found in ways.items()
-            if any(option.choice == request.choose for option in found)
-        ]
-        _accept(session, request, decided, pin=False)
-        result.accepted = len(decided)
+        # The remedy has changed the files, and may have moved the line that --task names.
+        changed = select(session, msgspec.structs.replace(request, task=None))
+        _reset_baselines(session, changed, chosen_for)
+        result.accepted = len(chosen_for)
     return result
 
 
-def _accept(session: Session, request: DriftRequest, plans: list[Task], pin: bool) -> None:
-    """The files are read again, since a choice may just have changed them."""
-    selection = select(session, msgspec.structs.replace(request, task=None) if not pin else request)
+def _active_plans(selection: Selection) -> list[Task]:
+    plans: list[Task] = []
+    for root in selection.scope:
+        plans += filter(selection.forest.is_active, plans_in(root))
+    if selection.matches:
+        return list(filter(selection.matches, plans))
+    return plans
+
+
+def _measure(
+    session: Session, selection: Selection, plans: list[Task], since: date | None
+) -> list["DriftCheck"]:
+    """The drift of each plan that has a baseline."""
+    from orgagent.skills.drift import check
+
+    context = new_context(session, selection.forest, selection.scope)
+    files = dict.fromkeys(plan.file for plan in plans)
+    stores = {file: BaselineStore(context, file) for file in files}
+    for plan in plans:
+        # An audit may have asked for a baseline, and left the simulation for later.
+        store = stores[plan.file]
+        if store.watch(plan).wanted and not store.baselines(plan):
+            store.record(plan)
+
+    checks = []
+    for plan in plans:
+        if measured := check(context, stores[plan.file], plan, since):
+            checks.append(measured)
+    save(context, stores.values())
+    return checks
+
+
+def _describe(check: "DriftCheck", remedies: Sequence["DriftRemedy"]) -> PlanDrift:
+    from orgagent.forecast.outlook import Dates
+
+    outlook = check.outlook
+    finish = outlook.finish(outlook.forecaster.run()) if outlook.has_basis else Dates()
+    options = []
+    for remedy in remedies:
+        titles = {"goal": remedy.goal.name, "cut": [task.name for task in remedy.cut]}
+        options.append(remedy._asdict() | titles)
+    return PlanDrift(
+        *naming(check.plan),
+        level=check.level,
+        distance=round(check.drift.distance, 2),
+        since=check.drift.since,
+        parts=check.drift.parts,
+        forecast=check.drift.forecast,
+        finish=finish,
+        options=options,
+    )
+
+
+def _reset_baselines(
+    session: Session, selection: Selection, plans: list[Task], goals_under: Sequence[Task] = ()
+) -> None:
+    """Make today the baseline of these plans, and pin the present wording of some goals.
+
+    The plans may come from an earlier reading of the selection's files.
+    """
     files = selection.forest.files
     context = new_context(session, selection.forest, selection.scope)
-    ledgers = {
-        path: BaselineStore(context, files[path])
-        for path in {task.file.path for task in (*plans, *selection.scope)}
-    }
+    paths = {task.file.path for task in (*plans, *selection.scope)}
+    stores = {path: BaselineStore(context, files[path]) for path in paths}
     for plan in plans:
-        ledgers[plan.file.path].record(files[plan.file.path].by_key[plan.key], afresh=True)
-    for root in selection.scope if pin else ():
+        path = plan.file.path
+        stores[path].record(files[path].by_key[plan.key], afresh=True)
+    for root in goals_under:
         for goal in goals_in(root.file):
             if root.contains(goal) or goal is root.plan:
-                ledgers[root.file.path].pin(goal, afresh=True)
-    save(context, ledgers.values())
+                stores[root.file.path].pin(goal, afresh=True)
+    save(context, stores.values())

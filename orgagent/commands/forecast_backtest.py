@@ -1,4 +1,4 @@
-"""`forecast --backtest`: how often the ranges would have held."""
+"""`forecast --backtest`: forecast from past days, and count how often the ranges held."""
 
 from typing import Any
 
@@ -10,66 +10,67 @@ from orgagent.forecast.history import history_of
 from orgagent.forecast.outlook import pool_of
 from orgagent.text.words import counted
 
-_TELLING = 20  # trials
+_ENOUGH_TRIALS = 20
+_TOO_FEW = "So few forecasts, which overlap, say little: one miss moves these shares a long way."
 
 
 class Backtest(Result):
+    """The scores of the two kinds of forecast. Each is None if there was nothing to replay."""
+
     effort: BacktestScore | None
     dates: BacktestScore | None
 
     def show(self, out: Display, request: Any) -> None:
-        _show(
+        _show_score(
             out,
             self.effort,
-            "Hours of work",
-            "the sum of the estimates",
-            "too few finished tasks have both an Effort and a clock",
+            subject="Hours of work",
+            naive_method="the sum of the estimates",
+            why_none="too few finished tasks have both an Effort and a clock",
         )
-        _show(
-            out, self.dates, "Finish dates", "a constant rate", "too few tasks have a closing date"
+        _show_score(
+            out,
+            self.dates,
+            subject="Finish dates",
+            naive_method="a constant rate",
+            why_none="too few tasks have a closing date",
         )
 
 
-def _show(
-    out: Display, found: BacktestScore | None, subject: str, simple: str, lacking: str
+def _show_score(
+    out: Display, found: BacktestScore | None, subject: str, naive_method: str, why_none: str
 ) -> None:
     out.gap()
     if not found:
-        out.line(("bold", subject), f": nothing to replay, since {lacking}.")
+        out.line(("bold", subject), f": nothing to replay, since {why_none}.")
         return
-    out.line(
-        ("bold", subject),
-        f": {counted(found.trials, 'forecast')} made from what was known at the time",
-    )
-    for name, share in found.held.items():
-        out.line(
-            f"  {name.upper()} held {share:4.0%} of the time",
-            ("dim", f"  (it should hold {name[1:]}%)"),
-        )
-    out.line(
-        f"  P50 was off by a factor of {found.error:.2f}; {simple}, by {found.simple_error:.2f}"
-    )
-    if found.trials < _TELLING:
-        out.line(
-            (
-                "yellow",
-                "  So few forecasts, which overlap, say little: one miss moves these shares a long way.",
-            )
-        )
+    forecasts = counted(found.trials, "forecast")
+    out.line(("bold", subject), f": {forecasts} made from what was known at the time")
+    for percentile, share in found.held.items():
+        expected = percentile.removeprefix("p")
+        held = f"  {percentile.upper()} held {share:4.0%} of the time"
+        out.line(held, ("dim", f"  (it should hold {expected}%)"))
+    naive_error = f"{naive_method}, by {found.simple_error:.2f}"
+    out.line(f"  P50 was off by a factor of {found.error:.2f}; {naive_error}")
+    if found.trials < _ENOUGH_TRIALS:
+        out.line(("yellow", f"  {_TOO_FEW}"))
 
 
 def backtest(session: Session, selection: Selection) -> Backtest:
-    team, today = session.config.team, session.now().date()
-    pool, history = pool_of(selection.forest, selection.scope, team, today)
+    """Score the forecasts that could have been made during the selection's history."""
+    team = session.config.team
+    today = session.now().date()
+    plans, pooled_history = pool_of(selection.forest, selection.scope, team, today)
+
     # Each plan has a finish of its own, but estimates are the same person's in all of them.
-    each = (
-        [history]
-        if len(pool) == 1
-        else (history_of(selection.forest, [plan], team, today) for plan in pool)
-    )
-    dates = [trial for past in each for trial in date_trials(past._replace(others={}), team)]
+    histories = [pooled_history]
+    if len(plans) != 1:
+        histories = [history_of(selection.forest, [plan], team, today) for plan in plans]
+    finish_trials = []
+    for history in histories:
+        finish_trials += list(date_trials(history._replace(others={}), team))
     return Backtest(
-        effort=score(list(effort_trials(history, team))),
-        dates=score(dates),
+        effort=score(list(effort_trials(pooled_history, team))),
+        dates=score(finish_trials),
         warnings=selection.warnings,
     )

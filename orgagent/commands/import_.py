@@ -1,4 +1,4 @@
-"""`import`: procedures from other notations, as Org."""
+"""`import`: translate procedures from other notations into Org. It prints, and writes no file."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,15 +10,20 @@ from orgagent.errors import OrgagentError
 
 
 class Imported(Result):
+    """The Org text of all the files, and a `Receipt` for each import."""
+
     org: str
     receipts: list[Any]
 
     def show(self, out: Display, request: Any) -> None:
         for line in self.org.splitlines():
-            out.line(("bold" if line.startswith("*") else "", line))
+            style = "bold" if line.startswith("*") else ""
+            out.line((style, line))
 
 
 class ImportRequest(Request, frozen=True, kw_only=True):
+    """The flags of `import`. Its paths are the files to translate, and not Org files."""
+
     bind: Annotated[
         tuple[str, ...],
         flag(
@@ -31,8 +36,8 @@ class ImportRequest(Request, frozen=True, kw_only=True):
 def import_(session: Session, request: ImportRequest) -> Imported:
     """Print BPMN, behaviour trees, HDDL, PDDL or Golog as Org methods.
 
-    Each import starts with a receipt of what was kept, weakened or not supported. A planning problem takes its
-    domain from the other files named, or from the domain file beside it.
+    Each import starts with a receipt of what was kept, weakened or not supported. A planning
+    problem takes its domain from the other files named, or from the domain file beside it.
     """
     from orgagent.importers.bound_names import bind
     from orgagent.importers.files import import_files
@@ -42,10 +47,13 @@ def import_(session: Session, request: ImportRequest) -> Imported:
     imports = import_files([Path(path) for path in request.paths])
     bind(imports, request.bind, "ACTION")
     bind(imports, request.verify, "VERIFY")
-    receipts = [each.receipt for each in imports]
-    warnings = [
-        f"{receipt.sources[0].file}: readable but not runnable, for want of: {receipt.losses}"
-        for receipt in receipts
-        if not receipt.runnable
-    ]
-    return Imported(org="".join(each.org for each in imports), receipts=receipts, warnings=warnings)
+
+    result = Imported(org="", receipts=[])
+    for each in imports:
+        receipt = each.receipt
+        result.org += each.org
+        result.receipts.append(receipt)
+        if not receipt.runnable:
+            problem = f"readable but not runnable, for want of: {receipt.losses}"
+            result.warnings.append(f"{receipt.sources[0].file}: {problem}")
+    return result

@@ -1,4 +1,4 @@
-"""`replan`: level the schedule, revise a branch that no longer holds, or cut back to the essentials."""
+"""`replan`: choose among three skills, which level the schedule, revise a branch or cut back."""
 
 from typing import Annotated
 
@@ -10,6 +10,8 @@ from orgagent.plan.failures import is_failing
 
 
 class ReplanRequest(ModelRequest, frozen=True, kw_only=True):
+    """The flags of `replan`. With none, the state of the --task decides what is done."""
+
     because: Annotated[
         str | None, flag("Revise the --task, since this has failed or changed.", "TEXT")
     ] = None
@@ -24,20 +26,30 @@ class ReplanRequest(ModelRequest, frozen=True, kw_only=True):
 
 def replan(session: Session, request: ReplanRequest) -> Changes:
     """Level the schedule, or revise a branch that has failed."""
-    revising = bool(request.because or request.feedback or request.show_prompt)
-    if revising + request.level + request.emergency > 1:
-        raise OrgagentError(
-            "--because, --level and --emergency ask for different things", "give one of them"
-        )
+    return run_by_hand(session, request, _choose_skill(session, request))
+
+
+def _choose_skill(session: Session, request: ReplanRequest) -> str:
+    asks_to_revise = bool(request.because or request.feedback or request.show_prompt)
+    if [asks_to_revise, request.level, request.emergency].count(True) > 1:
+        problem = "--because, --level and --emergency ask for different things"
+        raise OrgagentError(problem, "give one of them")
+
     if request.emergency:
         if request.match:
-            raise OrgagentError(
-                "--emergency takes no --match", "narrow it with --task, or name fewer files"
-            )
-        return run_by_hand(session, request, "emergency")
-    if revising and not request.task:
-        raise OrgagentError("replan needs a branch to revise", "name it with --task")
-    if not (revising or request.level) and request.task:
-        (task,) = select(session, request).scope
-        revising = bool(task.level) and (bool(session.config.model) or is_failing(task))
-    return run_by_hand(session, request, "replan" if revising else "level")
+            hint = "narrow it with --task, or name fewer files"
+            raise OrgagentError("--emergency takes no --match", hint)
+        return "emergency"
+    if asks_to_revise:
+        if not request.task:
+            raise OrgagentError("replan needs a branch to revise", "name it with --task")
+        return "replan"
+    if request.level or not request.task:
+        return "level"
+
+    # Without a model, the rules can revise only a branch in which something has failed.
+    (task,) = select(session, request).scope
+    is_headline = task.level > 0
+    if is_headline and (session.config.model or is_failing(task)):
+        return "replan"
+    return "level"

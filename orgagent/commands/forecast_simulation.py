@@ -1,0 +1,201 @@
+"""`forecast`: simulate the open work, with and without a what-if, and fill in the result."""
+
+from base64 import b64encode
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from orgagent.agent.runner import new_context
+from orgagent.agent.session import Session
+from orgagent.commands.render.forecast_result import Deadline, Deciding, Forecast, Milestone
+from orgagent.commands.render.text_charts import chart_lines
+from orgagent.commands.shared.base import Selection, naming
+from orgagent.commands.shared.forecast_flags import CapacityChange, ForecastRequest, read_capacity
+from orgagent.errors import OrgagentError
+from orgagent.forecast import charts
+from orgagent.forecast.basis import basis_of, is_learnt
+from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.outlook import Dates, Outlook
+from orgagent.forecast.simulation import Futures
+from orgagent.org.timestamps import format_minutes
+from orgagent.plan.calendar import read_days
+from orgagent.plan.lookup import find_task
+from orgagent.plan.status import NO_TASKS
+from orgagent.skills.shared.simulations import outlook_for
+from orgagent.workspace.user_dirs import expanded
+
+_CYCLES_REPORTED = 5
+_BARS_IN_TEXT = 15
+_BARS_IN_A_PICTURE = 40
+_DECIMALS = 3  # of a probability
+
+
+def simulate(session: Session, request: ForecastRequest, selection: Selection) -> Forecast:
+    """The forecast for the selection's scope, or a result that says why there is none."""
+    if request.plot and Path(request.plot).suffix.lower() not in (".svg", ".png"):
+        hint = "name a file that ends in .svg or .png"
+        raise OrgagentError(f"cannot draw into {request.plot}", hint)
+    outlook = outlook_for(new_context(session, selection.forest, selection.scope), selection.scope)
+    scenario, what_if = _read_what_if(request, outlook, selection.warnings)
+
+    has_tasks = any(root.tasks_below or root.status for root in selection.scope)
+    result = Forecast(
+        finish=Dates(),
+        basis="\n".join(basis_of(outlook)) if has_tasks else NO_TASKS,
+        method="none",
+        open_tasks=len(set(outlook.work) - scenario.without),
+        warnings=selection.warnings + _cycle_warnings(outlook),
+    )
+    if not (outlook.work and outlook.has_basis):
+        if has_tasks and not outlook.work:
+            result.method = "finished"
+        if request.plot:
+            result.warnings.append("there is no forecast to draw")
+        return result
+
+    forecaster = outlook.forecaster
+    samples = forecaster.run(scenario)
+    result.finish = outlook.finish(samples)
+    result.method = forecaster.method
+    result.futures = forecaster.count
+    result.enough_history = is_learnt(outlook)
+
+    usual_samples = None
+    if what_if:
+        usual_samples = forecaster.run()
+        result.what_if = what_if
+        result.usual_finish = outlook.finish(usual_samples)
+
+    # A chart shows the tasks that are listed, so it leaves out the expected growth of the plan.
+    chart_samples = samples
+    if forecaster.growth:
+        chart_samples = forecaster.run(scenario._replace(as_listed=True))
+        result.as_listed = outlook.finish(chart_samples)
+
+    result.deadlines = _deadlines(outlook, scenario, samples, usual_samples)
+    result.milestones = _milestones(outlook, scenario, samples)
+    result.critical = _critical_tasks(outlook, scenario, samples)
+    if request.wants_chart:
+        _add_chart(result, request, outlook, scenario, chart_samples)
+    return result
+
+
+class _WhatIf(NamedTuple):
+    scenario: Scenario
+    description: str  # empty if the request has no what-if
+
+
+def _read_what_if(request: ForecastRequest, outlook: Outlook, warnings: list[str]) -> _WhatIf:
+    phrases = []
+    dropped: set[int] = set()  # indexes into the project's tasks
+    for name in request.without:
+        task = find_task(outlook.forest, name)
+        indexes = {index for index, each in enumerate(outlook.project.tasks) if task.contains(each)}
+        if not indexes:
+            warnings.append(
+                f'"{task.name}" is no part of the open work, so --without changes nothing'
+            )
+        dropped |= indexes
+        phrases.append(f'without "{task.name}"')
+
+    away = tuple(map(read_days, request.away))
+    for first, last in away:
+        phrases.append(f"away {first}..{last}")
+
+    capacity = CapacityChange()
+    if request.capacity:
+        capacity = read_capacity(request.capacity)
+        if capacity.minutes_per_day:
+            phrases.append(f"with {format_minutes(capacity.minutes_per_day)} hours a day")
+        else:
+            phrases.append(f"with {capacity.factor:.0%} of the time")
+
+    scenario = Scenario(dropped, away, capacity.factor, capacity.minutes_per_day)
+    return _WhatIf(scenario, ", ".join(phrases))
+
+
+def _cycle_warnings(outlook: Outlook) -> list[str]:
+    return [
+        f'{task.file.path}:{task.line}: "{task.name}" waits in a circle, which is broken there'
+        for task in outlook.project.cut[:_CYCLES_REPORTED]
+    ]
+
+
+def _deadlines(
+    outlook: Outlook, scenario: Scenario, samples: Futures, usual_samples: Futures | None
+) -> list[Deadline]:
+    deadlines = []
+    for task, day in outlook.deadlines():
+        if outlook.project.ends[task] in scenario.without:
+            continue
+        chance = round(outlook.chance(samples, task, day), _DECIMALS)
+        usual = None
+        if usual_samples:
+            usual = round(outlook.chance(usual_samples, task, day), _DECIMALS)
+        deadlines.append(Deadline(*naming(task), deadline=day, chance=chance, usual_chance=usual))
+    return deadlines
+
+
+def _milestones(outlook: Outlook, scenario: Scenario, samples: Futures) -> list[Milestone]:
+    milestones = []
+    for task in outlook.milestones():
+        if outlook.project.ends[task] not in scenario.without:
+            milestones.append(Milestone(*naming(task), finish=outlook.finish(samples, task)))
+    return milestones
+
+
+def _critical_tasks(outlook: Outlook, scenario: Scenario, samples: Futures) -> list[Deciding]:
+    critical = []
+    for index, share in outlook.deciding(samples):
+        if index not in scenario.without:
+            task = outlook.project.tasks[index]
+            critical.append(Deciding(*naming(task), share=round(share, _DECIMALS)))
+    return critical
+
+
+def _add_chart(
+    result: Forecast,
+    request: ForecastRequest,
+    outlook: Outlook,
+    scenario: Scenario,
+    samples: Futures,
+) -> None:
+    """Put the chart into the result, as a picture or as text, and write the file of --plot."""
+    can_draw = find_spec("matplotlib")
+    if request.plot and not can_draw:
+        hint = "install orgagent[plot], or use --chart for text"
+        raise OrgagentError("--plot needs matplotlib", hint)
+
+    def chart(most_bars: int) -> charts.BurnUp | charts.Gantt:
+        if request.chart == "gantt":
+            return charts.gantt(outlook, samples, scenario.without, most_bars)
+        return charts.burn_up(outlook, samples, scenario.without)
+
+    def picture(image_format: str) -> bytes:
+        from orgagent.commands.render.image_charts import chart_image
+
+        return chart_image(chart(_BARS_IN_A_PICTURE), _caveats(result), image_format)
+
+    if request.inline and can_draw:
+        result.picture = b64encode(picture(request.inline)).decode()
+    else:
+        result.chart = chart_lines(chart(_BARS_IN_TEXT))
+    if request.plot:
+        path = expanded(request.plot).absolute()
+        try:
+            path.write_bytes(picture(path.suffix.lower().removeprefix(".")))
+        except OSError as error:
+            raise OrgagentError(f"cannot write the picture: {error.strerror}", file=path) from None
+        result.plot = str(path)
+
+
+def _caveats(result: Forecast) -> str:
+    """What a picture must say for itself, since it may be passed on without the text."""
+    notes = []
+    if result.what_if:
+        notes.append(result.what_if)
+    if result.as_listed:
+        notes.append("if no task is added")
+    if not result.enough_history:
+        notes.append("little history")
+    return "; ".join(notes)
