@@ -11,6 +11,7 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select
 from orgagent.errors import OrgagentError, Refused
 from orgagent.plan.context import HOW_TO_SHARE, briefing
+from orgagent.plan.forest import Forest
 from orgagent.plan.public_view import public_view
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import timeline
@@ -47,15 +48,16 @@ def context(session: Session, request: ContextRequest) -> TaskContext:
             raise Refused("this task is private", HOW_TO_SHARE) from None
         raise
     task = selection.scope[0] if request.task else _first_ready(session, selection)
-    text, tokens, left_out = briefing(selection.forest, task, request.budget)
-    return TaskContext(
-        file=str(task.file.path),
-        line=task.line,
-        text=text,
-        tokens=tokens,
-        left_out=left_out,
-        warnings=selection.warnings,
-    )
+    result = context_of(selection.forest, task, request.budget)
+    result.warnings = selection.warnings
+    return result
+
+
+def context_of(forest: Forest, task: Task, budget: int) -> TaskContext:
+    """`context`, for a caller that has found the task already."""
+    text, tokens, left_out = briefing(forest, task, budget)
+    file = str(task.file.path)
+    return TaskContext(file=file, line=task.line, text=text, tokens=tokens, left_out=left_out)
 
 
 def _names_a_private_task(session: Session, request: ContextRequest) -> bool:

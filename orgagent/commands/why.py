@@ -9,6 +9,7 @@ from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
 from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_moves
+from orgagent.plan.forest import Forest
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
 
@@ -41,38 +42,48 @@ class WhyRequest(Selecting, frozen=True, kw_only=True):
 
 def why(session: Session, request: WhyRequest) -> Why:
     """Explain why a task is blocked, urgent, next or was changed."""
-
-    def answer(about: str, account: Account, warnings: list[str]) -> Why:
-        sentences = plan_moves(account, request.mode)
-        return Why(about=about, mode=request.mode, moves=sentences, warnings=warnings)
-
     if request.proposal is not None:
-        return answer("proposed", _why_proposed(session, request.paths, request.proposal), [])
+        account = _why_proposed(session, request.paths, request.proposal)
+        return _answer("proposed", account, request.mode)
 
     selection = select(session, request)
-    now = session.now()
-    reasons = Reasons(selection.forest, now, session.config.calendar)
+    reasons = Reasons(selection.forest, session.now(), session.config.calendar)
     if request.task:
-        task = selection.scope[0]
-    elif first_ready := next(reasons.times.ready(selection.scope, now), None):
-        task = first_ready
+        result = _explain(session, reasons, selection.scope[0], request.mode, request.about)
+    elif task := next(reasons.times.ready(selection.scope, session.now()), None):
+        result = _explain(session, reasons, task, request.mode, request.about or "next")
     else:
         raise OrgagentError("nothing can be started", "name a task with --task to hear why")
+    result.warnings = selection.warnings
+    return result
 
-    about = request.about
+
+def why_task(
+    session: Session, forest: Forest, task: Task, mode: Mode, about: About | None = None
+) -> Why:
+    """`why`, for a caller that has found the task already."""
+    reasons = Reasons(forest, session.now(), session.config.calendar)
+    return _explain(session, reasons, task, mode, about)
+
+
+def _explain(
+    session: Session, reasons: Reasons, task: Task, mode: Mode, about: About | None
+) -> Why:
+    """Answer the question `about`, or else the one that fits the task's state."""
     if about == "changed":
-        account = _why_changed(session, task) or _never_changed(task)
-        return answer(about, account, selection.warnings)
+        return _answer(about, _why_changed(session, task) or _never_changed(task), mode)
     # Of a closed task, the likeliest question is why orgagent closed it. But the journal's reasons
     # are made from the whole plan, and so may hold private text.
     if not about and task.is_closed and not session.shared:
-        changed = _why_changed(session, task)
-        if changed:
-            return answer("changed", changed, selection.warnings)
-    if not about:
-        about = reasons.topic(task) if request.task else "next"
-    account = reasons.account(task, about, request.mode == "example")
-    return answer(about, account, selection.warnings)
+        account = _why_changed(session, task)
+        if account:
+            return _answer("changed", account, mode)
+    topic = about or reasons.topic(task)
+    return _answer(topic, reasons.account(task, topic, mode == "example"), mode)
+
+
+def _answer(about: str, account: Account, mode: Mode) -> Why:
+    return Why(about=about, mode=mode, moves=plan_moves(account, mode))
 
 
 def _why_proposed(session: Session, paths: tuple[str, ...], number: int) -> Account:

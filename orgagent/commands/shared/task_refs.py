@@ -1,18 +1,17 @@
 """The part of naming a task as FILE:LINE that needs the file system. `plan.lookup` has the rest."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
-_FILE_AND_LINE = re.compile(r"(?P<file>.+):(?P<line>\d{1,9}):?")
+from orgagent.plan.lookup import file_and_line
 
 
 def file_named(ref: str) -> Path | None:
     """The file of a FILE:LINE, if `ref` has that form and the file exists."""
-    place = _FILE_AND_LINE.fullmatch(ref)
+    place = file_and_line(ref)
     with suppress(OSError):  # a title can be too long to be a file's name
-        if place and Path(place["file"]).is_file():
-            return Path(place["file"])
+        if place and Path(place.file).is_file():
+            return Path(place.file)
     return None
 
 
@@ -21,8 +20,8 @@ def by_real_path(ref: str) -> str:
 
     Any other name of a task comes back as it is, so that errors quote what the user typed.
     """
-    place = _FILE_AND_LINE.fullmatch(ref)
+    place = file_and_line(ref)
     file = file_named(ref)
     if place and file and file.resolve() != file.absolute():
-        return f"{file.resolve()}:{place['line']}"
+        return f"{file.resolve()}:{place.line}"
     return ref
