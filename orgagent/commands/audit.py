@@ -6,8 +6,8 @@ from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import run_skill
 from orgagent.agent.session import Session
 from orgagent.api import Finding, Task
-from orgagent.plan.forest import Forest
 from orgagent.commands.shared.changes import Changes, ModelRequest, run_by_hand
+from orgagent.plan.forest import Forest
 
 
 def audit(session: Session, request: ModelRequest) -> Changes:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,16 +50,6 @@ def find_task(forest: Forest, ref: str) -> Task:
     if meant := closest(wanted, titles, _LIKENESS):
         raise OrgagentError(f"no task matches {ref!r}", f'did you mean "{meant}"?')
     raise _no_match(ref)
-
-
-def by_real_path(ref: str) -> str:
-    """Resolve the links and `..` in a FILE:LINE, since a forest knows files by their real paths."""
-    if place := file_and_line(ref):
-        path = Path(place.file)
-        with suppress(OSError):
-            if path.is_file() and path.resolve() != path.absolute():
-                return f"{path.resolve()}:{place.line}"
-    return ref
 
 
 def _visible(tasks: Iterable[Task]) -> list[Task]:

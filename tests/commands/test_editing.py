@@ -17,13 +17,17 @@ STAMP = re.compile(r"\[\d{4}-\d\d-\d\d \w+ \d\d:\d\d\]")
     "text",
     [
         "* TODO Parent [0/2]\n** TODO Job\nbody\n** TODO Other\n",
-        "#+STARTUP: logdone\n* TODO Job\nSCHEDULED: <2027-01-05 Tue>\n:PROPERTIES:\n:ID: a\n:END:\nbody\n",
+        "#+STARTUP: logdone\n* TODO Job\nSCHEDULED: <2027-01-05 Tue>\n"
+        ":PROPERTIES:\n:ID: a\n:END:\nbody\n",
         "#+STARTUP: lognotedone\n* TODO Job\n",
         "#+TODO: TODO | DONE(d!)\n* TODO Job\n:PROPERTIES:\n:ID: a\n:END:\n",
         "#+TODO: TODO(t/!) | DONE\n#+STARTUP: logdrawer\n* TODO Job\nbody\n",
-        "#+TODO: TODO | DONE(d@)\n#+STARTUP: logdrawer logdone\n* TODO Job\n:LOGBOOK:\n- older\n:END:\n",
-        "#+STARTUP: logdone\n* Top\n:PROPERTIES:\n:LOGGING: DONE(!)\n:LOG_INTO_DRAWER: NOTES\n:END:\n** TODO Job\n",
-        "* Top [0%]\n:PROPERTIES:\n:COOKIE_DATA: todo recursive\n:END:\n** TODO Mid [0/2]\n*** TODO Job\n*** TODO x\n",
+        "#+TODO: TODO | DONE(d@)\n#+STARTUP: logdrawer logdone\n"
+        "* TODO Job\n:LOGBOOK:\n- older\n:END:\n",
+        "#+STARTUP: logdone\n* Top\n"
+        ":PROPERTIES:\n:LOGGING: DONE(!)\n:LOG_INTO_DRAWER: NOTES\n:END:\n** TODO Job\n",
+        "* Top [0%]\n:PROPERTIES:\n:COOKIE_DATA: todo recursive\n:END:\n"
+        "** TODO Mid [0/2]\n*** TODO Job\n*** TODO x\n",
         "#+TODO: STARTED | DONE\n* STARTED Job" + " " * 58 + ":work:\n",
     ],
 )

@@ -61,8 +61,8 @@ def test_a_missing_duration_comes_from_similar_finished_work(cli, write):
         for title, effort in [("Paint the hall", "3d"), ("Call", "0:10"), ("Mail", "0:10")]
     )
     plan = write(
-        past
-        + "* TODO Job\nDEADLINE: <2027-02-10>\n:PROPERTIES:\n:ORDERED: t\n:END:\n** TODO Sand\n** TODO Paint the door\n"
+        past + "* TODO Job\nDEADLINE: <2027-02-10>\n:PROPERTIES:\n:ORDERED: t\n:END:\n"
+        "** TODO Sand\n** TODO Paint the door\n"
     )
     assert placed(cli, plan)["Sand"][1] == "2027-02-07"
 
@@ -123,7 +123,10 @@ def test_the_order_of_next(cli, write, flags, titles):
     )
 
 
-COARSE = "* TODO Build the shed\nDEADLINE: <{}>\n:PROPERTIES:\n:Effort: 1w\n:END:\n- Pour the base\n- Raise the walls\n"
+COARSE = (
+    "* TODO Build the shed\nDEADLINE: <{}>\n:PROPERTIES:\n:Effort: 1w\n:END:\n"
+    "- Pour the base\n- Raise the walls\n"
+)
 
 
 def test_after_a_long_sleep_a_coarse_task_is_proposed_for_decomposition(cli, write):

@@ -57,7 +57,7 @@ def evaluated(files):
 
 
 def assert_inert(cli, plans):
-    """Real Emacs reads the outline that we meant, finds nothing in it but prose, and evaluates nothing."""
+    """Real Emacs reads the outline that we meant, finds only prose in it, and evaluates nothing."""
     for plan, constructs, read in zip(
         plans, oracle("constructs", plans), oracle("headlines", plans), strict=True
     ):
@@ -362,7 +362,8 @@ def odd_value(chance, name):
     if chance.random() < 0.3:
         return junk
     if name == "ARCHIVE":
-        return f"{chance.choice(['', '~nobody-here/a.org', 'a' + chr(0), 'plan.org/a.org', '.'])}::{junk[:20]}"
+        file = chance.choice(["", "~nobody-here/a.org", "a\0", "plan.org/a.org", "."])
+        return f"{file}::{junk[:20]}"
     if name == "DEPENDS":
         return f"last-{chance.randrange(6)} {{ gapduration {number}{chance.choice('dhy')} }}"
     if name == "BLOCKER":
@@ -372,7 +373,9 @@ def odd_value(chance, name):
         argument = chance.choice(
             [number, junk, f'"{junk}"', f'"{"".join(chance.choices(MATCH, k=2))}"']
         )
-        return f"{chance.choice(['', 'siblings '])}{finder}({argument}) {chance.choice(['', f'consider({number})'])}"
+        before = chance.choice(["", "siblings "])
+        after = chance.choice(["", f"consider({number})"])
+        return f"{before}{finder}({argument}) {after}"
     return number + chance.choice(["", ":00", "d", "y", "min"])
 
 
@@ -429,7 +432,8 @@ ESCAPES = "\x1b[2J\x1b]0;owned\x07\x9b1m\u202e\x08\r!"
 def test_no_title_or_file_name_can_drive_the_terminal(cli, write, home, question):
     text = f"* TODO Open {ESCAPES}\nDEADLINE: <2020-01-01 Wed>\n"
     text += f"** FAILED Try {ESCAPES}\n:PROPERTIES:\n:BLOCKER: {ESCAPES}\n"
-    text += f":END:\n{ESCAPES}\n** TODO Next {ESCAPES}\n* DONE Over {ESCAPES} :cancelled:\n** TODO Left {ESCAPES}\n"
+    text += f":END:\n{ESCAPES}\n** TODO Next {ESCAPES}\n"
+    text += f"* DONE Over {ESCAPES} :cancelled:\n** TODO Left {ESCAPES}\n"
     plans = [write(text.encode(), name) for name in ("plan.org", "\x1b[2J.org")]
     if question == "log":
         cli("audit", plans[1], "--apply")
@@ -492,7 +496,8 @@ def test_a_setup_file_gives_settings_and_none_of_its_text(cli, write, server):
         "../outside/setup.org",
     )
     plan = write(
-        "#+SETUPFILE: ../outside/setup.org\n#+INCLUDE: ../outside/setup.org\n* SHUT Group\n** SHUT a\n* OPEN b\n"
+        "#+SETUPFILE: ../outside/setup.org\n#+INCLUDE: ../outside/setup.org\n"
+        "* SHUT Group\n** SHUT a\n* OPEN b\n"
     )
     server.script = [{"summary": "We did a."}]
     said = "".join(

@@ -1,4 +1,4 @@
-"""Hostile text from each place that text comes from, and into each place that is not an Org file."""
+"""Hostile text from each source of text, and into each place that is not an Org file."""
 
 import random
 import re
@@ -46,7 +46,8 @@ def test_what_workers_and_checks_print(cli, write, commands):
 def test_a_title_reaches_a_worker_as_text(cli, write, home):
     title = "$(touch ran) `touch ran`; touch ran '\" && touch ran"
     plan = write(
-        f"* TODO {title}\n:PROPERTIES:\n:ACTION: it\n:END:\n* TODO b\n:PROPERTIES:\n:ACTION: touch ran\n:END:\n"
+        f"* TODO {title}\n:PROPERTIES:\n:ACTION: it\n:END:\n"
+        "* TODO b\n:PROPERTIES:\n:ACTION: touch ran\n:END:\n"
     )
     cli("work", plan, "--worker", 'it=printf %s "$ORGAGENT_TITLE" > title', code=None)
     assert (home / "title").read_text() == title and not (home / "ran").exists()
