@@ -1,7 +1,8 @@
-"""What `work` and `mcp` share: flags from a request, and a session that follows Emacs for as long as it lasts."""
+"""The session of `work` and `mcp`, which run for so long that Emacs may come and go."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from orgagent.agent.session import Session
 from orgagent.cli.sessions import open_session
@@ -10,12 +11,20 @@ from orgagent.workspace.config import load_config
 from orgagent.workspace.workspace import Workspace
 
 
+class LongSession(NamedTuple):
+    """A session, and the function that tells Emacs when something is left for review."""
+
+    session: Session
+    announce_review: Callable[[], None]
+
+
 @contextmanager
-def lasting_session(request: Request) -> Iterator[tuple[Session, Callable[[], None]]]:
-    """Also gives the function to call when something has been left for review."""
+def long_session(request: Request) -> Iterator[LongSession]:
+    """Open a session that reaches each file through Emacs whenever Emacs has it open."""
     from orgagent.daemon.remote_documents import Follower
 
-    config, follower = request.configure(load_config()), Follower()
+    config = request.configure(load_config())
+    remote = Follower()
     with open_session(config, request.today) as session:
-        session.workspace = Workspace(config, follower.document)
-        yield session, follower.announce_review
+        session.workspace = Workspace(config, remote.document)
+        yield LongSession(session, remote.announce_review)

@@ -1,20 +1,20 @@
 """`mcp`: serve a plan to one agent."""
 
-import os
-from secrets import token_hex
 from typing import Annotated, Any
 
 import click
 
 from orgagent.cli import options, terminal
-from orgagent.cli.long_session import lasting_session
+from orgagent.cli.long_session import long_session
 from orgagent.commands.shared.base import flag, select
-from orgagent.commands.shared.work_flags import Binding
+from orgagent.commands.shared.work_flags import Binding, new_holder_name
 from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Autonomy, Config
 
 
 class McpRequest(Binding, frozen=True, kw_only=True):
+    """The flags of `mcp`, by which the owner sets what the agent may reach and do."""
+
     budget: Annotated[
         int | None, flag("The most tokens in a reply; 2000 by default.", "TOKENS")
     ] = None
@@ -44,16 +44,18 @@ def mcp(**values: Any) -> None:
     assert isinstance(request, McpRequest)
     if not request.paths:
         raise OrgagentError("say which files the agent may reach", "name a file or folder")
-    with lasting_session(request) as (session, announce_review):
-        session.shared, session.progress = True, lambda _: None
+    with long_session(request) as (session, announce_review):
+        session.shared = True
+        session.progress = lambda _: None
         selection = select(session, request)
-        agent = Agent(request.site(session, selection, f"mcp-{os.getpid()}-{token_hex(2)}"))
+        context = request.site(session, selection, new_holder_name("mcp"))
+        context.warnings += selection.warnings
 
-        def after_call() -> None:
+        def tell_owner() -> None:
+            """Warnings go to standard error, since standard output carries the protocol."""
             announce_review()
-            while agent.site.warnings:
-                terminal.complain(agent.site.warnings.pop(0))
+            while context.warnings:
+                terminal.complain(context.warnings.pop(0))
 
-        agent.site.warnings += selection.warnings
-        after_call()
-        serve(agent, after_call)
+        tell_owner()
+        serve(Agent(context), after_call=tell_owner)

@@ -1,4 +1,7 @@
-"""`claim`, and `report --agent`: the work loop for an agent that drives itself."""
+"""`claim`, and `report --agent`: the two steps of an agent that drives itself.
+
+`--help` loads every command, so the work package is imported only where it is used.
+"""
 
 import os
 import time
@@ -10,7 +13,8 @@ import msgspec
 from orgagent.agent.session import Session
 from orgagent.commands.log_replay import show_event
 from orgagent.commands.render.display import Display
-from orgagent.commands.shared.base import Named, Result, flag, naming, select
+from orgagent.commands.shared.base import Named, Result, Selection, flag, naming, select
+from orgagent.commands.shared.report_flags import ReportRequest
 from orgagent.commands.shared.work_flags import Binding
 from orgagent.errors import OrgagentError
 from orgagent.plan.handles import handle
@@ -20,71 +24,42 @@ from orgagent.plan.verification import checks_of
 from orgagent.text.tokens import clip, count_tokens
 from orgagent.text.words import counted
 from orgagent.work.ledger import Ledger, RunEvent
-from orgagent.work.steps import is_unwanted
+from orgagent.work.steps import is_unwanted, is_within
 
 if TYPE_CHECKING:
-    from orgagent.commands.editing import ReportRequest
     from orgagent.work.agents import Agent, Verdict
     from orgagent.work.jobs import Job
 
-AgentName = Annotated[str | None, flag("The agent's name; $ORGAGENT_AGENT by default.", "NAME")]
+_NAME_CHARACTERS = 60
+_HOLDUPS_SHOWN = 8
+_HOLDUP_TOKENS = 80
+_CHECK_NAMES_TOKENS = 30
 
-_HOLDING_UP = 8
-_TOLD = (
-    "done",
-    "failed",
-    "blocked",
-    "cancelled",
-    "review",
-    "attempt",
-    "retry",
-    "applied",
-    "proposed",
+# The events that an agent hears of: what became of tasks, and what was done about it.
+_OUTCOMES = ("done", "failed", "blocked", "cancelled", "review")
+_REACTIONS = ("attempt", "retry", "applied", "proposed")
+
+_ADVICE = {
+    "done": "Done.",
+    "review": "No check covers it, so it waits for a person's review. Take the next task.",
+    "retry": "It is still open, and may be tried again.",
+    "failed": "It is given up. Take the next task.",
+    "blocked": "It is blocked. Take the next task.",
+    "note": "Noted.",
+}
+_ADVICE_IF_REVOKED = "It no longer counts. Take the next task."
+_ADVICE_IF_EDITED = (
+    "Not recorded: the task was edited after you took it. "
+    "Do it as it now reads, and report again.\n\n"
 )
 
 
-def agent_name(given: str | None) -> str | None:
-    name = given or os.environ.get("ORGAGENT_AGENT")
-    if name and not (len(name) <= 60 and name.isprintable()):
-        raise OrgagentError("an agent's name is one line of at most 60 characters")
-    return name
-
-
-class Held(Named):
-    task: str
-    holder: str
-    seconds_left: int | None
-
-
-class Claimed(Result):
-    task: str | None = None  # its name for --task
-    text: str = ""
-    finished: bool = False
-    claims: list[Held] = []
-
-    def show(self, out: Display, request: Any) -> None:
-        for line in self.text.removesuffix("\n").split("\n") if self.text else ():
-            out.line(("bold" if line.startswith("## ") else "", line))
-        for held in self.claims:
-            left = (
-                f" for {held.seconds_left // 60} more minutes"
-                if held.seconds_left is not None
-                else ""
-            )
-            out.line(
-                out.place(held.file, held.line),
-                ("cyan", "running"),
-                f' "{held.title}": {held.holder}{left}',
-            )
-        if not (self.text or self.claims):
-            out.line("No task is claimed.")
-
-    def exit_code(self, request: Any) -> int:
-        return 0 if self.task or request.list or request.release else 1
-
-
 class ClaimRequest(Binding, frozen=True, kw_only=True):
-    agent: AgentName = None
+    """The flags of `claim`."""
+
+    agent: Annotated[str | None, flag("The agent's name; $ORGAGENT_AGENT by default.", "NAME")] = (
+        None
+    )
     list: Annotated[bool, flag("Say who holds which task, and claim nothing.")] = False
     release: Annotated[bool, flag("Give up this agent's claims.")] = False
     budget: Annotated[int | None, flag("The most tokens to print; 2000 by default.", "TOKENS")] = (
@@ -92,69 +67,41 @@ class ClaimRequest(Binding, frozen=True, kw_only=True):
     )
 
 
-def claim(session: Session, request: ClaimRequest) -> Claimed:
-    """Take the next task for an agent, and print its context."""
-    from orgagent.work.agents import Agent
+class Held(Named):
+    """A task with a live claim on it."""
 
-    selection = select(replace(session, shared=True), request)
-    if not request.list:
-        if not (name := agent_name(request.agent)):
-            raise OrgagentError("say who takes the task", "give --agent NAME")
-        agent = Agent(request.site(session, selection, name))
-        if not request.release:
-            agent.renew()
-            return next_task(agent)
-        agent.leave()
-    ledger, held = Ledger(session.journal), []
-    for each in filter(ledger.is_live, ledger.claims()):
-        task = locate(selection.forest, each.task)
-        if (
-            task
-            and not is_unwanted(task)
-            and any(node in selection.scope for node in task.lineage())
-        ):
-            left = int(each.expires - time.time()) if each.expires else None
-            held.append(Held(*naming(task), handle(task), each.holder, left))
-    return Claimed(claims=held, warnings=selection.warnings)
+    task: str  # its name for --task
+    holder: str
+    seconds_left: int | None  # None for a claim of `work`
 
 
-def next_task(agent: "Agent") -> Claimed:
-    from orgagent.commands.work import standing
+class Claimed(Result):
+    """The task that was handed out, or why there is none, or else the list of claims."""
 
-    if job := agent.take(lambda job: _handout(agent, job)):
-        return Claimed(task=handle(job.task), text=job.context, warnings=agent.site.warnings)
-    state = standing(agent.site)
-    if state.finished:
-        return Claimed(text="The plan is finished.", finished=True)
-    lines = [f"No task can be taken now; {counted(state.open, 'task')} open."]
-    lines += (
-        clip(f'{each.state}: {each.task} "{each.title}": {each.reason}', 80)
-        for each in state.left[:_HOLDING_UP]
-    )
-    return Claimed(
-        text=clip("\n".join(lines), agent.site.settings().budget), warnings=agent.site.warnings
-    )
+    task: str | None = None  # its name for --task
+    text: str = ""
+    finished: bool = False
+    claims: list[Held] = []
 
+    def show(self, out: Display, request: Any) -> None:
+        if self.text:
+            for line in self.text.removesuffix("\n").split("\n"):
+                out.line(("bold" if line.startswith("## ") else "", line))
+        elif not self.claims:
+            out.line("No task is claimed.")
+        for held in self.claims:
+            text = f' "{held.title}": {held.holder}'
+            if held.seconds_left is not None:
+                text += f" for {held.seconds_left // 60} more minutes"
+            out.line(out.place(held.file, held.line), ("cyan", "running"), text)
 
-def _handout(agent: "Agent", job: "Job") -> str:
-    from orgagent.work.jobs import context_for
-
-    checks = clip(", ".join(checks_of(job.task)), 30)
-    lines = [
-        f"Task {handle(job.task)} is yours for {job.settings.claim_seconds / 60:.3g} minutes. Report on it."
-    ]
-    lines.append(
-        f"It is done when the check {checks} passes."
-        if checks
-        else "It has no check: a person confirms it."
-    )
-    if job.unknown:
-        lines.append("An earlier claim on it lapsed, so see first what has been done.")
-    head = " ".join(lines) + "\n\n"
-    return head + context_for(job.forest, job.task, job.settings.budget - count_tokens(head))
+    def exit_code(self, request: Any) -> int:
+        return 0 if self.task or request.list or request.release else 1
 
 
 class Reported(Result, kw_only=True):
+    """What came of an agent's report, and what the agent should do next."""
+
     outcome: str  # what became of the task
     events: list[RunEvent] = []
     text: str
@@ -169,24 +116,105 @@ class Reported(Result, kw_only=True):
         return 1 if request.done and self.outcome not in ("done", "review", "preview") else 0
 
 
-_EDITED = "Not recorded: the task was edited after you took it. Do it as it now reads, and report again.\n\n"
-_ADVICE = {
-    "done": "Done.",
-    "review": "No check covers it, so it waits for a person's review. Take the next task.",
-    "retry": "It is still open, and may be tried again.",
-    "failed": "It is given up. Take the next task.",
-    "blocked": "It is blocked. Take the next task.",
-    "note": "Noted.",
-}
+def claim(session: Session, request: ClaimRequest) -> Claimed:
+    """Take the next task for an agent, and print its context."""
+    selection = select(replace(session, shared=True), request)
+    if request.list:
+        return _list_claims(session, selection)
+    agent = _named_agent(session, request, selection, request.agent)
+    if request.release:
+        agent.leave()
+        return _list_claims(session, selection)
+    agent.renew()
+    return next_task(agent)
+
+
+def _named_agent(
+    session: Session, binding: Binding, selection: Selection, name: str | None
+) -> "Agent":
+    from orgagent.work.agents import Agent
+    from orgagent.work.jobs import AGENT_VARIABLE
+
+    name = name or os.environ.get(AGENT_VARIABLE)
+    if not name:
+        raise OrgagentError("say who takes the task", "give --agent NAME")
+    if len(name) > _NAME_CHARACTERS or not name.isprintable():
+        raise OrgagentError(f"an agent's name is one line of at most {_NAME_CHARACTERS} characters")
+    return Agent(binding.site(session, selection, name))
+
+
+def _list_claims(session: Session, selection: Selection) -> Claimed:
+    held = []
+    for each in Ledger(session.journal).live_claims():
+        task = locate(selection.forest, each.task)
+        if task and not is_unwanted(task) and is_within(task, selection.scope):
+            left = int(each.expires - time.time()) if each.expires else None
+            held.append(Held(*naming(task), handle(task), each.holder, seconds_left=left))
+    return Claimed(claims=held, warnings=selection.warnings)
+
+
+def next_task(agent: "Agent") -> Claimed:
+    """Claim a task for an agent and brief it, or else say why there is none."""
+    from orgagent.work.remaining import remaining_work
+
+    context = agent.context
+    if job := agent.take(_brief):
+        return Claimed(task=handle(job.task), text=job.briefing, warnings=context.warnings)
+    remaining = remaining_work(context)
+    if remaining.open == 0:
+        return Claimed(text="The plan is finished.", finished=True)
+    lines = [f"No task can be taken now; {counted(remaining.open, 'task')} open."]
+    for task, state, reason in remaining.holdups[:_HOLDUPS_SHOWN]:
+        lines.append(clip(f'{state}: {handle(task)} "{task.name}": {reason}', _HOLDUP_TOKENS))
+    text = clip("\n".join(lines), context.settings().budget)
+    return Claimed(text=text, warnings=context.warnings)
+
+
+def _brief(job: "Job") -> str:
+    """The terms of the claim, and then the task's context."""
+    from orgagent.work.jobs import worker_briefing
+
+    minutes = job.settings.claim_seconds / 60
+    terms = f"Task {handle(job.task)} is yours for {minutes:.3g} minutes. Report on it."
+    if job.checks:
+        checks = clip(", ".join(job.checks), _CHECK_NAMES_TOKENS)
+        terms += f" It is done when the check {checks} passes."
+    else:
+        terms += " It has no check: a person confirms it."
+    if job.was_interrupted:
+        terms += " An earlier claim on it lapsed, so see first what has been done."
+    terms += "\n\n"
+    return terms + worker_briefing(job.forest, job.task, job.settings.budget - count_tokens(terms))
+
+
+def report_by_flags(
+    session: Session, request: ReportRequest, verdict: "Verdict | None"
+) -> Reported:
+    """Carry out `report --agent`. Without --apply, only say what would happen."""
+    assert request.task
+    binding = Binding(paths=request.paths, bindings=request.bindings)
+    agent = _named_agent(session, binding, select(session, binding), request.agent)
+    if request.apply:
+        agent.renew()
+        return report_as(agent, request.task, verdict, request.note)
+    _, task = agent.find(request.task)
+    checks = checks_of(task)
+    if verdict == "done" and checks:
+        action = f"run the check {', '.join(checks)} of"
+    else:
+        action = "record this on"
+    return Reported(outcome="preview", text=f'--apply would {action} "{task.name}".')
 
 
 def report_as(agent: "Agent", name: str, verdict: "Verdict | None", note: str) -> Reported:
+    """Record an agent's verdict on a task, or with no verdict only its note."""
     from orgagent.work.agents import Edited
-    from orgagent.work.jobs import context_for
+    from orgagent.work.jobs import worker_briefing
 
     events: list[RunEvent] = []
-    agent.site.tell = events.append
-    (forest, task), outcome = agent.find(name), "note"
+    agent.context.on_event = events.append
+    forest, task = agent.find(name)
+    outcome = "note"
     try:
         if verdict:
             outcome = agent.report(task, verdict, note).kind
@@ -194,39 +222,22 @@ def report_as(agent: "Agent", name: str, verdict: "Verdict | None", note: str) -
             agent.note(task, note)
     except Edited:
         agent.renew(seen=task)
-        context = context_for(forest, task, agent.site.settings().budget - count_tokens(_EDITED))
-        return Reported(outcome="edited", text=_EDITED + context)
-    kept = " You still hold it." if outcome == "retry" and verdict == "done" else ""
-    advice = _ADVICE.get(outcome, "It no longer counts. Take the next task.") + kept
-    told = [each for each in events if each.kind in _TOLD and each.title != PRIVATE_TASK]
+        budget = agent.context.settings().budget - count_tokens(_ADVICE_IF_EDITED)
+        text = _ADVICE_IF_EDITED + worker_briefing(forest, task, budget)
+        return Reported(outcome="edited", text=text)
+    advice = _ADVICE.get(outcome, _ADVICE_IF_REVOKED)
+    if outcome == "retry" and verdict == "done":
+        advice += " You still hold it."
     return Reported(
-        outcome=outcome,
-        events=[_for_agent(each) for each in told],
-        text=advice,
-        warnings=agent.site.warnings,
+        outcome=outcome, events=_for_agent(events), text=advice, warnings=agent.context.warnings
     )
 
 
-def _for_agent(event: RunEvent) -> RunEvent:
-    """Less the keys of the other tasks that it changed: a private task's ID is among its words."""
-    return msgspec.structs.replace(event, changed={})
-
-
-def report_by_flags(
-    session: Session, request: "ReportRequest", verdict: "Verdict | None"
-) -> Reported:
-    from orgagent.work.agents import Agent
-
-    name, binding = (
-        agent_name(request.agent),
-        Binding(paths=request.paths, bindings=request.bindings),
-    )
-    assert name and request.task
-    agent = Agent(binding.site(session, select(session, binding), name))
-    if not request.apply:
-        task = agent.find(request.task)[1]
-        checks = ", ".join(checks_of(task)) if verdict == "done" else ""
-        what = f"run the check {checks} of" if checks else "record this on"
-        return Reported(outcome="preview", text=f'--apply would {what} "{task.name}".')
-    agent.renew()
-    return report_as(agent, request.task, verdict, request.note)
+def _for_agent(events: list[RunEvent]) -> list[RunEvent]:
+    """The events that an agent needs to hear, and may."""
+    public = []
+    for event in events:
+        if event.kind in _OUTCOMES + _REACTIONS and event.title != PRIVATE_TASK:
+            # `changed` has the keys of other tasks, and a private task's ID is among its words.
+            public.append(msgspec.structs.replace(event, changed={}))
+    return public

@@ -1,4 +1,7 @@
-"""Each provider's request and reply."""
+"""Translate a question into each provider's request, and its response into an answer.
+
+To add a provider, write its `body` and `answer` functions and list them in PROVIDERS.
+"""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,6 +13,8 @@ Json = dict[str, Any]
 
 
 class Question(NamedTuple):
+    """All that goes into a request, in no provider's format."""
+
     model: str
     base_url: str
     system: str  # the part that never changes, first so that providers' caches hit
@@ -20,6 +25,8 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """All that is taken from a response, in no provider's format."""
+
     text: str
     problem: str  # why the text must not be used; empty after a clean stop
     tokens_in: int
@@ -27,10 +34,12 @@ class Answer(NamedTuple):
 
 
 class Provider(NamedTuple):
-    base_url: str
-    key_variable: str
+    """How to speak to one kind of server."""
+
+    base_url: str  # the default
+    key_variable: str  # where in the environment the API key is
     path: str
-    headers: Callable[[str], dict[str, str]]
+    headers: Callable[[str], dict[str, str]]  # from the key, which may be empty
     body: Callable[[Question], Json]
     answer: Callable[[Json], Answer]
 
@@ -38,85 +47,101 @@ class Provider(NamedTuple):
 _CUT_OFF = "the reply was cut off at the token limit; raise `reply_tokens` in the config"
 
 
+def _problem(stop_reason: object, *, clean: str, cut_off: str) -> str:
+    """What is wrong with a reply, given the provider's words for a clean stop and for a cut."""
+    if stop_reason == clean:
+        return ""
+    if stop_reason == cut_off:
+        return _CUT_OFF
+    return f"the reply ended with {stop_reason}"
+
+
 def _bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
+def _with_system_message(question: Question) -> list[dict[str, str]]:
+    return [{"role": "system", "content": question.system}, *question.messages]
+
+
 def _openai_body(question: Question) -> Json:
-    # Reasoning models at OpenAI reject `max_tokens`, and some other servers ignore its successor.
-    official = urlsplit(question.base_url).hostname == "api.openai.com"
-    limit = (
-        {"max_completion_tokens": question.reply_tokens, "store": False}
-        if official
-        else {"max_tokens": question.reply_tokens}
-    )
-    return {
+    body: Json = {
         "model": question.model,
-        "messages": [{"role": "system", "content": question.system}, *question.messages],
+        "messages": _with_system_message(question),
         "response_format": {
             "type": "json_schema",
             "json_schema": {"name": "reply", "strict": True, "schema": question.schema},
         },
-        **limit,
     }
+    # Reasoning models at OpenAI reject `max_tokens`, and some other servers ignore its successor.
+    if urlsplit(question.base_url).hostname == "api.openai.com":
+        body["max_completion_tokens"] = question.reply_tokens
+        body["store"] = False
+    else:
+        body["max_tokens"] = question.reply_tokens
+    return body
 
 
 def _openai_answer(reply: Json) -> Answer:
-    choice, usage = reply["choices"][0], reply.get("usage") or {}
-    message, stop = choice["message"], choice.get("finish_reason")
+    choice = reply["choices"][0]
+    message = choice["message"]
+    usage = reply.get("usage") or {}
     if message.get("refusal"):
         problem = f"the model refused: {message['refusal']}"
     else:
-        problem = {"stop": "", "length": _CUT_OFF}.get(stop, f"the reply ended with {stop}")
+        problem = _problem(choice.get("finish_reason"), clean="stop", cut_off="length")
     return Answer(
-        message.get("content") or "",
-        problem,
-        usage.get("prompt_tokens", 0),
-        usage.get("completion_tokens", 0),
+        text=message.get("content") or "",
+        problem=problem,
+        tokens_in=usage.get("prompt_tokens", 0),
+        tokens_out=usage.get("completion_tokens", 0),
     )
 
 
 def _anthropic_headers(key: str) -> dict[str, str]:
-    return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+    headers = {"anthropic-version": "2023-06-01"}
+    if key:
+        headers["x-api-key"] = key
+    return headers
 
 
 def _anthropic_body(question: Question) -> Json:
+    system = {"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}
+    schema = with_bounds_described(question.schema)
     return {
         "model": question.model,
         "max_tokens": question.reply_tokens,
-        "system": [
-            {"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}
-        ],
+        "system": [system],
         "messages": question.messages,
-        "output_config": {
-            "format": {"type": "json_schema", "schema": with_bounds_described(question.schema)}
-        },
+        "output_config": {"format": {"type": "json_schema", "schema": schema}},
     }
 
 
 def _anthropic_answer(reply: Json) -> Answer:
-    stop, usage = reply["stop_reason"], reply.get("usage") or {}
-    problems = {"end_turn": "", "max_tokens": _CUT_OFF, "refusal": "the model refused"}
-    text = "".join(block["text"] for block in reply["content"] if block["type"] == "text")
-    read = sum(
-        usage.get(name) or 0
-        for name in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-    )
+    usage = reply.get("usage") or {}
+    if reply["stop_reason"] == "refusal":
+        problem = "the model refused"
+    else:
+        problem = _problem(reply["stop_reason"], clean="end_turn", cut_off="max_tokens")
+    # Cached tokens are counted apart from the rest of the prompt.
+    tokens_in = 0
+    for name in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"):
+        tokens_in += usage.get(name) or 0
     return Answer(
-        text,
-        problems.get(stop, f"the reply ended with {stop}"),
-        read,
-        usage.get("output_tokens", 0),
+        text="".join(block["text"] for block in reply["content"] if block["type"] == "text"),
+        problem=problem,
+        tokens_in=tokens_in,
+        tokens_out=usage.get("output_tokens", 0),
     )
 
 
 def _ollama_body(question: Question) -> Json:
-    # Left to itself, Ollama drops the start of a long prompt and tells only its log.
     return {
         "model": question.model,
-        "messages": [{"role": "system", "content": question.system}, *question.messages],
+        "messages": _with_system_message(question),
         "format": question.schema,
         "stream": False,
+        # Left to itself, Ollama drops the start of a long prompt and tells only its log.
         "truncate": False,
         "shift": False,
         "options": {
@@ -127,39 +152,37 @@ def _ollama_body(question: Question) -> Json:
 
 
 def _ollama_answer(reply: Json) -> Answer:
-    stop = reply.get("done_reason")
-    problem = {"stop": "", "length": _CUT_OFF}.get(stop or "", f"the reply ended with {stop}")
     return Answer(
-        reply["message"]["content"],
-        problem,
-        reply.get("prompt_eval_count", 0),
-        reply.get("eval_count", 0),
+        text=reply["message"]["content"],
+        problem=_problem(reply.get("done_reason"), clean="stop", cut_off="length"),
+        tokens_in=reply.get("prompt_eval_count", 0),
+        tokens_out=reply.get("eval_count", 0),
     )
 
 
 PROVIDERS = {
     "openai": Provider(
-        "https://api.openai.com/v1",
-        "OPENAI_API_KEY",
-        "/chat/completions",
-        _bearer,
-        _openai_body,
-        _openai_answer,
+        base_url="https://api.openai.com/v1",
+        key_variable="OPENAI_API_KEY",
+        path="/chat/completions",
+        headers=_bearer,
+        body=_openai_body,
+        answer=_openai_answer,
     ),
     "anthropic": Provider(
-        "https://api.anthropic.com",
-        "ANTHROPIC_API_KEY",
-        "/v1/messages",
-        _anthropic_headers,
-        _anthropic_body,
-        _anthropic_answer,
+        base_url="https://api.anthropic.com",
+        key_variable="ANTHROPIC_API_KEY",
+        path="/v1/messages",
+        headers=_anthropic_headers,
+        body=_anthropic_body,
+        answer=_anthropic_answer,
     ),
     "ollama": Provider(
-        "http://127.0.0.1:11434",
-        "OLLAMA_API_KEY",
-        "/api/chat",
-        _bearer,
-        _ollama_body,
-        _ollama_answer,
+        base_url="http://127.0.0.1:11434",
+        key_variable="OLLAMA_API_KEY",
+        path="/api/chat",
+        headers=_bearer,
+        body=_ollama_body,
+        answer=_ollama_answer,
     ),
 }

@@ -1,4 +1,8 @@
-"""One POST with retries, under an overall deadline, that can be cancelled."""
+"""Send one POST to a model's server, with retries, an overall deadline and cancellation.
+
+httpx times each read alone, so a server that sends a byte now and then would never time out. The
+request therefore runs as an asyncio task, which is dropped when the deadline passes.
+"""
 
 import asyncio
 import random
@@ -7,35 +11,54 @@ import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
+from http import HTTPStatus
 from ipaddress import ip_address
 from ssl import SSLContext
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import msgspec
 
 from orgagent.errors import Cancelled, ModelError, ModelUnavailable
 
-ATTEMPTS = 4
-FIRST_PAUSE = 0.25
-MAX_REPLY_BYTES = 4 * 2**20
+_ATTEMPTS = 4
+_FIRST_PAUSE_SECONDS = 0.25
+_CONNECT_SECONDS = 5
+_POLL_SECONDS = 0.05
+_MAX_REPLY_MEGABYTES = 4
 
-_NEVER_RETRIED = (b"insufficient_quota", b"enforced_spend_limit_reached")
-_HINTS = {
-    401: "check the API key",
-    403: "check the API key",
-    404: "check the model's name and --base-url",
+# These come with status 429, but no pause cures them.
+_OUT_OF_CREDIT = (b"insufficient_quota", b"enforced_spend_limit_reached")
+_TRANSIENT_ERRORS = (httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError)
+_TRANSIENT_STATUSES = (
+    HTTPStatus.REQUEST_TIMEOUT,
+    HTTPStatus.CONFLICT,
+    HTTPStatus.TOO_MANY_REQUESTS,
+)
+# These are about one request, so another may fare better.
+_BAD_REQUEST_STATUSES = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+_HINTS: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "check the API key",
+    HTTPStatus.FORBIDDEN: "check the API key",
+    HTTPStatus.NOT_FOUND: "check the model's name and --base-url",
 }
 
 
+class _FailedRequest(NamedTuple):
+    error: ModelError
+    is_transient: bool
+    retry_after: float | None = None  # the seconds that the server asked for
+
+
 def post(
-    url: str, headers: dict[str, str], body: Any, deadline: float, cancelled: threading.Event
+    url: str, *, headers: dict[str, str], body: Any, deadline: float, cancelled: threading.Event
 ) -> Any:
-    # httpx times each read alone, so only a task that we can cancel bounds a reply that drips.
-    async def race() -> Any:
+    """Send JSON and return the decoded response. `deadline` is on the monotonic clock."""
+
+    async def supervise() -> Any:
         request = asyncio.create_task(_with_retries(url, headers, body, deadline))
         while not request.done():
-            await asyncio.wait([request], timeout=0.05)
+            await asyncio.wait([request], timeout=_POLL_SECONDS)
             if cancelled.is_set():
                 raise Cancelled("cancelled")
             if time.monotonic() > deadline and not request.done():
@@ -44,7 +67,7 @@ def post(
                 )
         return request.result()
 
-    return asyncio.run(race())
+    return asyncio.run(supervise())
 
 
 async def _with_retries(url: str, headers: dict[str, str], body: Any, deadline: float) -> Any:
@@ -52,51 +75,65 @@ async def _with_retries(url: str, headers: dict[str, str], body: Any, deadline: 
         address = httpx.URL(url)
     except httpx.InvalidURL as error:
         raise ModelUnavailable(f"the base URL is invalid: {error}") from None
-    timeout = httpx.Timeout(None, connect=5)
-    # Notes meant for a local model must not go to a proxy.
-    async with httpx.AsyncClient(
-        timeout=timeout, verify=_certificates(), trust_env=not _is_loopback(address.host)
-    ) as client:
-        attempt = 0
+    client = httpx.AsyncClient(
+        timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+        verify=_certificates(),
+        trust_env=not _is_loopback(address.host),  # notes for a local model must not go to a proxy
+    )
+    async with client:
+        attempts = 0
         while True:
-            pause = FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1)
-            attempt += 1
-            try:
-                response, content = await _send(client, url, headers, body)
-            except httpx.HTTPError as error:
-                cause = (
-                    f"cannot reach the model at {address.netloc.decode()} ({type(error).__name__})"
-                )
-                failure: ModelError = ModelUnavailable(
-                    cause, "check --base-url and that the server is up"
-                )
-                again = isinstance(
-                    error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError
-                )
-            else:
-                if response.is_success:
-                    return _json(content)
-                failure, again = _failure(response, content), _worth_retrying(response, content)
-                pause = _asked_pause(response.headers) or pause
-            if not again or attempt == ATTEMPTS or time.monotonic() + pause > deadline:
-                raise failure
+            outcome = await _try_once(client, address, headers, body)
+            if isinstance(outcome, bytes):
+                return _json(outcome)
+            pause = outcome.retry_after or _backoff(attempts)
+            attempts += 1
+            is_too_late = time.monotonic() + pause > deadline
+            if not outcome.is_transient or attempts == _ATTEMPTS or is_too_late:
+                raise outcome.error
             await asyncio.sleep(pause)
 
 
-async def _send(
-    client: httpx.AsyncClient, url: str, headers: dict[str, str], body: Any
-) -> tuple[httpx.Response, bytes]:
+def _backoff(earlier_pauses: int) -> float:
+    """A pause that doubles each time, with jitter so that parallel calls spread out."""
+    longest: float = _FIRST_PAUSE_SECONDS * 2**earlier_pauses
+    return random.uniform(longest / 2, longest)
+
+
+async def _try_once(
+    client: httpx.AsyncClient, address: httpx.URL, headers: dict[str, str], body: Any
+) -> bytes | _FailedRequest:
+    """The content of a successful response, or else what went wrong."""
+    try:
+        async with client.stream("POST", address, headers=headers, json=body) as response:
+            content = await _read_limited(response)
+    except httpx.HTTPError as error:
+        unreachable = ModelUnavailable(
+            f"cannot reach the model at {address.netloc.decode()} ({type(error).__name__})",
+            "check --base-url and that the server is up",
+        )
+        return _FailedRequest(unreachable, is_transient=isinstance(error, _TRANSIENT_ERRORS))
+    if response.is_success:
+        return content
+    return _FailedRequest(
+        _error_for(response, content),
+        is_transient=_is_transient(response, content),
+        retry_after=_retry_after(response.headers),
+    )
+
+
+async def _read_limited(response: httpx.Response) -> bytes:
     content = bytearray()
-    async with client.stream("POST", url, headers=headers, json=body) as response:
-        async for chunk in response.aiter_bytes():
-            content += chunk
-            if len(content) > MAX_REPLY_BYTES:
-                raise ModelError(f"the reply is over the limit of {MAX_REPLY_BYTES >> 20} MB")
-    return response, bytes(content)
+    async for chunk in response.aiter_bytes():
+        content += chunk
+        if len(content) > _MAX_REPLY_MEGABYTES * 2**20:
+            raise ModelError(f"the reply is over the limit of {_MAX_REPLY_MEGABYTES} MB")
+    return bytes(content)
 
 
 @cache
 def _certificates() -> SSLContext:
+    """The trusted certificates, loaded once and not for each call."""
     return httpx.create_ssl_context()
 
 
@@ -114,16 +151,18 @@ def _json(content: bytes) -> Any:
         raise ModelUnavailable("the server's answer is not JSON", "check --base-url") from None
 
 
-def _worth_retrying(response: httpx.Response, content: bytes) -> bool:
-    if any(sign in content for sign in _NEVER_RETRIED):
+def _is_transient(response: httpx.Response, content: bytes) -> bool:
+    """Whether the same request may succeed later. The server's own advice outranks the status."""
+    if any(sign in content for sign in _OUT_OF_CREDIT):
         return False
     advice = response.headers.get("x-should-retry")
-    return advice == "true" or (
-        advice != "false" and (response.status_code in (408, 409, 429) or response.is_server_error)
-    )
+    if advice in ("true", "false"):
+        return bool(advice == "true")
+    return response.status_code in _TRANSIENT_STATUSES or response.is_server_error
 
 
-def _asked_pause(headers: httpx.Headers) -> float | None:
+def _retry_after(headers: httpx.Headers) -> float | None:
+    """The seconds that a server asks us to wait, given in milliseconds, seconds or as a date."""
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):
@@ -133,14 +172,14 @@ def _asked_pause(headers: httpx.Headers) -> float | None:
     return None
 
 
-def _failure(response: httpx.Response, content: bytes) -> ModelError:
+def _error_for(response: httpx.Response, content: bytes) -> ModelError:
+    """The error for a failed response, in the server's own words."""
     message = content.decode(errors="replace")
     with suppress(ModelError, KeyError, TypeError):
         error = _json(content)["error"]
         message = str(error if isinstance(error, str) else error["message"])
     cause = f"the model's server answered {response.status_code}: {' '.join(message.split())}"
-    if response.status_code in (400, 413):  # about this request alone
-        return ModelError(
-            cause, "lower `context_tokens` in the config" if "context" in message else ""
-        )
+    if response.status_code in _BAD_REQUEST_STATUSES:
+        hint = "lower `context_tokens` in the config" if "context" in message else ""
+        return ModelError(cause, hint)
     return ModelUnavailable(cause, _HINTS.get(response.status_code, ""))

@@ -1,4 +1,4 @@
-"""Serve the tools with the official SDK."""
+"""The MCP server: list the tools, and run one agent's calls to them, through the official SDK."""
 
 import threading
 from collections.abc import Callable
@@ -12,18 +12,21 @@ from mcp.server.stdio import stdio_server
 
 from orgagent import __version__
 from orgagent.errors import OrgagentError
-from orgagent.mcp.tools import READ_ONLY, TOOLS
+from orgagent.llm.schema import Schema, inline_schema, without_keys
+from orgagent.mcp.tools import TOOLS
 from orgagent.text.tokens import clip
 from orgagent.work.agents import Agent
-from orgagent.work.run_context import afresh
+from orgagent.work.run_context import retry_if_stale
 
 INSTRUCTIONS = (
-    "This plan is your memory. Call next_task, do the task, report, and repeat until it says to stop. "
-    "Put what the next step must know in the note. Name a task by its handle or a part of its title."
+    "This plan is your memory. Call next_task, do the task, report, and repeat until it says to "
+    "stop. Put what the next step must know in the note. Name a task by its handle or a part of "
+    "its title."
 )
 
 _ERROR_TOKENS = 200
-_LEFT_TO_THE_SERVER = (
+# An agent pays for the schemas at every turn, and the server enforces the limits anyway.
+_OMITTED_KEYWORDS = (
     "title",
     "description",
     "default",
@@ -34,60 +37,56 @@ _LEFT_TO_THE_SERVER = (
 )
 
 
-def described() -> list[types.Tool]:
-    tools = []
+def describe_tools() -> list[types.Tool]:
+    """The tools as the protocol lists them."""
+    descriptions = []
     for name, tool in TOOLS.items():
-        schema = msgspec.json.schema(tool)
-        hints = types.ToolAnnotations(read_only_hint=True) if tool in READ_ONLY else None
-        plain = _plain(schema, schema["$defs"])
-        tools.append(
-            types.Tool(name=name, description=tool.__doc__, input_schema=plain, annotations=hints)
+        description = types.Tool(
+            name=name,
+            description=tool.__doc__,
+            input_schema=inline_schema(tool, _simplified),
+            annotations=types.ToolAnnotations(read_only_hint=True) if tool.read_only else None,
         )
-    return tools
+        descriptions.append(description)
+    return descriptions
 
 
-def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """With no references and no unions, which some clients cannot read, and nothing that wastes tokens."""
-    if "$ref" in schema:
-        return _plain(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+def _simplified(schema: Schema) -> Schema:
+    """A schema with no union, which some clients cannot read, and nothing that wastes tokens."""
     if "anyOf" in schema:
-        return _plain(schema["anyOf"][0], definitions)
-    plain = {
-        key: value
-        for key, value in schema.items()
-        if key not in _LEFT_TO_THE_SERVER and value != []
-    }
-    if "enum" in plain:
-        plain["type"] = "string"
-    if "items" in plain:
-        plain["items"] = _plain(plain["items"], definitions)
-    if "properties" in plain:
-        plain["properties"] = {
-            name: _plain(each, definitions) for name, each in plain["properties"].items()
-        }
-    return plain
+        schema = schema["anyOf"][0]  # our only unions are with null, which comes last
+    simple = without_keys(schema, _OMITTED_KEYWORDS)
+    if simple.get("required") == []:
+        del simple["required"]
+    return simple
 
 
 def call(agent: Agent, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    """Run one tool. An error is a result too, so that the agent can read it and correct itself."""
     try:
-        if name not in TOOLS:
-            raise OrgagentError(
-                f"there is no tool named {name!r}", f"choose among {', '.join(TOOLS)}"
-            )
-        tool = msgspec.convert(arguments, TOOLS[name])
-        agent.renew()
-        text, failed = afresh(lambda: tool.run(agent)), False
+        return _result(_run_tool(agent, name, arguments), is_error=False)
     except msgspec.ValidationError as error:
-        text, failed = clip(f"bad arguments: {error}", _ERROR_TOKENS), True
+        return _result(clip(f"bad arguments: {error}", _ERROR_TOKENS), is_error=True)
     except OrgagentError as error:
-        text, failed = clip(str(error), _ERROR_TOKENS), True
-    text = text.encode(errors="replace").decode()
-    return types.CallToolResult(
-        content=[types.TextContent(type="text", text=text)], is_error=failed
-    )
+        return _result(clip(str(error), _ERROR_TOKENS), is_error=True)
+
+
+def _run_tool(agent: Agent, name: str, arguments: dict[str, Any]) -> str:
+    if name not in TOOLS:
+        raise OrgagentError(f"there is no tool named {name!r}", f"choose among {', '.join(TOOLS)}")
+    tool = msgspec.convert(arguments, TOOLS[name])
+    agent.renew()
+    return retry_if_stale(lambda: tool.run(agent))
+
+
+def _result(text: str, is_error: bool) -> types.CallToolResult:
+    text = text.encode(errors="replace").decode()  # a lone surrogate cannot be sent
+    content = types.TextContent(type="text", text=text)
+    return types.CallToolResult(content=[content], is_error=is_error)
 
 
 def serve(agent: Agent, after_call: Callable[[], None]) -> None:
+    """Answer calls on standard input until it closes, and then let the agent's claims lapse."""
     one_at_a_time = threading.Lock()
 
     def answer(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
@@ -97,11 +96,12 @@ def serve(agent: Agent, after_call: Callable[[], None]) -> None:
             return result
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=described())
+        return types.ListToolsResult(tools=describe_tools())
 
     async def call_tool(
         context: Any, parameters: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        # A check may run for minutes, and the protocol must be answered meanwhile.
         return await anyio.to_thread.run_sync(answer, parameters.name, parameters.arguments or {})
 
     async def run() -> None:

@@ -1,4 +1,8 @@
-"""An outside agent's side of the work: it takes a task, does it by its own means, and reports."""
+"""Serve an outside agent, which takes a task, does it by its own means, and reports.
+
+The agent sees only the public view, and only the subtrees that it was given. Its claims are leases
+that each call renews. Its report of success counts only once the task's check has passed.
+"""
 
 import time
 from collections.abc import Callable
@@ -19,11 +23,12 @@ from orgagent.text.digest import digest
 from orgagent.text.tokens import count_tokens
 from orgagent.work import repair
 from orgagent.work.dispatcher import Dispatcher
-from orgagent.work.jobs import Job, take_turn
+from orgagent.work.jobs import Job, run_job
 from orgagent.work.ledger import Claim, RunEvent
-from orgagent.work.results import EDITED, block, disturbance, fail, settle
-from orgagent.work.run_context import RunContext, afresh
-from orgagent.work.steps import is_unwanted, unbound_check
+from orgagent.work.recovery import recover_claims
+from orgagent.work.results import EDITED, block, conclude, fail, reason_to_revoke, tasks_in_review
+from orgagent.work.run_context import RunContext, retry_if_stale
+from orgagent.work.steps import is_unwanted, is_within, unbound_check
 
 Verdict = Literal["done", "failed", "blocked"]
 
@@ -33,155 +38,179 @@ class Edited(Refused):
 
 
 class Agent:
-    def __init__(self, site: RunContext) -> None:
-        self.site, self.desk = site, Dispatcher(site, for_agent=True)
-        site.actor, site.cause = "model", Cause(f"agent {site.holder}")
-        site.for_agent = True
+    """What one outside agent can do to a plan, whether through MCP or the command line."""
 
-    def claims(self) -> list[Claim]:
-        return [claim for claim in self.site.ledger.claims() if claim.holder == self.site.holder]
+    def __init__(self, context: RunContext) -> None:
+        context.actor = "model"
+        context.cause = Cause(f"agent {context.holder}")
+        context.for_agent = True
+        self.context = context
+        self._ledger = context.ledger
+        self._dispatcher = Dispatcher(context)
 
     def find(self, name: str) -> tuple[Forest, Task]:
-        """A task that this agent may see. The name of one that it holds is good even after a rename."""
-        forest, scope = self.site.plan()
-        identity_of = self.site.session.journal.identities().identity_of
-        held = [
-            claim.task
-            for claim in self.claims()
-            for file in (claim.task.file, identity_of(claim.task.file))
-            if handle_at(file, claim.task.key) == name
-        ]
-        task = next(filter(None, (locate(forest, each) for each in held)), None)
+        """Look up a task that this agent may see, and return it with the view that it is in."""
+        forest, scope = self.context.plan()
+        task = self._held_task(forest, name)
         if task is None or task.is_placeholder:
             task = find_task(forest, name)
-        if not any(node in scope for node in task.lineage()):
+        if not is_within(task, scope):
             raise Refused(f"{name} lies outside the plan that this agent was given")
         return forest, task
 
-    def take(self, context: Callable[[Job], str]) -> Job | None:
-        """The next task that needs doing. Finished groups and lapsed claims are checked on the way."""
-        while job := self.desk.take():
+    def take(self, brief: Callable[[Job], str]) -> Job | None:
+        """Claim the next task that needs doing, with the briefing that `brief` writes.
+
+        Finished groups and interrupted attempts are checked on the way.
+        """
+        while job := self._dispatcher.take():
             if job.worker:
-                job.context = context(job)
-                self.site.record(
-                    "running", job.task, self.site.holder, tokens=count_tokens(job.context)
-                )
+                job.briefing = brief(job)
+                tokens = count_tokens(job.briefing)
+                self.context.record("running", job.task, self.context.holder, tokens=tokens)
                 return job
-            self._check(job)
-            self.site.ledger.release(job.claim)
+            self._run_checks(job)
+            self._ledger.release(job.claim)
         return None
 
     def renew(self, seen: Task | None = None) -> None:
-        """Any sign of life extends its claims. It now knows the task that it has `seen` as that reads."""
+        """Extend the agent's claims. It now knows the task that it has `seen` as that reads."""
 
-        def extend(_: object) -> None:
-            expires = time.time() + self.site.settings().claim_seconds
-            for claim in self.claims():
-                if claim.expires and self.site.ledger.is_live(claim):
-                    task = claim.task
-                    if seen and locate(self.site.read(), task) is seen:
-                        task = msgspec.structs.replace(task, content=content(seen))
-                    self.site.ledger.hold(
-                        msgspec.structs.replace(claim, task=task, expires=expires)
-                    )
+        def under_lock(_writer: object) -> None:
+            for claim in self._claims():
+                if not claim.is_lease or not self._ledger.is_live(claim):
+                    continue
+                if seen and locate(self.context.read(), claim.task) is seen:
+                    as_seen = msgspec.structs.replace(claim.task, content=content(seen))
+                    claim = msgspec.structs.replace(claim, task=as_seen)
+                self._extend(claim)
 
-        if self.claims():
-            self.site.session.write(extend)
+        if self._claims():
+            self.context.session.write(under_lock)
 
     def leave(self) -> None:
-        """Let its claims lapse now."""
-        for claim in self.claims():
-            if claim.expires:
-                self.site.ledger.hold(msgspec.structs.replace(claim, expires=time.time()))
+        """Let the agent's claims lapse now, so that whoever comes next checks its tasks."""
+        for claim in self._claims():
+            if claim.is_lease:
+                self._ledger.hold(msgspec.structs.replace(claim, expires=time.time()))
 
     def note(self, task: Task, text: str) -> None:
-        afresh(lambda: self.site.write(self.site.find(anchor(task))[1] or task, None, text))
+        """Add a note to a task, which the agent need not hold."""
+
+        def write() -> None:
+            current = self.context.find(anchor(task)) or task
+            self.context.write(current, None, text)
+
+        retry_if_stale(write)
 
     def report(self, task: Task, verdict: Verdict, note: str) -> RunEvent:
-        site = self.site
-        self.desk.recover()
-        job = site.session.write(lambda _: self._hold(task))
-        site.run, job.said = job.claim.run, note
-        if job.claim.expires is None:
+        """Take the agent's word on a task, check it if that is "done", and return the outcome."""
+        context = self.context
+        recover_claims(context)
+        job = context.session.write(lambda _: self._job_to_report_on(task))
+        context.run = job.claim.run
+        job.worker = context.holder
+        job.reported = note
+        if not job.claim.is_lease:
             raise Refused(
                 "`work` is running this task, and takes its result from the exit status",
                 "leave a note",
             )
         if verdict == "done":
-            site.record("claimed", job.task, note)
-            event = self._check(job)
+            context.record("claimed", job.task, note)
+            event = self._run_checks(job)
         else:
-            event = afresh(lambda: self._give_up(job, verdict, note or "no reason was given"))
-        if event.kind == "retry" and verdict == "done":  # the check's complaint is its to mend
-            self._extend(job.claim, 0)
+            reason = note or "no reason was given"
+            event = retry_if_stale(lambda: self._give_up(job, verdict, reason))
+        if event.kind == "retry" and verdict == "done":
+            self._extend(job.claim)  # it keeps the task, to fix what the check found
         else:
-            site.ledger.release(job.claim)
+            self._ledger.release(job.claim)
         return event
 
-    def _hold(self, wanted: Task) -> Job:
-        """A report needs no claim, so long as the task could have been claimed."""
-        site, settings = self.site, self.site.settings()
-        forest, task = site.find(anchor(wanted))
-        claim = next(
-            (each for each in site.ledger.claims() if task and locate(forest, each.task) is task),
-            None,
-        )
+    def _claims(self) -> list[Claim]:
+        return [claim for claim in self._ledger.claims() if claim.holder == self.context.holder]
+
+    def _held_task(self, forest: Forest, name: str) -> Task | None:
+        """The task that was handed out under this handle, even if it or its file is renamed."""
+        identities = self.context.session.journal.identities()
+        for claim in self._claims():
+            held = claim.task
+            first_path = identities.identity_of(held.file)
+            if name not in (handle_at(held.file, held.key), handle_at(first_path, held.key)):
+                continue
+            if task := locate(forest, held):
+                return task
+        return None
+
+    def _job_to_report_on(self, reported: Task) -> Job:
+        """The agent's job at a task. A report needs no claim, if the task could be claimed."""
+        settings = self.context.settings()
+        wanted = anchor(reported)
+        forest = self.context.read_with(wanted)
+        task = locate(forest, wanted)
         if task is None or is_unwanted(task):
             raise Refused(
                 "this task was cancelled, and any claim on it revoked",
                 "stop, and take the next one",
             )
-        if claim and claim.holder != site.holder:
-            raise Refused(f'"{task.name}" is held by {claim.holder}', "take the next task")
-        if claim and (reason := disturbance(site, forest, task, claim.task.content)):
-            if reason == EDITED:
-                raise Edited(f'"{task.name}" was edited after you took it')
-            site.record("cancelled", task, reason)
-            site.ledger.release(claim)
-            raise Refused(f'the claim on "{task.name}" is revoked: {reason}', "take the next task")
-        if not claim and (reason := self._why_not_free(forest, task)):
+        for claim in self._ledger.claims():
+            if locate(forest, claim.task) is task:
+                self._require_valid(claim, forest, task)
+                return Job(claim, forest, task, settings, checks=checks_of(task))
+        if reason := self._why_not_free(forest, task):
             raise Refused(
                 f'"{task.name}" cannot be reported on: {reason}', "ask why, or take the next task"
             )
-        return Job(
-            claim or self.desk.claim(task, settings),
-            forest,
-            task,
-            settings,
-            checks_of(task),
-            site.holder,
-        )
+        return self._dispatcher.claim(forest, task, settings)
+
+    def _require_valid(self, claim: Claim, forest: Forest, task: Task) -> None:
+        """Refuse a report under another's claim, or under one that the plan has overtaken."""
+        if claim.holder != self.context.holder:
+            raise Refused(f'"{task.name}" is held by {claim.holder}', "take the next task")
+        reason = reason_to_revoke(self.context, forest, claim)
+        if reason == EDITED:
+            raise Edited(f'"{task.name}" was edited after you took it')
+        if reason:
+            self.context.record("cancelled", task, reason)
+            self._ledger.release(claim)
+            raise Refused(f'the claim on "{task.name}" is revoked: {reason}', "take the next task")
 
     def _why_not_free(self, forest: Forest, task: Task) -> str | None:
-        if task.status != "open" and task.status != "active":
+        if task.status not in ("open", "active"):
             return f"it is {task.status or 'no task'}"
-        if task in self.desk.in_review(forest):
+        if task in tasks_in_review(self.context, forest):
             return "it waits for review"
-        free = task in self.desk.available(forest, [task], self.site.settings())
-        return why_not(forest, task) if free else "it cannot be started now"
+        if task not in self._dispatcher.available(forest, [task], self.context.settings()):
+            return "it cannot be started now"
+        return why_not(forest, task)
 
-    def _extend(self, claim: Claim, more: float) -> None:
-        expires = time.time() + self.site.settings().claim_seconds + more
-        self.site.ledger.hold(msgspec.structs.replace(claim, expires=expires))
+    def _extend(self, claim: Claim, extra_seconds: float = 0) -> None:
+        expires = time.time() + self.context.settings().claim_seconds + extra_seconds
+        self._ledger.hold(msgspec.structs.replace(claim, expires=expires))
 
-    def _check(self, job: Job) -> RunEvent:
+    def _current_task(self, job: Job) -> Task:
+        return self.context.find(job.claim.task) or job.task
+
+    def _run_checks(self, job: Job) -> RunEvent:
         if reason := unbound_check(job.task, job.settings):
-            return afresh(
-                lambda: block(self.site, self.site.find(job.claim.task)[1] or job.task, reason)
-            )
-        self._extend(job.claim, job.settings.step_seconds * len(job.checks))
-        job.stop = self.site.session.cancelled
-        event = settle(self.site, job, take_turn(job))
+            return retry_if_stale(lambda: block(self.context, self._current_task(job), reason))
+        # The lease must outlast the checks, however long each may take.
+        self._extend(job.claim, extra_seconds=job.settings.step_seconds * len(job.checks))
+        job.stop = self.context.session.cancelled
+        event = conclude(self.context, job, run_job(job))
         if event.kind == "blocked":
-            self.desk.given_up.add((event.file, event.task))
+            self._dispatcher.given_up.add(event.task_id)
         return event
 
-    def _give_up(self, job: Job, verdict: Verdict, note: str) -> RunEvent:
-        site = self.site
-        task = site.find(job.claim.task)[1] or job.task
+    def _give_up(self, job: Job, verdict: Verdict, reason: str) -> RunEvent:
+        context = self.context
+        task = self._current_task(job)
         if task.is_closed:
             raise Refused(f'"{task.name}" has been closed meanwhile', "leave a note")
         if verdict == "blocked":
-            return site.record("blocked", site.write(task, "waiting", f"Blocked: {note}"), note)
-        repair.follow_up(site, event := fail(site, job, task, note, digest(note)))
+            task = context.write(task, "waiting", f"Blocked: {reason}")
+            return context.record("blocked", task, reason)
+        event = fail(context, job, task, reason, signature=digest(reason))
+        repair.react_to(context, event)
         return event

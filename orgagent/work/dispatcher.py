@@ -1,28 +1,30 @@
-"""Hand out tasks, each to one holder at a time, and take back those whose holders have gone."""
+"""Hand out a plan's tasks, most urgent first, each to one holder at a time.
 
-import time
+A task is chosen and claimed under the journal's lock, so runs and agents can share a plan. When
+nothing can be handed out, the dispatcher looks for tasks that can be unblocked or tried again.
+"""
+
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-import msgspec
-
 from orgagent.api import Task
-from orgagent.change.refs import resolve
 from orgagent.errors import Stale
 from orgagent.htn.readiness import why_not
-from orgagent.plan.dependencies import Graph
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import anchor, content, locate
 from orgagent.plan.verification import checks_of
 from orgagent.work import repair
 from orgagent.work.jobs import Job
-from orgagent.work.ledger import Claim, State
-from orgagent.work.policy import failed_attempts, next_move, unverified
-from orgagent.work.results import CLAIM, OUR_BLOCK, block
-from orgagent.work.run_context import RunContext, afresh
+from orgagent.work.ledger import Claim, TaskId
+from orgagent.work.policy import failed_attempts, next_move, unjudged_attempt
+from orgagent.work.recovery import recover_claims
+from orgagent.work.results import OUR_BLOCK, block, tasks_in_review
+from orgagent.work.run_context import RunContext, retry_if_stale
 from orgagent.work.steps import (
-    attempts_at,
+    active_tasks,
+    attempt_limit,
+    inputs_of,
     is_group,
     is_startable,
     is_unwanted,
@@ -34,262 +36,215 @@ from orgagent.work.steps import (
 )
 from orgagent.workspace.work_settings import WorkSettings
 
-_MOST_LIFTS = 10  # two runs with different bindings must not block and lift a task for ever
+# Two runs with different bindings must not block and unblock a task for ever.
+_MOST_REOPENINGS = 10
 
 
 class Dispatcher:
-    """For `work`, or else for an agent, which is its own worker and whose claims expire."""
+    """Claims tasks for a run of `work`, or else for an agent, which is its own worker."""
 
-    def __init__(self, site: RunContext, for_agent: bool) -> None:
-        self.site, self.for_agent = site, for_agent
-        self.given_up: set[tuple[str, str]] = (
-            set()
-        )  # files and keys of the tasks that it will not hand out again
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
+        self._for_agent = context.for_agent
+        self.given_up: set[TaskId] = set()  # the tasks that it will not hand out again
         self.awaited: set[str] = set()  # the resources that held a task back at the last look
-        self._lifts: Counter[tuple[str, str]] = Counter()
-        self._tidied: object = None
+        self._reopenings: Counter[TaskId] = Counter()
+        self._refreshed_for: tuple[Forest, WorkSettings] | None = None
 
     def take(self) -> Job | None:
-        """Claim the most urgent task that nobody holds. Any that cannot be dispatched is marked as blocked."""
-        self.recover()
-        if self._tidied is None:
-            self.tidy()
+        """Claim the most urgent task that nobody holds.
+
+        A task that is ready but cannot be run is marked as blocked, and the next is tried.
+        """
+        recover_claims(self.context)
+        if self._refreshed_for is None:
+            self.refresh_plan()
         while True:
-            if claimed := self.site.session.write(lambda _: self._claim_first()):
-                if job := self._prepare(*claimed):
-                    return job
-            elif not self.tidy():
-                return None
+            job = self.context.session.write(lambda _: self._claim_first())
+            if job is None:
+                if not self.refresh_plan():
+                    return None
+            elif self._prepare(job):
+                return job
 
     def available(
         self, forest: Forest, scope: list[Task], settings: WorkSettings
     ) -> Iterator[Task]:
+        """The tasks that could be claimed now, most urgent first."""
+        context = self.context
+        held: set[Task] = set()
+        resources_in_use: set[str] = set()
         # Claims are read first, since a task goes to review before its claim is released.
-        claims = self.site.ledger.claims()
-        held = {task for claim in claims if (task := locate(forest, claim.task))}
-        busy = {
-            name for claim in claims if self.site.ledger.is_live(claim) for name in claim.resources
-        }
-        unchecked = {task for task in held if task.is_closed}
-        held |= self.in_review(forest)
-        times, self.awaited = self.site.timeline(forest), set()
-        for task in times.ready(scope, self.site.session.now()):
-            wanted = (
-                self.for_agent or task.tasks_below or checks_of(task) or workers_of(task, settings)
-            )
-            if (
-                not wanted
-                or task in held
-                or _name(task) in self.given_up
-                or not is_startable(task, times)
-            ):
+        for claim in context.ledger.claims():
+            if claimed := locate(forest, claim.task):
+                held.add(claimed)
+            if context.ledger.is_live(claim):
+                resources_in_use.update(claim.resources)
+        unchecked = [task for task in held if task.is_closed]
+        held |= tasks_in_review(context, forest)
+        times = context.timeline(forest)
+        self.awaited = set()
+        for task in times.ready(scope, context.session.now()):
+            if task in held or not self._is_ours(task, settings) or not is_startable(task, times):
                 continue
-            if taken := busy.intersection(resources_of(task)):
-                self.awaited |= taken
-            elif not any(
-                need.contains(other) for other in unchecked for need in _needs(forest, task)
-            ):
+            if contended := resources_in_use.intersection(resources_of(task)):
+                self.awaited |= contended
+            elif not _builds_on(forest, task, unchecked):
                 yield task
 
-    def in_review(self, forest: Forest) -> set[Task]:
-        found = set()
-        for pending in self.site.session.journal.pending():
-            if pending.proposal.action == CLAIM:
-                with suppress(Stale):
-                    found.add(resolve(forest, pending.proposal.facts[0]))
-        return found
-
-    def _claim_first(self) -> tuple[Claim, Forest, Task, WorkSettings] | None:
-        settings, (forest, scope) = self.site.settings(), self.site.plan()
-        if (task := next(self.available(forest, scope, settings), None)) is None:
-            return None
-        self.site.session.workspace.document(
-            task.file.path
-        ).check_writable()  # no work whose result would be lost
-        return self.claim(task, settings), forest, task, settings
-
-    def claim(self, task: Task, settings: WorkSettings) -> Claim:
-        expires = time.time() + settings.claim_seconds if self.for_agent else None
-        return self.site.ledger.hold(
-            Claim(anchor(task), self.site.holder, self.site.run, resources_of(task), expires)
+    def claim(self, forest: Forest, task: Task, settings: WorkSettings) -> Job:
+        """Claim a task, as a job with no worker yet. The caller holds the journal's lock."""
+        context = self.context
+        claim = Claim(
+            task=anchor(task),
+            holder=context.holder,
+            run=context.run,
+            resources=resources_of(task),
+            expires=context.claim_expiry(),
         )
-
-    def _prepare(
-        self, claim: Claim, forest: Forest, task: Task, settings: WorkSettings
-    ) -> Job | None:
-        history, job = self.site.history(task), Job(claim, forest, task, settings, checks_of(task))
-        earlier = unverified(history)
-        # With no check, an agent is told of the lapsed claim and can look for itself.
-        if earlier and (job.checks or not self.for_agent):
-            job.unknown, job.said = True, earlier.text if earlier.kind == "claimed" else ""
-        elif self.for_agent and not is_group(task):
-            job.worker, job.unknown = self.site.holder, bool(earlier)
-        elif workers := workers_of(task, settings):
-            attempts = failed_attempts(history, claim.task.content)
-            job.worker = workers[next_move(attempts, workers, attempts_at(task, settings)).worker]
-            job.attempt = len(attempts) + 1
-        if reason := self.obstacle(forest, task, settings, bool(job.worker)):
-            with suppress(Stale):
-                block(self.site, task, reason)
-            self.site.ledger.release(claim)
-            return None
-        if task.repeats and not job.unknown:
-            self.given_up.add(_name(task))  # one round is enough
-        return job
+        return Job(context.ledger.hold(claim), forest, task, settings, checks=checks_of(task))
 
     def obstacle(
-        self, forest: Forest, task: Task, settings: WorkSettings, dispatching: bool = True
+        self, forest: Forest, task: Task, settings: WorkSettings, *, with_worker: bool
     ) -> str | None:
-        """Why a task that is ready must still not run."""
-        if (reason := why_not(forest, task)) or (self.for_agent and dispatching):
+        """Why a task that is ready must still not run: with a worker, or its checks alone."""
+        if reason := why_not(forest, task):
             return reason
-        if dispatching and (
-            reason := unbound_worker(task, settings)
-            or missed_deadline(task, self.site.session.now())
-        ):
-            return reason
+        if with_worker and self._for_agent:
+            return None  # its check need not be bound until it reports
+        if with_worker:
+            if reason := unbound_worker(task, settings):
+                return reason
+            if reason := missed_deadline(task, self.context.session.now()):
+                return reason
         return unbound_check(task, settings)
 
-    def recover(self) -> None:
-        """Settle the books for claims that have lapsed, and revoke those of agents on pruned branches."""
-        site = self.site
-        site.require_writing()
-        if not (
-            claims := [
-                each for each in site.ledger.claims() if each.expires or each.holder != site.holder
-            ]
-        ):
-            return
-        forest = site.read()
-        for claim in claims:
-            task = locate(forest, claim.task)
-            if site.ledger.is_live(claim):
-                if claim.expires and task and is_unwanted(task):
-                    site.record(
-                        "cancelled",
-                        task,
-                        f"its branch was pruned, so the claim of {claim.holder} is revoked",
-                    )
-                    site.ledger.release(claim)
-            elif task and site.session.write(lambda _, claim=claim: self._adopt(claim)):  # type: ignore[misc]
-                self._close_the_books(claim, task)
-                site.ledger.release(claim)
-            elif not task and any(str(path) == claim.task.file for path in forest.files):
-                site.ledger.release(claim)
+    def refresh_plan(self, retry: bool = False) -> bool:
+        """Reopen what has become possible, and cancel what has become pointless.
 
-    def _adopt(self, claim: Claim) -> bool:
-        if claim not in self.site.ledger.claims():
+        With `retry`, every failed task is reopened. Returns whether the plan changed.
+        """
+        context = self.context
+        current = (context.read(), context.settings())
+        if current == self._refreshed_for and not retry:
             return False
-        expires = time.time() + self.site.settings().claim_seconds if self.for_agent else None
-        self.site.ledger.hold(
-            msgspec.structs.replace(claim, holder=self.site.holder, expires=expires)
-        )
+        self._refreshed_for = current
+        branched = retry_if_stale(lambda: repair.resolve_branches(context))
+        reopened = retry_if_stale(lambda: self._reopen_tasks(retry))
+        pruned = retry_if_stale(lambda: repair.prune(context))
+        return branched or reopened or pruned
+
+    def _is_ours(self, task: Task, settings: WorkSettings) -> bool:
+        """Whether this holder has anything to do at the task. If not, it is left to a person."""
+        if TaskId.of(task) in self.given_up:
+            return False
+        if self._for_agent or task.tasks_below:
+            return True
+        return bool(checks_of(task) or workers_of(task, settings))
+
+    def _claim_first(self) -> Job | None:
+        settings = self.context.settings()
+        forest, scope = self.context.plan()
+        for task in self.available(forest, scope, settings):
+            # Start no work whose result would be lost.
+            self.context.session.workspace.document(task.file.path).check_writable()
+            return self.claim(forest, task, settings)
+        return None
+
+    def _prepare(self, job: Job) -> bool:
+        """Make a job ready to run, or else block its task and release it. Returns which."""
+        task = job.task
+        self._assign_worker(job)
+        if reason := self.obstacle(job.forest, task, job.settings, with_worker=bool(job.worker)):
+            with suppress(Stale):
+                block(self.context, task, reason)
+            self.context.ledger.release(job.claim)
+            return False
+        if task.repeats and not job.was_interrupted:
+            self.given_up.add(TaskId.of(task))  # one round is enough
         return True
 
-    def _close_the_books(self, claim: Claim, task: Task) -> None:
-        site = self.site
-        history = site.ledger.history(claim.task.file, claim.task.key)
-        earlier = unverified(history)
-        if task.status in ("done", "closed", "failed"):
-            kind: State = "failed" if task.status == "failed" else "done"
-            checkable = checks_of(task) and not unbound_check(task, site.settings())
-            if earlier and kind == "done" and checkable and history[-1].kind != "passed":
-                task = afresh(
-                    lambda: self._reopen(
-                        claim, "it was marked done while it ran, and has not been checked"
-                    )
-                )
-                site.record("unknown", task, f"{claim.holder} left no result")
-                return
-            recorded = [event for event in history if event.kind in (kind, "running")][-1:]
-            fresh = not recorded or recorded[0].kind != kind
-            repair.follow_up(
-                site, site.record(kind, task, "as the plan shows") if fresh else recorded[0]
-            )
-        elif (
-            earlier
-            and history[-1].kind != "unknown"
-            and task.is_open
-            and task not in self.in_review(site.read())
-        ):
-            why = "expired" if claim.expires else "was interrupted"
-            site.record("unknown", task, f"the claim of {claim.holder} {why}")
+    def _assign_worker(self, job: Job) -> None:
+        """Choose who does the job. After an interrupted attempt, only the checks run."""
+        history = self.context.history(job.task)
+        earlier = unjudged_attempt(history)
+        # With no check, an agent is told of the lapsed claim and can look for itself.
+        if earlier and (job.checks or not self._for_agent):
+            job.was_interrupted = True
+            if earlier.kind == "claimed":
+                job.reported = earlier.text
+        elif self._for_agent and not is_group(job.task):
+            job.worker = self.context.holder
+            job.was_interrupted = earlier is not None
+        elif workers := workers_of(job.task, job.settings):
+            attempts = failed_attempts(history, job.claim.task.content)
+            decision = next_move(attempts, workers, attempt_limit(job.task, job.settings))
+            job.worker = workers[decision.worker]
+            job.attempt = len(attempts) + 1
 
-    def _reopen(self, claim: Claim, reason: str) -> Task:
-        task = self.site.find(claim.task)[1]
-        assert task
-        return self.site.write(task, "open", f"Reopened: {reason}.")
-
-    def tidy(self, retry: bool = False) -> bool:
-        """Take up what has become possible, and drop what has become pointless. Says whether anything changed."""
-        state = self.site.read(), self.site.settings()
-        if state == self._tidied and not retry:
-            return False
-        self._tidied = state
-        return (
-            afresh(lambda: repair.follow(self.site))
-            | afresh(lambda: self._reopen_all(retry))
-            | afresh(lambda: repair.prune(self.site))
-        )
-
-    def _reopen_all(self, retry: bool) -> bool:
-        site = self.site
-        settings, (forest, scope) = site.settings(), site.plan()
+    def _reopen_tasks(self, retry: bool) -> bool:
+        """Reopen the blocked and failed tasks that now stand a chance, and say if any did."""
+        context = self.context
+        settings = context.settings()
+        forest, scope = context.plan()
         changed = False
-        for task in (
-            task
-            for top in scope
-            for task in forest.active(top)
-            if task.status in ("waiting", "failed")
-        ):
-            if not task.is_open or task.is_protected or is_unwanted(task):
+        for task in active_tasks(forest, scope):
+            if task.status not in ("waiting", "failed") or not task.is_open:
                 continue
-            reason = self._lifting(forest, task, settings) if task.status == "waiting" else None
-            if task.status == "failed":
-                reason = "it was asked for" if retry else self._news(forest, task)
+            if task.is_protected or is_unwanted(task):
+                continue
+            if task.status == "waiting":
+                reason = self._reason_to_unblock(forest, task, settings)
+            elif retry:
+                reason = "it was asked for"
+            else:
+                reason = self._reason_to_retry(forest, task)
             if reason:
-                site.record("reopened", site.write(task, "open", f"Retry: {reason}."), reason)
-                self._lifts[_name(task)] += 1
+                reopened = context.write(task, "open", f"Retry: {reason}.")
+                context.record("reopened", reopened, reason)
+                self._reopenings[TaskId.of(task)] += 1
                 changed = True
         return changed
 
-    def _lifting(self, forest: Forest, task: Task, settings: WorkSettings) -> str | None:
-        latest = next((entry.text for entry in reversed(task.prose.log) if entry.text), "")
-        spent = _name(task) in self.given_up or self._lifts[_name(task)] >= _MOST_LIFTS
-        if spent or not latest.startswith(f"orgagent: {OUR_BLOCK}"):
+    def _reason_to_unblock(self, forest: Forest, task: Task, settings: WorkSettings) -> str | None:
+        task_id = TaskId.of(task)
+        if task_id in self.given_up or self._reopenings[task_id] >= _MOST_REOPENINGS:
             return None
-        worked = not is_group(task) if self.for_agent else bool(workers_of(task, settings))
-        dispatching = worked and not unverified(self.site.history(task))
-        return (
-            None
-            if self.obstacle(forest, task, settings, dispatching)
-            else "nothing is known to block it now"
-        )
+        if not _was_blocked_by_us(task):
+            return None
+        has_worker = not is_group(task) if self._for_agent else bool(workers_of(task, settings))
+        with_worker = has_worker and not unjudged_attempt(self.context.history(task))
+        if self.obstacle(forest, task, settings, with_worker=with_worker):
+            return None
+        return "nothing is known to block it now"
 
-    def _news(self, forest: Forest, task: Task) -> str | None:
-        """What has changed since we gave a task up."""
-        verdicts = [
-            event
-            for event in self.site.history(task)
-            if event.kind in ("failed", "reopened", "done")
-        ]
+    def _reason_to_retry(self, forest: Forest, task: Task) -> str | None:
+        """What has changed since we gave a task up. One that a person gave up stays so."""
+        history = self.context.history(task)
+        verdicts = [event for event in history if event.kind in ("failed", "reopened", "done")]
         if not verdicts or verdicts[-1].kind != "failed":
             return None
         if verdicts[-1].content != content(task):
             return "it has been edited since it failed"
-        redone = self.site.ledger.done_after_failure(*_name(task))
-        news = (
-            node for need in _needs(forest, task) for node in need.subtree if _name(node) in redone
-        )
-        return next((f"{node.label(task)} has been done again" for node in news), None)
+        redone = self.context.ledger.done_after_failure(TaskId.of(task))
+        for needed in inputs_of(forest, task):
+            for node in needed.subtree:
+                if TaskId.of(node) in redone:
+                    return f"{node.label(task)} has been done again"
+        return None
 
 
-def _needs(forest: Forest, task: Task) -> list[Task]:
-    return [
-        *(each.target for each in forest.derived(Graph).prerequisites(task) if each.target),
-        *task.children,
-    ]
+def _builds_on(forest: Forest, task: Task, others: list[Task]) -> bool:
+    """Whether any of `others` is, or lies under, one of the task's inputs."""
+    for other in others:
+        if any(needed.contains(other) for needed in inputs_of(forest, task)):
+            return True
+    return False
 
 
-def _name(task: Task) -> tuple[str, str]:
-    return str(task.file.path), task.key
+def _was_blocked_by_us(task: Task) -> bool:
+    """Whether the latest note is that of `block`. A person's WAITING is not ours to lift."""
+    for entry in reversed(task.prose.log):
+        if entry.text:
+            return entry.text.startswith(f"orgagent: {OUR_BLOCK}")
+    return False

@@ -1,4 +1,7 @@
-"""What to do next at a task, from its events alone. A replay asks the same questions of the same events."""
+"""The retry policy: what to do next at a task, decided from its events alone.
+
+A replay asks the same questions of the same events, so nothing here may look at anything else.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -6,64 +9,75 @@ from typing import Literal, NamedTuple
 from orgagent.text.words import times
 from orgagent.work.ledger import RunEvent
 
-_SETTLING = ("refuted", "attempt", "retry", "done", "failed", "cancelled", "review")
+# The events that show that an attempt has been judged.
+_JUDGEMENTS = ("refuted", "attempt", "retry", "done", "failed", "cancelled", "review")
 
 
 class Decision(NamedTuple):
+    """Whether to try again, change to the next worker, or give the task up."""
+
     kind: Literal["retry", "change", "failed"]
-    worker: int  # the place among the task's workers of the one to use
+    worker: int  # the index, among the task's workers, of the one to use
     reason: str = ""
 
 
 def failed_attempts(history: Sequence[RunEvent], content: str) -> list[str]:
-    """The signatures of those since the task was last closed or given up, at the task as it now reads."""
-    start = max(
-        (place for place, event in enumerate(history) if event.kind in ("done", "failed")),
-        default=-1,
-    )
-    return [
-        each.signature
-        for each in history[start + 1 :]
-        if each.kind == "attempt" and each.content == content
-    ]
+    """The signatures of the failed attempts that still count against a task.
+
+    The count starts again when the task is closed or given up. Attempts at a wording other than
+    `content` do not count.
+    """
+    signatures: list[str] = []
+    for event in history:
+        if event.kind in ("done", "failed"):
+            signatures = []
+        elif event.kind == "attempt" and event.content == content:
+            signatures.append(event.signature)
+    return signatures
 
 
 def next_move(signatures: Sequence[str], workers: Sequence[str], limit: int) -> Decision:
-    """Try again while the failure changes and attempts are left, then the next worker, and then give up."""
-    move, seen = Decision("retry", 0), []
+    """Decide what follows these failed attempts.
+
+    A worker tries again while its failures differ and it has made fewer than `limit` attempts.
+    Then the next worker takes over. After the last one, the task is given up.
+    """
+    decision = Decision("retry", worker=0)
+    seen: list[str] = []  # the failures of the current worker
     for signature in signatures:
-        repeated = signature in seen
+        is_repeat = signature in seen
         seen.append(signature)
-        if signature and not repeated and len(seen) < limit:
-            move = Decision("retry", move.worker, f"attempt {len(seen) + 1} of {limit}")
+        if signature and not is_repeat and len(seen) < limit:
+            decision = Decision("retry", decision.worker, f"attempt {len(seen) + 1} of {limit}")
             continue
-        spent = (
-            "nothing has changed since an earlier attempt"
-            if repeated
-            else f"it failed {times(len(seen))}"
-        )
-        if move.worker + 1 >= len(workers):
-            return Decision("failed", move.worker, spent)
-        move, seen = (
-            Decision(
-                "change", move.worker + 1, f"{spent}, so {workers[move.worker + 1]} takes over"
-            ),
-            [],
-        )
-    return move
+        if is_repeat:
+            reason = "nothing has changed since an earlier attempt"
+        else:
+            reason = f"it failed {times(len(seen))}"
+        successor = decision.worker + 1
+        if successor >= len(workers):
+            return Decision("failed", decision.worker, reason)
+        decision = Decision("change", successor, f"{reason}, so {workers[successor]} takes over")
+        seen = []
+    return decision
 
 
-def unverified(history: Sequence[RunEvent]) -> RunEvent | None:
-    """The last word on an attempt whose outcome has not been judged: its claim of success, if it made one."""
-    last = None
+def unjudged_attempt(history: Sequence[RunEvent]) -> RunEvent | None:
+    """The last event of an attempt that nobody has judged, as after a kill.
+
+    If the attempt claimed success, this is that claim, since it holds the worker's last words.
+    """
+    last: RunEvent | None = None
     for event in history:
-        if event.kind in ("running", "claimed") or (
-            event.kind == "unknown" and not (last and last.kind == "claimed")
-        ):
+        last_kind = last.kind if last else None
+        if event.kind in ("running", "claimed"):
             last = event
-        # A worker that was blocked has not done its work. A check that was blocked has yet to look at it.
-        elif event.kind in _SETTLING or (
-            event.kind == "blocked" and last and last.kind == "running"
-        ):
+        elif event.kind in _JUDGEMENTS:
+            last = None
+        elif event.kind == "unknown" and last_kind != "claimed":
+            last = event
+        elif event.kind == "blocked" and last_kind == "running":
+            # A blocked worker has not done its work. After a claim, it was the check that was
+            # blocked, and that has yet to look at the work.
             last = None
     return last

@@ -1,9 +1,15 @@
-"""Judge what came of a turn, and write it into the plan. Only a passing check marks a task done."""
+"""Judge what came of a job, and write that into the plan.
+
+A worker's word never marks a task done. A passing check does, and so do finished subtasks. Any
+other claim of success becomes a proposal for the owner to review.
+"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from orgagent.api import SetProperty, SetState, Task, propose, ref
-from orgagent.errors import OrgagentError, Refused
+from orgagent.change.refs import resolve
+from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.htn.readiness import answered, why_not
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
@@ -11,13 +17,14 @@ from orgagent.plan.identity import content, locate
 from orgagent.plan.verification import NOT_A_FAULT
 from orgagent.text.digest import digest
 from orgagent.work import repair
-from orgagent.work.jobs import Job, Turn
-from orgagent.work.ledger import RunEvent
+from orgagent.work.jobs import Job, JobResult
+from orgagent.work.ledger import Claim, RunEvent
 from orgagent.work.policy import failed_attempts, next_move
-from orgagent.work.processes import Ran
-from orgagent.work.run_context import SKILL, RunContext, afresh
+from orgagent.work.processes import ProcessResult
+from orgagent.work.run_context import SKILL, RunContext, retry_if_stale
 from orgagent.work.steps import (
-    attempts_at,
+    SUCCEEDED,
+    attempt_limit,
     doubt_about,
     is_group,
     is_startable,
@@ -25,160 +32,226 @@ from orgagent.work.steps import (
     stated_attempts,
     workers_of,
 )
+from orgagent.workspace.work_settings import WorkSettings
 
 OUR_BLOCK = "Blocked: work cannot go on: "
-CLAIM = "accept"  # the action of a proposal to take a worker's word
+# The one reason for revoking a claim after which the same task is started again.
 EDITED = "it was edited meanwhile"
 
+_ACCEPT = "accept"  # the action of a proposal to take a worker's word
+_LAST_WORDS = 80  # the characters at the end of a worker's output that may say it is blocked
 
-def disturbance(site: RunContext, forest: Forest, task: Task | None, taken_as: str) -> str | None:
-    """Why work on a task should not go on. One that was marked done meanwhile is still checked."""
+
+def reason_to_revoke(context: RunContext, forest: Forest, claim: Claim) -> str | None:
+    """Why work on a claimed task should not go on.
+
+    A task that was marked done meanwhile gives no such reason, since it must still be checked.
+    """
+    task = locate(forest, claim.task)
     if task is None or not forest.is_active(task):
         return "it is no longer in the plan"
     if task.is_protected:
         return "it is now closed to agents"
-    if task.status in ("done", "closed"):
+    if task.status in SUCCEEDED:
         return None
     if is_unwanted(task):
         return "it was cancelled" if task.is_cancelled else "its branch was pruned"
-    if not is_startable(task, site.timeline(forest)):
+    if not is_startable(task, context.timeline(forest)):
         return "it can no longer be started"
-    return why_not(forest, task, running=True) or (EDITED if content(task) != taken_as else None)
+    if reason := why_not(forest, task, running=True):
+        return reason
+    if content(task) != claim.task.content:
+        return EDITED
+    return None
 
 
-def settle(site: RunContext, job: Job, turn: Turn) -> RunEvent:
-    """Returns what became of the task. The claim is the caller's to release."""
-    task = site.find(job.claim.task)[1] or job.task
-    if turn.work and turn.work.succeeded:
-        site.record(
-            "claimed", task, turn.work.last_line, names=(job.worker,), seconds=turn.work.seconds
-        )
-    for name, ran in turn.checks.items():
-        if ran.ending != "stopped" and not ran.could_not_run:
-            text = name if ran.succeeded else _account(f"the check {name}", ran, job)
-            site.record(
-                "passed" if ran.succeeded else "refuted",
-                task,
-                text,
-                names=(name,),
-                seconds=ran.seconds,
-            )
-    event = afresh(lambda: _judge(site, job, turn))
-    repair.follow_up(site, event)
+def tasks_in_review(context: RunContext, forest: Forest) -> set[Task]:
+    """The tasks whose claim of success waits for the owner."""
+    tasks = set()
+    for pending in context.session.journal.pending():
+        if pending.proposal.action == _ACCEPT:
+            with suppress(Stale):
+                tasks.add(resolve(forest, pending.proposal.facts[0]))
+    return tasks
+
+
+def conclude(context: RunContext, job: Job, result: JobResult) -> RunEvent:
+    """Record a job's result, update the plan, and return what became of the task.
+
+    The claim is the caller's to release.
+    """
+    _record_observations(context, job, result)
+    event = retry_if_stale(lambda: _judge(context, job, result))
+    repair.react_to(context, event)
     return event
 
 
-def _judge(site: RunContext, job: Job, turn: Turn) -> RunEvent:
-    forest, task = site.find(job.claim.task)
-    if not job.revoked and disturbance(site, forest, task, job.claim.task.content):
-        task = locate(forest := site.read_again(), job.claim.task)
-    if reason := job.revoked or disturbance(site, forest, task, job.claim.task.content):
-        return site.record("cancelled", task or job.task, reason)
+def _record_observations(context: RunContext, job: Job, result: JobResult) -> None:
+    task = context.find(job.claim.task) or job.task
+    worker = result.worker
+    if worker and worker.succeeded:
+        names = (job.worker,)
+        context.record("claimed", task, worker.last_line, names=names, seconds=worker.seconds)
+    for name, check in result.checks.items():
+        if check.succeeded:
+            context.record("passed", task, name, names=(name,), seconds=check.seconds)
+        elif check.ending != "stopped" and not check.could_not_run:
+            problem = _describe_failure(f"the check {name}", check, job.settings)
+            context.record("refuted", task, problem, names=(name,), seconds=check.seconds)
+
+
+def _judge(context: RunContext, job: Job, result: JobResult) -> RunEvent:
+    forest = context.read_with(job.claim.task)
+    if not job.revoked and reason_to_revoke(context, forest, job.claim):
+        forest = context.read_after_save()
+    task = locate(forest, job.claim.task)
+    if reason := job.revoked or reason_to_revoke(context, forest, job.claim):
+        return context.record("cancelled", task or job.task, reason)
     assert task
-    if task.is_closed and not turn.checks and not job.checks:
-        return _accept(site, job, task, "")
-    name, last = next(reversed(turn.checks.items()), (job.worker, turn.work))
-    if last is None or last.succeeded:
-        said = turn.work.last_line if turn.work else job.said or (last.last_line if last else "")
-        return _accept(site, job, task, said)
-    who = f"the {'check' if turn.checks else 'worker'} {name}"
-    if last.ending == "stopped":
-        return site.record("unknown", task, f"{who} was stopped; the next run verifies it first")
-    problem = _account(who, last, job)
-    if last.could_not_run or (
-        not turn.checks and last.ending == "exit" and NOT_A_FAULT.search(last.complaint[-80:])
-    ):
-        return block(site, task, problem)
-    if job.unknown and task.is_open:
-        return site.record("retry", task, "the earlier attempt did not finish it")
-    # Neither a check by itself nor a command that has reached a limit would fare better a second time.
-    again = job.worker and last.ending == "exit"
-    signature = (
-        digest(last.signature, turn.work.signature if turn.work else job.said) if again else ""
-    )
-    claimed = f"{job.worker} claimed success, but " if job.worker and turn.checks else ""
-    return fail(site, job, task, claimed + problem, signature)
+    if task.is_closed and not result.checks and not job.checks:
+        return _accept(context, job, task, said="")
+    for name, check in result.checks.items():
+        if not check.succeeded:
+            return _judge_failure(context, job, task, result, f"the check {name}", check)
+    if result.worker and not result.worker.succeeded:
+        return _judge_failure(context, job, task, result, f"the worker {job.worker}", result.worker)
+    return _accept(context, job, task, said=_last_words(job, result))
 
 
-def _account(who: str, ran: Ran, job: Job) -> str:
-    if ran.ending == "time":
-        return f"{who} reached the time limit of {job.settings.step_seconds:g} seconds"
-    if ran.ending == "output":
-        return f"{who} reached the output limit of {job.settings.max_output:,} bytes"
-    how = f"was ended by signal {-ran.code}" if ran.code < 0 else f"exited with {ran.code}"
-    return f"{who} {how}: {ran.complaint}".removesuffix(": ")
+def _last_words(job: Job, result: JobResult) -> str:
+    """What was said of a success: by the worker, or else by an agent, or else by the last check."""
+    if result.worker:
+        return result.worker.last_line
+    if job.reported or not result.checks:
+        return job.reported
+    return list(result.checks.values())[-1].last_line
 
 
-def _accept(site: RunContext, job: Job, task: Task, said: str) -> RunEvent:
-    try:
-        answer = answered(task, site.writable(task, said))
-    except OrgagentError as error:
-        if job.unknown:
-            return site.record("retry", task, "the earlier attempt left no answer")
-        return fail(site, job, task, str(error), digest(said))
-    if job.checks:
-        why = f"{', '.join(job.checks)} passed"
-        if REPEATING.match(task.planning.get("DEADLINE", "")):
-            return _review(
-                site, job, task, f"{why}, and finishing it moves its deadline", said, answer
-            )
-    elif task.is_closed:
-        why = "it was marked done meanwhile"
-    elif not is_group(task):
-        interrupted = "it was interrupted, and no check can tell what came of it"
-        why = (
-            interrupted
-            if job.unknown and not said
-            else f"claimed done, with no check: {said}".removesuffix(": ")
-        )
-        return _review(site, job, task, why, said, answer)
-    elif doubt := doubt_about(task, site.history):
-        return _review(site, job, task, doubt, said, answer)
-    else:
-        why = "its tasks are finished"
-    if task.is_open:
-        site.require_writing()
-        try:
-            site.write(task, "done", f"Done: {said or why}" if job.checks else "", answer)
-        except Refused as error:  # as for a TRIGGER that only Emacs can run
-            return _review(site, job, task, f"{why}, but {error.cause}", said, answer)
-    return site.record("done", task, why, names=tuple(job.checks))
-
-
-def _review(
-    site: RunContext, job: Job, task: Task, why: str, said: str, answer: Sequence[SetProperty]
+def _judge_failure(
+    context: RunContext, job: Job, task: Task, result: JobResult, who: str, failed: ProcessResult
 ) -> RunEvent:
-    task = site.write(task, None, f"For review: {why}")
-    operation = SetState(
-        ref(task), "done", f"Done: {site.writable(task, said) or 'accepted on review'}"
-    )
-    proposal = propose(CLAIM, task, why, [operation, *answer], basis=str(job.claim.id), skill=SKILL)
-    repair.queue(site, [proposal])
-    return site.record("review", task, why)
+    """Decide whether the failure of a worker or a check counts against the task."""
+    if failed.ending == "stopped":
+        return context.record("unknown", task, f"{who} was stopped; the next run verifies it first")
+    problem = _describe_failure(who, failed, job.settings)
+    if failed.could_not_run or (failed is result.worker and _lacks_permission(failed)):
+        return block(context, task, problem)
+    if job.was_interrupted and task.is_open:
+        return context.record("retry", task, "the earlier attempt did not finish it")
+    # Neither a check by itself nor a command that reached a limit would fare better a second time.
+    signature = ""
+    if job.worker and failed.ending == "exit":
+        work_done = result.worker.signature if result.worker else job.reported
+        signature = digest(failed.signature, work_done)
+    if job.worker and result.checks:
+        problem = f"{job.worker} claimed success, but {problem}"
+    return fail(context, job, task, problem, signature)
 
 
-def block(site: RunContext, task: Task, reason: str) -> RunEvent:
-    return site.record("blocked", site.write(task, "waiting", OUR_BLOCK + reason), reason)
+def _lacks_permission(worker: ProcessResult) -> bool:
+    """Whether a worker's last words blame a missing binding or permission, and not the task."""
+    return worker.ending == "exit" and bool(NOT_A_FAULT.search(worker.error_text[-_LAST_WORDS:]))
 
 
-def fail(site: RunContext, job: Job, task: Task, problem: str, signature: str) -> RunEvent:
-    """Count a failed attempt, and decide whether there is another."""
-    workers = workers_of(task, job.settings) if job.claim.expires is None else []
-    limit, taken_as = attempts_at(task, job.settings), job.claim.task.content
-    earlier = failed_attempts(site.history(task), taken_as)
+def _describe_failure(who: str, failed: ProcessResult, settings: WorkSettings) -> str:
+    if failed.ending == "time":
+        return f"{who} reached the time limit of {settings.step_seconds:g} seconds"
+    if failed.ending == "output":
+        return f"{who} reached the output limit of {settings.max_output:,} bytes"
+    if failed.code < 0:
+        how = f"was ended by signal {-failed.code}"
+    else:
+        how = f"exited with {failed.code}"
+    return f"{who} {how}: {failed.error_text}".removesuffix(": ")
+
+
+def _accept(context: RunContext, job: Job, task: Task, said: str) -> RunEvent:
+    """Close a task at which nothing failed, or else leave its closing for review."""
+    try:
+        answer = answered(task, context.encodable(task, said))
+    except OrgagentError as error:
+        if job.was_interrupted:
+            return context.record("retry", task, "the earlier attempt left no answer")
+        return fail(context, job, task, str(error), digest(said))
+    if doubt := _reason_for_review(context, job, task, said):
+        return _send_to_review(context, job, task, why=doubt, said=said, answer=answer)
+    why = _reason_for_done(job, task)
+    if task.is_open:
+        context.require_writing()
+        note = f"Done: {said or why}" if job.checks else ""
+        try:
+            context.write(task, "done", note, answer)
+        except Refused as error:  # as for a TRIGGER that only Emacs can run
+            why = f"{why}, but {error.cause}"
+            return _send_to_review(context, job, task, why=why, said=said, answer=answer)
+    return context.record("done", task, why, names=tuple(job.checks))
+
+
+def _reason_for_done(job: Job, task: Task) -> str:
+    if job.checks:
+        return f"{', '.join(job.checks)} passed"
     if task.is_closed:
-        problem, signature, workers = f"it was marked done meanwhile, but {problem}", "", []
+        return "it was marked done meanwhile"
+    return "its tasks are finished"
+
+
+def _reason_for_review(context: RunContext, job: Job, task: Task, said: str) -> str | None:
+    """Why only the owner may close the task, though nothing failed."""
+    if job.checks:
+        if REPEATING.match(task.planning.get("DEADLINE", "")):
+            return f"{_reason_for_done(job, task)}, and finishing it moves its deadline"
+        return None
+    if task.is_closed:
+        return None
+    if is_group(task):
+        return doubt_about(task, was_worked_on=context.history)
+    if job.was_interrupted and not said:
+        return "it was interrupted, and no check can tell what came of it"
+    return f"claimed done, with no check: {said}".removesuffix(": ")
+
+
+def _send_to_review(
+    context: RunContext, job: Job, task: Task, *, why: str, said: str, answer: Sequence[SetProperty]
+) -> RunEvent:
+    task = context.write(task, None, f"For review: {why}")
+    outcome = context.encodable(task, said) or "accepted on review"
+    operations: list[SetState | SetProperty] = [SetState(ref(task), "done", f"Done: {outcome}")]
+    operations += answer
+    # With the claim as its basis, rejecting one attempt does not reject the next.
+    context.queue(propose(_ACCEPT, task, why, operations, basis=str(job.claim.id), skill=SKILL))
+    return context.record("review", task, why)
+
+
+def block(context: RunContext, task: Task, reason: str) -> RunEvent:
+    """Mark a task as waiting, with a note by which a later run knows that it may unblock it."""
+    task = context.write(task, "waiting", OUR_BLOCK + reason)
+    return context.record("blocked", task, reason)
+
+
+def fail(context: RunContext, job: Job, task: Task, problem: str, signature: str) -> RunEvent:
+    """Count a failed attempt, and decide whether there is another.
+
+    Two attempts with one `signature` failed alike. An empty one rules a retry out.
+    """
+    workers = [] if job.claim.is_lease else workers_of(task, job.settings)
+    limit = attempt_limit(task, job.settings)
+    claimed_content = job.claim.task.content
+    earlier = failed_attempts(context.history(task), claimed_content)
+    if task.is_closed:
+        problem = f"it was marked done meanwhile, but {problem}"
+        signature = ""
+        workers = []
     elif stated_attempts(task):
         signature = str(len(earlier))  # it asks for each of them, even if they fail alike
-    move = next_move([*earlier, signature], workers, limit)
-    task = site.write(task, "failed" if move.kind == "failed" else None, f"Failed: {problem}")
-    site.record(
+    decision = next_move([*earlier, signature], workers, limit)
+    task = context.write(task, "failed" if decision.kind == "failed" else None, f"Failed: {problem}")
+    context.record(
         "attempt",
         task,
         problem,
-        content=taken_as,
+        content=claimed_content,
         names=tuple(workers),
         limit=limit,
         signature=signature,
     )
-    return site.record(move.kind, task, move.reason)
+    return context.record(decision.kind, task, decision.reason)

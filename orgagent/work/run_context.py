@@ -1,9 +1,13 @@
-"""A plan that is being carried out: reading it as it is now, writing to it, and recording why."""
+"""What every part of a run shares: reading the plan, writing to it, and recording why.
+
+The owner may edit the plan at any moment. So it is read again before each decision, tasks are
+found again by their anchors, and a write that was made from old text is retried from the reading.
+"""
 
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from orgagent.agent.session import Session
 from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
@@ -19,103 +23,149 @@ from orgagent.plan.status import Status
 from orgagent.plan.timeline import Timeline, timeline
 from orgagent.text.digest import digest
 from orgagent.work.ledger import Kind, Ledger, RunEvent
+from orgagent.workspace.retry import retry_while_busy
 from orgagent.workspace.work_settings import WorkSettings
 
 T = TypeVar("T")
 
 SKILL = "work"  # what the journal credits
+SAVE_SECONDS = 0.3  # an editor that saves in place leaves the file cut short for a moment
 
-_SAVE_TAKES = 0.3  # an editor that saves in place leaves the file cut short for a moment
-_TRIES = 20
+_STALE_SECONDS = 2
+
+
+class ScopedPlan(NamedTuple):
+    """One reading of the files, and the subtrees in it that the run may work in."""
+
+    forest: Forest
+    scope: list[Task]
 
 
 class RunContext:
+    """One holder's access to the plan that it is carrying out, and to the ledger."""
+
     def __init__(
         self,
         session: Session,
         roots: Sequence[Path],
+        *,
         top: Task | None,
         holder: str,
         settings: Callable[[], WorkSettings],
-        tell: Callable[[RunEvent], None] = lambda _: None,
+        on_event: Callable[[RunEvent], None],
     ) -> None:
-        self.session, self.roots, self.holder, self.tell = session, roots, holder, tell
+        self.session = session
+        self.roots = roots
+        self.holder = holder  # the name on its claims
         self.settings = settings  # read anew at each dispatch
+        self.on_event = on_event
         self.ledger = Ledger(session.journal)
         self.actor: Actor = "rule"  # on whose word a task is noted, failed or blocked
-        self.for_agent = False  # whether events and warnings go to an agent, and not to the owner
+        self.for_agent = False  # whether the holder is an outside agent, and not the owner's run
         self.cause = Cause(SKILL)
         self.warnings: list[str] = []
-        self._top = anchor(top) if top else None
-        self.run = digest(*((self._top.file, self._top.key) if self._top else map(str, roots)))
+        self.top = anchor(top) if top else None  # the task that --task named
+        # Runs on one plan share a name, so that a resumed run is replayed as one.
+        if self.top:
+            self.run = digest(self.top.file, self.top.key)
+        else:
+            self.run = digest(*map(str, roots))
 
     def read(self) -> Forest:
         """The public view, since what is read here goes to workers and agents."""
         return public_view(self.session.read(self.roots).forest)
 
-    def timeline(self, forest: Forest) -> Timeline:
-        return timeline(forest, self.session.now(), self.session.config.calendar)
-
-    def find(self, wanted: Anchor) -> tuple[Forest, Task | None]:
-        forest = self.read()
-        if locate(forest, wanted) is None:
-            forest = self.read_again()
-        return forest, locate(forest, wanted)
-
-    def read_again(self) -> Forest:
-        """For before acting on something that is missing."""
-        time.sleep(_SAVE_TAKES)
+    def read_after_save(self) -> Forest:
+        """Wait for a save to end, and read again. Do this before acting on what seems missing."""
+        time.sleep(SAVE_SECONDS)
         return self.read()
 
-    def plan(self) -> tuple[Forest, list[Task]]:
+    def read_with(self, wanted: Anchor) -> Forest:
+        """The public view, read a second time if a task is missing from it."""
+        forest = self.read()
+        if locate(forest, wanted) is None:
+            return self.read_after_save()
+        return forest
+
+    def find(self, wanted: Anchor) -> Task | None:
+        """A task as it now reads, or None if it is gone."""
+        return locate(self.read_with(wanted), wanted)
+
+    def plan(self) -> ScopedPlan:
         """The files as they are now, and the subtrees to work in."""
-        if self._top is None:
-            return (forest := self.read()), forest.roots
-        forest, top = self.find(self._top)
+        if self.top is None:
+            forest = self.read()
+            return ScopedPlan(forest, forest.roots)
+        forest = self.read_with(self.top)
+        top = locate(forest, self.top)
         if top is None:
             raise OrgagentError(
-                "the task that was being worked on is gone", "name it again", self._top.file
+                "the task that was being worked on is gone", "name it again", self.top.file
             )
-        self._top = anchor(top)
-        return forest, [top]
+        self.top = anchor(top)
+        return ScopedPlan(forest, [top])
+
+    def timeline(self, forest: Forest) -> Timeline:
+        """What is ready and urgent, by this session's clock and calendar."""
+        return timeline(forest, self.session.now(), self.session.config.calendar)
 
     def history(self, task: Task) -> list[RunEvent]:
+        """The task's events from all runs, oldest first."""
         return self.ledger.history(str(task.file.path), task.key)
 
-    def record(self, kind: Kind, task: Task, text: str, **more: Any) -> RunEvent:
-        # A worker's words on a task that has become private are private too.
-        title, text = (PRIVATE_TASK, "") if task.is_private else (task.name, text)
-        place = str(task.file.path), task.line, task.key, title
-        more = {"content": content(task)} | more
-        event = RunEvent(kind, self.session.now(), self.holder, *place, text, **more)
+    def claim_expiry(self) -> float | None:
+        """When a claim that this holder makes or renews now will lapse."""
+        if not self.for_agent:
+            return None
+        return time.time() + self.settings().claim_seconds
+
+    def record(self, kind: Kind, task: Task, text: str, **fields: Any) -> RunEvent:
+        """Add an event to the ledger, and tell the listener. `fields` are those of RunEvent."""
+        title = task.name
+        if task.is_private:
+            # A worker's words on a task that has become private are private too.
+            title = PRIVATE_TASK
+            text = ""
+        fields.setdefault("content", content(task))
+        event = RunEvent(
+            kind=kind,
+            time=self.session.now(),
+            by=self.holder,
+            file=str(task.file.path),
+            line=task.line,
+            task=task.key,
+            title=title,
+            text=text,
+            **fields,
+        )
         self.ledger.record(self.run, event)
-        self.tell(event)
+        self.on_event(event)
         return event
 
     def write(
         self, task: Task, status: Status | None, note: str, more: Sequence[AnyOperation] = ()
     ) -> Task:
-        """Give it a note, and perhaps a status. Raises Stale if it is no longer as it was read."""
-        note = self.writable(task, note)
+        """Give a task a note, and perhaps a status, and return it as it then reads.
+
+        Raises Stale if it is no longer as it was read.
+        """
+        note = self.encodable(task, note)
         operation = SetState(ref(task), status, note) if status else AddNote(ref(task), note)
         actor = "rule" if status == "done" else self.actor  # only a check finishes a task
-        self.apply(
-            [
-                propose(
-                    "report", task, note, [*more, operation], basis=note, skill=SKILL, actor=actor
-                )
-            ]
-        )
-        return self.find(anchor(task))[1] or task
+        operations = [*more, operation]
+        proposal = propose("report", task, note, operations, basis=note, skill=SKILL, actor=actor)
+        self.apply([proposal])
+        return self.find(anchor(task)) or task
 
-    def writable(self, task: Task, text: str) -> str:
-        """A worker may print what the file's encoding cannot hold."""
+    def encodable(self, task: Task, text: str) -> str:
+        """A worker's words, with "?" for each character that the task's file cannot hold."""
         if text.isascii():
             return text
         encoding = self.session.workspace.document(task.file.path).read().format.encoding
         return text.encode(encoding, "replace").decode(encoding)
 
     def require_writing(self) -> None:
+        """Refuse to go on if the owner allows no change without review."""
         if self.session.config.autonomy == "propose":
             raise Refused(
                 "autonomy is `propose`, so no result could be written",
@@ -123,40 +173,44 @@ class RunContext:
             )
 
     def apply(self, proposals: Sequence[Proposal]) -> None:
+        """Write proposals without review, and raise the gate's first refusal."""
         self.require_writing()
         screened, _ = self.session.apply(self.roots, proposals, self.cause, reviewed=False)
-        if screened.refused:
-            raise self.public_refusal(*screened.refused[0], reviewed=False)
+        for proposal, error in screened.refused:
+            raise self.public_refusal(proposal, error, reviewed=False)
+
+    def queue(self, proposal: Proposal) -> None:
+        """Leave a proposal for the owner to review."""
+        self.session.journal.queue([proposal], self.cause, self.roots)
 
     def public_refusal(
-        self,
-        proposal: Proposal,
-        error: OrgagentError,
-        reviewed: bool,
+        self, proposal: Proposal, error: OrgagentError, reviewed: bool
     ) -> OrgagentError:
-        """The gate judges by the whole plan. Its reason is passed on if the view gives it too."""
+        """A refusal in words that give nothing private away.
+
+        The gate judges by the whole plan. Its reason is passed on only if the public view leads to
+        the same reason.
+        """
         view = self.read()
         if view.original is view:
             return error
         # The gate compares dependencies before and after, so both must be read from the same text.
         reread = view.with_files([])
-        now, team = self.session.wall_clock(), self.session.config.team
-        screened = screen(reread, [proposal], now, reviewed, team)
+        now = self.session.wall_clock()
+        screened = screen(reread, [proposal], now, reviewed, self.session.config.team)
         if any(str(again) == str(error) for _, again in screened.refused):
             return error
         cause = f"refused: the change involves {PRIVATE_TASK}"
         return type(error)(cause, "only the plan's owner can make it")
 
-    def withholds(self, forest: Forest) -> bool:
+    def must_withhold(self, forest: Forest) -> bool:
         """Whether words that were made from the whole plan must be kept from the holder."""
         return self.for_agent and public_view(forest) is not forest.original
 
 
-def afresh(work: Callable[[], T]) -> T:
-    """Do work that reads the plan and then writes to it, again if someone else got in between."""
-    for _ in range(_TRIES):
-        try:
-            return work()
-        except Stale:
-            time.sleep(0.05)
-    return work()
+def retry_if_stale(work: Callable[[], T]) -> T:
+    """Do work that reads the plan and then writes to it, again if someone got in between.
+
+    A locked file is not waited for here: the write itself has done that already.
+    """
+    return retry_while_busy(work, _STALE_SECONDS, errors=(Stale,))

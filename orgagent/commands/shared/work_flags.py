@@ -1,6 +1,8 @@
 """The flags by which a command is given its workers and checks."""
 
+import os
 from collections.abc import Callable
+from secrets import token_hex
 from typing import TYPE_CHECKING, Annotated
 
 from orgagent.agent.session import Session
@@ -8,14 +10,18 @@ from orgagent.commands.shared.base import Selecting, Selection, flag
 from orgagent.workspace.config import load_config
 from orgagent.workspace.work_settings import WorkSettings
 
+# `--help` loads every command, and starts faster without these.
 if TYPE_CHECKING:
     from orgagent.work.ledger import RunEvent
     from orgagent.work.run_context import RunContext
 
-_LISTS = ("workers", "checks")
-
 
 class Binding(Selecting, frozen=True, kw_only=True):
+    """A request that may run the user's commands.
+
+    A subclass's field overrides the work setting of the same name.
+    """
+
     match: None = None  # a plan is carried out whole
     check: Annotated[
         tuple[str, ...], flag("Bind a check to a name, which VERIFY gives.", "NAME=COMMAND")
@@ -26,31 +32,36 @@ class Binding(Selecting, frozen=True, kw_only=True):
     folder: str | None = None  # for an editor: what stands for the current folder
 
     def settings(self) -> WorkSettings:
-        """From the files as they are now."""
-        flags = {
-            name: getattr(self, name, None)
-            for name in WorkSettings.__struct_fields__
-            if name not in _LISTS
-        }
-        own = load_config().work
-        flags["directory"] = None if own.directory or self.bindings else self.folder
-        return own.overridden(self.bindings, getattr(self, "worker", ()), self.check, **flags)
+        """The config as it is now, overridden by the file of bindings and then by the flags."""
+        configured = load_config().work
+        flags = {name: getattr(self, name, None) for name in WorkSettings.__struct_fields__}
+        del flags["workers"], flags["checks"]  # these are added to, and not replaced
+        if not configured.directory and not self.bindings:
+            flags["directory"] = self.folder
+        workers = getattr(self, "worker", ())
+        return configured.overridden(self.bindings, workers, self.check, **flags)
 
     def site(
         self,
         session: Session,
         selection: Selection,
         holder: str,
-        tell: "Callable[[RunEvent], None]" = lambda _: None,
+        on_event: "Callable[[RunEvent], None]" = lambda _: None,
     ) -> "RunContext":
+        """The context in which `holder` works on the selected plan with these bindings."""
         from orgagent.work.run_context import RunContext
 
         self.settings()  # a mistake in them is an error before anything is done
         return RunContext(
             session,
             selection.roots,
-            selection.scope[0] if self.task else None,
-            holder,
-            self.settings,
-            tell,
+            top=selection.scope[0] if self.task else None,
+            holder=holder,
+            settings=self.settings,
+            on_event=on_event,
         )
+
+
+def new_holder_name(command: str) -> str:
+    """A name for this process's claims. It is random too, since process ids are used again."""
+    return f"{command}-{os.getpid()}-{token_hex(2)}"

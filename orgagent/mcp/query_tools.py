@@ -1,0 +1,127 @@
+"""The tools by which an agent asks about the plan.
+
+`context`, `why` and `audit` adapt the commands of those names. The commands are given a session
+that reads only the public view and asks no model, and a task that the agent may see.
+"""
+
+from typing import NamedTuple
+
+from orgagent.agent.session import Session
+from orgagent.commands.audit import audit
+from orgagent.commands.context import ContextRequest, context
+from orgagent.commands.shared.changes import ModelRequest
+from orgagent.commands.why import WhyRequest, why
+from orgagent.mcp.tool_base import Text, Tool, task_line, visible_tasks, within_budget
+from orgagent.org.notes import without_notes
+from orgagent.plan.handles import handle
+from orgagent.plan.task import Task
+from orgagent.text.tokens import count_tokens
+from orgagent.work.agents import Agent
+from orgagent.work.jobs import closing_question
+from orgagent.work.repair import public_task_of, without_model
+from orgagent.work.steps import is_within
+
+_SNIPPET_CHARACTERS = 60  # on each side of a match
+_MOST_FINDINGS = 1_000_000  # in effect all, so that the reply can count those that it leaves out
+
+
+def _public_session(agent: Agent) -> Session:
+    session = without_model(agent.context.session)
+    session.shared = True
+    return session
+
+
+def _paths(agent: Agent) -> tuple[str, ...]:
+    return tuple(map(str, agent.context.roots))
+
+
+class ContextTool(Tool):
+    """The goal, notes, inputs and failed attempts of a task."""
+
+    read_only = True
+
+    task: Text
+
+    def run(self, agent: Agent) -> str:
+        _, task = agent.find(self.task)
+        agent.renew(seen=task)
+        question = closing_question(task)
+        budget = agent.context.settings().budget - count_tokens(question)
+        request = ContextRequest(paths=_paths(agent), task=handle(task), budget=budget)
+        return context(_public_session(agent), request).text + question
+
+
+class WhyTool(Tool):
+    """Why a task is blocked, urgent or next."""
+
+    read_only = True
+
+    task: Text
+
+    def run(self, agent: Agent) -> str:
+        _, task = agent.find(self.task)
+        request = WhyRequest(paths=_paths(agent), task=handle(task), mode="paragraph")
+        answer = why(_public_session(agent), request)
+        return within_budget(agent, [sentence.text for sentence in answer.moves])
+
+
+class AuditTool(Tool):
+    """What is failed, blocked, overdue or stuck, with common causes."""
+
+    read_only = True
+
+    def run(self, agent: Agent) -> str:
+        forest, scope = agent.context.plan()
+        top = handle(scope[0]) if agent.context.top else None
+        request = ModelRequest(paths=_paths(agent), task=top, only_findings=_MOST_FINDINGS)
+        lines = []
+        for finding in audit(_public_session(agent), request).findings:
+            task = public_task_of(forest, finding)
+            if task and is_within(task, scope):
+                lines.append(f"{finding.rule}: {task_line(task)}: {finding.message}")
+        return within_budget(agent, lines) or "Nothing is amiss."
+
+
+class SearchTool(Tool):
+    """Find tasks by words in their titles and notes. With no words, list the open tasks."""
+
+    read_only = True
+
+    query: Text = ""
+
+    def run(self, agent: Agent) -> str:
+        forest, scope = agent.context.plan()
+        tasks: list[Task] = []
+        for top in scope:
+            tasks += visible_tasks(forest, top)
+        words = self.query.lower().split()
+        if not words:
+            lines = [task_line(task) for task in tasks if task.is_open]
+            return within_budget(agent, lines) or "No task is open."
+        hits = []
+        for task in tasks:
+            if hit := _search_task(task, words):
+                hits.append(hit)
+        hits.sort(key=lambda hit: hit.words_outside_title)
+        return within_budget(agent, [hit.line for hit in hits]) or "Nothing matches."
+
+
+class _SearchHit(NamedTuple):
+    line: str
+    words_outside_title: int  # the fewer, the better the hit
+
+
+def _search_task(task: Task, words: list[str]) -> _SearchHit | None:
+    """Match a task that has each word in its title or its body."""
+    title = task.title.lower()
+    missing = [word for word in words if word not in title]
+    if not missing:
+        return _SearchHit(task_line(task), words_outside_title=0)
+    # Our summaries are left out, since they only repeat other tasks.
+    body = " ".join(without_notes(task.body).split())
+    lowered = body.lower()
+    if not all(word in lowered for word in missing):
+        return None
+    position = lowered.find(missing[0])
+    snippet = body[max(position - _SNIPPET_CHARACTERS, 0) : position + _SNIPPET_CHARACTERS]
+    return _SearchHit(f"{task_line(task)}: {snippet}", words_outside_title=len(missing))
