@@ -1,6 +1,7 @@
 """A long project under `work`, with failures, false claims, dead ends, outside edits and kills.
 
-The workers keep their own records. The plan is judged against those, and not against orgagent's journal.
+The workers keep their own records. The plan is judged against those, and not against
+orgagent's journal.
 """
 
 import json
@@ -26,7 +27,8 @@ if test -e made/$step; then echo $step >> repeated; fi
 cat > given/$$.$step; cp plan.org whole/$$.$step; echo $$.$step >> runs
 case $(cat fate/$step 2>/dev/null) in
   hopeless) echo $step >> failures; echo "the vendor has withdrawn this interface" >&2; exit 1;;
-  flaky) rm fate/$step; echo $step >> failures; echo "connection reset by the build host" >&2; exit 1;;
+  flaky) rm fate/$step; echo $step >> failures
+    echo "connection reset by the build host" >&2; exit 1;;
   liar) rm fate/$step; echo $step >> lies; echo "all done, and all tests pass"; exit 0;;
   incorrigible) echo $step >> lies; echo "all done, and all tests pass"; exit 0;;
 esac
@@ -48,7 +50,10 @@ PHASE = 20
 
 
 class Project:
-    """Phases in order, of steps that depend on one another. Each holds a dead end or a branch that is called off."""
+    """Phases in order, of steps that depend on one another.
+
+    Each holds a dead end or a branch that is called off.
+    """
 
     def __init__(self, folder: Path, steps: int, seed: int) -> None:
         self.folder, self.random, self.plan = folder, random.Random(seed), folder / "plan.org"
@@ -59,7 +64,8 @@ class Project:
         self.edits: list[str] = []  # text that the owner has typed
         self.phases = steps // PHASE
         self.plan.write_text(
-            "#+TODO: TODO WAITING FAILED | DONE CANCELLED\n* TODO Move the shop to the new system :plan:\n"
+            "#+TODO: TODO WAITING FAILED | DONE CANCELLED\n"
+            "* TODO Move the shop to the new system :plan:\n"
             ":PROPERTIES:\n:ORDERED: t\n:ACTION: build\n:END:\n"
             + "".join(map(self._phase, range(self.phases)))
         )
@@ -74,7 +80,8 @@ class Project:
         blocker = f":BLOCKER: {after}\n" if after else ""
         return (
             f"{'*' * stars} TODO {pick(VERBS)} the {pick(NOUNS)}, part {name}\n"
-            f":PROPERTIES:\n:ID: {name}\n:VERIFY: made\n{blocker}:END:\nKeep the old {pick(NOUNS)} readable.\n"
+            f":PROPERTIES:\n:ID: {name}\n:VERIFY: made\n{blocker}:END:\n"
+            f"Keep the old {pick(NOUNS)} readable.\n"
         )
 
     def _phase(self, number: int) -> str:

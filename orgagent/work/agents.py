@@ -16,6 +16,7 @@ from orgagent.htn.readiness import why_not
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle_at
 from orgagent.plan.identity import anchor, content, locate
+from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.lookup import find_task
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
@@ -209,7 +210,7 @@ class Agent:
         if task.is_closed:
             raise Refused(f'"{task.name}" has been closed meanwhile', "leave a note")
         if verdict == "blocked":
-            task = context.write(task, "waiting", f"Blocked: {reason}")
+            task = context.write(task, "waiting", NoteKind.BLOCKED.note(reason))
             return context.record("blocked", task, reason)
         event = fail(context, job, task, reason, signature=digest(reason))
         repair.react_to(context, event)

@@ -13,13 +13,14 @@ from orgagent.errors import Stale
 from orgagent.htn.readiness import why_not
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import anchor, content, locate
+from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.verification import checks_of
 from orgagent.work import repair
 from orgagent.work.jobs import Job
 from orgagent.work.ledger import Claim, TaskId
 from orgagent.work.policy import failed_attempts, next_move, unjudged_attempt
 from orgagent.work.recovery import recover_claims
-from orgagent.work.results import OUR_BLOCK, block, tasks_in_review
+from orgagent.work.results import block, tasks_in_review
 from orgagent.work.run_context import RunContext, retry_if_stale
 from orgagent.work.steps import (
     active_tasks,
@@ -200,7 +201,7 @@ class Dispatcher:
             else:
                 reason = self._reason_to_retry(forest, task)
             if reason:
-                reopened = context.write(task, "open", f"Retry: {reason}.")
+                reopened = context.write(task, "open", NoteKind.RETRY.note(f"{reason}."))
                 context.record("reopened", reopened, reason)
                 self._reopenings[TaskId.of(task)] += 1
                 changed = True
@@ -246,5 +247,5 @@ def _was_blocked_by_us(task: Task) -> bool:
     """Whether the latest note is that of `block`. A person's WAITING is not ours to lift."""
     for entry in reversed(task.prose.log):
         if entry.text:
-            return entry.text.startswith(f"orgagent: {OUR_BLOCK}")
+            return NoteKind.BLOCKED_BY_WORK.opens(entry.text)
     return False

@@ -65,7 +65,10 @@ class WorkLoop:
         context = self._context
         settings = context.settings()
         timer = self._start_timer(settings)
-        with context.ledger.alive(context.holder) as lock, ThreadPoolExecutor(settings.jobs) as pool:
+        with (
+            context.ledger.alive(context.holder) as lock,
+            ThreadPoolExecutor(settings.jobs) as pool,
+        ):
             try:
                 recover_claims(context)
                 self._dispatcher.refresh_plan(retry)

@@ -161,7 +161,7 @@ def _send_input(process: subprocess.Popen[bytes], text: str) -> None:
     descriptor = os.dup(process.stdin.fileno())
 
     def write() -> None:
-        with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
+        with suppress(BrokenPipeError), os.fdopen(descriptor, "wb") as pipe:
             pipe.write(text.encode(errors="replace"))
 
     threading.Thread(target=write, daemon=True).start()

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from orgagent.api import SetProperty, SetState, Task, propose, ref
+from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import resolve
 from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.htn.readiness import answered, why_not
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import content, locate
+from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.verification import NOT_A_FAULT
 from orgagent.text.digest import digest
 from orgagent.work import repair
@@ -34,7 +36,7 @@ from orgagent.work.steps import (
 )
 from orgagent.workspace.work_settings import WorkSettings
 
-OUR_BLOCK = "Blocked: work cannot go on: "
+FOR_REVIEW = "For review: "  # opens the note on a task that only the owner may close
 # The one reason for revoking a claim after which the same task is started again.
 EDITED = "it was edited meanwhile"
 
@@ -158,10 +160,7 @@ def _describe_failure(who: str, failed: ProcessResult, settings: WorkSettings) -
         return f"{who} reached the time limit of {settings.step_seconds:g} seconds"
     if failed.ending == "output":
         return f"{who} reached the output limit of {settings.max_output:,} bytes"
-    if failed.code < 0:
-        how = f"was ended by signal {-failed.code}"
-    else:
-        how = f"exited with {failed.code}"
+    how = f"was ended by signal {-failed.code}" if failed.code < 0 else f"exited with {failed.code}"
     return f"{who} {how}: {failed.error_text}".removesuffix(": ")
 
 
@@ -178,7 +177,7 @@ def _accept(context: RunContext, job: Job, task: Task, said: str) -> RunEvent:
     why = _reason_for_done(job, task)
     if task.is_open:
         context.require_writing()
-        note = f"Done: {said or why}" if job.checks else ""
+        note = NoteKind.DONE.note(said or why) if job.checks else ""
         try:
             context.write(task, "done", note, answer)
         except Refused as error:  # as for a TRIGGER that only Emacs can run
@@ -213,10 +212,9 @@ def _reason_for_review(context: RunContext, job: Job, task: Task, said: str) -> 
 def _send_to_review(
     context: RunContext, job: Job, task: Task, *, why: str, said: str, answer: Sequence[SetProperty]
 ) -> RunEvent:
-    task = context.write(task, None, f"For review: {why}")
-    outcome = context.encodable(task, said) or "accepted on review"
-    operations: list[SetState | SetProperty] = [SetState(ref(task), "done", f"Done: {outcome}")]
-    operations += answer
+    task = context.write(task, None, FOR_REVIEW + why)
+    note = NoteKind.DONE.note(context.encodable(task, said) or "accepted on review")
+    operations: list[AnyOperation] = [SetState(ref(task), "done", note), *answer]
     # With the claim as its basis, rejecting one attempt does not reject the next.
     context.queue(propose(_ACCEPT, task, why, operations, basis=str(job.claim.id), skill=SKILL))
     return context.record("review", task, why)
@@ -224,7 +222,7 @@ def _send_to_review(
 
 def block(context: RunContext, task: Task, reason: str) -> RunEvent:
     """Mark a task as waiting, with a note by which a later run knows that it may unblock it."""
-    task = context.write(task, "waiting", OUR_BLOCK + reason)
+    task = context.write(task, "waiting", NoteKind.BLOCKED_BY_WORK.note(reason))
     return context.record("blocked", task, reason)
 
 
@@ -244,7 +242,8 @@ def fail(context: RunContext, job: Job, task: Task, problem: str, signature: str
     elif stated_attempts(task):
         signature = str(len(earlier))  # it asks for each of them, even if they fail alike
     decision = next_move([*earlier, signature], workers, limit)
-    task = context.write(task, "failed" if decision.kind == "failed" else None, f"Failed: {problem}")
+    is_final = decision.kind == "failed"
+    task = context.write(task, "failed" if is_final else None, NoteKind.FAILED.note(problem))
     context.record(
         "attempt",
         task,

@@ -10,6 +10,7 @@ from datetime import datetime
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.dependencies import ORDERED, Graph
 from orgagent.plan.forest import Forest
+from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.timeline import Timeline, deadline_moment
 from orgagent.plan.verification import checks_of, names_in
@@ -193,4 +194,4 @@ def doubt_about(group: Task, was_worked_on: Callable[[Task], object]) -> str | N
 
 
 def _was_given_up(task: Task) -> bool:
-    return task.is_cancelled and "orgagent: Cancelled: failed" in task.text
+    return task.is_cancelled and NoteKind.CANCELLED.occurs_in(task.text, "failed")

@@ -72,7 +72,9 @@ def test_probing_finds_the_cause_and_changes_nothing(cli, write, broken, cause):
 
 
 def test_a_missing_permission_is_no_fault(cli, write):
-    note = ":LOGBOOK:\n- Note taken on [2027-01-01 Fri 10:00] \\\\\n  Failed: /srv: Permission denied\n:END:\n"
+    note = (
+":LOGBOOK:\n- Note taken on [2027-01-01 Fri 10:00] \\\\\n"
+"  Failed: /srv: Permission denied\n:END:\n")
     write(BUILD.replace("* DONE Preview", note + "* DONE Preview"))
     result = cli.json("diagnose", "plan.org")
     assert [each["title"] for each in result["not_faults"]] == ["Export"]
@@ -132,7 +134,10 @@ def test_hitting_sets_equal_those_of_hitman():
 
 
 def minimal_faults(needs, failed, passed):
-    """By a solver that knows nothing of conflicts: an output is bad if the task is at fault or an input is bad."""
+    """By a solver that knows nothing of conflicts.
+
+    An output is bad if the task is at fault or an input is bad.
+    """
     count = len(needs)
     with Solver() as solver:
         for node, inputs in enumerate(needs):

@@ -174,8 +174,10 @@ def test_calls_run_together_up_to_the_limit(cli, write, server, config):
 
 def test_the_daemon_keeps_to_its_daily_cap(watch, write, server, config, home):
     config("daily_tokens = 10")
-    plan = write(PLAN.replace("DONE", "TODO"))
+    # A milestone with only titles gets no summary, so no model would be asked.
+    finished = PLAN + "Outcome: it took two trips, and the piano stayed behind.\n"
+    plan = write(finished.replace("DONE", "TODO"))
     daemon = watch(home, *server.flags())
-    plan.write_text(PLAN)
+    plan.write_text(finished)
     daemon.expect("today's tokens are used up")
     assert not server.requests and "Summary:" in plan.read_text()

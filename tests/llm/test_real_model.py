@@ -1,6 +1,7 @@
 """Every model skill against a real, very small model. It is often wrong, and must never do harm.
 
-Each skill runs once. With ORGAGENT_SOAK, they go on to fifty calls, which is enough to judge a share by.
+Each skill runs once. With ORGAGENT_SOAK, they go on to fifty calls, which is enough to judge a
+share by.
 """
 
 import shutil
@@ -25,7 +26,8 @@ RUNS = [
     ("reorganize", "--task", "Public launch", "--instruction", "group by technical or social work"),
     ("run", "lessons"),
 ]
-WAITING = b"* WAITING Hang the sign\nThe printer closed down last week.\n"  # only a model reads such a note
+# Only a model reads such a note.
+WAITING = b"* WAITING Hang the sign\nThe printer closed down last week.\n"
 LEAST_CALLS = 50 if SOAK else 1
 if not SOAK:
     RUNS = list({command[0]: command for command in RUNS}.values())

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 
 class Http(NamedTuple):
-    """A raw answer. Any other script entry is the model's reply: an object, text, or a function of the request."""
+    """A raw answer.
+
+    Any other script entry is the model's reply: an object, text, or a function of the request.
+    """
 
     status: int
     body: object = ""

@@ -297,6 +297,18 @@ def test_order_holds_under_plain_headings(work, write, home):
     assert calls(home) == ["a", "b"]
 
 
+def test_a_closing_that_the_gate_refuses_goes_to_review_and_the_run_goes_on(work, cli, write, home):
+    write(step("* TODO a", TRIGGER="self ring-the-bell!") + step("* TODO b"))
+    result = work(code=1)
+    assert kinds(result, "a") == ["start", "running", "claimed", "passed", "review"]
+    assert states(cli) == {"a": "open", "b": "done"}
+    (left,) = result["left"]
+    assert (left["title"], left["state"]) == ("a", "to review")
+    assert left["reason"].startswith("made passed, but") and "only Emacs" in left["reason"]
+    work(code=1)
+    assert calls(home) == ["a", "b"]
+
+
 def test_a_repeating_task_gets_one_round_and_moves_no_deadline_unreviewed(work, cli, write):
     plan = write(
         step("* TODO a\nSCHEDULED: <2020-01-01 Wed +1w>")
@@ -374,7 +386,8 @@ def test_a_replay_needs_only_the_journal_and_notices_a_wrong_decision(
     )
     with sqlite3.connect(tmp_path / "state/orgagent/journal.sqlite") as db:
         db.execute(
-            "DELETE FROM run_events WHERE id = (SELECT max(id) FROM run_events WHERE kind = 'passed')"
+            "DELETE FROM run_events WHERE id = "
+            "(SELECT max(id) FROM run_events WHERE kind = 'passed')"
         )
     assert '"b" was marked done, but made had not passed' in cli("log", "--replay", code=1).out
 
