@@ -5,8 +5,8 @@ from typing import NamedTuple
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import locate
-from orgagent.plan.log_notes import NoteKind, reason_in
-from orgagent.plan.outcomes import latest_note
+from orgagent.plan.log_notes import NoteKind
+from orgagent.plan.outcomes import latest_note, note_text
 from orgagent.plan.public_view import public_view
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
@@ -96,7 +96,7 @@ class _Survey:
         """Why a task is still open, unless it only waits for other tasks."""
         if task.status == "failed":
             attempts = failures(task)
-            return Holdup(task, FAILED, reason_in(attempts[-1].text) if attempts else "")
+            return Holdup(task, FAILED, note_text(attempts[-1].text) if attempts else "")
         if task.status == "waiting":
             return Holdup(task, "blocked", latest_note(task).removeprefix(_OUR_BLOCK))
         if task in self._in_review:

@@ -73,8 +73,9 @@ def test_probing_finds_the_cause_and_changes_nothing(cli, write, broken, cause):
 
 def test_a_missing_permission_is_no_fault(cli, write):
     note = (
-":LOGBOOK:\n- Note taken on [2027-01-01 Fri 10:00] \\\\\n"
-"  Failed: /srv: Permission denied\n:END:\n")
+        ":LOGBOOK:\n- Note taken on [2027-01-01 Fri 10:00] \\\\\n"
+        "  Failed: /srv: Permission denied\n:END:\n"
+    )
     write(BUILD.replace("* DONE Preview", note + "* DONE Preview"))
     result = cli.json("diagnose", "plan.org")
     assert [each["title"] for each in result["not_faults"]] == ["Export"]
