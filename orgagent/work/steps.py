@@ -161,7 +161,8 @@ def is_startable(task: Task, times: Timeline) -> bool:
 
 def _first_option(_: PlanFile, choice: Task) -> Task | None:
     """The first alternative that can still be tried."""
-    for option in choice.children:
+    options: list[Task] = choice.children
+    for option in options:
         has_work = option.is_open or (option.open_below and not option.status)
         if has_work and option.status not in ("failed", "someday") and not option.is_inactive:
             return option
@@ -170,7 +171,8 @@ def _first_option(_: PlanFile, choice: Task) -> Task | None:
 
 def _first_unfinished(_: PlanFile, parent: Task) -> int:
     """The index of the child whose turn it is, or else one past the subtree."""
-    for child in parent.children:
+    children: list[Task] = parent.children
+    for child in children:
         has_work = child.is_open or child.open_below
         if has_work and not child.is_inactive and not is_unwanted(child):
             return child.index

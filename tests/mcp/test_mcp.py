@@ -169,6 +169,30 @@ def test_nothing_private_or_outside_is_reached(write, home):
         assert (home / "plan.org").read_text() == text
 
 
+def test_questions_keep_to_the_subtree_and_out_of_the_journal(cli, write):
+    write(
+        KEYWORDS
+        + task("* TODO Goal")
+        + task("** TODO Ours")
+        + task("*** FAILED Inside")
+        + task("*** TODO Dropped")
+        + task("*** TODO First twin", ID="twin")
+        + task("*** TODO Second twin", ID="twin")
+        + task("** FAILED Outside")
+    )
+    cli("report", "plan.org", "--task", "Dropped", "--done", "--apply")
+    assert "orgagent undo" in cli("why", "plan.org", "--task", "Dropped", "--mode", "paragraph").out
+
+    @run
+    async def _():
+        async with agent("--task", "Ours") as call:
+            findings = await call("audit")
+            assert "Inside" in findings and "Outside" not in findings
+            assert "orgagent undo" not in await call("why", task="Dropped")
+            for tool in ("why", "context"):
+                assert "First twin" in await call(tool, task="First twin")
+
+
 def test_adding_is_immediate_and_restructuring_is_reviewed(cli, write):
     plan = write(
         KEYWORDS

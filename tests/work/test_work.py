@@ -300,7 +300,7 @@ def test_order_holds_under_plain_headings(work, write, home):
 def test_a_closing_that_the_gate_refuses_goes_to_review_and_the_run_goes_on(work, cli, write, home):
     write(step("* TODO a", TRIGGER="self ring-the-bell!") + step("* TODO b"))
     result = work(code=1)
-    assert kinds(result, "a") == ["start", "running", "claimed", "passed", "review"]
+    assert kinds(result, "a") == ["running", "claimed", "passed", "review"]
     assert states(cli) == {"a": "open", "b": "done"}
     (left,) = result["left"]
     assert (left["title"], left["state"]) == ("a", "to review")
