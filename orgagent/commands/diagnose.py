@@ -12,7 +12,7 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
-from orgagent.commands.shared.base import Named, Result, flag, naming, select
+from orgagent.commands.shared.base import Named, Result, flag, naming, select, task_flag
 from orgagent.commands.shared.work_flags import Binding
 from orgagent.plan.forest import Forest
 from orgagent.plan.lookup import find_task
@@ -37,8 +37,8 @@ class DiagnoseRequest(Binding, frozen=True, kw_only=True):
     probe: Annotated[
         bool, flag("Run read-only checks, cheapest first, until none can tell more.")
     ] = False
-    passed: Annotated[tuple[str, ...], flag("This task's check has just passed.", "REF")] = ()
-    failed: Annotated[tuple[str, ...], flag("This task's check has just failed.", "REF")] = ()
+    passed: Annotated[tuple[str, ...], task_flag("This task's check has just passed.")] = ()
+    failed: Annotated[tuple[str, ...], task_flag("This task's check has just failed.")] = ()
     max_faults: Annotated[
         Positive, flag("The most faults at once in one case; four by default.", "N")
     ] = 4

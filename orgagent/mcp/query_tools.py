@@ -1,38 +1,30 @@
 """The tools by which an agent asks about the plan.
 
-`context`, `why` and `audit` adapt the commands of those names. The commands are given a session
-that reads only the public view and asks no model, and a task that the agent may see.
+`context`, `why` and `audit` adapt the commands of those names. They hand them the public view, and
+a session that asks no model and knows that its result goes to an agent.
 """
 
 from typing import NamedTuple
 
 from orgagent.agent.session import Session
-from orgagent.commands.audit import audit
-from orgagent.commands.context import ContextRequest, context
-from orgagent.commands.shared.changes import ModelRequest
-from orgagent.commands.why import WhyRequest, why
+from orgagent.commands.audit import audit_findings
+from orgagent.commands.context import context_of
+from orgagent.commands.why import why_task
 from orgagent.mcp.tool_base import Text, Tool, task_line, visible_tasks, within_budget
 from orgagent.org.notes import without_notes
-from orgagent.plan.handles import handle
 from orgagent.plan.task import Task
 from orgagent.text.tokens import count_tokens
 from orgagent.work.agents import Agent
 from orgagent.work.jobs import closing_question
 from orgagent.work.repair import public_task_of, without_model
-from orgagent.work.steps import is_within
 
 _SNIPPET_CHARACTERS = 60  # on each side of a match
-_MOST_FINDINGS = 1_000_000  # in effect all, so that the reply can count those that it leaves out
 
 
 def _public_session(agent: Agent) -> Session:
     session = without_model(agent.context.session)
     session.shared = True
     return session
-
-
-def _paths(agent: Agent) -> tuple[str, ...]:
-    return tuple(map(str, agent.context.roots))
 
 
 class ContextTool(Tool):
@@ -43,12 +35,11 @@ class ContextTool(Tool):
     task: Text
 
     def run(self, agent: Agent) -> str:
-        _, task = agent.find(self.task)
+        forest, task = agent.find(self.task)
         agent.renew(seen=task)
         question = closing_question(task)
         budget = agent.context.settings().budget - count_tokens(question)
-        request = ContextRequest(paths=_paths(agent), task=handle(task), budget=budget)
-        return context(_public_session(agent), request).text + question
+        return context_of(forest, task, budget).text + question
 
 
 class WhyTool(Tool):
@@ -59,9 +50,8 @@ class WhyTool(Tool):
     task: Text
 
     def run(self, agent: Agent) -> str:
-        _, task = agent.find(self.task)
-        request = WhyRequest(paths=_paths(agent), task=handle(task), mode="paragraph")
-        answer = why(_public_session(agent), request)
+        forest, task = agent.find(self.task)
+        answer = why_task(_public_session(agent), forest, task, mode="paragraph")
         return within_budget(agent, [sentence.text for sentence in answer.moves])
 
 
@@ -72,12 +62,9 @@ class AuditTool(Tool):
 
     def run(self, agent: Agent) -> str:
         forest, scope = agent.context.plan()
-        top = handle(scope[0]) if agent.context.top else None
-        request = ModelRequest(paths=_paths(agent), task=top, only_findings=_MOST_FINDINGS)
         lines = []
-        for finding in audit(_public_session(agent), request).findings:
-            task = public_task_of(forest, finding)
-            if task and is_within(task, scope):
+        for finding in audit_findings(_public_session(agent), forest, scope):
+            if task := public_task_of(forest, finding):
                 lines.append(f"{finding.rule}: {task_line(task)}: {finding.message}")
         return within_budget(agent, lines) or "Nothing is amiss."
 

@@ -64,10 +64,10 @@ class RunContext:
         self.for_agent = False  # whether the holder is an outside agent, and not the owner's run
         self.cause = Cause(SKILL)
         self.warnings: list[str] = []
-        self.top = anchor(top) if top else None  # the task that --task named
+        self._top = anchor(top) if top else None  # the task that --task named
         # Runs on one plan share a name, so that a resumed run is replayed as one.
-        if self.top:
-            self.run = digest(self.top.file, self.top.key)
+        if self._top:
+            self.run = digest(self._top.file, self._top.key)
         else:
             self.run = digest(*map(str, roots))
 
@@ -93,16 +93,16 @@ class RunContext:
 
     def plan(self) -> ScopedPlan:
         """The files as they are now, and the subtrees to work in."""
-        if self.top is None:
+        if self._top is None:
             forest = self.read()
             return ScopedPlan(forest, forest.roots)
-        forest = self.read_with(self.top)
-        top = locate(forest, self.top)
+        forest = self.read_with(self._top)
+        top = locate(forest, self._top)
         if top is None:
             raise OrgagentError(
-                "the task that was being worked on is gone", "name it again", self.top.file
+                "the task that was being worked on is gone", "name it again", self._top.file
             )
-        self.top = anchor(top)
+        self._top = anchor(top)
         return ScopedPlan(forest, [top])
 
     def timeline(self, forest: Forest) -> Timeline:
