@@ -38,7 +38,7 @@ class Review(Result):
             show_queue(out, self.proposals)
         for audit in self.audits:
             out.gap()
-            out.line(("bold", f"Audit, on {audit.cause}"))
+            out.line(("bold", f"{audit.skill.capitalize()}, on {audit.cause}"))
             for finding in audit.findings:
                 place = out.place(finding.file, finding.line)
                 out.line(place, ("cyan", finding.title), f": {finding.message}")

@@ -1,9 +1,8 @@
 """`why`: explain a task or a proposal, citing a file, a rule or the journal for each sentence."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from orgagent.agent.session import Session
-from orgagent.change.journal import Item, JournalEntry
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.shared.base import Result, Selecting, flag, select
@@ -12,6 +11,9 @@ from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, a
 from orgagent.plan.forest import Forest
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
+
+if TYPE_CHECKING:  # most questions never open the journal
+    from orgagent.change.journal import Item, JournalEntry
 
 About = Literal["blocked", "urgent", "next", "changed"]
 _EARLIER_CHANGES = 5
@@ -99,8 +101,8 @@ def _why_proposed(session: Session, paths: tuple[str, ...], number: int) -> Acco
 class _TaskChange(NamedTuple):
     """The item of a journal entry that concerns one task."""
 
-    entry: JournalEntry
-    item: Item
+    entry: "JournalEntry"
+    item: "Item"
 
     @property
     def source(self) -> Citation:
@@ -151,7 +153,7 @@ def _changes_to(session: Session, task: Task) -> list[_TaskChange]:
     return found
 
 
-def _author(item: Item) -> str:
+def _author(item: "Item") -> str:
     if item.model:
         return item.model
     if item.actor == "user":

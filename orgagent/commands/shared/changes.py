@@ -153,7 +153,10 @@ def run_by_hand(
     if show_prompt:
         return Changes(prompts=outcome.prompts, warnings=selection.warnings)
     if request.only_findings:
-        return Changes(findings=outcome.findings[: request.only_findings])
+        from orgagent.agent.audit_reports import plugin_findings
+
+        findings = [*plugin_findings(session, selection.forest, scope), *outcome.findings]
+        return Changes(findings=findings[: request.only_findings])
     # `reorganize` applies --match itself, to the tasks that it groups and not to their parent.
     if selection.matches and skill_name != "reorganize":
         _keep_matching(outcome, selection.forest, selection.matches)
