@@ -8,7 +8,8 @@ import msgspec
 from orgagent.agent.session import Session
 from orgagent.cli import terminal
 from orgagent.commands.render.queued_proposals import QueuedProposal
-from orgagent.commands.review import Review, ReviewRequest, review
+from orgagent.commands.render.review_result import Review
+from orgagent.commands.review import ReviewRequest, review
 from orgagent.commands.shared.base import Request
 from orgagent.errors import OrgagentError
 

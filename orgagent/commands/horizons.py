@@ -1,70 +1,17 @@
 """`horizons`: open work grouped by when it is needed, and whether it fits in the time left."""
 
 from datetime import datetime
-from typing import Annotated, Any, NamedTuple
-
-import msgspec
+from typing import Annotated, NamedTuple
 
 from orgagent.agent.session import Session
-from orgagent.commands.render.display import Display
-from orgagent.commands.render.task_rows import Ready, ready_row
-from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select
+from orgagent.commands.render.horizons_result import TASKS_SHOWN, Horizon, Horizons
+from orgagent.commands.render.task_rows import ready_row
+from orgagent.commands.shared.base import Selecting, Selection, flag, select
 from orgagent.commands.shared.horizon_names import check_horizon
-from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.durations import duration
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import NEVER, Timeline, priority_rank, timeline
-from orgagent.text.words import counted
-
-_TASKS_SHOWN = 5
-
-
-class Horizon(msgspec.Struct):
-    """The open tasks that are needed by one time. The farthest horizons have no end."""
-
-    name: str
-    until: str | None
-    count: int
-    work_minutes: int  # of this horizon and the nearer ones, which share its days
-    capacity_minutes: int | None  # the working time from now to its end
-    over_capacity: bool
-    unestimated: int  # tasks whose duration is a guess
-    tasks: list[Ready]
-
-    def show(self, out: Display, everything: bool) -> None:
-        """Write a heading with the load, then the tasks or the first few of them."""
-        until = ""
-        if self.until:
-            until = " until " + self.until.replace("T", " ").removesuffix(" 23:59:59")
-        warning = "; over capacity" if self.over_capacity else ""
-        out.line(("bold", self.name), until, f": {self._describe_load()}", ("red", warning))
-
-        shown = self.tasks if everything else self.tasks[:_TASKS_SHOWN]
-        for task in shown:
-            task.show(out)
-        if hidden := self.count - len(shown):
-            out.line(("dim", f"and {hidden:,} more: --horizon {self.name} shows them"))
-
-    def _describe_load(self) -> str:
-        text = counted(self.count, "task")
-        if self.count and self.capacity_minutes is not None:
-            work = format_minutes(self.work_minutes)
-            text += f"; {work} of {format_minutes(self.capacity_minutes)} hours"
-            if self.unestimated:
-                text += f" ({self.unestimated:,} with no estimate)"
-        return text
-
-
-class Horizons(Result):
-    """The horizons, nearest first."""
-
-    horizons: list[Horizon]
-
-    def show(self, out: Display, request: Any) -> None:
-        for horizon in self.horizons:
-            out.gap()
-            horizon.show(out, everything=bool(request.all or request.horizon))
 
 
 class HorizonsRequest(Selecting, frozen=True, kw_only=True):
@@ -98,7 +45,7 @@ def horizons(session: Session, request: HorizonsRequest) -> Horizons:
         work_so_far += load.minutes
         if request.horizon not in (None, name):
             continue
-        listed = tasks if in_full else tasks[:_TASKS_SHOWN]
+        listed = tasks if in_full else tasks[:TASKS_SHOWN]
         horizon = Horizon(
             name=name,
             until=until,

@@ -1,58 +1,20 @@
 """`review`: list, accept, reject or revise the proposals that wait for a person."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from orgagent.agent.audit_reports import AuditReport, dismiss_reports, standing_reports
+from orgagent.agent.audit_reports import dismiss_reports, standing_reports
 from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import run_skill
 from orgagent.agent.session import Session
 from orgagent.change.journal import Cause
 from orgagent.change.refs import resolve
-from orgagent.commands.render.display import Display
-from orgagent.commands.render.queued_proposals import QueuedProposal, show_queue
-from orgagent.commands.shared.base import BaseUrl, Request, Result, flag, narrowing
+from orgagent.commands.render.review_result import Review
+from orgagent.commands.shared.base import BaseUrl, Request, flag, narrowing
 from orgagent.commands.shared.current_project import current_scope, undo_command
 from orgagent.commands.shared.review_queue import ALL_DIFFS, ReviewQueue, read_queue
 from orgagent.errors import OrgagentError
 from orgagent.text.words import counted
 from orgagent.workspace.config import Positive
-
-
-class Review(Result):
-    """What was decided just now, and what still waits."""
-
-    proposals: list[QueuedProposal]
-    accepted: list[QueuedProposal] = []
-    rejected: list[QueuedProposal] = []
-    change: int | None = None  # the journal's number for the accepted proposals
-    undo: str | None = None  # the command that takes it back
-    more: int = 0  # waiting, but beyond --limit
-    audits: list[AuditReport] = []  # what was found at the latest milestones
-
-    def show(self, out: Display, request: Any) -> None:
-        for each in self.accepted:
-            out.line(out.place(each.file, each.line), ("green", "accepted "), *each.parts)
-        for each in self.rejected:
-            out.line(out.place(each.file, each.line), ("red", "rejected "), *each.parts)
-        if not (self.accepted or self.rejected):
-            show_queue(out, self.proposals)
-        for audit in self.audits:
-            out.gap()
-            out.line(("bold", f"{audit.skill.capitalize()}, on {audit.cause}"))
-            for finding in audit.findings:
-                place = out.place(finding.file, finding.line)
-                out.line(place, ("cyan", finding.title), f": {finding.message}")
-        out.gap()
-        self._show_last_line(out)
-
-    def _show_last_line(self, out: Display) -> None:
-        parts = ["Nothing to review."]
-        if self.proposals:
-            waiting = counted(len(self.proposals) + self.more, "proposal")
-            parts = [f"{waiting} to review: --accept N, --reject N, --accept-all."]
-        if self.undo:
-            parts.append(f" Take it back: {self.undo}")
-        out.line(*parts)
 
 
 class ReviewRequest(Request, frozen=True, kw_only=True):
