@@ -129,6 +129,11 @@ Log that as `org-deadline' or `org-schedule' would."
     (move-marker org-log-note-marker (point))
     (meaning--finish-note)))
 
+(defun meaning-do-retype (old new)
+  "Type NEW over the word OLD in the headline."
+  (search-forward old (line-end-position))
+  (replace-match new t t))
+
 (defun meaning-do-archive ()
   "Archive the subtree."
   (org-archive-subtree))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tests.meaning.declaration import Between, Declaration, OneOf, allow_new_places
+from tests.meaning.emacs import OrgCommand
 from tests.meaning.facts import Meaning, is_container
 from tests.meaning.operations.base import DATES, INHERITED, Change, Operation, edit
 
@@ -115,10 +116,12 @@ def _declare_refile(change: Change, roots: list[str], target: str) -> Declaratio
         declared.allow(target, "local variables", "export error", "text", "logs refiling")
     for key in declared.moved:
         # Org would leave a keyword that the other file does not know as a word of the title.
+        # We give it one of the same state there, as the user would have to.
         declared.expect(key, "state", OneOf(before.get(key, "state")))
         declared.expect(key, "title", OneOf(before.get(key, "title")))
-        if before.get(key, "keyword") not in after.get(file, "keywords", []):
-            declared.allow(key, "keyword")
+        old, new = before.get(key, "keyword"), after.get(key, "keyword")
+        if old != new and old not in after.get(file, "keywords", []):
+            declared.commands.append(OrgCommand("retype", key, file, (old, new)))
     return declared
 
 
