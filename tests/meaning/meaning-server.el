@@ -38,6 +38,14 @@
       org-adapt-indentation nil)
 ;; The export asks where each ID leads, which is a fact of its own.
 (advice-add 'org-id-find :override #'ignore)
+(when (version< (org-version) "9.6")
+  (define-advice org-up-heading-or-point-min (:around (go-up) first-headline)
+    "Call GO-UP, unless that would take the first headline for the file.
+Org 9.5 does so, and every entry then inherits that headline's properties."
+    (if (eq (char-after (point-min)) ?*)
+        (org-up-heading-safe)
+      (funcall go-up))))
+
 (prefer-coding-system 'utf-8-unix)
 
 (defvar meaning-now nil "The time at which the clock stands.")
