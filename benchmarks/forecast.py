@@ -16,7 +16,8 @@ import numpy as np
 from benchmarks.measure import ORGAGENT, row, side_by_side
 from orgagent.forecast.backtest import BacktestScore, Trial, date_trials, effort_trial, score
 from orgagent.forecast.forecaster import quantiles
-from orgagent.forecast.history import History, TaskHistory, history_of
+from orgagent.forecast.history import History, history_of
+from orgagent.forecast.task_history import TaskHistory
 from orgagent.plan.team import ME
 from orgagent.schedule.scheduler import Activity, Scheduler
 from orgagent.workspace.config import Config

@@ -1,1 +1,22 @@
-"""Finish dates by Monte Carlo simulation, drift from them, and levelling."""
+"""Finish dates by Monte Carlo simulation, drift from them, and resource levelling.
+
+A forecast is made in four stages, which `outlook` puts together:
+
+1. Inputs. `project` turns the open tasks into a network of steps. `history` gathers the records
+   of past work, which `task_history` reads from each headline.
+2. Estimation. `ratios` learns actual against estimated effort, and `pace` learns capacity,
+   throughput and waiting time. `distribution` holds what they learn as tables.
+3. Sampling. `sampler` draws every uncertain quantity once, from a seeded generator.
+4. Simulation. `forecaster` applies a what-if scenario, `dispatch` fixes the order of the work, and
+   `simulation` works out the times in all samples at once, in the unit of `workdays`.
+
+The other modules use forecasts:
+
+- `basis` and `charts` explain one, and `backtest` scores the method on the user's history.
+- `baselines` stores a plan's inputs, `drift` compares the plan with them later, and `options`
+  simulates the remedies. `goals` notices when the goal itself has changed.
+- `resource_leveller` and `reassignment` look for dates and people that minimise `lateness`.
+  `triage` finds the least work that the essential tasks need.
+
+The same inputs and seed give the same dates, so the order of the random draws must not change.
+"""

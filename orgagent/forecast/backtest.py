@@ -1,33 +1,43 @@
-"""Replay the history: forecast from what was known at the time, and see how often the ranges held."""
+"""Backtesting: forecast from what was known on past days, and see how often the ranges held."""
 
 import math
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from orgagent.forecast import pace
-from orgagent.forecast.forecaster import Forecaster, quantiles
-from orgagent.forecast.history import History, TaskHistory
+from orgagent.forecast.forecaster import QUANTILE_LEVELS, Forecaster, quantiles
+from orgagent.forecast.history import History
 from orgagent.forecast.project import ProjectStep
-from orgagent.forecast.workdays import Workdays
+from orgagent.forecast.task_history import TaskHistory
+from orgagent.forecast.workdays import Floats
 from orgagent.plan.team import Team
 
-LEVELS = np.array([0.5, 0.8, 0.95])
-_BUNDLE, _SMALL_BUNDLE, _MANY = 10, 3, 60
-_ORIGINS, _MOST_BUNDLES = 10, 100
-_FEWEST_AHEAD = 2
+_LEVELS = np.array(QUANTILE_LEVELS)
+_TOLERANCE = 1e-6
+_BATCH = 10  # tasks in one trial of effort
+_SMALL_BATCH = 3
+_SHORT_HISTORY = 60  # with fewer tasks than this, the batches are small
+_MOST_EFFORT_TRIALS = 100
+_MOST_DATE_TRIALS = 10
+_FEWEST_TASKS_AHEAD = 2
 
 
 class Trial(NamedTuple):
+    """One past forecast, with its outcome."""
+
     forecast: Sequence[float]  # P50, P80 and P95
-    simple: float  # what the plain method would have said
+    simple: float  # what the naive method would have said
     actual: float
 
 
 class BacktestScore(msgspec.Struct):
+    """How well the forecasts did, and how well the naive method did on the same trials."""
+
     trials: int
     held: dict[str, float]  # the share of outcomes within each of p50, p80 and p95
     loss: float  # the mean pinball loss of the logarithm
@@ -37,83 +47,117 @@ class BacktestScore(msgspec.Struct):
     simple_error: float
 
 
+class _DatedTask(NamedTuple):
+    day: date
+    record: TaskHistory
+
+
 def score(trials: Sequence[Trial]) -> BacktestScore | None:
+    """Score the trials on a log scale, so that large and small ones count alike."""
     if not trials:
         return None
     actual = np.log([[trial.actual] for trial in trials])
-    ours, simple = (
-        actual - np.log([trial.forecast for trial in trials]),
-        actual - np.log([[t.simple] for t in trials]),
-    )
-
-    def loss(misses: np.ndarray) -> float:
-        return round(float(np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean()), 5)
-
-    def error(misses: np.ndarray) -> float:
-        return round(math.exp(np.abs(misses[:, 0]).mean()), 2)
-
-    held, simply = ((misses <= 1e-6).mean(axis=0).round(4).tolist() for misses in (ours, simple))
-    shares = dict(zip(("p50", "p80", "p95"), held, strict=True))
+    residuals = actual - np.log([trial.forecast for trial in trials])
+    naive_residuals = actual - np.log([[trial.simple] for trial in trials])
+    p50, p80, p95 = _coverage(residuals)
     return BacktestScore(
-        len(trials), shares, loss(ours), error(ours), simply[0], loss(simple), error(simple)
+        trials=len(trials),
+        held={"p50": p50, "p80": p80, "p95": p95},
+        loss=_pinball_loss(residuals),
+        error=_error_factor(residuals),
+        simple_held=_coverage(naive_residuals)[0],
+        simple_loss=_pinball_loss(naive_residuals),
+        simple_error=_error_factor(naive_residuals),
     )
 
 
-def effort_trial(bundle: Sequence[TaskHistory], past: History, team: Team, today: date) -> Trial:
-    """The total work of some tasks, beside the sum of their estimates."""
-    forecaster = Forecaster(
-        [ProjectStep([], record.people, record.estimate) for record in bundle], past, team, today
+def _coverage(residuals: Floats) -> list[float]:
+    held = residuals <= _TOLERANCE
+    shares: list[float] = held.mean(axis=0).round(4).tolist()
+    return shares
+
+
+def _pinball_loss(residuals: Floats) -> float:
+    losses = np.maximum(_LEVELS * residuals, (_LEVELS - 1) * residuals)
+    return round(float(losses.mean()), 5)
+
+
+def _error_factor(residuals: Floats) -> float:
+    from_median = np.abs(residuals[:, 0])
+    return round(math.exp(from_median.mean()), 2)
+
+
+def effort_trial(batch: Sequence[TaskHistory], past: History, team: Team, today: date) -> Trial:
+    """Forecast the total work of some tasks. The naive method adds up their estimates."""
+    steps = [ProjectStep([], record.people, record.estimate) for record in batch]
+    forecaster = Forecaster(steps, past, team, today)
+    return Trial(
+        forecast=quantiles(forecaster.sizes.sum(axis=0)),
+        simple=sum(record.estimate or 0 for record in batch),
+        actual=sum(record.spent for record in batch),
     )
-    estimated, spent = (
-        sum(record.estimate or 0 for record in bundle),
-        sum(record.spent for record in bundle),
-    )
-    return Trial(quantiles(forecaster.sizes.sum(axis=0)), estimated, spent)
 
 
 def effort_trials(history: History, team: Team) -> Iterator[Trial]:
-    """Consecutive tasks that have an estimate and a clock, forecast on the day when the first of them was begun."""
-    begun = [
-        (min([record.closed, *(day for day, _ in record.clocks)]), record)
-        for record in history.own
-        if record.closed and record.delivered and record.estimate and record.spent
-    ]
-    begun.sort(key=lambda pair: pair[0])
-    size = _BUNDLE if len(begun) >= _MANY else _SMALL_BUNDLE
-    measured = History([r for r in history.everything if r.closed and r.estimate and r.spent], {})
-    for first in range(size, len(begun) - size + 1, size)[-_MOST_BUNDLES:]:
-        day, bundle = begun[first][0], [record for _, record in begun[first : first + size]]
-        yield effort_trial(bundle, measured.before(day), team, day)
+    """Forecast each batch of estimated and clocked tasks, on the day when its first was begun."""
+    begun = []
+    for record in filter(_is_measured, history.own):
+        if record.delivered:
+            begun.append(_DatedTask(min(record.active_days), record))
+    begun.sort(key=attrgetter("day"))
+    size = _SMALL_BATCH if len(begun) < _SHORT_HISTORY else _BATCH
+    measured = History(list(filter(_is_measured, history.everything)), others={})
+    # The first batch has nothing before it to learn from.
+    offsets = range(size, len(begun) - size + 1, size)
+    for offset in offsets[-_MOST_EFFORT_TRIALS:]:
+        day = begun[offset].day
+        batch = [each.record for each in begun[offset : offset + size]]
+        yield effort_trial(batch, measured.before(day), team, day)
+
+
+def _is_measured(record: TaskHistory) -> bool:
+    return bool(record.closed and record.estimate and record.spent)
 
 
 def date_trials(history: History, team: Team) -> Iterator[Trial]:
-    """On days after a closing: the working days until all that has been closed since was, beside a constant rate."""
-    closed = sorted(
-        ((r.closed, r) for r in history.own if r.counts and r.closed), key=lambda pair: pair[0]
-    )
-    counts = {day: count for count, (day, _) in enumerate(closed, 1)}  # by the end of each day
-    usable = [
-        day
-        for day, count in list(counts.items())[pace.FEWEST_CLOSING_DAYS - 1 :]
-        if pace.FEWEST_CLOSINGS <= count <= len(closed) - _FEWEST_AHEAD
-    ]
-    for day in usable[:: math.ceil(len(usable) / _ORIGINS) or 1]:
-        today, ahead = day + timedelta(1), [record for _, record in closed[counts[day] :]]
-        steps = [
-            ProjectStep(
-                [], record.people, record.estimate, sum(m for d, m in record.clocks if d < today)
-            )
-            for record in ahead
-        ]
-        forecaster, days = (
-            Forecaster(steps, history.before(today), team, today),
-            Workdays(team.calendar, today),
+    """Forecast, from days after a closing, the working days for all that has closed since.
+
+    The naive method assumes that tasks go on closing at their mean rate.
+    """
+    closings = []
+    for record in history.own:
+        if record.counts and record.closed:
+            closings.append(_DatedTask(record.closed, record))
+    closings.sort(key=attrgetter("day"))
+    for count in _origins(closings):
+        today = closings[count - 1].day + timedelta(1)
+        steps = [_step_as_of(each.record, today) for each in closings[count:]]
+        forecaster = Forecaster(steps, history.before(today), team, today)
+        if forecaster.method == "none":
+            continue
+        finish = forecaster.run().finish(range(len(steps)))
+        elapsed = -forecaster.days.start_of(closings[0].day)
+        yield Trial(
+            forecast=list(map(_whole_days, quantiles(finish))),
+            simple=_whole_days(len(steps) * elapsed / count),
+            actual=_whole_days(forecaster.days.end_of(closings[-1].day)),
         )
-        if forecaster.method != "none":
-            finish = forecaster.run().finish(range(len(steps)))
-            constant = len(ahead) * -days.start_of(closed[0][0]) / counts[day]
-            whole = [
-                max(math.ceil(time), 1)
-                for time in (*quantiles(finish), constant, days.end_of(closed[-1][0]))
-            ]
-            yield Trial(whole[:3], *whole[3:])
+
+
+def _origins(closings: list[_DatedTask]) -> list[int]:
+    """Choose evenly spread days to forecast from, each as the count of tasks closed by its end."""
+    closed_by_day = {each.day: count for count, each in enumerate(closings, 1)}
+    counts = list(closed_by_day.values())[pace.FEWEST_CLOSING_DAYS - 1 :]
+    most = len(closings) - _FEWEST_TASKS_AHEAD
+    usable = [count for count in counts if pace.FEWEST_CLOSINGS <= count <= most]
+    stride = max(math.ceil(len(usable) / _MOST_DATE_TRIALS), 1)
+    return usable[::stride]
+
+
+def _step_as_of(record: TaskHistory, today: date) -> ProjectStep:
+    clocked = sum(minutes for day, minutes in record.clocks if day < today)
+    return ProjectStep([], record.people, record.estimate, clocked)
+
+
+def _whole_days(time: float) -> int:
+    return max(math.ceil(time), 1)

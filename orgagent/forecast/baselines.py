@@ -1,6 +1,7 @@
-"""What the journal keeps of a plan so that it can be compared later: its open work, and the words of its goals.
+"""Baselines: snapshots of a plan's open work, kept in the journal to measure drift against.
 
-A baseline holds the inputs of a forecast, and no forecast. That makes it cheap enough for every audit.
+A baseline holds the inputs of a forecast, and no forecast, so it is cheap enough for every audit.
+The structs are stored as arrays: the order of their fields is part of the journal's format.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team
 from orgagent.text.digest import digest
 
-Level = Literal["none", "small", "medium", "large"]
+Level = Literal["none", "small", "medium", "large"]  # of drift
 LEVELS: tuple[Level, ...] = ("none", "small", "medium", "large")
 
 _LOOK_BACK = timedelta(28)
@@ -23,51 +24,67 @@ _SPACING = timedelta(7)
 
 
 class Work(msgspec.Struct, array_like=True):
+    """A project network with none of the plan's text."""
+
     steps: list[ProjectStep]
     labels: list[str]  # of the steps that are work, in their order
 
 
 class Baseline(msgspec.Struct, array_like=True):
+    """The open work of one plan on one day."""
+
     day: date
-    open: int
-    encoded: msgspec.Raw  # read only for the one baseline that is compared with
+    open: int  # how many tasks
+    encoded: msgspec.Raw
 
     @property
     def work(self) -> Work:
+        """Decoded on demand, since only one of a plan's baselines is compared with."""
         return msgspec.json.decode(self.encoded, type=Work)
 
 
 def label(task: Task) -> str:
-    """Follows a task through moves and into the archive, and holds none of its text."""
+    """Identify a task through moves and into the archive, without holding any of its text."""
     return digest(task.name, length=8)
 
 
 def baseline_of(forest: Forest, plan: Task, team: Team, today: date) -> Baseline:
+    """Take a snapshot of the plan as it is now."""
     project = project_of(forest, [plan], team, today, alone=True)
-    work, encrypted = project.work, plan.file.encrypted
-    for index in work if encrypted else ():
-        if project.tasks[index] in encrypted:
-            project.steps[index].people = (ME,)
-    labels = [label(project.tasks[index]) for index in work]
-    return Baseline(today, len(work), msgspec.Raw(msgspec.json.encode(Work(project.steps, labels))))
+    encrypted = plan.file.encrypted
+    labels = []
+    for index in project.work:
+        task = project.tasks[index]
+        labels.append(label(task))
+        if task in encrypted:
+            project.steps[index].people = (ME,)  # their names must not reach the journal
+    encoded = msgspec.json.encode(Work(project.steps, labels))
+    return Baseline(today, len(labels), msgspec.Raw(encoded))
 
 
 def reference(
     baselines: Sequence[Baseline], today: date, since: date | None = None
 ) -> Baseline | None:
-    """The newest that is four weeks old, or else the oldest. Against the last audit alone, a slow slip never shows."""
+    """Choose the baseline to compare with: the newest that is old enough, or else the oldest.
+
+    Old enough is `since`, or four weeks. Against the last audit alone, a slow slip never shows.
+    """
     past = [baseline for baseline in baselines if baseline.day <= today]
-    old = [
-        each for each in past if (each.day <= since if since else today - each.day >= _LOOK_BACK)
-    ]
-    return old[-1] if old else next(iter(past), None)
+    for baseline in reversed(past):
+        is_old_enough = baseline.day <= since if since else today - baseline.day >= _LOOK_BACK
+        if is_old_enough:
+            return baseline
+    return past[0] if past else None
 
 
 def with_baseline(baselines: Sequence[Baseline], new: Baseline) -> list[Baseline]:
-    """The reference and one a week after it are kept, and the newest."""
+    """Add a baseline, and thin out the earlier ones to the reference and one a week after it."""
     earlier = [baseline for baseline in baselines if baseline.day < new.day]
-    kept = list(filter(None, [reference(earlier, new.day)]))
+    later = [baseline for baseline in baselines if baseline.day > new.day]
+    kept = []
+    if first := reference(earlier, new.day):
+        kept.append(first)
     for baseline in earlier:
         if baseline.day - kept[-1].day >= _SPACING:
             kept.append(baseline)
-    return [*kept, new, *(baseline for baseline in baselines if baseline.day > new.day)]
+    return [*kept, new, *later]

@@ -1,115 +1,144 @@
-"""What a forecast rests on, in words."""
+"""What a forecast rests on, in sentences for the user."""
 
 from collections.abc import Iterator
 
 from orgagent.forecast import pace
-from orgagent.forecast.forecaster import FEWEST_RATIOS
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.sampler import FEWEST_RATIOS
 from orgagent.org.timestamps import format_minutes
 from orgagent.text.words import counted
 
 _PEOPLE_NAMED = 4
 _STALE_DAYS = 30
 _ENOUGH_CLOSINGS = 10
+_WHOLE_SHARE = 0.995  # it would be shown as 100%
 
 
 def is_learnt(outlook: Outlook) -> bool:
     """Whether there is enough history for the dates to rest on it, and not on assumptions."""
     forecaster = outlook.forecaster
     if forecaster.throughput and forecaster.method == "throughput":
-        return forecaster.throughput.closed >= _ENOUGH_CLOSINGS and not forecaster.borrowed
-    learnt = any(capacity.days for capacity in forecaster.capacities.values())
-    return forecaster.method == "effort" and (learnt or forecaster.ratios.count >= FEWEST_RATIOS)
+        return forecaster.throughput.closed >= _ENOUGH_CLOSINGS and not forecaster.uses_all_plans
+    if forecaster.method != "effort":
+        return False
+    knows_capacity = any(capacity.days for capacity in forecaster.capacities.values())
+    return knows_capacity or forecaster.ratios.count >= FEWEST_RATIOS
 
 
 def basis_of(outlook: Outlook) -> list[str]:
-    forecaster = outlook.forecaster
+    """Say what the dates were learnt from and what was assumed, or why there are none."""
     if not outlook.work:
         return ["No work is left."]
-    if forecaster.method == "none":
-        closed = [
-            record.closed
-            for record in outlook.history.everything
-            if record.closed and record.counts
-        ]
-        dated = f"{counted(len(closed), 'closed task')} with a date" + (
-            f", the last {max(closed)}" if closed else ""
-        )
-        return [
-            f"Too little history for a date: {_estimated(outlook)}, and {dated}.",
-            f"Give half of the open tasks an Effort, or close {pace.FEWEST_CLOSINGS} tasks over "
-            f"{pace.FEWEST_CLOSING_DAYS} days with `#+STARTUP: logdone` in the file.",
-        ]
-    lines = (
-        [] if is_learnt(outlook) else ["Too little history to be sure: take these dates as rough."]
-    )
-    lines += _by_effort(outlook) if forecaster.method == "effort" else _by_throughput(outlook)
-    waiting = forecaster.waiting
-    if waiting.spells and forecaster.method == "effort":
-        waits = counted(waiting.spells, "wait")
-        lines.append(
-            f"{waiting.chance:.0%} of tasks had to wait, usually {waiting.median:.0f} working days ({waits})."
-        )
-    elif any(outlook.project.steps[index].waiting_since for index in outlook.needed):
-        source = counted(waiting.spells, "past wait") if waiting.spells else "assumed"
-        lines.append(
-            f"A task that is waiting usually does so for {waiting.median:.0f} working days ({source})."
-        )
-    if rivals := len(forecaster.work) - len(outlook.work):
-        lines.append(
-            f"Of the plan's {counted(rivals, 'other open task')}, those that are more urgent or begun go first."
-        )
-    days = (
-        day
-        for record in outlook.history.everything
-        for day in (record.closed, *(day for day, _ in record.clocks))
-    )
-    if (last := max(filter(None, days), default=None)) and (
-        outlook.today - last
-    ).days > _STALE_DAYS:
-        lines.append(
-            f"Nothing is recorded since {last}: the dates hold only if work goes on from today."
-        )
+    if not outlook.has_basis:
+        return list(_why_no_dates(outlook))
+    lines = []
+    if not is_learnt(outlook):
+        lines.append("Too little history to be sure: take these dates as rough.")
+    if outlook.forecaster.method == "effort":
+        lines += _effort(outlook)
+        lines += _capacity(outlook)
+    else:
+        lines += _throughput(outlook)
+    lines += _waiting(outlook)
+    lines += _other_work(outlook)
+    lines += _staleness(outlook)
     return lines
 
 
-def _by_effort(outlook: Outlook) -> Iterator[str]:
-    forecaster, ratios = outlook.forecaster, outlook.forecaster.ratios
-    steps = [outlook.project.steps[index] for index in outlook.work]
-    total = format_minutes(sum(step.minutes or 0 for step in steps))
-    guessed = (
-        "" if all(step.minutes for step in steps) else "; the others are guessed from similar tasks"
+def _why_no_dates(outlook: Outlook) -> Iterator[str]:
+    records = outlook.history.everything
+    closed = [record.closed for record in records if record.closed and record.counts]
+    dated = f"{counted(len(closed), 'closed task')} with a date"
+    if closed:
+        dated += f", the last {max(closed)}"
+    yield f"Too little history for a date: {_estimated(outlook)}, and {dated}."
+    yield (
+        f"Give half of the open tasks an Effort, or close {pace.FEWEST_CLOSINGS} tasks over "
+        f"{pace.FEWEST_CLOSING_DAYS} days with `#+STARTUP: logdone` in the file."
     )
+
+
+def _effort(outlook: Outlook) -> Iterator[str]:
+    estimates = [outlook.project.steps[index].minutes for index in outlook.work]
+    total = format_minutes(sum(filter(None, estimates)))
+    guessed = "" if all(estimates) else "; the others are guessed from similar tasks"
     yield f"Effort: {_estimated(outlook)}, {total} hours in all{guessed}."
+    ratios = outlook.forecaster.ratios
     if ratios.count:
-        yield f"Work usually took {ratios.median:.2f} times its estimate ({counted(ratios.count, 'finished task')})."
+        source = counted(ratios.count, "finished task")
+        yield f"Work usually took {ratios.median:.2f} times its estimate ({source})."
     else:
-        yield "No finished task has both an Effort and a clock, so each is assumed to take half to twice its estimate."
-    people = list(dict.fromkeys(person for step in steps for person in step.people))
+        yield (
+            "No finished task has both an Effort and a clock, "
+            "so each is assumed to take half to twice its estimate."
+        )
+
+
+def _capacity(outlook: Outlook) -> Iterator[str]:
+    assigned: list[str] = []
+    for index in outlook.work:
+        assigned += outlook.project.steps[index].people
+    people = list(dict.fromkeys(assigned))
     for person in people[:_PEOPLE_NAMED]:
-        capacity = forecaster.capacities[person]
-        source = f"over {capacity.days} working days" if capacity.days else "from the config"
-        share = f", {capacity.share:.0%} of it for this plan" if capacity.share < 0.995 else ""
+        capacity = outlook.forecaster.capacities[person]
         who = f"{person} works" if person else "You work"
-        yield f"{who} {format_minutes(capacity.minutes)} hours a day ({source}){share}."
+        source = f"over {capacity.days} working days" if capacity.days else "from the config"
+        line = f"{who} {format_minutes(capacity.minutes)} hours a day ({source})"
+        if capacity.share < _WHOLE_SHARE:
+            line += f", {capacity.share:.0%} of it for this plan"
+        yield f"{line}."
     if len(people) > _PEOPLE_NAMED:
         yield f"And {len(people) - _PEOPLE_NAMED:,} more people."
 
 
-def _by_throughput(outlook: Outlook) -> Iterator[str]:
-    forecaster, rate = outlook.forecaster, outlook.forecaster.throughput
-    assert rate
-    weekly = rate.per_day * len(outlook.team.calendar.working_days)
-    yield f"Throughput: {_estimated(outlook)}, so the dates come from the rate at which tasks close."
-    yield f"{counted(rate.closed, 'task')} closed since {rate.since}, lately {float(f'{weekly:.2g}'):g} a week."
-    if forecaster.borrowed:
-        yield f"That is the rate of all your plans; this one is taken to get {outlook.stated_share or 1:.0%} of it."
+def _throughput(outlook: Outlook) -> Iterator[str]:
+    forecaster = outlook.forecaster
+    throughput = forecaster.throughput
+    assert throughput
+    yield (
+        f"Throughput: {_estimated(outlook)}, so the dates come from the rate at which tasks close."
+    )
+    weekly = throughput.per_day * len(outlook.team.calendar.working_days)
+    rounded = float(f"{weekly:.2g}")
+    closed = counted(throughput.closed, "task")
+    yield f"{closed} closed since {throughput.since}, lately {rounded:g} a week."
+    if forecaster.uses_all_plans:
+        share = outlook.stated_share or 1
+        yield f"That is the rate of all your plans; this one is taken to get {share:.0%} of it."
     if growth := forecaster.growth:
-        yield f"{counted(growth.added, 'task')} came while {growth.closed:,} closed, and the dates allow for more."
+        added = counted(growth.added, "task")
+        yield f"{added} came while {growth.closed:,} closed, and the dates allow for more."
     else:
         yield "No task is known to have been added meanwhile, so the dates allow for none."
 
 
+def _waiting(outlook: Outlook) -> Iterator[str]:
+    waiting = outlook.forecaster.waiting
+    usual = f"{waiting.median:.0f} working days"
+    if waiting.observed and outlook.forecaster.method == "effort":
+        source = counted(waiting.observed, "wait")
+        yield f"{waiting.chance:.0%} of tasks had to wait, usually {usual} ({source})."
+    elif any(outlook.project.steps[index].waiting_since for index in outlook.needed):
+        source = counted(waiting.observed, "past wait") if waiting.observed else "assumed"
+        yield f"A task that is waiting usually does so for {usual} ({source})."
+
+
+def _other_work(outlook: Outlook) -> Iterator[str]:
+    count = len(outlook.forecaster.work) - len(outlook.work)
+    if count:
+        others = counted(count, "other open task")
+        yield f"Of the plan's {others}, those that are more urgent or begun go first."
+
+
+def _staleness(outlook: Outlook) -> Iterator[str]:
+    days = []
+    for record in outlook.history.everything:
+        days += record.active_days
+    last = max(days, default=outlook.today)
+    if (outlook.today - last).days > _STALE_DAYS:
+        yield f"Nothing is recorded since {last}: the dates hold only if work goes on from today."
+
+
 def _estimated(outlook: Outlook) -> str:
-    count = sum(bool(outlook.project.steps[index].minutes) for index in outlook.work)
+    count = sum(1 for index in outlook.work if outlook.project.steps[index].minutes)
     return f"{count:,} of {counted(len(outlook.work), 'open task')} estimated"

@@ -1,6 +1,9 @@
-"""The order in which people take up the work: the most urgent of what is ready, which may interrupt what is less so.
+"""The order in which people take up the work: pre-emptive dispatching by priority.
 
-It is settled once, on typical durations. Every simulated future then follows it.
+Each person works on the most urgent of their jobs that is ready, and puts it down when a more
+urgent one becomes ready. Simulating those events for every sample would be slow, so it is done
+once, on typical durations. The result is a list of segments, which every sample then follows.
+Each segment is listed after all those that it waits for.
 """
 
 from collections import defaultdict
@@ -8,111 +11,152 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-Urgency = tuple[int, ...]  # lower goes first
-_DONE, _READY, _CHOOSE = range(3)  # the order of what happens at one time
+Priority = tuple[int, ...]  # lower goes first
+
+# The kinds of event, in the order in which those of one time are handled.
+_DONE, _READY, _CHOOSE = range(3)
 
 
 class DispatchItem(NamedTuple):
-    after: Sequence[int]
-    people: Sequence[str]
-    days: Sequence[float]  # of each person
-    release: float
-    lag: float
-    urgency: Urgency
-    preference: Urgency  # decides among the equally urgent, and interrupts nothing
+    """A job to be dispatched. Times are in working days."""
+
+    after: Sequence[int]  # its predecessors
+    people: Sequence[str] = ()
+    days: Sequence[float] = ()  # of each person
+    release: float = 0  # its earliest start
+    lag: float = 0  # between the end of its predecessors and its start
+    urgency: Priority = ()
+    preference: Priority = ()  # decides among the equally urgent, and interrupts nothing
 
 
-class Piece(NamedTuple):
-    """A stretch of one person's work on a job; or with no person, the moment when all that is before it has ended."""
+class WorkSegment(NamedTuple):
+    """One person's unbroken work on a job. With no person, it only joins earlier segments."""
 
     job: int
-    after: Sequence[int]  # earlier pieces
+    after: Sequence[int]  # earlier segments
     person: str | None
-    part: float  # of that person's work on the job
-    opens: bool  # the job's release and lag apply to it
+    fraction: float  # of that person's work on the job
+    is_first: bool  # the job's release and lag apply to it
+
+
+class _RunningJob(NamedTuple):
+    job: int
+    start: float
+    end: float  # unless it is interrupted
+
+
+class _InterruptedJob(NamedTuple):
+    fraction_left: float
+    last_segment: int
 
 
 class Dispatch:
+    """Runs the discrete-event simulation. Its results are `segments` and `last_segments`."""
+
     def __init__(self, jobs: Sequence[DispatchItem]) -> None:
-        self.pieces: list[Piece] = []
-        self.last = [0] * len(jobs)  # the piece that ends each job
+        self.segments: list[WorkSegment] = []
+        self.last_segments = [0] * len(jobs)  # the one that ends each job
         self._jobs = jobs
+        # The heaps hold plain tuples, for speed. An event is a time, a kind, a job and a person.
         self._events: list[tuple[float, int, int, str]] = []
-        self._queues: dict[str, list[tuple[Urgency, Urgency, int]]] = defaultdict(list)
-        self._running: dict[
-            str, tuple[int, float, float]
-        ] = {}  # the job, and when its stretch starts and would end
-        self._left: dict[
-            tuple[int, str], tuple[float, int]
-        ] = {}  # of an interrupted job: the part, and its last piece
-        self._ended: dict[int, list[int]] = defaultdict(
-            list
-        )  # the last piece of each of a job's people
-        self._waiting = [len(job.after) for job in jobs]
-        self._followers: list[list[int]] = [[] for _ in jobs]
+        self._queues: dict[str, list[tuple[Priority, Priority, int]]] = defaultdict(list)
+        self._running: dict[str, _RunningJob] = {}
+        self._interrupted: dict[tuple[int, str | None], _InterruptedJob] = {}
+        # For each job, the last segment of each person who has finished their share.
+        self._finished: dict[int, list[int]] = defaultdict(list)
+        self._open_predecessors = [len(job.after) for job in jobs]
+        self._successors: list[list[int]] = [[] for _ in jobs]
         for index, job in enumerate(jobs):
-            for other in job.after:
-                self._followers[other].append(index)
+            for predecessor in job.after:
+                self._successors[predecessor].append(index)
             if not job.after:
                 heappush(self._events, (job.release, _READY, index, ""))
+        self._run()
+
+    def _run(self) -> None:
         while self._events:
             time, kind, index, person = heappop(self._events)
             if kind == _READY:
-                self._offer(index, time)
+                self._make_ready(index, time)
             elif kind == _CHOOSE:
                 self._choose(person, time)
-            elif self._running.get(person, (None, 0, 0))[::2] == (index, time):
-                self._finish(person, time)
+            else:
+                running = self._running.get(person)
+                # An interrupted job leaves an event behind that no longer applies.
+                if running and running.job == index and running.end == time:
+                    self._finish_share(person, time)
 
-    def _offer(self, index: int, time: float) -> None:
+    def _make_ready(self, index: int, time: float) -> None:
         job = self._jobs[index]
         for person in job.people:
-            heappush(self._queues[person], (job.urgency, job.preference, index))
+            self._enqueue(index, person)
             heappush(self._events, (time, _CHOOSE, 0, person))
         if not job.people:
-            self._end(index, self._add(index, None, 0), time)
+            self._add_segment(index, None, 0)
+            self._finish_job(index, time)
+
+    def _enqueue(self, index: int, person: str) -> None:
+        job = self._jobs[index]
+        heappush(self._queues[person], (job.urgency, job.preference, index))
 
     def _choose(self, person: str, time: float) -> None:
-        if not (queue := self._queues[person]):
+        """Start the person's most urgent job, unless the one in hand is as urgent."""
+        queue = self._queues[person]
+        if not queue:
             return
-        if person in self._running:
-            index, start, end = self._running[person]
-            job = self._jobs[index]
-            if queue[0][0] >= job.urgency or end <= time:
+        if running := self._running.get(person):
+            urgency, _, _ = queue[0]
+            if urgency >= self._jobs[running.job].urgency or running.end <= time:
                 return
-            if time > start:
-                left = self._part_left(index, person)
-                part = left * (time - start) / (end - start)
-                self._left[index, person] = left - part, self._add(index, person, part)
-            heappush(queue, (job.urgency, job.preference, index))
-        job = self._jobs[index := heappop(queue)[2]]
-        end = time + self._part_left(index, person) * job.days[job.people.index(person)]
-        self._running[person] = index, time, end
+            self._interrupt(person, running, time)
+        _, _, index = heappop(queue)
+        job = self._jobs[index]
+        length = job.days[job.people.index(person)]
+        end = time + self._fraction_left(index, person) * length
+        self._running[person] = _RunningJob(index, time, end)
         heappush(self._events, (end, _DONE, index, person))
 
-    def _finish(self, person: str, time: float) -> None:
-        index = self._running.pop(person)[0]
+    def _interrupt(self, person: str, running: _RunningJob, time: float) -> None:
+        index, start, end = running
+        if time > start:
+            left = self._fraction_left(index, person)
+            done = left * (time - start) / (end - start)
+            segment = self._add_segment(index, person, done)
+            self._interrupted[index, person] = _InterruptedJob(left - done, segment)
+        self._enqueue(index, person)
+
+    def _finish_share(self, person: str, time: float) -> None:
+        """End one person's work on a job, and the job too if they were the last."""
+        index = self._running.pop(person).job
         heappush(self._events, (time, _CHOOSE, 0, person))
-        ended = self._ended[index]
-        ended.append(self._add(index, person, self._part_left(index, person)))
-        if len(ended) == len(self._jobs[index].people):
-            if len(ended) > 1:
-                self.pieces.append(Piece(index, ended, None, 0, False))
-            self._end(index, len(self.pieces) - 1, time)
+        finished = self._finished[index]
+        finished.append(self._add_segment(index, person, self._fraction_left(index, person)))
+        if len(finished) < len(self._jobs[index].people):
+            return
+        if len(finished) > 1:
+            join = WorkSegment(index, after=finished, person=None, fraction=0, is_first=False)
+            self.segments.append(join)
+        self._finish_job(index, time)
 
-    def _part_left(self, index: int, person: str) -> float:
-        return self._left.get((index, person), (1, 0))[0]
+    def _finish_job(self, index: int, time: float) -> None:
+        """End a job with the newest segment, and release the successors that waited for it."""
+        self.last_segments[index] = len(self.segments) - 1
+        for successor in self._successors[index]:
+            self._open_predecessors[successor] -= 1
+            if not self._open_predecessors[successor]:
+                job = self._jobs[successor]
+                ready = max(time + job.lag, job.release)
+                heappush(self._events, (ready, _READY, successor, ""))
 
-    def _add(self, index: int, person: str | None, part: float) -> int:
-        resumed = self._left.get((index, person or "")) if person is not None else None
-        after = [resumed[1]] if resumed else [self.last[other] for other in self._jobs[index].after]
-        self.pieces.append(Piece(index, after, person, part, not resumed))
-        return len(self.pieces) - 1
+    def _fraction_left(self, index: int, person: str) -> float:
+        interrupted = self._interrupted.get((index, person))
+        return interrupted.fraction_left if interrupted else 1
 
-    def _end(self, index: int, piece: int, time: float) -> None:
-        self.last[index] = piece
-        for other in self._followers[index]:
-            self._waiting[other] -= 1
-            if not self._waiting[other]:
-                job = self._jobs[other]
-                heappush(self._events, (max(time + job.lag, job.release), _READY, other, ""))
+    def _add_segment(self, index: int, person: str | None, fraction: float) -> int:
+        interrupted = self._interrupted.get((index, person))
+        if interrupted:
+            after = [interrupted.last_segment]
+        else:
+            after = [self.last_segments[other] for other in self._jobs[index].after]
+        self.segments.append(WorkSegment(index, after, person, fraction, not interrupted))
+        return len(self.segments) - 1

@@ -1,6 +1,6 @@
-"""An uncertain quantity as a table: its value at each of many standard normal scores.
+"""A probability distribution as a table: its quantile at each of many standard normal scores.
 
-Drawing is then one lookup, and normal draws that are correlated give values that are.
+Sampling is then one lookup, and correlated normal draws give correlated values (a Gaussian copula).
 """
 
 from statistics import NormalDist
@@ -9,39 +9,58 @@ import numpy as np
 
 from orgagent.forecast.workdays import Floats
 
-_REACH, _PER_UNIT = 4, 64
-SCORES = np.linspace(-_REACH, _REACH, 2 * _REACH * _PER_UNIT + 1)
-CHANCES = np.array([NormalDist().cdf(score) for score in SCORES])
-_DENSITY = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
+_MAX_SCORE = 4  # standard deviations
+_ROWS_PER_UNIT = 64
+_MIDDLE_ROW = _MAX_SCORE * _ROWS_PER_UNIT
+SCORES = np.linspace(-_MAX_SCORE, _MAX_SCORE, 2 * _MIDDLE_ROW + 1)
+PROBABILITIES = np.array([NormalDist().cdf(score) for score in SCORES])
+_BELL = np.exp(-(SCORES**2) / 2)
+_DENSITY = _BELL / _BELL.sum()
 
-PRIOR_WEIGHT = 3  # what is assumed without history counts as so many observations
+PRIOR_WEIGHT = 3  # the prior counts as so many observations
 
 
-class Spread:
-    """Observed values, mixed with a lognormal that stands for what has not been seen yet."""
+class EmpiricalDistribution:
+    """Observed values, mixed with a lognormal prior that stands for what has not been seen yet."""
 
     def __init__(self, observed: Floats, median: float, sigma: float) -> None:
-        values = np.concatenate([observed, median * np.exp(sigma * SCORES)])
+        prior = median * np.exp(sigma * SCORES)
+        values = np.concatenate([observed, prior])
         self._count = len(observed)
         self._order = np.argsort(values)
         self._values = values[self._order].astype(np.float32)
 
     def table(self, weights: Floats | None = None, above: float = -1) -> Floats:
-        """With `above`, the quantity given that it is already known to be larger."""
-        weights = np.ones(self._count) if weights is None else weights
-        mass = np.cumsum(
-            np.concatenate([weights, PRIOR_WEIGHT * _DENSITY])[self._order] * (self._values > above)
-        )
-        if not mass[-1]:
+        """Return the quantiles, given that the value is known to be larger than `above`."""
+        if weights is None:
+            weights = np.ones(self._count)
+        masses = np.concatenate([weights, PRIOR_WEIGHT * _DENSITY])[self._order]
+        cumulative = np.cumsum(np.where(self._values > above, masses, 0))
+        total = cumulative[-1]
+        if not total:
             return self._values[-1:].repeat(len(SCORES))
-        return np.asarray(self._values[np.searchsorted(mass, CHANCES * mass[-1])])
+        rows = np.searchsorted(cumulative, PROBABILITIES * total)
+        return np.asarray(self._values[rows])
 
 
-def middle(table: Floats) -> float:
-    return float(table[len(table) // 2])
+def lognormal_table(median: float, sigma: float) -> Floats:
+    """Return the quantiles of the prior alone, for a quantity with no observations."""
+    return EmpiricalDistribution(np.empty(0), median, sigma).table()
+
+
+def median_of(table: Floats) -> float:
+    """Return the value at a score of zero."""
+    return float(table[_MIDDLE_ROW])
 
 
 def look_up(table: Floats, scores: Floats) -> Floats:
-    return table.take(
-        (scores * _PER_UNIT + (_REACH * _PER_UNIT + 0.5)).astype(np.intp), mode="clip"
-    )
+    """Turn standard normal draws into draws from the table's distribution."""
+    rows = scores * _ROWS_PER_UNIT + (_MIDDLE_ROW + 0.5)
+    return table.take(rows.astype(np.intp), mode="clip")
+
+
+def recency_weights(count: int, half_life: float) -> Floats:
+    """Weigh observations, oldest first, so that the newest counts 1 and older ones decay."""
+    ages = np.arange(count)[::-1]
+    weights: Floats = 0.5 ** (ages / half_life)
+    return weights

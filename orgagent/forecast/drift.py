@@ -1,4 +1,9 @@
-"""The distance between what was forecast and what happened, in the forecast's own standard deviations."""
+"""Drift: how far a plan is from its earlier forecast, in that forecast's standard deviations.
+
+The forecast is made again from a baseline and the history up to its day. Schedule, effort and scope
+are each compared with their samples, on a log scale. The three are combined as a Mahalanobis
+distance, so a delay that an overrun explains counts once and not twice.
+"""
 
 import math
 from collections import defaultdict
@@ -12,14 +17,18 @@ import numpy as np
 
 from orgagent.forecast.baselines import LEVELS, Baseline, Level, Work, label
 from orgagent.forecast.forecaster import Forecaster
-from orgagent.forecast.history import History, TaskHistory
+from orgagent.forecast.history import History
 from orgagent.forecast.outlook import Dates, Outlook, dates_of
-from orgagent.forecast.project import ProjectStep
+from orgagent.forecast.project import ProjectStep, work_steps
+from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats
 
-_EASING = 0.7  # a level is left only when the distance falls to this share of where it begins
+_HYSTERESIS = 0.7  # a level is left only when the distance falls to this share of its threshold
 _NOISE = 0.1  # in each logarithm: what no simulation can know
 _MONTH = 21  # working days
+_EFFORT_OFFSET = 0.25  # hours
+_TINY_PROGRESS = 1e-6
+_TINY_RESIDUAL = 1e-4
 
 
 class DriftComponent(msgspec.Struct):
@@ -33,6 +42,8 @@ class DriftComponent(msgspec.Struct):
 
 
 class Drift(NamedTuple):
+    """A plan's distance from the forecast of one baseline."""
+
     since: date
     distance: float
     worse: float  # the distance in the parts that are worse than forecast
@@ -40,7 +51,9 @@ class Drift(NamedTuple):
     forecast: Dates  # as of the baseline
 
 
-class _Measure(NamedTuple):
+class _Comparison(NamedTuple):
+    """An observed quantity, with the samples that the forecast had for it."""
+
     name: str
     unit: str
     simulated: Floats
@@ -50,161 +63,187 @@ class _Measure(NamedTuple):
 
 
 def level_of(drift: Drift, thresholds: Sequence[float], before: Level) -> Level:
-    """Good news calls for no new plan, so it is small at most."""
-    held = LEVELS.index(before)
-    limits = [
-        limit * (_EASING if number <= held else 1) for number, limit in enumerate(thresholds, 1)
-    ]
-    return LEVELS[max(sum(drift.worse >= limit for limit in limits), drift.distance >= limits[0])]
+    """Grade a drift, given its last level. Good news needs no new plan, so it is small at most."""
+    limits = list(thresholds)
+    for reached in range(LEVELS.index(before)):
+        limits[reached] *= _HYSTERESIS
+    passed = sum(drift.worse >= limit for limit in limits)
+    if not passed and drift.distance >= limits[0]:
+        return "small"
+    return LEVELS[passed]
 
 
-class _Outcome:
-    """What has become of the baseline's tasks."""
+class _BaselineProgress:
+    """What has become of the baseline's tasks, matched by label and keyed by their step in it."""
 
-    def __init__(self, work: Work, now: Work, history: History, since: date) -> None:
-        then, self.open = (
-            [i for i, step in enumerate(each.steps) if step.people] for each in (work, now)
-        )
-        still: dict[str, list[ProjectStep]] = defaultdict(list)
-        for name, index in zip(now.labels, self.open, strict=True):
-            still[name].append(now.steps[index])
+    def __init__(self, then: Work, now: Work, history: History, since: date) -> None:
+        still_open: dict[str, list[ProjectStep]] = defaultdict(list)
+        for name, index in zip(now.labels, work_steps(now.steps), strict=True):
+            still_open[name].append(now.steps[index])
         closed: dict[str, list[TaskHistory]] = defaultdict(list)
         for record in sorted(history.own, key=lambda record: record.closed or date.min):
-            if record.delivered and (record.closed or since) >= since:
+            if record.delivered and (not record.closed or record.closed >= since):
                 closed[label(record.task)].append(record)
+
         self.finished: dict[int, TaskHistory] = {}
-        self.going: dict[int, ProjectStep] = {}
-        for name, index in reversed(list(zip(work.labels, then, strict=True))):
-            if still[name]:
-                self.going[index] = still[name].pop()
+        self.unfinished: dict[int, ProjectStep] = {}
+        # Of tasks with the same title, the last are taken to be the ones that are still open.
+        planned = list(zip(then.labels, work_steps(then.steps), strict=True))
+        for name, index in reversed(planned):
+            if still_open[name]:
+                self.unfinished[index] = still_open[name].pop()
             elif closed[name]:
                 self.finished[index] = closed[name].pop()
-        wholes = {record.task for record in self.finished.values()}
-        self.unplanned = [  # added and finished since
-            record
-            for records in closed.values()
-            for record in records
-            if record.counts
-            and (record.closed or since) > since
-            and wholes.isdisjoint(record.task.lineage())
-        ]
+
+        self.unplanned: list[TaskHistory] = []  # added and finished since
+        finished_tasks = {record.task for record in self.finished.values()}
+        for records in closed.values():
+            for record in records:
+                is_new = record.counts and record.closed and record.closed > since
+                if is_new and finished_tasks.isdisjoint(record.task.lineage()):
+                    self.unplanned.append(record)
 
 
 def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
     """Make the forecast that the baseline's day would have given, and compare it with today."""
-    work, now = baseline.work, present.work
+    then = baseline.work
+    now = present.work
     past = outlook.history.before(baseline.day)
-    then = Forecaster(work.steps, past, outlook.team, baseline.day, share=outlook.stated_share)
-    futures, outcome = then.run(), _Outcome(work, now, outlook.history, baseline.day)
-    elapsed = then.days.start_of(outlook.today)
-    estimates = (
-        [minutes / 60 for step in work.steps if (minutes := step.minutes)]
-        if then.method == "effort"
-        else []
+    forecaster = Forecaster(
+        then.steps, past, outlook.team, baseline.day, share=outlook.stated_share
     )
-    usual = median(estimates) if estimates else 1
+    samples = forecaster.run()
+    progress = _BaselineProgress(then, now, outlook.history, baseline.day)
+    elapsed = forecaster.days.start_of(outlook.today)
+
+    # Work is measured in estimated hours, or where there are none, in tasks.
+    estimates = []
+    if forecaster.method == "effort":
+        estimates = [step.minutes / 60 for step in then.steps if step.minutes]
+    unit = "hours" if estimates else "tasks"
+    usual = median(estimates or [1])
 
     def size(minutes: float | None) -> float:
         return minutes / 60 if estimates and minutes else usual
 
-    sizes = np.array([size(work.steps[index].minutes) for index in then.work])
-    done = sum(size(work.steps[index].minutes) for index in outcome.finished)
-    done += sum(size(record.estimate) for record in outcome.unplanned)
-    left = sum(size(now.steps[index].minutes) for index in outcome.open)
-    measures = [
-        _schedule(futures.ends(then.work), sizes, done, elapsed)
-        if then.method != "none" and left
-        else None,
-        _effort(then, outcome) if then.method == "effort" else None,
-        _scope(then, sizes, done + left, elapsed, "hours" if estimates else "tasks"),
-    ]
-    forecast = dates_of(futures.finish(then.work), then.days) if then.method != "none" else Dates()
-    return _distance(baseline.day, [each for each in measures if each], forecast)
+    sizes = np.array([size(then.steps[index].minutes) for index in forecaster.work])
+    done = sum(size(then.steps[index].minutes) for index in progress.finished)
+    done += sum(size(record.estimate) for record in progress.unplanned)
+    left = sum(size(step.minutes) for step in now.steps if step.people)
+
+    comparisons = []
+    forecast = Dates()
+    if forecaster.method != "none":
+        forecast = dates_of(samples.finish(forecaster.work), forecaster.days)
+        if left:
+            comparisons.append(_schedule(samples.ends(forecaster.work), sizes, done, elapsed))
+    if forecaster.method == "effort":
+        comparisons += _effort(forecaster, progress)
+    comparisons.append(_scope(forecaster, sizes, done + left, elapsed, unit))
+    return _combine(baseline.day, comparisons, forecast)
 
 
-def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: int) -> _Measure:
-    """The working days that this much progress should have taken. Any time until the next task ends is on time."""
+def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: int) -> _Comparison:
+    """Compare the days that have passed with those that this much progress should have taken.
+
+    This is earned schedule. Any time until the next task should have ended counts as on time.
+    """
     order = ends.argsort(axis=0)
-    times, progress = np.take_along_axis(ends, order, 0), sizes[order].cumsum(axis=0)
+    times = np.take_along_axis(ends, order, 0)
+    progress = sizes[order].cumsum(axis=0)
 
-    def reaching(amount: float) -> Floats:
+    def time_to_reach(amount: float) -> Floats:
         rows = np.minimum((progress < amount).sum(axis=0), len(sizes) - 1)
-        reached: Floats = times[rows, np.arange(len(rows))] * max(amount / sizes.sum(), 1)
+        beyond_plan = max(amount / sizes.sum(), 1)
+        reached: Floats = times[rows, np.arange(len(rows))] * beyond_plan
         return reached
 
-    last, following = reaching(done - 1e-6) * (done > 0), reaching(done + 1e-6)
-    ahead = elapsed + 1 < np.median(last)
-    actual = elapsed + 1 if ahead else max(elapsed, float(np.median(following)))
-    if not ahead and elapsed < actual:  # on time: shown as the days that have passed
-        following, actual = following * (elapsed / actual), elapsed
-    return _Measure(
-        "schedule",
-        "working days for this much progress",
-        last if ahead else following,
-        actual,
-        1,
-        math.hypot(_NOISE, 0.5 / (1 + elapsed)),
-    )
+    last_end = time_to_reach(done - _TINY_PROGRESS)
+    next_end = time_to_reach(done + _TINY_PROGRESS)
+    next_due = float(np.median(next_end))
+    actual = elapsed
+    if done > 0 and elapsed + 1 < np.median(last_end):  # early, even by the end of today
+        simulated = last_end
+        actual += 1
+    elif elapsed < next_due:  # on time: shown as the days that have passed
+        simulated = next_end * (elapsed / next_due)
+    else:
+        simulated = next_end
+    noise = math.hypot(_NOISE, 0.5 / (1 + elapsed))  # a date is exact only to half a day
+    unit = "working days for this much progress"
+    return _Comparison("schedule", unit, simulated, actual, offset=1, noise=noise)
 
 
-def _effort(then: Forecaster, outcome: _Outcome) -> _Measure | None:
-    """The hours clocked on what was finished, and on open tasks that have already run over."""
-    spent = {
-        index: record.spent - then.steps[index].clocked
-        for index, record in outcome.finished.items()
-    }
-    for index, step in outcome.going.items():
-        if (minutes := step.clocked - then.steps[index].clocked) > then.typical[index]:
+def _effort(forecaster: Forecaster, progress: _BaselineProgress) -> list[_Comparison]:
+    """Compare the hours, if any, on finished tasks and on open ones that have already run over."""
+    spent = {}
+    for index, record in progress.finished.items():
+        minutes = record.spent - forecaster.steps[index].clocked
+        if minutes > 0:
             spent[index] = minutes
-    if not (spent := {index: minutes for index, minutes in spent.items() if minutes > 0}):
-        return None
-    return _Measure(
-        "effort", "hours", then.sizes[list(spent)].sum(axis=0) / 60, sum(spent.values()) / 60, 0.25
-    )
+    for index, step in progress.unfinished.items():
+        minutes = step.clocked - forecaster.steps[index].clocked
+        if minutes > forecaster.typical_sizes[index]:
+            spent[index] = minutes
+    if not spent:
+        return []
+    simulated = forecaster.sizes[list(spent)].sum(axis=0) / 60
+    actual = sum(spent.values()) / 60
+    return [_Comparison("effort", "hours", simulated, actual, _EFFORT_OFFSET)]
 
 
-def _scope(then: Forecaster, sizes: Floats, total: float, elapsed: int, unit: str) -> _Measure:
-    """All the work, done or not. Tasks are expected to go on being added as they were."""
-    rate, usual = then.throughput, float(np.median(sizes))
-    added: Floats = np.zeros(then.count)
-    if rate and not then.borrowed:
-        count = sum(
-            record.added > rate.since
-            for record in then.history.own
-            if record.counts and record.added
-        )
-        chance = np.random.default_rng(then.team.settings.seed)
-        added = (
-            chance.poisson(
-                chance.gamma(count, size=then.count) * elapsed / -then.days.start_of(rate.since)
-            )
-            * 1.0
-        )
+def _scope(
+    forecaster: Forecaster, sizes: Floats, total: float, elapsed: int, unit: str
+) -> _Comparison:
+    """Compare the amount of all work, done or not."""
+    usual = float(np.median(sizes))
+    simulated = sizes.sum() + _tasks_added(forecaster, elapsed) * usual
+    # The noise grows with time, and is at least half of a task.
     noise = math.hypot(_NOISE * math.sqrt(1 + elapsed / _MONTH), usual / 2 / sizes.sum())
-    return _Measure("scope", unit, sizes.sum() + added * usual, total, usual / 100, noise)
+    return _Comparison("scope", unit, simulated, total, offset=usual / 100, noise=noise)
 
 
-def _distance(since: date, measures: list[_Measure], forecast: Dates) -> Drift:
-    """Mahalanobis's: a delay that an overrun explains counts once, and not twice."""
-    simulated = np.array([np.log(each.simulated + each.offset) for each in measures])
-    misses = np.log([each.actual + each.offset for each in measures]) - np.median(simulated, axis=1)
-    covariance = np.atleast_2d(np.cov(simulated)) + np.diag([each.noise**2 for each in measures])
+def _tasks_added(forecaster: Forecaster, elapsed: int) -> Floats:
+    """Sample how many tasks would have been added, had they kept coming at their past rate."""
+    throughput = forecaster.throughput
+    if not throughput or forecaster.uses_all_plans:
+        return np.zeros(forecaster.count)
+    count = 0
+    for record in forecaster.history.own:
+        if record.counts and record.added and record.added > throughput.since:
+            count += 1
+    period = -forecaster.days.start_of(throughput.since)
+    rng = np.random.default_rng(forecaster.team.settings.seed)
+    expected = rng.gamma(count, size=forecaster.count) * elapsed / period
+    return rng.poisson(expected).astype(float)
 
-    def over(chosen: np.ndarray) -> float:
-        return math.sqrt(
-            misses[chosen] @ np.linalg.solve(covariance[np.ix_(chosen, chosen)], misses[chosen])
+
+def _combine(since: date, comparisons: list[_Comparison], forecast: Dates) -> Drift:
+    simulated = np.array([np.log(each.simulated + each.offset) for each in comparisons])
+    actual = np.log([each.actual + each.offset for each in comparisons])
+    residuals = actual - np.median(simulated, axis=1)
+    noise = np.diag([each.noise**2 for each in comparisons])
+    covariance = np.atleast_2d(np.cov(simulated)) + noise
+
+    def mahalanobis(chosen: np.ndarray) -> float:
+        block = covariance[np.ix_(chosen, chosen)]
+        return math.sqrt(residuals[chosen] @ np.linalg.solve(block, residuals[chosen]))
+
+    scores = residuals / np.sqrt(covariance.diagonal())
+    parts = []
+    for comparison, score in zip(comparisons, scores.tolist(), strict=True):
+        part = DriftComponent(
+            name=comparison.name,
+            expected=round(float(np.median(comparison.simulated)), 1),
+            actual=round(comparison.actual, 1),
+            unit=comparison.unit,
+            deviations=round(score, 1) + 0,  # adding zero turns -0.0 into 0.0
         )
-
-    parts = [
-        DriftComponent(
-            each.name,
-            round(float(np.median(each.simulated)), 1),
-            round(each.actual, 1),
-            each.unit,
-            round(miss, 1) + 0,
-        )
-        for each, miss in zip(
-            measures, (misses / np.sqrt(covariance.diagonal())).tolist(), strict=True
-        )
-    ]
-    return Drift(since, over(np.abs(misses) > 1e-4), over(misses > 1e-4), parts, forecast)
+        parts.append(part)
+    return Drift(
+        since=since,
+        distance=mahalanobis(np.abs(residuals) > _TINY_RESIDUAL),
+        worse=mahalanobis(residuals > _TINY_RESIDUAL),
+        parts=parts,
+        forecast=forecast,
+    )

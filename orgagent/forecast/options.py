@@ -1,4 +1,4 @@
-"""The ways out of a large drift, each simulated: cut work, move the deadline, or add capacity."""
+"""The remedies for a large drift, each simulated: cut work, move the deadline, or add capacity."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -7,16 +7,21 @@ from typing import Literal, NamedTuple
 
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Dates, Outlook
+from orgagent.forecast.project import Project
 from orgagent.plan.task import Task
 
 ESSENTIAL = "essential"
-_SAFE = 0.8  # the chance that an option aims for
-_MORE_CAPACITY = (1.1, 1.25, 1.5, 2, 3)
+_TARGET_CHANCE = 0.8
+_CAPACITY_FACTORS = (1.1, 1.25, 1.5, 2, 3)
+_CUT_SIZES = 32  # how many sizes of cut are considered
+_AS_LISTED = Scenario(as_listed=True)
 
 Choice = Literal["cut", "deadline", "capacity"]
 
 
 class DriftRemedy(NamedTuple):
+    """One option, with its simulated outcome."""
+
     choice: Choice
     goal: Task
     day: date  # by which the goal is wanted, with this option
@@ -26,64 +31,94 @@ class DriftRemedy(NamedTuple):
     capacity: float = 1
 
 
-def at_risk(outlook: Outlook, promised: Dates) -> tuple[Task, date, float] | None:
-    """The last deadline that is in doubt, with its chance; in a plan with no deadline, the P80 that was forecast."""
-    futures = outlook.forecaster.run(Scenario(as_listed=True))
-    aims = outlook.deadlines() or [(outlook.scope[0], day) for day in [promised.p80] if day]
-    chances = [(task, day, outlook.chance(futures, task, day)) for task, day in aims]
-    return next((each for each in reversed(chances) if each[2] < _SAFE), None)
+class DeadlineRisk(NamedTuple):
+    """A date that a goal may well miss."""
+
+    goal: Task
+    day: date
+    chance: float  # of meeting it
+
+
+def at_risk(outlook: Outlook, promised: Dates) -> DeadlineRisk | None:
+    """Return the last deadline that is in doubt. With no deadline, the promised P80 is one."""
+    samples = outlook.forecaster.run(_AS_LISTED)
+    deadlines = outlook.deadlines()
+    if not deadlines and promised.p80:
+        deadlines = [(outlook.scope[0], promised.p80)]
+    for goal, day in reversed(deadlines):
+        chance = outlook.chance(samples, goal, day)
+        if chance < _TARGET_CHANCE:
+            return DeadlineRisk(goal, day, chance)
+    return None
 
 
 def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
-    start = Scenario(as_listed=True)
+    """Yield the smallest remedy of each kind that makes the goal likely to be on time."""
 
-    def tried(choice: Choice, scenario: Scenario, by: date = day) -> DriftRemedy:
-        futures = outlook.forecaster.run(scenario)
-        cut = [outlook.project.tasks[index] for index in sorted(scenario.without)]
-        chance, finish = outlook.chance(futures, goal, by), outlook.finish(futures, goal)
-        return DriftRemedy(choice, goal, by, chance, finish, cut, scenario.capacity)
-
-    def least(choice: Choice, scenarios: list[Scenario]) -> DriftRemedy:
-        """The first that is enough, or else the last."""
-        enough = bisect_left(
-            scenarios, True, key=lambda scenario: tried(choice, scenario).chance >= _SAFE
+    def simulate(choice: Choice, scenario: Scenario, by: date = day) -> DriftRemedy:
+        samples = outlook.forecaster.run(scenario)
+        return DriftRemedy(
+            choice=choice,
+            goal=goal,
+            day=by,
+            chance=outlook.chance(samples, goal, by),
+            finish=outlook.finish(samples, goal),
+            cut=[outlook.project.tasks[index] for index in sorted(scenario.without)],
+            capacity=scenario.capacity,
         )
-        return tried(choice, scenarios[min(enough, len(scenarios) - 1)])
 
-    if spare := _spare(outlook, goal):
-        counts = sorted({max(len(spare) * step // 32, 1) for step in range(1, 33)})
-        yield least("cut", [start._replace(without=frozenset(spare[:count])) for count in counts])
-    if later := tried("deadline", start).finish.p80:
-        yield tried("deadline", start, later)
-    yield least("capacity", [start._replace(capacity=factor) for factor in _MORE_CAPACITY])
+    def smallest(choice: Choice, scenarios: list[Scenario]) -> DriftRemedy:
+        """Find by bisection the first that is enough, or else take the last."""
+
+        def is_enough(scenario: Scenario) -> bool:
+            return simulate(choice, scenario).chance >= _TARGET_CHANCE
+
+        position = bisect_left(scenarios, True, key=is_enough)
+        return simulate(choice, scenarios[min(position, len(scenarios) - 1)])
+
+    if cuts := _cuts(_dispensable(outlook.project, goal)):
+        yield smallest("cut", cuts)
+    if later := simulate("deadline", _AS_LISTED).finish.p80:
+        yield simulate("deadline", _AS_LISTED, by=later)
+    increases = [_AS_LISTED._replace(capacity=factor) for factor in _CAPACITY_FACTORS]
+    yield smallest("capacity", increases)
 
 
-def _spare(outlook: Outlook, goal: Task) -> list[int]:
-    """Up to half of the goal's tasks, of those that nothing waits for. The least important and the last come first."""
-    steps, tasks = outlook.project.steps, outlook.project.tasks
-    awaited: set[int] = set()
-    for index in sorted(outlook.project.leading_to([outlook.project.ends[goal]]), reverse=True):
-        for other in steps[index].after:
-            if index in awaited or not (
-                outlook.project.ends.get(tasks[index]) == index
-                and tasks[index].contains(tasks[other])
-            ):
-                awaited.add(other)
-    essential = {task for top in goal.file.tagged(frozenset({ESSENTIAL})) for task in top.subtree}
-    inside = [
-        index
-        for index in outlook.project.work
-        if goal.contains(tasks[index]) and tasks[index] is not goal
-    ]
-    spare = [
-        index
-        for index in inside
-        if not (
-            index in awaited
-            or steps[index].started
-            or tasks[index] in essential
-            or tasks[index].is_protected
-        )
-        and not tasks[index].day("DEADLINE")
-    ]
-    return sorted(spare, key=lambda index: (steps[index].priority, -index))[: len(inside) // 2]
+def _cuts(steps: list[int]) -> list[Scenario]:
+    """Return scenarios that leave out more and more of the steps."""
+    counts = {len(steps) * size // _CUT_SIZES for size in range(1, _CUT_SIZES + 1)}
+    counts.discard(0)
+    return [_AS_LISTED._replace(without=frozenset(steps[:count])) for count in sorted(counts)]
+
+
+def _dispensable(project: Project, goal: Task) -> list[int]:
+    """Return up to half of the goal's tasks to cut: the least important and the last first."""
+    prerequisites = _prerequisites(project, goal)
+    essential: set[Task] = set()
+    for tagged in goal.file.tagged(frozenset({ESSENTIAL})):
+        essential.update(tagged.subtree)
+    total = 0
+    found = []
+    for index in project.work:
+        task = project.tasks[index]
+        if task is goal or not goal.contains(task):
+            continue
+        total += 1
+        if index in prerequisites or project.steps[index].started:
+            continue
+        if not (task in essential or task.is_protected or task.day("DEADLINE")):
+            found.append(index)
+    found.sort(key=lambda index: (project.steps[index].priority, -index))
+    return found[: total // 2]
+
+
+def _prerequisites(project: Project, goal: Task) -> set[int]:
+    """Return the steps that other work waits for. A group's end waiting for its parts is none."""
+    found: set[int] = set()
+    for index in sorted(project.leading_to([project.ends[goal]]), reverse=True):
+        task = project.tasks[index]
+        for predecessor in project.steps[index].after:
+            is_part = project.ends.get(task) == index and task.contains(project.tasks[predecessor])
+            if index in found or not is_part:
+                found.add(predecessor)
+    return found

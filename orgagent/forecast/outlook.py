@@ -1,52 +1,58 @@
-"""A forecast for some subtrees of a forest: their project, history and draws, put together."""
+"""The entry point: a forecast for some subtrees, with their project, history and samples."""
 
 import re
 from collections.abc import Callable, Sequence
 from datetime import date
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from orgagent.errors import OrgagentError
 from orgagent.forecast import pace
-from orgagent.forecast.forecaster import Forecaster, Growth, quantiles
+from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, history_of, home_of, plans_in
 from orgagent.forecast.project import project_of
+from orgagent.forecast.sampler import Growth
 from orgagent.forecast.simulation import Futures
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
 
-_SHARE = re.compile(r"(\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(%?)")
+_SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
 
 
 class Dates(msgspec.Struct, frozen=True):
-    """None where there is no basis for a date, or the end is not in sight."""
+    """Quantiles of a finish date. None where there is no basis, or it is beyond the horizon."""
 
     p50: date | None = None
     p80: date | None = None
     p95: date | None = None
 
     def __str__(self) -> str:
-        return ", ".join(
-            f"{name.upper()} {getattr(self, name) or 'not in sight'}"
-            for name in self.__struct_fields__
-        )
+        parts = []
+        for name, day in msgspec.structs.asdict(self).items():
+            parts.append(f"{name.upper()} {day or 'not in sight'}")
+        return ", ".join(parts)
 
 
 def dates_of(times: Floats, days: Workdays) -> Dates:
+    """Summarise sampled finish times as dates."""
     return Dates(*map(days.day_ending, quantiles(times)))
 
 
 class Census(NamedTuple):
-    """How many tasks were open on an earlier day. It shows what has been added, where tasks carry no such date."""
+    """How many tasks were open on an earlier day. It shows growth where tasks carry no dates."""
 
     day: date
     open: int
 
 
 class Outlook:
+    """A forecast for `scope`. The rest of its plan is simulated too, since it takes time."""
+
     def __init__(
         self,
         forest: Forest,
@@ -56,132 +62,176 @@ class Outlook:
         census: Callable[[Task], Census | None] = lambda _: None,
         put_first: bool = True,
     ) -> None:
-        """With `put_first`, the scope goes before the rest of its plan where they are equally urgent."""
-        self.forest, self.scope, self.team, self.today = forest, scope, team, today
+        """With `put_first`, the scope goes before other work that is equally urgent."""
+        self.forest = forest
+        self.scope = scope
+        self.team = team
+        self.today = today
         self.pool, self.history = pool_of(forest, scope, team, today)
-        self.project = project = project_of(forest, [*self.pool, *scope], team, today)
-        self.targets = [project.ends[root] for root in scope]
-        self.needed = project.leading_to(self.targets)
-        self.work = [index for index in project.work if index in self.needed]
-        self._inside = {task for root in scope for task in root.subtree}
-        titles = [
-            task.name if step.people and not step.minutes else ""
-            for step, task in zip(*project[:2], strict=True)
-        ]
+        self.project = project_of(forest, [*self.pool, *scope], team, today)
+        # The steps that end the scope, all that lead to those, and the work among them.
+        self.targets = [self.project.ends[root] for root in scope]
+        self.needed = self.project.leading_to(self.targets)
+        self.work = [index for index in self.project.work if index in self.needed]
+        self._in_scope: set[Task] = set()
+        for root in scope:
+            self._in_scope.update(root.subtree)
         self.stated_share = stated_share(self.pool[0]) if len(self.pool) == 1 else None
-        focus = self.needed if put_first else set()
         self.forecaster = Forecaster(
-            project.steps, self.history, team, today, titles, focus, self.stated_share
+            self.project.steps,
+            self.history,
+            team,
+            today,
+            titles=self._unestimated_titles(),
+            focus=self.needed if put_first else set(),
+            share=self.stated_share,
         )
         if growth := self._growth(census):
-            self.forecaster.expect(growth)
+            self.forecaster.draw_growth(growth)
 
     def holds(self, task: Task) -> bool:
-        return task in self._inside
+        """Whether the task is in the scope."""
+        return task in self._in_scope
 
     @property
     def has_basis(self) -> bool:
+        """Whether there are enough estimates or history to give dates."""
         return self.forecaster.method != "none"
 
     @property
     def is_whole(self) -> bool:
+        """Whether the scope is all of its plan."""
         return all(map(self.holds, self.pool))
 
-    def _growth(self, census: Callable[[Task], Census | None]) -> Growth | None:
-        rate = self.forecaster.throughput
-        if not rate or self.forecaster.method != "throughput" or self.forecaster.borrowed:
-            return None
-        own = [record for record in self.history.own if record.counts]
-        dated = [
-            record.added
-            for record in own
-            if record.added and (self.is_whole or self.holds(record.task))
-        ]
-        if added := sum(day > rate.since for day in dated):
-            return Growth(added, rate.closed)
-        if dated or not (self.is_whole and len(self.pool) == 1 and (then := census(self.pool[0]))):
-            return None
-        closed = sum(record.closed > then.day for record in own if record.closed)
-        added = len(self.work) + closed - then.open
-        return Growth(added, closed) if added > 0 and closed >= pace.FEWEST_CLOSINGS else None
+    def _unestimated_titles(self) -> list[str]:
+        """Return a title for each step, left empty where its size need not be guessed."""
+        titles = [""] * len(self.project.steps)
+        for index, step in enumerate(self.project.steps):
+            if step.people and not step.minutes:
+                titles[index] = self.project.tasks[index].name
+        return titles
 
-    def finish(self, futures: Futures, task: Task | None = None) -> Dates:
-        return dates_of(
-            futures.finish([self.project.ends[task]] if task else self.targets), futures.days
-        )
+    def _growth(self, census: Callable[[Task], Census | None]) -> Growth | None:
+        """Find how fast tasks are added: from their dates, or else from an earlier count."""
+        forecaster = self.forecaster
+        throughput = forecaster.throughput
+        if not throughput or forecaster.method != "throughput" or forecaster.uses_all_plans:
+            return None
+        records = [record for record in self.history.own if record.counts]
+        is_whole = self.is_whole
+        added_days = []
+        for record in records:
+            if record.added and (is_whole or self.holds(record.task)):
+                added_days.append(record.added)
+        if added_days:
+            added = sum(day > throughput.since for day in added_days)
+            return Growth(added, throughput.closed) if added else None
+        if not is_whole or len(self.pool) != 1:
+            return None
+        earlier = census(self.pool[0])
+        if not earlier:
+            return None
+        closed = sum(record.closed > earlier.day for record in records if record.closed)
+        added = len(self.work) + closed - earlier.open
+        if added > 0 and closed >= pace.FEWEST_CLOSINGS:
+            return Growth(added, closed)
+        return None
+
+    def finish(self, samples: Futures, task: Task | None = None) -> Dates:
+        """Return when the task, or else the whole scope, is likely to be finished."""
+        targets = [self.project.ends[task]] if task else self.targets
+        return dates_of(samples.finish(targets), samples.days)
+
+    def chance(self, samples: Futures, task: Task, day: date) -> float:
+        """Return the probability that the task is finished by the end of the day."""
+        times = samples.finish([self.project.ends[task]])
+        return samples.days.chance_by(times, day)
 
     def deadlines(self) -> list[tuple[Task, date]]:
-        """Those of the open work in scope and what it needs, soonest first."""
-        ends = self.project.ends
-        found = [
-            (task, day) for task in ends if ends[task] in self.needed and (day := deadline_of(task))
-        ]
-        return sorted(found, key=lambda pair: pair[1])
+        """Return the deadlines of the open work in scope and of what it needs, soonest first."""
+        found = []
+        for task in self._needed_tasks():
+            if day := deadline_of(task):
+                found.append((task, day))
+        return sorted(found, key=itemgetter(1))
 
     def milestones(self) -> list[Task]:
-        """Those that are tagged so, or else the largest parts of the scope."""
-        ends = self.project.ends
-        inside = [task for task in ends if ends[task] in self.needed and self.holds(task)]
+        """Return the tasks that are tagged as milestones, or else the main parts of the scope."""
         if len(self.scope) > 1:
             return [root for root in self.scope if root.open_below or root.is_open]
-        if tagged := [
-            task for task in inside if task.has_tag("milestone") and task is not self.scope[0]
-        ]:
+        tagged = []
+        for task in self._needed_tasks():
+            if self.holds(task) and task.has_tag("milestone") and task is not self.scope[0]:
+                tagged.append(task)
+        if tagged:
             return tagged
         parts = list(self.scope)
         while len(parts) == 1:
-            parts = [child for child in parts[0].children if child in ends]
+            parts = [child for child in parts[0].children if child in self.project.ends]
         return [part for part in parts if part.open_below]
 
-    def chance(self, futures: Futures, task: Task, day: date) -> float:
-        return futures.days.chance_by(futures.finish([self.project.ends[task]]), day)
+    def _needed_tasks(self) -> list[Task]:
+        return [task for task, index in self.project.ends.items() if index in self.needed]
 
-    def deciding(self, futures: Futures) -> list[tuple[int, float]]:
-        """The steps that decide the finish, with how often. Among equals, the least certain comes first."""
-        shares = futures.criticality(self.targets)
-        often = [index for index in self.project.work if shares[index]]
-        spreads = (
-            self.forecaster.sizes.std(axis=1, dtype=float)
-            if self.forecaster.method == "effort"
-            else shares * 0
-        )
-        often.sort(key=lambda index: (-round(float(shares[index]), 1), -spreads[index]))
-        return [(index, float(shares[index])) for index in often]
+    def deciding(self, samples: Futures) -> list[tuple[int, float]]:
+        """Return the steps that are ever on the critical path, each with how often it is.
+
+        The most critical come first, and among those that are about equal, the least certain.
+        """
+        criticality = samples.criticality(self.targets).tolist()
+        deviations = np.zeros(len(criticality))
+        if self.forecaster.method == "effort":
+            deviations = self.forecaster.sizes.std(axis=1, dtype=float)
+        critical = [index for index in self.project.work if criticality[index]]
+        critical.sort(key=lambda index: (-round(criticality[index], 1), -deviations[index]))
+        return [(index, criticality[index]) for index in critical]
 
 
 def deadline_of(task: Task) -> date | None:
-    return None if task.is_closed or not (day := task.day("DEADLINE")) or task.repeats else day
+    """Return the task's own deadline, unless it is closed or repeats."""
+    if task.is_closed:
+        return None
+    day = task.day("DEADLINE")
+    if day and not task.repeats:
+        return day
+    return None
 
 
 def pool_of(
     forest: Forest, scope: Sequence[Task], team: Team, today: date
 ) -> tuple[list[Task], History]:
-    """The work that shares its time with the scope: its plan, or its own part of the file if that has a history."""
-    if len(scope) == 1 and not scope[0].level and len(inside := plans_in(scope[0])) == 1:
-        scope = inside  # a file that holds one plan
-    homes, plans = (
-        list(dict.fromkeys(map(find, scope))) for find in (home_of, lambda task: task.plan)
-    )
+    """Return the work that shares its time with the scope, and the history of that work.
+
+    That is the scope's plan, or its own part of the file if that has a history or a SHARE.
+    """
+    is_one_file = len(scope) == 1 and not scope[0].level
+    if is_one_file:
+        inside = plans_in(scope[0])
+        if len(inside) == 1:
+            scope = inside
+    homes = list(dict.fromkeys(map(home_of, scope)))
+    plans = list(dict.fromkeys(task.plan for task in scope))
     if homes != plans:
         history = history_of(forest, homes, team, today)
-        worked = {
-            day
-            for record in history.own
-            for day in (record.closed, *(day for day, _ in record.clocks))
-            if day
-        }
-        if len(worked) >= pace.FEWEST_DAYS or any("SHARE" in home.properties for home in homes):
+        active_days = set()
+        for record in history.own:
+            active_days.update(record.active_days)
+        has_share = any("SHARE" in home.properties for home in homes)
+        if has_share or len(active_days) >= pace.FEWEST_DAYS:
             return homes, history
     return plans, history_of(forest, plans, team, today)
 
 
 def stated_share(plan: Task) -> float | None:
-    if not (text := plan.inherited("SHARE")):
+    """Read the SHARE property, which may be written as 40%, 40 or 0.4."""
+    text = plan.inherited("SHARE")
+    if not text:
         return None
-    found = _SHARE.fullmatch(text)
-    share = float(found[1]) / (100 if found[2] or float(found[1]) > 1 else 1) if found else 0
-    if not 0 < share <= 1:
-        raise OrgagentError(
-            f"{text!r} is no SHARE of the time", "write it like 40%", plan.file.path, plan.line
-        )
-    return share
+    if found := _SHARE.fullmatch(text):
+        share = float(found["number"])
+        if found["percent"] or share > 1:
+            share /= 100
+        if 0 < share <= 1:
+            return share
+    cause = f"{text!r} is no SHARE of the time"
+    raise OrgagentError(cause, "write it like 40%", plan.file.path, plan.line)

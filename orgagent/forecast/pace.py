@@ -1,4 +1,7 @@
-"""How fast work gets done, learnt from history: hours a day, tasks a day, and time spent waiting."""
+"""How fast work gets done, learnt from history: hours a day, tasks a day, and time spent waiting.
+
+Times are working days from the start of today, so those of the past are negative.
+"""
 
 import math
 from collections import defaultdict
@@ -8,160 +11,222 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orgagent.forecast.distribution import Spread
-from orgagent.forecast.history import History, TaskHistory
+from orgagent.forecast.distribution import EmpiricalDistribution, recency_weights
+from orgagent.forecast.history import History
+from orgagent.forecast.task_history import DailyWork, TaskHistory
 from orgagent.forecast.workdays import Floats, Workdays
 
+# Capacity
 FEWEST_DAYS = 5  # with work recorded, before a capacity is learnt
-FEWEST_CLOSINGS, FEWEST_CLOSING_DAYS = 5, 3
 _WINDOW = 60  # working days
 _LONGEST_IDLE = 10  # working days without a record that count against the capacity
 _WEEK = 5
-_SHARE_WEIGHT = 300  # the assumption of equal shares counts as so many minutes
-_CLOSING_DAYS = 40
-_LONGEST_PAUSE = 260  # working days; after a year with no closing, the old rate says nothing
-_BLOCK = 4  # days with closings; the rates of successive blocks show how much the rate wanders
-_WANDER = 0.6  # of the log rate, before there are blocks to compare
-_HALF_LIFE = 20  # days with closings
-_USUAL_WAIT, _WAIT_SIGMA = 5, 1.0  # working days, before there is any history
+_PRIOR_SHARE_WEIGHT = 300  # the assumption of equal shares counts as so many minutes
+_OWN, _ENDED, _FIRST_COMPETING = range(3)  # the numbers of the plans that work went to
 
-_Work = list[tuple[date, float]]
+# Throughput
+FEWEST_CLOSINGS = 5
+FEWEST_CLOSING_DAYS = 3
+_MOST_CLOSING_DAYS = 40
+_LONGEST_PAUSE = 260  # working days; after a year with no closing, the old rate says nothing
+_BLOCK = 4  # days with closings; the rates of successive blocks show how much the rate varies
+_PRIOR_RATE_SIGMA = 0.6  # of the log rate
+_HALF_LIFE = 20  # days with closings
+
+# Waiting
+_PRIOR_WAIT = 5  # working days
+_PRIOR_WAIT_SIGMA = 1.0
 
 
 class Capacity(NamedTuple):
+    """How much one person works."""
+
     minutes: float  # a working day, on all plans
     share: float  # of them that goes to this one
     days: int = 0  # of history; none if the figure is the configured one
-    unevenness: float = 0  # the standard deviation of a week's work over its mean
+    variation: float = 0  # the standard deviation of a week's work over its mean
 
     def sigma(self, minutes_ahead: float) -> float:
-        """Of the log rate over the work ahead: the mean is uncertain, and so are the weeks to come."""
+        """Return the standard deviation of the log rate over the work ahead.
+
+        The past mean is uncertain, and so are the weeks to come.
+        """
         if not self.days:
             return 0
-        weeks_ahead = max(minutes_ahead / (self.minutes * self.share * _WEEK), 1)
-        return math.sqrt(math.log1p(self.unevenness**2 * (_WEEK / self.days + 1 / weeks_ahead)))
+        weekly = self.minutes * self.share * _WEEK
+        weeks_ahead = max(minutes_ahead / weekly, 1)
+        variance = self.variation**2 * (_WEEK / self.days + 1 / weeks_ahead)
+        return math.sqrt(math.log1p(variance))
 
 
 def capacities(history: History, days: Workdays, ratio: float, usual: float) -> dict[str, Capacity]:
-    """Of those who have recorded enough. A task that was finished with no clock counts at its likely size."""
-    own = _work(history.own, ratio, usual, days.today)
-    others = {
-        plan: _work(records, ratio, 0, days.today) for plan, records in history.others.items()
-    }
+    """Learn the capacity of each person who has recorded enough.
+
+    A task that was finished with no clock counts as `ratio` times its estimate, or else, in our
+    own plan, as `usual` minutes.
+    """
+    own = _work_by_person(history.own, ratio, usual, days.today)
+    ended: dict[str, DailyWork] = {}
+    competing: dict[str, list[DailyWork]] = defaultdict(list)
+    for plan, records in history.others.items():
+        for person, work in _work_by_person(records, ratio, 0, days.today).items():
+            if plan:
+                competing[person].append(work)
+            else:
+                ended[person] = work
     found = {}
-    for person in {person for work in (own, *others.values()) for person in work}:
-        rivals = [work[person] for plan, work in others.items() if plan and person in work]
-        if capacity := _capacity(
-            own.get(person, []), rivals, others.get(None, {}).get(person, []), days
-        ):
+    for person in {*own, *ended, *competing}:
+        by_plan = [own.get(person, []), ended.get(person, []), *competing[person]]
+        if capacity := _capacity(by_plan, days):
             found[person] = capacity
     return found
 
 
-def _work(
+def _work_by_person(
     records: Iterable[TaskHistory], ratio: float, usual: float, today: date
-) -> dict[str, _Work]:
-    work: dict[str, _Work] = defaultdict(list)
+) -> dict[str, DailyWork]:
+    work: dict[str, DailyWork] = defaultdict(list)
     for record in records:
         entries = record.clocks
         if record.closed and record.delivered and not record.spent:
-            covered = not record.counts or (
-                record.task.parent and "EFFORT" in record.task.parent.properties
-            )
-            entries = [
-                (
-                    record.closed,
-                    record.estimate * ratio if record.estimate else 0 if covered else usual,
-                )
-            ]
+            entries = [(record.closed, _likely_minutes(record, ratio, usual))]
         for day, minutes in entries:
-            for person in record.people if minutes and day < today else ():
-                work[person].append((day, minutes / len(record.people)))
+            if minutes and day < today:
+                for person in record.people:
+                    work[person].append((day, minutes / len(record.people)))
     return work
 
 
-def _capacity(own: _Work, rivals: list[_Work], ended: _Work, days: Workdays) -> Capacity | None:
-    sources = [own, ended, *rivals]
-    source = np.repeat(np.arange(len(sources)), [len(work) for work in sources])
-    dates, amounts = zip(*(entry for work in sources for entry in work), strict=True)
-    times, minutes = np.minimum(days.starts_of(dates), -1), np.array(amounts)
+def _likely_minutes(record: TaskHistory, ratio: float, usual: float) -> float:
+    if record.estimate:
+        return record.estimate * ratio
+    parent = record.task.parent
+    if not record.counts or (parent and "EFFORT" in parent.properties):
+        return 0  # its subtasks or its parent account for the time
+    return usual
+
+
+def _capacity(by_plan: list[DailyWork], days: Workdays) -> Capacity | None:
+    """Learn from one person's work on our own plan, on ended ones, and on each competing one."""
+    entries = []
+    for work in by_plan:
+        entries += work
+    dates, amounts = zip(*entries, strict=True)
+    plans = np.repeat(np.arange(len(by_plan)), list(map(len, by_plan)))
+    times = np.minimum(days.starts_of(dates), -1)
+    minutes = np.array(amounts)
+
     end = min(0, times.max() + 1 + _LONGEST_IDLE)
     start = max(times.min(), end - _WINDOW)
     recent = times >= start
     daily = np.bincount(times[recent] - start, minutes[recent], end - start)
     if np.count_nonzero(daily) < FEWEST_DAYS:
         return None
-    weeks = np.convolve(daily, np.ones(_WEEK), "valid")
-    # Before the plan was begun it could have no share, and the time of plans that have ended is free.
-    since = max(start, times[source == 0].min()) if own else start
-    spent = np.bincount(source[times >= since], minutes[times >= since], len(sources))
-    equal = 1 / (1 + np.count_nonzero(spent[2:]))
-    share = (
-        (spent[0] + _SHARE_WEIGHT * equal) / (spent[0] + spent[2:].sum() + _SHARE_WEIGHT)
-        if own
-        else equal
+    weekly = np.convolve(daily, np.ones(_WEEK), "valid")
+    variation = max(weekly.std() / weekly.mean(), 1 / math.sqrt(len(daily)))
+
+    # Before the plan was begun it could have no share, and the time of ended plans is free.
+    if by_plan[_OWN]:
+        recent &= times >= times[plans == _OWN].min()
+    spent = np.bincount(plans[recent], minutes[recent], len(by_plan))
+    competing = spent[_FIRST_COMPETING:]
+    share = 1 / (1 + np.count_nonzero(competing))
+    if by_plan[_OWN]:
+        total = spent[_OWN] + competing.sum() + _PRIOR_SHARE_WEIGHT
+        share = (spent[_OWN] + _PRIOR_SHARE_WEIGHT * share) / total
+    return Capacity(
+        minutes=float(daily.mean()),
+        share=float(share),
+        days=len(daily),
+        variation=float(variation),
     )
-    unevenness = max(weeks.std() / weeks.mean(), 1 / math.sqrt(len(daily)))
-    return Capacity(float(daily.mean()), float(share), len(daily), float(unevenness))
 
 
 class Throughput(NamedTuple):
-    """The working days from each closing of a task to the next."""
+    """The rate at which tasks close."""
 
-    gaps: Floats
-    weights: Floats
+    gaps: Floats  # the working days from each closing to the next
+    weights: Floats  # the probability of drawing each gap
     sigma: float  # of the log rate to come
-    freedom: (
-        int  # how well `sigma` is known: with few blocks, a rate far from the past one is likelier
-    )
+    # With few blocks `sigma` is poorly known, and a rate far from the past one is likelier.
+    degrees_of_freedom: int
     since: date
     closed: int  # after `since`
 
     @property
     def per_day(self) -> float:
+        """Tasks closed in a working day, lately."""
         return float(1 / np.average(self.gaps, weights=self.weights))
 
 
 def throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughput | None:
+    """Learn the rate at which tasks close, or return None if too few have closed lately."""
     closed = sorted(record.closed for record in records if record.counts and record.closed)
-    times, counts = (
-        part[-_CLOSING_DAYS:] for part in np.unique(days.starts_of(closed), return_counts=True)
-    )
-    if (
-        counts.sum() < FEWEST_CLOSINGS
-        or len(times) < FEWEST_CLOSING_DAYS
-        or -times[-1] > _LONGEST_PAUSE
-    ):
+    times, counts = np.unique(days.starts_of(closed), return_counts=True)
+    times = times[-_MOST_CLOSING_DAYS:]
+    counts = counts[-_MOST_CLOSING_DAYS:]
+    if counts.sum() < FEWEST_CLOSINGS or len(times) < FEWEST_CLOSING_DAYS:
         return None
-    pauses, batches = np.diff(times).astype(float), counts[1:]
-    since, total = closed[-int(counts.sum())], int(batches.sum())
-    blocks = np.array_split(np.arange(len(pauses)), max(len(pauses) // _BLOCK, 1))
-    changes = np.diff([math.log(pauses[block].sum() / batches[block].sum()) for block in blocks])
-    wander = (_WANDER**2 + (changes**2).sum() / 2) / (1 + len(changes))
-    if -times[-1] > pauses.max():  # the present pause is a gap too, and at least this long
-        pauses, batches = np.append(pauses, min(-times[-1], pauses.sum())), np.append(batches, 1)
+    present_pause = -times[-1]
+    if present_pause > _LONGEST_PAUSE:
+        return None
+
+    # Each pause ends with a batch: the tasks that were closed on one day.
+    pauses = np.diff(times).astype(float)
+    batches = counts[1:]
+    changes = _log_rate_changes(pauses, batches)
+    trend_variance = (_PRIOR_RATE_SIGMA**2 + (changes**2).sum() / 2) / (1 + len(changes))
+    if present_pause > pauses.max():  # it is a gap too, and at least this long
+        pauses = np.append(pauses, min(present_pause, pauses.sum()))
+        batches = np.append(batches, 1)
+    sampling_variance = math.log1p(pauses.var() / pauses.mean() ** 2 / len(pauses))
+
     gaps = np.zeros(batches.sum())
-    gaps[np.cumsum(batches) - batches] = pauses
-    weights = np.repeat(0.5 ** (np.arange(len(pauses))[::-1] / _HALF_LIFE), batches)
-    sampling = math.log1p(pauses.var() / pauses.mean() ** 2 / len(pauses))
+    first_of_batch = np.cumsum(batches) - batches
+    gaps[first_of_batch] = pauses
+    weights = np.repeat(recency_weights(len(pauses), _HALF_LIFE), batches)
     return Throughput(
-        gaps, weights / weights.sum(), math.sqrt(wander + sampling), 2 + len(changes), since, total
+        gaps=gaps,
+        weights=weights / weights.sum(),
+        sigma=math.sqrt(trend_variance + sampling_variance),
+        degrees_of_freedom=2 + len(changes),
+        since=closed[-int(counts.sum())],
+        closed=int(counts[1:].sum()),
     )
+
+
+def _log_rate_changes(pauses: Floats, batches: np.ndarray) -> Floats:
+    """Return how the log of the days per task changed from each block of closings to the next."""
+    block_count = max(len(pauses) // _BLOCK, 1)
+    logs = []
+    for block in np.array_split(np.arange(len(pauses)), block_count):
+        logs.append(math.log(pauses[block].sum() / batches[block].sum()))
+    return np.diff(logs)
 
 
 class WaitingTime(NamedTuple):
-    spread: Spread  # in working days
-    spells: int
+    """How often and how long tasks wait for others, in working days."""
+
+    distribution: EmpiricalDistribution
+    observed: int  # past waits
     chance: float  # that a task has to wait at all
     median: float
 
 
 def waiting(records: Sequence[TaskHistory], days: Workdays) -> WaitingTime:
-    spells = [spell for record in records for spell in record.waits]
-    lengths = (
-        days.starts_of([end for _, end in spells]) - days.starts_of([start for start, _ in spells])
-    ) * 1.0
-    finished = [bool(record.waits) for record in records if record.counts and record.closed]
-    median = float(np.median(lengths)) if spells else _USUAL_WAIT
-    chance = sum(finished) / (len(finished) + 1)
-    return WaitingTime(Spread(lengths, max(median, 1), _WAIT_SIGMA), len(spells), chance, median)
+    """Learn the waiting time from the logged changes of state."""
+    starts = []
+    ends = []
+    for record in records:
+        for start, end in record.waits:
+            starts.append(start)
+            ends.append(end)
+    lengths = (days.starts_of(ends) - days.starts_of(starts)).astype(float)
+    median = float(np.median(lengths)) if starts else _PRIOR_WAIT
+    had_to_wait = [bool(record.waits) for record in records if record.counts and record.closed]
+    return WaitingTime(
+        distribution=EmpiricalDistribution(lengths, max(median, 1), _PRIOR_WAIT_SIGMA),
+        observed=len(starts),
+        chance=sum(had_to_wait) / (len(had_to_wait) + 1),
+        median=median,
+    )

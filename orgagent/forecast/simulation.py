@@ -1,24 +1,49 @@
-"""Play the work out in all futures at once. Each row is a piece of work, and each column a future."""
+"""Work out when each job starts and ends, in all Monte Carlo samples at once.
+
+The arrays have a row for each segment of work and a column for each sample. The rows are filled in
+the order that `dispatch` gave, so one pass is enough. That order came from typical durations and
+can leave a person idle in a sample, so later work is backfilled into their latest idle interval.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from orgagent.forecast.dispatch import Dispatch, DispatchItem
 from orgagent.forecast.workdays import Floats, Workdays
 
-_NOTHING = -1
+_NO_SEGMENT = -1
 
 
-class _Person:
-    def __init__(self, futures: int) -> None:
-        self.free = np.zeros(futures, np.float32)
-        self.last = np.full(futures, _NOTHING, np.int32)  # the piece that keeps them until then
-        self.idle: tuple[Floats, Floats] | None = None  # the latest stretch that is still unused
+class _IdleInterval(NamedTuple):
+    start: Floats
+    end: Floats
+
+
+class _Availability:
+    """When one person can take more work, in each sample."""
+
+    def __init__(self, samples: int) -> None:
+        self.free_from = np.zeros(samples, np.float32)
+        self.last_segment = np.full(samples, _NO_SEGMENT, np.int32)  # it ends at `free_from`
+        self.idle: _IdleInterval | None = None  # the latest that is still unused
+
+    def wait_until(self, start: Floats) -> np.ndarray:
+        """Note the idle time before `start`, and return the samples in which there is none."""
+        busy = self.free_from >= start
+        if busy.all():
+            return busy
+        if self.idle:
+            np.copyto(self.idle.start, self.free_from, where=~busy)
+            np.copyto(self.idle.end, start, where=~busy)
+        else:
+            self.idle = _IdleInterval(self.free_from.copy(), np.maximum(start, self.free_from))
+        return busy
 
 
 class Futures:
-    """When each job starts and ends, in working days."""
+    """The sampled start and end of each job, in working days."""
 
     def __init__(
         self,
@@ -29,87 +54,115 @@ class Futures:
         days: Workdays,
         count: int,
     ) -> None:
-        """`releases` holds those that are uncertain, and `pauses` the waits that delay a job but not its person."""
-        self.days, self.count = days, count
-        dispatch = Dispatch(jobs)
-        self._pieces, self._last = dispatch.pieces, np.array(dispatch.last, int)
-        self._first = {piece.job: row for row, piece in reversed(list(enumerate(self._pieces)))}
-        self._starts, self._ends = np.zeros((2, len(self._pieces), count), np.float32)
-        self._causes = np.full(
-            (len(self._pieces), count), _NOTHING, np.int32
-        )  # the piece that each had to wait for
-        people: dict[str, _Person] = {}
-        for row, piece in enumerate(self._pieces):
-            job, ready, cause = jobs[piece.job], self._starts[row], self._causes[row]
-            for other in piece.after:
-                cause[self._ends[other] >= ready] = other
-                np.maximum(ready, self._ends[other], out=ready)
-            if piece.opens and job.lag:
-                ready += job.lag
-            if piece.opens and (job.release or piece.job in releases):
-                release = releases.get(piece.job, job.release)
-                cause[release > ready] = _NOTHING
-                np.maximum(ready, release, out=ready)
-            if piece.person is None:
-                self._ends[row] = ready
-            else:
-                person = people.get(piece.person) or people.setdefault(piece.person, _Person(count))
-                self._work(row, person, duration(piece.job, piece.person) * piece.part)
-            if piece.job in pauses and row == dispatch.last[piece.job]:
-                self._ends[row] += pauses[piece.job]
+        """Simulate `count` samples.
 
-    def _work(self, row: int, person: _Person, length: Floats) -> None:
-        start, end, cause = self._starts[row], self._ends[row], self._causes[row]
-        fitted = None
-        if person.idle:  # nobody sits still while something else is ready
-            idle_from, idle_until = person.idle
-            early = np.maximum(start, idle_from)
-            room = idle_until - early
-            if (usable := room > 0).any():
-                fitted = usable & (room >= length)
-                early_end = early + length
-                np.copyto(idle_from, np.minimum(early_end, idle_until), where=usable)
-                length = length - np.maximum(room, 0)
-        busy = person.free >= start
-        if not busy.all():
-            if person.idle:
-                np.copyto(person.idle[0], person.free, where=~busy)
-                np.copyto(person.idle[1], start, where=~busy)
+        `duration` gives the sampled length of one person's work on a job. `releases` holds the
+        earliest starts that are uncertain, and `pauses` waits that delay a job but not its person.
+        """
+        self.days = days
+        self.count = count
+        dispatch = Dispatch(jobs)
+        self._segments = dispatch.segments
+        self._first_rows: dict[int, int] = {}
+        self._last_rows = np.array(dispatch.last_segments, int)
+        shape = (len(self._segments), count)
+        self._starts = np.zeros(shape, np.float32)
+        self._ends = np.zeros(shape, np.float32)
+        # The driving predecessor of each segment: the one that it had to wait for.
+        self._drivers = np.full(shape, _NO_SEGMENT, np.int32)
+        people: dict[str, _Availability] = {}
+        for row, segment in enumerate(self._segments):
+            index = segment.job
+            self._first_rows.setdefault(index, row)
+            self._wait_until_ready(row, jobs[index], releases.get(index))
+            if segment.person is None:
+                self._ends[row] = self._starts[row]
             else:
-                person.idle = person.free.copy(), np.maximum(start, person.free)
-        np.maximum(start, person.free, out=start)
+                if segment.person not in people:
+                    people[segment.person] = _Availability(count)
+                length = duration(index, segment.person) * segment.fraction
+                self._work(row, people[segment.person], length)
+            if index in pauses and row == dispatch.last_segments[index]:
+                self._ends[row] += pauses[index]
+
+    def _wait_until_ready(self, row: int, job: DispatchItem, release: Floats | None) -> None:
+        """Set a segment's start to when its predecessors, lag and release allow it."""
+        segment = self._segments[row]
+        start = self._starts[row]
+        driver = self._drivers[row]
+        for other in segment.after:
+            driver[self._ends[other] >= start] = other
+            np.maximum(start, self._ends[other], out=start)
+        if not segment.is_first:
+            return
+        if job.lag:
+            start += job.lag
+        if job.release or release is not None:
+            earliest = job.release if release is None else release
+            driver[earliest > start] = _NO_SEGMENT
+            np.maximum(start, earliest, out=start)
+
+    def _work(self, row: int, person: _Availability, length: Floats) -> None:
+        """Book a segment that is ready: first into idle time, and the rest after all else.
+
+        This is the hot loop, so the rows are changed in place.
+        """
+        start = self._starts[row]
+        end = self._ends[row]
+        driver = self._drivers[row]
+        fits = None  # the samples in which all of the work goes into idle time
+        if person.idle:
+            early_start = np.maximum(start, person.idle.start)
+            room = person.idle.end - early_start
+            has_room = room > 0
+            if has_room.any():
+                fits = has_room & (room >= length)
+                early_end = early_start + length
+                used_until = np.minimum(early_end, person.idle.end)
+                np.copyto(person.idle.start, used_until, where=has_room)
+                length = length - np.maximum(room, 0)
+        busy = person.wait_until(start)
+        np.maximum(start, person.free_from, out=start)
         np.add(start, length, out=end)
-        if fitted is None:
-            np.copyto(cause, person.last, where=busy & (person.last != _NOTHING))
-            person.free[:], person.last[:] = end, row
+        if fits is None:
+            has_worked = person.last_segment != _NO_SEGMENT
+            np.copyto(driver, person.last_segment, where=busy & has_worked)
+            person.free_from[:] = end
+            person.last_segment[:] = row
         else:
-            np.copyto(cause, person.last, where=busy & ~fitted)
-            np.copyto(person.free, end, where=~fitted)
-            person.last[~fitted] = row
-            np.copyto(end, early_end, where=fitted)
-            np.copyto(start, early, where=usable)
+            np.copyto(driver, person.last_segment, where=busy & ~fits)
+            np.copyto(person.free_from, end, where=~fits)
+            person.last_segment[~fits] = row
+            np.copyto(end, early_end, where=fits)
+            np.copyto(start, early_start, where=has_room)
 
     def start(self, job: int) -> Floats:
-        start: Floats = self._starts[self._first[job]]
+        """Return when work on the job first begins, in each sample."""
+        start: Floats = self._starts[self._first_rows[job]]
         return start
 
     def ends(self, jobs: Sequence[int]) -> Floats:
-        return self._ends.take(self._last[list(jobs)], axis=0)
+        """Return when the jobs end, with a row for each job and a column for each sample."""
+        return self._ends.take(self._last_rows[list(jobs)], axis=0)
 
     def finish(self, jobs: Sequence[int]) -> Floats:
-        """When the last of them ends."""
+        """Return when the last of the jobs ends, in each sample."""
         finish: Floats = self.ends(jobs).max(axis=0, initial=0)
         return finish
 
     def criticality(self, jobs: Sequence[int]) -> Floats:
-        """For each job, the share of futures in which it is on the chain that decides when these end."""
-        columns = np.arange(self.count)
-        on_chain = np.zeros((len(self._last), self.count), bool)
-        job_of = np.array([piece.job for piece in self._pieces], int)
-        rows = self._last[list(jobs)][self.ends(jobs).argmax(axis=0)]
+        """Return each job's criticality index: how often it is on the critical path to `jobs`."""
+        critical = np.zeros((len(self._last_rows), self.count), bool)
+        job_of_row = np.array([segment.job for segment in self._segments], int)
+        # In each sample, follow the driving predecessors back from the job that ends last.
+        samples = np.arange(self.count)
+        last_to_end = self.ends(jobs).argmax(axis=0)
+        rows = self._last_rows[list(jobs)][last_to_end]
         while len(rows):
-            on_chain[job_of[rows], columns] = True
-            rows = self._causes[rows, columns]
-            rows, columns = rows[rows != _NOTHING], columns[rows != _NOTHING]
-        shares: Floats = on_chain.mean(axis=1)
+            critical[job_of_row[rows], samples] = True
+            rows = self._drivers[rows, samples]
+            goes_on = rows != _NO_SEGMENT
+            rows = rows[goes_on]
+            samples = samples[goes_on]
+        shares: Floats = critical.mean(axis=1)
         return shares

@@ -1,10 +1,10 @@
-"""In an emergency: the least that the essential tasks need, by the shortest way that has not failed."""
+"""In an emergency: the least work that the essential tasks need, and what can be parked."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from orgagent.forecast.options import ESSENTIAL
-from orgagent.forecast.project import is_wanted
+from orgagent.forecast.project import FINISH, START, is_wanted
 from orgagent.plan.alternatives import ONE_OF
 from orgagent.plan.dependencies import Graph
 from orgagent.plan.durations import duration
@@ -16,82 +16,118 @@ from orgagent.plan.timeline import is_settled
 
 
 class Triage(NamedTuple):
+    """The open work, sorted by whether the essential tasks need it."""
+
     essential: list[Task]
     needed: set[Task]  # with the headlines above them
-    in_the_way: list[Task]  # they have failed, and there is no way round
+    in_the_way: list[Task]  # they are needed but have failed, and there is no alternative
     parked: list[Task]  # the top of each branch
 
 
 def triage(forest: Forest, scope: Sequence[Task], hours_per_day: float) -> Triage:
+    """Find what the essential tasks need, and the rest of the scope, which can be parked."""
     # What is essential in another plan still needs what it needs in this one.
-    tagged = (
-        task for file in forest.files.values() for task in file.tagged(frozenset({ESSENTIAL}))
-    )
-    essential = [
-        task for task in tagged if forest.is_active(task) and (task.is_open or task.open_below)
-    ]
-    needs = _Needs(forest, essential, hours_per_day)
-    pending: list[Event] = [(task, True) for task in essential]
-    reached = set(pending)
-    while pending:
-        new = set(needs.before(pending.pop())) - reached
-        reached |= new
-        pending += new
-    needed = {task for task, _ in reached}
-    failed = [
-        task for task, finishes in reached if finishes and not task.open_below and is_failing(task)
-    ]
-    parked, covered = [], None
-    for task in (task for root in scope for task in forest.active(root)):
-        if task.is_open and task not in needed and not (covered and covered.contains(task)):
-            covered = task
-            if is_wanted(task) and not (
-                task.is_protected or any(node.is_clocked_in for node in task.subtree)
-            ):
-                parked.append(task)
-    return Triage(
-        essential, needed, sorted(failed, key=lambda task: (task.file.path, task.index)), parked
-    )
+    essential = []
+    for file in forest.files.values():
+        for task in file.tagged(frozenset({ESSENTIAL})):
+            if forest.is_active(task) and (task.is_open or task.open_below):
+                essential.append(task)
+    needed = set()
+    failed = []
+    for task, finishes in _CheapestRoutes(forest, hours_per_day).events_needed_by(essential):
+        needed.add(task)
+        if finishes and not task.open_below and is_failing(task):
+            failed.append(task)
+    failed.sort(key=lambda task: (task.file.path, task.index))
+    parked = list(filter(_may_be_parked, _unneeded_branches(forest, scope, needed)))
+    return Triage(essential, needed, in_the_way=failed, parked=parked)
 
 
-class _Needs:
-    def __init__(self, forest: Forest, essential: list[Task], hours_per_day: float) -> None:
-        self._forest, self._graph = forest, forest.derived(Graph)
+def _unneeded_branches(forest: Forest, scope: Sequence[Task], needed: set[Task]) -> Iterator[Task]:
+    branch = None
+    for root in scope:
+        for task in forest.active(root):
+            if branch and branch.contains(task):
+                continue
+            if task.is_open and task not in needed:
+                branch = task
+                yield task
+
+
+def _may_be_parked(task: Task) -> bool:
+    if not is_wanted(task) or task.is_protected:
+        return False
+    return not any(node.is_clocked_in for node in task.subtree)
+
+
+class _RouteCost(NamedTuple):
+    """What it takes to reach an event. Any route that has not failed beats one that has."""
+
+    has_failure: bool = False
+    minutes: float = 0
+
+
+_FREE = _RouteCost()
+
+
+class _CheapestRoutes:
+    """The dependency network, with each set of alternatives reduced to its cheapest member."""
+
+    def __init__(self, forest: Forest, hours_per_day: float) -> None:
+        self._forest = forest
+        self._hours = hours_per_day
+        self._graph = forest.derived(Graph)
         self._waits = self._graph.waits(list(forest.files.values()))
-        self._costs: dict[
-            Event, tuple[int, float]
-        ] = {}  # failed tasks and minutes, by the best way there
+        self._costs: dict[Event, _RouteCost] = {}
         for event in reversed(Network(self._waits, forest.roots).backwards):
-            task, finishes = event
-            # Alternatives share what their parent waits for, so only their own needs tell them apart.
-            costs = [
-                self._costs.get(other, (0, 0))
-                for other in self.before(event)
-                if other != (task.parent, False)
-            ]
-            if finishes and not task.open_below and task.is_open:
-                costs.append((is_failing(task), duration(task, hours_per_day).minutes))
-            elif finishes:
-                costs.append((task.status == "failed", 0))
-            self._costs[event] = (
-                min(sum(cost[0] for cost in costs), 1),
-                sum(cost[1] for cost in costs),
-            )
+            self._costs[event] = self._cost(event)
 
-    def before(self, event: Event) -> Iterator[Event]:
+    def events_needed_by(self, tasks: list[Task]) -> set[Event]:
+        """Return the finishes of the tasks, and all that must happen before them."""
+        pending: list[Event] = [(task, FINISH) for task in tasks]
+        reached = set(pending)
+        while pending:
+            new = set(self._predecessors(pending.pop())) - reached
+            reached |= new
+            pending += new
+        return reached
+
+    def _cost(self, event: Event) -> _RouteCost:
         task, finishes = event
-        if not finishes:
-            if task.parent:
-                yield task.parent, False
-            # Where any of several would do, or a condition cannot be read, all of them are kept.
-            stated = (each.target for each in self._graph.outside(task) if each.target)
-            others = dict.fromkeys([*self._waits.get(task, ()), *stated])
-            yield from ((other, True) for other in others if other.is_open or other.open_below)
+        has_failure = False
+        minutes = 0.0
+        for other in self._predecessors(event):
+            # Alternatives share what their parent waits for, so that cannot tell them apart.
+            if other != (task.parent, START):
+                cost = self._costs.get(other, _FREE)
+                has_failure |= cost.has_failure
+                minutes += cost.minutes
+        if finishes and not task.open_below and task.is_open:
+            has_failure |= is_failing(task)
+            minutes += duration(task, self._hours).minutes
+        elif finishes:
+            has_failure |= task.status == "failed"
+        return _RouteCost(has_failure, minutes)
+
+    def _predecessors(self, event: Event) -> Iterator[Event]:
+        task, finishes = event
+        if finishes:
+            yield task, START
+            for child in self._needed_children(task):
+                yield child, FINISH
             return
-        yield task, False
-        children = (
-            [] if is_settled(task) else list(filter(is_wanted, self._forest.active_children(task)))
-        )
+        if task.parent:
+            yield task.parent, START
+        # Where any of several would do, or a condition cannot be read, all of them are kept.
+        stated = [each.target for each in self._graph.outside(task) if each.target]
+        for other in dict.fromkeys([*self._waits.get(task, ()), *stated]):
+            if other.is_open or other.open_below:
+                yield other, FINISH
+
+    def _needed_children(self, task: Task) -> list[Task]:
+        if is_settled(task):
+            return []
+        children = list(filter(is_wanted, self._forest.active_children(task)))
         if children and task.has_tag(ONE_OF):
-            children = [min(children, key=lambda child: self._costs.get((child, True), (0, 0)))]
-        yield from ((child, True) for child in children)
+            return [min(children, key=lambda child: self._costs.get((child, FINISH), _FREE))]
+        return children

@@ -12,55 +12,70 @@ from orgagent.plan.calendar import Calendar
 
 Floats = NDArray[np.floating]
 
-_SIGHT = 36_500  # days; no forecast reaches further
-_ROUNDING = 1e-3
+_HORIZON_DAYS = 36_500  # no forecast reaches further
+_TOLERANCE = 1e-3  # working days; it absorbs the rounding of 32-bit times
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Workdays:
+    """Converts between dates and working time. The past is negative."""
+
     def __init__(self, calendar: Calendar, today: date) -> None:
         self.today = today
-        now, latest = today.toordinal(), today + min(timedelta(_SIGHT), date.max - today)
-        off = [
-            np.arange(max(first.toordinal(), now - _SIGHT), min(last, latest).toordinal() + 1)
-            for first, last in calendar.days_off
-        ]
+        earliest = today.toordinal() - _HORIZON_DAYS
+        latest = today + min(timedelta(_HORIZON_DAYS), date.max - today)
+        holidays = [np.empty(0, int)]
+        for first, last in calendar.days_off:
+            start = max(first.toordinal(), earliest)
+            stop = min(last, latest).toordinal() + 1
+            holidays.append(np.arange(start, stop))
         week = [day in calendar.working_days for day in range(7)]
-        self._calendar = np.busdaycalendar(week, _stamps(np.concatenate([np.empty(0, int), *off])))
-        self._days: dict[int, date] = {}
-        self._sight = self.start_of(latest)
+        self._calendar = np.busdaycalendar(week, _numpy_dates(np.concatenate(holidays)))
+        self._dates: dict[int, date] = {}  # a cache, by the number of the working day
+        self._horizon = self.start_of(latest)
 
     def start_of(self, day: date) -> int:
-        """When a day begins. One that is not worked begins with the next that is."""
+        """Return when a day begins. One that is not worked begins with the next that is."""
         return int(self.starts_of([day])[0])
 
     def end_of(self, day: date) -> int:
-        return self.start_of(day) + bool(np.is_busday(day, busdaycal=self._calendar))
+        """Return when a day ends. One that is not worked takes no time."""
+        if np.is_busday(day, busdaycal=self._calendar):
+            return self.start_of(day) + 1
+        return self.start_of(day)
 
     def starts_of(self, days: Sequence[date]) -> NDArray[np.int64]:
-        stamps = _stamps(np.array([day.toordinal() for day in days], int))
+        """Return `start_of` for many days at once."""
+        dates = _numpy_dates(np.array([day.toordinal() for day in days], int))
         # NumPy counts backwards from the day after, so the past is counted forwards to today.
         today = np.datetime64(self.today)
-        counts = np.busday_count(
-            np.minimum(stamps, today), np.maximum(stamps, today), busdaycal=self._calendar
-        )
-        return np.asarray(np.where(stamps < today, -counts, counts))
+        earlier = np.minimum(dates, today)
+        later = np.maximum(dates, today)
+        counts = np.busday_count(earlier, later, busdaycal=self._calendar)
+        return np.asarray(np.where(dates < today, -counts, counts))
 
     def day_starting(self, time: float) -> date | None:
-        """The day of work that begins at this time; None if that is out of sight."""
-        if not time < self._sight:
+        """Return the date of work that begins at this time, or None beyond the horizon."""
+        if not time < self._horizon:  # also true of NaN
             return None
-        if (number := math.floor(time + _ROUNDING)) not in self._days:
+        number = math.floor(time + _TOLERANCE)
+        if number not in self._dates:
             day = np.busday_offset(self.today, number, "forward", busdaycal=self._calendar)
-            self._days[number] = cast(date, day.item())
-        return self._days[number]
+            self._dates[number] = cast(date, day.item())
+        return self._dates[number]
 
     def day_ending(self, time: float) -> date | None:
-        """The day of work that ends at this time."""
-        return self.today if time <= 0 else self.day_starting(max(time - 2 * _ROUNDING, 0))
+        """Return the date of work that ends at this time, or None beyond the horizon."""
+        if time <= 0:
+            return self.today
+        return self.day_starting(max(time - 2 * _TOLERANCE, 0))
 
     def chance_by(self, times: Floats, day: date) -> float:
-        return float(np.mean(times <= self.end_of(day) + _ROUNDING)) if day >= self.today else 0.0
+        """Return the share of the sampled times that are no later than the end of this day."""
+        if day < self.today:
+            return 0.0
+        return float(np.mean(times <= self.end_of(day) + _TOLERANCE))
 
 
-def _stamps(ordinals: NDArray[np.int64]) -> NDArray[np.datetime64]:
-    return (ordinals - date(1970, 1, 1).toordinal()).astype("datetime64[D]")
+def _numpy_dates(ordinals: NDArray[np.int64]) -> NDArray[np.datetime64]:
+    return (ordinals - _EPOCH).astype("datetime64[D]")

@@ -1,0 +1,231 @@
+"""Resource levelling: new dates, and perhaps new people, under which nobody is overloaded.
+
+Up to three candidates are built: in the present order of the work, in an order that the scheduler
+searches for, and with tasks reassigned. Each is scheduled on typical durations, turned into
+SCHEDULED dates, and then simulated. A date only ever moves later, since one that is still to come
+says that the task cannot begin before it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+
+from orgagent.forecast.dispatch import DispatchItem, Priority
+from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.lateness import Lateness
+from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.reassignment import reassignments
+from orgagent.forecast.simulation import Futures
+from orgagent.plan.limits import Diary, bookings, minutes_left
+from orgagent.plan.task import Task
+from orgagent.schedule.scheduler import Activity, Scheduler
+
+_TICKS = 480  # the scheduler's units of time in a working day
+_MOST_SCHEDULES = 1000
+_MOST_PLACEMENTS = 100_000  # of an activity; so a large plan gets fewer schedules and rounds
+_SCHEDULES_PER_ORDER = 3
+_FEWEST_ROUNDS = 3
+_MOST_ROUNDS = 20
+# The cost of each day that the mean task moves from its place by deadline.
+_DISRUPTION_WEIGHT = 0.05
+# A candidate must beat a plainer one by a share and an amount, or each run would shuffle the dates.
+_MARGIN = 0.05
+_LEAST_GAIN = 0.05
+
+
+class Candidate(NamedTuple):
+    """One levelled schedule, simulated and scored."""
+
+    name: str
+    scenario: Scenario
+    futures: Futures
+    score: float  # its lateness
+
+
+class Leveller:
+    """Levels the work of an outlook, moving only the tasks that `may_move` allows."""
+
+    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool]) -> None:
+        self._outlook = outlook
+        self._forecaster = outlook.forecaster
+        self._steps = outlook.project.steps
+        self._days = outlook.forecaster.days
+        self._lateness = Lateness(outlook)
+        self._movable: dict[int, float] = {}  # the steps, with the minutes that each has left
+        moving = set()
+        for index in outlook.project.work:
+            task = outlook.project.tasks[index]
+            if may_move(task) and not self._keeps_its_date(index, task):
+                self._movable[index] = minutes_left(task, outlook.team.calendar.hours_per_day)
+                moving.add(task)
+        booked = bookings(outlook.forest, outlook.team, outlook.today)
+        self._fixed = [booking for booking in booked if booking.task not in moving]
+
+    def _keeps_its_date(self, index: int, task: Task) -> bool:
+        """Whether it is under way or waiting, or the user has evidently fixed its time."""
+        if task.is_protected or task.repeats or task.status in ("waiting", "failed"):
+            return True
+        step = self._steps[index]
+        if not step.not_before:
+            return False
+        if step.not_before < self._outlook.today:
+            return step.started
+        stamp = task.planning.get("SCHEDULED", "")
+        has_time_or_range = ":" in stamp or "--" in stamp
+        return has_time_or_range or not self._outlook.team.calendar.is_working_day(step.not_before)
+
+    def candidates(self) -> list[Candidate]:
+        """Return the distinct candidates, with the one to propose first."""
+        found: list[Candidate] = []
+        for name, scenario in self._scenarios():
+            if any(scenario == other.scenario for other in found):
+                continue
+            samples = self._forecaster.run(scenario)
+            score = self._lateness.of(samples.ends(self._lateness.steps))
+            candidate = Candidate(name, scenario, samples, score)
+            if found and score < found[0].score * (1 - _MARGIN) - _LEAST_GAIN:
+                found.insert(0, candidate)
+            else:
+                found.append(candidate)
+        return found
+
+    def _scenarios(self) -> Iterator[tuple[str, Scenario]]:
+        """Yield each scenario with its description, the plainest first."""
+        present = Scenario(as_listed=True)
+        yield "in the present order", self._converge(present)
+        # With one person and one end to meet, every order finishes at the same time.
+        if len(self._lateness.steps) > 1 or len(self._forecaster.rates) > 1:
+            yield "in a better order", self._converge(self._search(present))
+        if people := reassignments(self._outlook, self._movable.keys()):
+            reassigned = present._replace(people=people)
+            yield "with the work shared anew", self._converge(self._search(reassigned))
+
+    def _scheduler(self, jobs: list[DispatchItem]) -> Scheduler:
+        """State the jobs as a scheduling problem, in which each person is a resource of one."""
+        resources = {person: number for number, person in enumerate(self._forecaster.rates)}
+        activities = []
+        for job in jobs:
+            activity = Activity(
+                length=round(max(job.days, default=0) * _TICKS),
+                after=job.after,
+                needs=[(resources[person], 1) for person in job.people],
+                release=round(job.release * _TICKS),
+                lag=round(job.lag * _TICKS),
+            )
+            activities.append(activity)
+        return Scheduler(activities, capacities=[1] * len(resources))
+
+    def _search(self, scenario: Scenario) -> Scenario:
+        """Date the tasks by the best order that the scheduler finds.
+
+        Tasks that get no date are still done by urgency. Simulating shows what that costs.
+        """
+        jobs = self._forecaster.jobs(scenario, self._days)
+        scheduler = self._scheduler(jobs)
+        for_goals = self._outlook.project.leading_to(self._lateness.long_term)
+        goals_first = [(index not in for_goals, *job.urgency[1:]) for index, job in enumerate(jobs)]
+        by_deadline = scheduler.order_by(list(map(_deadline_priority, jobs)))
+        orders = [
+            by_deadline,
+            scheduler.order_by(list(map(_dispatch_priority, jobs))),
+            scheduler.order_by(goals_first),
+            scheduler.longest_chain_first(),
+        ]
+        ends_by_deadline = np.array(scheduler.ends(by_deadline)) / _TICKS
+
+        def cost(ticks: list[int]) -> float:
+            ends = np.array(ticks) / _TICKS
+            lateness = self._lateness.of(ends[self._lateness.steps, None])
+            disruption = float(np.abs(ends - ends_by_deadline).mean())
+            return lateness + _DISRUPTION_WEIGHT * disruption
+
+        budget = max(_MOST_PLACEMENTS // len(jobs), _SCHEDULES_PER_ORDER * len(orders))
+        budget = min(budget, _MOST_SCHEDULES)
+        best = scheduler.search(cost, orders, budget, self._outlook.team.settings.seed)
+        return self._assign_dates(scenario, scheduler, best.order, best.ends)
+
+    def _converge(self, scenario: Scenario) -> Scenario:
+        """Date the tasks until nothing changes, since dates alter the order of the work."""
+        rounds = max(_MOST_PLACEMENTS // len(self._steps), _FEWEST_ROUNDS)
+        for _ in range(min(rounds, _MOST_ROUNDS)):
+            jobs = self._forecaster.jobs(scenario, self._days)
+            scheduler = self._scheduler(jobs)
+            order = scheduler.order_by(list(map(_dispatch_priority, jobs)))
+            revised = self._assign_dates(scenario, scheduler, order, scheduler.ends(order))
+            if revised == scenario:
+                break
+            scenario = revised
+        return scenario
+
+    def _assign_dates(
+        self, scenario: Scenario, scheduler: Scheduler, order: Sequence[int], ends: Sequence[int]
+    ) -> Scenario:
+        """Give each movable task the first day, from its scheduled start on, that has room."""
+        today = self._outlook.today
+        diary = Diary(self._outlook.team)
+        for booking in self._fixed:
+            diary.book(booking.people, booking.day, booking.minutes)
+        dates = dict(scenario.dates)
+        lengths = [activity.length for activity in scheduler.activities]
+        earliest = [today] * len(self._steps)
+        # The longest task that stays on each day, by its people and that day.
+        longest: dict[tuple[tuple[str, ...], date | None], int] = defaultdict(int)
+        for index in sorted(order, key=lambda index: ends[index] - lengths[index]):
+            step = self._steps[index]
+            people = scenario.people.get(index, step.people)
+            stated = dates.get(index, step.not_before)
+            day = max(stated or today, today)
+            for predecessor in step.after:
+                day = max(day, earliest[predecessor])
+            start = None
+            if index in self._movable:
+                start = self._start_day(
+                    ends[index], lengths[index], stated, longest[people, stated]
+                )
+            if start and (stated or self._needs_a_date(index, max(day, start))):
+                minutes = self._movable[index]
+                day = diary.first_free(people, max(day, start), minutes)
+                diary.book(people, day, minutes)
+                if day != stated:
+                    dates[index] = day
+            earliest[index] = day
+            if day == stated:
+                longest[people, day] = max(longest[people, day], lengths[index])
+        return scenario._replace(dates=dates)
+
+    def _start_day(self, end: int, length: int, stated: date | None, longest: int) -> date | None:
+        """Return the day on which a task starts, given the longest before it on its stated day.
+
+        It keeps that day if it could start there by going first, or it would be put off for ever.
+        """
+        day = self._days.day_starting((end - length) / _TICKS)
+        if day and longest:
+            start_if_swapped = max(end - longest, 0)
+            if self._days.day_starting(start_if_swapped / _TICKS) == stated:
+                return stated
+        return day
+
+    def _needs_a_date(self, index: int, day: date) -> bool:
+        """Whether a task with no date should get one: it is near, and its place is known."""
+        step = self._steps[index]
+        # One that is due soon needs a date however late that is, or it would go before dated ones.
+        if step.due:
+            day = min(day, step.due)
+        if (day - self._outlook.today).days >= self._outlook.team.settings.schedule_days:
+            return False
+        return bool(step.minutes or (step.due and self._outlook.has_basis))
+
+
+def _dispatch_priority(job: DispatchItem) -> Priority:
+    """The order in which the simulation takes up work. A step that needs nobody goes at once."""
+    if not job.people:
+        return ()
+    return job.urgency + job.preference
+
+
+def _deadline_priority(job: DispatchItem) -> Priority:
+    """The same without its first member, which comes from the SCHEDULED date."""
+    return _dispatch_priority(job)[1:]

@@ -1,0 +1,252 @@
+"""Draw every uncertain input of a forecast once: task sizes, rates of work, waits and growth.
+
+There are two models. By effort, a size is minutes of work and each person has a rate in minutes a
+day. By throughput, a size is the gap between two closings, and the whole team has one rate.
+All draws come from one seeded generator, so changing their order changes every forecast.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from datetime import date
+from operator import attrgetter
+from statistics import median
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from orgagent.forecast import pace
+from orgagent.forecast.distribution import lognormal_table, look_up, median_of
+from orgagent.forecast.history import History
+from orgagent.forecast.project import ProjectStep, work_steps
+from orgagent.forecast.ratios import Ratios
+from orgagent.forecast.task_history import TaskHistory
+from orgagent.forecast.workdays import Floats, Workdays
+from orgagent.plan.durations import UNKNOWN_MINUTES, Precedents
+from orgagent.plan.task import Task
+from orgagent.plan.team import ME, Team
+
+ForecastMethod = Literal["effort", "throughput", "none"]
+
+FEWEST_RATIOS = 10  # before a person's own record is used, and before a forecast counts as learnt
+_MOST_DRAWS = 10_000_000  # a very large plan gets fewer samples, to bound the memory
+_FEWEST_SAMPLES = 100
+_GUESS_SIGMA = 1.1  # of the log error of a size that is guessed from similar tasks
+_SHORTEST_GAP = 0.01  # working days
+_MOST_LOG_RATE = 10
+_MOST_GROWTH = 0.95  # new tasks for each closed one; with more, the plan never ends
+_NEVER = 1e8  # a growth factor that puts the finish beyond the horizon
+
+
+class Growth(NamedTuple):
+    """How many tasks were added to a plan while others were closed."""
+
+    added: int
+    closed: int
+
+
+class _OverrunModel(NamedTuple):
+    """One person's overruns. A task's normal score is `common + loading * its own noise`."""
+
+    ratios: Ratios
+    common: Floats
+    loading: Floats
+
+
+class Sampler:
+    """The random inputs of one forecast. Each array has a column for each sample."""
+
+    def __init__(
+        self,
+        steps: Sequence[ProjectStep],
+        history: History,
+        team: Team,
+        today: date,
+        *,
+        titles: Sequence[str] = (),
+        focus: Set[int] = frozenset(),
+        share: float | None = None,
+    ) -> None:
+        """Learn from the history, choose the method and draw.
+
+        `titles` help to guess the sizes of steps with no estimate. `focus` holds the steps that
+        the user asked about. `share` is the plan's share of the time, where the user states it.
+        """
+        self.steps = steps
+        self.history = history
+        self.team = team
+        self.focus = focus
+        self.days = Workdays(team.calendar, today)
+        self.work = work_steps(steps)
+        affordable = _MOST_DRAWS // max(len(steps), 1)
+        self.count = max(min(team.settings.futures, affordable), _FEWEST_SAMPLES)
+        self._rng = np.random.default_rng(team.settings.seed)
+
+        records = history.everything
+        self._learn_effort(records)
+        own_throughput = pace.throughput(history.own, self.days)
+        self.uses_all_plans = not own_throughput  # for the throughput
+        self.throughput = own_throughput or pace.throughput(records, self.days)
+        self.waiting = pace.waiting(records, self.days)
+        self.method = self._choose_method()
+
+        self.sizes = np.zeros((len(steps), self.count), np.float32)
+        self.typical_sizes = [0.0] * len(steps)
+        self.rates: dict[str, Floats] = {}  # the size that each person gets done in a day
+        self.typical_rates: dict[str, float] = {}
+        self.capacities: dict[str, pace.Capacity] = {}
+        self.pauses: dict[int, Floats] = {}  # waits that have not begun
+        self.waits: dict[int, Floats] = {}  # what is left of those that have
+        self.growth: Growth | None = None
+        self.growth_factors = np.ones(self.count, np.float32)
+        if self.throughput and self.method == "throughput":
+            self._draw_throughput(self.throughput, share)
+        else:  # with no basis for a date, guessed sizes still serve to order the work
+            precedents = self._precedents()
+            self._draw_effort(titles, precedents)
+            self._draw_capacity(precedents.usual, share)
+            self._draw_pauses()
+        for index, step in enumerate(steps):
+            if step.waiting_since:
+                self.waits[index] = self._draw_wait(step.waiting_since)
+        self.typical_waits = {index: float(np.median(wait)) for index, wait in self.waits.items()}
+
+    def _learn_effort(self, records: Sequence[TaskHistory]) -> None:
+        finished = [record for record in records if record.closed and record.delivered]
+        finished.sort(key=attrgetter("closed"))
+        # Pairs of an estimate and an actual: those of everyone, and those of each person.
+        self._measured: list[tuple[float, float]] = []
+        self._measured_by: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        self._actuals: dict[Task, float] = {}
+        for record in finished:
+            if record.spent and record.estimate:
+                pair = (record.estimate, record.spent)
+                self._measured.append(pair)
+                self._measured_by[record.people[0]].append(pair)
+            if record.spent and record.counts:
+                self._actuals[record.task] = record.spent
+        self.ratios = Ratios(self._measured)
+
+    def _choose_method(self) -> ForecastMethod:
+        """Prefer effort if half of the work is estimated, and then throughput."""
+        asked = [index for index in self.work if index in self.focus] or self.work
+        estimated = sum(1 for index in asked if self.steps[index].minutes)
+        if estimated >= len(asked) / 2:
+            return "effort"
+        if self.throughput:
+            return "throughput"
+        if estimated >= len(asked) / 4 or len(self._actuals) >= pace.FEWEST_CLOSINGS:
+            return "effort"
+        return "none"
+
+    def _normal(self, *rows: int) -> Floats:
+        return self._rng.standard_normal((*rows, self.count), np.float32)
+
+    def _precedents(self) -> Precedents:
+        estimates = [step.minutes for step in self.steps if step.minutes]
+        return Precedents(self._actuals, median(estimates) if estimates else UNKNOWN_MINUTES)
+
+    def _draw_effort(self, titles: Sequence[str], precedents: Precedents) -> None:
+        """Draw the minutes that each step still needs."""
+        models = self._overrun_models()
+        guess_errors = lognormal_table(1, _GUESS_SIGMA)
+        for index, noise in zip(self.work, self._normal(len(self.work)), strict=True):
+            step = self.steps[index]
+            model = models[step.people[0]]
+            if step.minutes:
+                table = model.ratios.work_left(step.minutes, step.clocked)
+            else:
+                guess = precedents.guess(titles[index]) if titles else precedents.usual
+                table = guess_errors * max(guess, step.clocked / 2)
+            self.sizes[index] = look_up(table, model.common + model.loading * noise)
+            self.typical_sizes[index] = median_of(table)
+
+    def _overrun_models(self) -> dict[str, _OverrunModel]:
+        """Give all tasks one common factor, since overruns tend to come together."""
+        factor = self._normal()
+        uniform = self._rng.random(self.count, np.float32)
+        models = {}
+        for person in {self.steps[index].people[0] for index in self.work}:
+            own = self._measured_by[person]
+            ratios = self.ratios
+            if FEWEST_RATIOS <= len(own) < len(self._measured):
+                ratios = Ratios(own)
+            correlation = ratios.sample_correlation(uniform)
+            models[person] = _OverrunModel(
+                ratios,
+                common=np.sqrt(correlation) * factor,
+                loading=np.sqrt(1 - correlation),
+            )
+        return models
+
+    def _draw_capacity(self, usual_minutes: float, share: float | None) -> None:
+        """Draw the minutes a day that each person gives to the plan."""
+        # A size is assumed for unclocked past tasks only if the plan shows how large some were.
+        if not any(map(_shows_size, self.history.own)):
+            usual_minutes = 0
+        learnt = pace.capacities(self.history, self.days, self.ratios.median, usual_minutes)
+        minutes_ahead: dict[str, float] = defaultdict(float)
+        mean_sizes = self.sizes.mean(axis=1).tolist()
+        for step, size in zip(self.steps, mean_sizes, strict=True):
+            for person in step.people:
+                minutes_ahead[person] += size / len(step.people)
+        for person, minutes in minutes_ahead.items():
+            capacity = learnt.get(person)
+            if capacity is None:
+                capacity = pace.Capacity(self.team.minutes_a_day(person), share=1)
+            if share:
+                capacity = capacity._replace(share=share)
+            rate = capacity.minutes * capacity.share
+            self.capacities[person] = capacity
+            self.typical_rates[person] = rate
+            self.rates[person] = rate * np.exp(capacity.sigma(minutes) * self._normal())
+
+    def _draw_pauses(self) -> None:
+        """Let each step that is not waiting now have to wait as often as past tasks did."""
+        if not self.waiting.chance:
+            return
+        table = self.waiting.distribution.table()
+        for index in self.work:
+            happens = self._rng.random(self.count) < self.waiting.chance
+            pauses = look_up(table, self._normal())
+            pauses[~happens] = 0
+            if self.steps[index].waiting_since:
+                pauses[:] = 0
+            self.pauses[index] = pauses
+
+    def _draw_throughput(self, throughput: pace.Throughput, share: float | None) -> None:
+        """Resample the past gaps between closings, and draw how the rate may change."""
+        gaps = np.maximum(throughput.gaps, _SHORTEST_GAP).astype(np.float32)
+        shape = (len(self.work), self.count)
+        self.sizes[self.work] = self._rng.choice(gaps, shape, p=throughput.weights)
+        mean_gap = 1 / throughput.per_day
+        for index in self.work:
+            self.typical_sizes[index] = mean_gap
+        # The plan's own throughput already reflects its share of the time.
+        rate = share if share and self.uses_all_plans else 1
+        scores = self._rng.standard_t(throughput.degrees_of_freedom, self.count)
+        log_rates = np.clip(throughput.sigma * scores, -_MOST_LOG_RATE, _MOST_LOG_RATE)
+        self.typical_rates[ME] = rate
+        self.rates[ME] = rate * np.exp(log_rates)
+
+    def _draw_wait(self, since: date) -> Floats:
+        """Draw the rest of a wait, given how long it has lasted."""
+        waited = max(-self.days.start_of(since), 0)
+        table = self.waiting.distribution.table(above=waited) - waited
+        if table[0] < 0:
+            # A wait that has outlasted all others is likely to go on about as long again.
+            table = lognormal_table(median=waited, sigma=1)
+        return look_up(table, self._normal())
+
+    def draw_growth(self, growth: Growth) -> None:
+        """Let each task that is closed bring new ones, as in the past."""
+        self.growth = growth
+        added = self._rng.gamma(growth.added, size=self.count)
+        closed = self._rng.gamma(growth.closed, size=self.count)
+        new_per_closed = added / closed
+        # The new tasks bring more in turn, which makes a geometric series.
+        factors = 1 / (1 - np.minimum(new_per_closed, _MOST_GROWTH))
+        self.growth_factors[:] = np.where(new_per_closed < _MOST_GROWTH, factors, _NEVER)
+
+
+def _shows_size(record: TaskHistory) -> bool:
+    return bool(record.clocks or (record.closed and record.estimate))
