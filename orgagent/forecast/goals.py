@@ -9,10 +9,10 @@ from datetime import date
 import msgspec
 
 from orgagent.forecast.baselines import label
-from orgagent.plan.durations import title_words
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
+from orgagent.text.similarity import BETWEEN_SPACES, title_words, words_of
 
 _FEWEST_UNRELATED = 3  # tasks, before they are reported
 
@@ -40,7 +40,7 @@ def goals_in(file: PlanFile) -> list[Task]:
 
 
 def _words(goal: Task, text: str) -> Words:
-    fingerprint = digest(*text.casefold().split())
+    fingerprint = digest(*words_of(text, BETWEEN_SPACES))
     return Words(fingerprint, None if goal.is_private else text)
 
 

@@ -7,8 +7,8 @@ import random
 
 import pytest
 
-from orgagent.htn.engine import every_plan
 from tests.support.importing import posed
+from tests.support.planning import every_plan
 
 OBJECTS = ("a", "b")
 DOMAIN = """(:objects a b) (:predicates (on ?x))
