@@ -1,14 +1,21 @@
-"""Carry a plan on once something has been found out: settle its branches, and break down the goals that waited."""
+"""Carry a plan on once something is found out: settle its branches, and plan the goals that waited.
+
+Tasks are looked at in file order. What is settled for one counts at once for those after it, so a
+single proposal goes as far as the known facts allow.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from orgagent.api import (
     AddDependency,
+    AnyOperation,
     Context,
     Finding,
+    OrgagentError,
     Output,
+    PlanFile,
     SetProperty,
     SetState,
     Task,
@@ -16,238 +23,228 @@ from orgagent.api import (
     propose,
     ref,
 )
-from orgagent.change.proposal import AnyOperation
-from orgagent.errors import OrgagentError
+from orgagent.api.plan import ONE_OF, Graph, NoteKind
 from orgagent.htn import records
 from orgagent.htn.conditions import Condition
 from orgagent.htn.engine import BOUNDS
 from orgagent.htn.evaluate import doubts, truth
 from orgagent.htn.facts import conflict_text, declared, sources, state_at
 from orgagent.htn.notation import write_condition
-from orgagent.plan.alternatives import ONE_OF
-from orgagent.plan.dependencies import ORDERED, Graph
+from orgagent.plan.dependencies import ORDERED
 from orgagent.plan.dialects import GTD_BLOCKS, PROPERTIES, Truth
-from orgagent.plan.task import PlanFile
-from orgagent.skills.decompose.without_model import Planner, Wish, due_on
+from orgagent.skills.decompose.without_model import GoalRequest, Planner, due_on
 from orgagent.skills.shared.dead_branches import cancellable
 
-_REASONS = 4
-NOT_TAKEN = "Cancelled: this branch is not taken"
+_MOST_REASONS = 4
+# The properties in which a task names those that it waits for.
+_WAITS_FOR_PROPERTIES = PROPERTIES[:3]
 
 
 def run(context: Context) -> Output:
+    """Advance every plan in scope."""
     for root in context.scope:
-        yield from follow(context, root)
+        yield from advance(context, root)
 
 
-def follow(context: Context, root: Task) -> Output:
-    groups: dict[Task, list[Task]] = {}
+def advance(context: Context, root: Task) -> Output:
+    """Make one proposal for each goal under the root that the facts now let go on."""
+    by_goal: dict[Task, list[Task]] = {}
     for task in root.file.derived(_pending):
         if root.contains(task) and context.forest.is_active(task) and not task.is_protected:
-            top = records.outermost_goal(task) or task.parent or task
-            groups.setdefault(top if root.contains(top) else root, []).append(task)
-    for top, tasks in groups.items():
-        progress = Progress(context)
-        for task in tasks:
-            try:
-                progress.look_at(task)
-            except OrgagentError:
-                if records.outermost_goal(task):  # elsewhere, WHEN may be the user's own prose
-                    raise
-        yield from progress.findings
-        if operations := [*progress.operations, *progress.bypasses()]:
-            more = len(progress.reasons) - _REASONS
-            reason = "; ".join([*progress.reasons[:_REASONS], *[f"and {more} more"] * (more > 0)])
-            yield propose(
-                "follow",
-                top,
-                reason,
-                operations,
-                [ref(top, "subtree")] if top.level else [],
-                basis=reason,
-            )
+            goal = records.outermost_goal(task) or task.parent or task
+            by_goal.setdefault(goal if root.contains(goal) else root, []).append(task)
+    for goal, tasks in by_goal.items():
+        yield from _advance_goal(context, goal, tasks)
+
+
+def _advance_goal(context: Context, goal: Task, tasks: Sequence[Task]) -> Output:
+    changes = _PlanAdvance(context)
+    for task in tasks:
+        try:
+            changes.look_at(task)
+        except OrgagentError:
+            if records.outermost_goal(task):  # elsewhere, WHEN may be the user's own prose
+                raise
+    yield from changes.findings
+    operations = [*changes.operations, *_bypass(context, changes.skipped)]
+    if not operations:
+        return
+    reasons = changes.reasons[:_MOST_REASONS]
+    if len(changes.reasons) > _MOST_REASONS:
+        reasons.append(f"and {len(changes.reasons) - _MOST_REASONS} more")
+    reason = "; ".join(reasons)
+    facts = [ref(goal, "subtree")] if goal.level else []
+    yield propose("follow", goal, reason, operations, facts, basis=reason)
 
 
 def _pending(file: PlanFile) -> list[Task]:
-    marked = file.with_property("WHEN", records.METHOD, records.AUTOMATIC)
-    return [
-        t
-        for t in marked
-        if t.is_open and (records.is_undecided(t) or t.flag("WHEN") or t.flag(records.AUTOMATIC))
-    ]
+    """Return the open tasks that wait for a fact: undecided goals, branches, automatic steps."""
+    found = []
+    for task in file.with_property("WHEN", records.METHOD, records.AUTOMATIC):
+        waits = records.is_undecided(task) or task.flag("WHEN") or task.flag(records.AUTOMATIC)
+        if task.is_open and waits:
+            found.append(task)
+    return found
 
 
 @dataclass
-class Progress:
-    """Tasks are looked at in file order, so what is settled here frees those after it at once."""
+class _PlanAdvance:
+    """The changes that have been worked out so far for one goal."""
 
     context: Context
     operations: list[AnyOperation] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    skipped: dict[Task, None] = field(default_factory=dict)
-    closed: set[Task] = field(default_factory=set)
+    skipped: list[Task] = field(default_factory=list)  # the branches that are not taken
+    closed: set[Task] = field(default_factory=set)  # by these operations
 
     def look_at(self, task: Task) -> None:
-        if (
-            task in self.closed
-            or (records.has_started(task) and not records.is_undecided(task))
-            or self._waits(task)
-        ):
+        """Skip, break down or close a task, if its turn has come and the facts say so."""
+        is_undecided = records.is_undecided(task)
+        is_under_way = records.has_started(task) and not is_undecided
+        if task in self.closed or is_under_way or self._waits(task):
             return
         step = declared(task)
-        verdict = self._judge(task, step.when)
-        if verdict == "refuted":
+        applies = self._evaluate(task, step.when)
+        if applies == "refuted":
             self._skip(task, write_condition(step.when))
-        elif verdict != "satisfied" or not all(
-            self._is_entered(node) for node in list(task.lineage())[1:]
-        ):
             return
-        elif records.is_undecided(task):
+        ancestors = list(task.lineage())[1:]
+        if applies != "satisfied" or not all(map(self._is_entered, ancestors)):
+            return
+        if is_undecided:
             self._break_down(task)
-        elif (
-            task.flag(records.AUTOMATIC)
-            and self._judge(task, step.needs, branching=False) == "satisfied"
-        ):
-            self._close(task, "there is nothing to do for it")
+        elif task.flag(records.AUTOMATIC):
+            needs = self._evaluate(task, step.needs, branching=False)
+            if needs == "satisfied":
+                self._close(task, "there is nothing to do for it")
 
     def _waits(self, task: Task) -> bool:
+        """Whether something comes before it that these changes do not close."""
         for _, obstacle in self.context.forest.derived(Graph).obstacles(task):
             if obstacle.text != ORDERED and obstacle.target not in self.closed:
                 return True
         for node in task.lineage():
-            if node.parent and (node.parent.flag(ORDERED) or node.parent.has_tag(ONE_OF)):
-                before = (other for other in node.parent.children if other.index < node.index)
-                if any(
-                    (other.is_open or other.open_below) and other not in self.closed
-                    for other in before
-                ):
+            parent = node.parent
+            if not (parent and (parent.flag(ORDERED) or parent.has_tag(ONE_OF))):
+                continue
+            for other in parent.children:
+                is_open = (other.is_open or other.open_below) and other not in self.closed
+                if other.index < node.index and is_open:
                     return True
         return False
 
     def _is_entered(self, node: Task) -> bool:
-        return (
-            not node.flag("WHEN")
-            or records.has_started(node)
-            or self._judge(node, declared(node).when) == "satisfied"
-        )
+        """Whether it is no branch, or one that is taken."""
+        if not node.flag("WHEN") or records.has_started(node):
+            return True
+        return self._evaluate(node, declared(node).when) == "satisfied"
 
-    def _judge(self, task: Task, condition: Condition, branching: bool = True) -> Truth:
-        state = state_at(self.context.forest, task, branching=branching)
-        if (verdict := truth(condition, state)) == "conflicted":
-            places = sources(self.context.forest, task, state, doubt := doubts(condition, state)[0])
-            self.findings.append(
-                finding(
-                    "conflict",
-                    task,
-                    conflict_text(doubt, places),
-                    severity="error",
-                    evidence=places,
-                )
-            )
-        return verdict
+    def _evaluate(self, task: Task, condition: Condition, branching: bool = True) -> Truth:
+        """Evaluate a condition at a task, and report facts that conflict."""
+        forest = self.context.forest
+        state = state_at(forest, task, branching=branching)
+        value = truth(condition, state)
+        if value == "conflicted":
+            fact = doubts(condition, state)[0]
+            places = sources(forest, task, state, fact)
+            message = conflict_text(fact, places)
+            conflict = finding("conflict", task, message, severity="error", evidence=places)
+            self.findings.append(conflict)
+        return value
 
     def _skip(self, task: Task, condition: str) -> None:
-        if task not in (going := cancellable(self.context, task)):
+        going = cancellable(self.context, task)
+        if task not in going:
             return
-        self.operations += (
-            SetState(ref(each), "cancelled", f"{NOT_TAKEN}; it is for {condition}.")
-            for each in going
-        )
+        note = NoteKind.CANCELLED.note(f"this branch is not taken; it is for {condition}.")
+        for each in going:
+            self.operations.append(SetState(ref(each), "cancelled", note))
         self.reasons.append(f"{task.label(task.file.root)} is not needed")
-        self.skipped[task] = None
+        self.skipped.append(task)
         self.closed.update(going)
+
         parent = task.parent
         assert parent
-        if records.outermost_goal(parent) and all(
-            each in self.closed or each.is_cancelled for each in parent.children
-        ):
+        none_is_left = all(each in self.closed or each.is_cancelled for each in parent.children)
+        if records.outermost_goal(parent) and none_is_left:
             self._close(parent, "none of its branches is taken")
 
     def _close(self, task: Task, why: str) -> None:
-        open_below = any(each.is_open and each not in self.closed for each in task.subtree[1:])
-        if (
-            task.is_open
-            and not open_below
-            and task.properties.keys().isdisjoint(("VERIFY", "DONE_WHEN"))
-        ):
-            self.operations.append(SetState(ref(task), "done", f"Done: {why}."))
-            self.reasons.append(f"{task.label(task.file.root)} is done: {why}")
-            self.closed.add(task)
+        """Mark a task done, unless work is left under it or it has criteria to be checked."""
+        has_open_steps = any(each.is_open and each not in self.closed for each in task.subtree[1:])
+        has_criteria = "VERIFY" in task.properties or "DONE_WHEN" in task.properties
+        if not task.is_open or has_open_steps or has_criteria:
+            return
+        self.operations.append(SetState(ref(task), "done", NoteKind.DONE.note(f"{why}.")))
+        self.reasons.append(f"{task.label(task.file.root)} is done: {why}")
+        self.closed.add(task)
 
     def _break_down(self, task: Task) -> None:
-        goal = records.goal_of(task)
-        if (
-            sum(records.goal_of(node) == goal for node in task.lineage() if records.is_goal(node))
-            > BOUNDS.recursion
-        ):
+        goals = [records.goal_of(node) for node in task.lineage() if records.is_goal(node)]
+        if goals.count(records.goal_of(task)) > BOUNDS.recursion:
             message = f"stopped at the bound on recursion ({BOUNDS.recursion} rounds)"
             self.findings.append(finding("bound-reached", task, message, severity="error"))
             return
-        way = Planner(self.context, Wish(task, deadline=due_on(self.context, task))).find()
-        if not way.filling:
-            self.findings += way.findings or [
-                finding("no-plan", task, "no method serves it any longer")
-            ]
+        request = GoalRequest(task, deadline=due_on(self.context, task))
+        planned = Planner(self.context, request).find()
+        self.findings += planned.findings
+        if not planned.filling:
+            if not planned.findings:
+                self.findings.append(finding("no-plan", task, "no method serves it any longer"))
             return
-        self.findings += way.findings
-        if operations := way.operations(task):
-            self.operations += operations
-            self.closed.update(way.needless)
-            self.reasons.append(
-                f"steps for {task.label(task.file.root)} from {way.source}; {way.promise}"
-            )
-            if (
-                not way.filling.steps
-                and way.filling.properties.get(records.METHOD) != records.UNDECIDED
-            ):
-                self._close(task, "its method has no steps")
-
-    def bypasses(self) -> Iterator[AnyOperation]:
-        """Keep the order: what waited for a skipped branch now waits for what the branch did."""
-        stated = self.context.forest.derived(Graph).stated
-        for task in dict.fromkeys(
-            each for gone in self.skipped if gone.parent for each in gone.parent.children
-        ):
-            gone = [
-                each.target
-                for each in stated.get(task, ())
-                if each.target in self.skipped and each.target
-            ]
-            if task in self.skipped:
-                yield from [SetProperty(ref(task), GTD_BLOCKS, None)] * (
-                    GTD_BLOCKS in task.properties
-                )
-            elif gone and task.is_open:
-                yield from _without(task, gone)
-                for other in gone:
-                    targets = [
-                        each.target for each in stated.get(other, ()) if each.firm and each.target
-                    ]
-                    gone += (
-                        target
-                        for target in targets
-                        if target in self.skipped and target not in gone
-                    )
-                    yield from (
-                        AddDependency(ref(task), ref(t, "nothing"))
-                        for t in targets
-                        if t not in self.skipped
-                    )
+        operations = planned.operations(task)
+        if not operations:
+            return
+        self.operations += operations
+        self.closed.update(planned.needless)
+        label = task.label(task.file.root)
+        self.reasons.append(f"steps for {label} from {planned.source}; {planned.guarantee}")
+        is_decided = planned.filling.properties.get(records.METHOD) != records.UNDECIDED
+        if is_decided and not planned.filling.steps:
+            self._close(task, "its method has no steps")
 
 
-def _without(task: Task, gone: list[Task]) -> Iterator[SetProperty]:
-    names = "|".join(
-        re.escape(name)
-        for each in gone
-        for name in (each.id, each.properties.get("TASK_ID"))
-        if name
-    )
-    pattern = re.compile(rf'ids\("(?:{names})"\)|(?<![^\s(])"?(?:{names})"?(?![^\s)])')
-    for name in PROPERTIES[:3]:
-        if names and pattern.search(value := task.properties.get(name, "")):
-            yield SetProperty(
-                ref(task),
-                name.lower() if name == "DEPENDS" else name,
-                pattern.sub("", value).strip() or None,
-            )
+def _bypass(context: Context, skipped: Sequence[Task]) -> Iterator[AnyOperation]:
+    """Keep the order: what waited for a skipped branch now waits for what that branch did."""
+    stated = context.forest.derived(Graph).stated
+    siblings: dict[Task, None] = {}
+    for branch in skipped:
+        if branch.parent:
+            siblings |= dict.fromkeys(branch.parent.children)
+
+    for task in siblings:
+        if task in skipped:
+            if GTD_BLOCKS in task.properties:
+                yield SetProperty(ref(task), GTD_BLOCKS, None)
+            continue
+        awaited = [need.target for need in stated.get(task, ()) if need.target]
+        bypassed = [other for other in awaited if other in skipped]
+        if not bypassed or not task.is_open:
+            continue
+        yield from _remove_dependencies(task, bypassed)
+        for branch in bypassed:  # it grows by the skipped branches that these waited for
+            for need in stated.get(branch, ()):
+                if not (need.firm and need.target):
+                    continue
+                if need.target not in skipped:
+                    yield AddDependency(ref(task), ref(need.target, "nothing"))
+                elif need.target not in bypassed:
+                    bypassed.append(need.target)
+
+
+def _remove_dependencies(task: Task, others: Sequence[Task]) -> Iterator[SetProperty]:
+    """Take the IDs of the others out of the task's dependency properties."""
+    identifiers: list[str] = []
+    for other in others:
+        identifiers += filter(None, [other.id, other.properties.get("TASK_ID")])
+    if not identifiers:
+        return
+    any_of = "|".join(map(re.escape, identifiers))
+    # A whole ids("...") form of org-edna, or else the ID as a word of its own.
+    mention = re.compile(rf'ids\("(?:{any_of})"\)|(?<![^\s(])"?(?:{any_of})"?(?![^\s)])')
+    for name in _WAITS_FOR_PROPERTIES:
+        value = task.properties.get(name, "")
+        if mention.search(value):
+            spelling = name.lower() if name == "DEPENDS" else name  # as ox-taskjuggler writes it
+            yield SetProperty(ref(task), spelling, mention.sub("", value).strip() or None)

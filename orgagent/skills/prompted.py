@@ -1,6 +1,8 @@
-"""The Python half of every skill that is only a prompt."""
+"""The code of every skill that is only a prompt: a model chooses among a few simple operations."""
 
+from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -8,9 +10,12 @@ import msgspec
 from orgagent.api import (
     AddNote,
     AddTasks,
+    AnyOperation,
     Context,
     ModelError,
+    OrgagentError,
     Output,
+    Proposal,
     SetDate,
     SetProperty,
     SetState,
@@ -20,16 +25,22 @@ from orgagent.api import (
     propose,
     ref,
 )
+from orgagent.api.plan import SMALLEST_BUDGET, briefing
+from orgagent.api.text import count_tokens
 from orgagent.change.operations.in_place import TAG
-from orgagent.change.proposal import AnyOperation
-from orgagent.errors import OrgagentError
-from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading
 from orgagent.skills.shared.model_steps import alike
-from orgagent.skills.shared.prompts import list_field, one_of, text_field
-from orgagent.text.tokens import clip, count_tokens
+from orgagent.skills.shared.prompts import (
+    heading_lines,
+    list_field,
+    one_line,
+    one_of,
+    text_field,
+    with_handles,
+)
 
 _MOST_HANDLES = 20
 _MOST_OPERATIONS = 6
+# "done" is not among them: a model's own word never closes a task.
 _STATES = ("open", "active", "waiting", "someday", "cancelled")
 # What a model may ask for, and what the text then holds.
 OFFERED = {
@@ -43,91 +54,104 @@ OFFERED = {
 
 
 def run(context: Context) -> Output:
+    """Put the prompt to the model once for each task of the scope."""
     if context.model is None:
         if not context.events:
             raise OrgagentError("this skill needs a model", "add --model PROVIDER/NAME")
         return
     tasks = [task for task in context.scope if not task.is_protected]
-    yield from filter(None, context.each(lambda task: _ask(context, task), tasks))
+    yield from filter(None, context.each(partial(_ask, context), tasks))
 
 
-def _ask(context: Context, task: Task) -> Any:
-    visible = [node for node in context.forest.active(task) if node.level and not node.is_protected]
-    handles = {f"t{number}": node for number, node in enumerate(visible[:_MOST_HANDLES], 1)}
+def _ask(context: Context, task: Task) -> Proposal | None:
+    editable = [
+        node for node in context.forest.active(task) if node.level and not node.is_protected
+    ]
+    handles = with_handles(editable[:_MOST_HANDLES])
     allowed = [name for name in OFFERED if name in context.allowed]
     if not handles or not allowed:
         return None
-    meanings = "; ".join(f"for {name}, {OFFERED[name]}" for name in allowed)
-    meanings += f" (NAME is one of {', '.join(context.properties)})" if context.properties else ""
-    fields = [
-        ("op", one_of(allowed)),
-        ("task", one_of(list(handles))),
-        ("text", text_field(1, 300, meanings)),
-    ]
-    operations = list_field(msgspec.defstruct("Operation", fields), 0, _MOST_OPERATIONS)
-    reply_type: Any = msgspec.defstruct(
-        "Reply", [("operations", operations), ("reason", text_field(0, 160, "why"))]
-    )
-    listing = "## Tasks that you may change\n" + "".join(
-        f"{h}: {clip(heading(n), 30)}\n" for h, n in handles.items()
-    )
+    reply_type = _reply_type(context, allowed, list(handles))
+    listing = "\n".join(["## Tasks that you may change", *heading_lines(handles), ""])
     room = max(context.room(reply_type) - count_tokens(listing) - 2, SMALLEST_BUDGET)
-
-    def read(reply: Any) -> list[AnyOperation]:
-        found = (
-            worded_operation(context, each.op, handles[each.task], each.text.strip())
-            for each in reply.operations
-        )
-        return [operation for operation in found if operation]
+    question = f"{briefing(context.forest, task, room).text}\n{listing}"
 
     def check(reply: Any) -> None:
-        read(reply)
+        _operations(context, handles, reply)
 
-    reply = context.ask(
-        task, f"{briefing(context.forest, task, room).text}\n{listing}", reply_type, check
-    )
-    if not (reply and (wanted := read(reply))):
+    reply = context.ask(task, question, reply_type, check)
+    operations = _operations(context, handles, reply) if reply else []
+    if reply is None or not operations:
         return None
-    reason = " ".join(reply.reason.split()).rstrip(".") or "as its prompt asks"
     return propose(
         context.skill,
         task,
-        reason,
-        wanted,
+        one_line(reply.reason) or "as its prompt asks",
+        operations,
         actor="model",
         remember={context.skill: task.subtree_fingerprint},
     )
 
 
-def worded_operation(context: Context, name: str, task: Task, text: str) -> AnyOperation | None:
-    """None where the task is like that already."""
-    key, _, value = (part.strip() for part in text.partition("="))
+def _reply_type(context: Context, allowed: Sequence[str], handles: Sequence[str]) -> Any:
+    meanings = "; ".join(f"for {name}, {OFFERED[name]}" for name in allowed)
+    if context.properties:
+        meanings += f" (NAME is one of {', '.join(context.properties)})"
+    fields = [
+        ("op", one_of(allowed)),
+        ("task", one_of(handles)),
+        ("text", text_field(1, 300, meanings)),
+    ]
+    operations = list_field(msgspec.defstruct("Operation", fields), 0, _MOST_OPERATIONS)
+    reason = text_field(0, 160, "why")
+    return msgspec.defstruct("Reply", [("operations", operations), ("reason", reason)])
+
+
+def _operations(context: Context, handles: Mapping[str, Task], reply: Any) -> list[AnyOperation]:
+    operations = []
+    for asked in reply.operations:
+        task = handles[asked.task]
+        operation = worded_operation(asked.op, task, asked.text.strip(), context.properties)
+        if operation:
+            operations.append(operation)
+    return operations
+
+
+def worded_operation(
+    name: str, task: Task, text: str, properties: Sequence[str]
+) -> AnyOperation | None:
+    """Make one of the `OFFERED` operations from its text, or None if it would change nothing.
+
+    Raises ModelError if the text will not do, or sets a property other than `properties`.
+    """
     if name == "add-note":
-        return None if text in " ".join(task.text.split()) else AddNote(ref(task), text)
+        is_there = text in " ".join(task.text.split())
+        return None if is_there else AddNote(ref(task), text)
     if name == "add-tasks":
-        return (
-            None
-            if any(alike(text, child.name) for child in task.children)
-            else AddTasks(ref(task), (Step(text),))
-        )
+        is_there = any(alike(text, child.name) for child in task.children)
+        return None if is_there else AddTasks(ref(task), (Step(text),))
     if name == "set-state" and text in _STATES:
         return None if task.status == text else SetState(ref(task), text)  # type: ignore[arg-type]
     if name == "set-tags" and TAG.fullmatch(text) and text != "ARCHIVE":
         return None if text in task.tags else SetTags(ref(task), (text,))
-    if (
-        name == "set-property"
-        and value
-        and (spelt := {each.upper(): each for each in context.properties}.get(key.upper()))
-    ):
-        return (
-            None
-            if task.properties.get(key.upper()) == value
-            else SetProperty(ref(task), spelt, value)
-        )
     if name == "set-date":
-        try:
-            day = date.fromisoformat(text)
-        except ValueError:
-            raise ModelError(f"{text!r} is no date") from None
-        return None if task.day("SCHEDULED") == day else SetDate(ref(task), "SCHEDULED", day)
+        return _set_date(task, text)
+    if name == "set-property":
+        written_key, _, written_value = text.partition("=")
+        key = written_key.strip().upper()
+        value = written_value.strip()
+        spelling = {each.upper(): each for each in properties}.get(key)
+        if value and spelling:
+            is_there = task.properties.get(key) == value
+            return None if is_there else SetProperty(ref(task), spelling, value)
     raise ModelError(f"{name} takes {OFFERED[name]}, and {text!r} will not do")
+
+
+def _set_date(task: Task, text: str) -> SetDate | None:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise ModelError(f"{text!r} is no date") from None
+    if task.day("SCHEDULED") == day:
+        return None
+    return SetDate(ref(task), "SCHEDULED", day)

@@ -1,6 +1,5 @@
 """The code of every skill that is a rule: a condition, and what to do when it holds."""
 
-import dataclasses
 import re
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -33,7 +32,7 @@ from orgagent.htn.records import is_question
 from orgagent.htn.rules import Rule, read_rule
 from orgagent.org.inert import inert
 from orgagent.plan.match import compile_match
-from orgagent.skills.decompose.without_model import Planner, Wish
+from orgagent.skills.decompose.without_model import GoalRequest, Planner
 from orgagent.skills.prompted import OFFERED, worded_operation
 
 ORIGIN = "RULE"  # the property that says which rule added a task, and for what
@@ -120,7 +119,9 @@ def _was_added_by(skill: str, task: Task) -> bool:
 
 def _apply(context: Context, rule: Rule, task: Task) -> Output:
     """Plan the rule as a method for one task, and propose its steps and operations."""
-    goal = Wish(task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, own_order=False)
+    goal = GoalRequest(
+        task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, may_order=False
+    )
     planner = Planner(context, goal)
     candidates = Chooser(Library.of([rule.method])).serving(task.name, planner.state)
     if not candidates:
@@ -130,14 +131,14 @@ def _apply(context: Context, rule: Rule, task: Task) -> Output:
     result = engine.by_methods(chooser, task.name, ALWAYS, planner.state)
     if result.status == "no-plan" and context.events:
         return
-    planner.ends_with(result)
-    yield from planner.way.findings
-    if not (result.tree and planner.way.filling):
+    planner.take(result)
+    yield from planner.result.findings
+    if not (result.tree and planner.result.filling):
         return
 
     # While the condition is undecided, the steps are questions that would settle it.
     is_undecided = bool(result.tree.undecided)
-    operations = _add_steps(context, task, planner.way.filling.steps, is_undecided)
+    operations = _add_steps(context, task, planner.result.filling.steps, is_undecided)
     if not is_undecided:
         operations += _other_operations(context, rule, task, result.tree.children[-1].binding)
     condition = write_condition(rule.method.guard)
@@ -212,8 +213,7 @@ def _operation(context: Context, name: str, task: Task, text: str) -> AnyOperati
         text = str(start + timedelta(days=int(days_later[1])))
     # Unlike a prompt, a rule may set whichever property it names.
     property_name = text.partition("=")[0].strip()
-    permitting = dataclasses.replace(context, properties=(property_name,))
     try:
-        return worded_operation(permitting, name, task, text)
+        return worded_operation(name, task, text, [property_name])
     except ModelError as error:
         raise OrgagentError(f"in the rule {context.skill}, {error.cause}") from None

@@ -1,65 +1,95 @@
-"""The steps that a text already lists, read from its headings and list items."""
+"""Read the steps that a text already lists, from its headings and list items."""
 
 import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import msgspec
-
-from orgagent.api import Step
-from orgagent.errors import OrgagentError
+from orgagent.api import OrgagentError, PlanFile, Step
+from orgagent.api.text import brief
 from orgagent.org.blocks import without
-from orgagent.plan.outcomes import brief
-from orgagent.plan.task import PlanFile
 
-_HEADING = re.compile(r"(#{1,6}|\*+) +(.+?)[ #]*")
-_ITEM = re.compile(r"([ \t]*)(?:[-+*]|(\d+)[.)]) +(?:\[([ xX-])\] +)?(.+)")
+_HEADING = re.compile(r"(?P<marks>#{1,6}|\*+) +(?P<title>.+?)[ #]*")
+_ITEM = re.compile(
+    r"(?P<indent>[ \t]*)(?:[-+*]|(?P<number>\d+)[.)]) +(?:\[(?P<box>[ xX-])\] +)?(?P<text>.+)"
+)
 _FENCED = re.compile(r"^[ \t]*```.*?^[ \t]*```", re.MULTILINE | re.DOTALL)
-_LOG = re.compile(r'State "|Note taken on|CLOSING NOTE|Rescheduled|New deadline|Refiled')
-_TITLE = 100
+_LOG_ITEM = re.compile(r'State "|Note taken on|CLOSING NOTE|Rescheduled|New deadline|Refiled')
+_LONGEST_TITLE = 100
 _DEEPEST = 8
-_Row = tuple[int, str, bool]  # depth, text, and whether it is numbered
+_ITEM_DEPTH = 100  # added to an item's indentation, so that it is deeper than any heading
+
+
+class _OutlineRow(NamedTuple):
+    depth: int
+    text: str
+    is_numbered: bool = False
 
 
 def listed_steps(text: str, stars_are_headings: bool = True) -> tuple[Step, ...]:
-    """Ticked items are left out, and numbered ones wait for each other."""
-    rows: list[_Row] = []
-    ticked_at = None
+    """Return the steps in Org or Markdown text. Numbered items wait for each other."""
+    return _nested(list(_rows(text, stars_are_headings)), _DEEPEST)
+
+
+def _rows(text: str, stars_are_headings: bool) -> Iterator[_OutlineRow]:
+    """Yield headings and items, but no ticked item or log entry, nor anything under one."""
+    skipped_indent = None
     for line in _FENCED.sub("", without(text)).splitlines():
-        heading, item = _HEADING.fullmatch(line), _ITEM.fullmatch(line.expandtabs())
-        if heading and (line[0] == "*") == stars_are_headings:
-            rows.append((len(heading[1]), heading[2], False))
-            ticked_at = None
-        elif item and not (ticked_at is not None and len(item[1]) > ticked_at):
-            ticked_at = len(item[1]) if item[3] in ("x", "X") or _LOG.match(item[4]) else None
-            if ticked_at is None:
-                rows.append((100 + len(item[1]), item[4], bool(item[2])))
-    return _nested(rows, _DEEPEST)
+        heading = _HEADING.fullmatch(line)
+        if heading and line.startswith("*") == stars_are_headings:
+            skipped_indent = None
+            yield _OutlineRow(len(heading["marks"]), heading["title"])
+            continue
+        item = _ITEM.fullmatch(line.expandtabs())
+        if not item:
+            continue
+        indent = len(item["indent"])
+        if skipped_indent is not None and indent > skipped_indent:
+            continue
+        if item["box"] in ("x", "X") or _LOG_ITEM.match(item["text"]):
+            skipped_indent = indent
+        else:
+            skipped_indent = None
+            yield _OutlineRow(_ITEM_DEPTH + indent, item["text"], bool(item["number"]))
 
 
-def _nested(rows: list[_Row], levels: int) -> tuple[Step, ...]:
-    groups: list[list[_Row]] = []
+def _nested(rows: Sequence[_OutlineRow], levels: int) -> tuple[Step, ...]:
+    """Make a tree of at most so many levels. On the last one, deeper rows become siblings."""
+    groups: list[list[_OutlineRow]] = []  # each is a row, and those under it
     for row in rows:
-        if groups and levels > 1 and row[0] > groups[-1][0][0]:
+        if groups and levels > 1 and row.depth > groups[-1][0].depth:
             groups[-1].append(row)
         else:
             groups.append([row])
-    steps = []
-    for index, ((_, text, numbered), *below) in enumerate(groups):
-        title = brief(text, _TITLE).rstrip(".:") if len(text) > _TITLE else text.rstrip(".:")
+
+    steps: list[Step] = []
+    previous_is_numbered = False
+    for row, *below in groups:
+        is_long = len(row.text) > _LONGEST_TITLE
+        title = brief(row.text, _LONGEST_TITLE) if is_long else row.text
+        waits = row.is_numbered and previous_is_numbered
         step = Step(
-            title, notes=text if len(text) > _TITLE else "", steps=_nested(below, levels - 1)
+            title.rstrip(".:"),
+            notes=row.text if is_long else "",
+            steps=_nested(below, levels - 1),
+            after=(len(steps),) if waits else (),
         )
-        follows = index and numbered and groups[index - 1][0][2]
-        steps.append(msgspec.structs.replace(step, after=(index,)) if follows else step)
+        steps.append(step)
+        previous_is_numbered = row.is_numbered
     return tuple(steps)
 
 
 def shareable_document(file: PlanFile) -> tuple[str, str]:
-    """A document's title, and its text without any private or noexport subtree."""
+    """Return a document's title, and its text without any private or noexport subtree."""
     text = "".join(node.text for node in file.nodes if node not in file.unquotable)
     if not text.strip():
         raise OrgagentError("the document is empty or private", file=file.path)
-    first = next(
-        (line for line in text.splitlines() if line.strip() and not line.startswith("#+")), ""
-    )
-    heading = _HEADING.fullmatch(first)
-    return file.settings.first("TITLE") or (heading[2] if heading else file.path.stem), text
+    title = file.settings.first("TITLE") or _opening_heading(text) or file.path.stem
+    return title, text
+
+
+def _opening_heading(text: str) -> str | None:
+    for line in text.splitlines():
+        if line.strip() and not line.startswith("#+"):
+            heading = _HEADING.fullmatch(line)
+            return heading["title"] if heading else None
+    return None

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from orgagent.api import (
     AddTasks,
+    AnyOperation,
     Context,
     Evidence,
     Finding,
+    OrgagentError,
     SetProperty,
     SetState,
     SetTags,
@@ -18,8 +20,7 @@ from orgagent.api import (
     finding,
     ref,
 )
-from orgagent.change.proposal import AnyOperation
-from orgagent.errors import OrgagentError
+from orgagent.api.plan import NoteKind
 from orgagent.htn import cases, engine, records
 from orgagent.htn.conditions import ALWAYS, filled, placeholders
 from orgagent.htn.facts import conflict_text, problem_at, sources, state_at
@@ -34,251 +35,272 @@ from orgagent.htn.track_record import given_up
 from orgagent.plan.dependencies import ORDERED
 
 SOURCES = ("method", "case", "search")
-_OF_THE_METHOD = (records.METHOD, records.VERSION, records.GUARD)
+# The properties that record which method a goal follows.
+_METHOD_PROPERTIES = (records.METHOD, records.VERSION, records.GUARD)
 _CRITERIA = ("VERIFY", "DONE_WHEN")
 _OTHER_CASES = 2
+_MOST_REMARKS = 2
+_METHODS_CITED = 5
 
 
 @dataclass(frozen=True)
-class Wish:
+class GoalRequest:
+    """A goal to be planned, and what the plan may draw on."""
+
     host: Task
     new_goal: str = ""  # to be added under the host; else the host is the goal
     deadline: date | None = None
     using: Collection[str] = SOURCES
     shipped: bool = True  # whether our own methods may serve the goal
     given: Mapping[str, str] = field(default_factory=dict)  # properties for the goal
-    chosen: Sequence[str] = ()  # methods
-    case: str = ""
+    chosen: Sequence[str] = ()  # the methods that the user named
+    case: str = ""  # the past case that the user named
     failed: Collection[str] = ()  # methods or, for a search, steps
     finished: Collection[str] = ()
-    own_order: bool = (
-        True  # whether the goal may be made ORDERED, which would bind the other steps that it has
-    )
+    may_order: bool = True  # whether the goal may be made ORDERED, which binds its other steps too
 
     @property
     def goal(self) -> str:
+        """The words that methods and cases are matched against."""
         return self.new_goal or records.goal_of(self.host)
 
 
 @dataclass
-class Way:
-    """If there is no `filling`, the findings say why."""
+class PlannedSteps:
+    """The steps that were found for a goal. If there is no `filling`, the findings say why."""
 
     filling: Filling | None = None
-    source: str = ""
-    promise: str = ""
+    source: str = ""  # the method or case, in words
+    guarantee: str = ""  # what the plan is known to achieve, in words
     evidence: tuple[Evidence, ...] = ()
     findings: list[Finding] = field(default_factory=list)
     needless: list[Task] = field(default_factory=list)  # open questions that no longer matter
     stopped: bool = False  # at a question, a conflict or a bound, so nothing else is to be tried
 
     def operations(self, host: Task) -> list[AnyOperation]:
-        """To put it under an existing task. What the task says itself stays."""
+        """Put the steps under an existing task. What the task says itself stays."""
         assert self.filling
-        steps, properties, tags = self.filling
-        own, here = host.properties, ref(host, "subtree")
-        ours = (
-            (*_OF_THE_METHOD, ORDERED)
-            if records.VERSION in own
-            else _OF_THE_METHOD
-            if records.is_goal(host)
-            else ()
-        )
-        values: dict[str, str | None] = {name: None for name in ours if name in own}
-        values |= {
-            name: value
-            for name, value in properties.items()
-            if name not in own or name in (*ours, records.METHOD)
-        }
-        found: list[AnyOperation] = [
-            SetProperty(here, n, value) for n, value in values.items() if own.get(n) != value
-        ]
-        found += (
-            SetState(ref(task), "cancelled", "Cancelled: the answer is known.")
-            for task in self.needless
-        )
-        if tags := tuple(tag for tag in tags if tag not in host.tags):
-            found.append(SetTags(here, tags))
-        return [*found, *([AddTasks(here, steps)] if steps else [])]
+        here = ref(host, "subtree")
+        operations: list[AnyOperation] = []
+        for name, value in _property_changes(host, self.filling.properties).items():
+            if host.properties.get(name) != value:
+                operations.append(SetProperty(here, name, value))
+        for question in self.needless:
+            note = NoteKind.CANCELLED.note("the answer is known.")
+            operations.append(SetState(ref(question), "cancelled", note))
+        if tags := tuple(tag for tag in self.filling.tags if tag not in host.tags):
+            operations.append(SetTags(here, tags))
+        if self.filling.steps:
+            operations.append(AddTasks(here, self.filling.steps))
+        return operations
+
+
+def _property_changes(host: Task, new: Mapping[str, str]) -> dict[str, str | None]:
+    """Replace what an earlier method left on a goal, and add what the goal does not have."""
+    replaceable: tuple[str, ...] = ()
+    if records.VERSION in host.properties:
+        replaceable = (*_METHOD_PROPERTIES, ORDERED)
+    elif records.is_goal(host):
+        replaceable = _METHOD_PROPERTIES
+    changes: dict[str, str | None] = {name: None for name in replaceable if name in host.properties}
+    for name, value in new.items():
+        if name not in host.properties or name in replaceable or name == records.METHOD:
+            changes[name] = value
+    return changes
 
 
 class Planner:
-    def __init__(self, context: Context, wish: Wish) -> None:
-        self.context, self.wish, self.way = context, wish, Way()
-        self.state = state_at(context.forest, wish.host, wish.given)
-        self.achieve = ALWAYS if wish.new_goal else problem_at(wish.host).achieve
-        self.library = library_for(wish.host.file, context.config)
-        failed = {wish.goal: [*wish.failed, *(() if wish.new_goal else given_up(wish.host))]}
+    """Plans one goal, and gathers the steps and the findings in `result`."""
+
+    def __init__(self, context: Context, request: GoalRequest) -> None:
+        host = request.host
+        self.context = context
+        self.request = request
+        self.result = PlannedSteps()
+        self.state = state_at(context.forest, host, request.given)
+        self.achieve = ALWAYS
+        failed = list(request.failed)
+        if not request.new_goal:
+            self.achieve = problem_at(host).achieve
+            failed += given_up(host)
+        self.library = library_for(host.file, context.config)
         self.chooser = Chooser(
-            self.library, records.scope_of(wish.host), wish.chosen, failed, finished=wish.finished
+            self.library,
+            records.scope_of(host),
+            request.chosen,
+            {request.goal: failed},
+            finished=request.finished,
         )
 
-    def find(self) -> Way:
+    def find(self) -> PlannedSteps:
+        """Try each source in turn, until one leaves nothing more to try."""
         attempts = {"method": self._by_method, "case": self._by_case, "search": self._by_search}
         for source in SOURCES:
-            if source in self.wish.using and attempts[source]():
+            if source in self.request.using and attempts[source]():
                 break
-        if records.is_undecided(self.wish.host) and not self.wish.new_goal:
-            self._ask_only_once()
+        if records.is_undecided(self.request.host) and not self.request.new_goal:
+            self._reconcile_questions()
         self.context.warnings.extend(self.library.problems)
-        return self.way
+        return self.result
 
-    def _ask_only_once(self) -> None:
-        if filling := self.way.filling:
-            asked = {
-                child.name: child for child in self.wish.host.children if records.is_question(child)
-            }
-            if filling.properties.get(records.METHOD) == records.UNDECIDED:
-                present = {child.name for child in self.wish.host.children}
-                self.way.filling = filling._replace(
-                    steps=tuple(s for s in filling.steps if s.title not in present)
-                )
-                for task in (
-                    asked.pop(step.title) for step in filling.steps if step.title in asked
-                ):
-                    if task.is_closed:
-                        self._say("question", "it has no answer; give it an :ANSWER:", task=task)
-            self.way.needless = [task for task in asked.values() if task.is_open]
-
-    def _say(
-        self, rule: str, message: str, proof: Sequence[Evidence] = (), task: Task | None = None
-    ) -> None:
-        self.way.findings.append(
-            finding(
-                rule,
-                task or self.wish.host,
-                message,
-                evidence=tuple(proof),
-                severity="error" if rule in ("question", "conflict", "bound-reached") else "note",
-            )
-        )
-
-    def ends_with(self, outcome: PlanResult) -> bool:
-        """Take an outcome in, and say whether it leaves nothing more to try."""
-        wish, way = self.wish, self.way
+    def take(self, outcome: PlanResult) -> bool:
+        """Take an outcome of the engine into `result`, and say whether it is final."""
         if outcome.tree:
-            host, drafter = wish.host, Drafter(self.context.today, self.chooser.scope)
-            # Criteria of a task that exists change only with review, which a reaction does not have.
-            in_place = bool(wish.new_goal) or (
-                not self.context.events and host.properties.keys().isdisjoint(_CRITERIA)
-            )
-            way.filling = drafter.filling(outcome.tree, wish.deadline, in_place, wish.own_order)
-            way.promise = "; ".join(
-                [
-                    f"it {WORDS[outcome.guarantee]}",
-                    *outcome.remarks[:2],
-                    *dict.fromkeys(drafter.remarks),
-                ]
-            )
+            self._take_plan(outcome)
         elif outcome.conflict:
-            places = sources(self.context.forest, wish.host, self.state, outcome.conflict)
-            self._say("conflict", conflict_text(outcome.conflict, places), places)
+            places = sources(self.context.forest, self.request.host, self.state, outcome.conflict)
+            self._report("conflict", conflict_text(outcome.conflict, places), places)
         elif outcome.status != "no-method":
             rule = {"bound": "bound-reached", "no-plan": "no-plan"}.get(outcome.status, "question")
-            self._say(rule, outcome.message, list(map(_pointing_at, outcome.methods)))
-        way.stopped |= outcome.status not in ("planned", "no-method", "no-plan")
+            self._report(rule, outcome.message, list(map(_cite, outcome.methods)))
+        if outcome.status not in ("planned", "no-method", "no-plan"):
+            self.result.stopped = True
         return outcome.status not in ("no-method", "no-plan", "bound")
+
+    def _take_plan(self, outcome: PlanResult) -> None:
+        assert outcome.tree
+        request = self.request
+        drafter = Drafter(self.context.today, self.chooser.scope)
+        # Criteria of a task that exists change only with review, which a reaction does not have.
+        has_criteria = not request.host.properties.keys().isdisjoint(_CRITERIA)
+        in_place = bool(request.new_goal) or not (self.context.events or has_criteria)
+        self.result.filling = drafter.filling(
+            outcome.tree, request.deadline, in_place, request.may_order
+        )
+        remarks = [*outcome.remarks[:_MOST_REMARKS], *dict.fromkeys(drafter.remarks)]
+        self.result.guarantee = "; ".join([f"it {WORDS[outcome.guarantee]}", *remarks])
+
+    def _report(self, rule: str, message: str, proof: Sequence[Evidence]) -> None:
+        """Say why the goal has no plan. Unless no method applies, the user must act."""
+        severity = "warning" if rule == "no-plan" else "error"
+        found = finding(rule, self.request.host, message, severity=severity, evidence=tuple(proof))
+        self.result.findings.append(found)
+
+    def _note_precedent(self, case: Task, message: str) -> None:
+        self.result.findings.append(finding("precedent", case, message, severity="note"))
+
+    def _reconcile_questions(self) -> None:
+        """Ask no question twice, and mark those as needless that the new plan does not ask."""
+        filling = self.result.filling
+        if not filling:
+            return
+        children = self.request.host.children
+        asked = {child.name: child for child in children if records.is_question(child)}
+        if filling.properties.get(records.METHOD) == records.UNDECIDED:
+            present = {child.name for child in children}
+            new_steps = tuple(step for step in filling.steps if step.title not in present)
+            self.result.filling = filling._replace(steps=new_steps)
+            for step in filling.steps:
+                question = asked.pop(step.title, None)
+                if question and question.is_closed:
+                    message = "it has no answer; give it an :ANSWER:"
+                    unanswered = finding("question", question, message, severity="error")
+                    self.result.findings.append(unanswered)
+        self.result.needless = [question for question in asked.values() if question.is_open]
 
     def _by_method(self) -> bool:
         try:
-            goal = self._goal_for_the_choice()
+            goal = self._goal_for_chosen_method()
         except Stop as stop:
-            return self.ends_with(stop.outcome)
+            return self.take(stop.outcome)
         serving = self.chooser.serving(goal, self.state)
-        if not self.wish.shipped and all(is_shipped(match.method) for match in serving):
+        if not self.request.shipped and all(is_shipped(match.method) for match in serving):
             return False
         outcome = engine.by_methods(self.chooser, goal, self.achieve, self.state)
-        ended = self.ends_with(outcome)
-        if outcome.tree and self.way.filling:
-            used = [node.method for node in outcome.tree.walk() if node.method]
-            self.way.source = (
-                "a guard that is not known yet" if outcome.tree.undecided else _described(used[0])
-            )
-            self.way.evidence = tuple(dict.fromkeys(map(_pointing_at, used)))[:5]
-            self.way.filling.properties.update(
-                {records.GOAL: goal} if goal != self.wish.goal else {}
-            )
-            for name in self.wish.chosen:
-                if not outcome.tree.undecided and not any(
-                    is_named(method, name) for method in used
-                ):
-                    self.context.warnings.append(f'the method "{name}" serves no goal of this plan')
-        self.way.stopped |= bool(self.wish.chosen) and not ended
-        return ended or bool(self.wish.chosen)
+        is_final = self.take(outcome)
+        self._credit_methods(outcome, goal)
+        if self.request.chosen and not is_final:
+            self.result.stopped = True  # the user asked for this method, and for nothing else
+            return True
+        return is_final
 
-    def _goal_for_the_choice(self) -> str:
-        """A method that the user names serves the task whatever its title, if no method does by itself."""
-        everything = list(self.library.all(self.chooser.scope)) if self.wish.chosen else []
-        named = [
-            [method for method in everything if is_named(method, name)] for name in self.wish.chosen
-        ]
-        if not named or self.chooser.serving(self.wish.goal, self.state):
-            return self.wish.goal
-        if not named[0]:
-            raise OrgagentError(
-                f"there is no method named {self.wish.chosen[0]!r}", "see `orgagent methods`"
-            )
-        values = self.chooser.given(method := named[0][0], {}, self.state)
-        if lacking := [name for name in placeholders(method.wordings[0]) if name not in values]:
-            raise missing(method, lacking[0])
+    def _credit_methods(self, outcome: PlanResult, goal: str) -> None:
+        """Record which methods a plan came from, and warn of a chosen one that it does not use."""
+        if not (outcome.tree and self.result.filling):
+            return
+        used = [node.method for node in outcome.tree.walk() if node.method]
+        self.result.evidence = tuple(dict.fromkeys(map(_cite, used)))[:_METHODS_CITED]
+        if goal != self.request.goal:
+            self.result.filling.properties[records.GOAL] = goal
+        if outcome.tree.undecided:
+            self.result.source = "a guard that is not known yet"
+            return
+        self.result.source = _describe(used[0])
+        for name in self.request.chosen:
+            if not any(is_named(method, name) for method in used):
+                self.context.warnings.append(f'the method "{name}" serves no goal of this plan')
+
+    def _goal_for_chosen_method(self) -> str:
+        """Word the goal as the method that the user named does, if no method serves its title."""
+        request = self.request
+        if not request.chosen or self.chooser.serving(request.goal, self.state):
+            return request.goal
+        name = request.chosen[0]
+        named = [each for each in self.library.all(self.chooser.scope) if is_named(each, name)]
+        if not named:
+            raise OrgagentError(f"there is no method named {name!r}", "see `orgagent methods`")
+        method = named[0]
+        values = self.chooser.given(method, {}, self.state)
+        for placeholder in placeholders(method.wordings[0]):
+            if placeholder not in values:
+                raise missing(method, placeholder)
         return filled(method.wordings[0], values)
 
     def _by_case(self) -> bool:
-        context, wish = self.context, self.wish
-        found = cases.precedents(context.forest, wish.case or wish.goal)
-        found.sort(key=lambda case: case.name.casefold() != wish.case.casefold())
-        properties = {} if wish.new_goal else wish.host.properties
-        for case in found:
-            if not (wish.case or cases.recurs(case, found)):
-                advice = "near in name, but plans so named hold different steps; --case with its title takes it"
-                self._say("precedent", advice, task=case)
+        request = self.request
+        found = cases.precedents(self.context.forest, request.case or request.goal)
+        found.sort(key=lambda case: case.name.casefold() != request.case.casefold())
+        for index, case in enumerate(found):
+            if not (request.case or cases.recurs(case, found)):
+                doubt = "near in name, but plans so named hold different steps"
+                self._note_precedent(case, f"{doubt}; --case with its title takes it")
                 break
-            method = cases.adapted(context.forest, case, wish.goal)
-            outcome = engine.by_methods(
-                Chooser(Library.of([method])), method.name, ALWAYS, self.state
-            )
+            method = cases.adapted(self.context.forest, case, request.goal)
+            chooser = Chooser(Library.of([method]))
+            outcome = engine.by_methods(chooser, method.name, ALWAYS, self.state)
             if outcome.status in ("no-plan", "no-method"):
                 reason = outcome.message.replace(f'"{method.name}" applies', "it applies")
-                self._say("precedent", f"ruled out: {reason}", task=case)
+                self._note_precedent(case, f"ruled out: {reason}")
                 continue
-            ended = self.ends_with(outcome)
-            self.way.source, self.way.evidence = (
-                f'the past case "{case.name}"',
-                (evidence(case, case.name),),
-            )
-            if self.way.filling and outcome.tree and not outcome.tree.undecided:
-                self.way.filling.properties["CASE"] = case.name
-            notes = cases.account(
-                case, wish.goal, {**properties, **wish.given}, context.config.hours_per_day
-            )
-            self._say("precedent", "; ".join(["the nearest", *notes]), task=case)
-            for other in found[found.index(case) + 1 :][:_OTHER_CASES]:
-                self._say(
-                    "precedent", "also near; --case with its title takes it instead", task=other
-                )
-            return ended
+            is_final = self.take(outcome)
+            self._credit_case(outcome, case, found[index + 1 :])
+            return is_final
         return False
 
+    def _credit_case(self, outcome: PlanResult, case: Task, others: Sequence[Task]) -> None:
+        """Record which case a plan came from, how that one went, and which others are near."""
+        request = self.request
+        self.result.source = f'the past case "{case.name}"'
+        self.result.evidence = (evidence(case, case.name),)
+        if self.result.filling and outcome.tree and not outcome.tree.undecided:
+            self.result.filling.properties["CASE"] = case.name
+        own = {} if request.new_goal else request.host.properties
+        properties = {**own, **request.given}
+        notes = cases.account(case, request.goal, properties, self.context.config.hours_per_day)
+        self._note_precedent(case, "; ".join(["the nearest", *notes]))
+        for other in others[:_OTHER_CASES]:
+            self._note_precedent(other, "also near; --case with its title takes it instead")
+
     def _by_search(self) -> bool:
-        ended = self.ends_with(
-            engine.by_search(self.chooser, self.wish.goal, self.achieve, self.state)
-        )
-        if self.way.filling:
-            self.way.source = "a search over single steps"
-            self.way.filling.properties.update(
-                dict.fromkeys((records.METHOD, records.VERSION), records.SEARCH)
-            )
-        return ended
+        outcome = engine.by_search(self.chooser, self.request.goal, self.achieve, self.state)
+        is_final = self.take(outcome)
+        if self.result.filling:
+            self.result.source = "a search over single steps"
+            self.result.filling.properties[records.METHOD] = records.SEARCH
+            self.result.filling.properties[records.VERSION] = records.SEARCH
+        return is_final
 
 
-def _described(method: Method) -> str:
+def _describe(method: Method) -> str:
     where = "shipped" if is_shipped(method) else place(method)
     return f'the method "{method.name}" ({where}, version {version(method)})'
 
 
-def _pointing_at(method: Method) -> Evidence:
+def _cite(method: Method) -> Evidence:
     return Evidence(str(Path(method.file)), method.line, method.name)
 
 
 def due_on(context: Context, task: Task) -> date | None:
-    return due.date() if (due := context.timeline.due(task)) else None
+    """Return the day by which a task is needed, by its own deadline or by another's."""
+    due = context.timeline.due(task)
+    return due.date() if due else None
