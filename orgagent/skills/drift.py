@@ -1,14 +1,19 @@
-"""Compare each plan with its baseline, and answer in proportion."""
+"""Compare each plan with its baseline, and answer in proportion to the drift.
 
-from collections.abc import Iterator, Sequence
+Small drift reorders what can be started. Medium drift reschedules the current milestone. Large
+drift is put to the user as a choice.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from orgagent.api import (
     Context,
     Output,
     Proposal,
     Reorder,
+    RunOptions,
     SetDate,
     SetState,
     Task,
@@ -17,6 +22,8 @@ from orgagent.api import (
     propose,
     ref,
 )
+from orgagent.api.plan import NoteKind
+from orgagent.api.text import listed
 from orgagent.forecast.baselines import Level, baseline_of, reference
 from orgagent.forecast.drift import Drift, level_of, measure
 from orgagent.forecast.history import plans_in
@@ -25,12 +32,23 @@ from orgagent.forecast.outlook import Outlook, deadline_of
 from orgagent.skills.audit.baselines import BaselineStore
 from orgagent.skills.level import levelled
 from orgagent.skills.shared.simulations import outlook_for, percent
-from orgagent.text.words import listed
 
 _NEXT_ACTIONS = 5
+_CUTS_NAMED = 3
+
+
+class DriftOptions(RunOptions, frozen=True, kw_only=True):
+    """What `orgagent drift` passes on, so that nothing is simulated twice."""
+
+    choose: str = ""  # the remedy that the user has chosen
+    # These two hold live objects, which msgspec must pass through as they are.
+    checks: Any = None  # a DriftCheck for each plan
+    options: Any = {}  # the DriftRemedy list of each plan
 
 
 class DriftCheck(NamedTuple):
+    """How far one plan has drifted."""
+
     plan: Task
     outlook: Outlook
     drift: Drift
@@ -38,152 +56,172 @@ class DriftCheck(NamedTuple):
 
 
 def check(
-    context: Context, ledger: BaselineStore, plan: Task, since: date | None = None
+    context: Context, store: BaselineStore, plan: Task, since: date | None = None
 ) -> DriftCheck | None:
-    """None without a baseline. The level is noted in the ledger, so that the next check can hold on to it."""
-    baseline = reference(ledger.baselines(plan), context.today, since)
+    """Measure a plan's drift, or return None if it has no baseline.
+
+    Unless `since` picks the baseline, the level is noted in the store, for the next check to hold.
+    """
+    baseline = reference(store.baselines(plan), context.today, since)
     if not (baseline and baseline.open):
         return None
-    outlook, watch = outlook_for(context, [plan]), ledger.watch(plan)
-    drift = measure(
-        outlook, baseline, baseline_of(context.forest, plan, context.config.team, context.today)
-    )
-    held = not since and watch.level_day and watch.level_day <= context.today
-    level = level_of(drift, context.config.forecast.drift_levels, watch.level if held else "none")
+    outlook = outlook_for(context, [plan])
+    watch = store.watch(plan)
+    present = baseline_of(context.forest, plan, context.config.team, context.today)
+    drift = measure(outlook, baseline, present)
+    previous: Level = "none"
+    if not since and watch.level_day and watch.level_day <= context.today:
+        previous = watch.level
+    level = level_of(drift, context.config.forecast.drift_levels, previous)
     if not since:
-        watch.level, watch.level_day = level, context.today
+        watch.level = level
+        watch.level_day = context.today
     return DriftCheck(plan, outlook, drift, level)
 
 
+def ways_out(found: DriftCheck) -> list[DriftRemedy]:
+    """Work out the remedies for the date that is most at risk, if one is."""
+    if not (found.outlook.has_basis and found.outlook.work):
+        return []
+    risk = at_risk(found.outlook, found.drift.forecast)
+    if not risk:
+        return []
+    return list(options(found.outlook, *risk[:2]))
+
+
 def run(context: Context) -> Output:
-    checks: Sequence[DriftCheck | None] | None = context.options.get("checks")
+    """Answer the drift of each plan."""
+    checks = context.options_as(DriftOptions).checks
     if checks is None:
-        plans = [event.task for event in context.events] or [
-            plan for root in context.scope for plan in plans_in(root)
-        ]
-        checks = [check(context, BaselineStore(context, plan.file), plan) for plan in plans]
-    for each in filter(None, checks):
-        if each.level == "large":
-            yield from _escalate(context, each)
-        elif each.level == "medium":
-            milestone = _milestone(context, each.plan)
-            answer = list(levelled(each.outlook, milestone.contains))
-            yield from (
-                answer
-                if any(isinstance(item, Proposal) for item in answer)
-                else _reorder(context, each)
-            )
-        elif each.level == "small":
-            yield from _reorder(context, each)
+        checks = [check(context, BaselineStore(context, p.file), p) for p in _plans(context)]
+    for found in filter(None, checks):
+        if found.level == "large":
+            yield from _escalate(context, found)
+        elif found.level == "medium":
+            yield from _reschedule(context, found)
+        elif found.level == "small":
+            yield from _reorder(context, found)
 
 
-def _milestone(context: Context, plan: Task) -> Task:
-    """The one that is being worked on: above the next task, the nearest that is tagged so or else the outermost."""
+def _plans(context: Context) -> list[Task]:
+    if context.events:
+        return [event.task for event in context.events]
+    return [plan for root in context.scope for plan in plans_in(root)]
+
+
+def _reschedule(context: Context, found: DriftCheck) -> Output:
+    """Level the current milestone. If that changes nothing, reorder."""
+    milestone = _current_milestone(context, found.plan)
+    results = list(levelled(found.outlook, milestone.contains))
+    if any(isinstance(item, Proposal) for item in results):
+        return iter(results)
+    return _reorder(context, found)
+
+
+def _current_milestone(context: Context, plan: Task) -> Task:
+    """Above the next task, take the nearest one tagged `milestone`, or else the outermost."""
     first = next(context.timeline.ready([plan], context.now), plan)
-    above = [node for node in list(first.lineage())[1:] if node is not plan and plan.contains(node)]
-    return next((node for node in above if node.has_tag("milestone")), above[-1] if above else plan)
+    outermost = plan
+    for node in list(first.lineage())[1:]:
+        if node is plan or not plan.contains(node):
+            break
+        if node.has_tag("milestone"):
+            return node
+        outermost = node
+    return outermost
 
 
 def _reorder(context: Context, found: DriftCheck) -> Output:
-    """What decides the finish goes first among the tasks that can be started. Their order breaks ties for `next`."""
+    """Of what can be started, put first what decides the finish. Order breaks ties in `next`."""
     outlook = found.outlook
     if not (outlook.work and outlook.has_basis):
         return
+    # The share of the samples in which each task decides the finish, largest first.
     deciding = outlook.deciding(outlook.forecaster.run())
-    ranks = {outlook.project.tasks[index]: rank for rank, (index, _) in enumerate(deciding)}
     shares = {outlook.project.tasks[index]: share for index, share in deciding}
-    ready = [
-        task
-        for task in context.timeline.ready([found.plan], context.now)
-        if task in outlook.project.ends
-    ]
-    jobs = {task: outlook.project.steps[outlook.project.ends[task]] for task in ready}
-    ready.sort(
-        key=lambda t: (
-            jobs[t].due or date.max,
-            -jobs[t].priority,
-            not jobs[t].started,
-            ranks.get(t, len(ranks)),
-        )
-    )
+    ready = _ready_by_urgency(context, found, shares)
     for task in ready[:_NEXT_ACTIONS]:
-        yield finding(
-            "next-action", task, f"decides the finish in {percent(shares.get(task, 0))} of futures"
-        )
+        message = f"decides the finish in {percent(shares.get(task, 0))} of futures"
+        yield finding("next-action", task, message)
+
     parent = ready[0].parent if ready else None
-    # A task that names its neighbour by position would wait for another after the move.
-    if parent and not (
-        parent.flag("ORDERED")
-        or any(node.is_protected or "BLOCKER" in node.properties for node in parent.children)
-    ):
-        siblings = [task for task in ready if task.parent is parent]
-        moving, queue = set(siblings), iter(siblings)
-        order = [next(queue) if child in moving else child for child in parent.children]
-        if order != parent.children:
-            operation = Reorder(ref(parent, "subtree"), tuple(map(ref, order)))
-            yield propose(
-                "reorder",
-                parent,
-                f"{found.level} drift: {ready[0].label(parent)} first",
-                [operation],
-            )
+    if not parent or not _may_reorder(parent):
+        return
+    siblings = [task for task in ready if task.parent is parent]
+    places = sorted(siblings, key=lambda task: task.index)
+    replacement = dict(zip(places, siblings, strict=True))
+    order = [replacement.get(child, child) for child in parent.children]
+    if order != parent.children:
+        operation = Reorder(ref(parent, "subtree"), tuple(map(ref, order)))
+        reason = f"{found.level} drift: {ready[0].label(parent)} first"
+        yield propose("reorder", parent, reason, [operation])
 
 
-def ways_out(found: DriftCheck) -> list[DriftRemedy]:
-    risk = (
-        at_risk(found.outlook, found.drift.forecast)
-        if found.outlook.has_basis and found.outlook.work
-        else None
-    )
-    return list(options(found.outlook, *risk[:2])) if risk else []
+def _ready_by_urgency(
+    context: Context, found: DriftCheck, shares: Mapping[Task, float]
+) -> Sequence[Task]:
+    project = found.outlook.project
+    ranks = {task: rank for rank, task in enumerate(shares)}
+
+    def urgency(task: Task) -> tuple[date, float, bool, int]:
+        step = project.steps[project.ends[task]]
+        return step.due or date.max, -step.priority, not step.started, ranks.get(task, len(ranks))
+
+    ready = context.timeline.ready([found.plan], context.now)
+    return sorted((task for task in ready if task in project.ends), key=urgency)
+
+
+def _may_reorder(parent: Task) -> bool:
+    """A task that names its neighbour by position would wait for another after the move."""
+    if parent.flag("ORDERED"):
+        return False
+    return not any(child.is_protected or "BLOCKER" in child.properties for child in parent.children)
 
 
 def _escalate(context: Context, found: DriftCheck) -> Output:
-    """It proposes nothing until the user has chosen, so no autonomy can apply it."""
-    ways = context.options.get("options", {}).get(found.plan) or ways_out(found)
+    """List the remedies. None is proposed until the user chooses, so no autonomy can apply one."""
+    given = context.options_as(DriftOptions)
+    remedies = given.options.get(found.plan) or ways_out(found)
     if context.events:
         context.warnings.append("large drift needs your decision: orgagent drift")
-        context.warnings.extend(f"option: {_words(option)}" for option in ways)
-    if not ways:
-        yield finding(
-            "option",
-            found.plan,
-            "no date is known to be at risk; --accept takes the plan as it is now",
-        )
-    for option in ways:
-        if context.options.get("choose") == option.choice:
-            yield from _chosen(option)
-        yield finding("option", option.goal, f"{_words(option)}; {_next_step(option)}")
+        context.warnings.extend(f"option: {_describe(remedy)}" for remedy in remedies)
+    if not remedies:
+        message = "no date is known to be at risk; --accept takes the plan as it is now"
+        yield finding("option", found.plan, message)
+    for remedy in remedies:
+        if given.choose == remedy.choice:
+            yield from _propose_remedy(remedy)
+        yield finding("option", remedy.goal, f"{_describe(remedy)}; {_how_to_choose(remedy)}")
 
 
-def _words(option: DriftRemedy) -> str:
-    if option.choice == "cut":
-        action = f"cut {listed([task.label(option.goal) for task in option.cut], 3, ', ')}"
-    elif option.choice == "deadline":
-        action = f"{'move the' if deadline_of(option.goal) else 'set a'} deadline to {option.day}"
+def _describe(remedy: DriftRemedy) -> str:
+    if remedy.choice == "cut":
+        names = [task.label(remedy.goal) for task in remedy.cut]
+        action = f"cut {listed(names, _CUTS_NAMED, ', ')}"
+    elif remedy.choice == "deadline":
+        verb = "move the" if deadline_of(remedy.goal) else "set a"
+        action = f"{verb} deadline to {remedy.day}"
     else:
-        action = f"give it {option.capacity:.0%} of its present time"
-    return f"{action}: {percent(option.chance)} chance by {option.day}, P50 {option.finish.p50 or 'not in sight'}"
+        action = f"give it {remedy.capacity:.0%} of its present time"
+    median = remedy.finish.p50 or "not in sight"
+    return f"{action}: {percent(remedy.chance)} chance by {remedy.day}, P50 {median}"
 
 
-def _next_step(option: DriftRemedy) -> str:
-    if option.choice == "capacity":
-        return f"try it with `forecast --capacity {option.capacity:.0%}`"
-    return f"--choose {option.choice}" if option.goal.level or option.cut else "--accept"
+def _how_to_choose(remedy: DriftRemedy) -> str:
+    if remedy.choice == "capacity":
+        return f"try it with `forecast --capacity {remedy.capacity:.0%}`"
+    if remedy.goal.level or remedy.cut:
+        return f"--choose {remedy.choice}"
+    return "--accept"  # a whole file has no headline to carry a deadline
 
 
-def _chosen(option: DriftRemedy) -> Iterator[Proposal]:
-    if option.cut:
-        cuts = [
-            SetState(ref(task), "cancelled", f"Cancelled: cut to finish by {option.day}.")
-            for task in option.cut
-        ]
-        shown = tuple(evidence(task, task.label(option.goal)) for task in option.cut)
-        yield propose("cut", option.goal, _words(option), cuts, evidence=shown)
-    elif option.choice == "deadline" and option.goal.level:
-        yield propose(
-            "move deadline",
-            option.goal,
-            _words(option),
-            [SetDate(ref(option.goal), "DEADLINE", option.day)],
-        )
+def _propose_remedy(remedy: DriftRemedy) -> Iterator[Proposal]:
+    goal = remedy.goal
+    if remedy.cut:
+        note = NoteKind.CANCELLED.note(f"cut to finish by {remedy.day}.")
+        cuts = [SetState(ref(task), "cancelled", note) for task in remedy.cut]
+        shown = tuple(evidence(task, task.label(goal)) for task in remedy.cut)
+        yield propose("cut", goal, _describe(remedy), cuts, evidence=shown)
+    elif remedy.choice == "deadline" and goal.level:
+        operation = SetDate(ref(goal), "DEADLINE", remedy.day)
+        yield propose("move deadline", goal, _describe(remedy), [operation])

@@ -1,12 +1,16 @@
-"""Park all that the essential tasks do not need, in one change."""
+"""Park all that the essential tasks do not need, in one change, and show the work that is left."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 from orgagent.api import (
+    AnyOperation,
     Context,
+    Forest,
+    OrgagentError,
     Output,
     Proposal,
+    Refused,
     SetState,
     SetTags,
     Task,
@@ -15,107 +19,107 @@ from orgagent.api import (
     propose,
     ref,
 )
+from orgagent.api.plan import is_failing
+from orgagent.api.text import counted
 from orgagent.change.gate import check
-from orgagent.change.proposal import AnyOperation
-from orgagent.errors import OrgagentError, Refused
 from orgagent.forecast.forecaster import Scenario, quantiles
 from orgagent.forecast.options import ESSENTIAL
 from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.project import PARKED
 from orgagent.forecast.triage import triage
-from orgagent.plan.failures import is_failing
-from orgagent.plan.forest import Forest
 from orgagent.plan.keywords import spelling
 from orgagent.skills.shared.simulations import change_of, deadline_effects
-from orgagent.text.words import counted
 
 
 def run(context: Context) -> Output:
+    """Propose the parking, with the path that it leaves and its effect on the forecast."""
     found = triage(context.forest, context.scope, context.config.hours_per_day)
-    essential = [
-        task
-        for task in found.essential
-        if any(root.contains(task) or task.contains(root) for root in context.scope)
-    ]
+    essential = [task for task in found.essential if _overlaps_scope(context, task)]
     if not essential:
-        raise OrgagentError(
-            f"no open task here is tagged `{ESSENTIAL}`",
-            "tag those that must be done, whatever else is not",
-        )
+        hint = "tag those that must be done, whatever else is not"
+        raise OrgagentError(f"no open task here is tagged `{ESSENTIAL}`", hint)
     for task in found.in_the_way:
-        yield finding(
-            "no-viable-path",
-            task,
-            "it has failed, is needed, and has no alternative: repair it with `replan --task`",
-        )
+        message = "it has failed, is needed, and has no alternative: repair it with `replan --task`"
+        yield finding("no-viable-path", task, message)
     if not found.parked:
         yield from _path(context, context.forest, essential)
         return
-    reasons = {task: _reason(task) for task in found.parked}
-    anchor = next((root for root in context.scope if root.contains(essential[0])), essential[0])
-    operations = [
-        operation for task, reason in reasons.items() for operation in _parking(task, reason)
-    ]
-    shown = tuple(
-        evidence(task, f"{task.label(anchor)}: {reason}") for task, reason in reasons.items()
-    )
-    words = f"park {counted(len(reasons), 'branch', 'es')} that the essential tasks do not need"
-    proposal = propose("emergency", anchor, words, operations, map(ref, essential), evidence=shown)
-    yield from _path(context, _after(context, proposal), essential)
-    yield from (finding("parked", task, reason) for task, reason in reasons.items())
+
+    reasons = {task: _why_parked(task) for task in found.parked}
+    proposal = _propose_parking(context, essential, reasons)
+    revisions = check(context.forest, [proposal], context.now, reviewed=True)
+    after = context.forest.with_files(revision.after for revision in revisions)
+    yield from _path(context, after, essential)
+    for task, reason in reasons.items():
+        yield finding("parked", task, reason)
     yield proposal
 
 
-def _reason(task: Task) -> str:
-    failed = any(map(is_failing, task.subtree))
-    return (
-        "isolated, since it has failed and can be done without"
-        if failed
-        else "nothing essential needs it"
-    )
+def _overlaps_scope(context: Context, task: Task) -> bool:
+    return any(root.contains(task) or task.contains(root) for root in context.scope)
 
 
-def _parking(task: Task, reason: str) -> list[AnyOperation]:
-    """A file with no keyword for someday gets the tag that blocks a task."""
+def _why_parked(task: Task) -> str:
+    if any(map(is_failing, task.subtree)):
+        return "isolated, since it has failed and can be done without"
+    return "nothing essential needs it"
+
+
+def _propose_parking(
+    context: Context, essential: Sequence[Task], reasons: Mapping[Task, str]
+) -> Proposal:
+    holders = [root for root in context.scope if root.contains(essential[0])]
+    anchor = holders[0] if holders else essential[0]
+    operations = []
+    shown = []
+    for task, reason in reasons.items():
+        operations += _park(task, reason)
+        shown.append(evidence(task, f"{task.label(anchor)}: {reason}"))
+    summary = f"park {counted(len(reasons), 'branch', 'es')} that the essential tasks do not need"
+    facts = map(ref, essential)
+    return propose("emergency", anchor, summary, operations, facts, evidence=tuple(shown))
+
+
+def _park(task: Task, reason: str) -> list[AnyOperation]:
+    """Set a task aside. In a file with no keyword for someday, it is marked as waiting."""
     note = f"Parked in an emergency: {reason}."
+    tag = SetTags(ref(task), (PARKED,))
     try:
         spelling(task, "someday")
     except Refused:
-        return [SetState(ref(task), "waiting", note), SetTags(ref(task), (PARKED,))]
-    return [SetState(ref(task), "someday", note), SetTags(ref(task), (PARKED,))]
+        return [SetState(ref(task), "waiting", note), tag]
+    return [SetState(ref(task), "someday", note), tag]
 
 
-def _after(context: Context, proposal: Proposal) -> Forest:
-    return context.forest.with_files(
-        each.after for each in check(context.forest, [proposal], context.now, reviewed=True)
-    )
+def _counterpart(task: Task, forest: Forest) -> Task:
+    """Find a task in the forest from before or after the parking, which moves no headline."""
+    return forest.files[task.file.path].nodes[task.index]
 
 
 def _path(context: Context, after: Forest, essential: Sequence[Task]) -> Output:
-    """The work that is left, in its order, and what parking the rest does for the forecast."""
-
-    def same(task: Task, forest: Forest) -> Task:
-        return forest.files[task.file.path].nodes[task.index]  # parking moves no headline
-
-    team, listed = context.config.team, Scenario(as_listed=True)
+    """List the work that is left, in its order, and what parking the rest does for the forecast."""
+    team = context.config.team
     old = Outlook(context.forest, essential, team, context.today, put_first=False)
-    new = Outlook(after, [same(task, after) for task in essential], team, context.today)
-    before, futures = old.forecaster.run(listed), new.forecaster.run(listed)
-    for number, index in enumerate(
-        sorted(new.work, key=lambda index: quantiles(futures.finish([index]))), 1
-    ):
+    new = Outlook(after, [_counterpart(task, after) for task in essential], team, context.today)
+    old_samples = old.forecaster.run(Scenario(as_listed=True))
+    new_samples = new.forecaster.run(Scenario(as_listed=True))
+
+    by_finish = sorted(new.work, key=lambda index: quantiles(new_samples.finish([index])))
+    for number, index in enumerate(by_finish, 1):
         task = new.project.tasks[index]
-        by = f", likely done by {new.finish(futures, task).p50}" if new.has_basis else ""
-        yield finding("path", same(task, context.forest), f"step {number}{by}")
-    if old.has_basis and new.has_basis and after is not context.forest:
-        effect = change_of(old.finish(before), new.finish(futures))
-        yield finding("effect", essential[0], f"for all that is essential, {effect}")
+        message = f"step {number}"
+        if new.has_basis:
+            message += f", likely done by {new.finish(new_samples, task).p50}"
+        yield finding("path", _counterpart(task, context.forest), message)
+    if after is context.forest or not (old.has_basis and new.has_basis):
+        return
 
-        def chance(task: Task, day: date) -> float:
-            return (
-                new.chance(futures, same(task, after), day)
-                if same(task, after) in new.project.ends
-                else 0
-            )
+    def new_chance(task: Task, day: date) -> float:
+        later = _counterpart(task, after)
+        if later not in new.project.ends:
+            return 0  # it is parked
+        return new.chance(new_samples, later, day)
 
-        yield from deadline_effects(old, before, chance)
+    effect = change_of(old.finish(old_samples), new.finish(new_samples))
+    yield finding("effect", essential[0], f"for all that is essential, {effect}")
+    yield from deadline_effects(old, old_samples, new_chance)

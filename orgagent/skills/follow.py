@@ -28,7 +28,8 @@ from orgagent.htn import records
 from orgagent.htn.conditions import Condition
 from orgagent.htn.engine import BOUNDS
 from orgagent.htn.evaluate import doubts, truth
-from orgagent.htn.facts import conflict_text, declared, sources, state_at
+from orgagent.htn.facts import conflict_text, sources, state_at
+from orgagent.htn.fields import declared
 from orgagent.htn.notation import write_condition
 from orgagent.plan.dependencies import ORDERED
 from orgagent.plan.dialects import GTD_BLOCKS, PROPERTIES, Truth

@@ -1,11 +1,14 @@
-"""Level the schedule under capacity, with no model."""
+"""Level the schedule: give tasks new dates or people, so that nobody is over capacity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 from orgagent.api import (
+    AnyOperation,
     Context,
     Output,
+    RunOptions,
     SetDate,
     SetProperty,
     Task,
@@ -14,87 +17,108 @@ from orgagent.api import (
     propose,
     ref,
 )
-from orgagent.change.proposal import AnyOperation
+from orgagent.api.text import counted, digest
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.levelling import Leveller
 from orgagent.forecast.outlook import Outlook
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
-from orgagent.text.digest import digest
-from orgagent.text.words import counted
+
+
+class LevelOptions(RunOptions, frozen=True, kw_only=True):
+    """What the user may say about levelling."""
+
+    matches: Any = None  # from --match: a test for the tasks that may move
+
+
+class _Rescheduling(NamedTuple):
+    task: Task
+    words: str
+    operations: list[AnyOperation]
 
 
 def run(context: Context) -> Output:
+    """Level the open work in scope."""
     if not any(root.is_open or root.open_below for root in context.scope):
         return
-    outlook, matches = outlook_for(context, context.scope), context.options.get("matches")
-    yield from levelled(
-        outlook, lambda task: outlook.holds(task) and (not matches or matches(task))
-    )
+    outlook = outlook_for(context, context.scope)
+    matches = context.options_as(LevelOptions).matches
+
+    def may_move(task: Task) -> bool:
+        return outlook.holds(task) and (not matches or matches(task))
+
+    yield from levelled(outlook, may_move)
 
 
 def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
-    """One proposal, since each new date counts on the others."""
+    """Propose the best schedule as one change, since each new date counts on the others."""
     best, *others = Leveller(outlook, may_move).candidates()
-    changes = {
-        index: _change(outlook, index, best.scenario)
-        for index in {*best.scenario.dates, *best.scenario.people}
-    }
-    if not changes:
-        if outlook.work and not any(
-            step.minutes or step.not_before for step in outlook.project.steps
-        ):
-            yield finding(
-                "not-levelled", outlook.scope[0], "no open task has an Effort or a SCHEDULED date"
-            )
+    moves = _moves(outlook, best.scenario)
+    if not moves:
+        has_inputs = any(step.minutes or step.not_before for step in outlook.project.steps)
+        if outlook.work and not has_inputs:
+            message = "no open task has an Effort or a SCHEDULED date"
+            yield finding("not-levelled", outlook.scope[0], message)
         return
-    in_order = sorted(
-        changes, key=lambda index: (best.scenario.dates.get(index, outlook.today), index)
-    )
-    moves = [(outlook.project.tasks[index], changes[index][0]) for index in in_order]
-    yield from (finding("rescheduled", task, words) for task, words in moves)
-    first = moves[0][0]
-    neighbours = [task for task, _ in moves if task.file is first.file]
-    anchor = next(node for node in first.lineage() if all(map(node.contains, neighbours)))
+
+    operations: list[AnyOperation] = []
+    for move in moves:
+        yield finding("rescheduled", move.task, move.words)
+        operations += move.operations
+    anchor = _common_ancestor([move.task for move in moves])
     reason = f"{counted(len(moves), 'task')} rescheduled {best.name}"
     if outlook.has_basis:
         before = outlook.forecaster.run(Scenario(as_listed=True))
-        old, new = outlook.finish(before), outlook.finish(best.futures)
-        reason += f"; P80 {'stays' if old.p80 == new.p80 else f'goes from {old.p80} to'} {new.p80}"
+        old = outlook.finish(before)
+        new = outlook.finish(best.futures)
+        if old.p80 == new.p80:
+            reason += f"; P80 stays {new.p80}"
+        else:
+            reason += f"; P80 goes from {old.p80} to {new.p80}"
         yield finding("effect", anchor, change_of(old, new))
         yield from deadline_effects(outlook, before, partial(outlook.chance, best.futures))
         for other in others:
             scores = f"lateness {other.score:.2f} against {best.score:.2f}"
-            yield finding(
-                "effect",
-                anchor,
-                f"passed over, {other.name}: {outlook.finish(other.futures)}; {scores}",
-            )
-    operations = [operation for index in in_order for operation in changes[index][1]]
-    shown = tuple(evidence(task, f"{task.label(anchor)}: {words}") for task, words in moves)
-    yield propose(
-        "level",
-        anchor,
-        reason,
-        operations,
-        evidence=shown,
-        basis=digest(*(words for _, words in moves)),
-    )
+            message = f"passed over, {other.name}: {outlook.finish(other.futures)}; {scores}"
+            yield finding("effect", anchor, message)
+    shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)
+    basis = digest(*(move.words for move in moves))
+    yield propose("level", anchor, reason, operations, evidence=shown, basis=basis)
 
 
-def _change(outlook: Outlook, index: int, scenario: Scenario) -> tuple[str, list[AnyOperation]]:
-    step, task = outlook.project.steps[index], outlook.project.tasks[index]
+def _moves(outlook: Outlook, scenario: Scenario) -> list[_Rescheduling]:
+    """List what a scenario changes, in the order of the new dates."""
+    changed = sorted({*scenario.dates, *scenario.people})
+    changed.sort(key=lambda index: scenario.dates.get(index, outlook.today))
+    return [_move(outlook, scenario, index) for index in changed]
+
+
+def _move(outlook: Outlook, scenario: Scenario, index: int) -> _Rescheduling:
+    task = outlook.project.tasks[index]
     words = []
     operations: list[AnyOperation] = []
     if day := scenario.dates.get(index):
-        words.append(f"{day:%a} {day}" + (f", from {step.not_before}" if step.not_before else ""))
+        text = f"{day:%a} {day}"
+        if earlier := outlook.project.steps[index].not_before:
+            text += f", from {earlier}"
+        words.append(text)
         operations.append(SetDate(ref(task), "SCHEDULED", day))
     if people := scenario.people.get(index):
         assignments = outlook.team.assignments(task.file)
         # The name is spelt as it is on the colleague's own task.
-        name = next(
-            (each.written for each in assignments.values() if each.people == people),
-            people[0] or outlook.team.settings.me,
-        )
+        spellings = [each.written for each in assignments.values() if each.people == people]
+        name = people[0] or outlook.team.settings.me
+        if spellings:
+            name = spellings[0]
         words.append(f"by {name}, not {assignments[task].written}")
         operations.append(SetProperty(ref(task), assignments[task].property, name))
-    return "; ".join(words), operations
+    return _Rescheduling(task, "; ".join(words), operations)
+
+
+def _common_ancestor(tasks: Sequence[Task]) -> Task:
+    """Return the lowest headline over those of the tasks that share the first one's file."""
+    first = tasks[0]
+    same_file = [task for task in tasks if task.file is first.file]
+    for node in first.lineage():
+        if all(map(node.contains, same_file)):
+            return node
+    return first.file.root

@@ -1,4 +1,4 @@
-"""The plugin API: its surface, the guard on proposals, `orgagent.testing`, and plugins' findings."""
+"""The plugin API: its surface, the guard, `orgagent.testing`, and the findings of plugins."""
 
 import ast
 import importlib

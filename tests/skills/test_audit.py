@@ -23,7 +23,8 @@ def failed(*reasons):
 
 
 def waits_for(state):
-    return f'* {state} Permit\n:PROPERTIES:\n:ID: p\n:END:\n* WAITING Job\n:PROPERTIES:\n:BLOCKER: ids("p")\n:END:\n'
+    permit = f"* {state} Permit\n:PROPERTIES:\n:ID: p\n:END:\n"
+    return permit + '* WAITING Job\n:PROPERTIES:\n:BLOCKER: ids("p")\n:END:\n'
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,8 @@ def test_checks(cli, write, text, rule):
 
 def test_a_tidy_plan_has_no_findings(cli, write):
     plan = write(
-        "* TODO Parent [1/2]\n** DONE a\n** TODO b\nDEADLINE: <2027-01-02 Sat>\n* COMMENT x\n** DONE y [9/9]\n"
+        "* TODO Parent [1/2]\n** DONE a\n** TODO b\nDEADLINE: <2027-01-02 Sat>\n* COMMENT x\n"
+        "** DONE y [9/9]\n"
     )
     assert cli.json("audit", plan, *TODAY)["findings"] == []
 

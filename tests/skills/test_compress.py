@@ -88,7 +88,10 @@ def test_our_notes_stay_out_of_exports(cli, launch):
 
 
 def test_archive_and_restore_give_the_same_bytes(cli, write, home):
-    text = "* TODO Move house\n** DONE Pack\nboxes\n** TODO Unpack\n** DONE Drive\n:PROPERTIES:\n:ID:       a\n:END:\n"
+    text = (
+        "* TODO Move house\n** DONE Pack\nboxes\n** TODO Unpack\n"
+        "** DONE Drive\n:PROPERTIES:\n:ID:       a\n:END:\n"
+    )
     plan = write(text)
     cli("compress", plan, "--archive", "--apply")
     archive = (home / "plan.org_archive").read_text()
@@ -101,7 +104,8 @@ def test_archive_and_restore_give_the_same_bytes(cli, write, home):
 
 def test_archiving_follows_the_inherited_property(cli, write, home):
     plan = write(
-        "#+ARCHIVE: no.org::\n* Top\n:PROPERTIES:\n:ARCHIVE: old.org::* Past\n:END:\n** DONE a\n** TODO b\n"
+        "#+ARCHIVE: no.org::\n* Top\n:PROPERTIES:\n:ARCHIVE: old.org::* Past\n:END:\n** DONE a\n"
+        "** TODO b\n"
     )
     cli("compress", plan, "--archive", "--apply")
     assert "* Past\n** DONE a\n" in (home / "old.org").read_text()

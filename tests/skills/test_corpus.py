@@ -7,9 +7,11 @@ from collections import Counter
 
 import pytest
 
+from orgagent.api import RefreshCookies, ref
 from orgagent.org.syntax import COOKIE
 from orgagent.workspace.disk import DiskFile
 from tests.support import copy_corpus, needs_corpus, oracle
+from tests.support.operating import apply
 
 pytestmark = needs_corpus
 
@@ -19,6 +21,11 @@ KEYWORDS = ("--keywords", "TODO | DONE")
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def recount_doubtful_cookies(forest):
+    """The audit only reports numbers that may be typed by hand, where Org recounts them."""
+    return [RefreshCookies(ref(task), True) for task in forest if COOKIE.search(task.text)]
 
 
 def plant_dead_parent(file):
@@ -137,6 +144,7 @@ def test_cookies_equal_emacss(cli, home, record_property, blanked):
     expected = [COOKIE.findall(text) for text in oracle("recounted", files)]
     for file, cookies in zip(files, expected, strict=True):
         cli("audit", file, *KEYWORDS, "--apply")
+        apply(file, recount_doubtful_cookies)
         assert COOKIE.findall(DiskFile(file).read().text) == cookies, file.name
     record_property("cookies", sum(map(len, expected)))
 
@@ -150,7 +158,8 @@ PLANTS = [
     "** TODO LIVE weekly\nSCHEDULED: <2027-01-04 Mon +1w>\n",
     "* DONE Delivered\n** TODO LIVE follow-up\n",
     "* TODO Pick :oneof:\n** TODO DEAD\n*** TODO DEAD step\n** DONE Winner\n",
-    "* TODO LIVE pick :oneof:\n** DONE Tried :cancelled:\n** TODO LIVE option\n*** DONE Step\n*** TODO LIVE step\n",
+    "* TODO LIVE pick :oneof:\n** DONE Tried :cancelled:\n** TODO LIVE option\n*** DONE Step\n"
+    "*** TODO LIVE step\n",
     "* TODO LIVE both\n** DONE One\n** TODO LIVE two\n",
     f"* TODO DEAD :failed:\n{THRICE}",
     f"* TODO LIVE once :failed:\n{FAILURE.format(NOTE.format(1))}",

@@ -111,7 +111,8 @@ def test_near_work_is_detailed_and_distant_work_stays_coarse(cli, home, server):
 
 def test_a_document_gives_its_own_outline_with_no_model(cli, write):
     write(
-        "# Open the stall\n\n## Permits\n1. Ask the council\n2. Pay the fee\n\n## Stock\n- [x] Jars\n- Labels\n",
+        "# Open the stall\n\n## Permits\n1. Ask the council\n2. Pay the fee\n\n## Stock\n"
+        "- [x] Jars\n- Labels\n",
         "a.md",
     )
     plan = write("")

@@ -15,7 +15,10 @@ Outcome: 12 boxes.
 ** CANCELLED Hire a crane
 Reason: the piano fitted through the door.
 """
-FAITHFUL = "We did pack the books in 12 boxes. Hire a crane was cancelled, as the piano fitted through the door."
+FAITHFUL = (
+    "We did pack the books in 12 boxes. "
+    "Hire a crane was cancelled, as the piano fitted through the door."
+)
 
 
 def test_a_faithful_summary_is_written_and_credited(cli, write, server):

@@ -26,7 +26,8 @@ def test_with_no_rule_it_only_keeps_the_books(cli, write):
 def test_only_old_finished_work_is_archived(cli, write):
     old = "CLOSED: [2026-01-01 Thu]\n"
     plan = write(
-        f"* DONE Old\n{old}* DONE New\nCLOSED: [2026-12-30 Wed]\n* DONE Undated\n* DONE Part\n{old}** TODO Rest\n"
+        f"* DONE Old\n{old}* DONE New\nCLOSED: [2026-12-30 Wed]\n"
+        f"* DONE Undated\n* DONE Part\n{old}** TODO Rest\n"
     )
     assert "no date" in cli("tidy", plan, "--archive", "90d", *TODAY, "--apply").out
     assert outline(cli, plan) == ["* New", "* Undated", "* Part", "** Rest"]
@@ -63,7 +64,8 @@ def test_repairs_are_what_emacs_then_reads(cli, write):
 
 def test_renaming_and_shifting(cli, write):
     plan = write(
-        "#+TODO: TODO WAIT(w) | DONE\n* WAIT A :job:jobs:\nDEADLINE: <2027-01-08 Fri 10:00 -2d>\n* DONE WAIT\n"
+        "#+TODO: TODO WAIT(w) | DONE\n* WAIT A :job:jobs:\nDEADLINE: <2027-01-08 Fri 10:00 -2d>\n"
+        "* DONE WAIT\n"
     )
     cli(
         "tidy",
@@ -77,7 +79,8 @@ def test_renaming_and_shifting(cli, write):
         "--apply",
     )
     assert plan.read_text() == (
-        "#+TODO: TODO HOLD(w) | DONE\n* HOLD A :work:jobs:\nDEADLINE: <2027-01-15 Fri 10:00 -2d>\n* DONE WAIT\n"
+        "#+TODO: TODO HOLD(w) | DONE\n* HOLD A :work:jobs:\n"
+        "DEADLINE: <2027-01-15 Fri 10:00 -2d>\n* DONE WAIT\n"
     )
 
 
@@ -149,7 +152,8 @@ def test_what_cannot_be_kept_is_refused(cli, write, home, target, reason):
 
 def test_a_split_gives_each_subtree_a_file_that_reads_alike(cli, write, home):
     write(
-        "#+TODO: OPEN | SHUT\n#+FILETAGS: :home:\n* Car\n** OPEN Wash\nSee [[*Mow]].\n* Lawn\n** SHUT Mow\n"
+        "#+TODO: OPEN | SHUT\n#+FILETAGS: :home:\n* Car\n** OPEN Wash\nSee [[*Mow]].\n* Lawn\n"
+        "** SHUT Mow\n"
     )
     cli("tidy", home, "--split", 2, "--apply")
     tasks = cli.json("tree", home, "--match", "home+LEVEL=2")["headlines"]
@@ -173,7 +177,8 @@ def test_a_split_gives_each_subtree_a_file_that_reads_alike(cli, write, home):
 )
 def test_regrouping_needs_no_model(cli, write, by, groups):
     plan = write(
-        "* Backlog\n** TODO A :ui:\n:PROPERTIES:\n:AREA: north\n:END:\n** WAITING B :api:\nDEADLINE: <2027-01-05>\n"
+        "* Backlog\n** TODO A :ui:\n:PROPERTIES:\n:AREA: north\n:END:\n** WAITING B :api:\n"
+        "DEADLINE: <2027-01-05>\n"
     )
     cli("reorganize", plan, "--by", by, *TODAY, "--apply")
     assert [

@@ -98,7 +98,7 @@ def texts(folder):
 
 
 def essence(text):
-    """Without what may differ: the time, the folder, the coding, white space, and where links lead."""
+    """Without what may differ: time, folder, coding, white space, and where links lead."""
     text = re.sub(
         r":ARCHIVE_(TIME|FILE):.*|; coding: \S+|Archived entries from file.*|\[\[[^]]*\]", "", text
     )
@@ -107,7 +107,8 @@ def essence(text):
 
 def test_the_archive_is_what_org_would_write(cli, home, record_property):
     ours, theirs = copy_corpus(home / "ours"), copy_corpus(home / "theirs")
-    # Org recounts around whichever heading follows the one that it archived. So it counts all, before and after.
+    # Org recounts around whichever heading follows the one that it archived.
+    # So it counts all, before and after.
     for file, text in zip(ours + theirs, oracle("recounted", ours) * 2, strict=True):
         file.write_text(text, encoding="utf-8")
     results = [

@@ -26,7 +26,7 @@ from orgagent.skills.shared.finished_work import finished_children, summary_sour
 
 
 def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
-    """Report repeated IDs, what Emacs cannot read, and stale summaries, in the tasks of one file."""
+    """Report repeated IDs, what Emacs cannot read, and stale summaries, in one file's tasks."""
     if not tasks:
         return
     file = tasks[0].file

@@ -12,7 +12,7 @@ QUOTE_LENGTH = 160
 
 
 class SetbackLabel(StrEnum):
-    """How a setback's line starts. Summaries in users' files hold these: they are a stored format."""
+    """How a setback's line starts. Summaries in users' files hold these, so they must stay."""
 
     CANCELLED = "Cancelled"
     FAILED = "Failed"

@@ -36,7 +36,7 @@ class _Subgoal:
 def steps_by_model(
     context: Context, host: Task, new_goal: str, deadline: date | None
 ) -> tuple[Step, ...]:
-    """Return the model's steps for the host, or for a new goal under it. None if it is private."""
+    """Ask for the steps of the host, or of a new goal under it. A private one gets none."""
     public = context.public()
     host = public.forest.own(host)
     if host.is_placeholder:
@@ -134,7 +134,7 @@ def _time_left(days: int) -> str:
 
 
 def _question(context: Context, host: Task, request: str, room: int) -> str:
-    """Put the plan and the document before the request. The document gets two thirds of the room."""
+    """Put the plan and the document before the request. The document may fill two thirds."""
     room -= count_tokens(request) + _HEADING_TOKENS
     document = ""
     if text := context.options_as(DecomposeOptions).document:

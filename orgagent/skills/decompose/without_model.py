@@ -21,8 +21,8 @@ from orgagent.api import (
     ref,
 )
 from orgagent.api.plan import NoteKind
-from orgagent.htn import cases, engine, records
-from orgagent.htn.conditions import ALWAYS, filled, placeholders
+from orgagent.htn import case_report, cases, engine, records
+from orgagent.htn.conditions import ALWAYS, Condition, filled, placeholders
 from orgagent.htn.facts import conflict_text, problem_at, sources, state_at
 from orgagent.htn.guarantees import WORDS
 from orgagent.htn.library import Library, is_shipped, library_for
@@ -118,7 +118,7 @@ class Planner:
         self.request = request
         self.result = PlannedSteps()
         self.state = state_at(context.forest, host, request.given)
-        self.achieve = ALWAYS
+        self.achieve: Condition = ALWAYS
         failed = list(request.failed)
         if not request.new_goal:
             self.achieve = problem_at(host).achieve
@@ -276,7 +276,9 @@ class Planner:
             self.result.filling.properties["CASE"] = case.name
         own = {} if request.new_goal else request.host.properties
         properties = {**own, **request.given}
-        notes = cases.account(case, request.goal, properties, self.context.config.hours_per_day)
+        notes = case_report.account(
+            case, request.goal, properties, self.context.config.hours_per_day
+        )
         self._note_precedent(case, "; ".join(["the nearest", *notes]))
         for other in others[:_OTHER_CASES]:
             self._note_precedent(other, "also near; --case with its title takes it instead")

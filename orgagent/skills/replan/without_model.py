@@ -22,9 +22,9 @@ from orgagent.api import (
 from orgagent.api.plan import ONE_OF, NoteKind, failure_count
 from orgagent.api.text import counted
 from orgagent.htn import engine, records
-from orgagent.htn.cases import Copier
 from orgagent.htn.conditions import literal
-from orgagent.htn.facts import declared
+from orgagent.htn.fields import declared
+from orgagent.htn.from_tasks import Copier
 from orgagent.htn.model import MethodStep
 from orgagent.htn.notation import write_words
 from orgagent.htn.track_record import given_up

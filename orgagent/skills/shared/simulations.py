@@ -1,7 +1,8 @@
-"""What the skills that simulate have in common."""
+"""Run forecasts from a skill, and word the difference between two of them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from typing import NamedTuple
 
 from orgagent.api import Context, Finding, Task, finding
 from orgagent.forecast.baselines import reference
@@ -9,11 +10,24 @@ from orgagent.forecast.outlook import Census, Dates, Outlook
 from orgagent.forecast.simulation import Futures
 from orgagent.skills.audit.baselines import BaselineStore
 
-_DEADLINES = 6
-_WORTH_SAYING = 0.03
+_MOST_DEADLINES = 6
+_WORTH_SAYING = 0.03  # the smallest change in a chance
+
+
+class _DeadlineEffect(NamedTuple):
+    task: Task
+    day: date
+    old_chance: float
+    new_chance: float
+
+    @property
+    def size(self) -> float:
+        return abs(self.new_chance - self.old_chance)
 
 
 def outlook_for(context: Context, scope: Sequence[Task]) -> Outlook:
+    """Set up a forecast of the scope, which knows from the baselines how its plans have grown."""
+
     def census(plan: Task) -> Census | None:
         baseline = reference(BaselineStore(context, plan.file).baselines(plan), context.today)
         return Census(baseline.day, baseline.open) if baseline else None
@@ -22,11 +36,16 @@ def outlook_for(context: Context, scope: Sequence[Task]) -> Outlook:
 
 
 def percent(chance: float) -> str:
-    """A thousand futures cannot tell the last per cent from certainty."""
-    return "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+    """Word a chance. A thousand samples cannot tell the last per cent from certainty."""
+    if chance > 0.99:
+        return "over 99%"
+    if chance < 0.01:
+        return "under 1%"
+    return f"{chance:.0%}"
 
 
 def change_of(before: Dates, after: Dates) -> str:
+    """Say what happens to the finish."""
     if before == after:
         return f"the finish stays at {after}"
     return f"the finish goes from {before} to {after}"
@@ -35,17 +54,14 @@ def change_of(before: Dates, after: Dates) -> str:
 def deadline_effects(
     outlook: Outlook, before: Futures, chance: Callable[[Task, date], float]
 ) -> Iterator[Finding]:
-    """The deadlines whose chances change most. `chance` gives the new ones."""
-    chances = [
-        (task, day, outlook.chance(before, task, day), chance(task, day))
+    """Report the deadlines whose chances change most. `chance` gives the new ones."""
+    effects = [
+        _DeadlineEffect(task, day, outlook.chance(before, task, day), chance(task, day))
         for task, day in outlook.deadlines()
     ]
-    for task, day, old, new in sorted(chances, key=lambda each: -abs(each[2] - each[3]))[
-        :_DEADLINES
-    ]:
-        if abs(new - old) >= _WORTH_SAYING:
-            yield finding(
-                "effect",
-                task,
-                f"the chance of meeting {day} goes from {percent(old)} to {percent(new)}",
-            )
+    effects.sort(key=lambda effect: -effect.size)
+    for effect in effects[:_MOST_DEADLINES]:
+        if effect.size >= _WORTH_SAYING:
+            change = f"from {percent(effect.old_chance)} to {percent(effect.new_chance)}"
+            message = f"the chance of meeting {effect.day} goes {change}"
+            yield finding("effect", effect.task, message)
