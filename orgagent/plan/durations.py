@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from orgagent.org.timestamps import duration_minutes
 from orgagent.plan.task import PlanFile, Task
-from orgagent.text.similarity import jaccard_index
-from orgagent.text.similarity import title_words as title_words
+from orgagent.text.similarity import jaccard_index, title_words
 
 SIZES = {"XXS": "0:15", "XS": "0:30", "S": "2:00", "M": "1d", "L": "3d", "XL": "2w", "XXL": "1m"}
 COARSE_TAG = "coarse"

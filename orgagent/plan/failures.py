@@ -7,8 +7,6 @@ from orgagent.plan.log_notes import NoteKind, unsigned
 from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 
-RETRY_AFTER_FAILURE = NoteKind.RETRY_AFTER_FAILURE.value
-
 _FAIL = re.compile("fail", re.IGNORECASE)
 # Our own opening, or a person's, such as "Second attempt failed".
 _SAYS_FAILED = re.compile(
