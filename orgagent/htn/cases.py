@@ -5,10 +5,8 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
-from orgagent.htn.case_report import account as account
 from orgagent.htn.case_report import days_worked
 from orgagent.htn.conditions import literal
-from orgagent.htn.from_tasks import Copier as Copier
 from orgagent.htn.from_tasks import as_method, was_done
 from orgagent.htn.model import Method, Parameter
 from orgagent.htn.titles import renaming, replacements, same_step

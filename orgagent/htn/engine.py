@@ -155,17 +155,3 @@ def _as_partial_order(tree: PlanNode, actions: Sequence[GroundAction]) -> PlanNo
             child = replace(child, method=action.method, binding=action.binding)
         children.append(child)
     return replace(tree, step=replace(tree.step, ordered=False), children=tuple(children))
-
-
-class _Unpruned(Expansion):
-    def _visit(self, node: object, visited: object) -> bool:
-        return True
-
-    def _is_independent(self, frame: object, index: int) -> bool:
-        return False
-
-
-def every_plan(library: Library, problem: Problem) -> list[PlanNode]:
-    """Each decomposition of the problem's goal, in each order that works."""
-    goal = MethodStep(problem.goal, "goal", needs_at_end=problem.achieve)
-    return list(_Unpruned(Chooser(library), BOUNDS).trees(goal, stated_state(problem)))

@@ -14,7 +14,6 @@ from orgagent.change.proposal import Evidence
 from orgagent.htn.conditions import ALWAYS, Atom, Condition, Done, Effect, walk
 from orgagent.htn.evaluate import after, changes, fact_of
 from orgagent.htn.fields import GUARD_FIELD, PROBLEM_FIELDS, read_fields
-from orgagent.htn.fields import declared as declared
 from orgagent.htn.finished_steps import (
     FinishedStep,
     answer_of,
