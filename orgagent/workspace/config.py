@@ -1,8 +1,12 @@
-"""The user's settings. Flags come before the environment, then the config file, then the defaults."""
+"""The user's settings.
+
+Flags come before the environment, then the config file, then the defaults.
+"""
 
 import os
 import re
 import time
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -20,13 +24,14 @@ from orgagent.workspace.emacs_setups import EmacsSetup, load_setups, main_setup
 from orgagent.workspace.work_settings import WorkSettings
 
 Autonomy = Literal["propose", "safe", "full"]
+# The keys with a fixed set of values, spelled as in msgspec's errors.
 _CHOICES = {
     "autonomy": Autonomy,
     "log_done": Logging,
     "log_repeat": Logging,
     "statuses[...]": Status,
 }
-_UNSET = Defaults()
+_ORG_DEFAULTS = Defaults()
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
 
@@ -69,24 +74,16 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def calendar(self) -> Calendar:
-        horizons = sorted(
-            ((name, read_span(span)) for name, span in self.horizons.items()),
-            key=lambda pair: pair[1],
-        )
-        if unknown := [day for day in self.working_days if day.lower()[:3] not in WEEKDAYS]:
-            raise OrgagentError(
-                f"{unknown[0]!r} is no day of the week", f"choose among {', '.join(WEEKDAYS)}"
-            )
-        days = frozenset(WEEKDAYS.index(day.lower()[:3]) for day in self.working_days)
-        return Calendar(
-            tuple(horizons),
-            self.hours_per_day,
-            days,
-            tuple(read_days(str(off)) for off in self.days_off),
-        )
+        """The horizons and working time. A value that cannot be read raises OrgagentError."""
+        spans = {name: read_span(span) for name, span in self.horizons.items()}
+        shortest_first = tuple(sorted(spans.items(), key=itemgetter(1)))
+        working_days = frozenset(map(_weekday_number, self.working_days))
+        days_off = tuple(read_days(str(days)) for days in self.days_off)
+        return Calendar(shortest_first, self.hours_per_day, working_days, days_off)
 
     @property
     def team(self) -> Team:
+        """Who can work, and when."""
         return Team(self.calendar, self.forecast)
 
 
@@ -100,8 +97,10 @@ class Config(ConfigFile, frozen=True):
     @property
     def known_paths(self) -> tuple[str, ...]:
         """What a command reads when it is given no path: `paths`, and every agenda file."""
-        agenda_files = (str(file) for setup in self.emacs_setups for file in setup.files)
-        return tuple(dict.fromkeys((*self.paths, *agenda_files)))
+        paths = list(self.paths)
+        for setup in self.emacs_setups:
+            paths.extend(map(str, setup.files))
+        return tuple(dict.fromkeys(paths))
 
     @property
     def org_defaults(self) -> Defaults:
@@ -113,20 +112,24 @@ class Config(ConfigFile, frozen=True):
             "log_repeat": self.log_repeat,
             "log_drawer": self.log_drawer,
         }
-        changed = {name: stated[name] for name in stated if stated[name] != getattr(_UNSET, name)}
-        options = self.usual_setup.options if self.usual_setup else _UNSET
+        # A key that is left at Org's default does not override what Emacs has said.
+        changed = {
+            name: value for name, value in stated.items() if value != getattr(_ORG_DEFAULTS, name)
+        }
+        options = self.usual_setup.options if self.usual_setup else _ORG_DEFAULTS
         if "keywords" in changed:
             changed["type_keywords"] = ()
         return self.with_flags(options._replace(**changed))
 
     def with_flags(self, options: Defaults) -> Defaults:
+        """Org options with the keywords from the command line, if any, in place of their own."""
         if not self.keywords_flag:
             return options
         return options._replace(keywords=self.keywords_flag, type_keywords=())
 
     @property
     def parsing(self) -> object:
-        """The same for two configs under which files are read alike."""
+        """A key that is equal for two configs under which files are parsed alike."""
         return (
             self.org_defaults,
             self.keywords_flag,
@@ -137,26 +140,41 @@ class Config(ConfigFile, frozen=True):
 
     @property
     def reading(self) -> str:
-        """The same for two configs by which questions get the same answers."""
+        """A key that is equal for two configs under which queries get the same answers."""
         return repr((self.parsing, self.calendar, time.strftime("%z")))
 
     def overridden(self, **flags: object) -> "Config":
-        return msgspec.structs.replace(
-            self, **{name: value for name, value in flags.items() if value}
-        )
+        """A copy with these values. An empty one, as of a flag that was not given, is ignored."""
+        given = {name: value for name, value in flags.items() if value}
+        return msgspec.structs.replace(self, **given)
 
     def with_model(self, model: str | None, base_url: str | None) -> "Config":
+        """A copy that uses another model or server. The model `none` switches models off."""
         if model == "none":
             return msgspec.structs.replace(self, model=None)
         # The config's server and key are for the config's provider.
-        if model and self.model and model.partition("/")[0] != self.model.partition("/")[0]:
+        if model and self.model and _provider(model) != _provider(self.model):
             return msgspec.structs.replace(self, model=model, base_url=base_url, key_command=None)
         return self.overridden(model=model, base_url=base_url)
 
 
+def _weekday_number(day: str) -> int:
+    abbreviation = day.lower()[:3]
+    if abbreviation not in WEEKDAYS:
+        raise OrgagentError(f"{day!r} is no day of the week", f"choose among {', '.join(WEEKDAYS)}")
+    return WEEKDAYS.index(abbreviation)
+
+
+def _provider(model: str) -> str:
+    return model.partition("/")[0]
+
+
 def load_config() -> Config:
+    """Gather the settings from the config file, from Emacs and from the environment."""
     path = user_dirs.config_file()
-    config = _read(path) if path.exists() or "ORGAGENT_CONFIG" in os.environ else Config()
+    # A file that the user has named must exist; the usual one need not.
+    has_file = path.exists() or "ORGAGENT_CONFIG" in os.environ
+    config = _read(path) if has_file else Config()
     setups = load_setups()
     config = config.overridden(emacs_setups=setups, usual_setup=main_setup(setups))
     return config.with_model(os.environ.get("ORGAGENT_MODEL"), os.environ.get("ORGAGENT_BASE_URL"))
@@ -166,28 +184,27 @@ def _read(path: Path) -> Config:
     try:
         keys = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=ConfigFile)
         config = Config(**msgspec.structs.asdict(keys))
-        _ = config.calendar
+        _ = config.calendar  # so that a bad value is reported now, with the file's name
     except OrgagentError as error:
         raise OrgagentError(error.cause, error.hint, path) from None
     except OSError as error:
         raise OrgagentError(f"cannot read the config: {error.strerror}", file=path) from None
     except UnicodeDecodeError:
-        raise OrgagentError(
-            "the config is not UTF-8", "save it as UTF-8, as TOML requires", path
-        ) from None
+        hint = "save it as UTF-8, as TOML requires"
+        raise OrgagentError("the config is not UTF-8", hint, path) from None
     except msgspec.MsgspecError as error:
-        raise OrgagentError(str(error), _suggestion(str(error)), path) from None
-    return config.overridden(
-        paths=tuple(str(path.parent / user_dirs.expanded(name)) for name in config.paths)
-    )
+        raise OrgagentError(str(error), _hint_for(str(error)), path) from None
+    paths = tuple(str(path.parent / user_dirs.expanded(name)) for name in config.paths)
+    return config.overridden(paths=paths)
 
 
-def _suggestion(error: str) -> str:
-    if choices := next((kind for key, kind in _CHOICES.items() if f"$.{key}`" in error), None):
-        return f"choose among {', '.join(map(repr, get_args(choices)))}"
+def _hint_for(error: str) -> str:
+    """How to fix a config that msgspec rejects. Its errors name the key only in their text."""
+    for key, choices in _CHOICES.items():
+        if f"$.{key}`" in error:
+            return f"choose among {', '.join(map(repr, get_args(choices)))}"
     if "Expected `array`, got `str`" in error:
         return 'put it in brackets, as ["this"]'
     unknown = re.search("unknown field `(.*?)`", error)
-    return suggestion(
-        unknown[1].lower() if unknown else "", ConfigFile.__struct_fields__, "see docs/config.md"
-    )
+    misspelled = unknown[1].lower() if unknown else ""
+    return suggestion(misspelled, ConfigFile.__struct_fields__, "see docs/config.md")

@@ -1,4 +1,4 @@
-"""A file on disk as a document."""
+"""Read and change an Org file on disk, respecting Emacs's lock on it."""
 
 import errno
 import os
@@ -18,14 +18,22 @@ from orgagent.workspace.encoding import decoded, encoded
 from orgagent.workspace.file_checks import check_size
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+# The resolution of a file system's times, in seconds: with fractions of a second, and without.
+_FINE_TICK = 0.05
+_COARSE_TICK = 2
+# Emacs's lock reads USER@HOST.PID, with or without :BOOT_TIME.
 _LOCK_OWNER = re.compile(r".*@(?P<host>.*)\.(?P<pid>\d{1,9})(?::-?\d+)?")
 
 
 class DiskFile:
+    """The `Document` for a file that is changed directly, and not through an Emacs buffer."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def read(self) -> Contents:
+        """The decoded file. One that does not exist has an empty text and version."""
         data = self.read_bytes()
         if data is None:
             return Contents("", "")
@@ -33,20 +41,20 @@ class DiskFile:
         return Contents(text, _version(data), format)
 
     def stamp(self) -> object:
+        """The file's inode, size and times; None if it is missing or has only just changed."""
         try:
             status = self.path.stat()
         except OSError:
             return None
         # A second write within one tick of the file system's clock would leave the same times.
-        tick = 0.05 if status.st_ctime_ns % 10**9 else 2
-        settled = time.time() - status.st_ctime > tick
-        return (
-            (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            if settled
-            else None
-        )
+        has_fractions = status.st_ctime_ns % 10**9 != 0
+        tick = _FINE_TICK if has_fractions else _COARSE_TICK
+        if time.time() - status.st_ctime <= tick:
+            return None
+        return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     def read_bytes(self) -> bytes | None:
+        """The file as it is stored, or None if it does not exist."""
         with self._explained("read"), suppress(FileNotFoundError):
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):
@@ -56,41 +64,45 @@ class DiskFile:
         return None
 
     def check_writable(self) -> None:
-        if owner := self._lock_owner():
-            raise Busy(
-                f"Emacs ({owner.partition(':')[0]}) has unsaved changes to this file",
-                "save it and try again",
-                self.path,
-            )
+        """Raise Busy if Emacs has locked the file, and Refused if it or its folder is read-only."""
+        if owner := _lock_owner(self.path):
+            cause = f"Emacs ({owner.partition(':')[0]}) has unsaved changes to this file"
+            raise Busy(cause, "save it and try again", self.path)
         with self._explained("write"), suppress(FileNotFoundError):
             status = self.path.stat()
-            if not status.st_mode & 0o222 or not os.access(self.path, os.W_OK):
+            # `os.access` alone would let root write a file that is marked read-only.
+            if not status.st_mode & _WRITE_BITS or not os.access(self.path, os.W_OK):
                 raise Refused("the file is read-only", "make it writable", self.path)
-        folder = next(folder for folder in self.path.parents if os.path.lexists(folder))
+        folder = self.path.parent
+        while not os.path.lexists(folder):  # the missing ones will be made
+            folder = folder.parent
         if not os.access(folder, os.W_OK):
             raise Refused("the file's folder is read-only", "make it writable", self.path)
 
     def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
-        old = encoded(base.text, base.format, self.path) if base.version else None
-        if old is not None and _version(old) != base.version:
-            raise Refused(
-                f"{base.format.encoding} would not give the same bytes back",
-                "save it as UTF-8",
-                self.path,
-            )
+        """Write the changed text in the file's own format, or raise Stale if it is not `base`."""
+        old = None
+        if base.version:
+            old = encoded(base.text, base.format, self.path)
+            if _version(old) != base.version:
+                cause = f"{base.format.encoding} would not give the same bytes back"
+                raise Refused(cause, "save it as UTF-8", self.path)
         new = encoded(apply_hunks(base.text, hunks), base.format, self.path)
         check_size(self.path, len(new))
         with self._explained("write"):
             atomic_write.replace(self.path, old, new, self.check_writable)
 
     def remove_if_empty(self) -> None:
-        if (contents := self.read()).version and not contents.text:
-            with self._explained("remove"):
-                atomic_write.replace(
-                    self.path, contents.format.encode(""), None, self.check_writable
-                )
+        """Delete the file if it holds no text, as after undoing the change that made it."""
+        contents = self.read()
+        if not contents.version or contents.text:
+            return
+        with self._explained("remove"):
+            old = contents.format.encode("")  # it may still be a byte-order mark
+            atomic_write.replace(self.path, old, None, self.check_writable)
 
     def sync(self) -> None:
+        """Wait until the file and its name are on the disk."""
         with self._explained("write"), suppress(FileNotFoundError):
             atomic_write.sync(self.path)
             atomic_write.sync(self.path.parent)
@@ -105,40 +117,50 @@ class DiskFile:
         with self._explained("write"):
             atomic_write.clear_up(self.path, is_known)
 
-    def _lock_owner(self) -> str | None:
-        """Who holds Emacs's lock, unless it was left by a process on this machine that has ended."""
-        lock = self.path.with_name(".#" + self.path.name)
-        try:
-            owner = (
-                str(lock.readlink())
-                if lock.is_symlink()
-                else lock.read_text(errors="replace").strip()
-            )
-        except OSError:
-            return None
-        parts = _LOCK_OWNER.fullmatch(owner)
-        if parts and parts["host"].split(".")[0] == os.uname().nodename.split(".")[0]:
-            try:
-                os.kill(int(parts["pid"]), 0)
-            except ProcessLookupError:
-                return None
-            except PermissionError:
-                pass
-        return owner or None
-
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:
+        """Turn an OSError into an error that says what failed and what to do."""
         try:
             yield
         except OSError as error:
-            hint = (
-                "free some space"
-                if error.errno in _NO_ROOM
-                else "check its permissions and its disk"
-            )
-            raise OrgagentError(
-                f"cannot {action} the file: {error.strerror}", hint, self.path
-            ) from None
+            hint = "check its permissions and its disk"
+            if error.errno in _NO_ROOM:
+                hint = "free some space"
+            cause = f"cannot {action} the file: {error.strerror}"
+            raise OrgagentError(cause, hint, self.path) from None
+
+
+def _lock_owner(path: Path) -> str | None:
+    """Who holds Emacs's lock on a file. A lock left by a process that has ended does not count."""
+    lock = path.with_name(".#" + path.name)
+    try:
+        if lock.is_symlink():
+            owner = str(lock.readlink())
+        else:  # as on a file system without symbolic links
+            owner = lock.read_text(errors="replace").strip()
+    except OSError:
+        return None
+    if not owner or _has_ended(owner):
+        return None
+    return owner
+
+
+def _has_ended(owner: str) -> bool:
+    """Whether a lock's owner is known to be gone, which can be told only on its own machine."""
+    parts = _LOCK_OWNER.fullmatch(owner)
+    if not parts or _short_name(parts["host"]) != _short_name(os.uname().nodename):
+        return False
+    try:
+        os.kill(int(parts["pid"]), 0)  # signal 0 only asks whether the process exists
+    except ProcessLookupError:
+        return True
+    except PermissionError:  # it runs, as another user
+        pass
+    return False
+
+
+def _short_name(host: str) -> str:
+    return host.partition(".")[0]
 
 
 def _version(data: bytes) -> str:

@@ -11,24 +11,30 @@ EMACS_ANSWERS_WITHIN = 5  # seconds; it drops a request that it reads later than
 
 
 class Contents(NamedTuple):
-    """`text` is what an Emacs buffer would hold: no byte-order mark, and line feeds for line ends."""
+    """A document as it was read.
+
+    `text` is what an Emacs buffer would hold: no byte-order mark, and line feeds for line ends.
+    """
 
     text: str
     version: str  # empty for a file that does not exist
     format: Format = Format()
-    unsaved: bool = False
+    unsaved: bool = False  # a buffer with changes that its file lacks
 
 
 class Document(Protocol):
+    """The text at a path, whether it is in a file on disk or in an Emacs buffer."""
+
     path: Path
 
-    def read(self) -> Contents: ...
+    def read(self) -> Contents:
+        """The text as it is now, with the version that `apply` checks."""
 
     def stamp(self) -> object:
-        """Something cheap that stays equal only while the text does; None if there is no telling."""
+        """A cheap value that stays equal only while the text does; None if there is none."""
 
     def check_writable(self) -> None:
         """Raise Busy or Refused if `apply` would."""
 
     def apply(self, base: Contents, hunks: Sequence[Hunk]) -> None:
-        """Change the text, or raise Stale if it is no longer `base`. Nothing is ever half applied."""
+        """Change the text, all or nothing. Raise Stale if it is no longer `base`."""

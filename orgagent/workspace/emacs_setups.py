@@ -22,23 +22,29 @@ _MOST_KEPT = 8
 
 
 class EmacsSetup(NamedTuple):
+    """What one Emacs has told of its agenda files and Org options."""
+
     paths: tuple[str, ...]  # as in org-agenda-files: files, and folders without their subfolders
     init_file: str  # empty for an Emacs that was started without one
     options: Defaults
 
     @property
     def is_plain(self) -> bool:
+        """Whether it shows no sign of being set up for Org: no agenda, and Org's own keywords."""
         return not self.paths and self.options.keywords == _ORGS_OWN_KEYWORDS
 
     @property
     def folders(self) -> list[Path]:
+        """The entries of `org-agenda-files` that are folders."""
         return [path for path in map(Path, self.paths) if path.is_dir()]
 
     @property
     def files(self) -> list[Path]:
         """The agenda files that exist now."""
-        named = [path for path in map(Path, self.paths) if path.is_file()]
-        return named + [file for folder in self.folders for file in plan_files_in(folder)]
+        files = [path for path in map(Path, self.paths) if path.is_file()]
+        for folder in self.folders:
+            files += plan_files_in(folder)
+        return files
 
 
 def read_setup(fields: Mapping[str, Any]) -> EmacsSetup:
@@ -69,7 +75,9 @@ def load_setups() -> tuple[EmacsSetup, ...]:
         stored = msgspec.json.decode(data, type=list[dict[str, Any]] | dict[str, Any])
     except (OSError, msgspec.MsgspecError):
         return ()
-    return tuple(map(read_setup, stored if isinstance(stored, list) else [stored]))
+    if isinstance(stored, dict):  # a single set-up, as earlier versions stored it
+        return (read_setup(stored),)
+    return tuple(map(read_setup, stored))
 
 
 def save_setups(connected: Sequence[EmacsSetup], withdrawn: Collection[EmacsSetup]) -> None:
@@ -104,5 +112,6 @@ def main_setup(setups: Sequence[EmacsSetup]) -> EmacsSetup | None:
     return max(setups, key=_signs_of_use, default=None)
 
 
-def _signs_of_use(setup: EmacsSetup) -> tuple[bool, bool, bool]:
-    return bool(setup.init_file), bool(setup.paths), not setup.is_plain
+def _signs_of_use(setup: EmacsSetup) -> list[bool]:
+    """A sort key, with the strongest sign first."""
+    return [bool(setup.init_file), bool(setup.paths), not setup.is_plain]

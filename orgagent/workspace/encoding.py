@@ -19,7 +19,7 @@ STRAY_BYTE = re.compile("[\U0010ff80-\U0010ffff]")
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _ESCAPE_TO_STRAY = 0x10FF80 - 0xDC80
 
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16-be",
@@ -57,6 +57,8 @@ _ASCII_SAMPLE = "# -*- coding: \\ +\n"
 
 
 class Format(NamedTuple):
+    """How a file stores its text: the encoding and the line ends."""
+
     encoding: str = "utf-8"
     newline: str = "\n"
     declared: bool = False  # by a byte-order mark or a `coding:` line
@@ -67,24 +69,28 @@ class Format(NamedTuple):
         return not self.declared and not self.encoding.startswith(("utf-8", "utf-16"))
 
     def encode(self, text: str) -> bytes:
+        """The bytes to store for a text whose line ends are line feeds."""
         text = text.replace("\n", self.newline)
         if self.encoding == "utf-16-be":
-            text = "\ufeff" + text
+            text = "\ufeff" + text  # Python's codec leaves the byte-order mark to us
         if not self.declared:
             return text.encode(self.encoding)
         text = STRAY_BYTE.sub(lambda found: chr(ord(found[0]) - _ESCAPE_TO_STRAY), text)
         return text.encode(self.encoding, "surrogateescape")
 
     def decode(self, data: bytes) -> str:
+        """The text of stored bytes, which `encode` turns back into them."""
         text = data.decode(self.encoding, "surrogateescape" if self.declared else "strict")
         if self.declared:
             text = _ESCAPED_BYTE.sub(lambda found: chr(ord(found[0]) + _ESCAPE_TO_STRAY), text)
         if self.encoding == "utf-16-be":
             text = text.removeprefix("\ufeff")
-        return text if self.newline == "\n" else text.replace(self.newline, "\n")
+        return text.replace(self.newline, "\n")
 
 
 class Decoded(NamedTuple):
+    """A file's text, and the format in which to write it back."""
+
     text: str
     format: Format
 
@@ -103,6 +109,7 @@ def decoded(data: bytes, path: Path) -> Decoded:
 
 
 def encoded(text: str, format: Format, path: Path) -> bytes:
+    """The bytes to write to a file. A character that its encoding lacks is refused."""
     try:
         return format.encode(text)
     except UnicodeEncodeError as error:
@@ -125,10 +132,12 @@ def encoding_named_in(text: str) -> str | None:
 
 
 def _declared_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return encoding
-    ends = data if len(data) <= HEAD_SIZE + TAIL_SIZE else data[:HEAD_SIZE] + data[-TAIL_SIZE:]
+    ends = data
+    if len(data) > HEAD_SIZE + TAIL_SIZE:  # Emacs looks for `coding:` only at the two ends
+        ends = data[:HEAD_SIZE] + data[-TAIL_SIZE:]
     return encoding_named_in(ends.decode("latin-1").replace("\r", "\n"))
 
 
@@ -148,4 +157,6 @@ def _newline(text: str) -> str:
         return "\n"
     if "\n" not in text:
         return "\r"
-    return "\r\n" if text.count("\r\n") == text.count("\n") else "\n"
+    if text.count("\r\n") == text.count("\n"):
+        return "\r\n"
+    return "\n"

@@ -1,4 +1,4 @@
-"""The files that orgagent will not read as plans: those past its limits, encrypted, or in the midst of a conflict."""
+"""Refuse the files that orgagent will not read: too large, encrypted, or in a conflict."""
 
 import re
 from pathlib import Path
@@ -12,23 +12,33 @@ MAX_DEPTH = 2_000
 MAX_LINE = 10_000_000  # characters; a picture can be pasted as one line
 
 _ENCRYPTED = (".gpg", ".asc", ".age")
-# As Syncthing, Dropbox, Nextcloud, Seafile, Unison, ownCloud, `git mergetool` and we ourselves name them.
 _CONFLICT_COPY = re.compile(
-    r"\.(?:sync|orgagent)-conflict-\d|\((?:[^()]*[Cc]onflicted copy|SFConflict |conflict (?:#\d+ )?on \d)"
-    r"|_conflict-\d{8}-|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+\."
+    r"\.(?:sync|orgagent)-conflict-\d"  # Syncthing, and our own
+    r"|\([^()]*[Cc]onflicted copy"  # Dropbox, Nextcloud
+    r"|\(SFConflict "  # Seafile
+    r"|\(conflict (?:#\d+ )?on \d"  # Unison
+    r"|_conflict-\d{8}-"  # ownCloud
+    r"|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+\."  # git mergetool
 )
-_TOO_DEEP = re.compile(rf"\n{re.escape('*' * 40)}\*{{{MAX_DEPTH - 39},}}+ ")
+# Spelling the first stars out lets the search skip ordinary headlines quickly.
+_LITERAL_STARS = 40
+_TOO_DEEP = re.compile(
+    rf"\n{re.escape('*' * _LITERAL_STARS)}\*{{{MAX_DEPTH + 1 - _LITERAL_STARS},}}+ "
+)
 _HEADLINE = re.compile(r"\n\*+ ")
-_MERGE_MARKERS = [
-    re.compile(pattern) for pattern in (r"\n<<<<<<<(?!\S)", r"\n=======(?!\S)", r"\n>>>>>>>(?!\S)")
-]
+_SHORTEST_HEADLINE = len("\n* ")
+_CONFLICT_START = re.compile(r"\n<<<<<<<(?!\S)")
+_CONFLICT_MIDDLE = re.compile(r"\n=======(?!\S)")
+_CONFLICT_END = re.compile(r"\n>>>>>>>(?!\S)")
 
 
 def is_conflict_copy(path: Path) -> bool:
+    """Whether the name is one that sync and merge tools give to a second version of a file."""
     return _CONFLICT_COPY.search(path.name) is not None
 
 
 def check_name(path: Path) -> None:
+    """Refuse a file for its path alone, before it is opened."""
     if path.name.lower().endswith(_ENCRYPTED):
         raise Refused("this file is encrypted", "orgagent leaves such files alone", path)
     if is_conflict_copy(path):
@@ -41,58 +51,60 @@ def check_name(path: Path) -> None:
 
 
 def check_size(path: Path, size: int) -> None:
+    """Refuse a file of more than `MAX_BYTES`."""
     if size > MAX_BYTES:
         raise Refused(f"the file is over the limit of {MAX_BYTES >> 20} MB", "split it", path)
 
 
 def check_text(path: Path, text: str) -> None:
+    """Refuse a text that is past one of the limits, or holds an unresolved merge conflict."""
     text = "\n" + text  # the patterns start with a line feed, which makes them quick
 
-    def refuse(cause: str, hint: str, position: int) -> Refused:
-        return Refused(cause, hint, path, text.count("\n", 0, position + 1))
+    def line_at(position: int) -> int:
+        return text.count("\n", 0, position + 1)
 
-    if (position := _long_line(text)) is not None:
-        raise refuse(
-            f"the line is over the limit of {MAX_LINE:,} characters", "shorten it", position
-        )
-    if deep := _TOO_DEEP.search(text):
-        raise refuse(
-            f"the headline is over the limit of {MAX_DEPTH:,} levels", "promote it", deep.start()
-        )
-    if len(text) > 3 * MAX_HEADLINES and _has_too_many_headlines(text):
-        raise Refused(
-            f"the file is over the limit of {MAX_HEADLINES:,} headlines", "split it", path
-        )
-    if (position := _merge_conflict(text)) is not None:
-        raise refuse("the file has merge markers", "resolve the conflict", position)
+    long_line = _find_long_line(text)
+    if long_line is not None:
+        cause = f"the line is over the limit of {MAX_LINE:,} characters"
+        raise Refused(cause, "shorten it", path, line_at(long_line))
+    if too_deep := _TOO_DEEP.search(text):
+        cause = f"the headline is over the limit of {MAX_DEPTH:,} levels"
+        raise Refused(cause, "promote it", path, line_at(too_deep.start()))
+    if _has_too_many_headlines(text):
+        cause = f"the file is over the limit of {MAX_HEADLINES:,} headlines"
+        raise Refused(cause, "split it", path)
+    conflict = _find_merge_conflict(text)
+    if conflict is not None:
+        raise Refused("the file has merge markers", "resolve the conflict", path, line_at(conflict))
 
 
-def _long_line(text: str) -> int | None:
+def _find_long_line(text: str) -> int | None:
+    """The position of the line feed before the first line that is too long."""
     start = 0
     while len(text) - start - 1 > MAX_LINE:
-        if (end := text.rfind("\n", start + 1, start + MAX_LINE + 2)) < 0:
+        # Jump to the last line feed within reach, so that short lines cost nothing.
+        end = text.rfind("\n", start + 1, start + MAX_LINE + 2)
+        if end < 0:
             return start
         start = end
     return None
 
 
 def _has_too_many_headlines(text: str) -> bool:
-    return (
-        text.count("\n*") > MAX_HEADLINES
-        and sum(1 for _ in _HEADLINE.finditer(text)) > MAX_HEADLINES
-    )
+    # Two quick upper bounds spare nearly every file the exact count.
+    if len(text) <= _SHORTEST_HEADLINE * MAX_HEADLINES or text.count("\n*") <= MAX_HEADLINES:
+        return False
+    return sum(1 for _ in _HEADLINE.finditer(text)) > MAX_HEADLINES
 
 
-def _merge_conflict(text: str) -> int | None:
-    """Notes about git may show the markers in an example or a source block."""
-    starts = [marker.start() + 1 for marker in _MERGE_MARKERS[0].finditer(text)]
-    first = next(
-        (
-            start
-            for start, shown in zip(starts, is_verbatim(text, starts), strict=True)
-            if not shown
-        ),
-        None,
-    )
-    middle = first and _MERGE_MARKERS[1].search(text, first)
-    return first if middle and _MERGE_MARKERS[2].search(text, middle.start()) else None
+def _find_merge_conflict(text: str) -> int | None:
+    """The position of the first conflict that has all three of its markers."""
+    starts = [marker.start() + 1 for marker in _CONFLICT_START.finditer(text)]
+    for start, is_quoted in zip(starts, is_verbatim(text, starts), strict=True):
+        if is_quoted:  # notes about git may show the markers in an example or a source block
+            continue
+        middle = _CONFLICT_MIDDLE.search(text, start)
+        if middle and _CONFLICT_END.search(text, middle.start()):
+            return start
+        break  # a later start would lack the other markers too
+    return None

@@ -26,8 +26,9 @@ def retry_while_busy(
         try:
             return work()
         except errors as error:
-            # The first try may itself have waited long, so the time counts from its end.
-            deadline = deadline or time.monotonic() + seconds
+            if deadline is None:
+                # The first try may itself have waited long, so the time counts from its end.
+                deadline = time.monotonic() + seconds
             if time.monotonic() >= deadline:
                 raise
             on_wait(error)

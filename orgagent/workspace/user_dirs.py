@@ -9,33 +9,39 @@ from pathlib import Path
 
 import platformdirs
 
-INTENT = (
-    "intent"  # in the state folder while a change is being written, and after one was interrupted
-)
+# This file is in the state folder while a change is being written, and after one was interrupted.
+INTENT = "intent"
+
+_GROUP_AND_OTHERS = 0o077
+_MAX_RUNTIME_FOLDER = 70  # bytes; the rest of a socket's path is for its name
 
 
 def expanded(name: str) -> Path:
-    """A path that the user typed. As in a shell, `~name` stays as it is if there is no such user."""
+    """A path that the user typed. As in a shell, `~name` stays if there is no such user."""
     return Path(os.path.expanduser(name))  # noqa: PTH111  # Path.expanduser raises
 
 
 def config_file() -> Path:
+    """The path of config.toml, which need not exist."""
     if named := os.environ.get("ORGAGENT_CONFIG"):
         return Path(named)
     folder = platformdirs.user_config_path("orgagent")
-    if folder.is_dir() and (usual := _usual_place("XDG_CONFIG_HOME", ".config")):
-        _link_if_vacant(usual, folder)
+    if folder.is_dir():
+        default = _default_folder("XDG_CONFIG_HOME", ".config")
+        if default:
+            _link_if_vacant(default, folder)
     return folder / "config.toml"
 
 
 def state_folder() -> Path:
+    """The folder of the journal, the locks and what Emacs has told."""
     folder = platformdirs.user_state_path("orgagent")
-    if usual := _usual_place("XDG_STATE_HOME", ".local/state"):
-        _share_state(usual, folder)
+    if default := _default_folder("XDG_STATE_HOME", ".local/state"):
+        _share_state(default, folder)
     return folder.resolve() if folder.is_symlink() else folder
 
 
-def _usual_place(variable: str, parent: str) -> Path | None:
+def _default_folder(variable: str, parent: str) -> Path | None:
     """Where a process that lacks an XDG variable looks, if ours sets it.
 
     MCP clients, cron and launchd start programs with few variables, so that place must lead to the
@@ -52,19 +58,20 @@ def _usual_place(variable: str, parent: str) -> Path | None:
 
 
 @cache
-def _share_state(usual: Path, chosen: Path) -> None:
-    if usual.resolve() == chosen.resolve():
+def _share_state(default: Path, chosen: Path) -> None:
+    """Make both paths lead to one folder. If both are folders, the default is renamed."""
+    if default.resolve() == chosen.resolve():
         return
-    if usual.is_dir() and not usual.is_symlink() and not chosen.exists():
-        _link_if_vacant(chosen, usual)
+    if default.is_dir() and not default.is_symlink() and not chosen.exists():
+        _link_if_vacant(chosen, default)
         return
     with suppress(OSError):  # such as a read-only home, or another process that does the same
         private_folder(chosen)
-        if usual.is_symlink():
-            usual.unlink()
-        elif usual.exists():
-            usual.rename(usual.with_name(f"orgagent.unused-{datetime.now():%Y%m%d-%H%M%S}"))
-    _link_if_vacant(usual, chosen)
+        if default.is_symlink():
+            default.unlink()
+        elif default.exists():
+            default.rename(default.with_name(f"orgagent.unused-{datetime.now():%Y%m%d-%H%M%S}"))
+    _link_if_vacant(default, chosen)
 
 
 def _link_if_vacant(link: Path, target: Path) -> None:
@@ -80,6 +87,7 @@ def _is_temporary(path: Path) -> bool:
 
 
 def emacs_settings_file() -> Path:
+    """Where `emacs_setups` stores each Emacs's agenda files and Org options."""
     return state_folder() / "emacs.json"
 
 
@@ -89,6 +97,7 @@ def daemon_file() -> Path:
 
 
 def cache_folder() -> Path:
+    """The folder of files that can be deleted at any time."""
     return platformdirs.user_cache_path("orgagent")
 
 
@@ -100,19 +109,21 @@ def replies_folder() -> Path:
 def private_folder(folder: Path) -> Path:
     """Make sure that the folder exists and that only this user can enter it."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if folder.stat().st_mode & 0o077:
+    if folder.stat().st_mode & _GROUP_AND_OTHERS:
         folder.chmod(0o700)
     return folder
 
 
 def runtime_folder() -> Path:
-    """For the socket, whose path may be at most about 100 bytes long."""
+    """The folder for the daemon's socket, whose path may be at most about 100 bytes long."""
     folder = Path(os.environ.get("XDG_RUNTIME_DIR") or "/tmp")
-    return folder if folder.is_dir() and len(bytes(folder)) < 70 else Path("/tmp")
+    if folder.is_dir() and len(bytes(folder)) < _MAX_RUNTIME_FOLDER:
+        return folder
+    return Path("/tmp")
 
 
 def daemon_address() -> str:
-    """The socket of the daemon that is running, or of one that was killed; empty if there is neither."""
+    """The socket of the running daemon, or of one that was killed; empty if there is neither."""
     try:
         return daemon_file().read_text()
     except OSError:

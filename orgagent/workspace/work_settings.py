@@ -16,12 +16,16 @@ _Name = Annotated[str, msgspec.Meta(pattern=r"\A[^\s,]+\Z")]
 
 
 class Check(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A command that tests a condition, in the long form with its options."""
+
     run: _Command
     seconds: _Seconds | None = None  # about how long it takes
     read_only: bool = True
 
 
 class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The `[work]` table of the config, which a file of bindings and flags can override."""
+
     workers: dict[_Name, _Command] = {}
     checks: dict[_Name, _Command | Check] = {}
     directory: str | None = None  # where they run
@@ -37,6 +41,7 @@ class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_tokens: _Count | None = None
 
     def check(self, name: str) -> Check | None:
+        """The check that is bound to a name, whichever form it was written in."""
         bound = self.checks.get(name)
         return Check(bound) if isinstance(bound, str) else bound
 
@@ -48,42 +53,48 @@ class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         **flags: object,
     ) -> "WorkSettings":
         """With a file of bindings, and then the command line, on top."""
-        given = {"workers": _pairs(workers), "checks": _pairs(checks)}
-        given_too = {name: value for name, value in flags.items() if value is not None}
-        settings = self._merged(_read(Path(file)), file) if file else self
-        return settings._merged(given | given_too, None)
+        command_line = {name: value for name, value in flags.items() if value is not None}
+        command_line["workers"] = _parse_bindings(workers)
+        command_line["checks"] = _parse_bindings(checks)
+        settings = self
+        if file:
+            settings = settings._merged(_read_bindings_file(Path(file)), file)
+        return settings._merged(command_line, file=None)
 
     def _merged(self, values: dict[str, object], file: str | None) -> "WorkSettings":
+        """A copy with these values, checked. Workers and checks add to those that it has."""
         try:
             new = msgspec.convert(values, WorkSettings)
         except msgspec.ValidationError as error:
-            raise OrgagentError(
-                f"bad setting: {error}", "the settings are listed in docs/agents.md", file
-            ) from None
+            hint = "the settings are listed in docs/agents.md"
+            raise OrgagentError(f"bad setting: {error}", hint, file) from None
         changed = {name: getattr(new, name) for name in values}
-        changed |= {"workers": self.workers | new.workers, "checks": self.checks | new.checks}
+        changed["workers"] = self.workers | new.workers
+        changed["checks"] = self.checks | new.checks
         return msgspec.structs.replace(self, **changed)
 
 
-def _pairs(bindings: Sequence[str]) -> dict[str, str]:
-    pairs = {}
+def _parse_bindings(bindings: Sequence[str]) -> dict[str, str]:
+    """The commands by name, from arguments of the form NAME=COMMAND."""
+    commands = {}
     for binding in bindings:
         name, _, command = binding.partition("=")
-        if not command.strip() or name.replace(",", " ").split() != [name]:
-            raise OrgagentError(
-                f"{binding!r} binds nothing", "write NAME=COMMAND, with one word for the name"
-            )
-        pairs[name] = command
-    return pairs
+        is_one_word = name.replace(",", " ").split() == [name]
+        if not is_one_word or not command.strip():
+            hint = "write NAME=COMMAND, with one word for the name"
+            raise OrgagentError(f"{binding!r} binds nothing", hint)
+        commands[name] = command
+    return commands
 
 
-def _read(path: Path) -> dict[str, object]:
+def _read_bindings_file(path: Path) -> dict[str, object]:
     try:
         values: dict[str, object] = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise OrgagentError(f"cannot read the bindings: {error.strerror}", file=path) from None
     except (UnicodeDecodeError, msgspec.DecodeError) as error:
         raise OrgagentError(f"the bindings are not TOML in UTF-8: {error}", file=path) from None
-    return values | {
-        "directory": str(path.resolve().parent / expanded(str(values.get("directory", ""))))
-    }
+    # The commands run in the file's own folder, or in one that is given relative to it.
+    directory = expanded(str(values.get("directory", "")))
+    values["directory"] = str(path.resolve().parent / directory)
+    return values

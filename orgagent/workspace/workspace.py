@@ -1,4 +1,10 @@
-"""Turns paths into a forest, reading again only what has changed."""
+"""Turn paths into a forest of tasks, reading again only what has changed.
+
+There are three levels of cache. A file whose stamp is unchanged is not read. A file whose text and
+options are unchanged is not parsed. A forest whose files are all unchanged is used again, with the
+answers that it has worked out. A file with a `#+SETUPFILE` is always read, since its stamp says
+nothing of the setup file.
+"""
 
 import os
 from collections.abc import Callable, Sequence
@@ -25,20 +31,22 @@ _FORESTS_KEPT = 3
 
 
 class Snapshot(NamedTuple):
+    """The plans under some paths at one moment, with an error for each that was left out."""
+
     forest: Forest
     unreadable: list[OrgagentError]
 
 
 class Workspace:
+    """Reads plan files and caches them. `document` opens a path, on disk or in Emacs."""
+
     def __init__(self, config: Config, document: Callable[[Path], Document] = DiskFile) -> None:
         self.config = config
         self.document = document
         self._parsed: dict[Path, PlanFile] = {}
         self._stamps: dict[Path, object] = {}
         self._options = OrgOptions(config)
-        self._forests: dict[
-            tuple[Path, ...], Forest
-        ] = {}  # for the answers that they have worked out
+        self._forests: dict[tuple[Path, ...], Forest] = {}  # by roots; the latest used is last
         is_task = None
         if config.task_match:
             from orgagent.plan.match import compile_match
@@ -49,13 +57,17 @@ class Workspace:
     @property
     def extend_today_until(self) -> int:
         """The hour at which the user's day ends, by the files that were read last."""
-        latest = next(reversed(self._forests.values()), None)
-        first_file = next(iter(latest.files.values()), None) if latest else None
-        options = first_file.settings.defaults if first_file else self.config.org_defaults
-        return options.extend_today_until
+        forests = list(self._forests.values())
+        if not forests or not forests[-1].files:
+            return self.config.org_defaults.extend_today_until
+        first_file = next(iter(forests[-1].files.values()))
+        return first_file.settings.defaults.extend_today_until
 
     def snapshot(self, roots: Sequence[Path]) -> Snapshot:
-        """A file that cannot be read is passed over, unless it was named and there is no other."""
+        """Read all the plans under the roots.
+
+        A file that cannot be read is left out, unless it was named and there is no other.
+        """
         self._options.refresh()
         files: list[PlanFile] = []
         unreadable: list[OrgagentError] = []
@@ -67,15 +79,19 @@ class Workspace:
                 unreadable.append(error)
         if unreadable and not files and not set(roots).isdisjoint(paths):
             raise unreadable[0]
+        return Snapshot(self._forest_of(roots, files), unreadable)
+
+    def _forest_of(self, roots: Sequence[Path], files: list[PlanFile]) -> Forest:
+        """The cached forest of these roots if it has just these files, or else a new one."""
         forest = self._forests.pop(tuple(roots), None)
         if not (forest and forest.holds(files)):
             forest = Forest(files, partial(self._open_archive, roots))
-        self._forests = dict(list(self._forests.items())[1 - _FORESTS_KEPT :]) | {
-            tuple(roots): forest
-        }
-        return Snapshot(forest, unreadable)
+        recent = [*self._forests.items(), (tuple(roots), forest)]
+        self._forests = dict(recent[-_FORESTS_KEPT:])
+        return forest
 
     def load(self, path: Path, defaults: Defaults | None = None) -> PlanFile:
+        """The parsed file at a path. `defaults` replaces the Org options that it would get."""
         document = self.document(path)
         defaults = defaults or self._options.for_path(path)
         stamp = document.stamp()
@@ -88,59 +104,71 @@ class Workspace:
         return self._parsed[path]
 
     def parse(self, path: Path, contents: Contents, defaults: Defaults | None = None) -> PlanFile:
+        """Parse contents that the caller has read, unless they equal the cached file's."""
         defaults = with_file_variables(defaults or self._options.for_path(path), contents.text)
-        known = self._parsed.get(path)
-        if known and (known.text, known.settings.defaults) != (contents.text, defaults):
-            known = None
-        if known and not known.settings.lines.get("SETUPFILE"):
-            return known
+        cached = self._parsed.get(path)
+        if cached and (cached.text, cached.settings.defaults) != (contents.text, defaults):
+            cached = None
+        if cached and not cached.settings.lines.get("SETUPFILE"):
+            return cached
         check_text(path, contents.text)
         try:
             settings = Settings(contents.text, defaults, partial(_setup_lines, path))
         except Refused as error:
             raise Refused(error.cause, error.hint, path) from None
-        if not known or known.settings.sources != settings.sources:
+        if not cached or cached.settings.sources != settings.sources:
             self._stamps.pop(path, None)
-            known = self._parsed[path] = PlanFile(path, contents.text, settings, self._vocabulary)
-        return known
+            cached = self._parsed[path] = PlanFile(path, contents.text, settings, self._vocabulary)
+        return cached
 
     def forget(self, path: Path) -> None:
+        """Drop a file from the cache, so that the next `load` reads and parses it."""
         self._parsed.pop(path, None)
         self._stamps.pop(path, None)
 
     def _open_archive(
         self, roots: Sequence[Path], source: PlanFile, location: Location
     ) -> PlanFile:
+        """The file that `source` archives to, if it may be used as an archive."""
         path = Path(os.path.realpath(location.path))
         if path == source.path:
             return source
-        folders = [source.path.parent, *roots]
-        is_org, inside = (
-            path.name.lower().endswith(_ARCHIVE_ENDINGS),
-            any(map(path.is_relative_to, folders)),
-        )
-        # A cloned folder can bring a link that gives an archive's name to any file at all.
-        if not (
-            (is_org and inside)
-            or (location.trusted and (is_org or path.name == location.path.name))
-        ):
+        if not _is_allowed_archive(path, location, folders=[source.path.parent, *roots]):
+            cause = f"the archive {path} is not an Org file inside the given paths"
             hint = "name its folder too, or set `archive_location` in the config"
-            raise Refused(
-                f"the archive {path} is not an Org file inside the given paths", hint, source.path
-            )
-        if any(map(path.is_relative_to, roots)) and is_plan_name(path.name):
+            raise Refused(cause, hint, source.path)
+        if _is_inside(path, roots) and is_plan_name(path.name):
             return self.load(path)  # it is a plan too, and can be read in only one way
         # Archived tasks carry the keywords of the file that they came from.
-        return self.load(
-            path, source.settings.defaults._replace(keywords=source.settings.sequences)
-        )
+        defaults = source.settings.defaults._replace(keywords=source.settings.sequences)
+        return self.load(path, defaults)
+
+
+def _is_allowed_archive(real_path: Path, location: Location, folders: Sequence[Path]) -> bool:
+    """Whether tasks may be archived to a file. A location from the user's own settings is trusted.
+
+    The real path is judged, since a cloned folder can bring a link that gives an archive's name to
+    any file at all.
+    """
+    is_org = real_path.name.lower().endswith(_ARCHIVE_ENDINGS)
+    if location.trusted:
+        return is_org or real_path.name == location.path.name
+    return is_org and _is_inside(real_path, folders)
+
+
+def _is_inside(path: Path, folders: Sequence[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
 
 
 def _setup_lines(
     including: Path, name: str, seen: set[Path] | None = None
 ) -> list[tuple[str, str]]:
-    """The keyword lines of a local setup file. Org, too, goes on without one that it cannot read."""
-    seen = seen or {including}
+    """The keyword lines of a local setup file, and of those that it includes.
+
+    As in Org, one that cannot be read is skipped.
+    """
+    if seen is None:
+        seen = {including}
     try:
         path = (including.parent / expanded(name.strip('"'))).resolve()
         if path in seen or len(seen) > MAX_SETUP_FILES:
