@@ -16,47 +16,58 @@ def heading(text: str) -> None:
 
 
 def run(*arguments: str) -> None:
+    """Show a command, and then what it prints."""
     heading("orgagent " + " ".join(arguments))
     subprocess.run([ORGAGENT, *arguments], stdin=subprocess.DEVNULL, check=True)
 
 
+def finish_milestone(plan: Path) -> str:
+    """Edit the plan as its owner would, and return the text that was saved."""
+    heading('mark "Invite twenty testers" and "Private beta" done, and save')
+    text = plan.read_text()
+    text = text.replace("NEXT Invite", "DONE Invite")
+    text = text.replace("TODO Private", "DONE Private")
+    plan.write_text(text)
+    return text
+
+
+def show_diff(saved: str, now: str) -> None:
+    heading("what it wrote")
+    before = saved.splitlines(keepends=True)
+    after = now.splitlines(keepends=True)
+    print("".join(difflib.unified_diff(before, after, fromfile="saved", tofile="now", n=1)))
+
+
 def demo(plan: Path) -> None:
+    """Finish a milestone while the daemon watches, then look at what it did and proposed."""
     heading("orgagent watch .")
     with subprocess.Popen([ORGAGENT, "watch", "."], stdout=subprocess.PIPE, text=True) as daemon:
         assert daemon.stdout
         try:
-            print(daemon.stdout.readline(), end="")
-            heading('mark "Invite twenty testers" and "Private beta" done, and save')
-            saved = (
-                plan.read_text()
-                .replace("NEXT Invite", "DONE Invite")
-                .replace("TODO Private", "DONE Private")
-            )
-            plan.write_text(saved)
+            print(daemon.stdout.readline(), end="")  # its first line says that it is watching
+            saved = finish_milestone(plan)
             for line in daemon.stdout:
                 print(line, end="")
-                if "orgagent undo" in line:
+                if "orgagent undo" in line:  # the report of a change ends with how to undo it
                     break
         finally:
             daemon.terminate()
-    heading("what it wrote")
-    print(
-        "".join(
-            difflib.unified_diff(
-                saved.splitlines(True), plan.read_text().splitlines(True), "saved", "now", n=1
-            )
-        )
-    )
+    show_diff(saved, plan.read_text())
     run("review")
     run("next", ".")
 
 
-with tempfile.TemporaryDirectory() as folder:
-    # Its own config and journal, so that the demo leaves yours alone.
+def isolate(folder: str) -> None:
+    """Give the demo its own config and journal, so that it leaves yours alone."""
     for name in ("CONFIG", "STATE", "CACHE"):
         os.environ[f"XDG_{name}_HOME"] = f"{folder}/.{name.lower()}"
-    for name in [name for name in os.environ if name.startswith("ORGAGENT_")]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if name.startswith("ORGAGENT_"):
+            del os.environ[name]
+
+
+with tempfile.TemporaryDirectory() as folder:
+    isolate(folder)
     copy = Path(shutil.copy(Path(__file__).with_name("launch.org"), folder))
     os.chdir(folder)
     demo(copy)

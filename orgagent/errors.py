@@ -1,21 +1,18 @@
 """Everything that goes wrong in a way the user can act on.
 
 OrgagentError
-    Busy        someone else holds the file; trying later may work
-    Stale       the text changed after we read it
-    Refused     the change would break a promise
-    NoFiles     no path was given, and none is known
-    NothingToRevert  there is no change to undo or redo
-    Cancelled   the user stopped the work
-    ModelError  a reply is unusable
-        ModelUnavailable  and no other request would fare better
+    Busy, Stale, Refused          a file cannot be used or changed
+    NoFiles, NothingToRevert      a command has nothing to work on
+    Cancelled
+    ModelError
+        ModelUnavailable
 """
 
 from pathlib import Path
 
 
 class OrgagentError(Exception):
-    """A cause, and where known its place and the next step."""
+    """An error to show to the user, as `FILE:LINE: cause; hint`. The hint is the next step."""
 
     def __init__(
         self, cause: str, hint: str = "", file: Path | str | None = None, line: int | None = None
@@ -28,36 +25,39 @@ class OrgagentError(Exception):
 
     def __str__(self) -> str:
         place = "".join(f"{part}:" for part in (self.file, self.line) if part)
-        return f"{place} {self.cause}".lstrip() + (f"; {self.hint}" if self.hint else "")
+        message = f"{place} {self.cause}".lstrip()
+        if self.hint:
+            message += f"; {self.hint}"
+        return message
 
 
 class Busy(OrgagentError):
-    pass
+    """Someone else holds the file. Trying again later may work."""
 
 
 class Stale(OrgagentError):
-    pass
+    """The text changed after it was read. The work must be done again on the new text."""
 
 
 class Refused(OrgagentError):
-    pass
+    """Reading or changing this would break a promise or a limit. Trying again will not help."""
 
 
 class ModelError(OrgagentError):
-    pass
+    """A model's reply is unusable."""
 
 
 class ModelUnavailable(ModelError):
-    pass
+    """The model cannot be used, and no other request would fare better."""
 
 
 class NoFiles(OrgagentError):
-    pass
+    """No path was given, and none is known."""
 
 
 class NothingToRevert(OrgagentError):
-    pass
+    """There is no change to undo or redo."""
 
 
 class Cancelled(OrgagentError):
-    pass
+    """The user stopped the work."""

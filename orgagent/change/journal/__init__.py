@@ -1,6 +1,7 @@
 """The journal: one SQLite database of what changed and why, and of what waits for review.
 
-`schema` owns the tables, and docs/formats.md describes them.
+`schema` owns the tables, and docs/formats.md describes them. `database` holds the connection, and
+`records` the values that are stored. Each other module adds the methods for one job to `Journal`.
 """
 
 from orgagent.change.journal.entries import Entries

@@ -14,21 +14,25 @@ class FileState(Files):
     """The part of the journal that holds each file's digest and the states of its tasks."""
 
     def seen_digest(self, file: Path) -> str | None:
+        """The digest of the file's text when it was last seen; None if it never was."""
         identity = self.identities().identity_of(file)
         digests = self.texts("SELECT digest FROM seen WHERE file = ?", identity)
         return digests[0] if digests else None
 
     def seen_marks(self, file: Path) -> list[Mark]:
+        """The state of each of the file's tasks when it was last seen."""
         identity = self.identities().identity_of(file)
         rows = self.query("SELECT marks FROM seen WHERE file = ?", identity)
         return self.decoded(rows[0][0], list[Mark], packed=True) if rows else []
 
     def record_seen(self, file: Path, text_digest: str, marks: Sequence[Mark]) -> None:
+        """Replace what is stored of a file with its state now."""
         identity = self.identities().identity_of(file)
         packed = msgspec.msgpack.encode(marks)
         self.query("REPLACE INTO seen VALUES (?, ?, ?)", identity, text_digest, packed)
 
     def drop_missing_files(self) -> None:
+        """Forget the states of files that no longer exist."""
         identities = self.identities()
         seen = self.texts("SELECT file FROM seen")
         gone = [(file,) for file in seen if not os.path.lexists(identities.path_of(file))]

@@ -6,7 +6,6 @@ at a path that is already an identity gets `PATH//2`, which no real path can be.
 """
 
 from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,7 +16,7 @@ from orgagent.change.journal.database import Database
 T = TypeVar("T")
 
 _SERIAL_MARK = "//"
-_GONE = " (replaced)"
+_REPLACED = " (replaced)"
 
 
 class FileIdentities:
@@ -28,25 +27,38 @@ class FileIdentities:
         self._identities = {path: identity for identity, path in paths.items()}
 
     def identity_of(self, path: str | Path) -> str:
+        """The name under which the journal stores the file that is at a path now."""
         name = str(path)
         if name in self._identities:
             return self._identities[name]
         if name not in self._paths:
             return name
-        numbered = (f"{name}{_SERIAL_MARK}{serial}" for serial in count(2))
-        return next(identity for identity in numbered if identity not in self._paths)
+        # The path is the identity of a file that has since moved away.
+        serial = 2
+        while f"{name}{_SERIAL_MARK}{serial}" in self._paths:
+            serial += 1
+        return f"{name}{_SERIAL_MARK}{serial}"
 
     def path_of(self, identity: str) -> str:
+        """Where a file is now. One that another was renamed onto gets a path that says so."""
         first_path = identity.partition(_SERIAL_MARK)[0]
-        return self._paths.get(identity, first_path) or first_path + _GONE
+        path = self._paths.get(identity, first_path)
+        if not path:
+            return first_path + _REPLACED
+        return path
 
     def stored(self, value: T) -> T:
         """The value with identities in place of its paths."""
-        return cast(T, _with_files(value, self.identity_of)) if self._paths else value
+        return self._translated(value, self.identity_of)
 
     def current(self, value: T) -> T:
         """A stored value with today's paths in place of its identities."""
-        return cast(T, _with_files(value, self.path_of)) if self._paths else value
+        return self._translated(value, self.path_of)
+
+    def _translated(self, value: T, translate: Callable[[str], str]) -> T:
+        if not self._paths:  # no file was ever renamed, so each path is its own identity
+            return value
+        return cast(T, _with_files(value, translate))
 
 
 def _with_files(value: Any, translate: Callable[[str], str]) -> Any:
@@ -70,13 +82,15 @@ class Files(Database):
     """The part of the journal that knows which files were renamed."""
 
     def identities(self) -> FileIdentities:
+        """The table of renames as it stands now."""
         rows = self.query("SELECT identity, path FROM files")
         return FileIdentities(dict(self.typed(rows, list[tuple[str, str | None]])))
 
     def rename_file(self, old: Path, new: Path) -> None:
         """Record that a file has moved, so that all that is known of it goes along."""
         identities = self.identities()
-        moved, replaced = identities.identity_of(old), identities.identity_of(new)
+        moved = identities.identity_of(old)
+        replaced = identities.identity_of(new)
         with self.transaction() as db:
             db.execute("REPLACE INTO files VALUES (?, NULL)", (replaced,))
             db.execute("REPLACE INTO files VALUES (?, ?)", (moved, str(new)))

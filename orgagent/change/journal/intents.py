@@ -1,7 +1,11 @@
-"""The lock that makes one writer of all processes, and the note that it leaves before writing.
+"""The write lock, and the intent: a write-ahead record of the change that is being made.
 
-The note is a file of its own, so that a start can see it cheaply and a lost database does not take
-it along.
+A change may span several files, and a process may be killed between them. So the intent is stored
+before the first file is written, and removed once the change is in the journal. Whoever finds one
+while holding the lock knows that its writer was interrupted.
+
+The intent is a file of its own, so that a start can see it cheaply and a lost database does not
+take it along. It begins with a seal, which is the hash of the rest.
 """
 
 import fcntl
@@ -17,22 +21,24 @@ from orgagent.text.digest import digest
 from orgagent.workspace.atomic_write import write_private
 from orgagent.workspace.user_dirs import INTENT, private_folder
 
-_SEAL = 16
+_SEAL_LENGTH = 16
 
 
 class Intents(Database):
+    """The part of the journal that lets an interrupted change be recovered."""
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only writer of Org files, among all of this user's processes."""
         with ExitStack() as held:
             with self.explained():
-                lock = held.enter_context(
-                    (private_folder(self.path.parent) / "write.lock").open("a")
-                )
+                lock_path = private_folder(self.path.parent) / "write.lock"
+                lock = held.enter_context(lock_path.open("a"))
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
     def intend(self, intent: Intent | None) -> None:
+        """Store an intent durably, or with None remove the stored one."""
         path = self.path.with_name(INTENT)
         with self.explained():
             if intent:
@@ -42,19 +48,22 @@ class Intents(Database):
                 path.unlink(missing_ok=True)
 
     def interrupted(self) -> Intent | None:
+        """The intent of a change that was begun and not finished, if there is one."""
         path = self.path.with_name(INTENT)
         with self.explained():
             if not path.exists():
                 return None
             data = path.read_bytes()
-        if data[:_SEAL] != _seal(data[_SEAL:]):
+        seal = data[:_SEAL_LENGTH]
+        packed = data[_SEAL_LENGTH:]
+        if seal != _seal(packed):
             hint = (
                 "no text is lost, but a moved subtree may be in both places; "
                 "look, then delete this file"
             )
             raise OrgagentError("the record of an interrupted change is damaged", hint, path)
-        return self.decoded(data[_SEAL:], Intent, packed=True)
+        return self.decoded(packed, Intent, packed=True)
 
 
 def _seal(packed: bytes) -> bytes:
-    return digest(packed.decode("latin-1"), length=_SEAL).encode()
+    return digest(packed.decode("latin-1"), length=_SEAL_LENGTH).encode()

@@ -40,9 +40,11 @@ class Queue(Files):
     """The part of the journal that serves review."""
 
     def rejections(self) -> Rejections:
+        """The proposals that must not be offered again."""
         return Rejections(set(self.texts("SELECT key FROM rejections")), self.identities())
 
     def queue(self, proposals: Sequence[Proposal], cause: Cause, roots: Sequence[Path]) -> None:
+        """Put proposals up for review. One that already waits keeps its place and its number."""
         identities = self.identities()
         stored_roots = msgspec.json.encode([identities.identity_of(root) for root in roots])
         stored_cause = msgspec.json.encode(identities.stored(cause))
@@ -54,6 +56,7 @@ class Queue(Files):
             db.executemany("INSERT OR IGNORE INTO pending VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
     def pending(self) -> list[Pending]:
+        """The proposals that wait for review, oldest first."""
         identities = self.identities()
         rows = self.query("SELECT id, cause, proposal, roots FROM pending ORDER BY id")
         return [

@@ -9,7 +9,7 @@ from orgagent.change.patches import Patch
 
 Kind = Literal["apply", "undo", "redo", "take back"]
 
-EVENT_MEMORY = "event"  # remembered for the task whose event set a change off
+EVENT_MEMORY = "event"  # remembered for the task whose event caused a change
 
 
 class Cause(msgspec.Struct, frozen=True):
@@ -36,6 +36,8 @@ class Item(msgspec.Struct, frozen=True):
 
 
 class Record(msgspec.Struct, frozen=True):
+    """When a change was made and why, what it did, and to which files."""
+
     time: datetime
     cause: Cause
     items: tuple[Item, ...]
@@ -55,7 +57,9 @@ class Intent(msgspec.Struct, frozen=True):
 
 
 class JournalEntry(NamedTuple):
+    """One step in the log: a change that was applied, undone, redone or taken back."""
+
     id: int
     kind: Kind
-    change: int
+    change: int  # the id of the entry that first applied it
     record: Record
