@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME...]` runs the functions that each module here lists in its BENCHMARKS."""
+"""`python -m benchmarks [NAME...]` runs the functions in each module's BENCHMARKS."""
 
 import compileall
 import sys
@@ -14,7 +14,8 @@ modules = (
 )
 benchmarks = {run.__name__: run for module in modules for run in getattr(module, "BENCHMARKS", ())}
 
-# As an installed package has it; a checkout under PYTHONDONTWRITEBYTECODE would be compiled at each start.
+# As an installed package has it. A checkout under PYTHONDONTWRITEBYTECODE would be compiled at
+# each start.
 compileall.compile_dir(ROOT / "orgagent", quiet=1)
 
 for name in sys.argv[1:] or benchmarks:

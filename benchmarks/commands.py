@@ -1,4 +1,4 @@
-"""The command line, cold, beside orgparse merely loading the same files; and the daemon's reaction time."""
+"""The cold command line beside orgparse merely loading the files; the daemon's reaction time."""
 
 import statistics
 import sys

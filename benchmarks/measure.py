@@ -19,11 +19,12 @@ for path in pathlib.Path(sys.argv[1]).glob("*.org"):
     with contextlib.suppress(ValueError):  # it raises on a few real files
         loaded.append(orgparse.load(path))
 """
-# A child's peak memory starts at its parent's size, so the parent is a process that holds next to nothing.
+# A child's peak memory starts at its parent's size, so the parent must hold next to nothing.
 _STOPWATCH = """import os, sys, time
 quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
 start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """

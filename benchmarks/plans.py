@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 VOCABULARY = (
-    "review draft send call fix order plan write test clean book check update prepare budget report garden invoice "
-    "meeting release server kitchen lease chapter survey backup contract slides roof permit the for with and new"
+    "review draft send call fix order plan write test clean book check update prepare budget "
+    "report garden invoice meeting release server kitchen lease chapter survey backup contract "
+    "slides roof permit the for with and new"
 )
 WORDS = VOCABULARY.split()
 TAGS = ("work", "home", "errand", "phone", "@desk")

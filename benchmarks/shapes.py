@@ -63,7 +63,7 @@ def corpus(folder: Path, count: int) -> None:
 
 
 def shapes(folder: Path) -> None:
-    """Seconds at 100,000 headlines, and in brackets how many times the time and memory at 10,000."""
+    """Seconds at 100,000 headlines, and in brackets the growth of time and memory from 10,000."""
     print(
         f"| Shape | orgparse's load | {' | '.join(f'`{name.split()[0]}`' for name in COMMANDS)} |"
     )
@@ -79,7 +79,8 @@ def shapes(folder: Path) -> None:
                 [peer, *(once([ORGAGENT, *command.split(), plans]) for command in COMMANDS)]
             )
         cells = (
-            f"{large.seconds:.1f} ({large.seconds / small.seconds:.0f}, {large.megabytes / small.megabytes:.0f})"
+            f"{large.seconds:.1f} "
+            f"({large.seconds / small.seconds:.0f}, {large.megabytes / small.megabytes:.0f})"
             for small, large in zip(*timings, strict=True)
         )
         print(f"| {shape.__name__.replace('_', ' ')} | {' | '.join(cells)} |", flush=True)

@@ -16,8 +16,8 @@ What was done in job {0}.
 ** TODO Open job {0}
 """
 # Org at its quickest: the archive is saved once, and nothing is recounted, folded or announced.
-ARCHIVING = """(let ((org-archive-subtree-save-file-p nil) (org-provide-todo-statistics nil) (inhibit-message t)
-      (org-inhibit-startup t) (make-backup-files nil))
+ARCHIVING = """(let ((org-archive-subtree-save-file-p nil) (org-provide-todo-statistics nil)
+      (inhibit-message t) (org-inhibit-startup t) (make-backup-files nil))
   (find-file "{}")
   (while (re-search-forward "^\\\\*\\\\* DONE " nil t) (org-archive-subtree) (beginning-of-line))
   (org-save-all-org-buffers))"""

@@ -105,7 +105,10 @@ async def by_mcp(plans: Path) -> dict[str, float]:
 
 
 def ways(folder: Path) -> None:
-    """Milliseconds at 100, 10,000 and 100,000 headlines; and, cold, the time and memory at the last over the second."""
+    """Milliseconds at 100, 10,000 and 100,000 headlines.
+
+    For cold runs, also the growth of time and memory from 10,000 to 100,000.
+    """
     cold: list[dict[str, Timing]] = []
     columns: dict[str, list[dict[str, float]]] = {
         "CLI, cold": [],

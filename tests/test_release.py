@@ -56,9 +56,11 @@ def test_the_readmes_form_installs_the_emacs_package(repository, tmp_path, monke
     form = (ROOT / "README.md").read_text().partition("```elisp\n")[2].partition("```")[0]
     monkeypatch.setenv("HOME", str(tmp_path))
     set_up = f"""(setq load-path (delete {lisp(ROOT / "elisp")} load-path) package-archives nil
-        package-directory-list (cons package-user-dir package-directory-list) package-user-dir {lisp(tmp_path / "elpa")}
+        package-directory-list (cons package-user-dir package-directory-list)
+        package-user-dir {lisp(tmp_path / "elpa")}
         orgagent-program {lisp(sys.executable.rpartition("/")[0] + "/orgagent")})"""
-    asking = '(princ (list (symbol-file \'orgagent-mode) (plist-get (orgagent-await "status" nil) :files)))'
+    asking = """(princ (list (symbol-file 'orgagent-mode)
+        (plist-get (orgagent-await "status" nil) :files)))"""
     steps = (
         "--eval",
         set_up,

@@ -186,7 +186,8 @@ def test_finishing_one_alternative_proposes_to_prune_the_others_and_nothing_else
     cli, watch, write, home
 ):
     plan = write(
-        "* TODO Get there :oneof:\n** TODO Train\n** TODO Bus\n* CANCELLED Gone\n** TODO Left over\n"
+        "* TODO Get there :oneof:\n** TODO Train\n** TODO Bus\n"
+        "* CANCELLED Gone\n** TODO Left over\n"
     )
     daemon = watch(home)
     replace(plan, "TODO Train", "DONE Train")

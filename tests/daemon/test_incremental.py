@@ -39,9 +39,9 @@ def random_entry(chance):
         chance.choice(["TODO", "TODO", "DONE", "CANCELLED", "NEXT", ""]),
         chance.choice(["", "", "", " :key:"]),
     )
-    lines = [
-        f"{'*' * chance.randint(1, 3)} {state} {chance.choice(['Old', 'Paint', 'Sand', 'Call'])}{tag}"
-    ]
+    stars = "*" * chance.randint(1, 3)
+    title = chance.choice(["Old", "Paint", "Sand", "Call"])
+    lines = [f"{stars} {state} {title}{tag}"]
     lines += [f"DEADLINE: <2027-0{chance.randint(1, 5)}-08>"] * (chance.random() < 0.3)
     return "\n".join(
         [*lines, ":PROPERTIES:", *chance.sample(properties, chance.randint(0, 2)), ":END:\n"]

@@ -1,4 +1,4 @@
-"""A daemon that runs for months: it stays small and idle, follows its config, and outlives what fails."""
+"""A daemon that runs for months stays small and idle, follows its config and survives errors."""
 
 import os
 import plistlib
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="it r
 
 
 def footprint(daemon):
-    """Kilobytes of memory, threads and descriptors, at the least that they come to within a second."""
+    """Kilobytes of memory, threads and descriptors, at their lowest within a second."""
     folder, samples = Path(f"/proc/{daemon.process.pid}"), []
     for _ in range(10):
         time.sleep(0.1)

@@ -59,7 +59,7 @@ def test_a_save_at_any_step_of_our_write_is_kept(write, home, record_property, h
 
 
 def test_a_save_and_then_a_kill_lose_nothing(cli, write, home, record_property):
-    """Killed between trading places and checking, we leave the user's last save under the spare name."""
+    """A kill between the swap and the check leaves the user's last save under the spare name."""
     plan, copies, kills = write(DONE), 0, 0
     start = Checkpoint(home)
 
@@ -226,7 +226,7 @@ def test_the_daemon_reports_a_conflict_and_takes_the_file_up_once_it_is_resolved
 
 @pytest.mark.parametrize("slow", [False, True], ids=["quick sync", "slow sync"])
 def test_two_machines_that_sync_one_folder_settle(watch, write, home, tmp_path, monkeypatch, slow):
-    """With a slow sync, each has the finished milestone before the other's summary, and writes its own."""
+    """With a slow sync, each gets the finished milestone first, and writes its own summary."""
     plans, daemons = [write(PLAN, f"{name}/plan.org") for name in ("here", "there")], []
     for plan in plans:
         monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / plan.parent.name))

@@ -138,7 +138,8 @@ def test_a_milestone_leaves_other_entries_cookies_alone(watch, write, home):
 def test_only_the_cookies_that_count_the_task_are_recounted(watch, write, home):
     above = "* Year [5/9]\n** House [0/2]\nAt [15%] off.\n- [ ] keys [3/4]\n"
     plan = write(
-        f"{above}*** TODO Move [1/2]\n**** DONE Pack\n**** TODO Drive\n*** TODO Paint [7/7]\n**** TODO x\n"
+        f"{above}*** TODO Move [1/2]\n**** DONE Pack\n**** TODO Drive\n"
+        "*** TODO Paint [7/7]\n**** TODO x\n"
     )
     watch(home)
     replace(plan, "TODO Drive", "DONE Drive")

@@ -17,7 +17,7 @@ from orgagent.workspace import user_dirs
 
 SOAK = bool(os.environ.get("ORGAGENT_SOAK"))
 
-# The calls through which a process can change what is on disk, and `fcntl`, which comes just before a swap.
+# The calls that can change what is on disk, and `fcntl`, which comes just before a swap.
 _OF_FILES = {
     "open",
     "write",
@@ -68,7 +68,7 @@ def in_child(arguments, prepare=lambda: None):
 
 
 def at_step(number, action, names=_OF_FILES | _OF_SQLITE, dying_after=None):
-    """A `prepare` that calls `action` before the nth step, counting from when the write lock is taken."""
+    """A `prepare` that calls `action` before the nth step after the write lock is taken."""
 
     def count(frame, event, function):
         nonlocal number
@@ -112,7 +112,7 @@ def disk_full_at(step):
 
 
 def size_limit(size, fatal):
-    """No file can grow past `size`. If `fatal`, the kernel ends the process in the middle of the write that tries."""
+    """No file can grow past `size`. If `fatal`, the kernel ends the process in mid-write."""
 
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL if fatal else signal.SIG_IGN)

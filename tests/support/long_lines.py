@@ -75,7 +75,10 @@ def plan_with(fragment, length):
     properties = "".join(f":{name}: {long}\n" for name in _PROPERTIES)
     notes = ("Rescheduled ", 'State "DONE" ', "CLOSING NOTE [2027-01-01 Fri 10:00] \\\\\n  ")
     log = "".join(f"- {note}{long}\n" for note in notes) + f"CLOCK: [2027-01-01 Fri 10:00]{long}\n"
-    body = f"{long}\n\nWe decided {long}\n- [ ] {long}\n[[{long}]] <2027-01-01 {long}\n#+begin_{long}\n"
+    body = (
+        f"{long}\n\nWe decided {long}\n- [ ] {long}\n"
+        f"[[{long}]] <2027-01-01 {long}\n#+begin_{long}\n"
+    )
     entry = f"DEADLINE: {long}\n:PROPERTIES:\n{properties}:END:\n:LOGBOOK:\n{log}:END:\n{body}"
     return (
         f"{long}\n{settings}#+TODO: TODO FAILED {long.strip('*')} | DONE\n"

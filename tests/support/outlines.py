@@ -124,9 +124,9 @@ def random_outline(chance, inactive=True):
             else level + 1
         )
         title = chance.choice(_TITLES) + chance.choice(["", "", " [/]", " [0%]", " [1/3]"])
-        lines.append(
-            f"{'*' * level} {chance.choice(states)}{chance.choice(['', '', '[#A] '])}{title}{chance.choice(tags)}\n"
-        )
+        state = chance.choice(states)
+        priority = chance.choice(["", "", "[#A] "])
+        lines.append(f"{'*' * level} {state}{priority}{title}{chance.choice(tags)}\n")
         body = [
             chance.choice(["SCHEDULED: <2027-01-04 Mon +1w>", "DEADLINE: <2026-12-01 Tue>"])
         ] * (chance.random() < 0.15)

@@ -1,4 +1,7 @@
-"""Programs that edit a plan while orgagent does. Each edit leaves a mark, `typed-NAME-N.`, that must survive."""
+"""Programs that edit a plan while orgagent does.
+
+Each edit leaves a mark, `typed-NAME-N.`, that must survive.
+"""
 
 import os
 import random
@@ -65,7 +68,7 @@ def syncing(path, edits):
 
 
 def switching_branches(path, edits):
-    """It commits each edit and checks out the other branch. It leaves the text of both in a file named `both`."""
+    """Commit each edit and switch branch. The text of both is left in a file named `both`."""
     folder = path.parent
     for command in ("init -b even", f"add {path.name}", "commit -m start", "branch odd"):
         git(folder, *command.split())

@@ -1,4 +1,4 @@
-"""Past a stated limit, a file is refused and the others are read. Below it, time and memory are linear."""
+"""Past a limit, a file is refused and the others are read. Below it, the cost is linear."""
 
 import resource
 import subprocess

@@ -1,4 +1,4 @@
-"""Files, paths and machines as people have them: the result of the clean case, or a message that names the cause."""
+"""Odd files, paths and machines give the usual result, or a message that names the cause."""
 
 import json
 import os
