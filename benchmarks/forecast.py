@@ -35,7 +35,7 @@ def held(found: BacktestScore) -> str:
 
 
 def bundles(path: Path) -> Iterator[tuple[list[TaskHistory], list[TaskHistory], date]]:
-    """Ten consecutive tasks of one person, with those that the person had finished before the first was estimated."""
+    """Ten consecutive tasks of one person, with all they finished before those were estimated."""
     people = defaultdict(list)
     with path.open() as file:
         for task in csv.DictReader(file):
@@ -109,8 +109,10 @@ def finish_dates(folder: Path) -> None:
     wins = sum((each := score(trials)).loss < each.simple_loss for trials in plans)
     row(
         f"finish dates, {found.trials} forecasts in {len(plans)} public plans",
-        f"{held(found)}, loss {found.loss * 100:.1f}, P50 off by a factor of {found.error}; lower loss in {wins} plans",
-        f"constant rate: held {found.simple_held:.1%}, loss {found.simple_loss * 100:.1f}, off by {found.simple_error}",
+        f"{held(found)}, loss {found.loss * 100:.1f}, "
+        f"P50 off by a factor of {found.error}; lower loss in {wins} plans",
+        f"constant rate: held {found.simple_held:.1%}, "
+        f"loss {found.simple_loss * 100:.1f}, off by {found.simple_error}",
     )
 
 
@@ -156,7 +158,10 @@ def psplib(_: Path) -> None:
 
 
 def write_project(folder: Path, count: int, people: int) -> tuple[Path, Path]:
-    """One project in both notations: groups of fifty tasks, each waiting for up to two of the 200 before it."""
+    """One project in both notations.
+
+    It has groups of fifty tasks, each waiting for up to two of the 200 before it.
+    """
     chance, org = random.Random(0), []
     tjp = [
         f'project p "P" {START} +3y {{ timezone "UTC" }}',
@@ -193,7 +198,7 @@ def taskjuggler(folder: Path) -> None:
         [ORGAGENT, "forecast", org, "--today", START], ["tj3", "-o", folder, tjp], runs=2
     )
     row(
-        "`forecast`, 1,000 futures of 5,000 tasks and 50 people",
+        "`forecast`, 1,000 samples of 5,000 tasks and 50 people",
         ours,
         "one schedule by tj3",
         theirs,

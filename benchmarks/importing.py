@@ -1,4 +1,4 @@
-"""Importing a domain of many methods, beside unified-planning reading it where that is installed."""
+"""Importing a domain of many methods, beside unified-planning reading it, if installed."""
 
 import sys
 from importlib.util import find_spec
@@ -7,19 +7,26 @@ from pathlib import Path
 from benchmarks.measure import ORGAGENT, once, row, side_by_side
 
 PART = """(:task fetch{0} :parameters (?b - box))
-(:method way{0} :parameters (?b - box) :task (fetch{0} ?b) :ordered-subtasks (and (lift{0} ?b) (lift0 ?b)))
+(:method way{0} :parameters (?b - box) :task (fetch{0} ?b)
+ :ordered-subtasks (and (lift{0} ?b) (lift0 ?b)))
 """
 ACTION = (
     "(:action lift{0} :parameters (?b - box) :precondition (not (held ?b)) :effect (held ?b))\n"
 )
-READ = "import sys; from unified_planning.io import PDDLReader; PDDLReader().parse_problem(sys.argv[1])"
+READ = (
+    "import sys; from unified_planning.io import PDDLReader; "
+    "PDDLReader().parse_problem(sys.argv[1])"
+)
 
 
 def write_domain(path: Path, count: int) -> Path:
     tasks, methods = zip(
         *(PART.format(number).splitlines(keepends=True) for number in range(count)), strict=True
     )
-    head = "(define (domain boxes) (:requirements :typing :hierarchy) (:types box) (:predicates (held ?b - box))\n"
+    head = (
+        "(define (domain boxes) (:requirements :typing :hierarchy) "
+        "(:types box) (:predicates (held ?b - box))\n"
+    )
     path.write_text("".join([head, *tasks, *methods, *map(ACTION.format, range(count)), ")\n"]))
     return path
 

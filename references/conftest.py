@@ -1,4 +1,4 @@
-"""Imports against other people's implementations. `make references` installs those and runs this folder."""
+"""Imports against other people's implementations. `make references` installs and runs them."""
 
 from tests.conftest import cli, home, pytest_terminal_summary, write
 

@@ -18,9 +18,12 @@ ASKING = "Decide: "
 
 
 def executable(path):
-    """The model without its data, and with a condition `taken(GATEWAY, N)` on the Nth way out of each choice."""
+    """The model without its data, and with `taken(GATEWAY, N)` on the Nth flow of each choice."""
     root = etree.parse(path).getroot()
-    unwanted = "ioSpecification dataOutputAssociation dataObject dataObjectReference dataStore conditionExpression"
+    unwanted = (
+        "ioSpecification dataOutputAssociation dataObject dataObjectReference "
+        "dataStore conditionExpression"
+    )
     etree.strip_elements(root, *(f"{{*}}{name}" for name in unwanted.split()))
     (process,) = root.findall("{*}process")
     process.set("isExecutable", "true")
@@ -101,7 +104,8 @@ def compare(cli, path, rng):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_processes(cli, write, seed):
     rng = random.Random(seed)
-    # From a loop's second round on, Spiff fires an inclusive join once for each path. The token game covers that case.
+    # From a loop's second round on, Spiff fires an inclusive join once for each path.
+    # The token game covers that case.
     compare(cli, write(bpmn(*random_process(rng, not_in_loops="inclusive")), "process.bpmn"), rng)
 
 

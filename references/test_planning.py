@@ -34,7 +34,8 @@ def reference(path):
         (domain if domain.exists() else path.with_stem("domain")).read_text().lower(),
         path.read_text().lower(),
     ]
-    # The reader knows no `either`, which here only widens a predicate, no compound metric, which has no bearing on
+    # The reader knows no `either`, which here only widens a predicate, no compound metric,
+    # which has no bearing on
     # validity, and no type with several parents.
     texts[1] = re.sub(r"(?s)\(:metric.*", ")", texts[1])
     texts[0] = texts[0].replace("(either person aircraft)", "object")
@@ -82,7 +83,7 @@ def types_as_predicates(domain, problem):
 
 
 def let_adds_win(problem):
-    """In PDDL an action that deletes and adds one fact leaves it true. Aries calls that a conflict."""
+    """In PDDL, deleting and adding one fact leaves it true. Aries calls that a conflict."""
     logic = problem.environment.expression_manager
     for action in problem.actions:
         added = [effect.fluent for effect in action.effects if effect.value.is_true()]

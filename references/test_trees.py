@@ -1,4 +1,4 @@
-"""Imported behaviour trees under `work`, beside BehaviorTree.CPP ticking them with the same outcomes."""
+"""Imported behaviour trees under `work`, beside BehaviorTree.CPP with the same outcomes."""
 
 import random
 from collections import Counter
@@ -68,7 +68,10 @@ def random_tree(rng, names, others, depth=3):
         case "Sequence" | "Fallback" as kind:
             return f"<{kind}>{''.join(part() for _ in range(rng.randint(2, 3)))}</{kind}>"
         case "Retry":
-            return f'<RetryUntilSuccessful num_attempts="{rng.randint(2, 3)}">{part()}</RetryUntilSuccessful>'
+            return (
+                f'<RetryUntilSuccessful num_attempts="{rng.randint(2, 3)}">'
+                f"{part()}</RetryUntilSuccessful>"
+            )
         case "Repeat":
             return f'<Repeat num_cycles="2">{part()}</Repeat>'
         case "Inverter":
@@ -77,7 +80,10 @@ def random_tree(rng, names, others, depth=3):
             kind = rng.choice(["ForceSuccess", "ForceFailure"])
             return f"<{kind}>{part()}</{kind}>"
         case "If":
-            return f"<IfThenElse>{leaf()}{''.join(part() for _ in range(rng.randint(1, 2)))}</IfThenElse>"
+            return (
+                f"<IfThenElse>{leaf()}"
+                f"{''.join(part() for _ in range(rng.randint(1, 2)))}</IfThenElse>"
+            )
         case "SubTree":
             body = part()
             others.append(f'<BehaviorTree ID="T{len(others)}">{body}</BehaviorTree>')
@@ -103,7 +109,8 @@ def test_public_trees(cli, path, chance):
     roots = [ElementTree.parse(origin.file).getroot() for origin in result.receipt.sources]
     trees = [each.get("ID") for root in roots for each in root.iter("BehaviorTree")]
     names = set()
-    # The stubs take no ports. Sleep is a stub too, and version 4 wants a subtree to be called as one.
+    # The stubs take no ports.
+    # Sleep is a stub too, and version 4 wants a subtree to be called as one.
     for root in roots:
         root[:], root.attrib = root.findall("BehaviorTree"), {"BTCPP_format": "4"}
         for leaf in (

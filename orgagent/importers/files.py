@@ -5,16 +5,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.importers.behaviour_trees import import_trees
-from orgagent.importers.bpmn import NAMESPACE, import_bpmn
+from orgagent.importers.bpmn import import_bpmn
+from orgagent.importers.bpmn_extras import NAMESPACE
+from orgagent.importers.forms import has_head
 from orgagent.importers.golog import Golog
 from orgagent.importers.hddl import Hddl
-from orgagent.importers.receipt import Import, Names, Receipt, ReceiptWriter
+from orgagent.importers.receipt import Receipt, ReceiptWriter
+from orgagent.importers.result import Import
 from orgagent.importers.source import Form, Source, read_forms, read_source, read_xml
+from orgagent.importers.steps import Names
 
-_KNOWN = "import reads BPMN 2.0, BehaviorTree.CPP, HDDL, PDDL and Golog as s-expressions (see docs/import.md)"
+_KNOWN = (
+    "import reads BPMN 2.0, BehaviorTree.CPP, HDDL, PDDL and Golog as s-expressions "
+    "(see docs/import.md)"
+)
 
 
 class _Definition(NamedTuple):
+    """A file's `(define (KIND NAME) ...)` form."""
+
     source: Source
     form: Form
     kind: str
@@ -30,8 +39,11 @@ def import_files(paths: Sequence[Path]) -> list[Import]:
     definitions = []
     for path in {path.resolve(): path for path in paths}.values():
         source = read_source(path)
-        imports[path] = _import_xml(source) if source.is_xml else None
-        definitions += [] if source.is_xml else [_definition(source)]
+        if source.is_xml:
+            imports[path] = _import_xml(source)
+        else:
+            imports[path] = None  # holds its place in the order
+            definitions.append(_definition(source))
     domains = {each.source.path.resolve(): each for each in definitions if each.kind == "domain"}
     problems: dict[Path, list[_Definition]] = {}
     for each in definitions:
@@ -55,15 +67,22 @@ def _import_xml(source: Source) -> Import:
     )
 
 
+def _first_code(text: str) -> str:
+    """Return the first line that is more than a comment."""
+    for line in text.splitlines():
+        if code := line.partition(";")[0].strip():
+            return code
+    return ""
+
+
 def _definition(source: Source) -> _Definition:
-    start = next((line for line in source.text.splitlines() if line.partition(";")[0].strip()), "")
-    if not start.lstrip().startswith("("):
-        raise source.error("this is not a known notation" if start else "the file is empty", _KNOWN)
-    match [
-        form
-        for form in read_forms(source)
-        if not isinstance(form, Form) or form.head != "in-package"
-    ]:
+    start = _first_code(source.text)
+    if not start:
+        raise source.error("the file is empty", _KNOWN)
+    if not start.startswith("("):
+        raise source.error("this is not a known notation", _KNOWN)
+    forms = [form for form in read_forms(source) if not has_head(form, "in-package")]
+    match forms:
         case [Form(["define", ["domain" | "problem" | "program" as kind, str(name)], *_]) as form]:
             return _Definition(source, form, str(kind), name)
     raise source.error(
@@ -72,18 +91,24 @@ def _definition(source: Source) -> _Definition:
 
 
 def _domain_of(problem: _Definition, domains: dict[Path, _Definition]) -> Path:
-    """Names in published problems are often wrong, so the file beside it counts too. That joins `domains`."""
+    """Find a problem's domain, and add it to `domains` if the user did not name its file.
+
+    The names in published problems are often wrong, so a domain file beside it comes first.
+    """
     path = problem.source.path
     beside = [
         path.with_name(f"{stem}{path.suffix}").resolve()
         for stem in (f"{path.stem}-domain", "domain")
     ]
-    names = [str(name) for section in problem.sections(":domain") for name in section[1:]]
-    named = [key for key, domain in domains.items() if domain.name in names]
-    if given := [key for key in beside if key in domains] + named:
-        return given[0]
     for key in beside:
-        if key.is_file() and (found := _definition(read_source(key))).kind == "domain":
+        if key in domains:
+            return key
+    for key, domain in domains.items():
+        if any(domain.name in section[1:] for section in problem.sections(":domain")):
+            return key
+    for key in filter(Path.is_file, beside):
+        found = _definition(read_source(key))
+        if found.kind == "domain":
             domains[key] = found
             return key
     if len(domains) != 1:
@@ -94,19 +119,21 @@ def _domain_of(problem: _Definition, domains: dict[Path, _Definition]) -> Path:
 
 
 def _import_domain(domain: _Definition, problems: Sequence[_Definition]) -> Import:
-    hierarchical = domain.sections(":task", ":method") or any(
-        each.sections(":htn") for each in problems
-    )
+    has_network = any(problem.sections(":htn") for problem in problems)
+    hierarchical = has_network or domain.sections(":task", ":method")
     result = Import(domain.name, Receipt("HDDL" if hierarchical else "PDDL 2.1"))
-    reader, goals = Hddl(ReceiptWriter(result.receipt, domain.source)), Names()
+    reader = Hddl(ReceiptWriter(result.receipt, domain.source))
+    goals = Names()
     reader.read_domain(domain.form)
-    constants, types = reader.objects, reader.types
+    constants = reader.objects
+    types = reader.types
     for problem in problems:
-        reader.ledger = ReceiptWriter(result.receipt, problem.source)
-        reader.objects, reader.types = dict(constants), dict(types)
-        result.problems.append(
-            reader.read_problem(problem.form, goals.fresh(f"Problem: {problem.name}", "-"))
-        )
+        reader.receipt = ReceiptWriter(result.receipt, problem.source)
+        # Each problem starts from the domain's declarations, without those of other problems.
+        reader.objects = dict(constants)
+        reader.types = dict(types)
+        goal = goals.fresh(f"Problem: {problem.name}", "-")
+        result.problems.append(reader.read_problem(problem.form, goal))
     if not problems:
         # Types and constants are stated by a task, so one is needed to hold them.
         result.problems.append(reader.problem(f"State a problem of {domain.name}", ()))

@@ -1,34 +1,32 @@
-"""What an import made, and what became of each construct of its source."""
+"""The receipt of an import: what became of each construct of its source."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from orgagent import __version__
-from orgagent.change.operations.add_tasks import Step
-from orgagent.htn.conditions import literal
-from orgagent.htn.method_writer import KEYWORDS, write_headlines, write_methods, write_problem
-from orgagent.htn.model import Method, MethodStep, Problem
 from orgagent.importers.source import Form, Source, XmlNode
-from orgagent.org.inert import fill, inert_title
 
 # Raise it whenever the same source comes to give another result.
 REVISION = 1
-_PLACES_SHOWN = 5
-_LONGEST_NAME = 150
 
 Status = Literal["kept", "weakened", "not supported"]
+_MILDEST_FIRST = ("kept", "weakened", "not supported")
+
+SourcePart = XmlNode | Form
 
 
 class Origin(Struct):
+    """A file that was read."""
+
     file: str
     sha256: str
 
 
 class ReceiptEntry(Struct):
+    """The verdict on one construct."""
+
     construct: str
     name: str | None
     id: str | None
@@ -41,6 +39,8 @@ class ReceiptEntry(Struct):
 
 
 class Receipt(Struct):
+    """All the verdicts of one import. It is runnable unless a loss changes the meaning."""
+
     notation: str
     importer: str = f"orgagent {__version__}, revision {REVISION}"
     sources: list[Origin] = []
@@ -49,197 +49,101 @@ class Receipt(Struct):
 
     @property
     def losses(self) -> str:
-        return ", ".join(
-            dict.fromkeys(each.construct for each in self.constructs if each.changes_meaning)
-        )
+        """The kinds of construct whose loss changes the meaning, separated by commas."""
+        lost = [entry.construct for entry in self.constructs if entry.changes_meaning]
+        return ", ".join(dict.fromkeys(lost))
+
+
+def severity(status: Status, changes_meaning: bool) -> tuple[int, bool]:
+    """Rank a verdict. Higher is graver."""
+    return _MILDEST_FIRST.index(status), changes_meaning
 
 
 class ReceiptWriter:
-    """Enters the constructs of one source in a receipt. A later verdict on one replaces an earlier, milder one."""
+    """Enters the constructs of one source in a receipt. A graver verdict replaces a milder one.
+
+    With `whole`, a verdict covers the XML elements under the part too. With `construct`, it is on
+    that one aspect of the part, and gets an entry of its own.
+    """
 
     def __init__(self, receipt: Receipt, source: Source) -> None:
-        self.receipt, self.source = receipt, source
+        self.source = source
+        self._receipt = receipt
         self._entries: dict[tuple[int, str], ReceiptEntry] = {}
         self._covered: set[XmlNode] = set()
         receipt.sources.append(Origin(str(source.path), source.sha256))
 
     def keep(
-        self, part: XmlNode | Form, note: str = "", *, whole: bool = False, construct: str = ""
+        self, part: SourcePart, note: str = "", *, whole: bool = False, construct: str = ""
     ) -> None:
-        self._enter(part, construct, "kept", False, note, whole)
+        """Record that it means the same as in the source."""
+        _judge(self._entry(part, construct, whole), "kept", note)
 
     def weaken(
-        self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = ""
+        self, part: SourcePart, note: str, *, whole: bool = False, construct: str = ""
     ) -> None:
-        self._enter(part, construct, "weakened", False, note, whole)
+        """Record that it is imported with the limit that the note states."""
+        _judge(self._entry(part, construct, whole), "weakened", note)
 
     def skip(
-        self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = ""
+        self, part: SourcePart, note: str, *, whole: bool = False, construct: str = ""
     ) -> None:
-        """It is not supported, and has no bearing on which tasks are done or in what order."""
-        self._enter(part, construct, "not supported", False, note, whole)
+        """Record that it is not supported, and has no bearing on the tasks or their order."""
+        _judge(self._entry(part, construct, whole), "not supported", note)
 
     def lose(
-        self, part: XmlNode | Form, note: str, *, whole: bool = False, construct: str = ""
+        self, part: SourcePart, note: str, *, whole: bool = False, construct: str = ""
     ) -> None:
-        self._enter(part, construct, "not supported", True, note, whole)
-        self.receipt.runnable = False
+        """Record that it is not supported, and that the result must not be run without it."""
+        _judge(self._entry(part, construct, whole), "not supported", note, changes_meaning=True)
+        self._receipt.runnable = False
 
     def unaccounted(self, root: XmlNode) -> Iterator[XmlNode]:
-        """The elements with no verdict yet, outermost first."""
-        return (node for node in root.subtree if node not in self._covered)
+        """Yield the elements with no verdict yet, outermost first. Verdicts may come meanwhile."""
+        for node in root.subtree:
+            if node not in self._covered:
+                yield node
 
-    def _enter(
-        self,
-        part: XmlNode | Form,
-        construct: str,
-        status: Status,
-        changes: bool,
-        note: str,
-        whole: bool,
-    ) -> None:
-        key = id(part), construct
-        if (entry := self._entries.get(key)) is None:
-            if isinstance(part, XmlNode):
-                kind, name, identity = part.kind, part.get("name") or part.get("ID"), part.get("id")
-            else:
-                kind, name, identity = (
-                    part.head,
-                    part[1] if part[1:] and isinstance(part[1], str) else None,
-                    None,
-                )
-            name = " ".join(name.split()) if name else None
-            entry = ReceiptEntry(
-                construct or kind,
-                name,
-                identity,
-                str(self.source.path),
-                part.line,
-                "kept",
-                False,
-                None,
-                0,
-            )
-            self._entries[key] = entry
-            self.receipt.constructs.append(entry)
-        if _severity(status, changes) >= _severity(entry.status, entry.changes_meaning):
-            entry.status, entry.changes_meaning, entry.note = status, changes, note or entry.note
+    def _entry(self, part: SourcePart, construct: str, whole: bool) -> ReceiptEntry:
+        """Find or add the part's entry, and count the elements that it now covers."""
+        key = (id(part), construct)
+        if key not in self._entries:
+            self._entries[key] = self._new_entry(part, construct)
+            self._receipt.constructs.append(self._entries[key])
+        entry = self._entries[key]
         if isinstance(part, XmlNode) and not construct:
-            fresh = set(part.subtree if whole else [part]) - self._covered
-            entry.elements += len(fresh)
-            self._covered |= fresh
+            elements = set(part.subtree) if whole else {part}
+            entry.elements += len(elements - self._covered)
+            self._covered |= elements
+        return entry
 
-
-def _severity(status: Status, changes_meaning: bool) -> int:
-    return ("kept", "weakened", "not supported").index(status) + changes_meaning
-
-
-def plain(text: str | None) -> str:
-    """Foreign text as it will stand in a title or a property."""
-    return inert_title(literal(text or ""), KEYWORDS).replace(
-        " | ", " / "
-    )  # a bar parts the wordings of a goal
-
-
-def unbound(title: str, action: str = "", notes: str = "") -> MethodStep:
-    """A task that names its action in a property which no binding looks at."""
-    return MethodStep(title, properties={"IMPORTED_ACTION": action or title}, notes=notes)
-
-
-class Names:
-    """Hands out names that differ in more than case and punctuation, as goals, facts and answers must."""
-
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
-        self._counts: dict[str, int] = {}
-
-    def fresh(self, name: str, separator: str = " ") -> str:
-        candidate = name = name[:_LONGEST_NAME].rstrip(": ")
-        while (key := "".join(filter(str.isalnum, candidate.casefold()))) in self._taken:
-            self._counts[name] = self._counts.get(name, 1) + 1
-            candidate = f"{name}{separator}{self._counts[name]}"
-        self._taken.add(key)
-        return candidate
-
-
-@dataclass
-class Import:
-    title: str
-    receipt: Receipt
-    methods: list[Method] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-
-    @property
-    def org(self) -> str:
-        """One subtree: the receipt, the tasks to start from, and the methods."""
-        receipt, methods, problems = self.receipt, self.methods, self.problems
-        properties = {
-            "IMPORTER": f"{receipt.importer}, {receipt.notation}",
-            "IMPORT_SOURCE": ", ".join(
-                origin.file.rpartition("/")[2] for origin in receipt.sources
-            ),
-            "IMPORT_SHA256": ", ".join(origin.sha256 for origin in receipt.sources),
-        }
-        goals = {problem.goal for problem in problems}
-        methods = [_renamed(method) if method.name in goals else method for method in methods]
-        if not receipt.runnable:
-            # Each carries the mark itself, so that it stays wherever they are moved or used.
-            loss = {"LOSS": plain(receipt.losses)}
-            bodies = (
-                replace(each.body, guarantee="may", properties=each.body.properties | loss)
-                for each in methods
-            )
-            methods = [
-                replace(method, body=body) for method, body in zip(methods, bodies, strict=True)
-            ]
-            problems = [
-                replace(problem, properties=problem.properties | loss) for problem in problems
-            ]
-        return "".join(
-            [
-                write_headlines(
-                    Step(f"Imported: {self.title}", properties=properties, heading=True)
-                ),
-                *(f"{line}\n" for line in _account(receipt)),
-                *(write_problem(problem, 2) for problem in problems),
-                write_methods(methods, 2),
-            ]
+    def _new_entry(self, part: SourcePart, construct: str) -> ReceiptEntry:
+        name = None
+        identifier = None
+        if isinstance(part, XmlNode):
+            kind = part.kind
+            name = part.get("name") or part.get("ID")
+            identifier = part.get("id")
+        else:
+            kind = part.head
+            if len(part) > 1 and isinstance(part[1], str):
+                name = part[1]
+        return ReceiptEntry(
+            construct=construct or kind,
+            name=" ".join(name.split()) if name else None,
+            id=identifier,
+            file=str(self.source.path),
+            line=part.line,
+            status="kept",
+            changes_meaning=False,
+            note=None,
+            elements=0,
         )
 
 
-def _renamed(method: Method) -> Method:
-    """With a title of its own, so that the goal's words name only the task."""
-    return replace(
-        method, goals=method.wordings, body=replace(method.body, title=f"{method.name} (imported)")
-    )
-
-
-def _account(receipt: Receipt) -> Iterator[str]:
-    """The gravest first. Constructs that share a verdict share an item."""
-    groups: dict[tuple[int, str, str | None], dict[str, list[ReceiptEntry]]] = {}
-    for entry in receipt.constructs:
-        verdict = entry.status.capitalize() + ", and changes the meaning" * entry.changes_meaning
-        key = -_severity(entry.status, entry.changes_meaning), verdict, entry.note
-        groups.setdefault(key, {}).setdefault(entry.construct, []).append(entry)
-    if not receipt.runnable:
-        yield "This can be read but not run: a loss changes its meaning."
-    for (_, verdict, note), kinds in sorted(groups.items(), key=lambda group: group[0][0]):
-        listed = ", ".join(
-            f"{kind} ({_places(entries, len(receipt.sources) > 1)})"
-            for kind, entries in kinds.items()
-        )
-        yield from fill(f"{verdict}: {listed}" + (f"; {note}." if note else "."), "- ", "  ")
-
-
-def _places(entries: list[ReceiptEntry], with_file: bool) -> str:
-    if not entries[0].changes_meaning:
-        return f"{len(entries):,}"
-    places = [
-        (f'"{each.name}" at ' if each.name else "")
-        + (f"{each.file.rpartition('/')[2]} " * with_file)
-        + f"line {each.line}"
-        for each in entries[:_PLACES_SHOWN]
-    ]
-    return "; ".join(places) + (
-        f" and {len(entries) - _PLACES_SHOWN:,} more" * (len(entries) > _PLACES_SHOWN)
-    )
+def _judge(entry: ReceiptEntry, status: Status, note: str, changes_meaning: bool = False) -> None:
+    if severity(status, changes_meaning) >= severity(entry.status, entry.changes_meaning):
+        entry.status = status
+        entry.changes_meaning = changes_meaning
+        if note:
+            entry.note = note

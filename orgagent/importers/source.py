@@ -16,8 +16,10 @@ from defusedxml.ElementTree import DefusedXMLParser
 from orgagent.errors import OrgagentError
 from orgagent.workspace.disk import DiskFile
 
-MAX_BYTES = 8 * 2**20
+MAX_MEGABYTES = 8
+MAX_BYTES = MAX_MEGABYTES * 2**20
 MAX_DEPTH = 64
+_MOST_DIGITS = 8
 _TOO_DEEP = (
     f"this is nested deeper than the limit of {MAX_DEPTH} levels",
     "move a part into a procedure of its own",
@@ -32,11 +34,14 @@ _FOREIGN_TO_LISP = re.compile(r"[^\w\s()?:=<>+*/.#-]")
 
 @dataclass(frozen=True)
 class Source:
+    """One file to be imported."""
+
     path: Path
     text: str
     sha256: str
 
     def error(self, cause: str, hint: str = "", line: int | None = None) -> OrgagentError:
+        """Make an error that points into this file."""
         return OrgagentError(cause, hint, self.path, line)
 
     @property
@@ -45,12 +50,14 @@ class Source:
 
 
 def read_source(path: Path) -> Source:
+    """Read a file in the encoding that it declares, or else as an Org file would be read."""
     file = DiskFile(path)
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise OrgagentError(
-            f"the file is over the import limit of {MAX_BYTES >> 20} MB", "split it", path
+            f"the file is over the import limit of {MAX_MEGABYTES} MB", "split it", path
         )
-    if (data := file.read_bytes()) is None:
+    data = file.read_bytes()
+    if data is None:
         raise OrgagentError("there is no such file", "check the path", path)
     declared = _DECLARED_ENCODING.match(data)
     try:
@@ -63,12 +70,13 @@ def read_source(path: Path) -> Source:
 
 
 class XmlNode(Element):
-    """An XML element."""
+    """An XML element that knows its line."""
 
     line = 0
 
     @property
     def kind(self) -> str:
+        """Its tag without the namespace."""
         return self.tag.rpartition("}")[2]
 
     @property
@@ -77,11 +85,16 @@ class XmlNode(Element):
 
     @property
     def subtree(self) -> list["XmlNode"]:
+        """It and all the elements under it, in document order."""
         return [each for each in self.iter() if isinstance(each, XmlNode)]
 
 
 def read_xml(source: Source) -> XmlNode:
+    """Parse XML, refusing entities, document types and deep nesting."""
+
     class Builder(TreeBuilder):
+        """Notes each element's line and limits the depth."""
+
         depth = 0
 
         def start(self, tag: Any, attributes: Any) -> Any:
@@ -110,7 +123,7 @@ def read_xml(source: Source) -> XmlNode:
     except ParseError as error:
         raise source.error(
             f"this is not well-formed XML: {ErrorString(error.code)}",
-            "mend it there",
+            "fix it there",
             error.position[0],
         ) from None
 
@@ -122,18 +135,36 @@ class Form(list["Form | str"]):
 
     @property
     def head(self) -> str:
+        """Its first item if that is an atom, and otherwise empty."""
         return self[0] if self and isinstance(self[0], str) else ""
+
+    def quoted_head(self) -> str:
+        """Name the form in an error message."""
+        return repr(self.head) if self.head else quoted(self)
 
     def __str__(self) -> str:
         return f"({' '.join(map(str, self))})"
 
 
+def quoted(item: Form | str) -> str:
+    """Show the beginning of an item in an error message."""
+    return repr(str(item)[:40])
+
+
+def read_count(text: str) -> int | None:
+    """Read a whole number of a modest size, or return None."""
+    if text.isdecimal() and len(text) <= _MOST_DIGITS:
+        return int(text)
+    return None
+
+
 def read_forms(source: Source) -> Form:
+    """Parse s-expressions, and return a list of the top-level ones."""
     text = _COMMENT.sub("", source.text)
-    ends = [found.end() for found in re.finditer("\n", text)]
+    line_ends = [found.end() for found in re.finditer("\n", text)]
 
     def line_at(position: int) -> int:
-        return bisect_right(ends, position) + 1
+        return bisect_right(line_ends, position) + 1
 
     # Strings, quotes and brackets mean something to sexpdata, and nothing in these notations.
     if foreign := _FOREIGN_TO_LISP.search(text):
@@ -142,6 +173,8 @@ def read_forms(source: Source) -> Form:
         )
 
     class Parser(sexpdata.Parser):  # type: ignore[misc]
+        """Makes lower-case atoms and `Form`s, and reports unbalanced parentheses by line."""
+
         depth = -1
 
         def atom(self, token: str) -> str:

@@ -16,7 +16,7 @@ PAST = history("4:00", 4)
 
 @pytest.fixture
 def drift(cli, write):
-    """Audits thirty steps of a day each; then writes what is given, and asks so many working days later."""
+    """Audit thirty one-day steps, write what is given, and ask so many working days later."""
     cli("audit", write(plan(deadline=workday(35)) + PAST + tasks(30, "4:00")), "--today", MONDAY)
 
     def drift(day, finished, *flags, hours=4, more="", code=0):
@@ -207,7 +207,10 @@ def test_private_goals_leave_no_words_in_the_journal(cli, write, tmp_path):
 
 
 def test_the_audit_needs_no_numpy(write):
-    script = "import sys; from orgagent.cli.main import run; run(sys.argv[1:]); assert 'numpy' not in sys.modules"
+    script = (
+        "import sys; from orgagent.cli.main import run; run(sys.argv[1:]); "
+        "assert 'numpy' not in sys.modules"
+    )
     for arguments in (["audit", write(plan() + tasks(2, "1d"))], ["--help"]):
         subprocess.run([sys.executable, "-c", script, *arguments], check=True, capture_output=True)
 

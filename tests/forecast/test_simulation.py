@@ -49,8 +49,8 @@ def projects(draw):
 def test_no_future_breaks_a_dependency_or_works_faster_than_time(jobs):
     lengths = np.random.default_rng(0).lognormal(0, 1, (len(jobs), 30)).astype(np.float32)
     lengths *= np.array([[max(job.days, default=0)] for job in jobs], np.float32)
-    futures = Futures(jobs, lambda index, _: lengths[index], {}, {}, None, 30)
-    ends = futures.ends(range(len(jobs)))
+    samples = Futures(jobs, lambda index, _: lengths[index], {}, {}, None, 30)
+    ends = samples.ends(range(len(jobs)))
     ready = np.array(
         [
             np.maximum(
@@ -70,7 +70,7 @@ def test_no_future_breaks_a_dependency_or_works_faster_than_time(jobs):
                     (lengths[own] * inside).sum(axis=0)
                     <= np.maximum(ends[last] - ready[first], 0) + 1e-3
                 ).all()
-    assert futures.criticality(range(len(jobs))).sum() >= 1 - 1e-6
+    assert samples.criticality(range(len(jobs))).sum() >= 1 - 1e-6
 
 
 def test_an_urgent_task_interrupts_a_long_one():
@@ -78,10 +78,10 @@ def test_an_urgent_task_interrupts_a_long_one():
         DispatchItem([], ["a"], [10], 0, 0, (1,), ()),
         DispatchItem([], ["a"], [1], 2, 0, (0,), ()),
     ]
-    futures = Futures(
+    samples = Futures(
         jobs, lambda index, _: np.full(1, jobs[index].days[0], np.float32), {}, {}, None, 1
     )
-    assert futures.ends([0, 1]).ravel().tolist() == pytest.approx([11, 3])
+    assert samples.ends([0, 1]).ravel().tolist() == pytest.approx([11, 3])
 
 
 @st.composite

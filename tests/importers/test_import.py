@@ -95,8 +95,10 @@ LOSSES = {
         )
     },
     "required overlap": pddl(
-        "(:durative-action light :duration (= ?duration 5) :effect (and (at start (p)) (at end (not (p)))))"
-        "(:durative-action mend :duration (= ?duration 2) :condition (over all (p)) :effect (at end (q)))"
+        "(:durative-action light :duration (= ?duration 5) "
+        ":effect (and (at start (p)) (at end (not (p)))))"
+        "(:durative-action mend :duration (= ?duration 2) "
+        ":condition (over all (p)) :effect (at end (q)))"
     ),
     "when effect": pddl("(:action a :effect (and (q) (when (p) (not (q)))))"),
     "continuous effect": pddl(
@@ -220,7 +222,10 @@ def test_parallel_instances_have_their_own_answers(cli, write):
     inner = bpmn(
         {"g": "exclusiveGateway", "x": "task", "y": "task"}, [("g", "x", "a"), ("g", "y", "b")]
     )
-    loop = "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics>"
+    loop = (
+        "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality>"
+        "</multiInstanceLoopCharacteristics>"
+    )
     text = re.sub(
         r"(<process.*>)((?s:.*))(</process>)",
         rf'\1<subProcess id="s">{loop}\2</subProcess>\3',
@@ -314,7 +319,10 @@ def test_files_as_people_save_them(cli, write, name, encoding):
 
 
 def test_foreign_text_stays_text(cli, write):
-    text = "TODO [#A] {x} &lt;2030-01-01&gt; [[shell:rm]]&#10;* DONE no&#10;:END:&#10;#+TODO: X&#x9b;2J :tag:"
+    text = (
+        "TODO [#A] {x} &lt;2030-01-01&gt; [[shell:rm]]&#10;* DONE no&#10;"
+        ":END:&#10;#+TODO: X&#x9b;2J :tag:"
+    )
     source = bpmn(*ONE_TASK).replace(
         'name="a">', f'name="{text}"><documentation>{text}</documentation>'
     )
@@ -331,8 +339,13 @@ def test_foreign_text_stays_text(cli, write):
 
 
 REFUSALS = {
-    "2: XML entities": '<?xml version="1.0"?>\n<!DOCTYPE root [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><root>&b;</root>',
-    "XML entities and document types": '<!DOCTYPE root [<!ENTITY a SYSTEM "plan.org">]><root>&a;</root>',
+    "2: XML entities": (
+        '<?xml version="1.0"?>\n'
+        '<!DOCTYPE root [<!ENTITY a "aa"><!ENTITY b "&a;&a;">]><root>&b;</root>'
+    ),
+    "XML entities and document types": (
+        '<!DOCTYPE root [<!ENTITY a SYSTEM "plan.org">]><root>&a;</root>'
+    ),
     "undefined entity": tree("<A name='&a;'/>"),
     "4: this is not well-formed XML": tree("<Sequence>"),
     "nested deeper than the limit": tree("<Inverter>" * 5000),
@@ -348,7 +361,8 @@ REFUSALS = {
     "2: 'r' is not declared": pddl("(:action a :effect (r))")["domain.pddl"],
     "`p` takes 0 arguments": pddl("(:action a :parameters (?x) :effect (p ?x))")["domain.pddl"],
     "has a cycle": pddl(
-        "(:task t) (:method m :task (t) :subtasks (and (a (t)) (b (t))) :ordering (and (< a b) (< b a)))"
+        "(:task t) (:method m :task (t) :subtasks (and (a (t)) (b (t))) "
+        ":ordering (and (< a b) (< b a)))"
     )["domain.pddl"],
     "not a number from 0 to 100": golog("(star 1000000 (a))")["p.golog"],
     "contains itself": tree('<SubTree ID="Main"/>'),

@@ -1,6 +1,7 @@
 """Random Golog programs have the traces that the transition rules give them.
 
-The rules are Trans and Final of De Giacomo, Lespérance and Levesque's ConGolog, with a bound on iteration.
+The rules are Trans and Final of De Giacomo, Lespérance and Levesque's ConGolog,
+with a bound on iteration.
 """
 
 import random

@@ -40,7 +40,10 @@ def posed(*paths):
 
 
 def bpmn(nodes, flows, extra=""):
-    """`nodes` gives each id its kind. A flow is a source, a target and maybe a label, where `else` is the default."""
+    """`nodes` gives each id its kind.
+
+    A flow is a source, a target and maybe a label, where `else` is the default.
+    """
     defaults = {
         flow[0]: f' default="f{n}"' for n, flow in enumerate(flows) if flow[2:] == ("else",)
     }
@@ -57,7 +60,8 @@ def bpmn(nodes, flows, extra=""):
             f'<sequenceFlow id="f{number}" sourceRef="{source}" targetRef="{target}"{named}/>'
         )
     return (
-        '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" id="d" targetNamespace="urn:test">\n'
+        '<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" '
+        'id="d" targetNamespace="urn:test">\n'
         + "\n".join(
             [
                 '<process id="p" name="Process" isExecutable="true">',
@@ -112,14 +116,18 @@ def tree(body, others=""):
 
 
 _WORKER = """echo "$ORGAGENT_TITLE" >> trace
-said=$(grep -F -- "|$ORGAGENT_TITLE|$(grep -cFx -- "$ORGAGENT_TITLE" trace)|" script | sed 's/.*|//')
+said=$(grep -F -- "|$ORGAGENT_TITLE|$(grep -cFx -- "$ORGAGENT_TITLE" trace)|" script |
+  sed 's/.*|//')
 echo "$said"
 [ "$said" != fail ]
 """
 
 
 def carried_out(cli, source, script, *flags):
-    """Import, decompose and work. `script` gives, by title, what each run says. Returns the runs and the report."""
+    """Import, decompose and work.
+
+    `script` gives, by title, what each run says. Returns the runs and the report.
+    """
     lines = (
         f"|{title}|{n}|{said}\n" for title, runs in script.items() for n, said in enumerate(runs, 1)
     )
