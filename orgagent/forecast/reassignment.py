@@ -21,7 +21,7 @@ def reassignments(outlook: Outlook, movable: Set[int]) -> dict[int, tuple[str, .
     """Return a new person for some of the movable steps, chosen greedily."""
     if outlook.forecaster.method == "throughput":  # that knows no single person's rate
         return {}
-    workload = _Workload(outlook, movable)
+    workload = _TeamLoad(outlook, movable)
     people: dict[int, tuple[str, ...]] = {}
     while workload.days and len(people) < _MOST_HANDOVERS:
         busiest = max(workload.days, key=workload.days.__getitem__)
@@ -38,7 +38,7 @@ def _rank(handover: _Handover) -> tuple[float, int, str]:
     return handover.peak_load, -handover.step, handover.receiver
 
 
-class _Workload:
+class _TeamLoad:
     """Each person's working days of open work, and which of their tasks could go to whom."""
 
     def __init__(self, outlook: Outlook, movable: Set[int]) -> None:

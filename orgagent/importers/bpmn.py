@@ -143,12 +143,14 @@ class _BpmnImporter:
         return nested.body
 
     def _lose_terminations(self, nodes: list[XmlNode]) -> None:
+        """In a process with parallel paths, a terminate event would have to stop the others."""
         for node in nodes:
             terminate = child_of(node, "terminateEventDefinition")
             if terminate is not None:
                 self._receipt.lose(terminate, "it does not stop the paths that are still running")
 
     def _vertex(self, node: XmlNode, process: str, depth: int) -> Vertex:
+        """Translate one task, event or gateway, without its flows."""
         bpmn_steps.record_element(node, self._receipt)
         name = plain(node.get("name"))
         if node.kind in GATEWAYS:
@@ -173,6 +175,7 @@ class _BpmnImporter:
         return replace(step, properties=properties, notes=notes)
 
     def _activity(self, node: XmlNode, name: str, depth: int) -> MethodStep:
+        """Translate a call, a subprocess or a task. One with no steps of its own is a task."""
         bpmn_steps.record_activity_attributes(node, self._receipt)
         if node.kind == "callActivity":
             called = self._callee(node)

@@ -94,6 +94,7 @@ def roles_by_id(
 
 
 def _performer(role: XmlNode, by_id: ElementsById, receipt: ReceiptWriter) -> str:
+    """Name a role by the resource that it refers to, or else by its own name or text."""
     receipt.keep(role, whole=True)
     name = role.get("name")
     resource = by_id.get(reference(role.findtext("{*}resourceRef")))

@@ -34,6 +34,7 @@ class ProcessGraph:
         self._connect_start()
 
     def _add_sequence_flows(self, flows: list[XmlNode]) -> None:
+        """Add an edge for each sequenceFlow. Duplicate ids and dangling flows are errors."""
         by_id = {node.get("id"): node for node in self._vertices}
         for node in self._vertices:
             if by_id[node.get("id")] is not node:

@@ -78,6 +78,7 @@ class Domain(FormulaReader):
             self.predicates[self.name(item.head, item)] = _arity(item)
 
     def _read_functions(self, form: Form) -> None:
+        """Declare numeric functions. One that gives an object is a loss."""
         for item in form[1:]:
             if isinstance(item, Form):
                 name = self.name(item.head, item)

@@ -76,6 +76,7 @@ def _first_code(text: str) -> str:
 
 
 def _definition(source: Source) -> _Definition:
+    """Find the one definition in a file of s-expressions."""
     start = _first_code(source.text)
     if not start:
         raise source.error("the file is empty", _KNOWN)
@@ -119,6 +120,7 @@ def _domain_of(problem: _Definition, domains: dict[Path, _Definition]) -> Path:
 
 
 def _import_domain(domain: _Definition, problems: Sequence[_Definition]) -> Import:
+    """Import a domain's methods, with a task for each of its problems."""
     has_network = any(problem.sections(":htn") for problem in problems)
     hierarchical = has_network or domain.sections(":task", ":method")
     result = Import(domain.name, Receipt("HDDL" if hierarchical else "PDDL 2.1"))

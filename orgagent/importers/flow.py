@@ -120,6 +120,7 @@ class NestedFlow:
             raise Unstructured(vertex, _NO_JOIN)
 
     def _block(self, vertex: Vertex, stop: Vertex, depth: int, may_call: bool) -> _FlowBlock:
+        """Translate one vertex. A loop, or a choice that is deep or met again, becomes a call."""
         join = self._graph.post_dominator[vertex]
         if may_call and vertex in self._graph.loops:
             # The loop ends at the first post-dominator that lies beyond all of its back edges.

@@ -112,6 +112,7 @@ class FormulaReader(FormReader):
         return self.fluent(item, inside, scope)
 
     def _arithmetic(self, form: Form, scope: Scope) -> Value:
+        """Fold the operands from the left. A minus with one operand negates it."""
         result, *rest = [self.value(item, form, scope) for item in form[1:]]
         if form.head == "-" and not rest:
             return Arithmetic("-", "0", result)
@@ -179,6 +180,7 @@ class FormulaReader(FormReader):
         return tuple(found)
 
     def _add_numeric_effect(self, form: Form, scope: Scope, effects: list[Effect]) -> None:
+        """Add an assignment or an update to `effects`, as the fluent's new value."""
         target, amount = self.operands(form, 2)
         fluent = self.fluent(target, form, scope)
         value = self.value(amount, form, scope)

@@ -74,6 +74,7 @@ class Golog(Domain):
         return self.problem(goal, facts)
 
     def _program(self, form: Form, parameters: Parameters) -> Steps:
+        """Translate a program into steps that run in order. `parameters` are those in scope."""
         if not form:
             return []
         if form.head in self.callable:
@@ -122,12 +123,14 @@ class Golog(Domain):
         return [subgoal(goal)]
 
     def _test(self, form: Form, parameters: Parameters, negated: bool = False) -> Steps:
+        """Make a check, at which the planner backtracks if the condition is false."""
         condition = self.condition(form, scope_of(parameters))
         if negated:
             condition = Not(condition)
         return [MethodStep(f"Test {write_condition(condition)}", "check", needs=condition)]
 
     def _conditional(self, form: Form, parameters: Parameters) -> Steps:
+        """Translate `if` as a choice between two alternatives with opposite tests."""
         has_else = len(form) > 3
         test, then, *otherwise = self.forms(form, 3 if has_else else 2)
         if_true = self._test(test, parameters) + self._program(then, parameters)

@@ -47,6 +47,7 @@ class Hddl(Pddl):
         self.declare(form, self.parameters(options[":parameters"]))
 
     def _read_method(self, form: Form) -> None:
+        """Make a method whose guard is the precondition, the constraints and the types."""
         options = self.options(form, (":task", ":precondition", *_NETWORK))
         task = options[":task"]
         if not task:

@@ -83,6 +83,7 @@ class Pddl(Domain):
         return self.problem(goal, facts, all_of(*wanted))
 
     def _read_durative_action(self, form: Form) -> None:
+        """Make one step with conditions and effects at its start, while it runs, and at its end."""
         options = self.options(form, (":parameters", ":duration", ":condition", ":effect"))
         parameters = self.parameters(options[":parameters"])
         scope = scope_of(parameters)

@@ -103,6 +103,7 @@ def _receipt_lines(receipt: Receipt) -> Iterator[str]:
 
 
 def _places(entries: list[ReceiptEntry], with_file: bool) -> str:
+    """Say where the first few of these constructs are in the source."""
     places = []
     for entry in entries[:_PLACES_SHOWN]:
         place = f"line {entry.line}"

@@ -54,6 +54,7 @@ class TreeFiles:
         self.trees[name] = TreeElement(node, receipt)
 
     def _include(self, node: XmlNode, receipt: ReceiptWriter) -> None:
+        """Queue an included file once, within the limits on the number and size of files."""
         if node.get("ros_pkg"):
             receipt.lose(node, "ROS packages are not searched")
             return

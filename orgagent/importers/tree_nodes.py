@@ -107,6 +107,7 @@ class TreeTranslator:
         return subgoal(title)
 
     def _step(self, node: XmlNode, context: _TickContext) -> MethodStep:
+        """Translate a node and all under it. Its pre- and post-condition scripts are only shown."""
         context.receipt.keep(node)
         hooks = [f"{key} = {plain(node.get(key))}" for key in _HOOKS if key in node.attrib]
         if hooks:
@@ -132,6 +133,7 @@ class TreeTranslator:
         return self._leaf(node, context)
 
     def _sequence_or_fallback(self, node: XmlNode, context: _TickContext) -> MethodStep:
+        """Under an inverter each becomes the other, by De Morgan's laws."""
         kind = _kind(node)
         if kind in SEQUENCES_WITH_MEMORY and context.repeated and len(node) > 1:
             note = "a new attempt starts from its first child, and not from the one that failed"
@@ -175,6 +177,7 @@ class TreeTranslator:
         return replace(group, ordered="Parallel" not in kind)
 
     def _leaf(self, node: XmlNode, context: _TickContext) -> MethodStep:
+        """Translate an action, a condition, a constant or a call of another tree."""
         kind = _kind(node)
         if kind in ("AlwaysSuccess", "AlwaysFailure"):
             return _constant(succeeds=(kind == "AlwaysSuccess") != context.inverted)
@@ -198,6 +201,7 @@ class TreeTranslator:
         return _task(title, action, ports)
 
     def _decorator(self, node: XmlNode, context: _TickContext) -> MethodStep:
+        """Translate a node that alters the outcome of its one child, or how often that runs."""
         kind = _kind(node)
         (child,) = _children(node, context.receipt, 1)
         if kind == "Inverter":
@@ -234,6 +238,7 @@ class TreeTranslator:
 
 
 def _rounds(node: XmlNode, receipt: ReceiptWriter, retrying: bool) -> int:
+    """Read the count of a Repeat or Retry, and record where it cannot be kept."""
     text = node.get("num_cycles" if _kind(node) == "Repeat" else "num_attempts", "").strip()
     count = read_count(text)
     if count is not None and count <= MOST_TRIES:
@@ -267,6 +272,7 @@ def _children(node: XmlNode, receipt: ReceiptWriter, *counts: int) -> list[XmlNo
 
 
 def _ports(node: XmlNode) -> str:
+    """Describe a node's ports, which are the attributes that pass data to it."""
     ports = []
     for key, value in node.attrib.items():
         if key not in ("ID", "name", *_HOOKS):
@@ -289,6 +295,7 @@ def _task(title: str, action: str, notes: str = "") -> MethodStep:
 
 
 def _constant(succeeds: bool) -> MethodStep:
+    """Make a step with a fixed outcome. A success is closed automatically."""
     if succeeds:
         return MethodStep("Carry on", properties={AUTOMATIC: "t"})
     return _task("Fail", "fail")
@@ -301,6 +308,7 @@ def _all_of(name: str, steps: list[MethodStep]) -> MethodStep:
 
 
 def _first_of(name: str, steps: list[MethodStep]) -> MethodStep:
+    """Make a fallback: alternatives that are tried in order."""
     if len(steps) == 1:
         return steps[0]
     return MethodStep(name or "The first that works", "oneof", tuple(steps))
