@@ -86,7 +86,7 @@ def ways_out(found: DriftCheck) -> list[DriftRemedy]:
     risk = at_risk(found.outlook, found.drift.forecast)
     if not risk:
         return []
-    return list(options(found.outlook, *risk[:2]))
+    return list(options(found.outlook, risk.goal, risk.day))
 
 
 def run(context: Context) -> Output:
@@ -141,7 +141,7 @@ def _reorder(context: Context, found: DriftCheck) -> Output:
     shares = {outlook.project.tasks[index]: share for index, share in deciding}
     ready = _ready_by_urgency(context, found, shares)
     for task in ready[:_NEXT_ACTIONS]:
-        message = f"decides the finish in {percent(shares.get(task, 0))} of futures"
+        message = f"decides the finish in {percent(shares.get(task, 0))} of samples"
         yield finding("next-action", task, message)
 
     parent = ready[0].parent if ready else None

@@ -19,8 +19,8 @@ from orgagent.api import (
 )
 from orgagent.api.text import counted, digest
 from orgagent.forecast.forecaster import Scenario
-from orgagent.forecast.levelling import Leveller
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.resource_leveller import Leveller
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
 
 

@@ -5,16 +5,20 @@ import importlib
 import os
 import subprocess
 import sys
+from contextlib import closing
 from typing import get_args
 
 import msgspec
 import pytest
 
 from orgagent import api
-from orgagent.agent.reactions import competing
+from orgagent.agent.reactions import competing, react
+from orgagent.commands.audit import audit
+from orgagent.commands.shared.changes import ModelRequest
 from orgagent.errors import ModelUnavailable, OrgagentError
 from orgagent.testing import ScriptedModel, run_skill
 from tests.support import ROOT, replace, wait_for
+from tests.support.operating import new_session
 
 PACKAGE = ROOT / "orgagent"
 API_MODULES = ("orgagent.api", "orgagent.api.plan", "orgagent.api.syntax", "orgagent.api.text")
@@ -180,6 +184,11 @@ def test_a_plugins_findings_are_told_once_and_kept(plugin, cli, write, watch, ho
     replace(plan, "TODO Roof", "DONE Roof")
     wait_for(lambda: "nobody pays them" in cli("review").out)
     wait_for(lambda: "nobody pays them" in daemon.output)
+    for_flymake = ModelRequest(paths=(str(plan),), only_findings=99)
+    session = new_session()
+    with closing(session.journal):
+        shown = [(each.rule, each.severity) for each in audit(session, for_flymake).findings]
+    assert ("unpaid", "warning") in shown
 
     replace(plan, "TODO Door", "DONE Door")
     replace(plan, "TODO Lock", "DONE Lock")
@@ -190,3 +199,16 @@ def test_a_plugins_findings_are_told_once_and_kept(plugin, cli, write, watch, ho
 
     replace(plan, "TODO Taxes", "TODO Taxes, by Ann")
     wait_for(lambda: "nobody pays them" not in cli("review").out)
+
+
+def test_a_rejected_pruning_is_not_reported_at_a_milestone(cli, write):
+    plan = write("* CANCELLED Pond\n** TODO Dig\n* DONE Shed\n** DONE Walls\n")
+    cli("prune", plan, "--queue")
+    cli("review", "--reject", 1)
+    session = new_session()
+    with closing(session.journal):
+        forest = session.read([plan]).forest
+        shed = forest.roots[0].children[1]
+        (reaction,) = react(session, [plan], forest, [api.Event("milestone", shed)])
+    assert not reaction.queued
+    assert "dead-branch" not in [each.rule for each in reaction.findings]
