@@ -58,6 +58,7 @@ class Session:
     # Runs work on the thread that owns the workspace.
     on_owner: Callable[[Callable[[], Any]], Any] = _directly
     progress: Callable[[str], None] = lambda _: None
+    on_wait: Callable[[str], None] = lambda _: None  # told of waits too, apart from other progress
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
     daemon_activity: Callable[[], DaemonActivity | None] = lambda: None
@@ -87,6 +88,11 @@ class Session:
         filled = "#" * (_BAR_WIDTH * done // max(total, 1))
         self._progress_bar = f"[{filled:{_BAR_WIDTH}}] {done}/{total} {what}"
         self.progress(self._progress_bar)
+
+    def announce_wait(self, text: str) -> None:
+        """Say that the work waits for someone else, and why."""
+        self.progress(text)
+        self.on_wait(text)
 
     # Time
 
@@ -180,7 +186,7 @@ class Session:
         result: T = retry_while_busy(
             lambda: self.on_owner(under_lock),
             self.patience,
-            on_wait=lambda error: self.progress(f"waiting: {error.cause}"),
+            on_wait=lambda error: self.announce_wait(f"waiting: {error.cause}"),
         )
         return result
 

@@ -13,7 +13,7 @@ _REFLOG_TAIL = 4096  # bytes that hold its last line
 _WRITES_KEPT = 100
 
 
-class _Write(NamedTuple):
+class _NotedWrite(NamedTuple):
     time: float
     path: Path
 
@@ -22,11 +22,11 @@ class RecentWrites:
     """The latest writes to watched files."""
 
     def __init__(self) -> None:
-        self._writes: deque[_Write] = deque(maxlen=_WRITES_KEPT)
+        self._writes: deque[_NotedWrite] = deque(maxlen=_WRITES_KEPT)
 
     def note(self, path: Path) -> None:
         """Record that a file has just been written."""
-        self._writes.append(_Write(time.monotonic(), path))
+        self._writes.append(_NotedWrite(time.monotonic(), path))
 
     def may_be_batch(self, path: Path) -> bool:
         """Whether a change shows any sign of git or a sync. One with none is answered at once."""

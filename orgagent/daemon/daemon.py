@@ -14,7 +14,7 @@ from orgagent.agent.reactions import Reaction
 from orgagent.agent.session import Session
 from orgagent.change.journal import Journal
 from orgagent.commands.render.display import Display
-from orgagent.commands.review import ReviewRequest, standing_proposals
+from orgagent.commands.shared.review_queue import read_queue
 from orgagent.daemon import reports
 from orgagent.daemon.buffers import Buffers
 from orgagent.daemon.clients import Clients
@@ -249,7 +249,7 @@ class Daemon:
 
     def count_waiting(self) -> int:
         """How many proposals wait for review. Clients hear when that changes."""
-        waiting, _ = standing_proposals(self.session(self.config), ReviewRequest())
+        waiting = read_queue(self.session(self.config)).items
         if len(waiting) != self._proposals_waiting:
             self._proposals_waiting = len(waiting)
             self.clients.broadcast("waiting", {"count": len(waiting)})
