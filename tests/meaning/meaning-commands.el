@@ -123,6 +123,8 @@ Log that as `org-deadline' or `org-schedule' would."
                     (save-excursion
                       (meaning--goto subject file)
                       (and (not (equal subject file)) (point))))))
+    ;; From the start of the line, Org 9.5 can delete the copy that it made.
+    (forward-char)
     (org-refile nil nil (list subject (concat meaning-root file) nil position))
     ;; At the end of a file, Org's marker can slip to the entry before.
     (meaning--goto moving file)
