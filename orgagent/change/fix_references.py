@@ -43,6 +43,8 @@ def mend(draft: Draft, aftermath: BeforeAfter) -> None:
     for old, new in aftermath.successors.items():
         if old.file.path.parent != new.file.path.parent:
             _follow_files(draft, old, new.file.path.parent, repointed[old])
+        elif old.file.settings.defaults.attach_id_dir != new.file.settings.defaults.attach_id_dir:
+            _follow_attachments(draft, old, new.file.path.parent)
     copied: set[tuple[Path, str]] = set()
     for source, link, target in broken:
         here, there = aftermath.now(source).file.path, aftermath.now(target).file.path
@@ -132,11 +134,16 @@ def _follow_files(draft: Draft, task: Task, folder: Path, others: set[str]) -> N
     argument = relative_path_argument(task)
     if not any(node in draft.archive_moves for node in task.lineage()):
         require(not argument, task, f"have its {argument} lead elsewhere from another folder")
+    _follow_attachments(draft, task, folder)
+
+
+def _follow_attachments(draft: Draft, task: Task, folder: Path) -> None:
+    """Name the folder of its attachments, which org-attach would now look for elsewhere."""
     stated = task.properties.get("DIR") or task.properties.get("ATTACH_DIR")
-    if (place := stated or folder_by_id(task)) and not place.startswith(("/", "~")):
-        draft.edit(node, ["property DIR"]).set_property(
-            "DIR", _relative(old_folder / place, folder)
-        )
+    place = stated or folder_by_id(task)
+    if place and not place.startswith(("/", "~")):
+        relative = _relative(task.file.path.parent / place, folder)
+        draft.edit(draft.node(task), ["property DIR"]).set_property("DIR", relative)
 
 
 def _definition(label: str, text: str) -> str:

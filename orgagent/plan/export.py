@@ -23,10 +23,25 @@ def left_out(file: PlanFile) -> set[Task]:
     for node in file.nodes:
         if node not in hidden and (node.is_inactive or not excluding.isdisjoint(node.tags)):
             hidden.update(node.subtree)
+    for node in _tasks_left_out(file):
+        hidden.update(node.subtree)
     if chosen := file.derived(selected):
         shown = {node for root in chosen for node in (*root.lineage(), *root.subtree)}
         hidden.update(node for node in file.nodes if node not in shown)
     return hidden
+
+
+def _tasks_left_out(file: PlanFile) -> list[Task]:
+    """The tasks that `#+OPTIONS: tasks:` leaves out."""
+    words = " ".join(file.settings.lines.get("OPTIONS", ())).split()
+    options = [word for word in words if word.startswith("tasks:")]
+    if not options:
+        return []
+    kept = options[-1].removeprefix("tasks:")
+    tasks = [node for node in file.nodes if node.keyword]
+    if kept in ("todo", "done"):
+        return [task for task in tasks if task.done != (kept == "done")]
+    return tasks if kept == "nil" else []
 
 
 def _stated(settings: Settings, name: str, default: tuple[str, ...]) -> set[str]:

@@ -440,3 +440,20 @@ def test_a_linked_id_is_not_archived_to_a_file_that_nothing_would_name(cli, writ
     plan = write(f"* DONE Pack\n{drawer}* Leave\nAfter [[id:pack-1]].\n")
     assert "org-id would not find pack-1" in cli("tidy", plan, "--archive", "0", "--apply").out
     assert "* DONE Pack" in plan.read_text()
+
+
+def test_attachments_follow_to_a_file_with_another_attachment_folder(cli, write):
+    write("scan", "files/ab/cdefgh/scan.txt")
+    variables = '# -*- org-attach-id-dir: "files/" -*-\n'
+    plan = write(f"{variables}* Pack :ATTACH:\n:PROPERTIES:\n:ID: abcdefgh\n:END:\n")
+    other = write("* Later\n", "other.org")
+    edit(cli, plan, other, op="move", task="Pack", to="Later")
+    assert ":DIR:      files/ab/cdefgh\n" in other.read_text()
+
+
+@pytest.mark.parametrize(("kept", "code"), [("todo", 2), ("nil", 2), ("done", 0)])
+def test_a_task_that_the_export_options_leave_out_stays_out(cli, write, kept, code):
+    plan = write(f"#+OPTIONS: toc:nil tasks:{kept}\n* DONE Fee\n")
+    other = write("* Later\n", "other.org")
+    edit(cli, plan, other, op="move", task="Fee", to="Later", code=code)
+    assert ("Fee" in other.read_text()) == (code == 0)

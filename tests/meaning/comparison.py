@@ -132,11 +132,12 @@ class Comparison:
         return bool(self.reference.get(self.reference.get(subject, "file"), "export error"))
 
     def _pins_dependency(self, fact: Fact) -> bool:
-        """Whether a move may have to say by ID what an ORDERED parent said by place."""
+        """Whether a move may have to say by ID what an entry's parent said for it."""
         is_new_id = fact.aspect == "property ID" and fact not in self.before.values
         if not self.declared.moved or not (is_new_id or fact.aspect == "property BLOCKER"):
             return False
-        return any(self.before.get(key, "property ORDERED") for key in self.before.entries)
+        stating = ("property ORDERED", "property BLOCKER")
+        return any(each.aspect in stating for each in self.before.values)
 
     def _keeps_inherited(self, fact: Fact) -> bool:
         """Whether a property of the entry's own now says what it used to inherit."""
