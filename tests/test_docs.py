@@ -48,7 +48,7 @@ def test_every_command_setting_and_page_is_listed(cli):
     )
     shown = cli("--help").out
     assert [
-        name for name in commands.MODULES if f"`{name}`" not in listing or f"  {name} " not in shown
+        name for name in commands.NAMES if f"`{name}`" not in listing or f"  {name} " not in shown
     ] == []
     assert [
         name for name in ConfigFile.__struct_fields__ if not re.search(rf"`\[?{name}\b", settings)

@@ -113,7 +113,7 @@ def dismiss_reports(session: Session, reports: Sequence[AuditReport]) -> None:
 
 
 def _audit_reports(session: Session, path: Path) -> list[_KeptReport]:
-    stored = session.journal.recalled(f"{_AUDIT}{path}")
+    stored = session.journal.kept_value(f"{_AUDIT}{path}")
     if not stored:
         return []
     return _recent(session, [session.journal.decoded(stored.encode(), _KeptReport)])
@@ -121,7 +121,7 @@ def _audit_reports(session: Session, path: Path) -> list[_KeptReport]:
 
 def _plugin_reports(session: Session, path: Path) -> list[_KeptReport]:
     # A plugin saw the whole plan, so its words may hold private text and are not for an agent.
-    stored = None if session.shared else session.journal.recalled(f"{_PLUGINS}{path}")
+    stored = None if session.shared else session.journal.kept_value(f"{_PLUGINS}{path}")
     if not stored:
         return []
     return _recent(session, session.journal.decoded(stored.encode(), _PluginReports).reports)

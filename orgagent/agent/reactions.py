@@ -315,7 +315,7 @@ def _take_back(session: Session, roots: Sequence[Path], reaction: Reaction) -> N
 
     def revert(writer: Writer) -> None:
         for change in sorted(changes, reverse=True):
-            entry = journal.standing(change)
+            entry = journal.latest_entry(change)
             if entry and entry.kind in ("apply", "redo"):
                 writer.revert(entry, "take back", session.wall_clock())
                 reaction.taken_back += 1

@@ -37,7 +37,7 @@ def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more:
 
     # Baselines and goals are those of the whole plan. A view may neither read nor replace them.
     if forest.original is forest:
-        more |= {"kept": session.journal.recalled, "keep": session.journal.keep_all}
+        more |= {"kept": session.journal.kept_value, "keep": session.journal.keep_all}
     return Context(
         forest=forest,
         scope=scope,

@@ -56,7 +56,7 @@ class Session:
     unattended: bool = False  # whether the daily cap on tokens holds
 
     # Runs work on the thread that owns the workspace.
-    on_owner: Callable[[Callable[[], Any]], Any] = _directly
+    on_loop: Callable[[Callable[[], Any]], Any] = _directly
     progress: Callable[[str], None] = lambda _: None
     on_wait: Callable[[str], None] = lambda _: None  # told of waits too, apart from other progress
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
@@ -126,7 +126,7 @@ class Session:
                 self.recover()
             except OrgagentError as error:
                 self.warn(str(error))
-        snapshot: Snapshot = self.on_owner(lambda: self.workspace.snapshot(roots))
+        snapshot: Snapshot = self.on_loop(lambda: self.workspace.snapshot(roots))
         if self.shared:
             from orgagent.plan.public_view import public_view
 
@@ -145,7 +145,7 @@ class Session:
         files = []
         for path in self.known_files():
             with suppress(OrgagentError):
-                files.append(self.on_owner(partial(self.workspace.load, path)))
+                files.append(self.on_loop(partial(self.workspace.load, path)))
         return files
 
     # Writing
@@ -184,7 +184,7 @@ class Session:
                 return work(writer)
 
         result: T = retry_while_busy(
-            lambda: self.on_owner(under_lock),
+            lambda: self.on_loop(under_lock),
             self.patience,
             on_wait=lambda error: self.announce_wait(f"waiting: {error.cause}"),
         )

@@ -5,7 +5,7 @@ from orgagent.org.notes import read_notes, without_notes
 from orgagent.plan.alternatives import ONE_OF, succeeded, winner
 from orgagent.plan.archives import archive_location
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading, what_came_of
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import Dependency
 from orgagent.plan.failures import failure_count, failures, is_failing
 from orgagent.plan.identity import Mark, marks_of, match_marks
@@ -29,7 +29,7 @@ __all__ = [
     "ONE_OF",
     "SMALLEST_BUDGET",
     "Dependency",
-    "Graph",
+    "DependencyGraph",
     "Links",
     "Mark",
     "NoteKind",

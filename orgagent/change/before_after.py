@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orgagent.change.draft import Draft, Revision
 from orgagent.org.outline import lazy
-from orgagent.plan.dependencies import Constraints, Graph
+from orgagent.plan.dependencies import Constraints, DependencyGraph
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
 from orgagent.plan.task import Task
@@ -49,7 +49,7 @@ class BeforeAfter:
 
     def changed_waits(self) -> Iterator[tuple[Task, list[Task], list[Task]]]:
         """Open tasks, with what they no longer wait for, and what they now wait for by accident."""
-        old, new = self.before.derived(Graph), self.after.derived(Graph)
+        old, new = self.before.derived(DependencyGraph), self.after.derived(DependencyGraph)
         ordered = (
             task for each in self.revisions for task in each.before.derived(Constraints).after
         )
@@ -74,13 +74,13 @@ class BeforeAfter:
                 yield task, lost, gained
 
 
-def _awaited(graph: Graph, task: Task) -> Iterator[Task]:
+def _awaited(graph: DependencyGraph, task: Task) -> Iterator[Task]:
     for node in task.lineage():
         yield from node.file.derived(Constraints).after.get(node, ())
         yield from (each.target for each in graph.outside(node) if each.target)
 
 
-def _follows(graph: Graph, task: Task, other: Task) -> bool:
+def _follows(graph: DependencyGraph, task: Task, other: Task) -> bool:
     """Whether an ordered list still puts the task after the other, if not directly."""
     held = other.file is task.file and other.index < task.index and graph.held_by(task)
     return bool(

@@ -15,7 +15,7 @@ from orgagent.errors import Refused
 from orgagent.org.blocks import VERBATIM, without
 from orgagent.org.file_variables import local_variables
 from orgagent.org.syntax import COOKIE
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.links import INCLUDE, OTHER_FILE, Links, include_link, outside_quotes
 from orgagent.plan.source_blocks import relative_path_argument
 from orgagent.plan.task import PlanFile, Task
@@ -208,7 +208,7 @@ def _copy_footnote(
 
 def _pin(draft: Draft, task: Task, lost: list[Task], drifted: bool) -> None:
     """Name by ID what the task's place no longer says."""
-    stated = draft.forest.derived(Graph).stated.get(task, [])
+    stated = draft.forest.derived(DependencyGraph).stated.get(task, [])
     node = draft.node(task)
     positional = [each for each in stated if each.positional]
     if any(not each.firm for each in stated if each.positional or each.target in lost):

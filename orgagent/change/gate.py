@@ -24,7 +24,7 @@ from orgagent.change.write_order import destinations_first, moves_in
 from orgagent.errors import OrgagentError
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE, PROPERTY_DRAWER
-from orgagent.plan.dependencies import ORDERED, Graph
+from orgagent.plan.dependencies import ORDERED, DependencyGraph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
@@ -281,7 +281,7 @@ def _check_references(aftermath: BeforeAfter) -> None:
         require(False, source, f"have its link [[{link}]] broken")
     for task, lost, gained in aftermath.changed_waits():
         require(not lost and not gained, task, "wait for something else")
-    old, new = aftermath.before.derived(Graph), aftermath.after.derived(Graph)
+    old, new = aftermath.before.derived(DependencyGraph), aftermath.after.derived(DependencyGraph)
     if new.stated and new.network.cycles:
         known = {aftermath.now(task) for cycle in old.network.cycles for task in cycle}
         for cycle in new.network.cycles:

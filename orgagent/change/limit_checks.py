@@ -7,7 +7,7 @@ from orgagent.change.before_after import BeforeAfter
 from orgagent.errors import Refused
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.forest import Forest
-from orgagent.plan.limits import Booking, Diary, bookings, budgets
+from orgagent.plan.limits import BookedHours, Booking, bookings, budgets
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
 
@@ -56,8 +56,8 @@ def check_hours(aftermath: BeforeAfter, team: Team, today: date) -> None:
                 )
 
 
-def _diary(forest: Forest, team: Team, today: date) -> tuple[Sequence[Booking], Diary]:
-    booked, diary = list(bookings(forest, team, today)), Diary(team)
+def _diary(forest: Forest, team: Team, today: date) -> tuple[Sequence[Booking], BookedHours]:
+    booked, diary = list(bookings(forest, team, today)), BookedHours(team)
     for booking in booked:
         diary.book(*booking[1:])
     return booked, diary

@@ -6,7 +6,7 @@ from orgagent.change.before_after import BeforeAfter
 from orgagent.errors import Refused
 from orgagent.org.inline_tasks import fewest_stars
 from orgagent.plan import export
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import Dependency
 from orgagent.plan.match import category
 from orgagent.plan.source_blocks import has_code, header_arguments
@@ -55,7 +55,7 @@ def check_export(aftermath: BeforeAfter) -> None:
 
 def check_renamed(aftermath: BeforeAfter) -> None:
     """A new name must leave every dependency, and all that is private, as it was."""
-    old, new = aftermath.before.derived(Graph), aftermath.after.derived(Graph)
+    old, new = aftermath.before.derived(DependencyGraph), aftermath.after.derived(DependencyGraph)
     for task, stated in old.stated.items():
         had = map(aftermath.now, _blocking(stated))
         has = _blocking(new.stated.get(aftermath.now(task), ()))

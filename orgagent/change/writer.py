@@ -131,7 +131,7 @@ class Writer:
 
     def recover(self) -> str | None:
         """Complete or roll back a change that was interrupted, and say which."""
-        if not (intent := self.journal.interrupted()):
+        if not (intent := self.journal.stored_intent()):
             return None
         what = (
             f"an interrupted {intent.record.cause.text if intent.kind == 'apply' else intent.kind}"
@@ -139,8 +139,8 @@ class Writer:
         try:
             for patch in intent.patches:
                 DiskFile(Path(patch.file)).put_back()
-            if self.journal.holds(intent):
-                self.journal.intend(None)
+            if self.journal.is_logged(intent):
+                self.journal.store_intent(None)
                 self.recovered = f"completed {what}"
             else:
                 entry = self._settle(intent, self._progress_of(intent))
@@ -176,7 +176,7 @@ class Writer:
         intent = msgspec.structs.replace(
             intent, patches=patches, follows=self.journal.last_hash(), through_emacs=live
         )
-        self.journal.intend(intent)
+        self.journal.store_intent(intent)
         for count, write in enumerate(writes):
             try:
                 _carry_out(write)
@@ -202,13 +202,13 @@ class Writer:
 
     def _finish(self, intent: Intent) -> JournalEntry:
         entry = self.journal.append(intent)
-        self.journal.intend(None)
+        self.journal.store_intent(None)
         return entry
 
     def _settle(self, intent: Intent, landed: Sequence[bool | None]) -> JournalEntry | None:
         """Journal the change if all of it was written, and else roll it back."""
         for patch in intent.patches:
-            DiskFile(Path(patch.file)).clear_up(partial(_is_version_of, patch))
+            DiskFile(Path(patch.file)).clean_up(partial(_is_version_of, patch))
         states = [
             (patch, state)
             for patch, state in zip(intent.patches, landed, strict=True)
@@ -241,7 +241,7 @@ class Writer:
                 "nothing is lost, but moved text may be in both places: see `orgagent log --diff`"
             )
             raise _HalfMade(f"change {entry.change} may be only half made", hint)
-        self.journal.intend(None)
+        self.journal.store_intent(None)
         return None
 
     def _progress_of(self, intent: Intent) -> list[bool | None]:

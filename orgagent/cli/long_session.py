@@ -21,10 +21,10 @@ class LongSession(NamedTuple):
 @contextmanager
 def long_session(request: Request) -> Iterator[LongSession]:
     """Open a session that reaches each file through Emacs whenever Emacs has it open."""
-    from orgagent.daemon.remote_documents import Follower
+    from orgagent.daemon.remote_documents import DaemonFinder
 
     config = request.configure(load_config())
-    remote = Follower()
+    remote = DaemonFinder()
     with open_session(config, request.today) as session:
         session.workspace = Workspace(config, remote.document)
         yield LongSession(session, remote.announce_review)

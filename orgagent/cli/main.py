@@ -37,14 +37,14 @@ class _LazyGroup(click.Group):
     """A group that imports each command only when click asks for it."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*_LONG_RUNNING, *commands.MODULES]
+        return [*_LONG_RUNNING, *commands.NAMES]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in _LONG_RUNNING:
             gc.enable()  # `main` turned it off
             found: click.Command = getattr(import_module(f"orgagent.cli.{name}"), name)
             return found
-        if name not in commands.MODULES:
+        if name not in commands.NAMES:
             return None
         command = commands.load(name)
         as_json = click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON document.")

@@ -48,7 +48,7 @@ def mcp(**values: Any) -> None:
         session.shared = True
         session.progress = lambda _: None
         selection = select(session, request)
-        context = request.site(session, selection, new_holder_name("mcp"))
+        context = request.run_context(session, selection, new_holder_name("mcp"))
         context.warnings += selection.warnings
 
         def tell_owner() -> None:

@@ -31,7 +31,7 @@ def ask_daemon(
             "name": name,
             "request": msgspec.structs.replace(request, paths=tuple(map(str, roots))),
             "json": for_program,
-            "reading": config.reading,
+            "reading": config.answer_key,
         }
         reply = daemon.ask("answer", question, _TIMEOUT_SECONDS)
     except OrgagentError:

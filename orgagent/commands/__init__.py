@@ -27,7 +27,7 @@ SECTIONS = {
     "Look back": ("log", "redo"),
     "Set up": ("status", "doctor", "eval"),
 }
-MODULES = tuple(chain.from_iterable(SECTIONS.values()))
+NAMES = tuple(chain.from_iterable(SECTIONS.values()))
 
 
 class Command(NamedTuple):
@@ -39,7 +39,7 @@ class Command(NamedTuple):
 
 def load(name: str) -> Command:
     """Import the command with this name."""
-    if name not in MODULES:
+    if name not in NAMES:
         raise OrgagentError(f"there is no command named {name!r}", "see `orgagent --help`")
     # Names that Python has taken, such as `import` and `next`, end in an underscore.
     module_name = f"{name}_" if iskeyword(name) else name

@@ -140,7 +140,7 @@ def _named_agent(
         raise OrgagentError("say who takes the task", "give --agent NAME")
     if len(name) > _NAME_CHARACTERS or not name.isprintable():
         raise OrgagentError(f"an agent's name is one line of at most {_NAME_CHARACTERS} characters")
-    return Agent(binding.site(session, selection, name))
+    return Agent(binding.run_context(session, selection, name))
 
 
 def _list_claims(session: Session, selection: Selection) -> Claimed:

@@ -89,7 +89,7 @@ def _isolated(session: Session, model: str | None) -> Session:
         use_cache=False,
     )
     # It shares no files with the daemon, so its work need not move to the daemon's thread.
-    isolated.on_owner = lambda work: work()
+    isolated.on_loop = lambda work: work()
     return isolated
 
 

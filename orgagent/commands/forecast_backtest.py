@@ -1,6 +1,5 @@
 """`forecast --backtest`: forecast from past days, and count how often the ranges held."""
 
-
 from orgagent.agent.session import Session
 from orgagent.commands.render.backtest_result import Backtest
 from orgagent.commands.shared.base import Selection

@@ -16,7 +16,7 @@ from orgagent.forecast import charts
 from orgagent.forecast.basis import basis_of, is_learnt
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Dates, Outlook
-from orgagent.forecast.simulation import Futures
+from orgagent.forecast.simulation import Samples
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import read_days
 from orgagent.plan.lookup import find_task
@@ -122,7 +122,7 @@ def _cycle_warnings(outlook: Outlook) -> list[str]:
 
 
 def _deadlines(
-    outlook: Outlook, scenario: Scenario, samples: Futures, usual_samples: Futures | None
+    outlook: Outlook, scenario: Scenario, samples: Samples, usual_samples: Samples | None
 ) -> list[Deadline]:
     deadlines = []
     for task, day in outlook.deadlines():
@@ -136,7 +136,7 @@ def _deadlines(
     return deadlines
 
 
-def _milestones(outlook: Outlook, scenario: Scenario, samples: Futures) -> list[Milestone]:
+def _milestones(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[Milestone]:
     milestones = []
     for task in outlook.milestones():
         if outlook.project.ends[task] not in scenario.without:
@@ -144,7 +144,7 @@ def _milestones(outlook: Outlook, scenario: Scenario, samples: Futures) -> list[
     return milestones
 
 
-def _critical_tasks(outlook: Outlook, scenario: Scenario, samples: Futures) -> list[Deciding]:
+def _critical_tasks(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[Deciding]:
     critical = []
     for index, share in outlook.deciding(samples):
         if index not in scenario.without:
@@ -158,7 +158,7 @@ def _add_chart(
     request: ForecastRequest,
     outlook: Outlook,
     scenario: Scenario,
-    samples: Futures,
+    samples: Samples,
 ) -> None:
     """Put the chart into the result, as a picture or as text, and write the file of --plot."""
     can_draw = find_spec("matplotlib")

@@ -27,7 +27,7 @@ def methods(session: Session, request: MethodsRequest) -> Methods:
     from orgagent.htn import records
     from orgagent.htn.facts import state_at
     from orgagent.htn.library import library_for, methods_folder
-    from orgagent.htn.method_selection import Chooser
+    from orgagent.htn.method_selection import MethodSelector
     from orgagent.htn.world import State, World
 
     # One task or one file adds its own methods and facts to the library's.
@@ -48,7 +48,7 @@ def methods(session: Session, request: MethodsRequest) -> Methods:
     known = list(library.all(scope))
     arguments = {}  # what the goal's wording gives to each method that serves it, by its id()
     if goal:
-        for match in Chooser(library, scope).serving(goal, state):
+        for match in MethodSelector(library, scope).serving(goal, state):
             arguments[id(match.method)] = dict(match.readings[0])
 
     stated = _stated_values(state)

@@ -19,7 +19,7 @@ from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
@@ -89,7 +89,7 @@ def next_(session: Session, request: NextRequest) -> Next:
     warnings = selection.warnings
     if not rows and _lacks_tasks(selection.scope):
         warnings.append(NO_TASKS)
-    graph = selection.forest.derived(Graph)
+    graph = selection.forest.derived(DependencyGraph)
     warnings += graph.slow_warnings(graph.slow)
     return Next(tasks=rows, more=more, warnings=warnings)
 

@@ -11,7 +11,7 @@ from orgagent.commands.shared.base import Result, select
 from orgagent.commands.shared.changes import carry_out
 from orgagent.commands.shared.report_flags import ReportRequest
 from orgagent.errors import OrgagentError
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.status import Status
 
@@ -35,7 +35,7 @@ def report(session: Session, request: ReportRequest) -> Result:
     outcome = Outcome()
     if request.again or _is_news(task, verdict, request.note):
         outcome.proposals.append(_proposal(task, verdict, request.note))
-        if request.done and selection.forest.derived(Graph).is_blocked(task):
+        if request.done and selection.forest.derived(DependencyGraph).is_blocked(task):
             place = f"{task.file.path}:{task.line}"
             outcome.warnings.append(f"{place}: it still waits for open work; see `orgagent why`")
     return carry_out(session, request, selection, outcome, Cause("report"))

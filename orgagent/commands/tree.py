@@ -6,7 +6,7 @@ from orgagent.agent.session import Session
 from orgagent.commands.render.task_rows import tree_row
 from orgagent.commands.render.tree_result import Tree
 from orgagent.commands.shared.base import Selecting, flag, select
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.task import Task
 
 
@@ -24,7 +24,7 @@ def tree(session: Session, request: TreeRequest) -> Tree:
     for root in selection.scope:
         tasks += _headlines(root, request.depth)
     if request.blocked:
-        graph = selection.forest.derived(Graph)
+        graph = selection.forest.derived(DependencyGraph)
         tasks = list(filter(graph.is_blocked, tasks))
     if selection.matches:
         tasks = list(filter(selection.matches, tasks))

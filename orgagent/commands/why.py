@@ -7,7 +7,7 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
-from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_moves
+from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_sentences
 from orgagent.plan.forest import Forest
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
@@ -85,7 +85,7 @@ def _explain(
 
 
 def _answer(about: str, account: Account, mode: Mode) -> Why:
-    return Why(about=about, mode=mode, moves=plan_moves(account, mode))
+    return Why(about=about, mode=mode, moves=plan_sentences(account, mode))
 
 
 def _why_proposed(session: Session, paths: tuple[str, ...], number: int) -> Account:

@@ -134,7 +134,7 @@ def work(
         events.append(event)
         on_event(event)
 
-    context = request.site(session, selection, new_holder_name("work"), collect)
+    context = request.run_context(session, selection, new_holder_name("work"), collect)
     context.warnings += selection.warnings
     if selection.scope and not any(top.tasks_below or top.status for top in selection.scope):
         raise OrgagentError(f"there is nothing to carry out: {NO_TASKS}")

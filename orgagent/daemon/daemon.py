@@ -124,13 +124,13 @@ class Daemon:
     ) -> Session:
         """A session that shares the daemon's parsed files, unless it reads them differently."""
         workspace = self.workspace
-        if config.parsing != self.config.parsing:
+        if config.parse_key != self.config.parse_key:
             workspace = Workspace(config, self.document)
         session = Session(
             config,
             workspace,
             today,
-            on_owner=self.loop.call,
+            on_loop=self.loop.call,
             warn=self.warn,
             daemon_activity=self.activity,
             on_count=self._count,

@@ -49,7 +49,7 @@ class HorizonChecks:
         self, session: Session, roots: list[Path], forest: Forest, file: PlanFile, near: list[Task]
     ) -> None:
         name = f"near {file.path}"
-        before = session.journal.recalled(name)
+        before = session.journal.kept_value(name)
         # A file that is seen for the first time has no events.
         if before is not None:
             events = [Event("near", task) for task in near if task.key not in before.split(" ")]

@@ -11,7 +11,7 @@ from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import Document
 
 
-class Follower:
+class DaemonFinder:
     """Finds the daemon that is running at each moment, if any."""
 
     def __init__(self) -> None:

@@ -29,7 +29,7 @@ def show_reaction(
         _show_rows(out, "ready", "cyan", [listed(titles, _MOST_READY, ", ")])
     _show_rows(out, "review", "yellow", [_described(each) for each in reaction.queued])
     findings = [f'"{each.title}": {each.message}' for each in reaction.findings]
-    _show_rows(out, "audit", "yellow", findings)
+    _show_rows(out, "finding", "yellow", findings)
     _show_rows(out, "warning", "red", reaction.warnings)
 
     next_steps = []

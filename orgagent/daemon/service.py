@@ -143,7 +143,7 @@ class Service:
 
     def answer(self, client: Peer, message: Json) -> object:
         """Run a command for the command line, if the answer would be the same as its own."""
-        if message["reading"] != self._daemon.config.reading:
+        if message["reading"] != self._daemon.config.answer_key:
             return None
         for path in map(Path, message["request"]["paths"]):
             if not any(map(path.is_relative_to, self._watched.roots)):

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from orgagent.diagnosis.hitting_sets import hitting_sets, members
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.failures import failures, is_failing
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
@@ -145,7 +145,7 @@ def _upstream_graph(forest: Forest, starts: Sequence[Task]) -> dict[Task, list[T
 
     Cycles aside, each task comes after its inputs. There is no recursion, since chains are long.
     """
-    dependencies = forest.derived(Graph)
+    dependencies = forest.derived(DependencyGraph)
     entered: dict[Task, list[Task]] = {}
     graph: dict[Task, list[Task]] = {}
     # Each task is on the stack twice: to enter it, and to add it once its inputs are added.
@@ -162,7 +162,7 @@ def _upstream_graph(forest: Forest, starts: Sequence[Task]) -> dict[Task, list[T
     return graph
 
 
-def _inputs(dependencies: Graph, task: Task) -> list[Task]:
+def _inputs(dependencies: DependencyGraph, task: Task) -> list[Task]:
     """What a task's result is made from: its prerequisites, and the subtasks that count."""
     inputs = [each.target for each in dependencies.prerequisites(task) if each.target]
     if not task.is_cancelled:

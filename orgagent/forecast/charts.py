@@ -9,7 +9,7 @@ import numpy as np
 
 from orgagent.forecast.forecaster import quantiles
 from orgagent.forecast.outlook import Dates, Outlook, deadline_of
-from orgagent.forecast.simulation import Futures
+from orgagent.forecast.simulation import Samples
 from orgagent.plan.task import Task
 
 _CRITICAL = 0.5  # a bar is marked if its task is on the critical path in this share of samples
@@ -74,7 +74,7 @@ def _title_and_deadline(outlook: Outlook) -> tuple[str, date | None]:
     return _public_name(goal), deadline_of(goal)
 
 
-def burn_up(outlook: Outlook, samples: Futures, dropped: Set[int]) -> BurnUp:
+def burn_up(outlook: Outlook, samples: Samples, dropped: Set[int]) -> BurnUp:
     """Chart the scope without the `dropped` steps. What has no date counts from the first day."""
     today = outlook.today
     work = [index for index in outlook.work if index not in dropped]
@@ -105,7 +105,7 @@ def burn_up(outlook: Outlook, samples: Futures, dropped: Set[int]) -> BurnUp:
     )
 
 
-def _fan(samples: Futures, work: list[int], done: int) -> Iterator[FanRow]:
+def _fan(samples: Samples, work: list[int], done: int) -> Iterator[FanRow]:
     if not work:
         return
     # Row n holds when each sample finishes its next n + 1 tasks, whichever those are.
@@ -128,7 +128,7 @@ def _running_total(days: list[date], first: date, last: date) -> list[tuple[date
     return points
 
 
-def gantt(outlook: Outlook, samples: Futures, dropped: Set[int], most: int) -> Gantt:
+def gantt(outlook: Outlook, samples: Samples, dropped: Set[int], most: int) -> Gantt:
     """Chart up to `most` tasks: the most critical, and among equals the longest."""
     criticality = samples.criticality(outlook.targets).tolist()
     sizes = outlook.forecaster.typical_sizes

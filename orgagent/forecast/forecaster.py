@@ -10,7 +10,7 @@ import numpy as np
 from orgagent.forecast.dispatch import DispatchItem, Priority
 from orgagent.forecast.project import ProjectStep
 from orgagent.forecast.sampler import Sampler
-from orgagent.forecast.simulation import Futures
+from orgagent.forecast.simulation import Samples
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.team import ME
 
@@ -36,7 +36,7 @@ _UNCHANGED = Scenario()
 class Forecaster(Sampler):
     """Runs scenarios on common random numbers, so that a difference between two is never noise."""
 
-    def run(self, scenario: Scenario = _UNCHANGED) -> Futures:
+    def run(self, scenario: Scenario = _UNCHANGED) -> Samples:
         """Simulate the scenario in every sample."""
         calendar = self.team.calendar
         calendar = calendar._replace(days_off=calendar.days_off + scenario.away)
@@ -60,7 +60,7 @@ class Forecaster(Sampler):
             scheduled = self._scheduled(index, scenario) or days.today
             releases[index] = np.maximum(self.waits[index], days.start_of(scheduled))
         pauses = {index: self.pauses[index] for index in self.pauses.keys() - scenario.without}
-        return Futures(jobs, duration, releases, pauses, days, self.count)
+        return Samples(jobs, duration, releases, pauses, days, self.count)
 
     def jobs(self, scenario: Scenario, days: Workdays) -> list[DispatchItem]:
         """Return a job for each step, with its typical duration and its priority."""

@@ -15,7 +15,7 @@ from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, history_of, home_of, plans_in
 from orgagent.forecast.project import project_of
 from orgagent.forecast.sampler import Growth
-from orgagent.forecast.simulation import Futures
+from orgagent.forecast.simulation import Samples
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
@@ -43,7 +43,7 @@ def dates_of(times: Floats, days: Workdays) -> Dates:
     return Dates(*map(days.day_ending, quantiles(times)))
 
 
-class Census(NamedTuple):
+class OpenTaskCount(NamedTuple):
     """How many tasks were open on an earlier day. It shows growth where tasks carry no dates."""
 
     day: date
@@ -59,7 +59,7 @@ class Outlook:
         scope: Sequence[Task],
         team: Team,
         today: date,
-        census: Callable[[Task], Census | None] = lambda _: None,
+        census: Callable[[Task], OpenTaskCount | None] = lambda _: None,
         put_first: bool = True,
     ) -> None:
         """With `put_first`, the scope goes before other work that is equally urgent."""
@@ -111,7 +111,7 @@ class Outlook:
                 titles[index] = self.project.tasks[index].name
         return titles
 
-    def _growth(self, census: Callable[[Task], Census | None]) -> Growth | None:
+    def _growth(self, census: Callable[[Task], OpenTaskCount | None]) -> Growth | None:
         """Find how fast tasks are added: from their dates, or else from an earlier count."""
         forecaster = self.forecaster
         throughput = forecaster.throughput
@@ -137,12 +137,12 @@ class Outlook:
             return Growth(added, closed)
         return None
 
-    def finish(self, samples: Futures, task: Task | None = None) -> Dates:
+    def finish(self, samples: Samples, task: Task | None = None) -> Dates:
         """Return when the task, or else the whole scope, is likely to be finished."""
         targets = [self.project.ends[task]] if task else self.targets
         return dates_of(samples.finish(targets), samples.days)
 
-    def chance(self, samples: Futures, task: Task, day: date) -> float:
+    def chance(self, samples: Samples, task: Task, day: date) -> float:
         """Return the probability that the task is finished by the end of the day."""
         times = samples.finish([self.project.ends[task]])
         return samples.days.chance_by(times, day)
@@ -173,7 +173,7 @@ class Outlook:
     def _needed_tasks(self) -> list[Task]:
         return [task for task, index in self.project.ends.items() if index in self.needed]
 
-    def deciding(self, samples: Futures) -> list[tuple[int, float]]:
+    def deciding(self, samples: Samples) -> list[tuple[int, float]]:
         """Return the steps that are ever on the critical path, each with how often it is.
 
         The most critical come first, and among those that are about equal, the least certain.

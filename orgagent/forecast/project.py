@@ -14,11 +14,11 @@ import msgspec
 from orgagent.forecast.task_history import waiting_since
 from orgagent.org.timestamps import day_of
 from orgagent.plan.alternatives import ONE_OF
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.durations import effort_of, estimate
 from orgagent.plan.failures import is_failing
 from orgagent.plan.forest import Forest
-from orgagent.plan.network import Event, Waits
+from orgagent.plan.network import NetworkEvent, Waits
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import UNASSIGNED, Assignment, Team
 from orgagent.plan.timeline import is_settled, priority_rank, timeline
@@ -102,7 +102,7 @@ class _ProjectBuilder:
         self._today = today
         self._bounds = bounds
         self._hours = team.calendar.hours_per_day
-        self._graph = forest.derived(Graph)
+        self._graph = forest.derived(DependencyGraph)
         self._timeline = timeline(forest, datetime.combine(today, time()), team.calendar)
         self._project = Project(steps=[], tasks=[], ends={}, cut=[])
         self._files: dict[PlanFile, _FileFacts] = {}
@@ -113,9 +113,9 @@ class _ProjectBuilder:
 
     def build(self, roots: Sequence[Task]) -> Project:
         """Search depth first, with an explicit stack since a chain of tasks can be very long."""
-        entered: set[Event] = set()
+        entered: set[NetworkEvent] = set()
         # An event comes off the stack first with None, and again with its predecessors.
-        stack: list[tuple[Event, list[Event] | None]] = []
+        stack: list[tuple[NetworkEvent, list[NetworkEvent] | None]] = []
         for root in reversed(roots):
             stack.append(((root, FINISH), None))
         while stack:
@@ -147,8 +147,8 @@ class _ProjectBuilder:
             )
         return self._files[file]
 
-    def _predecessors(self, task: Task, finishes: bool) -> list[Event]:
-        before: list[Event] = []
+    def _predecessors(self, task: Task, finishes: bool) -> list[NetworkEvent]:
+        before: list[NetworkEvent] = []
         if finishes and task.open_below:
             before.append((task, START))
             for child in wanted_children(self._forest, task):
@@ -163,7 +163,7 @@ class _ProjectBuilder:
                 before.append((other, FINISH))
         return before
 
-    def _add_start(self, group: Task, before: list[Event]) -> None:
+    def _add_start(self, group: Task, before: list[NetworkEvent]) -> None:
         step = self._step_after(group, before)
         self._set_start_conditions(step, group)
         if len(step.after) > 1 or step.not_before or step.waiting_since or step.lag:
@@ -173,7 +173,7 @@ class _ProjectBuilder:
         else:
             self._starts[group] = None
 
-    def _add_finish(self, task: Task, before: list[Event]) -> None:
+    def _add_finish(self, task: Task, before: list[NetworkEvent]) -> None:
         step = self._step_after(task, before)
         if not task.open_below:
             self._set_start_conditions(step, task)
@@ -189,7 +189,7 @@ class _ProjectBuilder:
         self._project.tasks.append(task)
         return len(self._project.steps) - 1
 
-    def _step_after(self, task: Task, before: list[Event]) -> ProjectStep:
+    def _step_after(self, task: Task, before: list[NetworkEvent]) -> ProjectStep:
         """Make a step that follows the events. One that has no step yet closes a cycle."""
         step = ProjectStep([])
         for other, finishes in before:

@@ -18,8 +18,8 @@ from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.lateness import Lateness
 from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.reassignment import reassignments
-from orgagent.forecast.simulation import Futures
-from orgagent.plan.limits import Diary, bookings, minutes_left
+from orgagent.forecast.simulation import Samples
+from orgagent.plan.limits import BookedHours, bookings, minutes_left
 from orgagent.plan.task import Task
 from orgagent.schedule.scheduler import Activity, Scheduler
 
@@ -41,7 +41,7 @@ class Candidate(NamedTuple):
 
     name: str
     scenario: Scenario
-    futures: Futures
+    samples: Samples
     score: float  # its lateness
 
 
@@ -165,7 +165,7 @@ class Leveller:
     ) -> Scenario:
         """Give each movable task the first day, from its scheduled start on, that has room."""
         today = self._outlook.today
-        diary = Diary(self._outlook.team)
+        diary = BookedHours(self._outlook.team)
         for booking in self._fixed:
             diary.book(booking.people, booking.day, booking.minutes)
         dates = dict(scenario.dates)

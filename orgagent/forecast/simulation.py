@@ -42,7 +42,7 @@ class _Availability:
         return busy
 
 
-class Futures:
+class Samples:
     """The sampled start and end of each job, in working days."""
 
     def __init__(

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from orgagent.forecast.options import ESSENTIAL
 from orgagent.forecast.project import FINISH, START, is_wanted
 from orgagent.plan.alternatives import ONE_OF
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.durations import duration
 from orgagent.plan.failures import is_failing
 from orgagent.plan.forest import Forest
-from orgagent.plan.network import Event, Network
+from orgagent.plan.network import Network, NetworkEvent
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import is_settled
 
@@ -20,7 +20,7 @@ class Triage(NamedTuple):
 
     essential: list[Task]
     needed: set[Task]  # with the headlines above them
-    in_the_way: list[Task]  # they are needed but have failed, and there is no alternative
+    failed_blockers: list[Task]  # they are needed but have failed, and there is no alternative
     parked: list[Task]  # the top of each branch
 
 
@@ -40,7 +40,7 @@ def triage(forest: Forest, scope: Sequence[Task], hours_per_day: float) -> Triag
             failed.append(task)
     failed.sort(key=lambda task: (task.file.path, task.index))
     parked = list(filter(_may_be_parked, _unneeded_branches(forest, scope, needed)))
-    return Triage(essential, needed, in_the_way=failed, parked=parked)
+    return Triage(essential, needed, failed_blockers=failed, parked=parked)
 
 
 def _unneeded_branches(forest: Forest, scope: Sequence[Task], needed: set[Task]) -> Iterator[Task]:
@@ -76,15 +76,15 @@ class _CheapestRoutes:
     def __init__(self, forest: Forest, hours_per_day: float) -> None:
         self._forest = forest
         self._hours = hours_per_day
-        self._graph = forest.derived(Graph)
+        self._graph = forest.derived(DependencyGraph)
         self._waits = self._graph.waits(list(forest.files.values()))
-        self._costs: dict[Event, _RouteCost] = {}
+        self._costs: dict[NetworkEvent, _RouteCost] = {}
         for event in reversed(Network(self._waits, forest.roots).backwards):
             self._costs[event] = self._cost(event)
 
-    def events_needed_by(self, tasks: list[Task]) -> set[Event]:
+    def events_needed_by(self, tasks: list[Task]) -> set[NetworkEvent]:
         """Return the finishes of the tasks, and all that must happen before them."""
-        pending: list[Event] = [(task, FINISH) for task in tasks]
+        pending: list[NetworkEvent] = [(task, FINISH) for task in tasks]
         reached = set(pending)
         while pending:
             new = set(self._predecessors(pending.pop())) - reached
@@ -92,7 +92,7 @@ class _CheapestRoutes:
             pending += new
         return reached
 
-    def _cost(self, event: Event) -> _RouteCost:
+    def _cost(self, event: NetworkEvent) -> _RouteCost:
         task, finishes = event
         has_failure = False
         minutes = 0.0
@@ -109,7 +109,7 @@ class _CheapestRoutes:
             has_failure |= task.status == "failed"
         return _RouteCost(has_failure, minutes)
 
-    def _predecessors(self, event: Event) -> Iterator[Event]:
+    def _predecessors(self, event: NetworkEvent) -> Iterator[NetworkEvent]:
         task, finishes = event
         if finishes:
             yield task, START

@@ -10,7 +10,7 @@ from orgagent.htn.conditions import literal
 from orgagent.htn.from_tasks import as_method, was_done
 from orgagent.htn.model import Method, Parameter
 from orgagent.htn.titles import renaming, replacements, same_step
-from orgagent.plan.durations import Similar
+from orgagent.plan.durations import TitleIndex
 from orgagent.plan.forest import Forest
 from orgagent.plan.public_view import public_view
 from orgagent.plan.task import PlanFile, Task
@@ -47,12 +47,12 @@ def _cases_in(file: PlanFile) -> list[Task]:
     return [case for case in cases if case not in file.unquotable]
 
 
-def _case_index(forest: Forest) -> Similar:
+def _case_index(forest: Forest) -> TitleIndex:
     view = public_view(forest)
     cases = []
     for file in (*view.archives, *view.files.values()):
         cases += file.derived(_cases_in)
-    return Similar(cases)
+    return TitleIndex(cases)
 
 
 def precedents(forest: Forest, title: str) -> list[Task]:

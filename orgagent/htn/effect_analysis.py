@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from orgagent.htn.conditions import ALWAYS, Atom, Binding, Condition, filled, ground, predicates_in
-from orgagent.htn.method_selection import Chooser
+from orgagent.htn.method_selection import MethodSelector
 from orgagent.htn.model import Method, MethodStep
 
 
@@ -16,7 +16,7 @@ class _ReachableStep(NamedTuple):
 
 
 def _reachable(
-    chooser: Chooser, step: MethodStep, binding: Binding, caller: Method | None
+    chooser: MethodSelector, step: MethodStep, binding: Binding, caller: Method | None
 ) -> Iterator[_ReachableStep]:
     """The step, and each that may come to stand under it. A method is looked at once."""
     pending = deque([(step, binding, caller)])
@@ -36,7 +36,7 @@ def _reachable(
 
 
 def possible_changes(
-    chooser: Chooser, step: MethodStep, binding: Binding, caller: Method | None
+    chooser: MethodSelector, step: MethodStep, binding: Binding, caller: Method | None
 ) -> list[Atom]:
     """The facts that some decomposition of the step sets. Variables stand for what is not known."""
     atoms = []
@@ -47,7 +47,7 @@ def possible_changes(
 
 
 def independent(
-    chooser: Chooser, group: MethodStep, binding: Binding, method: Method | None
+    chooser: MethodSelector, group: MethodStep, binding: Binding, method: Method | None
 ) -> set[int]:
     """The indexes of the group's steps whose place in the order cannot matter.
 

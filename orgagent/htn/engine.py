@@ -11,7 +11,7 @@ from orgagent.htn.facts import stated_state
 from orgagent.htn.forward_search import ForwardSearch, GroundAction, relevant
 from orgagent.htn.guarantees import guarantee_of
 from orgagent.htn.library import Library
-from orgagent.htn.method_selection import Chooser, place
+from orgagent.htn.method_selection import MethodSelector, place
 from orgagent.htn.model import Method, MethodStep, Problem, grounded
 from orgagent.htn.notation import write_condition
 from orgagent.htn.records import SEARCH
@@ -23,7 +23,7 @@ BOUNDS = Bounds()
 
 def plan(library: Library, problem: Problem, bounds: Bounds = BOUNDS) -> PlanResult:
     """Solve a problem by methods or, if none serves its goal, by a search."""
-    chooser = Chooser(library)
+    chooser = MethodSelector(library)
     state = stated_state(problem)
     outcome = by_methods(chooser, problem.goal, problem.achieve, state, bounds)
     if outcome.status == "no-method":
@@ -32,7 +32,7 @@ def plan(library: Library, problem: Problem, bounds: Bounds = BOUNDS) -> PlanRes
 
 
 def by_methods(
-    chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS
+    chooser: MethodSelector, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS
 ) -> PlanResult:
     """Decompose a goal so that `achieve` holds in the end."""
     if not chooser.serving(goal, state):
@@ -47,7 +47,7 @@ def by_methods(
 
 
 def by_steps(
-    chooser: Chooser, step: MethodStep, state: State, bounds: Bounds = BOUNDS
+    chooser: MethodSelector, step: MethodStep, state: State, bounds: Bounds = BOUNDS
 ) -> PlanResult:
     """Decompose a goal or a group of steps."""
     expansion = Expansion(chooser, bounds)
@@ -79,7 +79,9 @@ def _shallowest_tree(expansion: Expansion, step: MethodStep, state: State) -> Pl
         limits.deepening += 1 + limits.deepening // 3
 
 
-def _find_tie(chooser: Chooser, tree: PlanNode, state: State, bounds: Bounds) -> PlanResult | None:
+def _find_tie(
+    chooser: MethodSelector, tree: PlanNode, state: State, bounds: Bounds
+) -> PlanResult | None:
     """A question for the user, if an equally good method might have served one of the goals."""
     checked = set()
     for goal in tree.walk():
@@ -109,7 +111,7 @@ def _ask_to_choose(goal: str, methods: tuple[Method, ...]) -> PlanResult:
 
 
 def by_search(
-    chooser: Chooser, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS
+    chooser: MethodSelector, goal: str, achieve: Condition, state: State, bounds: Bounds = BOUNDS
 ) -> PlanResult:
     """Reach `achieve` by a sequence of the library's single steps."""
     if achieve == ALWAYS:

@@ -18,7 +18,7 @@ from orgagent.htn.effect_analysis import independent
 from orgagent.htn.evaluate import after, evaluate, fact_of, truth
 from orgagent.htn.frames import Frame, FrameCache, SearchNode
 from orgagent.htn.goal_expansion import GoalExpansion, MethodInstance, SearchLimits
-from orgagent.htn.method_selection import Chooser, missing
+from orgagent.htn.method_selection import MethodSelector, missing
 from orgagent.htn.model import Method, MethodStep
 from orgagent.htn.notation import write_condition
 from orgagent.htn.questions import assuming, find_out, is_premature
@@ -32,7 +32,7 @@ _DEEPEST_BRANCH = 40
 class Expansion:
     """One search for decompositions. It raises Stop at the bound on work, or to ask the user."""
 
-    def __init__(self, chooser: Chooser, bounds: Bounds) -> None:
+    def __init__(self, chooser: MethodSelector, bounds: Bounds) -> None:
         self.limits = SearchLimits(bounds)
         self._chooser = chooser
         self._tick = WorkCounter(bounds.work).tick

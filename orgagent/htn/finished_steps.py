@@ -8,7 +8,7 @@ from orgagent.htn.fields import declared
 from orgagent.htn.model import ANY_ANSWER, MethodStep
 from orgagent.htn.records import ANSWER, goal_of, is_delivered, is_goal, outermost_goal, scope_of
 from orgagent.htn.world import normal
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import outcome
 from orgagent.plan.task import PlanFile, Task
@@ -59,7 +59,7 @@ def _dependency_order(forest: Forest, tasks: Iterable[Task]) -> Iterator[Task]:
 
     This is a post-order walk. It keeps its own stack, as a chain of tasks may be very long.
     """
-    graph = forest.derived(Graph)
+    graph = forest.derived(DependencyGraph)
     seen: set[Task] = set()
     path: list[Task] = []
     pending = [iter(tasks)]  # at each level, the tasks that are still to be visited

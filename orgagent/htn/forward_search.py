@@ -20,7 +20,7 @@ from orgagent.htn.conditions import (
     predicates_in,
 )
 from orgagent.htn.evaluate import after, changes, doubts, truth
-from orgagent.htn.method_selection import Chooser, parameter_names, types_of
+from orgagent.htn.method_selection import MethodSelector, parameter_names, types_of
 from orgagent.htn.model import Method
 from orgagent.htn.result import Stop
 from orgagent.htn.unification import Types, UnboundVariable, bindings
@@ -83,7 +83,7 @@ class ForwardSearch:
 
     def __init__(
         self,
-        chooser: Chooser,
+        chooser: MethodSelector,
         methods: Sequence[Method],
         goal: Condition,
         tick: Callable[[], None],

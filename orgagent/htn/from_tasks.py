@@ -23,7 +23,7 @@ from orgagent.htn.records import (
 from orgagent.htn.titles import Rename
 from orgagent.htn.to_tasks import clock_text
 from orgagent.plan.alternatives import ONE_OF
-from orgagent.plan.dependencies import ORDERED, Graph
+from orgagent.plan.dependencies import ORDERED, DependencyGraph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.failures import failure_count
 from orgagent.plan.forest import Forest
@@ -50,14 +50,14 @@ def as_method(
     body = MethodStep(
         title,
         kind="oneof" if case.has_tag(ONE_OF) else "task",
-        steps=Copier(forest, rename, case).steps(case),
+        steps=StepCopier(forest, rename, case).steps(case),
         ordered=case.flag(ORDERED),
     )
     guard = _readable_fields(case, rename, GUARD_FIELD).get("guard", ALWAYS)
     return Method(body, parameters=parameters, guard=guard)
 
 
-class Copier(NamedTuple):
+class StepCopier(NamedTuple):
     """Turns the tasks under `top` into steps: those that worked or, for another `attempt`, all."""
 
     forest: Forest
@@ -97,7 +97,7 @@ class Copier(NamedTuple):
 
     def _prerequisites(self, task: Task) -> list[Task]:
         found: list[Task] = []
-        if stated := self.forest.derived(Graph).stated.get(task):
+        if stated := self.forest.derived(DependencyGraph).stated.get(task):
             found += [edge.target for edge in stated if edge.target]
         else:
             # Archived tasks are in no graph, but the IDs that they name are still there to see.

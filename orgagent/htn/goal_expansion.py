@@ -9,7 +9,7 @@ from orgagent.htn.conditions import Atom, Binding, atoms_in, ground, variables
 from orgagent.htn.effect_analysis import possible_changes
 from orgagent.htn.evaluate import fact_of
 from orgagent.htn.frames import Frame, SearchNode
-from orgagent.htn.method_selection import ApplicableMethod, Chooser
+from orgagent.htn.method_selection import ApplicableMethod, MethodSelector
 from orgagent.htn.model import Method
 from orgagent.htn.questions import find_out
 from orgagent.htn.result import Bounds, PlanNode, Undecided
@@ -66,7 +66,9 @@ class SearchLimits:
 class GoalExpansion:
     """The choices that the search has at a goal."""
 
-    def __init__(self, chooser: Chooser, limits: SearchLimits, tick: Callable[[], None]) -> None:
+    def __init__(
+        self, chooser: MethodSelector, limits: SearchLimits, tick: Callable[[], None]
+    ) -> None:
         self._chooser = chooser
         self._limits = limits
         self._tick = tick

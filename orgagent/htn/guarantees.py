@@ -15,7 +15,7 @@ from orgagent.htn.notation import write_condition
 from orgagent.htn.result import NO_INDEX, PlanNode
 from orgagent.htn.world import LATER, State, normal
 
-WORDS: dict[Guarantee, str] = {
+GUARANTEE_TEXT: dict[Guarantee, str] = {
     "always": "always succeeds",
     "retry": "succeeds if a retry eventually does",
     "may": "may succeed",

@@ -27,7 +27,7 @@ from orgagent.text.similarity import title_words
 _LEARNED_TYPES = ("version", "date", "number")  # the first that fits is taken
 
 
-class Lesson(NamedTuple):
+class LearnedMethod(NamedTuple):
     """A learned method, with what it rests on."""
 
     method: Method
@@ -49,7 +49,7 @@ class _AlignedStep:
     positions: list[int] = field(default_factory=list)  # within those groups
 
 
-def learn(forest: Forest, cases: Sequence[Task], hours_per_day: float) -> Lesson:
+def learn(forest: Forest, cases: Sequence[Task], hours_per_day: float) -> LearnedMethod:
     """Generalise the cases. The first gives the wording and the order."""
     pattern = _best_pattern(cases)
     parameters = _typed_parameters(list(pattern.bindings.values()))
@@ -62,7 +62,7 @@ def learn(forest: Forest, cases: Sequence[Task], hours_per_day: float) -> Lesson
     body = _generalised([method.body for method in methods], hours_per_day, left_out)
     guards = {method.guard for method in methods}
     guard = guards.pop() if len(guards) == 1 else ALWAYS
-    return Lesson(
+    return LearnedMethod(
         method=replace(methods[0], body=body, guard=guard),
         cases=list(pattern.bindings),
         left_out=list(dict.fromkeys(left_out)),

@@ -72,7 +72,7 @@ def missing(method: Method, name: str) -> Stop:
 
 
 @dataclass
-class Chooser:
+class MethodSelector:
     """Selects methods from a library, given what the user chose and what has failed before."""
 
     library: Library

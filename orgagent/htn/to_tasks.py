@@ -29,7 +29,7 @@ _CRITERIA = ("VERIFY", "DONE_WHEN")
 _PASSED_TO_STEPS = ("ACTION", "RESOURCE")  # left on the goal, they would outlast the method
 
 
-class Filling(NamedTuple):
+class TaskContents(NamedTuple):
     """What the task of a goal or a group gets."""
 
     steps: tuple[Step, ...]
@@ -38,7 +38,7 @@ class Filling(NamedTuple):
 
 
 @dataclass
-class Drafter:
+class TaskBuilder:
     """Builds the tasks for one tree."""
 
     today: date
@@ -49,7 +49,7 @@ class Drafter:
 
     def filling(
         self, goal: PlanNode, deadline: date | None, in_place: bool = True, own_order: bool = True
-    ) -> Filling:
+    ) -> TaskContents:
         """The subtasks, properties and tags for a goal's task.
 
         With `in_place` that task may take the method's criteria. With `own_order` it may be made
@@ -59,9 +59,9 @@ class Drafter:
             return self._group(goal, deadline, own_order)
         if goal.undecided:
             questions = [self._task(child, deadline) for child in goal.children]
-            return Filling(tuple(filter(None, questions)), {METHOD: UNDECIDED})
+            return TaskContents(tuple(filter(None, questions)), {METHOD: UNDECIDED})
         if not goal.children:  # no method serves it
-            return Filling((), {})
+            return TaskContents((), {})
 
         used = goal.children[-1]
         record = self._method_record(used)
@@ -69,10 +69,10 @@ class Drafter:
         if _needs_own_task(used, body, in_place):
             task = self._task(used, deadline)
             if task is None:
-                return Filling((), record)
+                return TaskContents((), record)
             if task.title == goal.title:
                 task = replace(task, title=f"Carry out: {task.title}")
-            return Filling((task,), record)
+            return TaskContents((task,), record)
 
         group = self._group(used, deadline, own_order)
         properties = record | group.properties
@@ -83,7 +83,7 @@ class Drafter:
             else:
                 properties[name] = value
         steps = [replace(step, properties=passed | step.properties) for step in group.steps]
-        return Filling(tuple(steps), properties, body.tags)
+        return TaskContents(tuple(steps), properties, body.tags)
 
     def _method_record(self, used: PlanNode) -> dict[str, str]:
         """The properties that say which method broke a goal down, and under what guard."""
@@ -101,7 +101,7 @@ class Drafter:
             record[GUARD] = write_condition(ground(method.guard, used.binding))
         return record
 
-    def _group(self, node: PlanNode, deadline: date | None, own_order: bool = True) -> Filling:
+    def _group(self, node: PlanNode, deadline: date | None, own_order: bool = True) -> TaskContents:
         """The tasks for a node's children, with the order among them."""
         is_choice = node.step.kind == "oneof"
         tasks = {}  # by the position of the child
@@ -109,11 +109,11 @@ class Drafter:
             if task := self._task(child, deadline, is_option=is_choice):
                 tasks[position] = task
         if is_choice:
-            return Filling(tuple(tasks.values()), {})
+            return TaskContents(tuple(tasks.values()), {})
         if node.step.ordered and own_order:
             properties = {ORDERED: "t"} if len(tasks) > 1 else {}
-            return Filling(tuple(tasks.values()), properties)
-        return Filling(self._with_dependencies(node, tasks), {})
+            return TaskContents(tuple(tasks.values()), properties)
+        return TaskContents(self._with_dependencies(node, tasks), {})
 
     def _with_dependencies(self, group: PlanNode, tasks: Mapping[int, Step]) -> tuple[Step, ...]:
         """Make each task wait for its direct predecessors among those that became tasks."""
@@ -137,11 +137,11 @@ class Drafter:
         source = _sole_method(node) or node
         if source.method and source.method.primitive and node.method is None:
             step = _merged(step, grounded(source.step, source.binding))
-            contents = Filling((), self._method_record(source))
+            contents = TaskContents((), self._method_record(source))
             if source.title != node.title:
                 contents.properties[GOAL] = node.title
         elif node.undecided == "stuck":
-            contents = Filling((), {METHOD: UNDECIDED})
+            contents = TaskContents((), {METHOD: UNDECIDED})
         elif step.kind == "goal":
             contents = self.filling(node, due or deadline)
         else:

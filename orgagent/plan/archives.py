@@ -44,7 +44,7 @@ def _location(file: PlanFile, written: str, trusted: bool) -> Location:
         Path(os.path.normpath(file.path.parent / os.path.expanduser(target)))
         if target
         else file.path
-    )  # noqa: PTH111
+    )
     return Location(path, heading, trusted)
 
 

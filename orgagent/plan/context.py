@@ -10,7 +10,7 @@ from orgagent.errors import Refused
 from orgagent.org.blocks import without
 from orgagent.org.notes import read_notes, without_notes
 from orgagent.org.prose import LogEntry
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import Dependency
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
@@ -87,7 +87,7 @@ def _essentials(forest: Forest, task: Task) -> Iterator[SectionLine]:
     yield from _goal(task)
     yield from _path(task)
     yield from _task_itself(task)
-    for dependency in forest.derived(Graph).prerequisites(task):
+    for dependency in forest.derived(DependencyGraph).prerequisites(task):
         yield SectionLine("Waits for", f"- {_prerequisite(dependency)}")
     if task.level:
         yield from _failed_attempts(forest, task)

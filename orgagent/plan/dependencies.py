@@ -15,7 +15,7 @@ from orgagent.plan.network import Network, Waits
 from orgagent.plan.task import PlanFile, Task
 
 if TYPE_CHECKING:
-    from orgagent.plan.dependency_reader import Reader
+    from orgagent.plan.dependency_reader import DependencyReader
 
 ORDERED = "ORDERED"
 
@@ -28,7 +28,7 @@ class Constraints:
         # The tasks that state a dependency.
         self.stating = [task for task in found if not task.properties.keys().isdisjoint(PROPERTIES)]
         # Their dependencies as last read, which a later snapshot may be able to reuse.
-        self.reader: Reader | None = None
+        self.reader: DependencyReader | None = None
         # The unfinished siblings just before each step of an ordered list.
         self.after: Waits = {}
         # Each task that Org would block for its order, with the task that blocks it.
@@ -70,12 +70,12 @@ class Obstacle(NamedTuple):
     dependency: Dependency
 
 
-class Graph:
-    """The dependencies of a forest. Get it with `forest.derived(Graph)`."""
+class DependencyGraph:
+    """The dependencies of a forest. Get it with `forest.derived(DependencyGraph)`."""
 
     def __init__(self, forest: Forest) -> None:
         self.forest = forest
-        self.readers: dict[PlanFile, Reader] = {}
+        self.readers: dict[PlanFile, DependencyReader] = {}
         for file in forest.files.values():
             if file.derived(Constraints).stating:
                 self.readers[file] = _current_reader(forest, file)
@@ -202,14 +202,16 @@ class Graph:
         return list(ordered.values())
 
 
-def _current_reader(forest: Forest, file: PlanFile) -> "Reader":
+def _current_reader(forest: Forest, file: PlanFile) -> "DependencyReader":
     """The dependencies that a file states, read again only if another file's change matters."""
-    from orgagent.plan.dependency_reader import Reader  # most plans need none of its parsers
+    from orgagent.plan.dependency_reader import (
+        DependencyReader,  # most plans need none of its parsers
+    )
 
     constraints = file.derived(Constraints)
     reader = constraints.reader
     if reader is None or not reader.holds_in(forest):
-        reader = Reader(forest, file, constraints.stating)
+        reader = DependencyReader(forest, file, constraints.stating)
         constraints.reader = reader
     return reader
 

@@ -20,7 +20,7 @@ _DEPEND_TRIGGER = re.compile(r"chain-siblings|chain-find-next|\S\([A-Z]+\)")
 _STRING_ESCAPE = re.compile(r"\\(.)")
 
 
-class Reader:
+class DependencyReader:
     """The dependencies that one file states. They can outlive a snapshot: see `holds_in`."""
 
     def __init__(self, forest: Forest, file: PlanFile, tasks: Sequence[Task]) -> None:

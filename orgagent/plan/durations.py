@@ -57,13 +57,13 @@ def is_coarse(task: Task, hours_per_day: float) -> bool:
 
 
 class SimilarTask(NamedTuple):
-    """A result of `Similar.nearest`."""
+    """A result of `TitleIndex.nearest`."""
 
     similarity: float  # of its title to the one asked about, from 0 to 1
     task: Task
 
 
-class Similar:
+class TitleIndex:
     """An index that finds tasks by the words that their titles share."""
 
     def __init__(self, tasks: Iterable[Task]) -> None:
@@ -101,7 +101,7 @@ class Precedents:
 
     def __init__(self, took: dict[Task, float], otherwise: float = UNKNOWN_MINUTES) -> None:
         self._took = took
-        self._similar = Similar(took)
+        self._similar = TitleIndex(took)
         self.usual = median(took.values()) if took else otherwise
 
     def guess(self, title: str) -> float:

@@ -69,7 +69,7 @@ class Account:
     example: Fact | None = None
 
 
-def plan_moves(account: Account, mode: Mode) -> list[Sentence]:
+def plan_sentences(account: Account, mode: Mode) -> list[Sentence]:
     """Choose and order the sentences of an explanation."""
     if mode == "brief":
         return [_in_one_sentence(account)]

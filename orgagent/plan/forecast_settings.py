@@ -9,7 +9,7 @@ Distance = Annotated[float, msgspec.Meta(gt=0)]
 PropertyName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]*$")]
 
 
-class Forecasting(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ForecastSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How work is simulated and who does it. The field names are the config's keys."""
 
     futures: Annotated[int, msgspec.Meta(ge=100, le=100_000)] = 1000  # Monte Carlo samples

@@ -37,7 +37,7 @@ class _FullDays(NamedTuple):
     until: date  # the day after them
 
 
-class Diary:
+class BookedHours:
     """The minutes that each person has booked on each day.
 
     A task that is longer than a day fills the working days after it.

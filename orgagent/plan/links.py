@@ -63,7 +63,7 @@ class Links:
                 Path(os.path.normpath(file.path.parent / os.path.expanduser(other[1])))
                 if other[1]
                 else file.path
-            )  # noqa: PTH111  # Path raises on an unknown user
+            )  # Path raises on an unknown user
             found = self.forest.known(path)
             return self._search(found, other[2]) if found else None
         return None if link.startswith(_ELSEWHERE) else self._search(file, link)

@@ -12,7 +12,7 @@ from orgagent.plan.task import Task
 
 Waits = dict[Task, list[Task]]  # what each task waits for
 # A task, and whether this is its finish. A plain tuple, since a cold start makes very many.
-Event = tuple[Task, bool]
+NetworkEvent = tuple[Task, bool]
 START = False
 FINISH = True
 
@@ -33,11 +33,13 @@ class Network:
             if task not in self.children:
                 self.children[task] = _open_children(task)
                 pending += self.children[task][::-1]
-        self.backwards: list[Event] = []  # each event before all that must precede it, cycles aside
+        self.backwards: list[
+            NetworkEvent
+        ] = []  # each event before all that must precede it, cycles aside
         self.cycles: list[list[Task]] = []  # each task of one waits for the next
         self._search()
 
-    def after(self, event: Event) -> list[Event]:
+    def after(self, event: NetworkEvent) -> list[NetworkEvent]:
         """The events that directly wait for one."""
         task, is_finish = event
         if not is_finish:
@@ -56,13 +58,13 @@ class Network:
 
         It keeps its own stack, since a chain of dependencies can be deeper than Python's.
         """
-        visit_number: dict[Event, int] = {}
-        low_link: dict[Event, int] = {}  # of the events that are in no component yet
-        unplaced: list[Event] = []
+        visit_number: dict[NetworkEvent, int] = {}
+        low_link: dict[NetworkEvent, int] = {}  # of the events that are in no component yet
+        unplaced: list[NetworkEvent] = []
         # Each event being visited, its successors that are left, and its position in `unplaced`.
-        path: list[tuple[Event, Iterator[Event], int]] = []
+        path: list[tuple[NetworkEvent, Iterator[NetworkEvent], int]] = []
 
-        def enter(event: Event) -> None:
+        def enter(event: NetworkEvent) -> None:
             number = len(visit_number)
             visit_number[event] = number
             low_link[event] = number
@@ -89,16 +91,16 @@ class Network:
                 elif successor in low_link:
                     low_link[event] = min(low_link[event], visit_number[successor])
 
-    def _add_component(self, component: list[Event]) -> None:
+    def _add_component(self, component: list[NetworkEvent]) -> None:
         self.backwards += component[::-1]
         if len(component) > 1:
             self.cycles.append(self._cycle_in(component))
 
-    def _cycle_in(self, component: list[Event]) -> list[Task]:
+    def _cycle_in(self, component: list[NetworkEvent]) -> list[Task]:
         """One cycle of a component, starting from the task that comes first in the files."""
         members = set(component)
         # Any walk inside a component comes back to an event that it has passed.
-        step_of: dict[Event, int] = {}
+        step_of: dict[NetworkEvent, int] = {}
         event = component[0]
         while event not in step_of:
             step_of[event] = len(step_of)

@@ -12,8 +12,8 @@ from orgagent.errors import OrgagentError
 from orgagent.org.outline import lazy
 from orgagent.plan import privacy
 from orgagent.plan.archives import Location
-from orgagent.plan.dependencies import Graph
-from orgagent.plan.dependency_reader import Reader
+from orgagent.plan.dependencies import DependencyGraph
+from orgagent.plan.dependency_reader import DependencyReader
 from orgagent.plan.dialects import Dependency
 from orgagent.plan.forest import Forest
 from orgagent.plan.mentions import Mentions
@@ -109,8 +109,8 @@ class PublicView(Forest):
         self._original = original
         self._shown = shown
         self._archives = {file.path: shown[file.path] for file in original.archives}
-        # Whoever asks for `derived(Graph)` gets this one.
-        self._derived[Graph, ()] = _PublicGraph(self, mentions)
+        # Whoever asks for `derived(DependencyGraph)` gets this one.
+        self._derived[DependencyGraph, ()] = _PublicGraph(self, mentions)
 
     def _open_shown(self, source: PlanFile, location: Location) -> PlanFile:
         archive = self._original.archive(self._original.files[source.path], location)
@@ -136,7 +136,7 @@ class PublicView(Forest):
         return {self._shown[file.path]: frozenset(map(self.own, roots)) for file, roots in past}
 
 
-class _PublicGraph(Graph):
+class _PublicGraph(DependencyGraph):
     """The original's dependencies. They may rest on private text, so they are not read again."""
 
     def __init__(self, view: PublicView, mentions: Mentions) -> None:
@@ -145,12 +145,12 @@ class _PublicGraph(Graph):
         self._mentions = mentions
 
     @lazy
-    def readers(self) -> dict[PlanFile, Reader]:
-        readers = self._view.original.derived(Graph).readers
+    def readers(self) -> dict[PlanFile, DependencyReader]:
+        readers = self._view.original.derived(DependencyGraph).readers
         own = self._view.own
         return {own(file.root).file: self._reader(each) for file, each in readers.items()}
 
-    def _reader(self, original: Reader) -> Reader:
+    def _reader(self, original: DependencyReader) -> DependencyReader:
         """A copy of one file's dependencies that refers to the view's nodes."""
         own = self._view.own
         files = {own(file.root).file for file in original.files}

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from orgagent.plan.calendar import Calendar
-from orgagent.plan.forecast_settings import Forecasting
+from orgagent.plan.forecast_settings import ForecastSettings
 from orgagent.plan.task import PlanFile, Task
 
 ME = ""  # the user, who does whatever names nobody
@@ -26,7 +26,7 @@ class Team(NamedTuple):
     """The people who work on a plan, and their working time."""
 
     calendar: Calendar
-    settings: Forecasting
+    settings: ForecastSettings
 
     def minutes_a_day(self, person: str) -> float:
         """How long a person works on a working day."""

@@ -17,9 +17,9 @@ from orgagent.org.outline import lazy
 from orgagent.org.timestamps import datetime_of, day_of
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
-from orgagent.plan.dependencies import Constraints, Graph
+from orgagent.plan.dependencies import Constraints, DependencyGraph
 from orgagent.plan.forest import Forest
-from orgagent.plan.network import Event, Network
+from orgagent.plan.network import Network, NetworkEvent
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
 
 NEVER = datetime.max  # the deadline of a task that has none
@@ -57,7 +57,12 @@ class TimelinePart:
     """The answers for one group of files on one day. `key` stands for all that they depend on."""
 
     def __init__(
-        self, graph: Graph, files: list[PlanFile], today: date, hours_per_day: float, key: object
+        self,
+        graph: DependencyGraph,
+        files: list[PlanFile],
+        today: date,
+        hours_per_day: float,
+        key: object,
     ) -> None:
         self.key = key
         self.files = files
@@ -88,7 +93,7 @@ class TimelinePart:
         ]
         return sorted(entries, key=_RANK)
 
-    def _walk(self, graph: Graph, file: PlanFile, today: date) -> Iterator[Task]:
+    def _walk(self, graph: DependencyGraph, file: PlanFile, today: date) -> Iterator[Task]:
         """Pass deadlines down the tree, and yield what is ready. It is one pass, for speed."""
         due = self.due
         stated = graph.stated
@@ -132,7 +137,7 @@ class TimelinePart:
         from orgagent.plan.durations import duration  # only a plan with dependencies needs it
 
         # For each event: its latest moment, the task that sets that, and how much it unblocks.
-        latest: dict[Event, tuple[datetime, Task, int]] = {}
+        latest: dict[NetworkEvent, tuple[datetime, Task, int]] = {}
         for event in network.backwards:
             task, is_finish = event
             moment = NEVER
@@ -193,7 +198,7 @@ class Timeline:
         self.calendar = calendar
         self.parts: list[TimelinePart] = []
         self._part_of: dict[PlanFile, TimelinePart] = {}
-        graph = forest.derived(Graph)
+        graph = forest.derived(DependencyGraph)
         for files in graph.clusters:
             part = _current_part(graph, files, today, calendar.hours_per_day)
             self.parts.append(part)
@@ -261,7 +266,7 @@ class _PartCache:
 
 
 def _current_part(
-    graph: Graph, files: list[PlanFile], today: date, hours_per_day: float
+    graph: DependencyGraph, files: list[PlanFile], today: date, hours_per_day: float
 ) -> TimelinePart:
     """The answers for a group of files, worked out again only if something in it has changed."""
     inputs = [(file, graph.readers.get(file), graph.forest.past.get(file)) for file in files]

@@ -38,7 +38,7 @@ def run(context: Context) -> Output:
     if not essential:
         hint = "tag those that must be done, whatever else is not"
         raise OrgagentError(f"no open task here is tagged `{ESSENTIAL}`", hint)
-    for task in found.in_the_way:
+    for task in found.failed_blockers:
         message = "it has failed, is needed, and has no alternative: repair it with `replan --task`"
         yield finding("no-viable-path", task, message)
     if not found.parked:

@@ -23,7 +23,7 @@ from orgagent.api import (
     propose,
     ref,
 )
-from orgagent.api.plan import ONE_OF, Graph, NoteKind
+from orgagent.api.plan import ONE_OF, DependencyGraph, NoteKind
 from orgagent.htn import records
 from orgagent.htn.conditions import Condition
 from orgagent.htn.engine import BOUNDS
@@ -122,7 +122,7 @@ class _PlanAdvance:
 
     def _waits(self, task: Task) -> bool:
         """Whether something comes before it that these changes do not close."""
-        for _, obstacle in self.context.forest.derived(Graph).obstacles(task):
+        for _, obstacle in self.context.forest.derived(DependencyGraph).obstacles(task):
             if obstacle.text != ORDERED and obstacle.target not in self.closed:
                 return True
         for node in task.lineage():
@@ -208,7 +208,7 @@ class _PlanAdvance:
 
 def _bypass(context: Context, skipped: Sequence[Task]) -> Iterator[AnyOperation]:
     """Keep the order: what waited for a skipped branch now waits for what that branch did."""
-    stated = context.forest.derived(Graph).stated
+    stated = context.forest.derived(DependencyGraph).stated
     siblings: dict[Task, None] = {}
     for branch in skipped:
         if branch.parent:

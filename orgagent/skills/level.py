@@ -69,16 +69,16 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     if outlook.has_basis:
         before = outlook.forecaster.run(Scenario(as_listed=True))
         old = outlook.finish(before)
-        new = outlook.finish(best.futures)
+        new = outlook.finish(best.samples)
         if old.p80 == new.p80:
             reason += f"; P80 stays {new.p80}"
         else:
             reason += f"; P80 goes from {old.p80} to {new.p80}"
         yield finding("effect", anchor, change_of(old, new))
-        yield from deadline_effects(outlook, before, partial(outlook.chance, best.futures))
+        yield from deadline_effects(outlook, before, partial(outlook.chance, best.samples))
         for other in others:
             scores = f"lateness {other.score:.2f} against {best.score:.2f}"
-            message = f"passed over, {other.name}: {outlook.finish(other.futures)}; {scores}"
+            message = f"passed over, {other.name}: {outlook.finish(other.samples)}; {scores}"
             yield finding("effect", anchor, message)
     shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)
     basis = digest(*(move.words for move in moves))

@@ -26,7 +26,7 @@ from orgagent.api.plan import closed_on, is_real_milestone
 from orgagent.htn import engine
 from orgagent.htn.conditions import ALWAYS, Binding, filled, placeholders
 from orgagent.htn.library import Library
-from orgagent.htn.method_selection import Chooser
+from orgagent.htn.method_selection import MethodSelector
 from orgagent.htn.notation import write_condition
 from orgagent.htn.records import is_question
 from orgagent.htn.rules import Rule, read_rule
@@ -123,11 +123,13 @@ def _apply(context: Context, rule: Rule, task: Task) -> Output:
         task, deadline=task.day("DEADLINE"), given={"TASK": task.name}, may_order=False
     )
     planner = Planner(context, goal)
-    candidates = Chooser(Library.of([rule.method])).serving(task.name, planner.state)
+    candidates = MethodSelector(Library.of([rule.method])).serving(task.name, planner.state)
     if not candidates:
         return
     # The rule serves this one goal, and the methods serve the goals among its steps.
-    chooser = Chooser(planner.library, planner.chooser.scope, offered={task.name: candidates[0]})
+    chooser = MethodSelector(
+        planner.library, planner.chooser.scope, offered={task.name: candidates[0]}
+    )
     result = engine.by_methods(chooser, task.name, ALWAYS, planner.state)
     if result.status == "no-plan" and context.events:
         return

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
 from orgagent.plan.alternatives import ONE_OF, winner
-from orgagent.plan.dependencies import ORDERED, Graph
+from orgagent.plan.dependencies import ORDERED, DependencyGraph
 from orgagent.plan.forest import Forest
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.task import PlanFile, Task
@@ -35,7 +35,7 @@ def is_within(task: Task, scope: Sequence[Task]) -> bool:
 
 def inputs_of(forest: Forest, task: Task) -> list[Task]:
     """The tasks whose results this one builds on: its prerequisites and its children."""
-    prerequisites = forest.derived(Graph).prerequisites(task)
+    prerequisites = forest.derived(DependencyGraph).prerequisites(task)
     targets = [each.target for each in prerequisites if each.target]
     return [*targets, *task.children]
 

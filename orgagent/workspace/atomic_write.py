@@ -60,7 +60,7 @@ def replace(
     write lock.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    clear_up(path, lambda data: data in (old, new))
+    clean_up(path, lambda data: data in (old, new))
     fresh, spare, _ = _temporary_paths(path)
     try:
         _write(fresh, new or b"", like=path if old is not None else None)
@@ -83,10 +83,10 @@ def replace(
         # This happens while Emacs renames the file to make its backup.
         raise _stale(path) from None
     finally:
-        clear_up(path, lambda data: data in (old, new))
+        clean_up(path, lambda data: data in (old, new))
 
 
-def clear_up(path: Path, is_known: Callable[[bytes], bool]) -> None:
+def clean_up(path: Path, is_known: Callable[[bytes], bool]) -> None:
     """Remove what a replacement has left beside a file, whether it was finished or not.
 
     `is_known` tells whether some bytes are safe to drop. Any other text is kept as a conflict copy.
@@ -211,13 +211,13 @@ def _relink(spare: Path, path: Path) -> None:
             _overwrite(linked, data)
         if _swap_in(spare, path, data):
             sync(path.parent)
-            clear_up(path, data.__eq__)
+            clean_up(path, data.__eq__)
             return
     raise Busy("another program keeps writing this file", _TRY_LATER, path)
 
 
 def _overwrite(file: BinaryIO, data: bytes) -> None:
-    # Emptied first, it is at all times a prefix of the data, which `clear_up` can safely drop.
+    # Emptied first, it is at all times a prefix of the data, which `clean_up` can safely drop.
     file.truncate(0)
     file.write(data)
     file.flush()

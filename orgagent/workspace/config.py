@@ -15,7 +15,7 @@ import msgspec
 from orgagent.errors import OrgagentError
 from orgagent.org.settings import DEFAULT_ARCHIVE, Defaults, Logging
 from orgagent.plan.calendar import WEEKDAYS, Calendar, read_days, read_span
-from orgagent.plan.forecast_settings import Forecasting
+from orgagent.plan.forecast_settings import ForecastSettings
 from orgagent.plan.status import Status
 from orgagent.plan.team import Team
 from orgagent.text.words import suggestion
@@ -70,7 +70,7 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hours_per_day: Annotated[float, msgspec.Meta(gt=0, le=24)] = 8
     working_days: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = WEEKDAYS[:5]
     days_off: tuple[Any, ...] = ()
-    forecast: Forecasting = msgspec.field(default_factory=Forecasting)
+    forecast: ForecastSettings = msgspec.field(default_factory=ForecastSettings)
 
     @property
     def calendar(self) -> Calendar:
@@ -128,7 +128,7 @@ class Config(ConfigFile, frozen=True):
         return options._replace(keywords=self.keywords_flag, type_keywords=())
 
     @property
-    def parsing(self) -> object:
+    def parse_key(self) -> object:
         """A key that is equal for two configs under which files are parsed alike."""
         return (
             self.org_defaults,
@@ -139,9 +139,9 @@ class Config(ConfigFile, frozen=True):
         )
 
     @property
-    def reading(self) -> str:
+    def answer_key(self) -> str:
         """A key that is equal for two configs under which queries get the same answers."""
-        return repr((self.parsing, self.calendar, time.strftime("%z")))
+        return repr((self.parse_key, self.calendar, time.strftime("%z")))
 
     def overridden(self, **flags: object) -> "Config":
         """A copy with these values. An empty one, as of a flag that was not given, is ignored."""

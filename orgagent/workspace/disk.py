@@ -112,10 +112,10 @@ class DiskFile:
         with self._explained("write"):
             atomic_write.put_back(self.path)
 
-    def clear_up(self, is_known: Callable[[bytes], bool]) -> None:
+    def clean_up(self, is_known: Callable[[bytes], bool]) -> None:
         """Remove what an interrupted write left beside the file."""
         with self._explained("write"):
-            atomic_write.clear_up(self.path, is_known)
+            atomic_write.clean_up(self.path, is_known)
 
     @contextmanager
     def _explained(self, action: str) -> Iterator[None]:

@@ -223,7 +223,7 @@ def test_undo_after_a_kill_does_not_take_back_an_earlier_change(cli, write, home
 def test_recovery_waits_for_an_edit_that_emacs_has_yet_to_make(cli, write, home, monkeypatch):
     trial, _ = half_made(cli, write, home)
     journal = Journal(user_dirs.state_folder())
-    journal.intend(msgspec.structs.replace(journal.interrupted(), through_emacs=True))
+    journal.store_intent(msgspec.structs.replace(journal.stored_intent(), through_emacs=True))
     monkeypatch.setattr(
         writer.time, "sleep", lambda _: (home / "a.org").write_bytes(trial.new["a.org"])
     )

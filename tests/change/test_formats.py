@@ -81,7 +81,7 @@ def test_the_stored_journal_opens(cli, home, stored):
     assert "Plan a trip to Oslo" in (home / "trip.org").read_text()
     assert cli.json("prune", "launch.org", *TODAY)["rejected_before"] == 1
     shutil.copyfile(folder / "intent", user_dirs.state_folder() / "intent")
-    assert [Path(patch.file).name for patch in journal.interrupted().patches] == [
+    assert [Path(patch.file).name for patch in journal.stored_intent().patches] == [
         "launch.org_archive",
         "launch.org",
     ]

@@ -62,7 +62,7 @@ NEEDED = {
     "tidy": ["--archive", "0", "--sort", "deadline"],
     "edit": ["--operations", "[]"],
 }
-COMMANDS = [name for name in commands.MODULES if name not in ("doctor", "eval")]
+COMMANDS = [name for name in commands.NAMES if name not in ("doctor", "eval")]
 
 
 def extreme_flags(command):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks import forecast as benchmark
 from orgagent.forecast.dispatch import DispatchItem
 from orgagent.forecast.ratios import Ratios
-from orgagent.forecast.simulation import Futures
+from orgagent.forecast.simulation import Samples
 from orgagent.plan.limits import amount
 from orgagent.schedule.scheduler import Activity, Scheduler
 from tests.support import DATA, needs_corpus
@@ -49,7 +49,7 @@ def projects(draw):
 def test_no_future_breaks_a_dependency_or_works_faster_than_time(jobs):
     lengths = np.random.default_rng(0).lognormal(0, 1, (len(jobs), 30)).astype(np.float32)
     lengths *= np.array([[max(job.days, default=0)] for job in jobs], np.float32)
-    samples = Futures(jobs, lambda index, _: lengths[index], {}, {}, None, 30)
+    samples = Samples(jobs, lambda index, _: lengths[index], {}, {}, None, 30)
     ends = samples.ends(range(len(jobs)))
     ready = np.array(
         [
@@ -78,7 +78,7 @@ def test_an_urgent_task_interrupts_a_long_one():
         DispatchItem([], ["a"], [10], 0, 0, (1,), ()),
         DispatchItem([], ["a"], [1], 2, 0, (0,), ()),
     ]
-    samples = Futures(
+    samples = Samples(
         jobs, lambda index, _: np.full(1, jobs[index].days[0], np.float32), {}, {}, None, 1
     )
     assert samples.ends([0, 1]).ravel().tolist() == pytest.approx([11, 3])

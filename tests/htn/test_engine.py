@@ -29,13 +29,13 @@ from orgagent.htn.evaluate import after, truth
 from orgagent.htn.facts import stated_state
 from orgagent.htn.library import Library, index_of
 from orgagent.htn.method_reader import org_file
-from orgagent.htn.method_selection import Chooser
+from orgagent.htn.method_selection import MethodSelector
 from orgagent.htn.method_writer import write_methods
 from orgagent.htn.model import Method, MethodStep, Problem
 from orgagent.htn.notation import write_condition, write_effects
 from orgagent.htn.notation_parser import read_condition, read_effects
 from orgagent.htn.result import Bounds
-from orgagent.htn.to_tasks import Drafter
+from orgagent.htn.to_tasks import TaskBuilder
 from orgagent.htn.world import CONFLICTED, UNKNOWN, State, World
 from tests.support.importing import read_methods
 from tests.support.planning import every_plan, node
@@ -165,7 +165,7 @@ def test_choosing_among_a_thousand_methods_reads_and_judges_only_those_for_the_g
         + "** Step\n"
         for n in range(1000)
     )
-    chooser = Chooser(Library([index_of(org_file(text), library=True)]))
+    chooser = MethodSelector(Library([index_of(org_file(text), library=True)]))
     state = stated_state(Problem("", facts=read_effects("level = 2")))
     outcome = by_methods(chooser, "Service the pump of kind7", ALWAYS, state)
     assert outcome.tree.children[0].method.name == "Way 507"
@@ -217,7 +217,7 @@ def test_the_planner_finds_exactly_the_orders_that_work_and_writes_only_such():
         assert outcome.status == ("planned" if good else "no-plan")
         if good:
             solved += 1
-            written = Drafter(None).filling(outcome.tree, None).steps
+            written = TaskBuilder(None).filling(outcome.tree, None).steps
             for order in permutations(range(len(written))):
                 if all(
                     n - 1 in order[:at]

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import PROPERTIES
 from tests.support import CASES, CORPUS, needs_corpus, oracle
 from tests.support.operating import forest_of
@@ -172,7 +172,7 @@ def test_every_dependency_in_the_corpus_is_resolved_or_reported(cli, record_prop
     totals = Counter()
     for file in CORPUS:
         forest = forest_of(file)
-        stated = forest.derived(Graph).stated
+        stated = forest.derived(DependencyGraph).stated
         reported = {
             f["line"]
             for f in cli.json("audit", file)["findings"]

@@ -9,7 +9,7 @@ import random
 
 import pytest
 
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.relatives import RELATIVE_FINDERS
 from tests.plan.test_dependencies import entry
 from tests.plan.test_dialects import MEANING, add, inline
@@ -119,7 +119,7 @@ def test_blocked_agrees_with_the_package(write, tmp_path, record_property, diale
     waiting = blocked = 0
     for file, lines in zip(files, ask(dialect, files, tmp_path), strict=True):
         forest = forest_of(file)
-        graph = forest.derived(Graph)
+        graph = forest.derived(DependencyGraph)
         for task in graph.stated:
             if task.keyword and not task.done:
                 assert bool(graph.unmet(task)) == (task.line in lines), (file, task)
@@ -144,6 +144,6 @@ def test_org_gtd_sees_the_tasks_that_we_add(cli, write, tmp_path):
 def test_org_edna_also_waits_for_an_inline_task(write, tmp_path, keyword, lines):
     text = entry("* TODO Pay", BLOCKER='ids("id:call")') + "* Notes\n"
     plan = write(text + inline(f"{keyword} Call", ID="call"))
-    graph = forest_of(plan).derived(Graph)
+    graph = forest_of(plan).derived(DependencyGraph)
     assert ask("edna", [plan], tmp_path) == [lines]
     assert [task.line for task in graph.stated if graph.unmet(task)] == lines

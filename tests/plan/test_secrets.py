@@ -41,7 +41,7 @@ def connect(*paths):
     """A function that calls an MCP tool, and returns the text of its reply or its error."""
     config = load_config()
     session, request = Session(config, Workspace(config)), Binding(paths=tuple(map(str, paths)))
-    agent = Agent(request.site(session, select(session, request), "agent"))
+    agent = Agent(request.run_context(session, select(session, request), "agent"))
     return lambda tool, **arguments: call(agent, tool, arguments).content[0].text
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from orgagent.htn.expansion import Expansion
 from orgagent.htn.facts import stated_state
 from orgagent.htn.method_reader import org_file
-from orgagent.htn.method_selection import Chooser
+from orgagent.htn.method_selection import MethodSelector
 from orgagent.htn.model import MethodStep
 from orgagent.htn.result import Bounds
 
@@ -22,7 +22,7 @@ class ExhaustiveExpansion(Expansion):
 
 def every_plan(library, problem):
     """Each decomposition of the problem's goal, in each order that works."""
-    expansion = ExhaustiveExpansion(Chooser(library), Bounds())
+    expansion = ExhaustiveExpansion(MethodSelector(library), Bounds())
     goal = MethodStep(problem.goal, "goal", needs_at_end=problem.achieve)
     return expansion.trees(goal, stated_state(problem))
 

@@ -56,7 +56,7 @@ class Entries(Files):
         hashes = self.texts("SELECT hash FROM entries ORDER BY id DESC LIMIT 1")
         return hashes[0] if hashes else ""
 
-    def holds(self, intent: Intent) -> bool:
+    def is_logged(self, intent: Intent) -> bool:
         """Whether an interrupted change got as far as being appended."""
         latest = next(self.entries(), None)
         if latest is None or latest.record != intent.record:
@@ -102,7 +102,7 @@ class Entries(Files):
                 before = entry.id
                 yield entry
 
-    def standing(self, change: int) -> JournalEntry | None:
+    def latest_entry(self, change: int) -> JournalEntry | None:
         """The latest entry of a change, which says whether it is in effect."""
         rows = self.query("SELECT id, kind, change, record FROM latest WHERE change = ?", change)
         return self._entry(*rows[0]) if rows else None

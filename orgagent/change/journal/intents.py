@@ -37,7 +37,7 @@ class Intents(Database):
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def intend(self, intent: Intent | None) -> None:
+    def store_intent(self, intent: Intent | None) -> None:
         """Store an intent durably, or with None remove the stored one."""
         path = self.path.with_name(INTENT)
         with self.explained():
@@ -47,7 +47,7 @@ class Intents(Database):
             else:
                 path.unlink(missing_ok=True)
 
-    def interrupted(self) -> Intent | None:
+    def stored_intent(self) -> Intent | None:
         """The intent of a change that was begun and not finished, if there is one."""
         path = self.path.with_name(INTENT)
         with self.explained():

@@ -33,7 +33,7 @@ class Values(Files):
         with self.transaction() as db:
             db.executemany("REPLACE INTO kept VALUES (?, ?, ?)", rows)
 
-    def recalled(self, name: str) -> str | None:
+    def kept_value(self, name: str) -> str | None:
         """The value that is stored under a name, or None."""
         stored_name = _translated(name, self.identities().identity_of)
         rows = self.query("SELECT value, checksum FROM kept WHERE name = ?", stored_name)

@@ -9,7 +9,7 @@ from orgagent.change.operations.in_place import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused
 from orgagent.org.syntax import COOKIE
-from orgagent.plan.dependencies import Constraints, Graph
+from orgagent.plan.dependencies import Constraints, DependencyGraph
 from orgagent.plan.dependency_reader import is_taskjuggler_plan, written_in
 from orgagent.plan.dialects import GTD_BLOCKS, GTD_NEEDS, GTD_PROJECTS
 from orgagent.plan.edna_syntax import UNTIL_DONE, parse
@@ -63,7 +63,9 @@ def wait_for(draft: Draft, node: Node, target: Node, file: PlanFile) -> None:
     work = [target] if file.derived(is_taskjuggler_plan) else _topmost_tasks(target)
     if not work:
         raise Refused("a heading with no keyword and no tasks cannot be waited for")
-    stated = draft.forest.derived(Graph).stated.get(node.origin, []) if node.origin else []
+    stated = (
+        draft.forest.derived(DependencyGraph).stated.get(node.origin, []) if node.origin else []
+    )
     awaited = {each.target for each in stated if each.target}
     for each in work:
         if each.origin not in awaited:

@@ -8,7 +8,7 @@ from orgagent.change.operations import state_changes
 from orgagent.errors import Refused
 from orgagent.org.entry import Entry
 from orgagent.org.inert import inert
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.task import Task
 
 # These run or permit something, say when work is accepted, or decide where text goes.
@@ -111,7 +111,7 @@ class Firing:
         if "BLOCKER" not in self.entry(task).properties or task.flag("NOBLOCKING"):
             return False
         snapshot = TriggerView(self.draft)
-        unmet = snapshot.forest.derived(Graph).unmet(snapshot.current(task))
+        unmet = snapshot.forest.derived(DependencyGraph).unmet(snapshot.current(task))
         if any(each.problem for each in unmet):
             raise Refused("it would close a task whose BLOCKER cannot be evaluated")
         return bool(unmet)

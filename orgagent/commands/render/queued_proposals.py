@@ -13,7 +13,7 @@ from orgagent.commands.render.display import Display, Part
 from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.render.proposals import Offer
 from orgagent.org.inert import width
-from orgagent.plan.explanation import Account, Citation, Fact, plan_moves
+from orgagent.plan.explanation import Account, Citation, Fact, plan_sentences
 
 _INDENT = "    "
 _MOST_COLUMNS = 3
@@ -52,7 +52,7 @@ class QueuedProposal(Offer, kw_only=True):
         if self.rivals:
             others = ", ".join(f"#{number}" for number in self.rivals)
             out.line(_INDENT, ("dim", f"from {out.name(self.source)}; it competes with {others}"))
-        sentences = plan_moves(self.account, "paragraph")
+        sentences = plan_sentences(self.account, "paragraph")
         show_sentences(out, [each for each in sentences if each.move == "support"], _INDENT)
         if self.diff is not None:
             out.diff(self.diff, _INDENT)

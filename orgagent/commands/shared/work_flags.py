@@ -41,7 +41,7 @@ class Binding(Selecting, frozen=True, kw_only=True):
         workers = getattr(self, "worker", ())
         return configured.overridden(self.bindings, workers, self.check, **flags)
 
-    def site(
+    def run_context(
         self,
         session: Session,
         selection: Selection,

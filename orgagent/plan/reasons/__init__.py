@@ -5,7 +5,7 @@ from typing import Literal
 
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import Calendar
-from orgagent.plan.durations import Similar
+from orgagent.plan.durations import TitleIndex
 from orgagent.plan.explanation import Account, Citation, Fact, at
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import closed_on, latest_note, outcome
@@ -88,8 +88,8 @@ def _closing_words(task: Task) -> str:
     return quotation(outcome(task) or latest_note(task))
 
 
-def _finished(forest: Forest) -> Similar:
+def _finished(forest: Forest) -> TitleIndex:
     done = []
     for file in (*forest.archives, *forest.files.values()):
         done += [task for task in file.nodes if task.status == "done"]
-    return Similar(done)
+    return TitleIndex(done)

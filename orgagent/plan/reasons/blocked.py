@@ -131,7 +131,7 @@ class _Causes:
             return _Cause(fact, advice=f"finish the inline task that {name_of(holder)} names")
         if dependency.problem or target is None:
             text = f"{who} has a dependency that is {dependency.truth}: {dependency.problem}"
-            advice = f"mend that dependency of {name_of(holder)}"
+            advice = f"fix that dependency of {name_of(holder)}"
             return _Cause(Fact(text, at(holder)), advice=advice)
         if dependency.text == ORDERED:
             # The step just before it says more than the first open one does.

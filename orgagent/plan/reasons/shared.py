@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import islice
 
 from orgagent.plan.calendar import END_OF_DAY, Calendar
-from orgagent.plan.dependencies import Graph
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.explanation import Fact, at
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief
@@ -24,7 +24,7 @@ class PlanState:
         self.now = now
         self.calendar = calendar
         self.short_horizon = calendar.names[0]
-        self.graph = forest.derived(Graph)
+        self.graph = forest.derived(DependencyGraph)
         self.timeline = timeline(forest, now, calendar)
 
     def deadline_chain(self, task: Task) -> list[Task]:

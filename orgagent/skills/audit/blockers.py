@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from orgagent.api import Forest, PlanFile, Task
-from orgagent.api.plan import Dependency, Graph, Links
+from orgagent.api.plan import Dependency, DependencyGraph, Links
 from orgagent.api.text import IDENTIFIER, words_of
 
 _WAITS_FOR = re.compile(
@@ -25,7 +25,7 @@ class _TitleKey(NamedTuple):
 
 def blockers_of(forest: Forest, task: Task) -> tuple[Task, ...]:
     """Return the tasks that hold this one up, or did until they ended."""
-    stated = forest.derived(Graph).stated.get(task, ())
+    stated = forest.derived(DependencyGraph).stated.get(task, ())
     candidates = [need.target for need in stated if _holds_or_held(need)]
     candidates += _named_in_notes(forest, task)
     blockers: dict[Task, None] = {}

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from orgagent.api import Context, Finding, Forest, Task, evidence, finding
-from orgagent.api.plan import ONE_OF, Graph
+from orgagent.api.plan import ONE_OF, DependencyGraph
 
 _CYCLE_SHOWN = 12
 
 
 def check_dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
     """Report the dependencies that can never be met, or that need the user's word."""
-    graph = context.forest.derived(Graph)
+    graph = context.forest.derived(DependencyGraph)
     cycles = context.forest.derived(_cycles)
     slow_problems = set(graph.slow.values())
     if graph.stated:
@@ -31,7 +31,7 @@ def check_dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Find
 
 def _cycles(forest: Forest) -> dict[Task, list[Task]]:
     """Return each cycle under its first task, where it is reported."""
-    graph = forest.derived(Graph)
+    graph = forest.derived(DependencyGraph)
     if not graph.stated:
         return {}
     return {cycle[0]: cycle for cycle in graph.network.cycles}
@@ -47,7 +47,7 @@ def _cycle_finding(task: Task, cycle: Sequence[Task]) -> Finding:
     return finding("cycle", task, f"it waits for itself: {path}", evidence=proof)
 
 
-def _unmet(graph: Graph, task: Task, slow_problems: set[str]) -> Iterator[Finding]:
+def _unmet(graph: DependencyGraph, task: Task, slow_problems: set[str]) -> Iterator[Finding]:
     for need in graph.unmet(task):
         if need.firm and need.target is task:
             yield finding("cycle", task, f"it waits for itself, since {need.text} finds it too")
@@ -59,7 +59,9 @@ def _unmet(graph: Graph, task: Task, slow_problems: set[str]) -> Iterator[Findin
             yield finding(f"{need.truth}-dependency", task, f"it cannot be started: {need.problem}")
 
 
-def _after_cancelled(context: Context, graph: Graph, tasks: Sequence[Task]) -> Iterator[Finding]:
+def _after_cancelled(
+    context: Context, graph: DependencyGraph, tasks: Sequence[Task]
+) -> Iterator[Finding]:
     """Ask once for each cancelled step whether the work that came after it is still wanted."""
     asked: set[Task] = set()
     for task in tasks:

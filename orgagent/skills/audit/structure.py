@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from orgagent.api import Context, Finding, Task, evidence, finding
-from orgagent.api.plan import Graph
+from orgagent.api.plan import DependencyGraph
 from orgagent.api.text import day_of
 
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
@@ -61,7 +61,7 @@ def _why_stuck(task: Task, dead: set[Task]) -> str | None:
 
 def _with_startable_work(context: Context, tasks: Sequence[Task]) -> set[Task]:
     """Find the headlines over something that can be started, now or once other work is done."""
-    graph = context.forest.derived(Graph)
+    graph = context.forest.derived(DependencyGraph)
     found: set[Task] = set()
     for task in reversed(tasks):  # children before their parents
         if task.status in ("waiting", "someday", "failed"):

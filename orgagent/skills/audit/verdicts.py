@@ -8,7 +8,7 @@ import msgspec
 from orgagent.api import Actor, Context, Evidence, Finding, Task, evidence, finding
 from orgagent.api.plan import (
     SMALLEST_BUDGET,
-    Graph,
+    DependencyGraph,
     briefing,
     closed_on,
     failure_count,
@@ -92,7 +92,7 @@ def _by_rule(context: Context, task: Task) -> Verdict:
 def _by_blockers(
     context: Context, task: Task, blockers: tuple[Task, ...], proof: tuple[Evidence, ...]
 ) -> Verdict | None:
-    graph = context.forest.derived(Graph)
+    graph = context.forest.derived(DependencyGraph)
     for need in graph.unmet(task):
         if need.problem:
             proof = (*proof, evidence(task, need.problem))

@@ -24,7 +24,7 @@ from orgagent.api import (
 from orgagent.api.text import counted
 from orgagent.change.operations.add_tasks import every_step
 from orgagent.htn import records
-from orgagent.htn.to_tasks import Filling
+from orgagent.htn.to_tasks import TaskContents
 from orgagent.plan.durations import COARSE_TAG, is_coarse
 from orgagent.skills.decompose.from_text import listed_steps
 from orgagent.skills.decompose.options import DecomposeOptions
@@ -131,7 +131,7 @@ def _add_steps(context: Context, options: DecomposeOptions, target: _Target) -> 
     if not (planned.filling or planned.stopped) and options.allows_model:
         found = _from_model_or_text(context, options, target)
         if found.steps:
-            planned.filling = Filling(found.steps, {})
+            planned.filling = TaskContents(found.steps, {})
             planned.source = found.source
             actor = found.actor
     if not planned.filling:

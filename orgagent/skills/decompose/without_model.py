@@ -24,13 +24,13 @@ from orgagent.api.plan import NoteKind
 from orgagent.htn import case_report, cases, engine, records
 from orgagent.htn.conditions import ALWAYS, Condition, filled, placeholders
 from orgagent.htn.facts import conflict_text, problem_at, sources, state_at
-from orgagent.htn.guarantees import WORDS
+from orgagent.htn.guarantees import GUARANTEE_TEXT
 from orgagent.htn.library import Library, is_shipped, library_for
-from orgagent.htn.method_selection import Chooser, is_named, missing, place
+from orgagent.htn.method_selection import MethodSelector, is_named, missing, place
 from orgagent.htn.method_writer import version
 from orgagent.htn.model import Method
 from orgagent.htn.result import PlanResult, Stop
-from orgagent.htn.to_tasks import Drafter, Filling
+from orgagent.htn.to_tasks import TaskBuilder, TaskContents
 from orgagent.htn.track_record import given_up
 from orgagent.plan.dependencies import ORDERED
 
@@ -69,7 +69,7 @@ class GoalRequest:
 class PlannedSteps:
     """The steps that were found for a goal. If there is no `filling`, the findings say why."""
 
-    filling: Filling | None = None
+    filling: TaskContents | None = None
     source: str = ""  # the method or case, in words
     guarantee: str = ""  # what the plan is known to achieve, in words
     evidence: tuple[Evidence, ...] = ()
@@ -124,7 +124,7 @@ class Planner:
             self.achieve = problem_at(host).achieve
             failed += given_up(host)
         self.library = library_for(host.file, context.config)
-        self.chooser = Chooser(
+        self.chooser = MethodSelector(
             self.library,
             records.scope_of(host),
             request.chosen,
@@ -160,7 +160,7 @@ class Planner:
     def _take_plan(self, outcome: PlanResult) -> None:
         assert outcome.tree
         request = self.request
-        drafter = Drafter(self.context.today, self.chooser.scope)
+        drafter = TaskBuilder(self.context.today, self.chooser.scope)
         # Criteria of a task that exists change only with review, which a reaction does not have.
         has_criteria = not request.host.properties.keys().isdisjoint(_CRITERIA)
         in_place = bool(request.new_goal) or not (self.context.events or has_criteria)
@@ -168,7 +168,7 @@ class Planner:
             outcome.tree, request.deadline, in_place, request.may_order
         )
         remarks = [*outcome.remarks[:_MOST_REMARKS], *dict.fromkeys(drafter.remarks)]
-        self.result.guarantee = "; ".join([f"it {WORDS[outcome.guarantee]}", *remarks])
+        self.result.guarantee = "; ".join([f"it {GUARANTEE_TEXT[outcome.guarantee]}", *remarks])
 
     def _report(self, rule: str, message: str, proof: Sequence[Evidence]) -> None:
         """Say why the goal has no plan. Unless no method applies, the user must act."""
@@ -256,7 +256,7 @@ class Planner:
                 self._note_precedent(case, f"{doubt}; --case with its title takes it")
                 break
             method = cases.adapted(self.context.forest, case, request.goal)
-            chooser = Chooser(Library.of([method]))
+            chooser = MethodSelector(Library.of([method]))
             outcome = engine.by_methods(chooser, method.name, ALWAYS, self.state)
             if outcome.status in ("no-plan", "no-method"):
                 reason = outcome.message.replace(f'"{method.name}" applies', "it applies")

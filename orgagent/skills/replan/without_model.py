@@ -24,7 +24,7 @@ from orgagent.api.text import counted
 from orgagent.htn import engine, records
 from orgagent.htn.conditions import literal
 from orgagent.htn.fields import declared
-from orgagent.htn.from_tasks import Copier
+from orgagent.htn.from_tasks import StepCopier
 from orgagent.htn.model import MethodStep
 from orgagent.htn.notation import write_words
 from orgagent.htn.track_record import given_up
@@ -146,7 +146,7 @@ class Repair:
 
     def _copied_steps(self, group: Task, attempt: int) -> tuple[Step, ...] | None:
         """Plan a group's steps again from the facts as they are now. None if that fails."""
-        steps = Copier(self.context.forest, literal, group, attempt=True).steps(group)
+        steps = StepCopier(self.context.forest, literal, group, attempt=True).steps(group)
         is_choice = group.has_tag(ONE_OF)
         body = MethodStep(group.name, "oneof" if is_choice else "task", steps, group.flag(ORDERED))
         planner = Planner(self.context, GoalRequest(group, deadline=group.day("DEADLINE")))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from orgagent.api import Context, Finding, Task, finding
 from orgagent.forecast.baselines import reference
-from orgagent.forecast.outlook import Census, Dates, Outlook
-from orgagent.forecast.simulation import Futures
+from orgagent.forecast.outlook import Dates, OpenTaskCount, Outlook
+from orgagent.forecast.simulation import Samples
 from orgagent.skills.audit.baselines import BaselineStore
 
 _MOST_DEADLINES = 6
@@ -28,9 +28,9 @@ class _DeadlineEffect(NamedTuple):
 def outlook_for(context: Context, scope: Sequence[Task]) -> Outlook:
     """Set up a forecast of the scope, which knows from the baselines how its plans have grown."""
 
-    def census(plan: Task) -> Census | None:
+    def census(plan: Task) -> OpenTaskCount | None:
         baseline = reference(BaselineStore(context, plan.file).baselines(plan), context.today)
-        return Census(baseline.day, baseline.open) if baseline else None
+        return OpenTaskCount(baseline.day, baseline.open) if baseline else None
 
     return Outlook(context.forest, scope, context.config.team, context.today, census)
 
@@ -52,7 +52,7 @@ def change_of(before: Dates, after: Dates) -> str:
 
 
 def deadline_effects(
-    outlook: Outlook, before: Futures, chance: Callable[[Task, date], float]
+    outlook: Outlook, before: Samples, chance: Callable[[Task, date], float]
 ) -> Iterator[Finding]:
     """Report the deadlines whose chances change most. `chance` gives the new ones."""
     effects = [
