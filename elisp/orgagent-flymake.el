@@ -19,11 +19,6 @@
 (defconst orgagent--max-diagnostics 300
   "The most findings to show in one buffer.")
 
-(defconst orgagent--warning-rules
-  '("overdue" "duplicate-id" "ignored-drawer" "bad-value" "cycle"
-    "unknown-dependency")
-  "The audit's rules whose findings are warnings.  The others give notes.")
-
 (defvar-local orgagent--started-flymake nil
   "Non-nil if it was orgagent that turned on Flymake in this buffer.")
 
@@ -39,10 +34,9 @@
 
 (defun orgagent--diagnostic (finding)
   "Return FINDING as a diagnostic for the rest of the current line."
-  (let ((warning (member (plist-get finding :rule) orgagent--warning-rules)))
-    (flymake-make-diagnostic (current-buffer) (point) (line-end-position)
-                             (if warning :warning :note)
-                             (plist-get finding :message))))
+  (flymake-make-diagnostic (current-buffer) (point) (line-end-position)
+                           (intern (concat ":" (plist-get finding :severity)))
+                           (plist-get finding :message)))
 
 (defun orgagent--diagnostics (findings)
   "Return FINDINGS as diagnostics for the current buffer."

@@ -42,7 +42,7 @@ def work(as_json: bool, for_emacs: bool, **values: Any) -> int:
         # A result is worth waiting for while the owner has unsaved changes.
         session.patience = float("inf")
         if not sys.stderr.isatty():
-            session.progress = _print_waits_once()
+            session.on_wait = _print_waits_once()
         with _signals_set(session.cancelled):
             result = work_command.work(session, request, on_event)
     if as_json:
@@ -85,9 +85,9 @@ def _print_waits_once() -> Callable[[str], None]:
     """With no terminal for a progress line, say once what the run waits for."""
     printed: set[str] = set()
 
-    def progress(text: str) -> None:
-        if text.startswith("waiting") and text not in printed:
+    def print_wait(text: str) -> None:
+        if text not in printed:
             printed.add(text)
             terminal.complain(text)
 
-    return progress
+    return print_wait

@@ -157,7 +157,7 @@ class WorkLoop:
             task = locate(forest, claim.task)
             is_in_plan = task is not None and is_within(task, scope)
             if is_in_plan or self._dispatcher.awaited.intersection(claim.resources):
-                context.session.progress(f"waiting for {claim.holder}")
+                context.session.announce_wait(f"waiting for {claim.holder}")
                 time.sleep(_POLL_SECONDS)
                 return True
         # A claim may have been released since we last looked, or the file read in mid-save.
