@@ -59,12 +59,14 @@ def _default_folder(variable: str, parent: str) -> Path | None:
 
 @cache
 def _share_state(default: Path, chosen: Path) -> None:
-    """Make both paths lead to one folder. If both are folders, the default is renamed."""
+    """Make both paths lead to one folder. Of two journals, a stray one is set aside."""
     if default.resolve() == chosen.resolve():
         return
     if default.is_dir() and not default.is_symlink() and not chosen.exists():
         _link_if_vacant(chosen, default)
         return
+    if not default.is_symlink() and (default / "daemon.lock").exists():
+        return  # a daemon has run there, so it is the user's own and no stray journal
     with suppress(OSError):  # such as a read-only home, or another process that does the same
         private_folder(chosen)
         if default.is_symlink():

@@ -136,6 +136,20 @@ def test_a_process_without_the_xdg_variables_finds_the_same_state(write, tmp_pat
     assert "Task\\n[open] Two" in claim(environments[1], "b")
 
 
+@pytest.mark.parametrize("had_a_daemon", [False, True])
+def test_of_two_journals_only_a_stray_one_is_set_aside(tmp_path, had_a_daemon):
+    default, chosen = Path.home() / ".local/state/orgagent", tmp_path / "state/orgagent"
+    for folder in (default, chosen):
+        folder.mkdir(parents=True)
+        (folder / "journal.sqlite").write_text(folder.parent.parent.name)
+    if had_a_daemon:
+        (default / "daemon.lock").touch()
+    assert user_dirs.state_folder() == chosen
+    assert default.is_symlink() != had_a_daemon
+    kept = {path.read_text() for path in default.parent.glob("*/journal.sqlite")}
+    assert ".local" in kept
+
+
 def test_a_trial_state_folder_is_not_linked_to_a_real_home(monkeypatch, tmp_path):
     monkeypatch.setattr(user_dirs, "_is_temporary", lambda path: path != Path.home())
     (Path.home() / ".local/state/orgagent").mkdir(parents=True)
