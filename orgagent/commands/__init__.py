@@ -9,6 +9,7 @@ from collections.abc import Callable
 from importlib import import_module
 from itertools import chain
 from keyword import iskeyword
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from orgagent.agent.session import Session
@@ -16,7 +17,7 @@ from orgagent.commands.shared.base import Request, Result
 from orgagent.errors import OrgagentError
 
 # Every command, under its heading in `orgagent --help`.
-SECTIONS = {
+SECTIONS: dict[str, tuple[str, ...]] = {
     "Start here": ("next", "audit", "review", "undo"),
     "Ask": ("why", "tree", "horizons", "forecast", "drift"),
     "Keep short": ("compress", "restore", "prune"),
@@ -26,6 +27,13 @@ SECTIONS = {
     "Agents": ("context", "claim", "diagnose"),
     "Look back": ("log", "redo"),
     "Set up": ("status", "doctor", "eval"),
+}
+SECTIONS["Start here"] = ("today", *SECTIONS["Start here"], "inbox", "week")
+SECTIONS["Plan"] = ("tell", *SECTIONS["Plan"])
+SECTIONS["Agents"] = ("init", *SECTIONS["Agents"])
+SECTIONS = {
+    title: tuple(name for name in names if any(Path(__file__).parent.glob(f"{name}*.py")))
+    for title, names in SECTIONS.items()
 }
 NAMES = tuple(chain.from_iterable(SECTIONS.values()))
 

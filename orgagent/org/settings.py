@@ -66,6 +66,16 @@ class Defaults(NamedTuple):
     odd_levels_only: bool = False
     capture_headings: tuple[str, ...] = ()  # the titles under which capture templates file
     in_agenda: bool = False  # whether some Emacs has the file among its org-agenda-files
+    capture_targets: tuple[str, ...] = ()  # where they put entries: FILE, FILE::TITLE or id:ID
+    deadline_warning_days: int = 14
+    deadline_past_days: int = 10000
+    scheduled_delay_days: int = 0
+    scheduled_past_days: int = 10000
+    agenda_skip_scheduled_if_done: bool = False
+    agenda_skip_deadline_if_done: bool = False
+    agenda_skip_timestamp_if_done: bool = False
+    # Or a number of days, or "pre-scheduled".
+    agenda_skip_deadline_prewarning_if_scheduled: bool | int | str = False
     local: frozenset[str] = frozenset()  # which of these a file's or a folder's variables set
 
 

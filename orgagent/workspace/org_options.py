@@ -19,7 +19,7 @@ _LONGEST = 2**20
 
 # Org reads these when the mode starts, which is before Emacs sets any local variable.
 _NEVER_LOCAL = {"keywords", "type_keywords", "tag_alist", "tag_persistent_alist"}
-_NOT_FROM_EMACS = {"local", "in_agenda", "capture_headings", "log_drawer"}
+_NOT_FROM_EMACS = {"local", "in_agenda", "capture_headings", "capture_targets", "log_drawer"}
 _LOGGING = {"log_done", "log_repeat", "log_redeadline", "log_reschedule", "log_refile"}
 _LISTS = {"tags_exclude_from_inheritance", "export_exclude_tags"}
 
