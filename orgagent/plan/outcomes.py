@@ -6,15 +6,24 @@ from datetime import date
 from orgagent.org.prose import WEB_LINK, LogEntry, sentences
 from orgagent.org.syntax import without_links
 from orgagent.org.timestamps import clocks
+from orgagent.plan.checkboxes import own_paragraphs
 from orgagent.plan.failures import failures
 from orgagent.plan.log_notes import reason_in, unsigned
 from orgagent.plan.task import Task
 
-# A labelled result, such as "Outcome: it works".
+# A labelled result, such as "Outcome: it works" or "*Result (2027-01-04):* it works".
 _OUTCOME = re.compile(
-    r"\*?(?:outcome|result|resolution|conclusion|solution|reason|rationale|done|cancell?ed)\*?"
-    r"\s*::?\s*(?P<text>.+)",
+    r"\W{0,5}(?:outcome|results?|resolution|conclusion|solution|reason|rationale|summary|verdict"
+    r"|findings?|answer|clos(?:e|ing)[ _-](?:reason|note)|done|completed|closed|resolved|fixed"
+    r"|shipped|implemented|delivered|cancel(?:l?ed)?)"
+    r"(?: (?:on )?[(\[]?\d{4}-\d\d-\d\d[^]):]{0,10}(?::\d\d)?[])]?)?"
+    r"\*{0,2}\s*::?\*{0,2}\s*(?P<text>.+)",
     re.IGNORECASE,
+)
+# The properties in which people and issue trackers say how a task ended.
+_OUTCOME_PROPERTY = re.compile(
+    r"OUTCOME|RESULT|RESOLUTION|(?:CLOS(?:E|ED|ING)|CANCEL(?:L?ED)?|DONE|COMPLETION)[_-]?"
+    r"(?:REASON|NOTES?)"
 )
 # The decision starts where this ends: after a label, or at the start of "Finally we chose...".
 _DECISION = re.compile(
@@ -31,17 +40,34 @@ _SHARE_OF_LETTERS = 0.75  # with fewer letters and spaces than this, a text is c
 
 def outcome(task: Task) -> str:
     """What was said on closing it, or is marked as its result."""
-    if stated := task.properties.get("OUTCOME") or task.properties.get("RESULT"):
-        return stated
+    if reason := close_reason(task):
+        return reason
+    for paragraph in own_paragraphs(task):
+        if text := labelled_outcome(paragraph):
+            return text
+    return ""
+
+
+def close_reason(task: Task) -> str:
+    """What was recorded on closing it: in a property such as CLOSE_REASON, or in its log."""
+    for name, value in task.properties.items():
+        if value and _OUTCOME_PROPERTY.fullmatch(name):
+            return value
     for entry in reversed(task.prose.log):
         if not entry.text:
             continue
         if entry.closing or _set_its_keyword(entry, task) or _OUTCOME.match(unsigned(entry.text)):
             return note_text(entry.text)
-    for paragraph in task.prose.paragraphs:
-        if labelled := _OUTCOME.match(paragraph):
-            return labelled["text"]
+    # On any other task, a REASON says why it is wanted.
+    if task.is_closed and task.status != "done":
+        return task.properties.get("REASON", "")
     return ""
+
+
+def labelled_outcome(paragraph: str) -> str:
+    """What follows a label such as "Outcome:" at the start of a paragraph, if there is one."""
+    labelled = _OUTCOME.match(paragraph)
+    return labelled["text"] if labelled else ""
 
 
 def _set_its_keyword(entry: LogEntry, task: Task) -> bool:
@@ -51,9 +77,7 @@ def _set_its_keyword(entry: LogEntry, task: Task) -> bool:
 def note_text(text: str) -> str:
     """What a log note says, without any label such as "Done:" or "Result:"."""
     text = reason_in(text)
-    if labelled := _OUTCOME.match(text):
-        return labelled["text"]
-    return text
+    return labelled_outcome(text) or text
 
 
 def notes_newest_first(task: Task) -> list[str]:

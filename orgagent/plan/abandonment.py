@@ -1,0 +1,105 @@
+"""Tell the tasks that were given up from those that were delivered, whatever their keyword.
+
+Many plans have only DONE, and say in a note that the work was not done. Such words also occur in
+the statement of a problem ("Duplicate rows appear"), so they count only where a verdict stands:
+at the start of a close reason or a paragraph, or in a sentence about the task itself.
+"""
+
+import re
+
+from orgagent.org.prose import sentences
+from orgagent.plan.checkboxes import own_paragraphs
+from orgagent.plan.outcomes import labelled_outcome, latest_note, outcome
+from orgagent.plan.task import Task
+from orgagent.text.similarity import words_of
+
+_GIVEN_UP = (
+    r"(?:abandoned|cancell?ed|dropped|rejected|declined|skipped|scrapped|withdrawn|descoped"
+    r"|obsoleted?|superseded|moot|unnecessary|out of scope|not (?:done|implemented|planned|pursued)"
+    r"|(?:not|no longer) (?:needed|necessary|required|relevant|applicable|wanted))"
+)
+_VERDICT_ENDS = r"(?=\W*$|[*_]* ?[:;,.!(\[\u2013\u2014]| -+ | (?:because|since|as|in favou?r)\b)"
+# "Won't do: ...", "Superseded by ...", "No longer needed." But not "Dropped the old table".
+_VERDICT = re.compile(
+    r"\W{0,5}(?:(?:closed|closing|marked) as |status:\W+|(?:nope|no)\W+)?"
+    r"(?:won['\u2019]?t[ -]?(?:do|fix|implement)\b(?! (?:the|a|an)\b)"
+    r"|(?:superseded|obsoleted|made obsolete) by\b|duplicate of\b|not worth\b|gave up\b"
+    r"|decided (?:against (?:it|this)|not to(?: do (?:it|this))?)"
+    + _VERDICT_ENDS
+    + r"|(?:"
+    + _GIVEN_UP
+    + r"|duplicate|invalid|not a bug|(?:cannot|could not|can't) reproduce)"
+    r"(?: any ?more| for now| after all| (?:on )?\d{4}-\d\d-\d\d)?" + _VERDICT_ENDS + ")",
+    re.IGNORECASE,
+)
+_VERDICT_ON_ITSELF = re.compile(
+    r"(?:this|it)(?: (?:task|story|item|idea|approach|feature|one|work))?"
+    r" (?:was|is|has been|turned out(?: to be)?) (?:now )?"
+    + _GIVEN_UP
+    + r"(?:"
+    + _VERDICT_ENDS
+    + r"| by\b| any ?more\b)",
+    re.IGNORECASE,
+)
+# It gives the task up only if what follows is the task's own work.
+_REFUSAL = re.compile(
+    r"\b(?:(?:we|i) (?:will not|won't|are not going to)|decided (?:not to|against)|chose not to) "
+    r"(?P<work>[^.;,:]+)",
+    re.IGNORECASE,
+)
+_TITLE_VERDICT = re.compile(
+    r"[(\[](?:won'?t ?(?:do|fix)|" + _GIVEN_UP + r")(?:[])]|[:;,]| by\b| -)", re.IGNORECASE
+)
+_TAGS = ("wontfix", "wontdo", "abandoned", "dropped", "obsolete", "superseded", "rejected")
+_STEM_LENGTH = 4
+_SHORTEST_WORD = 3
+
+
+def is_abandoned(task: Task) -> bool:
+    """Whether it was closed without being delivered: cancelled, or done in name only."""
+    return task.is_cancelled or bool(abandonment(task))
+
+
+def abandonment(task: Task) -> str:
+    """The words by which a task with a done keyword says that it was not done, if it does."""
+    if task.status not in ("done", "closed"):
+        return ""
+    stated = outcome(task)
+    if gives_up(stated, task.name):
+        return stated
+    if not stated:
+        # In between stand details, and a verdict there is on one of them.
+        paragraphs = own_paragraphs(task)
+        for text in (latest_note(task), *paragraphs[-1:], *paragraphs[:1]):
+            text = labelled_outcome(text) or text
+            if gives_up(text, task.name) and not _is_one_of_several_items(text, task):
+                return text
+    if _TITLE_VERDICT.search(task.name):
+        return task.name
+    for tag in _TAGS:
+        if task.has_tag(tag):
+            return f"tagged {tag}"
+    return ""
+
+
+def gives_up(text: str, title: str) -> bool:
+    """Whether a text opens by saying that the work with that title will not be done."""
+    if not text:
+        return False
+    if _VERDICT.match(text) or _VERDICT_ON_ITSELF.match(text):
+        return True
+    refusal = _REFUSAL.search(sentences(text)[0])
+    if not refusal:
+        return False
+    wanted = _stems(title)
+    return len(wanted & _stems(refusal["work"])) > len(wanted) / 2
+
+
+def _is_one_of_several_items(text: str, task: Task) -> bool:
+    items = re.findall(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!State |Note taken)(.+)", task.body, re.M)
+    return len(items) > 1 and any(text.startswith(item.strip()) for item in items)
+
+
+def _stems(text: str) -> set[str]:
+    words = words_of(text, ignoring=("the", "for", "and"))
+    return {word[:_STEM_LENGTH] for word in words if len(word) >= _SHORTEST_WORD}
