@@ -1,9 +1,10 @@
 """The user's time: planning horizons, and the hours that can be worked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from orgagent.errors import OrgagentError
@@ -16,6 +17,48 @@ _DAY = 86400
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "m": 30 * _DAY, "y": 365 * _DAY}
 _SPAN = re.compile(r"\s*([-+]?\d{1,6}(?:\.\d+)?)\s*(s|min|h|d|w|m|y|)\s*")
 _LONGEST_SPAN = 1000 * _SECONDS["y"]
+_HOURS = re.compile(r"\s*(\d\d?):([0-5]\d)\s*-\s*(\d\d?):([0-5]\d)\s*")
+_WHOLE_DAY = timedelta(days=1)
+_USUAL_START = timedelta(hours=9)
+_USUAL_HOURS = 8
+
+
+class Period(NamedTuple):
+    """A stretch of local time. It does not include its end."""
+
+    start: datetime
+    end: datetime
+
+    @property
+    def minutes(self) -> int:
+        return int((self.end - self.start).total_seconds()) // 60
+
+
+class Hours(NamedTuple):
+    """A part of every working day, counted from midnight."""
+
+    start: timedelta
+    end: timedelta
+
+
+def midnight(day: date) -> datetime:
+    """The moment at which a day begins."""
+    return datetime(day.year, day.month, day.day)
+
+
+def days_from(first: date, last: date) -> list[date]:
+    """Each day from the first to the last, both included."""
+    return [first + timedelta(offset) for offset in range((last - first).days + 1)]
+
+
+def read_hours(text: str) -> Hours:
+    """Parse a part of a day, such as `09:00-12:30`."""
+    if found := _HOURS.fullmatch(text):
+        start = timedelta(hours=int(found[1]), minutes=int(found[2]))
+        end = timedelta(hours=int(found[3]), minutes=int(found[4]))
+        if start < end <= _WHOLE_DAY:
+            return Hours(start, end)
+    raise OrgagentError(f"{text!r} is no part of a day", "write it like 09:00-12:30")
 
 
 def read_span(text: str) -> timedelta:
@@ -48,9 +91,26 @@ class Calendar(NamedTuple):
     """The user's horizons, each a name and how far it reaches, and their working time."""
 
     horizons: tuple[tuple[str, timedelta], ...]  # nearest first
-    hours_per_day: float = 8
+    hours_per_day: float = _USUAL_HOURS
     working_days: frozenset[int] = frozenset(range(5))  # Monday is 0
     days_off: tuple[tuple[date, date], ...] = ()  # the first and last day of each break
+    working_hours: tuple[Hours, ...] = ()  # in order; with none, work starts at nine
+    ics_files: tuple[str, ...] = ()
+    # The minutes that appointments take of each day, where `schedule.free_time` has added them.
+    taken: tuple[tuple[date, int], ...] = ()
+
+    def at_hours(self, texts: Sequence[str]) -> "Calendar":
+        """The calendar with these working hours, whose sum becomes its hours a day."""
+        if not texts:
+            return self
+        parts = sorted(map(read_hours, texts))
+        if any(earlier.end > later.start for earlier, later in pairwise(parts)):
+            raise OrgagentError("the `working_hours` overlap", "give each part of the day once")
+        total = sum((part.end - part.start).total_seconds() for part in parts) / 3600
+        if self.hours_per_day not in (_USUAL_HOURS, total):
+            problem = f"the `working_hours` add up to {total:g}, but `hours_per_day` differs"
+            raise OrgagentError(problem, "remove `hours_per_day`")
+        return self._replace(working_hours=tuple(parts), hours_per_day=total)
 
     @property
     def names(self) -> list[str]:
@@ -76,6 +136,17 @@ class Calendar(NamedTuple):
         if day.weekday() not in self.working_days:
             return False
         return not any(first <= day <= last for first, last in self.days_off)
+
+    def work_periods(self, day: date) -> list[Period]:
+        """The times of a day that are meant for work."""
+        if not self.is_working_day(day):
+            return []
+        parts = self.working_hours
+        if not parts:
+            length = timedelta(minutes=round(self.hours_per_day * 60))
+            start = min(_USUAL_START, _WHOLE_DAY - length)
+            parts = (Hours(start, start + length),)
+        return [Period(midnight(day) + part.start, midnight(day) + part.end) for part in parts]
 
     def work_minutes(self, now: datetime, until: datetime) -> float:
         """How many minutes can be worked between two moments."""
