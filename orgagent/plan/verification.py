@@ -4,6 +4,10 @@ import re
 
 from orgagent.plan.task import Task
 
+# The property, and its value, on a task that was closed on an agent's word alone.
+VERIFIED_BY = "VERIFIED_BY"
+NOTHING = "nothing"
+
 NOT_A_FAULT = re.compile(
     r"permission denied|operation not permitted|command not found|is bound to the name", re.I
 )
@@ -18,3 +22,8 @@ def names_in(value: str | None) -> list[str]:
 def checks_of(task: Task) -> list[str]:
     """The names of the checks in its VERIFY property. All of them must pass."""
     return names_in(task.properties.get("VERIFY"))
+
+
+def is_unverified(task: Task) -> bool:
+    """Whether an agent closed the task, and no check verified that."""
+    return task.status == "done" and task.properties.get(VERIFIED_BY) == NOTHING

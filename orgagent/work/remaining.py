@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from orgagent.agent.awaiting_review import FOR_REVIEW
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import locate
@@ -13,7 +14,7 @@ from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
 from orgagent.work.dispatcher import Dispatcher
 from orgagent.work.policy import unjudged_attempt
-from orgagent.work.results import FOR_REVIEW, tasks_in_review
+from orgagent.work.results import tasks_in_review
 from orgagent.work.run_context import RunContext
 from orgagent.work.steps import active_tasks, is_startable, is_unwanted, workers_of
 

@@ -5,12 +5,11 @@ other claim of success becomes a proposal for the owner to review.
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
+from orgagent.agent.awaiting_review import ACCEPT, FOR_REVIEW, awaiting_review
 from orgagent.api import SetProperty, SetState, Task, propose, ref
 from orgagent.change.proposal import AnyOperation
-from orgagent.change.refs import resolve
-from orgagent.errors import OrgagentError, Refused, Stale
+from orgagent.errors import OrgagentError, Refused
 from orgagent.htn.readiness import answered, why_not
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
@@ -36,11 +35,9 @@ from orgagent.work.steps import (
 )
 from orgagent.workspace.work_settings import WorkSettings
 
-FOR_REVIEW = "For review: "  # opens the note on a task that only the owner may close
 # The one reason for revoking a claim after which the same task is started again.
 EDITED = "it was edited meanwhile"
 
-_ACCEPT = "accept"  # the action of a proposal to take a worker's word
 _LAST_WORDS = 80  # the characters at the end of a worker's output that may say it is blocked
 
 
@@ -69,12 +66,7 @@ def reason_to_revoke(context: RunContext, forest: Forest, claim: Claim) -> str |
 
 def tasks_in_review(context: RunContext, forest: Forest) -> set[Task]:
     """The tasks whose claim of success waits for the owner."""
-    tasks = set()
-    for pending in context.session.journal.pending():
-        if pending.proposal.action == _ACCEPT:
-            with suppress(Stale):
-                tasks.add(resolve(forest, pending.proposal.facts[0]))
-    return tasks
+    return awaiting_review(context.session, forest)
 
 
 def conclude(context: RunContext, job: Job, result: JobResult) -> RunEvent:
@@ -216,7 +208,7 @@ def _send_to_review(
     note = NoteKind.DONE.note(context.encodable(task, said) or "accepted on review")
     operations: list[AnyOperation] = [SetState(ref(task), "done", note), *answer]
     # With the claim as its basis, rejecting one attempt does not reject the next.
-    context.queue(propose(_ACCEPT, task, why, operations, basis=str(job.claim.id), skill=SKILL))
+    context.queue(propose(ACCEPT, task, why, operations, basis=str(job.claim.id), skill=SKILL))
     return context.record("review", task, why)
 
 

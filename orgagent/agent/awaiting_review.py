@@ -1,0 +1,29 @@
+"""Find the tasks that were reported done, and stay open until their owner accepts that."""
+
+from contextlib import suppress
+
+from orgagent.agent.session import Session
+from orgagent.errors import Stale
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
+
+FOR_REVIEW = "For review: "  # opens the note on a task that only the owner may close
+ACCEPT = "accept"  # the action of a proposal to take a worker's word
+AWAITS_REVIEW = "reported done, and awaits `orgagent review`"
+
+
+def awaiting_review(session: Session, forest: Forest) -> set[Task]:
+    """The tasks whose claim of success waits for the owner.
+
+    Each has a note that says so. Where no file has one, the journal is not opened.
+    """
+    if not any(FOR_REVIEW in file.text for file in forest.files.values()):
+        return set()
+    from orgagent.change.refs import resolve
+
+    tasks = set()
+    for pending in session.journal.pending():
+        if pending.proposal.action == ACCEPT:
+            with suppress(Stale):
+                tasks.add(resolve(forest, pending.proposal.facts[0]))
+    return tasks
