@@ -6,6 +6,7 @@ OrgagentError
     Cancelled
     ModelError
         ModelUnavailable
+            ModelInterrupted
 """
 
 from pathlib import Path
@@ -49,6 +50,10 @@ class ModelError(OrgagentError):
 
 class ModelUnavailable(ModelError):
     """The model cannot be used, and no other request would fare better."""
+
+
+class ModelInterrupted(ModelUnavailable):
+    """A call timed out, met a rate limit or broke off. The next one may succeed."""
 
 
 class NoFiles(OrgagentError):

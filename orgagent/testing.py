@@ -4,7 +4,7 @@ The skill runs through the real runner and the real gate, but in a temporary fol
 settings and an empty journal. Nothing of the user's is changed, and nothing is sent anywhere.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date
@@ -21,6 +21,7 @@ from orgagent.agent.session import Session
 from orgagent.api import Event, Finding, Forest, ModelError, OrgagentError, Proposal
 from orgagent.change.journal import Journal
 from orgagent.llm.client import Model
+from orgagent.llm.question import Choice, Example
 from orgagent.plan.events import EventKind
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace
@@ -48,26 +49,57 @@ class ScriptedModel(Model):
     the type, or that the skill's check refuses, counts as a failure, and is not asked for again.
     """
 
-    def __init__(self, *replies: Mapping[str, Any] | Exception, room: int = 4000) -> None:
+    def __init__(
+        self,
+        *replies: Mapping[str, Any] | str | Choice | Exception,
+        room: int = 4000,
+        is_small: bool = False,
+    ) -> None:
         self.questions: list[str] = []
         self.unsent = None
+        self.is_small = is_small
+        self.concurrency = 1  # so that replies are given in order
         self._replies = list(replies)
         self._room = room
 
-    def room(self, instructions: str, reply: type[msgspec.Struct]) -> int:
+    def room(
+        self, instructions: str, reply: type[msgspec.Struct], examples: Sequence[Example] = ()
+    ) -> int:
         """Return the number of tokens that the test chose."""
         return self._room
 
-    def ask(
-        self, instructions: str, text: str, reply: type[Reply], check: Callable[[Reply], None]
-    ) -> Reply:
-        """Give the next reply. To ask for more replies than were prepared fails the test."""
+    def choose(
+        self, instructions: str, text: str, labels: Sequence[str], examples: Sequence[Example] = ()
+    ) -> Choice:
+        """Give the next reply, which is a label or a whole `Choice`."""
+        prepared = self._next_reply(text)
+        label = prepared.label if isinstance(prepared, Choice) else prepared
+        if not isinstance(label, str) or label not in labels:
+            raise ModelError(f"the reply is none of {', '.join(labels)}")
+        if isinstance(prepared, Choice):
+            return prepared
+        return Choice.certain(label, labels)
+
+    def _next_reply(self, text: str) -> object:
+        """To ask for more replies than were prepared fails the test."""
         self.questions.append(text)
         if not self._replies:
             raise AssertionError(f"no reply is left for this question:\n{text}")
         prepared = self._replies.pop(0)
         if isinstance(prepared, Exception):
             raise prepared
+        return prepared
+
+    def ask(
+        self,
+        instructions: str,
+        text: str,
+        reply: type[Reply],
+        check: Callable[[Reply], None],
+        examples: Sequence[Example] = (),
+    ) -> Reply:
+        """Give the next reply, if it fits the type and passes the check."""
+        prepared = self._next_reply(text)
         try:
             result = msgspec.convert(prepared, reply)
         except msgspec.ValidationError as error:

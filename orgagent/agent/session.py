@@ -225,19 +225,11 @@ class Session:
         config = self.config
         if not config.model:
             return None
-        from orgagent.llm.client import Model, ModelSettings
+        from orgagent.llm.client import Model
 
-        cache = user_dirs.replies_folder()
-        settings = ModelSettings(
-            config.model,
-            config.base_url,
-            config.key_command,
-            config.context_tokens,
-            config.reply_tokens,
-            config.model_timeout,
-            config.model_concurrency,
-            cache if cached and self.use_cache else None,
-        )
+        settings = config.model_settings(config.model)
+        if cached and self.use_cache:
+            settings = settings._replace(replies=user_dirs.replies_folder())
         return Model(settings, self, dry_run)
 
     def before_call(self, prompt_tokens: int) -> None:

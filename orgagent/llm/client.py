@@ -1,24 +1,24 @@
-"""Ask a model for an object of a given type.
+"""Ask a model for an object of a given type, or for one of some labels.
 
 A reply is decoded and put to the caller's check. If either fails, the model is told why and asked
-once more. Only replies that pass are cached, and no error leaves here with the API key in it.
+once more. Only replies that pass are cached.
 """
 
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
 
-from orgagent.errors import ModelError, ModelUnavailable, OrgagentError
-from orgagent.llm.api_keys import api_key
-from orgagent.llm.providers import PROVIDERS, Answer, Question
+from orgagent.errors import ModelError, ModelUnavailable
+from orgagent.llm.backends import backend_for
+from orgagent.llm.question import Answer, Call, Choice, Example, Message, Question
 from orgagent.llm.schema import schema_of
+from orgagent.llm.settings import ModelSettings
 from orgagent.text.digest import digest
 from orgagent.text.tokens import clip, count_tokens
 
@@ -30,19 +30,6 @@ _ERROR_CHARACTERS = 400
 _CACHE_NAME_LENGTH = 40
 # Local models put their thoughts before the JSON, or a code fence round it.
 _WRAPPED = re.compile(r"(?:.*</think>)?\s*(?:```\w*)?(.*?)(?:```)?\s*", re.DOTALL)
-
-
-class ModelSettings(NamedTuple):
-    """Which model to ask, where, and within what limits."""
-
-    name: str  # PROVIDER/NAME
-    base_url: str | None
-    key_command: str | None
-    context_tokens: int  # for the prompt
-    reply_tokens: int
-    timeout: float
-    concurrency: int
-    cache: Path | None  # the folder of cached replies
 
 
 class Observer(Protocol):
@@ -59,61 +46,90 @@ class Observer(Protocol):
     def count(self, metric: str, label: str) -> None:
         """Add one to a metric."""
 
+    def announce_wait(self, text: str) -> None:
+        """Tell the user what the call waits for."""
+
+
+class _Scores(msgspec.Struct):
+    """The local model's answer to a question with labels."""
+
+    probabilities: dict[str, float]
+
 
 class Model:
     """One run's use of a model.
 
-    Once the server has proved unavailable, the run does not wait for it again.
+    Once the model has proved unavailable, the run does not wait for it again.
     """
 
     def __init__(self, settings: ModelSettings, observer: Observer, dry_run: bool = False) -> None:
-        provider, _, self._model = settings.name.partition("/")
-        if provider not in PROVIDERS or not self._model:
-            raise OrgagentError(
-                f"unknown model {settings.name!r}",
-                f"write PROVIDER/NAME, with one of {', '.join(PROVIDERS)}",
-            )
         self.settings = settings
+        self.is_small = settings.is_small  # it needs short, narrow questions
+        self.concurrency = settings.limits.concurrency  # how many calls are worth making at once
         # In a dry run, the requests that would have been made.
         self.unsent: list[str] | None = [] if dry_run else None
-        self._provider = PROVIDERS[provider]
+        self._backend = backend_for(settings)
+        self._is_local = settings.provider == "local"
         self._observer = observer
-        self._base_url = (settings.base_url or self._provider.base_url).rstrip("/")
-        if provider != "openai":  # the others' paths start at the server's root
-            self._base_url = self._base_url.removesuffix("/v1")
-        self._url = self._base_url + self._provider.path
         self._unavailable: ModelUnavailable | None = None
 
-    def room(self, instructions: str, reply: type[msgspec.Struct]) -> int:
-        """How many tokens of text may go with these instructions."""
-        used = count_tokens(_system_prompt(instructions, reply)) + _REPAIR_TOKENS
-        return self.settings.context_tokens - used
+    def room(
+        self, instructions: str, reply: type[msgspec.Struct], examples: Sequence[Example] = ()
+    ) -> int:
+        """How many tokens of text may go with these instructions and examples."""
+        used = _tokens_in(self._question(instructions, "", reply, examples)) + _REPAIR_TOKENS
+        return self.settings.limits.context_tokens - used
 
     def ask(
-        self, instructions: str, text: str, reply: type[Reply], check: Callable[[Reply], None]
+        self,
+        instructions: str,
+        text: str,
+        reply: type[Reply],
+        check: Callable[[Reply], None],
+        examples: Sequence[Example] = (),
     ) -> Reply:
         """Get a reply of the given type that passes `check`, from the cache or the model.
 
         `check` raises ModelError with a reason, which the model is shown when it tries again.
+        The instructions and examples come first, where a model can keep them cached.
         """
-        if count_tokens(text) > self.room(instructions, reply):
+        return self._ask(self._question(instructions, text, reply, examples), reply, check)
+
+    def choose(
+        self, instructions: str, text: str, labels: Sequence[str], examples: Sequence[Example] = ()
+    ) -> Choice:
+        """Get one of the labels. The local model only reads for this, so it is far faster."""
+        labels = tuple(dict.fromkeys(labels))
+        if self._is_local:
+            question = Question(instructions, _turns(examples), [_user(text)], {}, labels)
+            scores = self._ask(question, _Scores, _accept).probabilities
+            return Choice(max(scores, key=scores.__getitem__), scores)
+        reply: Any = msgspec.defstruct("Chosen", [("answer", Literal[labels])])
+        examples = [Example(example.text, reply(example.reply)) for example in examples]
+        label = self.ask(instructions, text, reply, _accept, examples).answer
+        return Choice.certain(label, labels)
+
+    def _question(
+        self, instructions: str, text: str, reply: type[msgspec.Struct], examples: Sequence[Example]
+    ) -> Question:
+        schema = schema_of(reply)
+        # Local servers enforce the schema without showing it to the model, so the prompt has it.
+        # Our own model learns the form from examples, and its prefix then suits every schema.
+        if not (examples and self._is_local):
+            described = msgspec.json.encode(schema).decode()
+            instructions += f"\n\nReply with one JSON object of this schema:\n{described}"
+        return Question(instructions, _turns(examples), [_user(text)], schema)
+
+    def _ask(self, question: Question, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:
+        if _tokens_in(question) + _REPAIR_TOKENS > self.settings.limits.context_tokens:
             raise ModelError("the prompt does not fit", "raise `context_tokens` in the config")
-        question = Question(
-            model=self._model,
-            base_url=self._base_url,
-            system=_system_prompt(instructions, reply),
-            messages=[{"role": "user", "content": text}],
-            schema=schema_of(reply),
-            reply_tokens=self.settings.reply_tokens,
-            context_tokens=self.settings.context_tokens,
-        )
-        request = msgspec.json.encode(self._provider.body(question)).decode()
+        request = self._backend.describe(question)
         if self.unsent is not None:
-            self.unsent.append(f"POST {self._url}\n{msgspec.json.format(request)}")
+            self.unsent.append(request)
             raise ModelUnavailable("the prompt was only shown")
-        if self.settings.cache is None:
+        if self.settings.replies is None:
             return self._ask_with_repairs(question, reply, check)
-        cached = self.settings.cache / digest(self._base_url, request, length=_CACHE_NAME_LENGTH)
+        cached = self.settings.replies / digest(request, length=_CACHE_NAME_LENGTH)
         # A cached reply is checked again, since the check may depend on more than the prompt.
         with suppress(OSError, ModelError):
             result = _parsed(cached.read_text(encoding="utf-8"), reply)
@@ -134,7 +150,7 @@ class Model:
                 return self._validated(answer, reply, check)
             except ModelError as error:
                 if not repairs_left:
-                    raise ModelError(self._redacted(error.cause)) from None
+                    raise _shortened(error) from None
                 repairs_left -= 1
                 question.messages.extend(_repair_messages(answer, error))
 
@@ -154,64 +170,61 @@ class Model:
 
     def _call(self, question: Question) -> Answer:
         """Make one call, when there is a free slot for it."""
-        with _slots(self.settings.concurrency):
+        with _slots(self.concurrency):
             if self._unavailable:
                 raise self._unavailable
             try:
                 return self._exchange(question)
             except ModelError as error:
-                redacted = type(error)(self._redacted(error.cause), error.hint)
-                if isinstance(redacted, ModelUnavailable):
-                    self._unavailable = redacted
-                raise redacted from None
+                shortened = _shortened(error)
+                if isinstance(shortened, ModelUnavailable):
+                    self._unavailable = shortened
+                raise shortened from None
 
     def _exchange(self, question: Question) -> Answer:
-        # httpx is slow to import, and a cached reply does not need it.
-        from orgagent.llm.transport import post
-
-        self._observer.before_call(count_tokens(question.system + question.messages[0]["content"]))
-        document = post(
-            self._url,
-            headers=self._provider.headers(self._key()),
-            body=self._provider.body(question),
-            deadline=time.monotonic() + self.settings.timeout,
-            cancelled=self._observer.cancelled,
-        )
-        answer = self._read_answer(document)
+        self._backend.prepare(self._call_limits(float("inf")))
+        self._observer.before_call(_tokens_in(question))
+        answer = self._backend.answer(question, self._call_limits(self.settings.limits.timeout))
         self._observer.after_call(self.settings.name, answer.tokens_in, answer.tokens_out)
         if answer.problem:
             self._observer.count("model_replies", "malformed")
             raise ModelError(answer.problem)
         return answer
 
-    def _read_answer(self, document: object) -> Answer:
-        """Pick the answer out of a server's JSON, which may have any shape and any types."""
-        try:
-            unchecked = self._provider.answer(msgspec.convert(document, dict))
-            return msgspec.convert(tuple(unchecked), Answer)
-        except (LookupError, TypeError, AttributeError, msgspec.ValidationError):
-            raise ModelError(
-                "the server's answer is not a chat reply", "check the provider and --base-url"
-            ) from None
-
-    def _key(self) -> str:
-        return api_key(self.settings.key_command, self._provider.key_variable)
-
-    def _redacted(self, message: str) -> str:
-        """A server's words without the key, which some quote back, and of a readable length."""
-        with suppress(ModelError):
-            if key := self._key():
-                message = message.replace(key, "[key]")
-        return message[:_ERROR_CHARACTERS]
+    def _call_limits(self, seconds: float) -> Call:
+        observer = self._observer
+        return Call(time.monotonic() + seconds, observer.cancelled, observer.announce_wait)
 
 
-def _system_prompt(instructions: str, reply: type[msgspec.Struct]) -> str:
-    # Local servers enforce the schema without showing it to the model.
-    schema = msgspec.json.encode(schema_of(reply)).decode()
-    return f"{instructions}\n\nReply with one JSON object of this schema:\n{schema}"
+def _accept(reply: msgspec.Struct) -> None:
+    """The check of a reply whose type says all."""
 
 
-def _repair_messages(refused: Answer, error: ModelError) -> list[dict[str, str]]:
+def _user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def _turns(examples: Sequence[Example]) -> list[Message]:
+    """The examples as the start of a conversation."""
+    messages = []
+    for text, reply in examples:
+        if not isinstance(reply, str):
+            reply = msgspec.json.format(msgspec.json.encode(reply).decode(), indent=0)
+        messages += [_user(text), {"role": "assistant", "content": reply}]
+    return messages
+
+
+def _tokens_in(question: Question) -> int:
+    messages = [*question.prefix, *question.messages]
+    return sum(count_tokens(message["content"]) for message in messages)
+
+
+def _shortened(error: ModelError) -> ModelError:
+    """An error of a readable length, whatever a server or a model has put in it."""
+    return type(error)(error.cause[:_ERROR_CHARACTERS], error.hint)
+
+
+def _repair_messages(refused: Answer, error: ModelError) -> list[Message]:
     """The two messages that show a model its mistake, within the tokens kept free for them."""
     quoted = clip(refused.text, _REPAIR_TOKENS // 2) or "{}"
     reason = clip(error.cause, _REPAIR_TOKENS // 3)

@@ -7,30 +7,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from orgagent.llm.schema import Schema, with_bounds_described
+from orgagent.llm.question import CUT_OFF, Answer, Message, Question
+from orgagent.llm.schema import with_bounds_described
+from orgagent.llm.settings import Limits
 
 Json = dict[str, Any]
 
 
-class Question(NamedTuple):
-    """All that goes into a request, in no provider's format."""
+class Target(NamedTuple):
+    """The model that a request is for."""
 
     model: str
     base_url: str
-    system: str  # the part that never changes, first so that providers' caches hit
-    messages: list[dict[str, str]]
-    schema: Schema
-    reply_tokens: int
-    context_tokens: int
-
-
-class Answer(NamedTuple):
-    """All that is taken from a response, in no provider's format."""
-
-    text: str
-    problem: str  # why the text must not be used; empty after a clean stop
-    tokens_in: int
-    tokens_out: int
+    limits: Limits
 
 
 class Provider(NamedTuple):
@@ -40,11 +29,8 @@ class Provider(NamedTuple):
     key_variable: str  # where in the environment the API key is
     path: str
     headers: Callable[[str], dict[str, str]]  # from the key, which may be empty
-    body: Callable[[Question], Json]
+    body: Callable[[Question, Target], Json]
     answer: Callable[[Json], Answer]
-
-
-_CUT_OFF = "the reply was cut off at the token limit; raise `reply_tokens` in the config"
 
 
 def _problem(stop_reason: object, *, clean: str, cut_off: str) -> str:
@@ -52,7 +38,7 @@ def _problem(stop_reason: object, *, clean: str, cut_off: str) -> str:
     if stop_reason == clean:
         return ""
     if stop_reason == cut_off:
-        return _CUT_OFF
+        return CUT_OFF
     return f"the reply ended with {stop_reason}"
 
 
@@ -60,13 +46,13 @@ def _bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
-def _with_system_message(question: Question) -> list[dict[str, str]]:
-    return [{"role": "system", "content": question.system}, *question.messages]
+def _with_system_message(question: Question) -> list[Message]:
+    return [*question.prefix, *question.messages]
 
 
-def _openai_body(question: Question) -> Json:
+def _openai_body(question: Question, target: Target) -> Json:
     body: Json = {
-        "model": question.model,
+        "model": target.model,
         "messages": _with_system_message(question),
         "response_format": {
             "type": "json_schema",
@@ -74,11 +60,11 @@ def _openai_body(question: Question) -> Json:
         },
     }
     # Reasoning models at OpenAI reject `max_tokens`, and some other servers ignore its successor.
-    if urlsplit(question.base_url).hostname == "api.openai.com":
-        body["max_completion_tokens"] = question.reply_tokens
+    if urlsplit(target.base_url).hostname == "api.openai.com":
+        body["max_completion_tokens"] = target.limits.reply_tokens
         body["store"] = False
     else:
-        body["max_tokens"] = question.reply_tokens
+        body["max_tokens"] = target.limits.reply_tokens
     return body
 
 
@@ -105,14 +91,14 @@ def _anthropic_headers(key: str) -> dict[str, str]:
     return headers
 
 
-def _anthropic_body(question: Question) -> Json:
+def _anthropic_body(question: Question, target: Target) -> Json:
     system = {"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}
     schema = with_bounds_described(question.schema)
     return {
-        "model": question.model,
-        "max_tokens": question.reply_tokens,
+        "model": target.model,
+        "max_tokens": target.limits.reply_tokens,
         "system": [system],
-        "messages": question.messages,
+        "messages": [*question.examples, *question.messages],
         "output_config": {"format": {"type": "json_schema", "schema": schema}},
     }
 
@@ -135,9 +121,9 @@ def _anthropic_answer(reply: Json) -> Answer:
     )
 
 
-def _ollama_body(question: Question) -> Json:
+def _ollama_body(question: Question, target: Target) -> Json:
     return {
-        "model": question.model,
+        "model": target.model,
         "messages": _with_system_message(question),
         "format": question.schema,
         "stream": False,
@@ -145,8 +131,8 @@ def _ollama_body(question: Question) -> Json:
         "truncate": False,
         "shift": False,
         "options": {
-            "num_ctx": question.context_tokens + question.reply_tokens,
-            "num_predict": question.reply_tokens,
+            "num_ctx": target.limits.context_tokens + target.limits.reply_tokens,
+            "num_predict": target.limits.reply_tokens,
         },
     }
 

@@ -6,7 +6,6 @@ request therefore runs as an asyncio task, which is dropped when the deadline pa
 
 import asyncio
 import random
-import threading
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -19,12 +18,12 @@ from typing import Any, NamedTuple
 import httpx
 import msgspec
 
-from orgagent.errors import Cancelled, ModelError, ModelUnavailable
+from orgagent.errors import ModelError, ModelUnavailable
+from orgagent.llm.question import POLL_SECONDS, Call
 
 _ATTEMPTS = 4
 _FIRST_PAUSE_SECONDS = 0.25
 _CONNECT_SECONDS = 5
-_POLL_SECONDS = 0.05
 _MAX_REPLY_MEGABYTES = 4
 
 # These come with status 429, but no pause cures them.
@@ -50,21 +49,14 @@ class _FailedRequest(NamedTuple):
     retry_after: float | None = None  # the seconds that the server asked for
 
 
-def post(
-    url: str, *, headers: dict[str, str], body: Any, deadline: float, cancelled: threading.Event
-) -> Any:
-    """Send JSON and return the decoded response. `deadline` is on the monotonic clock."""
+def post(url: str, *, headers: dict[str, str], body: Any, call: Call) -> Any:
+    """Send JSON and return the decoded response."""
 
     async def supervise() -> Any:
-        request = asyncio.create_task(_with_retries(url, headers, body, deadline))
+        request = asyncio.create_task(_with_retries(url, headers, body, call.deadline))
         while not request.done():
-            await asyncio.wait([request], timeout=_POLL_SECONDS)
-            if cancelled.is_set():
-                raise Cancelled("cancelled")
-            if time.monotonic() > deadline and not request.done():
-                raise ModelUnavailable(
-                    "the model did not answer in time", "raise `model_timeout` in the config"
-                )
+            call.check()
+            await asyncio.wait([request], timeout=POLL_SECONDS)
         return request.result()
 
     return asyncio.run(supervise())

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from orgagent.errors import OrgagentError
+from orgagent.llm.settings import ModelSettings, Size
 from orgagent.org.settings import DEFAULT_ARCHIVE, Defaults, Logging
 from orgagent.plan.calendar import WEEKDAYS, Calendar, read_days, read_span
 from orgagent.plan.forecast_settings import ForecastSettings
@@ -27,6 +28,7 @@ Autonomy = Literal["propose", "safe", "full"]
 # The keys with a fixed set of values, spelled as in msgspec's errors.
 _CHOICES = {
     "autonomy": Autonomy,
+    "model_size": Size,
     "log_done": Logging,
     "log_repeat": Logging,
     "statuses[...]": Status,
@@ -52,10 +54,13 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model: str | None = None
     base_url: str | None = None
     key_command: str | None = None
-    context_tokens: Positive = 4000
-    reply_tokens: Positive = 4000
-    model_timeout: Annotated[float, msgspec.Meta(gt=0)] = 120
-    model_concurrency: Positive = 4
+    # The defaults of these depend on the model: see `ModelSettings`.
+    model_size: Size | None = None
+    context_tokens: Positive | None = None
+    reply_tokens: Positive | None = None
+    model_timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    model_concurrency: Positive | None = None
+    model_threads: Positive | None = None
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
 
     skills_folder: str | None = None
@@ -142,6 +147,21 @@ class Config(ConfigFile, frozen=True):
     def answer_key(self) -> str:
         """A key that is equal for two configs under which queries get the same answers."""
         return repr((self.parse_key, self.calendar, time.strftime("%z")))
+
+    def model_settings(self, name: str) -> ModelSettings:
+        """The keys that are about models, for the one with this name."""
+        return ModelSettings(
+            name=name,
+            folder=user_dirs.cache_folder() / "models",
+            base_url=self.base_url,
+            key_command=self.key_command,
+            size=self.model_size,
+            context_tokens=self.context_tokens,
+            reply_tokens=self.reply_tokens,
+            timeout=self.model_timeout,
+            concurrency=self.model_concurrency,
+            threads=self.model_threads,
+        )
 
     def overridden(self, **flags: object) -> "Config":
         """A copy with these values. An empty one, as of a flag that was not given, is ignored."""

@@ -1,0 +1,21 @@
+"""Choose the backend that a model's name asks for."""
+
+from orgagent.errors import OrgagentError
+from orgagent.llm.providers import PROVIDERS
+from orgagent.llm.question import Backend
+from orgagent.llm.server import ServerBackend
+from orgagent.llm.settings import ModelSettings
+
+
+def backend_for(settings: ModelSettings) -> Backend:
+    """The backend for a model. Nothing is started or sent yet."""
+    if settings.provider == "local":
+        from orgagent.llm.local.backend import LocalBackend
+
+        return LocalBackend(settings)
+    if settings.provider in PROVIDERS and settings.model:
+        return ServerBackend(settings)
+    raise OrgagentError(
+        f"unknown model {settings.name!r}",
+        f"write local, or PROVIDER/NAME with one of {', '.join(PROVIDERS)}",
+    )

@@ -1,0 +1,1 @@
+"""Run a GGUF model on this machine, in a child process, with no server and no key."""
