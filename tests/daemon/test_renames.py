@@ -50,6 +50,22 @@ def test_rejections_proposals_and_undo_stay_with_a_renamed_file(cli, watch, writ
     assert cli.json("prune", renamed)["rejected_before"] == 2
 
 
+def test_proposals_outlast_a_moment_without_their_file(cli, write):
+    plan = write(DEAD)
+    cli("prune", plan, "--queue")
+    backup = plan.rename(plan.with_name("plan.org~"))
+    assert cli.json("review")["proposals"] == []
+    backup.rename(plan)
+    assert [each["title"] for each in cli.json("review")["proposals"]] == ["Left"]
+
+
+def test_a_rename_that_is_noticed_twice_counts_once():
+    journal = Journal(user_dirs.state_folder())
+    for _ in range(2):
+        journal.rename_file(Path("/a.org"), Path("/b.org"))
+    assert journal.identities().path_of("/a.org") == "/b.org"
+
+
 def test_a_new_file_at_the_old_path_inherits_nothing(cli, watch, write, home):
     plan = write(DEAD)
     watch(home)
@@ -63,7 +79,7 @@ def test_a_new_file_at_the_old_path_inherits_nothing(cli, watch, write, home):
 def test_no_two_files_share_an_identity():
     journal = Journal(user_dirs.state_folder())
     paths = [Path(f"/{name}.org") for name in "abc"]
-    for old, new in ((0, 1), (1, 0), (0, 2), (1, 2), (2, 0)):
+    for old, new in ((0, 1), (1, 0), (0, 2), (0, 1), (2, 0)):
         moved = journal.identities().identity_of(paths[old])
         journal.rename_file(paths[old], paths[new])
         identities = journal.identities()

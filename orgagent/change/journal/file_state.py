@@ -32,12 +32,13 @@ class FileState(Files):
         self.query("REPLACE INTO seen VALUES (?, ?, ?)", identity, text_digest, packed)
 
     def drop_missing_files(self) -> None:
-        """Forget the states of files that no longer exist."""
+        """Forget the states of files that no longer exist, and the proposals for them."""
         identities = self.identities()
         seen = self.texts("SELECT file FROM seen")
         gone = [(file,) for file in seen if not os.path.lexists(identities.path_of(file))]
         with self.transaction() as db:
             db.executemany("DELETE FROM seen WHERE file = ?", gone)
+            db.executemany("DELETE FROM pending WHERE file = ?", gone)
 
     def rename_tasks(self, file: Path, new_keys: Mapping[str, str]) -> None:
         """Move what changes remembered for renamed and moved tasks to their new keys."""

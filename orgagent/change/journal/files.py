@@ -47,6 +47,11 @@ class FileIdentities:
             return first_path + _REPLACED
         return path
 
+    def knows_rename(self, old: Path, new: Path) -> bool:
+        """Whether a file is recorded as having left `old`, and one as having come to `new`."""
+        has_left = str(old) in self._paths and str(old) not in self._identities
+        return has_left and str(new) in self._identities
+
     def stored(self, value: T) -> T:
         """The value with identities in place of its paths."""
         return self._translated(value, self.identity_of)
@@ -89,6 +94,8 @@ class Files(Database):
     def rename_file(self, old: Path, new: Path) -> None:
         """Record that a file has moved, so that all that is known of it goes along."""
         identities = self.identities()
+        if identities.knows_rename(old, new):
+            return  # the daemon and an agent's server may both notice it
         moved = identities.identity_of(old)
         replaced = identities.identity_of(new)
         with self.transaction() as db:

@@ -60,7 +60,10 @@ def read_queue(session: Session, paths: tuple[str, ...] = (), diffs: float = 0) 
     for pending in stored:
         shown = _checked(forest, pending)
         if shown is None:
-            lapsed.append(pending.proposal)
+            # A file is missing for a moment during a rename or a save, and may come back.
+            file = forest.named(pending.proposal.task.file)
+            if file and file.text:
+                lapsed.append(pending.proposal)
             continue
         if len(items) < diffs:
             shown.diff = _diff_of(session, forest, pending.proposal)
