@@ -74,7 +74,9 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     )
     hours_per_day: Annotated[float, msgspec.Meta(gt=0, le=24)] = 8
     working_days: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] = WEEKDAYS[:5]
+    working_hours: tuple[str, ...] = ()  # such as "09:00-12:00"
     days_off: tuple[Any, ...] = ()
+    calendars: tuple[str, ...] = ()  # .ics files
     forecast: ForecastSettings = msgspec.field(default_factory=ForecastSettings)
 
     @property
@@ -84,7 +86,10 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         shortest_first = tuple(sorted(spans.items(), key=itemgetter(1)))
         working_days = frozenset(map(_weekday_number, self.working_days))
         days_off = tuple(read_days(str(days)) for days in self.days_off)
-        return Calendar(shortest_first, self.hours_per_day, working_days, days_off)
+        calendar = Calendar(
+            shortest_first, self.hours_per_day, working_days, days_off, ics_files=self.calendars
+        )
+        return calendar.at_hours(self.working_hours)
 
     @property
     def team(self) -> Team:
@@ -214,8 +219,14 @@ def _read(path: Path) -> Config:
         raise OrgagentError("the config is not UTF-8", hint, path) from None
     except msgspec.MsgspecError as error:
         raise OrgagentError(str(error), _hint_for(str(error)), path) from None
-    paths = tuple(str(path.parent / user_dirs.expanded(name)) for name in config.paths)
-    return config.overridden(paths=paths)
+    return config.overridden(
+        paths=_relative_to(path.parent, config.paths),
+        calendars=_relative_to(path.parent, config.calendars),
+    )
+
+
+def _relative_to(folder: Path, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(str(folder / user_dirs.expanded(name)) for name in names)
 
 
 def _hint_for(error: str) -> str:
