@@ -1,10 +1,10 @@
 """Keep a file's Local Variables at its end, since Emacs looks for them nowhere else."""
 
 from orgagent.change.draft import Draft, Node, Revision
+from orgagent.change.parts import line_parts
 from orgagent.errors import Refused
 from orgagent.org.blocks import footnote_closer
 from orgagent.org.file_variables import first_line_variables, local_variables
-from orgagent.org.syntax import COOKIE
 from orgagent.plan.task import PlanFile, Task
 
 
@@ -22,13 +22,14 @@ def keep_variables_last(draft: Draft, revision: Revision) -> bool:
     if node is not last and not node.children and _is_their_heading(holder, trailer):
         siblings = revision.nodes[0].children
         if node in siblings and not node.moved:
-            siblings[node] = siblings.pop(node)
+            siblings[node] = siblings.pop(node)  # which makes it the last
             return True
     _move_lines(draft, trailer, node, last)
     return True
 
 
 def check_variables_kept(revision: Revision) -> None:
+    """Refuse a change that hides the file's variables from Emacs, or brings up others."""
     before, after = _opening(revision.before.text), _opening(revision.after.text)
     if revision.before.text and before != after:
         cause = "refused: this would change which Local Variables Emacs finds"
@@ -40,6 +41,7 @@ def check_variables_kept(revision: Revision) -> None:
 
 
 def _opening(text: str) -> str | None:
+    """The first line of the Local Variables that Emacs would find."""
     place = local_variables(text)
     return text[place].partition("\n")[0] if place else None
 
@@ -50,7 +52,9 @@ def _trailer(file: PlanFile) -> str:
     place = local_variables(text)
     if not place or text[place.stop :].strip() or place.start < file.nodes[-1].start:
         return ""
-    start = place.start - 2 if text.endswith("\n\f\n", 0, place.start) else place.start
+    start = place.start
+    if text.endswith("\n\f\n", 0, start):
+        start -= len("\f\n")
     return text[start : place.stop].removesuffix("\n") + "\n"
 
 
@@ -61,7 +65,8 @@ def _is_their_heading(holder: Task, trailer: str) -> bool:
 
 
 def _move_lines(draft: Draft, lines: str, source: Node, target: Node) -> None:
-    entry = draft.edit(source, (f"line {COOKIE.sub('', line)}" for line in lines.split("\n")))
+    """Move the lines to the end of `target`, if `source` still holds them."""
+    entry = draft.edit(source, line_parts(lines))
     head, found, tail = entry.text.rpartition(lines)
     if found:
         entry.text = head + tail

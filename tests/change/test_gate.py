@@ -3,7 +3,7 @@
 import pytest
 
 from orgagent.api import AddNote, Archive, SetState, ref
-from orgagent.change.operations.in_place import Operation
+from orgagent.change.operations.base import Operation
 from orgagent.errors import Refused, Stale
 from tests.support import replace
 from tests.support.operating import apply, task

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from orgagent.change.draft import Draft, Node
-from orgagent.change.operations.in_place import Operation, headline
+from orgagent.change.operations.base import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused
 from orgagent.org.syntax import COOKIE

@@ -11,7 +11,7 @@ from orgagent.change.operations.add_dependency import (
     link_into_gtd_projects,
     wait_for,
 )
-from orgagent.change.operations.in_place import PROPERTY_NAME, TAG, Operation, checked
+from orgagent.change.operations.base import PROPERTY_NAME, TAG, Operation, checked
 from orgagent.errors import Refused
 from orgagent.org.inert import WIDTH, fill, inert, inert_title
 from orgagent.org.timestamps import format_moment

@@ -15,7 +15,7 @@ from orgagent.change.operations.archive_batches import (
     is_taken,
     note_source,
 )
-from orgagent.change.operations.in_place import Operation, headline
+from orgagent.change.operations.base import Operation, headline
 from orgagent.change.operations.move import id_in_use, why_it_cannot_leave
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused

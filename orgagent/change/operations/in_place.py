@@ -3,77 +3,21 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import ClassVar, Literal
-
-import msgspec
+from typing import Literal
 
 from orgagent.change.draft import Draft
 from orgagent.change.operations import state_changes
-from orgagent.change.refs import Ref
-from orgagent.errors import Refused
+from orgagent.change.operations.base import PROPERTY_NAME as PROPERTY_NAME
+from orgagent.change.operations.base import TAG as TAG
+from orgagent.change.operations.base import Operation, headline
+from orgagent.change.operations.base import checked as checked
+from orgagent.change.parts import tag_parts
 from orgagent.org.inert import inert
 from orgagent.org.notes import Kind
-from orgagent.org.syntax import TAG_CHARACTERS
 from orgagent.org.timestamps import STAMP, datetime_of, format_moment, moved_to
 from orgagent.plan.status import Status
-from orgagent.plan.task import Task
 
-TAG = re.compile(f"[{TAG_CHARACTERS}]+")
-PROPERTY_NAME = state_changes.PROPERTY_NAME
 _SOURCE = re.compile(r"[\w@,-]+")
-
-
-def checked(name: str, pattern: re.Pattern[str], kind: str) -> str:
-    if not pattern.fullmatch(name):
-        raise Refused(
-            f"{name!r} cannot be the name of a {kind}", "use letters, digits and underscores"
-        )
-    return name
-
-
-def headline(draft: Draft, target: Ref) -> Task:
-    task = draft.task(target)
-    if not task.level:
-        raise Refused("this needs a headline, and not a whole file", "name one", task.file.path)
-    return task
-
-
-def _kebab(name: str) -> str:
-    return "".join("-" + letter.lower() if letter.isupper() else letter for letter in name)[1:]
-
-
-class Operation(
-    msgspec.Struct,
-    frozen=True,
-    tag_field="op",
-    tag=_kebab,
-    omit_defaults=True,
-    forbid_unknown_fields=True,
-):
-    task: Ref
-
-    only_adds: ClassVar[bool] = False
-
-    @classmethod
-    def name(cls) -> str:
-        return _kebab(cls.__name__)
-
-    @property
-    def targets(self) -> tuple[Ref, ...]:
-        """Every task that it changes, or moves something to."""
-        return (self.task,)
-
-    @property
-    def safe(self) -> bool:
-        """Whether it may be applied without review."""
-        return self.only_adds
-
-    @property
-    def preview(self) -> Sequence[str]:
-        return ()
-
-    def apply(self, draft: Draft) -> None:
-        raise NotImplementedError
 
 
 class SetState(Operation, frozen=True):
@@ -125,9 +69,8 @@ class SetDate(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-        state_changes.set_date(
-            draft, task, self.which, self._stamp(task.planning.get(self.which, ""))
-        )
+        stamp = self._stamp(task.planning.get(self.which, ""))
+        state_changes.set_date(draft, task, self.which, stamp)
 
     def _stamp(self, old: str) -> str | None:
         if not self.day:
@@ -145,10 +88,10 @@ class SetTags(Operation, frozen=True):
     remove: tuple[str, ...] = ()
 
     def apply(self, draft: Draft) -> None:
-        entry = draft.edit(
-            draft.node(headline(draft, self.task)), (f"tag {tag}" for tag in self.remove)
-        )
-        entry.set_tags([checked(tag, TAG, "tag") for tag in self.add], self.remove)
+        node = draft.node(headline(draft, self.task))
+        entry = draft.edit(node, tag_parts(self.remove))
+        added = [checked(tag, TAG, "tag") for tag in self.add]
+        entry.set_tags(added, self.remove)
 
 
 class SetSummary(Operation, frozen=True):

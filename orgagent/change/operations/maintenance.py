@@ -8,7 +8,7 @@ from orgagent.change.attachments import folder_by_id
 from orgagent.change.draft import Draft
 from orgagent.change.operations import state_changes
 from orgagent.change.operations.add_dependency import fresh_id
-from orgagent.change.operations.in_place import TAG, Operation, checked, headline
+from orgagent.change.operations.base import TAG, Operation, checked, headline
 from orgagent.change.operations.rename import (
     DECLARATIONS,
     renamed_in_declaration,

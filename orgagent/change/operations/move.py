@@ -4,7 +4,7 @@ import re
 
 from orgagent.change import abbreviations
 from orgagent.change.draft import Draft, Node
-from orgagent.change.operations.in_place import Operation, headline
+from orgagent.change.operations.base import Operation, headline
 from orgagent.change.refs import Ref
 from orgagent.errors import Refused
 from orgagent.org.file_variables import first_line_variables, local_variables

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from orgagent.change.draft import Draft, Node
+from orgagent.change.operations.base import PROPERTY_NAME
 from orgagent.errors import Refused
 from orgagent.org.clock_out import clocked_out
 from orgagent.org.repeaters import live_repeaters, repeated, verbatim_spans
@@ -19,7 +20,7 @@ _SPECIAL_PROPERTIES = frozenset(
     {"TODO", "PRIORITY", "ITEM", "TAGS", "ALLTAGS", "FILE", "BLOCKED", "CLOCKSUM", "CLOCKSUM_T"}
     | {"SCHEDULED", "DEADLINE", "CLOSED", "TIMESTAMP", "TIMESTAMP_IA"}
 )
-PROPERTY_NAME = re.compile(r"(?!(?i:END|PROPERTIES)$)\w[\w-]*")
+
 _NEW_DATE = {"SCHEDULED": "Rescheduled from", "DEADLINE": "New deadline from"}
 _NO_DATE = {"SCHEDULED": "Not scheduled, was", "DEADLINE": "Removed deadline, was"}
 _BULLET = r"(?:[ \t]*(?:[-+]|\d+[.)])|[ \t]+\*)"
