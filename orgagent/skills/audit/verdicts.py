@@ -110,6 +110,8 @@ def _by_blockers(
             reason = f"it waits for {other.label(task)}, which is still open"
             return Verdict("wait", reason, proof, blockers)
 
+    if task.status != "waiting" and all(other in met for other in blockers):
+        return None  # it could be tried only once they had ended, so they did not make it fail
     freed = max(filter(None, map(closed_on, blockers)), default=None)
     stopped = _stopped_on(task)
     if freed and stopped and freed < stopped:
