@@ -1,9 +1,11 @@
 """Questions that a skill can ask about tasks, beyond the attributes of `Task`."""
 
 from orgagent.change.operations.archive import why_it_must_stay
-from orgagent.org.notes import read_notes, without_notes
+from orgagent.org.notes import Note, read_notes, without_notes
+from orgagent.plan.abandonment import abandonment, gives_up, is_abandoned
 from orgagent.plan.alternatives import ONE_OF, succeeded, winner
 from orgagent.plan.archives import archive_location
+from orgagent.plan.checkboxes import checkboxes, own_paragraphs
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading, what_came_of
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import Dependency
@@ -13,8 +15,10 @@ from orgagent.plan.links import Links
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.outcomes import (
+    close_reason,
     closed_on,
     decisions,
+    labelled_outcome,
     latest_note,
     note_text,
     opening,
@@ -23,6 +27,7 @@ from orgagent.plan.outcomes import (
     worked_on,
 )
 from orgagent.plan.status import NO_TASKS
+from orgagent.plan.verification import is_unverified
 
 __all__ = [
     "NO_TASKS",
@@ -32,22 +37,31 @@ __all__ = [
     "DependencyGraph",
     "Links",
     "Mark",
+    "Note",
     "NoteKind",
+    "abandonment",
     "archive_location",
     "briefing",
+    "checkboxes",
+    "close_reason",
     "closed_on",
     "decisions",
     "failure_count",
     "failures",
+    "gives_up",
     "heading",
+    "is_abandoned",
     "is_failing",
     "is_real_milestone",
+    "is_unverified",
+    "labelled_outcome",
     "latest_note",
     "marks_of",
     "match_marks",
     "note_text",
     "opening",
     "outcome",
+    "own_paragraphs",
     "read_notes",
     "succeeded",
     "web_links",

@@ -1,6 +1,8 @@
 """Helpers for a skill's messages and prompts, and for the dates and links in a task's text."""
 
-from orgagent.org.prose import WEB_LINK
+from orgagent.org.inert import WIDTH, fill
+from orgagent.org.prose import WEB_LINK, sentences
+from orgagent.org.syntax import without_links
 from orgagent.org.timestamps import STAMP, day_of, format_minutes
 from orgagent.plan.outcomes import brief
 from orgagent.text.digest import digest
@@ -20,6 +22,7 @@ __all__ = [
     "IDENTIFIER",
     "STAMP",
     "WEB_LINK",
+    "WIDTH",
     "WITH_SYMBOLS",
     "brief",
     "clip",
@@ -27,12 +30,15 @@ __all__ = [
     "counted",
     "day_of",
     "digest",
+    "fill",
     "format_minutes",
     "listed",
     "normalised",
     "prose_words",
+    "sentences",
     "similarity",
     "times",
     "title_words",
+    "without_links",
     "words_of",
 ]

@@ -13,7 +13,7 @@ from orgagent.api import (
     propose,
     ref,
 )
-from orgagent.api.plan import read_notes
+from orgagent.api.plan import is_unverified, read_notes
 from orgagent.api.syntax import (
     duplicate_ids,
     suspect_entries,
@@ -22,7 +22,13 @@ from orgagent.api.syntax import (
     with_generated_notes,
     wrong_cookies,
 )
-from orgagent.skills.shared.finished_work import finished_children, summary_source
+from orgagent.skills.shared.finished_work import author_of, finished_children, is_current
+
+_RENEWAL = {
+    "rule": "`orgagent compress` renews it",
+    "model": "`orgagent compress` renews it with a model",
+    "user": "it is yours to update",
+}
 
 
 def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
@@ -34,7 +40,10 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
     suspects = file.derived(suspect_entries)
     # On an event `compress` runs too, and renews the summaries itself.
     summarised = set() if context.events else file.derived(with_generated_notes)
+    verified = set(file.with_property("VERIFIED_BY"))
     for task in tasks:
+        if task in verified and is_unverified(task):
+            yield finding("unverified", task, "an agent closed it, and no check verified that")
         if first := first_holders.get(task):
             message = f"has the same ID as {first.file.path.name}:{first.line}"
             proof = (evidence(first, f"ID {task.id}"),)
@@ -48,12 +57,9 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
 def _stale_summaries(context: Context, task: Task) -> Iterator[Finding]:
     for note in read_notes(task.text, "summary"):
         children = finished_children(context, task)
-        if not children or note.source == summary_source(children):
+        if not children or is_current(note, children):
             continue
-        if note.edited:
-            advice = "you edited it, so it is yours to update"
-        else:
-            advice = "`orgagent compress` renews it"
+        advice = _RENEWAL[author_of(note)]
         yield finding("stale-summary", task, f"its tasks have changed since the summary; {advice}")
 
 

@@ -2,6 +2,7 @@
 
 HEADINGS = {
     "common-cause": "Common causes of failures",
+    "awaits-review": "Reported done",
     "verdict": "Blocked or failed",
     "cycle": "Dependency cycles",
     "unknown-dependency": "Dependencies that cannot be evaluated",
@@ -19,6 +20,7 @@ HEADINGS = {
     "stuck": "Stuck",
     "done-with-open": "Done, with open tasks",
     "left-open": "Finished, but left open",
+    "unverified": "Closed with nothing to verify it",
     "duplicate-id": "Duplicate IDs",
     "ignored-drawer": "Ignored by Emacs",
     "unknown-keyword": "Unknown keywords",
@@ -31,6 +33,8 @@ HEADINGS = {
     "no-tasks": "No tasks",
     "similar-title": "Similar titles",
     "old": "Untouched for long",
+    "long-finished": "Could be archived",
+    "nothing-to-add": "Not summarised",
     "summary-deleted": "Not summarised",
     "not-archived": "Not archived",
     "not-sorted": "Not sorted",
