@@ -128,6 +128,7 @@ class Draft:
         self.archive_moves: set[Task] = set()  # subtrees that go to an archive file, or come back
         self.renames: set[str] = set()  # the old names of tags and keywords
         self.restated: set[Task] = set()  # tasks whose dependencies are changed on purpose
+        self.given_hours: set[Task] = set()  # tasks that are scheduled for a chosen time of day
         # What each rewritten link now says; empty for a footnote that needs no more checking.
         self.new_links: dict[tuple[Task, str], str] = {}
         self.serial = count()  # tells new IDs apart

@@ -29,7 +29,7 @@ from orgagent.change.parts import property_parts
 from orgagent.change.proposal import Proposal
 from orgagent.change.refusals import require, would
 from orgagent.change.write_order import destinations_first, moves_in
-from orgagent.errors import OrgagentError
+from orgagent.errors import OrgagentError, Refused
 from orgagent.plan.dependencies import ORDERED, DependencyGraph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.forest import Forest
@@ -89,6 +89,8 @@ def check(
     others: OtherFiles = list,
 ) -> list[Revision]:
     """The revisions, in the order for writing. Each stage works on what the last one leaves."""
+    if not reviewed:
+        _check_no_guesses(proposals)
     result: dict[Path, Revision] = {}
     revisions: list[Revision] = []
     moves: set[tuple[Path, Path]] = set()
@@ -107,6 +109,14 @@ def check(
             else:
                 result[path] = revision
     return [revision for revision in destinations_first(result, moves) if revision.changes_text]
+
+
+def _check_no_guesses(proposals: Sequence[Proposal]) -> None:
+    for proposal in proposals:
+        if proposal.guess:
+            cause = f'the proposal to {proposal.action} "{proposal.title}" is a guess'
+            hint = "decide it with `orgagent review`"
+            raise Refused(cause, hint, proposal.task.file, proposal.line)
 
 
 def _drafted(forest: Forest, proposals: Iterable[Proposal], now: datetime) -> Draft:

@@ -34,8 +34,10 @@ def check_hours(change: BeforeAfter, team: Team, today: date) -> None:
     new = list(bookings(change.after, team, today))
     before, after = _booked(old, team), _booked(new, team)
     unchanged = {booking._replace(task=change.now(booking.task)) for booking in old}
+    # The day plan gives hours to what fits, even while other work overfills that day.
+    given_hours = set(map(change.now, change.draft.given_hours))
     for booking in new:
-        if booking in unchanged:
+        if booking in unchanged or booking.task in given_hours:
             continue
         for person, day, _ in after.spread(*booking[1:]):
             if not after.is_over(person, day):

@@ -1,4 +1,4 @@
-"""A change that someone wants, with why."""
+"""A proposal: some operations, with their reason and the facts that they rest on."""
 
 from typing import Any, Literal
 
@@ -52,13 +52,19 @@ class Evidence(msgspec.Struct, frozen=True):
     task: str = ""  # its key, by which the line is found again after edits
 
     def anchored(self, forest: Forest) -> "Evidence":
+        """A copy that knows which task holds its line."""
         file = forest.named(self.file)
-        return msgspec.structs.replace(self, task=file.at_line(self.line).key) if file else self
+        if not file:
+            return self
+        return msgspec.structs.replace(self, task=file.at_line(self.line).key)
 
     def found_again(self, forest: Forest) -> "Evidence":
+        """A copy that points at that task's headline as it is now, if the task is still there."""
         file = forest.named(self.file)
         task = file.keyed(self.task) if file else None
-        return msgspec.structs.replace(self, line=task.line) if task else self
+        if not task:
+            return self
+        return msgspec.structs.replace(self, line=task.line)
 
 
 class Proposal(msgspec.Struct, frozen=True, kw_only=True):
@@ -77,13 +83,15 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
     skill: str = ""
     actor: Actor = "rule"
     model: str | None = None
+    guess: bool = False  # it rests on a reading of prose, so only a person's review applies it
 
     @property
     def safe(self) -> bool:
-        return all(operation.safe for operation in self.operations)
+        """Whether it may be applied without review."""
+        return not self.guess and all(operation.safe for operation in self.operations)
 
     @property
     def key(self) -> str:
-        """The same for the same wish on the same facts, however worded. It keys rejections."""
+        """The same for the same change on the same facts, however worded. It keys rejections."""
         fingerprints = (fact.fingerprint for fact in (self.task, *self.facts))
         return digest(self.action, self.task.file, self.task.key, self.basis, *fingerprints)

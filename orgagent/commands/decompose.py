@@ -62,7 +62,7 @@ def _read_assignments(assignments: tuple[str, ...]) -> dict[str, str]:
     """The values of --set, by name. Each may become a property, so its name must be fit for one."""
     if not assignments:
         return {}  # which spares the imports
-    from orgagent.change.operations.in_place import PROPERTY_NAME
+    from orgagent.change.operations.base import PROPERTY_NAME
     from orgagent.htn.fields import is_reserved
 
     values = {}

@@ -22,7 +22,7 @@ from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
 from orgagent.plan.lookup import find_task
 
-_FIELDS_THAT_NAME_TASKS = ("task", "to", "on", "into", "children")
+_FIELDS_THAT_NAME_TASKS = ("task", "to", "on", "into", "children", "needed_by")
 _SEE_SCHEMA = "see `orgagent edit --schema`"
 
 

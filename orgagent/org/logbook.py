@@ -3,10 +3,12 @@
 import re
 
 _BLANK_LINES = re.compile(r"(?:[ \t\r]*\n)*")
-# An item goes on over the lines that are indented further, and over single blank lines.
+_INDENTED_FURTHER = r"(?P=indent)[ \t]+\S.*\n"
+_INLINE_TASK = r"\*+ .*\n(?:(?:(?!\*+ ).*\n)*+\*+ [ \t]*END[ \t\r]*\n)?"
+# An item goes on over lines that are indented further, inline tasks, and single blank lines.
 _STATE_ITEM = re.compile(
     r'(?P<indent>[ \t]*)- +State +(?:"\S+")? *from +(?:"\S+")? *\[.*\n'
-    r"(?:(?:[ \t\r]*\n)?(?P=indent)[ \t]+\S.*\n)*"
+    rf"(?:(?:[ \t\r]*\n)?(?:{_INDENTED_FURTHER}|{_INLINE_TASK}))*"
 )
 _ONE_BLANK_LINE = re.compile(r"(?:[ \t\r]*\n)?")
 _ITEM = re.compile(r"([ \t]*)(?:[-+]|\d+[.)]) ")

@@ -60,10 +60,17 @@ def new_stamp(when: str, old: str | None, now: datetime, with_time: bool) -> str
     return stamp_like(old, end if with_time else end.date())
 
 
-def stamp_like(old: str | None, moment: date | datetime) -> str:
-    """A new timestamp with the repeater and the warning of the old one."""
-    marks = _MARKS.search(old or "")
-    return f"<{format_moment(moment)}{marks[0] if marks else ''}>"
+def stamp_like(old: str | None, moment: date | datetime, until: time | None = None) -> str:
+    """A new timestamp with the repeater and the warning of the old one.
+
+    `until` is the end of a range of hours.
+    """
+    inside = format_moment(moment)
+    if until is not None:
+        inside += f"-{until:%H:%M}"
+    if marks := _MARKS.search(old or ""):
+        inside += marks[0]
+    return f"<{inside}>"
 
 
 def without_marks(stamp: str) -> str:

@@ -45,6 +45,14 @@ def verbatim_spans(entry: str) -> list[range]:
     return spans
 
 
+def quoted_spans(entry: str) -> list[range]:
+    """The parts of an entry in which Org reads no timestamp."""
+    second_line = entry.find("\n") + 1 or len(entry)
+    body = meta_spans(entry, second_line, len(entry))[1]
+    markup = [*_QUOTED.finditer(entry, 0, second_line), *_QUOTED.finditer(entry, body)]
+    return [*verbatim_spans(entry), *(range(*each.span()) for each in markup)]
+
+
 def live_repeaters(entry: str) -> list[re.Match[str]]:
     """The repeating timestamps that Org acts on, which leaves out those that are only quoted."""
     second_line = entry.find("\n") + 1 or len(entry)
@@ -52,9 +60,8 @@ def live_repeaters(entry: str) -> list[re.Match[str]]:
     found = list(REPEATING.finditer(entry, 0, own_end(entry)))
     if all(second_line <= stamp.start() < body for stamp in found):
         return found
-    markup = [*_QUOTED.finditer(entry, 0, second_line), *_QUOTED.finditer(entry, body)]
     quoted = bytearray(len(entry))
-    for span in [*verbatim_spans(entry), *(range(*each.span()) for each in markup)]:
+    for span in quoted_spans(entry):
         quoted[span.start : span.stop] = b"\1" * (min(span.stop, len(entry)) - span.start)
     return [stamp for stamp in found if not quoted[stamp.start()]]
 

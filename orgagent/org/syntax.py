@@ -46,6 +46,11 @@ def _tag_run_length(heading: str) -> int:
     return len(list(letters))
 
 
+def read_planning(line: str) -> dict[str, str]:
+    """The stamps after CLOSED, DEADLINE and SCHEDULED in a line, by those words."""
+    return {name.upper(): stamp for name, stamp in PLANNING_ITEM.findall(line)}
+
+
 def without_links(text: str) -> str:
     """Each link gives way to its description, or else its target."""
     return LINK.sub(lambda link: link[2] or link[1], text)

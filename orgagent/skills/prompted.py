@@ -27,7 +27,7 @@ from orgagent.api import (
 )
 from orgagent.api.plan import SMALLEST_BUDGET, briefing
 from orgagent.api.text import count_tokens
-from orgagent.change.operations.in_place import TAG
+from orgagent.change.operations.base import TAG
 from orgagent.skills.shared.model_steps import alike
 from orgagent.skills.shared.prompts import (
     heading_lines,

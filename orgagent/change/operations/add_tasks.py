@@ -6,17 +6,20 @@ from datetime import date
 import msgspec
 
 from orgagent.change.draft import Draft, Node
-from orgagent.change.operations.add_dependency import (
-    join_gtd_projects,
-    link_into_gtd_projects,
-    wait_for,
-)
-from orgagent.change.operations.base import PROPERTY_NAME, TAG, Operation, checked
+from orgagent.change.operations.add_dependency import wait_for
+from orgagent.change.operations.base import PROPERTY_NAME, TAG, Operation, checked, headline
+from orgagent.change.operations.gtd_projects import join_gtd_projects, link_into_gtd_projects
+from orgagent.change.refs import Ref
+from orgagent.change.refusals import refusal_at
 from orgagent.errors import Refused
+from orgagent.org.entry import Entry
 from orgagent.org.inert import WIDTH, fill, inert, inert_title
 from orgagent.org.timestamps import format_moment
 from orgagent.plan.keywords import spelling
 from orgagent.plan.task import Task
+
+_CODE_MARK = ": "
+_ITEM_MARKS = ("- [ ] ", "- ")
 
 
 class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -33,40 +36,55 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     notes: str = ""
     steps: "tuple[Step, ...]" = ()
     heading: bool = False  # it gets no keyword, so it is no task
-    listing: bool = (
-        False  # a paragraph of its notes may be a list item, a checkbox or a line of code
-    )
+    listing: bool = False  # a paragraph of its notes may be a list item, a checkbox or code
 
 
 def every_step(steps: Sequence[Step]) -> Iterator[Step]:
+    """The steps and all their substeps, each parent first."""
     for step in steps:
         yield step
         yield from every_step(step.steps)
 
 
 def outline(steps: Sequence[Step], indent: str = "") -> Iterator[str]:
+    """The steps as the lines of a numbered list, for a reviewer."""
     for number, step in enumerate(steps, 1):
-        after = f"after {', '.join(map(str, step.after))}" if step.after else ""
-        when = f"if {step.properties['WHEN']}" if "WHEN" in step.properties else ""
-        facts = [
-            when,
-            step.effort,
-            after,
-            f"due {step.deadline}" if step.deadline else "",
-            *step.tags,
-        ]
-        details = "; ".join(
-            filter(None, [*facts, step.done_when and f"done when: {step.done_when}"])
-        )
-        yield f"{indent}{number}. {step.title}" + (f" ({details})" if details else "")
+        line = f"{indent}{number}. {step.title}"
+        if details := _details(step):
+            line += f" ({details})"
+        yield line
         yield from outline(step.steps, indent + "   ")
 
 
+def _details(step: Step) -> str:
+    details = []
+    if "WHEN" in step.properties:
+        details.append(f"if {step.properties['WHEN']}")
+    if step.effort:
+        details.append(step.effort)
+    if step.after:
+        details.append("after " + ", ".join(map(str, step.after)))
+    if step.deadline:
+        details.append(f"due {step.deadline}")
+    details += filter(None, step.tags)
+    if step.done_when:
+        details.append(f"done when: {step.done_when}")
+    return "; ".join(details)
+
+
 class AddTasks(Operation, frozen=True):
-    """Add tasks under `task`: last, or at an index among its children."""
+    """Add tasks under `task`: last, or at an index among its children.
+
+    The existing tasks in `needed_by` are made to wait for them.
+    """
 
     steps: tuple[Step, ...]
     position: int | None = None
+    needed_by: tuple[Ref, ...] = ()
+
+    @property
+    def targets(self) -> tuple[Ref, ...]:
+        return (self.task, *self.needed_by)
 
     @property
     def preview(self) -> Sequence[str]:
@@ -75,40 +93,46 @@ class AddTasks(Operation, frozen=True):
     def apply(self, draft: Draft) -> None:
         host = draft.task(self.task)
         if host.is_protected:
-            raise Refused(
-                f'refused: "{host.name}" is closed to orgagent', "", host.file.path, host.line
-            )
+            raise refusal_at(host, f'refused: "{host.name}" is closed to orgagent')
         parent = draft.node(host)
-        spaced = [node.entry.text.endswith("\n\n") for node in parent.subtree()]
-        added = _add(draft, host, parent, self.steps, self.position)
-        nodes = [node for top in added for node in top.subtree()]
-        link_into_gtd_projects(draft, nodes, host.file)
+        ends_blank = [node.entry.text.endswith("\n\n") for node in parent.subtree()]
+        tops = _add(draft, host, parent, self.steps, self.position)
+        added: list[Node] = []
+        for top in tops:
+            added += top.subtree()
+        link_into_gtd_projects(draft, added, host.file)
+        for target in dict.fromkeys(self.needed_by):
+            _make_wait(draft, headline(draft, target), host, tops)
+
         # Blank lines as the neighbours have them: between all entries, or only after the subtree.
-        if len(spaced) > 1 and all(spaced[1:]):
-            for node in nodes:
+        below_host = ends_blank[1:]
+        if below_host and all(below_host):
+            for node in added:
                 node.entry.text += "\n"
-        elif nodes and spaced[-1] and self.position is None:
-            nodes[-1].entry.text += "\n"
+        elif added and ends_blank[-1] and self.position is None:
+            added[-1].entry.text += "\n"
 
 
 def _add(
-    draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position: int | None
+    draft: Draft, host: Task, parent: Node, steps: Sequence[Step], position: int | None = None
 ) -> list[Node]:
-    known = host.file.settings.writable_keywords
-    keyword = (
-        "TODO" if "TODO" in known and not known["TODO"].done else spelling(host, "open")[0].name
-    )
+    """Add sibling steps with their substeps. `host` is the existing task above them all."""
+    keyword = _open_keyword(host)
     nodes = []
-    for offset, step in enumerate(steps):
-        if not (title := inert_title(step.title, host.file.settings.keywords)):
+    for step in steps:
+        title = inert_title(step.title, host.file.settings.keywords)
+        if not title:
             raise Refused("a new task needs a title")
-        line = f"{title}\n" if step.heading else f"{keyword} {title}\n"
-        node = draft.add(parent, line, None if position is None else position + offset)
-        _describe(draft, node, step)
+        heading = title if step.heading else f"{keyword} {title}"
+        node = draft.add(parent, heading + "\n", position)
+        if position is not None:
+            position += 1
+        _describe(draft.edit(node), step)
         if not step.heading:
             join_gtd_projects(draft, node)
-        _add(draft, host, node, step.steps, None)
+        _add(draft, host, node, step.steps)
         nodes.append(node)
+
     for node, step in zip(nodes, steps, strict=True):
         for number in dict.fromkeys(step.after):
             if not 1 <= number <= len(nodes) or nodes[number - 1] is node:
@@ -117,28 +141,42 @@ def _add(
     return nodes
 
 
-def _describe(draft: Draft, node: Node, step: Step) -> None:
-    entry = draft.edit(node)
+def _make_wait(draft: Draft, task: Task, host: Task, added: Sequence[Node]) -> None:
+    if task.contains(host):
+        raise refusal_at(task, f'"{task.name}" cannot wait for its own subtask')
+    for node in added:
+        wait_for(draft, draft.node(task), node, task.file)
+
+
+def _open_keyword(host: Task) -> str:
+    todo = host.file.settings.writable_keywords.get("TODO")
+    if todo and not todo.done:
+        return "TODO"
+    return spelling(host, "open").keyword.name
+
+
+def _describe(entry: Entry, step: Step) -> None:
+    """Write a step's tags, dates, properties and notes into its new entry."""
     entry.set_tags([checked(tag, TAG, "tag") for tag in step.tags])
     for name, day in (("SCHEDULED", step.scheduled), ("DEADLINE", step.deadline)):
-        entry.set_planning(name, f"<{format_moment(day)}>" if day else None)
-    for name, value in (
-        {"Effort": step.effort, "DONE_WHEN": step.done_when} | step.properties
-    ).items():
-        if value := inert(value):
+        if day:
+            entry.set_planning(name, f"<{format_moment(day)}>")
+    properties = {"Effort": step.effort, "DONE_WHEN": step.done_when} | step.properties
+    for name, written in properties.items():
+        if value := inert(written):
             entry.set_property(checked(name, PROPERTY_NAME, "property"), value)
     indent = entry.indent
     for paragraph in step.notes.split("\n\n"):
-        mark = next(
-            (
-                mark
-                for mark in ("- [ ] ", "- ", ": ")
-                if step.listing and paragraph.startswith(mark)
-            ),
-            "",
-        )
-        limit = len(paragraph) * 2 if mark == ": " else WIDTH - len(indent)
-        lines = fill(
-            paragraph.removeprefix(mark), mark, mark if mark == ": " else "  " * bool(mark), limit
-        )
+        lines = _filled(paragraph, WIDTH - len(indent), step.listing)
         entry.append("".join(f"{indent}{line}\n" for line in lines))
+
+
+def _filled(paragraph: str, limit: int, listing: bool) -> list[str]:
+    """A paragraph as lines. With `listing`, a mark at its start stays markup."""
+    if listing and paragraph.startswith(_CODE_MARK):
+        unbroken = 2 * len(paragraph)  # enough even if every character is wide
+        return fill(paragraph.removeprefix(_CODE_MARK), _CODE_MARK, _CODE_MARK, unbroken)
+    for mark in _ITEM_MARKS:
+        if listing and paragraph.startswith(mark):
+            return fill(paragraph.removeprefix(mark), mark, "  ", limit)
+    return fill(paragraph, "", "", limit)

@@ -1,10 +1,8 @@
 """Move finished subtrees to the archive as `org-archive-subtree` does, and bring them back."""
 
 from collections.abc import Sequence
-from datetime import date
 from pathlib import Path
 
-from orgagent.change import abbreviations
 from orgagent.change.draft import Draft, Node
 from orgagent.change.operations.archive_batches import (
     BATCH,
@@ -15,14 +13,15 @@ from orgagent.change.operations.archive_batches import (
     is_taken,
     note_source,
 )
+from orgagent.change.operations.archive_destination import archive_parent, cannot_archive
 from orgagent.change.operations.base import Operation, headline
-from orgagent.change.operations.move import id_in_use, why_it_cannot_leave
+from orgagent.change.operations.other_file import id_in_use, why_it_cannot_leave
+from orgagent.change.parts import property_parts, tag_parts
 from orgagent.change.refs import Ref
-from orgagent.errors import Refused
-from orgagent.org.file_variables import first_line_for
+from orgagent.change.refusals import refusal_at
 from orgagent.org.notes import read_notes
 from orgagent.org.timestamps import format_moment
-from orgagent.plan.archives import ARCHIVED_TO, SEPARATOR, archive_location, heading_in
+from orgagent.plan.archives import ARCHIVED_TO, SEPARATOR, archive_location
 from orgagent.plan.clock_tables import table_that_would_lose
 from orgagent.plan.forest import Forest
 from orgagent.plan.match import category
@@ -30,10 +29,17 @@ from orgagent.plan.source_blocks import is_tangled
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
 
-CONTEXT = tuple(
-    f"ARCHIVE_{name}" for name in ("TIME", "FILE", "OLPATH", "CATEGORY", "TODO", "ITAGS")
+# The properties by which an archived entry records where it came from. All but BATCH are Org's.
+_CONTEXT = (
+    "ARCHIVE_TIME",
+    "ARCHIVE_FILE",
+    "ARCHIVE_OLPATH",
+    "ARCHIVE_CATEGORY",
+    "ARCHIVE_TODO",
+    "ARCHIVE_ITAGS",
+    BATCH,
 )
-_REPLACED = [f"property {name}" for name in (*CONTEXT, BATCH)]
+_CONTEXT_PARTS = property_parts(_CONTEXT)
 
 
 def why_it_must_stay(forest: Forest, task: Task) -> str | None:
@@ -58,8 +64,11 @@ def why_it_must_stay(forest: Forest, task: Task) -> str | None:
         return "its source blocks are tangled"
     if stays_in_file:
         return None
-    if _alone_names_its_archive(forest, task) and (identifier := id_in_use(forest, task)):
-        return f"org-id would not find {identifier}, since only this entry names {destination.name}"
+    if _alone_names_its_archive(forest, task):
+        identifier = id_in_use(forest, task)
+        if identifier:
+            reason = f"only this entry names {destination.name}"
+            return f"org-id would not find {identifier}, since {reason}"
     return why_it_cannot_leave(forest, task)
 
 
@@ -73,13 +82,11 @@ def _alone_names_its_archive(forest: Forest, task: Task) -> bool:
 
 
 def _holds_open_inline_task(task: Task) -> bool:
-    keywords = task.file.settings.keywords
-    words = (heading.partition(" ")[0] for heading in task.inline_headings)
-    return any(word in keywords and not keywords[word].done for word in words)
-
-
-def _refuse(task: Task, why: str) -> Refused:
-    return Refused(f'"{task.name}" cannot be archived: {why}', "", task.file.path, task.line)
+    for heading in task.inline_headings:
+        keyword = task.file.settings.keywords.get(heading.partition(" ")[0])
+        if keyword and not keyword.done:
+            return True
+    return False
 
 
 class Archive(Operation, frozen=True):
@@ -100,45 +107,52 @@ class Archive(Operation, frozen=True):
         host = draft.task(self.task)
         children = [headline(draft, child) for child in self.children]
         if not children:
-            raise Refused("name at least one child to archive", "", host.file.path, host.line)
+            raise refusal_at(host, "name at least one child to archive")
         time = format_moment(draft.now)
-        own_batch = {}
-        usual_batch = batch_name(_context(children[0], time))
-        if self.summary and (has_twin(host) or is_taken(draft.forest, usual_batch)):
-            own_batch[BATCH] = digest(time, host.key, host.subtree_fingerprint, length=6)
+        batch = batch_name(_context(children[0], time))
+        own_name = ""  # needed where Org's properties would fit another batch too
+        if self.summary and (has_twin(host) or is_taken(draft.forest, batch)):
+            own_name = digest(time, host.key, host.subtree_fingerprint, length=6)
+
         for child in children:
-            if reason := why_it_must_stay(draft.forest, child):
-                raise _refuse(child, reason)
-            node = draft.node(child)
-            destination = _destination(draft, child)
-            if node in destination.lineage():
-                raise _refuse(child, "the archive's heading lies inside it")
-            draft.place(destination, [(node, None)])
-            entry = draft.edit(node, _REPLACED)
-            if archive_location(child).path == child.file.path:
-                # As Org does, so that searches in this file still find it.
-                inherited = [tag for tag in child.inherited_tags if tag not in entry.tags]
-                entry.replace_tags([*inherited, *entry.tags])
-            else:
-                draft.archive_moves.add(child)
-            context = _context(child, time) | own_batch
-            entry.set_properties({name: value for name, value in context.items() if value})
+            _archive(draft, child, _context(child, time) | {BATCH: own_name})
         if self.summary:
-            batch = batch_name(_context(children[0], time) | own_batch)
             entry = draft.edit(draft.node(host))
             entry.remove_notes("summary")
-            source = note_source(batch, host, children)
+            source = note_source(own_name or batch, host, children)
             entry.put_note("archived", source, self.summary, replace=False)
             _record_own_locations(draft, host, children)
 
 
+def _archive(draft: Draft, task: Task, context: dict[str, str]) -> None:
+    """Move one subtree to its archive, and set those `context` properties that have a value."""
+    if reason := why_it_must_stay(draft.forest, task):
+        raise cannot_archive(task, reason)
+    node = draft.node(task)
+    parent = archive_parent(draft, task)
+    if node in parent.lineage():
+        raise cannot_archive(task, "the archive's heading lies inside it")
+    draft.place(parent, [(node, None)])
+
+    entry = draft.edit(node, _CONTEXT_PARTS)
+    if archive_location(task).path == task.file.path:
+        # As Org does, so that searches in this file still find it.
+        inherited = [tag for tag in task.inherited_tags if tag not in entry.tags]
+        entry.replace_tags([*inherited, *entry.tags])
+    else:
+        draft.archive_moves.add(task)
+    entry.set_properties({name: value for name, value in context.items() if value})
+
+
 def _record_own_locations(draft: Draft, host: Task, children: Sequence[Task]) -> None:
     """Let `restore` find the children that had an ARCHIVE property of their own."""
-    if own := list(filter(None, (child.properties.get("ARCHIVE") for child in children))):
-        entry = draft.edit(draft.node(host), [f"property {ARCHIVED_TO}"])
-        earlier = entry.properties.get(ARCHIVED_TO, "").split(SEPARATOR)
-        locations = dict.fromkeys(filter(None, [*earlier, *own]))
-        entry.set_property(ARCHIVED_TO, SEPARATOR.join(locations))
+    own = [child.properties.get("ARCHIVE", "") for child in children]
+    if not any(own):
+        return
+    entry = draft.edit(draft.node(host), property_parts([ARCHIVED_TO]))
+    earlier = entry.properties.get(ARCHIVED_TO, "").split(SEPARATOR)
+    locations = dict.fromkeys(filter(None, earlier + own))
+    entry.set_property(ARCHIVED_TO, SEPARATOR.join(locations))
 
 
 class Restore(Operation, frozen=True):
@@ -159,16 +173,18 @@ class Restore(Operation, frozen=True):
             draft.edit(parent).remove_notes("archived", source)
             _restore_levels(draft, parent, entries)
         if ARCHIVED_TO in host.properties and not read_notes(parent.entry.text, "archived"):
-            draft.edit(parent, [f"property {ARCHIVED_TO}"]).set_property(ARCHIVED_TO, None)
+            draft.edit(parent, property_parts([ARCHIVED_TO])).set_property(ARCHIVED_TO, None)
 
 
 def _unmark(draft: Draft, task: Task, host: Task) -> None:
     """Take off what archiving added."""
-    added = task.properties.get("ARCHIVE_ITAGS", "").split() if task.file is host.file else []
-    inherited = [tag for tag in added if tag in host.tags_passed_on]
-    entry = draft.edit(draft.node(task), [*_REPLACED, *(f"tag {tag}" for tag in inherited)])
+    inherited = []
+    if task.file is host.file:  # only there were its inherited tags made its own
+        added = task.properties.get("ARCHIVE_ITAGS", "").split()
+        inherited = [tag for tag in added if tag in host.tags_passed_on]
+    entry = draft.edit(draft.node(task), _CONTEXT_PARTS + tag_parts(inherited))
     entry.set_tags(remove=inherited)
-    entry.set_properties(dict.fromkeys((*CONTEXT, BATCH)))
+    entry.set_properties(dict.fromkeys(_CONTEXT, None))
     draft.archive_moves.add(task)
 
 
@@ -185,67 +201,22 @@ def _restore_levels(draft: Draft, parent: Node, entries: Sequence[Archived]) -> 
 
 
 def _context(task: Task, time: str) -> dict[str, str]:
+    """The properties that `org-archive-subtree` would set."""
     assert task.parent
     inherited = [tag for tag in task.inherited_tags if tag not in task.tags]
-    file = task.file.derived(_abbreviated)
-    values = (
-        time,
-        file,
-        "/".join(task.parent.path),
-        category(task),
-        task.keyword or "",
-        " ".join(inherited),
-    )
-    return dict(zip(CONTEXT, values, strict=True))
+    return {
+        "ARCHIVE_TIME": time,
+        "ARCHIVE_FILE": task.file.derived(_abbreviated),
+        "ARCHIVE_OLPATH": "/".join(task.parent.path),
+        "ARCHIVE_CATEGORY": category(task),
+        "ARCHIVE_TODO": task.keyword or "",
+        "ARCHIVE_ITAGS": " ".join(inherited),
+    }
 
 
 def _abbreviated(file: PlanFile) -> str:
-    path, home = file.path, Path.home()
-    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) and home.name else str(path)
-
-
-def _destination(draft: Draft, task: Task) -> Node:
-    location = archive_location(task)
-    file = draft.forest.archive(task.file, location)
-    parent = draft.node(file.root)
-    if not file.text and not parent.entry.text:
-        first_line = f"#    {first_line_for(task.file.text)}"
-        origin = f"Archived entries from file {task.file.path}"
-        draft.edit(parent).text = f"{first_line}\n\n\n{origin}\n\n\n"
-    if file is not task.file:
-        if name := abbreviations.in_conflict(task, file):
-            raise _refuse(task, f"{file.path.name} has another #+LINK: {name}")
-        abbreviations.define_missing(draft, task, file)
-    heading = location.heading
-    if heading.startswith("datetree/"):
-        for title in _date_titles(task.day("CLOSED") or draft.now.date()):
-            parent = draft.heading(parent, title, in_order=True)
-        title = heading.removeprefix("datetree/").lstrip("* ")
-        return draft.heading(parent, title) if title else parent
-    return _heading(draft, file, heading) if heading.startswith("*") else parent
-
-
-def _heading(draft: Draft, file: PlanFile, heading: str) -> Node:
-    root = draft.node(file.root)
-    if (root, heading) not in draft.containers:
-        found = heading_in(file, heading)
-        node = draft.node(found) if found else _new_heading(draft, root, heading)
-        draft.containers[root, heading] = node
-    return draft.containers[root, heading]
-
-
-def _new_heading(draft: Draft, root: Node, heading: str) -> Node:
-    """As in Org, it goes at the end of the file with the stars that the location gives it."""
-    title = heading.lstrip("*")
-    level = len(heading) - len(title)
-    parent = root
-    while (last := next(reversed(parent.children), None)) and last.entry.level < level:
-        parent = last
-    node = draft.add(parent, title.strip() + "\n")
-    draft.set_level(node, level)
-    return node
-
-
-def _date_titles(day: date) -> tuple[str, str, str]:
-    # In English, since Python leaves the locale for times alone.
-    return str(day.year), f"{day:%Y-%m %B}", f"{day} {day:%A}"
+    """The file's path as `abbreviate-file-name` gives it: with `~`, unless home is `/`."""
+    home = Path.home()
+    if home.name and file.path.is_relative_to(home):
+        return f"~/{file.path.relative_to(home)}"
+    return str(file.path)

@@ -23,30 +23,39 @@ BATCH = "ARCHIVE_BATCH"  # set only where Org's own properties would fit two bat
 
 
 class Archived(NamedTuple):
+    """An archived entry, and where it stood if a note of ours recorded that."""
+
     task: Task
     position: int | None = None  # among its siblings
     depth: int | None = None  # levels below its parent
 
 
 class Batch(NamedTuple):
+    """The entries that left one parent together."""
+
     source: str  # of our note; empty for entries that were archived without one
     entries: list[Archived]
 
 
 def batch_name(properties: Mapping[str, str]) -> str:
-    """Names the entries that left one parent together, whatever that parent is called later."""
-    time, path = properties.get("ARCHIVE_TIME", ""), properties.get("ARCHIVE_OLPATH", "")
+    """Name the entries that left one parent together, whatever that parent is called later."""
+    if own_name := properties.get(BATCH):
+        return own_name
+    time = properties.get("ARCHIVE_TIME", "")
     file = Path(properties.get("ARCHIVE_FILE", "")).name
-    return properties.get(BATCH) or digest(time, file, path, length=6)
+    path = properties.get("ARCHIVE_OLPATH", "")
+    return digest(time, file, path, length=6)
 
 
 def note_source(batch: str, host: Task, children: Sequence[Task]) -> str:
+    """What our note under `host` records of the children that leave it."""
     leaving = set(children)
     positions = [position for position, child in enumerate(host.children) if child in leaving]
     source = f"{batch}@{_ranges(positions)}"
     if all(child.level == host.level + 1 for child in host.children):
         return source
-    return source + "_" + ",".join(str(child.level - host.level) for child in children)
+    depths = ",".join(str(child.level - host.level) for child in children)
+    return f"{source}_{depths}"
 
 
 def has_twin(host: Task) -> bool:
@@ -71,7 +80,8 @@ def archived_children(forest: Forest, host: Task) -> list[Batch]:
     """The host's archived children by batch, oldest first."""
     claimed = forest.derived(_Batches).claimed
     found = []
-    if (without_note := archived_without_note(forest, host)) and not has_twin(host):
+    without_note = archived_without_note(forest, host)
+    if without_note and not has_twin(host):
         found.append(Batch("", [Archived(task) for task in without_note]))
     for note in read_notes(host.text, "archived"):
         if entries := claimed.get((host, note.start)):
@@ -93,12 +103,18 @@ class _Batches:
         self._left: dict[str, list[Task]] = defaultdict(list)
         for task in _archived_entries(forest):
             self._left[batch_name(task.properties)].append(task)
+        # By the note's entry, and its position in that entry's text.
         self.claimed: dict[tuple[Task, int], list[Archived]] = {}
-        notes = [(host, note) for host in forest for note in read_notes(host.text, "archived")]
+        notes = []
+        for host in forest:
+            for note in read_notes(host.text, "archived"):
+                notes.append((host, note))
+        # A heading that is still in its file has the first claim.
         for refiled in (False, True):
             for host, note in notes:
                 if not self.claimed.get((host, note.start)):
                     self.claimed[host, note.start] = self._claim(host, note, refiled)
+        # By the name of the file and the outline path that they came from.
         self.unclaimed: dict[tuple[str, str], list[Task]] = defaultdict(list)
         for task in chain.from_iterable(self._left.values()):
             path = task.properties.get("ARCHIVE_OLPATH", "")
@@ -121,13 +137,16 @@ class _Batches:
 
 
 def _archived_entries(forest: Forest) -> Iterator[Task]:
+    """Each archived subtree. In a plan's own file, only those under an archive heading count."""
     for file in (*forest.files.values(), *forest.archives):
+        is_plan = file.path in forest.files
         for task in file.with_property("ARCHIVE_TIME"):
-            if task.level and (file.path not in forest.files or task in forest.history):
+            if task.level and (not is_plan or task in forest.history):
                 yield task
 
 
 def _origin(task: Task) -> Path:
+    """The file that an archived entry says it came from."""
     stated = task.properties.get("ARCHIVE_FILE", "")
     return Path(os.path.expanduser(stated))  # noqa: PTH111  # Path raises on an unknown user
 
@@ -149,13 +168,18 @@ def _archive_paths(file: PlanFile) -> set[Path]:
 
 
 def _ranges(positions: list[int]) -> str:
+    """Write ascending numbers as `0-2,5`."""
     present = set(positions)
-    starts = [position for position in positions if position - 1 not in present]
-    ends = [position for position in positions if position + 1 not in present]
-    runs = zip(starts, ends, strict=True)
-    return ",".join(str(start) if start == end else f"{start}-{end}" for start, end in runs)
+    runs = []
+    for position in positions:
+        if position - 1 not in present:
+            runs.append(str(position))
+        elif position + 1 not in present:
+            runs[-1] += f"-{position}"
+    return ",".join(runs)
 
 
 def _positions(ranges: str) -> Iterator[int]:
+    """Read what `_ranges` wrote."""
     for start, end in re.findall(r"(\d{1,9})(?:-(\d{1,9}))?", ranges):
         yield from range(int(start), int(end or start) + 1)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Literal
 
 from orgagent.change.draft import Draft
@@ -12,8 +12,10 @@ from orgagent.change.operations.base import TAG as TAG
 from orgagent.change.operations.base import Operation, headline
 from orgagent.change.operations.base import checked as checked
 from orgagent.change.parts import tag_parts
+from orgagent.change.refusals import refusal_at
 from orgagent.org.inert import inert
 from orgagent.org.notes import Kind
+from orgagent.org.relative_dates import stamp_like
 from orgagent.org.timestamps import STAMP, datetime_of, format_moment, moved_to
 from orgagent.plan.status import Status
 
@@ -62,22 +64,33 @@ class SetProperty(Operation, frozen=True):
 
 
 class SetDate(Operation, frozen=True):
-    """Set or remove a date. Its time of day and repeater stay."""
+    """Set or remove a date. Its repeater stays, and so do its hours unless `start` is given."""
 
     which: Literal["SCHEDULED", "DEADLINE"]
     day: date | None
+    start: time | None = None
+    end: time | None = None
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
+        if self.end is not None and self.start is None:
+            raise refusal_at(task, "a date cannot have an end but no start")
+        if self.start is not None and not self.day:
+            raise refusal_at(task, "a time of day needs a day")
         stamp = self._stamp(task.planning.get(self.which, ""))
         state_changes.set_date(draft, task, self.which, stamp)
+        if self.which == "SCHEDULED" and self.start is not None and draft.actor != "model":
+            draft.given_hours.add(task)
 
     def _stamp(self, old: str) -> str | None:
         if not self.day:
             return None
-        start = re.match(STAMP, old)  # of a range, only the start is kept
-        if start and (before := datetime_of(start[0])):
-            return moved_to(start[0], datetime.combine(self.day, before.time()))
+        found = re.match(STAMP, old)  # of a range of days, only the first is kept
+        old = found[0] if found else ""
+        if self.start is not None:
+            return stamp_like(old, datetime.combine(self.day, self.start), until=self.end)
+        if before := datetime_of(old):
+            return moved_to(old, datetime.combine(self.day, before.time()))
         return f"<{format_moment(self.day)}>"
 
 

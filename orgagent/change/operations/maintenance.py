@@ -1,8 +1,9 @@
-"""Operations for batch upkeep: renaming, shifting dates, and repairs."""
+"""Operations for maintenance in bulk: renaming, shifting dates, and repairs."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from orgagent.change.attachments import folder_by_id
 from orgagent.change.draft import Draft
@@ -14,9 +15,11 @@ from orgagent.change.operations.rename import (
     renamed_in_declaration,
     renamed_in_reference,
 )
-from orgagent.errors import Refused
+from orgagent.change.parts import line_parts, tag_parts
+from orgagent.change.refusals import refusal_at
 from orgagent.org import syntax
 from orgagent.org.blocks import containers
+from orgagent.org.entry import Entry
 from orgagent.org.inline_tasks import starred_lines
 from orgagent.org.outline import is_inherited, read_properties
 from orgagent.org.settings import keyword_lines
@@ -25,7 +28,7 @@ from orgagent.org.timestamps import STAMP, datetime_of, moved_to, shifted
 from orgagent.plan.task import PlanFile, Task
 
 _KEYWORD = re.compile(r"[^\s|()\[\]:*]+")
-_STRAY_PLANNING = re.compile(
+_PLANNING_LINE = re.compile(
     rf"^[ \t]*(?:(?:CLOSED|DEADLINE|SCHEDULED): *{STAMP}[ \t]*)+\r?\n", re.MULTILINE
 )
 
@@ -45,80 +48,97 @@ class Rename(Operation, frozen=True):
 
     def in_line(self, task: Task, line: str) -> str:
         """A line of the task's text as it will be, unless that is its headline."""
-        if self.old not in line or (task.level and task.text.partition("\n")[0] == line):
+        if self.old not in line:
+            return line
+        if task.level and line == task.text.partition("\n")[0]:
             return line
         if self.declared:
             line = renamed_in_declaration(line, self.kind, self.old, self.new)
-        return renamed_in_reference(line, self.kind, self.old, self.new) if self.referred else line
+        if self.referred:
+            line = renamed_in_reference(line, self.kind, self.old, self.new)
+        return line
 
     def apply(self, draft: Draft) -> None:
         task = draft.task(self.task)
-        node, new = (
-            draft.node(task),
-            checked(self.new, TAG if self.kind == "tag" else _KEYWORD, self.kind),
-        )
         draft.renames.add(self.old)
         if self.kind == "tag":
-            _check_same_inheritance(task, self.old, new)
-            _check_same_groups(task, self.old, new)
+            checked(self.new, TAG, "tag")
+            _check_same_inheritance(task, self.old, self.new)
+            _check_same_groups(task, self.old, self.new)
             _check_not_from_setup_file(task, self.old)
+        else:
+            checked(self.new, _KEYWORD, "keyword")
         if self.declared or self.referred:
-            draft.rewrite(node, partial(self.in_line, task))
-            draft.edit(draft.node(task.file.root), [f"tag {self.old}"])
-            if self.declared and DECLARATIONS[self.kind].search(task.text):
-                draft.new_settings.add(task.file.path)
-            if self.kind == "keyword":
-                _check_known(draft, task, new)
-        elif self.kind == "tag" and self.old in task.tags:
-            entry = draft.edit(node, [f"tag {self.old}"])
-            entry.replace_tags(
-                list(dict.fromkeys(new if tag == self.old else tag for tag in entry.tags))
-            )
+            self._rename_in_text(draft, task)
+        else:
+            self._rename_on_headline(draft, task)
+
+    def _rename_in_text(self, draft: Draft, task: Task) -> None:
+        draft.rewrite(draft.node(task), partial(self.in_line, task))
+        # The tags of #+FILETAGS are the root's, wherever that line stands.
+        draft.edit(draft.node(task.file.root), tag_parts([self.old]))
+        if self.declared and DECLARATIONS[self.kind].search(task.text):
+            draft.new_settings.add(task.file.path)
+        if self.kind == "keyword":
+            _check_known(draft, task, self.new)
+
+    def _rename_on_headline(self, draft: Draft, task: Task) -> None:
+        node = draft.node(task)
+        if self.kind == "tag" and self.old in task.tags:
+            entry = draft.edit(node, tag_parts([self.old]))
+            renamed = [self.new if tag == self.old else tag for tag in entry.tags]
+            entry.replace_tags(list(dict.fromkeys(renamed)))
         elif self.kind == "keyword" and task.keyword == self.old:
-            _check_known(draft, task, new)
-            draft.edit(node, ["keyword"]).set_keyword(self.old, new)
+            _check_known(draft, task, self.new)
+            draft.edit(node, ["keyword"]).set_keyword(self.old, self.new)
 
 
 def _check_known(draft: Draft, task: Task, keyword: str) -> None:
+    """The keyword must be declared already, unless this change rewrites the declarations."""
     file = task.file
     if keyword not in file.settings.writable_keywords and file.path not in draft.new_settings:
-        hint = "add it to your keywords first"
-        raise Refused(f"Emacs does not know the keyword {keyword} here", hint, file.path, task.line)
+        cause = f"Emacs does not know the keyword {keyword} here"
+        raise refusal_at(task, cause, "add it to your keywords first")
 
 
 def _check_same_inheritance(task: Task, old: str, new: str) -> None:
     defaults = task.file.settings.defaults
     if task.children and is_inherited(old, defaults) != is_inherited(new, defaults):
         cause = f"Emacs would let subtasks inherit only one of {old} and {new}"
-        raise Refused(cause, "give both the same inheritance first", task.file.path, task.line)
+        raise refusal_at(task, cause, "give both the same inheritance first")
 
 
 def _check_same_groups(task: Task, old: str, new: str) -> None:
     for group, members in task.file.derived(_groups_from_elsewhere).items():
         if old in members and new not in members:
             cause = f"{old} is in the tag group {group}, which is declared outside this file"
-            raise Refused(cause, f"add {new} to that group first", task.file.path, task.line)
+            raise refusal_at(task, cause, f"add {new} to that group first")
 
 
 def _check_not_from_setup_file(task: Task, tag: str) -> None:
     if tag in task.file.derived(_file_tags_from_elsewhere):
         cause = f"a setup file gives every headline the tag {tag}"
-        raise Refused(cause, "rename it there first", task.file.path, task.line)
+        raise refusal_at(task, cause, "rename it there first")
 
 
 def _file_tags_from_elsewhere(file: PlanFile) -> list[str]:
-    own = {value for name, value in keyword_lines(file.text) if name == "FILETAGS"}
-    others = [line for line in file.settings.lines.get("FILETAGS", ()) if line not in own]
+    declared = file.settings.lines.get("FILETAGS", ())
+    others = _not_in_file(file, "FILETAGS", declared)
     return " ".join(others).replace(":", " ").split()
 
 
 def _groups_from_elsewhere(file: PlanFile) -> dict[str, list[str]]:
     """The tag groups of Emacs or a setup file, which a rename does not reach."""
     defaults = file.settings.defaults
-    own = {value for name, value in keyword_lines(file.text) if name == "TAGS"}
     declared = file.settings.lines.get("TAGS") or [defaults.tag_alist]
-    others = [line for line in declared if line not in own]
+    others = _not_in_file(file, "TAGS", declared)
     return TagGroups([defaults.tag_persistent_alist, *others]).groups
+
+
+def _not_in_file(file: PlanFile, setting: str, values: Iterable[str]) -> list[str]:
+    """Those values of a `#+` setting that the file's own text does not give."""
+    own = {value for name, value in keyword_lines(file.text) if name == setting}
+    return [value for value in values if value not in own]
 
 
 class ShiftDates(Operation, frozen=True):
@@ -129,54 +149,65 @@ class ShiftDates(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-
-        def shift(found: re.Match[str]) -> str:
-            moment = datetime_of(found[0])
+        for name, old in task.planning.items():
+            if name == "CLOSED" or not old:
+                continue
             try:
-                return (
-                    moved_to(found[0], shifted(moment, self.count, self.unit))
-                    if moment
-                    else found[0]
-                )
+                new = re.sub(STAMP, self._shifted, old)  # both ends of a range
             except (OverflowError, ValueError):
-                raise Refused(
-                    "that would shift a date off the calendar", "", task.file.path, task.line
-                ) from None
+                raise refusal_at(task, "that would shift a date off the calendar") from None
+            state_changes.set_date(draft, task, name, new, in_place=True)
 
-        for name, stamp in task.planning.items():
-            if name != "CLOSED" and stamp:
-                state_changes.set_date(
-                    draft, task, name, re.sub(STAMP, shift, stamp), in_place=True
-                )
+    def _shifted(self, found: re.Match[str]) -> str:
+        stamp = found[0]
+        moment = datetime_of(stamp)
+        if not moment:
+            return stamp
+        return moved_to(stamp, shifted(moment, self.count, self.unit))
 
 
-def strays(task: Task) -> tuple[list[str], dict[str, str], dict[str, str]]:
-    """The drawers and dates that Emacs ignores for their place, and what they hold.
+class MisplacedMetadata(NamedTuple):
+    """Property drawers and planning lines that Emacs ignores, since they are in the body."""
 
-    Any that would contradict what the entry already has is left out.
-    """
-    body = task.body if task.body.endswith("\n") else task.body + "\n"
+    pieces: list[str]  # the text of each
+    properties: dict[str, str]  # the entry's own, with those in the pieces
+    dates: dict[str, str]  # likewise
+
+
+def misplaced_metadata(task: Task) -> MisplacedMetadata:
+    """Find what `RepairEntry` would move. A piece that contradicts the entry is left out."""
+    body = task.body.removesuffix("\n") + "\n"
     if inline := starred_lines(body):
         body = body[: inline[0].start()]  # what follows may be the inline task's
-    pieces: list[str] = []
-    properties, dates = dict(task.properties), dict(task.planning)
+    found = MisplacedMetadata([], dict(task.properties), dict(task.planning))
     blocks = list(containers(body))
+
     for block in blocks:
+        if block.name != ":properties":
+            continue
         drawer = body[block.start : block.end]
-        if block.name == ":properties" and (found := read_properties(drawer, 0, len(drawer))):
-            names = [name for name, _ in syntax.PROPERTY.findall(drawer)]
-            if len(set(names)) == len(names) and all(
-                properties.get(name, value) == value for name, value in found.items()
-            ):
-                pieces.append(drawer)
-                properties |= found
-    for line in _STRAY_PLANNING.finditer(body):
-        found = {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])}
+        properties = read_properties(drawer, 0, len(drawer))
+        names = _property_names(drawer)
+        repeats_a_name = len(set(names)) < len(names)
+        if properties and not repeats_a_name and _agree(found.properties, properties):
+            found.pieces.append(drawer)
+            found.properties.update(properties)
+
+    for line in _PLANNING_LINE.finditer(body):
+        dates = syntax.read_planning(line[0])
         quoted = any(block.start <= line.start() < block.end for block in blocks)
-        if not quoted and all(dates.get(name, stamp) == stamp for name, stamp in found.items()):
-            pieces.append(line[0])
-            dates |= found
-    return pieces, properties, dates
+        if not quoted and _agree(found.dates, dates):
+            found.pieces.append(line[0])
+            found.dates.update(dates)
+    return found
+
+
+def _property_names(text: str) -> list[str]:
+    return [name for name, _ in syntax.PROPERTY.findall(text)]
+
+
+def _agree(known: dict[str, str], more: dict[str, str]) -> bool:
+    return all(known.get(name, value) == value for name, value in more.items())
 
 
 class RepairEntry(Operation, frozen=True):
@@ -184,25 +215,29 @@ class RepairEntry(Operation, frozen=True):
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
-        pieces, properties, dates = strays(task)
-        lines = [line for piece in pieces for line in piece.split("\n")]
-        entry = draft.edit(
-            draft.node(task), (f"line {syntax.COOKIE.sub('', line)}" for line in lines)
-        )
-        spelt = {
-            name.upper(): name for piece in pieces for name, _ in syntax.PROPERTY.findall(piece)
-        }
+        pieces, properties, dates = misplaced_metadata(task)
+        entry = draft.edit(draft.node(task))
+        as_written = {}
         for piece in pieces:
-            inline = starred_lines(entry.text)[1:]
-            end = inline[0].start() if inline else len(entry.text)
-            head, _, tail = entry.text[:end].rpartition(piece)
-            entry.text = head + tail + entry.text[end:]
-        for name in properties:
+            draft.edit(draft.node(task), line_parts(piece))
+            _cut_out(entry, piece)
+            for name in _property_names(piece):
+                as_written[name.upper()] = name
+
+        for name, value in properties.items():
             if name not in task.properties:
-                entry.set_property(spelt.get(name, name), properties[name])
-        for name, stamp in reversed(dates.items()):
+                entry.set_property(as_written.get(name, name), value)
+        for name, stamp in reversed(dates.items()):  # each new one goes first
             if name not in task.planning:
                 entry.set_planning(name, stamp)
+
+
+def _cut_out(entry: Entry, piece: str) -> None:
+    """Remove the last copy of some text that stands before the entry's first inline task."""
+    inline = starred_lines(entry.text)[1:]  # the first is its own headline
+    end = inline[0].start() if inline else len(entry.text)
+    head, _, tail = entry.text[:end].rpartition(piece)
+    entry.text = head + tail + entry.text[end:]
 
 
 class RenewId(Operation, frozen=True):
@@ -212,6 +247,7 @@ class RenewId(Operation, frozen=True):
         task = headline(draft, self.task)
         node = draft.node(task)
         entry = draft.edit(node, ["property ID", "property DIR"])
-        if "DIR" not in task.properties and (folder := folder_by_id(task)):
+        folder = folder_by_id(task)  # its attachments are filed under the old ID
+        if folder and "DIR" not in task.properties:
             entry.set_property("DIR", folder)
         entry.set_property("ID", fresh_id(draft, node))

@@ -33,6 +33,7 @@ _EDNA_WITH_OTHER_WORDS = ("ids", "id", "file", "org-file", "olp")
 
 
 def renamed_in_declaration(line: str, kind: Kind, old: str, new: str) -> str:
+    """Change the name in a line such as `#+TODO:` or `#+FILETAGS:`."""
     return _in_list(line, DECLARATIONS[kind], old, new)
 
 
@@ -48,6 +49,7 @@ def renamed_in_reference(line: str, kind: Kind, old: str, new: str) -> str:
 
 
 def _in_list(line: str, opening: re.Pattern[str], old: str, new: str) -> str:
+    """Change the name in the words that follow `opening`, if the line starts with that."""
     found = opening.match(line)
     if not found:
         return line
@@ -66,17 +68,17 @@ def _in_inline_task(line: str, kind: Kind, old: str, new: str) -> str:
 
 
 def _word(name: str, before: str, after: str) -> re.Pattern[str]:
+    """Match the name only between the characters of two classes, or at an end of the text."""
     return re.compile(rf"(?<![^{before}]){re.escape(name)}(?![^{after}])")
 
 
 def _in_arguments(function: str, arguments: str, kind: Kind, old: str, new: str) -> str:
+    """Change the name in the arguments of an org-edna or org-depend function."""
     function = function.removeprefix("!")
     if function in _TAKE_A_MATCH:
+        # The match is the first string; any other is a scope.
         return re.sub(
-            _STRING,
-            lambda text: _in_quoted_match(text[0], kind, old, new),
-            arguments,
-            count=1,
+            _STRING, lambda text: _in_quoted_match(text[0], kind, old, new), arguments, count=1
         )
     is_edna = function.endswith(("?", "!")) or function in _EDNA_WITH_OTHER_WORDS
     # org-depend writes a trigger as ID(KEYWORD), or chain-find-next(KEYWORD,OPTIONS).
@@ -88,9 +90,12 @@ def _in_arguments(function: str, arguments: str, kind: Kind, old: str, new: str)
 
 
 def _in_quoted_match(quoted: str, kind: Kind, old: str, new: str) -> str:
+    """Change the name in a tags match that is written as a Lisp string."""
     match = quoted[1:-1].replace('\\"', '"')
     renamed = _in_match(match, kind, old, new)
-    return quoted if renamed == match else '"' + renamed.replace('"', '\\"') + '"'
+    if renamed == match:
+        return quoted
+    return '"' + renamed.replace('"', '\\"') + '"'
 
 
 def _in_match(match: str, kind: Kind, old: str, new: str) -> str:

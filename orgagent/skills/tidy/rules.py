@@ -26,8 +26,8 @@ from orgagent.api import (
     ref,
 )
 from orgagent.api.plan import archive_location, closed_on, worked_on
-from orgagent.change.operations.maintenance import strays
-from orgagent.change.operations.move import why_not_merged
+from orgagent.change.operations.maintenance import misplaced_metadata
+from orgagent.change.operations.merge import why_not_merged
 from orgagent.org.cookies import wrong_cookies
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.durations import estimate
@@ -198,7 +198,7 @@ def cookies(context: Context, tasks: Sequence[Task]) -> Output:
 def drawers(context: Context, tasks: Sequence[Task]) -> Output:
     """Move property drawers and dates to where Emacs reads them."""
     for task in tasks:
-        if task.level and _DRAWER_OR_DATE.search(task.body) and strays(task)[0]:
+        if task.level and _DRAWER_OR_DATE.search(task.body) and misplaced_metadata(task).pieces:
             reason = "moved what Emacs ignored to its place"
             yield propose("repair", task, reason, [RepairEntry(ref(task))])
 
