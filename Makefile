@@ -1,5 +1,5 @@
 BIN := .venv/bin
-TRIALS := crashes races long_life limits hostile hostile_sources meaning
+TRIALS := crashes races long_life limits hostile hostile_sources meaning unasked
 
 .PHONY: demo test soak lower-bounds lint bench emacs references
 

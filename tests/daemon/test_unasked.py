@@ -241,7 +241,7 @@ def test_a_summary_outside_the_milestone_waits_for_review(cli, watch, write, hom
 
 def closings():
     """Each open task of the corpus, with the outermost milestone that closing it may reach."""
-    for source in CORPUS:
+    for source in filter(lambda path: path.suffix == ".org", CORPUS):  # archives are not watched
         for task in read(source).active:
             if task.is_open and task.keyword and "DONE" in task.file.settings.keywords:
                 ended = [

@@ -32,8 +32,11 @@ class Rejections:
         self._keys = keys
         self._identities = identities
 
+    def __bool__(self) -> bool:
+        return bool(self._keys)
+
     def __contains__(self, proposal: Proposal) -> bool:
-        return bool(self._keys) and stored_key(proposal, self._identities) in self._keys
+        return bool(self) and stored_key(proposal, self._identities) in self._keys
 
 
 class Queue(Files):
