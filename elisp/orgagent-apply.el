@@ -13,6 +13,7 @@
 (require 'org)
 (require 'org-clock)
 (require 'orgagent-command)
+(require 'orgagent-fold)
 
 (defun orgagent--refuse (kind file reason)
   "Signal the error KIND, to say that FILE is left alone for REASON."
@@ -67,6 +68,7 @@
   "Apply EDITS, and save if nothing else was unsaved.
 If saving fails, none of them apply."
   (let ((was-saved (not (buffer-modified-p)))
+        (summarised (orgagent--summarised-headings edits))
         (inhibit-read-only t)
         (inhibit-quit t)
         (deactivate-mark nil))
@@ -83,6 +85,7 @@ If saving fails, none of them apply."
            (orgagent--fold-audits))
          (when was-saved
            (orgagent--save-as-is)))))
+    (orgagent--fold-finished summarised)
     (undo-boundary)))
 
 (defun orgagent--apply-edit (edit)
@@ -154,13 +157,6 @@ The edit has written the end, so the text stays as it is."
          (org-invisible-p (line-end-position))
          (point))))
 
-(defun orgagent--fold-end (heading)
-  "Return where the fold of the subtree at the position HEADING should end."
-  (save-excursion
-    (goto-char heading)
-    (org-end-of-subtree t t)
-    (if (eobp) (point) (1- (point)))))
-
 (defun orgagent--insert-keeping-folds (text)
   "Insert TEXT, folded as far as it belongs to a folded entry."
   (let ((heading (orgagent--folded-heading))
@@ -171,12 +167,6 @@ The edit has written the end, so the text stays as it is."
            (boundary (max start (min end fold-end))))
       (orgagent--set-folded start boundary t)
       (orgagent--set-folded boundary end nil))))
-
-(defun orgagent--set-folded (start end folded)
-  "Fold the text from START to END if FOLDED is non-nil, and else unfold it."
-  (when (< start end)
-    (funcall (if (fboundp 'org-fold-region) 'org-fold-region 'org-flag-region)
-             start end folded 'outline)))
 
 ;;;; Saving
 

@@ -9,7 +9,7 @@ import re
 
 from orgagent.org.prose import sentences
 from orgagent.plan.checkboxes import own_paragraphs
-from orgagent.plan.outcomes import labelled_outcome, latest_note, outcome
+from orgagent.plan.outcomes import close_reason, labelled_outcome, latest_note
 from orgagent.plan.task import Task
 from orgagent.text.similarity import words_of
 
@@ -64,16 +64,9 @@ def abandonment(task: Task) -> str:
     """The words by which a task with a done keyword says that it was not done, if it does."""
     if task.status not in ("done", "closed"):
         return ""
-    stated = outcome(task)
-    if gives_up(stated, task.name):
-        return stated
-    if not stated:
-        # In between stand details, and a verdict there is on one of them.
-        paragraphs = own_paragraphs(task)
-        for text in (latest_note(task), *paragraphs[-1:], *paragraphs[:1]):
-            text = labelled_outcome(text) or text
-            if gives_up(text, task.name) and not _is_one_of_several_items(text, task):
-                return text
+    for text in _places_for_a_verdict(task):
+        if gives_up(text, task.name):
+            return text
     if _TITLE_VERDICT.search(task.name):
         return task.name
     for tag in _TAGS:
@@ -93,6 +86,17 @@ def gives_up(text: str, title: str) -> bool:
         return False
     wanted = _stems(title)
     return len(wanted & _stems(refusal["work"])) > len(wanted) / 2
+
+
+def _places_for_a_verdict(task: Task) -> list[str]:
+    if reason := close_reason(task):
+        return [reason]
+    paragraphs = own_paragraphs(task)
+    labelled = list(filter(None, map(labelled_outcome, paragraphs)))
+    # Between the first paragraph and the last stand details, and a verdict there is on one of them.
+    ends = paragraphs[-1:] + paragraphs[:1]
+    unlabelled = [text for text in ends if not _is_one_of_several_items(text, task)]
+    return [*labelled, latest_note(task), *unlabelled]
 
 
 def _is_one_of_several_items(text: str, task: Task) -> bool:

@@ -22,6 +22,9 @@ _BARE_LINK = re.compile(r"<(file:[^<>\n]+)>|(?<!\[)\b(file:[^\s<>\]]*\w)")
 _OUTLINE_PATH = re.compile(r'\bolp\((?:"[^"\n]*"|[^()"\n])*+\)')  # a finder of org-edna
 _QUOTED = re.compile(r'"([^"]+)"')
 _WORD = re.compile(r"\w+")
+# A summary shortens a long title, but never below its first characters.
+_LONG_TITLE = 60
+_ALWAYS_QUOTED = 15
 
 
 class Mentions:
@@ -35,7 +38,7 @@ class Mentions:
         self._by_first_word: dict[str, list[str]] = defaultdict(list)
         for title in self._titles:
             if first := _WORD.search(title):
-                self._by_first_word[first[0]].append(title.rstrip(":."))
+                self._by_first_word[first[0]].append(_as_quoted(title))
         self._above_private = {node for task in private for node in task.lineage()}
         self._archived = [task for task in private if "ARCHIVE_TIME" in task.properties]
 
@@ -123,6 +126,12 @@ class Mentions:
         if other.root in self._private:
             return other.root
         return None
+
+
+def _as_quoted(title: str) -> str:
+    """The part of a title that any summary which names it holds."""
+    title = title.rstrip(":.")
+    return title if len(title) <= _LONG_TITLE else title[:_ALWAYS_QUOTED]
 
 
 def _was_under(entry: Task, host: Task) -> bool:

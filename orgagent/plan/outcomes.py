@@ -20,6 +20,14 @@ _OUTCOME = re.compile(
     r"\*{0,2}\s*::?\*{0,2}\s*(?P<text>.+)",
     re.IGNORECASE,
 )
+# These head a plan as often as a result, so on a done task their text must tell of the past.
+_LOOSE_LABEL = re.compile(r"\W{0,5}(?:solution|reason|rationale|summary)\b", re.IGNORECASE)
+_PAST = re.compile(
+    r"\b(?:done|took|built|wrote|chose|went|now)\b|^\w+ed\b|\b(?:was|were|been|already|we) \w+ed\b",
+    re.IGNORECASE,
+)
+_WISH = re.compile(r"\b(?:should|needs?|must|want|would|could|right now)\b", re.IGNORECASE)
+_EXPECTED = re.compile(r"expected(?: \w+)?\*{0,2}:", re.IGNORECASE)
 # The properties in which people and issue trackers say how a task ended.
 _OUTCOME_PROPERTY = re.compile(
     r"OUTCOME|RESULT|RESOLUTION|(?:CLOS(?:E|ED|ING)|CANCEL(?:L?ED)?|DONE|COMPLETION)[_-]?"
@@ -40,12 +48,26 @@ _SHARE_OF_LETTERS = 0.75  # with fewer letters and spaces than this, a text is c
 
 def outcome(task: Task) -> str:
     """What was said on closing it, or is marked as its result."""
-    if reason := close_reason(task):
+    reason = close_reason(task)
+    if len(reason.split()) >= _FEWEST_WORDS:
         return reason
+    # A reason as short as "Done" yields to a result that is clearly marked in the body.
+    loosely_labelled = ""
     for paragraph in own_paragraphs(task):
-        if text := labelled_outcome(paragraph):
-            return text
-    return ""
+        text = labelled_outcome(paragraph)
+        if not text:
+            continue
+        if not _LOOSE_LABEL.match(paragraph):
+            if not _is_bug_report(paragraph, task):
+                return text
+        elif task.status != "done" or (_PAST.search(text) and not _WISH.search(text)):
+            loosely_labelled = loosely_labelled or text
+    return reason or loosely_labelled
+
+
+def _is_bug_report(paragraph: str, task: Task) -> bool:
+    """Beside "Expected:", "Result:" heads what went wrong."""
+    return paragraph.lstrip("*_").lower().startswith("result") and bool(_EXPECTED.search(task.body))
 
 
 def close_reason(task: Task) -> str:

@@ -497,7 +497,7 @@ def test_a_setup_file_gives_settings_and_none_of_its_text(cli, write, server):
     )
     plan = write(
         "#+SETUPFILE: ../outside/setup.org\n#+INCLUDE: ../outside/setup.org\n"
-        "* SHUT Group\n** SHUT a\n* OPEN b\n"
+        "* SHUT Group\n** SHUT a\nOutcome: twelve boxes.\n* OPEN b\n"
     )
     server.script = [{"summary": "We did a."}]
     said = "".join(

@@ -96,7 +96,10 @@ def test_what_a_model_replies(cli, write, server):
             code=None,
         )
         plans.append(
-            write(f"* DONE Move\n** DONE Pack {number}\n** DONE Drive\n", f"summary-{number}.org")
+            write(
+                f"* DONE Move\n** DONE Pack {number}\nOutcome: twelve boxes.\n** DONE Drive\n",
+                f"summary-{number}.org",
+            )
         )
         server.script = [{"summary": f"We did pack and drive. {text}"}]
         cli("compress", plans[-1], *server.flags(), "--apply")

@@ -10,14 +10,14 @@ import pytest
 
 from tests.support import emacs, replace, wait_for
 
-CLOCK = "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00\n"
-PLAN = f"* TODO Move house [1/2]\n** DONE Pack\n{CLOCK}** TODO Drive\n* TODO Other\n"
-DONE = f"* DONE Move house [1/2]\n** DONE Pack\n{CLOCK}** DONE Drive\n* TODO Other\n"
+OUTCOME = "Outcome: twelve boxes.\n"
+PLAN = f"* TODO Move house [1/2]\n** DONE Pack\n{OUTCOME}** TODO Drive\n* TODO Other\n"
+DONE = f"* DONE Move house [1/2]\n** DONE Pack\n{OUTCOME}** DONE Drive\n* TODO Other\n"
 
 
 def summarised(path):
     return wait_for(
-        lambda: "Done: Pack; Drive." in path.read_text() and "[2/2]" in path.read_text()
+        lambda: "Pack: twelve boxes." in path.read_text() and "[2/2]" in path.read_text()
     )
 
 

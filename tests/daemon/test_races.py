@@ -207,7 +207,7 @@ def test_conflicts_are_reported_and_not_written(cli, write, home, newline):
         "this is a conflict copy"
     ) == len(COPIES)
     assert all(path.read_bytes() == before[path.name] for path in (merged, *copies))
-    assert "Pack; Drive" in shown.read_text()
+    assert "Pack: twelve boxes." in shown.read_text()
     assert "merge markers" in cli("compress", merged, "--apply", code=2).err
 
 
@@ -251,7 +251,7 @@ def test_two_machines_that_sync_one_folder_settle(watch, write, home, tmp_path, 
         for plan in plans:
             summarised(plan)
     sync_until_quiet()
-    assert plans[0].read_text().count("Done: Pack; Drive.") == 1
+    assert plans[0].read_text().count("Pack: twelve boxes.") == 1
     replace(plans[1], "DONE Move", "TODO Move")
     replace(plans[1], "DONE Drive", "TODO Drive")
     sync_until_quiet()

@@ -5,7 +5,7 @@
 (test-in-emacs a-milestone-is-audited-without-a-save
   (test-open test-plan)
   (test-finish "Drive" "Move house")
-  (test-wait (test-has "Done: Pack; Drive."))
+  (test-wait (test-has "Pack: twelve boxes."))
   (should-not (test-has "orgagent audit"))
   (should (buffer-modified-p))
   (should (equal (test-disk) test-plan))
@@ -54,7 +54,7 @@
     (push-mark (+ (point) 7) t t)
     (org-narrow-to-subtree)
     (test-ask "compress" '(:apply t))
-    (should (test-has "Done: Pack; Drive."))
+    (should (test-has "Pack: twelve boxes."))
     (should (equal (buffer-string) "* TODO Other\nnotes\ntyped"))
     (should (= (point) heading (point-min) (- (mark) 7)))
     (widen)
@@ -73,24 +73,24 @@
   (test-ask "compress" '(:apply t))
   (should-not (buffer-modified-p))
   (should (verify-visited-file-modtime))
-  (should (string-match-p "Done: Pack; Drive\\(.\\|\n\\)*trailing   \\'"
+  (should (string-match-p "Pack: twelve boxes\\(.\\|\n\\)*trailing   \\'"
                           (test-disk))))
 
 (test-in-emacs cjk-emoji-and-crlf-survive-any-print-settings
-  (let ((text "* DONE 引っ越し 👩‍👩‍👧\n** DONE 荷造り \"é\" \\n\n** DONE 运输 🚚\n")
+  (let ((text "* DONE 引っ越し 👩‍👩‍👧\n** DONE 运输 🚚\n")
+        (more "** DONE 荷造り \"é\" \\n\nOutcome: 掃除も終了 🧹.\n")
         (print-escape-multibyte t)
         (print-escape-control-characters t)
         (print-circle t))
     (test-open text nil 'utf-8-dos)
     (goto-char (point-max))
-    (insert "** DONE 掃除 🧹\n")
+    (insert more)
     (test-ask "compress" '(:apply t))
-    (should (test-has "Done: 荷造り \"é\" \\n; 运输 🚚; 掃除 🧹."))
+    (should (test-has "荷造り \"é\" \\n: 掃除も終了 🧹."))
     (save-buffer)
     (test-ask "undo" nil)
     (should (equal (test-disk)
-                   (encode-coding-string (concat text "** DONE 掃除 🧹\n")
-                                         'utf-8-dos)))))
+                   (encode-coding-string (concat text more) 'utf-8-dos)))))
 
 (test-in-emacs the-command-line-goes-through-the-buffer
   (test-open test-finished)

@@ -6,7 +6,7 @@
   (test-open test-finished)
   (add-name-to-file "plan.org" "other-name")
   (test-ask "compress" (list :paths (vector buffer-file-name) :apply t))
-  (should (test-has "Done: Pack; Drive."))
+  (should (test-has "Pack: twelve boxes."))
   (should (equal (test-disk "other-name") (test-disk))))
 
 (test-in-emacs forgetting-removes-the-text-that-undo-needs

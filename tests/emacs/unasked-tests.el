@@ -31,7 +31,7 @@
   (test-wait (member "Drive" (test-next-titles)))
   (test-pause 0.3)
   (write-region (string-replace "TODO" "DONE" test-plan) nil "later.org")
-  (test-wait (string-search "Done: Pack; Drive." (test-disk "later.org"))))
+  (test-wait (string-search "Pack: twelve boxes." (test-disk "later.org"))))
 
 (test-in-emacs nothing-happens-during-a-capture
   (test-open test-plan)
@@ -135,4 +135,4 @@
   (push buffer-file-name org-agenda-files)
   (test-wait (orgagent--watched-p))
   (test-finish "Drive" "Move house")
-  (test-wait (test-has "Done: Pack; Drive.")))
+  (test-wait (test-has "Pack: twelve boxes.")))

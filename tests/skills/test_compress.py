@@ -2,9 +2,18 @@
 
 import pytest
 
-from tests.support import oracle, replace
+from orgagent.org.notes import note_lines, read_notes
+from orgagent.testing import run_skill
+from tests.support import ROOT, oracle, replace
 
-GROUP = "* DONE Move house\n** DONE Pack\n** DONE Drive\n"
+GROUP = "* DONE Move house\n** DONE Pack\nOutcome: twelve boxes.\n** DONE Drive\n"
+CASES = ROOT / "tests" / "cases" / "reading"
+
+
+def summaries(text):
+    """Map each host's title to the items of the summary that is proposed for it."""
+    proposals = run_skill("compress", text).proposals
+    return {proposal.title: list(proposal.operations[0].text) for proposal in proposals}
 
 
 def flat(path):
@@ -23,16 +32,14 @@ def test_a_summary_holds_what_a_reader_needs(cli, launch):
         "photos are resized on upload",
         "one small virtual server",
         "Cancelled: Map of nearby plants (Testers did not want their street shown)",
-        "Request form; Accept and decline",
-        "https://example.org/plant-swap/sketches",
     ):
         assert fact in summary
 
 
 def test_changes_are_only_shown_until_applied(cli, write):
     plan = write(GROUP)
-    assert "Done: Pack; Drive." in cli("compress", plan).out
-    assert "+- Done: Pack; Drive." in cli("compress", plan, "--diff").out
+    assert "Pack: twelve boxes." in cli("compress", plan).out
+    assert "+- Pack: twelve boxes." in cli("compress", plan, "--diff").out
     cli("compress", plan, "--check", code=1)
     assert plan.read_text() == GROUP
     cli("compress", plan, "--apply")
@@ -40,9 +47,9 @@ def test_changes_are_only_shown_until_applied(cli, write):
 
 
 def test_an_open_group_gets_a_roll_up(cli, write):
-    plan = write("* TODO Move house\n** DONE Pack\n** DONE Drive\n** TODO Unpack\n")
+    plan = write(GROUP.replace("DONE Move", "TODO Move") + "** TODO Unpack\n")
     cli("compress", plan, "--apply")
-    assert "Done: Pack; Drive." in flat(plan) and flat(plan).count("Unpack") == 1
+    assert "Pack: twelve boxes." in flat(plan) and flat(plan).count("Unpack") == 1
 
 
 def test_a_summary_follows_its_children(cli, write):
@@ -51,13 +58,13 @@ def test_a_summary_follows_its_children(cli, write):
     plan.write_text(plan.read_text() + "** DONE Unpack\n")
     assert "stale-summary" in [finding["rule"] for finding in cli.json("audit", plan)["findings"]]
     cli("compress", plan, "--apply")
-    assert "Pack; Drive; Unpack." in flat(plan) and flat(plan).count("#+begin_comment") == 1
+    assert "Summary: 3 done." in flat(plan) and flat(plan).count("#+begin_comment") == 1
 
 
 def test_an_edited_summary_is_the_users(cli, write):
     plan = write(GROUP)
     cli("compress", plan, "--apply")
-    replace(plan, "Pack; Drive.", "It went well.")
+    replace(plan, "Pack: twelve boxes.", "It went well.")
     plan.write_text(plan.read_text() + "** DONE Unpack\n")
     assert cli.json("compress", plan, "--again")["proposals"] == []
 
@@ -131,4 +138,190 @@ def test_repeating_tasks_stay_and_links_follow(cli, write):
 @pytest.mark.parametrize("note", ["Done: [2026-08-21 Fri]", "Result: the parts are:\n- a\n- b"])
 def test_a_bare_date_or_a_lead_in_is_no_outcome(cli, write, note):
     plan = write(f"* DONE Trip\n** DONE Pack\n{note}\n** DONE Drive\n")
-    assert "- Done: Pack; Drive." in cli("compress", plan).out
+    assert cli.json("compress", plan)["proposals"] == []
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ("titles-twice", {}),
+        (
+            "close-reason",
+            {
+                "Sync": [
+                    "Summary: 1 done, 1 abandoned.",
+                    "- Not done: Move to the new queue (Won't do: the queue was removed).",
+                    "- Add a health check: Done in commit 77ab.",
+                ]
+            },
+        ),
+        (
+            "problem-as-outcome",
+            {
+                "Shop": [
+                    "Summary: 2 done, 1 abandoned.",
+                    "- Not done: Add retries (we will NOT add a retry helper; "
+                    "the gateway retries by itself).",
+                    '- Export invoices: done, except "Also export as XML?" '
+                    "(Decided not to, since nobody reads it).",
+                    "- Fix the double charge: This was fixed by Dana in commit 4f2a.",
+                ]
+            },
+        ),
+    ],
+)
+def test_a_summary_says_what_came_of_the_work(case, expected):
+    assert summaries((CASES / f"{case}.org").read_text()) == expected
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "The login page hangs on slow networks.",
+        "Summary: users cannot log in on slow networks.",
+        "Rationale: we need this before the spring audit.",
+        "Solution: the client should retry with a longer delay.",
+        "Expected: the start page.\n\nResult: an empty white window.",
+        "Deleted files stay in the search index.",
+        "Fixed width is wrong for narrow screens.",
+        "- [X] Check the proxy\n  Result: nothing unusual there.",
+        "- [ ] Check the proxy\n- [ ] Check the cache",
+        "- Note taken on [2027-01-01 Fri 10:00] \\\\\n  Asked the vendor about licences.",
+        "Done: in commit 4f2a.",
+        "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00",
+    ],
+)
+def test_what_is_no_outcome_earns_no_summary(body):
+    assert summaries(f"* DONE Release\n** DONE Login\n{body}\n** DONE Logout\n") == {}
+
+
+@pytest.mark.parametrize(
+    ("body", "item"),
+    [
+        ("It hangs.\n\nTurned out to be the proxy.", "Login: Turned out to be the proxy."),
+        ("It hangs.\n\nWe replaced the old proxy.", "Login: We replaced the old proxy."),
+        ("Rationale: we need it.\n\n*Result:* twice as fast.", "Login: twice as fast."),
+        ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
+        ("*** Decision: cookies over tokens", "Decided in Login: cookies over tokens."),
+        ("- [X] Form\n- [ ] Captcha", 'Login: closed without ticking "Captcha".'),
+    ],
+)
+def test_outcomes_are_read_where_people_put_them(body, item):
+    made = summaries(f"* DONE Release\n** DONE Login\n{body}\n** DONE Logout\n")
+    assert made["Release"][1:] == [f"- {item}"]
+
+
+def test_the_problem_is_not_given_as_the_reason_for_cancelling():
+    made = summaries(GROUP + "** DONE Hire a crane :cancelled:\nThe piano is very heavy.\n")
+    assert made["Move house"][-1] == "- Cancelled: Hire a crane."
+
+
+def test_time_against_estimate_is_worth_a_summary():
+    timed = (
+        ":PROPERTIES:\n:Effort: 0:30\n:END:\n"
+        "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 12:00] =>  2:00\n"
+    )
+    made = summaries(f"* DONE Trip\n** DONE Pack\n{timed}")
+    assert made == {"Trip": ["Summary: 1 done; on 2027-01-01; 2:00 clocked, 0:30 estimated."]}
+
+
+def test_the_summary_at_the_top_takes_over_those_below(cli, write):
+    plan = write("* TODO Emigrate\n" + GROUP.replace("* ", "** ") + "** TODO Register\n")
+    cli("compress", plan, "--apply")
+    assert "Move house #+begin_comment" in flat(plan)
+    plan.write_text(plan.read_text().replace("TODO", "DONE"))
+    cli("compress", plan, "--apply")
+    assert "Emigrate #+begin_comment" in flat(plan) and flat(plan).count("#+begin") == 1
+    cli("compress", plan, "--check", code=0)
+
+
+@pytest.mark.parametrize("flags", [(), ("--archive",)])
+@pytest.mark.parametrize("indent", ["", " " * 12])
+def test_a_summary_has_ten_lines_at_most_and_starts_with_what_matters(cli, write, flags, indent):
+    result = "Outcome: the shelves and the wardrobe went to the neighbours across the road."
+    rooms = "".join(f"** DONE Clear room {number}\n{result}\n" for number in range(40))
+    plan = write(
+        f"* DONE Move\n{indent}In May.\n{rooms}** DONE Sell the car\nWon't do: it broke.\n"
+    )
+    cli("compress", plan, *flags, "--apply")
+    (note,) = read_notes(plan.read_text())
+    lines = note.text.splitlines()
+    assert len(lines) <= 10 and lines[1].startswith("- Not done: Sell the car")
+    assert "more, noted in the tasks" in note.text
+
+
+def test_archived_work_always_leaves_a_summary_with_its_titles(cli, write):
+    plan = write("* DONE Trip\n** DONE Pack\n** DONE Drive\n")
+    cli("compress", plan, "--archive", "--apply")
+    assert "- Done: Pack; Drive." in plan.read_text()
+
+
+def with_summary(source, *lines):
+    block = "\n".join(note_lines("summary", source, list(lines), upper_case=False))
+    return GROUP.replace("house\n", f"house\n{block}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_summary("2445da", "Summary: 1 done.", "It all fitted in one van."),
+        with_summary("2445da-model", "Summary: 1 done.", "- It all fitted in one van."),
+        with_summary("2445da-81c0", "Summary: 1 done.", "- It all fitted in one van."),
+        with_summary("mine", "It all fitted in one van."),
+    ],
+    ids=["an unsigned model", "a model", "an agent that copies the mark", "an agent"],
+)
+def test_the_rules_replace_nobody_elses_summary(cli, write, text):
+    plan = write(text)
+    assert cli.json("compress", plan, "--again")["proposals"] == []
+    cli("compress", plan, "--archive", "--apply")
+    assert "** DONE" not in plan.read_text() and "It all fitted in one van." in plan.read_text()
+
+
+def test_an_unsigned_summary_by_the_rules_is_renewed(cli, write):
+    plan = write(with_summary("2445da", "Summary: 1 done.", "- Done: Pack."))
+    cli("compress", plan, "--apply")
+    assert "Pack: twelve boxes." in flat(plan) and "Done: Pack." not in flat(plan)
+
+
+def test_an_owners_own_account_needs_no_second():
+    account = "Outcome: we moved on the third, a week late, and nothing broke on the way there.\n"
+    assert summaries(GROUP.replace("house\n", f"house\n{account}")) == {}
+
+
+def old_work(closed):
+    return f"* DONE Spring\n** DONE Dig\nCLOSED: [{closed}]\n" + "A note.\n" * 40
+
+
+def test_archiving_old_work_is_offered_in_review_with_the_lines_that_it_saves(cli, write):
+    plan = write(text := old_work("2026-04-01 Wed"))
+    (told,) = cli.json("compress", plan, "--apply")["findings"]
+    assert "saves 38 lines" in told["message"] and plan.read_text() == text
+    cli("compress", plan, "--queue")
+    assert "saves 38 lines" in cli("review").out
+    cli("review", "--accept-all")
+    assert text.count("\n") - plan.read_text().count("\n") == 38
+
+
+def test_recent_work_is_not_offered(cli, write):
+    result = cli.json("compress", write(old_work("2026-12-20 Sun")), "--today", "2027-01-04")
+    assert result["findings"] == result["proposals"] == []
+
+
+def test_a_milestone_only_offers_the_old_work_beside_it(cli, watch, write, home, config):
+    config('autonomy = "full"')
+    plan = write(old_work("2026-04-01 Wed") + GROUP.replace("DONE Move", "TODO Move"))
+    replace(plan, "DONE Drive", "TODO Drive")
+    daemon = watch(home)
+    plan.write_text(plan.read_text().replace("TODO", "DONE"))
+    daemon.expect("reached")
+    assert "** DONE Dig" in plan.read_text() and "Pack: twelve boxes." in plan.read_text()
+    assert [each["action"] for each in cli.json("review")["proposals"]] == ["archive"]
+
+
+def test_a_shortened_title_is_known_once_its_task_is_private_elsewhere(cli, write):
+    task = f"** DONE See the surgeon: {'and so on ' * 8}\nOutcome: SECRET stitches.\n"
+    plan = write(f"* TODO Spring\n{task}** DONE Rest\n** TODO Walk\n* Health :private:\n")
+    assert cli.json("compress", plan, "--apply")["applied"]
+    plan.write_text(plan.read_text().replace(task, "") + task)
+    assert "SECRET" not in cli("context", plan, "--task", "Spring").out

@@ -159,8 +159,11 @@ def test_no_private_text_reaches_a_request(cli, write, server, skills, command):
 
 
 def test_a_summary_is_not_shared_once_what_it_quotes_is_private(cli, write):
-    plan = write("* TODO Trip\n** DONE Gifts\n*** DONE SECRET ring\n*** DONE Wine\n** TODO Pack\n")
-    cli("compress", plan, "--apply")
+    plan = write(
+        "* TODO Trip\n** DONE Gifts\n*** DONE SECRET ring\nOutcome: SECRET gold, size seven.\n"
+        "*** DONE Wine\n** TODO Pack\n"
+    )
+    assert cli.json("compress", plan, "--apply")["applied"]
     cli("audit", plan, "--apply")
     replace(plan, "DONE SECRET ring\n", "DONE SECRET ring :private:\n")
     for task in ("Trip", "Gifts", "Pack"):

@@ -51,7 +51,7 @@ def test_a_file_just_at_the_limits_is_read(cli, write):
 
 
 def test_no_change_takes_a_file_past_a_limit(cli, write, monkeypatch):
-    plan = write(text := "* DONE Group\n** DONE a\n** DONE b\n")
+    plan = write(text := "* DONE Group\n** DONE a\nOutcome: twelve boxes.\n** DONE b\n")
     monkeypatch.setattr(file_checks, "MAX_BYTES", len(text))
     assert "over the limit" in cli("compress", plan, "--apply", code=2).err
     assert plan.read_text() == text
@@ -107,10 +107,10 @@ def test_ten_times_the_usual_size_fits_under_a_memory_cap(write, home, record_pr
 def test_a_reply_past_the_limit_is_refused_and_the_rules_take_over(cli, write, server):
     server.script, plan = (
         [{"summary": "x" * 4 * 2**20}],
-        write("* DONE Group\n** DONE a\n** DONE b\n"),
+        write("* DONE Group\n** DONE a\nOutcome: twelve boxes.\n** DONE b\n"),
     )
     assert (
         "the reply is over the limit of 4 MB"
         in cli("compress", plan, "--apply", *server.flags()).err
     )
-    assert "Done: a; b." in plan.read_text()
+    assert "a: twelve boxes." in plan.read_text()

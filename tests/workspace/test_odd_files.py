@@ -21,6 +21,7 @@ CLOSED: [2027-03-28 Sun 04:00]
 :LOGBOOK:
 CLOCK: [2027-03-27 Sat 10:00]--[2027-03-27 Sat 11:30] =>  1:30
 :END:
+Outcome: drei Meter, très précis.
 ** DONE Décider
 * NEXT Über alles nachdenken
 DEADLINE: <2027-03-29 Mon>
@@ -65,7 +66,7 @@ def clean(cli, write):
     plan = write(CLEAN, "../clean.org")
     headlines = read(cli, plan)
     cli("compress", plan, "--apply")
-    assert "Größe prüfen; Décider" in plan.read_text()
+    assert "Größe prüfen: drei Meter, très précis" in plan.read_text()
     return headlines, plan.read_text()
 
 
@@ -84,7 +85,7 @@ def test_each_spelling_is_read_alike(cli, write, clean, spelling):
     plan = write(before := SPELLINGS[spelling](CLEAN).encode())
     assert read(cli, plan) == clean[0]
     cli("compress", plan, "--apply")
-    assert "Größe prüfen; Décider" in plan.read_text()
+    assert "Größe prüfen: drei Meter, très précis" in plan.read_text()
     cli("undo")
     assert plan.read_bytes() == before
 

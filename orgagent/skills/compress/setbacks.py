@@ -1,19 +1,23 @@
-"""What did not go to plan in finished work. A summary must never leave it out."""
+"""What did not go to plan in finished work: what was dropped, what failed, and why."""
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from orgagent.api import Task
-from orgagent.api.plan import failures, latest_note, note_text, opening, outcome, read_notes
-from orgagent.api.text import brief, times
+from orgagent.api.plan import abandonment, failures, note_text, read_notes
+from orgagent.api.text import listed, times
+from orgagent.skills.compress.results import quote, shortened, why_dropped
 
-QUOTE_LENGTH = 160
+_REASON_LENGTH = 120
+_NAME_LENGTH = 70
+_NAMES_IN_A_LINE = 3
 
 
 class SetbackLabel(StrEnum):
     """How a setback's line starts. Summaries in users' files hold these, so they must stay."""
 
+    NOT_DONE = "Not done"  # though its keyword says so
     CANCELLED = "Cancelled"
     FAILED = "Failed"
     SET_ASIDE = "Set aside"
@@ -28,11 +32,16 @@ _LABELS = {
 
 
 class Setback(NamedTuple):
-    """A task that was cancelled, set aside or failed, for good or on the way."""
+    """A task that was given up, set aside or failed, for good or on the way."""
 
     label: str
     name: str
     ending: str  # the reason in brackets, if one is known, and the full stop
+
+    @property
+    def has_reason(self) -> bool:
+        """Whether it says why."""
+        return self.ending != "."
 
     @property
     def sentence(self) -> str:
@@ -45,16 +54,20 @@ class Setback(NamedTuple):
         return f"- {self.sentence}"
 
 
-def setbacks_of(task: Task) -> Iterator[Setback]:
-    """Yield the task's own setback, and those of the work that was archived from under it."""
+def setbacks_of(task: Task, reason: str = "") -> Iterator[Setback]:
+    """Yield the task's own setback, and those of the work that was archived from under it.
+
+    `reason` replaces the one that the rules would find for a task that was dropped.
+    """
     failed = failures(task)
     last_failure = note_text(failed[-1].text) if failed else ""
-    if task.is_closed and task.status != "done":
+    if words := abandonment(task):
+        yield _setback(SetbackLabel.NOT_DONE, task, "" if words == task.name else words)
+    elif task.is_closed and task.status != "done":
         went_with_parent = task.is_cancelled and task.parent and task.parent.is_cancelled
         if failed or not went_with_parent:
             label = _LABELS.get(str(task.status), f"{SetbackLabel.CLOSED_AS} {task.keyword}")
-            reason = outcome(task) or latest_note(task) or last_failure or opening(task)
-            yield _setback(label, task, reason)
+            yield _setback(label, task, reason or why_dropped(task) or last_failure)
     elif failed:
         label = f"{SetbackLabel.FAILED} {times(len(failed))} on the way"
         yield _setback(label, task, last_failure)
@@ -62,12 +75,17 @@ def setbacks_of(task: Task) -> Iterator[Setback]:
         yield from _read_setbacks(note.text)
 
 
-def merged_lines(setbacks: Sequence[Setback]) -> list[str]:
-    """Give one line to the tasks that met the same end for the same reason."""
+def merged(setbacks: Sequence[Setback]) -> list[Setback]:
+    """Make one of the tasks that met the same end for the same reason."""
     names: dict[Setback, list[str]] = {}
     for setback in setbacks:
         names.setdefault(setback._replace(name=""), []).append(setback.name)
-    return [shared._replace(name="; ".join(each)).line for shared, each in names.items()]
+    return [shared._replace(name=listed(each, _NAMES_IN_A_LINE)) for shared, each in names.items()]
+
+
+def short_name(task: Task) -> str:
+    """Return enough of a title to know the task by."""
+    return shortened(task.name, _NAME_LENGTH)
 
 
 def stored_items(summary: str) -> list[str]:
@@ -76,9 +94,9 @@ def stored_items(summary: str) -> list[str]:
 
 
 def _setback(label: str, task: Task, reason: str) -> Setback:
-    quote = brief(reason, QUOTE_LENGTH).rstrip(".")
-    ending = f" ({quote})." if quote else "."
-    return Setback(str(label), task.name.rstrip(":."), ending)
+    said = quote(reason, _REASON_LENGTH)
+    ending = f" ({said})." if said else "."
+    return Setback(str(label), short_name(task), ending)
 
 
 def _read_setbacks(summary: str) -> Iterator[Setback]:

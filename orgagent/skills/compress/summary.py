@@ -1,38 +1,31 @@
-"""Word the summary of finished work by rule, from the tasks' own outcomes, notes and clocks."""
+"""Word the summary of finished work by rule: counts first, then the facts that matter most."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from orgagent.api import Context, Task
 from orgagent.api.plan import (
-    decisions,
-    latest_note,
-    opening,
-    outcome,
+    abandonment,
+    is_abandoned,
+    is_real_milestone,
+    is_unverified,
     read_notes,
-    web_links,
     worked_on,
 )
-from orgagent.api.text import STAMP, brief, format_minutes, listed
-from orgagent.skills.compress.setbacks import (
-    QUOTE_LENGTH,
-    Setback,
-    merged_lines,
-    setbacks_of,
-    stored_items,
-)
+from orgagent.api.text import format_minutes, listed
+from orgagent.skills.compress.facts import Fact, Rank, setback_fact, work_facts
+from orgagent.skills.compress.length import MOST_LINES, line_count
+from orgagent.skills.compress.setbacks import Setback, merged, setbacks_of, short_name
 
 _LEAD_PREFIX = "Summary: "
-_LONGEST_OPENING = 110  # a longer first sentence is left out, and not cut short
-_UNCUT = 999
-_DESCRIBED_UP_TO = 12  # in a longer list, only a stated outcome earns a line of its own
-_NAMED_IN_A_GROUP = 8
-_MOST_DECISIONS = 10
-_MOST_LINKS = 6
-_LINKS_PER_TASK = 2
-_BARE_DATE = re.compile(rf"^{STAMP} *")
+_MOST_LINKS = 2
+_MOST_TITLES = 30
+_LINES_FOR_TITLES = 3  # are kept free in the summary of archived work
+# A stray fact or two among many tasks would give a skewed picture of the work.
+_TASKS_PER_FIRM_FACT = 8
+_TASKS_PER_REPORT = 2
+_ENOUGH_FACTS = 3  # however many tasks there are
 _STATUS_WORDS = {
     "closed": "closed with unknown outcome",
     "someday": "set aside",
@@ -41,18 +34,104 @@ _STATUS_WORDS = {
 
 
 class Summary(NamedTuple):
-    """A summary by its parts, so that a model's wording can replace some and be held to others."""
+    """What is known of finished work. A model's wording is held to the same facts."""
 
+    host: Task
     lead: str  # counts, dates and time spent
-    work: list[str]
+    facts: list[Fact]  # the most important first
     setbacks: list[Setback]
-    decided: list[str]
-    links: list[str]
+    titles: list[str]  # of the children that were delivered
+    task_count: int
+    compares_time: bool  # the lead sets the clocks against the estimates
+
+    @property
+    def is_worth_writing(self) -> bool:
+        """Whether it tells the owner enough that the folded outline does not."""
+        news = [fact for fact in self.facts if fact.is_news]
+        if self.compares_time or any(fact.rank == Rank.NOT_DONE for fact in news):
+            return True
+        # A date or a standing list has no result of its own, only those of its tasks.
+        if not is_real_milestone(self.host):
+            return len(news) >= _ENOUGH_FACTS
+        has_firm_fact = any(fact.rank < Rank.REPORTED for fact in news)
+        tasks_per_fact = _TASKS_PER_FIRM_FACT if has_firm_fact else _TASKS_PER_REPORT
+        return bool(news) and len(news) >= min(self.task_count / tasks_per_fact, _ENOUGH_FACTS)
+
+    @property
+    def work(self) -> list[str]:
+        """The items on outcomes and decisions, however many there are."""
+        on_setbacks = {setback.line for setback in merged(self.setbacks)}
+        return [fact.line for fact in self.facts if fact.line not in on_setbacks]
+
+    @property
+    def links(self) -> list[str]:
+        """An item with the web links that the outcomes give, if they give any."""
+        links = [link for fact in self.facts for link in fact.links]
+        if not links:
+            return []
+        return [f"- Links: {' '.join(links[:_MOST_LINKS])}"]
 
     @property
     def lines(self) -> tuple[str, ...]:
-        """The text as it is written into the file."""
-        return self.lead, *self.work, *merged_lines(self.setbacks), *self.decided, *self.links
+        """The text that stands above the tasks."""
+        items = self._best_items(MOST_LINES)
+        if self._fit([*items, *self.links], MOST_LINES):
+            items += self.links
+        return self.lead, *items
+
+    @property
+    def lines_with_titles(self) -> tuple[str, ...]:
+        """The text that stands in place of archived tasks, whose titles are gone too."""
+        items = self._best_items(MOST_LINES - _LINES_FOR_TITLES)
+        said = " ".join(items)
+        titles = [title for title in self.titles if f"- {title}: " not in said]
+        label = "Also done" if len(titles) < len(self.titles) else "Done"
+        for most in range(min(len(titles), _MOST_TITLES), 0, -1):
+            item = f"- {label}: {listed(titles, most)}."
+            if self._fit([*items, item], MOST_LINES):
+                return self.lead, *items, item
+        return self.lead, *items
+
+    def _fit(self, items: Sequence[str], room: int) -> bool:
+        return line_count([self.lead, *items], self.host) <= room
+
+    def _best_items(self, room: int) -> list[str]:
+        """Choose the facts that fit, and say how many of those that matter did not."""
+        everything = [fact.line for fact in self.facts if fact.is_news]
+        has_room_for_all = len(everything) < room and self._fit(everything, room)
+        if not has_room_for_all:
+            room -= 1  # for the last item
+        chosen: list[Fact] = []
+        news_left_out = 0
+        for fact in _alternating(self.facts):
+            if not (fact.is_news or has_room_for_all):
+                break
+            if len(chosen) < room and self._fit([each.line for each in (*chosen, fact)], room):
+                chosen.append(fact)
+            elif fact.is_news:
+                news_left_out += 1
+        items = [fact.line for fact in self.facts if fact in chosen]
+        if news_left_out:
+            items.append(f"- And {news_left_out} more, noted in the tasks.")
+        return items
+
+
+def _alternating(facts: Sequence[Fact]) -> list[Fact]:
+    """Order facts so that no one rank, and no one task, crowds out the others."""
+    by_rank: Counter[Rank] = Counter()
+    by_task: Counter[Task | None] = Counter()
+    turns = {}
+    for fact in facts:
+        repeats_task = fact.task is not None and by_task[fact.task] > 0
+        by_task[fact.task] += 1
+        if repeats_task:
+            turns[fact] = len(facts)
+        elif fact.rank == Rank.NOT_DONE:
+            turns[fact] = 0
+        else:
+            turns[fact] = by_rank[fact.rank]
+            by_rank[fact.rank] += 1
+    return sorted(facts, key=lambda fact: (not fact.is_news, turns[fact]))
 
 
 def is_group(task: Task) -> bool:
@@ -60,61 +139,65 @@ def is_group(task: Task) -> bool:
     return bool(task.tasks_below or read_notes(task.text, "archived"))
 
 
-def summarise(context: Context, host: Task, children: Sequence[Task]) -> Summary:
-    """Sum up finished children. Private ones are counted, and never quoted."""
-    # In a group that is still open, a finished subgroup has its own summary, and is only named.
-    is_ongoing = not host.is_finished and host.status != "done"
-    named_only = []
-    described = []
-    for child in sorted(children, key=lambda child: child.index):
-        if is_ongoing and is_group(child):
-            named_only.append(child)
-        else:
-            described.append(child)
+def summarise(
+    context: Context, host: Task, children: Sequence[Task], chosen: Mapping[Task, str] = {}
+) -> Summary:
+    """Sum up finished children with all their subtasks. Private ones are counted, never quoted.
 
-    quotable = _quotable(_with_subtasks(context, described), host)
+    `chosen` gives, for some tasks, the words to quote as their outcome or their reason.
+    """
+    tasks = [task for child in children for task in context.forest.active(child)]
+    quotable = [task for task in tasks if task.quotable_in(host)]
     setbacks: list[Setback] = []
-    decided: dict[str, Task] = {}
     for task in quotable:
-        setbacks += setbacks_of(task)
-        decided |= dict.fromkeys(decisions(task), task)
-
-    work = _work_lines(context, host, _quotable(described, host), decided)
-    if groups := [child.name for child in _quotable(named_only, host)]:
-        work.append(f"- Finished groups: {'; '.join(groups)}.")
-    said = " ".join(work + [setback.line for setback in setbacks])
+        setbacks += setbacks_of(task, chosen.get(task, ""))
+    facts = work_facts(quotable, host, chosen) + [setback_fact(each) for each in merged(setbacks)]
+    titles = []
+    for child in children:
+        if child.status in ("done", None) and child.quotable_in(host) and not is_abandoned(child):
+            titles.append(short_name(child))
+    counts = _counts(tasks, host)
+    others = set(host.children).difference(children)
+    if any(other.tasks_below > other.open_below for other in others):
+        counts += " outside its subgroups"
+    parts = [counts, _period(quotable), _time_spent(quotable)]
     return Summary(
-        lead=_lead(_with_subtasks(context, children), host),
-        work=work,
+        host=host,
+        lead=_LEAD_PREFIX + "; ".join(filter(None, parts)) + ".",
+        facts=sorted(facts, key=lambda fact: fact.rank),
         setbacks=setbacks,
-        decided=_decision_lines(decided, said),
-        links=_link_lines(quotable, said),
+        titles=titles,
+        task_count=sum(task.is_closed for task in tasks),
+        compares_time=_estimates_match_clocks(quotable),
     )
 
 
-def _with_subtasks(context: Context, tops: Sequence[Task]) -> list[Task]:
-    return [task for top in tops for task in context.forest.active(top)]
-
-
-def _quotable(tasks: Sequence[Task], host: Task) -> list[Task]:
-    return [task for task in tasks if task.quotable_in(host)]
-
-
-def _lead(tasks: Sequence[Task], host: Task) -> str:
-    """Say how many tasks ended in each way, when, and how long they took."""
-    quotable = _quotable(tasks, host)
-    counts = Counter(str(task.status) for task in tasks if task.is_closed)
-    totals = ", ".join(
-        f"{count} {_STATUS_WORDS.get(status, status)}" for status, count in counts.most_common()
-    )
-    private = counts.total() - sum(task.is_closed for task in quotable)
-    if private:
-        totals += f" ({private} private)"
-    parts = [totals, _period(quotable), _time_spent(quotable)]
-    return _LEAD_PREFIX + "; ".join(filter(None, parts)) + "."
+def _counts(tasks: Sequence[Task], host: Task) -> str:
+    """Say how many tasks ended in each way."""
+    counts: Counter[str] = Counter()
+    private = 0
+    for task in tasks:
+        if not task.is_closed:
+            continue
+        if not task.quotable_in(host):
+            private += 1
+        elif abandonment(task):
+            counts["abandoned"] += 1
+            continue
+        counts[_STATUS_WORDS.get(str(task.status), str(task.status))] += 1
+    words = sorted(counts, key=lambda word: (word != "done", -counts[word]))
+    totals = ", ".join(f"{counts[word]} {word}" for word in words)
+    unverified = sum(task.status == "done" and is_unverified(task) for task in tasks)
+    remarks = {"private": private, "unverified": unverified}
+    remark = ", ".join(f"{count} {word}" for word, count in remarks.items() if count)
+    return f"{totals} ({remark})" if remark else totals
 
 
 def _period(tasks: Sequence[Task]) -> str:
+    """Give the first and last day of work, unless most tasks have no date."""
+    closed = [task for task in tasks if task.is_closed]
+    if sum(bool(worked_on(task)) for task in closed) < len(closed) / 2:
+        return ""
     days = sorted(day for task in tasks for day in worked_on(task))
     if not days:
         return ""
@@ -128,93 +211,13 @@ def _time_spent(tasks: Sequence[Task]) -> str:
     if not clocked:
         return ""
     text = f"{format_minutes(clocked)} clocked"
-    # Estimates are worth a comparison only where they cover the same work as the clocks.
-    if all(bool(task.effort_minutes) == bool(task.clocked_minutes) for task in tasks):
+    if _estimates_match_clocks(tasks):
         estimated = sum(task.effort_minutes or 0 for task in tasks)
         text += f", {format_minutes(estimated)} estimated"
     return text
 
 
-def _work_lines(
-    context: Context, host: Task, children: Sequence[Task], decided: Mapping[str, Task]
-) -> list[str]:
-    """Give a line to each done child of which something is known, and one to all the rest."""
-    lines = []
-    bare = []
-    for child in children:
-        if child.status not in ("done", None):
-            continue
-        said = _stated_outcome(child)
-        if not said and len(children) <= _DESCRIBED_UP_TO and not is_group(child):
-            said = _description(child, decided)
-        details = " ".join(filter(None, [said, _contents(context, host, child)]))
-        if details:
-            lines.append(f"- {child.name.rstrip(':.')}: {details}")
-        else:
-            bare.append(child.name.rstrip("."))
-    if bare:
-        label = "Also done" if lines else "Done"
-        lines.append(f"- {label}: {'; '.join(bare)}.")
-    return lines
-
-
-def _stated_outcome(task: Task) -> str:
-    said = brief(_BARE_DATE.sub("", outcome(task) or latest_note(task)), QUOTE_LENGTH)
-    leads_into_a_list = said.endswith(":")
-    return "" if leads_into_a_list else said
-
-
-def _description(task: Task, decided: Mapping[str, Task]) -> str:
-    """Stand in for an outcome: the task's first decision, or else a short opening."""
-    for decision, source in decided.items():
-        if source is task:
-            return brief(decision, QUOTE_LENGTH)
-    first = brief(opening(task), _UNCUT)
-    return first if len(first) <= _LONGEST_OPENING else ""
-
-
-def _contents(context: Context, host: Task, group: Task) -> str:
-    """Say what a finished subgroup held: in its owner's words if they edited its summary."""
-    notes = read_notes(group.text)
-    for note in notes:
-        if note.edited and note.kind != "audit":
-            unwrapped = " ".join(note.text.split())
-            return brief(unwrapped.removeprefix(_LEAD_PREFIX), 2 * QUOTE_LENGTH)
-
-    done = []
-    for child in _quotable(context.forest.active_children(group), host):
-        if child.status == "done" or (not child.status and child.tasks_below):
-            done.append(child.name.rstrip("."))
-    parts = []
-    if done:
-        parts.append(listed(done, _NAMED_IN_A_GROUP).removesuffix(".") + ".")
-    for note in notes:
-        if note.kind == "archived":
-            lead = stored_items(note.text)[0]
-            parts.append(f"Archived: {lead.removeprefix(_LEAD_PREFIX)}")
-    return " ".join(parts)
-
-
-def _decision_lines(decided: Mapping[str, Task], said: str) -> list[str]:
-    """List the decisions that the lines above do not quote already."""
-    lines = []
-    for decision, task in decided.items():
-        quote = brief(decision, QUOTE_LENGTH)
-        if quote.rstrip(".") not in said:
-            lines.append(f"- Decided in {task.name}: {quote}")
-    left_out = len(lines) - _MOST_DECISIONS
-    if left_out > 0:
-        return [*lines[:_MOST_DECISIONS], f"- And {left_out} more decisions."]
-    return lines
-
-
-def _link_lines(tasks: Sequence[Task], said: str) -> list[str]:
-    """List the web links that the lines above do not hold already."""
-    links: dict[str, None] = {}
-    for task in tasks:
-        for link in web_links(task)[:_LINKS_PER_TASK]:
-            if link not in said:
-                links[link] = None
-    if not links:
-        return []
-    return [f"- Links: {listed(list(links), _MOST_LINKS, ' ')}"]
+def _estimates_match_clocks(tasks: Sequence[Task]) -> bool:
+    """Estimates are worth a comparison only where they cover the same work as the clocks."""
+    clocked = [task for task in tasks if task.clocked_minutes]
+    return bool(clocked) and clocked == [task for task in tasks if task.effort_minutes]

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 from orgagent.api import Actor, Context, Forest, Refused, Task
-from orgagent.api.plan import archive_location, why_it_must_stay
-from orgagent.api.text import digest, words_of
-from orgagent.org.notes import Note
+from orgagent.api.plan import Note, archive_location, why_it_must_stay
+from orgagent.api.text import digest, fill, words_of
 
 _DIGEST_LENGTH = 6
 _SIGNATURE_LENGTH = 4
@@ -29,8 +28,9 @@ def is_current(note: Note, children: Sequence[Task]) -> bool:
     return note.source.partition("-")[0] == summary_source(children)
 
 
-def signed_source(children: Sequence[Task], author: Actor, text: str) -> str:
+def signed_source(children: Sequence[Task], author: Actor, items: Sequence[str]) -> str:
     """Return the source for a new summary: the digest of its tasks, and who wrote it."""
+    text = " ".join(line for item in items for line in fill(item))  # as it will be written
     signature = _rules_signature(text) if author == "rule" else author
     return f"{summary_source(children)}-{signature}"
 

@@ -1,0 +1,188 @@
+"""Find what came of a task that was done, and never mistake the statement of its problem for that.
+
+A body usually opens with what is wanted, and the result is added at its end. So unlabelled text
+counts only if it is worded as a report: "Fixed by ...", "We switched to ...", "It turned out ...".
+"""
+
+import re
+
+from orgagent.api import Task
+from orgagent.api.plan import (
+    checkboxes,
+    close_reason,
+    decisions,
+    gives_up,
+    latest_note,
+    outcome,
+    own_paragraphs,
+)
+from orgagent.api.text import STAMP, WEB_LINK, brief, prose_words, sentences, without_links
+
+_DID = (
+    r"(?:fixed|resolved|solved|implemented|added|removed|replaced|switched|migrated|moved|renamed"
+    r"|shipped|landed|merged|released|deployed|published|delivered|built|wrote|rewrote|created"
+    r"|refactored|extracted|deleted|reverted|upgraded|updated|changed|converted|reduced|verified"
+    r"|confirmed|measured|addressed|completed|finished|documented|introduced|ported|dropped"
+    r"|bought|sold|paid|booked|ordered|sent|signed|hired|submitted|filed|received|installed)"
+)
+# "Fixed the crash" and "Added =x=" report. "Fixed width is wrong" and "Deleted files stay" do not.
+_OBJECT = (
+    r"(?= (?:the|a|an|all|both|it|this|in|by|via|with|as|to|from|on|at|that|using|after|for)\b"
+    r"| [=~`\[\d])"
+)
+_REPORT = re.compile(
+    rf"\W{{0,5}}(?:{STAMP}:? *|\d{{4}}-\d\d-\d\d:? *|update: )?(?:{_DID}{_OBJECT}"
+    rf"|(?:{_DID}|done|works)(?: \(?\d{{4}}-\d\d-\d\d\)?| {STAMP})?\**(?:[.,;:!]| [-\u2013\u2014(])"
+    r"|done (?:in|by|via|with|as|using)\b"
+    rf"|(?:this|it|that) (?:was|has been|is now|got) (?:\w+ly )?(?:{_DID}|done|caused)\b"
+    r"|(?:in the end|eventually|finally),? (?:we|i) \w+ed\b|(?:(?:we|i) )?ended up\b"
+    r"|(?:it )?turn(?:ed|s) out\b|(?:the )?(?:root )?cause was\b|the (?:fix|solution) was\b"
+    r"|(?:it|this) now works\b|works now\b)",
+    re.IGNORECASE,
+)
+# These also tell how a problem came about, so they count only at the end of a longer body.
+_LATE_REPORT = re.compile(
+    rf"(?:we|i)(?:'ve| have)? (?:now )?{_DID}\b(?!.*\b(?:but|however|need|should)\b)"
+    r"|(?!.*\b(?:should|must|need|but|if|when)\b).{3,60} (?:is|are) now \w+ed\b",
+    re.IGNORECASE,
+)
+# Words by which a remark explains why work was dropped.
+_REASON = re.compile(
+    r"\b(?:no longer|not (?:needed|necessary|worth|possible)|in favou?r of|superseded|obsolete"
+    r"|fell through|turn(?:ed|s) out|too (?:expensive|costly|late|much work)|decided"
+    r"|(?:cancell?ed|dropped|postponed|deferred|abandoned) (?:because|since|as|until|to))\b",
+    re.IGNORECASE,
+)
+# Headings with no keyword, under which some people record what came of the task above.
+_RESULT_HEADING = re.compile(r"outcome|results?|resolution|conclusion|what shipped", re.IGNORECASE)
+_DECISION_HEADING = re.compile(r"decision(?: \(.*?\):?|:) +(?P<text>.+)", re.IGNORECASE)
+# "Done: [date]" with another label, such as "Example:", on the next line.
+_DATE_THEN_LABEL = re.compile(rf"{STAMP} \w+:")
+_DATE_IN_FRONT = re.compile(rf"^(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
+_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |: | \(")
+_LONGEST_SENTENCE = 200  # up to this, a first sentence is quoted whole
+_SHORTEST_CLAUSE = 40
+_SHORTEST_TITLE = 15  # `plan/mentions` knows a shortened private title by so many characters
+_POINTER = re.compile(rf"{STAMP}|\S*\d\S*")
+_DONE_ELSEWHERE = re.compile(r"(?:\w+ ){1,4}as part of [^.;]*", re.IGNORECASE)
+_SAYS_NOTHING = prose_words(
+    "done complete finished fixed resolved implemented added works worked working this that with "
+    "been have were commit commits branch closed merged shipped landed above below also already "
+    "tests test pass passed passing successfully verified checked"
+)
+_FEWEST_NEW_WORDS = 2
+
+
+def result_of(task: Task) -> str:
+    """Return the words that say what came of a task, or nothing if none clearly do."""
+    found = [outcome(task), _under_a_heading(task), _reported(task)]
+    results = list(filter(None, map(_without_date, found)))
+    for result in results:
+        if is_informative(result, task):
+            return result
+    return results[0] if results else ""
+
+
+def _without_date(text: str) -> str:
+    """Return nothing if the date was all, or if the rest only leads into a list."""
+    if _DATE_THEN_LABEL.match(text):
+        return ""
+    text = _DATE_IN_FRONT.sub("", text)
+    return "" if len(sentences(text)) == 1 and text.endswith(":") else text
+
+
+def why_dropped(task: Task) -> str:
+    """Return the reason for which a task was cancelled or set aside, if it gives one."""
+    if stated := outcome(task):
+        return stated
+    paragraphs = own_paragraphs(task)
+    for text in (latest_note(task), *paragraphs[-1:], *paragraphs[:1]):
+        if gives_up(text, task.name):
+            return text
+        for sentence in sentences(text):
+            if _REASON.search(sentence):
+                return sentence
+    return ""
+
+
+def decisions_in(task: Task) -> list[str]:
+    """Return the decisions that a task records, or the one that a heading states."""
+    if not task.status and (heading := _DECISION_HEADING.match(task.name)):
+        return [heading["text"]]
+    remarks = " ".join(box.rest for box in checkboxes(task))
+    return [text for text in decisions(task) if not text.endswith(":") and text not in remarks]
+
+
+def shortened(title: str, length: int) -> str:
+    """Return enough of a title to know it by: all of it, its first clause, or its first words."""
+    title = without_links(title).rstrip(":.")
+    if len(title) <= length:
+        return title
+    if end := _CLAUSE_END.search(title, _SHORTEST_TITLE, length):
+        return title[: end.start()]
+    last_space = title.rfind(" ", _SHORTEST_TITLE, length)
+    return title[: last_space if last_space > 0 else length].rstrip(",;") + "..."
+
+
+def quote(text: str, length: int) -> str:
+    """Shorten a text to about that length, without a full stop. Half a sentence may mislead."""
+    whole = sentences(without_links(text).replace("**", ""))
+    if len(whole) > 1 and whole[-1].endswith(":"):
+        whole.pop()  # it leads into a list
+    if not whole:
+        return ""
+    first = whole[0]
+    if len(first) <= _LONGEST_SENTENCE:
+        return _without_stop(brief(" ".join(whole), max(length, len(first))))
+    ends = _CLAUSE_END.finditer(first, _SHORTEST_CLAUSE, _LONGEST_SENTENCE)
+    for end in reversed(list(ends)):
+        clause = first[: end.start()]
+        if clause.count("(") == clause.count(")"):
+            return clause
+    return brief(first, _LONGEST_SENTENCE)
+
+
+def _without_stop(text: str) -> str:
+    return text if text.endswith("...") else text.rstrip(".")
+
+
+def is_informative(text: str, task: Task) -> bool:
+    """Whether a text tells more than that the task was done, and when or in which commit."""
+    if _DONE_ELSEWHERE.fullmatch(text.rstrip(".")):
+        return False
+    if "VERIFY" in task.properties and text.endswith(" passed"):  # as `work` notes of any task
+        return False
+    words = prose_words(_POINTER.sub("", WEB_LINK.sub("", text)))
+    has_figure = re.search(r"(?<![\w#.-])\d+(?:[.,]\d+)?%? [a-z]", text) is not None
+    new_words = words - _SAYS_NOTHING - prose_words(task.name)
+    # One word is enough where somebody took the trouble to write "Outcome:" before it.
+    is_marked = text.rstrip(".") == outcome(task).rstrip(".") and not close_reason(task)
+    return len(new_words) + has_figure >= (1 if is_marked else _FEWEST_NEW_WORDS)
+
+
+def _under_a_heading(task: Task) -> str:
+    for child in task.children:
+        if child.status or not _RESULT_HEADING.fullmatch(child.name):
+            continue
+        if child.quotable_in(task) and not child.is_inactive and own_paragraphs(child):
+            return own_paragraphs(child)[0]
+    return ""
+
+
+def _reported(task: Task) -> str:
+    note = latest_note(task)
+    if _REPORT.match(note) or _LATE_REPORT.match(note):
+        return note
+    paragraphs = own_paragraphs(task)
+    if not paragraphs:
+        return ""
+    # A report of several paragraphs opens with its main point.
+    for paragraph in paragraphs:
+        if _REPORT.match(paragraph):
+            return paragraph
+    closing = sentences(paragraphs[-1])
+    for index, sentence in enumerate(closing):
+        is_late = len(paragraphs) > 1 and _LATE_REPORT.match(sentence)
+        if is_late or _REPORT.match(sentence):
+            return " ".join(closing[index:])
+    return ""
