@@ -1,5 +1,6 @@
 """`mcp`: serve a plan to one agent."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import click
@@ -10,6 +11,7 @@ from orgagent.commands.shared.base import flag, select
 from orgagent.commands.shared.work_flags import Binding, new_holder_name
 from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Autonomy, Config
+from orgagent.workspace.discovery import is_plan_name
 
 
 class McpRequest(Binding, frozen=True, kw_only=True):
@@ -22,7 +24,7 @@ class McpRequest(Binding, frozen=True, kw_only=True):
         float | None, flag("How long a silent agent keeps a task.", "SECONDS")
     ] = None
     autonomy: Annotated[
-        Autonomy | None, flag("With full, the agent's restructuring needs no review.")
+        Autonomy | None, flag("With full, the agent's word and restructuring need no review.")
     ] = None
 
     def configure(self, config: Config) -> Config:
@@ -47,7 +49,7 @@ def mcp(**values: Any) -> None:
     with long_session(request) as (session, announce_review):
         session.shared = True
         session.progress = lambda _: None
-        selection = select(session, request)
+        selection = select(session, request, may_be_new=_with_new_files(request.paths))
         context = request.run_context(session, selection, new_holder_name("mcp"))
         context.warnings += selection.warnings
 
@@ -59,3 +61,11 @@ def mcp(**values: Any) -> None:
 
         tell_owner()
         serve(Agent(context), after_call=tell_owner)
+
+
+def _with_new_files(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """The paths, if all that are missing are Org files that the first task can create."""
+    for path in map(Path, paths):
+        if not path.exists() and not (is_plan_name(path.name) and path.parent.is_dir()):
+            return ()
+    return paths

@@ -6,6 +6,7 @@
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -19,6 +20,7 @@ from orgagent.commands.shared.work_flags import Binding
 from orgagent.errors import OrgagentError
 from orgagent.plan.handles import handle
 from orgagent.plan.identity import locate
+from orgagent.plan.overview import NO_TASKS_YET
 from orgagent.plan.privacy import PRIVATE_TASK
 from orgagent.plan.verification import checks_of
 from orgagent.text.tokens import clip, count_tokens
@@ -45,6 +47,7 @@ _ADVICE = {
     "retry": "It is still open, and may be tried again.",
     "failed": "It is given up. Take the next task.",
     "blocked": "It is blocked. Take the next task.",
+    "unknown": "Its check was stopped. You still hold it.",
     "note": "Noted.",
 }
 _ADVICE_IF_REVOKED = "It no longer counts. Take the next task."
@@ -158,10 +161,12 @@ def next_task(agent: "Agent") -> Claimed:
     from orgagent.work.remaining import remaining_work
 
     context = agent.context
-    if job := agent.take(_brief):
+    if job := agent.take(partial(_brief, agent)):
         return Claimed(task=handle(job.task), text=job.briefing, warnings=context.warnings)
     remaining = remaining_work(context)
     if remaining.open == 0:
+        if not any(top.tasks_below or top.status for top in context.plan().scope):
+            return Claimed(text=NO_TASKS_YET)
         return Claimed(text="The plan is finished.", finished=True)
     lines = [f"No task can be taken now; {counted(remaining.open, 'task')} open."]
     for task, state, reason in remaining.holdups[:_HOLDUPS_SHOWN]:
@@ -170,7 +175,7 @@ def next_task(agent: "Agent") -> Claimed:
     return Claimed(text=text, warnings=context.warnings)
 
 
-def _brief(job: "Job") -> str:
+def _brief(agent: "Agent", job: "Job") -> str:
     """The terms of the claim, and then the task's context."""
     from orgagent.work.jobs import worker_briefing
 
@@ -179,8 +184,12 @@ def _brief(job: "Job") -> str:
     if job.checks:
         checks = clip(", ".join(job.checks), _CHECK_NAMES_TOKENS)
         terms += f" It is done when the check {checks} passes."
+    elif agent.context.trusts_agent_with(job.task):
+        terms += " It has no check: your word closes it."
     else:
         terms += " It has no check: a person confirms it."
+    if job.task.tasks_below and not job.task.open_below:
+        terms += " Its subtasks are closed: see that it is achieved as a whole."
     if job.was_interrupted:
         terms += " An earlier claim on it lapsed, so see first what has been done."
     terms += "\n\n"

@@ -6,19 +6,22 @@ The text is meant to be handed on, so it is made from the public view of the pla
 from dataclasses import replace
 from typing import Annotated, Any
 
+from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
-from orgagent.commands.shared.base import Result, Selecting, Selection, flag, select
+from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError, Refused
 from orgagent.plan.context import HOW_TO_SHARE, briefing
 from orgagent.plan.forest import Forest
+from orgagent.plan.identity import locate
+from orgagent.plan.overview import overview
 from orgagent.plan.public_view import public_view
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import timeline
 
 
 class TaskContext(Result):
-    """A briefing on one task, in Markdown."""
+    """A briefing on one task or a whole plan, in Markdown."""
 
     file: str
     line: int
@@ -33,13 +36,13 @@ class TaskContext(Result):
 
 
 class ContextRequest(Selecting, frozen=True, kw_only=True):
-    """The flags of `context`. With no --task, it takes the first task that can be started."""
+    """The flags of `context`. With no --task, it briefs on the whole plan."""
 
     budget: Annotated[int, flag("The most tokens to use; 2000 by default.", "TOKENS")] = 2000
 
 
 def context(session: Session, request: ContextRequest) -> TaskContext:
-    """Print what it takes to carry on at a task, within a budget."""
+    """Print what it takes to carry on at a task or a plan, within a budget."""
     try:
         selection = select(replace(session, shared=True), request)
     except OrgagentError:
@@ -47,8 +50,10 @@ def context(session: Session, request: ContextRequest) -> TaskContext:
         if _names_a_private_task(session, request):
             raise Refused("this task is private", HOW_TO_SHARE) from None
         raise
-    task = selection.scope[0] if request.task else _first_ready(session, selection)
-    result = context_of(selection.forest, task, request.budget)
+    if request.task:
+        result = context_of(selection.forest, selection.scope[0], request.budget)
+    else:
+        result = plan_context(session, selection.forest, selection.scope, request.budget)
     result.warnings = selection.warnings
     return result
 
@@ -68,12 +73,19 @@ def _names_a_private_task(session: Session, request: ContextRequest) -> bool:
         return False
 
 
-def _first_ready(session: Session, selection: Selection) -> Task:
-    """The most urgent task that can be started and is not private."""
-    view = public_view(selection.forest)
+def plan_context(session: Session, view: Forest, scope: list[Task], budget: int) -> TaskContext:
+    """The briefing for a fresh start on these subtrees of a public view."""
+    from orgagent.work.ledger import Ledger
+
+    if not scope:
+        raise OrgagentError("there is no plan to brief on", "name an Org file")
+    under_way = dict.fromkeys(awaiting_review(session, view), AWAITS_REVIEW)
+    for claim in Ledger(session.journal).live_claims():
+        if task := locate(view, claim.task):
+            under_way[task] = f"{claim.holder} holds it"
     now = session.now()
-    times = timeline(view, now, session.config.calendar)
-    for task in times.ready(view.roots, now):
-        if not task.is_placeholder:
-            return task
-    raise OrgagentError("nothing can be started", "name a task with --task")
+    ready = timeline(view, now, session.config.calendar).ready(scope, now)
+    text, tokens, left_out = overview(view, scope, ready=ready, under_way=under_way, budget=budget)
+    top = scope[0]
+    file = str(top.file.path)
+    return TaskContext(file=file, line=top.line, text=text, tokens=tokens, left_out=left_out)

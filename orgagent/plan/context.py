@@ -3,7 +3,8 @@
 It is made from the public view, so private text never appears.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from orgagent.errors import Refused
@@ -12,6 +13,7 @@ from orgagent.org.notes import read_notes, without_notes
 from orgagent.org.prose import LogEntry
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import Dependency
+from orgagent.plan.facts import facts_bearing_on
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import (
@@ -29,12 +31,16 @@ from orgagent.plan.token_budget import BudgetedText, SectionLine
 from orgagent.text.tokens import count_tokens
 
 SMALLEST_BUDGET = 200
+FOUND_IN = "FOUND_IN"  # the property that names the task during which one was discovered
 HOW_TO_SHARE = "take off the tag that makes it private to share it"
 
 # When lines must be cut, these keep so many times the length of an ordinary one.
 _IMPORTANT_WEIGHT = 2
+_CONSTRAINT_WEIGHT = 6
 _BODY_WEIGHT = 8
 _DECISIONS_SHARE = 0.4  # of the room that the essentials leave
+# A note in a log that has no drawer, with its continuation lines.
+_LOG_ITEM = re.compile(r"^([ \t]*)- (?:Note taken on|State \").*\n?(?:\1  .*\n?)*", re.MULTILINE)
 
 
 class Briefing(NamedTuple):
@@ -51,19 +57,28 @@ def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
     task = forest.own(task)
     if task.is_placeholder:
         raise Refused("this task is private", HOW_TO_SHARE, task.file.path, task.line)
-    if budget < SMALLEST_BUDGET:
-        hint = f"give at least {SMALLEST_BUDGET}"
-        raise Refused(f"a budget of {budget} tokens is too small", hint)
+    require_budget(budget)
 
     document = BudgetedText(list(_essentials(forest, task)), budget)
-    decided = _decisions(forest, task)
+    inputs = _inputs(forest, task)
+    facts = facts_bearing_on(forest, task, inputs)
+    known = [f"- {fact.task.name}: {fact.text}" for fact in facts if not document.says(fact.text)]
+    document.add_optional("Facts", known, len(known), int(document.room * _DECISIONS_SHARE))
+    decided = _decisions(forest, task, document.says)
     room = int(document.room * _DECISIONS_SHARE)
     document.add_optional("Decisions", decided, len(decided), room)
-    around = _surroundings(forest, task)
-    overviews = (_overview(node, task) for node in around)
+    around = [node for node in _surroundings(forest, task) if node not in inputs]
+    overviews = (_overview(node, task, document.says) for node in around)
     document.add_optional("Rest of the plan", overviews, len(around), document.room)
     text = document.render()
     return Briefing(text, count_tokens(text), document.left_out)
+
+
+def require_budget(budget: int) -> None:
+    """Refuse a budget in which no briefing would be of use."""
+    if budget < SMALLEST_BUDGET:
+        hint = f"give at least {SMALLEST_BUDGET}"
+        raise Refused(f"a budget of {budget} tokens is too small", hint)
 
 
 def heading(task: Task) -> str:
@@ -84,8 +99,12 @@ def what_came_of(task: Task) -> str:
 
 def _essentials(forest: Forest, task: Task) -> Iterator[SectionLine]:
     """The lines that every briefing has, however short it must make them."""
-    yield from _goal(task)
-    yield from _path(task)
+    above = _headlines_above(task)
+    if above:
+        yield from goal_lines(above[0])
+    for ancestor in above[1:]:
+        yield SectionLine("Path", f"- {heading(ancestor)}")
+        yield from _constraints("Path", ancestor, indent="  ")
     yield from _task_itself(task)
     for dependency in forest.derived(DependencyGraph).prerequisites(task):
         yield SectionLine("Waits for", f"- {_prerequisite(dependency)}")
@@ -93,30 +112,52 @@ def _essentials(forest: Forest, task: Task) -> Iterator[SectionLine]:
         yield from _failed_attempts(forest, task)
 
 
-def _goal(task: Task) -> Iterator[SectionLine]:
-    plan = task.plan
-    yield SectionLine("Goal", plan.name)
-    if plan is not task:
-        yield from _criteria("Goal", plan)
-        if plan.prose.paragraphs:
-            yield SectionLine("Goal", " ".join(plan.prose.paragraphs), _IMPORTANT_WEIGHT)
+def _headlines_above(task: Task) -> list[Task]:
+    """The task's ancestors, outermost first. The file counts only if it says something itself."""
+    above = list(task.lineage())[:0:-1]
+    if not above:
+        return []
+    root = above[0]
+    if root.file.settings.first("TITLE") or root.prose.paragraphs or root.prose.log:
+        return above
+    return above[1:]
 
 
-def _path(task: Task) -> Iterator[SectionLine]:
-    """The headings between the goal and the task, outermost first."""
-    for ancestor in reversed(_lineage_within_plan(task)[1:]):
-        text = f"- {heading(ancestor)}"
-        if done_when := ancestor.properties.get("DONE_WHEN"):
-            text += f" (done when: {done_when})"
-        yield SectionLine("Path", text)
+def goal_lines(goal: Task) -> Iterator[SectionLine]:
+    """A goal with all that it requires of the work under it."""
+    yield SectionLine("Goal", goal.name, _IMPORTANT_WEIGHT)
+    yield from _constraints("Goal", goal)
+
+
+def _constraints(section: str, above: Task, indent: str = "") -> Iterator[SectionLine]:
+    """The criteria, text and notes of a headline above the task. Its newest note is first."""
+    lines = list(_criteria(section, above))
+    text = _own_text(above) if above.level else " ".join(above.prose.paragraphs)
+    if text:
+        lines.append(SectionLine(section, text, _CONSTRAINT_WEIGHT))
+    for note in notes_newest_first(above):
+        lines.append(SectionLine(section, f"- {note}", _IMPORTANT_WEIGHT))
+    for line in lines:
+        yield line._replace(text=indent + line.text)
+
+
+def _own_text(task: Task) -> str:
+    """Its body without our summaries, and without its log, whose notes are shown apart."""
+    body = without(without_notes(task.body), frozenset({":logbook"}))
+    return _LOG_ITEM.sub("", body).strip()
+
+
+def _inputs(forest: Forest, task: Task) -> list[Task]:
+    prerequisites = forest.derived(DependencyGraph).prerequisites(task)
+    return [each.target for each in prerequisites if each.target]
 
 
 def _task_itself(task: Task) -> Iterator[SectionLine]:
-    if task.level:
-        yield SectionLine("Task", heading(task), _IMPORTANT_WEIGHT)
+    yield SectionLine("Task", heading(task), _IMPORTANT_WEIGHT)
+    if origin := task.properties.get(FOUND_IN):
+        yield SectionLine("Task", f"Found while working on: {origin}")
     yield from _criteria("Task", task)
-    body = without(without_notes(task.body), frozenset({":logbook"})).strip()
-    if body:
+    if body := _own_text(task):
         yield SectionLine("Task", body, _BODY_WEIGHT)
     if notes := notes_newest_first(task):
         yield SectionLine("Task", "Notes, newest first: " + " / ".join(notes), _IMPORTANT_WEIGHT)
@@ -160,14 +201,15 @@ def _failure(entry: LogEntry, name: str) -> str:
     return ": ".join(facts) or "no reason was given"
 
 
-def _decisions(forest: Forest, task: Task) -> list[str]:
+def _decisions(forest: Forest, task: Task, is_said: Callable[[str], bool]) -> list[str]:
     """What was decided elsewhere in the plan, the nearest in the file first."""
     plan = task.plan
     lines = []
     for node in _nearest_first(task.file.matching(DECIDING), task):
         if node is not task and plan.contains(node) and forest.is_active(node):
             for decision in decisions(node):
-                lines.append(f"- {node.name}: {decision}")
+                if not is_said(decision):
+                    lines.append(f"- {node.name}: {decision}")
     return lines
 
 
@@ -181,7 +223,7 @@ def _surroundings(forest: Forest, task: Task) -> list[Task]:
     return [node for node in found if not node.is_placeholder]
 
 
-def _overview(node: Task, task: Task) -> str:
+def _overview(node: Task, task: Task, is_said: Callable[[str], bool]) -> str:
     """One line on a task near the one that the briefing is for."""
     if node.parent is task:
         relation = "Subtask"
@@ -193,7 +235,9 @@ def _overview(node: Task, task: Task) -> str:
     if node.tasks_below:
         text += f" ({node.tasks_below - node.open_below} of {node.tasks_below} closed)"
     if node.is_finished or node.status in ("failed", "waiting"):
-        return f"{text}: {what_came_of(node)}".removesuffix(": ")
+        account = what_came_of(node)
+        if account and not is_said(account):
+            return f"{text}: {account}"
     return text
 
 

@@ -23,6 +23,7 @@ class NoteKind(StrEnum):
     BLOCKED = "Blocked"
     BLOCKED_BY_WORK = "Blocked: work cannot go on"  # `work` set the block, and may lift it
     FAILED = "Failed"  # one failed attempt
+    FACT = "Fact"  # meant for other tasks too
     RETRY = "Retry"  # the task was opened again
     RETRY_AFTER_FAILURE = "Retry after a failure"
 

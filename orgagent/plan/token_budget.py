@@ -15,7 +15,7 @@ from orgagent.text.tokens import MOST_CHARACTERS_PER_TOKEN, clip, count_tokens
 # In tokens.
 _FOOTER = 60
 _SHORTEST_LINE = 16
-_LONGEST_OPTIONAL_LINE = 70
+_LONGEST_OPTIONAL_LINE = 100
 
 
 class SectionLine(NamedTuple):
@@ -31,6 +31,7 @@ class BudgetedText:
 
     def __init__(self, essentials: list[SectionLine], budget: int) -> None:
         self._budget = budget - _FOOTER
+        essentials = list(dict.fromkeys(essentials))
         self._sizes = {line: self._size(line) for line in essentials}
         kept = self._as_many_as_fit(essentials)
         length = _largest(self._budget, lambda length: self._fits(kept, length))
@@ -45,11 +46,19 @@ class BudgetedText:
         self.room = self._budget - count_tokens(self._body())  # in tokens
 
     def add_optional(self, section: str, texts: Iterable[str], count: int, room: int) -> None:
-        """Add the first of `count` texts, within `room` tokens. The others are never read."""
+        """Add the first of `count` texts, within `room` tokens. The others are never read.
+
+        A text that the document has already is skipped.
+        """
         used = _title_cost(section)
         added = 0
+        present = {line.text for line in self._lines}
         for text in texts:
             text = clip(text, _LONGEST_OPTIONAL_LINE)
+            if text in present:
+                count -= 1
+                continue
+            present.add(text)
             cost = count_tokens(text) + 1  # with its line break
             if used + cost > room:
                 break
@@ -59,6 +68,10 @@ class BudgetedText:
         if added:
             self.room -= used
         self._note_dropped(section, count - added)
+
+    def says(self, words: str) -> bool:
+        """Whether a line has these words already, however they are wrapped."""
+        return any(words in " ".join(line.text.split()) for line in self._lines)
 
     def render(self) -> str:
         """The document as Markdown, with its footer."""

@@ -11,11 +11,11 @@ from typing import Literal
 import msgspec
 
 from orgagent.change.journal import Cause
-from orgagent.errors import Refused
+from orgagent.errors import Refused, Stale
 from orgagent.htn.readiness import why_not
 from orgagent.plan.forest import Forest
-from orgagent.plan.handles import handle_at
-from orgagent.plan.identity import anchor, content, locate
+from orgagent.plan.handles import handle, handle_at
+from orgagent.plan.identity import Anchor, anchor, content, locate
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.lookup import find_task
 from orgagent.plan.task import Task
@@ -24,10 +24,10 @@ from orgagent.text.digest import digest
 from orgagent.text.tokens import count_tokens
 from orgagent.work import repair
 from orgagent.work.dispatcher import Dispatcher
-from orgagent.work.jobs import Job, run_job
+from orgagent.work.jobs import Job, JobResult, run_job
 from orgagent.work.ledger import Claim, RunEvent
 from orgagent.work.recovery import recover_claims
-from orgagent.work.results import EDITED, block, conclude, fail, reason_to_revoke, tasks_in_review
+from orgagent.work.results import EDITED, block, conclude, current_task, fail, reason_to_revoke, tasks_in_review
 from orgagent.work.run_context import RunContext, retry_if_stale
 from orgagent.work.steps import is_unwanted, is_within, unbound_check
 
@@ -48,16 +48,39 @@ class Agent:
         self.context = context
         self._ledger = context.ledger
         self._dispatcher = Dispatcher(context)
+        # A server replaces this, to let the agent's other calls run during a check.
+        self.run_job: Callable[[Job], JobResult] = self._run_until_cancelled
+        self._being_checked: set[int] = set()  # claims, by number
+        self._known_as: dict[str, Anchor] = {}  # by handle, with the journal's names for files
 
     def find(self, name: str) -> tuple[Forest, Task]:
         """Look up a task that this agent may see, and return it with the view that it is in."""
         forest, scope = self.context.plan()
-        task = self._held_task(forest, name)
+        task = self._known_task(forest, name)
         if task is None or task.is_placeholder:
             task = find_task(forest, name)
         if not is_within(task, scope):
             raise Refused(f"{name} lies outside the plan that this agent was given")
         return forest, task
+
+    def handle(self, task: Task) -> str:
+        """A task's handle, which will go on naming it for this agent if it moves or gets an ID."""
+        name = handle(task)
+        self._known_as[name] = self.context.session.journal.identities().stored(anchor(task))
+        return name
+
+    def note_edit(self, before: Task, after: Task) -> None:
+        """Keep the handles and claims of a task that the agent itself has changed."""
+        identities = self.context.session.journal.identities()
+        old = identities.stored(anchor(before))
+        new = identities.stored(anchor(after))
+        for name, known in self._known_as.items():
+            if (known.file, known.key) == (old.file, old.key):
+                self._known_as[name] = new
+        self._known_as[handle(before)] = new
+        for claim in self._claims():
+            if (claim.task.file, claim.task.key) == (str(before.file.path), before.key):
+                self._ledger.hold(msgspec.structs.replace(claim, task=anchor(after)))
 
     def take(self, brief: Callable[[Job], str]) -> Job | None:
         """Claim the next task that needs doing, with the briefing that `brief` writes.
@@ -66,6 +89,7 @@ class Agent:
         """
         while job := self._dispatcher.take():
             if job.worker:
+                self.handle(job.task)
                 job.briefing = brief(job)
                 tokens = count_tokens(job.briefing)
                 self.context.record("running", job.task, self.context.holder, tokens=tokens)
@@ -81,6 +105,8 @@ class Agent:
             for claim in self._claims():
                 if not claim.is_lease or not self._ledger.is_live(claim):
                     continue
+                if claim.id in self._being_checked:
+                    continue  # it was extended for as long as its checks may take
                 if seen and locate(self.context.read(), claim.task) is seen:
                     as_seen = msgspec.structs.replace(claim.task, content=content(seen))
                     claim = msgspec.structs.replace(claim, task=as_seen)
@@ -107,8 +133,9 @@ class Agent:
     def report(self, task: Task, verdict: Verdict, note: str) -> RunEvent:
         """Take the agent's word on a task, check it if that is "done", and return the outcome."""
         context = self.context
+        wanted = context.session.journal.identities().stored(anchor(task))
         recover_claims(context)
-        job = context.session.write(lambda _: self._job_to_report_on(task))
+        job = context.session.write(lambda _: self._job_to_report_on(wanted))
         context.run = job.claim.run
         job.worker = context.holder
         job.reported = note
@@ -119,11 +146,12 @@ class Agent:
             )
         if verdict == "done":
             context.record("claimed", job.task, note)
+            self._dispatcher.add_default_check(job)
             event = self._run_checks(job)
         else:
             reason = note or "no reason was given"
             event = retry_if_stale(lambda: self._give_up(job, verdict, reason))
-        if event.kind == "retry" and verdict == "done":
+        if event.kind in ("retry", "unknown") and verdict == "done":
             self._extend(job.claim)  # it keeps the task, to fix what the check found
         else:
             self._ledger.release(job.claim)
@@ -132,23 +160,26 @@ class Agent:
     def _claims(self) -> list[Claim]:
         return [claim for claim in self._ledger.claims() if claim.holder == self.context.holder]
 
-    def _held_task(self, forest: Forest, name: str) -> Task | None:
-        """The task that was handed out under this handle, even if it or its file is renamed."""
+    def _known_task(self, forest: Forest, name: str) -> Task | None:
+        """The task that had this handle when the agent saw it, even if its file is renamed."""
         identities = self.context.session.journal.identities()
+        if name in self._known_as:
+            return locate(forest, identities.current(self._known_as[name]))
+        # An agent with a shell has a new process for each call, so only its claims remember.
         for claim in self._claims():
             held = claim.task
             first_path = identities.identity_of(held.file)
-            if name not in (handle_at(held.file, held.key), handle_at(first_path, held.key)):
-                continue
-            if task := locate(forest, held):
-                return task
+            if name in (handle_at(held.file, held.key), handle_at(first_path, held.key)):
+                return locate(forest, held)
         return None
 
-    def _job_to_report_on(self, reported: Task) -> Job:
+    def _job_to_report_on(self, stored: Anchor) -> Job:
         """The agent's job at a task. A report needs no claim, if the task could be claimed."""
         settings = self.context.settings()
-        wanted = anchor(reported)
+        wanted = self.context.session.journal.identities().current(stored)
         forest = self.context.read_with(wanted)
+        if forest.named(wanted.file) is None:
+            raise Stale("the plan's file has been moved", "try again")
         task = locate(forest, wanted)
         if task is None or is_unwanted(task):
             raise Refused(
@@ -169,6 +200,8 @@ class Agent:
         """Refuse a report under another's claim, or under one that the plan has overtaken."""
         if claim.holder != self.context.holder:
             raise Refused(f'"{task.name}" is held by {claim.holder}', "take the next task")
+        if claim.id in self._being_checked:
+            raise Refused(f'"{task.name}" is being checked', "wait for that reply")
         reason = reason_to_revoke(self.context, forest, claim)
         if reason == EDITED:
             raise Edited(f'"{task.name}" was edited after you took it')
@@ -182,6 +215,8 @@ class Agent:
             return f"it is {task.status or 'no task'}"
         if task in tasks_in_review(self.context, forest):
             return "it waits for review"
+        if task.open_below:
+            return "it has open subtasks"
         if task not in self._dispatcher.available(forest, [task], self.context.settings()):
             return "it cannot be started now"
         return why_not(forest, task)
@@ -190,23 +225,30 @@ class Agent:
         expires = time.time() + self.context.settings().claim_seconds + extra_seconds
         self._ledger.hold(msgspec.structs.replace(claim, expires=expires))
 
-    def _current_task(self, job: Job) -> Task:
-        return self.context.find(job.claim.task) or job.task
-
     def _run_checks(self, job: Job) -> RunEvent:
         if reason := unbound_check(job.task, job.settings):
-            return retry_if_stale(lambda: block(self.context, self._current_task(job), reason))
+            return retry_if_stale(lambda: block(self.context, current_task(self.context, job), reason))
         # The lease must outlast the checks, however long each may take.
         self._extend(job.claim, extra_seconds=job.settings.step_seconds * len(job.checks))
-        job.stop = self.context.session.cancelled
-        event = conclude(self.context, job, run_job(job))
+        listener = self.context.on_event
+        self._being_checked.add(job.claim.id)
+        try:
+            result = self.run_job(job)
+        finally:
+            self._being_checked.discard(job.claim.id)
+            self.context.on_event = listener  # another call may have set its own meanwhile
+        event = conclude(self.context, job, result)
         if event.kind == "blocked":
             self._dispatcher.given_up.add(event.task_id)
         return event
 
+    def _run_until_cancelled(self, job: Job) -> JobResult:
+        job.stop = self.context.session.cancelled
+        return run_job(job)
+
     def _give_up(self, job: Job, verdict: Verdict, reason: str) -> RunEvent:
         context = self.context
-        task = self._current_task(job)
+        task = current_task(context, job)
         if task.is_closed:
             raise Refused(f'"{task.name}" has been closed meanwhile', "leave a note")
         if verdict == "blocked":

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
+import msgspec
+
 from orgagent.api import Task
 from orgagent.errors import Stale
 from orgagent.htn.readiness import why_not
@@ -16,15 +18,18 @@ from orgagent.plan.identity import anchor, content, locate
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.verification import checks_of
 from orgagent.work import repair
+from orgagent.work.grants import grant_for
 from orgagent.work.jobs import Job
 from orgagent.work.ledger import Claim, TaskId
 from orgagent.work.policy import failed_attempts, next_move, unjudged_attempt
 from orgagent.work.recovery import recover_claims
+from orgagent.work.renames import remember_outline
 from orgagent.work.results import block, tasks_in_review
 from orgagent.work.run_context import RunContext, retry_if_stale
 from orgagent.work.steps import (
     active_tasks,
     attempt_limit,
+    doubt_about,
     inputs_of,
     is_group,
     is_startable,
@@ -35,7 +40,7 @@ from orgagent.work.steps import (
     unbound_worker,
     workers_of,
 )
-from orgagent.workspace.work_settings import WorkSettings
+from orgagent.workspace.work_settings import DEFAULT_CHECK, WorkSettings
 
 # Two runs with different bindings must not block and unblock a task for ever.
 _MOST_REOPENINGS = 10
@@ -103,7 +108,23 @@ class Dispatcher:
             resources=resources_of(task),
             expires=context.claim_expiry(),
         )
+        remember_outline(context.session, task.file)
         return Job(context.ledger.hold(claim), forest, task, settings, checks=checks_of(task))
+
+    def add_default_check(self, job: Job) -> None:
+        """Give a job the check that covers its whole plan.
+
+        It is only for work that someone says is done. It may pass before the work has begun, so it
+        proves nothing about an attempt that was interrupted.
+        """
+        grant = grant_for(self.context.session.journal, job.task.file.path)
+        if grant and grant.check:
+            # It runs beside any VERIFY, or else an edit to the plan could replace it.
+            checks = job.settings.checks | {DEFAULT_CHECK: grant.check}
+            job.settings = msgspec.structs.replace(job.settings, checks=checks)
+            job.checks = list(dict.fromkeys([*job.checks, DEFAULT_CHECK]))
+        elif not job.checks and DEFAULT_CHECK in job.settings.checks:
+            job.checks = [DEFAULT_CHECK]
 
     def obstacle(
         self, forest: Forest, task: Task, settings: WorkSettings, *, with_worker: bool
@@ -145,11 +166,19 @@ class Dispatcher:
 
     def _claim_first(self) -> Job | None:
         settings = self.context.settings()
+        journal = self.context.session.journal
+        identities = journal.identities()
         forest, scope = self.context.plan()
         for task in self.available(forest, scope, settings):
+            path = task.file.path
             # Start no work whose result would be lost.
-            self.context.session.workspace.document(task.file.path).check_writable()
-            return self.claim(forest, task, settings)
+            self.context.session.workspace.document(path).check_writable()
+            job = self.claim(forest, task, settings)
+            if journal.identities().identity_of(path) == identities.identity_of(path):
+                return job
+            # The file was renamed meanwhile, so the claims of others may have been overlooked.
+            self.context.ledger.release(job.claim)
+            return self._claim_first()
         return None
 
     def _prepare(self, job: Job) -> bool:
@@ -161,6 +190,8 @@ class Dispatcher:
                 block(self.context, task, reason)
             self.context.ledger.release(job.claim)
             return False
+        if job.worker:
+            self.add_default_check(job)
         if task.repeats and not job.was_interrupted:
             self.given_up.add(TaskId.of(task))  # one round is enough
         return True
@@ -174,7 +205,7 @@ class Dispatcher:
             job.was_interrupted = True
             if earlier.kind == "claimed":
                 job.reported = earlier.text
-        elif self._for_agent and not is_group(job.task):
+        elif self._for_agent and self._needs_agent(job.task):
             job.worker = self.context.holder
             job.was_interrupted = earlier is not None
         elif workers := workers_of(job.task, job.settings):
@@ -182,6 +213,14 @@ class Dispatcher:
             decision = next_move(attempts, workers, attempt_limit(job.task, job.settings))
             job.worker = workers[decision.worker]
             job.attempt = len(attempts) + 1
+
+    def _needs_agent(self, task: Task) -> bool:
+        """Whether it is work, or a group that only the agent's word can close without review."""
+        if not is_group(task):
+            return True
+        if checks_of(task) or not self.context.trusts_agent_with(task):
+            return False
+        return doubt_about(task, was_worked_on=self.context.history) is not None
 
     def _reopen_tasks(self, retry: bool) -> bool:
         """Reopen the blocked and failed tasks that now stand a chance, and say if any did."""

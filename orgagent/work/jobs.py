@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+
 from orgagent.htn.readiness import answer_wanted
 from orgagent.plan.context import briefing
 from orgagent.plan.forest import Forest
@@ -83,8 +85,9 @@ def run_checks(
     for name in names:
         check = settings.check(name)
         assert check
+        located = msgspec.structs.replace(settings, directory=check.directory or settings.directory)
         results[name] = run_command(
-            check.run, stdin="", variables=variables, settings=settings, stop=stop, locks=locks
+            check.run, stdin="", variables=variables, settings=located, stop=stop, locks=locks
         )
         if not results[name].succeeded:
             break

@@ -113,10 +113,21 @@ class Ledger:
 
         Whoever makes a new one must have held the journal's lock since before reading the plan.
         """
+        claim = self.after_renames(claim)
         stored = msgspec.json.encode(self._journal.identities().stored(claim))
         with self._journal.transaction() as db:
             row = db.execute("REPLACE INTO claims VALUES (?, ?)", (claim.id or None, stored))
         return msgspec.structs.replace(claim, id=row.lastrowid)
+
+    def after_renames(self, claim: Claim) -> Claim:
+        """A claim that was read earlier, with the path that its file has now."""
+        if not claim.id:
+            return claim
+        for current in self.claims():
+            if current.id == claim.id:
+                task = msgspec.structs.replace(claim.task, file=current.task.file)
+                return msgspec.structs.replace(claim, task=task)
+        return claim
 
     def release(self, claim: Claim) -> None:
         """Delete a claim, once the outcome of its attempt is recorded."""

@@ -7,7 +7,6 @@ has started, so it never runs unwatched.
 """
 
 import os
-import re
 import selectors
 import signal
 import subprocess
@@ -19,6 +18,7 @@ from typing import Literal, NamedTuple
 
 from orgagent.errors import OrgagentError
 from orgagent.text.digest import digest
+from orgagent.work.error_excerpt import error_excerpt, output_lines
 from orgagent.workspace.user_dirs import expanded
 from orgagent.workspace.work_settings import WorkSettings
 
@@ -34,9 +34,6 @@ _GRACE_SECONDS = 2  # between SIGTERM and SIGKILL
 _POLL_SECONDS = 0.05
 _READ_BYTES = 2**16
 _QUOTED_CHARACTERS = 300  # of output, in a note
-_QUOTED_LINES = 3  # of each stream
-_SCANNED_CHARACTERS = 20 * _QUOTED_CHARACTERS
-_TERMINAL_ESCAPE = re.compile(r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]")
 # The shell exits with 126 for a command that is not executable, and 127 for one that is not found.
 _CANNOT_RUN = (os.EX_TEMPFAIL, os.EX_NOPERM, 126, 127)
 
@@ -67,21 +64,13 @@ class ProcessResult(NamedTuple):
     @property
     def last_line(self) -> str:
         """The last line of standard output, where a worker gives its result."""
-        lines = _last_lines(self.out)
+        lines = output_lines(self.out)
         return lines[-1][:_QUOTED_CHARACTERS] if lines else ""
 
     @property
     def error_text(self) -> str:
-        """The end of both streams on one line, since errors come last."""
-        lines = _last_lines(self.out) + _last_lines(self.err)
-        return " / ".join(lines)[-_QUOTED_CHARACTERS:]
-
-
-def _last_lines(output: str) -> list[str]:
-    """The last few lines that are not blank, without colours."""
-    tail = output.rstrip()[-_SCANNED_CHARACTERS:]
-    lines = _TERMINAL_ESCAPE.sub("", tail).splitlines()
-    return [line.strip() for line in lines if line.strip()][-_QUOTED_LINES:]
+        """What its output says went wrong, on one line."""
+        return error_excerpt(self.out, self.err)
 
 
 def run_command(

@@ -15,7 +15,7 @@ from orgagent.org.timestamps import REPEATING
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import content, locate
 from orgagent.plan.log_notes import NoteKind
-from orgagent.plan.verification import NOT_A_FAULT
+from orgagent.plan.verification import NOT_A_FAULT, NOTHING, VERIFIED_BY
 from orgagent.text.digest import digest
 from orgagent.work import repair
 from orgagent.work.jobs import Job, JobResult
@@ -80,8 +80,23 @@ def conclude(context: RunContext, job: Job, result: JobResult) -> RunEvent:
     return event
 
 
+def current_task(context: RunContext, job: Job) -> Task:
+    """A job's task as it now reads, or else as it was taken."""
+    return locate(_read_for(context, job), job.claim.task) or job.task
+
+
+def _read_for(context: RunContext, job: Job) -> Forest:
+    """Read the plan, and point the job's claim at its file if that has been renamed."""
+    forest = context.read()
+    job.claim = context.ledger.after_renames(job.claim)
+    if locate(forest, job.claim.task) is None:
+        forest = context.read_after_save()
+        job.claim = context.ledger.after_renames(job.claim)
+    return forest
+
+
 def _record_observations(context: RunContext, job: Job, result: JobResult) -> None:
-    task = context.find(job.claim.task) or job.task
+    task = current_task(context, job)
     worker = result.worker
     if worker and worker.succeeded:
         names = (job.worker,)
@@ -95,7 +110,7 @@ def _record_observations(context: RunContext, job: Job, result: JobResult) -> No
 
 
 def _judge(context: RunContext, job: Job, result: JobResult) -> RunEvent:
-    forest = context.read_with(job.claim.task)
+    forest = _read_for(context, job)
     if not job.revoked and reason_to_revoke(context, forest, job.claim):
         forest = context.read_after_save()
     task = locate(forest, job.claim.task)
@@ -169,13 +184,22 @@ def _accept(context: RunContext, job: Job, task: Task, said: str) -> RunEvent:
     why = _reason_for_done(job, task)
     if task.is_open:
         context.require_writing()
-        note = NoteKind.DONE.note(said or why) if job.checks else ""
+        note = NoteKind.DONE.note(said or why) if job.checks or job.worker else ""
         try:
-            context.write(task, "done", note, answer)
+            context.write(task, "done", note, [*answer, *_verification_mark(job, task)])
         except Refused as error:  # as for a TRIGGER that only Emacs can run
             why = f"{why}, but {error.cause}"
             return _send_to_review(context, job, task, why=why, said=said, answer=answer)
     return context.record("done", task, why, names=tuple(job.checks))
+
+
+def _verification_mark(job: Job, task: Task) -> list[SetProperty]:
+    """Say on a task that only an agent's word closes it, or take that back."""
+    if job.worker and not job.checks:
+        return [SetProperty(ref(task), VERIFIED_BY, NOTHING)]
+    if task.properties.get(VERIFIED_BY) == NOTHING:
+        return [SetProperty(ref(task), VERIFIED_BY, None)]
+    return []
 
 
 def _reason_for_done(job: Job, task: Task) -> str:
@@ -183,12 +207,12 @@ def _reason_for_done(job: Job, task: Task) -> str:
         return f"{', '.join(job.checks)} passed"
     if task.is_closed:
         return "it was marked done meanwhile"
-    return "its tasks are finished"
+    return "nothing verified it" if job.worker else "its tasks are finished"
 
 
 def _reason_for_review(context: RunContext, job: Job, task: Task, said: str) -> str | None:
     """Why only the owner may close the task, though nothing failed."""
-    if job.checks:
+    if job.checks or (job.worker and context.trusts_agent_with(task)):
         if REPEATING.match(task.planning.get("DEADLINE", "")):
             return f"{_reason_for_done(job, task)}, and finishing it moves its deadline"
         return None

@@ -22,14 +22,15 @@ from orgagent.plan.public_view import public_view
 from orgagent.plan.status import Status
 from orgagent.plan.timeline import Timeline, timeline
 from orgagent.text.digest import digest
+from orgagent.work.grants import grant_for
 from orgagent.work.ledger import Kind, Ledger, RunEvent
+from orgagent.work.renames import SAVE_SECONDS, record_renames
 from orgagent.workspace.retry import retry_while_busy
 from orgagent.workspace.work_settings import WorkSettings
 
 T = TypeVar("T")
 
 SKILL = "work"  # what the journal credits
-SAVE_SECONDS = 0.3  # an editor that saves in place leaves the file cut short for a moment
 
 _STALE_SECONDS = 2
 
@@ -55,7 +56,9 @@ class RunContext:
         on_event: Callable[[RunEvent], None],
     ) -> None:
         self.session = session
-        self.roots = roots
+        identities = session.journal.identities()
+        self._root_identities = [identities.identity_of(root) for root in roots]
+        self._root_paths = list(roots)
         self.holder = holder  # the name on its claims
         self.settings = settings  # read anew at each dispatch
         self.on_event = on_event
@@ -64,15 +67,34 @@ class RunContext:
         self.for_agent = False  # whether the holder is an outside agent, and not the owner's run
         self.cause = Cause(SKILL)
         self.warnings: list[str] = []
-        self._top = anchor(top) if top else None  # the task that --task named
+        self._top = identities.stored(anchor(top)) if top else None  # what --task named
         # Runs on one plan share a name, so that a resumed run is replayed as one.
         if self._top:
             self.run = digest(self._top.file, self._top.key)
         else:
             self.run = digest(*map(str, roots))
 
+    @property
+    def roots(self) -> list[Path]:
+        """The files and folders of the plan. A file that was renamed is under its new name."""
+        identities = self.session.journal.identities()
+        for index, identity in enumerate(self._root_identities):
+            path = Path(identities.path_of(identity))
+            if path.exists():  # if another file was renamed onto it, that one is the plan now
+                self._root_paths[index] = path
+        return list(self._root_paths)
+
+    def trusts_agent_with(self, task: Task) -> bool:
+        """Whether the holder is an agent that the owner lets close this task on its own word."""
+        if not self.for_agent:
+            return False
+        if self.session.config.autonomy == "full":
+            return True
+        return grant_for(self.session.journal, task.file.path) is not None
+
     def read(self) -> Forest:
         """The public view, since what is read here goes to workers and agents."""
+        record_renames(self.session, self.roots)
         return public_view(self.session.read(self.roots).forest)
 
     def read_after_save(self) -> Forest:
@@ -96,14 +118,20 @@ class RunContext:
         if self._top is None:
             forest = self.read()
             return ScopedPlan(forest, forest.roots)
-        forest = self.read_with(self._top)
-        top = locate(forest, self._top)
+        forest = self.read()
+        if locate(forest, self._current_top()) is None:
+            forest = self.read_after_save()
+        top = locate(forest, self._current_top())
         if top is None:
             raise OrgagentError(
                 "the task that was being worked on is gone", "name it again", self._top.file
             )
-        self._top = anchor(top)
+        self._top = self.session.journal.identities().stored(anchor(top))
         return ScopedPlan(forest, [top])
+
+    def _current_top(self) -> Anchor:
+        assert self._top
+        return self.session.journal.identities().current(self._top)
 
     def timeline(self, forest: Forest) -> Timeline:
         """What is ready and urgent, by this session's clock and calendar."""

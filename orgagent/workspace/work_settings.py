@@ -9,6 +9,8 @@ import msgspec
 from orgagent.errors import OrgagentError
 from orgagent.workspace.user_dirs import expanded
 
+DEFAULT_CHECK = "default"  # the name of the check for tasks with no VERIFY
+
 _Count = Annotated[int, msgspec.Meta(gt=0)]
 _Seconds = Annotated[float, msgspec.Meta(gt=0)]
 _Command = Annotated[str, msgspec.Meta(pattern=r"\A\s*[^\s\0][^\0]*\Z")]
@@ -21,6 +23,7 @@ class Check(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     run: _Command
     seconds: _Seconds | None = None  # about how long it takes
     read_only: bool = True
+    directory: str | None = None  # where it runs, if not with the others
 
 
 class WorkSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -94,6 +97,9 @@ def _read_bindings_file(path: Path) -> dict[str, object]:
         raise OrgagentError(f"cannot read the bindings: {error.strerror}", file=path) from None
     except (UnicodeDecodeError, msgspec.DecodeError) as error:
         raise OrgagentError(f"the bindings are not TOML in UTF-8: {error}", file=path) from None
+    table = values.get("work")
+    if isinstance(table, dict) and len(values) == 1:
+        values = table  # written as in the config
     # The commands run in the file's own folder, or in one that is given relative to it.
     directory = expanded(str(values.get("directory", "")))
     values["directory"] = str(path.resolve().parent / directory)
