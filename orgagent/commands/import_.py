@@ -34,7 +34,7 @@ class ImportRequest(Request, frozen=True, kw_only=True):
 
 
 def import_(session: Session, request: ImportRequest) -> Imported:
-    """Print BPMN, behaviour trees, HDDL, PDDL or Golog as Org methods.
+    """Print beads, Task Master, BPMN, behaviour trees, PDDL or Golog as Org.
 
     Each import starts with a receipt of what was kept, weakened or not supported. A planning
     problem takes its domain from the other files named, or from the domain file beside it.

@@ -1,4 +1,4 @@
-"""Turning BPMN, behaviour trees, HDDL, PDDL and Golog into methods.
+"""Turning BPMN, behaviour trees, HDDL, PDDL and Golog into methods, and trackers into plans.
 
 `files` is the entry point. It reads each file with `source`, tells its notation, and calls:
 
@@ -8,8 +8,9 @@
   their nodes.
 - `pddl`, `hddl` and `golog` for s-expressions. Their readers extend a chain of classes:
   `forms` (syntax), `formulas` (conditions and effects), and `domains` (declarations and actions).
+- `beads` and `task_master` for issue trackers. `tracker` writes their issues as tasks.
 
-All of them build steps with `steps`, and enter in a `receipt` whether each construct was kept,
+The others build steps with `steps`, and enter in a `receipt` whether each construct was kept,
 weakened or lost. `result` writes the methods and the receipt as Org, after `bound_names` has
 applied the user's bindings. If a loss changes the meaning, the result is marked as not runnable.
 """

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from orgagent.importers.beads import import_beads
 from orgagent.importers.behaviour_trees import import_trees
 from orgagent.importers.bpmn import import_bpmn
 from orgagent.importers.bpmn_extras import NAMESPACE
@@ -14,9 +15,10 @@ from orgagent.importers.receipt import Receipt, ReceiptWriter
 from orgagent.importers.result import Import
 from orgagent.importers.source import Form, Source, read_forms, read_source, read_xml
 from orgagent.importers.steps import Names
+from orgagent.importers.task_master import import_task_master, task_lists
 
 _KNOWN = (
-    "import reads BPMN 2.0, BehaviorTree.CPP, HDDL, PDDL and Golog as s-expressions "
+    "import reads beads, Task Master, BPMN 2.0, BehaviorTree.CPP, HDDL, PDDL and Golog "
     "(see docs/import.md)"
 )
 
@@ -41,6 +43,8 @@ def import_files(paths: Sequence[Path]) -> list[Import]:
         source = read_source(path)
         if source.is_xml:
             imports[path] = _import_xml(source)
+        elif source.text.lstrip().startswith("{"):
+            imports[path] = _import_json(source)
         else:
             imports[path] = None  # holds its place in the order
             definitions.append(_definition(source))
@@ -54,6 +58,14 @@ def import_files(paths: Sequence[Path]) -> list[Import]:
     for path, domain in domains.items():
         imports[domain.source.path] = _import_domain(domain, problems.get(path, []))
     return [each for each in imports.values() if each]
+
+
+def _import_json(source: Source) -> Import:
+    if lists := task_lists(source):
+        return import_task_master(source, lists)
+    if source.text.lstrip().partition("\n")[0].rstrip().endswith("}"):
+        return import_beads(source)
+    raise source.error("this JSON is broken, or is not a known notation", _KNOWN)
 
 
 def _import_xml(source: Source) -> Import:

@@ -34,9 +34,7 @@ class Import:
         loss = {}
         if not self.receipt.runnable:
             loss["LOSS"] = plain(self.receipt.losses)
-        parts = [self._headline()]
-        for line in _receipt_lines(self.receipt):
-            parts.append(f"{line}\n")
+        parts = [self.heading_with_receipt()]
         for problem in self.problems:
             marked = replace(problem, properties=problem.properties | loss)
             parts.append(write_problem(marked, _CHILD_LEVEL))
@@ -51,6 +49,10 @@ class Import:
             methods.append(written)
         parts.append(write_methods(methods, _CHILD_LEVEL))
         return "".join(parts)
+
+    def heading_with_receipt(self) -> str:
+        """The entry at the top of the import."""
+        return self._headline() + "".join(f"{line}\n" for line in _receipt_lines(self.receipt))
 
     def _headline(self) -> str:
         sources = self.receipt.sources
