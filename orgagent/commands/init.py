@@ -91,7 +91,7 @@ def init(session: Session, request: InitRequest) -> Initialised:
     remember_outline(session, session.read([path]).forest.files[path])
     record_grant(session.journal, path, grant)
     for file in files:
-        _write(file)
+        _write(session, file)
     return Initialised(
         file=str(path),
         check=grant.check.run if grant.check else None,
@@ -135,11 +135,11 @@ def _add_goal(session: Session, path: Path, goal: str) -> None:
         raise error
 
 
-def _write(file: SetupFile) -> None:
+def _write(session: Session, file: SetupFile) -> None:
     from orgagent.workspace.atomic_write import replace
 
     try:
-        file.path.parent.mkdir(exist_ok=True)
-        replace(file.path, file.text.encode(), file.path.read_bytes() if file.path.exists() else None)
+        with session.journal.locked():
+            replace(file.path, file.before, file.text.encode(), last_check=lambda: None)
     except OSError as error:
         raise OrgagentError(f"cannot write this file: {error.strerror}", file=file.path) from None

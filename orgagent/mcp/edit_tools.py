@@ -1,22 +1,20 @@
-"""The tools by which an agent changes the plan. Most changes wait for the owner's review."""
+"""The tools by which an agent changes the plan."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 import msgspec
 
-from orgagent.api import AddDependency, AddTasks, Move, Proposal, SetState, Step, Task, propose, ref
+from orgagent.api import AddDependency, AddTasks, Move, SetDate, SetState, Step, Task, ref
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError, Refused
-from orgagent.mcp.tool_base import LINE_TOKENS, Text, Tool, task_line, visible_tasks, within_budget
+from orgagent.mcp.changes import QUEUED, agents_proposal, has_workers, may_restructure, submit
+from orgagent.mcp.tool_base import Text, Tool, task_line, visible_tasks, within_budget
+from orgagent.plan.context import FOUND_IN
 from orgagent.plan.forest import Forest
-from orgagent.plan.handles import handle
-from orgagent.plan.identity import locate
+from orgagent.plan.identity import anchor, locate
 from orgagent.plan.log_notes import NoteKind
-from orgagent.text.tokens import clip
 from orgagent.work.agents import Agent
-from orgagent.work.steps import workers_under
-
-_QUEUED = "Proposed. It takes effect when the owner accepts it."
 
 
 class NewTaskArguments(msgspec.Struct, forbid_unknown_fields=True):
@@ -27,92 +25,115 @@ class NewTaskArguments(msgspec.Struct, forbid_unknown_fields=True):
     done_when: Text = ""
     after: tuple[int, ...] = ()
 
-    def as_step(self) -> Step:
-        return Step(self.title, done_when=self.done_when, after=self.after, notes=self.notes)
+    def as_step(self, properties: dict[str, str]) -> Step:
+        return Step(
+            self.title,
+            done_when=self.done_when,
+            after=self.after,
+            notes=self.notes,
+            properties=properties,
+        )
 
 
 class AddTasksTool(Tool):
-    """Add tasks under a task. `after` numbers the new tasks that one waits for, from 1."""
+    """Add tasks to the goal, or to `parent`. `after` numbers the new tasks to wait for, from 1."""
 
-    parent: Text
     tasks: Annotated[list[NewTaskArguments], msgspec.Meta(min_length=1, max_length=100)]
+    parent: Text = ""
+    found_in: Text = ""
 
     def run(self, agent: Agent) -> str:
         context = agent.context
-        forest, parent = agent.find(self.parent)
+        properties = {}
+        if self.found_in:
+            _, origin = agent.find(self.found_in)
+            properties[FOUND_IN] = origin.name
+        forest, parent = agent.find_or_goal(self.parent)
+        if self.found_in and not origin.quotable_in(parent):
+            raise Refused("the task of `found_in` may not be named there", "leave it out")
+        if parent.is_closed:
+            raise Refused(f'"{parent.name}" is closed', "reopen it, or add the tasks beside it")
         claims = [each for each in context.ledger.claims() if locate(forest, each.task) is parent]
         for claim in claims:
             if claim.holder != context.holder and context.ledger.is_live(claim):
                 raise Refused(
                     f'"{parent.name}" is held by {claim.holder}', "add the tasks beside it"
                 )
-        steps = tuple(map(NewTaskArguments.as_step, self.tasks))
+        steps = tuple(task.as_step(properties) for task in self.tasks)
         titles = ", ".join(step.title for step in steps)
-        proposal = _proposal("add", parent, titles, [AddTasks(ref(parent), steps)])
-        # Under an ACTION, a new task would set a command of the user's to work.
-        is_safe = not workers_under(parent, context.settings())
-        if not _submit(agent, forest, proposal, is_safe=is_safe):
-            return _QUEUED
+        proposal = agents_proposal("add", parent, titles, [AddTasks(ref(parent), steps)])
+        if not submit(agent, forest, proposal, is_safe=not has_workers(agent, parent)):
+            return QUEUED
         for claim in claims:
             context.record("cancelled", parent, "it was split into subtasks")
             context.ledger.release(claim)
-        _, parent = agent.find(handle(parent))
-        added = parent.children[-len(steps) :]
-        return within_budget(agent, ["Added:", *map(task_line, added)])
+        added = (context.find(anchor(parent)) or parent).children[-len(steps) :]
+        return within_budget(agent, ["Added:", *(task_line(agent, task) for task in added)])
 
 
 class RestructureTool(Tool):
-    """Cancel or reopen a task, move it under `other`, or make it wait for `other`."""
+    """Change a task. `other` is the task to move under or wait for, or the new value."""
 
     task: Text
-    change: Literal["cancel", "reopen", "move", "wait"]
-    reason: Text
+    change: Literal["cancel", "reopen", "move", "wait", "scheduled", "deadline"]
     other: Text = ""
+    reason: Text = ""
 
     def run(self, agent: Agent) -> str:
+        other = None
+        if self.change in ("move", "wait"):
+            if not self.other:
+                raise OrgagentError(f"to {self.change}, give `other`")
+            _, other = agent.find(self.other)
         forest, task = agent.find(self.task)
-        operations = self._operations(agent, forest, task)
+        operations = self._operations(forest, task, other)
         if not operations:
             return "Nothing in it is open."
-        proposal = _proposal(self.change, task, self.reason, operations)
-        return "Changed." if _submit(agent, forest, proposal, is_safe=False) else _QUEUED
+        proposal = agents_proposal(self.change, task, self.reason or self.other, operations)
+        involved = [task, other] if other else [task]
+        # A task that moves or gets an ID changes its key, and so do those under it.
+        for top in involved:
+            for node in visible_tasks(forest, top):
+                agent.handle(node)
+        if not submit(agent, forest, proposal, is_safe=may_restructure(agent, *involved)):
+            return QUEUED
+        if self.change == "wait":
+            agent.give_back(task)
+        elif self.change != "move":
+            _note_edits(agent, task)
+        return "Changed."
 
-    def _operations(self, agent: Agent, forest: Forest, task: Task) -> list[AnyOperation]:
-        if self.change == "cancel":
-            note = NoteKind.CANCELLED.note(self.reason)
-            subtree = visible_tasks(forest, task)
-            return [SetState(ref(node), "cancelled", note) for node in subtree if node.is_open]
+    def _operations(self, forest: Forest, task: Task, other: Task | None) -> list[AnyOperation]:
+        if other and self.change == "move":
+            return [Move(ref(task), ref(other))]
+        if other:
+            return [AddDependency(ref(task), ref(other))]
+        if self.change == "scheduled":
+            return [SetDate(ref(task), "SCHEDULED", _day(self.other))]
+        if self.change == "deadline":
+            return [SetDate(ref(task), "DEADLINE", _day(self.other))]
+        if not self.reason:
+            raise OrgagentError(f"to {self.change}, give a `reason`")
         if self.change == "reopen":
             return [SetState(ref(task), "open", NoteKind.RETRY.note(self.reason))]
-        if not self.other:
-            raise OrgagentError(f"to {self.change}, give `other`")
-        _, other = agent.find(self.other)
-        if self.change == "move":
-            return [Move(ref(task), ref(other))]
-        return [AddDependency(ref(task), ref(other))]
+        note = NoteKind.CANCELLED.note(self.reason)
+        subtree = visible_tasks(forest, task)
+        return [SetState(ref(node), "cancelled", note) for node in subtree if node.is_open]
 
 
-def _proposal(action: str, task: Task, reason: str, operations: list[AnyOperation]) -> Proposal:
-    reason = clip(reason, LINE_TOKENS)
-    basis = repr(operations)
-    return propose(action, task, reason, operations, actor="model", skill="mcp", basis=basis)
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if text else None
+    except ValueError:
+        raise OrgagentError(f"{text!r} is no date", "write YYYY-MM-DD, or nothing") from None
 
 
-def _submit(agent: Agent, forest: Forest, proposal: Proposal, is_safe: bool) -> bool:
-    """Apply a proposal if the owner's `autonomy` allows that, or else queue it for review.
-
-    Returns whether it was applied.
-    """
-    context = agent.context
-    session = context.session
-    if proposal in session.journal.rejections():
-        raise Refused("the owner has rejected or undone this change")
-    autonomy = session.config.autonomy
-    if autonomy == "full" or (autonomy == "safe" and is_safe):
-        context.apply([proposal])
-        return True
-    # The agent hears now of a change that could never be accepted.
-    for _, error in session.screen(forest.original, [proposal]).refused:
-        raise context.public_refusal(proposal, error, reviewed=True)
-    context.queue(proposal)
-    return False
+def _note_edits(agent: Agent, edited: Task) -> None:
+    """Tell the agent's handles and claims of a task that was changed where it stands."""
+    file = agent.context.read().files.get(edited.file.path)
+    if not file or len(file.nodes) != len(edited.file.nodes):
+        return  # someone else has changed the outline meanwhile
+    for before in edited.subtree:
+        after = file.nodes[before.index]
+        if after.key != before.key or after.name != before.name:
+            agent.note_edit(before, after)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from orgagent.agent.session import Session
 from orgagent.commands.audit import audit_findings
-from orgagent.commands.context import context_of
+from orgagent.commands.context import context_of, plan_context
 from orgagent.commands.why import why_task
 from orgagent.mcp.tool_base import Text, Tool, task_line, visible_tasks, within_budget
 from orgagent.org.notes import without_notes
@@ -28,13 +28,17 @@ def _public_session(agent: Agent) -> Session:
 
 
 class ContextTool(Tool):
-    """The goal, notes, inputs and failed attempts of a task."""
+    """All that a task needs. With no task, a briefing on the plan."""
 
     read_only = True
 
-    task: Text
+    task: Text = ""
 
     def run(self, agent: Agent) -> str:
+        if not self.task:
+            forest, scope = agent.context.plan()
+            budget = agent.context.settings().budget
+            return plan_context(agent.context.session, forest, scope, budget).text
         forest, task = agent.find(self.task)
         agent.renew(seen=task)
         question = closing_question(task)
@@ -43,7 +47,7 @@ class ContextTool(Tool):
 
 
 class WhyTool(Tool):
-    """Why a task is blocked, urgent or next."""
+    """Why a task is blocked or next."""
 
     read_only = True
 
@@ -56,7 +60,7 @@ class WhyTool(Tool):
 
 
 class AuditTool(Tool):
-    """What is failed, blocked, overdue or stuck, with common causes."""
+    """What is failed, blocked or stuck."""
 
     read_only = True
 
@@ -65,12 +69,12 @@ class AuditTool(Tool):
         lines = []
         for finding in audit_findings(_public_session(agent), forest, scope):
             if task := public_task_of(forest, finding):
-                lines.append(f"{finding.rule}: {task_line(task)}: {finding.message}")
+                lines.append(f"{finding.rule}: {task_line(agent, task)}: {finding.message}")
         return within_budget(agent, lines) or "Nothing is amiss."
 
 
 class SearchTool(Tool):
-    """Find tasks by words in their titles and notes. With no words, list the open tasks."""
+    """Find tasks by words, or list the open ones."""
 
     read_only = True
 
@@ -83,11 +87,11 @@ class SearchTool(Tool):
             tasks += visible_tasks(forest, top)
         words = self.query.lower().split()
         if not words:
-            lines = [task_line(task) for task in tasks if task.is_open]
+            lines = [task_line(agent, task) for task in tasks if task.is_open]
             return within_budget(agent, lines) or "No task is open."
         hits = []
         for task in tasks:
-            if hit := _search_task(task, words):
+            if hit := _search_task(agent, task, words):
                 hits.append(hit)
         hits.sort(key=lambda hit: hit.words_outside_title)
         return within_budget(agent, [hit.line for hit in hits]) or "Nothing matches."
@@ -98,12 +102,12 @@ class _SearchHit(NamedTuple):
     words_outside_title: int  # the fewer, the better the hit
 
 
-def _search_task(task: Task, words: list[str]) -> _SearchHit | None:
+def _search_task(agent: Agent, task: Task, words: list[str]) -> _SearchHit | None:
     """Match a task that has each word in its title or its body."""
     title = task.title.lower()
     missing = [word for word in words if word not in title]
     if not missing:
-        return _SearchHit(task_line(task), words_outside_title=0)
+        return _SearchHit(task_line(agent, task), words_outside_title=0)
     # Our summaries are left out, since they only repeat other tasks.
     body = " ".join(without_notes(task.body).split())
     lowered = body.lower()
@@ -111,4 +115,4 @@ def _search_task(task: Task, words: list[str]) -> _SearchHit | None:
         return None
     position = lowered.find(missing[0])
     snippet = body[max(position - _SNIPPET_CHARACTERS, 0) : position + _SNIPPET_CHARACTERS]
-    return _SearchHit(f"{task_line(task)}: {snippet}", words_outside_title=len(missing))
+    return _SearchHit(f"{task_line(agent, task)}: {snippet}", words_outside_title=len(missing))

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import anyio
@@ -16,14 +17,16 @@ from orgagent.llm.schema import Schema, inline_schema, without_keys
 from orgagent.mcp.tools import TOOLS
 from orgagent.text.tokens import clip
 from orgagent.work.agents import Agent
+from orgagent.work.jobs import Job, JobResult, run_job
 from orgagent.work.run_context import retry_if_stale
 
 INSTRUCTIONS = (
-    "This plan is your memory. Call next_task, do the task, report, and repeat until it says to "
-    "stop. Put what the next step must know in the note. Name a task by its handle or a part of "
-    "its title."
+    "This plan is your memory. Call context first. Then call next_task, do the task, report, and "
+    "repeat until it says to stop. Put what the next step must know in the note, and report what "
+    "lasts as a fact. Name a task by its handle or a part of its title."
 )
 
+_PROGRESS_SECONDS = 2
 _ERROR_TOKENS = 200
 # An agent pays for the schemas at every turn, and the server enforces the limits anyway.
 _OMITTED_KEYWORDS = (
@@ -35,6 +38,10 @@ _OMITTED_KEYWORDS = (
     "maxItems",
     "additionalProperties",
 )
+_READS = types.ToolAnnotations(read_only_hint=True)
+# No tool deletes a task, and `undo` takes back each change. They reach only the plan and the checks
+# that its owner has bound. Codex asks before each call unless both hints are false.
+_WRITES = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 
 def describe_tools() -> list[types.Tool]:
@@ -43,9 +50,9 @@ def describe_tools() -> list[types.Tool]:
     for name, tool in TOOLS.items():
         description = types.Tool(
             name=name,
-            description=tool.__doc__,
+            description=" ".join((tool.__doc__ or "").split()),
             input_schema=inline_schema(tool, _simplified),
-            annotations=types.ToolAnnotations(read_only_hint=True) if tool.read_only else None,
+            annotations=_READS if tool.read_only else _WRITES,
         )
         descriptions.append(description)
     return descriptions
@@ -85,15 +92,49 @@ def _result(text: str, is_error: bool) -> types.CallToolResult:
     return types.CallToolResult(content=[content], is_error=is_error)
 
 
-def serve(agent: Agent, after_call: Callable[[], None]) -> None:
-    """Answer calls on standard input until it closes, and then let the agent's claims lapse."""
-    one_at_a_time = threading.Lock()
+class _ToolCall:
+    """One call. Calls take turns at the plan, but one gives up its turn while a check runs."""
 
-    def answer(name: str, arguments: dict[str, Any]) -> types.CallToolResult:
-        with one_at_a_time:
-            result = call(agent, name, arguments)
+    def __init__(self, agent: Agent, turn: threading.Lock) -> None:
+        self._agent = agent
+        self._turn = turn
+        self.cancelled = threading.Event()
+        self.activity = "working"  # for progress messages
+
+    def run(
+        self, parameters: types.CallToolRequestParams, after_call: Callable[[], None]
+    ) -> types.CallToolResult:
+        with self._turn:
+            if self.cancelled.is_set():
+                return _result("cancelled", is_error=True)
+            self._agent.run_job = self._run_checks
+            result = call(self._agent, parameters.name, parameters.arguments or {})
             after_call()
             return result
+
+    def _run_checks(self, job: Job) -> JobResult:
+        job.stop = self.cancelled
+        if not job.checks:
+            return run_job(job)
+        self.activity = f"running the check {', '.join(job.checks)}"
+        self._turn.release()
+        try:
+            return run_job(job)
+        finally:
+            self._turn.acquire()
+            self._agent.run_job = self._run_checks
+
+
+async def _send_progress(context: Any, tool_call: _ToolCall) -> None:
+    """Tell the client that a call is alive, until this is cancelled."""
+    for seconds in count(_PROGRESS_SECONDS, _PROGRESS_SECONDS):
+        await anyio.sleep(_PROGRESS_SECONDS)
+        await context.session.report_progress(seconds, message=tool_call.activity)
+
+
+def serve(agent: Agent, after_call: Callable[[], None]) -> None:
+    """Answer calls on standard input until it closes, and then let the agent's claims lapse."""
+    turn = threading.Lock()
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=describe_tools())
@@ -101,8 +142,18 @@ def serve(agent: Agent, after_call: Callable[[], None]) -> None:
     async def call_tool(
         context: Any, parameters: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        # A check may run for minutes, and the protocol must be answered meanwhile.
-        return await anyio.to_thread.run_sync(answer, parameters.name, parameters.arguments or {})
+        tool_call = _ToolCall(agent, turn)
+        async with anyio.create_task_group() as group:
+            group.start_soon(_send_progress, context, tool_call)
+            try:
+                # A check may run for minutes, and the protocol must be answered meanwhile.
+                result = await anyio.to_thread.run_sync(
+                    tool_call.run, parameters, after_call, abandon_on_cancel=True
+                )
+            finally:
+                tool_call.cancelled.set()
+                group.cancel_scope.cancel()
+        return result
 
     async def run() -> None:
         server: Server[Any] = Server(
@@ -118,4 +169,5 @@ def serve(agent: Agent, after_call: Callable[[], None]) -> None:
     try:
         anyio.run(run)
     finally:
-        agent.leave()
+        with turn:
+            agent.leave()

@@ -6,7 +6,6 @@ import msgspec
 
 from orgagent.plan.context import heading
 from orgagent.plan.forest import Forest
-from orgagent.plan.handles import handle
 from orgagent.plan.task import Task
 from orgagent.text.tokens import clip, count_tokens
 from orgagent.work.agents import Agent
@@ -35,9 +34,9 @@ def visible_tasks(forest: Forest, top: Task) -> list[Task]:
     return [task for task in forest.active(top) if task.level and not task.is_placeholder]
 
 
-def task_line(task: Task) -> str:
+def task_line(agent: Agent, task: Task) -> str:
     """A task as replies list it, starting with the handle by which the agent can name it."""
-    return f"{handle(task)} {heading(task)}"
+    return f"{agent.handle(task)} {heading(task)}"
 
 
 def within_budget(agent: Agent, lines: list[str], line_tokens: int = LINE_TOKENS) -> str:

@@ -76,7 +76,9 @@ def overview(
         "Done lately": _done_lately(tasks),
     }
     filled = {title: lines for title, lines in sections.items() if lines}
-    for sections_left, (title, lines) in zip(range(len(filled), 0, -1), filled.items(), strict=True):
+    for sections_left, (title, lines) in zip(
+        range(len(filled), 0, -1), filled.items(), strict=True
+    ):
         # Each may take half of what remains, and the last all of it.
         room = document.room // min(sections_left, 2)
         document.add_optional(title, lines, len(lines), room)

@@ -11,23 +11,33 @@ from typing import Literal
 import msgspec
 
 from orgagent.change.journal import Cause
-from orgagent.errors import Refused, Stale
+from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.htn.readiness import why_not
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle, handle_at
 from orgagent.plan.identity import Anchor, anchor, content, locate
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.lookup import find_task
+from orgagent.plan.overview import goals_in
 from orgagent.plan.task import Task
 from orgagent.plan.verification import checks_of
 from orgagent.text.digest import digest
 from orgagent.text.tokens import count_tokens
 from orgagent.work import repair
+from orgagent.work.consultation import Consultation
 from orgagent.work.dispatcher import Dispatcher
 from orgagent.work.jobs import Job, JobResult, run_job
 from orgagent.work.ledger import Claim, RunEvent
 from orgagent.work.recovery import recover_claims
-from orgagent.work.results import EDITED, block, conclude, current_task, fail, reason_to_revoke, tasks_in_review
+from orgagent.work.results import (
+    EDITED,
+    block,
+    conclude,
+    current_task,
+    fail,
+    reason_to_revoke,
+    tasks_in_review,
+)
 from orgagent.work.run_context import RunContext, retry_if_stale
 from orgagent.work.steps import is_unwanted, is_within, unbound_check
 
@@ -50,6 +60,8 @@ class Agent:
         self._dispatcher = Dispatcher(context)
         # A server replaces this, to let the agent's other calls run during a check.
         self.run_job: Callable[[Job], JobResult] = self._run_until_cancelled
+        self.consultation: Consultation | None = None  # whose question it was last asked
+        self._last_reported: Anchor | None = None
         self._being_checked: set[int] = set()  # claims, by number
         self._known_as: dict[str, Anchor] = {}  # by handle, with the journal's names for files
 
@@ -62,6 +74,25 @@ class Agent:
         if not is_within(task, scope):
             raise Refused(f"{name} lies outside the plan that this agent was given")
         return forest, task
+
+    def find_or_goal(self, name: str) -> tuple[Forest, Task]:
+        """The same, but with no name it is the goal of the plan."""
+        if name:
+            return self.find(name)
+        forest, scope = self.context.plan()
+        if len(scope) != 1:
+            raise OrgagentError("the plan is not one file", "name a task")
+        goals = goals_in(scope[0])
+        if len(goals) > 1:
+            choices = ", ".join(f'{self.handle(goal)} "{goal.name}"' for goal in goals)
+            raise OrgagentError("the plan has several goals", f"name one: {choices}")
+        if goals[0].is_placeholder:
+            raise Refused("the plan is private")
+        return forest, goals[0]
+
+    def last_reported(self) -> Task | None:
+        """The task of the agent's latest report, as it now reads."""
+        return self.context.find(self._last_reported) if self._last_reported else None
 
     def handle(self, task: Task) -> str:
         """A task's handle, which will go on naming it for this agent if it moves or gets an ID."""
@@ -115,6 +146,15 @@ class Agent:
         if self._claims():
             self.context.session.write(under_lock)
 
+    def give_back(self, task: Task) -> None:
+        """End the agent's claim on a task that it has made to wait for another."""
+        forest = self.context.read()
+        current = locate(forest, anchor(task))
+        for claim in self._claims():
+            if current and locate(forest, claim.task) is current:
+                self.context.record("cancelled", current, "it was made to wait")
+                self._ledger.release(claim)
+
     def leave(self) -> None:
         """Let the agent's claims lapse now, so that whoever comes next checks its tasks."""
         for claim in self._claims():
@@ -151,6 +191,7 @@ class Agent:
         else:
             reason = note or "no reason was given"
             event = retry_if_stale(lambda: self._give_up(job, verdict, reason))
+        self._last_reported = job.claim.task
         if event.kind in ("retry", "unknown") and verdict == "done":
             self._extend(job.claim)  # it keeps the task, to fix what the check found
         else:
@@ -227,7 +268,9 @@ class Agent:
 
     def _run_checks(self, job: Job) -> RunEvent:
         if reason := unbound_check(job.task, job.settings):
-            return retry_if_stale(lambda: block(self.context, current_task(self.context, job), reason))
+            return retry_if_stale(
+                lambda: block(self.context, current_task(self.context, job), reason)
+            )
         # The lease must outlast the checks, however long each may take.
         self._extend(job.claim, extra_seconds=job.settings.step_seconds * len(job.checks))
         listener = self.context.on_event

@@ -20,8 +20,9 @@ from orgagent.work.dispatcher import Dispatcher
 from orgagent.work.jobs import Job, JobResult, run_job, worker_briefing
 from orgagent.work.ledger import TaskId
 from orgagent.work.recovery import recover_claims
+from orgagent.work.renames import SAVE_SECONDS
 from orgagent.work.results import EDITED, block, conclude, reason_to_revoke
-from orgagent.work.run_context import SAVE_SECONDS, RunContext, retry_if_stale
+from orgagent.work.run_context import RunContext, retry_if_stale
 from orgagent.work.steps import is_group, is_within
 from orgagent.workspace.work_settings import WorkSettings
 

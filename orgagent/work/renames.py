@@ -36,10 +36,14 @@ def remember_outline(session: Session, file: PlanFile) -> None:
         session.journal.keep(f"{_PREFIX}{file.path}", msgspec.json.encode(sample).decode())
 
 
-def record_renames(session: Session, roots: Sequence[Path]) -> None:
-    """Tell the journal of each remembered file that has moved to, from or within the roots."""
+def record_renames(session: Session, roots: Sequence[Path]) -> bool:
+    """Tell the journal of each remembered file that has moved to, from or within the roots.
+
+    Returns whether there was one.
+    """
     names = session.journal.kept_names(_PREFIX)
     remembered = [Path(name.removeprefix(_PREFIX)) for name in names]
+    found = False
     for old in remembered:
         if old.exists():
             continue
@@ -47,15 +51,9 @@ def record_renames(session: Session, roots: Sequence[Path]) -> None:
         if new := _renamed_to(session, old, candidates):
             time.sleep(SAVE_SECONDS)
             if not old.exists():
-                _record(session, old, new)
-
-
-def _record(session: Session, old: Path, new: Path) -> None:
-    def unless_another_has(_writer: object) -> None:
-        if session.journal.kept_value(f"{_PREFIX}{old}"):
-            session.journal.rename_file(old, new)
-
-    session.write(unless_another_has)
+                session.journal.rename_file(old, new)
+            found = True
+    return found
 
 
 def _candidates(old: Path, roots: Sequence[Path]) -> list[Path]:

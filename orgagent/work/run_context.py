@@ -94,8 +94,12 @@ class RunContext:
 
     def read(self) -> Forest:
         """The public view, since what is read here goes to workers and agents."""
-        record_renames(self.session, self.roots)
-        return public_view(self.session.read(self.roots).forest)
+        roots = self.roots
+        forest = self.session.read(roots).forest
+        # This comes second, so that no file is read under a name that the journal does not know.
+        if record_renames(self.session, roots) or roots != self.roots:
+            forest = self.session.read(self.roots).forest
+        return public_view(forest)
 
     def read_after_save(self) -> Forest:
         """Wait for a save to end, and read again. Do this before acting on what seems missing."""

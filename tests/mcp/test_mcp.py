@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters, stdio_client
 
+from orgagent.mcp.tools import TOOLS
 from orgagent.text.tokens import count_tokens
 from tests.support import EMACSEN, ORGAGENT, ROOT, replace, wait_for
 from tests.support.working import KEYWORDS, MADE, states, step, task
@@ -111,7 +112,7 @@ def test_schemas_and_replies_keep_to_their_budgets(write, record_property):
             ]
             tokens = count_tokens(json.dumps(tools, separators=(",", ":")))
             record_property("tokens in the schemas", tokens)
-            assert len(tools) == 8 and tokens < 1500
+            assert len(tools) == len(TOOLS) and tokens < 1500
             asked = {
                 "next_task": {},
                 "context": {"task": "Step 77"},

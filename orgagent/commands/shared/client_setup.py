@@ -31,6 +31,7 @@ class SetupFile(NamedTuple):
     """A file with the text that it is to have."""
 
     path: Path
+    before: bytes | None  # None if it is new
     text: str
 
 
@@ -49,13 +50,14 @@ def setup_files(folder: Path, command: list[str], step_seconds: float) -> list[S
         if any(path == earlier.path for earlier in files):
             continue  # CLAUDE.md is often a link to AGENTS.md
         try:
-            before = path.read_bytes().decode() if path.exists() else ""
+            data = path.read_bytes() if path.exists() else None
+            before = (data or b"").decode()
             after = edit(before)
         except (OSError, ValueError) as error:
             hint = "fix it, or leave out --setup"
             raise OrgagentError(f"cannot add to this file: {error}", hint, path) from None
         if after != before:
-            files.append(SetupFile(path, after))
+            files.append(SetupFile(path, data, after))
     return files
 
 
