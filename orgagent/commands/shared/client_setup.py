@@ -44,7 +44,7 @@ def setup_files(folder: Path, command: list[str], step_seconds: float) -> list[S
         # Claude Code reads this file, and imports what an `@` names.
         "CLAUDE.md": _with_import_of_instructions,
     }
-    files = []
+    files: list[SetupFile] = []
     for name, edit in editors.items():
         path = (folder / name).resolve()
         if any(path == earlier.path for earlier in files):
