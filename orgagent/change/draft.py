@@ -16,7 +16,7 @@ from orgagent.change.parts import line_parts, property_parts
 from orgagent.change.refs import Ref, resolve
 from orgagent.org.cookies import Cookie, counts_recursively, wrong_cookies
 from orgagent.org.entry import Entry
-from orgagent.org.hunks import Hunk, diff
+from orgagent.org.hunks import Hunk, diff, lacks_final_newline
 from orgagent.org.levels import level_step
 from orgagent.org.style import Style
 from orgagent.org.syntax import PLANNING_ITEM, PROPERTY
@@ -102,7 +102,7 @@ class Revision(NamedTuple):
         removed = before.text[before.starts[old.start] : before.starts[old.stop]]
         added = after.text[after.starts[new.start] : after.starts[new.stop]]
         line = before.line_numbers[old.start] - 1
-        if old.start == len(before.nodes) and _unended(before):
+        if old.start == len(before.nodes) and lacks_final_newline(before.text):
             line += 1
         return Hunk(line, removed, added)
 
@@ -280,7 +280,7 @@ class Draft:
     def _render(self, file: PlanFile, root: Node) -> Revision:
         nodes = list(root.subtree())
         text = "".join(node.entry.text for node in nodes)
-        if _unended(file) and not text.endswith("\n\n"):
+        if lacks_final_newline(file.text) and not text.endswith("\n\n"):
             text = text.removesuffix("\n")
         # The gate renders several times, and parsing is the costly part.
         after = self._rendered.get(file.path, file)
@@ -347,11 +347,6 @@ def _tree(file: PlanFile) -> list[Node]:
         if task.parent:
             node.parent = nodes[task.parent.index]
             node.parent.children[node] = None
-    if _unended(file):
+    if lacks_final_newline(file.text):
         nodes[-1].entry.text += "\n"
     return nodes
-
-
-def _unended(file: PlanFile) -> bool:
-    """Whether the last line lacks its line feed."""
-    return file.text[-1:] not in ("", "\n")

@@ -1,7 +1,14 @@
-"""Write changes to documents and the journal, and take them back, under the journal's lock."""
+"""Write changes to documents and the journal, and take them back, under the journal's lock.
+
+A change may span several files, and the process may die between any two steps. So the writer
+first stores an intent that holds every patch, then writes the files in order, appends the journal
+entry, and clears the intent. Whoever finds an intent completes the change if every file was
+written, and otherwise rolls it back. Destinations are written first and rolled back last, so moved
+text is always in at least one file.
+"""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -10,11 +17,7 @@ from typing import NamedTuple
 import msgspec
 
 from orgagent.change.draft import Revision
-from orgagent.change.encoding_checks import (
-    check_coding_kept,
-    check_letters_kept,
-    format_for_new_file,
-)
+from orgagent.change.file_formats import read_as_written, with_checked_formats
 from orgagent.change.journal import (
     EVENT_MEMORY,
     Cause,
@@ -33,13 +36,14 @@ from orgagent.org.hunks import apply_hunks
 from orgagent.text.digest import digest
 from orgagent.workspace.disk import DiskFile
 from orgagent.workspace.document import EMACS_ANSWERS_WITHIN, Contents, Document
-from orgagent.workspace.encoding import STRAY_BYTE, Format, encoded
+from orgagent.workspace.encoding import STRAY_BYTE, encoded
 from orgagent.workspace.file_checks import check_text
 from orgagent.workspace.workspace import Workspace
 
 __all__ = ["EVENT_MEMORY", "Writer"]
 
 _UNSETTLED = "the next command will complete the change or roll it back"
+_IN_BOTH_PLACES = "nothing is lost, but moved text may be in both places: see `orgagent log --diff`"
 
 
 class _HalfMade(OrgagentError):
@@ -47,12 +51,21 @@ class _HalfMade(OrgagentError):
 
 
 class _Write(NamedTuple):
+    """A patch, with the document and the version of it that the patch applies to."""
+
     document: Document
     base: Contents
     patch: Patch
 
 
+class _Progress(NamedTuple):
+    patch: Patch
+    written: bool | None  # None where there is no telling
+
+
 class Writer:
+    """The only code that changes the user's Org files."""
+
     def __init__(self, workspace: Workspace, journal: Journal) -> None:
         self.workspace = workspace
         self.journal = journal
@@ -68,23 +81,22 @@ class Writer:
         """Write the revisions in the order given, as one change."""
         writes = []
         for revision, base in zip(revisions, self.bases(revisions), strict=True):
-            check_text(
-                revision.after.path, revision.after.text
-            )  # or it could not be read again, even by undo
-            patch = make_patch(
-                base.text, revision.after, revision.hunks, base.format, created=not base.version
-            )
+            after = revision.after
+            check_text(after.path, after.text)  # or it could not be read again, even by undo
+            is_new = not base.version
+            patch = make_patch(base.text, after, revision.hunks, base.format, created=is_new)
             writes.append(_Write(self.workspace.document(revision.before.path), base, patch))
+
         identities = self.journal.identities()
-        items = tuple(_item(proposal, stored_key(proposal, identities)) for proposal in proposals)
-        memories = [
-            (p.task.file, p.task.key, name, value)
-            for p in proposals
-            for name, value in p.remember.items()
-        ]
+        items = []
+        memories = []
+        for proposal in proposals:
+            items.append(_item(proposal, stored_key(proposal, identities)))
+            for name, value in proposal.remember.items():
+                memories.append((proposal.task.file, proposal.task.key, name, value))
         if cause.task:
             memories.append((cause.file, cause.task, EVENT_MEMORY, ""))
-        record = Record(now, cause, items, tuple(write.patch.file for write in writes))
+        record = Record(now, cause, tuple(items), _files(write.patch for write in writes))
         return self._write(Intent("apply", None, record, (), tuple(memories)), writes)
 
     def bases(self, revisions: Sequence[Revision]) -> list[Contents]:
@@ -92,27 +104,9 @@ class Writer:
         bases = [self.workspace.document(revision.before.path).read() for revision in revisions]
         for revision, base in zip(revisions, bases, strict=True):
             if base.text != revision.before.text:
-                raise Stale(
-                    "the file changed while orgagent was working",
-                    "run the command again",
-                    revision.before.path,
-                )
-        read = {revision.before.path: base for revision, base in zip(revisions, bases, strict=True)}
-        for revision in reversed(revisions):  # sources first, since a new file may feed another
-            path = revision.before.path
-            sources = dict.fromkeys(task.file.path for task in revision.arrivals)
-            formats = {source: self._format_of(source, read) for source in sources}
-            if not read[path].version:
-                feeding = next(iter(formats.values()), Format())
-                format = format_for_new_file(revision.after.text, feeding)
-                read[path] = read[path]._replace(format=format)
-            check_coding_kept(revision)
-            for task in revision.arrivals:
-                check_letters_kept(task, formats[task.file.path], read[path].format, path)
-        return list(read.values())
-
-    def _format_of(self, path: Path, read: dict[Path, Contents]) -> Format:
-        return (read.get(path) or self.workspace.document(path).read()).format
+                cause = "the file changed while orgagent was working"
+                raise Stale(cause, "run the command again", revision.before.path)
+        return with_checked_formats(self.workspace, revisions, bases)
 
     def revert(self, entry: JournalEntry, kind: Kind, now: datetime) -> JournalEntry:
         """Take back what an entry wrote. In one file, `take back` passes over edited lines."""
@@ -124,18 +118,16 @@ class Writer:
         partly = kind == "take back" and len(patches) == 1
         # Backwards, each source gets its text before the destination gives it up.
         writes = [self._reversal(patch, partly) for patch in reversed(patches)]
-        record = msgspec.structs.replace(
-            entry.record, time=now, files=tuple(patch.file for patch in patches)
-        )
+        record = msgspec.structs.replace(entry.record, time=now, files=_files(patches))
         return self._write(Intent(kind, entry.change, record), writes)
 
     def recover(self) -> str | None:
         """Complete or roll back a change that was interrupted, and say which."""
-        if not (intent := self.journal.stored_intent()):
+        intent = self.journal.stored_intent()
+        if not intent:
             return None
-        what = (
-            f"an interrupted {intent.record.cause.text if intent.kind == 'apply' else intent.kind}"
-        )
+        action = intent.record.cause.text if intent.kind == "apply" else intent.kind
+        what = f"an interrupted {action}"
         try:
             for patch in intent.patches:
                 DiskFile(Path(patch.file)).put_back()
@@ -148,15 +140,14 @@ class Writer:
         except _HalfMade as error:
             self.recovered = f"{what} met later edits, and {error}"
         except OrgagentError as error:
-            kind = (
-                Stale if isinstance(error, Stale) else OrgagentError
-            )  # only that is worth waiting out
-            raise kind(
-                f"{what} is not settled yet: {error.cause}", error.hint, error.file
-            ) from None
+            # Only `Stale` is worth waiting out.
+            kind = Stale if isinstance(error, Stale) else OrgagentError
+            cause = f"{what} is not settled yet: {error.cause}"
+            raise kind(cause, error.hint, error.file) from None
         return self.recovered
 
     def _reversal(self, patch: Patch, partly: bool = False) -> _Write:
+        """Work out the write that undoes a patch in the file as it is now."""
         document, base = self._read(patch)
         if not base.version and patch.after != digest(""):
             raise Refused("the file is gone", "put it back first", patch.file)
@@ -167,6 +158,7 @@ class Writer:
         return _Write(document, base, msgspec.structs.replace(back, removes=patch.created))
 
     def _write(self, intent: Intent, writes: list[_Write]) -> JournalEntry:
+        """Check every document, store the intent, and only then write."""
         for document, base, patch in writes:
             document.check_writable()
             _check_can_hold(document, base, "".join(hunk.new for hunk in patch.hunks))
@@ -188,11 +180,14 @@ class Writer:
             raise OrgagentError(error.cause, f"{error.hint}; {_UNSETTLED}", error.file) from None
 
     def _after_failure(self, intent: Intent, count: int, error: OrgagentError) -> JournalEntry:
+        """Settle a change whose first `count` files were written before the error."""
         failed = intent.patches[count]
         try:
             # The step may have had its effect, as when Emacs made the edit and its answer was lost.
-            landed = [True] * count + [digest(self._read(failed)[1].text) == failed.after]
-            entry = self._settle(intent, landed + [False] * (len(intent.patches) - len(landed)))
+            _, contents = self._read(failed)
+            landed = [index < count for index in range(len(intent.patches))]
+            landed[count] = digest(contents.text) == failed.after
+            entry = self._settle(intent, landed)
         except OrgagentError as second:
             then = second if isinstance(second, _HalfMade) else _UNSETTLED
             raise OrgagentError(error.cause, f"{error.hint}; {then}", error.file) from None
@@ -201,6 +196,7 @@ class Writer:
         return entry
 
     def _finish(self, intent: Intent) -> JournalEntry:
+        """Append the entry before clearing the intent, so that one of them always exists."""
         entry = self.journal.append(intent)
         self.journal.store_intent(None)
         return entry
@@ -209,40 +205,41 @@ class Writer:
         """Journal the change if all of it was written, and else roll it back."""
         for patch in intent.patches:
             DiskFile(Path(patch.file)).clean_up(partial(_is_version_of, patch))
-        states = [
-            (patch, state)
-            for patch, state in zip(intent.patches, landed, strict=True)
-            if patch.hunks
-        ]
-        if all(state for _, state in states):
+        progress = []
+        for patch, written in zip(intent.patches, landed, strict=True):
+            if patch.hunks:
+                progress.append(_Progress(patch, written))
+        if all(each.written for each in progress):
             for patch in intent.patches:
                 _remove_if_emptied(patch)
             return self._finish(intent)
-        left = [(patch, state) for patch, state in states if state is not False]
-        # A file that may have given up text, and cannot be given it back, stops us: two copies
-        # beat none.
-        while left and left[-1][1]:
-            try:
-                reversal = self._reversal(left[-1][0])
-            except Refused:
-                break
-            _carry_out(reversal)
-            left.pop()
+
+        left = self._roll_back(progress)
         for patch in intent.patches:
             if patch.created:
                 DiskFile(Path(patch.file)).remove_if_empty()
         if left:
-            patches = tuple(patch for patch, _ in left)
-            record = msgspec.structs.replace(
-                intent.record, files=tuple(patch.file for patch in patches)
-            )
-            entry = self._finish(msgspec.structs.replace(intent, record=record, patches=patches))
-            hint = (
-                "nothing is lost, but moved text may be in both places: see `orgagent log --diff`"
-            )
-            raise _HalfMade(f"change {entry.change} may be only half made", hint)
+            record = msgspec.structs.replace(intent.record, files=_files(left))
+            entry = self._finish(msgspec.structs.replace(intent, record=record, patches=left))
+            raise _HalfMade(f"change {entry.change} may be only half made", _IN_BOTH_PLACES)
         self.journal.store_intent(None)
         return None
+
+    def _roll_back(self, progress: Sequence[_Progress]) -> tuple[Patch, ...]:
+        """Undo what was written, the last first, and return the patches that have to stay.
+
+        It stops at a file that may have given up text and cannot be given it back, since two
+        copies of that text are better than none.
+        """
+        left = [each for each in progress if each.written is not False]
+        while left and left[-1].written:
+            try:
+                reversal = self._reversal(left[-1].patch)
+            except Refused:
+                break
+            _carry_out(reversal)
+            left.pop()
+        return tuple(each.patch for each in left)
 
     def _progress_of(self, intent: Intent) -> list[bool | None]:
         """For each file, whether it was written; None where there is no telling."""
@@ -250,24 +247,26 @@ class Writer:
         def landed(patch: Patch) -> bool | None:
             document, contents = self._read(patch)
             _check_saved(document, contents, among=len(intent.patches))
-            return (
-                has_landed(patch, contents.text)
-                if contents.version or patch.created or patch.removes
-                else None
-            )
+            if contents.version or patch.created or patch.removes:
+                return has_landed(patch, contents.text)
+            return None  # someone else has removed the file
 
         if intent.through_emacs and not all(list(map(landed, intent.patches))):
-            time.sleep(
-                EMACS_ANSWERS_WITHIN + 1
-            )  # an edit that is still on its way outlives the process that sent it
+            # An edit that is still on its way outlives the process that sent it.
+            time.sleep(EMACS_ANSWERS_WITHIN + 1)
         return list(map(landed, intent.patches))
 
     def _read(self, patch: Patch) -> tuple[Document, Contents]:
         document = self.workspace.document(Path(patch.file))
-        return document, _as_written(document, patch)
+        return document, read_as_written(document, patch)
+
+
+def _files(patches: Iterable[Patch]) -> tuple[str, ...]:
+    return tuple(patch.file for patch in patches)
 
 
 def _item(proposal: Proposal, key: str) -> Item:
+    """What the journal keeps of a proposal."""
     return Item(
         action=proposal.action,
         file=proposal.task.file,
@@ -283,6 +282,7 @@ def _item(proposal: Proposal, key: str) -> Item:
 
 
 def _check_can_hold(document: Document, base: Contents, text: str) -> None:
+    """Refuse text that the file's encoding, or the connection to Emacs, cannot carry."""
     encoded(text, base.format, document.path)
     if not isinstance(document, DiskFile) and STRAY_BYTE.search(text):
         cause = "text with a stray byte cannot be sent to Emacs"
@@ -290,12 +290,10 @@ def _check_can_hold(document: Document, base: Contents, text: str) -> None:
 
 
 def _check_saved(document: Document, contents: Contents, among: int) -> None:
+    """Unsaved text would be lost with Emacs, while the other files kept their half of a move."""
     if contents.unsaved and among > 1:
-        raise Busy(
-            "a change to several files waits until each is saved",
-            "save it and try again",
-            document.path,
-        )
+        cause = "a change to several files waits until each is saved"
+        raise Busy(cause, "save it and try again", document.path)
 
 
 def _carry_out(write: _Write) -> None:
@@ -311,31 +309,8 @@ def _remove_if_emptied(patch: Patch) -> None:
 
 
 def _is_version_of(patch: Patch, data: bytes) -> bool:
+    """Whether some bytes are the file as it was just before or after the patch."""
     try:
         return digest(patch.format.decode(data)) in (patch.before, patch.after)
     except UnicodeError:
         return False
-
-
-def _as_written(document: Document, patch: Patch) -> Contents:
-    """Read in the patch's format where our change hid it, as by moving the only accent away."""
-    contents = document.read()
-    if not contents.version:
-        return contents._replace(format=patch.format)
-    if contents.format == patch.format or not isinstance(document, DiskFile):
-        return contents
-    data = contents.format.encode(contents.text)
-    try:
-        if digest(text := patch.format.decode(data)) == patch.after:
-            return contents._replace(text=text, format=patch.format)
-        # With other text in the file, the guess may be another too.
-        if patch.format.is_guessed and (contents.format.is_guessed or _is_plain(data, contents)):
-            format = contents.format._replace(encoding=patch.format.encoding)
-            return contents._replace(text=format.decode(data), format=format)
-    except UnicodeError:
-        pass
-    return contents
-
-
-def _is_plain(data: bytes, contents: Contents) -> bool:
-    return data.isascii() and not contents.format.declared

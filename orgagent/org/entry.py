@@ -1,10 +1,15 @@
-"""The splicing writer: edits to one headline's own text, each touching only what it must."""
+"""Edits to one headline's own text, each touching only what it must.
+
+The text is the only state. Each edit finds its place afresh and splices there, so whatever it
+does not understand stays byte for byte as it was.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from orgagent.org import syntax
-from orgagent.org.blocks import containers
+from orgagent.org.blocks import Container, containers
 from orgagent.org.cookies import Cookie
 from orgagent.org.inert import WIDTH, fill, width
 from orgagent.org.logbook import list_indent, place_in_body
@@ -21,6 +26,12 @@ _ITEM_INDENT = re.compile(r"^([ \t]*)(?:[-+]|\d+[.)]|(?<=[ \t])\*) ", re.MULTILI
 _FOOTNOTE = re.compile(r"^\[fn:[\w-]+\]", re.MULTILINE)
 _END_OF_FOOTNOTE = re.compile(r"\n(?:[ \t\r]*\n){2}")
 _BULLET = re.compile(r"(?:[-+*]|\d+[.)]) ")
+
+
+class _HeadlineParts(NamedTuple):
+    front: str  # the line up to the end of its title
+    gap: str  # the blanks after that
+    tags: str  # as in `:a:b:`
 
 
 class Entry:
@@ -40,10 +51,11 @@ class Entry:
 
     @property
     def keyword(self) -> str | None:
-        first = (
-            self.text[self.level :].partition("\n")[0].lstrip(" \t").partition(" ")[0].rstrip("\r")
-        )
-        return first if self.level and first in self.style.settings.keywords else None
+        if not self.level:
+            return None
+        heading = self.text[self.level :].partition("\n")[0].lstrip(" \t")
+        first_word = heading.partition(" ")[0].rstrip("\r")
+        return first_word if first_word in self.style.settings.keywords else None
 
     @property
     def properties(self) -> dict[str, str]:
@@ -51,21 +63,26 @@ class Entry:
 
     @property
     def planning(self) -> dict[str, str]:
-        line = self.text[self._second_line : self._meta[0]]
-        return {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line)}
+        """The stamps after CLOSED, DEADLINE and SCHEDULED, as written."""
+        return syntax.read_planning(self.text[self._second_line : self._drawer_start])
 
     def append(self, lines: str) -> None:
         """Add whole lines to the body, before the footnotes and blank lines that end it."""
         above = self.text[: self._footnotes_start]
-        end = above.find("\n", len(above.rstrip())) + 1 if above.strip() else 0
+        end = 0
+        if above.strip():
+            end = above.find("\n", len(above.rstrip())) + 1
         self._splice(end, end, lines)
 
     def set_keyword(self, old: str | None, new: str) -> None:
+        """Replace the keyword. `old` is given, since a moved entry's file may not know it."""
         opening = _OPENING.match(self.text)
         assert opening
         front, _, tags = self._headline_parts()
         rest = front[opening.end() + len(old or "") :]
-        self._set_headline(opening[0] + new + ("" if old or not rest else " ") + rest, tags)
+        if rest and not old:
+            rest = " " + rest
+        self._set_headline(opening[0] + new + rest, tags)
 
     def remove_keyword(self) -> None:
         front, _, tags = self._headline_parts()
@@ -73,37 +90,46 @@ class Entry:
 
     @property
     def priority(self) -> str | None:
-        cookie = _PRIORITY.match(self._headline_parts()[0], self._after_keyword)
+        cookie = _PRIORITY.match(self._headline_parts().front, self._after_keyword)
         return cookie[1] if cookie else None
 
     def set_priority(self, priority: str | None) -> None:
+        """Set the priority cookie, or remove it."""
         front, _, tags = self._headline_parts()
-        cut = self._after_keyword
-        old = _PRIORITY.match(front, cut)
+        start = end = self._after_keyword
+        if old := _PRIORITY.match(front, start):
+            end = old.end()
         cookie = f" [#{priority}]" if priority else ""
-        self._set_headline(front[:cut] + cookie + front[old.end() if old else cut :], tags)
+        self._set_headline(front[:start] + cookie + front[end:], tags)
 
     @property
     def _after_keyword(self) -> int:
         keyword = self.keyword
-        return self.text.index(keyword, self.level) + len(keyword) if keyword else self.level
+        if not keyword:
+            return self.level
+        return self.text.index(keyword, self.level) + len(keyword)
 
     @property
     def tags(self) -> list[str]:
-        written = self._headline_parts()[2]
+        written = self._headline_parts().tags
         return written[1:-1].split(":") if written else []
 
     def set_tags(self, add: Sequence[str] = (), remove: Sequence[str] = ()) -> None:
+        """Add and remove tags. The others keep their order."""
         before = self.tags
-        self.replace_tags(
-            [tag for tag in before if tag not in remove] + [tag for tag in add if tag not in before]
-        )
+        kept = [tag for tag in before if tag not in remove]
+        new = [tag for tag in add if tag not in before]
+        self.replace_tags(kept + new)
 
     def replace_tags(self, tags: list[str]) -> None:
-        if tags != self.tags:
-            self._set_headline(self._headline_parts()[0], f":{':'.join(tags)}:" if tags else "")
+        """Give the headline exactly these tags."""
+        if tags == self.tags:
+            return
+        written = f":{':'.join(tags)}:" if tags else ""
+        self._set_headline(self._headline_parts().front, written)
 
     def set_cookies(self, cookies: Sequence[Cookie]) -> None:
+        """Write new counts. The last goes first, so that the others' positions hold."""
         front, _, tags = self._headline_parts()
         for start, old, new, _ in sorted(cookies, reverse=True):
             if self.level and start < len(front):
@@ -114,22 +140,14 @@ class Entry:
             self._set_headline(front, tags)
 
     def set_planning(self, name: str, stamp: str | None) -> None:
-        start, end = self._second_line, self._meta[0]
+        """Set or remove CLOSED, DEADLINE or SCHEDULED. A new one goes first in the line."""
+        start, end = self._second_line, self._drawer_start
         line = self.text[start:end] or self.indent + "\n"
-        old = next(
-            (item for item in syntax.PLANNING_ITEM.finditer(line) if item[1].upper() == name), None
-        )
+        old = _planning_item(line, name)
         if old and stamp:
             line = f"{line[: old.start()]}{name}: {stamp}{line[old.end() :]}"
         elif old:
-            before, after = line[: old.start()], line[old.end() :].lstrip(" \t")
-            line = (
-                before + after
-                if after.strip()
-                else before.rstrip() + after
-                if before.strip()
-                else ""
-            )
+            line = _without_item(line, old)
         elif stamp:
             gap = " " if line.strip() else ""
             line = f"{self.indent}{name}: {stamp}{gap}" + line.lstrip(" \t")
@@ -138,52 +156,54 @@ class Entry:
         self._splice(start, end, line)
 
     def set_property(self, name: str, value: str | None) -> None:
+        """Set a property, or remove it if the value is None."""
         self.set_properties({name: value})
 
     def set_properties(self, values: Mapping[str, str | None]) -> None:
         """Set properties, replacing their `NAME+` lines too. An emptied drawer is removed."""
         start, end = self._meta
         drawer = syntax.PROPERTY_DRAWER.match(self.text, start, end)
-        indent = self._indent_at(start) if drawer else self.indent
-        lines = {
-            name.upper(): ""
-            if value is None
-            else f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"
-            for name, value in values.items()
-        }
-        inner = ""
-        for old in syntax.PROPERTY.finditer(drawer[1] if drawer else ""):
-            if (name := old[1].upper().rstrip("+")) in lines:
-                inner, lines[name] = inner + lines[name], ""
-            else:
-                inner += old[0]
-        inner += "".join(lines.values())
         if not drawer:
-            self._splice(start, start, inner and f"{indent}:PROPERTIES:\n{inner}{indent}:END:\n")
-        elif inner or not drawer[1]:
-            self._splice(*drawer.span(1), inner)
-        else:
+            indent = self.indent
+            if inner := _with_properties("", values, indent):
+                self._splice(start, start, f"{indent}:PROPERTIES:\n{inner}{indent}:END:\n")
+            return
+        inner = _with_properties(drawer[1], values, self._indent_at(start))
+        if drawer[1] and not inner:
             self._splice(start, end, "")
+        else:
+            self._splice(drawer.start(1), drawer.end(1), inner)
 
     def add_log(self, heading: str, note: str, drawer: str) -> None:
         """Add a log item to the named drawer, or else to the top of the body."""
-        start = self._meta[1]
+        body = position = self._body_start
         newest_first = logs_newest_first(self.style.settings)
-        blocks = containers(self.text[start : own_end(self.text)])
-        existing = next((block for block in blocks if block.name == f":{drawer.lower()}"), None)
+        existing = self._drawer_named(drawer)
         indent = self.indent
         if existing:
-            indent = self._indent_at(start + existing.start)
-            start += existing.inner_start if newest_first else existing.inner_end
+            indent = self._indent_at(body + existing.start)
+            position += existing.inner_start if newest_first else existing.inner_end
         elif not drawer:
-            listed = list_indent(self.text, place_in_body(self.text, start, newest_first=True))
-            indent = indent if listed is None else listed
-            start = place_in_body(self.text, start, newest_first)
-        body = fill(note, "  ", "  ", WIDTH - len(indent))
-        lines = [f"- {heading}" + (" \\\\" if body else ""), *body]
+            # It joins a list that opens the body.
+            first_line = place_in_body(self.text, body, newest_first=True)
+            listed = list_indent(self.text, first_line)
+            if listed is not None:
+                indent = listed
+            position = place_in_body(self.text, body, newest_first)
+
+        lines = [f"- {heading}"]
+        if note_text := fill(note, "  ", "  ", WIDTH - len(indent)):
+            lines = [f"- {heading} \\\\", *note_text]
         if drawer and not existing:
             lines = [f":{drawer}:", *lines, ":END:"]
-        self._splice(start, start, "".join(f"{indent}{line}\n" for line in lines))
+        self._splice(position, position, _indented(lines, indent))
+
+    def _drawer_named(self, name: str) -> Container | None:
+        """Its positions count from the start of the body."""
+        for block in containers(self.text[self._body_start : own_end(self.text)]):
+            if block.name == f":{name.lower()}":
+                return block
+        return None
 
     def put_note(self, kind: Kind, source: str, items: Sequence[str], replace: bool = True) -> None:
         """Write one of our blocks. An item is a paragraph, unless it starts with `- `."""
@@ -192,15 +212,11 @@ class Entry:
         limit = max(WIDTH - len(indent), WIDTH // 2)
         lines = []
         for item in items:
-            lines += (
-                fill(item[2:], "- ", "  ", limit)
-                if item.startswith("- ")
-                else fill(item, "", "", limit)
-            )
-        block = "".join(
-            f"{indent}{line}\n"
-            for line in note_lines(kind, source, lines, self.style.upper_case_blocks)
-        )
+            if item.startswith("- "):
+                lines += fill(item.removeprefix("- "), "- ", "  ", limit)
+            else:
+                lines += fill(item, "", "", limit)
+        block = _indented(note_lines(kind, source, lines, self.style.upper_case_blocks), indent)
         if old:
             self._splice(old[0].start, old[0].end, block)
         else:
@@ -214,6 +230,7 @@ class Entry:
 
     @property
     def indent(self) -> str:
+        """How far new lines are indented: as its own are, or else as is usual in the file."""
         if not self.level:
             return ""
         first = _INDENTED.search(self.text, self._second_line)
@@ -225,12 +242,12 @@ class Entry:
     @property
     def _outside_lists(self) -> str:
         """The usual indentation, or less where that would make a block part of a list item."""
-        return min([self.indent, *_ITEM_INDENT.findall(self.text, self._meta[1])], key=len)
+        return min([self.indent, *_ITEM_INDENT.findall(self.text, self._body_start)], key=len)
 
     @property
     def _footnotes_start(self) -> int:
         """Where the trailing footnote definitions start, or else the end."""
-        body, end = self._meta[1], len(self.text)
+        body, end = self._body_start, len(self.text)
         blocks = [range(block.start, block.end) for block in containers(self.text)]
         for definition in reversed(list(_FOOTNOTE.finditer(self.text, body, end))):
             if any(definition.start() in block for block in blocks):
@@ -248,6 +265,15 @@ class Entry:
     def _meta(self) -> tuple[int, int]:
         return syntax.meta_spans(self.text, self._second_line, len(self.text))
 
+    @property
+    def _drawer_start(self) -> int:
+        """Where the property drawer is, or would go."""
+        return self._meta[0]
+
+    @property
+    def _body_start(self) -> int:
+        return self._meta[1]
+
     def _indent_at(self, position: int) -> str:
         line = _INDENTED.match(self.text, position)
         return line[1] if line else ""
@@ -255,22 +281,65 @@ class Entry:
     def _splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
 
-    def _headline_parts(self) -> tuple[str, str, str]:
-        """The line up to the end of its title, the blanks after that, and the tags."""
-        before_tags, tags = syntax.split_tags(self.text.partition("\n")[0].rstrip(" \t\r"))
+    def _headline_parts(self) -> _HeadlineParts:
+        line = self.text.partition("\n")[0].rstrip(" \t\r")
+        before_tags, tags = syntax.split_tags(line)
         front = before_tags.rstrip(" \t")
-        return front, before_tags[len(front) :], tags
+        return _HeadlineParts(front, before_tags[len(front) :], tags)
 
     def _set_headline(self, front: str, tags: str) -> None:
-        old_front, gap, old_tags = self._headline_parts()
-        length = len(old_front + gap + old_tags)
+        """Replace the headline. Tags that were aligned end in the column where they did."""
+        old = self._headline_parts()
+        old_line = "".join(old)
+        was_aligned = len(old.gap) > 1 and "\t" not in old.gap
+        gap = old.gap
         if not tags:
-            gap = (
-                " "
-                if front.endswith("*") and not front.strip("*") and self.text[length] != " "
-                else ""
-            )
-        elif not old_tags or (len(gap) > 1 and "\t" not in gap):
-            column = width(old_front + gap + old_tags) if old_tags else self.style.tags_column
+            # Without a space after them, stars alone would be no headline.
+            only_stars = set(front) == {"*"}
+            gap = " " if only_stars and self.text[len(old_line)] != " " else ""
+        elif was_aligned or not old.tags:
+            column = width(old_line) if old.tags else self.style.tags_column
             gap = " " * max(column - width(front + tags), 1)
-        self._splice(0, length, front + gap + tags)
+        self._splice(0, len(old_line), front + gap + tags)
+
+
+def _indented(lines: Sequence[str], indent: str) -> str:
+    return "".join(f"{indent}{line}\n" for line in lines)
+
+
+def _planning_item(line: str, name: str) -> re.Match[str] | None:
+    for item in syntax.PLANNING_ITEM.finditer(line):
+        if item[1].upper() == name:
+            return item
+    return None
+
+
+def _without_item(line: str, item: re.Match[str]) -> str:
+    """The planning line less one item; empty if that was all that it held."""
+    before = line[: item.start()]
+    after = line[item.end() :].lstrip(" \t")
+    if after.strip():
+        return before + after
+    if before.strip():
+        return before.rstrip() + after
+    return ""
+
+
+def _with_properties(old_lines: str, values: Mapping[str, str | None], indent: str) -> str:
+    """The inside of a drawer with new values, each in its old place or else at the end."""
+    new_lines = {}
+    for name, value in values.items():
+        line = ""
+        if value is not None:
+            line = f"{indent}{f':{name}:':10} {value}".rstrip() + "\n"  # `org-property-format`
+        new_lines[name.upper()] = line
+
+    lines = []
+    for old in syntax.PROPERTY.finditer(old_lines):
+        name = old[1].upper().rstrip("+")
+        if name in new_lines:
+            lines.append(new_lines[name])
+            new_lines[name] = ""  # any further lines of that name go
+        else:
+            lines.append(old[0])
+    return "".join([*lines, *new_lines.values()])

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Hunk(NamedTuple):
+    """One run of lines, and the text that replaces it."""
+
     start: int  # lines before it in the old text
     old: str
     new: str
@@ -12,15 +14,26 @@ class Hunk(NamedTuple):
 
 def split_lines(text: str) -> list[str]:
     """Split at line feeds alone, as Emacs does, keeping them."""
-    *lines, last = text.split("\n")
-    return [line + "\n" for line in lines] + ([last] if last else [])
+    *ended, last = text.split("\n")
+    lines = [line + "\n" for line in ended]
+    if last:
+        lines.append(last)
+    return lines
+
+
+def lacks_final_newline(text: str) -> bool:
+    """Whether the text has a last line that is not ended."""
+    return text[-1:] not in ("", "\n")
 
 
 def line_count(text: str) -> int:
-    return text.count("\n") + (text[-1:] not in ("", "\n"))
+    """How many lines `split_lines` would give."""
+    count = text.count("\n")
+    return count + 1 if lacks_final_newline(text) else count
 
 
 def apply_hunks(text: str, hunks: Sequence[Hunk]) -> str:
+    """The text with the hunks applied. They must be in order, and not overlap."""
     lines = split_lines(text)
     pieces: list[str] = []
     position = 0
@@ -53,6 +66,7 @@ def matching_runs(
 
 
 def diff(old: str, new: str, first_line: int = 0) -> Iterator[Hunk]:
+    """The hunks that turn one text into another, where `first_line` lines stand before both."""
     old_lines, new_lines = split_lines(old), split_lines(new)
     old_at = new_at = 0
     for old_start, new_start, length in matching_runs(old_lines, new_lines):

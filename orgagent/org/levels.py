@@ -5,7 +5,4 @@ from orgagent.org.settings import Settings
 
 def level_step(settings: Settings) -> int:
     """Two under `org-odd-levels-only`, and else one."""
-    for word in reversed(settings.startup):
-        if word in ("odd", "oddeven"):
-            return 2 if word == "odd" else 1
-    return 2 if settings.defaults.odd_levels_only else 1
+    return 2 if settings.option("odd_levels_only") else 1

@@ -1,9 +1,15 @@
-"""The lossless reader: one pass finds the headlines, and all else is read on demand."""
+"""The lossless reader: one pass finds the headlines, and all else is read on demand.
+
+An `Outline` keeps the file's text whole. A `Headline` is a position in that text and an index in
+a flat list, in which each subtree is one slice. Every command runs this code for every headline,
+so `Outline.__init__` is kept tight, and the properties try a cheap test before any pattern.
+"""
 
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar, overload
 
 from orgagent.org import inline_tasks, syntax
@@ -32,18 +38,20 @@ class lazy(Generic[T]):
 
 
 def read_properties(text: str, start: int, end: int) -> dict[str, str]:
+    """The values of the property drawer at `start`, if one is there, by upper-case name."""
     found: dict[str, str] = {}
     if drawer := syntax.PROPERTY_DRAWER.match(text, start, end):
         lines = syntax.PROPERTY.findall(drawer[1])
-        if "+:" not in drawer[1]:
+        if "+:" not in drawer[1]:  # the usual case, and the quick one
             return {name.upper(): value.strip() for name, value in lines}
+        # `NAME+` adds to `NAME`, even if it comes first.
         for name, value in sorted(lines, key=lambda line: line[0].endswith("+")):
             add_property(found, name, value.strip())
     return found
 
 
 def is_inherited(tag: str, defaults: Defaults) -> bool:
-    """As `org-tag-inherit-p`."""
+    """Whether children inherit a tag, as `org-tag-inherit-p` decides."""
     wanted = defaults.use_tag_inheritance
     if tag in defaults.tags_exclude_from_inheritance:
         return False
@@ -80,6 +88,7 @@ class Headline:
 
     @property
     def end(self) -> int:
+        """Where its own text ends, which is at the next headline of any level."""
         return self.outline.starts[self.index + 1]
 
     @property
@@ -93,6 +102,7 @@ class Headline:
 
     @property
     def line(self) -> int:
+        """The number of its first line, counted from 1."""
         return self.outline.line_numbers[self.index]
 
     @property
@@ -111,18 +121,19 @@ class Headline:
 
     @property
     def previous_sibling(self) -> Self | None:
-        before = (
-            self.outline.nodes[self.index - 1].lineage()
-            if self.parent and self.index - 1 > self.parent.index
-            else ()
-        )
-        return next((node for node in before if node.parent is self.parent), None)
+        if not self.parent or self.index == self.parent.index + 1:
+            return None
+        # The headline before this one is that sibling, or lies below it.
+        for node in self.outline.nodes[self.index - 1].lineage():
+            if node.parent is self.parent:
+                return node
+        return None
 
     @property
     def next_sibling(self) -> Self | None:
-        return (
-            self.outline.nodes[self.stop] if self.parent and self.stop < self.parent.stop else None
-        )
+        if self.parent and self.stop < self.parent.stop:
+            return self.outline.nodes[self.stop]
+        return None
 
     def lineage(self) -> Iterator[Self]:
         """Itself, then each ancestor up to the root."""
@@ -132,6 +143,7 @@ class Headline:
             node = node.parent
 
     def contains(self, other: "Headline") -> bool:
+        """Whether the other is itself or one of its descendants."""
         return other.outline is self.outline and self.index <= other.index < self.stop
 
     @property
@@ -141,6 +153,7 @@ class Headline:
 
     @lazy
     def _parts(self) -> tuple[str | None, bool, str, str]:
+        """The priority, whether it is a COMMENT, the title and the tags; bare for speed."""
         opening = syntax.PRIORITY_AND_COMMENT.match(self.heading)
         assert opening
         title, tags = syntax.split_tags(self.heading[opening.end() :].rstrip(" \t\r"))
@@ -160,11 +173,13 @@ class Headline:
 
     @property
     def tags(self) -> tuple[str, ...]:
+        """Its own tags. The root's are those of `#+FILETAGS`."""
         if not self.level:
             return self.outline.settings.tags
-        return (
-            tuple(self._parts[3][1:-1].split(":")) if ":" in self.heading and self._parts[3] else ()
-        )
+        if ":" not in self.heading:
+            return ()
+        written = self._parts[3]
+        return tuple(written[1:-1].split(":")) if written else ()
 
     @property
     def all_tags(self) -> list[str]:
@@ -190,28 +205,24 @@ class Headline:
 
     @property
     def _second_line(self) -> int:
+        """Where the planning line or the drawer would start. A file's drawer follows comments."""
         text, end = self.outline.text, self.end
         if self.level:
             return text.find("\n", self.start, end) + 1 or end
         comments = syntax.LEADING_COMMENTS.match(text, 0, end)
-        return (
-            comments.end()
-            if comments and syntax.PROPERTY_DRAWER.match(text, comments.end(), end)
-            else 0
-        )
+        if comments and syntax.PROPERTY_DRAWER.match(text, comments.end(), end):
+            return comments.end()
+        return 0
 
     @property
     def planning(self) -> dict[str, str]:
         """The stamps after CLOSED, DEADLINE and SCHEDULED, as written; empty where malformed."""
+        if not self.level:
+            return {}
         text = self.outline.text
-        line = self.level and syntax.PLANNING_LINE.match(
-            text, text.find("\n", self.start) + 1 or len(text)
-        )
-        return (
-            {name.upper(): stamp for name, stamp in syntax.PLANNING_ITEM.findall(line[0])}
-            if line
-            else {}
-        )
+        second_line = text.find("\n", self.start) + 1 or len(text)
+        line = syntax.PLANNING_LINE.match(text, second_line)
+        return syntax.read_planning(line[0]) if line else {}
 
     @lazy
     def _meta(self) -> tuple[int, int]:
@@ -223,6 +234,7 @@ class Headline:
         return read_properties(self.outline.text, *self._meta)
 
     def inherited(self, name: str) -> str | None:
+        """A property's value here, or else on the nearest ancestor or in `#+PROPERTY`."""
         for node in self.lineage():
             if name in node.properties:
                 return node.properties[name]
@@ -231,7 +243,8 @@ class Headline:
     @property
     def body(self) -> str:
         """Its own text after the planning line and the property drawer."""
-        return self.outline.text[self._meta[1] if self.level else 0 : self.end]
+        start = self._meta[1] if self.level else 0
+        return self.outline.text[start : self.end]
 
 
 H = TypeVar("H", bound=Headline, covariant=True)
@@ -239,6 +252,7 @@ H = TypeVar("H", bound=Headline, covariant=True)
 
 @lru_cache(maxsize=256)
 def _headline_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
+    """Its groups are the stars after the first, the keyword, and the rest of the line."""
     names = "|".join(map(re.escape, keywords)) or "(?!)"
     return re.compile(rf"\n\*(\**) [ \t]*(?:({names})(?![^ \r\n])[ \t]*)?(.*)")
 
@@ -264,29 +278,34 @@ class Outline(Generic[H]):
         for index, match in enumerate(_headlines(text, settings), 1):
             stars, keyword, heading = match.groups()
             level = len(stars) + 1
+            # Close the subtrees that end here. What is left open is the parent.
             while last.level >= level:
                 last.stop = index
                 last = last.parent  # type: ignore[assignment]  # the root's level ends the loop
             node = kind(self, index, match.start(), level, keyword, heading)
             node.parent = last
-            nodes.append(last := node)
+            nodes.append(node)
+            last = node
         for node in last.lineage():
             node.stop = len(nodes)
         self.starts = [node.start for node in nodes] + [len(text)]
 
     @lazy
     def line_numbers(self) -> list[int]:
-        numbers = [1]
-        for index in range(1, len(self.starts)):
-            numbers.append(
-                numbers[-1] + self.text.count("\n", self.starts[index - 1], self.starts[index])
-            )
+        """The line at each of `starts`, whose last is the end of the text."""
+        line = 1
+        numbers = [line]
+        for start, end in pairwise(self.starts):
+            line += self.text.count("\n", start, end)
+            numbers.append(line)
         return numbers
 
     def at(self, position: int) -> H:
+        """The node whose own text holds a position."""
         return self.nodes[bisect_right(self.starts, position, hi=len(self.nodes)) - 1]
 
     def at_line(self, line: int) -> H:
+        """The node whose own text holds a line, counted from 1."""
         return self.nodes[bisect_right(self.line_numbers, max(line, 1), hi=len(self.nodes)) - 1]
 
     def matching(self, pattern: re.Pattern[str]) -> list[H]:
@@ -294,11 +313,9 @@ class Outline(Generic[H]):
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
     def with_property(self, *names: str) -> list[H]:
-        return [
-            node
-            for node in self.matching(property_line(*names))
-            if not node.properties.keys().isdisjoint(names)
-        ]
+        """The nodes that have any of these properties as their own."""
+        candidates = self.matching(property_line(*names))
+        return [node for node in candidates if not node.properties.keys().isdisjoint(names)]
 
 
 @lru_cache(maxsize=256)

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from orgagent.errors import Refused
 from orgagent.org.blocks import is_verbatim
@@ -24,15 +24,16 @@ Lines = dict[str, list[str]]
 _KEYWORD_LINE = re.compile(r"#\+(\w+):(.*)")
 _KEYS = re.compile(r"[^!@/)]?([!@]?)(?:/([!@]))?")
 _LOGGING: dict[str | None, Logging] = {"!": "time", "@": "note"}
-_STARTUP_WORDS = {
-    "log_done": "logdone lognotedone nologdone",
-    "log_repeat": "logrepeat lognoterepeat nologrepeat",
-    "log_drawer": "logdrawer nologdrawer",
-    "log_redeadline": "logredeadline lognoteredeadline nologredeadline",
-    "log_reschedule": "logreschedule lognotereschedule nologreschedule",
-    "log_refile": "logrefile lognoterefile nologrefile",
-    "log_states_order_reversed": "logstatesreversed nologstatesreversed",
-    "odd_levels_only": "odd oddeven",
+# `org-startup-options`: for some fields of `Defaults`, the value that each #+STARTUP word gives.
+_STARTUP_WORDS: dict[str, dict[str, Any]] = {
+    "log_done": {"logdone": "time", "lognotedone": "note", "nologdone": ""},
+    "log_repeat": {"logrepeat": "time", "lognoterepeat": "note", "nologrepeat": ""},
+    "log_drawer": {"logdrawer": "LOGBOOK", "nologdrawer": ""},
+    "log_redeadline": {"logredeadline": "time", "lognoteredeadline": "note", "nologredeadline": ""},
+    "log_reschedule": {"logreschedule": "time", "lognotereschedule": "note", "nologreschedule": ""},
+    "log_refile": {"logrefile": "time", "lognoterefile": "note", "nologrefile": ""},
+    "log_states_order_reversed": {"logstatesreversed": True, "nologstatesreversed": False},
+    "odd_levels_only": {"odd": True, "oddeven": False},
 }
 
 
@@ -80,10 +81,12 @@ class Defaults(NamedTuple):
 
 
 class Keyword(NamedTuple):
+    """A TODO keyword, as it is declared."""
+
     name: str
     done: bool
-    sequence: int
-    on_entry: Logging
+    sequence: int  # which of the file's sequences holds it
+    on_entry: Logging  # what Org logs when a task gets it
     on_exit: Logging
 
 
@@ -95,12 +98,21 @@ def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
         words = sequence.split()
         first_done = words.index("|") if "|" in words else len(words) - 1
         for position, word in enumerate(words):
-            name, _, keys = word.partition("(") if word.endswith(")") else (word, "", "")
-            if word != "|" and name and (parts := _KEYS.match(keys)):
-                done = position >= first_done or (name in keywords and keywords[name].done)
-                keywords[name] = Keyword(
-                    name, done, number, _LOGGING.get(parts[1], ""), _LOGGING.get(parts[2], "")
-                )
+            name, keys = word, ""
+            if word.endswith(")"):
+                name, _, keys = word.partition("(")
+            marks = _KEYS.match(keys)
+            if word == "|" or not name or not marks:
+                continue
+            done_elsewhere = name in keywords and keywords[name].done
+            keywords[name] = Keyword(
+                name,
+                done=position >= first_done or done_elsewhere,
+                sequence=number,
+                on_entry=_LOGGING.get(marks[1], ""),
+                on_exit=_LOGGING.get(marks[2], ""),
+            )
+    # As in Org, some keyword must be done, even after a line such as `TODO NEXT |`.
     if keywords and not any(keyword.done for keyword in keywords.values()):
         last = next(reversed(keywords))
         keywords[last] = keywords[last]._replace(done=True)
@@ -109,74 +121,84 @@ def read_keywords(sequences: tuple[str, ...]) -> dict[str, Keyword]:
 
 def keyword_lines(text: str) -> Iterator[tuple[str, str]]:
     """Each `#+NAME: value` outside verbatim blocks, with the name in upper case."""
-    lines = [
-        m
-        for m in _KEYWORD_LINE.finditer(text)
-        if not text[text.rfind("\n", 0, m.start()) + 1 : m.start()].strip(" \t")
-    ]
-    for match, verbatim in zip(
-        lines, is_verbatim(text, [match.start() for match in lines]), strict=True
-    ):
-        if not verbatim:
-            yield match[1].upper(), match[2].strip()
+    lines = []
+    for found in _KEYWORD_LINE.finditer(text):
+        line_start = text.rfind("\n", 0, found.start()) + 1
+        if not text[line_start : found.start()].strip(" \t"):
+            lines.append(found)
+    quoted = is_verbatim(text, [line.start() for line in lines])
+    for line, is_quoted in zip(lines, quoted, strict=True):
+        if not is_quoted:
+            yield line[1].upper(), line[2].strip()
+
+
+def option_among(words: Iterable[str], name: str, default: Any) -> Any:
+    """The value that some #+STARTUP words give to a field of `Defaults`. The last word wins."""
+    value = default
+    for word in words:
+        value = _STARTUP_WORDS[name].get(word, value)
+    return value
 
 
 class Settings:
-    """`include` gives the keyword lines of a `#+SETUPFILE`."""
+    """How Org reads one file. `include` gives the keyword lines of a `#+SETUPFILE`."""
 
     def __init__(
         self, text: str, defaults: Defaults, include: Callable[[str], list[tuple[str, str]]]
     ) -> None:
         self.defaults = defaults
         self.include = include
-        self.lines: Lines = defaultdict(list)
-        own = list(keyword_lines(text))
-        if sum(name == "SETUPFILE" for name, _ in own) > MAX_SETUP_FILES:
-            raise Refused(
-                f"the file is over the limit of {MAX_SETUP_FILES} #+SETUPFILE lines",
-                "gather them in one",
-            )
-        self.sources = [
-            line
-            for name, value in own
-            for line in ((name, value), *(include(value) if name == "SETUPFILE" else ()))
-        ]
+        self.sources = self._with_setup_files(list(keyword_lines(text)))  # in Org's order
+        self.lines: Lines = defaultdict(list)  # the same values, by name
         for name, value in self.sources:
             self.lines[name].append(value)
-        sequences = (
-            *self.lines["TYP_TODO"],
-            *self.lines["TODO"],
-            *self.lines["SEQ_TODO"],
-        ) or defaults.keywords
-        self.sequences = sequences
-        self.keywords = read_keywords(sequences or (CONVENTIONAL_KEYWORDS,))
+        if "archive_location" in defaults.local:
+            # As a line of the file it gets no more trust than one: it may have come with a clone.
+            self.lines["ARCHIVE"].insert(0, defaults.archive_location)
+
+        declared = (*self.lines["TYP_TODO"], *self.lines["TODO"], *self.lines["SEQ_TODO"])
+        self.sequences = declared or defaults.keywords
+        self.keywords = read_keywords(self.sequences or (CONVENTIONAL_KEYWORDS,))
         # We read the conventional set, but the user's Emacs may know only Org's own two.
-        self.writable_keywords = read_keywords(sequences or ("TODO | DONE",))
+        self.writable_keywords = read_keywords(self.sequences or ("TODO | DONE",))
+
         self.startup = " ".join(self.lines["STARTUP"]).lower().split()
-        if defaults.local:
-            self._put_local_variables_first()
         self.tags = tuple(" ".join(self.lines["FILETAGS"]).replace(":", " ").split())
         self.properties: dict[str, str] = {}
         for line in self.lines["PROPERTY"]:
-            if len(words := line.split(None, 1)) == 2:
-                add_property(self.properties, words[0], words[1])
+            name_and_value = line.split(None, 1)
+            if len(name_and_value) == 2:
+                add_property(self.properties, *name_and_value)
 
-    def _put_local_variables_first(self) -> None:
-        """Emacs sets local variables after Org has read the `#+` lines, so they win."""
-        local = self.defaults.local
-        overridden = {word for name in local for word in _STARTUP_WORDS.get(name, "").split()}
-        self.startup = [word for word in self.startup if word not in overridden]
-        if "archive_location" in local:
-            # As a line of the file it gets no more trust than one: it may have come with a clone.
-            self.lines["ARCHIVE"].insert(0, self.defaults.archive_location)
+    def _with_setup_files(self, own: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        if sum(name == "SETUPFILE" for name, _ in own) > MAX_SETUP_FILES:
+            cause = f"the file is over the limit of {MAX_SETUP_FILES} #+SETUPFILE lines"
+            raise Refused(cause, "gather them in one")
+        lines = []
+        for name, value in own:
+            lines.append((name, value))
+            if name == "SETUPFILE":
+                lines += self.include(value)
+        return lines
+
+    def option(self, name: str) -> Any:
+        """The value in this file of a field of `Defaults` that #+STARTUP can set."""
+        default = getattr(self.defaults, name)
+        # Emacs sets local variables after Org has read the `#+` lines, so they win.
+        if name in self.defaults.local:
+            return default
+        return option_among(self.startup, name, default)
 
     @cached_property
     def tag_groups(self) -> TagGroups:
+        """Those of #+TAGS, or else of `org-tag-alist`, and the persistent ones."""
         declared = self.lines.get("TAGS") or [self.defaults.tag_alist]
         return TagGroups([self.defaults.tag_persistent_alist, *declared])
 
     def first(self, name: str) -> str | None:
-        return next(iter(self.lines.get(name, ())), None)
+        """The value of the first `#+NAME` line, if there is one."""
+        values = self.lines.get(name)
+        return values[0] if values else None
 
 
 def add_property(properties: dict[str, str], name: str, value: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from orgagent.org.inert import width
 from orgagent.org.outline import Headline, Outline, lazy
-from orgagent.org.settings import Logging
+from orgagent.org.settings import Logging, option_among
 from orgagent.org.syntax import split_tags
 from orgagent.org.timestamps import format_moment
 
@@ -17,16 +17,12 @@ _FIRST_META_LINE = re.compile(
     r"^\*+ .*\n([ \t]*)(?:CLOSED:|DEADLINE:|SCHEDULED:|:[A-Za-z]+:\s)", re.MULTILINE
 )
 _STATE_IN_DRAWER = re.compile(r':LOGBOOK:\s*\n(?:[ \t]*CLOCK:.*\n)*[ \t]*- State "')
-_LOG_DONE: dict[str, Logging] = {"logdone": "time", "lognotedone": "note", "nologdone": ""}
-_LOG_REPEAT: dict[str, Logging] = {"logrepeat": "time", "lognoterepeat": "note", "nologrepeat": ""}
-_LOG_REFILE: dict[str, Logging] = {"logrefile": "time", "lognoterefile": "note", "nologrefile": ""}
-_LOG_REDATING: dict[str, dict[str, Logging]] = {
-    "SCHEDULED": {"logreschedule": "time", "lognotereschedule": "note", "nologreschedule": ""},
-    "DEADLINE": {"logredeadline": "time", "lognoteredeadline": "note", "nologredeadline": ""},
-}
+_NEW_DATE_OPTIONS = {"SCHEDULED": "log_reschedule", "DEADLINE": "log_redeadline"}
 
 
 class Style:
+    """Each answer comes from a setting where one is known, and else from what the file holds."""
+
     def __init__(self, outline: Outline[Any]) -> None:
         self.outline = outline
         self.settings = outline.settings
@@ -39,6 +35,7 @@ class Style:
 
     @lazy
     def upper_case_blocks(self) -> bool:
+        """Whether the file mostly has `#+BEGIN_`, and not `#+begin_`."""
         return self.outline.text.count("#+BEGIN_") > self.outline.text.count("#+begin_")
 
     @lazy
@@ -55,27 +52,22 @@ class Style:
         return columns.most_common(1)[0][0] if columns else ORG_TAGS_COLUMN
 
     def log_done(self, headline: Headline) -> Logging:
-        default = self.settings.defaults.log_done
-        return self._logging(
-            headline, _LOG_DONE, self._usual_log_done if default is None else default
-        )
+        """What Org logs when the task is closed: `org-log-done`."""
+        chosen = self._logging(headline, "log_done")
+        return self._usual_log_done if chosen is None else chosen
 
     def log_repeat(self, headline: Headline) -> Logging:
-        return self._logging(headline, _LOG_REPEAT, self.settings.defaults.log_repeat)
+        """What Org logs when the task repeats: `org-log-repeat`."""
+        return self._logging(headline, "log_repeat") or ""
 
     def logs_new_date(self, name: str) -> bool:
         """Whether a change of SCHEDULED or DEADLINE is logged. The LOGGING property has no say."""
-        defaults, words = self.settings.defaults, _LOG_REDATING[name]
-        default = defaults.log_redeadline if name == "DEADLINE" else defaults.log_reschedule
-        return self._logs(words, default)
+        return bool(self.settings.option(_NEW_DATE_OPTIONS[name]))
 
     @property
     def logs_refiling(self) -> bool:
-        return self._logs(_LOG_REFILE, self.settings.defaults.log_refile)
-
-    def _logs(self, words: dict[str, Logging], default: Logging) -> bool:
-        chosen = [words[word] for word in self.settings.startup if word in words]
-        return bool(chosen[-1] if chosen else default)
+        """Whether a move into this file is logged: `org-log-refile`."""
+        return bool(self.settings.option("log_refile"))
 
     def log_drawer(self, headline: Headline) -> str:
         """The drawer for state notes; empty where they go in the body."""
@@ -98,12 +90,12 @@ class Style:
         return f"[{format_moment(now)}]"
 
     def _chosen_log_drawer(self, headline: Headline) -> str | None:
-        if (value := headline.inherited("LOG_INTO_DRAWER")) is not None:
-            return {"t": "LOGBOOK", "nil": ""}.get(value, value)
-        for word in reversed(self.settings.startup):
-            if word in ("logdrawer", "nologdrawer"):
-                return "LOGBOOK" if word == "logdrawer" else ""
-        return self.settings.defaults.log_drawer
+        """`org-log-into-drawer` for the entry; None if we do not know it."""
+        drawer: str | None = self.settings.option("log_drawer")
+        own = headline.inherited("LOG_INTO_DRAWER")
+        if own is not None:
+            drawer = {"t": "LOGBOOK", "nil": ""}.get(own, own)
+        return drawer
 
     @lazy
     def _usual_log_done(self) -> Logging:
@@ -113,11 +105,10 @@ class Style:
     def _usual_log_drawer(self) -> str:
         return "LOGBOOK" if _STATE_IN_DRAWER.search(self.outline.text) else ""
 
-    def _logging(self, headline: Headline, words: dict[str, Logging], default: Logging) -> Logging:
-        local = headline.inherited("LOGGING")
-        chosen = [
-            words[word]
-            for word in (self.settings.startup if local is None else local.split())
-            if word in words
-        ]
-        return chosen[-1] if chosen else default if local is None else ""
+    def _logging(self, headline: Headline, option: str) -> Logging | None:
+        """A LOGGING property switches off all that it does not name."""
+        words = headline.inherited("LOGGING")
+        logging: Logging | None = self.settings.option(option)
+        if words is not None:
+            logging = option_among(words.split(), option, default="")
+        return logging

@@ -11,6 +11,7 @@ STAMP = r"[<\[]\d{4}-\d\d-\d\d(?: [^\]>\n]{0,80})?[>\]]"
 REPEATING = re.compile(
     r"<\d{4}-\d\d-\d\d [^>\n]{0,40}?([.+]?\+)(0*[1-9]\d{0,5})([hdwmy])[^>\n]{0,40}>"
 )
+HOURS_PER_UNIT = {"h": 1, "d": 24, "w": 168}
 
 _CLOCK = re.compile(
     rf"^[ \t]*CLOCK:(?:[ \t]*({STAMP})(?:-+({STAMP}))?|[ \t]*=>[ \t]*(\d{{1,9}}):(\d\d))",
@@ -19,15 +20,18 @@ _CLOCK = re.compile(
 _STAMP_PARTS = re.compile(r".\d{4}-\d\d-\d\d( [^-+.\d\s\]>][^\s\]>]*)?(.*)")
 _TIME_OF_DAY = re.compile(r"(?: +[^\]>\d\s+-]+)? +(\d?\d):(\d\d)")
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_LONGEST_DURATION = 60
+_LONGEST_DURATION = 60  # in characters
 
 
 class Clock(NamedTuple):
+    """One CLOCK line. It has no start if it gives only a duration."""
+
     start: datetime | None
     minutes: int | None  # None while it runs
 
 
 def day_of(stamp: str | None) -> date | None:
+    """The date of a stamp, which is given with its brackets."""
     try:
         return date.fromisoformat(stamp[1:11]) if stamp else None
     except ValueError:
@@ -40,31 +44,34 @@ def moment_of(stamp: str | None) -> date | datetime | None:
     if not (stamp and day and (clock := _TIME_OF_DAY.match(stamp, 11))):
         return day
     hour, minute = int(clock[1]), int(clock[2])
-    return (
-        datetime(day.year, day.month, day.day, hour, minute) if hour < 24 and minute < 60 else day
-    )
+    if hour >= 24 or minute >= 60:
+        return day
+    return datetime(day.year, day.month, day.day, hour, minute)
 
 
 def datetime_of(stamp: str | None) -> datetime | None:
+    """The stamp's moment, which is midnight if it has no time of day."""
     moment = moment_of(stamp)
-    return (
-        moment
-        if moment is None or isinstance(moment, datetime)
-        else datetime.combine(moment, time())
-    )
+    if moment is None or isinstance(moment, datetime):
+        return moment
+    return datetime.combine(moment, time())
 
 
 @lru_cache(maxsize=4096)
 def duration_minutes(text: str | None) -> float | None:
+    """Read a duration as `org-duration-to-minutes` does, such as `1:30` or `2d 4h`."""
     from orgparse.node import parse_duration_to_minutes
 
+    if not text or len(text) > _LONGEST_DURATION:
+        return None
     try:
-        return parse_duration_to_minutes(text) if text and len(text) <= _LONGEST_DURATION else None
+        return parse_duration_to_minutes(text)
     except ValueError:
         return None
 
 
 def clocks(body: str) -> list[Clock]:
+    """Read the CLOCK lines of a body, outside verbatim blocks."""
     found = []
     for first, last, hours, minutes in _CLOCK.findall(without_verbatim(body)):
         start, end = datetime_of(first), datetime_of(last)
@@ -91,17 +98,18 @@ def format_moment(moment: date | datetime) -> str:
 
 
 def format_minutes(minutes: float) -> str:
+    """A duration as Org writes it, such as `1:05`."""
     return f"{round(minutes) // 60}:{round(minutes) % 60:02}"
 
 
 def shifted(moment: datetime, count: int, unit: str) -> datetime:
-    """As in Emacs, a day that a month lacks runs on into the next month."""
-    if unit in "my":
-        year, month = divmod(
-            moment.year * 12 + moment.month - 1 + count * (12 if unit == "y" else 1), 12
-        )
-        return moment.replace(year=year, month=month + 1, day=1) + timedelta(moment.day - 1)
-    return moment + timedelta(hours=count * {"h": 1, "d": 24, "w": 168}[unit])
+    """Move a moment by some units. As in Emacs, a day that a month lacks runs on into the next."""
+    if unit in HOURS_PER_UNIT:
+        return moment + timedelta(hours=count * HOURS_PER_UNIT[unit])
+    months = 12 * count if unit == "y" else count
+    years, month = divmod(moment.month - 1 + months, 12)
+    first_of_month = moment.replace(year=moment.year + years, month=month + 1, day=1)
+    return first_of_month + timedelta(days=moment.day - 1)
 
 
 def moved_to(stamp: str, moment: datetime) -> str:
