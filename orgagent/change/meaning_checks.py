@@ -24,7 +24,9 @@ def check_relocated(moved: Task, change: BeforeAfter) -> None:
         too_deep = fewest and task.level < fewest <= after.level
         require(not too_deep, task, "become an inline task")
         check_header_arguments(task, after)
-    require(category(moved) == category(change.now(moved)), moved, "change its category")
+    # Filing a capture drops the inbox's category on purpose, and declares that.
+    if "property CATEGORY" not in change.draft.permits[change.draft.node(moved)].replaces:
+        require(category(moved) == category(change.now(moved)), moved, "change its category")
 
 
 def check_header_arguments(task: Task, after: Task) -> None:

@@ -102,6 +102,13 @@ class Entry:
         cookie = f" [#{priority}]" if priority else ""
         self._set_headline(front[:start] + cookie + front[end:], tags)
 
+    def set_title(self, title: str) -> None:
+        """Replace what stands between the keyword and priority, and the tags."""
+        front, _, tags = self._headline_parts()
+        priority = _PRIORITY.match(front, self._after_keyword)
+        cut = priority.end() if priority else self._after_keyword
+        self._set_headline(f"{front[:cut]} {title}", tags)
+
     @property
     def _after_keyword(self) -> int:
         keyword = self.keyword

@@ -57,7 +57,7 @@ def make_plans(write, names="ab", seed=0):
         text = (
             f"* Plan {name}\n** DONE Stage :old:\nCLOSED: [2026-01-05 Mon]\n"
             "*** DONE Step\nCLOSED: [2026-01-05 Mon]\n"
-            f"subtree-{name}-done\n** TODO Errand {name} :go:\n"
+            f"Outcome: twelve boxes.\nsubtree-{name}-done\n** TODO Errand {name} :go:\n"
             f"subtree-{name}-open\n{words}* TODO Stay {name}\n"
         )
         form = chance.choice(["utf-8", "utf-8-sig", "latin-1"]) if seed else "utf-8"
@@ -213,7 +213,7 @@ def test_a_moved_subtree_that_was_edited_after_a_kill_stays_in_both_places(cli, 
 
 
 def test_undo_after_a_kill_does_not_take_back_an_earlier_change(cli, write, home):
-    other = write("* DONE Group\n** DONE a\n** DONE b\n", "other.org")
+    other = write("* DONE Group\n** DONE a\nOutcome: twelve boxes.\n** DONE b\n", "other.org")
     cli("compress", other, "--apply")
     half_made(cli, write, home)
     assert "rolled back an interrupted compress" in cli("undo", code=2).err

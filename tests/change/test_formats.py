@@ -126,7 +126,7 @@ def test_a_newer_journal_is_refused_and_a_newer_block_is_left_alone(cli, write):
     plan = write(
         text := (
             "* DONE Group\n#+begin_comment orgagent summary v2:a:b\n"
-            "Later.\n#+end_comment\n** DONE a\n** DONE b\n"
+            "Later.\n#+end_comment\n** DONE a\nOutcome: twelve boxes.\n** DONE b\n"
         )
     )
     cli("compress", plan, "--apply")

@@ -53,7 +53,7 @@ def test_undo_after_appending_to_a_file_with_no_final_newline(cli, write):
 
 
 def test_undo_walks_back_and_narrows_by_path(cli, write):
-    text = "* DONE Group\n** DONE a\n** DONE b\n"
+    text = "* DONE Group\n** DONE a\nOutcome: twelve boxes.\n** DONE b\n"
     first, second = write(text, "a.org"), write(text, "b.org")
     cli("compress", first, "--apply")
     cli("compress", second, "--apply")
@@ -152,7 +152,9 @@ def test_a_failed_move_is_rolled_back(cli, launch, home, monkeypatch):
 
 
 def test_encrypted_text_never_reaches_the_journal(cli, write, tmp_path):
-    plan = write("* DONE Group\n** DONE a\n** DONE b :crypt:\nthe combination is 4711\n")
+    plan = write(
+        "* DONE Group\n** DONE a\nOutcome: twelve boxes.\n** DONE b :crypt:\nOutcome: the combination is 4711\n"
+    )
     cli("compress", plan, "--apply")
     cli("compress", plan, "--archive", "--apply")
     assert "4711" in plan.read_text()
