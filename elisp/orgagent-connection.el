@@ -191,11 +191,18 @@ TIMEOUT seconds, if any.  Signal an error if MESSAGE cannot be encoded."
     ((error quit)
      (orgagent--error-reply "Refused" (error-message-string problem)))))
 
+(defun orgagent--json-escape (text)
+  "Return TEXT as JSON escapes, one for each unit of its UTF-16."
+  (let ((bytes (encode-coding-string text 'utf-16be-unix)))
+    (cl-loop for start below (length bytes) by 2
+             concat (format "\\u%02x%02x"
+                            (aref bytes start) (aref bytes (1+ start))))))
+
 (defun orgagent--handle (handler json)
   "Return the reply of the function HANDLER to the message JSON, as JSON.
 It is plain ASCII, which the user's print settings cannot corrupt."
   (let ((reply (orgagent--encode (orgagent--run-handler handler json))))
-    (replace-regexp-in-string "[^ -~]" "?" reply t t)))
+    (replace-regexp-in-string "[^ -~]" #'orgagent--json-escape reply t t)))
 
 (provide 'orgagent-connection)
 ;;; orgagent-connection.el ends here

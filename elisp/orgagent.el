@@ -23,9 +23,11 @@
 ;;
 ;;   connection, daemon, settings   reach the daemon
 ;;   sync, apply                    send buffers to it, and make its edits
+;;   gptel                          send its questions to gptel's model
 ;;   place, command, result         run a command on the task at point
 ;;   sections, review, undo         decide on proposals
 ;;   flymake, eldoc                 show findings while you edit
+;;   fold                           fold finished work down to its summary
 ;;   switches, menu                 the menu
 ;;
 ;; Each of the remaining files holds a group of the menu's commands.
@@ -35,12 +37,14 @@
 (require 'orgagent-apply)
 (require 'orgagent-eldoc)
 (require 'orgagent-flymake)
+(require 'orgagent-gptel)
 (require 'orgagent-menu)
 
 ;;;; Calls from the daemon
 
 ;; A handler's value is sent back as JSON, so those with no answer end in nil.
 (setq orgagent--handlers '((edit . orgagent--on-edit)
+                           (gptel . orgagent--on-gptel)
                            (refresh . orgagent--on-refresh)
                            (report . orgagent--on-report)
                            (waiting . orgagent--on-waiting)

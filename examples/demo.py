@@ -1,4 +1,7 @@
-"""Start the real daemon on a copy of launch.org, complete a milestone, and show what happens."""
+"""Start the real daemon on a copy of launch.org, complete a milestone, and show what happens.
+
+An argument names a model, as `--model` would.
+"""
 
 import difflib
 import os
@@ -7,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from orgagent.workspace.user_dirs import cache_folder, private_folder
 
 ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
 
@@ -38,16 +43,17 @@ def show_diff(saved: str, now: str) -> None:
     print("".join(difflib.unified_diff(before, after, fromfile="saved", tofile="now", n=1)))
 
 
-def demo(plan: Path) -> None:
+def demo(plan: Path, model_flags: list[str]) -> None:
     """Finish a milestone while the daemon watches, then look at what it did and proposed."""
-    heading("orgagent watch .")
-    with subprocess.Popen([ORGAGENT, "watch", "."], stdout=subprocess.PIPE, text=True) as daemon:
+    watch = ["watch", ".", *model_flags]
+    heading("orgagent " + " ".join(watch))
+    with subprocess.Popen([ORGAGENT, *watch], stdout=subprocess.PIPE, text=True) as daemon:
         assert daemon.stdout
         try:
             print(daemon.stdout.readline(), end="")  # its first line says that it is watching
             saved = finish_milestone(plan)
             for line in daemon.stdout:
-                print(line, end="")
+                print(line, end="", flush=True)
                 if "orgagent undo" in line:  # the report of a change ends with how to undo it
                     break
         finally:
@@ -57,17 +63,29 @@ def demo(plan: Path) -> None:
     run("next", ".")
 
 
-def isolate(folder: str) -> None:
+def isolate(folder: str, with_model: bool) -> None:
     """Give the demo its own config and journal, so that it leaves yours alone."""
+    models = cache_folder() / "models"
     for name in ("CONFIG", "STATE", "CACHE"):
         os.environ[f"XDG_{name}_HOME"] = f"{folder}/.{name.lower()}"
     for name in list(os.environ):
         if name.startswith("ORGAGENT_"):
             del os.environ[name]
+    if with_model:  # a model that it downloads is kept for you
+        private_folder(models)
+        (private_folder(cache_folder()) / "models").symlink_to(models)
+
+
+def model_flags_for(name: str) -> list[str]:
+    """The flags that name a model. A file's path must hold in the demo's own folder too."""
+    if name.startswith("local/") and Path(name.removeprefix("local/")).is_file():
+        name = f"local/{Path(name.removeprefix('local/')).resolve()}"
+    return ["--model", name] if name else []
 
 
 with tempfile.TemporaryDirectory() as folder:
-    isolate(folder)
+    flags = model_flags_for("".join(sys.argv[1:2]))
+    isolate(folder, with_model=bool(flags))
     copy = Path(shutil.copy(Path(__file__).with_name("launch.org"), folder))
     os.chdir(folder)
-    demo(copy)
+    demo(copy, flags)

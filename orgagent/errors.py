@@ -7,6 +7,7 @@ OrgagentError
     ModelError
         ModelUnavailable
             ModelInterrupted
+        RequestRefused
 """
 
 from pathlib import Path
@@ -54,6 +55,10 @@ class ModelUnavailable(ModelError):
 
 class ModelInterrupted(ModelUnavailable):
     """A call timed out, met a rate limit or broke off. The next one may succeed."""
+
+
+class RequestRefused(ModelError):
+    """A model's server will not take this request, though it may take another."""
 
 
 class NoFiles(OrgagentError):

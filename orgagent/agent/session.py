@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from orgagent.change.refs import Ref
     from orgagent.change.writer import Writer
     from orgagent.llm.client import Model
+    from orgagent.llm.gptel import CallEmacs
 
 T = TypeVar("T")
 
@@ -62,6 +63,7 @@ class Session:
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
     daemon_activity: Callable[[], DaemonActivity | None] = lambda: None
+    call_emacs: "CallEmacs | None" = None  # the way to gptel, if there is a daemon
 
     for_program: bool = False  # the result is read as JSON, so nothing is left out for brevity
     shared: bool = False  # the result goes to an agent, so it holds nothing private

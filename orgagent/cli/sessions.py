@@ -36,6 +36,7 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
         session.folder = Path.cwd()
     if remote:
         session.daemon_activity = remote.activity
+        session.call_emacs = remote.call_emacs
     try:
         yield session
     finally:

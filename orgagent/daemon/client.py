@@ -3,12 +3,14 @@
 import socket
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from orgagent.agent.activity import DaemonActivity
-from orgagent.daemon.wire import PROTOCOL, Method, Peer
+from orgagent.daemon.wire import PROTOCOL, Json, Method, Peer
 from orgagent.errors import OrgagentError
 from orgagent.org.hunks import Hunk
 from orgagent.text.digest import digest
@@ -44,6 +46,10 @@ class Remote:
     def activity(self) -> DaemonActivity:
         """What the daemon watches and has done."""
         return msgspec.convert(self.daemon.ask("activity", {}, TIMEOUT), DaemonActivity)
+
+    def call_emacs(self, message: Json) -> "Future[Any]":
+        """Pass a step of a request to gptel on to a connected Emacs."""
+        return self.daemon.tell("gptel", message)
 
     def document(self, path: Path) -> Document:
         """The way to read and write a file."""

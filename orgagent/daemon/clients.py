@@ -1,11 +1,14 @@
 """The daemon's lasting clients, and the paths that each wants watched."""
 
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from orgagent.daemon.wire import Peer
-from orgagent.errors import OrgagentError
+from orgagent.daemon.wire import Json, Peer
+from orgagent.errors import ModelUnavailable, OrgagentError
+from orgagent.llm.gptel import NO_EMACS, NO_EMACS_HINT
 from orgagent.workspace.emacs_setups import EmacsSetup
 
 
@@ -41,6 +44,14 @@ class Clients:
     def paths(self) -> list[Path]:
         """All that the clients want watched besides their agendas."""
         return [path for client in self.by_peer.values() for path in client.paths]
+
+    def call_gptel(self, caller: Peer | None, message: Json) -> "Future[Any]":
+        """Call gptel in the Emacs that has asked, or else in the one that connected first."""
+        emacsen = [peer for peer, client in list(self.by_peer.items()) if client.setup]
+        if not emacsen:
+            raise ModelUnavailable(NO_EMACS, NO_EMACS_HINT)
+        emacs = caller if caller and caller in emacsen else emacsen[0]
+        return emacs.tell("gptel", message)
 
     def broadcast(self, method: str, message: dict[str, object]) -> None:
         """Call a method of every client, without waiting."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -133,6 +134,7 @@ class Daemon:
             on_loop=self.loop.call,
             warn=self.warn,
             daemon_activity=self.activity,
+            call_emacs=partial(self.clients.call_gptel, call.peer if call else None),
             on_count=self._count,
         )
         session.journal = self.journal

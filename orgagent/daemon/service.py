@@ -38,7 +38,7 @@ class Service:
     def methods(self) -> dict[str, Method]:
         """The methods by name."""
         for_emacs = [self.hello, self.sync, self.close, self.command, self.cancel]
-        for_the_shell = [self.watch, self.answer, self.changed, self.activity]
+        for_the_shell = [self.watch, self.answer, self.changed, self.activity, self.gptel]
         for_its_writes = [self.buffers, self.read, self.edit]
         return {method.__name__: method for method in (*for_emacs, *for_the_shell, *for_its_writes)}
 
@@ -153,6 +153,10 @@ class Service:
     def activity(self, client: Peer, message: Json) -> object:
         """Say what the daemon watches and has done."""
         return self._daemon.activity()
+
+    def gptel(self, client: Peer, message: Json) -> object:
+        """Pass a step of a request to gptel on to a connected Emacs."""
+        return self._daemon.clients.call_gptel(None, message)
 
     def changed(self, client: Peer, message: Json) -> None:
         """Hear that a command may have changed what waits for review."""

@@ -4,32 +4,38 @@ A reply is decoded and put to the caller's check. If either fails, the model is 
 once more. Only replies that pass are cached.
 """
 
+import math
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
 
-from orgagent.errors import ModelError, ModelUnavailable
+from orgagent.errors import ModelError, ModelInterrupted, ModelUnavailable
 from orgagent.llm.backends import backend_for
-from orgagent.llm.question import Answer, Call, Choice, Example, Message, Question
+from orgagent.llm.gptel import CallEmacs
+from orgagent.llm.question import POLL_SECONDS, Answer, Call, Choice, Example, Message, Question
 from orgagent.llm.schema import schema_of
 from orgagent.llm.settings import ModelSettings
 from orgagent.text.digest import digest
-from orgagent.text.tokens import clip, count_tokens
+from orgagent.text.tokens import clip
 
 Reply = TypeVar("Reply", bound=msgspec.Struct)
+Error = TypeVar("Error", bound=ModelError)
 
 _REPAIRS = 1  # how often a model may correct a reply
 _REPAIR_TOKENS = 250  # kept free in each prompt, for a refused reply and the reason
 _ERROR_CHARACTERS = 400
 _CACHE_NAME_LENGTH = 40
-# Local models put their thoughts before the JSON, or a code fence round it.
-_WRAPPED = re.compile(r"(?:.*</think>)?\s*(?:```\w*)?(.*?)(?:```)?\s*", re.DOTALL)
+_MOST_INTERRUPTIONS = 3  # in a row, after which the run goes on without the model
+_FENCED = re.compile(r"```\w*\s*(\{.*?)```", re.DOTALL)
+_BRACED = re.compile(r"\A[^{]*(\{.*\})", re.DOTALL)
+
+_slots: dict[tuple[str, int], threading.Semaphore] = {}  # by the model and its concurrency
 
 
 class Observer(Protocol):
@@ -46,8 +52,17 @@ class Observer(Protocol):
     def count(self, metric: str, label: str) -> None:
         """Add one to a metric."""
 
-    def announce_wait(self, text: str) -> None:
-        """Tell the user what the call waits for."""
+    @property
+    def progress(self) -> Callable[[str], None]:
+        """Shows what takes the time."""
+
+    @property
+    def warn(self) -> Callable[[str], None]:
+        """Tells the user something that is no part of a result."""
+
+    @property
+    def call_emacs(self) -> CallEmacs | None:
+        """The way to gptel, if there is one."""
 
 
 class _Scores(msgspec.Struct):
@@ -59,25 +74,45 @@ class _Scores(msgspec.Struct):
 class Model:
     """One run's use of a model.
 
-    Once the model has proved unavailable, the run does not wait for it again.
+    Once the model has proved unavailable, the run does not wait for it again. A time-out or a rate
+    limit costs only its own question, unless several come in a row.
     """
 
     def __init__(self, settings: ModelSettings, observer: Observer, dry_run: bool = False) -> None:
-        self.settings = settings
-        self.is_small = settings.is_small  # it needs short, narrow questions
-        self.concurrency = settings.limits.concurrency  # how many calls are worth making at once
+        self._name = settings.name
         # In a dry run, the requests that would have been made.
         self.unsent: list[str] | None = [] if dry_run else None
-        self._backend = backend_for(settings)
+        self._backend = backend_for(settings, observer.call_emacs)
         self._is_local = settings.provider == "local"
         self._observer = observer
         self._unavailable: ModelUnavailable | None = None
+        self._interruptions = 0  # in a row
+
+    @cached_property
+    def settings(self) -> ModelSettings:
+        """The settings of the model that answers. For gptel, Emacs is asked on first use."""
+        return self._backend.resolved_settings()
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether the model needs short, narrow questions."""
+        return self.settings.is_small
+
+    @cached_property
+    def concurrency(self) -> int:
+        """How many calls are worth making at once."""
+        return self.settings.limits.concurrency
+
+    @property
+    def needs_download(self) -> bool:
+        """Whether the first question would fetch the model."""
+        return self._backend.needs_download
 
     def room(
         self, instructions: str, reply: type[msgspec.Struct], examples: Sequence[Example] = ()
     ) -> int:
         """How many tokens of text may go with these instructions and examples."""
-        used = _tokens_in(self._question(instructions, "", reply, examples)) + _REPAIR_TOKENS
+        used = self._question(instructions, "", reply, examples).tokens + _REPAIR_TOKENS
         return self.settings.limits.context_tokens - used
 
     def ask(
@@ -121,7 +156,7 @@ class Model:
         return Question(instructions, _turns(examples), [_user(text)], schema)
 
     def _ask(self, question: Question, reply: type[Reply], check: Callable[[Reply], None]) -> Reply:
-        if _tokens_in(question) + _REPAIR_TOKENS > self.settings.limits.context_tokens:
+        if question.tokens + _REPAIR_TOKENS > self.settings.limits.context_tokens:
             raise ModelError("the prompt does not fit", "raise `context_tokens` in the config")
         request = self._backend.describe(question)
         if self.unsent is not None:
@@ -170,22 +205,30 @@ class Model:
 
     def _call(self, question: Question) -> Answer:
         """Make one call, when there is a free slot for it."""
-        with _slots(self.concurrency):
+        with _slot(self._name, self.concurrency, self._call_limits(math.inf)):
             if self._unavailable:
                 raise self._unavailable
+            earlier_interruptions = self._interruptions
             try:
                 return self._exchange(question)
+            except ModelInterrupted as error:
+                # Calls that were under way together met one and the same trouble.
+                self._interruptions = earlier_interruptions + 1
+                if self._interruptions >= _MOST_INTERRUPTIONS:
+                    self._unavailable = _shortened(error)
+                raise _shortened(error) from None
+            except ModelUnavailable as error:
+                self._unavailable = _shortened(error)
+                raise self._unavailable from None
             except ModelError as error:
-                shortened = _shortened(error)
-                if isinstance(shortened, ModelUnavailable):
-                    self._unavailable = shortened
-                raise shortened from None
+                raise _shortened(error) from None
 
     def _exchange(self, question: Question) -> Answer:
-        self._backend.prepare(self._call_limits(float("inf")))
-        self._observer.before_call(_tokens_in(question))
+        self._backend.prepare(self._call_limits(math.inf))
+        self._observer.before_call(question.tokens)
         answer = self._backend.answer(question, self._call_limits(self.settings.limits.timeout))
-        self._observer.after_call(self.settings.name, answer.tokens_in, answer.tokens_out)
+        self._interruptions = 0
+        self._observer.after_call(self._name, answer.tokens_in, answer.tokens_out)
         if answer.problem:
             self._observer.count("model_replies", "malformed")
             raise ModelError(answer.problem)
@@ -193,7 +236,9 @@ class Model:
 
     def _call_limits(self, seconds: float) -> Call:
         observer = self._observer
-        return Call(time.monotonic() + seconds, observer.cancelled, observer.announce_wait)
+        return Call(
+            time.monotonic() + seconds, observer.cancelled, observer.progress, observer.warn
+        )
 
 
 def _accept(reply: msgspec.Struct) -> None:
@@ -214,12 +259,7 @@ def _turns(examples: Sequence[Example]) -> list[Message]:
     return messages
 
 
-def _tokens_in(question: Question) -> int:
-    messages = [*question.prefix, *question.messages]
-    return sum(count_tokens(message["content"]) for message in messages)
-
-
-def _shortened(error: ModelError) -> ModelError:
+def _shortened(error: Error) -> Error:
     """An error of a readable length, whatever a server or a model has put in it."""
     return type(error)(error.cause[:_ERROR_CHARACTERS], error.hint)
 
@@ -235,10 +275,9 @@ def _repair_messages(refused: Answer, error: ModelError) -> list[Message]:
 
 
 def _parsed(text: str, reply: type[Reply]) -> Reply:
-    """Decode a reply as it stands, or else with its thoughts and fence stripped."""
-    candidates = [text]
-    if wrapped := _WRAPPED.fullmatch(text.strip()):
-        candidates.append(wrapped[1])
+    """Decode a reply as it stands, or else without the thoughts, fence or words round it."""
+    after_thoughts = text.rpartition("</think>")[2]
+    candidates = [text, *_FENCED.findall(after_thoughts), *_BRACED.findall(after_thoughts)]
     for candidate in candidates:
         try:
             return msgspec.json.decode(candidate, type=reply)
@@ -249,7 +288,13 @@ def _parsed(text: str, reply: type[Reply]) -> Reply:
     raise ModelError("the reply is not JSON")
 
 
-@cache
-def _slots(concurrency: int) -> threading.Semaphore:
-    """The limit on calls at once, which all runs in this process share."""
-    return threading.Semaphore(concurrency)
+@contextmanager
+def _slot(name: str, concurrency: int, wait: Call) -> Iterator[None]:
+    """Wait for a turn at a model. The turns are shared by all runs in this process."""
+    slots = _slots.setdefault((name, concurrency), threading.Semaphore(concurrency))
+    while not slots.acquire(timeout=POLL_SECONDS):
+        wait.check()
+    try:
+        yield
+    finally:
+        slots.release()

@@ -5,21 +5,20 @@ To add a provider, write its `body` and `answer` functions and list them in PROV
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
+from orgagent.llm.dialects import Dialect
 from orgagent.llm.question import CUT_OFF, Answer, Message, Question
 from orgagent.llm.schema import with_bounds_described
-from orgagent.llm.settings import Limits
+from orgagent.llm.settings import ModelSettings
 
 Json = dict[str, Any]
 
 
 class Target(NamedTuple):
-    """The model that a request is for."""
+    """The model that a request is for, and the form that its server takes."""
 
-    model: str
-    base_url: str
-    limits: Limits
+    settings: ModelSettings
+    dialect: Dialect
 
 
 class Provider(NamedTuple):
@@ -51,20 +50,19 @@ def _with_system_message(question: Question) -> list[Message]:
 
 
 def _openai_body(question: Question, target: Target) -> Json:
+    dialect = target.dialect
     body: Json = {
-        "model": target.model,
+        "model": target.settings.model,
         "messages": _with_system_message(question),
-        "response_format": {
-            "type": "json_schema",
-            "json_schema": {"name": "reply", "strict": True, "schema": question.schema},
-        },
+        dialect.limit_field: dialect.reply_tokens,
     }
-    # Reasoning models at OpenAI reject `max_tokens`, and some other servers ignore its successor.
-    if urlsplit(target.base_url).hostname == "api.openai.com":
-        body["max_completion_tokens"] = target.limits.reply_tokens
-        body["store"] = False
-    else:
-        body["max_tokens"] = target.limits.reply_tokens
+    if dialect.reply_format != "text":
+        body["response_format"] = {"type": dialect.reply_format}
+    if dialect.reply_format == "json_schema":
+        schema = {"name": "reply", "strict": True, "schema": question.schema}
+        body["response_format"]["json_schema"] = schema
+    if dialect.has_temperature:
+        body["temperature"] = 0
     return body
 
 
@@ -76,11 +74,14 @@ def _openai_answer(reply: Json) -> Answer:
         problem = f"the model refused: {message['refusal']}"
     else:
         problem = _problem(choice.get("finish_reason"), clean="stop", cut_off="length")
+    # With some models, LM Studio takes the whole reply for thoughts.
+    text = message.get("content") or message.get("reasoning_content") or ""
     return Answer(
-        text=message.get("content") or "",
+        text=text,
         problem=problem,
         tokens_in=usage.get("prompt_tokens", 0),
         tokens_out=usage.get("completion_tokens", 0),
+        is_worth_resending=choice.get("finish_reason") == "error",  # behind OpenRouter
     )
 
 
@@ -95,8 +96,8 @@ def _anthropic_body(question: Question, target: Target) -> Json:
     system = {"type": "text", "text": question.system, "cache_control": {"type": "ephemeral"}}
     schema = with_bounds_described(question.schema)
     return {
-        "model": target.model,
-        "max_tokens": target.limits.reply_tokens,
+        "model": target.settings.model,
+        "max_tokens": target.dialect.reply_tokens,
         "system": [system],
         "messages": [*question.examples, *question.messages],
         "output_config": {"format": {"type": "json_schema", "schema": schema}},
@@ -118,23 +119,31 @@ def _anthropic_answer(reply: Json) -> Answer:
         problem=problem,
         tokens_in=tokens_in,
         tokens_out=usage.get("output_tokens", 0),
+        is_worth_resending=reply["stop_reason"] == "schema_enforcement_failed",
     )
 
 
 def _ollama_body(question: Question, target: Target) -> Json:
-    return {
-        "model": target.model,
+    settings, dialect = target
+    options = {
+        "num_ctx": settings.limits.context_tokens + dialect.reply_tokens,
+        "num_predict": dialect.reply_tokens,
+    }
+    if dialect.has_temperature:
+        options["temperature"] = 0
+    body: Json = {
+        "model": settings.model,
         "messages": _with_system_message(question),
         "format": question.schema,
         "stream": False,
         # Left to itself, Ollama drops the start of a long prompt and tells only its log.
         "truncate": False,
         "shift": False,
-        "options": {
-            "num_ctx": target.limits.context_tokens + target.limits.reply_tokens,
-            "num_predict": target.limits.reply_tokens,
-        },
+        "options": options,
     }
+    if settings.is_small:  # it gets many narrow questions, and would think for minutes on each
+        body["think"] = False
+    return body
 
 
 def _ollama_answer(reply: Json) -> Answer:

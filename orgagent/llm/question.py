@@ -2,13 +2,16 @@
 
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import msgspec
 
 from orgagent.errors import Cancelled, ModelInterrupted
 from orgagent.llm.schema import Schema
+from orgagent.llm.settings import ModelSettings
+from orgagent.text.tokens import count_tokens
 
 Message = dict[str, str]  # a `role` and its `content`
 
@@ -50,6 +53,11 @@ class Question(NamedTuple):
         """The messages that are the same for every question of this kind."""
         return [{"role": "system", "content": self.system}, *self.examples]
 
+    @property
+    def tokens(self) -> int:
+        """An estimate of the prompt's length."""
+        return sum(count_tokens(message["content"]) for message in (*self.prefix, *self.messages))
+
 
 class Answer(NamedTuple):
     """All that is taken from one response."""
@@ -62,11 +70,17 @@ class Answer(NamedTuple):
 
 
 class Call(NamedTuple):
-    """The limits on one call, and its way to tell the user what takes the time."""
+    """The limits on one call, and its ways to tell the user what takes the time."""
 
     deadline: float  # on the monotonic clock
     cancelled: threading.Event
-    announce: Callable[[str], None]
+    progress: Callable[[str], None]  # the next text replaces it
+    notify: Callable[[str], None]  # it stays
+
+    def pause(self, seconds: float) -> None:
+        """Wait, but not past a cancellation or the deadline."""
+        self.cancelled.wait(min(seconds, self.deadline - time.monotonic()))
+        self.check()
 
     def check(self) -> None:
         """Raise if the user has cancelled, or the time is up."""
@@ -78,14 +92,28 @@ class Call(NamedTuple):
             )
 
 
-class Backend(Protocol):
+class Backend(ABC):
     """One way to reach a model: a server, a child process, a command or Emacs."""
 
-    def describe(self, question: Question) -> str:
-        """Exactly what would be sent, and where. Replies are cached under it."""
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
 
-    def prepare(self, call: Call) -> None:
+    @property
+    def needs_download(self) -> bool:
+        """Whether the first question would fetch the model."""
+        return False
+
+    def resolved_settings(self) -> ModelSettings:
+        """The settings under the name of the model that will answer, which decides the limits."""
+        return self.settings
+
+    @abstractmethod
+    def describe(self, question: Question) -> str:
+        """What would be sent, and where. Replies are cached under it."""
+
+    def prepare(self, call: Call) -> None:  # noqa: B027  # most have nothing to do
         """Do what must come before a call, and is not held to its deadline."""
 
+    @abstractmethod
     def answer(self, question: Question, call: Call) -> Answer:
         """Ask once. No error that this raises holds a secret."""

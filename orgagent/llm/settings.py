@@ -2,15 +2,21 @@
 
 import re
 from collections.abc import Mapping
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Size = Literal["small", "large"]
 
+THINKING_TOKENS = 25_000  # what OpenAI advises leaving for a reply and its thoughts
+PLAIN_TOKENS = 4000  # a limit on replies that every server takes
+
 # As in "qwen3:4b" and "SmolLM2-135M". In "8x7b" and "30B-A3B" the last figure is not the whole.
-_PARAMETERS = re.compile(r"(?<![\d.xa])(\d+(?:\.\d+)?)([bm])(?![a-z0-9])", re.IGNORECASE)
+_PARAMETERS = re.compile(r"(?i)(?<![\d.])(?<!\dx)(?<!-a)(\d+(?:\.\d+)?)([bm])(?![a-z0-9])")
 _SMALL_BILLIONS = 14  # a model with fewer parameters is small
-_SERIAL_PROVIDERS = ("local", "ollama")
+# These run only at their makers', so a server of the user's own is a proxy for them.
+_HOSTED_ONLY = re.compile(r"(?i)claude|gemini|grok|gpt-\d|\bo\d\b|deepseek-(chat|reasoner)")
+_HOST = re.compile(r"//(?:[^/@]*@)?\[?((?<=\[)[^\]]*|[^/:?]*)")
 
 
 class Limits(NamedTuple):
@@ -20,6 +26,14 @@ class Limits(NamedTuple):
     reply_tokens: int  # thoughts count too
     timeout: float  # seconds, retries included
     concurrency: int
+
+
+_HOSTED = Limits(context_tokens=60_000, reply_tokens=THINKING_TOKENS, timeout=300, concurrency=4)
+# It serves one request at a time, so a second call would spend its time waiting.
+_SELF_HOSTED = _HOSTED._replace(context_tokens=16_000, timeout=600, concurrency=1)
+_SMALL_CONTEXT_TOKENS = 4000
+# These set memory aside for the whole reply. Ollama gets more once a model shows that it thinks.
+_REPLY_TOKENS = {"local": 1500, "ollama": PLAIN_TOKENS}
 
 
 class ModelSettings(NamedTuple):
@@ -57,23 +71,34 @@ class ModelSettings(NamedTuple):
         if stated := _PARAMETERS.search(self.model.rpartition("/")[2]):
             is_millions = stated[2].lower() == "m"
             return is_millions or float(stated[1]) < _SMALL_BILLIONS
-        return self.provider in _SERIAL_PROVIDERS
+        return self.provider in ("local", "ollama")
+
+    @property
+    def is_self_hosted(self) -> bool:
+        """Whether the model runs on this machine or its network, and so is probably slow."""
+        if self.provider in ("local", "ollama"):
+            return True
+        if self.provider != "openai" or _HOSTED_ONLY.search(self.model):
+            return False
+        host = _HOST.search(self.base_url or "")
+        return host is not None and _is_nearby(host[1])
 
     @property
     def limits(self) -> Limits:
         """The limits that the user has set, and the defaults for the others."""
-        default = self._default_limits()
+        default = _SELF_HOSTED if self.is_self_hosted else _HOSTED
+        context_tokens = _SMALL_CONTEXT_TOKENS if self.is_small else default.context_tokens
+        reply_tokens = _REPLY_TOKENS.get(self.provider, default.reply_tokens)
         return Limits(
-            context_tokens=self.context_tokens or default.context_tokens,
-            reply_tokens=self.reply_tokens or default.reply_tokens,
+            context_tokens=self.context_tokens or context_tokens,
+            reply_tokens=self.reply_tokens or reply_tokens,
             timeout=self.timeout or default.timeout,
             concurrency=self.concurrency or default.concurrency,
         )
 
-    def _default_limits(self) -> Limits:
-        return Limits(
-            context_tokens=4000 if self.is_small else 60_000,
-            reply_tokens=1500 if self.provider == "local" else 4000,
-            timeout=600,
-            concurrency=1 if self.provider in _SERIAL_PROVIDERS else 4,
-        )
+
+def _is_nearby(host: str) -> bool:
+    try:
+        return not ip_address(host).is_global
+    except ValueError:
+        return "." not in host or host.endswith((".localhost", ".local", ".lan", ".internal"))

@@ -6,6 +6,7 @@ request therefore runs as an asyncio task, which is dropped when the deadline pa
 
 import asyncio
 import random
+import re
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -18,34 +19,25 @@ from typing import Any, NamedTuple
 import httpx
 import msgspec
 
-from orgagent.errors import ModelError, ModelUnavailable
+from orgagent.errors import ModelError, ModelInterrupted, ModelUnavailable
 from orgagent.llm.question import POLL_SECONDS, Call
+from orgagent.llm.statuses import error_for_status, is_passing
 
 _ATTEMPTS = 4
+_ATTEMPTS_WHEN_LIMITED = 7  # a rate limit takes longer to pass than a fault
+_ANNOUNCED_PAUSE_SECONDS = 2
+_ERROR_STATUS = re.compile(r"[45]\d\d")
 _FIRST_PAUSE_SECONDS = 0.25
 _CONNECT_SECONDS = 5
 _MAX_REPLY_MEGABYTES = 4
 
-# These come with status 429, but no pause cures them.
-_OUT_OF_CREDIT = (b"insufficient_quota", b"enforced_spend_limit_reached")
 _TRANSIENT_ERRORS = (httpx.NetworkError, httpx.TimeoutException, httpx.RemoteProtocolError)
-_TRANSIENT_STATUSES = (
-    HTTPStatus.REQUEST_TIMEOUT,
-    HTTPStatus.CONFLICT,
-    HTTPStatus.TOO_MANY_REQUESTS,
-)
-# These are about one request, so another may fare better.
-_BAD_REQUEST_STATUSES = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
-_HINTS: dict[int, str] = {
-    HTTPStatus.UNAUTHORIZED: "check the API key",
-    HTTPStatus.FORBIDDEN: "check the API key",
-    HTTPStatus.NOT_FOUND: "check the model's name and --base-url",
-}
+_BROKEN_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 
 
 class _FailedRequest(NamedTuple):
     error: ModelError
-    is_transient: bool
+    most_attempts: int
     retry_after: float | None = None  # the seconds that the server asked for
 
 
@@ -53,7 +45,7 @@ def post(url: str, *, headers: dict[str, str], body: Any, call: Call) -> Any:
     """Send JSON and return the decoded response."""
 
     async def supervise() -> Any:
-        request = asyncio.create_task(_with_retries(url, headers, body, call.deadline))
+        request = asyncio.create_task(_with_retries(url, headers, body, call))
         while not request.done():
             call.check()
             await asyncio.wait([request], timeout=POLL_SECONDS)
@@ -62,7 +54,7 @@ def post(url: str, *, headers: dict[str, str], body: Any, call: Call) -> Any:
     return asyncio.run(supervise())
 
 
-async def _with_retries(url: str, headers: dict[str, str], body: Any, deadline: float) -> Any:
+async def _with_retries(url: str, headers: dict[str, str], body: Any, call: Call) -> Any:
     try:
         address = httpx.URL(url)
     except httpx.InvalidURL as error:
@@ -70,7 +62,7 @@ async def _with_retries(url: str, headers: dict[str, str], body: Any, deadline: 
     client = httpx.AsyncClient(
         timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
         verify=_certificates(),
-        trust_env=not _is_loopback(address.host),  # notes for a local model must not go to a proxy
+        trust_env=not is_loopback(address.host),  # notes for a local model must not go to a proxy
     )
     async with client:
         attempts = 0
@@ -80,9 +72,11 @@ async def _with_retries(url: str, headers: dict[str, str], body: Any, deadline: 
                 return _json(outcome)
             pause = outcome.retry_after or _backoff(attempts)
             attempts += 1
-            is_too_late = time.monotonic() + pause > deadline
-            if not outcome.is_transient or attempts == _ATTEMPTS or is_too_late:
+            is_too_late = time.monotonic() + pause > call.deadline
+            if attempts >= outcome.most_attempts or is_too_late:
                 raise outcome.error
+            if pause >= _ANNOUNCED_PAUSE_SECONDS:
+                call.progress(f"the model's server is busy; trying again in {pause:.0f} s")
             await asyncio.sleep(pause)
 
 
@@ -99,19 +93,24 @@ async def _try_once(
     try:
         async with client.stream("POST", address, headers=headers, json=body) as response:
             content = await _read_limited(response)
+    except _BROKEN_OFF as error:
+        cause = f"the model's server broke off ({type(error).__name__})"
+        return _FailedRequest(ModelInterrupted(cause), _ATTEMPTS)
     except httpx.HTTPError as error:
         unreachable = ModelUnavailable(
             f"cannot reach the model at {address.netloc.decode()} ({type(error).__name__})",
             "check --base-url and that the server is up",
         )
-        return _FailedRequest(unreachable, is_transient=isinstance(error, _TRANSIENT_ERRORS))
-    if response.is_success:
+        return _FailedRequest(unreachable, _ATTEMPTS if isinstance(error, _TRANSIENT_ERRORS) else 1)
+    status = _status_of(response, content)
+    if httpx.codes.is_success(status):
         return content
-    return _FailedRequest(
-        _error_for(response, content),
-        is_transient=_is_transient(response, content),
-        retry_after=_retry_after(response.headers),
-    )
+    is_transient = _is_transient(status, response.headers, content)
+    failure = error_for_status(status, _message_in(content), is_transient)
+    if not is_transient:
+        return _FailedRequest(failure, most_attempts=1)
+    attempts = _ATTEMPTS_WHEN_LIMITED if status == HTTPStatus.TOO_MANY_REQUESTS else _ATTEMPTS
+    return _FailedRequest(failure, attempts, _retry_after(response.headers))
 
 
 async def _read_limited(response: httpx.Response) -> bytes:
@@ -129,7 +128,8 @@ def _certificates() -> SSLContext:
     return httpx.create_ssl_context()
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
+    """Whether a host is this machine."""
     try:
         return ip_address(host).is_loopback or ip_address(host).is_unspecified
     except ValueError:
@@ -143,14 +143,26 @@ def _json(content: bytes) -> Any:
         raise ModelUnavailable("the server's answer is not JSON", "check --base-url") from None
 
 
-def _is_transient(response: httpx.Response, content: bytes) -> bool:
+def _status_of(response: httpx.Response, content: bytes) -> int:
+    """A response's status. OpenRouter sends 200 at once, and then may put an error in the body."""
+    if not response.is_success:
+        return response.status_code
+    document = _json(content)
+    error = document.get("error") if isinstance(document, dict) else None
+    if not error:
+        return response.status_code
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if _ERROR_STATUS.fullmatch(code) else HTTPStatus.BAD_GATEWAY
+
+
+def _is_transient(status: int, headers: httpx.Headers, content: bytes) -> bool:
     """Whether the same request may succeed later. The server's own advice outranks the status."""
-    if any(sign in content for sign in _OUT_OF_CREDIT):
+    advice = headers.get("x-should-retry")
+    if advice == "false":
         return False
-    advice = response.headers.get("x-should-retry")
-    if advice in ("true", "false"):
-        return bool(advice == "true")
-    return response.status_code in _TRANSIENT_STATUSES or response.is_server_error
+    if advice == "true":
+        status = HTTPStatus.SERVICE_UNAVAILABLE
+    return is_passing(status, content.decode(errors="replace"))
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:
@@ -164,14 +176,9 @@ def _retry_after(headers: httpx.Headers) -> float | None:
     return None
 
 
-def _error_for(response: httpx.Response, content: bytes) -> ModelError:
-    """The error for a failed response, in the server's own words."""
-    message = content.decode(errors="replace")
+def _message_in(content: bytes) -> str:
+    """The server's own words in a failed response."""
     with suppress(ModelError, KeyError, TypeError):
         error = _json(content)["error"]
-        message = str(error if isinstance(error, str) else error["message"])
-    cause = f"the model's server answered {response.status_code}: {' '.join(message.split())}"
-    if response.status_code in _BAD_REQUEST_STATUSES:
-        hint = "lower `context_tokens` in the config" if "context" in message else ""
-        return ModelError(cause, hint)
-    return ModelUnavailable(cause, _HINTS.get(response.status_code, ""))
+        return str(error if isinstance(error, str) else error["message"])
+    return content.decode(errors="replace")

@@ -61,6 +61,8 @@ class ConfigFile(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model_timeout: Annotated[float, msgspec.Meta(gt=0)] | None = None
     model_concurrency: Positive | None = None
     model_threads: Positive | None = None
+    model_request: dict[str, Any] = {}  # more fields for each request to a server
+    model_commands: dict[str, str] = {}  # by the NAME in command/NAME
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 500_000
 
     skills_folder: str | None = None
@@ -166,6 +168,8 @@ class Config(ConfigFile, frozen=True):
             timeout=self.model_timeout,
             concurrency=self.model_concurrency,
             threads=self.model_threads,
+            request_fields=self.model_request,
+            commands=self.model_commands,
         )
 
     def overridden(self, **flags: object) -> "Config":
@@ -177,9 +181,16 @@ class Config(ConfigFile, frozen=True):
         """A copy that uses another model or server. The model `none` switches models off."""
         if model == "none":
             return msgspec.structs.replace(self, model=None)
-        # The config's server and key are for the config's provider.
+        # The config's server, key and fields are for the config's provider.
         if model and self.model and _provider(model) != _provider(self.model):
-            return msgspec.structs.replace(self, model=model, base_url=base_url, key_command=None)
+            return msgspec.structs.replace(
+                self,
+                model=model,
+                base_url=base_url,
+                key_command=None,
+                model_request={},
+                model_size=None,
+            )
         return self.overridden(model=model, base_url=base_url)
 
 

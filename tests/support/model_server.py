@@ -27,6 +27,8 @@ class ModelServer(ThreadingHTTPServer):
         self.script = []  # the last entry repeats
         self.requests = []
         self.headers = []
+        self.paths = []
+        self.pages = {}  # what a GET of each path gives
         self.delay = 0
         self.active = self.most_active = 0
         self.lock = threading.Lock()
@@ -61,13 +63,14 @@ class _Handler(BaseHTTPRequestHandler):
         with server.lock:
             server.requests.append(body)
             server.headers.append(self.headers)
+            server.paths.append(self.path)
             reply = server.script.pop(0) if len(server.script) > 1 else server.script[0]
             server.active += 1
             server.most_active = max(server.most_active, server.active)
         time.sleep(server.delay)
         with server.lock:
             server.active -= 1
-        check, wrap = _PROVIDERS[self.path]
+        check, wrap = _PROVIDERS[self.path.partition("?")[0]]
         try:
             check(body, self.headers)
         except (AssertionError, KeyError) as error:
@@ -75,6 +78,12 @@ class _Handler(BaseHTTPRequestHandler):
         reply = reply(body) if callable(reply) else reply
         if not isinstance(reply, Http):
             reply = Http(200, wrap(reply if isinstance(reply, str) else json.dumps(reply)))
+        self._send(reply)
+
+    def do_GET(self):
+        self._send(self.server.pages.get(self.path, Http(404)))
+
+    def _send(self, reply):
         content = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
         for name, value in {"content-length": len(content), **reply.headers}.items():
@@ -101,8 +110,11 @@ def _check_schema(schema, banned=()):
 
 def _check_openai(body, headers):
     assert headers["content-type"] == "application/json"
-    assert not body.keys() & {"temperature", "top_p"}
-    wanted = body["response_format"]
+    assert body.get("temperature", 0) == 0 and "top_p" not in body
+    wanted = body.get("response_format")
+    if wanted in (None, {"type": "json_object"}):
+        assert "JSON" in body["messages"][0]["content"]
+        return
     assert (
         wanted["type"] == "json_schema"
         and wanted["json_schema"]["strict"]

@@ -60,10 +60,8 @@ class Engine:
         if room <= 0:
             problem = "the prompt does not fit; raise `context_tokens` in the config"
             return Answer("", problem, tokens_in=0, tokens_out=0)
-        other = self._tokens([*question.prefix, {"role": "user", "content": "~"}])
-        prefix = prompt[: _shared_length(prompt[:-1], other)]
-        self._start_from(prefix)
-        unread = prompt[len(prefix) :]
+        self._start_from_known_state(question, prompt)
+        unread = prompt[self._llama.n_tokens :]
         if question.labels:
             self._llama.eval(unread)
             labels = {label: self._label_tokens(label) for label in question.labels}
@@ -146,10 +144,25 @@ class Engine:
 
     # The saved prefixes
 
-    def _start_from(self, prefix: list[int]) -> None:
-        """Put the model in the state of having read exactly these tokens."""
-        llama_cpp.llama_memory_clear(llama_cpp.llama_get_memory(self._llama.ctx), False)
+    def _start_from_known_state(self, question: Question, prompt: list[int]) -> None:
+        """Put the model in the state of having read as much of the prompt as comes cheaply."""
+        other = self._tokens([*question.prefix, {"role": "user", "content": "~"}])
+        prefix = prompt[: _shared_length(prompt[:-1], other)]
+        memory = llama_cpp.llama_get_memory(self._llama.ctx)
+        last_read = self._llama.input_ids[: self._llama.n_tokens].tolist()
+        shared = _shared_length(prompt[:-1], last_read)
+        # Recurrent models cannot go back, and say so.
+        if shared >= len(prefix) and llama_cpp.llama_memory_seq_rm(memory, _SEQUENCE, shared, -1):
+            self._llama.n_tokens = shared
+            return
+        llama_cpp.llama_memory_clear(memory, False)
         self._llama.n_tokens = 0
+        # Without these, the prefix holds the schema, which may quote the user's plan.
+        if question.examples or question.labels:
+            self._read_prefix(prefix)
+
+    def _read_prefix(self, prefix: list[int]) -> None:
+        """Load the state after these tokens, or else read them and save it."""
         model = Path(self._settings.model_file).stat()
         identity = (llama_cpp.__version__, model.st_size, model.st_mtime_ns, prefix)
         file = Path(self._settings.prefix_folder) / digest(repr(identity), length=32)
@@ -170,6 +183,7 @@ class Engine:
         )
         if is_loaded:
             self._llama.n_tokens = len(prefix)
+            self._llama.input_ids[: len(prefix)] = prefix
         return bool(is_loaded)
 
     def _save_state(self, file: Path, prefix: list[int]) -> None:
