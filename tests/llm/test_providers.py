@@ -12,7 +12,7 @@ from tests.support.model_server import (
     openai_reply,
 )
 
-PLAN = "* DONE Move house\n** DONE Pack the books\n** DONE Drive the van\n"
+PLAN = "* DONE Move house\n** DONE Pack the books\nOutcome: twelve boxes.\n** DONE Drive the van\n"
 GOOD = {"summary": "We did pack the books and drive the van."}
 TEXT = '{"summary": "We did pack the books and drive the van."}'
 PROVIDERS = ["openai", "anthropic", "ollama"]
@@ -122,7 +122,7 @@ def test_a_server_that_is_down_is_tried_for_one_question_only(cli, write):
     plan = write(PLAN * 3)
     result = cli.json("compress", plan, *flags, "--apply")
     assert len(result["warnings"]) == 1 and "cannot reach the model" in result["warnings"][0]
-    assert plan.read_text().count("Done: Pack the books; Drive the van.") == 3
+    assert plan.read_text().count("Pack the books: twelve boxes.") == 3
 
 
 def test_loopback_never_goes_through_a_proxy(ask, monkeypatch):
