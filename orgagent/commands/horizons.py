@@ -12,6 +12,7 @@ from orgagent.plan.calendar import horizon_of
 from orgagent.plan.durations import duration
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import NEVER, Timeline, priority_rank, timeline
+from orgagent.schedule.free_time import with_appointments
 
 
 class HorizonsRequest(Selecting, frozen=True, kw_only=True):
@@ -30,6 +31,7 @@ def horizons(session: Session, request: HorizonsRequest) -> Horizons:
         check_horizon(request.horizon, calendar)
     times = timeline(selection.forest, now, calendar)
     limits = calendar.limits(now)
+    free_hours = with_appointments(calendar, selection.forest, now.date())
     in_full = request.all or request.horizon or session.for_program
 
     result = Horizons(horizons=[], warnings=selection.warnings)
@@ -40,7 +42,7 @@ def horizons(session: Session, request: HorizonsRequest) -> Horizons:
         load = _Workload()
         if name in limits:
             until = limits[name].isoformat()
-            capacity = round(calendar.work_minutes(now, limits[name]))
+            capacity = round(free_hours.work_minutes(now, limits[name]))
             load = _workload(tasks, calendar.hours_per_day)
         work_so_far += load.minutes
         if request.horizon not in (None, name):

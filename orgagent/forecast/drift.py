@@ -143,7 +143,7 @@ def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
     return _combine(baseline.day, comparisons, forecast)
 
 
-def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: int) -> _Comparison:
+def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: float) -> _Comparison:
     """Compare the days that have passed with those that this much progress should have taken.
 
     This is earned schedule. Any time until the next task should have ended counts as on time.
@@ -193,7 +193,7 @@ def _effort(forecaster: Forecaster, progress: _BaselineProgress) -> list[_Compar
 
 
 def _scope(
-    forecaster: Forecaster, sizes: Floats, total: float, elapsed: int, unit: str
+    forecaster: Forecaster, sizes: Floats, total: float, elapsed: float, unit: str
 ) -> _Comparison:
     """Compare the amount of all work, done or not."""
     usual = float(np.median(sizes))
@@ -203,7 +203,7 @@ def _scope(
     return _Comparison("scope", unit, simulated, total, offset=usual / 100, noise=noise)
 
 
-def _tasks_added(forecaster: Forecaster, elapsed: int) -> Floats:
+def _tasks_added(forecaster: Forecaster, elapsed: float) -> Floats:
     """Sample how many tasks would have been added, had they kept coming at their past rate."""
     throughput = forecaster.throughput
     if not throughput or forecaster.uses_all_plans:

@@ -38,8 +38,7 @@ class Forecaster(Sampler):
 
     def run(self, scenario: Scenario = _UNCHANGED) -> Samples:
         """Simulate the scenario in every sample."""
-        calendar = self.team.calendar
-        calendar = calendar._replace(days_off=calendar.days_off + scenario.away)
+        calendar = self.calendar._replace(days_off=self.calendar.days_off + scenario.away)
         days = Workdays(calendar, self.days.today)
         jobs = self.jobs(scenario, days)
         growth = 1 if scenario.as_listed else self.growth_factors
@@ -68,7 +67,7 @@ class Forecaster(Sampler):
         for person, rate in self.typical_rates.items():
             rates[person] = rate * self._speed(person, scenario)
         dates = [self._scheduled(index, scenario) for index in range(len(self.steps))]
-        starts = days.starts_of([day or days.today for day in dates])
+        starts = days.times_of([day or days.today for day in dates])
         releases = np.maximum(starts, 0).tolist()
         today = days.today.toordinal()
         jobs = []

@@ -20,6 +20,7 @@ from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
+from orgagent.schedule.free_time import with_appointments
 
 _SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
 
@@ -65,6 +66,7 @@ class Outlook:
         """With `put_first`, the scope goes before other work that is equally urgent."""
         self.forest = forest
         self.scope = scope
+        team = team._replace(calendar=with_appointments(team.calendar, forest, today))
         self.team = team
         self.today = today
         self.pool, self.history = pool_of(forest, scope, team, today)

@@ -21,6 +21,7 @@ from orgagent.forecast.project import ProjectStep, work_steps
 from orgagent.forecast.ratios import Ratios
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats, Workdays
+from orgagent.plan.calendar import Calendar
 from orgagent.plan.durations import UNKNOWN_MINUTES, Precedents
 from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team
@@ -105,10 +106,25 @@ class Sampler:
             self._draw_effort(titles, precedents)
             self._draw_capacity(precedents.usual, share)
             self._draw_pauses()
+        self.calendar = self._calendar_ahead()
+        if self.calendar != team.calendar:
+            self.days = Workdays(self.calendar, today)
         for index, step in enumerate(steps):
             if step.waiting_since:
                 self.waits[index] = self._draw_wait(step.waiting_since)
         self.typical_waits = {index: float(np.median(wait)) for index, wait in self.waits.items()}
+
+    def _calendar_ahead(self) -> Calendar:
+        """Return the calendar to simulate on, with those appointments that slow the work."""
+        calendar = self.team.calendar
+        if self.rates.keys() != {ME}:
+            return calendar._replace(taken=())  # they are the user's, and all share one calendar
+        if self.method == "throughput" or self._has_learnt_pace:
+            # A measured pace already allows for the usual meetings, but not for an absence.
+            day_minutes = round(calendar.hours_per_day * 60)
+            absences = [(day, minutes) for day, minutes in calendar.taken if minutes >= day_minutes]
+            return calendar._replace(taken=tuple(absences))
+        return calendar
 
     def _learn_effort(self, records: Sequence[TaskHistory]) -> None:
         finished = [record for record in records if record.closed and record.delivered]
@@ -184,6 +200,7 @@ class Sampler:
         if not any(map(_shows_size, self.history.own)):
             usual_minutes = 0
         learnt = pace.capacities(self.history, self.days, self.ratios.median, usual_minutes)
+        self._has_learnt_pace = ME in learnt
         minutes_ahead: dict[str, float] = defaultdict(float)
         mean_sizes = self.sizes.mean(axis=1).tolist()
         for step, size in zip(self.steps, mean_sizes, strict=True):

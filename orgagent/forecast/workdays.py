@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.calendar import Calendar
 
 Floats = NDArray[np.floating]
@@ -18,7 +19,11 @@ _EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Workdays:
-    """Converts between dates and working time. The past is negative."""
+    """Converts between dates and working time. The past is negative.
+
+    A day of which appointments take a part is that much shorter, and one that they fill is a
+    day off.
+    """
 
     def __init__(self, calendar: Calendar, today: date) -> None:
         self.today = today
@@ -29,23 +34,40 @@ class Workdays:
             start = max(first.toordinal(), earliest)
             stop = min(last, latest).toordinal() + 1
             holidays.append(np.arange(start, stop))
+        day_minutes = round(calendar.hours_per_day * 60)
+        partly_taken = {}
+        for day, minutes in calendar.taken:
+            if minutes >= day_minutes:
+                holidays.append(np.array([day.toordinal()]))
+            elif day >= today:
+                partly_taken[day] = minutes / day_minutes
         week = [day in calendar.working_days for day in range(7)]
         self._calendar = np.busdaycalendar(week, _numpy_dates(np.concatenate(holidays)))
         self._dates: dict[int, date] = {}  # a cache, by the number of the working day
+        # The share that is lost of each working day, up to the last that has appointments.
+        numbers = self.starts_of(list(partly_taken))
+        is_worked = np.is_busday(np.array(list(partly_taken), "M8[D]"), busdaycal=self._calendar)
+        lost = np.bincount(numbers, np.array(list(partly_taken.values())) * is_worked)
+        self._lost_before = np.concatenate([[0], np.cumsum(lost)])
+        self._first_starts = np.arange(len(self._lost_before)) - self._lost_before
         self._horizon = self.start_of(latest)
 
-    def start_of(self, day: date) -> int:
+    def start_of(self, day: date) -> float:
         """Return when a day begins. One that is not worked begins with the next that is."""
-        return int(self.starts_of([day])[0])
+        return float(self.times_of([day])[0])
 
-    def end_of(self, day: date) -> int:
+    def end_of(self, day: date) -> float:
         """Return when a day ends. One that is not worked takes no time."""
-        if np.is_busday(day, busdaycal=self._calendar):
-            return self.start_of(day) + 1
-        return self.start_of(day)
+        return self.start_of(days_later(day, 1))
+
+    def times_of(self, days: Sequence[date]) -> Floats:
+        """Return `start_of` for many days at once."""
+        numbers = self.starts_of(days)
+        times: Floats = numbers - self._lost_before.take(numbers, mode="clip")
+        return times
 
     def starts_of(self, days: Sequence[date]) -> NDArray[np.int64]:
-        """Return `start_of` for many days at once."""
+        """Return how many working days lie before each day, however short they are."""
         dates = _numpy_dates(np.array([day.toordinal() for day in days], int))
         # NumPy counts backwards from the day after, so the past is counted forwards to today.
         today = np.datetime64(self.today)
@@ -58,7 +80,11 @@ class Workdays:
         """Return the date of work that begins at this time, or None beyond the horizon."""
         if not time < self._horizon:  # also true of NaN
             return None
-        number = math.floor(time + _TOLERANCE)
+        time += _TOLERANCE
+        if 0 <= time < self._first_starts[-1]:
+            number = int(np.searchsorted(self._first_starts, time, "right")) - 1
+        else:
+            number = math.floor(time + self._lost_before[-1])
         if number not in self._dates:
             day = np.busday_offset(self.today, number, "forward", busdaycal=self._calendar)
             self._dates[number] = cast(date, day.item())

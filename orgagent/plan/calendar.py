@@ -149,13 +149,16 @@ class Calendar(NamedTuple):
         return [Period(midnight(day) + part.start, midnight(day) + part.end) for part in parts]
 
     def work_minutes(self, now: datetime, until: datetime) -> float:
-        """How many minutes can be worked between two moments."""
+        """How many minutes can be worked between two moments, outside appointments."""
         span = until - now
         if span < timedelta(days=1):
-            return min(span.total_seconds() / 60, self.hours_per_day * 60)
-        days = (now.date() + timedelta(offset) for offset in range(span.days))
-        working_days = sum(map(self.is_working_day, days))
-        return working_days * self.hours_per_day * 60
+            days = [now.date()]
+        else:
+            days = [now.date() + timedelta(offset) for offset in range(span.days)]
+            days = list(filter(self.is_working_day, days))
+        taken = dict(self.taken)
+        free = sum(max(self.hours_per_day * 60 - taken.get(day, 0), 0) for day in days)
+        return min(free, span.total_seconds() / 60)
 
 
 def horizon_of(due: datetime | None, limits: Mapping[str, datetime]) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from orgagent.plan.durations import estimate
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
-from orgagent.plan.team import Team
+from orgagent.plan.team import ME, Team
 
 _SCHEDULED = re.compile(r"SCHEDULED:", re.IGNORECASE)
 _AMOUNT = re.compile(
@@ -46,19 +46,25 @@ class BookedHours:
     def __init__(self, team: Team) -> None:
         self.team = team
         self.booked: dict[tuple[str, date], float] = defaultdict(float)
+        self._taken = dict(team.calendar.taken)
         # By people and minutes. Days only get fuller, so a later search can skip these.
         self._full: dict[tuple[tuple[str, ...], float], _FullDays] = {}
+
+    def limit(self, person: str, day: date) -> float:
+        """The minutes that a person has on a day. Only the user's appointments are known."""
+        taken = self._taken.get(day, 0) if person == ME else 0
+        return max(self.team.minutes_a_day(person) - taken, 0)
 
     def spread(self, people: Sequence[str], first: date, minutes: float) -> Iterator[Share]:
         """Divide work evenly among people, and each one's part over the days from `first`."""
         for person in people:
             left = minutes / len(people)
-            limit = self.team.minutes_a_day(person)
             for offset in range(min(_LONGEST_BOOKING, (date.max - first).days)):
                 day = first + timedelta(offset)
                 # The first day is the user's choice, so it counts even if it is a day off.
                 if offset and not self.team.calendar.is_working_day(day):
                     continue
+                limit = self.limit(person, day)
                 yield Share(person, day, min(left, limit))
                 left -= limit
                 if left <= _ROUNDING:
@@ -72,7 +78,7 @@ class BookedHours:
     def is_over(self, person: str, day: date, more: float = 0) -> bool:
         """Whether a person's day is overbooked, or would be with `more` minutes."""
         minutes = self.booked.get((person, day), 0) + more
-        return minutes > self.team.minutes_a_day(person) + _ROUNDING
+        return minutes > self.limit(person, day) + _ROUNDING
 
     def first_free(self, people: tuple[str, ...], earliest: date, minutes: float) -> date:
         """The first working day on which the work can begin within everyone's hours."""
@@ -87,6 +93,8 @@ class BookedHours:
 
     def _can_begin(self, people: Sequence[str], day: date, minutes: float) -> bool:
         if not self.team.calendar.is_working_day(day):
+            return False
+        if not all(self.limit(person, day) for person in people):
             return False
         return not any(self.is_over(*share) for share in self.spread(people, day, minutes))
 
