@@ -1,57 +1,31 @@
-"""What Org's day agenda shows: appointments, scheduled work and deadlines.
+"""What Org's day agenda shows: scheduled work and deadlines, beside the `appointments`.
 
-The rules are those of `org-agenda.el` in Org 9.7, its oddities included. One search of a file's
-text finds its timestamps, and only the entries that they point to are looked at.
+The rules are those of `org-agenda.el` in Org 9.7, with org-habit loaded.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date, timedelta
-from typing import Literal, NamedTuple
+from datetime import date
+from typing import NamedTuple
 
 from orgagent.org import syntax
-from orgagent.org.repeaters import quoted_spans
-from orgagent.plan.agenda_stamps import Stamp, TimeOfDay, read_stamp, time_in
+from orgagent.plan.agenda_stamps import Stamp, read_stamp, time_in
+from orgagent.plan.appointments import (
+    STARRED_LINE,
+    AgendaEntry,
+    Appointments,
+    InnerLine,
+    Source,
+    headline_time,
+    is_in_agenda,
+    line_at,
+)
 from orgagent.plan.task import PlanFile, Task
 
-_ACTIVE = r"<\d{4}-\d\d-\d\d(?: [^>\n]{0,80})?>"
-# Each pattern starts with a literal, which lets the search skip through large files.
-_OUTSIDE_PLANNING = re.compile(
-    r"<(?:(?<!SCHEDULED: <)(?<!DEADLINE: <)|(?=[^>\n]{10,90}>-))"  # a range counts there too
-    rf"(?:\d{{4}}-\d\d-\d\d(?: [^>\n]{{0,80}})?>(?:--?-?({_ACTIVE}))?|%%\([^>\n]{{1,500}}>)"
-)
 _PLANNED = re.compile(
     r"E(?:(?<=SCHEDULE)(D)|(?<=DEADLINE)):[ \t]*(<(?:\d{4}-\d\d-\d\d|%%\()[^>\n]{0,500}>)"
 )
-_DIARY_LINE = re.compile(r"%%(?:(?<![^\n]%%)|(?<=&%%)(?<![^\n]&%%))(\(.*)")
-_ANY_STAMP = re.compile(r"[<\[]\d{4}-\d\d-\d\d[^>\]\n]*[>\]]|<%%\([^>\n]*>")
-_REPEATER_LAST = re.compile(r"\+\d+[hdwmy]>")
-_STARRED_LINE = re.compile(r"\*+ +(\S*)[ \t]*(.*)")
-_COMMENT = re.compile(r"[ \t]*#(?: |$)", re.MULTILINE)
-_WHOLE_DAY = timedelta(days=1)
-
-Source = Literal["appointment", "scheduled", "deadline"]
-
-
-class AgendaEntry(NamedTuple):
-    """One line of the agenda."""
-
-    task: Task
-    source: Source
-    day: date  # when it was or will be scheduled or due; for a range, its first day
-    time: TimeOfDay | None = None
-    last_day: date | None = None  # of a range
-    repeats: bool = False
-    inner: "InnerLine | None" = None
-
-
-class InnerLine(NamedTuple):
-    """A diary line or an inline task, which the agenda shows in place of its headline."""
-
-    line: int
-    title: str
-    done: bool = False
 
 
 class _Planned(NamedTuple):
@@ -59,174 +33,6 @@ class _Planned(NamedTuple):
     is_scheduled: bool
     text: str
     inner: InnerLine | None
-
-
-class _Expression(NamedTuple):
-    task: Task
-    expression: str
-    text: str  # what follows it
-    line: int | None  # of a diary line; None for a timestamp
-
-
-def _line_at(task: Task, position: int) -> int:
-    return task.line + task.file.text.count("\n", task.start, position)
-
-
-def _is_shown(task: Task) -> bool:
-    """Whether it lies outside COMMENT and ARCHIVE subtrees."""
-    file = task.file
-    if len(file.active) == len(file.nodes):
-        return "ARCHIVE" not in file.root.tags
-    return task in file.derived(_shown_tasks)
-
-
-def _shown_tasks(file: PlanFile) -> set[Task]:
-    return set() if "ARCHIVE" in file.root.tags else set(file.active)
-
-
-def headline_time(task: Task) -> TimeOfDay | None:
-    """A time in the title, which Org uses when the timestamp has none."""
-    heading = task.heading
-    if ":" not in heading and "m" not in heading and "M" not in heading:
-        return None
-    return time_in(_ANY_STAMP.sub("", syntax.without_links(heading)))
-
-
-class Appointments:
-    """A file's plain timestamps, ranges and diary lines. Get it with `file.derived`."""
-
-    def __init__(self, file: PlanFile) -> None:
-        self._once: dict[date, list[AgendaEntry]] = defaultdict(list)
-        self._repeating: list[tuple[Task, Stamp]] = []
-        self._ranges: list[tuple[Task, Stamp, Stamp]] = []
-        self._expressions: list[_Expression] = []
-        self._quoted: dict[Task, list[range]] = {}
-        # The first days of the stamps that say when a task itself takes place.
-        self.days_of_task: dict[Task, list[date]] = defaultdict(list)
-        self.unknown: dict[str, Task] = {}  # the expressions that only Emacs can evaluate
-        skips_done = file.settings.defaults.agenda_skip_timestamp_if_done
-        for found in _OUTSIDE_PLANNING.finditer(file.text):
-            task = file.at(found.start())
-            if task.level and _is_shown(task) and not (skips_done and task.done):
-                self._add_stamp(task, found)
-        for found in _DIARY_LINE.finditer(file.text):
-            self._add_diary_line(file.at(found.start()), found)
-
-    def __bool__(self) -> bool:
-        return bool(self._once or self._repeating or self._ranges or self._expressions)
-
-    def _add_stamp(self, task: Task, found: re.Match[str]) -> None:
-        text = task.file.text
-        line_start = text.rfind("\n", 0, found.start()) + 1
-        first = read_stamp(found[0])
-        if found[1]:
-            self._add_range(task, line_start, first, read_stamp(found[1]))
-        elif _is_planning_line(text, line_start) or self._is_quoted(task, found.start()):
-            return
-        elif first is None:
-            self._add_expression(task, found[0])
-        elif first.every and _REPEATER_LAST.search(found[0]):
-            self._repeating.append((task, first))
-        else:  # Org overlooks a repeater that a warning follows
-            time = first.time or headline_time(task)
-            self._once[first.day].append(AgendaEntry(task, "appointment", first.day, time))
-        if first and _is_own_date(task, found, line_start):
-            self.days_of_task[task].append(first.day)
-
-    def _add_range(self, task: Task, line: int, first: Stamp | None, last: Stamp | None) -> None:
-        """Org shows a range wherever it stands, except in a comment or a source block."""
-        if first and last and not _is_comment_or_source(task, line):
-            self._ranges.append((task, first, last))
-
-    def _add_expression(self, task: Task, stamp: str) -> None:
-        if stamp.startswith("<%%"):
-            from orgagent.plan.diary import split_expression
-
-            expression, rest = split_expression(stamp[3:-1])
-            self._expressions.append(_Expression(task, expression, rest, None))
-
-    def _add_diary_line(self, task: Task, found: re.Match[str]) -> None:
-        from orgagent.plan.diary import split_expression  # few files need its Lisp reader
-
-        if _is_shown(task) and not _is_comment_or_source(task, found.start()):
-            expression, text = split_expression(found[1])
-            line = _line_at(task, found.start())
-            self._expressions.append(_Expression(task, expression, text, line))
-
-    def _is_quoted(self, task: Task, position: int) -> bool:
-        if task not in self._quoted:
-            self._quoted[task] = quoted_spans(task.text)
-        return any(position - task.start in span for span in self._quoted[task])
-
-    def on(self, day: date) -> Iterator[AgendaEntry]:
-        """The entries of one day."""
-        yield from self._once.get(day, ())
-        for task, stamp in self._repeating:
-            if stamp.falls_on(day):
-                time = stamp.time or headline_time(task)
-                yield AgendaEntry(task, "appointment", day, time, repeats=True)
-        for task, first, last in self._ranges:
-            if first.day <= day <= last.day:
-                time = _time_of_range(first, last, day)
-                yield AgendaEntry(task, "appointment", first.day, time, last.day)
-        for task, expression, text, line in self._expressions:
-            shown = self.evaluate(task, expression, text, day)
-            if shown is None:
-                continue
-            if line is None:
-                time = time_in(text) or headline_time(task)
-                yield AgendaEntry(task, "appointment", day, time, repeats=True)
-            else:
-                inner = InnerLine(line, shown or task.name)
-                yield AgendaEntry(task, "appointment", day, time_in(shown), None, True, inner)
-
-    def evaluate(self, task: Task, expression: str, text: str, day: date) -> str | None:
-        """As `diary_text`, but an expression that cannot be read is noted in `unknown`."""
-        from orgagent.plan.diary import UnknownExpression, diary_text
-
-        try:
-            return diary_text(expression, text, day)
-        except UnknownExpression:
-            self.unknown.setdefault(expression, task)
-            return None
-
-
-def _is_planning_line(text: str, line_start: int) -> bool:
-    above = text.rfind("\n", 0, line_start - 1) + 1
-    return bool(syntax.PLANNING_LINE.match(text, line_start) and _STARRED_LINE.match(text, above))
-
-
-def _is_own_date(task: Task, found: re.Match[str], line_start: int) -> bool:
-    """Whether a stamp dates the task itself, and is not a date that its text mentions."""
-    if line_start == task.start:
-        return ":" in found[0]
-    line_end = task.file.text.find("\n", found.end(), task.end)
-    line = task.file.text[line_start : line_end if line_end >= 0 else task.end]
-    return line.strip() == found[0]
-
-
-def _is_comment_or_source(task: Task, line_start: int) -> bool:
-    text = task.file.text
-    if _COMMENT.match(text, line_start):
-        return True
-    before = text[task.start : line_start].lower()
-    is_open = before.rfind("#+begin_src") > before.rfind("#+end_src")
-    return is_open and "#+end_src" in text[line_start : task.end].lower()
-
-
-def _time_of_range(first: Stamp, last: Stamp, day: date) -> TimeOfDay | None:
-    """The part of a day that a range covers. None if it covers all of it."""
-    start = first.time if day == first.day else None
-    end = last.time if day == last.day else None
-    if start and end:
-        return TimeOfDay(start.start, max(end.end or end.start, start.start))
-    if first.time and first.time.end and last.time and last.time.end:
-        return first.time  # the same hours on each day
-    if start:
-        return TimeOfDay(start.start, _WHOLE_DAY) if day < last.day else start
-    if end:
-        return TimeOfDay(timedelta(), end.end or end.start)
-    return None
 
 
 class PlannedDates:
@@ -238,6 +44,7 @@ class PlannedDates:
         # What can show on a day after today: by its own day, or because it repeats or is delayed.
         self._by_day: dict[str, list[_Planned]] = defaultdict(list)
         self._recurring: list[_Planned] = []
+        self.timed: list[_Planned] = []  # the scheduled ones that have a time of day
         text = file.text
         # A hot loop: a large plan has tens of thousands of these stamps.
         for found in _PLANNED.finditer(text):
@@ -251,11 +58,13 @@ class PlannedDates:
                 inner = _inline_task_above(task, line_start)
                 if inner is None:
                     continue
-            if not _is_shown(task):
+            if not is_in_agenda(task):
                 continue
             stamp = found[2]
             planned = _Planned(task, bool(found[1]), stamp, inner)
             self._all.append(planned)
+            if planned.is_scheduled and (":" in stamp or headline_time(task)):
+                self.timed.append(planned)
             if "+" in stamp or stamp[1] == "%":
                 self._recurring.append(planned)
             else:
@@ -266,6 +75,10 @@ class PlannedDates:
         candidates = self._all
         if day != today:
             candidates = self._by_day.get(day.isoformat(), []) + self._recurring
+        return self.shown(candidates, day, today)
+
+    def shown(self, candidates: list[_Planned], day: date, today: date) -> Iterator[AgendaEntry]:
+        """The entries that some of the stamps give on a day."""
         for planned in candidates:
             stamp = read_stamp(planned.text) or self._diary_stamp(planned, day)
             if stamp is None:
@@ -346,16 +159,26 @@ def _inline_task_above(task: Task, line_start: int) -> InnerLine | None:
     """The inline task whose planning line starts at a position, if there is one."""
     text = task.file.text
     above = text.rfind("\n", 0, line_start - 1) + 1
-    starred = _STARRED_LINE.match(text, above)
+    starred = STARRED_LINE.match(text, above)
     if not starred or starred[1] == "END":
         return None
     keyword = task.file.settings.keywords.get(starred[1])
     heading = starred[2] if keyword else f"{starred[1]} {starred[2]}"
     title, _ = syntax.split_tags(heading.rstrip())
     done = keyword is not None and keyword.done
-    return InnerLine(_line_at(task, above), syntax.plain_title(title), done)
+    return InnerLine(line_at(task, above), syntax.plain_title(title), done)
 
 
 def agenda_entries(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
     """What the agenda shows of a file on a day from today on. Call it through `file.derived`."""
     return [*file.derived(Appointments).on(day), *file.derived(PlannedDates).on(day, today)]
+
+
+def timed_entries(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
+    """Those of a day's appointments and scheduled entries that have a time of day."""
+    dates = file.derived(PlannedDates)
+    appointments = file.derived(Appointments)
+    if not (dates.timed or appointments):
+        return []
+    entries = [*appointments.on(day), *dates.shown(dates.timed, day, today)]
+    return [entry for entry in entries if entry.time]

@@ -8,13 +8,18 @@ another order.
 import re
 from calendar import isleap, monthrange
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, timedelta
 from functools import lru_cache, partial
 from typing import Any
 
 import sexpdata
 
+from orgagent.plan.agenda_stamps import days_later
+from orgagent.plan.calendar import days_from
+
 _LONGEST_EXPRESSION = 500  # characters; it also bounds the nesting
+_DAYS_IN_A_YEAR = 366
 _LARGEST_DAY = 31
 _YEARS_WITHOUT_A_YEAR = 100  # the age that Emacs gives an anniversary with no year
 _SUFFIXES = {1: "st", 2: "nd", 3: "rd"}
@@ -194,3 +199,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "=": lambda _, one, other: one == other,
     "eq": lambda _, one, other: one == other,
 }
+
+
+@lru_cache(maxsize=1024)
+def next_day(stamp: str, today: date) -> date | None:
+    """The first day within a year on which a `<%%(...)>` timestamp applies, from today on."""
+    expression, _ = split_expression(stamp[len("<%%") : -1])
+    with suppress(UnknownExpression):
+        for day in days_from(today, days_later(today, _DAYS_IN_A_YEAR)):
+            if diary_text(expression, "", day) is not None:
+                return day
+    return None

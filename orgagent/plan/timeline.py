@@ -1,25 +1,32 @@
 """Effective deadlines, and the tasks that can be started, most urgent first.
 
 A task's effective deadline is the earliest of its own, its parent's, and the latest start of
-whatever waits for it. Answers are kept for each group of files that dependencies tie together, so a
-save costs only its own group. A cold `next` runs all of this, so its loops are kept tight.
+whatever waits for it. Priorities pass down and back in the same way; `ranking` has the order that
+results. Answers are kept for each group of files that dependencies tie together, so a save costs
+only its own group. A cold `next` runs all of this, so its loops are kept tight.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from heapq import merge
 from itertools import chain
 from operator import itemgetter
+from typing import NamedTuple
 
 from orgagent.org.outline import lazy
 from orgagent.org.timestamps import datetime_of, day_of
+from orgagent.plan.agenda_stamps import days_later, read_stamp
 from orgagent.plan.alternatives import ONE_OF, winner
-from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of
+from orgagent.plan.appointments import Appointments
+from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of, midnight
 from orgagent.plan.dependencies import Constraints, DependencyGraph
 from orgagent.plan.forest import Forest
-from orgagent.plan.network import Network, NetworkEvent
+from orgagent.plan.inbox import is_raw_capture
+from orgagent.plan.network import Network, NetworkEvent, Waits
+from orgagent.plan.ranking import Urgency
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
 
 NEVER = datetime.max  # the deadline of a task that has none
@@ -27,11 +34,19 @@ SET_ASIDE = frozenset({"waiting", "someday", "cancelled"})
 _PRIORITY = re.compile(r"\[#(\d{1,2}|\w)\]")
 _MOST_UNBLOCKED = 10**6  # a cap: the count follows every path, so it can grow exponentially
 _SECONDS_PER_DAY = 86400
+_ONE_DAY = timedelta(days=1)
 
-# A ready task behind its sort key: its deadline, its priority, and minus how much it unblocks.
-# A plain tuple, since there is one for every ready task.
-_Ranked = tuple[datetime, int, int, Task]
-_RANK = itemgetter(0, 1, 2)
+# A ready task behind its sort key: its urgency, its priority, its deadline, and minus how much it
+# unblocks. A plain tuple, since there is one for every ready task.
+Ranked = tuple[Urgency, int, datetime, int, Task]
+RANK = itemgetter(0, 1, 2, 3)
+
+
+class _Warning(NamedTuple):
+    """How a deadline is announced."""
+
+    days: int
+    repeats: bool
 
 
 @lru_cache(maxsize=8192)
@@ -47,10 +62,51 @@ def deadline_moment(stamp: str | None) -> datetime:
 def priority_rank(task: Task) -> int:
     """A task's priority as a number to sort by, the most important lowest."""
     found = _PRIORITY.match(task.heading)
-    priority = found[1] if found else task.file.default_priority
+    return _rank_of(found[1] if found else task.file.default_priority)
+
+
+@lru_cache(maxsize=256)
+def _rank_of(priority: str) -> int:
     if priority.isdecimal():
         return int(priority)
     return ord(priority[0])
+
+
+@lru_cache(maxsize=8192)
+def _deadline(text: str, default_warning: int, today: date) -> tuple[datetime, _Warning]:
+    """When a DEADLINE expires, and its warning. Org gives none of a diary expression."""
+    if text.startswith("<%%"):
+        day = _next_diary_day(text, today)
+        return datetime.combine(day, END_OF_DAY) if day else NEVER, _Warning(0, repeats=True)
+    stamp = read_stamp(text)
+    if stamp is None:
+        return deadline_moment(text), _Warning(default_warning, repeats=False)
+    return deadline_moment(text), _Warning(stamp.lead(default_warning), stamp.every > 0)
+
+
+@lru_cache(maxsize=8192)
+def start_day(text: str, default_delay: int, today: date) -> date | None:
+    """The first day on which the agenda shows a SCHEDULED timestamp, after any delay."""
+    if text.startswith("<%%"):
+        return _next_diary_day(text, today)
+    if stamp := read_stamp(text):
+        return days_later(stamp.day, stamp.delay(default_delay))
+    return day_of(text)
+
+
+def _next_diary_day(text: str, today: date) -> date | None:
+    from orgagent.plan.diary import next_day  # few plans need its Lisp reader
+
+    return next_day(text, today)
+
+
+class _Latest(NamedTuple):
+    """What an event of the network passes on to those before it."""
+
+    moment: datetime
+    cause: Task  # the task that sets the moment
+    unblocks: int
+    priority_from: Task | None  # the waiting task with the highest stated priority
 
 
 class TimelinePart:
@@ -61,68 +117,114 @@ class TimelinePart:
         graph: DependencyGraph,
         files: list[PlanFile],
         today: date,
-        hours_per_day: float,
+        calendar: Calendar,
         key: object,
     ) -> None:
         self.key = key
         self.files = files
+        self.today = today
+        self._end_of_today = datetime.combine(today, END_OF_DAY)
+        self._end_of_tomorrow = datetime.combine(days_later(today, 1), END_OF_DAY)
+        self._short_limit = calendar.short_limit(midnight(today))
         self.due: dict[Task, datetime] = {}
         # The parent or the waiting task that a deadline comes from.
         self.cause: dict[Task, Task] = {}
+        self.stated_due: dict[Task, datetime] = {}  # by each task's own DEADLINE
+        self._warnings: dict[Task, _Warning] = {}
+        # The task whose priority each has: itself, an ancestor, or one that waits for it.
+        self.priority_from: dict[Task, Task] = {}
+        # The task whose date puts each on today's agenda: itself or an ancestor.
+        self.planned_by: dict[Task, Task] = {}
+        # The day before which a task, with its subtasks, cannot be started.
+        self.not_before: dict[Task, date] = {}
         # Roughly how many tasks wait for each, directly or not.
         self.unblocks: dict[Task, int] = {}
+        self.waiters: Waits = {}
         ready: list[Task] = []
         for file in files:
             ready += self._walk(graph, file, today)
         if waits := graph.waits(files):
-            self._pull_forward(Network(waits), hours_per_day)
-        self.ready = self._ranked(ready)
-        self.active = [entry for entry in self.ready if entry[-1].status == "active"]
+            network = Network(waits)
+            self.waiters = network.waiters
+            self._pull_forward(network, calendar.hours_per_day)
+        self.ready = sorted(map(self.ranked, ready), key=RANK)
         self.clocked = _clocked_in(ready, files)
 
     @lazy
     def startable(self) -> set[Task]:
         """The tasks of `ready`, for looking one up."""
-        return {task for _, _, _, task in self.ready}
+        return {entry[-1] for entry in self.ready}
 
-    def _ranked(self, ready: list[Task]) -> list[_Ranked]:
-        due = self.due.get
-        unblocks = self.unblocks.get
-        entries = [
-            (due(task, NEVER), priority_rank(task), -unblocks(task, 0), task) for task in ready
-        ]
-        return sorted(entries, key=_RANK)
+    def ranked(self, task: Task) -> Ranked:
+        """An open task behind its sort key."""
+        due = self.due.get(task, NEVER)
+        source = self.priority_from.get(task)
+        priority = priority_rank(source) if source else _rank_of(task.file.default_priority)
+        return self._urgency(task, due), priority, due, -self.unblocks.get(task, 0), task
+
+    def warned_from(self, task: Task) -> date:
+        """The day on which the warning of a task's effective deadline begins."""
+        return days_later(self.due[task].date(), -self._warnings[task].days)
+
+    def _urgency(self, task: Task, due: datetime) -> Urgency:
+        if due <= self._end_of_today:
+            return Urgency.DUE
+        if task in self.planned_by:
+            return Urgency.TODAY
+        if due is not NEVER and (urgency := self._deadline_urgency(task, due)):
+            return urgency
+        if task.status == "active":
+            return Urgency.ACTIVE
+        if due is NEVER and task not in self.unblocks and is_raw_capture(task):
+            return Urgency.CAPTURE
+        return Urgency.ANY_TIME
+
+    def _deadline_urgency(self, task: Task, due: datetime) -> Urgency | None:
+        """The group that a deadline after today puts a task in. None for one that is far off."""
+        warning = self._warnings[task]
+        is_near = due <= self._short_limit
+        if (due - self._end_of_today) / _ONE_DAY <= warning.days:
+            if due <= self._end_of_tomorrow:
+                return Urgency.TODAY
+            return Urgency.SOON if is_near else Urgency.COMING
+        if warning.repeats and task not in self.cause and task.status != "active":
+            return Urgency.ROUTINE
+        return Urgency.COMING if is_near else None
 
     def _walk(self, graph: DependencyGraph, file: PlanFile, today: date) -> Iterator[Task]:
-        """Pass deadlines down the tree, and yield what is ready. It is one pass, for speed."""
+        """Pass dates and priorities down the tree, and yield what is ready, in one pass."""
         due = self.due
+        priority_from = self.priority_from
+        planned_by = self.planned_by
         stated = graph.stated
         held = file.derived(Constraints).held
+        appointments = file.derived(Appointments).days_of_task
         # The indices at which the current set-aside subtree and the current blocked one end.
         aside_until = 0
         blocked_until = 0
         for task in graph.forest.active(file.root):
             if not (task.is_open or task.open_below):
                 continue
-            deadline = NEVER
-            starts_later = False
+            parent = task.parent
+            if parent in due:
+                self._pass_deadline(parent, task, due[parent])
+            if parent in planned_by:
+                planned_by[task] = planned_by[parent]
+            if task.heading.startswith("[#"):
+                priority_from[task] = task
+            elif parent in priority_from:
+                priority_from[task] = priority_from[parent]
             # The dates of a closed task do not bind the open work under it.
             planning = task.planning if task.is_open or not task.status else None
             if planning:
-                deadline = deadline_moment(planning.get("DEADLINE"))
-                scheduled = day_of(planning.get("SCHEDULED"))
-                starts_later = scheduled is not None and scheduled > today
-
-            parent = task.parent
-            if parent in due and due[parent] < deadline:
-                due[task] = due[parent]
-                self.cause[task] = parent
-            elif deadline is not NEVER:
-                due[task] = deadline
+                self._read_planning(task, planning)
+            elif task in appointments and not task.open_below:
+                self._read_appointment(task, appointments[task])
 
             if task.index < aside_until:
                 continue
-            if starts_later or task.status in SET_ASIDE or (task.open_below and is_settled(task)):
+            is_later = task in self.not_before
+            if is_later or task.status in SET_ASIDE or (task.open_below and is_settled(task)):
                 aside_until = task.stop
             elif task.open_below:
                 if task in stated and not task.is_closed and graph.outside(task):
@@ -132,31 +234,64 @@ class TimelinePart:
             elif task.index >= blocked_until or task.flag("NOBLOCKING"):
                 yield task
 
+    def _pass_deadline(self, cause: Task, task: Task, moment: datetime) -> None:
+        self.due[task] = moment
+        self.cause[task] = cause
+        self._warnings[task] = self._warnings[cause]
+
+    def _read_planning(self, task: Task, planning: dict[str, str]) -> None:
+        options = task.file.settings.defaults
+        if stamp := planning.get("DEADLINE"):
+            moment, warning = _deadline(stamp, options.deadline_warning_days, self.today)
+            if moment is not NEVER:
+                self.stated_due[task] = moment
+            if moment is not NEVER and moment <= self.due.get(task, NEVER):
+                self.due[task] = moment
+                self._warnings[task] = warning
+                self.cause.pop(task, None)
+        if stamp := planning.get("SCHEDULED"):
+            day = start_day(stamp, options.scheduled_delay_days, self.today)
+            if day and day > self.today:
+                self.not_before[task] = day
+            elif day:
+                self.planned_by[task] = task
+
+    def _read_appointment(self, task: Task, days: list[date]) -> None:
+        """A task that takes place on a later day cannot be started, though its subtasks can."""
+        if min(days) > self.today:
+            self.not_before[task] = min(days)
+        elif self.today in days:
+            self.planned_by[task] = task
+
     def _pull_forward(self, network: Network, hours_per_day: float) -> None:
-        """Make each task due in time for what waits on it: the critical path's backward pass."""
+        """Make each task due in time for what waits on it, and as important.
+
+        This is the critical path's backward pass.
+        """
         from orgagent.plan.durations import duration  # only a plan with dependencies needs it
 
-        # For each event: its latest moment, the task that sets that, and how much it unblocks.
-        latest: dict[NetworkEvent, tuple[datetime, Task, int]] = {}
+        latest: dict[NetworkEvent, _Latest] = {}
         for event in network.backwards:
             task, is_finish = event
             moment = NEVER
             cause = task
             counts = []
+            important = None
             for successor in network.after(event):
-                if successor in latest:  # it is missing only in a cycle
-                    its_moment, its_cause, its_count = latest[successor]
-                    counts.append(its_count)
-                    if its_moment < moment:
-                        moment = its_moment
-                        cause = its_cause
+                if later := latest.get(successor):  # it is missing only in a cycle
+                    counts.append(later.unblocks)
+                    important = _more_important(important, later.priority_from)
+                    if later.moment < moment:
+                        moment = later.moment
+                        cause = later.cause
             if is_finish:
                 unblocks = min(sum(counts), _MOST_UNBLOCKED)
                 self.unblocks[task] = unblocks
                 if moment < self.due.get(task, NEVER):
-                    self.due[task] = moment
-                    self.cause[task] = cause
-                latest[event] = (self.due.get(task, NEVER), task, unblocks)
+                    self._pass_deadline(cause, task, moment)
+                if important:
+                    self._raise_priority(task, important)
+                latest[event] = _Latest(self.due.get(task, NEVER), task, unblocks, important)
                 continue
             # A group takes no time beyond that of its subtasks.
             if moment is not NEVER and not network.children[task]:
@@ -164,7 +299,18 @@ class TimelinePart:
                 moment = _days_before(moment, days)
                 cause = task
             unblocks = min(1 + max(counts, default=0), _MOST_UNBLOCKED)
-            latest[event] = (moment, cause, unblocks)
+            important = _more_important(important, self.priority_from.get(task))
+            latest[event] = _Latest(moment, cause, unblocks, important)
+
+    def _raise_priority(self, task: Task, waiter: Task) -> None:
+        if priority_rank(waiter) < priority_rank(self.priority_from.get(task, task)):
+            self.priority_from[task] = waiter
+
+
+def _more_important(one: Task | None, other: Task | None) -> Task | None:
+    if one and other:
+        return min(one, other, key=priority_rank)
+    return one or other
 
 
 def _days_before(moment: datetime, days: float) -> datetime:
@@ -200,7 +346,7 @@ class Timeline:
         self._part_of: dict[PlanFile, TimelinePart] = {}
         graph = forest.derived(DependencyGraph)
         for files in graph.clusters:
-            part = _current_part(graph, files, today, calendar.hours_per_day)
+            part = _current_part(graph, files, today, calendar)
             self.parts.append(part)
             self._part_of.update(dict.fromkeys(files, part))
 
@@ -222,12 +368,20 @@ class Timeline:
         """What can be started in some subtrees, with whatever is being clocked first."""
         parts = self._parts_in(scope)
         clocked = [task for part in parts for task in part.clocked]
-        ranked = _by_urgency(parts, self.calendar.short_limit(now))
+        ranked = map(itemgetter(-1), merge(*(part.ready for part in parts), key=RANK))
         others = (task for task in ranked if task not in clocked)
         roots = set(scope)
         for task in chain(clocked, others):
             if task.file.root in roots or not roots.isdisjoint(task.lineage()):
                 yield task
+
+    def part_of(self, task: Task) -> TimelinePart:
+        """The answers for the files that a task of the forest is tied to."""
+        return self._part_of[task.file]
+
+    def urgency(self, task: Task) -> Urgency:
+        """The group in which an open task is listed."""
+        return self.part_of(task).ranked(task)[0]
 
     def is_ready(self, task: Task) -> bool:
         """Whether it can be started today."""
@@ -237,25 +391,17 @@ class Timeline:
         """How many tasks of the whole forest can be started."""
         return sum(len(part.ready) for part in self.parts)
 
+    def count_captures(self) -> int:
+        """How many of those are raw captures."""
+        count = 0
+        for part in self.parts:
+            count += len(part.ready) - bisect_left(part.ready, Urgency.CAPTURE, key=itemgetter(0))
+            count -= sum(self.urgency(task) == Urgency.CAPTURE for task in part.clocked)
+        return count
+
     def _parts_in(self, scope: Sequence[Task]) -> list[TimelinePart]:
         parts = [self._part_of[root.file] for root in scope if root.file in self._part_of]
         return list(dict.fromkeys(parts))
-
-
-def _by_urgency(parts: list[TimelinePart], short_limit: datetime) -> Iterator[Task]:
-    """The ready tasks of the short horizon, then those marked active, and then the rest."""
-    ready = [part.ready for part in parts]
-    active = [part.active for part in parts]
-    for due, _, _, task in merge(*ready, key=_RANK):
-        if due > short_limit:
-            break
-        yield task
-    for due, _, _, task in merge(*active, key=_RANK):
-        if due > short_limit:
-            yield task
-    for due, _, _, task in merge(*ready, key=_RANK):
-        if due > short_limit and task.status != "active":
-            yield task
 
 
 class _PartCache:
@@ -266,15 +412,15 @@ class _PartCache:
 
 
 def _current_part(
-    graph: DependencyGraph, files: list[PlanFile], today: date, hours_per_day: float
+    graph: DependencyGraph, files: list[PlanFile], today: date, calendar: Calendar
 ) -> TimelinePart:
     """The answers for a group of files, worked out again only if something in it has changed."""
     inputs = [(file, graph.readers.get(file), graph.forest.past.get(file)) for file in files]
-    key = (today, hours_per_day, inputs)
+    key = (today, calendar.hours_per_day, calendar.horizons[0], inputs)
     cache = files[0].derived(_PartCache)
     part = cache.part
     if part is None or part.key != key:
-        part = TimelinePart(graph, files, today, hours_per_day, key)
+        part = TimelinePart(graph, files, today, calendar, key)
         cache.part = part
     return part
 

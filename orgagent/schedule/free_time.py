@@ -5,17 +5,18 @@ The day plan, `horizons`, levelling and forecasts all get their time from here.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orgagent.errors import OrgagentError
-from orgagent.plan.agenda import AgendaEntry, Appointments
 from orgagent.plan.agenda_stamps import days_later
+from orgagent.plan.appointments import AgendaEntry, Appointments
 from orgagent.plan.calendar import Calendar, Period, days_from, midnight
 from orgagent.plan.durations import UNKNOWN_MINUTES, estimate
 from orgagent.plan.forest import Forest
+from orgagent.plan.task import Task
 
 if TYPE_CHECKING:
     from orgagent.schedule.ics import CalendarEvent
@@ -64,12 +65,23 @@ class FreeTime:
         """The time that the appointments of a day take. It may run on into the next."""
         if day not in self._busy:
             periods = [event.period for event in self.events_on(day) if event.is_busy]
-            for appointments in self._files:
-                for entry in appointments.on(day):
-                    if period := busy_period(entry, day, self.calendar):
-                        periods.append(period)
+            periods += [period for _, period in self._appointments(day)]
             self._busy[day] = periods
         return self._busy[day]
+
+    def minutes_by_task(self, day: date, within: Period) -> Iterator[tuple[Task, int]]:
+        """The working minutes that each of a day's Org appointments takes of a period."""
+        outside = [Period(datetime.min, within.start), Period(within.end, datetime.max)]
+        hours = subtract(self.calendar.work_periods(day), outside)
+        for task, period in self._appointments(day):
+            if minutes := total_minutes(hours) - total_minutes(subtract(hours, [period])):
+                yield task, minutes
+
+    def _appointments(self, day: date) -> Iterator[tuple[Task, Period]]:
+        for appointments in self._files:
+            for entry in appointments.on(day):
+                if period := busy_period(entry, day, self.calendar):
+                    yield entry.task, period
 
     def periods(self, day: date, after: datetime = datetime.min) -> list[Period]:
         """The free times of a day, in order."""

@@ -3,6 +3,7 @@
 from itertools import takewhile
 
 from orgagent.plan.explanation import Account, Fact, at
+from orgagent.plan.ranking import Urgency
 from orgagent.plan.reasons.shared import PlanState, deadline_text, name_of
 from orgagent.plan.reasons.urgent import deadline_facts
 from orgagent.plan.task import Task
@@ -34,16 +35,48 @@ def why_next(plan: PlanState, task: Task, thought_blocked: bool) -> Account:
 
 
 def _deciding_factor(plan: PlanState, task: Task) -> str:
-    """The first that applies of the criteria by which `Timeline.ready` sorts."""
-    due = plan.timeline.due(task)
+    """What puts a task in its group of `Urgency`, and the priority that orders it there."""
     if task.is_clocked_in:
         return "its clock is running"
-    if due and due <= plan.calendar.short_limit(plan.now):
-        return f"it is needed by {deadline_text(due)}, within the {plan.short_horizon} horizon"
-    if task.status == "active":
-        return f"you marked it {task.keyword}"
-    if due:
+    group = _urgency_text(plan, task)
+    priority = _priority_text(plan, task)
+    if group and priority:
+        return f"{group}; after that it goes by {priority}"
+    if group:
+        return group
+    due = plan.timeline.due(task)
+    if due and not priority:
         return f"it is needed by {deadline_text(due)}"
-    if task.priority:
-        return f"it has no deadline, so it goes by its priority {task.priority}"
-    return "it has no deadline, so it goes by order"
+    lacks = "its deadline is far off" if due else "it has no deadline"
+    return f"{lacks}, so it goes by {priority or 'order'}"
+
+
+def _urgency_text(plan: PlanState, task: Task) -> str | None:
+    part = plan.timeline.part_of(task)
+    urgency = plan.timeline.urgency(task)
+    if urgency == Urgency.ANY_TIME:
+        return None
+    if urgency == Urgency.ACTIVE:
+        return f"you marked it {task.keyword}"
+    if urgency == Urgency.CAPTURE:
+        return "it is still in the inbox, so it comes last"
+    if urgency == Urgency.TODAY and task in part.planned_by:
+        source = part.planned_by[task]
+        subject = "it" if source is task else name_of(source)
+        return f"{subject} is scheduled for {source.day('SCHEDULED') or 'today'}"
+    needed = f"it is needed by {deadline_text(part.due[task])}"
+    if urgency == Urgency.ROUTINE:
+        return f"{needed}, but it repeats and its warning begins only on {part.warned_from(task)}"
+    if part.due[task] <= plan.calendar.short_limit(plan.now):
+        return f"{needed}, within the {plan.short_horizon} horizon"
+    return f"{needed}, and its warning period has begun"
+
+
+def _priority_text(plan: PlanState, task: Task) -> str | None:
+    source = plan.timeline.part_of(task).priority_from.get(task)
+    if source is None or not source.priority:
+        return None
+    if source is task:
+        return f"its priority {task.priority}"
+    text = f"the priority {source.priority} of {name_of(source)}"
+    return text if source.contains(task) else f"{text}, which waits for it"
