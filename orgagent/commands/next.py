@@ -12,17 +12,20 @@ from typing import Annotated, Any
 
 import msgspec
 
+from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.task_rows import Ready, ready_row
-from orgagent.commands.shared.base import Result, Selecting, flag, select
+from orgagent.commands.shared.base import Named, Result, Selecting, flag, naming, select
 from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import DependencyGraph
+from orgagent.plan.ranking import Urgency
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
+from orgagent.text.words import counted
 
 _TaskTest = Callable[[Task], bool]
 
@@ -32,13 +35,23 @@ class Next(Result):
 
     tasks: list[Ready]
     more: int  # how many are beyond --limit
+    captures: int = 0  # how many are left out because they still lie in an inbox
+    awaiting_review: list[Named] = []
 
     def show(self, out: Display, request: Any) -> None:
+        for waiting in self.awaiting_review:
+            out.line(*waiting.heading(out), f": {AWAITS_REVIEW}")
         for task in self.tasks:
             task.show(out)
+        self._show_the_rest(out, request)
+        if self.captures:
+            captures = counted(self.captures, "capture")
+            out.line(("dim", f"and {captures} in the inbox: `orgagent inbox` files them"))
+
+    def _show_the_rest(self, out: Display, request: Any) -> None:
         if self.more:
             out.line(("dim", f"and {self.more:,} more: --all shows them"))
-        elif self.tasks:
+        elif self.tasks or self.awaiting_review:
             return
         elif request.horizon or request.time or request.match:
             out.line("Nothing that fits can be started.")
@@ -76,22 +89,45 @@ def next_(session: Session, request: NextRequest) -> Next:
         tests.append(_in_horizon(request.horizon, times, now))
     if request.time:
         tests.append(_fits_in(request.time, times.calendar.hours_per_day))
+    in_review = awaiting_review(session, selection.forest)
+    if in_review:
+        tests.append(lambda task: task not in in_review)
     ready = times.ready(selection.scope, now)
     for test in tests:
         ready = filter(test, ready)
 
     limit = None if request.all else request.limit
-    rows = [ready_row(task, times, now) for task in islice(ready, limit)]
-    is_narrowed = tests or request.task
-    # The timeline can count all that is ready without putting it in order.
-    more = len(list(ready)) if is_narrowed else times.count_ready() - len(rows)
+    if tests or request.task:
+        tasks = list(ready)
+        total = len(tasks)
+        captures = sum(_is_capture(task, times) for task in tasks)
+        ready = iter(tasks)
+    else:  # the timeline can count all that is ready without putting it in order
+        total = times.count_ready()
+        captures = times.count_captures()
+    # Captures come last. Someone who has nothing else works straight from the inbox.
+    if captures == total:
+        captures = 0
+    offered = total - captures
+    rows = [ready_row(task, times, now) for task in islice(ready, min(limit or offered, offered))]
 
     warnings = selection.warnings
     if not rows and _lacks_tasks(selection.scope):
         warnings.append(NO_TASKS)
     graph = selection.forest.derived(DependencyGraph)
     warnings += graph.slow_warnings(graph.slow)
-    return Next(tasks=rows, more=more, warnings=warnings)
+    in_scope = [task for task in in_review if any(top.contains(task) for top in selection.scope)]
+    return Next(
+        tasks=rows,
+        more=offered - len(rows),
+        captures=captures,
+        awaiting_review=[Named(*naming(task)) for task in sorted(in_scope, key=naming)],
+        warnings=warnings,
+    )
+
+
+def _is_capture(task: Task, times: Timeline) -> bool:
+    return times.urgency(task) == Urgency.CAPTURE and not task.is_clocked_in
 
 
 def _lacks_tasks(scope: list[Task]) -> bool:

@@ -71,7 +71,9 @@ class DailyPlan:
         self._fixed: dict[Task, Period] = {}  # the first set time of each task
         self._periods: dict[date, list[Period]] = {}
         for day in days_from(self.today, self._limit):
-            self._periods[day] = subtract(self.free_time.periods(day, self.now), self._set_times(day))
+            self._periods[day] = subtract(
+                self.free_time.periods(day, self.now), self._set_times(day)
+            )
 
         self._span = Period(self.now, datetime.combine(self._limit, END_OF_DAY))
         self.jobs = DailyJobs(forest, self.times, team, self._span, self._fixed, excluded)
@@ -79,8 +81,11 @@ class DailyPlan:
         periods = [period for periods in self._periods.values() for period in periods]
         self._planner = DayPlanner(self.jobs.jobs, periods)
         self.blocks: dict[date, list[TaskBlock]] = defaultdict(list)
+        self.first_block_day: dict[Task, date] = {}
         for job, period in self._planner.blocks(midnight(days_later(self.days[-1], 1))):
-            self.blocks[period.start.date()].append(TaskBlock(self.jobs.tasks[job], period))
+            task = self.jobs.tasks[job]
+            self.blocks[period.start.date()].append(TaskBlock(task, period))
+            self.first_block_day.setdefault(task, period.start.date())
 
     def entries(self, day: date) -> Iterator[AgendaEntry]:
         """What Org's agenda shows on one of the days, of the wanted tasks."""
@@ -108,10 +113,18 @@ class DailyPlan:
                 period = busy_period(entry, day, self.team.calendar)
                 if not period or period.end <= self.now or ME not in self.team.people(task):
                     continue
-                self._fixed.setdefault(task, period)
+                if self._is_its_time(entry):
+                    self._fixed.setdefault(task, period)
                 if entry.source == "scheduled":  # the free time allows for the others
                     periods.append(period)
         return periods
+
+    def _is_its_time(self, entry: AgendaEntry) -> bool:
+        """Whether an entry says when its task is done, and not a later round or a related event."""
+        if entry.source == "appointment":
+            return not entry.task.planning
+        is_late = entry.task in self.times.part_of(entry.task).planned_by
+        return not (entry.repeats and is_late and entry.day > self.today)
 
     def _add_jobs(self) -> None:
         """Add the best of the ready tasks, what they unblock, and all that is scheduled or due."""
@@ -161,6 +174,10 @@ class DailyPlan:
             for task, due in part.stated_due.items():
                 if self.now < due <= self._span.end and self._wanted(task):
                     yield task
+
+    def count_shortfalls(self) -> int:
+        """How many deadlines cannot be met."""
+        return len(self._planner.missed)
 
     def shortfalls(self, most: int | None = None) -> list[Shortfall]:
         """The deadlines that cannot be met, the nearest first."""

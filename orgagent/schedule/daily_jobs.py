@@ -79,6 +79,10 @@ class DailyJobs:
         self.jobs.append(Job(first.minutes, [index], midnight(day), rank=rank))
         self.tasks.append(task)
 
+    def is_work(self, task: Task) -> bool:
+        """Whether it would take the user's time, were there any."""
+        return self._is_workable(task) and self.minutes_left(task) > 0
+
     def _is_workable(self, task: Task) -> bool:
         if task in self._excluded or task.status == "failed":
             return False
