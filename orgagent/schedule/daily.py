@@ -71,9 +71,8 @@ class DailyPlan:
         self._fixed: dict[Task, Period] = {}  # the first set time of each task
         self._periods: dict[date, list[Period]] = {}
         for day in days_from(self.today, self._limit):
-            self._periods[day] = subtract(
-                self.free_time.periods(day, self.now), self._set_times(day)
-            )
+            free = self.free_time.periods(day, self.now)
+            self._periods[day] = subtract(free, self._set_times(day))
 
         self._span = Period(self.now, datetime.combine(self._limit, END_OF_DAY))
         self.jobs = DailyJobs(forest, self.times, team, self._span, self._fixed, excluded)

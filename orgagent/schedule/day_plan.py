@@ -164,9 +164,8 @@ class DayPlanner:
         deadline = self.time.before(due)
         others = self._demand.copy()
         for index in needed:
-            others[_Window(self._releases[index], self.deadlines[index])] -= self.jobs[
-                index
-            ].minutes
+            window = _Window(self._releases[index], self.deadlines[index])
+            others[window] -= self.jobs[index].minutes
         work_by: Counter[int] = Counter({deadline: 0})
         for window, minutes in others.items():
             work_by[max(window.deadline, deadline)] += minutes

@@ -151,7 +151,9 @@ class DayItems:
         item = _item(task, self._kind(task), reasons)
         if not task.is_open or task.status == "waiting":
             return item
-        if obstacle := day_reasons.obstacle_reason(plan, task):
+        if first_day := plan.first_block_day.get(task):
+            item.reason += f"; planned for {day_reasons.day_name(first_day, plan.today)}"
+        elif obstacle := day_reasons.obstacle_reason(plan, task):
             item.reason += f"; {obstacle}"
         elif self._is_wanted_on_the_day(task) and plan.jobs.is_work(task):
             item.fits = False
@@ -159,11 +161,9 @@ class DayItems:
         return item
 
     def _is_wanted_on_the_day(self, task: Task) -> bool:
-        """Whether it is scheduled or due by this day, and none of it was planned earlier."""
+        """Whether it is scheduled or due by this day, and lacks only the time."""
         plan = self._plan
         if plan.has_set_time(task) or not plan.team.calendar.is_working_day(self._day):
-            return False
-        if plan.first_block_day.get(task, date.max) < self._day:
             return False
         return any(entry.day <= self._day for entry in self._entries[task])
 

@@ -36,7 +36,7 @@ def _due_text(day: date, today: date) -> str:
 def entry_reason(entry: AgendaEntry, day: date, today: date) -> str:
     """What puts an entry on a day's agenda."""
     if entry.source == "deadline":
-        return _due_text(entry.day, today)
+        return "due" if day > today else _due_text(entry.day, today)
     if entry.source == "appointment":
         if entry.last_day is None or entry.last_day == entry.day:
             return ""
@@ -45,7 +45,7 @@ def entry_reason(entry: AgendaEntry, day: date, today: date) -> str:
         return f"waiting for {counted(max((day - since).days, 0), 'day')}"
     if entry.day < day:
         return f"scheduled {counted((day - entry.day).days, 'day')} ago"
-    return f"scheduled {day_name(day, today)}"
+    return "scheduled" if day > today else "scheduled today"
 
 
 def task_reasons(plan: DailyPlan, task: Task, has_deadline_entry: bool) -> list[str]:
@@ -87,6 +87,8 @@ def undated_reason(plan: DailyPlan, task: Task) -> str:
     if task.status == "active":
         return f"you marked it {task.keyword}"
     if source := part.planned_by.get(task):
+        if source is task:
+            return "carried over"
         return f"part of {name_of(source)}, which is scheduled"
     if waiters := part.waiters.get(task):
         return f"{name_of(waiters[0])} waits for it"
