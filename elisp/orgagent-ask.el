@@ -11,6 +11,7 @@
 
 (require 'orgagent-next)
 (require 'orgagent-switches)
+(require 'orgagent-today)
 
 (defun orgagent--next-in-scope ()
   "List the tasks that can be started."

@@ -4,94 +4,122 @@
 
 ;;; Commentary:
 
-;; A list of the tasks that can be started, to visit and to clock into.
+;; The tasks that can be started, as an agenda.  For Org's own agendas there
+;; are a skip function for blocked tasks, and a sort by the same rank.
 
 ;;; Code:
 
-(require 'org-clock)
-(require 'orgagent-result)
-(require 'tabulated-list)
+(require 'orgagent-agenda)
+(require 'orgagent-depend)
 
 (defcustom orgagent-next-limit 50
   "How many tasks `orgagent-next' lists."
   :type 'integer
   :group 'orgagent)
 
-(defvar orgagent-next-mode-map
-  (let ((map (make-sparse-keymap)))
-    (define-key map "I" #'orgagent-next-clock-in)
-    (define-key map "O" #'org-clock-out)
-    (orgagent--bind-common-keys map))
-  "Keymap for `orgagent-next-mode'.")
+(defun orgagent--next-remark (task)
+  "Return what the headline of TASK does not say: its dates, and any doubts."
+  (cl-destructuring-bind (&key due scheduled path doubts &allow-other-keys) task
+    (cl-flet ((day (text) (car (split-string text "T"))))
+      (string-join
+       (delq nil `(,(and due (concat "due " (day due)))
+                   ,(and scheduled (concat "scheduled " (day scheduled)))
+                   ,(and path (concat "in " (car (last path))))
+                   ,@(mapcar (lambda (doubt)
+                               (concat "but " (plist-get doubt :message)))
+                             doubts)))
+       "; "))))
 
-(define-derived-mode orgagent-next-mode tabulated-list-mode "Next"
-  "Major mode for the tasks that can be started, most urgent first.
-
-\\{orgagent-next-mode-map}"
-  :interactive nil
-  (setq tabulated-list-format [("State" 7 t)
-                               ("Task (RET visit, I clock in)" 40 t)
-                               ("Due" 10 t)
-                               ("In" 0 t)])
-  (setq tabulated-list-printer #'orgagent--print-task)
-  (setq-local revert-buffer-function #'orgagent--refresh-buffer)
-  (tabulated-list-init-header))
-
-(defun orgagent--print-task (place columns)
-  "Insert COLUMNS as the line of the task at PLACE."
-  (let ((start (point)))
-    (tabulated-list-print-entry place columns)
-    (put-text-property start (point) 'orgagent-place place)))
-
-(defun orgagent--due-column (task)
-  "Return the day by which TASK is needed, highlighted if it has a deadline."
-  (cl-destructuring-bind (&key due deadline &allow-other-keys) task
-    (propertize (truncate-string-to-width (or due deadline "")
-                                          (length "YYYY-MM-DD"))
-                'face (if deadline 'org-upcoming-deadline 'shadow))))
-
-(defun orgagent--task-entry (task)
-  "Return TASK as an element of `tabulated-list-entries'."
+(defun orgagent--insert-next (value)
+  "Insert the tasks in VALUE, which is that of the command `next'."
   (cl-destructuring-bind
-      (&key file line keyword priority title path &allow-other-keys) task
-    (let ((parent (or (car (last path)) (file-name-nondirectory file))))
-      (list (list :file file :line line :heading title)
-            (vector (propertize (or keyword "") 'face 'org-todo)
-                    (concat (and priority (format "[#%s] " priority))
-                            (org-link-display-format title))
-                    (orgagent--due-column task)
-                    (propertize parent 'face 'shadow))))))
-
-(defun orgagent--show-next (request reply)
-  "List the tasks in REPLY, which is the answer to REQUEST."
-  (let* ((value (plist-get reply :value))
-         (tasks (plist-get value :tasks))
-         (more (plist-get value :more)))
-    (with-current-buffer (get-buffer-create "*orgagent next*")
-      (unless (derived-mode-p 'orgagent-next-mode)
-        (orgagent-next-mode))
-      (setq orgagent--refresh-function (apply-partially #'orgagent-next request)
-            tabulated-list-entries (mapcar #'orgagent--task-entry tasks)
-            mode-line-process (and (> more 0) (format " +%d" more)))
-      (tabulated-list-print t)
-      (orgagent--display (current-buffer)))
-    (unless (or (orgagent--show-warnings value) tasks)
-      (message "Nothing can be started now; an audit says why"))))
+      (&key tasks more captures awaiting_review &allow-other-keys) value
+    (orgagent--insert-agenda-heading
+     (or (org-string-nw-p org-agenda-overriding-header) "Next actions"))
+    (dolist (task awaiting_review)
+      (orgagent--insert-agenda-line task :remark "awaits your review"))
+    (dolist (task tasks)
+      (orgagent--insert-agenda-line task :remark (orgagent--next-remark task)))
+    (unless (or tasks awaiting_review)
+      (orgagent--insert-agenda-note
+       "Nothing can be started now; M-x orgagent-audit says why"))
+    (when (> more 0)
+      (orgagent--insert-agenda-note (format "and %d more" more)))
+    (when (> captures 0)
+      (orgagent--insert-agenda-note
+       (format "and %d in the inbox; M-x orgagent-inbox files them"
+               captures)))))
 
 ;;;###autoload (autoload 'orgagent-next "orgagent" nil t)
-(defun orgagent-next (&optional request)
-  "List the tasks that can be started.  REQUEST narrows them."
+(defun orgagent-next (&optional match)
+  "Show the tasks that can be started as an agenda, the most urgent first.
+MATCH narrows them: it is a match of tags and properties, or a request.
+In `org-agenda-custom-commands', this is the block (orgagent-next \"\")."
   (interactive)
-  (orgagent-call "next" (append request (list :limit orgagent-next-limit))
-                 (apply-partially #'orgagent--show-next request)))
+  (let* ((request (append (orgagent--agenda-request match)
+                          (list :limit orgagent-next-limit)))
+         (value (orgagent--agenda-ask "next" request)))
+    (orgagent--draw-agenda
+     "next" (apply-partially #'orgagent--insert-next value)
+     :items (append (plist-get value :awaiting_review) (plist-get value :tasks))
+     :redo `(orgagent-next ',match)
+     :prefix 'todo)
+    (orgagent--show-warnings value)))
 
-(defun orgagent-next-clock-in ()
-  "Start the clock on the task at point."
-  (interactive nil orgagent-next-mode)
-  (let ((place (or (tabulated-list-get-id)
-                   (user-error "There is no task here"))))
-    (org-with-point-at (orgagent--marker place)
-      (org-clock-in))))
+;;;; For Org's own agendas
+
+;;;###autoload (autoload 'orgagent-agenda-skip-blocked "orgagent")
+(defun orgagent-agenda-skip-blocked ()
+  "Return the end of the entry at point if it is blocked, or else nil.
+This is a value for `org-agenda-skip-function'."
+  (when (and orgagent--document (not (org-before-first-heading-p)))
+    (save-excursion
+      (org-back-to-heading t)
+      (when (orgagent--blocked-p (point))
+        (org-entry-end-position)))))
+
+(defconst orgagent--most-ranked 1000
+  "How many of the ready tasks `orgagent-agenda-compare' puts in order.")
+
+(defvar orgagent--ranks nil
+  "The rank of each ready task, by its name, and of agenda lines once seen.")
+
+(defvar orgagent--ranks-time nil
+  "The `org-agenda-last-marker-time' for which the ranks were fetched.")
+
+(defun orgagent--fetch-ranks ()
+  "Ask the daemon for the order of the ready tasks."
+  (let ((value (with-demoted-errors "orgagent: %S"
+                 (orgagent--agenda-ask
+                  "next" (list :limit orgagent--most-ranked))))
+        (rank 0))
+    (setq orgagent--ranks (make-hash-table :test #'equal)
+          orgagent--ranks-time org-agenda-last-marker-time)
+    (dolist (task (plist-get value :tasks))
+      (puthash (orgagent--ref task) (cl-incf rank) orgagent--ranks))))
+
+(defun orgagent--rank (line)
+  "Return the rank of the task on the agenda's LINE.  With none it comes last."
+  (let ((marker (get-text-property 0 'org-hd-marker line)))
+    (or (and marker (gethash marker orgagent--ranks))
+        (let ((place (and marker (org-with-point-at marker
+                                   (orgagent--place-in-file)))))
+          (puthash marker
+                   (gethash (and place (orgagent--ref place)) orgagent--ranks
+                            most-positive-fixnum)
+                   orgagent--ranks)))))
+
+;;;###autoload (autoload 'orgagent-agenda-compare "orgagent")
+(defun orgagent-agenda-compare (one other)
+  "Compare the agenda lines ONE and OTHER by their order in `orgagent-next'.
+This is a value for `org-agenda-cmp-user-defined', to be used with
+`user-defined-up' in `org-agenda-sorting-strategy'."
+  ;; Org makes markers as it collects lines, and none while it sorts them.
+  (unless (eql orgagent--ranks-time org-agenda-last-marker-time)
+    (orgagent--fetch-ranks))
+  (let ((difference (- (orgagent--rank one) (orgagent--rank other))))
+    (unless (zerop difference)
+      (cl-signum difference))))
 
 (provide 'orgagent-next)
 ;;; orgagent-next.el ends here

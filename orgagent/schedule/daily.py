@@ -137,7 +137,7 @@ class DailyPlan:
         for task in (*tasks, *self._due_in_lookahead()):
             self.jobs.add(task)
 
-        blocked = []
+        blocked: list[Task] = []
         for day in self.days:
             for entry in self.entries(day):
                 task = entry.task

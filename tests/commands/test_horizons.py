@@ -110,7 +110,7 @@ CLOCK: [2027-01-04 Mon 09:00]
 @pytest.mark.parametrize(
     ("flags", "titles"),
     [
-        ((), "Clocked, Overdue, Due on Friday, Marked, Due in March, Two, Nine, Unblocks, Plain"),
+        ((), "Clocked, Overdue, Due on Friday, Marked, Two, Nine, Due in March, Unblocks, Plain"),
         (("--horizon", "short"), "Overdue, Due on Friday"),
         (("--time", "30m"), "Unblocks"),
         (("--match", "desk"), "Unblocks"),
