@@ -280,6 +280,8 @@ def _apply(
 
 
 def _may_apply(session: Session, event: Event, proposal: Proposal) -> bool:
+    if proposal.guess:
+        return False
     if proposal.skill == "compress" and proposal.action == "archive":
         return False  # it is an offer, and about other work than the event's
     autonomy = session.config.autonomy

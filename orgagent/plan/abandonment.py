@@ -10,7 +10,7 @@ import re
 from orgagent.org.prose import sentences
 from orgagent.plan.checkboxes import own_paragraphs
 from orgagent.plan.outcomes import close_reason, labelled_outcome, latest_note
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 from orgagent.text.similarity import words_of
 
 _GIVEN_UP = (
@@ -64,6 +64,10 @@ def abandonment(task: Task) -> str:
     """The words by which a task with a done keyword says that it was not done, if it does."""
     if task.status not in ("done", "closed"):
         return ""
+    return task.file.derived(_verdict_on, task)
+
+
+def _verdict_on(_: PlanFile, task: Task) -> str:
     for text in _places_for_a_verdict(task):
         if gives_up(text, task.name):
             return text

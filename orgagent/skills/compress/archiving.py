@@ -110,7 +110,10 @@ def _ended_before(day: date, top: Task) -> bool:
 def _propose_as_asked(context: Context, job: SummaryJob) -> Proposal:
     is_retold = bool(_summaries_to_keep(job.host))
     text = None if is_retold else worded_by_model(context, job)
-    return _propose(job, text or _worded_by_rule(context, job))
+    if text is None:
+        return _propose(job, _worded_by_rule(context, job))
+    lines = summarise(context, job.host, job.children).with_titles(text.lines)
+    return _propose(job, text._replace(lines=lines))
 
 
 def _worded_by_rule(context: Context, job: SummaryJob) -> SummaryText:

@@ -1,6 +1,7 @@
 """Measure a summary in the lines that it will take in the file, and keep it within the limit."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from orgagent.api import Task
 from orgagent.api.text import WIDTH, fill, sentences
@@ -11,13 +12,14 @@ MOST_LINES = 10
 def line_count(items: Sequence[str], host: Task) -> int:
     """Return how many lines the items take, at most, once they are filled under `host`."""
     limit = max(WIDTH - _deepest_indent(host), WIDTH // 2)
-    count = 0
-    for item in items:
-        if item.startswith("- "):
-            count += len(fill(item[2:], "- ", "  ", limit))
-        else:
-            count += len(fill(item, "", "", limit))
-    return count
+    return sum(_lines_of(item, limit) for item in items)
+
+
+@lru_cache(maxsize=256)  # each item is measured again with every choice of the others
+def _lines_of(item: str, limit: int) -> int:
+    if item.startswith("- "):
+        return len(fill(item[2:], "- ", "  ", limit))
+    return len(fill(item, "", "", limit))
 
 
 def fitted(items: Sequence[str], host: Task) -> tuple[str, ...]:

@@ -37,6 +37,7 @@ _REPORT = re.compile(
     rf"|(?:this|it|that) (?:was|has been|is now|got) (?:\w+ly )?(?:{_DID}|done|caused)\b"
     r"|(?:in the end|eventually|finally),? (?:we|i) \w+ed\b|(?:(?:we|i) )?ended up\b"
     r"|(?:it )?turn(?:ed|s) out\b|(?:the )?(?:root )?cause was\b|the (?:fix|solution) was\b"
+    r"|was (?:an?|caused by|due to) "
     r"|(?:it|this) now works\b|works now\b)",
     re.IGNORECASE,
 )
@@ -49,6 +50,7 @@ _LATE_REPORT = re.compile(
 # Words by which a remark explains why work was dropped.
 _REASON = re.compile(
     r"\b(?:no longer|not (?:needed|necessary|worth|possible)|in favou?r of|superseded|obsolete"
+    r"|^(?:moved to|replaced by|covered by|merged into|folded into)|not enough"
     r"|fell through|turn(?:ed|s) out|too (?:expensive|costly|late|much work)|decided"
     r"|(?:cancell?ed|dropped|postponed|deferred|abandoned) (?:because|since|as|until|to))\b",
     re.IGNORECASE,

@@ -21,6 +21,7 @@ from orgagent.skills.compress.setbacks import Setback, merged, setbacks_of, shor
 _LEAD_PREFIX = "Summary: "
 _MOST_LINKS = 2
 _MOST_TITLES = 30
+_MOST_CANDIDATES = 20  # facts that are tried for the room that is left
 _LINES_FOR_TITLES = 3  # are kept free in the summary of archived work
 # A stray fact or two among many tasks would give a skewed picture of the work.
 _TASKS_PER_FIRM_FACT = 8
@@ -82,37 +83,38 @@ class Summary(NamedTuple):
     @property
     def lines_with_titles(self) -> tuple[str, ...]:
         """The text that stands in place of archived tasks, whose titles are gone too."""
-        items = self._best_items(MOST_LINES - _LINES_FOR_TITLES)
-        said = " ".join(items)
+        return self.with_titles([self.lead, *self._best_items(MOST_LINES - _LINES_FOR_TITLES)])
+
+    def with_titles(self, lines: Sequence[str]) -> tuple[str, ...]:
+        """Add as many as fit of the titles that have no item of their own."""
+        said = " ".join(lines)
         titles = [title for title in self.titles if f"- {title}: " not in said]
         label = "Also done" if len(titles) < len(self.titles) else "Done"
         for most in range(min(len(titles), _MOST_TITLES), 0, -1):
             item = f"- {label}: {listed(titles, most)}."
-            if self._fit([*items, item], MOST_LINES):
-                return self.lead, *items, item
-        return self.lead, *items
+            if line_count([*lines, item], self.host) <= MOST_LINES:
+                return *lines, item
+        return tuple(lines)
 
     def _fit(self, items: Sequence[str], room: int) -> bool:
         return line_count([self.lead, *items], self.host) <= room
 
     def _best_items(self, room: int) -> list[str]:
         """Choose the facts that fit, and say how many of those that matter did not."""
-        everything = [fact.line for fact in self.facts if fact.is_news]
-        has_room_for_all = len(everything) < room and self._fit(everything, room)
+        news = sum(fact.is_news for fact in self.facts)
+        first = [fact.line for fact in self.facts[: min(news, room)]]
+        has_room_for_all = self._fit(first, room)
         if not has_room_for_all:
             room -= 1  # for the last item
         chosen: list[Fact] = []
-        news_left_out = 0
-        for fact in _alternating(self.facts):
+        for fact in _alternating(self.facts)[:_MOST_CANDIDATES]:
             if not (fact.is_news or has_room_for_all):
                 break
-            if len(chosen) < room and self._fit([each.line for each in (*chosen, fact)], room):
+            if self._fit([each.line for each in (*chosen, fact)], room):
                 chosen.append(fact)
-            elif fact.is_news:
-                news_left_out += 1
         items = [fact.line for fact in self.facts if fact in chosen]
-        if news_left_out:
-            items.append(f"- And {news_left_out} more, noted in the tasks.")
+        if not has_room_for_all:
+            items.append(f"- And {news - len(chosen)} more, noted in the tasks.")
         return items
 
 
