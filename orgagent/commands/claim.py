@@ -25,6 +25,7 @@ from orgagent.plan.privacy import PRIVATE_TASK
 from orgagent.plan.verification import checks_of
 from orgagent.text.tokens import clip, count_tokens
 from orgagent.text.words import counted
+from orgagent.work.grants import grant_for
 from orgagent.work.ledger import Ledger, RunEvent
 from orgagent.work.steps import is_unwanted, is_within
 
@@ -34,8 +35,9 @@ if TYPE_CHECKING:
 
 _NAME_CHARACTERS = 60
 _HOLDUPS_SHOWN = 8
-_HOLDUP_TOKENS = 80
+_HOLDUP_TOKENS = 150
 _CHECK_NAMES_TOKENS = 30
+_COMMAND_TOKENS = 60
 
 # The events that an agent hears of: what became of tasks, and what was done about it.
 _OUTCOMES = ("done", "failed", "blocked", "cancelled", "review")
@@ -171,6 +173,8 @@ def next_task(agent: "Agent") -> Claimed:
     lines = [f"No task can be taken now; {counted(remaining.open, 'task')} open."]
     for task, state, reason in remaining.holdups[:_HOLDUPS_SHOWN]:
         lines.append(clip(f'{state}: {handle(task)} "{task.name}": {reason}', _HOLDUP_TOKENS))
+    if any(task.status in ("failed", "waiting") for task, _, _ in remaining.holdups):
+        lines.append("To go on, reopen or cancel what is stuck, or add tasks that get round it.")
     text = clip("\n".join(lines), context.settings().budget)
     return Claimed(text=text, warnings=context.warnings)
 
@@ -184,6 +188,9 @@ def _brief(agent: "Agent", job: "Job") -> str:
     if job.checks:
         checks = clip(", ".join(job.checks), _CHECK_NAMES_TOKENS)
         terms += f" It is done when the check {checks} passes."
+        grant = grant_for(agent.context.session.journal, job.task.file.path)
+        if grant and grant.check:
+            terms += f" The default check runs `{clip(grant.check.run, _COMMAND_TOKENS)}`."
     elif agent.context.trusts_agent_with(job.task):
         terms += " It has no check: your word closes it."
     else:

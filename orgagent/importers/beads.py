@@ -88,6 +88,11 @@ def import_beads(source: Source) -> TrackerImport:
         for name in sorted(given.keys() - set(_Bead.__struct_fields__) - _DERIVED_FIELDS):
             result.declare(issue, name, "not supported", "these fields are left out")
     _add_links(result, beads)
+    for issue in result.issues.values():
+        parent = result.issues.get(issue.parent or "")
+        # A waiting parent would hold back its subtasks, which beads still offers.
+        if parent and parent.keyword == "DELEGATED":
+            parent.keyword = "STARTED"
     return result
 
 

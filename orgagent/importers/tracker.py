@@ -8,7 +8,7 @@ from datetime import date, datetime
 from orgagent.importers.receipt import Origin, Receipt, ReceiptEntry, Status
 from orgagent.importers.result import Import
 from orgagent.importers.source import MAX_DEPTH, Source
-from orgagent.org.inert import fill, inert, inert_title
+from orgagent.org.inert import WIDTH, fill, inert, inert_title
 from orgagent.org.timestamps import format_moment
 
 _OPEN_KEYWORDS = ("TODO", "STARTED", "DELEGATED", "WAITING", "FAILED", "SOMEDAY")
@@ -17,6 +17,7 @@ _SETTINGS = (
     f"#+TODO: {' '.join(_OPEN_KEYWORDS)} | {' '.join(_DONE_KEYWORDS)}\n#+PRIORITIES: A E C\n"
 )
 _PLAIN_ID = re.compile(r"\w[\w.-]*")
+_WRAPPED_WIDTH = 120  # a line up to this long was wrapped by its author, and is not wrapped again
 _LIST_ITEM = re.compile(r"[-*+] +")
 
 
@@ -145,15 +146,16 @@ def _text_lines(markdown: str) -> Iterator[str]:
     in_code = False
     for line in markdown.strip().splitlines():
         text = line.strip()
+        width = _WRAPPED_WIDTH if len(text) <= _WRAPPED_WIDTH else WIDTH
         if text.startswith("```"):
             in_code = not in_code
         elif in_code:
             indent = " " * (len(line) - len(line.lstrip()))
             yield f": {indent}{inert(text)}".rstrip()
         elif item := _LIST_ITEM.match(text):
-            yield from fill(text[item.end() :], "- ", "  ")
+            yield from fill(text[item.end() :], "- ", "  ", width)
         else:
-            yield from fill(re.sub(r"^#+ ", "", text)) or [""]
+            yield from fill(re.sub(r"^#+ ", "", text), limit=width) or [""]
 
 
 def local_time(moment: datetime | None) -> datetime | None:

@@ -63,7 +63,8 @@ def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
     inputs = _inputs(forest, task)
     facts = facts_bearing_on(forest, task, inputs)
     known = [f"- {fact.task.name}: {fact.text}" for fact in facts if not document.says(fact.text)]
-    document.add_optional("Facts", known, len(known), int(document.room * _DECISIONS_SHARE))
+    room = int(document.room * _DECISIONS_SHARE)
+    document.add_optional("Facts", known, len(known), room, _IMPORTANT_WEIGHT)
     decided = _decisions(forest, task, document.says)
     room = int(document.room * _DECISIONS_SHARE)
     document.add_optional("Decisions", decided, len(decided), room)

@@ -20,6 +20,7 @@ from orgagent.text.tokens import count_tokens
 NO_TASKS_YET = "The plan has no tasks yet: add tasks."
 
 _MOST_GOALS = 5
+_LINE_WEIGHT = 2  # an error or a fact that is cut short is of little use
 _NEXT_SHOWN = 5
 _DONE_SHOWN = 8
 
@@ -81,7 +82,7 @@ def overview(
     ):
         # Each may take half of what remains, and the last all of it.
         room = document.room // min(sections_left, 2)
-        document.add_optional(title, lines, len(lines), room)
+        document.add_optional(title, lines, len(lines), room, _LINE_WEIGHT)
     text = document.render()
     return Briefing(text, count_tokens(text), document.left_out)
 

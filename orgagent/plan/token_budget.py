@@ -15,7 +15,7 @@ from orgagent.text.tokens import MOST_CHARACTERS_PER_TOKEN, clip, count_tokens
 # In tokens.
 _FOOTER = 60
 _SHORTEST_LINE = 16
-_LONGEST_OPTIONAL_LINE = 100
+_LONGEST_OPTIONAL_LINE = 70
 
 
 class SectionLine(NamedTuple):
@@ -45,7 +45,9 @@ class BudgetedText:
             self.left_out.append(f"{cut} cut short")
         self.room = self._budget - count_tokens(self._body())  # in tokens
 
-    def add_optional(self, section: str, texts: Iterable[str], count: int, room: int) -> None:
+    def add_optional(
+        self, section: str, texts: Iterable[str], count: int, room: int, weight: int = 1
+    ) -> None:
         """Add the first of `count` texts, within `room` tokens. The others are never read.
 
         A text that the document has already is skipped.
@@ -54,7 +56,7 @@ class BudgetedText:
         added = 0
         present = {line.text for line in self._lines}
         for text in texts:
-            text = clip(text, _LONGEST_OPTIONAL_LINE)
+            text = clip(text, _LONGEST_OPTIONAL_LINE * weight)
             if text in present:
                 count -= 1
                 continue

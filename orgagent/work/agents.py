@@ -231,6 +231,10 @@ class Agent:
             if locate(forest, claim.task) is task:
                 self._require_valid(claim, forest, task)
                 return Job(claim, forest, task, settings, checks=checks_of(task))
+        if task.status in ("failed", "waiting"):
+            raise Refused(
+                f'"{task.name}" cannot be reported on: it is {task.status}', "reopen it first"
+            )
         if reason := self._why_not_free(forest, task):
             raise Refused(
                 f'"{task.name}" cannot be reported on: {reason}', "ask why, or take the next task"

@@ -152,7 +152,9 @@ def _judge_failure(
     if job.worker and failed.ending == "exit":
         work_done = result.worker.signature if result.worker else job.reported
         signature = digest(failed.signature, work_done)
-    if job.worker and result.checks:
+    if job.claim.is_lease and job.worker:
+        problem = f"the agent claimed success, but {problem}"
+    elif job.worker and result.checks:
         problem = f"{job.worker} claimed success, but {problem}"
     return fail(context, job, task, problem, signature)
 
