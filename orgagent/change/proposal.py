@@ -7,6 +7,7 @@ import msgspec
 from orgagent.change.operations.add_dependency import AddDependency
 from orgagent.change.operations.add_tasks import AddTasks
 from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.operations.in_place import (
     AddNote,
     RefreshCookies,
@@ -31,6 +32,8 @@ AnyOperation = (
     | SetProperty
     | SetDate
     | SetTags
+    | SetTitle
+    | SetPriority
     | AddNote
     | AddDependency
     | Archive

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from orgagent.api import AddDependency, AddTasks, Move, SetDate, SetState, Step, Task, ref
+from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError, Refused
 from orgagent.mcp.changes import QUEUED, agents_proposal, has_workers, may_restructure, submit
@@ -75,7 +76,9 @@ class RestructureTool(Tool):
     """Change a task. `other` is the task to move under or wait for, or the new value."""
 
     task: Text
-    change: Literal["cancel", "reopen", "move", "wait", "scheduled", "deadline"]
+    change: Literal[
+        "cancel", "reopen", "move", "wait", "title", "priority", "scheduled", "deadline"
+    ]
     other: Text = ""
     reason: Text = ""
 
@@ -108,6 +111,10 @@ class RestructureTool(Tool):
             return [Move(ref(task), ref(other))]
         if other:
             return [AddDependency(ref(task), ref(other))]
+        if self.change == "title":
+            return [SetTitle(ref(task), self.other)]
+        if self.change == "priority":
+            return [SetPriority(ref(task), self.other or None)]
         if self.change == "scheduled":
             return [SetDate(ref(task), "SCHEDULED", _day(self.other))]
         if self.change == "deadline":

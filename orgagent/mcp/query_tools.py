@@ -1,14 +1,17 @@
 """The tools by which an agent asks about the plan.
 
-`context`, `why` and `audit` adapt the commands of those names. They hand them the public view, and
-a session that asks no model and knows that its result goes to an agent.
+`context`, `why`, `audit` and `today` adapt the commands of those names. They hand them the public
+view, and a session that asks no model and knows that its result goes to an agent.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.agent.session import Session
 from orgagent.commands.audit import audit_findings
 from orgagent.commands.context import context_of, plan_context
+from orgagent.commands.shared.base import Selection
+from orgagent.commands.today import describe, plan_days
 from orgagent.commands.why import why_task
 from orgagent.mcp.tool_base import Text, Tool, task_line, visible_tasks, within_budget
 from orgagent.org.notes import without_notes
@@ -71,6 +74,31 @@ class AuditTool(Tool):
             if task := public_task_of(forest, finding):
                 lines.append(f"{finding.rule}: {task_line(agent, task)}: {finding.message}")
         return within_budget(agent, lines) or "Nothing is amiss."
+
+
+class TodayTool(Tool):
+    """The day's plan."""
+
+    read_only = True
+
+    def run(self, agent: Agent) -> str:
+        forest, scope = agent.context.plan()
+        selection = Selection(agent.context.roots, forest, scope, matches=None, warnings=[])
+        result = describe(plan_days(_public_session(agent), selection))
+
+        def named(file: str, line: int) -> str | None:
+            plan_file = forest.files.get(Path(file))  # a calendar's events are not the agent's
+            task = plan_file.at_line(line) if plan_file else None
+            return task_line(agent, task) if task and not task.is_placeholder else None
+
+        lines = []
+        for item in result.days[0].items:
+            if name := named(item.file, item.line):
+                lines.append(f"{item.label} {name}: {item.reason}".removesuffix(": "))
+        for risk in result.at_risk:
+            if name := named(risk.file, risk.line):
+                lines.append(f"At risk: {name}, {risk.message}")
+        return within_budget(agent, lines) or "Nothing is planned."
 
 
 class SearchTool(Tool):

@@ -26,12 +26,14 @@ class ReportTool(Tool):
     """
 
     task: Text = ""
-    outcome: Literal["done", "failed", "blocked", "fact"] | None = None
+    outcome: Literal["done", "failed", "blocked", "fact", "answer"] | None = None
     note: Text = ""
 
     def run(self, agent: Agent) -> str:
-        if self.outcome in (None, "fact") and not self.note.strip():
+        if self.outcome in (None, "fact", "answer") and not self.note.strip():
             raise OrgagentError("there is nothing to report", "give a note")
+        if self.outcome == "answer":
+            return _answer(agent, self.note)
         if self.outcome == "fact":
             _, task = agent.find_or_goal(self.task)
             agent.note(task, NoteKind.FACT.note(self.note))
@@ -64,24 +66,20 @@ def _with_question(agent: Agent, reply: str) -> str:
     return extended
 
 
-class AnswerTool(Tool):
-    """Answer a question in a reply."""
-
-    text: Text
-
-    def run(self, agent: Agent) -> str:
-        consultation = agent.consultation
-        if not (consultation and consultation.question):
-            raise OrgagentError("no question is open", "take the next task")
-        proposals = consultation.answer(self.text)
-        if consultation.question:
-            return consultation.question
-        task = agent.context.find(consultation.task)
-        if not (task and proposals):
-            return "The plan stays as it is."
-        lines = []
-        for proposal in proposals:
-            is_safe = proposal.safe or may_restructure(agent, task)
-            was_applied = submit(agent, agent.context.read(), proposal, is_safe)
-            lines.append(f"Applied: {proposal.action}." if was_applied else QUEUED)
-        return "\n".join(lines)
+def _answer(agent: Agent, text: str) -> str:
+    """Take the answer to the open question, and carry out what follows from it."""
+    consultation = agent.consultation
+    if not (consultation and consultation.question):
+        raise OrgagentError("no question is open", "take the next task")
+    proposals = consultation.answer(text)
+    if consultation.question:
+        return consultation.question
+    task = agent.context.find(consultation.task)
+    if not (task and proposals):
+        return "The plan stays as it is."
+    lines = []
+    for proposal in proposals:
+        is_safe = proposal.safe or may_restructure(agent, task)
+        was_applied = submit(agent, agent.context.read(), proposal, is_safe)
+        lines.append(f"Applied: {proposal.action}." if was_applied else QUEUED)
+    return "\n".join(lines)

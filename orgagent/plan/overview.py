@@ -60,7 +60,7 @@ def overview(
     essentials: list[SectionLine] = []
     for goal in goals[:_MOST_GOALS]:
         essentials += goal_lines(goal)
-    essentials.append(SectionLine("Where things stand", _counts(tasks)))
+    essentials.append(SectionLine("Where things stand", _counts(scope, tasks)))
     for task in tasks:
         if task in under_way:
             essentials.append(SectionLine("Where things stand", _line(task, under_way[task])))
@@ -91,9 +91,10 @@ def _line(task: Task, remark: str = "") -> str:
     return f"- {handle(task)} {heading(task)}: {remark}".removesuffix(": ")
 
 
-def _counts(tasks: list[Task]) -> str:
+def _counts(scope: Sequence[Task], tasks: list[Task]) -> str:
     if not tasks:
-        return NO_TASKS_YET
+        is_empty = not any(top.tasks_below for top in scope)
+        return NO_TASKS_YET if is_empty else "Its tasks are private."
     by_status = Counter(task.status for task in tasks)
     counts = ", ".join(f"{count:,} {status}" for status, count in by_status.most_common())
     return f"Tasks: {counts}."

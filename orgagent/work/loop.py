@@ -195,6 +195,7 @@ class WorkLoop:
         forest = self._context.read()
         now = time.monotonic()
         for job in self._running.values():
+            job.claim = self._context.ledger.after_renames(job.claim)
             reason = reason_to_revoke(self._context, forest, job.claim)
             if not reason:
                 self._revocations.pop(job, None)

@@ -113,14 +113,18 @@ def test_an_agent_finishes_alone_across_a_restart(cli, home):
             asked = await call("report", task="Compare", outcome="done", note="uses difflib")
             assert "A question for you" in asked
             invented = "Parse files and compare lines took 47 hours."
-            assert "47" in await call("answer", text=invented, error=True)
-            await call("answer", text="It can parse files, and compare lines with difflib.")
+            assert "47" in await call("report", outcome="answer", note=invented, error=True)
+            summary = "It can parse files, and compare lines with difflib."
+            await call("report", outcome="answer", note=summary)
             await call("report", task="Colour", outcome="failed", note="curses needs a terminal")
             asked = await call(
                 "report", task="Colour", outcome="failed", note="curses needs a terminal"
             )
             assert "A question for you" in asked and "prune" in asked
-            await call("restructure", task="Colour", change="cancel", reason="nobody needs it")
+            verdict = {"verdict": "prune", "quote": "no such words", "reason": "It is not needed."}
+            await call("report", outcome="answer", note=json.dumps(verdict), error=True)
+            verdict["quote"] = "curses needs a terminal"
+            assert "Applied" in await call("report", outcome="answer", note=json.dumps(verdict))
         async with agent() as call:
             briefing = await call("context")
             for part in ("standard library", "Python 3.9", "Line tuples", "curses needs"):
@@ -134,6 +138,30 @@ def test_an_agent_finishes_alone_across_a_restart(cli, home):
     text = (home / "plan.org").read_text()
     assert "and compare lines with difflib" in text and "DONE Core" in text
     assert len(re.findall(r":VERIFIED_BY: +nothing", text)) == 5
+
+
+def test_an_agent_edits_the_task_that_it_holds(cli, write):
+    plan = write("* Goal :plan:\n** TODO [#C] Old [0/0] :x:\n")
+    cli("init")
+
+    @run
+    async def _():
+        async with agent() as call:
+            handle, _ = await call.take()
+            edits = {"title": "DONE New :y:", "priority": "a", "scheduled": "2020-01-06"}
+            for change, value in edits.items():
+                assert (
+                    await call("restructure", task=handle, change=change, other=value) == "Changed."
+                )
+            await call("restructure", task=handle, change="priority", other="Z", error=True)
+            assert "New" in await call("today")
+            assert (await call("report", task=handle, outcome="done")).startswith("Done.")
+            for change, value in {"title": "Less", "deadline": "2030-01-01"}.items():
+                assert "Proposed" in await call(
+                    "restructure", task="Goal", change=change, other=value
+                )
+
+    assert re.search(r'DONE \[#A\] "DONE" New :y \[0/0\] +:x:\n.*<2020-01-06', plan.read_text())
 
 
 def test_a_new_file_and_a_repeated_id_take_tasks(write, home):
