@@ -71,7 +71,10 @@ def plan_days(
 
     in_review = frozenset(awaiting_review(session, forest))
     start = start or _start(session, None)
-    return DailyPlan(forest, session.config.team, start, days, is_wanted, in_review)
+    plan = DailyPlan(forest, session.config.team, start, days, is_wanted, in_review)
+    if session.shared:  # the events of calendar files are private, though they take their time
+        plan.free_time.hide_events()
+    return plan
 
 
 def describe(plan: DailyPlan, limit: int | None = None) -> Today:

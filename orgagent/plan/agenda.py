@@ -10,7 +10,7 @@ from datetime import date
 from typing import NamedTuple
 
 from orgagent.org import syntax
-from orgagent.plan.agenda_stamps import Stamp, read_stamp, time_in
+from orgagent.plan.agenda_stamps import Stamp, TimeOfDay, read_stamp, time_in
 from orgagent.plan.appointments import (
     STARRED_LINE,
     AgendaEntry,
@@ -19,6 +19,7 @@ from orgagent.plan.appointments import (
     Source,
     headline_time,
     is_in_agenda,
+    is_planning_line,
     line_at,
 )
 from orgagent.plan.task import PlanFile, Task
@@ -45,37 +46,46 @@ class PlannedDates:
         self._by_day: dict[str, list[_Planned]] = defaultdict(list)
         self._recurring: list[_Planned] = []
         self.timed: list[_Planned] = []  # the scheduled ones that have a time of day
+        misplaced = []
         text = file.text
         # A hot loop: a large plan has tens of thousands of these stamps.
         for found in _PLANNED.finditer(text):
-            position = found.start()
+            position = found.start(2)
             line_start = text.rfind("\n", 0, position) + 1
             task = file.at(position)
-            if not (task.level and syntax.PLANNING_LINE.match(text, line_start)):
-                continue
-            inner = None
-            if line_start != text.find("\n", task.start) + 1:
-                inner = _inline_task_above(task, line_start)
-                if inner is None:
-                    continue
-            if not is_in_agenda(task):
-                continue
-            stamp = found[2]
-            planned = _Planned(task, bool(found[1]), stamp, inner)
-            self._all.append(planned)
-            if planned.is_scheduled and (":" in stamp or headline_time(task)):
-                self.timed.append(planned)
-            if "+" in stamp or stamp[1] == "%":
-                self._recurring.append(planned)
-            else:
-                self._by_day[stamp[1:11]].append(planned)
+            if not is_planning_line(text, line_start):
+                is_range = text.startswith("-", found.end())
+                if text.endswith(": ", 0, position) and not is_range:
+                    misplaced.append(position)
+            elif is_in_agenda(task):
+                self._add(task, line_start, found)
+        # Anywhere but under its headline, such a stamp is a plain one to Org.
+        self._misplaced = Appointments(file, misplaced) if misplaced else None
+
+    def _add(self, task: Task, line_start: int, found: re.Match[str]) -> None:
+        inner = None
+        if not task.level or line_start != self._file.text.find("\n", task.start) + 1:
+            inner = _inline_task_above(task, line_start)
+            if inner is None:
+                return
+        stamp = found[2]
+        planned = _Planned(task, bool(found[1]), stamp, inner)
+        self._all.append(planned)
+        if planned.is_scheduled and (":" in stamp or headline_time(task)):
+            self.timed.append(planned)
+        if "+" in stamp or stamp[1] == "%":
+            self._recurring.append(planned)
+        else:
+            self._by_day[stamp[1:11]].append(planned)
 
     def on(self, day: date, today: date) -> Iterator[AgendaEntry]:
         """The entries of today or of a later day. Only today has what is late or coming up."""
         candidates = self._all
         if day != today:
             candidates = self._by_day.get(day.isoformat(), []) + self._recurring
-        return self.shown(candidates, day, today)
+        yield from self.shown(candidates, day, today)
+        if self._misplaced:
+            yield from self._misplaced.on(day)
 
     def shown(self, candidates: list[_Planned], day: date, today: date) -> Iterator[AgendaEntry]:
         """The entries that some of the stamps give on a day."""
@@ -94,7 +104,7 @@ class PlannedDates:
             own_day = stamp.day if day == today else day
             time = None
             if own_day == day:
-                time = stamp.time or headline_time(planned.task)
+                time = stamp.time or _time_in_title(planned)
             repeats = stamp.every > 0 or planned.text[1] == "%"
             yield AgendaEntry(planned.task, source, own_day, time, None, repeats, planned.inner)
 
@@ -151,6 +161,10 @@ def is_habit(task: Task) -> bool:
     return task.properties.get("STYLE") == "habit"
 
 
+def _time_in_title(planned: _Planned) -> TimeOfDay | None:
+    return time_in(planned.inner.title) if planned.inner else headline_time(planned.task)
+
+
 def _is_done(planned: _Planned) -> bool:
     return planned.inner.done if planned.inner else planned.task.done
 
@@ -174,11 +188,13 @@ def agenda_entries(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
     return [*file.derived(Appointments).on(day), *file.derived(PlannedDates).on(day, today)]
 
 
+def has_timed_entries(file: PlanFile) -> bool:
+    """Whether `timed_entries` can find any in a file."""
+    return bool(file.derived(PlannedDates).timed or file.derived(Appointments))
+
+
 def timed_entries(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
     """Those of a day's appointments and scheduled entries that have a time of day."""
     dates = file.derived(PlannedDates)
-    appointments = file.derived(Appointments)
-    if not (dates.timed or appointments):
-        return []
-    entries = [*appointments.on(day), *dates.shown(dates.timed, day, today)]
+    entries = [*file.derived(Appointments).on(day), *dates.shown(dates.timed, day, today)]
     return [entry for entry in entries if entry.time]

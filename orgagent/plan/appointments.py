@@ -6,7 +6,7 @@ text finds its timestamps, and only the entries that they point to are looked at
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
@@ -16,15 +16,20 @@ from orgagent.plan.agenda_stamps import Stamp, TimeOfDay, read_stamp, time_in
 from orgagent.plan.task import PlanFile, Task
 
 _ACTIVE = r"<\d{4}-\d\d-\d\d(?: [^>\n]{0,80})?>"
-# Each pattern starts with a literal, which lets the search skip through large files.
-_OUTSIDE_PLANNING = re.compile(
-    r"<(?:(?<!SCHEDULED: <)(?<!DEADLINE: <)|(?=[^>\n]{10,90}>-))"  # a range counts there too
+_AFTER_THE_BRACKET = (
     rf"(?:\d{{4}}-\d\d-\d\d(?: [^>\n]{{0,80}})?>(?:--?-?({_ACTIVE}))?|%%\([^>\n]{{1,500}}>)"
+)
+_STAMP_OR_RANGE = re.compile(f"<{_AFTER_THE_BRACKET}")
+# Each pattern starts with a literal, which lets the search skip through large files. This one
+# passes over the many planning stamps, except for ranges, which count there too.
+_OUTSIDE_PLANNING = re.compile(
+    r"<(?:(?<!SCHEDULED: <)(?<!DEADLINE: <)|(?=[^>\n]{10,90}>-))" + _AFTER_THE_BRACKET
 )
 _DIARY_LINE = re.compile(r"%%(?:(?<![^\n]%%)|(?<=&%%)(?<![^\n]&%%))(\(.*)")
 _ANY_STAMP = re.compile(r"[<\[]\d{4}-\d\d-\d\d[^>\]\n]*[>\]]|<%%\([^>\n]*>")
 _REPEATER_LAST = re.compile(r"\+\d+[hdwmy]>")
 STARRED_LINE = re.compile(r"\*+ +(\S*)[ \t]*(.*)")
+_DIGIT = re.compile(r"\d")
 _COMMENT = re.compile(r"[ \t]*#(?: |$)", re.MULTILINE)
 _WHOLE_DAY = timedelta(days=1)
 
@@ -77,7 +82,7 @@ def _shown_tasks(file: PlanFile) -> set[Task]:
 def headline_time(task: Task) -> TimeOfDay | None:
     """A time in the title, which Org uses when the timestamp has none."""
     heading = task.heading
-    if ":" not in heading and "m" not in heading and "M" not in heading:
+    if not _DIGIT.search(heading):
         return None
     return time_in(_ANY_STAMP.sub("", syntax.without_links(heading)))
 
@@ -85,7 +90,8 @@ def headline_time(task: Task) -> TimeOfDay | None:
 class Appointments:
     """A file's plain timestamps, ranges and diary lines. Get it with `file.derived`."""
 
-    def __init__(self, file: PlanFile) -> None:
+    def __init__(self, file: PlanFile, only_at: Sequence[int] = ()) -> None:
+        """With `only_at`, read just the timestamps at those positions."""
         self._once: dict[date, list[AgendaEntry]] = defaultdict(list)
         self._repeating: list[tuple[Task, Stamp]] = []
         self._ranges: list[tuple[Task, Stamp, Stamp]] = []
@@ -94,16 +100,25 @@ class Appointments:
         # The first days of the stamps that say when a task itself takes place.
         self.days_of_task: dict[Task, list[date]] = defaultdict(list)
         self.unknown: dict[str, Task] = {}  # the expressions that only Emacs can evaluate
-        skips_done = file.settings.defaults.agenda_skip_timestamp_if_done
-        for found in _OUTSIDE_PLANNING.finditer(file.text):
-            task = file.at(found.start())
-            if task.level and is_in_agenda(task) and not (skips_done and task.done):
-                self._add_stamp(task, found)
+        if only_at:
+            stamps = [_STAMP_OR_RANGE.match(file.text, position) for position in only_at]
+            self._add_stamps(file, filter(None, stamps))
+            return
+        self._add_stamps(file, _OUTSIDE_PLANNING.finditer(file.text))
+        if "%%(" not in file.text:
+            return
         for found in _DIARY_LINE.finditer(file.text):
             self._add_diary_line(file.at(found.start()), found)
 
     def __bool__(self) -> bool:
         return bool(self._once or self._repeating or self._ranges or self._expressions)
+
+    def _add_stamps(self, file: PlanFile, stamps: Iterable[re.Match[str]]) -> None:
+        skips_done = file.settings.defaults.agenda_skip_timestamp_if_done
+        for found in stamps:
+            task = file.at(found.start())
+            if task.level and is_in_agenda(task) and not (skips_done and task.done):
+                self._add_stamp(task, found)
 
     def _add_stamp(self, task: Task, found: re.Match[str]) -> None:
         text = task.file.text
@@ -111,7 +126,7 @@ class Appointments:
         first = read_stamp(found[0])
         if found[1]:
             self._add_range(task, line_start, first, read_stamp(found[1]))
-        elif _is_planning_line(text, line_start) or self._is_quoted(task, found.start()):
+        elif is_planning_line(text, line_start) or self._is_quoted(task, found.start()):
             return
         elif first is None:
             self._add_expression(task, found[0])
@@ -181,7 +196,8 @@ class Appointments:
             return None
 
 
-def _is_planning_line(text: str, line_start: int) -> bool:
+def is_planning_line(text: str, line_start: int) -> bool:
+    """Whether a line holds the SCHEDULED, DEADLINE or CLOSED of the headline just above it."""
     above = text.rfind("\n", 0, line_start - 1) + 1
     return bool(syntax.PLANNING_LINE.match(text, line_start) and STARRED_LINE.match(text, above))
 

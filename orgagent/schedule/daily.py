@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
 
-from orgagent.plan.agenda import agenda_entries, timed_entries
+from orgagent.plan.agenda import agenda_entries, has_timed_entries, timed_entries
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import END_OF_DAY, Period, days_from, midnight
@@ -65,9 +65,11 @@ class DailyPlan:
         self.days = days_from(self.today, days_later(self.today, day_count - 1))
         self.times = timeline(forest, now, team.calendar)
         self._wanted = wanted
+        self._entries: dict[date, list[AgendaEntry]] = {}
         self._limit = days_later(self.days[-1], LOOKAHEAD_DAYS)
         self.free_time = FreeTime(forest, team.calendar, days_later(self.today, -1), self._limit)
 
+        self._timed_files = list(filter(has_timed_entries, forest.files.values()))
         self._fixed: dict[Task, Period] = {}  # the first set time of each task
         self._periods: dict[date, list[Period]] = {}
         for day in days_from(self.today, self._limit):
@@ -86,12 +88,14 @@ class DailyPlan:
             self.blocks[period.start.date()].append(TaskBlock(task, period))
             self.first_block_day.setdefault(task, period.start.date())
 
-    def entries(self, day: date) -> Iterator[AgendaEntry]:
+    def entries(self, day: date) -> list[AgendaEntry]:
         """What Org's agenda shows on one of the days, of the wanted tasks."""
-        for file in self.forest.files.values():
-            for entry in file.derived(agenda_entries, day, self.today):
-                if self._wanted(entry.task):
-                    yield entry
+        if day not in self._entries:
+            entries = self._entries[day] = []
+            for file in self.forest.files.values():
+                in_file = file.derived(agenda_entries, day, self.today)
+                entries += [entry for entry in in_file if self._wanted(entry.task)]
+        return self._entries[day]
 
     def free_minutes(self, day: date) -> int:
         """The working time of a day that is still ahead, less appointments and set times."""
@@ -104,7 +108,7 @@ class DailyPlan:
     def _set_times(self, day: date) -> list[Period]:
         """The hours that are still ahead of the tasks that are scheduled for a time of this day."""
         periods = []
-        for file in self.forest.files.values():
+        for file in self._timed_files:
             for entry in timed_entries(file, day, self.today):
                 task = entry.task
                 if not task.is_open or task.status == "waiting" or entry.inner:

@@ -8,7 +8,7 @@ from orgagent.org.timestamps import clocks
 from orgagent.plan.agenda import is_habit
 from orgagent.plan.calendar import Period, midnight
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.durations import duration, estimate
+from orgagent.plan.durations import UNKNOWN_MINUTES, duration, estimate
 from orgagent.plan.forest import Forest
 from orgagent.plan.network import Waits
 from orgagent.plan.ranking import Urgency
@@ -19,6 +19,7 @@ from orgagent.schedule.day_plan import Job
 
 STEP_MINUTES = 5  # a plan's times are multiples of this
 _TO_WRAP_UP = 15  # minutes, for a task that has used up its estimate
+_MOST_HEADLINES_STUDIED = 10_000
 _LONGEST_JOB = 10**7  # minutes
 
 
@@ -54,6 +55,8 @@ class DailyJobs:
         self._fixed = fixed
         self._excluded = excluded
         self._waits: dict[PlanFile, Waits] = {}
+        self._studied: set[PlanFile] = set()
+        self._studied_headlines = 0
 
     def add(self, task: Task) -> None:
         """Search depth first, with an explicit stack since a chain of tasks can be very long."""
@@ -157,10 +160,23 @@ class DailyJobs:
             return 0
         if not estimate(task, self._hours) and (is_habit(task) or task.has_tag("milestone")):
             return 0
-        minutes = duration(task, self._hours).minutes
+        minutes = estimate(task, self._hours) or self._guess(task)
         if spent := self._minutes_spent(task):
             minutes = max(minutes - spent, min(minutes, _TO_WRAP_UP))
         return STEP_MINUTES * math.ceil(min(minutes, _LONGEST_JOB) / STEP_MINUTES)
+
+    def _guess(self, task: Task) -> float:
+        """The stand-in for an estimate.
+
+        It takes reading all of a file's finished tasks. In a huge plan that is done only for the
+        first files that are asked about, which hold the best ranked tasks.
+        """
+        if task.file not in self._studied:
+            if self._studied_headlines > _MOST_HEADLINES_STUDIED:
+                return UNKNOWN_MINUTES
+            self._studied.add(task.file)
+            self._studied_headlines += len(task.file.nodes)
+        return duration(task, self._hours).minutes
 
     def _minutes_spent(self, task: Task) -> int:
         """Its clocked time. A repeating task's earlier clocks belong to its earlier rounds."""

@@ -51,6 +51,12 @@ class FreeTime:
         except OrgagentError as error:
             self.warnings.append(f"skipped {error}")
 
+    def hide_events(self) -> None:
+        """Keep only the hours of the calendar files' events, for a reader who is not the user."""
+        busy = [event for event in self.events if event.is_busy]
+        self.events = [event._replace(file="", title="Busy") for event in busy]
+        self.warnings = []
+
     def events_on(self, day: date) -> list["CalendarEvent"]:
         """The events of the .ics files that touch a day."""
         start = midnight(day)
