@@ -13,6 +13,8 @@ _RELATIVE = re.compile(r"(?:file:(?![/~])|(?=\.\.?/))((?:[^%]*/)?)(.*)")
 
 
 class Abbreviation(NamedTuple):
+    """What one `#+LINK` line defines."""
+
     name: str
     expansion: str
 
@@ -27,6 +29,7 @@ def needed_in(task: Task, file: PlanFile) -> Iterator[Abbreviation]:
 
 
 def defined_in(file: PlanFile) -> dict[str, str]:
+    """The expansion of each abbreviation in a file, by name."""
     lines = (line.split(None, 1) for line in file.settings.lines.get("LINK", ()))
     return {words[0]: words[1] for words in lines if len(words) == 2}
 
@@ -50,6 +53,7 @@ def in_conflict(task: Task, file: PlanFile) -> str | None:
 
 
 def _from_folder(expansion: str, old: Path, new: Path) -> str:
+    """Spell an expansion from another folder, if it is a relative path."""
     found = _RELATIVE.fullmatch(expansion)
     if old == new or not found:
         return expansion

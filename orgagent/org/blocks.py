@@ -17,6 +17,8 @@ _STARS = re.compile(r"\n\*+ ")
 
 
 class Container(NamedTuple):
+    """Where a block, drawer or inline task lies. The inner part lacks its first and last line."""
+
     name: str  # "#src": a block; "#": a dynamic block; ":logbook": a drawer; "*": an inline task
     start: int
     inner_start: int
@@ -26,29 +28,40 @@ class Container(NamedTuple):
 
 def containers(body: str) -> Iterator[Container]:
     """The outermost blocks, drawers and inline tasks. One that is never closed is ordinary text."""
-    marks = list(_DELIMITER.finditer(body))
-    closers: dict[str, re.Match[str]] = {}
-    found = []
-    for mark in reversed(marks):
-        if mark["end"]:
-            closers["#" + mark["end"][1:].lower()] = mark
-            continue
-        name = ":" + mark["drawer"].lower() if mark["drawer"] else "#" + mark["begin"][1:].lower()
-        if name == ":end":
-            closers[name] = mark
-        elif closer := closers.get(":end" if mark["drawer"] else name):
-            found.append(
-                Container(name, mark.start(), mark.end() + 1, closer.start(), closer.end() + 1)
-            )
+    found = _blocks_and_drawers(body)
     if "** END" in body:
         for task in _INLINE_TASK.finditer(body):
             found.append(Container("*", task.start(), task.start(1), task.end(1), task.end() + 1))
-        found.sort(key=lambda container: container.start, reverse=True)
+        found.sort(key=lambda container: container.start)
     position = 0
-    for container in reversed(found):
+    for container in found:
         if container.start >= position:
             position = container.end
             yield container
+
+
+def _blocks_and_drawers(body: str) -> list[Container]:
+    """Pair each opening line with the nearest line below that closes it, nested ones too."""
+    found = []
+    # Going upwards, the closing line is known already, which keeps this linear.
+    closers: dict[str, re.Match[str]] = {}
+    for mark in reversed(list(_DELIMITER.finditer(body))):
+        if mark["end"]:
+            closers["#" + mark["end"][1:].lower()] = mark
+            continue
+        if mark["drawer"]:
+            name = ":" + mark["drawer"].lower()
+            closer = closers.get(":end")
+        else:
+            name = "#" + mark["begin"][1:].lower()
+            closer = closers.get(name)
+        if name == ":end":
+            closers[name] = mark
+        elif closer:
+            inner_start, end = mark.end() + 1, closer.end() + 1
+            found.append(Container(name, mark.start(), inner_start, closer.start(), end))
+    found.reverse()
+    return found
 
 
 def without(body: str, names: frozenset[str] | None = None) -> str:
@@ -63,6 +76,7 @@ def without(body: str, names: frozenset[str] | None = None) -> str:
 
 
 def without_verbatim(body: str) -> str:
+    """The body less its source, example, export and comment blocks."""
     return without(body, VERBATIM) if "#+" in body else body
 
 
@@ -75,20 +89,22 @@ def footnote_closer(text: str) -> str:
 def is_verbatim(text: str, positions: Iterable[int]) -> Iterator[bool]:
     """For each of some ascending positions in a whole file, whether it lies in a verbatim block."""
     entry_end = 0
-    spans: list[tuple[int, int]] = []
+    ahead: list[range] = []  # the entry's blocks that have not been passed, with the next last
     for position in positions:
         if position >= entry_end:
             entry_start, entry_end = _entry_around(text, position)
-            blocks = containers(text[entry_start:entry_end])
-            spans = [
-                (entry_start + b.start, entry_start + b.end) for b in blocks if b.name in VERBATIM
-            ][::-1]
-        while spans and spans[-1][1] <= position:
-            spans.pop()
-        yield bool(spans) and position >= spans[-1][0]
+            ahead = []
+            for block in containers(text[entry_start:entry_end]):
+                if block.name in VERBATIM:
+                    ahead.append(range(entry_start + block.start, entry_start + block.end))
+            ahead.reverse()
+        while ahead and ahead[-1].stop <= position:
+            ahead.pop()
+        yield bool(ahead) and position in ahead[-1]
 
 
 def _entry_around(text: str, position: int) -> tuple[int, int]:
+    """Where the entry that holds a position starts and ends."""
     start = text.rfind("\n*", 0, position)
     while start > 0 and not _STARS.match(text, start):
         start = text.rfind("\n*", 0, start)

@@ -21,11 +21,11 @@ def clocked_out(entry: str, now: datetime) -> str:
     Only one clock runs at a time, so any older line without an end was left by accident, and stays.
     """
     quoted = verbatim_spans(entry)
-    started = {
-        start: line
-        for line in _OPEN_CLOCK.finditer(entry, 0, own_end(entry))
-        if (start := datetime_of(line[2])) and not any(line.start() in span for span in quoted)
-    }
+    started = {}
+    for line in _OPEN_CLOCK.finditer(entry, 0, own_end(entry)):
+        start = datetime_of(line[2])
+        if start and not any(line.start() in span for span in quoted):
+            started[start] = line
     if not started:
         return entry
     start = max(started)

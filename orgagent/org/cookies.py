@@ -40,6 +40,8 @@ class _Count(NamedTuple):
 
 @dataclass
 class _Item:
+    """A list item. `box` is what its checkbox holds, if it has one."""
+
     indent: int
     box: str | None
     parent: "_Item | None"
@@ -47,6 +49,8 @@ class _Item:
 
 
 class _BodyCookie(NamedTuple):
+    """A cookie below the headline, which counts checkboxes."""
+
     start: int
     text: str
     items: list[_Item]  # those that it counts
@@ -87,6 +91,7 @@ def counts_recursively(headline: Headline) -> bool:
 def _headline_cookies(
     headline: Headline, tasks: _Count | None, boxes: _Count | None
 ) -> list[Cookie]:
+    """The headline's cookies count subtasks where there are any, and else checkboxes."""
     count = tasks or boxes
     if count is None:
         return []
@@ -121,6 +126,7 @@ def _cookie(start: int, old: str, count: _Count, doubtful: bool) -> Cookie:
 
 
 def _count_tasks(headline: Headline) -> _Count:
+    """Count as `org-update-parent-todo-statistics` does."""
     settings = headline.outline.settings
     below = headline.subtree[1:]
     if counts_recursively(headline) or not headline.children:
@@ -146,6 +152,7 @@ def _count_tasks(headline: Headline) -> _Count:
 
 
 def _count_boxes(items: list[_Item], recursive: bool) -> _Count:
+    """Count the checkboxes of some items, and with `recursive` those of all items below them."""
     counted = list(items)
     if recursive:
         for item in counted:
@@ -161,7 +168,9 @@ def _read_lists(text: str, offset: int) -> tuple[list[_Item], list[_BodyCookie]]
     blocks = {block.start: block for block in containers(text)}
     markup = blanked(text) if COOKIE.search(text) else ""
     current: _Item | None = None
-    position = resume = blank_lines = 0
+    position = 0
+    resume = 0  # the end of the block that is being passed over
+    blank_lines = 0  # two in a row end every list
     for line in split_lines(text):
         start, position = position, position + len(line)
         if start < resume:

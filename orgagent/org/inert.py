@@ -24,15 +24,11 @@ _DEFUSE = [
         (r"#\+", "# +"),
         (r"-\*(?=-)", "-* "),  # a mode line
         (r"(local) (variables:)", r"\1-\2"),
-        (
-            r"\b(e?shell|elisp|help|man|info|file\+sys|file\+emacs):(?=\S)",
-            r"\1: ",
-        ),  # links that run something
+        # Links that run something.
+        (r"\b(e?shell|elisp|help|man|info|file\+sys|file\+emacs):(?=\S)", r"\1: "),
         (r"\bfile:(?=/[^/ ]*:)", "file: "),  # a remote file name starts a connection
-        (
-            r"(?<![^\W_])(src|call)_(?=[^\s{(\[]{0,80}+\S)",
-            r"\1-",
-        ),  # inline code, or a word too long to tell
+        # Inline code, or a word too long to tell.
+        (r"(?<![^\W_])(src|call)_(?=[^\s{(\[]{0,80}+\S)", r"\1-"),
         (r"\b(CLOCK|CLOSED|DEADLINE|SCHEDULED):(?= *[\[<=])", r"\1"),
         (r"\\begin\{", r"\\begin {"),
     ]
@@ -60,15 +56,21 @@ def _defuse_links(text: str) -> str:
     position = 0
     for link in LINK.finditer(text):
         pieces.append(text[position : link.start()].replace("[[", "[ ["))
-        pieces.append(link[0] if _HARMLESS_TARGET.fullmatch(link[1]) else link[2] or link[1])
+        target, description = link.groups()
+        if _HARMLESS_TARGET.fullmatch(target):
+            pieces.append(link[0])
+        else:
+            pieces.append(description or target)
         position = link.end()
     return "".join(pieces) + text[position:].replace("[[", "[ [")
 
 
 def width(text: str) -> int:
-    return (
-        len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)
-    )
+    """The columns that the text takes in Emacs, where an East Asian letter takes two."""
+    if text.isascii():
+        return len(text)
+    wide = [letter for letter in text if east_asian_width(letter) in ("W", "F")]
+    return len(text) + len(wide)
 
 
 def fill(text: str, first: str = "", rest: str = "", limit: int = WIDTH) -> list[str]:

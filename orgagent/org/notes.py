@@ -23,6 +23,8 @@ MARK = re.compile(r" orgagent (summary|archived|audit) v1:([\w@,-]+):(\w+)")
 
 
 class Note(NamedTuple):
+    """One of our blocks, and where it lies in its entry's text."""
+
     kind: str
     source: str
     text: str
@@ -37,16 +39,21 @@ def _seal(text: str) -> str:
 
 
 def read_notes(text: str, kind: Kind | None = None) -> list[Note]:
+    """Our blocks in an entry's text: all of them, or those of one kind."""
     if " orgagent " not in text:
         return []
     notes = []
     for block in containers(text):
-        mark = block.name == "#comment" and MARK.search(text, block.start, block.inner_start)
-        if mark and kind in (None, mark[1]):
+        if block.name != "#comment":
+            continue
+        mark = MARK.search(text, block.start, block.inner_start)
+        if not mark:
+            continue
+        found_kind, source, seal = mark.groups()
+        if kind in (None, found_kind):
             inner = dedent(text[block.inner_start : block.inner_end])
-            notes.append(
-                Note(mark[1], mark[2], inner, _seal(inner) != mark[3], block.start, block.end)
-            )
+            edited = _seal(inner) != seal
+            notes.append(Note(found_kind, source, inner, edited, block.start, block.end))
     return notes
 
 
@@ -59,7 +66,9 @@ def without_notes(text: str) -> str:
 
 
 def note_lines(kind: Kind, source: str, lines: list[str], upper_case: bool) -> list[str]:
-    begin, end = (
-        ("#+BEGIN_COMMENT", "#+END_COMMENT") if upper_case else ("#+begin_comment", "#+end_comment")
-    )
-    return [f"{begin} orgagent {kind} v1:{source}:{_seal(' '.join(lines))}", *lines, end]
+    """Wrap some lines in a sealed block."""
+    begin, end = "#+begin_comment", "#+end_comment"
+    if upper_case:
+        begin, end = begin.upper(), end.upper()
+    seal = _seal(" ".join(lines))
+    return [f"{begin} orgagent {kind} v1:{source}:{seal}", *lines, end]

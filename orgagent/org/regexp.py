@@ -39,6 +39,8 @@ _ENDS = ("", "\\)", "\\|")
 
 
 class SlowRegexp(OrgagentError):
+    """A regexp has used up its time."""
+
     def __init__(self, source: str) -> None:
         super().__init__(f"the regexp {{{source}}} takes too long", "make it simpler")
 
@@ -111,6 +113,7 @@ def nested_repeat(text: str) -> str | None:
 
 
 def _translate(source: str, in_tags: bool) -> str:
+    """Rewrite an Emacs regexp in the syntax of the `regex` library."""
     least_counts = [int(least or 1) or 1 for least, _ in re.findall(_COUNT, source)]
     if math.prod(least_counts) > _MOST_COPIES:
         raise ValueError("its counts are too large")
@@ -131,6 +134,7 @@ def _translate(source: str, in_tags: bool) -> str:
 
 @lru_cache
 def _special_tokens(in_tags: bool) -> dict[str, str]:
+    """The translations that need no context. Words and symbols are as in Org's syntax table."""
     characters = _WORD_CHARACTERS + ("_@" if in_tags else "")
     word, other = f"[{characters}]", f"[^{characters}]"
     start, end = f"(?<!{word})(?={word})", f"(?<={word})(?!{word})"
@@ -158,14 +162,19 @@ def _special_tokens(in_tags: bool) -> dict[str, str]:
 
 def _repeat(operators: str, is_first: bool) -> str:
     """Emacs joins a run of repeat operators into one, and takes a leading one literally."""
+    first, rest = operators[0], operators[1:]
+    if is_first and not rest:
+        return re.escape(first)
     if is_first:
-        return re.escape(operators[0]) + (_repeat(operators[1:], False) if operators[1:] else "")
-    greedy = operators[0] + operators[1:].replace("?", "")
-    joined = greedy[0] if len(set(greedy)) == 1 else "*"
-    return joined + ("?" if "?" in operators[1:] else "")
+        return re.escape(first) + _repeat(rest, is_first=False)
+    # A later `?` makes the repeat lazy. Two different repeats together allow any number.
+    repeats = {first, *rest.replace("?", "")}
+    joined = first if len(repeats) == 1 else "*"
+    return joined + "?" if "?" in rest else joined
 
 
 def _ordinary(token: str) -> str:
+    """Translate a set, a count, a back reference or a literal character."""
     if token in ("[", "\\", "\\{"):
         raise ValueError(f"{token} is unfinished")
     if token[0] == "[":

@@ -36,8 +36,10 @@ def new_stamp(when: str, old: str | None, now: datetime, with_time: bool) -> str
 
     `with_time` gives a time of day to a date where there was none before.
     """
-    if (absolute := _ABSOLUTE.fullmatch(when)) and (moment := moment_of(f"<{absolute[1]}>")):
-        return stamp_like(old, moment)
+    if absolute := _ABSOLUTE.fullmatch(when):
+        moment = moment_of(f"<{absolute[1]}>")
+        if moment:
+            return stamp_like(old, moment)
     found = _SHIFT.fullmatch(when) or _FLOAT.fullmatch(when)
     if not found:
         raise Refused(f"only Emacs can read the date {when}")
@@ -74,10 +76,12 @@ def stamp_like(old: str | None, moment: date | datetime, until: time | None = No
 
 
 def without_marks(stamp: str) -> str:
+    """The stamp less its repeater and warning."""
     return _MARKS.sub("", stamp)
 
 
 def _shift(found: re.Match[str], start: datetime) -> datetime:
+    """Apply a form such as `+2d`, `-1mon` or `++1m +wkdy`."""
     step = -1 if found["signs"].endswith("-") else 1
     count, unit = int(found["count"]), found["unit"]
     if unit == "M":
@@ -86,21 +90,27 @@ def _shift(found: re.Match[str], start: datetime) -> datetime:
         return shifted(start, step * count, unit)
     if unit in ("d", "m", "y"):
         end = shifted(start, step * count, unit)
-    elif len(days := _WEEKDAYS[unit.lower()]) == 1:
-        nearest = _landed(start + timedelta(step), days, step)
-        end = nearest + timedelta(weeks=step * max(count - 1, 0))
-    else:  # org-edna counts every day, and only then leaves the weekend
-        end = _landed(start + timedelta(step * count), days, step)
+    else:
+        end = _weekdays_on(start, _WEEKDAYS[unit.lower()], count, step)
     if found["landing"]:
         towards = -1 if found["towards"] == "-" else 1
-        end = _landed(end, _WEEKDAYS[found["landing"].lower()], towards)
+        end = _on_weekday(end, _WEEKDAYS[found["landing"].lower()], towards)
     return end
+
+
+def _weekdays_on(start: datetime, days: set[int], count: int, step: int) -> datetime:
+    """Count some Mondays, say, or some working days."""
+    if len(days) > 1:  # org-edna counts every day, and only then leaves the weekend
+        return _on_weekday(start + timedelta(step * count), days, step)
+    nearest = _on_weekday(start + timedelta(step), days, step)
+    return nearest + timedelta(weeks=step * max(count - 1, 0))
 
 
 def _nth_weekday(found: re.Match[str], start: datetime) -> datetime:
     """As `calendar-nth-named-day`, in the month that is named, or else the next or the last."""
     step = -1 if found["signs"].endswith("-") else 1
     name = found["weekday"].lower()
+    # Emacs numbers the days from Sunday, and Python from Monday.
     days = {(int(name) - 1) % 7} if name.isdigit() else _WEEKDAYS[name]
     first = shifted(start.replace(day=1), step, "m")
     if month := found["month"]:
@@ -109,10 +119,11 @@ def _nth_weekday(found: re.Match[str], start: datetime) -> datetime:
         first = shifted(first, step * months_away, "m")
     edge = 1 if step > 0 else monthrange(first.year, first.month)[1]
     anchor = first + timedelta(int(found["day"] or edge) - 1)
-    return _landed(anchor, days, step) + timedelta(weeks=step * (int(found["count"]) - 1))
+    return _on_weekday(anchor, days, step) + timedelta(weeks=step * (int(found["count"]) - 1))
 
 
-def _landed(moment: datetime, days: set[int], step: int) -> datetime:
+def _on_weekday(moment: datetime, days: set[int], step: int) -> datetime:
+    """The nearest moment on one of these weekdays, going forwards (1) or backwards (-1)."""
     while moment.weekday() not in days:
         moment += timedelta(step)
     return moment

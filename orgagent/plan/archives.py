@@ -13,6 +13,8 @@ SEPARATOR = " | "
 
 
 class Location(NamedTuple):
+    """An `org-archive-location`, worked out for one file."""
+
     path: Path
     heading: str  # empty for the top level of the file; it may start with `datetree/`
     trusted: bool  # named by the user's own set-up, and not by text in a file
@@ -24,55 +26,54 @@ def archive_location(task: Task) -> Location:
     stated = task.inherited("ARCHIVE") or file.settings.first("ARCHIVE")
     written = stated or file.settings.defaults.archive_location
     if "::" not in written:
-        raise Refused(
-            f"the archive location {written!r} has no '::'",
-            f"write {written}::",
-            file.path,
-            task.line,
-        )
+        cause = f"the archive location {written!r} has no '::'"
+        raise Refused(cause, f"write {written}::", file.path, task.line)
     return file.derived(_location, written, not stated)
 
 
 def _location(file: PlanFile, written: str, trusted: bool) -> Location:
-    target, _, heading = (
-        part.strip() for part in written.replace("%s", file.path.name).partition("::")
-    )
+    target, _, heading = written.replace("%s", file.path.name).partition("::")
     if "\0" in target:
         raise Refused("the archive location holds a NUL character", "remove it", file.path)
-    # As in Emacs, `~name` stays as it is if there is no such user.
-    path = (
-        Path(os.path.normpath(file.path.parent / os.path.expanduser(target)))
-        if target
-        else file.path
-    )
-    return Location(path, heading, trusted)
+    return Location(file_named(target.strip(), beside=file), heading.strip(), trusted)
+
+
+def file_named(written: str, beside: PlanFile) -> Path:
+    """The path that a file means by the part before `::`. An empty one means that file itself."""
+    if not written:
+        return beside.path
+    # As in Emacs, `~name` stays as it is if there is no such user. Path would raise.
+    expanded = os.path.expanduser(written)  # noqa: PTH111
+    return Path(os.path.normpath(beside.path.parent / expanded))
 
 
 def archive_locations(file: PlanFile) -> set[Location]:
+    """Every place to which the file archives, or has archived."""
     found = set()
-    for node in (file.root, *(file.with_property("ARCHIVE") if "::" in file.text else ())):
+    # The tests on the text spare most files the search for properties.
+    naming = [file.root]
+    if "::" in file.text:
+        naming += file.with_property("ARCHIVE")
+    for node in naming:
         try:
             found.add(archive_location(node))
         except Refused:
             continue  # reported when something is archived there
-    for node in file.with_property(ARCHIVED_TO) if ARCHIVED_TO in file.text else ():
-        for written in node.properties[ARCHIVED_TO].split(SEPARATOR):
-            if "::" in written and "\0" not in written:
-                found.add(file.derived(_location, written, False))
+    if ARCHIVED_TO in file.text:
+        for node in file.with_property(ARCHIVED_TO):
+            for written in node.properties[ARCHIVED_TO].split(SEPARATOR):
+                if "::" in written and "\0" not in written:
+                    found.add(file.derived(_location, written, False))
     return found
 
 
 def heading_in(file: PlanFile, heading: str) -> Task | None:
     """The headline that a location such as `* Finished` names."""
     stars, _, title = heading.partition(" ")
-    return next(
-        (
-            n
-            for n in file.nodes[1:]
-            if n.level == len(stars) and n.heading.startswith(title) and n.title == title
-        ),
-        None,
-    )
+    for node in file.nodes[1:]:
+        if node.level == len(stars) and node.heading.startswith(title) and node.title == title:
+            return node
+    return None
 
 
 def history_roots(file: PlanFile, heading: str) -> list[Task]:

@@ -5,19 +5,25 @@ from orgagent.plan.task import PlanFile, Task
 
 
 def excluding_tags(settings: Settings) -> set[str]:
+    """The tags that keep a subtree out of the export, with the members of their groups."""
     return _stated(settings, "EXCLUDE_TAGS", settings.defaults.export_exclude_tags)
 
 
 def selected(file: PlanFile) -> list[Task]:
     """The subtrees with a select tag. If there is one, all others are left out."""
     tags = _stated(file.settings, "SELECT_TAGS", ("export",))
-    tagged = (node for node in file.nodes if not tags.isdisjoint(node.tags))
-    # Org removes COMMENT subtrees before it looks.
-    return [node for node in tagged if not any(each.commented for each in node.lineage())]
+    found = []
+    for node in file.nodes:
+        if tags.isdisjoint(node.tags):
+            continue
+        # Org removes COMMENT subtrees before it looks.
+        if not any(each.commented for each in node.lineage()):
+            found.append(node)
+    return found
 
 
 def left_out(file: PlanFile) -> set[Task]:
-    """These tags reach the whole subtree, whatever the options for inheritance say."""
+    """The entries that an export omits. Its tags reach a whole subtree, inherited or not."""
     excluding = excluding_tags(file.settings)
     hidden: set[Task] = set()
     for node in file.nodes:
@@ -26,8 +32,10 @@ def left_out(file: PlanFile) -> set[Task]:
     for node in _tasks_left_out(file):
         hidden.update(node.subtree)
     if chosen := file.derived(selected):
-        shown = {node for root in chosen for node in (*root.lineage(), *root.subtree)}
-        hidden.update(node for node in file.nodes if node not in shown)
+        shown: set[Task] = set()
+        for root in chosen:
+            shown.update(root.lineage(), root.subtree)
+        hidden |= set(file.nodes) - shown
     return hidden
 
 
@@ -39,12 +47,17 @@ def _tasks_left_out(file: PlanFile) -> list[Task]:
         return []
     kept = options[-1].removeprefix("tasks:")
     tasks = [node for node in file.nodes if node.keyword]
-    if kept in ("todo", "done"):
-        return [task for task in tasks if task.done != (kept == "done")]
+    if kept == "todo":
+        return [task for task in tasks if task.done]
+    if kept == "done":
+        return [task for task in tasks if not task.done]
     return tasks if kept == "nil" else []
 
 
 def _stated(settings: Settings, name: str, default: tuple[str, ...]) -> set[str]:
     lines = settings.lines.get(name)
     tags = " ".join(lines).split() if lines else default
-    return {member for tag in tags for member in settings.tag_groups.members(tag).tags}
+    members: set[str] = set()
+    for tag in tags:
+        members |= settings.tag_groups.members(tag).tags
+    return members

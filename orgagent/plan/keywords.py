@@ -11,6 +11,8 @@ _TAG_FOR: dict[Status, str] = {"cancelled": "cancelled", "failed": "failed", "wa
 
 
 class Spelling(NamedTuple):
+    """How a status is written on a headline."""
+
     keyword: Keyword
     tag: str | None = None  # carries the status where no keyword does
 
@@ -23,11 +25,11 @@ def spelling(task: Task, status: Status, keep: bool = False) -> Spelling:
     settings = task.file.settings
     closing = status in ("done", "cancelled")
 
-    def meaning(word: Keyword) -> Status:
-        return keyword_status(word, task.file.vocabulary.statuses)
-
     def first(words: list[Keyword], *meanings: Status) -> Keyword | None:
-        return next((word for word in words if meaning(word) in meanings), None)
+        for word in words:
+            if keyword_status(word, task.file.vocabulary.statuses) in meanings:
+                return word
+        return None
 
     current = settings.keywords.get(task.keyword or "")
     sequence = read_keywords((_sequence_of(settings, task.keyword),))
@@ -44,6 +46,8 @@ def spelling(task: Task, status: Status, keep: bool = False) -> Spelling:
         return Spelling(unfinished)
     if exact := first(anywhere, status):
         return Spelling(exact)
+
+    # No keyword has that meaning, so a tag carries it, beside a keyword that says nothing more.
     if current and not current.done and not closing and status in _TAG_FOR:
         return Spelling(current, _TAG_FOR[status])
     if closing:
@@ -67,11 +71,14 @@ def keyword_after_repeat(settings: Settings, before: str | None, stated: str | N
     sequence = _sequence_of(settings, before)
     declares_own = any(settings.first(name) for name in ("TYP_TODO", "TODO", "SEQ_TODO"))
     types = settings.lines.get("TYP_TODO", ()) if declares_own else settings.defaults.type_keywords
-    if sequence in types:
+    if sequence in types:  # such keywords name who does it, and are no stages
         return before
     return next(iter(read_keywords((sequence,))), "TODO")
 
 
 def _sequence_of(settings: Settings, keyword: str | None) -> str:
     """The first sequence that holds a keyword, as it is declared; empty if none does."""
-    return next((each for each in settings.sequences if keyword in read_keywords((each,))), "")
+    for sequence in settings.sequences:
+        if keyword in read_keywords((sequence,)):
+            return sequence
+    return ""

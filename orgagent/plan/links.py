@@ -1,13 +1,13 @@
 """The links and footnotes that work only while their ends stay in their files."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from orgagent.org.blocks import VERBATIM, without
+from orgagent.org.opaque import VERBATIM_IN_LINE
 from orgagent.org.outline import lazy
 from orgagent.org.syntax import plain_title, split_tags
+from orgagent.plan.archives import file_named
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
@@ -26,15 +26,13 @@ INCLUDE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 # A fixed-width line, =verbatim= or ~code~, where a link is only text.
-QUOTED = re.compile(
-    r"^[ \t]*: .*"
-    r"""|(?<![^-\s('"{])(?P<mark>[=~])(?=\S).{1,300}?(?<=\S)(?P=mark)(?![^-\s.,;:!?'")}[])""",
-    re.MULTILINE,
-)
+QUOTED = re.compile(rf"^[ \t]*: .*|{VERBATIM_IN_LINE}", re.MULTILINE)
 OTHER_FILE = re.compile(r"(?:file:|(?=\.{0,2}/|~/))([^:]*)::(.+)")
 
 
 class Links:
+    """Follows a forest's links to the entries that they name."""
+
     def __init__(self, forest: Forest) -> None:
         self.forest = forest
 
@@ -44,32 +42,37 @@ class Links:
             yield from self.within(file)
 
     def within(self, file: PlanFile) -> Iterator[tuple[Task, str, Task]]:
+        """Those of one file's links that lead somewhere."""
         for source, link in file.derived(_references):
             if target := self.resolve(file, link):
                 yield source, link, target
 
     @lazy
     def tied(self) -> dict[Task, str]:
-        """The subtrees that cannot leave their file, each with a footnote that it defines for other text."""
+        """The subtrees that define a footnote for other text, and so cannot leave their file."""
         tied: dict[Task, str] = {}
         for source, link, target in self:
-            if link.startswith("fn:"):
-                tied |= {node: link for node in target.lineage() if not node.contains(source)}
+            if not link.startswith("fn:"):
+                continue
+            for node in target.lineage():
+                if not node.contains(source):
+                    tied[node] = link
         return tied
 
     def resolve(self, file: PlanFile, link: str) -> Task | None:
+        """The entry that a link in this file leads to; None for any other kind of target."""
         if other := OTHER_FILE.fullmatch(link):
-            path = (
-                Path(os.path.normpath(file.path.parent / os.path.expanduser(other[1])))
-                if other[1]
-                else file.path
-            )  # Path raises on an unknown user
-            found = self.forest.known(path)
-            return self._search(found, other[2]) if found else None
-        return None if link.startswith(_ELSEWHERE) else self._search(file, link)
+            written_path, search = other.groups()
+            found = self.forest.known(file_named(written_path, beside=file))
+            return self._search(found, search) if found else None
+        if link.startswith(_ELSEWHERE):
+            return None
+        return self._search(file, link)
 
     def _search(self, file: PlanFile, search: str) -> Task | None:
-        anchors, wanted = file.derived(_anchors), plain_title(search).casefold()
+        """As `org-link-search`: a target or a name comes before a headline."""
+        anchors = file.derived(_anchors)
+        wanted = plain_title(search).casefold()
         if wanted.startswith("*"):
             return anchors.get("*" + wanted[1:].strip())
         return anchors.get(wanted) or anchors.get("*" + wanted)
@@ -91,6 +94,7 @@ def include_link(include: re.Match[str]) -> str:
 
 
 def _references(file: PlanFile) -> list[tuple[Task, str]]:
+    """Each link, footnote and #+INCLUDE that Org would follow, with the entry that holds it."""
     found: list[tuple[Task, str]] = []
     for source in file.matching(_REFERENCE):
         pairs = _REFERENCE.findall(QUOTED.sub("", without(source.text, VERBATIM)))
@@ -102,22 +106,24 @@ def _references(file: PlanFile) -> list[tuple[Task, str]]:
 
 
 def _inline_title(heading: str, file: PlanFile) -> str:
-    first, _, rest = heading.partition(" ")
-    title, _ = split_tags((rest if first in file.settings.keywords else heading).rstrip())
+    first_word, _, rest = heading.partition(" ")
+    if first_word in file.settings.keywords:
+        heading = rest
+    title, _ = split_tags(heading.rstrip())
     return plain_title(title)
 
 
 def _anchors(file: PlanFile) -> dict[str, Task]:
+    """All that a link can search for, spelt as in a link. Of two alike, the first wins."""
     anchors = {"*" + node.name.casefold(): node for node in reversed(file.nodes[1:])}
     for node in file.matching(_INLINE_TASK):
         for heading in node.inline_headings:
             anchors.setdefault("*" + _inline_title(heading, file).casefold(), node)
-    anchors |= {
-        "#" + node.properties["CUSTOM_ID"].casefold(): node
-        for node in file.with_property("CUSTOM_ID")[::-1]
-    }
+    for node in reversed(file.with_property("CUSTOM_ID")):
+        anchors["#" + node.properties["CUSTOM_ID"].casefold()] = node
     for label in _CODE_LABEL.finditer(file.text):
         anchors.setdefault(f"({label[1].casefold()})", file.at(label.start()))
-    for match in reversed(list(_ANCHOR.finditer(file.text))):
-        anchors[plain_title(match[match.lastindex or 0]).casefold()] = file.at(match.start())
+    for found in reversed(list(_ANCHOR.finditer(file.text))):
+        name = found[found.lastindex or 0]  # each kind of anchor has its own group
+        anchors[plain_title(name).casefold()] = file.at(found.start())
     return anchors

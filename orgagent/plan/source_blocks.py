@@ -29,6 +29,7 @@ _USE = re.compile(
 
 
 def has_code(task: Task) -> bool:
+    """Whether the entry holds a source block, inline code, or a call of either."""
     return _CODE.search(task.text) is not None
 
 
@@ -62,8 +63,12 @@ def _arguments_of_blocks(task: Task) -> Iterator[str]:
 
 
 def is_tangled(task: Task) -> bool:
-    targets = (_TANGLE.findall(arguments) for arguments in _arguments_of_blocks(task))
-    return any(found and found[-1] != "no" for found in targets)
+    """Whether `org-babel-tangle` would write one of the entry's blocks to a file."""
+    for arguments in _arguments_of_blocks(task):
+        targets = _TANGLE.findall(arguments)
+        if targets and targets[-1] != "no":
+            return True
+    return False
 
 
 def relative_path_argument(task: Task) -> str | None:
@@ -77,9 +82,12 @@ def tied_by_name(file: PlanFile) -> dict[Task, str]:
     named: dict[str, list[Task]] = {}
     for found in _NAME.finditer(file.text):
         named.setdefault(found[1] or found[2], []).append(file.at(found.start()))
+    if not named:
+        return {}
     tied: dict[Task, str] = {}
-    for use in _USE.finditer(file.text) if named else ():
+    for use in _USE.finditer(file.text):
         user = file.at(use.start())
         for holder in named.get(use[1], ()):
-            tied |= dict.fromkeys(set(user.lineage()) ^ set(holder.lineage()), use[1])
+            with_one_end = set(user.lineage()) ^ set(holder.lineage())
+            tied |= dict.fromkeys(with_one_end, use[1])
     return tied

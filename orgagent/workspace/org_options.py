@@ -40,6 +40,7 @@ class OrgOptions:
         self._dir_locals = {}
 
     def for_path(self, path: Path) -> Defaults:
+        """The options for a file, before its own text is read."""
         folder = path.parent
         by_path = self._by_agenda_path
         options = by_path.get(path) or by_path.get(folder) or self._usual
@@ -48,6 +49,7 @@ class OrgOptions:
         return options
 
     def _nearest_dir_locals(self, folder: Path) -> "_DirLocals | None":
+        """As in Emacs, only the nearest folder that has any counts."""
         if folder not in self._dir_locals:
             files = [folder / name for name in _DIR_LOCALS if _is_small_file(folder / name)]
             if files:
@@ -67,6 +69,8 @@ def with_file_variables(options: Defaults, text: str) -> Defaults:
 
 
 class _DirLocals:
+    """The entries of one folder's `.dir-locals.el` files. Nothing in them is evaluated."""
+
     def __init__(self, folder: Path, files: list[Path]) -> None:
         self._folder = folder
         self._entries: list[Any] = []
@@ -101,7 +105,9 @@ def _variables_in(entries: list[Any], relative: str) -> dict[str, Any]:
 
 def _pairs(alist: Any) -> Iterator[tuple[Any, Any]]:
     """The keys and values of an association list."""
-    for entry in alist if isinstance(alist, list) else ():
+    if not isinstance(alist, list):
+        return
+    for entry in alist:
         if isinstance(entry, list) and entry:
             is_dotted = len(entry) == 3 and str(entry[1]) == "."
             yield entry[0], entry[2] if is_dotted else entry[1:]
@@ -125,14 +131,17 @@ def _is_small_file(path: Path) -> bool:
 
 
 def _with_variables(options: Defaults, variables: Mapping[str, Any]) -> Defaults:
+    """Put some local variables on top of the options, passing over any that are invalid."""
     values = {}
     for variable, value in variables.items():
         name = variable.removeprefix("org-").replace("-", "_")
         if variable == "org-log-into-drawer":
-            values["log_drawer"] = "LOGBOOK" if value is True else _plain(value) or ""
+            drawer = "LOGBOOK" if value is True else _plain(value)
+            values["log_drawer"] = drawer or ""
         elif variable.startswith("org-") and name not in _NEVER_LOCAL | _NOT_FROM_EMACS:
             values[name] = _option_value(name, value)
-    if not (valid := valid_options(values)):
+    valid = valid_options(values)
+    if not valid:
         return options
     return options._replace(**valid, local=options.local.union(valid))
 

@@ -153,7 +153,8 @@ def test_a_failed_move_is_rolled_back(cli, launch, home, monkeypatch):
 
 def test_encrypted_text_never_reaches_the_journal(cli, write, tmp_path):
     plan = write(
-        "* DONE Group\n** DONE a\nOutcome: twelve boxes.\n** DONE b :crypt:\nOutcome: the combination is 4711\n"
+        "* DONE Group\n** DONE a\nOutcome: twelve boxes.\n"
+        "** DONE b :crypt:\nOutcome: the combination is 4711\n"
     )
     cli("compress", plan, "--apply")
     cli("compress", plan, "--archive", "--apply")

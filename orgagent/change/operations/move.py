@@ -4,7 +4,6 @@ from orgagent.change.draft import Draft, Node
 from orgagent.change.operations.base import Operation, headline
 from orgagent.change.operations.merge import merge
 from orgagent.change.operations.other_file import cannot_move, prepare_other_file
-from orgagent.change.operations.other_file import why_it_cannot_leave as why_it_cannot_leave
 from orgagent.change.parts import property_parts
 from orgagent.change.refs import Ref
 from orgagent.change.refusals import refusal_at

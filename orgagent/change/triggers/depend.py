@@ -14,6 +14,7 @@ _DEFAULT_OPTIONS = "from-current,todo-only,priority-up"
 
 
 def run(firing: Firing, trigger: str) -> None:
+    """Carry out each word of a TRIGGER."""
     for word in trigger.split():
         if word == "chain-siblings-scheduled":
             _chain_schedule(firing, word)
@@ -22,6 +23,7 @@ def run(firing: Firing, trigger: str) -> None:
 
 
 def _run_call(firing: Firing, word: str, name: str, argument: str) -> None:
+    """Run `chain-siblings(KEYWORD)`, `chain-find-next(KEYWORD,OPTIONS)` or `ID(KEYWORD)`."""
     snapshot = TriggerView(firing.draft)
     source = snapshot.current(firing.source)
     if name == "chain-siblings":
@@ -41,6 +43,7 @@ def _run_call(firing: Firing, word: str, name: str, argument: str) -> None:
 
 
 def _chain_schedule(firing: Firing, word: str) -> None:
+    """Schedule the next sibling for the day on which the source was scheduled."""
     snapshot = TriggerView(firing.draft)
     source = snapshot.current(firing.source)
     day = day_of(source.planning.get("SCHEDULED"))
@@ -52,12 +55,14 @@ def _chain_schedule(firing: Firing, word: str) -> None:
 
 
 def _pass_on(firing: Firing, target: Task, word: str) -> None:
+    """Add the word to the target's TRIGGER, so that the chain goes on from there."""
     words = firing.entry(target).properties.get("TRIGGER", "").split()
     if word not in words:
         firing.set_property(target, "TRIGGER", " ".join([*words, word]))
 
 
 def _next_in_chain(source: Task, options: str) -> Task | None:
+    """The sibling that `chain-find-next` chooses with these options."""
     if "effort-" in options:
         raise Refused("only Emacs can order a chain by effort")
     row = source.parent.children if source.parent else []

@@ -33,6 +33,7 @@ class TriggerView:
         self._current = {origin: task for task, origin in self._origins.items()}
 
     def current(self, task: Task) -> Task:
+        """What a task of the draft has become."""
         return self._current.get(task, task)
 
     def origin(self, task: Task) -> Task:
@@ -47,6 +48,7 @@ class TriggerView:
         return origin
 
     def with_id(self, identifier: str, near: Task) -> Task:
+        """The task with an ID. As in org-id, the file of `near` is searched first."""
         found = near.file.by_id.get(identifier) or self.forest.all_with_id(identifier)
         if not found:
             raise Refused(f"no task has the ID {identifier} in the files that were read")
@@ -65,6 +67,7 @@ class Firing:
         return self.draft.node(task).entry
 
     def set_keyword(self, task: Task, name: str, log_done: bool = True) -> None:
+        """Change the state as `org-todo` would, and run its own trigger if that closes it."""
         if not name:
             entry = self.draft.edit(self.draft.node(task), ["keyword"])
             entry.remove_keyword()
@@ -84,6 +87,7 @@ class Firing:
             self._on_completion(task)
 
     def set_property(self, task: Task, name: str, value: str | None) -> None:
+        """Set or remove a property, unless that could run code or grant a right."""
         if _RESERVED.fullmatch(name):
             raise Refused(f"no trigger may change {name}")
         if value and (_LISP.match(value) or inert(value) != " ".join(value.split())):
@@ -98,6 +102,7 @@ class Firing:
             raise Refused("it would copy private text to a public task")
 
     def set_tags(self, task: Task, tags: list[str]) -> None:
+        """Replace the task's tags, unless some text would then be less private or protected."""
         entry = self.entry(task)
         self.draft.edit(self.draft.node(task), [f"tag {tag}" for tag in entry.tags])
         entry.replace_tags(tags)
@@ -118,6 +123,7 @@ class Firing:
 
 
 def _guards(task: Task) -> set[str]:
+    """The kinds of protection that the task has."""
     file = task.file
     guarded = {"private": file.private, "unquotable": file.unquotable, "protected": file.protected}
     return {name for name, tasks in guarded.items() if task in tasks}

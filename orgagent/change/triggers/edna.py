@@ -20,6 +20,7 @@ _WHOLE_NUMBER = re.compile(r"-?\d{1,18}")
 
 
 def run(firing: Firing, trigger: str) -> None:
+    """Carry out a TRIGGER. Each group of finders sees what the actions before it have done."""
     for scope in parse(trigger.replace(_GTD_FINDER, _GTD_FINDER_MEANS), is_trigger=True):
         snapshot = TriggerView(firing.draft)
         source = snapshot.current(firing.source)
@@ -29,6 +30,7 @@ def run(firing: Firing, trigger: str) -> None:
 
 
 def _act(firing: Firing, task: Task, name: str, arguments: tuple[str, ...]) -> None:
+    """Run one action on one task."""
     match name, arguments:
         case "todo!", [keyword]:
             firing.set_keyword(task, keyword)
@@ -62,6 +64,7 @@ def _act(firing: Firing, task: Task, name: str, arguments: tuple[str, ...]) -> N
 
 
 def _set_date(firing: Firing, task: Task, name: str, when: str) -> None:
+    """Run `scheduled!` or `deadline!`."""
     entry = firing.draft.edit(firing.draft.node(task), [name])
     if when in ("rm", "remove"):
         entry.set_planning(name, None)
@@ -78,6 +81,7 @@ def _set_date(firing: Firing, task: Task, name: str, when: str) -> None:
 
 
 def _new_value(firing: Firing, task: Task, name: str, value: str) -> str:
+    """The value for `set-property!`: a string itself, or a step such as `inc` or `next`."""
     if isinstance(value, Quoted):
         return value
     old = firing.entry(task).properties.get(name.upper(), "")
@@ -93,6 +97,7 @@ def _new_value(firing: Firing, task: Task, name: str, value: str) -> str:
 
 
 def _new_effort(firing: Firing, task: Task, effort: str) -> str:
+    """The value for `set-effort!`: a string itself, a place in Effort_ALL, or `increment`."""
     if isinstance(effort, Quoted):
         return effort
     allowed = _allowed_values(task, "Effort")
@@ -106,6 +111,7 @@ def _new_effort(firing: Firing, task: Task, effort: str) -> str:
 
 
 def _allowed_values(task: Task, name: str) -> list[str]:
+    """The values that NAME_ALL offers."""
     try:
         values = shlex.split(task.inherited(f"{name.upper()}_ALL") or "")
     except ValueError:
@@ -114,6 +120,7 @@ def _allowed_values(task: Task, name: str) -> list[str]:
 
 
 def _set_priority(firing: Firing, task: Task, wanted: str) -> None:
+    """Run `set-priority!`. As in Org, a step off either end of the scale removes the priority."""
     entry = firing.draft.edit(firing.draft.node(task), ["priority"])
     stated = (task.file.settings.first("PRIORITIES") or "").split()
     highest, lowest = stated[:2] if len(stated) > 2 else ("A", "C")

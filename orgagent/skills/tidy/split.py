@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from orgagent.api import Context, Move, Output, Task, finding, propose, ref
-from orgagent.change.operations.move import why_it_cannot_leave
+from orgagent.change.operations.other_file import why_it_cannot_leave
 from orgagent.plan.clock_tables import table_that_would_lose
 from orgagent.workspace import user_dirs
 
