@@ -1,21 +1,117 @@
-"""`audit`: report what is wrong with a plan, and propose the fixes."""
+"""`audit`: say what there is to decide in a plan, and propose the changes."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
+import msgspec
+
+from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
 from orgagent.agent.catalogue import built_in
-from orgagent.agent.runner import run_skill
+from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.session import Session
-from orgagent.api import Finding, Task
-from orgagent.commands.shared.changes import Changes, ModelRequest, run_by_hand
+from orgagent.api import Finding, Task, finding
+from orgagent.commands.render.audit_result import needs_decision, show_decisions
+from orgagent.commands.render.display import Display
+from orgagent.commands.render.findings import show_findings
+from orgagent.commands.render.proposals import show_offers
+from orgagent.commands.shared.changes import (
+    Changes,
+    ModelRequest,
+    drop_overruled,
+    run_by_hand,
+)
 from orgagent.plan.forest import Forest
+from orgagent.plan.timeline import timeline
+
+# The statuses in the order in which they are told, with the words for them.
+_STATES = {
+    "done": "done",
+    "active": "under way",
+    "open": "to do",
+    "waiting": "waiting",
+    "failed": "failed",
+    "someday": "set aside",
+    "cancelled": "cancelled",
+    "closed": "closed",
+}
 
 
-def audit(session: Session, request: ModelRequest) -> Changes:
-    """Review a plan: what is blocked, overdue or untidy."""
-    return run_by_hand(session, request, "audit")
+class Audit(Changes):
+    """What the audit found and proposes, and how the plan stands."""
+
+    tasks: dict[str, int] = {}  # how many have each status
+    next: str | None = None  # the title of the task to start with
+
+    def show(self, out: Display, request: Any) -> None:
+        if request.all or request.show_prompt or self.diff is not None:
+            super().show(out, request)
+            return
+        self.show_findings(out, everything=False)
+        out.gap()
+        # The findings say what a guess would do. A revised branch has to be read.
+        listed = [
+            offer
+            for offer in self.proposals
+            if self.applied or (offer.preview and not (offer.guess or offer.safe))
+        ]
+        show_offers(out, listed, everything=False)
+        out.gap()
+        out.line(self.last_line(request))
+
+    def show_findings(self, out: Display, everything: bool) -> None:
+        if everything:
+            show_findings(out, self.findings, everything)
+            out.gap()
+        else:
+            show_decisions(out, self.findings, self.proposals)
+        if self.tasks:
+            out.line(self._standing())
+
+    def _standing(self) -> str:
+        counts = [
+            f"{self.tasks[key]:,} {word}" for key, word in _STATES.items() if key in self.tasks
+        ]
+        text = f"{', '.join(counts)}."
+        if not any(map(needs_decision, self.findings)):
+            text = f"The plan is healthy, with nothing to decide: {text}"
+            if self.next:
+                text += f' Next is "{self.next}".'
+        return text
+
+
+def audit(session: Session, request: ModelRequest) -> Audit:
+    """Say what to decide now: what looks done, is stale, blocked or no longer needed."""
+    standing: dict[str, Any] = {}
+
+    def complete(forest: Forest, scope: Sequence[Task], outcome: Outcome) -> None:
+        outcome.findings[:0] = _reported_done(session, forest, scope)
+        if request.only_findings:
+            # An editor marks only what there is to act on.
+            outcome.findings = [each for each in outcome.findings if each.verdict != "wait"]
+            return
+        statuses = Counter(task.status for root in set(scope) for task in forest.active(root))
+        standing["tasks"] = {status: count for status, count in statuses.items() if status}
+        now = session.now()
+        first = next(timeline(forest, now, session.config.calendar).ready(scope, now), None)
+        standing["next"] = first.name if first else None
+
+    changes = run_by_hand(session, request, "audit", complete=complete)
+    return Audit(**msgspec.structs.asdict(changes), **standing)
 
 
 def audit_findings(session: Session, forest: Forest, scope: Sequence[Task]) -> list[Finding]:
     """The findings for exactly these subtrees, where `audit` would take in their whole plans."""
     options = {"only_findings": True}
-    return run_skill(session, built_in("audit"), forest, scope, options=options).findings
+    outcome = run_skill(session, built_in("audit"), forest, scope, options=options)
+    drop_overruled(outcome)
+    return _reported_done(session, forest, scope) + outcome.findings
+
+
+def _reported_done(session: Session, forest: Forest, scope: Sequence[Task]) -> list[Finding]:
+    roots = set(scope)
+    tasks = [
+        task for task in awaiting_review(session, forest) if roots.intersection(task.lineage())
+    ]
+    tasks.sort(key=lambda task: (task.file.path, task.index))
+    return [finding("awaits-review", task, AWAITS_REVIEW, severity="note") for task in tasks]

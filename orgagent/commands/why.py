@@ -2,11 +2,14 @@
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
+from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
+from orgagent.plan.dependencies import DependencyGraph
+from orgagent.plan.doubts import doubts_about
 from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_sentences
 from orgagent.plan.forest import Forest
 from orgagent.plan.reasons import Reasons
@@ -51,9 +54,13 @@ def why(session: Session, request: WhyRequest) -> Why:
     selection = select(session, request)
     reasons = Reasons(selection.forest, session.now(), session.config.calendar)
     if request.task:
-        result = _explain(session, reasons, selection.scope[0], request.mode, request.about)
+        result = _explain(
+            session, selection.forest, reasons, selection.scope[0], request.mode, request.about
+        )
     elif task := next(reasons.times.ready(selection.scope, session.now()), None):
-        result = _explain(session, reasons, task, request.mode, request.about or "next")
+        result = _explain(
+            session, selection.forest, reasons, task, request.mode, request.about or "next"
+        )
     else:
         raise OrgagentError("nothing can be started", "name a task with --task to hear why")
     result.warnings = selection.warnings
@@ -65,11 +72,11 @@ def why_task(
 ) -> Why:
     """`why`, for a caller that has found the task already."""
     reasons = Reasons(forest, session.now(), session.config.calendar)
-    return _explain(session, reasons, task, mode, about)
+    return _explain(session, forest, reasons, task, mode, about)
 
 
 def _explain(
-    session: Session, reasons: Reasons, task: Task, mode: Mode, about: About | None
+    session: Session, forest: Forest, reasons: Reasons, task: Task, mode: Mode, about: About | None
 ) -> Why:
     """Answer the question `about`, or else the one that fits the task's state."""
     if about == "changed":
@@ -81,7 +88,24 @@ def _explain(
         if account:
             return _answer("changed", account, mode)
     topic = about or reasons.topic(task)
-    return _answer(topic, reasons.account(task, topic, mode == "example"), mode)
+    answer = _answer(topic, reasons.account(task, topic, mode == "example"), mode)
+    answer.moves += _caveats(session, forest, task)
+    return answer
+
+
+def _caveats(session: Session, forest: Forest, task: Task) -> list[Sentence]:
+    """What the keywords do not show: a result that awaits review, and doubts from the notes."""
+    caveats = []
+    if reported := awaiting_review(session, forest):
+        needs = forest.derived(DependencyGraph).prerequisites(task)
+        for other in dict.fromkeys([task, *(need.target for need in needs)]):
+            if other and other in reported:
+                text = f'"{other.name}" was {AWAITS_REVIEW}.'
+                caveats.append(Sentence("support", text, (at(other),)))
+    for doubt in doubts_about(forest, task, session.now().date(), session.config.stale_days):
+        sources = (at(task), Citation(rule=doubt.rule))
+        caveats.append(Sentence("support", f"But {doubt.message}.", sources))
+    return caveats
 
 
 def _answer(about: str, account: Account, mode: Mode) -> Why:

@@ -23,6 +23,7 @@ class Offer(msgspec.Struct, kw_only=True):
     reason: str
     evidence: tuple[Evidence, ...]
     safe: bool  # it only adds information or keeps the books, so it needs no review
+    guess: bool  # only a review applies it
     skill: str
     actor: str  # who decided on it: a rule, a model or the user
     model: str | None

@@ -36,6 +36,7 @@ from orgagent.commands.shared.base import (
 from orgagent.commands.shared.current_project import undo_command
 from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
+from orgagent.skills.audit.headings import GUESSED
 from orgagent.text.words import counted
 
 Feedback = Annotated[
@@ -74,6 +75,7 @@ class Changes(Result):
     proposals: list[Offer] = []
     refused: list[str] = []  # the gate's reason for each proposal that it refused
     rejected_before: int = 0  # proposals left out because the user has turned them down
+    left_for_review: int = 0  # guesses, which --apply does not write but queues
     applied: bool = False
     change: int | None = None  # its number in the journal
     undo: str | None = None  # the command that takes it back
@@ -94,7 +96,7 @@ class Changes(Result):
             out.gap()
             show_offers(out, self.proposals, request.all)
             out.gap()
-            out.line(self._last_line(request))
+            out.line(self.last_line(request))
 
     def exit_code(self, request: Any) -> int:
         if self.refused and (request.apply or not self.proposals):
@@ -107,17 +109,25 @@ class Changes(Result):
         """Write the findings without the proposals."""
         show_findings(out, self.findings, everything)
 
-    def _last_line(self, request: ChangeRequest) -> str:
+    def last_line(self, request: ChangeRequest) -> str:
         """What became of the proposals, and what the user can do next."""
         changes = count_offers(self.proposals)
         if self.applied:
             text = f"Applied {changes}. Take it back: {self.undo}"
         elif not self.proposals:
-            text = "Nothing to change."
+            text = "Nothing was changed." if self.left_for_review else "Nothing to change."
         elif request.queue:
             text = f"{changes} to review: orgagent review"
+        elif any(each.guess for each in self.proposals):
+            text = (
+                f"{counted(len(self.proposals), 'change')} proposed: --diff shows them. "
+                "To decide each with one key, add --queue and run `orgagent review`."
+            )
         else:
             text = f"{changes} proposed: --diff shows, --apply writes."
+        if self.left_for_review:
+            guesses = counted(self.left_for_review, "guess", "es")
+            text += f" Left {guesses} for you to decide: orgagent review"
         if left_out := self.rejected_before:
             text += f" Left out {left_out} that you rejected or undid: --again offers them."
         if self.model_calls:
@@ -132,10 +142,12 @@ def run_by_hand(
     skill_name: str,
     more: Mapping[str, Any] = {},
     may_be_new: Sequence[str] = (),
+    complete: Callable[[Forest, Sequence[Task], Outcome], None] | None = None,
 ) -> Changes:
     """Run a skill on the request's files, and carry out what it proposes.
 
     The skill's options are the request's fields and `more`. `may_be_new` is as for `select`.
+    `complete` may add to the outcome what only the command knows.
     """
     skill = find_skill(skill_name, session.config)
     show_prompt = isinstance(request, ModelRequest) and request.show_prompt
@@ -149,6 +161,9 @@ def run_by_hand(
         scope = [task.plan for task in scope]
     options = {**msgspec.structs.asdict(request), **more, "matches": selection.matches}
     outcome = run_skill(session, skill, selection.forest, scope, options=options)
+    drop_overruled(outcome)
+    if complete:
+        complete(selection.forest, scope, outcome)
 
     if show_prompt:
         return Changes(prompts=outcome.prompts, warnings=selection.warnings)
@@ -161,6 +176,21 @@ def run_by_hand(
     if selection.matches and skill_name != "reorganize":
         _keep_matching(outcome, selection.forest, selection.matches)
     return carry_out(session, request, selection, outcome, Cause(skill_name))
+
+
+def drop_overruled(outcome: Outcome) -> None:
+    """Drop the findings behind the guesses that the user has rejected: the guess was wrong."""
+    overruled = set()
+    for proposal in outcome.rejected_proposals:
+        if proposal.guess:
+            overruled.add((proposal.task.file, proposal.line))
+        if proposal.guess and proposal.actor == "rule":
+            overruled.update((cited.file, cited.line) for cited in proposal.evidence)
+    outcome.findings = [
+        each
+        for each in outcome.findings
+        if each.rule not in GUESSED or (each.file, each.line) not in overruled
+    ]
 
 
 def _keep_matching(outcome: Outcome, forest: Forest, matches: Callable[[Task], bool]) -> None:
@@ -192,6 +222,12 @@ def carry_out(
 
         # `review` would drop the others unseen, so they must not be announced as waiting.
         proposals = list(filter(can_wait, proposals))
+    if request.apply:
+        # --apply is consent to what the rules are sure of. A guess needs a person to have read it.
+        guesses = [each for each in proposals if each.guess]
+        proposals = [each for each in proposals if not each.guess]
+        session.journal.queue(guesses, cause, selection.roots)
+        result.left_for_review = len(guesses)
     to_screen = _needing_the_gate(request, proposals)
 
     if request.diff or not request.apply:  # `apply` screens again, under the write lock
@@ -220,12 +256,12 @@ def carry_out(
 def _needing_the_gate(request: ChangeRequest, proposals: list[Proposal]) -> list[Proposal]:
     """The proposals that must be tried before they are shown.
 
-    To try one, the gate reads its whole file again. For a rule's safe note that can wait until more
-    than its words is wanted.
+    To try one, the gate reads its whole file again. For a rule's safe note or guess that can wait
+    until more than its words is wanted.
     """
     if request.apply or request.diff or request.check or request.queue:
         return proposals
-    return [each for each in proposals if not (each.safe and each.actor == "rule")]
+    return [each for each in proposals if each.actor != "rule" or not (each.safe or each.guess)]
 
 
 def _patch(session: Session, revisions: Sequence[Revision]) -> str:

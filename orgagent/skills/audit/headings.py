@@ -8,6 +8,10 @@ HEADINGS = {
     "unknown-dependency": "Dependencies that cannot be evaluated",
     "conflicted-dependency": "Dependencies with two answers",
     "slow-pattern": "Slow regexps",
+    "plan-review": "The model's review",
+    "unstated-dependency": "Waits stated only in words",
+    "obsolete": "Perhaps obsolete",
+    "looks-done": "Looks done",
     "overdue": "Overdue",
     "scheduled-late": "Scheduled too late",
     "drift": "Drift",
@@ -17,9 +21,13 @@ HEADINGS = {
     "failing-method": "Methods that keep failing",
     "dead-branch": "Dead branches",
     "after-cancelled": "After a cancelled step",
-    "stuck": "Stuck",
-    "done-with-open": "Done, with open tasks",
     "left-open": "Finished, but left open",
+    "duplicate": "Perhaps duplicates",
+    "stale": "Stale",
+    "not-delivered": "Done, but perhaps not delivered",
+    "done-with-open": "Done, with open tasks",
+    "vague": "Vague, and coming up",
+    "stuck": "Stuck",
     "unverified": "Closed with nothing to verify it",
     "duplicate-id": "Duplicate IDs",
     "ignored-drawer": "Ignored by Emacs",
@@ -58,3 +66,9 @@ HEADINGS = {
     "not-levelled": "Not levelled",
     "clock-table": "Clock tables",
 }
+
+# The rules whose proposals are guesses. To reject one is to say that its finding is mistaken.
+GUESSED = frozenset(
+    {"looks-done", "not-delivered", "obsolete", "unstated-dependency", "duplicate", "stale"}
+    | {"vague", "left-open", "done-with-open", "plan-review"}
+)

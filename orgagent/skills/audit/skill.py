@@ -6,6 +6,7 @@ own: `baselines` (forecasts), `common_causes` (diagnosis) and `failed_methods` (
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import msgspec
 
@@ -22,12 +23,15 @@ from orgagent.api import (
     propose,
     ref,
 )
-from orgagent.api.plan import NO_TASKS, NoteKind, failure_count, is_failing
+from orgagent.api.doubts import doubts_in
+from orgagent.api.plan import NoteKind, failure_count, is_failing
 from orgagent.skills.audit import baselines
+from orgagent.skills.audit.backlog import offer_to_read
 from orgagent.skills.audit.bookkeeping import check_cookies, check_entries
 from orgagent.skills.audit.common_causes import common_causes
 from orgagent.skills.audit.dependencies import check_dependencies
 from orgagent.skills.audit.failed_methods import method_findings
+from orgagent.skills.audit.guesses import with_doubts
 from orgagent.skills.audit.headings import HEADINGS
 from orgagent.skills.audit.note import PlanAudit, record_audit
 from orgagent.skills.audit.structure import check_dates, check_structure
@@ -38,6 +42,7 @@ from orgagent.skills.shared.dead_branches import (
     dead_branches,
     propose_pruning,
 )
+from orgagent.skills.shared.plan_review import review_plans
 from orgagent.skills.shared.revision import revise
 
 _URGENCY = ("retry", "prune", "restructure", "wait")
@@ -64,13 +69,21 @@ def run(context: Context) -> Output:
     """Audit each plan in scope. Findings come first, the most pressing rule at the top."""
     dead = dead_branches(context)
     results: list[Finding | Proposal] = []
-    for plan, tasks in _tasks_by_plan(context).items():
+    plans = _tasks_by_plan(context)
+    for plan, tasks in plans.items():
         results += _audit_plan(context, plan, tasks, dead)
-    if not context.options_as(AuditOptions).verdicts_only:
+    options = context.options_as(AuditOptions)
+    if not options.verdicts_only:
+        dead_tasks = {task for top in dead for task in top.subtree}
+        living = [task for task in chain(*plans.values()) if task not in dead_tasks]
+        doubts = doubts_in(context, living)
+        results = list(with_doubts(context, results, doubts))
+        if context.model and not options.only_findings:
+            results += review_plans(context, doubts)
         results += method_findings(context, context.scope)
         results += baselines.audit(context)
     if context.scope and not any(root.tasks_below or root.status for root in context.scope):
-        results.append(finding("no-tasks", context.scope[0], NO_TASKS))
+        results += offer_to_read(context)
 
     findings = [item for item in results if isinstance(item, Finding)]
     for item in sorted(findings, key=lambda item: _RANKS[item.rule]):

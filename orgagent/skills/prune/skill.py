@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from orgagent.api import Context, Finding, Output, Task, evidence, finding
+from orgagent.api.doubts import as_finding, doubts_in, propose_remedies
 from orgagent.api.plan import ONE_OF, is_real_milestone
 from orgagent.api.text import STAMP, WITH_SYMBOLS, day_of, words_of
 from orgagent.skills.prune.with_model import dead_by_their_notes
 from orgagent.skills.shared.dead_branches import dead_branches, propose_pruning
 
+# The doubts that are reasons to take a task out of the plan.
+_GROUNDS = ("obsolete", "duplicate", "stale")
 _STAMP = re.compile(STAMP)
 _FILLER = frozenset({"a", "an", "the", "our", "my", "some"})
 
@@ -31,6 +34,13 @@ def run(context: Context) -> Output:
         for task in context.tasks()
         if task.is_open and task not in pruned and not task.is_protected
     ]
+    doubts = [doubt for doubt in doubts_in(context, remaining) if doubt.rule in _GROUNDS]
+    # At a milestone the audit runs too, and offers these itself.
+    if not context.events:
+        yield from map(as_finding, doubts)
+        yield from propose_remedies(context, doubts)
+    doubted = {task for doubt in doubts for task in doubt.task.subtree}
+    remaining = [task for task in remaining if task not in doubted]
     yield from _similar_titles(remaining)
     yield from _untouched(context, remaining)
     if context.model:

@@ -1,0 +1,75 @@
+"""Doubts about tasks: where what a plan says in words disagrees with its keywords and dates.
+
+Each is a guess from prose, so the rules prefer silence to a false alarm. A task gets the doubts of
+the first rule that has any: it does not matter that a task is stale if it is obsolete.
+"""
+
+from collections.abc import Sequence
+from datetime import date
+
+from orgagent.plan.doubts import completion, duplicates, obsolete, stale, vague, waits
+from orgagent.plan.doubts.doubt import Doubt, Remedy
+from orgagent.plan.doubts.sieve import with_any_word
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile, Task
+
+__all__ = ["Doubt", "Remedy", "doubts_about", "find_doubts"]
+
+_OPEN_CUES = completion.DONE_CUES | waits.CUES
+# In a larger forest, comparing titles or measuring the pace would delay a question about one task.
+_MOST_HEADLINES_TO_COMPARE = 3000
+
+
+def find_doubts(
+    forest: Forest,
+    tasks: Sequence[Task],
+    today: date,
+    stale_days: int,
+    compared: Sequence[PlanFile],
+    ready: Sequence[Task] = (),
+) -> list[Doubt]:
+    """Find the doubts about some headlines, in time that grows linearly with their number.
+
+    Duplicates are looked for in the files `compared`. `ready` are the tasks that come next.
+    """
+    unfinished = [task for task in tasks if task.is_open and not task.is_protected]
+    suspects = set()
+    for file in {task.file for task in tasks}:
+        suspects.update(file.derived(_with_cues))
+    cued = [task for task in tasks if task in suspects and not task.is_protected]
+    cued_open = [task for task in cued if task.is_open]
+
+    by_rule = (
+        obsolete.find(unfinished),
+        completion.looks_done(cued_open),
+        completion.not_delivered([task for task in cued if task.is_closed]),
+        duplicates.find(forest, unfinished, compared),
+        waits.find(forest, cued_open),
+        stale.find(forest, unfinished, today, stale_days),
+        vague.find(unfinished, ready, today),
+    )
+    found: list[Doubt] = []
+    for doubts in by_rule:
+        settled = {doubt.task for doubt in found}
+        found += [doubt for doubt in doubts if doubt.task not in settled]
+    return found
+
+
+def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> list[Doubt]:
+    """Find the doubts about one task that is about to be offered. It is quick in any forest."""
+    files = list(forest.files.values())
+    if sum(len(file.nodes) for file in files) <= _MOST_HEADLINES_TO_COMPARE:
+        found = find_doubts(forest, [task], today, stale_days, files, ready=[task])
+        return [doubt for doubt in found if doubt.task is task]
+    if not task.is_open or task.is_protected:
+        return []
+    if reason := obsolete.about(task):
+        return [reason]
+    return list(completion.looks_done([task])) or list(waits.own_waits(forest, task))
+
+
+def _with_cues(file: PlanFile) -> list[Task]:
+    """The tasks whose text is worth reading closely for signs of completion or of a wait."""
+    unfinished = [task for task in file.active if task.is_open]
+    closed = [task for task in file.active if task.status in ("done", "closed")]
+    return with_any_word(unfinished, _OPEN_CUES) + with_any_word(closed, completion.UNDONE_CUES)

@@ -1,0 +1,118 @@
+"""Open tasks that look done, and done tasks that were not delivered."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from orgagent.org.prose import sentences
+from orgagent.plan.abandonment import abandonment
+from orgagent.plan.checkboxes import checkboxes
+from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
+from orgagent.plan.doubts.sieve import cues
+from orgagent.plan.doubts.statements import statements
+from orgagent.plan.task import Task
+from orgagent.text.words import counted
+
+_FINISHED_WORDS = (
+    "done complete completed finished implemented fixed resolved solved shipped merged landed "
+    "released delivered deployed"
+)
+# The "x" is that of a ticked box.
+DONE_CUES = cues(f"{_FINISHED_WORDS} closed x works")
+# Each phrase that `abandonment` knows has one of these words.
+UNDONE_CUES = cues(
+    "abandoned cancelled canceled dropped rejected declined skipped scrapped withdrawn descoped "
+    "obsolete obsoleted superseded moot unnecessary scope not no won wont wontfix wontdo duplicate "
+    "gave decided invalid reproduce deferred postponed"
+)
+
+_FINISHED = f"(?:{'|'.join(_FINISHED_WORDS.split())})"
+_SUBJECT = (
+    r"(?:(?:this|it|that)(?: (?:task|one|bug|issue|feature|work))?(?:'s| is| was| has been) )"
+)
+# "Done.", "Fixed in 77ab", "This is now implemented". But not "Done when...", or "Fixed width".
+_SAYS_DONE = re.compile(
+    rf"\W{{0,5}}(?:{_SUBJECT}|(?:i|we)(?:'ve| have)? (?=\w+ (?:it|this)\b))?"
+    rf"(?:(?:all|now|already|fully) )*{_FINISHED}(?: it| this)?(?: now| already)?[*_=~]*"
+    r"(?:\W*$|[.!;,] | *[(\[]| [-\u2013\u2014]+ | \d{4}-| and (?:tested|merged|verified|working)"
+    r"| (?:in|as of|on|by|with) (?:commit|pr\b|version|release|today|v?\d|#|\[|[=~]?[0-9a-f]{4,})"
+    r"| (?:today|yesterday|last \w+|upstream)\b)"
+    rf"|\W{{0,5}}{_SUBJECT}?already {_FINISHED}\b|(?:this|it) (?:works now|now works)\W*$",
+    re.IGNORECASE,
+)
+_TITLE_SAYS_DONE = re.compile(
+    rf"(?:[(\[]| [-\u2013\u2014]+ )(?:now |already )?{_FINISHED}(?: (?:in|on) [^])]*)?[])!.]*$",
+    re.IGNORECASE,
+)
+_WORK_IS_LEFT = re.compile(
+    r"\b(?:but|except|still|remain\w*|left to|not yet|partial\w*|todo|pending|needs?|next|however"
+    r"|reopened|reverted|again)\b|\?",
+    re.IGNORECASE,
+)
+# A box that says so itself was left open on purpose.
+_EXCUSED_BOX = re.compile(
+    r"\b(?:defer\w*|postponed|moved to|later|future|optional\w*|skipped|dropped|n/a|stretch"
+    r"|not (?:needed|required|applicable)|out of scope|won'?t|follow-?up|tracked)\b|^\+.*\+",
+    re.IGNORECASE,
+)
+_PUT_OFF = re.compile(r"(?:deferred|postponed|no (?:reason|need) to do (?:that|this|it))\W*$", re.I)
+
+
+def looks_done(tasks: Iterable[Task]) -> Iterator[Doubt]:
+    """Find the open tasks with a CLOSED stamp, every box ticked, or a note that they are done."""
+    for task in tasks:
+        if task.open_below or task.repeats or task.done or task.status == "failed":
+            continue
+        if sign := _sign_of_completion(task):
+            yield Doubt("looks-done", task, sign, Remedy.CLOSE)
+
+
+def _sign_of_completion(task: Task) -> str:
+    if closed := task.day("CLOSED"):
+        return f"it has a CLOSED stamp of {closed}"
+    boxes = checkboxes(task)
+    if " [ ]" in task.body or not all(box.is_ticked for box in boxes):
+        return ""
+    # One that waits, or whose notes name more work, is open for a reason that its boxes omit.
+    said = statements(task)
+    if boxes and task.status != "waiting" and not (said and _WORK_IS_LEFT.search(said[0])):
+        return "its only box is ticked" if len(boxes) == 1 else f"all {len(boxes)} boxes are ticked"
+    if _TITLE_SAYS_DONE.search(task.name):
+        return "its title says that it is done"
+    for text in said:
+        if _WORK_IS_LEFT.search(text):
+            break  # the newest come first, so this outdates the rest
+        if _SAYS_DONE.match(text):
+            return f"its notes say {quoted(text)}"
+    return ""
+
+
+def not_delivered(tasks: Iterable[Task]) -> Iterator[Doubt]:
+    """Find the done tasks that say that they were given up, or that have boxes left open."""
+    for task in tasks:
+        if task.status not in ("done", "closed") or task.repeats:
+            continue
+        if words := abandonment(task) or _put_off(task):
+            message = f"it is {task.keyword}, but says {quoted(words)}"
+            yield Doubt("not-delivered", task, message, Remedy.CANCEL)
+        elif left := _boxes_left(task):
+            count = counted(len(left), "box", "es")
+            message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
+            yield Doubt("not-delivered", task, message, Remedy.REOPEN)
+
+
+def _put_off(task: Task) -> str:
+    """The last sentence of its notes, if that puts the work off."""
+    if not task.prose.paragraphs:
+        return ""
+    last = sentences(task.prose.paragraphs[-1])[-1]
+    return last if _PUT_OFF.match(last) else ""
+
+
+def _boxes_left(task: Task) -> list[str]:
+    if task.flag("RESET_CHECK_BOXES"):
+        return []
+    left = []
+    for box in checkboxes(task):
+        if not box.is_ticked and not _EXCUSED_BOX.search(f"{box.label} {box.rest}"):
+            left.append(box.label)
+    return left

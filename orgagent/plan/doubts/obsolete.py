@@ -1,0 +1,95 @@
+"""Open tasks that say, or whose ancestors say, that they are superseded or dropped."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from orgagent.plan.abandonment import gives_up
+from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
+from orgagent.plan.doubts.sieve import cues, with_any_word
+from orgagent.plan.doubts.statements import statements
+from orgagent.plan.log_notes import NoteKind
+from orgagent.plan.task import PlanFile, Task
+
+_DROPPED_WORDS = "superseded superceded obsolete obsoleted abandoned dropped scrapped deprecated"
+_CUES = cues(
+    f"{_DROPPED_WORDS} cancelled canceled rejected withdrawn descoped moot unnecessary scope longer "
+    "needed won wont wontfix wontdo duplicate decided replaced outdated gave"
+)
+_DROPPED = (
+    rf"(?:{'|'.join(_DROPPED_WORDS.split())}|cancell?ed|rejected|won'?t ?(?:do|fix)"
+    r"|no longer (?:needed|relevant|planned))"
+)
+# "Old plan (superseded)", "OBSOLETE: old plan", "Old plan - dropped" and "Abandoned ideas".
+# But not "Remove obsolete code", or "Dropped frames".
+_MARKED_TITLE = re.compile(
+    rf"[(\[](?:\w+, )?{_DROPPED}(?:[])]|[:;,]| by\b| in\b| -| \d)"
+    rf"|^{_DROPPED}(?::| -|$| (?:by|ideas|tasks|plans?|work|items|approach(?:es)?)\b)"
+    rf"|(?: [-\u2013\u2014]+|:) {_DROPPED}(?:$| by\b)",
+    re.IGNORECASE,
+)
+_TAGS = frozenset({"superseded", "obsolete", "abandoned", "dropped", "wontfix", "wontdo"})
+_SECTION_IS_DROPPED = re.compile(
+    r"\W{0,5}(?:(?:this|the following|everything below|these)"
+    r"(?: (?:whole |entire )?(?:section|plan|roadmap|file|document|list|phase|design|tasks|task))?"
+    r" (?:is|are|was|were|has been|have been) (?:now |all )?"
+    rf"(?:{_DROPPED}|replaced by)|replaced by)(?:\W*$|[.,;:]| (?:by|in|since|as|because)\b| \[\[)",
+    re.IGNORECASE,
+)
+# On an open task these describe the fault, or a thing that the work is to remove.
+_DESCRIBES = re.compile(r"\W{0,5}(?:invalid|skipped|not (?:done|implemented)|can|could)", re.I)
+
+
+def find(tasks: Sequence[Task]) -> Iterator[Doubt]:
+    """Find the topmost obsolete ones among some open tasks, which are in file order."""
+    last: Task | None = None
+    for task in tasks:
+        if last and last.contains(task):
+            continue
+        if task in task.file.derived(_under_dropped) and (doubt := about(task)):
+            last = task
+            yield doubt
+
+
+def about(task: Task) -> Doubt | None:
+    """The doubt about an open task that is, or lies under, a headline that says it is dropped."""
+    # Someone has reopened it since we cancelled it, and so has read those words.
+    if task.repeats or NoteKind.CANCELLED.occurs_in(task.text):
+        return None
+    for node in task.lineage():
+        words = _says_dropped(node)
+        if not words:
+            continue
+        if node is task:
+            return Doubt("obsolete", task, f"it says {quoted(words)}", Remedy.CANCEL)
+        message = f"it is under {node.label(task)}"
+        if words != node.name and node.quotable_in(task):
+            message += f", which says {quoted(words)}"
+        return Doubt("obsolete", task, message, Remedy.CANCEL, node)
+    return None
+
+
+def _under_dropped(file: PlanFile) -> set[Task]:
+    unfinished = [node for node in file.active if node.is_open or node.open_below]
+    found: set[Task] = set()
+    for node in dict.fromkeys([file.root, *with_any_word(unfinished, _CUES)]):
+        if node not in found and _says_dropped(node):
+            found.update(node.subtree)
+    return found
+
+
+def _says_dropped(node: Task) -> str:
+    """The words by which a headline says that it is no longer wanted."""
+    if _MARKED_TITLE.search(node.name):
+        return node.name
+    for tag in node.tags:
+        if tag.lower() in _TAGS:
+            return f":{tag}:"
+    said = statements(node)
+    if not node.level:
+        said.append(node.file.settings.first("STATUS") or "")
+    for text in said:
+        if "?" in text or _DESCRIBES.match(text):
+            continue
+        if gives_up(text, node.name) or _SECTION_IS_DROPPED.match(text):
+            return text
+    return ""

@@ -1,0 +1,96 @@
+"""Tasks that were started, have waited or were due long ago, by the plan's own pace."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from itertools import pairwise
+
+from orgagent.plan.dependencies import DependencyGraph
+from orgagent.plan.doubts.doubt import Doubt, Remedy
+from orgagent.plan.forest import Forest
+from orgagent.plan.task import PlanFile, Task
+
+_DAY = re.compile(r"[\[<](\d{4}-\d\d-\d\d)")
+_CLOSED_DAY = re.compile(r'(?:CLOSED:|State "DONE".{0,40}?) \[(\d{4}-\d\d-\d\d)')
+_GAPS_OF_PATIENCE = 15  # usual gaps between two days on which something was finished
+_FEWEST_GAPS = 4
+_LEAST_PATIENCE = 30  # days
+_USUAL_PATIENCE = 90  # days, where the plan has too few closings to have a pace
+_GIVEN_UP_AFTER = 365  # days
+
+
+def find(forest: Forest, tasks: Sequence[Task], today: date, stale_days: int) -> Iterator[Doubt]:
+    """Find the stale ones among some open tasks."""
+    graph = forest.derived(DependencyGraph)
+    for task in tasks:
+        if task.status == "open" and not task.planning:
+            continue
+        if task.status in ("someday", "failed") or task.repeats:
+            continue
+        patience = min(task.file.derived(_patience), stale_days)
+        doubt = _judge(task, today, today - timedelta(days=patience))
+        # What waits for other work is not itself what has stalled.
+        if doubt and (task.status == "open" or not graph.outside(task)):
+            yield doubt
+
+
+def _judge(task: Task, today: date, limit: date) -> Doubt | None:
+    scheduled = task.day("SCHEDULED")
+    deadline = task.day("DEADLINE")
+    if scheduled and scheduled >= today:
+        return None
+    if task.status == "waiting" and scheduled:
+        message = f"it was to be chased on {scheduled}, {_ago(scheduled, today)}"
+        return Doubt("stale", task, message, _for_a_wait(scheduled, today))
+    due = deadline or scheduled
+    if due and due >= limit:
+        return None
+    last = _last_touched(task)
+    if not last or last >= limit:
+        return None
+
+    if task.status == "waiting":
+        message = f"it has been waiting since {last}, {_ago(last, today)}"
+        return Doubt("stale", task, message, _for_a_wait(last, today))
+    if not due:
+        if task.status != "active":
+            return None
+        message = f"it is {task.keyword}, but was last touched on {last}, {_ago(last, today)}"
+        return Doubt("stale", task, message, Remedy.PARK)
+    verb = "due on" if deadline else "scheduled for"
+    has_lapsed = deadline and (today - last).days > _GIVEN_UP_AFTER and not task.open_below
+    remedy = Remedy.CANCEL if has_lapsed else Remedy.PARK
+    return Doubt("stale", task, f"it was {verb} {due}, {_ago(due, today)}", remedy)
+
+
+def _for_a_wait(since: date, today: date) -> Remedy:
+    return Remedy.PARK if (today - since).days > _GIVEN_UP_AFTER else Remedy.CHASE
+
+
+def _last_touched(task: Task) -> date | None:
+    """The latest date in its subtree. One in the future keeps it fresh."""
+    days = _DAY.findall(task.file.text, task.start, task.subtree_end)
+    return _day(max(days)) if days else None
+
+
+def _patience(file: PlanFile) -> int:
+    """For how many days nothing may happen to a task of this file."""
+    days = sorted(filter(None, map(_day, set(_CLOSED_DAY.findall(file.text)))))
+    gaps = sorted((later - earlier).days for earlier, later in pairwise(days))
+    if len(gaps) < _FEWEST_GAPS:
+        return _USUAL_PATIENCE
+    return max(_GAPS_OF_PATIENCE * gaps[len(gaps) // 2], _LEAST_PATIENCE)
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        return None
+
+
+def _ago(day: date, today: date) -> str:
+    days = (today - day).days
+    if days >= 2 * 365:
+        return f"{days // 365} years ago"
+    return "yesterday" if days == 1 else f"{days} days ago"

@@ -1,0 +1,73 @@
+"""Reduce a title to the terms that say what work it names, so that other wordings compare equal."""
+
+import re
+from functools import lru_cache
+
+from orgagent.org.timestamps import STAMP
+from orgagent.plan.task import PlanFile, Task
+from orgagent.text.similarity import words_of
+
+Terms = frozenset[str]
+
+# "C++" and "v1.2" are one word each. A Chinese or Japanese character is a word by itself.
+_WORD = re.compile(r"[\u3040-\u9fff]|\d+(?:\.\d+)*|[^\W_]+[+#]*")
+# Dates, and the purpose that may follow the work.
+_ASIDE = re.compile(rf"{STAMP}|,? (?:so that|in order to|for (?:better|faster|easier)) .*")
+_FILLER = """a an the our my your its some of for to in on at by with from into and or is are be it
+    this that s up out new about should must need needs please also properly"""
+# Any task makes something, so these verbs say no more than no verb does.
+_MAKING = "add implement create make build write develop support provide introduce do set setup"
+_SYNONYMS = (
+    "fix repair resolve correct mend",
+    "remove delete drop eliminate",
+    "replace migrate switch",
+    "buy purchase order",
+    "call phone ring telephone",
+    "book reserve",
+    "update upgrade bump",
+    "document docs doc documentation",
+    "config configuration configure",
+    "show display",
+    "investigate research explore",
+    "send email mail",
+    "check verify",
+)
+_STEM_LENGTH = 7
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)s|es|e|ies|y)$")
+_DOUBLED = re.compile(r"(\w)\1$")
+_CACHED_WORDS = 50_000
+_IGNORED = frozenset(f"{_FILLER} {_MAKING}".split())
+
+
+def _stem(word: str) -> str:
+    if not word.isalpha():
+        return word
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word))[:_STEM_LENGTH]
+
+
+_CANONICAL = {_stem(word): _stem(line.split()[0]) for line in _SYNONYMS for word in line.split()}
+
+
+@lru_cache(maxsize=_CACHED_WORDS)
+def _term(word: str) -> str:
+    if word in _IGNORED:
+        return ""
+    stem = _stem(word)
+    return _CANONICAL.get(stem, stem)
+
+
+def terms_in_order(text: str) -> list[str]:
+    """The terms of a title or a phrase."""
+    if "[" in text or "<" in text or " so " in text or " for " in text or " order " in text:
+        text = _ASIDE.sub("", text)
+    return list(filter(None, map(_term, words_of(text, _WORD))))
+
+
+def terms(text: str) -> Terms:
+    """The same as a set."""
+    return frozenset(terms_in_order(text))
+
+
+def title_terms(file: PlanFile) -> dict[Task, Terms]:
+    """The terms of each task in a file. Use it through `derived`."""
+    return {task: terms(task.name) for task in file.active if task.status}

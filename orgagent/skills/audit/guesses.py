@@ -1,0 +1,70 @@
+"""Join the doubts that come of reading a plan to the audit's other findings: one for each fact."""
+
+from collections.abc import Sequence
+
+from orgagent.api import Context, Finding, Output, Proposal
+from orgagent.api.doubts import Doubt, Remedy, as_finding, propose_remedies
+
+# These are no more true at a milestone than on the day before.
+_NOT_NEWS = ("stale", "vague")
+# What a doubt about a task makes it needless to say of that task.
+_REPLACED = {
+    "stale": ("overdue", "verdict"),
+    "obsolete": ("overdue", "verdict", "stuck", "scheduled-late", "left-open"),
+    "looks-done": ("overdue", "verdict", "scheduled-late", "left-open"),
+}
+_REMEDIES = {"left-open": Remedy.CLOSE, "done-with-open": Remedy.REOPEN}
+
+_Place = tuple[str, int]
+
+
+def with_doubts(
+    context: Context, results: Sequence[Finding | Proposal], found: Sequence[Doubt]
+) -> Output:
+    """Yield the results that no doubt replaces, and then the doubts with their proposals."""
+    findings = [item for item in results if isinstance(item, Finding)]
+    # A task that has a certain proposal needs no guess.
+    decided = {
+        (item.task.file, item.line)
+        for item in results
+        if isinstance(item, Proposal) and not item.safe
+    }
+    decided |= {(item.file, item.line) for item in findings if item.verdict in ("retry", "prune")}
+    finished = {(item.file, item.line) for item in findings if item.rule == "left-open"}
+
+    doubts = []
+    replaced: dict[_Place, tuple[str, ...]] = {}
+    for doubt in found:
+        place = (str(doubt.task.file.path), doubt.task.line)
+        if place in decided or (context.events and doubt.rule in _NOT_NEWS):
+            continue
+        if place in finished and doubt.rule not in ("obsolete", "looks-done"):
+            continue
+        doubts.append(doubt)
+        replaced[place] = _REPLACED.get(doubt.rule, ())
+
+    standing = [
+        item for item in findings if item.rule not in replaced.get((item.file, item.line), ())
+    ]
+    yield from standing
+    yield from map(as_finding, doubts)
+    yield from (item for item in results if isinstance(item, Proposal))
+    if not context.events:
+        doubts += _from_structure(context, standing, replaced)
+    yield from propose_remedies(context, doubts)
+
+
+def _from_structure(
+    context: Context, findings: Sequence[Finding], doubted: dict[_Place, tuple[str, ...]]
+) -> list[Doubt]:
+    """A parent that disagrees with its subtasks is a fact, but which of them is right is a guess."""
+    doubts = []
+    for item in findings:
+        file = context.forest.named(item.file)
+        if file and item.rule in _REMEDIES and (item.file, item.line) not in doubted:
+            task = file.at_line(item.line)
+            remedy = _REMEDIES[item.rule]
+            if remedy is Remedy.CLOSE and all(node.is_cancelled for node in task.children):
+                remedy = Remedy.CANCEL
+            doubts.append(Doubt(item.rule, task, item.message.partition(";")[0], remedy))
+    return doubts

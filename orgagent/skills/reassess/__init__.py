@@ -1,0 +1,1 @@
+"""A model's review of a whole plan against its goal."""
