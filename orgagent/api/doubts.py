@@ -18,7 +18,7 @@ from orgagent.change.proposal import AnyOperation, Proposal
 from orgagent.change.refs import ref
 from orgagent.errors import Refused
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.doubts import Doubt, Remedy, find_doubts
+from orgagent.plan.doubts import MOST_HEADLINES_TO_COMPARE, Doubt, Remedy, find_doubts
 from orgagent.plan.doubts.waits import RELEASED
 from orgagent.plan.forest import Forest
 from orgagent.plan.keywords import spelling
@@ -58,8 +58,9 @@ def doubts_in(context: Context, tasks: Sequence[Task]) -> list[Doubt]:
     files = list(context.forest.files.values())
     ready: list[Task] = []
     if context.options_as(RunOptions).only_findings:
-        # An editor asks after each edit, and must not wait for all the other files.
-        files = list(dict.fromkeys(root.file for root in context.scope))
+        # An editor asks after each edit, and must not wait while a great many titles are compared.
+        own = dict.fromkeys(root.file for root in context.scope)
+        files = [file for file in own if len(file.nodes) <= MOST_HEADLINES_TO_COMPARE]
     else:
         ready += islice(context.timeline.ready(context.scope, context.now), _READY_TASKS)
     stale_days = context.config.stale_days

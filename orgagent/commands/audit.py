@@ -96,16 +96,20 @@ def audit(session: Session, request: ModelRequest) -> Audit:
         first = next(timeline(forest, now, session.config.calendar).ready(scope, now), None)
         standing["next"] = first.name if first else None
 
-    changes = run_by_hand(session, request, "audit", complete=complete)
+    changes = run_by_hand(session, request, "audit", _more_options(session), complete=complete)
     return Audit(**msgspec.structs.asdict(changes), **standing)
 
 
 def audit_findings(session: Session, forest: Forest, scope: Sequence[Task]) -> list[Finding]:
     """The findings for exactly these subtrees, where `audit` would take in their whole plans."""
-    options = {"only_findings": True}
+    options = {"only_findings": True, **_more_options(session)}
     outcome = run_skill(session, built_in("audit"), forest, scope, options=options)
     drop_overruled(outcome)
     return _reported_done(session, forest, scope) + outcome.findings
+
+
+def _more_options(session: Session) -> dict[str, bool]:
+    return {"has_rejections": bool(session.journal.rejections())}
 
 
 def _reported_done(session: Session, forest: Forest, scope: Sequence[Task]) -> list[Finding]:

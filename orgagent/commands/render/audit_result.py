@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from orgagent.api import Finding
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.proposals import Offer
-from orgagent.skills.audit.headings import HEADINGS
+from orgagent.skills.audit.headings import GUESSED, HEADINGS
 from orgagent.text.words import counted
 
 _MOST_ITEMS = 7
@@ -26,7 +26,7 @@ _ACCEPTING = {
     "cancel": "cancel {}",
     "prune": "cancel {}",
     "merge": "merge {} into the other",
-    "depend": "add the dependency to {}",
+    "depend": "make {} wait",
     "hold": "mark {} as blocked",
     "release": "note on {} that the wait is over",
     "chase": "chase {} today",
@@ -36,6 +36,8 @@ _ACCEPTING = {
     "mark": "add the keywords",
     "add": "add the task",
 }
+
+_OffersByPlace = dict[tuple[str, int], list[Offer]]
 
 
 def needs_decision(finding: Finding) -> bool:
@@ -48,14 +50,14 @@ def show_decisions(out: Display, findings: Sequence[Finding], offers: Sequence[O
     by_rule: dict[str, list[Finding]] = defaultdict(list)
     for finding in filter(needs_decision, findings):
         by_rule[finding.rule].append(finding)
-    actions = _actions_by_place(offers)
+    proposed_at = _by_place(offers)
     start = len(out.rows)
     unshown = [finding for finding in findings if finding.rule in _MINOR]
     for number, (rule, alike) in enumerate(by_rule.items()):
         if number >= _MOST_ITEMS or len(out.rows) - start > _MOST_LINES:
             unshown += alike
         else:
-            _show_item(out, rule, alike, actions)
+            _show_item(out, rule, alike, proposed_at)
     out.gap()
     if unshown:
         out.line(("dim", f"Also: {_counts(unshown)}. --all lists everything."))
@@ -64,9 +66,9 @@ def show_decisions(out: Display, findings: Sequence[Finding], offers: Sequence[O
             out.line(out.place(finding.file, finding.line), finding.message)
 
 
-def _actions_by_place(offers: Sequence[Offer]) -> dict[tuple[str, int], list[str]]:
+def _by_place(offers: Sequence[Offer]) -> _OffersByPlace:
     """What is proposed for each headline. A bulk proposal cites all of its tasks."""
-    actions: dict[tuple[str, int], list[str]] = defaultdict(list)
+    proposed_at: _OffersByPlace = defaultdict(list)
     for offer in offers:
         if offer.safe:
             continue
@@ -74,13 +76,11 @@ def _actions_by_place(offers: Sequence[Offer]) -> dict[tuple[str, int], list[str
         if offer.guess and offer.actor == "rule":
             places.update((cited.file, cited.line) for cited in offer.evidence)
         for place in places:
-            actions[place].append(offer.action)
-    return actions
+            proposed_at[place].append(offer)
+    return proposed_at
 
 
-def _show_item(
-    out: Display, rule: str, alike: list[Finding], actions: dict[tuple[str, int], list[str]]
-) -> None:
+def _show_item(out: Display, rule: str, alike: list[Finding], proposed_at: _OffersByPlace) -> None:
     most = _SHOWN_SINGLY if rule in _UNLIKE else _SHOWN_OF_FEW
     shown = alike
     if len(alike) > most:
@@ -96,21 +96,31 @@ def _show_item(
         out.line(out.place(finding.file, finding.line), ("cyan", title), f": {finding.message}")
         if rule == "plan-review":
             out.line("    ", ("dim", f'the plan says "{finding.evidence[0].text}"'))
-    if proposed := _proposed(alike, actions):
+    if proposed := _proposed(alike, proposed_at):
         out.line("    ", ("green", f"Proposed: {proposed}"))
 
 
-def _proposed(alike: list[Finding], actions: dict[tuple[str, int], list[str]]) -> str:
+def _proposed(alike: list[Finding], proposed_at: _OffersByPlace) -> str:
     """Say what accepting would do to these findings' tasks."""
     counts: dict[str, int] = defaultdict(int)
     for place in dict.fromkeys((finding.file, finding.line) for finding in alike):
-        for action in actions.get(place, ()):
-            counts[action] += 1
+        for offer in proposed_at.get(place, ()):
+            if _answers(offer, alike[0].rule):
+                counts[offer.action] += 1
     phrases = []
     for action, count in counts.items():
         which = "it" if len(alike) == 1 else counted(count, "task")
         phrases.append(_ACCEPTING.get(action, action + " {}").format(which))
     return "; ".join(phrases)
+
+
+def _answers(offer: Offer, rule: str) -> bool:
+    """A task may have several findings. Whether a proposal for it belongs to this rule's."""
+    if not offer.guess:
+        return rule in ("verdict", "dead-branch")
+    if offer.actor == "model":
+        return rule == "plan-review"
+    return rule != "plan-review" and (rule in GUESSED or rule == "no-tasks")
 
 
 def _counts(findings: Sequence[Finding]) -> str:

@@ -4,6 +4,7 @@ Each is a guess from prose, so the rules prefer silence to a false alarm. A task
 the first rule that has any: it does not matter that a task is stale if it is obsolete.
 """
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -13,11 +14,12 @@ from orgagent.plan.doubts.sieve import with_any_word
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
-__all__ = ["Doubt", "Remedy", "doubts_about", "find_doubts"]
+__all__ = ["MOST_HEADLINES_TO_COMPARE", "Doubt", "Remedy", "doubts_about", "find_doubts"]
 
+_EMPTY_BOX = re.compile(r"\[[ -]\] ")
 _OPEN_CUES = completion.DONE_CUES | waits.CUES
 # In a larger forest, comparing titles or measuring the pace would delay a question about one task.
-_MOST_HEADLINES_TO_COMPARE = 3000
+MOST_HEADLINES_TO_COMPARE = 3000
 
 
 def find_doubts(
@@ -32,15 +34,18 @@ def find_doubts(
 
     Duplicates are looked for in the files `compared`. `ready` are the tasks that come next.
     """
-    unfinished = [task for task in tasks if task.is_open and not task.is_protected]
-    suspects = set()
-    for file in {task.file for task in tasks}:
+    files = {task.file for task in tasks}
+    suspects: set[Task] = set()
+    protected: set[Task] = set()
+    for file in files:
         suspects.update(file.derived(_with_cues))
-    cued = [task for task in tasks if task in suspects and not task.is_protected]
+        protected.update(file.protected)
+    unfinished = [task for task in tasks if task.is_open and task not in protected]
+    cued = [task for task in tasks if task in suspects and task not in protected]
     cued_open = [task for task in cued if task.is_open]
 
     by_rule = (
-        obsolete.find(unfinished),
+        obsolete.find(files, unfinished),
         completion.looks_done(cued_open),
         completion.not_delivered([task for task in cued if task.is_closed]),
         duplicates.find(forest, unfinished, compared),
@@ -58,7 +63,7 @@ def find_doubts(
 def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> list[Doubt]:
     """Find the doubts about one task that is about to be offered. It is quick in any forest."""
     files = list(forest.files.values())
-    if sum(len(file.nodes) for file in files) <= _MOST_HEADLINES_TO_COMPARE:
+    if sum(len(file.nodes) for file in files) <= MOST_HEADLINES_TO_COMPARE:
         found = find_doubts(forest, [task], today, stale_days, files, ready=[task])
         return [doubt for doubt in found if doubt.task is task]
     if not task.is_open or task.is_protected:
@@ -70,6 +75,10 @@ def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> li
 
 def _with_cues(file: PlanFile) -> list[Task]:
     """The tasks whose text is worth reading closely for signs of completion or of a wait."""
-    unfinished = [task for task in file.active if task.is_open]
-    closed = [task for task in file.active if task.status in ("done", "closed")]
-    return with_any_word(unfinished, _OPEN_CUES) + with_any_word(closed, completion.UNDONE_CUES)
+    for_open = with_any_word(file, _OPEN_CUES)
+    for_closed = with_any_word(file, completion.UNDONE_CUES)
+    for_closed.update(file.matching(_EMPTY_BOX))
+    found = [task for task in for_open if task.is_open]
+    found += [task for task in file.active if task.is_open and "CLOSED" in task.planning]
+    found += [task for task in for_closed if task.is_closed]
+    return found

@@ -17,7 +17,7 @@ _FINISHED_WORDS = (
     "released delivered deployed"
 )
 # The "x" is that of a ticked box.
-DONE_CUES = cues(f"{_FINISHED_WORDS} closed x works")
+DONE_CUES = cues(f"{_FINISHED_WORDS} x works")
 # Each phrase that `abandonment` knows has one of these words.
 UNDONE_CUES = cues(
     "abandoned cancelled canceled dropped rejected declined skipped scrapped withdrawn descoped "
@@ -75,7 +75,7 @@ def _sign_of_completion(task: Task) -> str:
     # One that waits, or whose notes name more work, is open for a reason that its boxes omit.
     said = statements(task)
     if boxes and task.status != "waiting" and not (said and _WORK_IS_LEFT.search(said[0])):
-        return "its only box is ticked" if len(boxes) == 1 else f"all {len(boxes)} boxes are ticked"
+        return "every box in it is ticked"
     if _TITLE_SAYS_DONE.search(task.name):
         return "its title says that it is done"
     for text in said:

@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, combinations
 
+from orgagent.org.blocks import without
 from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, title_terms
 from orgagent.plan.forest import Forest
@@ -23,6 +24,9 @@ _SPECIFIC = 4  # terms that name one piece of work, wherever the title stands
 _FEWEST_SHARED = 3
 _CONTAINED = 0.6  # the similarity needed where one title only adds words
 _REWORDED = 0.75  # and where each has words of its own, which takes long titles
+_DESCRIBED = 0.8  # the share of a title's terms that the other entry must have
+_OPENING = 600  # characters
+_NEARBY = 3  # headlines
 # A title that adds one of these names another job on the same thing.
 _OTHER_JOB = terms(
     "test document review remove fix design plan investigate refactor deploy release benchmark "
@@ -30,6 +34,7 @@ _OTHER_JOB = terms(
     "before part phase"
 )
 _DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
+_BLOCK_END = re.compile(r"#\+end_", re.IGNORECASE)
 _LIST_OF_ANYTHING = terms(
     "inbox tasks todo backlog bugs features ideas errands misc next actions open done complete "
     "completed started not later someday current active issues work home personal archive"
@@ -86,8 +91,9 @@ def _candidates(titles: dict[Task, Terms]) -> Iterator[tuple[Task, Task]]:
             continue
         if len(tasks) > 1:
             yield from combinations(tasks, 2)
-        for term in own & rare:
-            holders[term].append(tasks[0])
+        if not rare.isdisjoint(own):
+            for term in own & rare:
+                holders[term].append(tasks[0])
     for term in sorted(holders):
         yield from combinations(holders[term], 2)
 
@@ -96,22 +102,45 @@ def _are_alike(first: Task, second: Task, titles: dict[Task, Terms]) -> bool:
     ours, theirs = titles[first], titles[second]
     shared = ours & theirs
     if ours != theirs:
-        is_contained = ours < theirs or theirs < ours
-        least = _CONTAINED if is_contained else _REWORDED
-        if len(shared) < _FEWEST_SHARED or similarity(ours, theirs) < least:
+        if _were_told_apart(first, second, ours ^ theirs):
             return False
-        differing = ours ^ theirs
-        if differing & _OTHER_JOB or not all(map(str.isalpha, differing)):
-            return False
-        # Written one after the other, they were told apart on purpose.
-        if first.stop == second.index or second.stop == first.index:
-            return False
+        if not _is_rewording(ours, theirs):
+            return _describe_each_other(first, second, titles)
     is_done_before = not (first.is_open and second.is_open)
     if len(shared) < _SPECIFIC and not _share_a_setting(first, second):
         return False
     if is_done_before and len(shared) < _FEWEST_SHARED:
         return False
     return not _are_opposite(first, second, shared)
+
+
+def _were_told_apart(first: Task, second: Task, differing: Terms) -> bool:
+    """They are numbered, or were written side by side, or one's title refers to a headline."""
+    is_adjacent = first.stop == second.index or second.stop == first.index
+    is_close = is_adjacent or abs(first.index - second.index) <= _NEARBY
+    if first.parent is second.parent and is_close:
+        return True
+    return not all(map(str.isalpha, differing)) or "[[*" in first.heading + second.heading
+
+
+def _is_rewording(ours: Terms, theirs: Terms) -> bool:
+    least = _CONTAINED if ours < theirs or theirs < ours else _REWORDED
+    if len(ours & theirs) < _FEWEST_SHARED or similarity(ours, theirs) < least:
+        return False
+    return _OTHER_JOB.isdisjoint(ours ^ theirs)
+
+
+def _describe_each_other(first: Task, second: Task, titles: dict[Task, Terms]) -> bool:
+    """Each entry opens with nearly all that the other's title says, as a fault and its fix do."""
+    if first.parent is second.parent or not (first.is_open and second.is_open):
+        return False
+    for task, other in ((first, second), (second, first)):
+        title = titles[task]
+        if len(title) < _SPECIFIC or not other.body.strip():
+            return False
+        if len(title & terms(other.text[:_OPENING])) < _DESCRIBED * len(title):
+            return False
+    return True
 
 
 def _share_a_setting(first: Task, second: Task) -> bool:
@@ -134,11 +163,14 @@ def _are_opposite(first: Task, second: Task, shared: Terms) -> bool:
     (our_start, our_end), (their_start, their_end) = sides
     if our_start & their_end - our_end and our_end & their_start - our_start:
         return True
-    numbers = [
-        [term for term in terms_in_order(task.title) if term[0].isdigit()]
-        for task in (first, second)
-    ]
-    return numbers[0] != numbers[1] and not (first.tasks_below or second.tasks_below)
+    if first.tasks_below or second.tasks_below:
+        return False
+    # With nothing to count, what looks like a cookie is a number, as in "Watch episode [2/8]".
+    return _numbers(first) != _numbers(second)
+
+
+def _numbers(task: Task) -> list[str]:
+    return [term for term in terms_in_order(task.title) if term[0].isdigit()]
 
 
 def _may_be_one(forest: Forest, first: Task, second: Task) -> bool:
@@ -149,6 +181,8 @@ def _may_be_one(forest: Forest, first: Task, second: Task) -> bool:
         is_given_up = task.is_closed and task.status != "done"
         if is_given_up or task.repeats or not forest.is_active(task):
             return False
+        if _BLOCK_END.search(without(task.body)):
+            return False  # a sample of Org in a block, whose star was not escaped
         if task.parent and first.parent is second.parent and task.parent.flag("ORDERED"):
             return False
     days = [task.day("SCHEDULED") or task.day("DEADLINE") for task in (first, second)]

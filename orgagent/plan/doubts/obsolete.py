@@ -1,7 +1,7 @@
 """Open tasks that say, or whose ancestors say, that they are superseded or dropped."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from orgagent.plan.abandonment import gives_up
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
@@ -12,8 +12,8 @@ from orgagent.plan.task import PlanFile, Task
 
 _DROPPED_WORDS = "superseded superceded obsolete obsoleted abandoned dropped scrapped deprecated"
 _CUES = cues(
-    f"{_DROPPED_WORDS} cancelled canceled rejected withdrawn descoped moot unnecessary scope longer "
-    "needed won wont wontfix wontdo duplicate decided replaced outdated gave"
+    f"{_DROPPED_WORDS} cancelled canceled rejected withdrawn descoped moot unnecessary scope "
+    "not longer won wont wontfix wontdo duplicate decided replaced outdated gave"
 )
 _DROPPED = (
     rf"(?:{'|'.join(_DROPPED_WORDS.split())}|cancell?ed|rejected|won'?t ?(?:do|fix)"
@@ -39,13 +39,16 @@ _SECTION_IS_DROPPED = re.compile(
 _DESCRIBES = re.compile(r"\W{0,5}(?:invalid|skipped|not (?:done|implemented)|can|could)", re.I)
 
 
-def find(tasks: Sequence[Task]) -> Iterator[Doubt]:
+def find(files: Iterable[PlanFile], tasks: Sequence[Task]) -> Iterator[Doubt]:
     """Find the topmost obsolete ones among some open tasks, which are in file order."""
+    suspects: set[Task] = set()
+    for file in files:
+        suspects |= file.derived(_under_dropped)
     last: Task | None = None
-    for task in tasks:
+    for task in filter(suspects.__contains__, tasks):
         if last and last.contains(task):
             continue
-        if task in task.file.derived(_under_dropped) and (doubt := about(task)):
+        if doubt := about(task):
             last = task
             yield doubt
 
@@ -69,10 +72,9 @@ def about(task: Task) -> Doubt | None:
 
 
 def _under_dropped(file: PlanFile) -> set[Task]:
-    unfinished = [node for node in file.active if node.is_open or node.open_below]
     found: set[Task] = set()
-    for node in dict.fromkeys([file.root, *with_any_word(unfinished, _CUES)]):
-        if node not in found and _says_dropped(node):
+    for node in with_any_word(file, _CUES):
+        if (node.is_open or node.open_below) and node not in found and _says_dropped(node):
             found.update(node.subtree)
     return found
 

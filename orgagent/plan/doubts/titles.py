@@ -60,7 +60,10 @@ def terms_in_order(text: str) -> list[str]:
     """The terms of a title or a phrase."""
     if "[" in text or "<" in text or " so " in text or " for " in text or " order " in text:
         text = _ASIDE.sub("", text)
-    return list(filter(None, map(_term, words_of(text, _WORD))))
+    # A hot path: most titles are plain words, which need no regexp.
+    is_plain = text.isascii() and text.replace(" ", "").isalpha()
+    words = text.lower().split() if is_plain else words_of(text, _WORD)
+    return list(filter(None, map(_term, words)))
 
 
 def terms(text: str) -> Terms:

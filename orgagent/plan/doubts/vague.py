@@ -19,10 +19,10 @@ _ENDLESS = re.compile(
     re.IGNORECASE,
 )
 _TOPIC = re.compile(r"[A-Za-z]{5,}")
-_VERBS = """add ask book build buy call cancel check clean create delete deploy design document draft
-    email fix implement install merge migrate move order pack paint pay plan prepare publish read
-    refactor release remove renew replace review rewrite run schedule sell send set ship submit test
-    tidy update upgrade write"""
+_VERBS = """add ask book build buy call cancel check clean create delete deploy design document
+    draft email fix implement install merge migrate move order pack paint pay plan prepare publish
+    read refactor release remove renew replace review rewrite run schedule sell send set ship submit
+    test tidy update upgrade write"""
 _ACTIONS = frozenset(_VERBS.split())
 _BETWEEN_JOBS = re.compile(r"[,;] (?:and |then )*| and (?:then )?| & ")
 

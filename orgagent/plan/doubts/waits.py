@@ -91,7 +91,9 @@ def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
         phrase = sentence[cue.end() : cue.end() + _LONGEST_PHRASE]
         for other in _named(forest, task, phrase, is_firm=False):
             if other.is_open and not other.is_protected and _is_unstated(forest, other, task):
-                message = f"{task.label(other)} says that it holds this up, but no dependency does"
+                message = (
+                    f"{task.label(other)} is said to hold it up, and is not among its dependencies"
+                )
                 yield Doubt(RULE, other, message, Remedy.DEPEND, task)
 
 
@@ -108,7 +110,7 @@ def _judge(forest: Forest, task: Task, other: Task, is_held: bool) -> Doubt | No
     if other.is_open or other.open_below:
         if not _is_unstated(forest, task, other) or not forest.is_active(other):
             return None
-        message = f"it says that it waits for {name}, but has no such dependency"
+        message = f"it says that it waits for {name}, which is not among its dependencies"
         return Doubt(RULE, task, message, Remedy.DEPEND, other)
     # The verdict on a task that is marked as waiting says these things.
     if task.status == "waiting" or _requires(forest, task, other):

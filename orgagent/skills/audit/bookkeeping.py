@@ -1,5 +1,6 @@
 """The audit's checks of the bookkeeping: IDs, drawers, values, summaries and cookies."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from orgagent.api import (
@@ -24,6 +25,7 @@ from orgagent.api.syntax import (
 )
 from orgagent.skills.shared.finished_work import author_of, finished_children, is_current
 
+_VERIFIED_BY = re.compile(":VERIFIED_BY:")
 _RENEWAL = {
     "rule": "`orgagent compress` renews it",
     "model": "`orgagent compress` renews it with a model",
@@ -40,7 +42,7 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
     suspects = file.derived(suspect_entries)
     # On an event `compress` runs too, and renews the summaries itself.
     summarised = set() if context.events else file.derived(with_generated_notes)
-    verified = set(file.with_property("VERIFIED_BY"))
+    verified = set(file.matching(_VERIFIED_BY))
     for task in tasks:
         if task in verified and is_unverified(task):
             yield finding("unverified", task, "an agent closed it, and no check verified that")

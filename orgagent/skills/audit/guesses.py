@@ -49,6 +49,9 @@ def with_doubts(
     yield from standing
     yield from map(as_finding, doubts)
     yield from (item for item in results if isinstance(item, Proposal))
+    # An editor wants the proposals only to tell which of the findings the user has overruled.
+    if context.options.get("only_findings") and not context.options.get("has_rejections"):
+        return
     if not context.events:
         doubts += _from_structure(context, standing, replaced)
     yield from propose_remedies(context, doubts)
@@ -57,7 +60,7 @@ def with_doubts(
 def _from_structure(
     context: Context, findings: Sequence[Finding], doubted: dict[_Place, tuple[str, ...]]
 ) -> list[Doubt]:
-    """A parent that disagrees with its subtasks is a fact, but which of them is right is a guess."""
+    """That a parent disagrees with its subtasks is a fact. Which is right is a guess."""
     doubts = []
     for item in findings:
         file = context.forest.named(item.file)

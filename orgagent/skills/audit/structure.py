@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from orgagent.api import Context, Finding, Task, evidence, finding
-from orgagent.api.plan import DependencyGraph
+from orgagent.api.plan import DependencyGraph, latest_note
 from orgagent.api.text import day_of
 
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
@@ -41,7 +41,9 @@ def _done_with_open(context: Context, task: Task) -> Finding:
 
 
 def _may_hold_other_work(task: Task) -> bool:
-    """Plain headings and empty checkboxes under a task may well be work that is left."""
+    """Plain headings, empty checkboxes and an open question may well be work that is left."""
+    if "?" in task.text and latest_note(task).endswith("?"):
+        return True
     has_plain_heading = any(not (child.status or child.tasks_below) for child in task.children)
     return has_plain_heading or "- [ ]" in task.text
 

@@ -1,4 +1,4 @@
-"""Fit a plan of any size into one question: its goal, its latest outcomes, and chosen open tasks."""
+"""Fit a plan of any size into one question: its goal, its latest outcomes and some open tasks."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
