@@ -21,7 +21,13 @@ from tests.support import ROOT, replace, wait_for
 from tests.support.operating import new_session
 
 PACKAGE = ROOT / "orgagent"
-API_MODULES = ("orgagent.api", "orgagent.api.plan", "orgagent.api.syntax", "orgagent.api.text")
+API_MODULES = (
+    "orgagent.api",
+    "orgagent.api.doubts",
+    "orgagent.api.plan",
+    "orgagent.api.syntax",
+    "orgagent.api.text",
+)
 # The parts of the audit that draw on another feature.
 AUDIT_FEATURES = ("baselines.py", "common_causes.py", "failed_methods.py")
 PLAN = """\
