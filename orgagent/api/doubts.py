@@ -13,8 +13,8 @@ from orgagent.api.results import Finding, evidence, finding, propose
 from orgagent.change.operations.add_dependency import AddDependency
 from orgagent.change.operations.add_tasks import AddTasks, Step
 from orgagent.change.operations.in_place import AddNote, SetDate, SetState
-from orgagent.change.operations.merge import Merge, why_not_merged
-from orgagent.change.operations.move import Move
+from orgagent.change.operations.merge import why_not_merged
+from orgagent.change.operations.move import Merge, Move
 from orgagent.change.proposal import AnyOperation, Proposal
 from orgagent.change.refs import ref
 from orgagent.errors import Refused
