@@ -5,14 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from orgagent.api import Context, Finding, Output, Task, evidence, finding
-from orgagent.api.doubts import as_finding, doubts_in, propose_remedies
+from orgagent.api.doubts import Doubt, Remedy, as_finding, doubts_in, propose_remedies
 from orgagent.api.plan import ONE_OF, is_real_milestone
 from orgagent.api.text import STAMP, WITH_SYMBOLS, day_of, words_of
 from orgagent.skills.prune.with_model import dead_by_their_notes
 from orgagent.skills.shared.dead_branches import dead_branches, propose_pruning
 
-# The doubts that are reasons to take a task out of the plan.
-_GROUNDS = ("obsolete", "duplicate", "stale")
 _STAMP = re.compile(STAMP)
 _FILLER = frozenset({"a", "an", "the", "our", "my", "some"})
 
@@ -34,17 +32,25 @@ def run(context: Context) -> Output:
         for task in context.tasks()
         if task.is_open and task not in pruned and not task.is_protected
     ]
-    doubts = [doubt for doubt in doubts_in(context, remaining) if doubt.rule in _GROUNDS]
-    # At a milestone the audit runs too, and offers these itself.
-    if not context.events:
-        yield from map(as_finding, doubts)
-        yield from propose_remedies(context, doubts)
+    doubts = [doubt for doubt in doubts_in(context, remaining) if doubt.remedy is Remedy.CANCEL]
     doubted = {task for doubt in doubts for task in doubt.task.subtree}
-    remaining = [task for task in remaining if task not in doubted]
-    yield from _similar_titles(remaining)
-    yield from _untouched(context, remaining)
+    undoubted = [task for task in remaining if task not in doubted]
+    yield from _similar_titles(undoubted)
+    yield from _untouched(context, undoubted)
     if context.model:
         yield from dead_by_their_notes(context, remaining)
+    if not context.events:  # at a milestone the audit runs too, and offers these itself
+        yield from map(as_finding, doubts)
+        unjudged = [doubt for doubt in doubts if not _model_judged(context, doubt)]
+        yield from propose_remedies(context, unjudged)
+
+
+def _model_judged(context: Context, doubt: Doubt) -> bool:
+    """Whether the doubt rests on a task's own notes, and a model has been shown those."""
+    if not context.model or any(failure.is_unavailable for failure in context.model_failures):
+        return False
+    is_from_notes = doubt.rule == "obsolete" and not doubt.other and doubt.task.prose.paragraphs
+    return bool(is_from_notes and context.shown([doubt.task]))
 
 
 def _decided_choices(context: Context) -> list[Task]:

@@ -1,0 +1,215 @@
+"""The audit's rules that read a plan, their proposals, and who may apply a guess."""
+
+import shutil
+from datetime import date
+
+import pytest
+
+from benchmarks.audit_labels import KINDS, score
+from orgagent.testing import run_skill
+from tests.support import DATA, ROOT, needs_corpus
+
+TODAY = ("--today", "2027-01-04")
+READING = ROOT / "tests/cases/reading"
+TICKED = "* TODO Tidy the repo\n- [X] Remove old scripts\n"
+PARSER = "* TODO Write the parser\n"
+
+
+def audited(text):
+    return run_skill("audit", text, today=date(2027, 1, 4))
+
+
+def doubts(text):
+    return [(each.rule, each.line) for each in audited(text).findings if each.rule in KINDS]
+
+
+def copied(name, write):
+    plan = write("")
+    shutil.copyfile(READING / name, plan)
+    return plan
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (
+            "prose-blocker.org",
+            [
+                ("unstated-dependency", 1),
+                ("unstated-dependency", 1),
+                ("obsolete", 12),
+                ("looks-done", 13),
+                ("not-delivered", 16),
+            ],
+        ),
+        ("open-with-closed.org", [("looks-done", 1)]),
+        ("close-reason.org", [("not-delivered", 2)]),
+    ],
+)
+def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected):
+    plan = copied(name, write)
+    findings = cli.json("audit", plan, "--all", "--queue", *TODAY)["findings"]
+    assert [(each["rule"], each["line"]) for each in findings] == expected
+    assert all(each["evidence"] for each in findings)
+    assert len(cli.json("review", "--accept-all")["accepted"]) == len(expected)
+    assert doubts(plan.read_text()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "result"),
+    [
+        (TICKED, "looks-done", "* DONE Tidy"),
+        ("* TODO Repair the gate\nFixed in commit 77ab.\n", "looks-done", "* DONE Repair"),
+        ("* TODO Repair the gate\n*Status:* Done\n", "looks-done", "* DONE Repair"),
+        ("* TODO Repair the gate (done)\n", "looks-done", "* DONE Repair"),
+        ("* DONE Paint it\nNot needed.\n", "not-delivered", "Cancelled: it is DONE"),
+        ("* DONE Paint it\n- [ ] Second coat\n", "not-delivered", "* TODO Paint"),
+        ("* TODO Fax it\nSuperseded by the web form.\n", "obsolete", "Cancelled: it says"),
+        ("* Old\nThis plan was abandoned.\n** TODO Fax it\n", "obsolete", "it is under"),
+        (PARSER + "* TODO Ship it\nBlocked by the parser.\n", "unstated-dependency", "BLOCKER"),
+        ("* TODO T1 Dig\n* TODO T2 Pour\nDepends on: T1\n", "unstated-dependency", "BLOCKER"),
+        ("* TODO Dig\nBlocks [[*Pour]].\n* TODO Pour\n", "unstated-dependency", "BLOCKER"),
+        (
+            "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n",
+            "unstated-dependency",
+            "No longer waits",
+        ),
+        ("* TODO Call the bank\n* TODO Phone bank\n", "duplicate", 'repeats "Call the bank"'),
+        ("* TODO Call the bank\nAt 9.\n* TODO Call the bank\nAsk.\n", "duplicate", "At 9.\nAsk."),
+        (
+            "* DONE Add CSV export for invoices\n* TODO Implement invoice export to CSV\n",
+            "duplicate",
+            "Cancelled: it repeats",
+        ),
+        ("* NEXT Paint the shed\n[2026-05-01 Fri]\n", "stale", "* TODO Paint"),
+        ("* TODO Paint the shed\nSCHEDULED: <2026-05-01 Fri>\n", "stale", "Parked: it was"),
+        ("* TODO Enter the draw\nDEADLINE: <2024-05-01 Wed>\n", "stale", "Cancelled: it was due"),
+        ("* WAITING Get a refund\nSCHEDULED: <2026-12-28 Mon>\n", "stale", "<2027-01-04 Mon>"),
+        ("* TODO Think about marketing\n", "vague", "** TODO Decide the first step"),
+        ("* NEXT Taxes\n", "vague", "** TODO Decide the first step"),
+        ("* TODO Buy paint, clean the wall and call Jo\n", "vague", "** TODO Clean the wall"),
+    ],
+)
+def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
+    run = audited(text)
+    assert [each.rule for each in run.findings] == [rule]
+    assert [each.guess for each in run.proposals if each.action != "record"] == [True]
+    assert (run.refused, run.warnings) == ([], [])
+    assert result in run.text
+    assert doubts(run.text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "* TODO Repair the gate\nDone when it shuts.\n",
+        "* TODO Style the table\nFixed width, with borders.\n",
+        "* TODO Repair the gate\nDone, but the latch still sticks.\n",
+        "* TODO Repair the gate\n- [X] Hinge\n- [ ] Latch\n",
+        "* TODO Water plants\nSCHEDULED: <2026-01-05 Mon +1w>\n- [X] Ferns\n",
+        "* DONE Launch it\n- [X] Domain\n- [ ] Logo (deferred to v2)\n",
+        "* DONE Launch it\n#+begin_example\n- [ ] sample\n#+end_example\n",
+        "* TODO Remove obsolete code\n",
+        "* Dropped frames\n** TODO Measure them\n",
+        PARSER + "* TODO Ship it\nThis is not blocked by the parser.\n",
+        PARSER + "* TODO Ship it\nWaiting for the parser team to answer.\n",
+        "* A\n:PROPERTIES:\n:ORDERED: t\n:END:\n** TODO Dig\n** TODO Pour\nAfter [[*Dig]].\n",
+        "* Parser\n** TODO Write unit tests\n* Lexer\n** TODO Write unit tests\n",
+        "* TODO Convert CSV to JSON\n* TODO Convert JSON to CSV\n",
+        "* TODO Read chapter 1\n* TODO Read chapter 2\n",
+        "* TODO Watch episode [1/8]\n* TODO Watch episode [2/8]\n",
+        "* DONE Pay the office rent\n* TODO Pay the office rent\nDEADLINE: <2027-02-01 Mon>\n",
+        "* NEXT Paint the shed\n[2026-12-20 Sun]\n",
+        "* WAITING Get a refund\nSCHEDULED: <2027-01-20 Wed>\n[2025-01-01 Wed]\n",
+        "* TODO Think about marketing :someday:\n",
+        "* TODO Tidy the repo\n:PROPERTIES:\n:AGENT: off\n:END:\n- [X] Scripts\n",
+    ],
+)
+def test_what_only_resembles_a_problem_is_passed_over(text):
+    assert doubts(text) == []
+
+
+def test_stale_goes_by_the_pace_of_the_plan():
+    started = "* NEXT Paint the shed\n[2026-11-20 Fri]\n"
+    daily = "".join(f"* DONE Job {n}\nCLOSED: [2026-12-1{n}]\n" for n in range(6))
+    monthly = "".join(f"* DONE Job {n}\nCLOSED: [2026-0{n + 1}-10]\n" for n in range(6))
+    assert doubts(started + daily) == [("stale", 1)]
+    assert doubts(started + monthly) == []
+
+
+def test_a_duplicate_in_another_file_hands_over_its_subtasks(cli, write):
+    home = write("* TODO Renew the car insurance\nDEADLINE: <2027-03-01 Mon>\n", "home.org")
+    inbox = write("* TODO Renew car insurance\n** TODO Get three quotes\n", "inbox.org")
+    cli("audit", home, inbox, "--queue", *TODAY)
+    cli("review", "--accept-all")
+    assert "** TODO Get three quotes" in home.read_text()
+    assert 'repeats "Renew the car insurance" in home.org' in " ".join(inbox.read_text().split())
+
+
+def test_a_private_title_is_not_written_into_a_public_task():
+    run = audited(
+        "* CANCELLED Book the SECRET clinic :private:\n:PROPERTIES:\n:ID: c\n:END:\n"
+        "* TODO Ask for leave\nBlocked by [[id:c][that]].\n"
+    )
+    assert "waits for" in run.text
+    assert run.text.count("SECRET") == 1
+
+
+def test_like_findings_are_one_item_with_one_proposal(cli, write):
+    plan = write("".join(f"* TODO Job {n}\n- [X] All of it\n" for n in range(30)))
+    result = cli.json("audit", plan, "--all", *TODAY)
+    assert [each["line"] for each in result["findings"]] == list(range(1, 60, 2))
+    (bulk,) = [each for each in result["proposals"] if each["guess"]]
+    assert len(bulk["operations"]) == 30
+    screen = cli("audit", plan, *TODAY).out
+    assert "mark 30 tasks done" in screen
+    assert len(screen.splitlines()) < 10
+
+
+def test_apply_leaves_a_guess_for_review(cli, write):
+    plan = write(TICKED)
+    assert cli.json("audit", plan, "--apply", *TODAY)["left_for_review"] == 1
+    assert "* TODO Tidy" in plan.read_text()
+    cli("review", "--accept-all")
+    assert "* DONE Tidy" in plan.read_text()
+
+
+def test_a_rejected_guess_is_not_mentioned_again(cli, write):
+    plan = write(TICKED)
+    cli("audit", plan, "--queue", *TODAY)
+    cli("review", "--reject-all")
+    assert cli.json("audit", plan, *TODAY)["findings"] == []
+    assert len(cli.json("audit", plan, "--again", *TODAY)["findings"]) == 1
+
+
+def test_a_healthy_plan_is_said_to_be_healthy(cli, write):
+    plan = write("* DONE Buy paint\n* TODO Paint the shed\n* WAITING Get a refund\nAsked.\n")
+    screen = cli("audit", plan, *TODAY).out
+    assert "healthy" in screen
+    assert '1 done, 1 to do, 1 waiting. Next is "Paint the shed"' in screen
+    assert "refund" not in screen
+
+
+def test_a_backlog_gets_an_offer_to_read_it():
+    run = audited("* Backlog\n** Add search\n** Fix login\n")
+    assert 'task_match = "LEVEL=2"' in run.findings[0].message
+    assert run.text == "* Backlog\n** TODO Add search\n** TODO Fix login\n"
+    assert "#+TODO: FIXME" in audited("* FIXME Search\n* FIXME Login\n").findings[0].message
+
+
+@pytest.mark.parametrize("others", [0, 3000])
+def test_why_mentions_a_doubt(cli, write, others):
+    plan = write(TICKED + "* Note\n" * others)
+    assert "But every box in it is ticked." in cli("why", plan, *TODAY).out
+
+
+def test_prune_uses_the_same_evidence():
+    run = run_skill("prune", "* Old roadmap (superseded)\n** TODO Fax it\n" + TICKED)
+    assert [(each.title, each.guess) for each in run.proposals] == [("Fax it", True)]
+
+
+@needs_corpus
+def test_the_rules_find_the_labelled_problems_of_the_corpus():
+    result = score(DATA / "corpus", DATA / "data/judged/corpus.tsv")
+    assert len(result.found) >= 0.8 * (len(result.found) + len(result.missed))
+    assert len(result.false_alarms) < 0.05 * (len(result.false_alarms) + len(result.passed_over))
