@@ -22,7 +22,8 @@ We cannot trade without the licence.
 
 def change(kind, task, quote, other="none", title=""):
     reason = "It follows from the notes."
-    return dict(quote=quote, kind=kind, task=task, other=other, title=title, reason=reason)
+    fields = {"quote": quote, "kind": kind, "task": task, "other": other, "title": title}
+    return fields | {"reason": reason}
 
 
 SHELVES = change("unnecessary", "t2", "with shelves included")
