@@ -57,8 +57,10 @@ def _judge(task: Task, today: date, limit: date) -> Doubt | None:
             return None
         message = f"it is {task.keyword}, but was last touched on {last}, {_ago(last, today)}"
         return Doubt("stale", task, message, Remedy.PARK)
+    if task.open_below:
+        return None  # a late project is overdue: its date also drives the tasks under it
     verb = "due on" if deadline else "scheduled for"
-    has_lapsed = deadline and (today - last).days > _GIVEN_UP_AFTER and not task.open_below
+    has_lapsed = deadline and (today - last).days > _GIVEN_UP_AFTER
     remedy = Remedy.CANCEL if has_lapsed else Remedy.PARK
     return Doubt("stale", task, f"it was {verb} {due}, {_ago(due, today)}", remedy)
 
