@@ -86,7 +86,13 @@ def _announce_to_emacs() -> None:
 
 def _say(text: str) -> None:
     with suppress(OSError):  # the terminal may have gone
+        terminal.progress("")
         terminal.write(text)
+
+
+def _show_progress(text: str) -> None:
+    with suppress(OSError):
+        terminal.progress(text)
 
 
 def _be_daemon(
@@ -94,7 +100,7 @@ def _be_daemon(
 ) -> None:
     for_emacs = not roots
     say = (lambda _: None) if for_emacs else _say
-    daemon = Daemon(configure, roots, say, terminal.display, from_config)
+    daemon = Daemon(configure, roots, say, terminal.display, from_config, _show_progress)
     daemon.session(daemon.config).model()  # a wrong name is an error now, and not at a milestone
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: daemon.stop())

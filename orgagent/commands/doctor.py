@@ -11,7 +11,7 @@ from orgagent.agent.catalogue import catalogue
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import EXIT_ERROR, EXIT_OK, ChoosingModel, Result
-from orgagent.errors import ModelError, OrgagentError
+from orgagent.errors import OrgagentError
 from orgagent.plan.status import NO_TASKS
 from orgagent.text.words import counted
 from orgagent.workspace import user_dirs
@@ -129,25 +129,19 @@ def _check_model(session: Session) -> Iterator[_Remark]:
     if model.needs_download:
         yield _Remark("note", f"{name} will be downloaded on its first use")
         return
-    try:
-        model.ask("Say that you are ready.", "Are you ready?", _Ping, lambda _: None)
-    except ModelError as error:
-        yield _Remark("problem", str(error))
-        yield from _available_models(session)
-        return
+    model.ask("Say that you are ready.", "Are you ready?", _Ping, lambda _: None)
     size = "small" if model.is_small else "large"
     room = f"it counts as {size}, with {model.settings.limits.context_tokens:,} tokens a prompt"
     yield _Remark("ok", f"{name} answers, and keeps to a schema; {room}")
 
 
 def _available_models(session: Session) -> Iterator[_Remark]:
-    """Each other model that is at hand, with the line of the config that switches it on."""
+    """Each model that is at hand, with the line of the config that switches it on."""
     from orgagent.llm.available import available_models
 
     settings = session.config.model_settings("local")
     for offer in available_models(settings, session.call_emacs):
-        if offer.name != session.config.model:
-            yield _Remark("note", f'{offer.description}; put in the config: model = "{offer.name}"')
+        yield _Remark("note", f'{offer.description}; put in the config: model = "{offer.name}"')
 
 
 def _check_daemon(session: Session) -> Iterator[_Remark]:

@@ -58,9 +58,11 @@ class Daemon:
         say: Callable[[str], None],
         out: Callable[[], Display],
         roots_from_config: bool = False,
+        progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._configure = configure
         self._say = say
+        self._progress = progress
         self._new_display = out
         self.config = configure()
         self.standing = bool(roots)  # it stays when no client is left
@@ -146,8 +148,13 @@ class Daemon:
         session = self.session(self.config)
         session.patience = 0
         session.unattended = True
-        session.progress = lambda text: self.clients.broadcast("progress", {"text": text})
+        session.progress = self._show_progress
         return session
+
+    def _show_progress(self, text: str) -> None:
+        """Show what unattended work is doing. An empty text says that it has ended."""
+        self._progress(text)
+        self.clients.broadcast("progress", {"text": text or None})
 
     def cancel_calls(self, peer: Peer, number: int | None = None) -> None:
         """Stop one command of a client, or with no number all of them."""
@@ -269,7 +276,7 @@ class Daemon:
         """Show what was done on some events, at the daemon's terminal and in each client."""
         waiting = self.count_waiting()
         now = datetime.now()
-        self.clients.broadcast("progress", {"text": None})
+        self._show_progress("")
         for reaction in reactions:
             task = reaction.event.task
             with suppress(OrgagentError):  # what was written above it has moved it

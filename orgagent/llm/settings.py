@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+from urllib.parse import urlsplit
 
 Size = Literal["small", "large"]
 
@@ -16,7 +17,6 @@ _PARAMETERS = re.compile(r"(?i)(?<![\d.])(?<!\dx)(?<!-a)(\d+(?:\.\d+)?)([bm])(?!
 _SMALL_BILLIONS = 14  # a model with fewer parameters is small
 # These run only at their makers', so a server of the user's own is a proxy for them.
 _HOSTED_ONLY = re.compile(r"(?i)claude|gemini|grok|gpt-\d|\bo\d\b|deepseek-(chat|reasoner)")
-_HOST = re.compile(r"//(?:[^/@]*@)?\[?((?<=\[)[^\]]*|[^/:?]*)")
 
 
 class Limits(NamedTuple):
@@ -28,9 +28,9 @@ class Limits(NamedTuple):
     concurrency: int
 
 
-_HOSTED = Limits(context_tokens=60_000, reply_tokens=THINKING_TOKENS, timeout=300, concurrency=4)
+_HOSTED = Limits(context_tokens=60_000, reply_tokens=THINKING_TOKENS, timeout=600, concurrency=4)
 # It serves one request at a time, so a second call would spend its time waiting.
-_SELF_HOSTED = _HOSTED._replace(context_tokens=16_000, timeout=600, concurrency=1)
+_SELF_HOSTED = _HOSTED._replace(context_tokens=16_000, concurrency=1)
 _SMALL_CONTEXT_TOKENS = 4000
 # These set memory aside for the whole reply. Ollama gets more once a model shows that it thinks.
 _REPLY_TOKENS = {"local": 1500, "ollama": PLAIN_TOKENS}
@@ -80,8 +80,7 @@ class ModelSettings(NamedTuple):
             return True
         if self.provider != "openai" or _HOSTED_ONLY.search(self.model):
             return False
-        host = _HOST.search(self.base_url or "")
-        return host is not None and _is_nearby(host[1])
+        return _is_nearby(self.base_url or "")
 
     @property
     def limits(self) -> Limits:
@@ -97,7 +96,14 @@ class ModelSettings(NamedTuple):
         )
 
 
-def _is_nearby(host: str) -> bool:
+def _is_nearby(url: str) -> bool:
+    """Whether a server is on this machine or a private network."""
+    try:
+        host = urlsplit(url).hostname
+    except ValueError:
+        return False
+    if not host:
+        return False
     try:
         return not ip_address(host).is_global
     except ValueError:
