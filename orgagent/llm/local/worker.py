@@ -14,15 +14,12 @@ import msgspec
 from orgagent.llm.local.engine import Engine
 from orgagent.llm.local.messages import WorkerReply, WorkerRequest, WorkerSettings
 
-_NICENESS = 5  # so that the editor stays quick
-
 
 def main() -> None:
     """Answer requests until the parent closes the pipe or dies."""
     settings = msgspec.json.decode(sys.argv[1], type=WorkerSettings)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb", buffering=0)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a library prints is not a reply
-    os.nice(_NICENESS)
     os.umask(0o077)
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_requests, args=(requests,), daemon=True).start()
