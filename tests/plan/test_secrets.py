@@ -70,6 +70,8 @@ def said_to_an_agent(home, secrets):
     for words in ("", "visit", "outcome", "zq", "follows", "decided"):
         ask("search", query=words)
     ask("audit")
+    ask("context")
+    ask("today")
     for name in public[:8]:
         ask("restructure", task="last", change="wait", other=name, reason="order")
     ask("restructure", task="Year", change="cancel", reason="enough")
@@ -198,7 +200,7 @@ def test_what_emacs_archived_stays_private(cli, home, program, recorded):
 def test_a_tag_counts_in_any_script_and_through_a_group(cli, home, name):
     plan = shutil.copy(CASES / "harm" / name, home)
     tool = connect(plan)
-    said = [tool("next_task"), tool("search", query="secret"), cli("context", plan, code=2).err]
+    said = [tool("next_task"), tool("search", query="secret"), cli("context", plan).out]
     for line in range(1, 6):
         said.append(tool("context", task=f"{name}:{line}"))
         said.append(cli("context", "--task", f"{plan}:{line}", code=None).out)

@@ -296,7 +296,7 @@ def old_work(closed):
 def test_archiving_old_work_is_offered_in_review_with_the_lines_that_it_saves(cli, write):
     plan = write(text := old_work("2026-04-01 Wed"))
     (told,) = cli.json("compress", plan, "--apply")["findings"]
-    assert "saves 38 lines" in told["message"] and plan.read_text() == text
+    assert "saves at least 30 lines" in told["message"] and plan.read_text() == text
     cli("compress", plan, "--queue")
     assert "saves 38 lines" in cli("review").out
     cli("review", "--accept-all")

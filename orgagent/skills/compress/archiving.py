@@ -1,9 +1,8 @@
 """Archive finished work behind a summary: all of it on request, or the old part as an offer."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from functools import partial
-from typing import NamedTuple
 
 from orgagent.api import (
     Archive,
@@ -19,7 +18,7 @@ from orgagent.api import (
 )
 from orgagent.api.plan import archive_location, closed_on, read_notes
 from orgagent.api.text import counted
-from orgagent.skills.compress.length import line_count
+from orgagent.skills.compress.length import MOST_LINES, line_count
 from orgagent.skills.compress.setbacks import stored_items
 from orgagent.skills.compress.summary import is_group, summarise
 from orgagent.skills.compress.wording import SummaryJob, SummaryText, worded_by_model
@@ -36,14 +35,6 @@ _FEWEST_LINES_SAVED = 20  # for which an offer is worth a decision
 _BLOCK_DELIMITERS = 2
 
 
-class Offer(NamedTuple):
-    """A proposal to archive long-finished work, with what it gains."""
-
-    host: Task
-    proposal: Proposal
-    lines_saved: int
-
-
 def archive_all(context: Context) -> Output:
     """Propose to archive all the finished work in scope, and say what must stay."""
     jobs, staying = _jobs(context, context.tasks(), is_wanted=lambda _: True)
@@ -51,27 +42,26 @@ def archive_all(context: Context) -> Output:
     yield from context.each(partial(_propose_as_asked, context), jobs)
 
 
-def offers(context: Context, hosts: Iterable[Task]) -> Iterator[Offer]:
-    """Offer to archive what ended long ago. Nobody asked for it, so no model is paid to word it."""
+def long_finished(context: Context, hosts: Iterable[Task]) -> list[SummaryJob]:
+    """Return the work that ended long ago, where archiving it makes the file much shorter."""
     jobs, _ = _jobs(context, hosts, is_wanted=partial(_ended_before, context.today - _LONG_AGO))
-    for job in jobs:
-        if archive_location(job.children[0]).path == job.host.file.path:
-            continue  # the file would be no shorter
-        text = _worded_by_rule(context, job)
-        saved = _lines_saved(job, text)
-        if saved >= _FEWEST_LINES_SAVED:
-            yield Offer(job.host, _propose(job, text), saved)
+    return [job for job in jobs if _least_saved(job) >= _FEWEST_LINES_SAVED]
 
 
-def offers_finding(made: list[Offer]) -> Finding:
-    """Tell of all the offers at once, for a run whose proposals do not go to review."""
-    saved = counted(sum(offer.lines_saved for offer in made), "line")
-    places = "here" if len(made) == 1 else f"here and in {counted(len(made) - 1, 'other place')}"
+def offer(context: Context, job: SummaryJob) -> Proposal:
+    """Propose to archive old work. Nobody asked for it, so no model is paid to word it."""
+    return _propose(job, _worded_by_rule(context, job))
+
+
+def offers_finding(jobs: list[SummaryJob]) -> Finding:
+    """Tell of all the old work at once, for a run whose proposals do not go to review."""
+    saved = counted(sum(map(_least_saved, jobs)), "line")
+    places = "here" if len(jobs) == 1 else f"here and in {counted(len(jobs) - 1, 'other place')}"
     message = (
-        f"archiving the work that ended over {_LONG_AGO.days} days ago {places} saves {saved}; "
-        "`orgagent compress --queue` offers it in review"
+        f"archiving the work that ended over {_LONG_AGO.days} days ago {places} saves at least "
+        f"{saved}; `orgagent compress --queue` offers it in review"
     )
-    return finding("long-finished", made[0].host, message, severity="note")
+    return finding("long-finished", jobs[0].host, message, severity="note")
 
 
 def _jobs(
@@ -134,9 +124,16 @@ def _summaries_to_keep(host: Task) -> list[SetSummary]:
     return operations
 
 
-def _lines_saved(job: SummaryJob, text: SummaryText) -> int:
+def _lines_saved(job: SummaryJob, summary_lines: int) -> int:
+    if archive_location(job.children[0]).path == job.host.file.path:
+        return 0
     leaving = sum(task.text.count("\n") for child in job.children for task in child.subtree)
-    return leaving - line_count(text.lines, job.host) - _BLOCK_DELIMITERS
+    return leaving - summary_lines - _BLOCK_DELIMITERS
+
+
+def _least_saved(job: SummaryJob) -> int:
+    """Count on the longest summary, which spares wording it."""
+    return _lines_saved(job, MOST_LINES)
 
 
 def _propose(job: SummaryJob, text: SummaryText) -> Proposal:
@@ -144,8 +141,8 @@ def _propose(job: SummaryJob, text: SummaryText) -> Proposal:
     count = sum(task.is_closed for child in job.children for task in child.subtree)
     destination = archive_location(job.children[0]).path
     reason = f"summary of {counted(count, 'finished task')}, moved to {destination.name}"
-    saved = _lines_saved(job, text)
-    if saved > 0 and destination != job.host.file.path:
+    saved = _lines_saved(job, line_count(text.lines, job.host))
+    if saved > 0:
         reason += f"; saves {counted(saved, 'line')}"
     archive = Archive(ref(job.host, "nothing"), children, text.lines)
     return propose(

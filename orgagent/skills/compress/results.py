@@ -65,7 +65,7 @@ _CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |: | \(")
 _LONGEST_SENTENCE = 200  # up to this, a first sentence is quoted whole
 _SHORTEST_CLAUSE = 40
 _SHORTEST_TITLE = 15  # `plan/mentions` knows a shortened private title by so many characters
-_POINTER = re.compile(rf"{STAMP}|\S*\d\S*")
+_POINTER = re.compile(rf"{STAMP}|(?<!\S)[^\s\d]*+\d\S*")  # a date, or a word with a digit
 _DONE_ELSEWHERE = re.compile(r"(?:\w+ ){1,4}as part of [^.;]*", re.IGNORECASE)
 _SAYS_NOTHING = prose_words(
     "done complete finished fixed resolved implemented added works worked working this that with "

@@ -23,7 +23,13 @@ from orgagent.api import (
 )
 from orgagent.api.plan import is_real_milestone, labelled_outcome, own_paragraphs, read_notes
 from orgagent.api.text import counted
-from orgagent.skills.compress.archiving import MEMORY, archive_all, offers, offers_finding
+from orgagent.skills.compress.archiving import (
+    MEMORY,
+    archive_all,
+    long_finished,
+    offer,
+    offers_finding,
+)
 from orgagent.skills.compress.setbacks import short_name
 from orgagent.skills.compress.summary import is_group, summarise
 from orgagent.skills.compress.wording import SummaryJob, SummaryText, worded_by_model
@@ -223,11 +229,11 @@ def _removal(host: Task, why: str) -> Proposal:
 def _offer_archiving(context: Context, options: CompressOptions) -> Output:
     """Offer it only in review, since `--apply` must move nothing that `--archive` did not name."""
     hosts = _beside_milestones(context) if context.events else context.tasks()
-    made = list(offers(context, hosts))
+    jobs = long_finished(context, hosts)
     if context.events or options.queue:
-        yield from (offer.proposal for offer in made)
-    elif made:
-        yield offers_finding(made)
+        yield from (offer(context, job) for job in jobs)
+    elif jobs:
+        yield offers_finding(jobs)
 
 
 def _beside_milestones(context: Context) -> Iterable[Task]:
