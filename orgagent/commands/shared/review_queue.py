@@ -5,6 +5,7 @@ and facts again, and withdraws the proposals for which that fails.
 """
 
 import math
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,13 +46,17 @@ class ReviewQueue(NamedTuple):
     roots: list[Path]  # the paths that they were made from
 
 
-def read_queue(session: Session, paths: tuple[str, ...] = (), diffs: float = 0) -> ReviewQueue:
+def read_queue(
+    session: Session, paths: tuple[str, ...] = (), diffs: float = 0, newest_first: bool = False
+) -> ReviewQueue:
     """The queue for the files in `paths`, or for all files.
 
     A diff costs a pass through the gate, so only the first `diffs` proposals get one.
     """
     is_wanted = narrowing(Request(paths=paths))
     stored = [each for each in session.journal.pending() if is_wanted(each.proposal.task.file)]
+    if newest_first:
+        stored = _latest_runs_first(stored)
     roots = _roots_of(stored)
     forest = session.read(roots).forest
 
@@ -71,6 +76,12 @@ def read_queue(session: Session, paths: tuple[str, ...] = (), diffs: float = 0) 
     session.journal.withdraw(lapsed)
     _mark_rivals(session, items)
     return ReviewQueue(_with_rivals_adjacent(items), roots)
+
+
+def _latest_runs_first(stored: list[Pending]) -> list[Pending]:
+    """The proposals of one run of a command or an event stay in the order in which it made them."""
+    runs = [list(run) for _, run in groupby(stored, key=lambda each: (each.cause, each.roots))]
+    return list(chain.from_iterable(reversed(runs)))
 
 
 def _roots_of(stored: list[Pending]) -> list[Path]:
