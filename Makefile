@@ -1,10 +1,10 @@
 BIN := .venv/bin
 TRIALS := crashes races long_life limits hostile hostile_sources meaning unasked
 
-.PHONY: demo test soak lower-bounds lint bench emacs references
+.PHONY: demo test soak lower-bounds lint bench eval emacs references
 
-demo: .venv/installed
-	$(BIN)/python examples/demo.py
+demo: .venv/installed $(if $(filter local%,$(MODEL)),.venv/local)
+	$(BIN)/python examples/demo.py $(MODEL)
 
 test: .venv/installed emacs
 	$(BIN)/pytest --numprocesses auto -m "not real_model"
@@ -27,6 +27,10 @@ lint: .venv/installed
 bench: .venv/installed emacs
 	$(BIN)/python -m benchmarks $(ONLY)
 
+eval: MODEL ?= local
+eval: .venv/installed .venv/local
+	$(BIN)/orgagent eval --cases all --model $(MODEL)
+
 references: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[references]'
 	$(BIN)/pytest --numprocesses auto references
@@ -37,4 +41,9 @@ emacs:
 .venv/installed: pyproject.toml
 	python3 -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# The extra is apart from `dev`, since pip compiles llama.cpp for some minutes.
+.venv/local: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[local]'
 	touch $@

@@ -35,11 +35,13 @@ def home(tmp_path, monkeypatch):
         "OPENAI_API_KEY",
         "ANTHROPIC_API_KEY",
         "OLLAMA_API_KEY",
+        "OLLAMA_HOST",
+        "HF_TOKEN",
+        "HF_ENDPOINT",
     ):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv(
-        "PATH", str(Path(ORGAGENT).parent), prepend=os.pathsep
-    )  # for Emacs and shells
+    # Emacs and shells look the program up by name.
+    monkeypatch.setenv("PATH", str(Path(ORGAGENT).parent), prepend=os.pathsep)
     (tmp_path / "org").mkdir()
     monkeypatch.chdir(tmp_path / "org")
     return tmp_path / "org"

@@ -96,7 +96,7 @@ class Selecting(Request, frozen=True, kw_only=True):
 
 
 ModelName = Annotated[
-    str | None, flag("The model to use, or `none` for the rules alone.", "PROVIDER/NAME")
+    str | None, flag("local, gptel or PROVIDER/NAME; `none` for the rules alone.", "MODEL")
 ]
 BaseUrl = Annotated[str | None, flag("The model's server.", "URL")]
 
