@@ -41,7 +41,7 @@
     headings))
 
 (defun orgagent--fold-finished (headings)
-  "Fold the finished subtrees at the markers HEADINGS, once point allows it."
+  "Fold the finished subtrees at the markers HEADINGS, now or later."
   (when (and orgagent-fold-finished headings)
     (setq orgagent--headings-to-fold
           (append headings orgagent--headings-to-fold))

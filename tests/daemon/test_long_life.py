@@ -113,7 +113,8 @@ def test_it_recovers_from_a_kill_when_it_starts(cli, watch, write, home):
     assert [path.name for path in home.iterdir()] == ["a.org"]
 
 
-def test_a_hung_model_stops_nothing_else(cli, watch, write, home, server):
+def test_a_hung_model_stops_nothing_else(cli, watch, write, home, server, config):
+    config("model_concurrency = 4")
     server.script, server.delay = [{"summary": "We did pack and drive."}], 600
     finished = write(PLAN, "earlier.org")
     earlier = watch(home)

@@ -26,6 +26,7 @@ from tests.support.working import KEYWORDS, task
 
 SEEDS = range(3)
 ASKING = [
+    ("run", "reassess"),
     ("compress", "--task", "Spring", "--again"),
     ("prune",),
     ("audit",),
@@ -102,7 +103,8 @@ def test_no_secret_reaches_a_model(cli, home, server, tmp_path, seed):
 def test_every_skill_with_a_prompt_is_asked_above():
     skills = (ROOT / "skills").glob("*.org")
     prompted = {path.stem for path in skills if "* Prompt" in path.read_text()}
-    assert prompted == {command[0] for command in ASKING} - {"run"}
+    asked = {command[1] if command[0] == "run" else command[0] for command in ASKING}
+    assert prompted == asked - {"everything"}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
