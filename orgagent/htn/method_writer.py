@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from orgagent.change.operations.add_tasks import Step
-from orgagent.change.operations.in_place import PROPERTY_NAME, TAG, checked
+from orgagent.change.operations.base import PROPERTY_NAME, TAG, checked
 from orgagent.htn.fields import METHOD_FIELDS, PROBLEM_FIELDS, STEP_FIELDS, write_fields
 from orgagent.htn.method_reader import METHOD_TAG, PRIMITIVE_TAG, org_file
 from orgagent.htn.model import Method, MethodStep, Problem

@@ -7,10 +7,7 @@ from typing import Literal
 
 from orgagent.change.draft import Draft
 from orgagent.change.operations import state_changes
-from orgagent.change.operations.base import PROPERTY_NAME as PROPERTY_NAME
-from orgagent.change.operations.base import TAG as TAG
-from orgagent.change.operations.base import Operation, headline
-from orgagent.change.operations.base import checked as checked
+from orgagent.change.operations.base import TAG, Operation, checked, headline
 from orgagent.change.parts import tag_parts
 from orgagent.change.refusals import refusal_at
 from orgagent.org.inert import inert
