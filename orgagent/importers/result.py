@@ -34,7 +34,7 @@ class Import:
         loss = {}
         if not self.receipt.runnable:
             loss["LOSS"] = plain(self.receipt.losses)
-        parts = [self.heading_with_receipt()]
+        parts = [self.headline(), receipt_text(self.receipt)]
         for problem in self.problems:
             marked = replace(problem, properties=problem.properties | loss)
             parts.append(write_problem(marked, _CHILD_LEVEL))
@@ -50,11 +50,8 @@ class Import:
         parts.append(write_methods(methods, _CHILD_LEVEL))
         return "".join(parts)
 
-    def heading_with_receipt(self) -> str:
-        """The entry at the top of the import."""
-        return self._headline() + "".join(f"{line}\n" for line in _receipt_lines(self.receipt))
-
-    def _headline(self) -> str:
+    def headline(self) -> str:
+        """The entry at the top of the import, which names its sources."""
         sources = self.receipt.sources
         properties = {
             "IMPORTER": f"{self.receipt.importer}, {self.receipt.notation}",
@@ -74,6 +71,11 @@ class _ImportVerdict(NamedTuple):
     status: Status
     changes_meaning: bool
     note: str | None
+
+
+def receipt_text(receipt: Receipt) -> str:
+    """The receipt as an Org list."""
+    return "".join(f"{line}\n" for line in _receipt_lines(receipt))
 
 
 def _receipt_lines(receipt: Receipt) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from orgagent.importers.receipt import Origin, Receipt, ReceiptEntry, Status
-from orgagent.importers.result import Import
+from orgagent.importers.result import Import, receipt_text
 from orgagent.importers.source import MAX_DEPTH, Source
 from orgagent.org.inert import WIDTH, fill, inert, inert_title
 from orgagent.org.timestamps import format_moment
@@ -94,7 +94,8 @@ class TrackerImport(Import):
         children: dict[str | None, list[Issue]] = {}
         for issue in self.issues.values():
             children.setdefault(issue.parent, []).append(issue)
-        parts = [_SETTINGS, self.heading_with_receipt()]
+        # In the top entry, the receipt would be part of every task's context.
+        parts = [_SETTINGS, self.headline(), "** Receipt\n", receipt_text(self.receipt)]
         stack = [(issue, 2) for issue in reversed(children.get(None, []))]
         while stack:
             issue, level = stack.pop()

@@ -24,6 +24,7 @@ AGENT_VARIABLE = "ORGAGENT_AGENT"
 
 _QUESTION_TOKENS = 80
 _TITLE_CHARACTERS = 1000
+_LONGEST_ID = 64
 
 
 @dataclass(eq=False)
@@ -114,8 +115,19 @@ def task_variables(task: Task) -> dict[str, str]:
     Besides standard input, these are the only way that a plan's text reaches a command.
     """
     values = {
-        "ORGAGENT_TASK": handle(task),
+        "ORGAGENT_TASK": _name_for_commands(task),
         "ORGAGENT_TITLE": task.name[:_TITLE_CHARACTERS],
         "ORGAGENT_FILE": str(task.file.path),
     }
     return {name: value.replace("\0", "") for name, value in values.items()}
+
+
+def _name_for_commands(task: Task) -> str:
+    """Its ID, which a command may know it by, if that is one word and its own. Else its handle."""
+    key = task.key
+    identifier = key.removeprefix("id:")
+    is_one_word = key.isprintable() and " " not in key and len(key) <= _LONGEST_ID
+    is_shared = len(task.file.by_id.get(identifier, ())) > 1
+    if key.startswith("id:") and is_one_word and not is_shared:
+        return identifier
+    return handle(task)

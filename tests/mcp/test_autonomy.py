@@ -10,7 +10,9 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
+from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.work.error_excerpt import error_excerpt
+from tests.change.test_states import by_emacs, edited
 from tests.mcp.test_mcp import Agent, agent, report, run
 from tests.support import ORGAGENT, ROOT, wait_for
 from tests.support.working import states
@@ -88,7 +90,23 @@ def test_the_next_step_is_said_to_await_review(cli, write):
     write((CASES / "two-steps.org").read_text())
     report(cli, "one", "Step one", "--done")
     assert "to review" in cli("claim", "plan.org", "--agent", "one", code=1).out
-    assert "Step one: reported done, and awaits" in cli("context", "plan.org").out
+    for command in (["context"], ["next"], ["audit"], ["why", "--task", "Step two"]):
+        assert "reported done, and awaits" in cli(*command, "plan.org").out
+
+
+def test_titles_and_priorities_are_set_as_org_sets_them(tmp_path):
+    edits = {
+        '(org-edit-headline "New words")': lambda job: SetTitle(job, "New words"),
+        "(org-priority ?A)": lambda job: SetPriority(job, "A"),
+    }
+    headlines = ("* Job", "* TODO Job", "* TODO [#C] Job", "* [#B] Job :x:", "* DONE Job :x:y:")
+    cases, ours = [], []
+    for headline in headlines:
+        for lisp, make in edits.items():
+            text = f"{headline}\nBody.\n"
+            cases.append({"text": text, "now": "2027-01-04 10:00", "options": "()", "edit": lisp})
+            ours.append(edited(text, make).split())
+    assert ours == [text.split() for text in by_emacs(cases, tmp_path)]
 
 
 def test_an_agent_finishes_alone_across_a_restart(cli, home):
@@ -137,6 +155,7 @@ def test_an_agent_finishes_alone_across_a_restart(cli, home):
 
     text = (home / "plan.org").read_text()
     assert "and compare lines with difflib" in text and "DONE Core" in text
+    assert "unverified" in {each["rule"] for each in cli.json("audit", "plan.org")["findings"]}
     assert len(re.findall(r":VERIFIED_BY: +nothing", text)) == 5
 
 
