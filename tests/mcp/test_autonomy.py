@@ -183,6 +183,29 @@ def test_an_agent_edits_the_task_that_it_holds(cli, write):
     assert re.search(r'DONE \[#A\] "DONE" New :y \[0/0\] +:x:\n.*<2020-01-06', plan.read_text())
 
 
+def test_no_question_or_fact_brings_private_text(cli, write):
+    write("""
+        * Goal
+        ** TODO Build the shed
+        *** DONE Zebra loan :private:
+        - Note taken on [2027-01-04 Mon 10:00] \\\\
+          orgagent: Fact: Zebra pays for the roof.
+        *** DONE Pour the base
+        Outcome: it is level.
+        *** TODO Fit the roof
+    """)
+    cli("init")
+
+    @run
+    async def _():
+        async with agent() as call:
+            said = [await call("context"), await call("next_task")]
+            said.append(await call("report", task="roof", outcome="done", note="tin sheets"))
+            assert "A question for you" in said[-1]
+            said.append(await call("report", outcome="answer", note="x" * 30, error=True))
+            assert "zebra" not in " ".join(said).lower()
+
+
 def test_a_new_file_and_a_repeated_id_take_tasks(write, home):
     @run
     async def _():
