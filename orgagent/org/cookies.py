@@ -28,7 +28,7 @@ class Cookie(NamedTuple):
     doubtful: bool  # the user may mean something else by it than what Org would count
 
 
-class _Count(NamedTuple):
+class _Tally(NamedTuple):
     done: int
     total: int
 
@@ -89,7 +89,7 @@ def counts_recursively(headline: Headline) -> bool:
 
 
 def _headline_cookies(
-    headline: Headline, tasks: _Count | None, boxes: _Count | None
+    headline: Headline, tasks: _Tally | None, boxes: _Tally | None
 ) -> list[Cookie]:
     """The headline's cookies count subtasks where there are any, and else checkboxes."""
     count = tasks or boxes
@@ -110,22 +110,22 @@ def _is_inside_title(title: str, cookie: str) -> bool:
     return bool(COOKIE.sub("", before).strip() and COOKIE.sub("", after).strip())
 
 
-def _has_total(cookie: str, count: _Count) -> bool:
+def _has_total(cookie: str, count: _Tally) -> bool:
     """Whether the cookie could have been written by Org for this many items."""
     if not _NONZERO.search(cookie):
         return True
     if "%" not in cookie:
         return cookie.endswith(f"/{count.total}]")
-    possible = (_Count(done, count.total) for done in range(count.total + 1))
+    possible = (_Tally(done, count.total) for done in range(count.total + 1))
     return any(each.written_like(cookie) == cookie for each in possible)
 
 
-def _cookie(start: int, old: str, count: _Count, doubtful: bool) -> Cookie:
+def _cookie(start: int, old: str, count: _Tally, doubtful: bool) -> Cookie:
     counts_nothing = count.total == 0 and bool(_NONZERO.search(old))
     return Cookie(start, old, count.written_like(old), doubtful or counts_nothing)
 
 
-def _count_tasks(headline: Headline) -> _Count:
+def _count_tasks(headline: Headline) -> _Tally:
     """Count as `org-update-parent-todo-statistics` does."""
     settings = headline.outline.settings
     below = headline.subtree[1:]
@@ -143,22 +143,22 @@ def _count_tasks(headline: Headline) -> _Count:
     if counted == "all-headlines":
         # Org then counts every starred line below, at any depth, and inline tasks too.
         text = headline.outline.text[headline.start : headline.subtree_end]
-        return _Count(len(done), len(_LATER_STARRED_LINE.findall(text)))
+        return _Tally(len(done), len(_LATER_STARRED_LINE.findall(text)))
     if isinstance(counted, tuple) and counted:
         not_done = [name for name in not_done if name in counted[0]]
         if len(counted) > 1:
             done = [name for name in done if name in counted[1]]
-    return _Count(len(done), len(done) + len(not_done))
+    return _Tally(len(done), len(done) + len(not_done))
 
 
-def _count_boxes(items: list[_Item], recursive: bool) -> _Count:
+def _count_boxes(items: list[_Item], recursive: bool) -> _Tally:
     """Count the checkboxes of some items, and with `recursive` those of all items below them."""
     counted = list(items)
     if recursive:
         for item in counted:
             counted += item.children
     ticked = sum(item.box == "X" for item in counted)
-    return _Count(ticked, sum(item.box is not None for item in counted))
+    return _Tally(ticked, sum(item.box is not None for item in counted))
 
 
 def _read_lists(text: str, offset: int) -> tuple[list[_Item], list[_BodyCookie]]:

@@ -149,7 +149,10 @@ def test_a_result_waits_for_unsaved_changes(run, cli, write, home):
 
 def test_a_daemon_beside_it_does_no_harm(run, watch, cli, write, home):
     groups = (
-        task(f"* TODO g{n}") + step(f"** TODO a{n}", "Outcome: twelve boxes.\n") + step(f"** TODO b{n}") for n in range(4)
+        task(f"* TODO g{n}")
+        + step(f"** TODO a{n}", "Outcome: twelve boxes.\n")
+        + step(f"** TODO b{n}")
+        for n in range(4)
     )
     plan = write("".join(groups))
     watch(plan)
