@@ -1,17 +1,25 @@
 """Match a goal against a pattern such as "Throw a party for {guest}"."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
 from orgagent.htn.conditions import PLACEHOLDER, Binding
 from orgagent.text.similarity import BETWEEN_SPACES, words_of
+from orgagent.text.words import closest
 
 # Matching tries every way to cut the goal up, so it needs limits.
 _LONGEST_GOAL = 400  # characters
 _MOST_PARAMETERS = 29
 _MOST_READINGS = 20
 _GAP = "\0"  # stands for a parameter; no title has it
+ARTICLES = ("a", "an", "the", "my", "our")
+_ANY_ARTICLE = f"(?:(?:{'|'.join(ARTICLES)}) )?"
+# A loose match backtracks over each parameter.
+_LONGEST_LOOSE_GOAL = 120  # characters
+_MOST_LOOSE_PARAMETERS = 3
+_LIKE_WORD_PERCENT = 70
 
 
 def goal_words(goal: str) -> list[str]:
@@ -58,6 +66,38 @@ def readings(pattern: str, goal: str) -> list[Binding]:
                     yield {name: value, **rest}
 
     return match_from(0, 0)
+
+
+def loose_readings(pattern: str, goal: str) -> list[Binding]:
+    """A binding that makes them equal but for articles, as in "Plan trip to Lisbon", if any."""
+    names = [name.lower() for name in PLACEHOLDER.findall(pattern)]
+    goal = _tidied(goal)
+    if len(goal) > _LONGEST_LOOSE_GOAL or len(names) > _MOST_LOOSE_PARAMETERS:
+        return []
+    parts = []
+    for word in PLACEHOLDER.sub(_GAP, _tidied(pattern)).split():
+        if _GAP in word:
+            parts.append("(.+?)".join(map(re.escape, word.split(_GAP))))
+        elif word.casefold() not in ARTICLES:
+            parts.append(_ANY_ARTICLE + re.escape(word))
+    found = re.fullmatch(" ".join(parts), goal, re.IGNORECASE)
+    if not found or len(set(names)) < len(names):
+        return []
+    return [dict(zip(names, found.groups(), strict=True))]
+
+
+def nearness(pattern: str, goal: str) -> float:
+    """The share of a pattern's own words that the goal has, in some spelling, from 0 to 1.
+
+    It is 0 without the last of its longer words, which as a rule says what the goal is about.
+    """
+    wanted = [word for word in fixed_words(pattern) if word not in ARTICLES]
+    words = goal_words(goal)
+    present = [word for word in wanted if closest(word, words, _LIKE_WORD_PERCENT)]
+    longer = [word for word in wanted if len(word) > len("for")]
+    if not longer or longer[-1] not in present:
+        return 0.0
+    return len(present) / len(wanted)
 
 
 def _tidied(goal: str) -> str:

@@ -9,7 +9,14 @@ from typing import NamedTuple
 from orgagent.errors import OrgagentError
 from orgagent.htn.conditions import Binding
 from orgagent.htn.fields import read_goals
-from orgagent.htn.goal_patterns import fixed_words, goal_words, readings
+from orgagent.htn.goal_patterns import (
+    ARTICLES,
+    fixed_words,
+    goal_words,
+    loose_readings,
+    nearness,
+    readings,
+)
 from orgagent.htn.method_reader import (
     PRIMITIVE_TAG,
     method_headlines,
@@ -28,6 +35,9 @@ from orgagent.workspace.disk import DiskFile
 
 SHIPPED = Path(__file__).parent / "shipped"
 _NO_WORD = ""  # in the index, for a pattern that has only parameters
+_NEAR = 0.5  # a near match has more than this share of a pattern's words
+
+Reader = Callable[[str, str], list[Binding]]  # from a pattern and a goal
 
 
 class LibraryEntry(NamedTuple):
@@ -72,7 +82,7 @@ class MethodIndex:
         frequency: Counter[str] = Counter()
         for position, entry in enumerate(self.entries):
             for wording in entry.wordings:
-                words = fixed_words(wording)
+                words = [word for word in fixed_words(wording) if word not in ARTICLES]
                 patterns.append((position, words))
                 frequency.update(words)
         positions: dict[str, list[int]] = {}
@@ -130,20 +140,40 @@ class Library:
         return cls([MethodIndex(map(_entry_for, methods))])
 
     def serving(self, goal: str, scope: str = "") -> list[Match]:
-        """The methods that match a goal, the best first."""
+        """The methods that match a goal, the best first. Failing those, articles may differ."""
         if (goal, scope) not in self._matches:
-            matches = list(self._find(goal, scope))
+            matches = list(self._find(goal, scope, readings))
+            # In an imported notation, "a" may be the name of an object.
+            if not matches and not scope:
+                matches = list(self._find(goal, scope, loose_readings))
             matches.sort(key=lambda match: match.rank, reverse=True)
             self._matches[goal, scope] = matches
         return self._matches[goal, scope]
 
-    def _find(self, goal: str, scope: str) -> Iterator[Match]:
+    def _find(self, goal: str, scope: str, read: Reader) -> Iterator[Match]:
         for distance, index in enumerate(self._indexes):
             for entry in index.candidates(goal):
                 if not entry.is_seen_from(scope):
                     continue
-                if match := _match(entry, goal, nearness=-distance):
+                if match := _match(entry, goal, read, distance):
                     yield match
+
+    def nearest(self, goal: str) -> Method | None:
+        """A method whose wording is like the goal's, to be offered where none serves it."""
+        best = None
+        best_share = _NEAR
+        for index in self._indexes:
+            for entry in index.entries:
+                if entry.primitive or not entry.is_seen_from(""):
+                    continue
+                share = max(nearness(wording, goal) for wording in entry.wordings)
+                if share > best_share:
+                    best = entry
+                    best_share = share
+        try:
+            return best.read() if best else None
+        except OrgagentError:  # a faulty method is no error for a goal that it does not serve
+            return None
 
     def all(self, scope: str = "", only_primitive: bool = False) -> Iterator[Method]:
         """Read every method that a scope sees. A faulty one is added to `problems`."""
@@ -161,17 +191,17 @@ def _entry_for(method: Method) -> LibraryEntry:
     return LibraryEntry(method.wordings, method.primitive, lambda: method, method.scope)
 
 
-def _match(entry: LibraryEntry, goal: str, nearness: int) -> Match | None:
+def _match(entry: LibraryEntry, goal: str, read: Reader, distance: int) -> Match | None:
     found: list[Binding] = []
     exactness = 0
     for wording in dict.fromkeys(entry.wordings):
-        if own := readings(wording, goal):
+        if own := read(wording, goal):
             found += own
             exactness = max(exactness, len(fixed_words(wording)))
     if not found:
         return None
     method = entry.read()
-    return Match(method, found, MethodRank(nearness, method.priority, exactness))
+    return Match(method, found, MethodRank(-distance, method.priority, exactness))
 
 
 def methods_folder(config: Config) -> Path:

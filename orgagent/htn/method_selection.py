@@ -63,11 +63,10 @@ def parameter_names(method: Method) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def missing(method: Method, name: str) -> Stop:
-    """The Stop that asks the user for the value of a parameter."""
-    message = (
-        f'the method "{method.name}" needs a value for {name}; give it with --set {name}=VALUE'
-    )
+def missing(method: Method, name: str, objection: str = "") -> Stop:
+    """The Stop that asks the user for the value of a parameter. `objection` is to the one given."""
+    problem = f'the method "{method.name}" needs a value for {name}{objection}'
+    message = f"{problem}; give it with --set {name}=VALUE"
     return Stop(PlanResult(status="missing", message=message, methods=(method,)))
 
 
@@ -172,10 +171,12 @@ class MethodSelector:
                 continue
             if value == CONFLICTED:
                 raise Stop.at_conflict(Atom(name))
-            if state.world.fits(value, types_of(method).get(name, ())):
-                values[name] = state.world.as_written(value)
+            written = state.world.as_written(value)  # a name is told by its capital
+            types = types_of(method).get(name, ())
+            if state.world.fits(written, types):
+                values[name] = written
             elif not state.world.closed:
-                raise missing(method, name)
+                raise missing(method, name, f", and {written!r} is no {' or '.join(types)}")
         return {**values, **binding}
 
 
