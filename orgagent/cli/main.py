@@ -29,6 +29,8 @@ from orgagent.workspace.config import Config, load_config
 _LONG_RUNNING = {"watch": "Start here", "work": "Agents", "mcp": "Agents"}
 # The questions that a running daemon answers faster than we can read the files.
 _RELAYED = ("next", "why", "horizons", "context")
+# The commands that ask about one item after another at a terminal.
+_GUIDED = ("inbox", "week")
 _SUMMARY_WIDTH = 70
 _EXIT_INTERRUPTED = 130  # as a shell reports SIGINT
 
@@ -109,6 +111,12 @@ def _run_command(name: str, as_json: bool, **values: Any) -> int:
                 from orgagent.cli.review import ask_about_each
 
                 ask_about_each(session, request)
+            if name in _GUIDED and not as_json and terminal.is_interactive():
+                from orgagent.cli.guided import guide
+
+                gc.enable()  # each answer reads files again
+                if guide(session, command, request):
+                    return EXIT_OK
             result = command.run(session, request)
 
     _print_result(result, request, as_json)

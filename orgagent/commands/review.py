@@ -33,6 +33,7 @@ class ReviewRequest(Request, frozen=True, kw_only=True):
     feedback: Annotated[str, flag('What to change, as in "fewer steps".', "TEXT")] = ""
     base_url: BaseUrl = None
     limit: Annotated[Positive | None, flag("Show only this many.", "N")] = None
+    newest_first: bool = False  # for an editor, which opens on what was just proposed
 
     @property
     def decides(self) -> bool:
@@ -60,9 +61,8 @@ def review(session: Session, request: ReviewRequest) -> Review:
 
 def standing_proposals(session: Session, request: ReviewRequest) -> ReviewQueue:
     """The queue for the request's paths, with diffs for those that will be shown."""
-    if not request.diff:
-        return read_queue(session, request.paths)
-    return read_queue(session, request.paths, diffs=request.limit or ALL_DIFFS)
+    diffs = (request.limit or ALL_DIFFS) if request.diff else 0
+    return read_queue(session, request.paths, diffs, request.newest_first)
 
 
 def _decide(session: Session, request: ReviewRequest, result: Review) -> None:

@@ -28,6 +28,7 @@ class Why(Result):
     about: str  # the question that was answered: an `About`, or "proposed"
     mode: Mode
     moves: list[Sentence]
+    waits_for: list[str] = []  # with `only_trouble`, the titles of what blocks the task
 
     def show(self, out: Display, request: Any) -> None:
         show_sentences(out, self.moves)
@@ -43,6 +44,7 @@ class WhyRequest(Selecting, frozen=True, kw_only=True):
     proposal: Annotated[int | None, flag("Explain this proposal from `orgagent review`.", "N")] = (
         None
     )
+    only_trouble: bool = False  # for an editor: no sentences unless it is blocked or at risk
 
 
 def why(session: Session, request: WhyRequest) -> Why:
@@ -52,6 +54,8 @@ def why(session: Session, request: WhyRequest) -> Why:
         return _answer("proposed", account, request.mode)
 
     selection = select(session, request)
+    if request.only_trouble and request.task:
+        return _only_trouble(session, selection.forest, selection.scope[0], request.mode)
     reasons = Reasons(selection.forest, session.now(), session.config.calendar)
     if request.task:
         result = _explain(
@@ -65,6 +69,17 @@ def why(session: Session, request: WhyRequest) -> Why:
         raise OrgagentError("nothing can be started", "name a task with --task to hear why")
     result.warnings = selection.warnings
     return result
+
+
+def _only_trouble(session: Session, forest: Forest, task: Task, mode: Mode) -> Why:
+    from orgagent.commands.shared.trouble import trouble_with  # it brings in the day planner
+
+    trouble = trouble_with(forest, task, session.now(), session.config.team)
+    if trouble is None:
+        return Why(about="next", mode=mode, moves=[])
+    answer = _answer(trouble.topic, trouble.account, mode)
+    answer.waits_for = trouble.waits_for
+    return answer
 
 
 def why_task(

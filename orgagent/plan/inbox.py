@@ -4,6 +4,8 @@ An inbox is a file or a heading that is named or tagged as one, or that one of E
 templates files into. A capture is an entry directly under it.
 """
 
+from orgagent.plan.forest import Forest
+from orgagent.plan.milestones import is_in_journal
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.similarity import LETTERS, words_of
 
@@ -18,7 +20,7 @@ _QUALIFIER_LIST = """
     boîte de bandeja caixa
 """
 _QUALIFIERS = frozenset(_QUALIFIER_LIST.split())
-_TAGS = frozenset({"inbox", "refile"})
+INBOX_TAGS = frozenset({"inbox", "refile"})
 _LONGEST_NAME = 30  # characters
 
 
@@ -36,8 +38,32 @@ def is_inbox(node: Task) -> bool:
     """Whether the entries directly under a heading, or under a file's root, are captures."""
     known = node.file.derived(_verdicts)
     if node.index not in known:
-        known[node.index] = _is_called_inbox(node)
+        known[node.index] = _is_called_inbox(node) or _is_capture_target(node)
     return known[node.index]
+
+
+def inboxes(file: PlanFile) -> list[Task]:
+    """The inboxes of a file that hold anything."""
+    parents = dict.fromkeys(node.parent for node in file.active)
+    return [node for node in parents if node and is_inbox(node)]
+
+
+def captures(forest: Forest) -> list[Task]:
+    """All that waits to be filed, in the order of the files."""
+    found: list[Task] = []
+    for file in forest.files.values():
+        for inbox in file.derived(inboxes):
+            found += filter(_needs_filing, forest.active_children(inbox))
+    return found
+
+
+def _needs_filing(entry: Task) -> bool:
+    if entry.is_closed or entry.is_protected or is_inbox(entry):
+        return False
+    if entry.status:
+        return True
+    # A heading over tasks is a list of its own, and a template may be meant to collect notes.
+    return not entry.tasks_below and _is_called_inbox(entry.parent or entry)
 
 
 def _verdicts(file: PlanFile) -> dict[int, bool]:
@@ -49,8 +75,9 @@ def _is_called_inbox(node: Task) -> bool:
     """Whether its name or one of its own tags says that it is an inbox."""
     if node.status:
         return False  # "TODO Inbox" is a task about an inbox
-    if any(map(node.has_tag, _TAGS)):
-        return True
+    # Templates also put these tags on the captures themselves.
+    if any(map(node.has_tag, INBOX_TAGS)):
+        return not (node.parent and is_inbox(node.parent))
     if node.level:
         return _names_an_inbox(node.name)
     return _names_an_inbox(node.file.path.stem) or _names_an_inbox(node.name)
@@ -61,3 +88,15 @@ def _names_an_inbox(name: str) -> bool:
         return False
     words = words_of(name, LETTERS, ignoring=_QUALIFIERS)
     return len(words) == 1 and words[0] in _NAMES
+
+
+def _is_capture_target(node: Task) -> bool:
+    """Whether one of Emacs's templates puts entries under it, other than those of a journal."""
+    targets = node.file.settings.defaults.capture_targets
+    if not targets or node.status:
+        return False
+    if node.level:
+        names = [f"{node.file.path}::{node.name}", f"id:{node.id}"]
+    else:
+        names = [str(node.file.path)]
+    return any(name in targets for name in names) and not is_in_journal(node)

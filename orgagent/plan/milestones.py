@@ -66,7 +66,7 @@ def is_real_milestone(task: Task) -> bool:
         return False
     if task.status or task.has_tag("plan"):
         return True
-    return not (_is_standing_list(task) or _is_in_journal(task) or _holds_dates(task))
+    return not (is_standing_list(task) or is_in_journal(task) or _holds_dates(task))
 
 
 def _meaningful_words(title: str) -> set[str]:
@@ -98,7 +98,7 @@ def _is_capture_target(task: Task) -> bool:
     return any(name in task.properties for name in _CAPTURE_PROPERTIES)
 
 
-def _is_standing_list(task: Task) -> bool:
+def is_standing_list(task: Task) -> bool:
     """Whether it is a list that never ends, such as "Inbox" or a context like "@home"."""
     if task.name.startswith("@") or any(map(task.has_tag, _CONTAINER_TAGS)):
         return True
@@ -106,7 +106,8 @@ def _is_standing_list(task: Task) -> bool:
     return bool(words) and words <= _LIST_WORDS | _CALENDAR_WORDS
 
 
-def _is_in_journal(task: Task) -> bool:
+def is_in_journal(task: Task) -> bool:
+    """Whether it lies in a journal or under a date, where entries are filed by when they came."""
     for node in task.lineage():
         if node.has_tag("journal") or node.has_tag("diary"):
             return True

@@ -148,6 +148,14 @@ class Selection(NamedTuple):
     matches: Callable[[Task], bool] | None  # the --match, which the command must apply
     warnings: list[str]
 
+    def includes(self, task: Task) -> bool:
+        """Whether a headline lies in the --task, and fits the --match."""
+        # With no --task the scope has every file, and their archives count too.
+        is_narrowed = len(self.scope) < len(self.forest.files) or self.scope[0].level
+        if is_narrowed and self.scope[0] not in task.lineage():
+            return False
+        return self.matches is None or self.matches(task)
+
 
 def select(session: Session, request: Selecting, may_be_new: Sequence[str] = ()) -> Selection:
     """Read the request's files, and find its --task.

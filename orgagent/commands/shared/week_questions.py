@@ -1,0 +1,165 @@
+"""The sections of the weekly review's guided pass."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from functools import partial
+
+import msgspec
+
+from orgagent.agent.session import Session
+from orgagent.api import AddNote, AnyOperation, Finding, Proposal, SetDate, Task, propose, ref
+from orgagent.commands.render.display import Display
+from orgagent.commands.render.proposals import offer, show_offers
+from orgagent.commands.render.week_result import day_text, show_loose_end
+from orgagent.commands.shared.base import Selection
+from orgagent.commands.shared.guided import Choice, Item, Question, Section, item_id
+from orgagent.commands.shared.inbox_questions import inbox_items
+from orgagent.commands.shared.review_queue import read_queue
+from orgagent.commands.shared.task_choices import closing_choices, new_state
+from orgagent.commands.shared.week_facts import POSTPONED, WeekFacts
+from orgagent.filing.dates import next_monday
+from orgagent.weekly.loose_ends import Slipped, Waiting
+
+_CHASE_AGAIN_AFTER = timedelta(weeks=1)
+
+
+def week_sections(session: Session, since: date, again: bool) -> list[Section]:
+    """The parts of a review, in the order in which they are gone through."""
+
+    def section(title: str, items: Callable[[WeekFacts], list[Item]]) -> Section:
+        def for_selection(selection: Selection) -> list[Item]:
+            return items(WeekFacts(session, selection, since))
+
+        return Section(title, for_selection)
+
+    return [
+        section("What you did", _work_done_page),
+        section("What slipped", _slipped_items),
+        section("What you wait for", _waiting_items),
+        Section("Inbox", partial(inbox_items, session.now().date())),
+        section("Decisions", partial(_decision_items, session, again)),
+        section("The coming week", _load_page),
+    ]
+
+
+def _work_done_page(facts: WeekFacts) -> list[Item]:
+    def show(out: Display) -> None:
+        week = facts.empty()
+        facts.add_work_done(week)
+        week.show_work_done(out, everything=True)
+
+    return [Item("work done", partial(Question, show))]
+
+
+def _load_page(facts: WeekFacts) -> list[Item]:
+    def show(out: Display) -> None:
+        week = facts.empty()
+        facts.add_load(week)
+        facts.add_risks(week)
+        week.show_load(out)
+
+    return [Item("load", partial(Question, show))]
+
+
+# What slipped
+
+
+def _slipped_items(facts: WeekFacts) -> list[Item]:
+    def question(slipped: Slipped) -> Question:
+        show = partial(show_loose_end, task=facts.describe_slipped(slipped))
+        choices = [*_date_choices(slipped, facts.today), *closing_choices(slipped.task)]
+        return Question(show, choices, slipped.task)
+
+    return [Item(item_id(each.task), partial(question, each)) for each in facts.slipped()]
+
+
+def _date_choices(slipped: Slipped, today: date) -> list[Choice]:
+    """Move or drop the dates that have passed. A repeater goes only with its task."""
+    if not slipped.missed:
+        return []
+    task = slipped.task
+
+    def new_date(key: str, label: str, day: date | None) -> Choice:
+        operations = [SetDate(ref(task), name, day) for name in slipped.missed]
+        names = " and ".join(name.lower() for name in slipped.missed)
+        if day is None:
+            return Choice(key, label, propose("undate", task, names, operations, actor="user"))
+        reason = f"{names} {day_text(day)}"
+        remember = {POSTPONED: str(day)}
+        proposal = propose("reschedule", task, reason, operations, actor="user", remember=remember)
+        return Choice(key, label, proposal)
+
+    choices = [new_date("t", "today", today), new_date("w", "next week", next_monday(today))]
+    if not task.repeats:
+        choices.append(new_date("r", "remove the date", None))
+    return choices
+
+
+# What you wait for
+
+
+def _waiting_items(facts: WeekFacts) -> list[Item]:
+    def question(waiting: Waiting) -> Question:
+        task = waiting.task
+        show = partial(show_loose_end, task=facts.describe_waiting(waiting))
+        choices = [_chased(task, facts.today), new_state(task, "o", "open again", "open")]
+        return Question(show, [*choices, *closing_choices(task)], task)
+
+    return [Item(item_id(each.task), partial(question, each)) for each in facts.waiting()]
+
+
+def _chased(task: Task, today: date) -> Choice:
+    """Log that the user has asked about it, and bring it up again in a week, or when it is due."""
+    day = today + _CHASE_AGAIN_AFTER
+    due = task.day("DEADLINE")
+    if due and today < due < day:
+        day = due
+    operations: list[AnyOperation] = [AddNote(ref(task), f"Chased on {today}.")]
+    reason = "noted in its log"
+    if not task.repeats:
+        operations.append(SetDate(ref(task), "SCHEDULED", day))
+        reason = f"again on {day_text(day)}"
+    proposal = propose("chase", task, reason, operations, actor="user")
+    return Choice("c", "chased it", proposal)
+
+
+# Decisions
+
+
+def _decision_items(session: Session, again: bool, facts: WeekFacts) -> list[Item]:
+    """The proposals that wait for review and those of the audit, then its other findings."""
+    outcome = facts.decisions(again)
+    proposals = [
+        msgspec.structs.replace(item.proposal, line=item.shown.line)
+        for item in read_queue(session).items.values()
+    ]
+    items = {}
+    for proposal in (*proposals, *outcome.proposals):
+        if task := facts.selected_task(proposal.task.file, proposal.line):
+            items[proposal.key] = Item(proposal.key, partial(_proposal_question, task, proposal))
+
+    # A finding that comes with a proposal is decided with it.
+    decided = {
+        (proposal.task.file, proposal.line)
+        for proposal in (*proposals, *outcome.proposals, *outcome.rejected_proposals)
+    }
+    for finding in outcome.findings:
+        task = facts.selected_task(finding.file, finding.line)
+        if task and (finding.file, finding.line) not in decided:
+            question = partial(_finding_question, task, finding)
+            items.setdefault(item_id(task), Item(item_id(task), question))
+    return list(items.values())
+
+
+def _proposal_question(task: Task, proposal: Proposal) -> Question:
+    show = partial(show_offers, offers=[offer(proposal)], everything=True)
+    choices = [Choice("y", "accept", proposal), Choice("n", "reject", proposal, rejects=True)]
+    return Question(show, choices, task)
+
+
+def _finding_question(task: Task, finding: Finding) -> Question:
+    def show(out: Display) -> None:
+        place = out.place(finding.file, finding.line)
+        out.line(place, ("cyan", finding.title), f": {finding.message}")
+
+    return Question(show, closing_choices(task), task)

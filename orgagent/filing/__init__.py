@@ -1,0 +1,1 @@
+"""Work out where a capture belongs, what it duplicates, and which day its text names."""

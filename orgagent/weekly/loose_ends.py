@@ -1,0 +1,94 @@
+"""The open tasks that a review must look at: those that slipped, and those that wait."""
+
+import re
+from datetime import date
+from typing import Literal, NamedTuple
+
+from orgagent.forecast.task_history import waiting_since
+from orgagent.org.prose import logs_newest_first
+from orgagent.org.timestamps import STAMP, day_of
+from orgagent.plan.forest import Forest
+from orgagent.plan.log_notes import reason_in
+from orgagent.plan.task import Task
+
+DateName = Literal["SCHEDULED", "DEADLINE"]
+
+_DATE_NAMES: tuple[DateName, ...] = ("SCHEDULED", "DEADLINE")
+# What `org-log-reschedule` and `org-log-redeadline` write.
+_DATE_CHANGED = re.compile(rf'- (Rescheduled|New deadline) from "({STAMP})" on ({STAMP})')
+_CHANGED_NAME = {"Rescheduled": "SCHEDULED", "New deadline": "DEADLINE"}
+_CREATED = re.compile(r"\[\d{4}-\d\d-\d\d")
+
+
+class Slipped(NamedTuple):
+    """An open task whose date has passed, or was put off lately."""
+
+    task: Task
+    missed: dict[DateName, date]  # its dates that have passed
+    postponed: int  # how often its log shows that a date was put off
+
+
+class Waiting(NamedTuple):
+    """A task that waits for somebody or something."""
+
+    task: Task
+    since: date | None
+    note: str  # the latest in its log
+
+
+def slipped_tasks(forest: Forest, since: date, today: date) -> list[Slipped]:
+    """Missed deadlines first, then what was put off most often, then the oldest."""
+    found = []
+    for task in forest:
+        if not task.is_open or task.status in ("waiting", "someday") or not task.planning:
+            continue
+        missed = {}
+        for name in _DATE_NAMES:
+            day = task.day(name)
+            if day and day < today:
+                missed[name] = day
+        postponed = _days_postponed(task)
+        is_lately_postponed = any(day >= since for day in postponed)
+        if (missed or is_lately_postponed) and task.properties.get("STYLE") != "habit":
+            found.append(Slipped(task, missed, len(postponed)))
+    return sorted(found, key=_most_pressing_first)
+
+
+def _most_pressing_first(slipped: Slipped) -> tuple[bool, int, date]:
+    oldest = min(slipped.missed.values(), default=date.max)
+    return "DEADLINE" not in slipped.missed, -slipped.postponed, oldest
+
+
+def _days_postponed(task: Task) -> list[date]:
+    """The days on which a date of the task was moved to a later one."""
+    changes = _DATE_CHANGED.findall(task.file.text, task.start, task.end)
+    if not logs_newest_first(task.file.settings):
+        changes.reverse()
+    # Each change replaced its old date by the old date of the next change, or by the present one.
+    replaced_by = {name: task.day(name) for name in _CHANGED_NAME.values()}
+    days = []
+    for what, old_stamp, when_stamp in changes:
+        name = _CHANGED_NAME[what]
+        old = day_of(old_stamp)
+        new = replaced_by[name]
+        when = day_of(when_stamp)
+        if old and new and when and new > old:
+            days.append(when)
+        replaced_by[name] = old
+    return days
+
+
+def waiting_tasks(forest: Forest) -> list[Waiting]:
+    """The longest wait first. Those that do not say when they began come last."""
+    found = [_waiting(task) for task in forest if task.status == "waiting" and task.is_open]
+    return sorted(found, key=lambda each: each.since or date.max)
+
+
+def _waiting(task: Task) -> Waiting:
+    since = waiting_since(task)
+    note = ""
+    for entry in task.prose.log:
+        note = reason_in(entry.text) or note
+    if not since and (stamp := _CREATED.search(task.file.text, task.start, task.end)):
+        since = day_of(stamp[0])
+    return Waiting(task, since, note)

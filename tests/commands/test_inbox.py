@@ -1,0 +1,126 @@
+"""`inbox`: what counts as a capture, what is offered for it, and the pass at a terminal."""
+
+from datetime import date
+
+import pytest
+
+from orgagent.filing.dates import named_day
+from tests.support.terminal import at_terminal
+
+TODAY = ("--today", "2027-01-04")
+WORK = """
+    #+CATEGORY: work
+    * TODO Migrate the billing database
+    ** TODO Write the rollback plan
+    ** TODO Dry run on staging
+    * TODO Hire an engineer
+    ** TODO Write the job advert
+    ** TODO Book interviews
+    * DONE Annual report
+    ** DONE Collect figures
+    * Errands
+    ** TODO Call the plumber
+    ** TODO Return library books
+"""
+
+
+@pytest.fixture
+def work(write):
+    return write(WORK, "work.org")
+
+
+def titles(items):
+    return [item["title"] for item in items]
+
+
+def test_inboxes_are_known_by_name_and_by_tag(cli, write, work):
+    write("* TODO a\n** TODO part of a\n* A note\n* DONE over\n", "inbox.org")
+    write("#+FILETAGS: :refile:\n* TODO b :refile:\n** TODO part of b\n", "phone.org")
+    write("* Inbox\n** TODO c\n* TODO Inbox\n** TODO no\n* Inbox zero\n** TODO no\n", "todo.org")
+    assert titles(cli.json("inbox", ".")["items"]) == ["a", "A note", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("capture", "place"),
+    [
+        ("TODO Test the rollback on staging", "Migrate the billing database"),
+        ("TODO Prepare interview questions", "Hire an engineer"),
+        ("TODO Get shoes mended", "Errands"),
+    ],
+)
+def test_the_likeliest_place_comes_first(cli, write, work, capture, place):
+    write(f"* {capture}\n", "inbox.org")
+    (item,) = cli.json("inbox", ".")["items"]
+    assert len(item["places"]) == 3
+    assert item["places"][0]["title"] == place
+
+
+def test_no_journal_or_protected_heading_is_offered(cli, write):
+    write("* 2027\n** 2027-01-04 Monday\n*** TODO Water plants\n", "journal.org")
+    write("* Plants\n:PROPERTIES:\n:AGENT: off\n:END:\n** TODO Water\n* Home\n** TODO Sweep\n")
+    write("* TODO Water the house plants daily\n", "inbox.org")
+    (item,) = cli.json("inbox", ".")["items"]
+    assert titles(item["places"]) == ["Home", "plan.org"]
+
+
+def test_filing_leaves_the_inbox_behind_and_keeps_privacy(cli, write, work):
+    text = "#+FILETAGS: :inbox:private:\n* TODO Test the rollback by Friday\n[2027-01-01 Fri]\n"
+    inbox = write(text.replace("01 Fri", "03 Sun"), "inbox.org")
+    before = inbox.read_text(), work.read_text()
+    cli("inbox", ".", "--apply", *TODAY)
+    filed = work.read_text().partition("staging\n")[2].partition("* TODO Hire")[0]
+    heading, *rest = filed.splitlines()
+    assert heading.split() == ["**", "TODO", *"Test the rollback by Friday".split(), ":private:"]
+    assert rest == ["DEADLINE: <2027-01-08 Fri>", "[2027-01-03 Sun]"]
+    cli("undo")
+    assert (inbox.read_text(), work.read_text()) == before
+
+
+def test_a_duplicate_is_named_and_not_filed(cli, write, work):
+    write("* TODO call plumber tomorrow\n* TODO Call the roofer\n* TODO Call roofer\n", "inbox.org")
+    result = cli.json("inbox", ".", *TODAY)
+    repeated = [item["duplicate"] and item["duplicate"]["title"] for item in result["items"]]
+    assert repeated == ["Call the plumber", None, "Call the roofer"]
+    assert titles(result["proposals"]) == ["Call the roofer"]
+
+
+def test_an_inbox_alone_has_no_places(cli, write):
+    write("* TODO\n* TODO é\n", "inbox.org")
+    assert [item["places"] for item in cli.json("inbox", ".")["items"]] == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("Send it by Friday", "DEADLINE 2027-01-08"),
+        ("Call Jo tomorrow", "SCHEDULED 2027-01-07"),
+        ("Call Jo next Tuesday", "SCHEDULED 2027-01-12"),
+        ("Tax due 31 March", "DEADLINE 2027-03-31"),
+        ("Pay before Feb 3rd, 2028", "DEADLINE 2028-02-03"),
+        ("Dentist on the 2nd", "SCHEDULED 2027-02-02"),
+        ("Invoice by end of month", "DEADLINE 2027-01-31"),
+        ("Check again in two weeks", "SCHEDULED 2027-01-20"),
+        ("Type up Monday's notes", None),
+        ("Notes from Friday", None),
+        ("Read the poems by May Sarton", None),
+        ("Fix the light on the 3rd floor", None),
+        ("Redesign the Friday report", None),
+        ("Pay by 31 February", None),
+        ("Pay by 3/4", None),
+        ("Bins every Thursday", None),
+    ],
+)
+def test_the_day_that_a_title_names(title, expected):
+    found = named_day(title, "", written=date(2027, 1, 6))
+    assert (found and f"{found.which} {found.day}") == expected
+
+
+def test_one_key_files_each_at_a_terminal(write, work):
+    text = "* TODO Test the rollback by Friday\n* TODO Call plumber\n* TODO Later\n* TODO Glue\n"
+    inbox = write(text, "inbox.org")
+    output = at_terminal(["inbox", ".", *TODAY], ["1", "u", "4", "x", " ", "o", "Hire an\n"])
+    assert "Nothing more waits" in output
+    assert "staging\n** TODO Test the rollback by Friday\n* TODO Hire" in work.read_text()
+    assert "interviews\n** TODO Glue\n" in work.read_text()
+    assert 'It repeats "Call the plumber".' in inbox.read_text()
+    assert inbox.read_text().endswith("* TODO Later\n")

@@ -1,0 +1,115 @@
+"""`week`: its facts, the status report, and the pass at a terminal."""
+
+import pytest
+
+from tests.support.terminal import at_terminal
+
+TODAY = ("--today", "2027-01-08")
+PLAN = """
+    #+TODO: TODO WAITING SOMEDAY | DONE CANCELLED
+    * TODO Launch
+    ** DONE Draft
+    CLOSED: [2027-01-05 Tue 10:00]
+    CLOCK: [2026-12-31 Thu 23:00]--[2027-01-01 Fri 01:30] =>  2:30
+    ** DONE Long ago
+    CLOSED: [2026-12-20 Sun 10:00]
+    ** CANCELLED Video
+    CLOSED: [2027-01-05 Tue 10:00]
+    ** TODO Print
+    SCHEDULED: <2027-01-06 Wed>
+    :PROPERTIES:
+    :Effort: 2:00
+    :END:
+    - Rescheduled from "[2027-01-20 Wed]" on [2027-01-03 Sun 09:00]
+    - Rescheduled from "[2027-01-02 Sat]" on [2027-01-02 Sat 09:00]
+    - Rescheduled from "[2026-12-28 Mon]" on [2026-12-29 Tue 09:00]
+    ** WAITING Quote
+    - State "WAITING"    from "TODO"       [2027-01-04 Mon 09:00]
+    ** WAITING Permit
+    - State "WAITING"    from "TODO"       [2026-12-09 Wed 09:00] \\\\
+      They are REMARKABLY slow.
+    * TODO Water plants
+    SCHEDULED: <2027-02-11 Thu .+1m>
+    - State "DONE"       from "TODO"       [2027-01-07 Thu 09:00]
+    - State "DONE"       from "TODO"       [2027-01-03 Sun 09:00]
+    * Workshop
+    <2027-01-11 Mon 09:00-12:00>
+    * CANCELLED Old idea
+    ** TODO Leftover
+    * Inbox
+    ** TODO Print the posters
+"""
+
+
+@pytest.fixture
+def plan(write):
+    return write(PLAN)
+
+
+def test_the_facts_of_the_week(cli, plan, write):
+    archived = ":PROPERTIES:\n:ARCHIVE_TIME: 2027-01-06 Wed 10:00\n:ARCHIVE_OLPATH: Launch\n:END:\n"
+    write(f"* DONE Logo\n{archived}", "plan.org_archive")
+    week = cli.json("week", plan, *TODAY)
+    finished = [(each["title"], each["project"], each["times"]) for each in week["finished"]]
+    assert finished == [("Draft", "Launch", 1), ("Water plants", "plan", 2), ("Logo", "Launch", 1)]
+    assert week["clocked_minutes"] == 90  # the part after midnight
+    assert [(each["title"], each["postponed"]) for each in week["slipped"]] == [("Print", 2)]
+    waits = [(each["title"], each["days"]) for each in week["waiting"]]
+    assert waits == [("Permit", 30), ("Quote", 4)]
+    assert [each["title"] for each in week["inbox"]] == ["Print the posters"]
+    assert [each["title"] for each in week["proposals"]] == ["Leftover"]
+    days = {day["date"]: (day["load_minutes"], day["free_minutes"]) for day in week["coming"]}
+    assert days["2027-01-08"] == (120, 480)
+    assert days["2027-01-11"] == (0, 300)
+    assert max(days) == "2027-01-17"
+
+
+def test_since_widens_the_period_and_must_be_past(cli, plan):
+    week = cli.json("week", plan, "--since", "2026-12-01", *TODAY)
+    assert (len(week["finished"]), week["clocked_minutes"]) == (3, 150)
+    assert "future" in cli("week", plan, "--since", "2027-02-01", *TODAY, code=2).err
+
+
+@pytest.mark.parametrize("format", ["org", "markdown"])
+def test_a_report_holds_nothing_private(cli, plan, write, format):
+    clock = "CLOCK: [2027-01-05 Tue 09:00]--[2027-01-05 Tue 10:00] =>  1:00"
+    done = f"CLOSED: [2027-01-05 Tue 10:00]\n{clock}\n"
+    tasks = f"** DONE SECRET a\n{done}** WAITING SECRET b\n"
+    tasks += "** TODO SECRET c\nDEADLINE: <2027-01-02>\n** TODO SECRET d\nDEADLINE: <2027-01-11>\n"
+    write(f"* SECRET one :private:\n{tasks}* SECRET two :noexport:\n{tasks}", "more.org")
+    origin = ":PROPERTIES:\n:ARCHIVE_OLPATH: SECRET one\n:ARCHIVE_ITAGS: private\n:END:\n"
+    write(f"* DONE SECRET e\nCLOSED: [2027-01-05 Tue]\n{origin}", "more.org_archive")
+    for flags in ((), ("--json",)):
+        report = cli("week", ".", "--format", format, *flags, *TODAY).out
+        assert "SECRET" not in report and "REMARKABLY" not in report
+        assert "Draft (Tue 5 Jan)" in report and "Hours: 1:30" in report
+
+
+def test_titles_stay_text_in_a_report(cli, write):
+    title = "<img src=x> ![a](b) {{{time}}} src_sh{id} <2027-01-09 Sat>"
+    plan = write(f"* DONE {title}\nCLOSED: [2027-01-05 Tue]\n")
+    markdown = cli("week", plan, "--format", "markdown", *TODAY).out
+    assert r"\<img src=x\> !\[a\](b)" in markdown
+    org = cli("week", plan, "--format", "org", *TODAY).out
+    assert not any(live in org for live in ("{{{", "src_sh", "<2027"))
+
+
+def test_the_pass_is_left_and_resumed(cli, plan):
+    first = at_terminal(["week", plan, *TODAY], [" ", "w", "c", "q"])
+    assert "put off twice" in first
+    assert "SCHEDULED: <2027-01-11 Mon>" in plan.read_text()
+    assert "Permit\nSCHEDULED: <2027-01-15 Fri>" in plan.read_text()
+
+    second = at_terminal(["week", plan, *TODAY], ["o", "1", "y", " "])
+    assert "Permit" not in second.partition("Inbox")[0]
+    assert "In all" in second and "The review is finished." in second
+    assert "** TODO Quote" in plan.read_text()
+    assert "** CANCELLED Leftover" in plan.read_text()
+    assert plan.read_text().endswith("* Inbox\n")
+    assert "What you did" in at_terminal(["week", plan, *TODAY], ["q"])
+
+
+def test_putting_off_is_counted_where_org_logs_nothing(cli, write):
+    plan = write("* TODO Print\nSCHEDULED: <2027-01-06 Wed>\n")
+    at_terminal(["week", plan, *TODAY], [" ", "w", " "])
+    assert cli.json("week", plan, "--today", "2027-01-15")["slipped"][0]["postponed"] == 1
