@@ -12,6 +12,7 @@
 
 (require 'cl-lib)
 (require 'orgagent-daemon)
+(require 'orgagent-hints)
 (require 'orgagent-place)
 
 (defvar orgagent--awaiting nil
@@ -45,6 +46,10 @@ THEN gets the reply, or ELSE the reason for a failure."
     (orgagent--when-synced (apply-partially #'orgagent--when-ready send else)
                            else)))
 
+(defun orgagent--tell-user (text)
+  "Show the daemon's TEXT in the echo area, with its advice in Emacs's terms."
+  (orgagent--message (orgagent--for-emacs text)))
+
 (defun orgagent--names-tasks-p (request)
   "Return non-nil if REQUEST is about certain tasks, and not about all files."
   (or (plist-get request :task) (plist-get request :operations)))
@@ -68,7 +73,7 @@ The file at point is read too if REQUEST names a task or HERE is non-nil."
              :also (and read-file (vector file))
              :base (and file (file-name-directory file)))
        (apply-partially #'finish then)
-       (apply-partially #'finish (or else #'orgagent--message))))))
+       (apply-partially #'finish (or else #'orgagent--tell-user))))))
 
 (defun orgagent-await (name request &optional seconds)
   "Return the value of the command NAME for REQUEST, within SECONDS.
@@ -85,7 +90,8 @@ No buffer is changed meanwhile."
         (while (and (not reply) (not problem) (< (float-time) deadline))
           (accept-process-output nil 0.005))))
     (unless reply
-      (user-error "%s" (or problem "The daemon did not answer in time")))
+      (user-error "%s" (orgagent--for-emacs
+                        (or problem "The daemon did not answer in time"))))
     (plist-get reply :value)))
 
 (defun orgagent-cancel ()

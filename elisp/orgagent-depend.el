@@ -17,9 +17,11 @@
           (org-link-display-format (plist-get task :title))
           (orgagent--short-ref task)))
 
-(defun orgagent--read-open-task (prompt)
-  "Ask with PROMPT for an open task, and return the daemon's name for it."
-  (let* ((tasks (plist-get (orgagent-await "tree" '(:match "/!")) :headlines))
+(defun orgagent--read-headline (prompt &optional match)
+  "Ask with PROMPT for a headline, and return the daemon's name for it.
+MATCH is an Org match that narrows the choice."
+  (let* ((tree (orgagent-await "tree" (list :match match)))
+         (tasks (plist-get tree :headlines))
          (choices (cl-pairlis (mapcar #'orgagent--task-label tasks) tasks))
          (task (cdr (assoc (completing-read prompt choices nil t) choices))))
     (unless task
@@ -32,7 +34,7 @@
   (interactive)
   (let ((operation (list :op "add-dependency"
                          :task (orgagent--task)
-                         :on (orgagent--read-open-task "Waits for: "))))
+                         :on (orgagent--read-headline "Waits for: " "/!"))))
     (orgagent-propose
      "edit" (list :operations (orgagent--encode operation) :apply t))))
 
@@ -79,6 +81,14 @@
          (member (plist-get change :to) done-states)
          (not (member (plist-get change :from) done-states)))))
 
+(defun orgagent--blocker-names (position)
+  "Return the titles of what the task at POSITION waits for, as one text."
+  (let* ((request (list :task (org-with-point-at position (orgagent--task))
+                        :only_trouble t))
+         (why (with-demoted-errors "orgagent: %S"
+                (orgagent-await "why" request 3))))
+    (string-join (or (plist-get why :waits_for) '("another task")) "\", \"")))
+
 ;;;###autoload (autoload 'orgagent-blocker "orgagent")
 (defun orgagent-blocker (change)
   "Return nil if CHANGE would finish a task that waits for another.
@@ -87,8 +97,10 @@ Add this to `org-blocker-hook'.  With no daemon, nothing is blocked."
                       (orgagent--ready-p)
                       (orgagent--finishes-task-p change)
                       (orgagent--blocked-p (plist-get change :position)))))
-    (when blocked
-      (setq org-block-entry-blocking "what orgagent-why shows"))
+    ;; The agenda asks about every task, with a symbol, and shows no message.
+    (when (and blocked (not (eq (plist-get change :from) 'todo)))
+      (setq org-block-entry-blocking
+            (orgagent--blocker-names (plist-get change :position))))
     (not blocked)))
 
 (provide 'orgagent-depend)

@@ -4,7 +4,7 @@
 
 ;;; Commentary:
 
-;; Has Eldoc say why the task at point is blocked or urgent.
+;; Has Eldoc say why the task at point is blocked or at risk.
 
 ;;; Code:
 
@@ -12,7 +12,7 @@
 (require 'orgagent-command)
 
 (defcustom orgagent-eldoc t
-  "Whether Eldoc says why the task at point is blocked or urgent."
+  "Whether Eldoc says why the task at point is blocked or at risk."
   :type 'boolean
   :group 'orgagent)
 
@@ -35,16 +35,18 @@
 (defun orgagent--show-eldoc (show marker reply)
   "Call SHOW with the reason in REPLY, if point is still at MARKER."
   (let ((why (plist-get reply :value)))
-    (when (and (member (plist-get why :about) '("blocked" "urgent"))
+    (when (and (plist-get why :moves)
                (equal marker
                       (with-current-buffer (window-buffer) (point-marker))))
-      (funcall show (plist-get (car (plist-get why :moves)) :text)))))
+      (funcall show (orgagent--for-emacs
+                     (plist-get (car (plist-get why :moves)) :text))))))
 
 (defun orgagent-eldoc (show &rest _)
-  "On an open task's headline, tell SHOW why it is blocked or urgent.
+  "On an open task's headline, tell SHOW why it is blocked or at risk.
 This is a member of `eldoc-documentation-functions'."
   (when (orgagent--eldoc-wanted-p)
-    (orgagent-call "why" (list :task (orgagent--task) :mode "brief")
+    (orgagent-call "why" (list :task (orgagent--task) :mode "brief"
+                               :only_trouble t)
                    (apply-partially #'orgagent--show-eldoc show (point-marker))
                    :else #'ignore)
     t))

@@ -36,7 +36,7 @@
   "Return FINDING as a diagnostic for the rest of the current line."
   (flymake-make-diagnostic (current-buffer) (point) (line-end-position)
                            (intern (concat ":" (plist-get finding :severity)))
-                           (plist-get finding :message)))
+                           (orgagent--for-emacs (plist-get finding :message))))
 
 (defun orgagent--diagnostics (findings)
   "Return FINDINGS as diagnostics for the current buffer."

@@ -4,7 +4,8 @@
 
 ;;; Commentary:
 
-;; `orgagent-menu' reaches every command for the task at point.
+;; `orgagent-menu' shows the six commands of daily use, and one key unfolds
+;; the rest.  Their keys work whether or not they are shown.
 ;; A command is a few lines in another file, and a row here.
 
 ;;; Code:
@@ -13,6 +14,7 @@
 (require 'orgagent-change)
 (require 'orgagent-depend)
 (require 'orgagent-forecast)
+(require 'orgagent-guided)
 (require 'orgagent-import)
 (require 'orgagent-methods)
 (require 'orgagent-tidy)
@@ -35,23 +37,51 @@
                   ((derived-mode-p 'org-mode) (buffer-name))
                   (t "all files")))))
 
+(defvar orgagent--menu-unfolded nil
+  "Non-nil while the menu shows all of its commands.")
+
+(defun orgagent--menu-folded-p ()
+  "Return non-nil if only the commands of daily use are to be shown."
+  (not orgagent--menu-unfolded))
+
+(defun orgagent--toggle-menu ()
+  "Show the rest of the menu, or hide it again."
+  (interactive)
+  (setq orgagent--menu-unfolded (not orgagent--menu-unfolded)))
+
+(defun orgagent--toggle-label ()
+  "Return the label of the key that unfolds and folds the menu."
+  (if orgagent--menu-unfolded "Fewer commands" "More commands"))
+
 ;;;###autoload (autoload 'orgagent-menu "orgagent" nil t)
 (transient-define-prefix orgagent-menu ()
   "Run one of orgagent's commands on the task at point."
   [:description
    orgagent--menu-title
+   [("." "Today" orgagent-today)
+    ("n" "Next" orgagent--next-in-scope)]
+   [("i" "Empty the inbox" orgagent-inbox)
+    ("v" "Review the week" orgagent-week)]
+   [("r" "Review proposals" orgagent-review)
+    ("u" "Undo" orgagent-undo)]]
+  [("SPC" orgagent--toggle-menu
+    :description orgagent--toggle-label :transient t)]
+  [:hide
+   orgagent--menu-folded-p
    [("-s" "Scope" "--scope=" :choices ("task" "file" "all"))
     ("-a" "Apply without review" "--apply")
     ("-g" "Offer rejected ones" "--again")]
    [("-m" "Model" "--model=")
     ("-p" "Only show the prompt" "--show-prompt")]]
-  [["Ask"
-    ("n" "Next" orgagent--next-in-scope)
+  [:hide
+   orgagent--menu-folded-p
+   ["Ask"
     ("w" "Why" orgagent-why)
     ("W" "Walk through" orgagent-walkthrough)
     ("h" "Horizons" orgagent-horizons)
     ("t" "Tree" orgagent-tree)
-    ("x" "Context" orgagent-context)]
+    ("x" "Context" orgagent-context)
+    ("S" "Status report" orgagent-status-report)]
    ["Keep short"
     ("a" "Audit" orgagent-audit)
     ("c" "Compress" orgagent-compress)
@@ -73,13 +103,13 @@
     ("J" "By JSON" orgagent-edit-json)
     ("I" "Import" orgagent-import)]
    ["Decide"
-    ("r" "Review" orgagent-review)
-    ("u" "Undo" orgagent-undo)
     ("U" "Redo" orgagent-redo)
     ("l" "Log" orgagent-log)
     ("Z" "Forget" orgagent-forget)
     ("k" "Cancel work" orgagent-cancel)]]
-  [["Look ahead"
+  [:hide
+   orgagent--menu-folded-p
+   ["Look ahead"
     ("f" "Forecast" orgagent-forecast)
     ("F" "What if, drift" orgagent-forecast-menu)
     ("L" "Level" orgagent-level)]
@@ -104,7 +134,8 @@
     (", k" "Skills" orgagent-skills)
     (", e" "Eval" orgagent-eval)]]
   (interactive)
-  (setq orgagent--in-menu t)
+  (setq orgagent--in-menu t
+        orgagent--menu-unfolded nil)
   (add-hook 'transient-exit-hook #'orgagent--leave-menu)
   (transient-setup 'orgagent-menu))
 

@@ -45,6 +45,15 @@
                       'follow-link t
                       'action (lambda (_) (orgagent-visit))))
 
+(defun orgagent--insert-styled (text style)
+  "Insert TEXT in the daemon's STYLE.
+Advice is plain, dim or bold.  Titles and diffs have colours, and stay as they
+are."
+  (insert (orgagent--with-face (if (member style '("" "dim" "bold"))
+                                   (orgagent--for-emacs text)
+                                 text)
+                               (cdr (assoc style orgagent--faces)))))
+
 (defun orgagent--insert-row (row)
   "Insert ROW as a line that leads to the first task that it names."
   (let ((start (point))
@@ -52,7 +61,7 @@
     (pcase-dolist (`(,style ,text ,file ,line) row)
       (if file
           (orgagent--insert-link text)
-        (insert (orgagent--with-face text (cdr (assoc style orgagent--faces)))))
+        (orgagent--insert-styled text style))
       (when (and file (not place))
         (setq place (list :file file :line line))))
     (insert "\n")
@@ -66,7 +75,7 @@
 (defun orgagent--show-warnings (reply)
   "Show the warnings in REPLY, and return them."
   (when-let* ((warnings (plist-get reply :warnings)))
-    (orgagent--message (string-join warnings "\n"))
+    (orgagent--tell-user (string-join warnings "\n"))
     warnings))
 
 (defun orgagent--display (buffer)
@@ -81,9 +90,19 @@
   (when orgagent--refresh-function
     (funcall orgagent--refresh-function)))
 
+(defvar-local orgagent--show-all-function nil
+  "The function that fills this buffer afresh, with nothing left out.")
+
+(defun orgagent-show-all ()
+  "Show the lines that were left out of this buffer for brevity."
+  (interactive)
+  (funcall (or orgagent--show-all-function
+               (user-error "Nothing is left out here"))))
+
 (defun orgagent--bind-common-keys (map)
   "Bind in MAP the keys that all of orgagent's buffers have, and return it."
   (define-key map (kbd "RET") #'orgagent-visit)
+  (define-key map "+" #'orgagent-show-all)
   (define-key map "?" 'orgagent-menu)
   (define-key map (kbd "C-c C-x /") 'orgagent-menu)
   map)
@@ -116,6 +135,10 @@ For DECORATE, see `orgagent-show'."
         (funcall decorate (plist-get reply :value))))
     (setq orgagent--refresh-function
           (apply-partially #'orgagent-show name request decorate))
+    (when (save-excursion (search-backward "+ shows" nil t))
+      (setq orgagent--show-all-function
+            (apply-partially #'orgagent-show name (append request '(:all t))
+                             decorate)))
     (goto-char (point-min))
     (orgagent--display (current-buffer)))
   (orgagent--show-warnings reply))

@@ -20,6 +20,9 @@
 (defvar orgagent--findings nil
   "The rows of what the last command found.")
 
+(defvar orgagent--all-findings-function nil
+  "The function that shows all that the last command found.")
+
 (defvar-local orgagent--proposals nil
   "The proposals in this review buffer.")
 
@@ -31,6 +34,7 @@
     (define-key map "a" #'orgagent-review-accept)
     (define-key map "r" #'orgagent-review-reject)
     (define-key map "A" #'orgagent-review-accept-all)
+    (define-key map "R" #'orgagent-review-reject-all)
     (define-key map "f" #'orgagent-review-feedback)
     (define-key map "w" #'orgagent-review-why)
     (define-key map "u" 'orgagent-undo)
@@ -39,7 +43,7 @@
   "Keymap for `orgagent-review-mode'.")
 
 (defconst orgagent--review-keys
-  '(("a" . "accept") ("r" . "reject") ("A" . "accept all") ("RET" . "visit")
+  '(("a" . "accept") ("r" . "reject") ("A/R" . "all") ("RET" . "visit")
     ("f" . "feedback") ("w" . "why") ("u" . "undo") ("?" . "menu"))
   "The keys that the header line lists, each with what it does.")
 
@@ -65,7 +69,8 @@
 (defun orgagent--call-review (request then)
   "Send the review REQUEST, and call THEN with the review that results."
   (orgagent-call "review"
-                 (append request (list :diff t :limit orgagent--review-limit))
+                 (append request (list :diff t :newest_first t
+                                       :limit orgagent--review-limit))
                  (lambda (reply) (funcall then (plist-get reply :value)))
                  :changes (and request t)))
 
@@ -76,7 +81,9 @@
       (unless (derived-mode-p 'orgagent-review-mode)
         (orgagent-review-mode))
       (orgagent--replace-review review)
-      (setq orgagent--proposals (plist-get review :proposals))
+      (setq orgagent--proposals (plist-get review :proposals)
+            orgagent--show-all-function
+            (and orgagent--findings orgagent--all-findings-function))
       (when-let* ((change (plist-get review :change)))
         (push change orgagent--undo-stack))
       (dolist (window (get-buffer-window-list nil nil t))
@@ -135,9 +142,18 @@ A proposal that a command has just returned has no ID to compare."
 
 ;;;; Deciding
 
+(defun orgagent--proposals-between (start end)
+  "Return the IDs of the proposals whose first line lies from START to END.
+As in Magit, the line that the region ends on counts."
+  (let ((start (save-excursion (goto-char start) (line-beginning-position))))
+    (seq-filter (lambda (id) (<= start (orgagent--proposal-position id) end))
+                (orgagent--proposals-in magit-root-section))))
+
 (defun orgagent--selected-proposals ()
   "Return the IDs of the proposals in the region or the section at point."
-  (vconcat (or (magit-region-values 'orgagent-proposal)
+  (vconcat (or (and (use-region-p)
+                    (orgagent--proposals-between (region-beginning)
+                                                 (region-end)))
                (and (magit-section-match '(orgagent-proposal orgagent-plan))
                     (orgagent--proposals-in (magit-current-section)))
                (user-error "There is no proposal here"))))
@@ -192,6 +208,15 @@ TEMPLATE formats a count and a text."
 (defun orgagent-review-accept-all ()
   "Apply every proposal that is shown, after saying what that includes."
   (interactive nil orgagent-review-mode)
+  (orgagent--decide-all :accept "Accept"))
+
+(defun orgagent-review-reject-all ()
+  "Drop every proposal that is shown, after saying what that includes."
+  (interactive nil orgagent-review-mode)
+  (orgagent--decide-all :reject "Reject"))
+
+(defun orgagent--decide-all (decision verb)
+  "Send DECISION for all proposals shown, if the user agrees to VERB them."
   (unless orgagent--proposals
     (user-error "Nothing to review"))
   ;; The buffer may be redrawn during the question, so take the IDs first.
@@ -199,10 +224,10 @@ TEMPLATE formats a count and a text."
         (actions (orgagent--proposal-values :action))
         (files (mapcar #'abbreviate-file-name
                        (orgagent--proposal-values :file))))
-    (when (y-or-n-p (format "Accept %s (%s)? "
+    (when (y-or-n-p (format "%s %s (%s)? " verb
                             (orgagent--count-each "%d %s" actions)
                             (orgagent--count-each "%d in %s" files)))
-      (orgagent--decide :accept (vconcat ids)))))
+      (orgagent--decide decision (vconcat ids)))))
 
 ;;;; Proposing
 
@@ -210,7 +235,7 @@ TEMPLATE formats a count and a text."
   "Return what came of a command, in words, from its VALUE."
   (let ((count (length (plist-get value :proposals))))
     (cond ((plist-get value :applied)
-           (format "applied %d; orgagent-undo takes it back" count))
+           (format "applied %d; M-x orgagent-undo takes it back" count))
           ((> count 0) (format "%d to review" count))
           ((> (plist-get value :rejected_before) 0)
            "nothing new; -g in the menu offers what you rejected")
@@ -224,32 +249,38 @@ TEMPLATE formats a count and a text."
     (format "%s was left out, as it is in no agenda; scope \"file\" covers it"
             (file-name-nondirectory file))))
 
-(defun orgagent--on-proposed (file reply)
+(defun orgagent--on-proposed (file show-all reply)
   "Bring up the proposals and findings in REPLY, and say what came of it.
+SHOW-ALL is a function that shows every finding.
 FILE is where the user asked for all files, or nil for any other scope."
   (let* ((changes (plist-get reply :value))
          (proposals (plist-get changes :proposals))
          (lines (or (plist-get reply :warnings)
                     (list (orgagent--describe-changes changes))))
          (omission (orgagent--describe-omission file)))
-    (setq orgagent--findings (plist-get reply :rows))
+    (setq orgagent--findings (plist-get reply :rows)
+          orgagent--all-findings-function show-all)
     (when (or orgagent--findings
               (and proposals (not (plist-get changes :applied))))
       (orgagent--open-review (car proposals)))
     (when omission
       (setq lines (append lines (list omission))))
-    (orgagent--message (string-join lines "\n"))))
+    (orgagent--tell-user (string-join lines "\n"))))
 
 (defun orgagent-propose (name request)
   "Run the command NAME with REQUEST, and bring up its proposals and findings.
 If REQUEST has :apply, the changes are made at once."
   (let ((file (unless (or (orgagent--names-tasks-p request)
                           (plist-get request :paths))
-                (ignore-errors (orgagent--file)))))
+                (ignore-errors (orgagent--file))))
+        (show-all (apply-partially #'orgagent-show name
+                                   (org-combine-plists
+                                    request '(:all t :apply nil)))))
     (unless (plist-get request :apply)
       (setq request (append request '(:queue t))))
     (orgagent--message (concat name "..."))
-    (orgagent-call name request (apply-partially #'orgagent--on-proposed file)
+    (orgagent-call name request
+                   (apply-partially #'orgagent--on-proposed file show-all)
                    :text "findings" :changes t)))
 
 (provide 'orgagent-review)

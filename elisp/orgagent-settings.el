@@ -41,6 +41,19 @@
     (:inlinetask_min_level org-inlinetask-min-level identity)
     (:attach_id_dir org-attach-id-dir identity)
     (:odd_levels_only org-odd-levels-only orgagent--json)
+    (:deadline_warning_days org-deadline-warning-days identity)
+    (:deadline_past_days org-deadline-past-days identity)
+    (:scheduled_delay_days org-scheduled-delay-days identity)
+    (:scheduled_past_days org-scheduled-past-days identity)
+    (:agenda_skip_scheduled_if_done org-agenda-skip-scheduled-if-done
+                                    orgagent--json)
+    (:agenda_skip_deadline_if_done org-agenda-skip-deadline-if-done
+                                   orgagent--json)
+    (:agenda_skip_timestamp_if_done org-agenda-skip-timestamp-if-done
+                                    orgagent--json)
+    (:agenda_skip_deadline_prewarning_if_scheduled
+     org-agenda-skip-deadline-prewarning-if-scheduled orgagent--json)
+    (:capture_targets org-capture-templates orgagent--capture-targets)
     (:capture_headings org-capture-templates orgagent--capture-headings))
   "The options that the daemon follows, as (KEY VARIABLE TO-JSON).")
 
@@ -86,6 +99,33 @@
         (`(,(or 'file+headline 'file+olp 'file+olp+datetree) ,_ . ,path)
          (push (car (last path)) headings))))
     (vconcat (cl-remove-if-not #'stringp headings))))
+
+(defun orgagent--capture-file (file)
+  "Return the true name of FILE, as a capture template gives it, or nil.
+A function that would name the file is not called."
+  (let ((name (cond ((equal file "") org-default-notes-file)
+                    ((stringp file) file)
+                    ((and (symbolp file) (boundp file)) (symbol-value file)))))
+    (when (stringp name)
+      (setq name (expand-file-name name org-directory))
+      (unless (file-remote-p name)
+        (file-truename name)))))
+
+(defun orgagent--capture-target (template)
+  "Return where TEMPLATE puts an entry, as FILE, FILE::TITLE or id:ID, or nil."
+  (when (memq (nth 2 template) '(entry nil))
+    (pcase (nth 3 template)
+      (`(id ,id) (format "id:%s" id))
+      (`(file ,file) (orgagent--capture-file file))
+      (`(,(or 'file+headline 'file+olp) ,file . ,path)
+       (when-let* ((name (orgagent--capture-file file))
+                   (title (car (last path)))
+                   ((stringp title)))
+         (concat name "::" title))))))
+
+(defun orgagent--capture-targets (templates)
+  "Return the places where TEMPLATES put entries, which are the inboxes."
+  (vconcat (delq nil (mapcar #'orgagent--capture-target templates))))
 
 (defun orgagent--agenda-paths ()
   "Return the local files and folders of the variable `org-agenda-files'."

@@ -123,7 +123,8 @@ FLAGS are more arguments for the program."
 (defun orgagent--run-work (buffer command)
   "Start COMMAND, and show in BUFFER what it does."
   (with-current-buffer buffer
-    (setq mode-line-process ":%s")
+    ;; In a list, since a variable's plain string is shown as it is.
+    (setq mode-line-process '(":%s"))
     (make-process :name "orgagent-work" :buffer buffer :command command
                   :connection-type 'pipe :coding 'utf-8-unix
                   :filter #'orgagent--work-filter

@@ -5,11 +5,13 @@
 (require 'orgagent)
 
 (defconst test-plan
-  (concat "* TODO Move house [1/2]\n** DONE Pack\n** TODO Drive\n"
+  (concat "* TODO Move house [1/2]\n** DONE Pack\n"
+          "Outcome: twelve boxes.\n** TODO Drive\n"
           "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00\n"
           "* TODO Other\nnotes\n"))
 (defconst test-finished
-  "* DONE Move house\n** DONE Pack\n** DONE Drive\n* TODO Other\nnotes\n")
+  (concat "* DONE Move house\n** DONE Pack\nOutcome: twelve boxes.\n"
+          "** DONE Drive\n* TODO Other\nnotes\n"))
 (defconst test-dead
   "* DONE Gone :cancelled:\n** TODO First\n** TODO Second\n** TODO Third\n")
 

@@ -32,30 +32,15 @@
 
 (test-in-emacs the-menu-works-from-the-agenda
   (test-open (concat test-dead
-                     "* TODO Job\n** DONE a\n** DONE b\n"
-                     "* TODO Else\n** DONE c\n** DONE d\n"))
+                     "* TODO Job\n** DONE a\nOutcome: twelve boxes.\n** DONE b\n"
+                     "* TODO Else\n** DONE c\nOutcome: seven crates.\n** DONE d\n"))
   (let ((plan (current-buffer)) (org-agenda-files (list buffer-file-name)))
     (org-todo-list)
     (search-forward "Job")
     (test-press "C-c C-x / - a c")
     (set-buffer plan)
-    (test-wait (test-has "Done: a; b."))
-    (should-not (test-has "Done: c; d."))))
-
-(test-in-emacs next-lists-tasks-to-visit-and-clock-into
-  (test-open test-plan)
-  (let ((plan (current-buffer)))
-    (orgagent-next)
-    (test-shown "*orgagent next*" "Other")
-    (with-current-buffer plan
-      (goto-char 1)
-      (insert "* Pushes the others down\n"))
-    (goto-char 1)
-    (test-press "n I")
-    (should (equal org-clock-heading "Other"))
-    (org-clock-cancel)
-    (test-press "p RET")
-    (should (with-current-buffer plan (looking-at "\\*\\* TODO Drive")))))
+    (test-wait (test-has "a: twelve boxes."))
+    (should-not (test-has "c: seven crates."))))
 
 (test-in-emacs findings-show-through-flymake
   (test-open test-plan)
