@@ -16,6 +16,7 @@
 (require 'orgagent-forecast)
 (require 'orgagent-guided)
 (require 'orgagent-import)
+(require 'orgagent-init)
 (require 'orgagent-methods)
 (require 'orgagent-tidy)
 (require 'orgagent-undo)
@@ -121,7 +122,8 @@
    [""
     ("e c" "Claims" orgagent-claims)
     ("e l" "Replay" orgagent-replay)
-    ("e d" "Diagnose" orgagent-diagnose)]
+    ("e d" "Diagnose" orgagent-diagnose)
+    ("e i" "Give to agents" orgagent-init)]
    ["Methods"
     ("m m" "Use a method" orgagent-use-method)
     ("m a" "Answer" orgagent-answer)

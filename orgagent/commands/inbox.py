@@ -36,6 +36,7 @@ def inbox(session: Session, request: GuidedRequest) -> Inbox | Turn:
             continue
         best = advice.places[0]
         proposal = filing(capture, best.place, advice.day, best.reason)
+        proposal = msgspec.structs.replace(proposal, guess=best.is_guess)
         if proposal in rejections:
             outcome.rejected += 1
         else:

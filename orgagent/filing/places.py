@@ -51,6 +51,7 @@ class Suggestion(NamedTuple):
 
     place: Task
     reason: str
+    is_guess: bool = False  # nothing in the capture points to it
 
 
 class PlaceFinder:
@@ -98,10 +99,15 @@ class PlaceFinder:
             scores += (WEIGHTS | CHOSEN_WEIGHTS)[name] * signal
         ranked = np.argsort(-scores, kind="stable")
         usable = (each for each in ranked if self._can_hold(each, alike))
-        return [
-            Suggestion(self.nodes[each], self._reason(capture, each, alike))
-            for each in islice(usable, count)
-        ]
+        suggestions = []
+        for position in islice(usable, count):
+            place = self.nodes[position]
+            if reason := self._reason(capture, position, alike):
+                suggestions.append(Suggestion(place, reason))
+            else:
+                tasks = counted(int(self._tasks[position]), "task")
+                suggestions.append(Suggestion(place, f"a guess: it holds {tasks}", is_guess=True))
+        return suggestions
 
     def signals(self, capture: Task, alike: Scores) -> dict[str, Scores]:
         """Each signal's value for each of `nodes`. Those that the capture lacks are left out."""
@@ -165,7 +171,7 @@ class PlaceFinder:
             return node.is_open and alike[position] >= _ALIKE
         return True
 
-    def _reason(self, capture: Task, position: int, alike: Scores) -> str:
+    def _reason(self, capture: Task, position: int, alike: Scores) -> str | None:
         children: Indices = np.flatnonzero((self._parent == position) & self._is_child)
         best_child = max(children, key=alike.__getitem__, default=position)
         if alike[position] >= max(_ALIKE, alike[best_child]):
@@ -177,7 +183,7 @@ class PlaceFinder:
                 return f"it has other tasks tagged {min(shared)}"
         if kind := _list_kind(self.nodes[position]):
             return f"it is a list of {kind}"
-        return f"a guess: it holds {counted(int(self._tasks[position]), 'task')}"
+        return None
 
 
 class _Labels:

@@ -51,7 +51,8 @@ class InboxItem(Named):
 def inbox_item(advice: Advice) -> InboxItem:
     """The advice on a capture, as results carry it."""
     places = [
-        SuggestedPlace(*naming(place), place_name(place), why) for place, why in advice.places
+        SuggestedPlace(*naming(each.place), place_name(each.place), each.reason)
+        for each in advice.places
     ]
     return InboxItem(
         *naming(advice.capture),
