@@ -79,8 +79,11 @@ def as_finding(doubt: Doubt) -> Finding:
 def propose_remedies(context: Context, doubts: Iterable[Doubt]) -> Iterator[Proposal]:
     """Propose to settle the doubts: singly, or in bulk where many have one rule and one remedy."""
     kinds: dict[tuple[str, Remedy], list[Doubt]] = defaultdict(list)
+    # The command applies --match to a proposal's first task only, so it is applied to each here.
+    matches = context.options.get("matches")
     for doubt in doubts:
-        kinds[doubt.rule, doubt.remedy].append(doubt)
+        if not matches or matches(doubt.task):
+            kinds[doubt.rule, doubt.remedy].append(doubt)
     roots = set(context.scope)
     for (_, remedy), alike in kinds.items():
         planned = ((doubt, _operations(context, doubt, roots)) for doubt in alike)

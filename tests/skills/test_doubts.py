@@ -6,7 +6,11 @@ from datetime import date
 import pytest
 
 from benchmarks.audit_labels import KINDS, score
+from orgagent.agent.reactions import react
+from orgagent.api import Event
+from orgagent.cli.sessions import open_session
 from orgagent.testing import run_skill
+from orgagent.workspace.config import Config
 from tests.support import DATA, ROOT, needs_corpus
 
 TODAY = ("--today", "2027-01-04")
@@ -164,6 +168,21 @@ def test_like_findings_are_one_item_with_one_proposal(cli, write):
     screen = cli("audit", plan, *TODAY).out
     assert "mark 30 tasks done" in screen
     assert len(screen.splitlines()) < 10
+
+
+def test_a_bulk_proposal_keeps_to_the_match(cli, write):
+    plan = write("".join(f"* TODO Job {n} :t{n % 2}:\n- [X] All of it\n" for n in range(10)))
+    (bulk,) = cli.json("audit", plan, "--match", "t0", "--queue", *TODAY)["proposals"]
+    assert len(bulk["operations"]) == 5
+
+
+def test_no_autonomy_applies_a_guess(write):
+    plan = write(TICKED + "* DONE Ship :milestone:\n")
+    with open_session(Config(autonomy="full"), None) as session:
+        forest = session.read([plan]).forest
+        (reaction,) = react(session, [plan], forest, [Event("milestone", list(forest)[-1])])
+    assert [each.action for each in reaction.queued] == ["close"]
+    assert "* TODO Tidy" in plan.read_text()
 
 
 def test_apply_leaves_a_guess_for_review(cli, write):

@@ -53,6 +53,10 @@ def _why_stuck(task: Task, dead: set[Task]) -> str | None:
     if task.open_below:
         if all(node in dead for node in task.subtree[1:] if node.is_open):
             return None  # it is reported as dead branches
+        if not task.status and all(
+            node.status == "waiting" for node in task.subtree if node.is_open
+        ):
+            return None  # a list of waits, each of which has its verdict
         if any(node.is_open and node.status in _HELD_UP for node in task.subtree):
             return "nothing under it can be started"
     is_empty_project = task.keyword in _PROJECT_KEYWORDS and not task.children
