@@ -66,6 +66,14 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         ("* TODO Repair the gate\nFixed in commit 77ab.\n", "looks-done", "* DONE Repair"),
         ("* TODO Repair the gate\n*Status:* Done\n", "looks-done", "* DONE Repair"),
         ("* TODO Repair the gate (done)\n", "looks-done", "* DONE Repair"),
+        ("* TODO Repair the gate\nSeems to be fixed now.\n", "looks-done", "* DONE Repair"),
+        ("* TODO Fax it\nWe no longer need this.\n", "obsolete", "Cancelled: it says"),
+        (PARSER + "* TODO Ship\nDepends on:\n- the parser\n", "unstated-dependency", "BLOCKER"),
+        (
+            "* TODO Dig the pit\n* TODO Pour\nCan't start until [[*Dig the pit]] is done.\n",
+            "unstated-dependency",
+            "BLOCKER",
+        ),
         ("* DONE Paint it\nNot needed.\n", "not-delivered", "Cancelled: it is DONE"),
         ("* DONE Paint it\n- [ ] Second coat\n", "not-delivered", "* TODO Paint"),
         ("* TODO Fax it\nSuperseded by the web form.\n", "obsolete", "Cancelled: it says"),
@@ -189,6 +197,7 @@ def test_apply_leaves_a_guess_for_review(cli, write):
     plan = write(TICKED)
     assert cli.json("audit", plan, "--apply", *TODAY)["left_for_review"] == 1
     assert "* TODO Tidy" in plan.read_text()
+    cli("audit", plan, "--check", *TODAY, code=0)
     cli("review", "--accept-all")
     assert "* DONE Tidy" in plan.read_text()
 

@@ -101,7 +101,8 @@ class Changes(Result):
     def exit_code(self, request: Any) -> int:
         if self.refused and (request.apply or not self.proposals):
             return EXIT_ERROR
-        if request.check and self.proposals:
+        # A guess would not change the file, even with --apply.
+        if request.check and not all(each.guess for each in self.proposals):
             return EXIT_WOULD_CHANGE
         return EXIT_OK
 
@@ -120,7 +121,7 @@ class Changes(Result):
             text = f"{changes} to review: orgagent review"
         elif any(each.guess for each in self.proposals):
             text = (
-                f"{counted(len(self.proposals), 'change')} proposed: --diff shows them. "
+                f"{counted(len(self.proposals), 'change')} proposed. "
                 "To decide each with one key, add --queue and run `orgagent review`."
             )
         else:
@@ -222,12 +223,17 @@ def carry_out(
 
         # `review` would drop the others unseen, so they must not be announced as waiting.
         proposals = list(filter(can_wait, proposals))
-    if request.apply:
-        # --apply is consent to what the rules are sure of. A guess needs a person to have read it.
-        guesses = [each for each in proposals if each.guess]
+    # --apply is consent to what the rules are sure of, and --diff shows what it would write.
+    # A guess needs a person to have read it.
+    guesses = [each for each in proposals if each.guess]
+    if guesses and (request.apply or (request.diff and not request.queue)):
         proposals = [each for each in proposals if not each.guess]
-        session.journal.queue(guesses, cause, selection.roots)
         result.left_for_review = len(guesses)
+        if request.apply:
+            session.journal.queue(guesses, cause, selection.roots)
+        else:
+            left_out = counted(len(guesses), "guess", "es")
+            outcome.warnings.append(f"the patch leaves out {left_out}: add --queue to see all")
     to_screen = _needing_the_gate(request, proposals)
 
     if request.diff or not request.apply:  # `apply` screens again, under the write lock

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from orgagent.org.prose import sentences
+from orgagent.org.timestamps import day_of
 from orgagent.plan.abandonment import abandonment
 from orgagent.plan.checkboxes import checkboxes
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
@@ -27,18 +28,25 @@ UNDONE_CUES = cues(
 
 _FINISHED = f"(?:{'|'.join(_FINISHED_WORDS.split())})"
 _SUBJECT = (
-    r"(?:(?:this|it|that)(?: (?:task|one|bug|issue|feature|work))?(?:'s| is| was| has been) )"
+    r"(?:(?:this|it|that)(?: (?:task|one|bug|issue|feature|work))?"
+    r"(?:'s| is| was| has(?: already| now)? been) "
+    r"|(?:(?:this|it) )?(?:seems|appears|looks)(?: to (?:be|have been))? )"
 )
 # "Done.", "Fixed in 77ab", "This is now implemented". But not "Done when...", or "Fixed width".
 _SAYS_DONE = re.compile(
     rf"\W{{0,5}}(?:{_SUBJECT}|(?:i|we)(?:'ve| have)? (?=\w+ (?:it|this)\b))?"
     rf"(?:(?:all|now|already|fully) )*{_FINISHED}(?: it| this)?(?: now| already)?[*_=~]*"
-    r"(?:\W*$|[.!;,] | *[(\[]| [-\u2013\u2014]+ | \d{4}-| and (?:tested|merged|verified|working)"
+    r"(?:\W*$|[.!;,] | *[(\[]| [-\u2013\u2014]+ |:?\W{1,3}\d{4}-|: see\b"
+    r"| and (?:tested|merged|verified|working)"
     r"| (?:in|as of|on|by|with) (?:commit|pr\b|version|release|today|v?\d|#|\[|[=~]?[0-9a-f]{4,})"
     r"| (?:today|yesterday|last \w+|upstream)\b)"
-    rf"|\W{{0,5}}{_SUBJECT}?already {_FINISHED}\b|(?:this|it) (?:works now|now works)\W*$",
+    rf"|\W{{0,5}}{_SUBJECT}?already {_FINISHED}\b|(?:this|it) (?:works now|now works)\W*$"
+    r"|\W{0,5}(?:fixed|resolved|solved|implemented) (?:by|in|via)\b|.{0,80}\ball done\W*$",
     re.IGNORECASE,
 )
+_CLOSING_PROPERTIES = ("COMPLETED", "COMPLETED_AT", "COMPLETED_ON", "CLOSED", "CLOSED_AT")
+# A second thought in the latest note, which outweighs ticked boxes.
+_MORE_TO_DO = re.compile(r"\b(?:still|remain\w*|left to|not yet|todo|pending|reopened)\b", re.I)
 _TITLE_SAYS_DONE = re.compile(
     rf"(?:[(\[]| [-\u2013\u2014]+ )(?:now |already )?{_FINISHED}(?: (?:in|on) [^])]*)?[])!.]*$",
     re.IGNORECASE,
@@ -69,12 +77,15 @@ def looks_done(tasks: Iterable[Task]) -> Iterator[Doubt]:
 def _sign_of_completion(task: Task) -> str:
     if closed := task.day("CLOSED"):
         return f"it has a CLOSED stamp of {closed}"
+    for name in _CLOSING_PROPERTIES:
+        if closed := day_of(task.properties.get(name)):
+            return f"its {name} property is {closed}"
     boxes = checkboxes(task)
     if " [ ]" in task.body or not all(box.is_ticked for box in boxes):
         return ""
     # One that waits, or whose notes name more work, is open for a reason that its boxes omit.
     said = statements(task)
-    if boxes and task.status != "waiting" and not (said and _WORK_IS_LEFT.search(said[0])):
+    if boxes and task.status != "waiting" and not (said and _MORE_TO_DO.search(said[0])):
         return "every box in it is ticked"
     if _TITLE_SAYS_DONE.search(task.name):
         return "its title says that it is done"

@@ -13,7 +13,7 @@ from orgagent.plan.task import PlanFile, Task
 _DROPPED_WORDS = "superseded superceded obsolete obsoleted abandoned dropped scrapped deprecated"
 _CUES = cues(
     f"{_DROPPED_WORDS} cancelled canceled rejected withdrawn descoped moot unnecessary scope "
-    "not longer won wont wontfix wontdo duplicate decided replaced outdated gave"
+    "not don longer won wont wontfix wontdo duplicate decided replaced outdated gave"
 )
 _DROPPED = (
     rf"(?:{'|'.join(_DROPPED_WORDS.split())}|cancell?ed|rejected|won'?t ?(?:do|fix)"
@@ -29,10 +29,12 @@ _MARKED_TITLE = re.compile(
 )
 _TAGS = frozenset({"superseded", "obsolete", "abandoned", "dropped", "wontfix", "wontdo"})
 _SECTION_IS_DROPPED = re.compile(
-    r"\W{0,5}(?:(?:this|the following|everything below|these)"
+    r"\W{0,5}(?:(?:this|the following|everything (?:below|here|in this)|these)"
     r"(?: (?:whole |entire )?(?:section|plan|roadmap|file|document|list|phase|design|tasks|task))?"
     r" (?:is|are|was|were|has been|have been) (?:now |all )?"
-    rf"(?:{_DROPPED}|replaced by)|replaced by)(?:\W*$|[.,;:]| (?:by|in|since|as|because)\b| \[\[)",
+    rf"(?:{_DROPPED}|replaced by)|replaced by)(?:\W*$|[.,;:]| (?:by|in|since|as|because)\b| \[\[)"
+    r"|(?:we|i)(?: have)? (?:(?:dropped|abandoned|scrapped)|(?:no longer|don't) need) (?:this|it)"
+    r"(?:\W*$|[.,;:]| (?:in favou?r|because|since|any ?more)\b)",
     re.IGNORECASE,
 )
 # On an open task these describe the fault, or a thing that the work is to remove.

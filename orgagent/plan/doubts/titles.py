@@ -17,6 +17,7 @@ _FILLER = """a an the our my your its some of for to in on at by with from into 
     this that s up out new about should must need needs please also properly"""
 # Any task makes something, so these verbs say no more than no verb does.
 _MAKING = "add implement create make build write develop support provide introduce do set setup"
+_MAKING_FORMS = "adding added creating created writing written building built setting implemented"
 _SYNONYMS = (
     "fix repair resolve correct mend",
     "remove delete drop eliminate",
@@ -36,7 +37,7 @@ _STEM_LENGTH = 7
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)s|es|e|ies|y)$")
 _DOUBLED = re.compile(r"(\w)\1$")
 _CACHED_WORDS = 50_000
-_IGNORED = frozenset(f"{_FILLER} {_MAKING}".split())
+_IGNORED = frozenset(f"{_FILLER} {_MAKING} {_MAKING_FORMS}".split())
 
 
 def _stem(word: str) -> str:

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from orgagent.org.blocks import without_verbatim
 from orgagent.org.prose import sentences
 from orgagent.org.syntax import LINK, without_links
 from orgagent.plan.dependencies import DependencyGraph
@@ -20,7 +22,7 @@ RULE = "unstated-dependency"
 CUES = cues(
     "blocked blocker blockers wait waits waiting awaiting depends depend dependent dependency "
     "dependencies prerequisite prerequisites prereq prereqs requires needs after once until "
-    "follow followup builds gated blocks unblocks before"
+    "follow followup builds gated blocks unblocks before first"
 )
 # The opening of the note by which we record that a wait is over.
 RELEASED = "No longer waits for"
@@ -29,9 +31,21 @@ _WAIT = re.compile(
     r"\b(?:(?P<held>blocked (?:by|on|until)|wait(?:s|ing)? (?:for|on|until)|awaiting|gated on)"
     r"|(?P<firm>depend(?:s|ent)? (?:up)?on|follow-?up (?:to|of)|builds on"
     r"|(?:depends|dependenc(?:y|ies)|prereq(?:uisite)?s?|blockers?|requires)(?=[*_]*:))"
-    r"|requires|needs|after|once|until)\b[*_]*:?[*_]* *",
+    r"|requires|needs|(?P<time>after|once|until))\b[*_]*:?[*_]* *",
     re.IGNORECASE,
 )
+_COMES_FIRST = re.compile(
+    r"(?:(?:we|i) )?(?:have|need|must)(?: to)? (?P<action>.{4,200}) first\b"
+    r"|(?P<thing>.{4,200}?) (?:must|has to|needs to|should) (?:be \w+|land|come|happen) first\b",
+    re.IGNORECASE,
+)
+# A label on a line of its own, over a list.
+_LISTED = re.compile(
+    r"^[ \t*_]*+(?:depends on|blocked by|dependencies|prerequisites|blockers)[*_:]+[ \t\r]*+"
+    r"(?P<items>(?:\n[ \t]*[-+] .*)+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ITEM = re.compile(r"\n[ \t]*[-+] +(?:\[ \] )?(.*)")
 _HOLDS_UP = re.compile(
     r"(?:^\W*|\b(?:this|it) (?:is |also )?(?:an? )?)(?:blocks|unblocks|prerequisite (?:for|of)"
     r"|must (?:be done|happen|land|come) before)\b[*_]*:?[*_]* *",
@@ -49,12 +63,20 @@ _QUOTED_NAME = re.compile(r"(?:the )?([\"/*=~\u201c])(.{4,160}?)(?:\1|\u201d)(?!
 _LABEL = r"(?:(?i:phase|step|task|milestone|stage|story) #?)?(?:[A-Z]+-?|#)?\d+(?:[.-]\d+)*[a-z]?"
 _TITLE_LABEL = re.compile(rf"\[?({_LABEL})\b")
 _NAMED_LABEL = re.compile(rf"[\[=~]?({_LABEL})\b[]=~]?")
+_BEFORE_A_NAME = re.compile(r"^(?:the )?(?:(?:tasks?|issues?|tickets?) (?=[\[A-Z#]))?")
 _AND = re.compile(r"(?: *\([^)]*\))?(?:,? (?:and|&|\+)|,) +(?:on |by |for )?")
 _LONGEST_PHRASE = 400
+_LONGEST_DENIAL = 40
 _RARE = 30  # titles, at most, that have the term
 _MOST_STEPS = 500  # through the dependencies, in search of one task
 _FIRM_SHARE = 0.5  # of a title's terms that the words after "depends on" must name
 _LOOSE_SHARE = 0.75  # and those after "once" or "needs", which mostly speak of other things
+
+
+class _Wait(NamedTuple):
+    phrase: str  # it opens by naming what is waited for
+    is_firm: bool  # its cue, unlike "after" or "needs", is seldom about anything but a task
+    is_held: bool  # it says that the task is held up now
 
 
 def find(forest: Forest, tasks: Iterable[Task]) -> Iterator[Doubt]:
@@ -71,16 +93,26 @@ def find(forest: Forest, tasks: Iterable[Task]) -> Iterator[Doubt]:
 def own_waits(forest: Forest, task: Task) -> Iterator[Doubt]:
     """Find the tasks that an open task says it waits for, where no dependency says the same."""
     seen = set()
+    for wait in _stated_waits(task):
+        for other in _named(forest, task, wait.phrase, wait.is_firm):
+            if other not in seen and (doubt := _judge(forest, task, other, wait.is_held)):
+                seen.add(other)
+                yield doubt
+
+
+def _stated_waits(task: Task) -> Iterator[_Wait]:
     for sentence in _sentences(task):
+        if first := _COMES_FIRST.match(sentence):
+            yield _Wait(first["action"] or first["thing"], is_firm=False, is_held=False)
         for cue in _WAIT.finditer(sentence):
-            if _DENIED.search(sentence[max(cue.start() - 40, 0) : cue.start()]):
-                continue
-            phrase = sentence[cue.end() : cue.end() + _LONGEST_PHRASE]
-            is_firm = bool(cue["held"] or cue["firm"])
-            for other in _named(forest, task, phrase, is_firm):
-                if other not in seen and (doubt := _judge(forest, task, other, bool(cue["held"]))):
-                    seen.add(other)
-                    yield doubt
+            # "Cannot start until" states a wait, where "is not blocked by" denies one.
+            before = sentence[max(cue.start() - _LONGEST_DENIAL, 0) : cue.start()]
+            if cue["time"] or not _DENIED.search(before):
+                phrase = sentence[cue.end() : cue.end() + _LONGEST_PHRASE]
+                yield _Wait(phrase, bool(cue["held"] or cue["firm"]), bool(cue["held"]))
+    for listing in _LISTED.finditer(without_verbatim(task.body)):
+        for item in _ITEM.findall(listing["items"]):
+            yield _Wait(item, is_firm=True, is_held=False)
 
 
 def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
@@ -148,7 +180,7 @@ def _requires(forest: Forest, task: Task, other: Task) -> bool:
 def _named(forest: Forest, task: Task, phrase: str, is_firm: bool) -> Iterator[Task]:
     """Yield the work that a phrase opens by naming: by links, by labels, or by one title."""
     found: list[Task | None] = []
-    rest = phrase.removeprefix("the ")
+    rest = _BEFORE_A_NAME.sub("", phrase)
     while name := LINK.match(rest) or _NAMED_LABEL.match(rest):
         if name.re is LINK:
             found.append(_linked(forest, task.file, name[1]))
