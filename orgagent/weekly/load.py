@@ -34,9 +34,23 @@ def coming_load(forest: Forest, calendar: Calendar, now: datetime) -> list[DayLo
     free = FreeTime(forest, calendar, today, today + timedelta(days_ahead(today) - 1))
     days = {day: DayLoad(day, free.minutes(day, after=now), {}) for day in free.days}
     for task in forest:
-        if task.status not in ("open", "active") or task.open_below or not task.planning:
+        if task.status not in ("open", "active") or task.open_below:
             continue
-        day = task.day("SCHEDULED") or task.day("DEADLINE")
-        if day and (load := days.get(max(day, today))):
+        day = _day_of_work(task, today)
+        if day and (load := days.get(day)):
             load.minutes[task] = round(duration(task, calendar.hours_per_day).minutes)
     return list(days.values())
+
+
+def _day_of_work(task: Task, today: date) -> date | None:
+    """Its own date, or else that of what it is part of.
+
+    A project that was scheduled long ago is under way, and not all wanted today.
+    """
+    for node in task.lineage():
+        day = node.day("SCHEDULED") or node.day("DEADLINE")
+        if day and node is task:
+            return max(day, today)
+        if day and day >= today:
+            return day
+    return None

@@ -64,13 +64,13 @@ def test_no_journal_or_protected_heading_is_offered(cli, write):
 
 
 def test_filing_leaves_the_inbox_behind_and_keeps_privacy(cli, write, work):
-    text = "#+FILETAGS: :inbox:private:\n* TODO Test the rollback by Friday\n[2027-01-01 Fri]\n"
-    inbox = write(text.replace("01 Fri", "03 Sun"), "inbox.org")
+    text = "#+FILETAGS: :inbox:private:\n* TODO Test the rollback by Friday\n[2027-01-03 Sun]\n"
+    inbox = write(text, "inbox.org")
     before = inbox.read_text(), work.read_text()
     cli("inbox", ".", "--apply", *TODAY)
     filed = work.read_text().partition("staging\n")[2].partition("* TODO Hire")[0]
     heading, *rest = filed.splitlines()
-    assert heading.split() == ["**", "TODO", *"Test the rollback by Friday".split(), ":private:"]
+    assert " ".join(heading.split()) == "** TODO Test the rollback by Friday :private:"
     assert rest == ["DEADLINE: <2027-01-08 Fri>", "[2027-01-03 Sun]"]
     cli("undo")
     assert (inbox.read_text(), work.read_text()) == before
@@ -82,6 +82,14 @@ def test_a_duplicate_is_named_and_not_filed(cli, write, work):
     repeated = [item["duplicate"] and item["duplicate"]["title"] for item in result["items"]]
     assert repeated == ["Call the plumber", None, "Call the roofer"]
     assert titles(result["proposals"]) == ["Call the roofer"]
+
+
+def test_a_guess_is_listed_but_not_applied(cli, write):
+    write("* TODO Paint the shed\n** TODO Sand it\n")
+    inbox = write("* TODO Renew passport\n", "inbox.org")
+    assert "1 plan.org/Paint the shed  a guess" in cli("inbox", ".").out
+    assert "orgagent review" in cli("inbox", ".", "--apply").out
+    assert inbox.read_text() == "* TODO Renew passport\n"
 
 
 def test_an_inbox_alone_has_no_places(cli, write):

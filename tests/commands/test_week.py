@@ -15,7 +15,7 @@ PLAN = """
     CLOSED: [2026-12-20 Sun 10:00]
     ** CANCELLED Video
     CLOSED: [2027-01-05 Tue 10:00]
-    ** TODO Print
+    ** TODO Print the programme
     SCHEDULED: <2027-01-06 Wed>
     :PROPERTIES:
     :Effort: 2:00
@@ -37,7 +37,7 @@ PLAN = """
     * CANCELLED Old idea
     ** TODO Leftover
     * Inbox
-    ** TODO Print the posters
+    ** TODO Print the launch posters
 """
 
 
@@ -53,10 +53,12 @@ def test_the_facts_of_the_week(cli, plan, write):
     finished = [(each["title"], each["project"], each["times"]) for each in week["finished"]]
     assert finished == [("Draft", "Launch", 1), ("Water plants", "plan", 2), ("Logo", "Launch", 1)]
     assert week["clocked_minutes"] == 90  # the part after midnight
-    assert [(each["title"], each["postponed"]) for each in week["slipped"]] == [("Print", 2)]
+    assert [(each["title"], each["postponed"]) for each in week["slipped"]] == [
+        ("Print the programme", 2)
+    ]
     waits = [(each["title"], each["days"]) for each in week["waiting"]]
     assert waits == [("Permit", 30), ("Quote", 4)]
-    assert [each["title"] for each in week["inbox"]] == ["Print the posters"]
+    assert [each["title"] for each in week["inbox"]] == ["Print the launch posters"]
     assert [each["title"] for each in week["proposals"]] == ["Leftover"]
     days = {day["date"]: (day["load_minutes"], day["free_minutes"]) for day in week["coming"]}
     assert days["2027-01-08"] == (120, 480)
@@ -110,6 +112,6 @@ def test_the_pass_is_left_and_resumed(cli, plan):
 
 
 def test_putting_off_is_counted_where_org_logs_nothing(cli, write):
-    plan = write("* TODO Print\nSCHEDULED: <2027-01-06 Wed>\n")
+    plan = write("* TODO Print the programme\nSCHEDULED: <2027-01-06 Wed>\n")
     at_terminal(["week", plan, *TODAY], [" ", "w", " "])
     assert cli.json("week", plan, "--today", "2027-01-15")["slipped"][0]["postponed"] == 1
