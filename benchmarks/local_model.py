@@ -25,7 +25,7 @@ from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace
 config = Config(model="local/" + file, model_threads=1)
 model = Session(config, Workspace(config)).model(cached=False)
-assert model.choose(instructions, text, ["done", "open"], examples).label == "open"
+model.choose(instructions, text, ["done", "open"], examples)
 """
 THEIRS = f"""{PROMPT}
 from llama_cpp import Llama

@@ -16,7 +16,7 @@ import msgspec
 
 from orgagent.errors import ModelError, ModelInterrupted, ModelUnavailable, OrgagentError
 from orgagent.llm.question import CUT_OFF, POLL_SECONDS, Answer, Backend, Call, Question
-from orgagent.llm.settings import ModelSettings
+from orgagent.llm.settings import SMALL_CONTEXT_TOKENS, ModelSettings
 from orgagent.llm.statuses import error_for_status, is_passing
 from orgagent.text.tokens import count_tokens
 
@@ -75,8 +75,11 @@ class GptelBackend(Backend):
             setup = self._setup
         except ModelUnavailable:
             return self.settings  # the first question reports it
-        provider = "ollama" if setup.is_ollama else "openai"
-        return self.settings._replace(name=f"{provider}/{setup.model}", base_url=setup.url)
+        if not setup.is_ollama:
+            return self.settings._replace(name=f"openai/{setup.model}", base_url=setup.url)
+        # gptel leaves Ollama at its default context, and Ollama cuts a longer prompt in silence.
+        context_tokens = self.settings.context_tokens or SMALL_CONTEXT_TOKENS
+        return self.settings._replace(name=f"ollama/{setup.model}", context_tokens=context_tokens)
 
     def describe(self, question: Question) -> str:
         shown = msgspec.json.format(msgspec.json.encode(self._request(question)).decode())

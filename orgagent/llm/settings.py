@@ -11,6 +11,7 @@ Size = Literal["small", "large"]
 
 THINKING_TOKENS = 25_000  # what OpenAI advises leaving for a reply and its thoughts
 PLAIN_TOKENS = 4000  # a limit on replies that every server takes
+SMALL_CONTEXT_TOKENS = 4000  # a prompt that every model and server takes
 
 # As in "qwen3:4b" and "SmolLM2-135M". In "8x7b" and "30B-A3B" the last figure is not the whole.
 _PARAMETERS = re.compile(r"(?i)(?<![\d.])(?<!\dx)(?<!-a)(\d+(?:\.\d+)?)([bm])(?![a-z0-9])")
@@ -31,7 +32,6 @@ class Limits(NamedTuple):
 _HOSTED = Limits(context_tokens=60_000, reply_tokens=THINKING_TOKENS, timeout=600, concurrency=4)
 # It serves one request at a time, so a second call would spend its time waiting.
 _SELF_HOSTED = _HOSTED._replace(context_tokens=16_000, concurrency=1)
-_SMALL_CONTEXT_TOKENS = 4000
 # These set memory aside for the whole reply. Ollama gets more once a model shows that it thinks.
 _REPLY_TOKENS = {"local": 1500, "ollama": PLAIN_TOKENS}
 
@@ -86,7 +86,7 @@ class ModelSettings(NamedTuple):
     def limits(self) -> Limits:
         """The limits that the user has set, and the defaults for the others."""
         default = _SELF_HOSTED if self.is_self_hosted else _HOSTED
-        context_tokens = _SMALL_CONTEXT_TOKENS if self.is_small else default.context_tokens
+        context_tokens = SMALL_CONTEXT_TOKENS if self.is_small else default.context_tokens
         reply_tokens = _REPLY_TOKENS.get(self.provider, default.reply_tokens)
         return Limits(
             context_tokens=self.context_tokens or context_tokens,

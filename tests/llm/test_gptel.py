@@ -1,10 +1,16 @@
-"""`--model gptel`. ORGAGENT_TEST_GPTEL names a folder with the real gptel."""
+"""The model of gptel.
+
+ORGAGENT_TEST_GPTEL names a folder with the real gptel, and compat for Emacs 28.
+"""
 
 import os
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
 
+from orgagent.llm.gptel import GptelBackend
+from orgagent.llm.settings import ModelSettings
 from tests.emacs.test_emacs import LOAD, each_emacs
 from tests.support import emacs
 from tests.support.model_server import Http
@@ -32,13 +38,24 @@ def test_gptel_answers_with_its_tools_and_context_off(program, curl, server, mon
         ready,
         ready,
         Http(401, {"error": {"message": "clé refusée 🔑", "type": "auth"}}),
+        Http(200, "never " * 100, drip=1),
     ]
     run_ert("gptel-answers", "-L", GPTEL, program=program)
-    assert len(server.requests) == 5
+    assert len(server.requests) == 6
     assert server.headers[0]["authorization"] == "Bearer key-from-emacs"
     assert "secret diary" not in server.sent and "tools" not in server.requests[0]
     roles = [message["role"] for message in server.requests[2]["messages"]]
     assert roles == ["system", "user", "assistant", "user"]
+
+
+@pytest.mark.parametrize(("is_ollama", "context_tokens"), [(True, 4000), (False, 60_000)])
+def test_the_limits_are_those_of_gptels_model(is_ollama, context_tokens):
+    setup = Future()
+    setup.set_result(
+        {"backend": "B", "model": "llama:70b", "url": "//example.org", "is_ollama": is_ollama}
+    )
+    backend = GptelBackend(ModelSettings("gptel", Path()), lambda _: setup)
+    assert backend.resolved_settings().limits.context_tokens == context_tokens
 
 
 def test_an_emacs_without_gptel_says_so():

@@ -53,6 +53,17 @@ def test_a_file_that_is_no_model_is_explained(model_named, write):
         colour_of(model_named("local/broken.gguf"))
 
 
+@needs_extra
+def test_the_daemon_outlives_its_model(watch, write, home):
+    finished = "* DONE Move\n** DONE Pack\n** DONE Drive\nOutcome: the piano stayed behind.\n"
+    plan = write(finished.replace("DONE", "TODO"))
+    broken = write("not a model", "broken.gguf")
+    daemon = watch(home, "--model", f"local/{broken}")
+    plan.write_text(finished)
+    daemon.expect("cannot load")
+    assert "Summary:" in plan.read_text() and daemon.stop() == 0
+
+
 @pytest.mark.real_model
 def test_a_reply_keeps_to_any_schema(local):
     class Item(msgspec.Struct):

@@ -31,6 +31,12 @@
   (should (string-search "gptel answers" (test-doctor "gptel")))
   (should (string-search "gptel answers" (test-shell "orgagent" "doctor" "--model" "gptel")))
   (should (string-search "401: clé refusée 🔑" (test-doctor "gptel")))
+  ;; Then a reply that never ends, which the daemon has Emacs stop.
+  (write-region "model_timeout = 2" nil "impatient.toml")
+  (should (string-search
+           "did not answer in time"
+           (test-shell "sh" "-c" "ORGAGENT_CONFIG=impatient.toml orgagent doctor --model gptel; :")))
+  (test-wait (null gptel--request-alist))
   (test-wait (not (seq-find (lambda (buffer) (string-search "orgagent-gptel" (buffer-name buffer)))
                             (buffer-list)))))
 
