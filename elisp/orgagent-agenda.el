@@ -40,10 +40,19 @@ The file at point is read too only if REQUEST names a task."
         (orgagent-await name request)
       (with-temp-buffer (orgagent-await name request)))))
 
-(defun orgagent--agenda-files (items)
-  "Return the Org files that ITEMS are in.  An item on line 0 is in none."
-  (delete-dups (mapcar (lambda (item) (plist-get item :file))
-                       (cl-remove-if #'orgagent--whole-file-p items))))
+(defun orgagent--files-to-prepare (items)
+  "Return one of the files of ITEMS for each set of keywords and tags.
+Those are all that the agenda needs to be told.  An item on line 0 is in no
+Org file."
+  (let (files)
+    (dolist (item (cl-remove-if #'orgagent--whole-file-p items))
+      (let ((file (plist-get item :file)))
+        (with-current-buffer (org-get-agenda-file-buffer file)
+          (let ((setup (list org-todo-keywords-1 org-done-keywords
+                             org-current-tag-alist org-tag-groups-alist)))
+            (unless (assoc setup files)
+              (push (cons setup file) files))))))
+    (mapcar #'cdr files)))
 
 (cl-defun orgagent--draw-agenda (name insert &key items redo prefix)
   "Draw the agenda or block NAME, with the function INSERT for its text.
@@ -57,7 +66,7 @@ PREFIX is the key in `org-agenda-prefix-format' for its lines."
               "*Org Agenda*")))
     (let ((org-agenda-files nil))
       (org-agenda-prepare name))
-    (org-agenda-prepare-buffers (orgagent--agenda-files items))
+    (org-agenda-prepare-buffers (orgagent--files-to-prepare items))
     (setq org-todo-keywords-for-agenda
           (org-uniquify org-todo-keywords-for-agenda))
     (org-compile-prefix-format prefix)

@@ -17,8 +17,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from orgagent.org.outline import lazy
-from orgagent.org.timestamps import datetime_of, day_of
-from orgagent.plan.agenda_stamps import days_later, read_stamp
+from orgagent.org.syntax import PLANNING_LINE
+from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.appointments import Appointments
 from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of, midnight
@@ -26,10 +26,12 @@ from orgagent.plan.dependencies import Constraints, DependencyGraph
 from orgagent.plan.forest import Forest
 from orgagent.plan.inbox import is_raw_capture
 from orgagent.plan.network import Network, NetworkEvent, Waits
+from orgagent.plan.planned_times import NEVER as NEVER
+from orgagent.plan.planned_times import DeadlineWarning, PlannedTimes, planned_times
+from orgagent.plan.planned_times import deadline_moment as deadline_moment
 from orgagent.plan.ranking import Urgency
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
 
-NEVER = datetime.max  # the deadline of a task that has none
 SET_ASIDE = frozenset({"waiting", "someday", "cancelled"})
 _PRIORITY = re.compile(r"\[#(\d{1,2}|\w)\]")
 _MOST_UNBLOCKED = 10**6  # a cap: the count follows every path, so it can grow exponentially
@@ -40,23 +42,6 @@ _ONE_DAY = timedelta(days=1)
 # unblocks. A plain tuple, since there is one for every ready task.
 Ranked = tuple[Urgency, int, datetime, int, Task]
 RANK = itemgetter(0, 1, 2, 3)
-
-
-class _Warning(NamedTuple):
-    """How a deadline is announced."""
-
-    days: int
-    repeats: bool
-
-
-@lru_cache(maxsize=8192)
-def deadline_moment(stamp: str | None) -> datetime:
-    """When a DEADLINE timestamp expires. One with no time of day lasts until the day ends."""
-    day = day_of(stamp)
-    if not (stamp and day):
-        return NEVER
-    moment = datetime_of(stamp) if ":" in stamp else None
-    return moment or datetime.combine(day, END_OF_DAY)
 
 
 def priority_rank(task: Task) -> int:
@@ -70,34 +55,6 @@ def _rank_of(priority: str) -> int:
     if priority.isdecimal():
         return int(priority)
     return ord(priority[0])
-
-
-@lru_cache(maxsize=8192)
-def _deadline(text: str, default_warning: int, today: date) -> tuple[datetime, _Warning]:
-    """When a DEADLINE expires, and its warning. Org gives none of a diary expression."""
-    if text.startswith("<%%"):
-        day = _next_diary_day(text, today)
-        return datetime.combine(day, END_OF_DAY) if day else NEVER, _Warning(0, repeats=True)
-    stamp = read_stamp(text)
-    if stamp is None:
-        return deadline_moment(text), _Warning(default_warning, repeats=False)
-    return deadline_moment(text), _Warning(stamp.lead(default_warning), stamp.every > 0)
-
-
-@lru_cache(maxsize=8192)
-def start_day(text: str, default_delay: int, today: date) -> date | None:
-    """The first day on which the agenda shows a SCHEDULED timestamp, after any delay."""
-    if text.startswith("<%%"):
-        return _next_diary_day(text, today)
-    if stamp := read_stamp(text):
-        return days_later(stamp.day, stamp.delay(default_delay))
-    return day_of(text)
-
-
-def _next_diary_day(text: str, today: date) -> date | None:
-    from orgagent.plan.diary import next_day  # few plans need its Lisp reader
-
-    return next_day(text, today)
 
 
 class _Latest(NamedTuple):
@@ -130,7 +87,7 @@ class TimelinePart:
         # The parent or the waiting task that a deadline comes from.
         self.cause: dict[Task, Task] = {}
         self.stated_due: dict[Task, datetime] = {}  # by each task's own DEADLINE
-        self._warnings: dict[Task, _Warning] = {}
+        self._warnings: dict[Task, DeadlineWarning] = {}
         # The task whose priority each has: itself, an ancestor, or one that waits for it.
         self.priority_from: dict[Task, Task] = {}
         # The task whose date puts each on today's agenda: itself or an ancestor.
@@ -175,7 +132,9 @@ class TimelinePart:
             return urgency
         if task.status == "active":
             return Urgency.ACTIVE
-        if due is NEVER and task not in self.unblocks and is_raw_capture(task):
+        # Most tasks lie under a task, which is no inbox.
+        is_loose = due is NEVER and not (task.parent and task.parent.status)
+        if is_loose and task not in self.unblocks and is_raw_capture(task):
             return Urgency.CAPTURE
         return Urgency.ANY_TIME
 
@@ -197,6 +156,10 @@ class TimelinePart:
         priority_from = self.priority_from
         planned_by = self.planned_by
         stated = graph.stated
+        not_before = self.not_before
+        text = file.text
+        warning = file.settings.defaults.deadline_warning_days
+        delay = file.settings.defaults.scheduled_delay_days
         held = file.derived(Constraints).held
         appointments = file.derived(Appointments).days_of_task
         # The indices at which the current set-aside subtree and the current blocked one end.
@@ -210,24 +173,27 @@ class TimelinePart:
                 self._pass_deadline(parent, task, due[parent])
             if parent in planned_by:
                 planned_by[task] = planned_by[parent]
-            if task.heading.startswith("[#"):
+            if "[#" in task.heading and task.heading.startswith("[#"):
                 priority_from[task] = task
             elif parent in priority_from:
                 priority_from[task] = priority_from[parent]
             # The dates of a closed task do not bind the open work under it.
-            planning = task.planning if task.is_open or not task.status else None
-            if planning:
-                self._read_planning(task, planning)
+            # This is `task.planning`, but each distinct line is parsed only once.
+            second_line = text.find("\n", task.start) + 1
+            is_binding = second_line and task.level and (task.is_open or not task.status)
+            if planning := is_binding and PLANNING_LINE.match(text, second_line):
+                self._take_dates(task, planned_times(planning[0], warning, delay, today))
             elif task in appointments and not task.open_below:
                 self._read_appointment(task, appointments[task])
 
             if task.index < aside_until:
                 continue
-            is_later = task in self.not_before
-            if is_later or task.status in SET_ASIDE or (task.open_below and is_settled(task)):
+            if task in not_before or task.status in SET_ASIDE:
                 aside_until = task.stop
             elif task.open_below:
-                if task in stated and not task.is_closed and graph.outside(task):
+                if ":" in task.heading and is_settled(task):
+                    aside_until = task.stop
+                elif task in stated and not task.is_closed and graph.outside(task):
                     blocked_until = max(blocked_until, task.stop)
             elif task.status == "failed" or task in held or (task in stated and graph.unmet(task)):
                 continue
@@ -239,22 +205,17 @@ class TimelinePart:
         self.cause[task] = cause
         self._warnings[task] = self._warnings[cause]
 
-    def _read_planning(self, task: Task, planning: dict[str, str]) -> None:
-        options = task.file.settings.defaults
-        if stamp := planning.get("DEADLINE"):
-            moment, warning = _deadline(stamp, options.deadline_warning_days, self.today)
-            if moment is not NEVER:
-                self.stated_due[task] = moment
-            if moment is not NEVER and moment <= self.due.get(task, NEVER):
-                self.due[task] = moment
-                self._warnings[task] = warning
+    def _take_dates(self, task: Task, dates: PlannedTimes) -> None:
+        if dates.due is not NEVER:
+            self.stated_due[task] = dates.due
+            if dates.due <= self.due.get(task, NEVER):
+                self.due[task] = dates.due
+                self._warnings[task] = dates.warning
                 self.cause.pop(task, None)
-        if stamp := planning.get("SCHEDULED"):
-            day = start_day(stamp, options.scheduled_delay_days, self.today)
-            if day and day > self.today:
-                self.not_before[task] = day
-            elif day:
-                self.planned_by[task] = task
+        if dates.start and dates.start > self.today:
+            self.not_before[task] = dates.start
+        elif dates.start:
+            self.planned_by[task] = task
 
     def _read_appointment(self, task: Task, days: list[date]) -> None:
         """A task that takes place on a later day cannot be started, though its subtasks can."""
