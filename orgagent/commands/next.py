@@ -21,7 +21,6 @@ from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.ranking import Urgency
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
@@ -100,7 +99,7 @@ def next_(session: Session, request: NextRequest) -> Next:
     if tests or request.task:
         tasks = list(ready)
         total = len(tasks)
-        captures = sum(_is_capture(task, times) for task in tasks)
+        captures = sum(task in times.part_of(task).captures for task in tasks)
         ready = iter(tasks)
     else:  # the timeline can count all that is ready without putting it in order
         total = times.count_ready()
@@ -124,10 +123,6 @@ def next_(session: Session, request: NextRequest) -> Next:
         awaiting_review=[Named(*naming(task)) for task in sorted(in_scope, key=naming)],
         warnings=warnings,
     )
-
-
-def _is_capture(task: Task, times: Timeline) -> bool:
-    return times.urgency(task) == Urgency.CAPTURE and not task.is_clocked_in
 
 
 def _lacks_tasks(scope: list[Task]) -> bool:

@@ -7,7 +7,6 @@ only its own group. A cold `next` runs all of this, so its loops are kept tight.
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
@@ -104,13 +103,36 @@ class TimelinePart:
             network = Network(waits)
             self.waiters = network.waiters
             self._pull_forward(network, calendar.hours_per_day)
-        self.ready = sorted(map(self.ranked, ready), key=RANK)
+        self.ready = ready  # in file order
         self.clocked = _clocked_in(ready, files)
 
     @lazy
     def startable(self) -> set[Task]:
         """The tasks of `ready`, for looking one up."""
-        return {entry[-1] for entry in self.ready}
+        return set(self.ready)
+
+    @lazy
+    def due_now(self) -> list[Ranked]:
+        """The ready tasks of the first group, in order. They often spare ranking the others."""
+        due = self.due.get
+        tasks = [task for task in self.ready if due(task, NEVER) <= self._end_of_today]
+        return sorted(map(self.ranked, tasks), key=RANK)
+
+    @lazy
+    def due_later(self) -> list[Ranked]:
+        """The other ready tasks, in order."""
+        due = self.due.get
+        tasks = [task for task in self.ready if due(task, NEVER) > self._end_of_today]
+        return sorted(map(self.ranked, tasks), key=RANK)
+
+    @lazy
+    def captures(self) -> set[Task]:
+        """The ready tasks that lie in an inbox as they were captured, and that nothing needs."""
+        # Most tasks lie under a task, which is no inbox.
+        loose = [task for task in self.ready if task.parent and not task.parent.status]
+        needed = (self.planned_by, self.unblocks, self.clocked)
+        raw = filter(is_raw_capture, [task for task in loose if task not in self.due])
+        return {task for task in raw if not any(task in tasks for tasks in needed)}
 
     def ranked(self, task: Task) -> Ranked:
         """An open task behind its sort key."""
@@ -132,9 +154,7 @@ class TimelinePart:
             return urgency
         if task.status == "active":
             return Urgency.ACTIVE
-        # Most tasks lie under a task, which is no inbox.
-        is_loose = due is NEVER and not (task.parent and task.parent.status)
-        if is_loose and task not in self.unblocks and is_raw_capture(task):
+        if task in self.captures:
             return Urgency.CAPTURE
         return Urgency.ANY_TIME
 
@@ -329,7 +349,7 @@ class Timeline:
         """What can be started in some subtrees, with whatever is being clocked first."""
         parts = self._parts_in(scope)
         clocked = [task for part in parts for task in part.clocked]
-        ranked = map(itemgetter(-1), merge(*(part.ready for part in parts), key=RANK))
+        ranked = map(itemgetter(-1), _in_order(parts))
         others = (task for task in ranked if task not in clocked)
         roots = set(scope)
         for task in chain(clocked, others):
@@ -354,15 +374,16 @@ class Timeline:
 
     def count_captures(self) -> int:
         """How many of those are raw captures."""
-        count = 0
-        for part in self.parts:
-            count += len(part.ready) - bisect_left(part.ready, Urgency.CAPTURE, key=itemgetter(0))
-            count -= sum(self.urgency(task) == Urgency.CAPTURE for task in part.clocked)
-        return count
+        return sum(len(part.captures) for part in self.parts)
 
     def _parts_in(self, scope: Sequence[Task]) -> list[TimelinePart]:
         parts = [self._part_of[root.file] for root in scope if root.file in self._part_of]
         return list(dict.fromkeys(parts))
+
+
+def _in_order(parts: list[TimelinePart]) -> Iterator[Ranked]:
+    yield from merge(*(part.due_now for part in parts), key=RANK)
+    yield from merge(*(part.due_later for part in parts), key=RANK)
 
 
 class _PartCache:

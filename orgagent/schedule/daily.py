@@ -138,7 +138,7 @@ class DailyPlan:
             if len(tasks) < 2 * count:
                 waiters = self.times.part_of(task).waiters.get(task, ())
                 tasks += filter(self._is_worth_suggesting, waiters)
-        for task in (*tasks, *self._due_in_lookahead()):
+        for task in (*tasks, *self._due_in_lookahead(), *self._starting_later()):
             self.jobs.add(task)
 
         blocked: list[Task] = []
@@ -171,6 +171,13 @@ class DailyPlan:
             return False
         is_too_large = is_coarse(task, self.team.calendar.hours_per_day)
         return not is_too_large and ME in self.team.people(task)
+
+    def _starting_later(self) -> Iterator[Task]:
+        """What is held back until one of the days, by its date or by a delay."""
+        for part in self.times.parts:
+            for task, day in part.not_before.items():
+                if day <= self.days[-1] and self._wanted(task):
+                    yield task
 
     def _due_in_lookahead(self) -> Iterator[Task]:
         for part in self.times.parts:
