@@ -126,8 +126,17 @@ def _headlines_above(task: Task) -> list[Task]:
 
 def goal_lines(goal: Task) -> Iterator[SectionLine]:
     """A goal with all that it requires of the work under it."""
-    yield SectionLine("Goal", goal.name, _IMPORTANT_WEIGHT)
+    if not _is_title_cut_from_text(goal):
+        yield SectionLine("Goal", goal.name, _IMPORTANT_WEIGHT)
     yield from _constraints("Goal", goal)
+
+
+def _is_title_cut_from_text(goal: Task) -> bool:
+    """Whether the title is only the start of the text, as `init` writes a long goal."""
+    if not goal.name.endswith("..."):
+        return False
+    text = " ".join(_own_text(goal).split())
+    return text.startswith(goal.name.removesuffix("..."))
 
 
 def _constraints(section: str, above: Task, indent: str = "") -> Iterator[SectionLine]:

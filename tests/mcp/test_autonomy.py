@@ -86,6 +86,14 @@ def test_a_context_has_the_text_and_notes_above_it_once(cli):
     assert "goal-missing.org" not in text
 
 
+def test_a_goal_too_long_for_a_title_is_said_once(cli):
+    goal = "A household ledger, with " + "accounts, budgets and reports, " * 4 + "in whole cents."
+    cli("init", "--goal", goal)
+    briefing = " ".join(cli("context", "plan.org").out.split())
+    assert goal in briefing
+    assert briefing.count("A household ledger") == 1
+
+
 def test_the_next_step_is_said_to_await_review(cli, write):
     write((CASES / "two-steps.org").read_text())
     report(cli, "one", "Step one", "--done")
