@@ -4,10 +4,10 @@ An inbox is a file or a heading that is named or tagged as one, or that one of E
 templates files into. A capture is an entry directly under it.
 """
 
+import re
+
 from orgagent.plan.forest import Forest
-from orgagent.plan.milestones import is_in_journal
 from orgagent.plan.task import PlanFile, Task
-from orgagent.text.similarity import LETTERS, words_of
 
 _NAME_LIST = """
     inbox inboxes inbasket refile capture captures captured unfiled unsorted incoming
@@ -21,6 +21,7 @@ _QUALIFIER_LIST = """
 """
 _QUALIFIERS = frozenset(_QUALIFIER_LIST.split())
 INBOX_TAGS = frozenset({"inbox", "refile"})
+_MENTION = re.compile("|".join(sorted(_NAMES | INBOX_TAGS)))
 _LONGEST_NAME = 30  # characters
 
 
@@ -75,6 +76,8 @@ def _is_called_inbox(node: Task) -> bool:
     """Whether its name or one of its own tags says that it is an inbox."""
     if node.status:
         return False  # "TODO Inbox" is a task about an inbox
+    if node.level and not _MENTION.search(node.heading.lower()):
+        return False  # a shortcut: `next` asks about the parent of every ready task
     # Templates also put these tags on the captures themselves.
     if any(map(node.has_tag, INBOX_TAGS)):
         return not (node.parent and is_inbox(node.parent))
@@ -84,8 +87,10 @@ def _is_called_inbox(node: Task) -> bool:
 
 
 def _names_an_inbox(name: str) -> bool:
-    if len(name) > _LONGEST_NAME:
+    if len(name) > _LONGEST_NAME or not _MENTION.search(name.lower()):
         return False
+    from orgagent.text.similarity import LETTERS, words_of  # `next` seldom comes this far
+
     words = words_of(name, LETTERS, ignoring=_QUALIFIERS)
     return len(words) == 1 and words[0] in _NAMES
 
@@ -99,4 +104,8 @@ def _is_capture_target(node: Task) -> bool:
         names = [f"{node.file.path}::{node.name}", f"id:{node.id}"]
     else:
         names = [str(node.file.path)]
-    return any(name in targets for name in names) and not is_in_journal(node)
+    if not any(name in targets for name in names):
+        return False
+    from orgagent.plan.milestones import is_in_journal  # `next` seldom comes this far
+
+    return not is_in_journal(node)

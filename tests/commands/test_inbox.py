@@ -76,6 +76,13 @@ def test_filing_leaves_the_inbox_behind_and_keeps_privacy(cli, write, work):
     assert (inbox.read_text(), work.read_text()) == before
 
 
+def test_the_gate_refuses_a_move_that_drops_a_category_undeclared(cli, write, work, monkeypatch):
+    write("* TODO Glue\n", "inbox.org")
+    monkeypatch.setattr("orgagent.change.operations.move._keep_inheritance", lambda *_: None)
+    move = '{"op": "move", "task": "Glue", "to": "Errands"}'
+    assert "change its category" in cli("edit", ".", "--operations", move, code=2).err
+
+
 def test_a_duplicate_is_named_and_not_filed(cli, write, work):
     write("* TODO call plumber tomorrow\n* TODO Call the roofer\n* TODO Call roofer\n", "inbox.org")
     result = cli.json("inbox", ".", *TODAY)
