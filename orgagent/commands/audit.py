@@ -57,7 +57,7 @@ class Audit(Changes):
         ]
         show_offers(out, listed, everything=False)
         out.gap()
-        out.line(self.last_line(request))
+        out.line(self._last_line(request))
 
     def show_findings(self, out: Display, everything: bool) -> None:
         if everything:

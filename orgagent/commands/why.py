@@ -104,14 +104,20 @@ def _explain(
             return _answer("changed", account, mode)
     topic = about or reasons.topic(task)
     answer = _answer(topic, reasons.account(task, topic, mode == "example"), mode)
-    answer.moves += _caveats(session, forest, task)
+    reported = awaiting_review(session, forest)
+    # It is no advice to start what has been reported done.
+    places = set(map(at, reported))
+    answer.moves = [
+        each for each in answer.moves if each.move != "closure" or places.isdisjoint(each.sources)
+    ]
+    answer.moves += _caveats(session, forest, task, reported)
     return answer
 
 
-def _caveats(session: Session, forest: Forest, task: Task) -> list[Sentence]:
+def _caveats(session: Session, forest: Forest, task: Task, reported: set[Task]) -> list[Sentence]:
     """What the keywords do not show: a result that awaits review, and doubts from the notes."""
     caveats = []
-    if reported := awaiting_review(session, forest):
+    if reported:
         needs = forest.derived(DependencyGraph).prerequisites(task)
         for other in dict.fromkeys([task, *(need.target for need in needs)]):
             if other and other in reported:

@@ -241,3 +241,12 @@ def test_the_rules_find_the_labelled_problems_of_the_corpus():
     result = score(DATA / "corpus", DATA / "data/judged/corpus.tsv")
     assert len(result.found) >= 0.8 * (len(result.found) + len(result.missed))
     assert len(result.false_alarms) < 0.05 * (len(result.false_alarms) + len(result.passed_over))
+
+
+def test_audit_and_why_say_that_a_step_awaits_review(cli, write):
+    plan = write("* Job\n:PROPERTIES:\n:ORDERED: t\n:END:\n** TODO Dig\n** TODO Pour\n")
+    cli("report", plan, "--agent", "a", "--task", "Dig", "--done", "--apply")
+    assert [each["rule"] for each in cli.json("audit", plan)["findings"]] == ["awaits-review"]
+    said = cli("why", plan, "--task", "Pour").out
+    assert '"Dig" was reported done' in said
+    assert "Start with" not in said

@@ -65,6 +65,16 @@ def test_an_unsound_change_is_dropped_and_the_others_stay(cli, write, server, un
     assert [each["action"] for each in result["proposals"]] == ["depend"]
 
 
+def test_the_model_does_not_cancel_the_copy_that_the_rules_keep(cli, write, server):
+    plan = write(PLAN + "* TODO Phone the bank\n* TODO Call the bank\n")
+    server.script = [{"changes": [change("duplicate", "t6", "Phone the bank", other="t7")]}]
+    result = cli.json("audit", plan, "--queue", *server.flags())
+    assert [(each["action"], each["title"]) for each in result["proposals"]] == [
+        ("merge", "Call the bank")
+    ]
+    assert result["warnings"] == []
+
+
 def test_a_reply_of_no_use_leaves_the_rules_findings(cli, write, server):
     server.script = [{"changes": [change("unnecessary", "t5", "the owner works alone")]}]
     result = cli.json("audit", write(PLAN + "** TODO Print a sign\n- [X] Done\n"), *server.flags())

@@ -96,7 +96,7 @@ class Changes(Result):
             out.gap()
             show_offers(out, self.proposals, request.all)
             out.gap()
-            out.line(self.last_line(request))
+            out.line(self._last_line(request))
 
     def exit_code(self, request: Any) -> int:
         if self.refused and (request.apply or not self.proposals):
@@ -110,7 +110,7 @@ class Changes(Result):
         """Write the findings without the proposals."""
         show_findings(out, self.findings, everything)
 
-    def last_line(self, request: ChangeRequest) -> str:
+    def _last_line(self, request: ChangeRequest) -> str:
         """What became of the proposals, and what the user can do next."""
         changes = count_offers(self.proposals)
         if self.applied:

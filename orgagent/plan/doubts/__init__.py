@@ -57,7 +57,9 @@ def find_doubts(
     for doubts in by_rule:
         settled = {doubt.task for doubt in found}
         found += [doubt for doubt in doubts if doubt.task not in settled]
-    return found
+    # If the task that is to stay is obsolete, accepting both doubts would cancel both.
+    dropped = {node for each in found if each.rule == "obsolete" for node in each.task.subtree}
+    return [each for each in found if each.rule != "duplicate" or each.other not in dropped]
 
 
 def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> list[Doubt]:

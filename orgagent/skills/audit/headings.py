@@ -51,6 +51,8 @@ HEADINGS = {
     "not-regrouped": "Not regrouped",
     "conflict": "Facts that conflict",
     "question": "For you to decide",
+    "consequence": "What follows",
+    "not-changed": "Left as it is",
     "bound-reached": "Stopped at a bound",
     "no-plan": "No method applies",
     "precedent": "Past cases",

@@ -75,15 +75,32 @@ def review_plans(context: Context, doubts: Sequence[Doubt]) -> Output:
         doubt.task for doubt in doubts if doubt.rule in ("obsolete", "looks-done", "duplicate")
     }
     doubted = set(context.shown(settled))
-    known = {(doubt.task, doubt.other) for doubt in doubts}
+    known = {frozenset((doubt.task, doubt.other)) for doubt in doubts}
+    keepers = {doubt.other for doubt in doubts if doubt.rule == "duplicate"}
     for changes in context.each(lambda plan: _ask(public, plan, doubted), worthwhile[:_MOST_PLANS]):
         for change in changes:
-            other = change.other.original if change.other else None
-            is_new_work = _ACTIONS[change.kind] == "add"
-            if is_new_work or not (
-                change.task in doubted or (change.task.original, other) in known
-            ):
+            if not _is_settled(change, settled, known, keepers):
                 yield from _results(context, change)
+
+
+def _is_settled(
+    change: _Change,
+    settled: set[Task],
+    known: set[frozenset[Task | None]],
+    keepers: set[Task | None],
+) -> bool:
+    """Whether the rules have proposed the same, or something that it would contradict.
+
+    If both kept a different one of two copies, accepting all would cancel the work altogether.
+    """
+    action = _ACTIONS[change.kind]
+    if action == "add":
+        return False
+    task = change.task.original
+    other = change.other.original if change.other else None
+    if task in settled or other in settled or frozenset((task, other)) in known:
+        return True
+    return action == "cancel" and not keepers.isdisjoint(task.subtree)
 
 
 def _ask(public: Context, plan: Task, doubted: set[Task]) -> list[_Change]:
