@@ -14,6 +14,7 @@ from orgagent.api.results import Finding, Output, Severity, evidence, finding, p
 from orgagent.change.operations.add_dependency import AddDependency
 from orgagent.change.operations.add_tasks import AddTasks, Step
 from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.operations.in_place import (
     AddNote,
     RefreshCookies,
@@ -64,10 +65,12 @@ __all__ = [
     "Restore",
     "RunOptions",
     "SetDate",
+    "SetPriority",
     "SetProperty",
     "SetState",
     "SetSummary",
     "SetTags",
+    "SetTitle",
     "Severity",
     "ShiftDates",
     "Step",
