@@ -16,6 +16,7 @@ from orgagent.workspace.config import Config
 
 if TYPE_CHECKING:
     from orgagent.llm.client import Model
+    from orgagent.llm.question import Example
 
 Options = TypeVar("Options", bound=msgspec.Struct)
 Reply = TypeVar("Reply", bound=msgspec.Struct)
@@ -38,6 +39,14 @@ class ModelFailure(NamedTuple):
 
     message: str  # as the user is told
     is_unavailable: bool  # the model was not reached; otherwise its reply was refused
+
+
+class MultipleChoice(NamedTuple):
+    """The fixed part of a question that a model answers with one label."""
+
+    instructions: str  # they say what each label means
+    examples: Sequence["Example"] = ()
+    least_probability: float = 0.5  # below it, the model counts as unsure
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,11 @@ class Context:
         """When each task is due, and which can be started."""
         return timeline(self.forest, self.now, self.config.calendar)
 
+    @property
+    def has_small_model(self) -> bool:
+        """Whether the model needs short, narrow questions."""
+        return self.model is not None and self.model.is_small
+
     def options_as(self, kind: type[Options]) -> Options:
         """Read the options that a struct has fields for. One that is unset takes its default."""
         given = {name: value for name, value in self.options.items() if value is not None}
@@ -123,20 +137,42 @@ class Context:
         about: Task,
         text: str,
         reply: type[Reply],
-        check: Callable[[Reply], None],
+        check: Callable[[Reply], None] = lambda _: None,
         skill: str = "",
+        *,
+        instructions: str = "",
+        examples: Sequence["Example"] = (),
     ) -> Reply | None:
-        """Ask the model for a `reply`, under the prompt of this skill or of the one named.
+        """Ask the model for a `reply`, under `instructions`, or else under a skill's prompt.
 
         `check` refuses a reply by raising ModelError. The result is None if there is no model or
         no usable reply, and in the second case the user is told why.
         """
+        instructions = instructions or self.prompt(skill or self.skill)
+        return self._call(
+            about, lambda model: model.ask(instructions, text, reply, check, examples)
+        )
+
+    def choose(
+        self, about: Task, question: MultipleChoice, text: str, labels: Sequence[str]
+    ) -> str | None:
+        """Have the model pick one of the labels. As for `ask`, but None also if it is unsure."""
+
+        def pick(model: "Model") -> str | None:
+            choice = model.choose(question.instructions, text, labels, question.examples)
+            is_sure = choice.probabilities[choice.label] >= question.least_probability
+            return choice.label if is_sure else None
+
+        return self._call(about, pick)
+
+    def _call(self, about: Task, call: Callable[["Model"], Result]) -> Result | None:
+        """Use the model from the public view only, and turn its failure into a warning."""
         if self.model is None or about.is_placeholder:
             return None
         if self.public() is not self:
             raise Refused(f"the skill {self.skill} may ask a model only through `context.public()`")
         try:
-            return self.model.ask(self.prompt(skill or self.skill), text, reply, check)
+            return call(self.model)
         except ModelUnavailable as error:
             failure = ModelFailure(f"went on by the rules alone: {error}", is_unavailable=True)
         except ModelError as error:
@@ -153,7 +189,7 @@ class Context:
             return [work(item) for item in items]
         from concurrent.futures import ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(self.config.model_concurrency)
+        pool = ThreadPoolExecutor(self.model.concurrency)
         try:
             return list(pool.map(work, items))
         finally:

@@ -90,3 +90,21 @@ def test_the_daemon_goes_through_a_real_server(cli, watch, launch, home, real_mo
     daemon.stop()
     cli("undo")
     assert launch.read_bytes() == finished
+
+
+def test_a_prerequisite_that_finished_first_did_not_cause_the_failure(cli, write):
+    plan = write(
+        """
+        * TODO Buy the paint
+        :PROPERTIES:
+        :ID: paint
+        :END:
+        * TODO Paint the door
+        :PROPERTIES:
+        :BLOCKER: ids("paint")
+        :END:
+        """
+    )
+    cli("report", plan, "--task", "Buy", "--done", "--apply")
+    cli("report", plan, "--task", "door", "--failed", "--apply")
+    assert cli.json("audit", plan)["findings"][0]["message"].startswith("retry: failed once")

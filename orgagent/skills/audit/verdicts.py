@@ -1,15 +1,11 @@
 """Decide what to do about a blocked or failed branch: retry, prune, restructure or wait."""
 
 from datetime import date
-from typing import Annotated, Literal, NamedTuple
-
-import msgspec
+from typing import NamedTuple
 
 from orgagent.api import Actor, Context, Evidence, Finding, Task, evidence, finding
 from orgagent.api.plan import (
-    SMALLEST_BUDGET,
     DependencyGraph,
-    briefing,
     closed_on,
     failure_count,
     failures,
@@ -19,11 +15,10 @@ from orgagent.api.plan import (
 )
 from orgagent.api.text import brief, times
 from orgagent.skills.audit.blockers import blockers_of
+from orgagent.skills.audit.verdict_questions import Choice, opinion_on
 from orgagent.skills.shared.dead_branches import failure_evidence
-from orgagent.skills.shared.prompts import check_quote, one_line
+from orgagent.skills.shared.prompts import one_line
 from orgagent.skills.shared.revision import last_failure
-
-Choice = Literal["retry", "prune", "restructure", "wait"]
 
 _QUOTE_LENGTH = 100
 
@@ -43,15 +38,6 @@ class Verdict(NamedTuple):
         return finding("verdict", task, message, verdict=self.choice, evidence=self.evidence)
 
 
-# A model's verdict. It has no docstring, since that would go to the model in the schema.
-class Opinion(msgspec.Struct):
-    verdict: Choice
-    quote: Annotated[
-        str, msgspec.Meta(max_length=160, description="words from the task's notes that support it")
-    ]
-    reason: Annotated[str, msgspec.Meta(min_length=5, max_length=200)]
-
-
 def judge(context: Context, task: Task) -> Verdict:
     """Judge by rule. Ask the model only where the rules had just the task's own notes to go on."""
     ruled = _by_rule(context, task)
@@ -68,9 +54,7 @@ def judge(context: Context, task: Task) -> Verdict:
     if ruled.grounds or not has_notes:
         return ruled
 
-    room = max(public.room(Opinion), SMALLEST_BUDGET)
-    question = briefing(public.forest, task, room).text
-    opinion = public.ask(task, question, Opinion, lambda reply: check_quote(reply.quote, task))
+    opinion = opinion_on(public, task)
     if opinion is None:
         return ruled
     proof = (evidence(task, opinion.quote),)

@@ -1,20 +1,21 @@
 """Have a model word a summary, and refuse one that invents facts or hides a setback."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from typing import Annotated
 
 import msgspec
 
 from orgagent.api import Context, ModelError, Task
-from orgagent.api.plan import SMALLEST_BUDGET, decisions, heading, what_came_of
+from orgagent.api.plan import SMALLEST_BUDGET, heading, note_text, outcome
 from orgagent.api.text import WEB_LINK, clip, prose_words
 from orgagent.skills.compress.summary import Summary, summarise
+from orgagent.skills.shared.outcome_quotes import chosen_quotes
 from orgagent.skills.shared.prompts import in_parts
 
 _TITLE_TOKENS = 40
-_BODY_TOKENS = 80
+_NOTES_TOKENS = 400
 _NUMBER = re.compile(r"\d+(?:[-:.,/]\d+)*")
 _NUMBER_WORDS = {
     "two": "2",
@@ -32,14 +33,16 @@ _NUMBER_WORDS = {
 # "May" is too often a verb to be checked.
 _MONTH_OR_DAY = re.compile(
     r"\b(?:January|February|March|April|June|July|August|September|October|November|December"
-    r"|\w+day)\b"
+    r"|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)\b"
 )
 _ADDRESS = re.compile(r"\[\[([^][]+)\]|\b(?:www\.\S*\w|[a-z]+://\S*\w)")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\u3002")
 # Words by which a sentence admits that something did not go to plan.
 _ADMISSION = re.compile(
     r"fail|cancel|drop|abandon|aside|postpon|defer|declin|reject|skip"
-    r"|\bnot\b|n't|without|instead|closed",
+    r"|\bnot\b|n't|without|instead|closed|\bno\b|never|stop|gave up|given up|against"
+    r"|scrap|called off|ruled out|unnecessary|\b(?:nicht|kein\w*|pas|non|niet|geen|não)\b"
+    r"|abgesagt|gestrichen|entf[iä]|annul|不|取消",
     re.IGNORECASE,
 )
 
@@ -54,12 +57,14 @@ def summarise_by_model(
 ) -> tuple[str, ...] | None:
     """Return a summary's lines, or None if no model gives a usable one.
 
-    `below` holds the new summaries of finished subgroups. Many children are sent a part at a time.
+    `below` holds the stored summaries of finished subgroups. What does not fit goes in parts.
     The counts and the links are always those of the rules.
     """
     if context.model is None:
         return None
     by_rule = summarise(context, host, children)
+    if context.has_small_model:
+        return _with_chosen_quotes(context, host, children, by_rule)
     shown = context.shown(child for child in children if child.quotable_in(host))
     if not shown:
         return None
@@ -76,7 +81,7 @@ def summarise_by_model(
     )
     describe = partial(_describe, public, host, public_below, room)
     paragraphs = []
-    for part in in_parts(shown, describe, header, room):
+    for part in in_parts(shown, describe, header, room, most=len(shown)):
         source = header + "".join(each.text for each in part)
         facts = summarise(public, host, [each.task for each in part])
         reply = public.ask(host, source, Retelling, partial(_check, source, facts))
@@ -86,6 +91,20 @@ def summarise_by_model(
     return by_rule.lead, *paragraphs, *by_rule.links
 
 
+def _with_chosen_quotes(
+    context: Context, host: Task, children: Sequence[Task], by_rule: Summary
+) -> tuple[str, ...] | None:
+    """Return the rules' summary, around the sentences that a small model picks from the notes."""
+    tasks = [task for child in children for task in context.forest.active(child)]
+    shown = context.shown(task for task in tasks if task.quotable_in(host))
+    quotes = chosen_quotes(context.public(), shown)
+    chosen = {context.forest.own(task): quote for task, quote in quotes.items()}
+    summary = summarise(context, host, children, chosen)
+    if summary.lines == by_rule.lines or not summary.is_worth_writing:
+        return None
+    return summary.lines
+
+
 def _is_public(public: Context, task: Task) -> bool:
     return all(node.text == node.original.text for node in public.forest.own(task).subtree)
 
@@ -93,18 +112,26 @@ def _is_public(public: Context, task: Task) -> bool:
 def _describe(
     context: Context, host: Task, below: Mapping[Task, str], room: int, child: Task
 ) -> str:
-    """Tell the model of one child, in at most half the room."""
-    result = below.get(child) or what_came_of(child)
-    facts = summarise(context, host, [child])
-    details = [setback.line for setback in facts.setbacks]
-    details += [f"- Decided: {text}" for text in decisions(child)]
-    if child.tasks_below and child not in below:
-        details += facts.work
-    if len(child.prose.paragraphs) > 1:
-        details.append(clip(" ".join(child.prose.paragraphs), _BODY_TOKENS))
-    first_line = f"- {heading(child)}: {result}".removesuffix(": ")
-    text = "\n  ".join([first_line, *details])
+    """Tell the model of one child and all under it, in at most half the room."""
+    lines = []
+    for task in context.shown(context.forest.active(child)):
+        if task.quotable_in(host):
+            indent = "  " * (task.level - child.level)
+            notes = clip(below.get(task) or _notes(task), _NOTES_TOKENS)
+            lines.append(f"{indent}- {heading(task)}: {notes}".removesuffix(": "))
+    # These come first, since the summary is refused without them and the end may be cut off.
+    setbacks = [setback.line for setback in summarise(context, host, [child]).setbacks]
+    text = "\n".join([*setbacks, *lines])
     return clip(text, max(room, SMALLEST_BUDGET) // 2) + "\n"
+
+
+def _notes(task: Task) -> str:
+    """Its stated outcome, then its body, then its log from the oldest note on."""
+    logged = [note_text(entry.text) for entry in task.prose.log]
+    notes = " ".join(filter(None, [*task.prose.paragraphs, *logged]))
+    if (stated := outcome(task)) and stated not in notes:
+        return f"Outcome: {stated} {notes}"
+    return notes
 
 
 def _check(source: str, facts: Summary, reply: Retelling) -> None:
@@ -122,8 +149,14 @@ def _check(source: str, facts: Summary, reply: Retelling) -> None:
     admissions = [prose_words(sentence, shortest=1) for sentence in sentences]
     for setback in facts.setbacks:
         name = prose_words(setback.name) or prose_words(setback.name, shortest=1)
-        if name and not any(len(name & words) > len(name) / 2 for words in admissions):
+        if name and not any(_names(words, name) for words in admissions):
             raise ModelError(f"the summary leaves out this: {setback.sentence}")
+
+
+def _names(sentence: Set[str], title: Set[str]) -> bool:
+    """Whether a sentence has half of a title's stems, in any form: "moving" stands for "Move"."""
+    found = [stem for stem in title if any(word.startswith(stem.rstrip("e")) for word in sentence)]
+    return 2 * len(found) >= len(title)
 
 
 def _inventions(summary: str, known: str) -> Iterator[str]:

@@ -13,7 +13,14 @@ from orgagent.api.plan import SMALLEST_BUDGET, briefing
 from orgagent.api.text import clip, count_tokens
 from orgagent.plan.durations import COARSE_TAG, effort_of
 from orgagent.skills.decompose.options import DecomposeOptions
-from orgagent.skills.shared.model_steps import TakenTitle, check_steps, read_steps, steps_fields
+from orgagent.skills.decompose.with_small_model import ShortRequest, short_steps
+from orgagent.skills.shared.model_steps import (
+    MOST_STEPS,
+    TakenTitle,
+    check_steps,
+    read_steps,
+    steps_fields,
+)
 
 _DEEPEST = 3
 _EXPANDED_AT_A_LEVEL = 2
@@ -31,23 +38,49 @@ class _Subgoal:
     path: tuple[str, ...]  # the titles on the way down from the host
     deadline: date | None
     beside: tuple[str, ...] = ()  # the titles of the other new steps
+    count: int | None = None  # how many steps the user wants
 
 
 def steps_by_model(
-    context: Context, host: Task, new_goal: str, deadline: date | None
+    context: Context, host: Task, new_goal: str, deadline: date | None, count: int | None = None
 ) -> tuple[Step, ...]:
-    """Ask for the steps of the host, or of a new goal under it. A private one gets none."""
+    """Ask for the steps of the host, or of a new goal under it. A private one gets none.
+
+    `count` is how many steps the user wants, if they have said.
+    """
     public = context.public()
     host = public.forest.own(host)
     if host.is_placeholder:
         return ()
     path = (new_goal,) if new_goal else ()
-    return _ask(public, _Subgoal(host, path, deadline))
+    goal = _Subgoal(host, path, deadline, count=count)
+    if public.has_small_model:
+        return _ask_briefly(public, goal)
+    return _ask(public, goal)
+
+
+def _ask_briefly(context: Context, goal: _Subgoal) -> tuple[Step, ...]:
+    """Ask a small model once. Its large steps stay coarse, to be broken down when they are near."""
+    options = context.options_as(DecomposeOptions)
+    request = ShortRequest(
+        goal.host, "".join(goal.path), options.document, options.feedback, goal.count
+    )
+    steps = []
+    for step in short_steps(context, request, _taken_titles(goal)):
+        tags = (COARSE_TAG,) if _is_large(context, step) else ()
+        steps.append(msgspec.structs.replace(step, tags=tags))
+    return tuple(steps)
+
+
+def _is_large(context: Context, step: Step) -> bool:
+    hours = context.config.hours_per_day
+    return (effort_of(step.effort, hours) or 0) > hours * 60
 
 
 def _ask(context: Context, goal: _Subgoal) -> tuple[Step, ...]:
     is_dated = bool(goal.deadline and goal.deadline > context.today)
-    reply_type: Any = msgspec.defstruct("Steps", steps_fields(least=2, dated=is_dated))
+    fields = steps_fields(goal.count or 2, is_dated, goal.count or MOST_STEPS)
+    reply_type: Any = msgspec.defstruct("Steps", fields)
     taken = _taken_titles(goal)
 
     def check(reply: Any) -> None:
@@ -82,8 +115,7 @@ def _taken_titles(goal: _Subgoal) -> list[TakenTitle]:
 
 def _expanded(context: Context, goal: _Subgoal, steps: tuple[Step, ...]) -> tuple[Step, ...]:
     """Detail the large steps that come first. The others stay coarse until they come near."""
-    hours = context.config.hours_per_day
-    large = [step for step in steps if (effort_of(step.effort, hours) or 0) > hours * 60]
+    large = [step for step in steps if _is_large(context, step)]
     earliest = min((step.deadline for step in steps if step.deadline), default=None)
     startable = [step for step in large if not step.after and step.deadline in (None, earliest)]
     to_detail = startable[:_EXPANDED_AT_A_LEVEL]
@@ -97,6 +129,7 @@ def _expanded(context: Context, goal: _Subgoal, steps: tuple[Step, ...]) -> tupl
             path=(*goal.path, step.title),
             deadline=step.deadline or goal.deadline,
             beside=(*goal.beside, *others),
+            count=None,
         )
         below: tuple[Step, ...] = ()
         if step in to_detail and len(inner.path) < _DEEPEST:
@@ -114,6 +147,8 @@ def _request(
 ) -> str:
     title = " > ".join(goal.path) or goal.host.name
     lines = ["## Request", f"Break down: {clip(title, 120)}"]
+    if goal.count:
+        lines.append(f"Give exactly {goal.count} steps.")
     if goal.beside:
         lines.append(clip(f"Other steps already cover: {'; '.join(goal.beside)}", 200))
     if goal.deadline and goal.deadline > context.today:

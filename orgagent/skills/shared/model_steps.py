@@ -25,9 +25,16 @@ class TakenTitle(NamedTuple):
     objection: str  # what the model is told of a step that does
 
 
-def steps_fields(least: int, dated: bool) -> list[tuple[str, Any]]:
+# It has no docstring, since that would go to the model in the schema.
+class ShortStep(msgspec.Struct):
+    title: Annotated[str, msgspec.Meta(min_length=3, max_length=80)]
+    # No months, which a small model takes for minutes.
+    effort: Literal["0:15", "0:30", "1:00", "2:00", "4:00", "1d", "2d", "1w"]
+
+
+def steps_fields(least: int, dated: bool, most: int = MOST_STEPS) -> list[tuple[str, Any]]:
     """Return the fields of a reply that holds at least `least` steps, with dates or without."""
-    number: Any = Annotated[int, msgspec.Meta(ge=1, le=MOST_STEPS)]
+    number: Any = Annotated[int, msgspec.Meta(ge=1, le=most)]
     fields = [
         ("title", text_field(3, 80, "starts with a verb")),
         ("effort", Effort),
@@ -39,7 +46,12 @@ def steps_fields(least: int, dated: bool) -> list[tuple[str, Any]]:
         fields.append(("due_in_days", Annotated[int, days]))
     step = msgspec.defstruct("Step", fields)
     reason = text_field(0, 100, "empty, unless every step must wait for the one before")
-    return [("steps", list_field(step, least, MOST_STEPS)), ("why_one_by_one", reason)]
+    return [("steps", list_field(step, least, most)), ("why_one_by_one", reason)]
+
+
+def short_steps_fields(least: int, most: int) -> list[tuple[str, Any]]:
+    """Return the fields for a small model, which gives only each step's title and effort."""
+    return [("steps", list_field(ShortStep, least, most))]
 
 
 def alike(first: str, second: str) -> bool:
@@ -60,9 +72,9 @@ def read_steps(reply: Any, today: date) -> tuple[Step, ...]:
         step = Step(
             title=one_line(said.title),
             effort=said.effort,
-            done_when=said.done_when,
+            done_when=getattr(said, "done_when", ""),
             deadline=today + timedelta(days) if days else None,
-            after=tuple(dict.fromkeys(said.after)),
+            after=tuple(dict.fromkeys(getattr(said, "after", ()))),
         )
         steps.append(step)
     return tuple(steps)
@@ -85,7 +97,7 @@ def check_steps(
         if any(number > len(steps) for number in step.after):
             raise ModelError(f'"{step.title}" waits for a step that does not exist')
         _check_date(step, steps, today, deadline)
-    _check_order(steps, reply.why_one_by_one)
+    _check_order(steps, getattr(reply, "why_one_by_one", ""))
 
 
 def _check_date(step: Step, steps: Sequence[Step], today: date, deadline: date | None) -> None:

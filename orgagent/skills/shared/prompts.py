@@ -24,7 +24,11 @@ class Described(NamedTuple):
 
 
 def in_parts(
-    tasks: Sequence[Task], describe: Callable[[Task], str], header: str, room: int
+    tasks: Sequence[Task],
+    describe: Callable[[Task], str],
+    header: str,
+    room: int,
+    most: int = ITEMS_IN_A_PART,
 ) -> Iterator[list[Described]]:
     """Split tasks into runs whose descriptions fit in `room` tokens beside the header."""
     part: list[Described] = []
@@ -33,7 +37,7 @@ def in_parts(
     for task in tasks:
         text = describe(task)
         tokens = count_tokens(text)
-        if part and (used + tokens > room or len(part) == ITEMS_IN_A_PART):
+        if part and (used + tokens > room or len(part) == most):
             yield part
             part = []
             used = overhead

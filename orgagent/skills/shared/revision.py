@@ -28,10 +28,17 @@ from orgagent.api.plan import (
 )
 from orgagent.api.text import clip, count_tokens, counted
 from orgagent.skills.shared.dead_branches import cancellable
-from orgagent.skills.shared.model_steps import TakenTitle, check_steps, read_steps, steps_fields
+from orgagent.skills.shared.model_steps import (
+    TakenTitle,
+    check_steps,
+    read_steps,
+    short_steps_fields,
+    steps_fields,
+)
 from orgagent.skills.shared.prompts import heading_lines, list_field, one_of, with_handles
 
 _MOST_HANDLES = 20
+_MOST_SHORT_STEPS = 3
 _PROMPT = "replan"  # the skill whose prompt is used, also when the audit asks
 
 
@@ -76,7 +83,7 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
                 raise ModelError("one of the dropped steps has work under it that must stay")
         check_steps(reply, context.today, None, _taken_titles(task, subtree, going))
 
-    reply_type = _reply_type(list(handles))
+    reply_type = _reply_type(list(handles), context.has_small_model)
     feedback = context.options_as(ReplanOptions).feedback
     request = _request(task, handles, because, feedback)
     room = max(context.room(reply_type, _PROMPT) - count_tokens(request) - 2, SMALLEST_BUDGET)
@@ -109,8 +116,8 @@ def _droppable(context: Context, task: Task, subtree: Sequence[Task]) -> dict[st
     return with_handles(sorted(candidates[:_MOST_HANDLES], key=lambda node: node.index))
 
 
-def _reply_type(handles: Sequence[str]) -> Any:
-    fields = steps_fields(least=1, dated=False)
+def _reply_type(handles: Sequence[str], is_short: bool) -> Any:
+    fields = short_steps_fields(1, _MOST_SHORT_STEPS) if is_short else steps_fields(1, dated=False)
     if handles:
         drop = list_field(one_of(handles), 0, len(handles), "open steps that no longer serve")
         fields.insert(0, ("drop", drop))

@@ -1,0 +1,65 @@
+"""A small model gets narrow questions, and the rules' answer stands where it is unsure."""
+
+import pytest
+
+from orgagent.llm.client import Model
+from orgagent.llm.question import Choice
+
+WAITING = "* WAITING Buy paint\nthe shop has reopened\n"
+FINISHED = """\
+* DONE Move house
+** DONE Pack the books
+Maybe ten boxes. It came to 12 boxes. Back hurts.
+** CANCELLED Hire a crane
+Rang two firms. The piano fitted through the door.
+"""
+
+
+@pytest.fixture
+def small(config, server):
+    config('model_size = "small"\nmodel_concurrency = 1')
+    return server.flags()
+
+
+def verdict(cli, plan, flags):
+    return cli.json("audit", plan, *flags)["findings"][0]["message"]
+
+
+def test_a_verdict_shows_the_note_and_no_words_of_the_model(cli, write, server, small):
+    server.script = [{"answer": "retry"}]
+    assert verdict(cli, write(WAITING), small) == 'retry: its notes say "the shop has reopened"'
+
+
+@pytest.mark.parametrize(("still_wanted", "expected"), [("yes", "wait"), ("no", "prune")])
+def test_pruning_takes_two_answers(cli, write, server, small, still_wanted, expected):
+    server.script = [{"answer": "skip"}, {"answer": still_wanted}]
+    assert verdict(cli, write(WAITING), small).startswith(expected)
+
+
+def test_the_rules_stand_when_the_model_is_unsure(cli, write, small, monkeypatch):
+    spread = {"retry": 0.3, "wait": 0.25, "skip": 0.25, "rethink": 0.2}
+    monkeypatch.setattr(Model, "choose", lambda *_: Choice("retry", spread))
+    assert verdict(cli, write(WAITING), small).startswith("wait")
+
+
+def test_a_large_model_may_say_that_it_is_unsure(cli, write, server):
+    server.script = [{"quote": "", "reason": "The notes do not tell.", "verdict": "unsure"}]
+    result = cli.json("audit", write(WAITING), *server.flags())
+    assert (result["findings"][0]["verdict"], result["warnings"]) == ("wait", [])
+
+
+def test_a_summary_quotes_the_sentences_that_were_picked(cli, write, server, small):
+    server.script = [{"answer": "B"}]
+    (proposal,) = cli.json("compress", write(FINISHED), *small)["proposals"]
+    text = " ".join(proposal["operations"][0]["text"])
+    assert "It came to 12 boxes" in text and "The piano fitted through the door" in text
+    assert "Maybe" not in text and "Rang" not in text
+
+
+def test_repeated_steps_are_left_out_and_the_limits_told(cli, write, server, small):
+    titles = ["Sell the piano", "Photograph it", "Place an advert", "Photograph it"]
+    server.script = [{"steps": [{"title": title, "effort": "1:00"} for title in titles]}]
+    result = cli.json("decompose", write("* TODO Sell the piano\n"), "--task", "piano", *small)
+    steps = result["proposals"][0]["operations"][0]["steps"]
+    assert [step["title"] for step in steps] == ["Photograph it", "Place an advert"]
+    assert "rough steps" in result["warnings"][0]
