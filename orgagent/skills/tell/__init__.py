@@ -1,0 +1,1 @@
+"""Turning what the user says has happened, or wants, into proposals."""

@@ -1,0 +1,116 @@
+"""Find the tasks that a statement may be about, by the words that they share with it.
+
+A rare word counts for more than a common one. A word in the title counts for more than one in a
+heading above it, which only tells tasks with like titles apart.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from orgagent.api import Task
+from orgagent.api.text import words_of
+
+_SMALL_WORDS = """a an the and or but of to in on at by for from with about into is are was were
+    be been it its this that these we i you they he she my our their your me us them so as not no
+    ll ve re s t d m can will won have has had do did does don didn all any some up out now just
+    also then there der die das den dem ein eine einen und ist sind wir ich nicht mit für von zu
+    im am le la les un une des du de et est on je j ai l pour pas el los las y es lo al en que
+    para por il di che per het een van"""
+_STOP_WORDS = frozenset(_SMALL_WORDS.split())
+_IRREGULAR_VERBS = """bought:buy sent:send paid:pay wrote:write written:write made:make took:take
+    taken:take got:get found:find built:build sold:sell chose:choose chosen:choose ran:run rang:ring
+    met:meet gave:give given:give brought:bring drew:draw drawn:draw spoke:speak told:tell held:hold
+    hung:hang threw:throw thrown:throw taught:teach fed:feed dug:dig swept:sweep saw:see"""
+BASE_FORMS = dict(pair.split(":") for pair in _IRREGULAR_VERBS.split())
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ied|ies|ed|es|(?<!s)s|e|y)$")
+_DOUBLED_LAST_LETTER = re.compile(r"(?<=\w\w)([^\W\d])\1$")
+_SHORTEST_PREFIX = 4  # "cert" names "certificate", and "car" does not name "carpet"
+_HEADING_WEIGHT = 0.2
+
+
+class Candidate(NamedTuple):
+    """A task, and how well a statement names it."""
+
+    task: Task
+    score: float
+    in_title: frozenset[str]  # the statement's stems that its title has
+    in_headings: frozenset[str]  # the further ones that the headings above it have
+
+
+@cache
+def stem(word: str) -> str:
+    """Return what the forms of a lower-case word have in common."""
+    without_ending = _ENDING.sub("", BASE_FORMS.get(word, word))
+    return _DOUBLED_LAST_LETTER.sub(r"\1", without_ending)
+
+
+def stems(text: str) -> list[str]:
+    """Return the stems of the words that carry meaning, in order."""
+    return [stem(word) for word in words_of(text, ignoring=_STOP_WORDS)]
+
+
+def ranked(said: str, tasks: Sequence[Task]) -> list[Candidate]:
+    """Return the tasks whose title or headings the statement names, the best first."""
+    wanted = set(stems(said))
+
+    @cache
+    def naming(word: str) -> frozenset[str]:
+        return frozenset(each for each in wanted if _is_same_word(each, word))
+
+    @cache
+    def in_title(task: Task) -> frozenset[str]:
+        return frozenset().union(*map(naming, stems(task.name)))
+
+    @cache
+    def in_lineage(task: Task | None) -> frozenset[str]:
+        if task is None or not task.level:
+            return frozenset()
+        return in_title(task) | in_lineage(task.parent)
+
+    frequency = Counter(word for task in tasks for word in in_title(task))
+
+    def weight(words: frozenset[str]) -> float:
+        return sum(math.log(1 + len(tasks) / (frequency[word] or 1)) for word in sorted(words))
+
+    found = []
+    for task in tasks:
+        own = in_title(task)
+        above = in_lineage(task) - own
+        if own and not above and _shares_only_the_verb(task, own, wanted):
+            continue
+        if own or above:
+            score = weight(own) + _HEADING_WEIGHT * weight(above)
+            found.append(Candidate(task, score, own, above))
+    return sorted(found, key=lambda candidate: -candidate.score)
+
+
+def best_of(candidates: Sequence[Candidate]) -> tuple[Task, ...]:
+    """Return the tasks whose titles are named equally well. With several, the words cannot tell."""
+    named = [candidate for candidate in candidates if candidate.in_title]
+    return tuple(each.task for each in named if each.score == named[0].score)
+
+
+def all_about(candidates: Sequence[Candidate]) -> tuple[Task, ...]:
+    """Return every task that has all the words that the best one has, itself or above it."""
+    if not candidates:
+        return ()
+    topic = candidates[0].in_title | candidates[0].in_headings
+    return tuple(each.task for each in candidates if topic <= each.in_title | each.in_headings)
+
+
+def _is_same_word(first: str, second: str) -> bool:
+    if min(len(first), len(second)) < _SHORTEST_PREFIX or first.isdigit():
+        return first == second
+    return first.startswith(second) or second.startswith(first)
+
+
+def _shares_only_the_verb(task: Task, shared: frozenset[str], wanted: set[str]) -> bool:
+    """Whether it is like "Call the bank" to "called the vet": the same action on something else."""
+    verb, *rest = words_of(task.name)
+    has_article = bool(rest) and rest[0] in _STOP_WORDS
+    is_verb = all(_is_same_word(word, stem(verb)) for word in shared)
+    return has_article and is_verb and len(wanted) > 1

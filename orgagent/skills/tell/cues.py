@@ -1,0 +1,145 @@
+"""Tell what an English statement asks for, from the phrases that people use to say it."""
+
+import re
+
+from orgagent.api import Task
+from orgagent.api.text import words_of
+from orgagent.skills.tell.candidates import BASE_FORMS, stem, stems
+from orgagent.skills.tell.dates import NUMBER, number_in
+from orgagent.skills.tell.instructions import Kind
+
+
+def _phrases(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE)
+
+
+_ADD = _phrases(
+    r"^(?:add|todo|new task|action(?: item)?):?(?: a task(?: to| for)?)?"
+    r"|(?:remind me|don't forget|remember) to"
+)
+_NEED = _phrases(r"(?:needs?|have|has|got|ought) to(?! wait)|must|should")
+_NEGATION = _phrases(r"\w+n't|not|no|never")
+_ONLY_AFTER = _phrases(
+    r"(?:waits?|waiting) (?:for|on|until)|until|after|once|depends on|blocked (?:by|on)"
+)
+_REPLACE = _phrases(
+    r"instead|rather than|in place of|switch(?:ed|ing)? to|replac(?:e|ed|ing) .+ with"
+)
+_DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with")
+_NOT_YET = _phrases(r"\w+n't|not|never|nearly|almost|half|partly|yet|if|when|will|\w+'ll|be|to")
+_BY_DAY = _phrases(r"due|deadline|at the latest|no later than")
+# The first that matches decides.
+_CUES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
+    ("split", _phrases(r"^(?:please )?(?:split|break|divide)")),
+    ("replace", _REPLACE),
+    (
+        "unblocked",
+        _phrases(r"unblocked|no longer (?:blocked|waiting)|can (?:go ahead|proceed)|resume"),
+    ),
+    ("blocked", _phrases(r"(?<!not )(?:blocked|stuck|on hold|waiting (?:for|on))")),
+    (
+        "cancel",
+        _phrases(
+            r"^(?:please |let's )?(?:cancel|drop|scrap|skip|forget|abandon|ditch|kill)"
+            r"|, (?:so )?(?:cancel|drop|scrap|skip)|(?<!not )(?:cancell?ed|called off|scrapped)"
+            r"|no longer need\w*|(?:don't|do not) need|not (?:needed|doing|happening)"
+        ),
+    ),
+    ("failed", _phrases(r"failed|didn't work|did not work|fell through")),
+)
+_AWAY = _phrases(
+    r"(?:i'm|i am|i'll be|we're|we are) (?:away|off|out|travell?ing)|^away|^off"
+    r"|on (?:holiday|vacation|leave)|out of (?:the )?office|days? off"
+)
+_MOVE = _phrases(
+    r"move[ds]?|push(?:ed)?|postponed?|defer|delay(?:ed)?|(?:re)?schedule|wait|do|\w+'ll|will"
+)
+_EVERY = _phrases(
+    r"everything|anything|(?<!after )all (?:of|the|my|our|tasks|that|those)"
+    r"|alles|tout ce|todo lo|tutto ciò|tudo o"
+)
+_THIS = _phrases(r"this(?! (?:morning|afternoon|evening|week|month|year))|it|that|das|dies|ça|esto")
+_PARTS = _phrases(
+    rf"in(?:to)? (?P<count>{NUMBER})(?= (?:\w+ )?(?:steps|parts|tasks|subtasks|pieces)|\W*$)"
+)
+_NAMED_PARTS = re.compile(r"(?:\binto |: )(?P<parts>[^:]+)$", re.IGNORECASE)
+_BETWEEN_PARTS = re.compile(r",? and |, ")
+_NEW_WAY = _phrases(
+    r"(?:use|using|go(?:ing)? with|switch(?:ed|ing)? to|replace .+ with) (?P<thing>.+?)"
+    r"(?= instead| rather than| in place of|[,.;]|$)"
+)
+
+
+def kind_of(said: str, task: Task | None, names_a_day: bool) -> Kind | None:
+    """Return what the statement asks for, or None if no phrase tells. `task` is what it names."""
+    if names_a_day and _AWAY.search(said):
+        return "away"
+    states_a_need = _NEED.search(said) and not _NEGATION.search(said)
+    if _ADD.search(said) or (states_a_need and task is None):
+        return "add"
+    for kind, cue in _CUES:
+        if cue.search(said):
+            return kind
+    if names_a_day and _BY_DAY.search(said):
+        return "deadline"
+    if _says_done(said, task):
+        return "done"
+    if names_a_day and _MOVE.search(said):
+        return "schedule"
+    if states_a_need and task and not set(stems(task.name)) <= set(stems(said)):
+        return "add"
+    return None
+
+
+def _says_done(said: str, task: Task | None) -> bool:
+    """Whether it says "done", or has the title's own verb in the past, as "paid" for "Pay"."""
+    if _NOT_YET.search(said):
+        return False
+    if _DONE.search(said):
+        return True
+    verb = words_of(task.name)[:1] if task else []
+    past = [word for word in words_of(said) if word in BASE_FORMS or word.endswith("ed")]
+    return bool(verb) and stem(verb[0]) in map(stem, past)
+
+
+def around_a_wait(said: str) -> list[str]:
+    """Split "A has to wait for B" into the words about A and those about B. Else leave it."""
+    return _ONLY_AFTER.split(said, maxsplit=1)
+
+
+def means_several(said: str) -> bool:
+    """Whether it is about everything on a topic."""
+    return bool(_EVERY.search(said))
+
+
+def points_at_a_task(said: str) -> bool:
+    """Whether it has a word such as "this", which may stand for the task at point."""
+    return bool(_THIS.search(said))
+
+
+def part_count(said: str) -> int | None:
+    """Return the number in "split this in three"."""
+    found = _PARTS.search(said)
+    return number_in(found["count"]) if found else None
+
+
+def named_parts(said: str) -> tuple[str, ...]:
+    """Return the titles in "split this into draft, review and print"."""
+    found = _NAMED_PARTS.search(said)
+    parts = _BETWEEN_PARTS.split(found["parts"]) if found else []
+    return tuple(map(as_title, parts)) if len(parts) > 1 else ()
+
+
+def new_title(said: str, kind: Kind) -> str:
+    """Return the title of the task that is to be added, or nothing if the wording hides it."""
+    if kind == "replace":
+        found = _NEW_WAY.search(said)
+        return f"Use {found['thing']}" if found else ""
+    found = _ADD.search(said) or _NEED.search(said)
+    return as_title(said[found.end() :]) if found else ""
+
+
+def as_title(words: str) -> str:
+    """Give words a capital, and no punctuation around them."""
+    title = words.strip(" :.,!")
+    return title[:1].upper() + title[1:]

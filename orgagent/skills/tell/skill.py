@@ -1,0 +1,173 @@
+"""Read what the user says, and propose the changes that it calls for.
+
+A large model reads the whole text at once. Otherwise the rules read it a statement at a time, and
+put narrow questions to a small model if there is one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from orgagent.api import Context, OrgagentError, Output, RunOptions, Task, evidence, finding
+from orgagent.api.text import listed, normalised
+from orgagent.plan.lookup import find_task
+from orgagent.skills.tell.candidates import best_of
+from orgagent.skills.tell.consequences import during_absence
+from orgagent.skills.tell.instructions import Instruction, Reading, Unclear
+from orgagent.skills.tell.large_model import read_whole
+from orgagent.skills.tell.proposals import proposals_for
+from orgagent.skills.tell.statements import Statement, Subject, split_statements
+
+_MOST_CHOICES = 8
+_SHORTEST_PRIVATE_QUOTE = 12  # "done" is in many a private entry
+
+
+class TellOptions(RunOptions, frozen=True, kw_only=True):
+    """What the user said, and where."""
+
+    text: str = ""
+    within: str = ""  # the subtree that it is about
+    at: str = ""  # the task at point
+
+
+def run(context: Context) -> Output:
+    """Propose what the text calls for, and ask about what is unclear."""
+    options = context.options_as(TellOptions)
+    said = split_statements(options.text)
+    if not said:
+        raise OrgagentError(
+            "there is nothing to tell", 'say it: orgagent tell "the hall is booked"'
+        )
+    if not context.scope:
+        return
+    subject = _subject(context, options)
+    readings = _read(context, subject, said)
+    if not readings:
+        advice = "found no change to make in that; name the task and say what became of it"
+        if not context.model:
+            advice += ", or name a model with --model"
+        context.warnings.append(advice)
+    for reading in _without_repeats(readings):
+        if isinstance(reading, Unclear):
+            yield from _ask(context, subject, reading)
+        else:
+            yield from _act(context, subject, reading)
+
+
+def _without_repeats(readings: Sequence[Reading]) -> list[Reading]:
+    """Keep one of the statements that ask for the same change in different words."""
+    by_change: dict[Reading, Reading] = {}
+    for reading in readings:
+        change = reading
+        if isinstance(reading, Instruction) and reading.kind != "note":
+            change = replace(reading, said="", actor="rule")
+        by_change.setdefault(change, reading)
+    return list(by_change.values())
+
+
+def _subject(context: Context, options: TellOptions) -> Subject:
+    at_point = None
+    tasks = list(context.tasks())
+    if options.within:
+        at_point = find_task(context.forest, options.within)
+        tasks = list(context.forest.active(at_point))
+    elif options.at:
+        at_point = find_task(context.forest, options.at)
+    return Subject([task for task in tasks if task.is_open], at_point, bool(options.within))
+
+
+def _read(context: Context, subject: Subject, said: Sequence[str]) -> list[Reading]:
+    """Keep from the model each statement that is about a private task, or comes from one."""
+    by_rule = replace(context, model=None)
+    private_text = _private_text(context)
+    readings: list[Reading | None] = []
+    public = []
+    for words in said:
+        statement = Statement(by_rule, subject, words)
+        is_quoted = normalised(words) in private_text
+        if is_quoted and len(words) >= _SHORTEST_PRIVATE_QUOTE:
+            # It would be copied into another task's log.
+            context.warnings.append("left out what stands in a private entry")
+        elif is_quoted or (context.model and _is_about_private_task(context, statement)):
+            readings.append(statement.read())
+        else:
+            public.append(words)
+
+    if public and context.model and not context.model.is_small:
+        whole = read_whole(context, subject, "\n".join(public))
+        if whole is not None:
+            return [*filter(None, readings), *whole]
+        context = by_rule
+    for number, words in enumerate(public):
+        context.progress(number, len(public), "statements")
+        readings.append(Statement(context, subject, words).read())
+    return list(filter(None, readings))
+
+
+def _private_text(context: Context) -> str:
+    view = context.public().forest
+    entries = []
+    for file in view.files.values():
+        entries += [node.original.text for node in file.nodes if node.is_placeholder]
+    return normalised(" ".join(entries).replace("\u2019", "'"))
+
+
+def _is_about_private_task(context: Context, statement: Statement) -> bool:
+    here = statement.subject.at_point
+    tasks = [*best_of(statement.candidates), *([here] if here else [])]
+    return len(context.shown(tasks)) < len(tasks)
+
+
+def _act(context: Context, subject: Subject, instruction: Instruction) -> Output:
+    if instruction.kind == "away":
+        yield from _absence(context, subject, instruction)
+        return
+    if instruction.kind == "add" and not instruction.tasks:
+        host = _place_for_new_task(context, subject)
+        if host is None:
+            yield from _ask(context, subject, Unclear(f'where does "{instruction.titles[0]}" go?'))
+            return
+        instruction = replace(instruction, tasks=(host,))
+    yield from proposals_for(context, instruction)
+
+
+def _absence(context: Context, subject: Subject, instruction: Instruction) -> Output:
+    if instruction.period is None:
+        yield from _ask(context, subject, Unclear("on which days are you away?"))
+        return
+    yield from during_absence(context, subject.tasks, instruction.period)
+    first, last = instruction.period
+    context.warnings.append(
+        f'so that plans and forecasts leave those days out, add "{first}..{last}" to `days_off` '
+        "in the config"
+    )
+
+
+def _place_for_new_task(context: Context, subject: Subject) -> Task | None:
+    """Return the group at point; else an inbox; else the only project, or the only file."""
+    here = subject.at_point
+    if here and (subject.is_named or here.children or not here.parent):
+        return here
+    if here:
+        return here.parent
+    tops = [top for root in context.scope for top in context.forest.active_children(root)]
+    for place in (*tops, *context.scope):
+        if place.name.casefold() == "inbox":
+            return place
+    if len(context.scope) > 1:
+        return None
+    if len(tops) == 1 and tops[0].children:
+        return tops[0]
+    return context.scope[0]
+
+
+def _ask(context: Context, subject: Subject, unclear: Unclear) -> Output:
+    """Put a question as a finding. Its evidence holds the choices, for an editor to offer."""
+    choices = unclear.choices[:_MOST_CHOICES]
+    message = unclear.question
+    if choices:
+        titles = [f'"{task.name}" ({task.file.path.name}:{task.line})' for task in unclear.choices]
+        message += f" It could be {listed(titles, _MOST_CHOICES, ' or ')}."
+    message += " Say more, or give --task."
+    place = choices[0] if choices else subject.at_point or context.scope[0]
+    proof = tuple(evidence(task, task.name) for task in choices)
+    yield finding("question", place, message, evidence=proof)

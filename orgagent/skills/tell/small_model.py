@@ -1,0 +1,199 @@
+"""The three narrow questions that a small model is asked about a statement.
+
+Each has fixed instructions and examples, which a local model reads only once.
+"""
+
+from collections.abc import Sequence
+from string import ascii_uppercase
+from typing import Annotated
+
+import msgspec
+
+from orgagent.api import Context, Task
+from orgagent.api.context import MultipleChoice
+from orgagent.api.text import clip
+from orgagent.llm.question import Example
+from orgagent.skills.tell.candidates import stems
+from orgagent.skills.tell.cues import as_title
+from orgagent.skills.tell.instructions import Kind
+
+_TITLE_TOKENS = 20
+_STATEMENT_TOKENS = 120
+
+_NO_TASK = "none"
+_TASK_QUESTION = MultipleChoice(
+    "Which task on the to-do list is the message about? Answer with its letter. "
+    "If the message is about something else, answer none.",
+    (
+        Example(
+            "A. Wash the car\nB. Phone the vet\nC. Find a photographer\n"
+            "Message: nobody will take pictures after all",
+            "C",
+        ),
+        Example("A. Mow the lawn\nB. Renew the passport\nMessage: I cooked dinner", _NO_TASK),
+        Example("A. Dach reparieren\nB. Geschenk kaufen\nMessage: the roof is fixed", "A"),
+        Example(
+            "A. Print the map\nB. Pack the tent\nC. Charge the lamp\n"
+            "Message: we must also insure the boat",
+            _NO_TASK,
+        ),
+        Example("A. Sign the lease\nB. Plan the menu\nMessage: short meeting today", _NO_TASK),
+    ),
+    # No word of the title backs this choice, and a wrong task is the worst mistake.
+    least_probability=0.85,
+)
+
+# A small model understands these words better than ours.
+_KINDS: dict[str, Kind | None] = {
+    "done": "done",
+    "cancel": "cancel",
+    "replace": "replace",
+    "later": "schedule",
+    "due": "deadline",
+    "stuck": "blocked",
+    "resume": "unblocked",
+    "new": "add",
+    "absent": "away",
+    "nothing": None,
+}
+
+
+def _example(title: str, said: str, label: str) -> Example:
+    return Example(f"Task: {title}\nMessage: {said}", label)
+
+
+_KIND_QUESTION = MultipleChoice(
+    """\
+A person sends a message about a task on their to-do list. Say what it means for the task:
+done: it has been carried out, or what it was for has happened
+cancel: it will not be done at all
+replace: something else will be done in its place
+later: it will be done on another day
+due: its deadline is given
+stuck: it cannot go on for now
+resume: it was stuck, and work on it can now start
+new: the person still has to do some other thing
+absent: the person will be away
+nothing: no change, or just a remark""",
+    (
+        _example("Wash the car", "car's clean now", "done"),
+        _example("Rent a boat", "no boat, it costs too much", "cancel"),
+        _example("Book the hotel", "hotel is full, we'll camp", "replace"),
+        _example("Rasen mähen", "den Rasen mähe ich am Montag", "later"),
+        _example("Post the parcel", "parcel is on its way", "done"),
+        _example("Write the essay", "still working on the essay", "nothing"),
+        _example("Lay the carpet", "carpet: no word from the shop, can't start", "stuck"),
+        _example(_NO_TASK, "hay que comprar pilas", "new"),
+        _example("Get the permit (waiting)", "permit arrived", "done"),
+        _example("Send the form", "they want the form by 3 May", "due"),
+        _example("Build the shed (waiting)", "the wood came so I can start the shed", "resume"),
+        _example("Fenster putzen", "Fenster sind geputzt", "done"),
+        _example(_NO_TASK, "je suis en congé vendredi", "absent"),
+        _example("Repeindre le salon", "finalement on ne repeint pas", "cancel"),
+        _example("Clean the oven", "the oven also needs a new bulb", "new"),
+        _example("Llamar al banco", "llamé al banco", "done"),
+        _example("Print the photos", "the photos are going to look great", "nothing"),
+        _example(_NO_TASK, "watched a good film", "nothing"),
+    ),
+    least_probability=0.6,
+)
+_NEED_A_DAY = ("schedule", "deadline", "away")
+
+_NEW_TITLE = """\
+Write the title of the new to-do item that the message calls for, in a few words and in the \
+language of the message."""
+
+
+class _NewTask(msgspec.Struct):
+    title: Annotated[str, msgspec.Meta(min_length=3, max_length=80)]
+
+
+_TITLE_EXAMPLES = (
+    Example(
+        "Old task: Book the hotel\nMessage: hotel is full, we'll go to the campsite",
+        _NewTask("Book the campsite"),
+    ),
+    Example("Message: hay que comprar pilas", _NewTask("Comprar pilas")),
+    Example(
+        "Old task: Kuchen backen\nMessage: kein Kuchen, lieber Eis kaufen", _NewTask("Eis kaufen")
+    ),
+    Example("Message: oh and the boat isn't insured yet", _NewTask("Insure the boat")),
+)
+
+
+def task_meant(context: Context, said: str, tasks: Sequence[Task]) -> tuple[Task, ...]:
+    """Return the task that the statement means in other words than its title's, if one is sure."""
+    shown = context.shown(tasks)[: len(ascii_uppercase)]
+    chosen = _pick(context, said, shown) if shown else None
+    if chosen is None:
+        return ()
+    return (context.forest.own(chosen),)
+
+
+def _pick(context: Context, said: str, tasks: Sequence[Task]) -> Task | None:
+    by_letter = dict(zip(ascii_uppercase, tasks, strict=False))
+    lines = [f"{letter}. {clip(task.name, _TITLE_TOKENS)}" for letter, task in by_letter.items()]
+    question = "\n".join([*lines, _message(said)])
+    labels = [*by_letter, _NO_TASK]
+    label = context.public().choose(tasks[0], _TASK_QUESTION, question, labels)
+    return by_letter.get(label or _NO_TASK)
+
+
+def kind_meant(
+    context: Context, said: str, task: Task | None, by_rule: Kind | None, names_a_day: bool
+) -> Kind | None:
+    """Return what the statement asks for. `by_rule` stands where the model is unsure."""
+    if by_rule and by_rule != "failed":  # a failure may come with a new way
+        return by_rule
+    labels = [label for label, kind in _KINDS.items() if _is_possible(kind, task, names_a_day)]
+    question = f"Task: {_name(context, task)}\n{_message(said)}"
+    about = _public_root(context)
+    label = context.public().choose(about, _KIND_QUESTION, question, labels)
+    if label is None or (by_rule and _KINDS[label] != "replace"):
+        return by_rule
+    return _KINDS[label]
+
+
+def _is_possible(kind: Kind | None, task: Task | None, names_a_day: bool) -> bool:
+    if kind in _NEED_A_DAY:
+        return names_a_day
+    if kind == "blocked":
+        return not names_a_day  # a wait with a known end is a new date
+    if kind == "unblocked":
+        return task is not None and task.status in ("waiting", "failed", "someday")
+    return True
+
+
+def title_meant(context: Context, said: str, replaced: Task | None) -> str:
+    """Return a title for the new task, or nothing if the model's has no new word of the user's."""
+    if not context.model:
+        return ""
+    question = _message(said)
+    new_words = set(stems(said))
+    if replaced:
+        question = f"Old task: {_name(context, replaced)}\n{question}"
+        new_words -= set(stems(replaced.name))
+    reply = context.public().ask(
+        _public_root(context), question, _NewTask, instructions=_NEW_TITLE, examples=_TITLE_EXAMPLES
+    )
+    if reply is None or new_words.isdisjoint(stems(reply.title)):
+        return ""
+    return as_title(" ".join(reply.title.split()))
+
+
+def _name(context: Context, task: Task | None) -> str:
+    shown = context.shown([task] if task else [])
+    if not shown:
+        return _NO_TASK
+    name = clip(shown[0].name, _TITLE_TOKENS)
+    return f"{name} (waiting)" if shown[0].status == "waiting" else name
+
+
+def _message(said: str) -> str:
+    return f"Message: {clip(said, _STATEMENT_TOKENS)}"
+
+
+def _public_root(context: Context) -> Task:
+    """A place to report a failed question at, when the question is about no task."""
+    roots = context.shown(context.scope)
+    return roots[0] if roots else context.public().scope[0]

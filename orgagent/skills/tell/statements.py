@@ -1,0 +1,158 @@
+"""Read a text one statement at a time, by rule, with a small model's help if there is one.
+
+The rules find the tasks that a statement names, and its days. The model is asked only what they
+cannot tell, and where it is unsure their answer stands.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from orgagent.api import Context, Task
+from orgagent.skills.tell import cues, small_model
+from orgagent.skills.tell.candidates import Candidate, all_about, best_of, ranked
+from orgagent.skills.tell.dates import absence_named, day_named, periods_in
+from orgagent.skills.tell.instructions import Instruction, Kind, Reading, Unclear, which_task
+
+_ITEM_START = re.compile(r"^[ \t]*(?:[-+*]+|\d+[.)]) +(?:\[[ X-]\] +)?", re.MULTILINE)
+_MARKUP_LINE = re.compile(
+    r"^[ \t]*(?::\w+:|#\+|CLOCK:|CLOSED:|SCHEDULED:|DEADLINE:).*", re.MULTILINE
+)
+# A short line ends a statement. A long one was probably wrapped.
+_WRAP = re.compile(r"(?<=[^\n]{60})\n[ \t]*(?=\w)")
+_STATEMENT_END = re.compile(r"\n|; |(?<=[^\W\d]{2}[.!?]) +(?!\d)|(?<=[\u3002\uff01\uff1f])")
+_MOST_CHOICES = 12
+_SMALL_PLAN = 24  # open tasks, all of which a small model is shown
+
+
+@dataclass(frozen=True)
+class Subject:
+    """The tasks that the user may be talking about."""
+
+    tasks: Sequence[Task]  # all of them are open
+    at_point: Task | None = None  # what "this" means
+    is_named: bool = False  # the user chose `at_point`, so nothing outside it is meant
+
+
+def split_statements(text: str) -> list[str]:
+    """Cut text such as meeting notes into its sentences and list items."""
+    text = _MARKUP_LINE.sub("", text.replace("\u2019", "'").replace("\r", ""))
+    text = _WRAP.sub(" ", _ITEM_START.sub("\n", text))
+    pieces = [" ".join(piece.split()).rstrip(".") for piece in _STATEMENT_END.split(text)]
+    return [piece for piece in pieces if any(map(str.isalpha, piece))]
+
+
+@dataclass
+class Statement:
+    """One sentence of the user's. With no model in the context, the rules alone read it."""
+
+    context: Context
+    subject: Subject
+    said: str
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """The tasks that share words with it, the best first."""
+        return ranked(self.said, self.subject.tasks)
+
+    def read(self) -> Reading | None:
+        """Return what it asks for, or a question. None means that it asks for nothing."""
+        if self.said.endswith(("?", "\uff1f")):
+            return None
+        if dependency := self._dependency():
+            return dependency
+        named = self._named_tasks()
+        names_a_day = bool(periods_in(self.said, self.context.today))
+        first = named[0] if named else None
+        kind = cues.kind_of(self.said, first, names_a_day)
+        if not self.context.model:
+            return self._reading(kind, named)
+
+        by_rule = kind, named
+        if not named and kind not in ("add", "away"):
+            named = small_model.task_meant(self.context, self.said, self._choices())
+            first = named[0] if named else None
+            kind = cues.kind_of(self.said, first, names_a_day)
+        kind = small_model.kind_meant(self.context, self.said, first, kind, names_a_day)
+        reading = self._reading(kind, named)
+        if isinstance(reading, Instruction) and (kind, named) != by_rule:
+            return replace(reading, actor="model")
+        return reading
+
+    def _named_tasks(self) -> tuple[Task, ...]:
+        """The task that its words name, or several if they fit as many."""
+        best = best_of(self.candidates)
+        here = self.subject.at_point
+        if here is None or here not in self.subject.tasks:
+            return best
+        if best:
+            return (here,) if here in best else best
+        is_one_word = len(self.said.split()) == 1  # such as "done"
+        if self.subject.is_named or is_one_word or cues.points_at_a_task(self.said):
+            return (here,)
+        return ()
+
+    def _choices(self) -> list[Task]:
+        """The few tasks to put to the model when no title is named."""
+        if len(self.subject.tasks) <= _SMALL_PLAN:
+            return list(self.subject.tasks)
+        tasks = [candidate.task for candidate in self.candidates]
+        if here := self.subject.at_point:
+            near = set((here.parent or here).subtree)
+            tasks += [task for task in self.subject.tasks if task in near]
+        return list(dict.fromkeys(tasks))[:_MOST_CHOICES]
+
+    def _dependency(self) -> Instruction | None:
+        """Read "A has to wait for B", where both name a task."""
+        halves = cues.around_a_wait(self.said)
+        if len(halves) == 1:
+            return None
+        waiting = replace(self, said=halves[0])._named_tasks()
+        awaited = best_of(ranked(halves[1], self.subject.tasks))
+        if len(waiting) != 1 or len(awaited) != 1 or waiting == awaited:
+            return None
+        if cues.kind_of(halves[0], waiting[0], False) in ("done", "cancel"):
+            return None  # "paid the bill after the repair" is no order of work
+        return Instruction("depends", self.said, waiting, prerequisite=awaited[0])
+
+    def _reading(self, kind: Kind | None, named: tuple[Task, ...]) -> Reading | None:
+        """Fill in what this kind of instruction needs, or ask for it."""
+        if kind is None:
+            return None
+        if kind == "away":
+            return Instruction(kind, self.said, period=absence_named(self.said, self.context.today))
+        if kind == "add":
+            return self._addition()
+        if kind != "replace" and cues.means_several(self.said) and self.candidates:
+            named = all_about(self.candidates)
+        elif len(named) != 1:
+            return which_task(self.said, named)
+
+        instruction = Instruction(kind, self.said, named)
+        if kind in ("schedule", "deadline"):
+            current = named[0].day("DEADLINE" if kind == "deadline" else "SCHEDULED")
+            return replace(instruction, period=day_named(self.said, self.context.today, current))
+        if kind == "split":
+            return replace(instruction, titles=cues.named_parts(self.said))
+        if kind == "replace":
+            return self._with_title(instruction, named[0])
+        return instruction
+
+    def _addition(self) -> Reading:
+        """A new task goes beside the task that is most like it, if there is one."""
+        beside = best_of(self.candidates)
+        hosts: tuple[Task, ...] = ()
+        if beside and beside[0].parent and not self.subject.is_named:
+            hosts = (beside[0].parent,)
+        period = day_named(self.said, self.context.today, None)
+        return self._with_title(Instruction("add", self.said, hosts, period=period), None)
+
+    def _with_title(self, instruction: Instruction, replaced: Task | None) -> Reading:
+        title = cues.new_title(self.said, instruction.kind)
+        needs_wording = replaced or not title
+        if needs_wording and (worded := small_model.title_meant(self.context, self.said, replaced)):
+            return replace(instruction, titles=(worded,), actor="model")
+        if not title:
+            return Unclear(f'what is the new task in "{self.said}"?')
+        return replace(instruction, titles=(title,))

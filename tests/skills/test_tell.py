@@ -1,0 +1,226 @@
+"""`tell` finds the tasks that are meant, proposes what follows, and asks when it cannot tell."""
+
+from datetime import date
+
+import pytest
+
+from orgagent.skills.tell.dates import absence_named, day_named
+from orgagent.skills.tell.statements import split_statements
+
+MONDAY = date(2027, 1, 4)
+PARTY = """\
+#+TODO: TODO WAITING | DONE CANCELLED
+* Party
+** TODO Book the hall
+:PROPERTIES:
+:ID: hall
+:END:
+** TODO Send invitations
+SCHEDULED: <2027-01-12 Tue>
+:PROPERTIES:
+:BLOCKER: ids("hall")
+:END:
+** TODO Order the cake
+DEADLINE: <2027-01-14 Thu>
+** TODO Pay the caterer
+** TODO Call the caterer
+** WAITING Get the licence
+"""
+SECRET = "** TODO Buy the ring :private:\nthe jeweller is cancelled for SECRET reasons\n"
+
+
+@pytest.fixture
+def plan(write):
+    return write(PARTY)
+
+
+@pytest.fixture
+def tell(cli, plan):
+    def tell(text, *flags):
+        return cli.json("tell", text, plan, "--today", MONDAY, *flags)
+
+    return tell
+
+
+def changes(result):
+    return [(proposal["action"], proposal["title"]) for proposal in result["proposals"]]
+
+
+def told(kind, tasks=(), **more):
+    """One change in a large model's reply."""
+    blank = {"words": "", "waits_for": "", "titles": [], "day": "", "last_day": ""}
+    return {"changes": [{**blank, "kind": kind, "tasks": list(tasks), **more}]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("the hall is booked", [("done", "Book the hall")]),
+        ("paid the caterer", [("done", "Pay the caterer")]),
+        ("the hall isn't booked", []),
+        ("is the hall booked?", []),
+        ("booked a massage", []),
+        ("paid for the hall", []),
+        ("the cake is not cancelled", []),
+        ("don't cancel the cake", []),
+        ("cancel the cake", [("cancel", "Order the cake")]),
+        ("the cake is on hold", [("blocked", "Order the cake")]),
+        ("the licence is unblocked", [("unblocked", "Get the licence")]),
+        ("the cake has to wait for the hall", [("depends", "Order the cake")]),
+        ("the cake is due on Friday", [("deadline", "Order the cake")]),
+        ("remind me to rent chairs", [("add", "Party")]),
+        ("split the cake into choose, order and fetch", [("split", "Order the cake")]),
+        (
+            "drop everything about the caterer",
+            [("cancel", "Pay the caterer"), ("cancel", "Call the caterer")],
+        ),
+    ],
+)
+def test_the_rules_read_plain_statements(tell, plan, text, expected):
+    assert changes(tell(text)) == expected
+    assert plan.read_text() == PARTY
+
+
+def test_done_is_a_proposal_that_says_what_it_frees(tell, cli, plan):
+    (proposal,) = tell("the hall is booked", "--queue")["proposals"]
+    assert not proposal["safe"]
+    assert '"Send invitations" can start' in proposal["reason"]
+    assert "Book the hall" in cli("review", plan).out
+    assert plan.read_text() == PARTY
+
+
+def test_dependants_wait_for_the_replacement(tell, cli, plan):
+    tell("the hall fell through, so we'll use the library instead", "--apply")
+    assert "** CANCELLED Book the hall" in plan.read_text()
+    why = cli("why", plan, "--task", "Send invitations", "--today", "2027-01-12")
+    assert "Use the library" in why.out
+    cli("undo")
+    assert plan.read_text() == PARTY
+
+
+def test_consequences_reach_other_files_even_with_task(cli, plan, write, home):
+    write(
+        "* TODO Hang lights\nSCHEDULED: <2027-01-05 Tue>\n"
+        ':PROPERTIES:\n:BLOCKER: ids("hall")\n:END:\n',
+        "b.org",
+    )
+    result = cli.json("tell", "move this to Friday", home, "--task", "hall", "--today", MONDAY)
+    assert changes(result) == [("schedule", "Book the hall"), ("schedule", "Hang lights")]
+
+
+def test_a_cancelled_task_names_what_waited_for_it(tell):
+    (finding,) = tell("cancel the hall")["findings"]
+    assert (finding["rule"], finding["title"]) == ("consequence", "Send invitations")
+
+
+def test_an_absence_moves_work_and_no_deadline(tell, plan):
+    result = tell("I'm away next week", "--apply")
+    assert "SCHEDULED: <2027-01-18 Mon>" in plan.read_text()
+    assert "DEADLINE: <2027-01-14 Thu>" in plan.read_text()
+    assert [finding["title"] for finding in result["findings"]] == ["Order the cake"]
+
+
+def test_it_asks_which_task_and_takes_the_answer(tell):
+    result = tell("the caterer is done")
+    (question,) = result["findings"]
+    assert not result["proposals"]
+    assert [each["text"] for each in question["evidence"]] == [
+        "Pay the caterer",
+        "Call the caterer",
+    ]
+    assert changes(tell("the caterer is done", "--task", "Call")) == [("done", "Call the caterer")]
+
+
+def test_the_task_at_point_yields_to_one_that_is_named(tell):
+    assert changes(tell("cancel this", "--at", "hall")) == [("cancel", "Book the hall")]
+    assert changes(tell("cancel the cake", "--at", "hall")) == [("cancel", "Order the cake")]
+
+
+def test_meeting_notes_are_read_item_by_item(tell):
+    notes = "Notes\n- cake ordered\n- long chat about music\n- we need to rent chairs\n"
+    assert changes(tell(notes)) == [("done", "Order the cake"), ("add", "Party")]
+
+
+def test_two_statements_on_one_task_do_not_undo_each_other(tell):
+    assert changes(tell("cake ordered. The cake is done.")) == [("done", "Order the cake")]
+
+
+def test_wrapped_lines_are_one_statement():
+    text = "The hall that we had been hoping to get for the evening is now\nbooked. Dr. No left"
+    assert split_statements(text)[0].endswith("is now booked")
+
+
+def test_bad_input_is_refused(cli, plan, monkeypatch):
+    assert "nothing to tell" in cli("tell", " ", plan, code=2).err
+    monkeypatch.setenv("ORGAGENT_AGENT", "worker")
+    assert "orgagent report" in cli("tell", "the hall is booked", plan, code=2).err
+
+
+def test_a_large_model_may_find_the_task_that_the_user_calls_done(tell, server, plan):
+    server.script = [told("done", ["t1"], words="the model's own words")]
+    tell("we have a venue", *server.flags(), "--apply")
+    assert "** DONE Book the hall" in plan.read_text()
+    assert "we have a venue" in plan.read_text()
+    assert "own words" not in plan.read_text()
+
+
+def test_the_rules_answer_when_a_model_names_no_real_task(tell, server):
+    server.script = [told("cancel", ["t99"])]
+    assert changes(tell("cancel the cake", *server.flags())) == [("cancel", "Order the cake")]
+
+
+def test_a_new_title_stays_text(tell, server, cli, plan):
+    server.script = [told("add", titles=["Chairs\n* DONE Evil [[elisp:(boom)]]"])]
+    tell("we want chairs", *server.flags(), "--apply")
+    assert "\n* DONE" not in plan.read_text()
+    assert "[[elisp:" not in plan.read_text()
+
+
+def test_a_small_model_is_asked_only_what_the_rules_cannot_tell(tell, server, config):
+    config('model_size = "small"')
+    server.script = [{"answer": "A"}, {"answer": "cancel"}]
+    assert changes(tell("cake ordered", *server.flags())) == [("done", "Order the cake")]
+    assert not server.requests
+    assert changes(tell("no venue for us", *server.flags())) == [("cancel", "Book the hall")]
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_private_tasks_and_their_notes_reach_no_model(tell, write, server, config, size):
+    config(f'model_size = "{size}"')
+    write(PARTY + SECRET)
+    server.script = [{"answer": "none", "changes": []}]
+    assert changes(tell("bought the ring", *server.flags())) == [("done", "Buy the ring")]
+    assert not changes(tell("the jeweller is cancelled for SECRET reasons", *server.flags()))
+    assert not server.requests
+    tell("lovely weather", *server.flags())
+    assert server.requests
+    assert "Buy the ring" not in server.sent and "SECRET" not in server.sent
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("on Friday", "2027-01-08"),
+        ("monday", "2027-01-11"),
+        ("next Friday", "2027-01-15"),
+        ("from Tuesday to Thursday", "2027-01-07"),
+        ("the 3rd", "2027-02-03"),
+        ("Feb 2", "2027-02-02"),
+        ("am 2. Januar", "2028-01-02"),
+        ("in two weeks", "2027-01-18"),
+        ("back by 2 days", "2027-01-06"),
+        ("2027-02-30", None),
+        ("we may do it", None),
+    ],
+)
+def test_days_are_counted_by_rule(text, day):
+    period = day_named(text, MONDAY, None)
+    assert (period and str(period.first)) == day
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [("until Friday", 4, 8), ("Friday to Tuesday", 8, 12), ("11-15 January", 11, 15)],
+)
+def test_an_absence_has_two_ends(text, first, last):
+    assert absence_named(text, MONDAY) == (date(2027, 1, first), date(2027, 1, last))
