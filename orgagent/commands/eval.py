@@ -1,34 +1,44 @@
-"""`eval`: score a model on the shipped cases, beside the rules.
+"""`eval`: score a model on the shipped cases, beside the rules."""
 
-Each top headline of `eval.org` is a case, and its first child is a plan. A case with a VERDICT
-property tests the audit's verdict on that plan. Any other tests the plan's summary, which must
-match each of the regular expressions in MENTIONS.
-"""
-
-import re
+import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_args
 
 import msgspec
 
-from orgagent.agent.catalogue import built_in
-from orgagent.agent.runner import Outcome, run_skill
 from orgagent.agent.session import Session
-from orgagent.api import Task
+from orgagent.commands.eval_cases.cases import DAY, Case, Half, Topic, read_cases, run_case
+from orgagent.commands.eval_cases.marking import Mark, mark
 from orgagent.commands.render.display import Display
-from orgagent.commands.shared.base import ChoosingModel, Result
-from orgagent.plan.forest import Forest
+from orgagent.commands.shared.base import ChoosingModel, Result, flag
+from orgagent.errors import OrgagentError
 from orgagent.workspace.config import Config
 from orgagent.workspace.workspace import Workspace
 
-CASES = Path(__file__).with_name("eval.org")
+# The right answers hold under these settings, whatever the user's are.
+_SETTINGS = ("max_failures", "stale_days", "working_days", "days_off", "hours_per_day")
+_ROWS = {
+    "right_verdicts": "right verdicts",
+    "live_tasks_pruned": "  live tasks pruned",
+    "faithful_summaries": "faithful summaries",
+    "right_tells": "tell: right operations",
+    "wrong_tasks_touched": "  wrong task touched",
+    "complete_plans": "complete plans",
+    "valid_replies": "valid replies",
+    "tokens": "tokens",
+}
+_LABEL_WIDTH = 26
+_SCORE_WIDTH = 12
 
-# The right answers hold on this day and under these settings, whatever the user's are.
-_DAY = date(2027, 1, 2)
-_SETTINGS = {"max_failures": 3, "stale_days": 180}
+
+class EvalRequest(ChoosingModel, frozen=True, kw_only=True):
+    """Which cases to run."""
+
+    cases: Annotated[Half, flag("The half of the cases to run, or all.")] = "held-out"
+    only: Annotated[Topic | None, flag("Run only the cases of this kind.")] = None
+    limit: Annotated[int | None, flag("Run at most this many of each kind.", "N")] = None
 
 
 class RightOutOf(NamedTuple):
@@ -41,104 +51,122 @@ class RightOutOf(NamedTuple):
         return f"{self.right} of {self.asked}"
 
 
-class EvalScore(msgspec.Struct):
+class Miss(msgspec.Struct):
+    """A case that was answered wrongly."""
+
+    topic: Topic
+    number: int
+    answer: str
+
+
+class EvalScore(msgspec.Struct, kw_only=True):
     """The scores of a model or of the rules. A reply that was refused counts against the model."""
 
     name: str
-    valid_replies: RightOutOf | None  # None for the rules
-    faithful_summaries: RightOutOf
     right_verdicts: RightOutOf
+    live_tasks_pruned: int
+    faithful_summaries: RightOutOf
+    right_tells: RightOutOf
+    wrong_tasks_touched: int  # the number of cases
+    complete_plans: RightOutOf
+    valid_replies: RightOutOf | None  # None for the rules
     tokens: int
+    seconds_per_case: dict[Topic, float]
+    misses: list[Miss]
 
 
 class Scores(Result):
     """The scores of the rules, and then of the model if one is named."""
 
+    cases: Half
     scores: list[EvalScore]
 
     def show(self, out: Display, request: Any) -> None:
-        width = max(len(score.name) for score in self.scores) + 2
-        out.line(("bold", f"{'':{width}}valid replies  faithful summaries  right verdicts  tokens"))
-        for score in self.scores:
-            out.line(
-                f"{score.name:{width}}",
-                f"{score.valid_replies or '-'!s:15}",
-                f"{score.faithful_summaries!s:20}",
-                f"{score.right_verdicts!s:16}",
-                f"{score.tokens:,}",
-            )
+        def row(label: str, cells: Sequence[object]) -> str:
+            texts = ["-" if cell is None else str(cell) for cell in cells]
+            padded = [text.ljust(_SCORE_WIDTH) for text in texts]
+            return (label.ljust(_LABEL_WIDTH) + "".join(padded)).rstrip()
+
+        out.line(("bold", row(f"{self.cases} cases", [score.name for score in self.scores])))
+        for field, label in _ROWS.items():
+            out.line(row(label, [getattr(score, field) for score in self.scores]))
+        for topic in self.scores[0].seconds_per_case:
+            seconds = [f"{score.seconds_per_case[topic]:.1f}" for score in self.scores]
+            out.line(row(f"seconds a case: {topic}", seconds))
 
 
-def eval_(session: Session, request: ChoosingModel) -> Scores:
-    """Score your model on a small set of cases, beside the rules."""
-    result = Scores(scores=[])
-    result.scores.append(_score(_isolated(session, model=None), result.warnings))
+def eval_(session: Session, request: EvalRequest) -> Scores:
+    """Score your model on the shipped cases, beside the rules."""
+    if request.limit is not None and request.limit < 1:
+        raise OrgagentError("--limit is out of range", "give at least 1")
+    result = Scores(cases=request.cases, scores=[])
+    result.scores.append(_score(isolated(session, model=None), request, result.warnings))
     if model := session.config.model:
-        result.scores.append(_score(_isolated(session, model), result.warnings))
+        result.scores.append(_score(isolated(session, model), request, result.warnings))
     return result
 
 
-def _isolated(session: Session, model: str | None) -> Session:
-    """A session with this model, its own counters, and no cached replies."""
-    isolated = replace(
+def isolated(session: Session, model: str | None) -> Session:
+    """Return a session for the cases: with this model, its own counters, and no cached replies."""
+    defaults = Config()
+    settings = {name: getattr(defaults, name) for name in _SETTINGS}
+    own = replace(
         session,
-        config=msgspec.structs.replace(session.config, model=model, **_SETTINGS),
-        workspace=Workspace(Config()),
-        today=_DAY,
+        config=msgspec.structs.replace(session.config, model=model, **settings),
+        workspace=Workspace(defaults),
+        today=DAY,
         tally=Counter(),
         use_cache=False,
     )
     # It shares no files with the daemon, so its work need not move to the daemon's thread.
-    isolated.on_loop = lambda work: work()
-    return isolated
+    own.on_loop = lambda work: work()
+    return own
 
 
-def _score(session: Session, warnings: list[str]) -> EvalScore:
-    """Run every case, and add to `warnings` if the model cannot be reached."""
+def _score(session: Session, request: EvalRequest, warnings: list[str]) -> EvalScore:
+    """Run the cases, and add to `warnings` if the model cannot be reached."""
     name = session.config.model or "rules"
-    forest = session.read([CASES]).forest
-    cases = forest.roots[0].children
-    summaries = []
-    verdicts = []
-    for number, case in enumerate(cases):
-        session.show_progress(number, len(cases), name)
-        tests_verdict = "VERDICT" in case.properties
-        outcome = _run(session, "audit" if tests_verdict else "compress", forest, case)
-        for failure in outcome.model_failures:
-            if failure.is_unavailable and failure.message not in warnings:
-                warnings.append(failure.message)
-        # When the model fails, the rules answer for it. That earns it no mark.
-        answered = not outcome.model_failures
-        if tests_verdict:
-            verdicts.append(answered and _has_right_verdict(case, outcome))
-        else:
-            summaries.append(answered and _has_faithful_summary(case, outcome))
+    marks: dict[Topic, list[Mark]] = {topic: [] for topic in get_args(Topic)}
+    seconds = {}
+    misses = []
+    for topic in [request.only] if request.only else marks:
+        cases = read_cases(session, topic, request.cases)[: request.limit]
+        start = time.monotonic()
+        for number, case in enumerate(cases):
+            session.show_progress(number, len(cases), f"{name}: {topic}")
+            marked = _run_and_mark(session, case, warnings)
+            marks[topic].append(marked)
+            if not marked.is_right:
+                misses.append(Miss(topic, case.number, marked.answer))
+        seconds[topic] = (time.monotonic() - start) / len(cases)
 
     return EvalScore(
         name=name,
+        right_verdicts=_right(marks["verdicts"]),
+        live_tasks_pruned=sum(each.is_harmful for each in marks["verdicts"]),
+        faithful_summaries=_right(marks["summaries"]),
+        right_tells=_right(marks["tell"]),
+        wrong_tasks_touched=sum(each.is_harmful for each in marks["tell"]),
+        complete_plans=_right(marks["decompose"]),
         valid_replies=_valid_replies(session),
-        faithful_summaries=RightOutOf(summaries.count(True), len(summaries)),
-        right_verdicts=RightOutOf(verdicts.count(True), len(verdicts)),
         tokens=int(sum(session.counts("model_tokens").values())),
+        seconds_per_case=seconds,
+        misses=misses,
     )
 
 
-def _run(session: Session, skill_name: str, forest: Forest, case: Task) -> Outcome:
-    skill = built_in(skill_name)._replace(operations=frozenset({"set-summary"}))
-    options = {"again": True, "verdicts_only": True}
-    return run_skill(session, skill, forest, [case.children[0]], options=options)
+def _run_and_mark(session: Session, case: Case, warnings: list[str]) -> Mark:
+    outcome = run_case(session, case)
+    for failure in outcome.model_failures:
+        if failure.is_unavailable and failure.message not in warnings:
+            warnings.append(failure.message)
+    if outcome.model_failures:  # the rules have answered for the model, which earns it no mark
+        return Mark(is_right=False, answer=outcome.model_failures[0].message)
+    return mark(case, outcome)
 
 
-def _has_right_verdict(case: Task, outcome: Outcome) -> bool:
-    verdicts = [finding.verdict for finding in outcome.findings if finding.verdict]
-    return verdicts == [case.properties["VERDICT"]]
-
-
-def _has_faithful_summary(case: Task, outcome: Outcome) -> bool:
-    """Beyond passing the skill's own check, it holds each fact that the owner would need."""
-    summary = " ".join(outcome.proposals[0].operations[0].preview)
-    facts = case.properties["MENTIONS"].split(";")
-    return all(re.search(fact.strip(), summary, re.IGNORECASE) for fact in facts)
+def _right(marks: Sequence[Mark]) -> RightOutOf:
+    return RightOutOf(sum(each.is_right for each in marks), len(marks))
 
 
 def _valid_replies(session: Session) -> RightOutOf | None:

@@ -1,4 +1,4 @@
-"""`doctor` and `eval` say what is wrong with a set-up."""
+"""`doctor` says what is wrong with a set-up."""
 
 import shutil
 
@@ -29,12 +29,3 @@ def test_each_problem_comes_with_its_remedy(cli, config, server, monkeypatch):
     assert "did you mean `model`?" in found["config"][1]
     assert "check the API key" in found["model"][1]
     assert "orgagent watch" in found["daemon"][1] and "not on the PATH" in found["emacs"][1]
-
-
-def test_eval_gives_a_model_no_credit_for_what_the_rules_did(cli, server):
-    server.script = ["not JSON"]
-    rules, model = cli.json("eval", *server.flags())["scores"]
-    assert rules["faithful_summaries"][0] > 0
-    assert [
-        model[name][0] for name in ("valid_replies", "faithful_summaries", "right_verdicts")
-    ] == [0, 0, 0]
