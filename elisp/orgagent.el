@@ -24,7 +24,7 @@
 ;;   connection, daemon, settings   reach the daemon
 ;;   sync, apply                    send buffers to it, and make its edits
 ;;   gptel                          send its questions to gptel's model
-;;   place, command, result         run a command on the task at point
+;;   place, command, hints, result  run a command on the task at point
 ;;   sections, review, undo         decide on proposals
 ;;   flymake, eldoc                 show findings while you edit
 ;;   fold                           fold finished work down to its summary

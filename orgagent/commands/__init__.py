@@ -9,7 +9,6 @@ from collections.abc import Callable
 from importlib import import_module
 from itertools import chain
 from keyword import iskeyword
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from orgagent.agent.session import Session
@@ -18,22 +17,15 @@ from orgagent.errors import OrgagentError
 
 # Every command, under its heading in `orgagent --help`.
 SECTIONS: dict[str, tuple[str, ...]] = {
-    "Start here": ("next", "audit", "review", "undo"),
+    "Start here": ("today", "next", "inbox", "week", "audit", "review", "undo"),
     "Ask": ("why", "tree", "horizons", "forecast", "drift"),
     "Keep short": ("compress", "restore", "prune"),
-    "Plan": ("decompose", "report", "replan"),
+    "Plan": ("tell", "decompose", "report", "replan"),
     "Reorganise": ("tidy", "reorganize", "edit"),
     "Know-how": ("methods", "learn", "import", "skills", "run"),
-    "Agents": ("context", "claim", "diagnose"),
+    "Agents": ("init", "context", "claim", "diagnose"),
     "Look back": ("log", "redo"),
     "Set up": ("status", "doctor", "eval"),
-}
-SECTIONS["Start here"] = ("today", *SECTIONS["Start here"], "inbox", "week")
-SECTIONS["Plan"] = ("tell", *SECTIONS["Plan"])
-SECTIONS["Agents"] = ("init", *SECTIONS["Agents"])
-SECTIONS = {
-    title: tuple(name for name in names if any(Path(__file__).parent.glob(f"{name}*.py")))
-    for title, names in SECTIONS.items()
 }
 NAMES = tuple(chain.from_iterable(SECTIONS.values()))
 
