@@ -81,4 +81,4 @@ class Inbox(Changes):
         if hidden := len(self.items) - len(shown):
             out.line(("dim", f"and {hidden:,} more: --all shows them"))
         out.gap()
-        out.line(self.last_line(request))
+        out.line(self._last_line(request))
