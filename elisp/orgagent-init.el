@@ -4,8 +4,8 @@
 
 ;;; Commentary:
 
-;; Lets coding agents work on the current file, and shows how to
-;; connect them.
+;; The command `orgagent-init': hand the current file to coding agents,
+;; with a goal and a check, and show how to connect them.
 
 ;;; Code:
 

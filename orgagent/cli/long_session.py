@@ -21,7 +21,7 @@ class LongSession(NamedTuple):
 @contextmanager
 def long_session(request: Request) -> Iterator[LongSession]:
     """Open a session that reaches each file through Emacs whenever Emacs has it open."""
-    from orgagent.daemon.remote_documents import DaemonFinder
+    from orgagent.daemon.daemon_finder import DaemonFinder
 
     config = request.configure(load_config())
     remote = DaemonFinder()

@@ -1,7 +1,7 @@
-"""Judge what came of a job, and write that into the plan.
+"""Judge what came of a job, and write it into the plan: done, failed, blocked or revoked.
 
-A worker's word never marks a task done. A passing check does, and so do finished subtasks. Any
-other claim of success becomes a proposal for the owner to review.
+A passing check marks a task done, and so do finished subtasks. A worker's word alone does so only
+where the owner has allowed it, and otherwise becomes a proposal to review.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Find what came of a task that was done, and never mistake the statement of its problem for that.
+"""Extract a task's result, decisions or reason for being dropped, and shorten them for a summary.
 
 A body usually opens with what is wanted, and the result is added at its end. So unlabelled text
 counts only if it is worded as a report: "Fixed by ...", "We switched to ...", "It turned out ...".

@@ -1,4 +1,7 @@
-"""Documents for a program that runs for hours, while daemons and buffers come and go."""
+"""Read and write each file through whichever daemon is running, or else on disk.
+
+It serves a program that runs for hours, while daemons and buffers come and go.
+"""
 
 from contextlib import suppress
 from pathlib import Path
