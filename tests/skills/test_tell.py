@@ -63,6 +63,17 @@ def told(kind, tasks=(), **more):
         ("paid for the hall", []),
         ("the cake is not cancelled", []),
         ("don't cancel the cake", []),
+        ("nothing failed with the cake", []),
+        ("the licence is not on hold any more", [("unblocked", "Get the licence")]),
+        ("the cake is delayed by a week", [("schedule", "Order the cake")]),
+        (
+            "booked the hall and ordered the cake",
+            [("done", "Book the hall"), ("done", "Order the cake")],
+        ),
+        (
+            "cancel the cake and the licence",
+            [("cancel", "Order the cake"), ("cancel", "Get the licence")],
+        ),
         ("cancel the cake", [("cancel", "Order the cake")]),
         ("the cake is on hold", [("blocked", "Order the cake")]),
         ("the licence is unblocked", [("unblocked", "Get the licence")]),

@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from orgagent.api import Task
@@ -30,6 +30,7 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ing|ied|ies|ed|es|(?<!s)s|e|y)$")
 _DOUBLED_LAST_LETTER = re.compile(r"(?<=\w\w)([^\W\d])\1$")
 _SHORTEST_PREFIX = 4  # "cert" names "certificate", and "car" does not name "carpet"
 _HEADING_WEIGHT = 0.2
+_STEMS_KEPT = 50_000
 
 
 class Candidate(NamedTuple):
@@ -41,7 +42,7 @@ class Candidate(NamedTuple):
     in_headings: frozenset[str]  # the further ones that the headings above it have
 
 
-@cache
+@lru_cache(maxsize=_STEMS_KEPT)
 def stem(word: str) -> str:
     """Return what the forms of a lower-case word have in common."""
     without_ending = _ENDING.sub("", BASE_FORMS.get(word, word))

@@ -19,6 +19,9 @@ _ADD = _phrases(
 )
 _NEED = _phrases(r"(?:needs?|have|has|got|ought) to(?! wait)|must|should")
 _NEGATION = _phrases(r"\w+n't|not|no|never")
+# It stands just before a phrase, and takes it back: "was not really cancelled", "if it failed".
+_DENIAL = re.compile(r"\b(?:\w+n't|not|never|nothing|if|unless) (?:\w+ ){0,2}$", re.IGNORECASE)
+_AND = re.compile(r",? (?:and|but|und|aber|et|mais|y|pero) ")
 _ONLY_AFTER = _phrases(
     r"(?:waits?|waiting) (?:for|on|until)|until|after|once|depends on|blocked (?:by|on)"
 )
@@ -34,14 +37,16 @@ _CUES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     ("replace", _REPLACE),
     (
         "unblocked",
-        _phrases(r"unblocked|no longer (?:blocked|waiting)|can (?:go ahead|proceed)|resume"),
+        _phrases(
+            r"unblocked|(?:no longer|not) (?:blocked|waiting|on hold|stuck)|can (?:go ahead|proceed)|resume"
+        ),
     ),
-    ("blocked", _phrases(r"(?<!not )(?:blocked|stuck|on hold|waiting (?:for|on))")),
+    ("blocked", _phrases(r"blocked|stuck|on hold|waiting (?:for|on)")),
     (
         "cancel",
         _phrases(
             r"^(?:please |let's )?(?:cancel|drop|scrap|skip|forget|abandon|ditch|kill)"
-            r"|, (?:so )?(?:cancel|drop|scrap|skip)|(?<!not )(?:cancell?ed|called off|scrapped)"
+            r"|, (?:so )?(?:cancel|drop|scrap|skip)|cancell?ed|called off|scrapped"
             r"|no longer need\w*|(?:don't|do not) need|not (?:needed|doing|happening)"
         ),
     ),
@@ -78,7 +83,8 @@ def kind_of(said: str, task: Task | None, names_a_day: bool) -> Kind | None:
     if _ADD.search(said) or (states_a_need and task is None):
         return "add"
     for kind, cue in _CUES:
-        if cue.search(said):
+        found = cue.search(said)
+        if found and not _DENIAL.search(said[: found.start()]):
             return kind
     if names_a_day and _BY_DAY.search(said):
         return "deadline"
@@ -105,6 +111,13 @@ def _says_done(said: str, task: Task | None) -> bool:
 def around_a_wait(said: str) -> list[str]:
     """Split "A has to wait for B" into the words about A and those about B. Else leave it."""
     return _ONLY_AFTER.split(said, maxsplit=1)
+
+
+def around_an_and(said: str) -> list[str]:
+    """Split a sentence into its clauses, unless it sets one thing against another."""
+    if _REPLACE.search(said) or _ONLY_AFTER.search(said):
+        return [said]
+    return _AND.split(said)
 
 
 def means_several(said: str) -> bool:

@@ -79,7 +79,7 @@ def _read(context: Context, subject: Subject, said: Sequence[str]) -> list[Readi
     """Keep from the model each statement that is about a private task, or comes from one."""
     by_rule = replace(context, model=None)
     private_text = _private_text(context)
-    readings: list[Reading | None] = []
+    readings: list[Reading] = []
     public = []
     for words in said:
         statement = Statement(by_rule, subject, words)
@@ -88,19 +88,19 @@ def _read(context: Context, subject: Subject, said: Sequence[str]) -> list[Readi
             # It would be copied into another task's log.
             context.warnings.append("left out what stands in a private entry")
         elif is_quoted or (context.model and _is_about_private_task(context, statement)):
-            readings.append(statement.read())
+            readings += statement.read()
         else:
             public.append(words)
 
     if public and context.model and not context.model.is_small:
         whole = read_whole(context, subject, "\n".join(public))
         if whole is not None:
-            return [*filter(None, readings), *whole]
+            return readings + whole
         context = by_rule
     for number, words in enumerate(public):
         context.progress(number, len(public), "statements")
-        readings.append(Statement(context, subject, words).read())
-    return list(filter(None, readings))
+        readings += Statement(context, subject, words).read()
+    return readings
 
 
 def _private_text(context: Context) -> str:

@@ -11,8 +11,8 @@ from functools import cached_property
 
 from orgagent.api import Context, Task
 from orgagent.skills.tell import cues, small_model
-from orgagent.skills.tell.candidates import Candidate, all_about, best_of, ranked
-from orgagent.skills.tell.dates import absence_named, day_named, periods_in
+from orgagent.skills.tell.candidates import Candidate, all_about, best_of, ranked, stems
+from orgagent.skills.tell.dates import absence_named, day_named
 from orgagent.skills.tell.instructions import Instruction, Kind, Reading, Unclear, which_task
 
 _ITEM_START = re.compile(r"^[ \t]*(?:[-+*]+|\d+[.)]) +(?:\[[ X-]\] +)?", re.MULTILINE)
@@ -56,14 +56,40 @@ class Statement:
         """The tasks that share words with it, the best first."""
         return ranked(self.said, self.subject.tasks)
 
-    def read(self) -> Reading | None:
-        """Return what it asks for, or a question. None means that it asks for nothing."""
+    def read(self) -> list[Reading]:
+        """Return what it asks for, and any question about that."""
         if self.said.endswith(("?", "\uff1f")):
+            return []
+        readings: list[Reading] = []
+        for clause in self._clauses():
+            reading = clause._read_one() or clause._continuing(readings)
+            if reading:
+                readings.append(reading)
+        return readings
+
+    def _clauses(self) -> list["Statement"]:
+        """Its clauses if each names a task of its own, and otherwise itself."""
+        clauses = [replace(self, said=words) for words in cues.around_an_and(self.said)]
+        if len(clauses) == 1:
+            return [self]
+        named = {best_of(clause.candidates) for clause in clauses}
+        are_distinct = len(named) == len(clauses) and all(len(tasks) == 1 for tasks in named)
+        return clauses if are_distinct else [self]
+
+    def _continuing(self, earlier: Sequence[Reading]) -> Instruction | None:
+        """Read "the band" in "cancel the cake and the band": a name, and no other word."""
+        if not earlier or not isinstance(earlier[-1], Instruction):
             return None
+        best = self.candidates[0]
+        if earlier[-1].kind in ("done", "cancel") and best.in_title == set(stems(self.said)):
+            return replace(earlier[-1], tasks=(best.task,))
+        return None
+
+    def _read_one(self) -> Reading | None:
         if dependency := self._dependency():
             return dependency
         named = self._named_tasks()
-        names_a_day = bool(periods_in(self.said, self.context.today))
+        names_a_day = day_named(self.said, self.context.today, None) is not None
         first = named[0] if named else None
         kind = cues.kind_of(self.said, first, names_a_day)
         if not self.context.model:
