@@ -18,6 +18,7 @@
 (require 'orgagent-import)
 (require 'orgagent-init)
 (require 'orgagent-methods)
+(require 'orgagent-tell)
 (require 'orgagent-tidy)
 (require 'orgagent-undo)
 (require 'orgagent-work)
@@ -63,8 +64,8 @@
     ("n" "Next" orgagent--next-in-scope)]
    [("i" "Empty the inbox" orgagent-inbox)
     ("v" "Review the week" orgagent-week)]
-   [("r" "Review proposals" orgagent-review)
-    ("u" "Undo" orgagent-undo)]]
+   [("\"" "Tell it what happened" orgagent-tell)
+    ("r" "Review proposals" orgagent-review)]]
   [("SPC" orgagent--toggle-menu
     :description orgagent--toggle-label :transient t)]
   [:hide
@@ -104,6 +105,7 @@
     ("J" "By JSON" orgagent-edit-json)
     ("I" "Import" orgagent-import)]
    ["Decide"
+    ("u" "Undo" orgagent-undo)
     ("U" "Redo" orgagent-redo)
     ("l" "Log" orgagent-log)
     ("Z" "Forget" orgagent-forget)

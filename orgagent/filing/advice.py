@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from orgagent.api import (
     AnyOperation,
@@ -17,11 +17,13 @@ from orgagent.api import (
 )
 from orgagent.filing.dates import NamedDay, named_day
 from orgagent.filing.duplicates import duplicate_of
-from orgagent.filing.places import PlaceFinder, Suggestion
 from orgagent.filing.profiles import profile_of
 from orgagent.plan.forest import Forest
 from orgagent.plan.inbox import INBOX_TAGS
 from orgagent.plan.task import Task
+
+if TYPE_CHECKING:  # it needs NumPy, and `orgagent --help` imports every command
+    from orgagent.filing.places import PlaceFinder, Suggestion
 
 PLACES_OFFERED = 3
 
@@ -30,7 +32,7 @@ class Advice(NamedTuple):
     """All that is offered for one capture."""
 
     capture: Task
-    places: list[Suggestion]  # best first
+    places: "list[Suggestion]"  # best first
     duplicate: Task | None
     day: NamedDay | None
 
@@ -44,7 +46,9 @@ class Adviser:
         self._today = today
 
     @cached_property
-    def _finder(self) -> PlaceFinder:
+    def _finder(self) -> "PlaceFinder":
+        from orgagent.filing.places import PlaceFinder
+
         return PlaceFinder(self._forest, self._captures)
 
     def advise(self, capture: Task) -> Advice:

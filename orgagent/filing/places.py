@@ -98,12 +98,26 @@ class PlaceFinder:
         for name, signal in self.signals(capture, alike).items():
             scores += (WEIGHTS | CHOSEN_WEIGHTS)[name] * signal
         ranked = np.argsort(-scores, kind="stable")
+        suggestions = self._best_of(ranked, capture, alike, count)
+        if suggestions and suggestions[0].is_guess:
+            # A general list is a better guess than a project with nothing in common.
+            is_list = ~self._list_kind.among([None])[ranked]
+            lists_first = np.concatenate([ranked[is_list], ranked[~is_list]])
+            return self._best_of(lists_first, capture, alike, count)
+        return suggestions
+
+    def _best_of(
+        self, ranked: Indices, capture: Task, alike: Scores, count: int
+    ) -> list[Suggestion]:
         usable = (each for each in ranked if self._can_hold(each, alike))
         suggestions = []
         for position in islice(usable, count):
             place = self.nodes[position]
             if reason := self._reason(capture, position, alike):
                 suggestions.append(Suggestion(place, reason))
+            elif kind := _list_kind(place):
+                is_other_kind = kind != _kind(capture)
+                suggestions.append(Suggestion(place, f"it is a list of {kind}", is_other_kind))
             else:
                 tasks = counted(int(self._tasks[position]), "task")
                 suggestions.append(Suggestion(place, f"a guess: it holds {tasks}", is_guess=True))
@@ -181,8 +195,6 @@ class PlaceFinder:
         for child in children:
             if shared := set(capture.tags).intersection(self.nodes[child].tags):
                 return f"it has other tasks tagged {min(shared)}"
-        if kind := _list_kind(self.nodes[position]):
-            return f"it is a list of {kind}"
         return None
 
 

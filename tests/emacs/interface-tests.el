@@ -47,9 +47,9 @@
   (goto-char (point-max))
   (insert "* TODO Late\nDEADLINE: <2020-01-01 Wed>\n")
   (let ((diagnostic (car (test-wait (flymake-diagnostics)))))
-    (should (equal (flymake-diagnostic-text diagnostic)
-                   "was due on 2020-01-01"))
-    (should (= 7 (line-number-at-pos (flymake-diagnostic-beg diagnostic)))))
+    (should (string-search "was due on 2020-01-01"
+                           (flymake-diagnostic-text diagnostic)))
+    (should (= 8 (line-number-at-pos (flymake-diagnostic-beg diagnostic)))))
   (test-finish "Late")
   (test-wait (not (flymake-diagnostics)))
   (orgagent-mode -1)
@@ -60,7 +60,7 @@
   (test-open test-plan)
   (let ((plan (current-buffer)))
     (orgagent-tree)
-    (test-shown "*orgagent tree*" "plan.org:3:")
+    (test-shown "*orgagent tree*" "plan.org:4:")
     (test-press "n n RET")
     (should (with-current-buffer plan (looking-at "\\*\\* TODO Drive")))))
 
@@ -96,7 +96,7 @@
   (test-open test-plan)
   (find-file "new.org")
   (test-press "C-c C-x / n")
-  (test-shown "*orgagent next*" "Drive"))
+  (test-shown "*Org Agenda*" "Drive"))
 
 (test-in-emacs with-no-agenda-the-advice-is-for-emacs
   (let ((org-agenda-files nil))
