@@ -31,6 +31,10 @@ def with_doubts(
     }
     decided |= {(item.file, item.line) for item in findings if item.verdict in ("retry", "prune")}
     finished = {(item.file, item.line) for item in findings if item.rule == "left-open"}
+    # An editor shows no proposals, so there the warning that a task is overdue serves better.
+    late = set()
+    if context.options.get("only_findings"):
+        late = {(item.file, item.line) for item in findings if item.rule == "overdue"}
 
     doubts = []
     replaced: dict[_Place, tuple[str, ...]] = {}
@@ -39,6 +43,8 @@ def with_doubts(
         if place in decided or (context.events and doubt.rule in _NOT_NEWS):
             continue
         if place in finished and doubt.rule not in ("obsolete", "looks-done"):
+            continue
+        if place in late and doubt.rule == "stale":
             continue
         doubts.append(doubt)
         replaced[place] = _REPLACED.get(doubt.rule, ())
