@@ -60,7 +60,7 @@ def show_decisions(out: Display, findings: Sequence[Finding], offers: Sequence[O
             _show_item(out, rule, alike, proposed_at)
     out.gap()
     if unshown:
-        out.line(("dim", f"Also: {_counts(unshown)}. --all lists everything."))
+        out.line(("dim", f"Also: {_counts(unshown)}. --all shows them."))
     for finding in findings:
         if finding.rule == _PROGRESS:
             out.line(out.place(finding.file, finding.line), finding.message)
