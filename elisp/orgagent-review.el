@@ -249,7 +249,7 @@ TEMPLATE formats a count and a text."
     (format "%s was left out, as it is in no agenda; scope \"file\" covers it"
             (file-name-nondirectory file))))
 
-(defun orgagent--on-proposed (file show-all reply)
+(defun orgagent--on-proposed (file reply &optional show-all)
   "Bring up the proposals and findings in REPLY, and say what came of it.
 SHOW-ALL is a function that shows every finding.
 FILE is where the user asked for all files, or nil for any other scope."
@@ -280,7 +280,7 @@ If REQUEST has :apply, the changes are made at once."
       (setq request (append request '(:queue t))))
     (orgagent--message (concat name "..."))
     (orgagent-call name request
-                   (apply-partially #'orgagent--on-proposed file show-all)
+                   (lambda (reply) (orgagent--on-proposed file reply show-all))
                    :text "findings" :changes t)))
 
 (provide 'orgagent-review)

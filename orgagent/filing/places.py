@@ -99,7 +99,7 @@ class PlaceFinder:
             scores += (WEIGHTS | CHOSEN_WEIGHTS)[name] * signal
         ranked = np.argsort(-scores, kind="stable")
         suggestions = self._best_of(ranked, capture, alike, count)
-        if suggestions and suggestions[0].is_guess:
+        if suggestions and suggestions[0].is_guess and _is_project(suggestions[0].place):
             # A general list is a better guess than a project with nothing in common.
             is_list = ~self._list_kind.among([None])[ranked]
             lists_first = np.concatenate([ranked[is_list], ranked[~is_list]])
@@ -227,6 +227,11 @@ def _list_kind(node: Task) -> str | None:
     if node.status or not node.open_below or not node.level or not is_standing_list(node):
         return None
     return mode(map(_kind, node.children))
+
+
+def _is_project(node: Task) -> bool:
+    """Whether it is one piece of work, and not an area such as "Backend" that takes any task."""
+    return bool(node.status or (node.parent and _list_kind(node.parent) == "projects"))
 
 
 def _size(length: ArrayLike) -> Scores:
