@@ -57,7 +57,9 @@ class Audit(Changes):
         ]
         show_offers(out, listed, everything=False)
         out.gap()
-        out.line(self._last_line(request))
+        # The audit's own note is nothing to decide, so it is mentioned only once it is written.
+        told = [each for each in self.proposals if self.applied or each.action != "record"]
+        out.line(msgspec.structs.replace(self, proposals=told)._last_line(request))
 
     def show_findings(self, out: Display, everything: bool) -> None:
         if everything:

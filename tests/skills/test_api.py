@@ -62,7 +62,8 @@ def test_the_built_in_skills_need_only_the_api(skill):
                 if shared not in files:
                     files.append(shared)
             else:
-                assert name in API_MODULES or name.startswith(f"orgagent.skills.{skill}"), path
+                is_api = name in API_MODULES or name == "orgagent.api.context"
+                assert is_api or name.startswith(f"orgagent.skills.{skill}"), path
 
 
 def test_every_operation_is_exported():

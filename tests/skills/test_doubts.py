@@ -250,3 +250,9 @@ def test_audit_and_why_say_that_a_step_awaits_review(cli, write):
     said = cli("why", plan, "--task", "Pour").out
     assert '"Dig" was reported done' in said
     assert "Start with" not in said
+
+
+def test_files_with_nothing_to_report_get_no_note(cli, write):
+    files = [write("* TODO Water the ferns\n", "habits.org"), write(PARSER, "work.org")]
+    assert cli.json("audit", *files, *TODAY)["proposals"] == []
+    assert "proposed" not in cli("audit", files[0], *TODAY).out

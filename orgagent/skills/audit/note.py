@@ -81,6 +81,10 @@ def record_audit(context: Context, audit: PlanAudit) -> Output:
     options = context.options_as(RunOptions)
     if options.queue or plan.is_protected or any(note.edited for note in notes):
         return
+    # Of the many files of an agenda, most are no plans, and a note of mere counts is clutter there.
+    is_one_of_many = len(context.scope) > 1 and not plan.has_tag("plan")
+    if is_one_of_many and not (notes or audit.findings):
+        return
     # Marks are costly, and a proposal that is only shown has no use for them.
     will_be_written = context.events or options.apply
     marks = list(_marks(audit, states).values()) if will_be_written else []
