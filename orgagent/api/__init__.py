@@ -1,10 +1,11 @@
 """What a skill is given and what it returns. docs/api.md is the reference.
 
 A skill is a function `run(context)` that yields findings and proposals. This module holds what
-every skill needs. Four more are imported only by the skills that use them, to keep starts quick:
+every skill needs. Five more are imported only by the skills that use them, to keep starts quick:
 
 - `orgagent.api.doubts` reads a plan for what looks done, obsolete or stale, and proposes remedies.
 - `orgagent.api.plan` asks questions about tasks: outcomes, failures, dependencies.
+- `orgagent.api.questions` has the parts of a question to a small model.
 - `orgagent.api.syntax` finds what Emacs would ignore or misread.
 - `orgagent.api.text` words messages and fits text into prompts.
 """

@@ -25,6 +25,7 @@ API_MODULES = (
     "orgagent.api",
     "orgagent.api.doubts",
     "orgagent.api.plan",
+    "orgagent.api.questions",
     "orgagent.api.syntax",
     "orgagent.api.text",
 )
@@ -62,8 +63,7 @@ def test_the_built_in_skills_need_only_the_api(skill):
                 if shared not in files:
                     files.append(shared)
             else:
-                is_api = name in API_MODULES or name == "orgagent.api.context"
-                assert is_api or name.startswith(f"orgagent.skills.{skill}"), path
+                assert name in API_MODULES or name.startswith(f"orgagent.skills.{skill}"), path
 
 
 def test_every_operation_is_exported():
