@@ -57,7 +57,7 @@ ANSWERED is non-nil if it follows an answer, so that its buffer is in view."
     (orgagent--show-warnings reply)))
 
 (defun orgagent--insert-keys (keys)
-  "Insert a line for each of KEYS, and for those that always work."
+  "List KEYS, and those that always work."
   (insert "\n")
   (dolist (key (seq-uniq keys #'orgagent--same-label-p))
     (orgagent--insert-key (plist-get key :shown_as) (plist-get key :label)))
@@ -70,9 +70,11 @@ ANSWERED is non-nil if it follows an answer, so that its buffer is in view."
   (equal (plist-get one :shown_as) (plist-get other :shown_as)))
 
 (defun orgagent--insert-key (name label)
-  "Insert a line with the NAME of a key and its LABEL."
-  (insert (format "%5s  %s\n"
-                  (orgagent--with-face name 'help-key-binding) label)))
+  "Insert the NAME of a key and its LABEL, on a new line if this one is full."
+  (let ((text (concat (orgagent--with-face name 'help-key-binding) " " label)))
+    (cond ((> (+ (current-column) (length text)) fill-column) (insert "\n"))
+          ((not (bolp)) (insert "   ")))
+    (insert text)))
 
 (defun orgagent--keymap-for (keys)
   "Return the mode's keymap with each of KEYS bound to answer the question."
