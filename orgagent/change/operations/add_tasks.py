@@ -8,6 +8,7 @@ import msgspec
 from orgagent.change.draft import Draft, Node
 from orgagent.change.operations.add_dependency import wait_for
 from orgagent.change.operations.base import PROPERTY_NAME, TAG, Operation, checked, headline
+from orgagent.change.operations.checklists import replace_checklist
 from orgagent.change.operations.gtd_projects import join_gtd_projects, link_into_gtd_projects
 from orgagent.change.refs import Ref
 from orgagent.change.refusals import refusal_at
@@ -75,12 +76,14 @@ def _details(step: Step) -> str:
 class AddTasks(Operation, frozen=True):
     """Add tasks under `task`: last, or at an index among its children.
 
-    The existing tasks in `needed_by` are made to wait for them.
+    The existing tasks in `needed_by` are made to wait for them. With `from_checklist`, the task's
+    checkboxes become these steps, and its ticked ones become done tasks.
     """
 
     steps: tuple[Step, ...]
     position: int | None = None
     needed_by: tuple[Ref, ...] = ()
+    from_checklist: bool = False
 
     @property
     def targets(self) -> tuple[Ref, ...]:
@@ -101,6 +104,8 @@ class AddTasks(Operation, frozen=True):
         for top in tops:
             added += top.subtree()
         link_into_gtd_projects(draft, added, host.file)
+        if self.from_checklist:
+            replace_checklist(draft, host, [step.title for step in every_step(self.steps)])
         for target in dict.fromkeys(self.needed_by):
             _make_wait(draft, headline(draft, target), host, tops)
 

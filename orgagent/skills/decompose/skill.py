@@ -7,6 +7,8 @@ text itself holds.
 from datetime import date
 from typing import NamedTuple
 
+import msgspec
+
 from orgagent.api import (
     Actor,
     AddTasks,
@@ -24,6 +26,8 @@ from orgagent.api import (
 from orgagent.api.text import counted
 from orgagent.change.operations.add_tasks import every_step
 from orgagent.htn import records
+from orgagent.htn.library import library_for
+from orgagent.htn.rewording import near_match_advice
 from orgagent.htn.to_tasks import TaskContents
 from orgagent.plan.durations import COARSE_TAG, is_coarse
 from orgagent.skills.decompose.from_text import listed_steps
@@ -56,6 +60,7 @@ class _FoundSteps(NamedTuple):
     steps: tuple[Step, ...] = ()
     source: str = ""  # where they came from, in words
     actor: Actor = "rule"
+    from_own_list: bool = False
 
 
 def run(context: Context) -> Output:
@@ -133,10 +138,11 @@ def _add_steps(context: Context, options: DecomposeOptions, target: _Target) -> 
         if found.steps:
             planned.filling = TaskContents(found.steps, {})
             planned.source = found.source
+            planned.from_own_list = found.from_own_list
             actor = found.actor
     if not planned.filling:
         if not planned.stopped:
-            yield finding("not-decomposed", host, _advice(context, options))
+            yield finding("not-decomposed", host, _advice(context, options, target))
         return
 
     steps = planned.filling.steps
@@ -181,7 +187,11 @@ def _operations(
             operations.append(SetProperty(ref(host), name, value))
     if planned.guarantee and options.deadline and not host.day("DEADLINE"):
         operations.append(SetDate(ref(host), "DEADLINE", options.deadline))
-    return operations + planned.operations(host)
+    for operation in planned.operations(host):
+        if isinstance(operation, AddTasks) and planned.from_own_list:
+            operation = msgspec.structs.replace(operation, from_checklist=True)
+        operations.append(operation)
+    return operations
 
 
 def _reason(target: _Target, planned: PlannedSteps, steps: tuple[Step, ...]) -> str:
@@ -248,14 +258,17 @@ def _from_model_or_text(
         steps = listed_steps(host.body)
         present = {child.name for child in host.children}
         if steps and present.isdisjoint(step.title for step in steps):
-            return _FoundSteps(steps, "the list in its notes")
+            return _FoundSteps(steps, "the list in its notes", from_own_list=True)
     if context.events:
         first = Step(f"Work out the steps of {host.name}", "0:30", "Each step takes a day or less")
         return _FoundSteps((first,), "the rule that a task this near needs a first step")
     return _FoundSteps()
 
 
-def _advice(context: Context, options: DecomposeOptions) -> str:
+def _advice(context: Context, options: DecomposeOptions, target: _Target) -> str:
+    library = library_for(target.host.file, context.config)
+    if near := near_match_advice(library, target.new_goal or target.host.name):
+        return f"no method fits it exactly; {near}"
     if not options.allows_model:
         return f"no {options.using} gives it steps"
     if context.model:

@@ -30,6 +30,7 @@ from orgagent.htn.method_selection import MethodSelector, is_named, missing, pla
 from orgagent.htn.method_writer import version
 from orgagent.htn.model import Method
 from orgagent.htn.result import PlanResult, Stop
+from orgagent.htn.rewording import with_values
 from orgagent.htn.to_tasks import TaskBuilder, TaskContents
 from orgagent.htn.track_record import given_up
 from orgagent.plan.dependencies import ORDERED
@@ -75,6 +76,7 @@ class PlannedSteps:
     evidence: tuple[Evidence, ...] = ()
     findings: list[Finding] = field(default_factory=list)
     needless: list[Task] = field(default_factory=list)  # open questions that no longer matter
+    from_own_list: bool = False  # the steps are the items in the task's own notes
     stopped: bool = False  # at a question, a conflict or a bound, so nothing else is to be tried
 
     def operations(self, host: Task) -> list[AnyOperation]:
@@ -234,7 +236,7 @@ class Planner:
         """Word the goal as the method that the user named does, if no method serves its title."""
         request = self.request
         if not request.chosen or self.chooser.serving(request.goal, self.state):
-            return request.goal
+            return with_values(self.chooser, request.goal, self.state, request.given)
         name = request.chosen[0]
         named = [each for each in self.library.all(self.chooser.scope) if is_named(each, name)]
         if not named:
