@@ -139,6 +139,8 @@ For LABEL, HOURS and REMARK, see `orgagent--insert-agenda-line'."
   "Insert the agenda's line for the task at PLACE, and return its position.
 LABEL and HOURS go before its title, and REMARK after it.  FACE is its face."
   (let* ((start (point))
+         ;; Org joins the hours to the title before it reads them.
+         (hours (and hours (concat hours " ")))
          (line (if (orgagent--whole-file-p place)
                    (orgagent--event-line place label hours)
                  (org-with-point-at (orgagent--marker place)

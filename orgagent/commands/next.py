@@ -21,18 +21,39 @@ from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import DependencyGraph
+from orgagent.plan.doubts import doubts_about
+from orgagent.plan.forest import Forest
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
 from orgagent.text.words import counted
 
+_MOST_DOUBTED = 10  # rows; each is read closely
 _TaskTest = Callable[[Task], bool]
+
+
+class Caveat(msgspec.Struct):
+    """A doubt of the audit's about a task that is offered."""
+
+    rule: str
+    message: str
+
+
+class NextTask(Ready, gc=False):
+    """A task that can be started, with any reason to think that it should not be."""
+
+    doubts: list[Caveat]
+
+    def show(self, out: Display) -> None:
+        Ready.show(self, out)
+        for doubt in self.doubts:
+            out.line(("dim", f"    but {doubt.message}"))
 
 
 class Next(Result):
     """The tasks that can be started, most urgent first."""
 
-    tasks: list[Ready]
+    tasks: list[NextTask]
     more: int  # how many are beyond --limit
     captures: int = 0  # how many are left out because they still lie in an inbox
     awaiting_review: list[Named] = []
@@ -108,7 +129,11 @@ def next_(session: Session, request: NextRequest) -> Next:
     if captures == total:
         captures = 0
     offered = total - captures
-    rows = [ready_row(task, times, now) for task in islice(ready, min(limit or offered, offered))]
+    rows: list[NextTask] = []
+    for task in islice(ready, min(limit or offered, offered)):
+        doubts = _doubts(session, selection.forest, task) if len(rows) < _MOST_DOUBTED else []
+        row = msgspec.structs.asdict(ready_row(task, times, now))
+        rows.append(NextTask(**row, doubts=doubts))
 
     warnings = selection.warnings
     if not rows and _lacks_tasks(selection.scope):
@@ -123,6 +148,11 @@ def next_(session: Session, request: NextRequest) -> Next:
         awaiting_review=[Named(*naming(task)) for task in sorted(in_scope, key=naming)],
         warnings=warnings,
     )
+
+
+def _doubts(session: Session, forest: Forest, task: Task) -> list[Caveat]:
+    doubts = doubts_about(forest, task, session.now().date(), session.config.stale_days)
+    return [Caveat(doubt.rule, doubt.message) for doubt in doubts]
 
 
 def _lacks_tasks(scope: list[Task]) -> bool:

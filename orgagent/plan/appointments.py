@@ -105,7 +105,7 @@ class Appointments:
             self._add_stamps(file, filter(None, stamps))
             return
         self._add_stamps(file, _OUTSIDE_PLANNING.finditer(file.text))
-        if "%%(" not in file.text:
+        if "%" not in file.text:  # one character is much the quickest to search for
             return
         for found in _DIARY_LINE.finditer(file.text):
             self._add_diary_line(file.at(found.start()), found)

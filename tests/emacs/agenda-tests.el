@@ -71,6 +71,7 @@
     (test-open text)
     (let ((plan (current-buffer)))
       (test-plan-a-working-day)
+      (should (test-has "10:00-12:00"))
       (should (test-has "Monday 4 January: 6:00 free of 8:00"))
       (should (equal (test-agenda-titles)
                      '("Find the ladder" "Workshop" "Fix the roof"

@@ -8,6 +8,10 @@ from itertools import pairwise
 
 import pytest
 
+from orgagent.agent.session import Session
+from orgagent.commands import today as today_command
+from orgagent.workspace.config import Config
+from orgagent.workspace.workspace import Workspace
 from tests.support import CASES
 
 DAILY = CASES / "daily"
@@ -316,3 +320,19 @@ def test_a_week_keeps_to_appointments_order_and_dates(cli, today, write, seed):
 
 def minute_of(moment):
     return int(moment[11:13]) * 60 + int(moment[14:16])
+
+
+def test_next_passes_on_the_audits_doubts(cli, write):
+    path = write("* TODO Tidy the repo\n- [X] Remove the logs\n- [X] Sort the scripts\n")
+    (row,) = cli.json("next", path)["tasks"]
+    assert [doubt["rule"] for doubt in row["doubts"]] == ["looks-done"]
+    assert "    but every box in it is ticked" in cli("next", path).out
+
+
+def test_an_agent_sees_only_the_hours_of_calendar_events(write):
+    calendar = write(ICS, "work.ics")
+    config = Config(paths=(str(write("* TODO Write\n")),), calendars=(str(calendar),))
+    session = Session(config, Workspace(config), date(2027, 1, 6), shared=True)
+    result = today_command.today(session, today_command.TodayRequest())
+    assert {(item.file, item.title) for item in result.days[0].items} == {("", "Busy")}
+    assert result.days[0].free_minutes == 0
