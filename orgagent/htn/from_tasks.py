@@ -27,6 +27,7 @@ from orgagent.plan.dependencies import ORDERED, DependencyGraph
 from orgagent.plan.dialects import PROPERTIES
 from orgagent.plan.failures import failure_count
 from orgagent.plan.forest import Forest
+from orgagent.plan.id_index import named_in
 from orgagent.plan.status import STATUS_TAGS
 from orgagent.plan.task import Task
 
@@ -103,7 +104,7 @@ class StepCopier(NamedTuple):
             # Archived tasks are in no graph, but the IDs that they name are still there to see.
             for name in _PREREQUISITE_PROPERTIES:
                 for identifier in _ID.findall(task.properties.get(name, "")):
-                    found += task.file.named.get(identifier, ())
+                    found += named_in(task.file, identifier)
         return [other for other in found if other is not task]
 
     def _step(self, task: Task) -> MethodStep:

@@ -9,6 +9,7 @@ from pathlib import Path
 from orgagent.plan.dialects import Dependency
 from orgagent.plan.edna_syntax import EdnaCall, Unreadable
 from orgagent.plan.forest import Forest
+from orgagent.plan.id_index import named_in
 from orgagent.plan.inline_targets import inline_tasks_with_id
 from orgagent.plan.match import Test, compile_match
 from orgagent.plan.relatives import RELATIVE_FINDERS, count_of, relatives
@@ -36,6 +37,7 @@ class Finders:
         self._forest = forest
         self._file = file
         self._now = now
+        self._local: dict[str, list[Task]] = {}
         self.foreign: dict[str, list[Task]] = {}  # what it took from elsewhere, by ID
         self.searched = False  # whether any change to another file could alter a result
 
@@ -65,8 +67,10 @@ class Finders:
 
     def named(self, name: str) -> list[Task]:
         """The tasks with an ID or a TASK_ID. Those in the file itself hide all others."""
-        if name in self._file.named:
-            return self._file.named[name]
+        if name not in self._local:
+            self._local[name] = named_in(self._file, name)
+        if found := self._local[name]:
+            return found
         return self.foreign.setdefault(name, with_id_anywhere(self._forest, name))
 
     def by_name(self, name: str) -> Dependency:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from orgagent.errors import OrgagentError
 from orgagent.org.outline import lazy
 from orgagent.plan.archives import Location, archive_locations, history_roots
+from orgagent.plan.id_index import IdIndex
 from orgagent.plan.task import PlanFile, Task
 
 T = TypeVar("T")
@@ -193,7 +194,7 @@ class Forest:
 
     def all_with_id(self, identifier: str) -> list[Task]:
         """The tasks with an ID. Archives are searched only if no file of the forest has it."""
-        return self._ids.get(identifier) or self._archived_ids.get(identifier, [])
+        return self._ids.find(identifier) or self._archived_ids.find(identifier)
 
     def known(self, path: Path) -> PlanFile | None:
         """A file of the forest, or one of their archives."""
@@ -213,8 +214,8 @@ class Forest:
         return {str(path): file for path, file in self.files.items()}
 
     @lazy
-    def _ids(self) -> dict[str, list[Task]]:
-        return _by_id(self.files.values())
+    def _ids(self) -> IdIndex:
+        return IdIndex(self.files.values())
 
     @lazy
     def archives(self) -> list[PlanFile]:
@@ -225,18 +226,8 @@ class Forest:
         return list(self._archives.values())
 
     @lazy
-    def _archived_ids(self) -> dict[str, list[Task]]:
-        return _by_id(self.archives)
-
-
-def _by_id(files: Iterable[PlanFile]) -> dict[str, list[Task]]:
-    found: dict[str, list[Task]] = {}
-    for file in files:
-        # Whole dicts are merged, for speed. Only the IDs that files share need a loop.
-        shared = {name: found[name] + file.by_id[name] for name in found.keys() & file.by_id.keys()}
-        found |= file.by_id
-        found |= shared
-    return found
+    def _archived_ids(self) -> IdIndex:
+        return IdIndex(self.archives)
 
 
 def _position(nodes: Sequence[Task], index: int) -> int:

@@ -360,12 +360,11 @@ class PlanFile(Outline[Task]):
     @lazy
     def by_id(self) -> dict[str, list[Task]]:
         """The nodes that have each ID. A copied subtree makes that several."""
-        return _by_property(self.with_property("ID"), "ID")
-
-    @lazy
-    def named(self) -> dict[str, list[Task]]:
-        """The nodes by the names that a dependency in this file can use: ID and TASK_ID."""
-        return self.by_id | _by_property(self.with_property("TASK_ID"), "TASK_ID")
+        found: dict[str, list[Task]] = {}
+        for task in self.with_property("ID"):
+            if identifier := task.properties["ID"]:
+                found.setdefault(identifier, []).append(task)
+        return found
 
 
 def topmost(tasks: Iterable[Task], wanted: Callable[[Task], object]) -> Iterator[Task]:
@@ -381,14 +380,6 @@ def topmost(tasks: Iterable[Task], wanted: Callable[[Task], object]) -> Iterator
 
 def _turns_agent_off(properties: Mapping[str, str]) -> bool:
     return properties.get("AGENT", "").lower() in _AGENT_OFF
-
-
-def _by_property(tasks: list[Task], name: str) -> dict[str, list[Task]]:
-    found: dict[str, list[Task]] = {}
-    for task in tasks:
-        if value := task.properties[name]:
-            found.setdefault(value, []).append(task)
-    return found
 
 
 def _under(roots: list[Task]) -> dict[Task, Task]:

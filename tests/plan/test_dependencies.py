@@ -216,3 +216,11 @@ def test_ten_thousand_in_a_row_need_no_recursion(cli, write, shape):
         in cli.json("why", plan, "--task", "t9999", "--mode", "walkthrough")["moves"][-1]["text"]
     )
     assert not findings(cli, plan, "cycle")
+
+
+def test_only_a_drawer_gives_an_id(write):
+    text = "* Quoted\nSome text.\n:ID: x\n" + entry("* First", ID="x") + entry("* Second", id="x")
+    text += "* Overridden\n:PROPERTIES:\n:ID: x\n:ID: y\n:END:\n"
+    forest = forest_of(write(text))
+    assert [task.name for task in forest.all_with_id("x")] == ["First", "Second"]
+    assert [task.name for task in forest.all_with_id("y")] == ["Overridden"]

@@ -1,0 +1,52 @@
+"""Find tasks by ID without reading every property drawer.
+
+One search of the text notes the lines that look like an ID. Only the drawers at the lines of an ID
+that is asked for are then read, to confirm it.
+"""
+
+from collections.abc import Iterable
+
+from orgagent.org.outline import property_line
+from orgagent.plan.task import PlanFile, Task
+
+
+class IdIndex:
+    """The IDs of several files."""
+
+    def __init__(self, files: Iterable[PlanFile]) -> None:
+        self._files_by_id: dict[str, tuple[PlanFile, ...]] = {}
+        for file in files:
+            # Whole dicts are merged, for speed. Only the IDs that files share need a loop.
+            identifiers = file.derived(_positions_by_value, "ID")
+            own: dict[str, tuple[PlanFile, ...]] = dict.fromkeys(identifiers, (file,))
+            for shared in self._files_by_id.keys() & own.keys():
+                own[shared] = (*self._files_by_id[shared], file)
+            self._files_by_id |= own
+
+    def find(self, identifier: str) -> list[Task]:
+        """The tasks with an ID, in the order of the files."""
+        found = []
+        for file in self._files_by_id.get(identifier, ()):
+            found += _holders(file, "ID", identifier)
+        return found
+
+
+def named_in(file: PlanFile, name: str) -> list[Task]:
+    """The tasks of a file that a dependency in it means by a name: a TASK_ID, or else an ID."""
+    return _holders(file, "TASK_ID", name) or _holders(file, "ID", name)
+
+
+def _holders(file: PlanFile, name: str, value: str) -> list[Task]:
+    positions = file.derived(_positions_by_value, name).get(value)
+    if not positions:
+        return []
+    candidates = dict.fromkeys(map(file.at, positions))
+    return [task for task in candidates if task.properties.get(name) == value]
+
+
+def _positions_by_value(file: PlanFile, name: str) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for line in property_line(name).finditer(file.text):
+        if value := line[1].strip():
+            positions.setdefault(value, []).append(line.start())
+    return positions
