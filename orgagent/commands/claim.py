@@ -28,6 +28,7 @@ from orgagent.text.words import counted
 from orgagent.work.grants import grant_for
 from orgagent.work.ledger import Ledger, RunEvent
 from orgagent.work.steps import is_unwanted, is_within
+from orgagent.workspace.work_settings import DEFAULT_CHECK
 
 if TYPE_CHECKING:
     from orgagent.work.agents import Agent, Verdict
@@ -186,11 +187,7 @@ def _brief(agent: "Agent", job: "Job") -> str:
     minutes = job.settings.claim_seconds / 60
     terms = f"Task {handle(job.task)} is yours for {minutes:.3g} minutes. Report on it."
     if job.checks:
-        checks = clip(", ".join(job.checks), _CHECK_NAMES_TOKENS)
-        terms += f" It is done when the check {checks} passes."
-        grant = grant_for(agent.context.session.journal, job.task.file.path)
-        if grant and grant.check:
-            terms += f" The default check runs `{clip(grant.check.run, _COMMAND_TOKENS)}`."
+        terms += f" It is done when {_describe_checks(agent, job)} passes."
     elif agent.context.trusts_agent_with(job.task):
         terms += " It has no check: your word closes it."
     else:
@@ -201,6 +198,14 @@ def _brief(agent: "Agent", job: "Job") -> str:
         terms += " An earlier claim on it lapsed, so see first what has been done."
     terms += "\n\n"
     return terms + worker_briefing(job.forest, job.task, job.settings.budget - count_tokens(terms))
+
+
+def _describe_checks(agent: "Agent", job: "Job") -> str:
+    """The command of a check that `init` bound, or else the checks' names."""
+    grant = grant_for(agent.context.session.journal, job.task.file.path)
+    if grant and grant.check and list(job.checks) == [DEFAULT_CHECK]:
+        return f"`{clip(grant.check.run, _COMMAND_TOKENS)}`"
+    return f"the check {clip(', '.join(job.checks), _CHECK_NAMES_TOKENS)}"
 
 
 def report_by_flags(

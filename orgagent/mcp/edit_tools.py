@@ -104,7 +104,10 @@ class RestructureTool(Tool):
             agent.give_back(task)
         elif self.change != "move":
             _note_edits(agent, task)
-        return "Changed."
+        if other:
+            verb = "is now under" if self.change == "move" else "now waits for"
+            return f'Changed: "{task.name}" {verb} "{other.name}".'
+        return f'Changed: "{task.name}".'
 
     def _operations(self, forest: Forest, task: Task, other: Task | None) -> list[AnyOperation]:
         if other and self.change == "move":

@@ -227,7 +227,7 @@ def test_adding_is_immediate_and_restructuring_is_reviewed(cli, write):
         async with agent("--autonomy", "full") as call:
             assert (
                 await call("restructure", task="Run this", change="move", other="Goal", reason="x")
-                == "Changed."
+                == 'Changed: "Run this" is now under "Goal".'
             )
 
     assert "DONE First" in plan.read_text() and "CANCELLED Second" in plan.read_text()
