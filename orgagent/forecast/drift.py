@@ -110,7 +110,12 @@ def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
     now = present.work
     past = outlook.history.before(baseline.day)
     forecaster = Forecaster(
-        then.steps, past, outlook.team, baseline.day, share=outlook.stated_share
+        then.steps,
+        past,
+        outlook.team,
+        baseline.day,
+        share=outlook.stated_share,
+        limits=outlook.forecaster.limits,
     )
     samples = forecaster.run()
     progress = _BaselineProgress(then, now, outlook.history, baseline.day)

@@ -14,6 +14,7 @@ from orgagent.forecast import pace
 from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, history_of, home_of, plans_in
 from orgagent.forecast.project import project_of
+from orgagent.forecast.resource_limits import resource_limits, with_limits
 from orgagent.forecast.sampler import Growth
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.workdays import Floats, Workdays
@@ -67,6 +68,8 @@ class Outlook:
         self.forest = forest
         self.scope = scope
         team = team._replace(calendar=with_appointments(team.calendar, forest, today))
+        limits = resource_limits(forest, team)
+        team = with_limits(team, limits)
         self.team = team
         self.today = today
         self.pool, self.history = pool_of(forest, scope, team, today)
@@ -87,6 +90,7 @@ class Outlook:
             titles=self._unestimated_titles(),
             focus=self.needed if put_first else set(),
             share=self.stated_share,
+            limits=limits,
         )
         if growth := self._growth(census):
             self.forecaster.draw_growth(growth)

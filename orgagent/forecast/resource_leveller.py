@@ -2,24 +2,24 @@
 
 Up to three candidates are built: in the present order of the work, in an order that the scheduler
 searches for, and with tasks reassigned. Each is scheduled on typical durations, turned into
-SCHEDULED dates, and then simulated. A date only ever moves later, since one that is still to come
-says that the task cannot begin before it.
+SCHEDULED dates by `date_assignment`, and then simulated. A date only ever moves later, since one
+that is still to come says that the task cannot begin before it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
+from orgagent.forecast.date_assignment import AssignedDates, DateAssignment, LastDay
 from orgagent.forecast.dispatch import DispatchItem, Priority
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.lateness import Lateness
-from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.outlook import Outlook, deadline_of
 from orgagent.forecast.reassignment import reassignments
 from orgagent.forecast.simulation import Samples
-from orgagent.plan.limits import BookedHours, bookings, minutes_left
+from orgagent.plan.limits import bookings, minutes_left
 from orgagent.plan.task import Task
 from orgagent.schedule.scheduler import Activity, Scheduler
 
@@ -43,6 +43,15 @@ class Candidate(NamedTuple):
     scenario: Scenario
     samples: Samples
     score: float  # its lateness
+    unfit: dict[int, LastDay]  # the steps that cannot be finished in time
+    unfit_weight: float  # their number, with each doubled for each grade of priority
+    moved: int  # how many of the user's dates it changes
+
+    def beats(self, other: "Candidate") -> bool:
+        """Whether more of the work fits, or else fewer dates move, or else it is less late."""
+        if (self.unfit_weight, self.moved) != (other.unfit_weight, other.moved):
+            return (self.unfit_weight, self.moved) < (other.unfit_weight, other.moved)
+        return self.score < other.score * (1 - _MARGIN) - _LEAST_GAIN
 
 
 class Leveller:
@@ -68,11 +77,14 @@ class Leveller:
         """Whether it is under way or waiting, or the user has evidently fixed its time."""
         if task.is_protected or task.repeats or task.status in ("waiting", "failed"):
             return True
+        deadline = deadline_of(task)
+        if deadline and deadline < self._outlook.today:
+            return True  # any new date would lie after it
         step = self._steps[index]
         if not step.not_before:
             return False
         if step.not_before < self._outlook.today:
-            return step.started
+            return step.started or not step.minutes
         stamp = task.planning.get("SCHEDULED", "")
         has_time_or_range = ":" in stamp or "--" in stamp
         return has_time_or_range or not self._outlook.team.calendar.is_working_day(step.not_before)
@@ -80,19 +92,26 @@ class Leveller:
     def candidates(self) -> list[Candidate]:
         """Return the distinct candidates, with the one to propose first."""
         found: list[Candidate] = []
-        for name, scenario in self._scenarios():
+        for name, (scenario, unfit) in self._scenarios():
             if any(scenario == other.scenario for other in found):
                 continue
             samples = self._forecaster.run(scenario)
-            score = self._lateness.of(samples.ends(self._lateness.steps))
-            candidate = Candidate(name, scenario, samples, score)
-            if found and score < found[0].score * (1 - _MARGIN) - _LEAST_GAIN:
+            candidate = Candidate(
+                name=name,
+                scenario=scenario,
+                samples=samples,
+                score=self._lateness.of(samples.ends(self._lateness.steps)),
+                unfit=unfit,
+                unfit_weight=sum(2.0 ** self._steps[index].priority for index in unfit),
+                moved=sum(1 for index in scenario.dates if self._steps[index].not_before),
+            )
+            if found and candidate.beats(found[0]):
                 found.insert(0, candidate)
             else:
                 found.append(candidate)
         return found
 
-    def _scenarios(self) -> Iterator[tuple[str, Scenario]]:
+    def _scenarios(self) -> Iterator[tuple[str, AssignedDates]]:
         """Yield each scenario with its description, the plainest first."""
         present = Scenario(as_listed=True)
         yield "in the present order", self._converge(present)
@@ -145,9 +164,9 @@ class Leveller:
         budget = max(_MOST_PLACEMENTS // len(jobs), _SCHEDULES_PER_ORDER * len(orders))
         budget = min(budget, _MOST_SCHEDULES)
         best = scheduler.search(cost, orders, budget, self._outlook.team.settings.seed)
-        return self._assign_dates(scenario, scheduler, best.order, best.ends)
+        return self._assign_dates(scenario, scheduler, best.order, best.ends).scenario
 
-    def _converge(self, scenario: Scenario) -> Scenario:
+    def _converge(self, scenario: Scenario) -> AssignedDates:
         """Date the tasks until nothing changes, since dates alter the order of the work."""
         rounds = max(_MOST_PLACEMENTS // len(self._steps), _FEWEST_ROUNDS)
         for _ in range(min(rounds, _MOST_ROUNDS)):
@@ -155,58 +174,23 @@ class Leveller:
             scheduler = self._scheduler(jobs)
             order = scheduler.order_by(list(map(_dispatch_priority, jobs)))
             revised = self._assign_dates(scenario, scheduler, order, scheduler.ends(order))
-            if revised == scenario:
+            if revised.scenario == scenario:
                 break
-            scenario = revised
-        return scenario
+            scenario = revised.scenario
+        return revised
 
     def _assign_dates(
         self, scenario: Scenario, scheduler: Scheduler, order: Sequence[int], ends: Sequence[int]
-    ) -> Scenario:
-        """Give each movable task the first day, from its scheduled start on, that has room."""
-        today = self._outlook.today
-        diary = BookedHours(self._outlook.team)
-        for booking in self._fixed:
-            diary.book(booking.people, booking.day, booking.minutes)
-        dates = dict(scenario.dates)
-        lengths = [activity.length for activity in scheduler.activities]
-        earliest = [today] * len(self._steps)
-        # The longest task that stays on each day, by its people and that day.
-        longest: dict[tuple[tuple[str, ...], date | None], int] = defaultdict(int)
-        for index in sorted(order, key=lambda index: ends[index] - lengths[index]):
-            step = self._steps[index]
-            people = scenario.people.get(index, step.people)
-            stated = dates.get(index, step.not_before)
-            day = max(stated or today, today)
-            for predecessor in step.after:
-                day = max(day, earliest[predecessor])
-            start = None
-            if index in self._movable:
-                start = self._start_day(
-                    ends[index], lengths[index], stated, longest[people, stated]
-                )
-            if start and (stated or self._needs_a_date(index, max(day, start))):
-                minutes = self._movable[index]
-                day = diary.first_free(people, max(day, start), minutes)
-                diary.book(people, day, minutes)
-                if day != stated:
-                    dates[index] = day
-            earliest[index] = day
-            if day == stated:
-                longest[people, day] = max(longest[people, day], lengths[index])
-        return scenario._replace(dates=dates)
-
-    def _start_day(self, end: int, length: int, stated: date | None, longest: int) -> date | None:
-        """Return the day on which a task starts, given the longest before it on its stated day.
-
-        It keeps that day if it could start there by going first, or it would be put off for ever.
-        """
-        day = self._days.day_starting((end - length) / _TICKS)
-        if day and longest:
-            start_if_swapped = max(end - longest, 0)
-            if self._days.day_starting(start_if_swapped / _TICKS) == stated:
-                return stated
-        return day
+    ) -> AssignedDates:
+        """Date the movable tasks, in the order in which the schedule starts them."""
+        ticks = [end - each.length for end, each in zip(ends, scheduler.activities, strict=True)]
+        starts = {}
+        for index in self._movable:
+            day = self._days.day_starting(ticks[index] / _TICKS)
+            if day and (self._steps[index].not_before or self._needs_a_date(index, day)):
+                starts[index] = day
+        assignment = DateAssignment(self._outlook, scenario, self._movable, self._fixed)
+        return assignment.assign(sorted(order, key=ticks.__getitem__), starts)
 
     def _needs_a_date(self, index: int, day: date) -> bool:
         """Whether a task with no date should get one: it is near, and its place is known."""

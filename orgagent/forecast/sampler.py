@@ -6,7 +6,7 @@ All draws come from one seeded generator, so changing their order changes every 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import date
 from operator import attrgetter
 from statistics import median
@@ -66,16 +66,19 @@ class Sampler:
         titles: Sequence[str] = (),
         focus: Set[int] = frozenset(),
         share: float | None = None,
+        limits: Mapping[str, float] = {},
     ) -> None:
         """Learn from the history, choose the method and draw.
 
         `titles` help to guess the sizes of steps with no estimate. `focus` holds the steps that
         the user asked about. `share` is the plan's share of the time, where the user states it.
+        `limits` has the most minutes a day of some people, whatever their history shows.
         """
         self.steps = steps
         self.history = history
         self.team = team
         self.focus = focus
+        self.limits = limits
         self.days = Workdays(team.calendar, today)
         self.work = work_steps(steps)
         affordable = _MOST_DRAWS // max(len(steps), 1)
@@ -208,7 +211,7 @@ class Sampler:
                 minutes_ahead[person] += size / len(step.people)
         for person, minutes in minutes_ahead.items():
             capacity = learnt.get(person)
-            if capacity is None:
+            if capacity is None or capacity.minutes > self.limits.get(person, capacity.minutes):
                 capacity = pace.Capacity(self.team.minutes_a_day(person), share=1)
             if share:
                 capacity = capacity._replace(share=share)

@@ -18,8 +18,9 @@ from orgagent.api import (
     ref,
 )
 from orgagent.api.text import counted, digest
+from orgagent.forecast.date_assignment import LastDay
 from orgagent.forecast.forecaster import Scenario
-from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.outlook import Outlook, deadline_of
 from orgagent.forecast.resource_leveller import Leveller
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
 
@@ -53,9 +54,10 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     """Propose the best schedule as one change, since each new date counts on the others."""
     best, *others = Leveller(outlook, may_move).candidates()
     moves = _moves(outlook, best.scenario)
+    yield from _work_that_does_not_fit(outlook, best.unfit, may_move)
     if not moves:
         has_inputs = any(step.minutes or step.not_before for step in outlook.project.steps)
-        if outlook.work and not has_inputs:
+        if outlook.work and not has_inputs and not outlook.deadlines():
             message = "no open task has an Effort or a SCHEDULED date"
             yield finding("not-levelled", outlook.scope[0], message)
         return
@@ -83,6 +85,34 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)
     basis = digest(*(move.words for move in moves))
     yield propose("level", anchor, reason, operations, evidence=shown, basis=basis)
+
+
+def _work_that_does_not_fit(
+    outlook: Outlook, unfit: dict[int, LastDay], may_move: Callable[[Task], bool]
+) -> Output:
+    """Say what cannot be done in time, with the choices that only the user can make."""
+    tasks = outlook.project.tasks
+    for index, last in unfit.items():
+        task = tasks[index]
+        limit = f"its deadline, {last.day}"
+        if last.cause != index:
+            limit = f"{last.day}, for {tasks[last.cause].label(task)}"
+        scheduled = outlook.project.steps[index].not_before
+        choices = "move that date, cut the task down, or free hours by then"
+        if scheduled and scheduled > outlook.today:
+            choices = f"start it before {scheduled}, {choices}"
+        yield finding("not-levelled", task, f"it does not fit by {limit}: {choices}")
+
+    overdue = []
+    for index in outlook.work:
+        deadline = deadline_of(tasks[index])
+        if deadline and deadline < outlook.today and may_move(tasks[index]):
+            overdue.append(tasks[index])
+    if overdue:
+        message = "it is overdue, so it gets no date"
+        if len(overdue) > 1:
+            message = f"it and {counted(len(overdue) - 1, 'more task')} are overdue, so get no date"
+        yield finding("not-levelled", overdue[0], f"{message}: do, drop, or set a new deadline")
 
 
 def _moves(outlook: Outlook, scenario: Scenario) -> list[_Rescheduling]:

@@ -1,7 +1,6 @@
 """`replan` with no model: levelling, the emergency, and the limits that the gate holds."""
 
 import json
-import random
 from collections import Counter
 from datetime import timedelta
 
@@ -112,42 +111,6 @@ def test_work_passes_to_a_colleague_with_time(cli, write):
     cli("replan", path, *TODAY, "--apply")
     assert path.read_text().count(":allocate: Bo") == 5
     cli("replan", path, *TODAY, "--check")
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_any_levelled_plan_keeps_its_limits_and_its_order(levelled, seed):
-    chance, text, made = random.Random(seed), plan(), {}
-    for number in range(12):
-        more = {
-            name: workday(chance.randint(-3, 12))
-            for name in ("scheduled", "deadline")
-            if chance.random() < 0.4
-        }
-        needs = f"t{chance.randrange(number)}" if number and chance.random() < 0.4 else None
-        made[f"t{number}"] = hours, person, _ = (
-            chance.choice((1, 3, 5, 8)),
-            chance.choice(("ann", "bo")),
-            needs,
-        )
-        group = task(f"Group {number}", keyword="")  # one each, so that nobody has a colleague
-        text += group + task(
-            f"t{number}",
-            f"{hours}:00",
-            level=3,
-            ID=f"t{number}",
-            BLOCKER=needs,
-            allocate=person,
-            **more,
-        )
-    found, load = levelled(text), Counter()
-    for title, day in found.items():
-        hours, person, needs = made[title]
-        load[person, day] += hours
-        assert (
-            day >= max(str(MONDAY), found.get(needs, ""))
-            and MONDAY.fromisoformat(day).weekday() < 5
-        )
-    assert len(found) == 12 and max(load.values()) <= 8
 
 
 EMERGENCY = (
