@@ -21,7 +21,6 @@ from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.doubts import doubts_about
 from orgagent.plan.forest import Forest
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
@@ -29,6 +28,7 @@ from orgagent.plan.timeline import Timeline, timeline
 from orgagent.text.words import counted
 
 _MOST_DOUBTED = 10  # rows; each is read closely
+_MOST_HEADLINES_TO_DOUBT = 50_000  # a larger plan takes long enough to read
 _TaskTest = Callable[[Task], bool]
 
 
@@ -151,6 +151,10 @@ def next_(session: Session, request: NextRequest) -> Next:
 
 
 def _doubts(session: Session, forest: Forest, task: Task) -> list[Caveat]:
+    if sum(len(file.nodes) for file in forest.files.values()) > _MOST_HEADLINES_TO_DOUBT:
+        return []
+    from orgagent.plan.doubts import doubts_about
+
     doubts = doubts_about(forest, task, session.now().date(), session.config.stale_days)
     return [Caveat(doubt.rule, doubt.message) for doubt in doubts]
 

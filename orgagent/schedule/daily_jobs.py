@@ -99,8 +99,11 @@ class DailyJobs:
             if node.status in SET_ASIDE or (node.open_below and is_settled(node)):
                 return False
         # A condition that is not simply another task's end cannot be planned for.
-        obstacles = self._graph.obstacles(task)
-        return all(each.firm and each.target for _, each in obstacles)
+        held_by = self._graph.held_by(task)
+        for _, dependency in self._graph.obstacles(task):
+            if not (dependency.target and (dependency.firm or dependency.target is held_by)):
+                return False
+        return True
 
     def _predecessors(self, task: Task) -> list[Task]:
         if task.open_below:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FREE_TAG = "free"  # an appointment with this tag takes no time
 KNOWN_DAYS = 120  # how far ahead appointments are counted, where no range of days is asked for
 _LONGEST_ABSENCE = 23  # days; a longer range is a period such as a term, in which work goes on
+_MINUTES_A_DAY = 24 * 60
 _ONE_DAY = timedelta(days=1)
 
 
@@ -118,7 +119,7 @@ def busy_period(entry: AgendaEntry, day: date, calendar: Calendar) -> Period | N
     if entry.time.end is not None:
         return Period(start, midnight(day) + entry.time.end)
     minutes = estimate(task, calendar.hours_per_day) or UNKNOWN_MINUTES
-    return Period(start, start + min(timedelta(minutes=round(minutes)), _ONE_DAY))
+    return Period(start, start + timedelta(minutes=round(min(minutes, _MINUTES_A_DAY))))
 
 
 def subtract(periods: Iterable[Period], taken: Iterable[Period]) -> list[Period]:

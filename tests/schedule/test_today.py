@@ -336,3 +336,24 @@ def test_an_agent_sees_only_the_hours_of_calendar_events(write):
     result = today_command.today(session, today_command.TodayRequest())
     assert {(item.file, item.title) for item in result.days[0].items} == {("", "Busy")}
     assert result.days[0].free_minutes == 0
+
+
+def test_the_steps_of_an_ordered_project_are_planned_in_turn(today, write):
+    steps = "".join(f"*{task(f'TODO Step {number}', effort='3:00')}" for number in (1, 2, 3))
+    result = today(write(task("TODO Project", "DEADLINE: <2027-01-04 Mon>", ORDERED="t") + steps))
+    assert hours_of(result) == ["09:00-12:00 Step 1", "12:00-15:00 Step 2", "15:00-17:00 Step 3"]
+    assert [(risk["title"], risk["needs_minutes"]) for risk in result["at_risk"]] == [
+        ("Project", 540)
+    ]
+
+
+def test_absurd_dates_efforts_and_cycles_are_no_error(today, write):
+    path = write(
+        task("TODO a", "SCHEDULED: <9999-12-31 23:59 -999999y> DEADLINE: <0001-01-01 +1m -999y>")
+        + task("TODO b", "SCHEDULED: <2027-01-04 29:30>", "99999999y")
+        + task("TODO c", "DEADLINE: <2027-01-05>", "99999999y")
+        + task("d", body="<2027-02-30>--<2027-13-01>\n%%(diary-float t 1 99999999999)\n%%(and)")
+        + task("TODO e", "DEADLINE: <2027-01-05>", ID="e", BLOCKER='ids("f")')
+        + task("TODO f", ID="f", BLOCKER='ids("e")')
+    )
+    assert [risk["title"] for risk in today(path, "--days", 2)["at_risk"]] == ["c"]
