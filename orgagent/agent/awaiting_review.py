@@ -1,4 +1,4 @@
-"""Find the tasks that were reported done, and stay open until their owner accepts that."""
+"""Find what waits for the owner: tasks that were reported done, and changes by agents."""
 
 from contextlib import suppress
 
@@ -9,6 +9,7 @@ from orgagent.plan.task import Task
 
 FOR_REVIEW = "For review: "  # opens the note on a task that only the owner may close
 ACCEPT = "accept"  # the action of a proposal to take a worker's word
+AGENTS_SKILL = "mcp"  # the skill that an agent's own proposal names
 AWAITS_REVIEW = "reported done, and awaits `orgagent review`"
 
 
@@ -27,3 +28,19 @@ def awaiting_review(session: Session, forest: Forest) -> set[Task]:
             with suppress(Stale):
                 tasks.add(resolve(forest, pending.proposal.facts[0]))
     return tasks
+
+
+def proposed_by_agents(session: Session, view: Forest, scope: list[Task]) -> dict[Task, str]:
+    """The public tasks in `scope` for which an agent's change waits, each with its action."""
+    from orgagent.change.refs import resolve
+
+    actions = {}
+    for pending in session.journal.pending():
+        proposal = pending.proposal
+        if proposal.skill != AGENTS_SKILL:
+            continue
+        with suppress(Stale):
+            task = resolve(view, proposal.task)
+            if not task.is_placeholder and any(top.contains(task) for top in scope):
+                actions[task] = proposal.action
+    return actions

@@ -6,7 +6,7 @@ The text is meant to be handed on, so it is made from the public view of the pla
 from dataclasses import replace
 from typing import Annotated, Any
 
-from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
+from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review, proposed_by_agents
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Result, Selecting, flag, select
@@ -85,7 +85,10 @@ def plan_context(session: Session, view: Forest, scope: list[Task], budget: int)
             under_way[task] = f"{claim.holder} holds it"
     now = session.now()
     ready = timeline(view, now, session.config.calendar).ready(scope, now)
-    text, tokens, left_out = overview(view, scope, ready=ready, under_way=under_way, budget=budget)
+    proposed = proposed_by_agents(session, view, scope)
+    text, tokens, left_out = overview(
+        view, scope, ready=ready, under_way=under_way, proposed=proposed, budget=budget
+    )
     top = scope[0]
     file = str(top.file.path)
     return TaskContext(file=file, line=top.line, text=text, tokens=tokens, left_out=left_out)

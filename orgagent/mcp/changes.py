@@ -1,5 +1,6 @@
 """Apply an agent's change to the plan, or leave it for the owner's review."""
 
+from orgagent.agent.awaiting_review import AGENTS_SKILL
 from orgagent.api import Proposal, Task, propose
 from orgagent.change.proposal import AnyOperation
 from orgagent.errors import Refused
@@ -18,7 +19,7 @@ def agents_proposal(
     """A proposal that the gate judges as a model's."""
     reason = clip(reason, LINE_TOKENS)
     basis = repr(operations)
-    return propose(action, task, reason, operations, actor="model", skill="mcp", basis=basis)
+    return propose(action, task, reason, operations, actor="model", skill=AGENTS_SKILL, basis=basis)
 
 
 def has_workers(agent: Agent, task: Task) -> bool:

@@ -7,6 +7,9 @@ from orgagent.plan.log_notes import NoteKind, unsigned
 from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 
+# What the note of a failed attempt says between the worker's name and the check's error.
+CLAIM_REFUTED = "claimed success, but"
+
 _FAIL = re.compile("fail", re.IGNORECASE)
 # Our own opening, or a person's, such as "Second attempt failed".
 _SAYS_FAILED = re.compile(

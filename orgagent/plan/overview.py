@@ -5,11 +5,12 @@ It is made from the public view, so private text never appears.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime
 from itertools import islice
 
 from orgagent.plan.context import Briefing, goal_lines, heading, require_budget, what_came_of
 from orgagent.plan.facts import facts_in
-from orgagent.plan.failures import failures
+from orgagent.plan.failures import CLAIM_REFUTED, failures
 from orgagent.plan.forest import Forest
 from orgagent.plan.handles import handle
 from orgagent.plan.outcomes import DECIDING, closed_on, decisions, note_text
@@ -23,6 +24,7 @@ _MOST_GOALS = 5
 _LINE_WEIGHT = 2  # an error or a fact that is cut short is of little use
 _NEXT_SHOWN = 5
 _DONE_SHOWN = 8
+_PROPOSED_SHOWN = 3
 
 
 def goals_in(top: Task) -> list[Task]:
@@ -43,12 +45,14 @@ def overview(
     *,
     ready: Iterator[Task],
     under_way: Mapping[Task, str],
+    proposed: Mapping[Task, str],
     budget: int,
 ) -> Briefing:
     """Brief someone who knows nothing of the plan, in at most `budget` tokens.
 
     `ready` yields what can be started, most urgent first. `under_way` says of each task that is
-    claimed or awaits review what is happening to it.
+    claimed or awaits review what is happening to it. `proposed` names the changes that agents have
+    asked the owner for.
     """
     require_budget(budget)
     goals: list[Task] = []
@@ -64,6 +68,9 @@ def overview(
     for task in tasks:
         if task in under_way:
             essentials.append(SectionLine("Where things stand", _line(task, under_way[task])))
+    for task, action in islice(proposed.items(), _PROPOSED_SHOWN):
+        remark = f"the change `{action}` is proposed, and awaits the owner"
+        essentials.append(SectionLine("Where things stand", _line(task, remark)))
     free = (task for task in ready if task not in under_way and not task.is_placeholder)
     for task in islice(free, _NEXT_SHOWN):
         essentials.append(SectionLine("Next", _line(task)))
@@ -119,7 +126,10 @@ def _dead_ends(tasks: list[Task]) -> list[str]:
     for task in sorted(tasks, key=lambda task: task.status == "done"):
         if "fail" in task.text.lower():  # which spares reading most logs
             for entry in reversed(failures(task)):
-                lines.append(_line(task, note_text(entry.text)))
+                note = note_text(entry.text)
+                # A check that has passed since warns of no approach.
+                if not (task.status == "done" and CLAIM_REFUTED in note):
+                    lines.append(_line(task, note))
         if task.is_cancelled and not (task.parent and task.parent.is_cancelled):
             lines.append(_line(task, what_came_of(task)))
     return lines
@@ -129,5 +139,11 @@ def _done_lately(tasks: list[Task]) -> list[str]:
     """The latest finished work. A finished group stands for its subtasks."""
     done = [task for task in tasks if task.status == "done"]
     tops = [task for task in done if not (task.parent and task.parent.status == "done")]
-    tops.sort(key=lambda task: str(closed_on(task) or ""))
+    tops.sort(key=_finishing_order)
     return [_line(task, what_came_of(task)) for task in reversed(tops[-_DONE_SHOWN:])]
+
+
+def _finishing_order(task: Task) -> tuple[date, datetime]:
+    """By the day of closing, and within a day by the last note."""
+    noted = [entry.when for entry in task.prose.log if entry.when]
+    return closed_on(task) or date.min, max(noted, default=datetime.min)

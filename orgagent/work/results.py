@@ -12,6 +12,7 @@ from orgagent.change.proposal import AnyOperation
 from orgagent.errors import OrgagentError, Refused
 from orgagent.htn.readiness import answered, why_not
 from orgagent.org.timestamps import REPEATING
+from orgagent.plan.failures import CLAIM_REFUTED
 from orgagent.plan.forest import Forest
 from orgagent.plan.identity import content, locate
 from orgagent.plan.log_notes import NoteKind
@@ -153,9 +154,9 @@ def _judge_failure(
         work_done = result.worker.signature if result.worker else job.reported
         signature = digest(failed.signature, work_done)
     if job.claim.is_lease and job.worker:
-        problem = f"the agent claimed success, but {problem}"
+        problem = f"the agent {CLAIM_REFUTED} {problem}"
     elif job.worker and result.checks:
-        problem = f"{job.worker} claimed success, but {problem}"
+        problem = f"{job.worker} {CLAIM_REFUTED} {problem}"
     return fail(context, job, task, problem, signature)
 
 

@@ -167,6 +167,24 @@ def test_an_agent_finishes_alone_across_a_restart(cli, home):
     assert len(re.findall(r":VERIFIED_BY: +nothing", text)) == 5
 
 
+def test_the_briefing_has_what_awaits_the_owner_and_no_check_that_has_passed_since(cli, home):
+    cli("init", "--goal", GOAL, "--check", "test -e built")
+
+    @run
+    async def _():
+        async with agent() as call:
+            await call("add_tasks", tasks=titled("Parse files", "Compare lines"))
+            parse, _ = await call.take()
+            await call("report", task=parse, outcome="done")
+            assert "claimed success" in await call("context")
+            (home / "built").touch()
+            await call("report", task=parse, outcome="done")
+            await call("restructure", task="Build a diff", change="title", other="A merge tool")
+            briefing = await call("context")
+            assert "claimed success" not in briefing
+            assert "`title` is proposed, and awaits the owner" in briefing
+
+
 def test_an_agent_edits_the_task_that_it_holds(cli, write):
     plan = write("* Goal :plan:\n** TODO [#C] Old [0/0] :x:\n")
     cli("init")
