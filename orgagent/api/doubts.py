@@ -1,4 +1,4 @@
-"""Read a plan for doubts, and turn each into a finding and a proposal that settles it.
+"""Turn each doubt (a task that looks done, obsolete, repeated or stale) into a proposal.
 
 These proposals are guesses: no autonomy applies them, and nor does `--apply`. Many doubts of one
 kind share one proposal, so that one decision settles them all.

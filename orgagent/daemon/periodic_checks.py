@@ -1,4 +1,7 @@
-"""Run the checks that go by the clock: at intervals, and soon after a file has changed."""
+"""Time the daemon's background check: at intervals, and soon after a file has changed.
+
+Two runs of it never overlap.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import Future

@@ -1,4 +1,7 @@
-"""Take a task's checkboxes out of its text, once they have become its subtasks."""
+"""For `add-tasks`: turn a task's checkboxes into subtasks.
+
+It removes the boxes that new subtasks repeat, and makes done subtasks of the ticked ones.
+"""
 
 import re
 from collections import Counter

@@ -41,6 +41,8 @@ _REPORT = re.compile(
     r"|(?:it|this) now works\b|works now\b)",
     re.IGNORECASE,
 )
+# Too loose to find a report, but enough to see where one began.
+_ANY_DEED = re.compile(rf"[\w-]+ed{_OBJECT}")
 # These also tell how a problem came about, so they count only at the end of a longer body.
 _LATE_REPORT = re.compile(
     rf"(?:we|i)(?:'ve| have)? (?:now )?{_DID}\b(?!.*\b(?:but|however|need|should)\b)"
@@ -186,5 +188,12 @@ def _reported(task: Task) -> str:
     for index, sentence in enumerate(closing):
         is_late = len(paragraphs) > 1 and _LATE_REPORT.match(sentence)
         if is_late or _REPORT.match(sentence):
-            return " ".join(closing[index:])
+            return " ".join(closing[_start_of_report(closing, index) :])
     return ""
+
+
+def _start_of_report(paragraph: list[str], index: int) -> int:
+    """Go back over the sentences that tell of deeds too, lest a side remark stand for them."""
+    while index and _ANY_DEED.match(paragraph[index - 1]):
+        index -= 1
+    return index
