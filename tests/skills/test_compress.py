@@ -200,6 +200,7 @@ def test_what_is_no_outcome_earns_no_summary(body):
     [
         ("It hangs.\n\nTurned out to be the proxy.", "Login: Turned out to be the proxy."),
         ("It hangs.\n\nWe replaced the old proxy.", "Login: We replaced the old proxy."),
+        ("Unpicked 3 hacks. Removed the flag.", "Login: Unpicked 3 hacks. Removed the flag."),
         ("Rationale: we need it.\n\n*Result:* twice as fast.", "Login: twice as fast."),
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
         ("*** Decision: cookies over tokens", "Decided in Login: cookies over tokens."),
