@@ -14,6 +14,7 @@ from orgagent.commands.shared.forecast_flags import CapacityChange, ForecastRequ
 from orgagent.errors import OrgagentError
 from orgagent.forecast import charts
 from orgagent.forecast.basis import basis_of, is_learnt
+from orgagent.forecast.chances import Chances
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Dates, Outlook
 from orgagent.forecast.simulation import Samples
@@ -60,11 +61,9 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
     result.futures = forecaster.count
     result.enough_history = is_learnt(outlook)
 
-    usual_samples = None
     if what_if:
-        usual_samples = forecaster.run()
         result.what_if = what_if
-        result.usual_finish = outlook.finish(usual_samples)
+        result.usual_finish = outlook.finish(forecaster.run())
 
     # A chart shows the tasks that are listed, so it leaves out the expected growth of the plan.
     chart_samples = samples
@@ -72,7 +71,7 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
         chart_samples = forecaster.run(scenario._replace(as_listed=True))
         result.as_listed = outlook.finish(chart_samples)
 
-    result.deadlines = _deadlines(outlook, scenario, samples, usual_samples)
+    result.deadlines = _deadlines(outlook, scenario, has_what_if=bool(what_if))
     result.milestones = _milestones(outlook, scenario, samples)
     result.critical = _critical_tasks(outlook, scenario, samples)
     if request.wants_chart:
@@ -121,17 +120,17 @@ def _cycle_warnings(outlook: Outlook) -> list[str]:
     ]
 
 
-def _deadlines(
-    outlook: Outlook, scenario: Scenario, samples: Samples, usual_samples: Samples | None
-) -> list[Deadline]:
+def _deadlines(outlook: Outlook, scenario: Scenario, has_what_if: bool) -> list[Deadline]:
+    chances = Chances(outlook, scenario)
+    usual_chances = Chances(outlook)
     deadlines = []
     for task, day in outlook.deadlines():
         if outlook.project.ends[task] in scenario.without:
             continue
-        chance = round(outlook.chance(samples, task, day), _DECIMALS)
+        chance = round(chances.of(task, day), _DECIMALS)
         usual = None
-        if usual_samples:
-            usual = round(outlook.chance(usual_samples, task, day), _DECIMALS)
+        if has_what_if:
+            usual = round(usual_chances.of(task, day), _DECIMALS)
         deadlines.append(Deadline(*naming(task), deadline=day, chance=chance, usual_chance=usual))
     return deadlines
 

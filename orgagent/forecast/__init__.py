@@ -15,7 +15,9 @@ The other modules use forecasts:
 - `basis` and `charts` explain one, and `backtest` scores the method on the user's history.
 - `baselines` stores a plan's inputs, `drift` compares the plan with them later, and `options`
   simulates the remedies. `goals` notices when the goal itself has changed.
-- `resource_leveller` and `reassignment` look for dates and people that minimise `lateness`.
+- `chances` gives each deadline one chance, with the `dated_work` of other plans counted.
+- `resource_leveller` and `reassignment` look for an order and people that minimise `lateness`, and
+  `date_assignment` turns that into dates, within each person's `resource_limits`.
   `triage` finds the least work that the essential tasks need.
 
 The same inputs and seed give the same dates, so the order of the random draws must not change.

@@ -105,6 +105,8 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
     if forecaster.uses_all_plans:
         share = outlook.stated_share or 1
         yield f"That is the rate of all your plans; this one is taken to get {share:.0%} of it."
+    if len(forecaster.by_rate) < len(forecaster.work):
+        yield "A task that is due on a date takes its Effort, or what similar tasks took."
     if growth := forecaster.growth:
         added = counted(growth.added, "task")
         yield f"{added} came while {growth.closed:,} closed, and the dates allow for more."
@@ -127,7 +129,7 @@ def _other_work(outlook: Outlook) -> Iterator[str]:
     count = len(outlook.forecaster.work) - len(outlook.work)
     if count:
         others = counted(count, "other open task")
-        yield f"Of the plan's {others}, those that are more urgent or begun go first."
+        yield f"Of {others}, those that are more urgent or begun go first."
 
 
 def _staleness(outlook: Outlook) -> Iterator[str]:

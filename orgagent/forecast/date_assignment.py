@@ -13,8 +13,9 @@ from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
+from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
-from orgagent.forecast.outlook import Outlook, deadline_of
+from orgagent.forecast.outlook import Outlook
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.limits import BookedHours, Booking
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from orgagent.forecast.dispatch import DispatchItem, Priority
 from orgagent.forecast.project import ProjectStep
-from orgagent.forecast.sampler import Sampler
+from orgagent.forecast.sampler import EVERYONE, Sampler
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.team import ME
 
 QUANTILE_LEVELS = (0.5, 0.8, 0.95)
+_ERRAND_MINUTES = 120
 _NO_DATE = date.max.toordinal()
 
 
@@ -41,10 +42,10 @@ class Forecaster(Sampler):
         calendar = self.calendar._replace(days_off=self.calendar.days_off + scenario.away)
         days = Workdays(calendar, self.days.today)
         jobs = self.jobs(scenario, days)
-        growth = 1 if scenario.as_listed else self.growth_factors
         days_per_size = {}
         for person, rate in self.rates.items():
             speed = self._speed(person, scenario)
+            growth = self.growth_factors if person == EVERYONE and not scenario.as_listed else 1
             days_per_size[person] = (growth / rate / speed).astype(np.float32)
 
         def duration(index: int, person: str) -> Floats:
@@ -84,7 +85,7 @@ class Forecaster(Sampler):
                 days=[size / len(people) / rates[person] for person in people],
                 release=max(releases[index], self.typical_waits.get(index, 0)),
                 lag=step.lag,
-                urgency=_urgency(step, dates[index], today),
+                urgency=self._rank(index, dates[index], today),
                 preference=(not step.started, index not in self.focus),
             )
             jobs.append(job)
@@ -97,15 +98,27 @@ class Forecaster(Sampler):
         """Return the person's rate in the scenario, as a multiple of their present one."""
         if scenario.minutes is None:
             return scenario.capacity
-        if self.method == "throughput":
+        if person == EVERYONE:
             return scenario.minutes / self.team.minutes_a_day(ME)
         return scenario.minutes / self.typical_rates[person]
 
     def _people(self, index: int, scenario: Scenario) -> tuple[str, ...]:
-        people = scenario.people.get(index, self.steps[index].people)
-        if people and self.method == "throughput":
-            return (ME,)  # the rate at which tasks close is that of everyone together
-        return people
+        if index in self.by_rate:
+            return (EVERYONE,)
+        return scenario.people.get(index, self.steps[index].people)
+
+    def _rank(self, index: int, scheduled: date | None, today: int) -> Priority:
+        """Rank a step by urgency, except that old work does not make anyone miss an errand."""
+        step = self.steps[index]
+        wanted, due, priority = _urgency(step, scheduled, today)
+        if index in self.dated.overdue:
+            return (max(wanted, today), _NO_DATE - 1, priority)
+        is_short = self.typical_sizes[index] <= _ERRAND_MINUTES
+        if step.due and is_short and index in self.dated.deadlines:
+            is_near = self.days.start_of(step.due) <= 1  # by the next working day
+            if is_near:
+                return (min(wanted, today), due, priority)
+        return (wanted, due, priority)
 
 
 def _urgency(step: ProjectStep, scheduled: date | None, today: int) -> Priority:

@@ -82,6 +82,19 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
     return History(own, others).before(tomorrow)
 
 
+def active_days(forest: Forest, homes: Sequence[Task], team: Team, today: date) -> set[date]:
+    """Return the days up to today on which work is recorded under these homes."""
+    index = forest.derived(_RecordIndex, team)
+    days: set[date] = set()
+    for home in homes:
+        by_home = index.by_home[home.file]
+        for inner in by_home.keys() & home.subtree:
+            for record in by_home[inner]:
+                if not record.routine:
+                    days.update(day for day in record.active_days if day <= today)
+    return days
+
+
 def _open_count(root: Task) -> int:
     return root.open_below + int(root.is_open)
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from orgagent.forecast.outlook import Outlook, deadline_of
+from orgagent.forecast.dated_work import deadline_of
+from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.workdays import Floats
 
 # Days until a deadline by which its weight halves.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Literal, NamedTuple
 
+from orgagent.forecast.chances import Chances
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Dates, Outlook
 from orgagent.forecast.project import Project
@@ -41,12 +42,12 @@ class DeadlineRisk(NamedTuple):
 
 def at_risk(outlook: Outlook, promised: Dates) -> DeadlineRisk | None:
     """Return the last deadline that is in doubt. With no deadline, the promised P80 is one."""
-    samples = outlook.forecaster.run(_AS_LISTED)
+    chances = Chances(outlook)
     deadlines = outlook.deadlines()
     if not deadlines and promised.p80:
         deadlines = [(outlook.scope[0], promised.p80)]
     for goal, day in reversed(deadlines):
-        chance = outlook.chance(samples, goal, day)
+        chance = chances.of(goal, day)
         if chance < _TARGET_CHANCE:
             return DeadlineRisk(goal, day, chance)
     return None
@@ -61,7 +62,7 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
             choice=choice,
             goal=goal,
             day=by,
-            chance=outlook.chance(samples, goal, by),
+            chance=Chances(outlook, scenario).of(goal, by),
             finish=outlook.finish(samples, goal),
             cut=[outlook.project.tasks[index] for index in sorted(scenario.without)],
             capacity=scenario.capacity,
@@ -71,14 +72,14 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
         """Find by bisection the first that is enough, or else take the last."""
 
         def is_enough(scenario: Scenario) -> bool:
-            return simulate(choice, scenario).chance >= _TARGET_CHANCE
+            return Chances(outlook, scenario).of(goal, day) >= _TARGET_CHANCE
 
         position = bisect_left(scenarios, True, key=is_enough)
         return simulate(choice, scenarios[min(position, len(scenarios) - 1)])
 
     if cuts := _cuts(_dispensable(outlook.project, goal)):
         yield smallest("cut", cuts)
-    if later := simulate("deadline", _AS_LISTED).finish.p80:
+    if later := Chances(outlook).likely_day(goal):
         yield simulate("deadline", _AS_LISTED, by=later)
     increases = [_AS_LISTED._replace(capacity=factor) for factor in _CAPACITY_FACTORS]
     yield smallest("capacity", increases)

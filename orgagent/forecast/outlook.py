@@ -11,8 +11,9 @@ import numpy as np
 
 from orgagent.errors import OrgagentError
 from orgagent.forecast import pace
+from orgagent.forecast.dated_work import competing_tasks, dated_steps, deadline_of
 from orgagent.forecast.forecaster import Forecaster, quantiles
-from orgagent.forecast.history import History, history_of, home_of, plans_in
+from orgagent.forecast.history import History, active_days, history_of, home_of, plans_in
 from orgagent.forecast.project import project_of
 from orgagent.forecast.resource_limits import resource_limits, with_limits
 from orgagent.forecast.sampler import Growth
@@ -64,16 +65,21 @@ class Outlook:
         census: Callable[[Task], OpenTaskCount | None] = lambda _: None,
         put_first: bool = True,
     ) -> None:
-        """With `put_first`, the scope goes before other work that is equally urgent."""
+        """With `put_first`, a scope with no deadline goes before equally urgent work."""
         self.forest = forest
         self.scope = scope
+        self._configured_team = team
         team = team._replace(calendar=with_appointments(team.calendar, forest, today))
         limits = resource_limits(forest, team)
         team = with_limits(team, limits)
         self.team = team
         self.today = today
         self.pool, self.history = pool_of(forest, scope, team, today)
-        self.project = project_of(forest, [*self.pool, *scope], team, today)
+        self.stated_share = stated_share(self.pool[0]) if len(self.pool) == 1 else None
+        competing = []
+        if not self.stated_share:
+            competing = competing_tasks(forest, self.pool, self.history, team, today)
+        self.project = project_of(forest, [*self.pool, *competing, *scope], team, today)
         # The steps that end the scope, all that lead to those, and the work among them.
         self.targets = [self.project.ends[root] for root in scope]
         self.needed = self.project.leading_to(self.targets)
@@ -81,14 +87,18 @@ class Outlook:
         self._in_scope: set[Task] = set()
         for root in scope:
             self._in_scope.update(root.subtree)
-        self.stated_share = stated_share(self.pool[0]) if len(self.pool) == 1 else None
+        # Asking about a deadline must not make it likelier.
+        self._goes_first = put_first and not self.deadlines()
+        self._pools: dict[Task, Task] = {}  # by home
+        self._own_plans: dict[Task, Outlook] = {}  # by pool
         self.forecaster = Forecaster(
             self.project.steps,
             self.history,
             team,
             today,
             titles=self._unestimated_titles(),
-            focus=self.needed if put_first else set(),
+            focus=self.needed if self._goes_first else set(),
+            dated=dated_steps(self.project, [*self.pool, *scope], today),
             share=self.stated_share,
             limits=limits,
         )
@@ -148,10 +158,20 @@ class Outlook:
         targets = [self.project.ends[task]] if task else self.targets
         return dates_of(samples.finish(targets), samples.days)
 
-    def chance(self, samples: Samples, task: Task, day: date) -> float:
-        """Return the probability that the task is finished by the end of the day."""
-        times = samples.finish([self.project.ends[task]])
-        return samples.days.chance_by(times, day)
+    def of_own_plan(self, task: Task) -> "Outlook":
+        """Return the outlook of just the plan that a task is in, which no scope affects."""
+        home = home_of(task)
+        if home not in self._pools:
+            (self._pools[home],) = _pool_roots(self.forest, [task], self.team, self.today)
+        pool = self._pools[home]
+        if self.pool == [pool] and not self._goes_first:
+            return self
+        if pool not in self._own_plans:
+            self._own_plans[pool] = Outlook(
+                self.forest, [pool], self._configured_team, self.today, put_first=False
+            )
+        found = self._own_plans[pool]
+        return found if task in found.project.ends else self  # its plan has put it off
 
     def deadlines(self) -> list[tuple[Task, date]]:
         """Return the deadlines of the open work in scope and of what it needs, soonest first."""
@@ -193,16 +213,6 @@ class Outlook:
         return [(index, criticality[index]) for index in critical]
 
 
-def deadline_of(task: Task) -> date | None:
-    """Return the task's own deadline, unless it is closed or repeats."""
-    if task.is_closed:
-        return None
-    day = task.day("DEADLINE")
-    if day and not task.repeats:
-        return day
-    return None
-
-
 def pool_of(
     forest: Forest, scope: Sequence[Task], team: Team, today: date
 ) -> tuple[list[Task], History]:
@@ -210,6 +220,11 @@ def pool_of(
 
     That is the scope's plan, or its own part of the file if that has a history or a SHARE.
     """
+    pool = _pool_roots(forest, scope, team, today)
+    return pool, history_of(forest, pool, team, today)
+
+
+def _pool_roots(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> list[Task]:
     is_one_file = len(scope) == 1 and not scope[0].level
     if is_one_file:
         inside = plans_in(scope[0])
@@ -218,14 +233,10 @@ def pool_of(
     homes = list(dict.fromkeys(map(home_of, scope)))
     plans = list(dict.fromkeys(task.plan for task in scope))
     if homes != plans:
-        history = history_of(forest, homes, team, today)
-        active_days = set()
-        for record in history.own:
-            active_days.update(record.active_days)
         has_share = any("SHARE" in home.properties for home in homes)
-        if has_share or len(active_days) >= pace.FEWEST_DAYS:
-            return homes, history
-    return plans, history_of(forest, plans, team, today)
+        if has_share or len(active_days(forest, homes, team, today)) >= pace.FEWEST_DAYS:
+            return homes
+    return plans
 
 
 def stated_share(plan: Task) -> float | None:

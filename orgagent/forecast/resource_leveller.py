@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orgagent.forecast.date_assignment import AssignedDates, DateAssignment, LastDay
+from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.dispatch import DispatchItem, Priority
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.lateness import Lateness
-from orgagent.forecast.outlook import Outlook, deadline_of
+from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.reassignment import reassignments
 from orgagent.forecast.simulation import Samples
 from orgagent.plan.limits import bookings, minutes_left
@@ -51,6 +52,8 @@ class Candidate(NamedTuple):
         """Whether more of the work fits, or else fewer dates move, or else it is less late."""
         if (self.unfit_weight, self.moved) != (other.unfit_weight, other.moved):
             return (self.unfit_weight, self.moved) < (other.unfit_weight, other.moved)
+        if not (other.scenario.dates or other.scenario.people):
+            return False  # a schedule that needs no change is left alone
         return self.score < other.score * (1 - _MARGIN) - _LEAST_GAIN
 
 
@@ -187,6 +190,8 @@ class Leveller:
         starts = {}
         for index in self._movable:
             day = self._days.day_starting(ticks[index] / _TICKS)
+            if self._steps[index].not_before and index in self._forecaster.by_rate:
+                day = self._outlook.today  # the rate of closing is no reason to put it off
             if day and (self._steps[index].not_before or self._needs_a_date(index, day)):
                 starts[index] = day
         assignment = DateAssignment(self._outlook, scenario, self._movable, self._fixed)

@@ -2,6 +2,7 @@
 
 There are two models. By effort, a size is minutes of work and each person has a rate in minutes a
 day. By throughput, a size is the gap between two closings, and the whole team has one rate.
+That rate says nothing about one task, so work that is due on a date is still drawn by effort.
 All draws come from one seeded generator, so changing their order changes every forecast.
 """
 
@@ -15,6 +16,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from orgagent.forecast import pace
+from orgagent.forecast.dated_work import DatedSteps
 from orgagent.forecast.distribution import lognormal_table, look_up, median_of
 from orgagent.forecast.history import History
 from orgagent.forecast.project import ProjectStep, work_steps
@@ -28,6 +30,8 @@ from orgagent.plan.team import ME, Team
 
 ForecastMethod = Literal["effort", "throughput", "none"]
 
+EVERYONE = "*"  # stands for the person of the steps that go by the rate of closing
+_NO_DATED_STEPS = DatedSteps()
 FEWEST_RATIOS = 10  # before a person's own record is used, and before a forecast counts as learnt
 _MOST_DRAWS = 10_000_000  # a very large plan gets fewer samples, to bound the memory
 _FEWEST_SAMPLES = 100
@@ -65,6 +69,7 @@ class Sampler:
         *,
         titles: Sequence[str] = (),
         focus: Set[int] = frozenset(),
+        dated: DatedSteps = _NO_DATED_STEPS,
         share: float | None = None,
         limits: Mapping[str, float] = {},
     ) -> None:
@@ -79,6 +84,7 @@ class Sampler:
         self.team = team
         self.focus = focus
         self.limits = limits
+        self.dated = dated
         self.days = Workdays(team.calendar, today)
         self.work = work_steps(steps)
         affordable = _MOST_DRAWS // max(len(steps), 1)
@@ -100,13 +106,16 @@ class Sampler:
         self.capacities: dict[str, pace.Capacity] = {}
         self.pauses: dict[int, Floats] = {}  # waits that have not begun
         self.waits: dict[int, Floats] = {}  # what is left of those that have
+        self.by_rate: set[int] = set()  # the steps that go by the rate of closing
         self.growth: Growth | None = None
         self.growth_factors = np.ones(self.count, np.float32)
         if self.throughput and self.method == "throughput":
+            self.by_rate = set(self.work) - dated.by_length
             self._draw_throughput(self.throughput, share)
+            self._draw_lengths(titles, share)
         else:  # with no basis for a date, guessed sizes still serve to order the work
             precedents = self._precedents()
-            self._draw_effort(titles, precedents)
+            self._draw_effort(self.work, titles, precedents)
             self._draw_capacity(precedents.usual, share)
             self._draw_pauses()
         self.calendar = self._calendar_ahead()
@@ -120,7 +129,7 @@ class Sampler:
     def _calendar_ahead(self) -> Calendar:
         """Return the calendar to simulate on, with those appointments that slow the work."""
         calendar = self.team.calendar
-        if self.rates.keys() != {ME}:
+        if self.rates.keys() - {ME, EVERYONE}:
             return calendar._replace(taken=())  # they are the user's, and all share one calendar
         if self.method == "throughput" or self._has_learnt_pace:
             # A measured pace already allows for the usual meetings, but not for an absence.
@@ -147,13 +156,17 @@ class Sampler:
 
     def _choose_method(self) -> ForecastMethod:
         """Prefer effort if half of the work is estimated, and then throughput."""
-        asked = [index for index in self.work if index in self.focus] or self.work
+        own = [index for index in self.work if index not in self.dated.competing]
+        asked = [index for index in own if index in self.focus] or own
         estimated = sum(1 for index in asked if self.steps[index].minutes)
         if estimated >= len(asked) / 2:
             return "effort"
         if self.throughput:
             return "throughput"
         if estimated >= len(asked) / 4 or len(self._actuals) >= pace.FEWEST_CLOSINGS:
+            return "effort"
+        due = [self.steps[index] for index in asked if self.steps[index].due]
+        if due and sum(1 for step in due if step.minutes) >= len(due) / 2:
             return "effort"
         return "none"
 
@@ -164,11 +177,13 @@ class Sampler:
         estimates = [step.minutes for step in self.steps if step.minutes]
         return Precedents(self._actuals, median(estimates) if estimates else UNKNOWN_MINUTES)
 
-    def _draw_effort(self, titles: Sequence[str], precedents: Precedents) -> None:
+    def _draw_effort(
+        self, work: Sequence[int], titles: Sequence[str], precedents: Precedents
+    ) -> None:
         """Draw the minutes that each step still needs."""
         models = self._overrun_models()
         guess_errors = lognormal_table(1, _GUESS_SIGMA)
-        for index, noise in zip(self.work, self._normal(len(self.work)), strict=True):
+        for index, noise in zip(work, self._normal(len(work)), strict=True):
             step = self.steps[index]
             model = models[step.people[0]]
             if step.minutes:
@@ -245,8 +260,29 @@ class Sampler:
         rate = share if share and self.uses_all_plans else 1
         scores = self._rng.standard_t(throughput.degrees_of_freedom, self.count)
         log_rates = np.clip(throughput.sigma * scores, -_MOST_LOG_RATE, _MOST_LOG_RATE)
-        self.typical_rates[ME] = rate
-        self.rates[ME] = rate * np.exp(log_rates)
+        self.typical_rates[EVERYONE] = rate
+        self.rates[EVERYONE] = rate * np.exp(log_rates)
+
+    def _draw_lengths(self, titles: Sequence[str], share: float | None) -> None:
+        """Beside the rate of closing, draw the minutes of the work that is due on a date."""
+        work = sorted(self.dated.by_length)
+        if not work:
+            return
+        self._draw_effort(work, titles, self._precedents())
+        for index in work:
+            for person in self.steps[index].people:
+                rate = self.team.minutes_a_day(person) * (share or 1)
+                self.typical_rates[person] = rate
+                self.rates[person] = np.full(self.count, rate)
+        # No more tasks close for that, so the undated ones wait for those closings too.
+        undated = []
+        for index in self.by_rate:
+            if not (self.steps[index].due or self.steps[index].not_before):
+                undated.append(index)
+        closings = len(self.dated.by_length - self.dated.competing)
+        for index in undated:
+            self.sizes[index] *= 1 + closings / len(undated)
+            self.typical_sizes[index] *= 1 + closings / len(undated)
 
     def _draw_wait(self, since: date) -> Floats:
         """Draw the rest of a wait, given how long it has lasted."""

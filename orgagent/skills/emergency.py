@@ -22,6 +22,7 @@ from orgagent.api import (
 from orgagent.api.plan import is_failing
 from orgagent.api.text import counted
 from orgagent.change.gate import check
+from orgagent.forecast.chances import Chances
 from orgagent.forecast.forecaster import Scenario, quantiles
 from orgagent.forecast.options import ESSENTIAL
 from orgagent.forecast.outlook import Outlook
@@ -114,12 +115,14 @@ def _path(context: Context, after: Forest, essential: Sequence[Task]) -> Output:
     if after is context.forest or not (old.has_basis and new.has_basis):
         return
 
+    chances = Chances(new)
+
     def new_chance(task: Task, day: date) -> float:
         later = _counterpart(task, after)
         if later not in new.project.ends:
             return 0  # it is parked
-        return new.chance(new_samples, later, day)
+        return chances.of(later, day)
 
     effect = change_of(old.finish(old_samples), new.finish(new_samples))
     yield finding("effect", essential[0], f"for all that is essential, {effect}")
-    yield from deadline_effects(old, old_samples, new_chance)
+    yield from deadline_effects(old, new_chance)

@@ -1,7 +1,6 @@
 """Level the schedule: give tasks new dates or people, so that nobody is over capacity."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from orgagent.api import (
@@ -18,9 +17,11 @@ from orgagent.api import (
     ref,
 )
 from orgagent.api.text import counted, digest
+from orgagent.forecast.chances import Chances
 from orgagent.forecast.date_assignment import LastDay
+from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
-from orgagent.forecast.outlook import Outlook, deadline_of
+from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.resource_leveller import Leveller
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
 
@@ -52,7 +53,7 @@ def run(context: Context) -> Output:
 
 def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     """Propose the best schedule as one change, since each new date counts on the others."""
-    best, *others = Leveller(outlook, may_move).candidates()
+    best = Leveller(outlook, may_move).candidates()[0]
     moves = _moves(outlook, best.scenario)
     yield from _work_that_does_not_fit(outlook, best.unfit, may_move)
     if not moves:
@@ -77,11 +78,7 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
         else:
             reason += f"; P80 goes from {old.p80} to {new.p80}"
         yield finding("effect", anchor, change_of(old, new))
-        yield from deadline_effects(outlook, before, partial(outlook.chance, best.samples))
-        for other in others:
-            scores = f"lateness {other.score:.2f} against {best.score:.2f}"
-            message = f"passed over, {other.name}: {outlook.finish(other.samples)}; {scores}"
-            yield finding("effect", anchor, message)
+        yield from deadline_effects(outlook, Chances(outlook, best.scenario).of)
     shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)
     basis = digest(*(move.words for move in moves))
     yield propose("level", anchor, reason, operations, evidence=shown, basis=basis)

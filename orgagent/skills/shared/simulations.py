@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from orgagent.api import Context, Finding, Task, finding
 from orgagent.forecast.baselines import reference
+from orgagent.forecast.chances import Chances
 from orgagent.forecast.outlook import Dates, OpenTaskCount, Outlook
-from orgagent.forecast.simulation import Samples
 from orgagent.skills.audit.baselines import BaselineStore
 
 _MOST_DEADLINES = 6
@@ -51,12 +51,11 @@ def change_of(before: Dates, after: Dates) -> str:
     return f"the finish goes from {before} to {after}"
 
 
-def deadline_effects(
-    outlook: Outlook, before: Samples, chance: Callable[[Task, date], float]
-) -> Iterator[Finding]:
+def deadline_effects(outlook: Outlook, chance: Callable[[Task, date], float]) -> Iterator[Finding]:
     """Report the deadlines whose chances change most. `chance` gives the new ones."""
+    before = Chances(outlook)
     effects = [
-        _DeadlineEffect(task, day, outlook.chance(before, task, day), chance(task, day))
+        _DeadlineEffect(task, day, before.of(task, day), chance(task, day))
         for task, day in outlook.deadlines()
     ]
     effects.sort(key=lambda effect: -effect.size)

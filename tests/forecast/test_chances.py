@@ -1,0 +1,67 @@
+"""A deadline has one chance, whatever the command and its scope."""
+
+import pytest
+
+from tests.support import ROOT
+from tests.support.forecasting import MONDAY, done, history, plan, task, tasks, workday
+
+CASES = ROOT / "tests" / "cases"
+TODAY = ("--today", MONDAY)
+SLOW_HISTORY = "".join(done(f"Past {n}", None, workday(-5 * n)) for n in range(1, 9))
+
+
+@pytest.fixture
+def deadlines(cli):
+    return lambda *arguments: cli.json("forecast", *arguments, *TODAY)["deadlines"]
+
+
+@pytest.mark.parametrize("case", ["daily/gtd", "dates/busy-history"])
+def test_every_deadline_has_the_same_chance_in_any_scope(deadlines, case):
+    folder = CASES / case
+    everything = deadlines(folder)
+    for each in everything:
+        alone = deadlines(folder, "--task", f"{each['file']}:{each['line']}")
+        assert each in alone
+    chances = {each["title"]: each["chance"] for each in everything}
+    assert chances["Return library books"] > 0.8
+
+
+def test_the_work_of_another_plan_takes_time(deadlines, write):
+    ours = plan("Ours") + task("Mine", "4d", deadline=workday(5))
+    theirs = plan("Other") + task("Sooner", "4d", deadline=workday(4))
+    (alone,) = deadlines(write(ours))
+    path = write(ours + theirs)
+    (beside,) = deadlines(path, "--task", "Ours")
+    assert beside["chance"] < alone["chance"] - 0.3
+    assert beside in deadlines(path)
+
+
+@pytest.mark.parametrize(
+    "other_work",
+    [
+        SLOW_HISTORY + tasks(20, scheduled=workday(-3)),
+        SLOW_HISTORY + tasks(20, deadline=workday(-3)),
+        task("Old", "5d", scheduled=workday(-3))
+        + task("Late", "5d", deadline=workday(-3))
+        + tasks(5, "0:30"),
+    ],
+    ids=["put off", "overdue", "estimated"],
+)
+@pytest.mark.parametrize("effort", [None, "0:20"])
+def test_an_errand_due_tomorrow_is_likely(deadlines, write, other_work, effort):
+    text = plan() + other_work + task("Errand", effort, deadline=workday(1))
+    assert deadlines(write(text))[-1]["chance"] > 0.75
+
+
+def test_a_project_of_unknown_size_still_goes_by_the_rate(deadlines, write):
+    text = plan(deadline=workday(9)) + history(None, None) + tasks(30)
+    assert deadlines(write(text))[0]["chance"] < 0.1
+
+
+def test_levelling_quotes_the_chances_of_the_forecast(cli, deadlines, write):
+    text = plan("Ours") + tasks(2, "2d", scheduled=MONDAY) + task("Due", "2d", deadline=workday(2))
+    path = write(text + plan("Other") + task("Else", "2:00", deadline=workday(1)))
+    before = deadlines(path)[-1]["chance"]
+    said = cli("replan", path, *TODAY, "--task", "Ours", "--apply").out
+    after = deadlines(path)[-1]["chance"]
+    assert f"from {before:.0%} to {after:.0%}" in said
