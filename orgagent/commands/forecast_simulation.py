@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from orgagent.agent.runner import new_context
 from orgagent.agent.session import Session
+from orgagent.commands.forecast_answer import answer, what_would_change_it
 from orgagent.commands.render.forecast_result import Deadline, Deciding, Forecast, Milestone
 from orgagent.commands.render.text_charts import chart_lines
 from orgagent.commands.shared.base import Selection, naming
@@ -15,6 +16,7 @@ from orgagent.errors import OrgagentError
 from orgagent.forecast import charts
 from orgagent.forecast.basis import basis_of, is_learnt
 from orgagent.forecast.chances import Chances
+from orgagent.forecast.closings import backlog_closings
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Dates, Outlook
 from orgagent.forecast.simulation import Samples
@@ -28,6 +30,7 @@ from orgagent.workspace.user_dirs import expanded
 _CYCLES_REPORTED = 5
 _BARS_IN_TEXT = 15
 _BARS_IN_A_PICTURE = 40
+_LEAST_SHARE = 0.05  # of the samples; a task that decides fewer is not listed
 _DECIMALS = 3  # of a probability
 
 
@@ -73,7 +76,12 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
 
     result.deadlines = _deadlines(outlook, scenario, has_what_if=bool(what_if))
     result.milestones = _milestones(outlook, scenario, samples)
-    result.critical = _critical_tasks(outlook, scenario, samples)
+    deciding = [each for each in outlook.deciding(samples) if each[0] not in scenario.without]
+    result.critical = _critical_tasks(outlook, deciding)
+    if not what_if:
+        result.closings = backlog_closings(outlook)
+    result.answer = answer(outlook, result)
+    result.would_change = what_would_change_it(outlook, scenario, deciding, result)
     if request.wants_chart:
         _add_chart(result, request, outlook, scenario, chart_samples)
     return result
@@ -143,13 +151,13 @@ def _milestones(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[
     return milestones
 
 
-def _critical_tasks(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[Deciding]:
+def _critical_tasks(outlook: Outlook, deciding: list[tuple[int, float]]) -> list[Deciding]:
     critical = []
-    for index, share in outlook.deciding(samples):
-        if index not in scenario.without:
+    for index, share in deciding:
+        if share >= _LEAST_SHARE:
             task = outlook.project.tasks[index]
             critical.append(Deciding(*naming(task), share=round(share, _DECIMALS)))
-    return critical
+    return sorted(critical, key=lambda each: -each.share)
 
 
 def _add_chart(

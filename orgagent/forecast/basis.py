@@ -8,6 +8,7 @@ from orgagent.forecast.sampler import FEWEST_RATIOS
 from orgagent.org.timestamps import format_minutes
 from orgagent.text.words import counted
 
+_BY_LENGTH = "A task that is due on a date takes its Effort, or what similar tasks took."
 _PEOPLE_NAMED = 4
 _STALE_DAYS = 30
 _ENOUGH_CLOSINGS = 10
@@ -37,6 +38,8 @@ def basis_of(outlook: Outlook) -> list[str]:
     if outlook.forecaster.method == "effort":
         lines += _effort(outlook)
         lines += _capacity(outlook)
+    elif outlook.forecaster.by_rate.isdisjoint(outlook.work):
+        lines.append(f"{_BY_LENGTH} That holds for all of these.")
     else:
         lines += _throughput(outlook)
     lines += _waiting(outlook)
@@ -83,6 +86,8 @@ def _capacity(outlook: Outlook) -> Iterator[str]:
         capacity = outlook.forecaster.capacities[person]
         who = f"{person} works" if person else "You work"
         source = f"over {capacity.days} working days" if capacity.days else "from the config"
+        if person in outlook.forecaster.limits and not capacity.days:
+            source = "from the resource's limits"
         line = f"{who} {format_minutes(capacity.minutes)} hours a day ({source})"
         if capacity.share < _WHOLE_SHARE:
             line += f", {capacity.share:.0%} of it for this plan"
@@ -105,8 +110,8 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
     if forecaster.uses_all_plans:
         share = outlook.stated_share or 1
         yield f"That is the rate of all your plans; this one is taken to get {share:.0%} of it."
-    if len(forecaster.by_rate) < len(forecaster.work):
-        yield "A task that is due on a date takes its Effort, or what similar tasks took."
+    if not forecaster.by_rate.issuperset(outlook.work):
+        yield _BY_LENGTH
     if growth := forecaster.growth:
         added = counted(growth.added, "task")
         yield f"{added} came while {growth.closed:,} closed, and the dates allow for more."

@@ -24,6 +24,7 @@ from orgagent.plan.task import Task
 from orgagent.plan.team import Team
 from orgagent.schedule.free_time import with_appointments
 
+_YEAR = 365  # days
 _SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
 
 
@@ -35,10 +36,23 @@ class Dates(msgspec.Struct, frozen=True):
     p95: date | None = None
 
     def __str__(self) -> str:
-        parts = []
-        for name, day in msgspec.structs.asdict(self).items():
-            parts.append(f"{name.upper()} {day or 'not in sight'}")
-        return ", ".join(parts)
+        return ", ".join(f"{name.upper()} {self.words(name)}" for name in self.__struct_fields__)
+
+    @property
+    def spans_years(self) -> bool:
+        """Whether the range is too wide for a day to mean anything."""
+        return not (self.p50 and self.p95) or (self.p95 - self.p50).days > _YEAR
+
+    def words(self, quantile: str) -> str:
+        """Word one of the dates: as a day, or in a range of years as a month or a year."""
+        day: date | None = getattr(self, quantile)
+        if not (day and self.p50):
+            return "never at this pace"
+        if not self.spans_years:
+            return str(day)
+        if (day - self.p50).days <= _YEAR:
+            return f"{day:%B %Y}"
+        return str(day.year)
 
 
 def dates_of(times: Floats, days: Workdays) -> Dates:
@@ -184,7 +198,7 @@ class Outlook:
     def milestones(self) -> list[Task]:
         """Return the tasks that are tagged as milestones, or else the main parts of the scope."""
         if len(self.scope) > 1:
-            return [root for root in self.scope if root.open_below or root.is_open]
+            return list(filter(self._has_work, self.scope))
         tagged = []
         for task in self._needed_tasks():
             if self.holds(task) and task.has_tag("milestone") and task is not self.scope[0]:
@@ -195,6 +209,10 @@ class Outlook:
         while len(parts) == 1:
             parts = [child for child in parts[0].children if child in self.project.ends]
         return [part for part in parts if part.open_below]
+
+    def _has_work(self, root: Task) -> bool:
+        step = self.project.steps[self.project.ends[root]]
+        return bool(step.people or step.after)
 
     def _needed_tasks(self) -> list[Task]:
         return [task for task, index in self.project.ends.items() if index in self.needed]

@@ -204,7 +204,7 @@ def _describe(remedy: DriftRemedy) -> str:
         action = f"{verb} deadline to {remedy.day}"
     else:
         action = f"give it {remedy.capacity:.0%} of its present time"
-    median = remedy.finish.p50 or "not in sight"
+    median = remedy.finish.words("p50")
     return f"{action}: {percent(remedy.chance)} chance by {remedy.day}, P50 {median}"
 
 

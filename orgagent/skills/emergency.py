@@ -110,7 +110,7 @@ def _path(context: Context, after: Forest, essential: Sequence[Task]) -> Output:
         task = new.project.tasks[index]
         message = f"step {number}"
         if new.has_basis:
-            message += f", likely done by {new.finish(new_samples, task).p50}"
+            message += f", likely done by {new.finish(new_samples, task).words('p50')}"
         yield finding("path", _counterpart(task, context.forest), message)
     if after is context.forest or not (old.has_basis and new.has_basis):
         return

@@ -73,10 +73,10 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
         before = outlook.forecaster.run(Scenario(as_listed=True))
         old = outlook.finish(before)
         new = outlook.finish(best.samples)
-        if old.p80 == new.p80:
-            reason += f"; P80 stays {new.p80}"
+        if old.words("p80") == new.words("p80"):
+            reason += f"; P80 stays {new.words('p80')}"
         else:
-            reason += f"; P80 goes from {old.p80} to {new.p80}"
+            reason += f"; P80 goes from {old.words('p80')} to {new.words('p80')}"
         yield finding("effect", anchor, change_of(old, new))
         yield from deadline_effects(outlook, Chances(outlook, best.scenario).of)
     shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)

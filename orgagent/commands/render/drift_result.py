@@ -39,7 +39,9 @@ class PlanDrift(Named):
                 ("dim", f"  ({part.deviations:+.1f})"),
             )
         if self.finish.p50 and self.forecast.p50:
-            out.line(f"  {'finish':9}P50 {self.finish.p50}, against {self.forecast.p50} forecast")
+            now = self.finish.words("p50")
+            then = self.forecast.words("p50")
+            out.line(f"  {'finish':9}P50 {now}, against {then} forecast")
 
 
 class Drifts(Changes):

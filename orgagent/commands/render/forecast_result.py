@@ -6,11 +6,13 @@ from typing import Any
 
 from orgagent.commands.render.display import Display, Part
 from orgagent.commands.shared.base import Named, Result
+from orgagent.forecast.closings import Closings
 from orgagent.forecast.outlook import Dates
 from orgagent.skills.shared.simulations import percent
 from orgagent.text.words import counted
 
 _ROWS_SHOWN = 5
+_WIDEST_DATE = len("never at this pace")
 _ODDS = {"p50": "an even chance", "p80": "four chances in five", "p95": "nineteen in twenty"}
 _GOOD_CHANCE = 0.8
 _FAIR_CHANCE = 0.5
@@ -51,7 +53,7 @@ class Deciding(Named):
     share: float  # of the samples in which it is
 
     def show(self, out: Display) -> None:
-        out.line(*self.heading(out), f": in {self.share:.0%} of futures")
+        out.line(*self.heading(out), f": in {self.share:.0%} of samples")
 
 
 class Forecast(Result, kw_only=True):
@@ -60,6 +62,9 @@ class Forecast(Result, kw_only=True):
     finish: Dates
     basis: str  # the history that was used, or why there is no forecast
     method: str  # effort, throughput, none, or finished
+    answer: str | None = None  # the forecast in one sentence
+    would_change: str | None = None  # and what would change it
+    closings: Closings | None = None  # of an open-ended backlog
     enough_history: bool = False
     open_tasks: int = 0
     futures: int = 0  # the number of Monte Carlo samples; 0 if there is no forecast
@@ -75,10 +80,20 @@ class Forecast(Result, kw_only=True):
 
     def show(self, out: Display, request: Any) -> None:
         if self.futures:
-            self._show_finish(out)
+            out.line(("bold", self.answer or ""))
+            if self.would_change:
+                out.line(self.would_change)
+            # A backlog has no end to speak of, and nor have the files that make it up.
+            has_an_end = request.all or not self.closings
+            if has_an_end:
+                out.gap()
+                self._show_finish(out)
             _show_list(out, "Chance of meeting each deadline", self.deadlines, request.all)
-            _show_list(out, "Milestones", self.milestones, request.all)
-            if self._critical_tasks_stand_out():
+            milestones = [
+                each for each in self.milestones if has_an_end or not each.finish.spans_years
+            ]
+            _show_list(out, "Milestones", milestones, request.all)
+            if has_an_end and self._critical_tasks_stand_out():
                 _show_list(out, "Most often decide the date", self.critical, request.all)
         out.gap()
         for line in self.chart:
@@ -99,10 +114,15 @@ class Forecast(Result, kw_only=True):
             day = getattr(self.finish, percentile)
             usual = getattr(usual_finish, percentile)
             shift = ""
-            if day and usual and day != usual:
-                shift = f"  {(day - usual).days:+} days, from {usual}"
+            usual_words = usual_finish.words(percentile)
+            if usual_words != self.finish.words(percentile):
+                shift = f"  from {usual_words}"
+                if not (self.finish.spans_years or usual_finish.spans_years):
+                    shift = f"  {(day - usual).days:+} days, from {usual}"
             label = f"  {percentile.upper()}  "
-            out.line(label, _styled_day(day), ("dim", f"  {odds}"), ("yellow", shift))
+            out.line(
+                label, _styled_day(self.finish, percentile), ("dim", f"  {odds}"), ("yellow", shift)
+            )
         if self.as_listed:
             out.line(f"  If no task is added: {self.as_listed}")
 
@@ -113,10 +133,11 @@ class Forecast(Result, kw_only=True):
         return any(task.share <= _NEARLY_ALWAYS for task in self.critical)
 
 
-def _styled_day(day: date | None) -> Part:
-    if day is None:
-        return "red", "not in sight  "  # as wide as a date
-    return "green", f"{day:%a} {day}"
+def _styled_day(finish: Dates, percentile: str) -> Part:
+    day = getattr(finish, percentile)
+    if not finish.spans_years:
+        return "green", f"{day:%a} {day}"
+    return "green" if day else "red", finish.words(percentile).ljust(_WIDEST_DATE)
 
 
 def _show_list(

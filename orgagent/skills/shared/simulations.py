@@ -46,7 +46,7 @@ def percent(chance: float) -> str:
 
 def change_of(before: Dates, after: Dates) -> str:
     """Say what happens to the finish."""
-    if before == after:
+    if str(before) == str(after):
         return f"the finish stays at {after}"
     return f"the finish goes from {before} to {after}"
 

@@ -1,0 +1,95 @@
+"""The two sentences that lead a forecast: the answer, and what would change it."""
+
+from datetime import date
+
+from orgagent.commands.render.forecast_result import Forecast
+from orgagent.forecast.chances import Chances
+from orgagent.forecast.closings import Closings
+from orgagent.forecast.dated_work import deadline_of
+from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.outlook import Outlook
+from orgagent.plan.task import Task
+from orgagent.skills.shared.simulations import percent
+from orgagent.text.words import counted
+
+_MORE_TIME = 1.5
+_WITH_MORE_TIME = "With half as much time again"
+_DECIDES = 0.5  # the share of the samples in which a task must be critical, to be named
+_WORTH_SAYING = 0.05  # the smallest gain in a chance
+
+
+def answer(outlook: Outlook, result: Forecast) -> str:
+    """Say in one sentence what can be said: a count, a deadline's chance, or a date."""
+    if result.closings:
+        return _count(result.closings, result.open_tasks)
+    if goal := _goal_with_a_deadline(outlook):
+        for each in result.deadlines:
+            if (each.file, each.line) == (str(goal.file.path), goal.line):
+                day = f"{each.deadline:%a} {each.deadline}"
+                chance = percent(each.chance)
+                proviso = ", if no task is added" if result.as_listed else ""
+                return f"The chance of meeting the deadline of {day} is {chance}{proviso}."
+    finish = result.finish
+    if finish.p80:
+        return f"This will probably be done by {finish.words('p80')}."
+    if finish.p50:
+        return f"This has an even chance of being done by {finish.words('p50')}, but may never be."
+    return "At this pace it will probably never be done."
+
+
+def _count(closings: Closings, open_tasks: int) -> str:
+    amount = counted(closings.high, "task")
+    if closings.low < closings.high:
+        amount = f"{closings.low:,} to {amount}"
+    trend = ", and the list is growing" if closings.is_growing else ""
+    return f"You will probably close {amount} by {closings.by}, with {open_tasks:,} open{trend}."
+
+
+def what_would_change_it(
+    outlook: Outlook, scenario: Scenario, deciding: list[tuple[int, float]], result: Forecast
+) -> str | None:
+    """Name what does most for the answer: no new tasks, more time, or else a date or a wait."""
+    listed = result.as_listed or result.finish
+    if listed.p80 and (result.closings or not result.finish.p80):
+        return f"If no task were added, it would probably be done by {listed.words('p80')}."
+    return _more_time(outlook, scenario, result) or _deciding_wait(outlook, deciding)
+
+
+def _goal_with_a_deadline(outlook: Outlook) -> Task | None:
+    """Return the one task that all of the scope's work is for, if it has a coming deadline."""
+    parts = list(outlook.scope)
+    while len(parts) == 1:
+        deadline = deadline_of(parts[0])
+        if deadline and deadline >= outlook.today:
+            return parts[0]
+        parts = [child for child in parts[0].children if child in outlook.project.ends]
+    return None
+
+
+def _deciding_wait(outlook: Outlook, deciding: list[tuple[int, float]]) -> str | None:
+    steps = outlook.project.steps
+    usual = [index for index, share in deciding if share >= _DECIDES]
+    # Of several dates, the last is the one that holds back the finish.
+    for index in sorted(usual, key=lambda index: steps[index].not_before or date.min, reverse=True):
+        step = steps[index]
+        name = outlook.project.tasks[index].name
+        if step.waiting_since:
+            return f'It depends most on the wait for "{name}".'
+        if step.not_before and step.not_before > outlook.today:
+            return f'It depends most on "{name}", which is scheduled for {step.not_before}.'
+    return None
+
+
+def _more_time(outlook: Outlook, scenario: Scenario, result: Forecast) -> str | None:
+    faster = scenario._replace(capacity=scenario.capacity * _MORE_TIME)
+    if scenario.minutes:
+        faster = scenario._replace(minutes=scenario.minutes * _MORE_TIME)
+    goal = _goal_with_a_deadline(outlook)
+    if goal and (deadline := deadline_of(goal)):
+        chance = Chances(outlook, faster).of(goal, deadline)
+        if chance - Chances(outlook, scenario).of(goal, deadline) >= _WORTH_SAYING:
+            return f"{_WITH_MORE_TIME}, it would be {percent(chance)}."
+    finish = outlook.finish(outlook.forecaster.run(faster))
+    if finish.p80 and finish.words("p80") != result.finish.words("p80"):
+        return f"{_WITH_MORE_TIME}, it would probably be done by {finish.words('p80')}."
+    return None
