@@ -8,6 +8,7 @@ import os
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 from orgagent.change.before_after import BeforeAfter, ChangedWait
 from orgagent.change.draft import Draft, Node
@@ -16,12 +17,17 @@ from orgagent.change.operations.add_dependency import depend
 from orgagent.change.parts import property_parts
 from orgagent.change.relative_paths import keep_attachments, keep_relative_paths
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.links import INCLUDE, OTHER_FILE, include_link, outside_quotes
+from orgagent.plan.links import BRACKET_LINK, INCLUDE, OTHER_FILE, include_link, outside_quotes
 from orgagent.plan.task import PlanFile, Task
 
 _POSITIONAL = re.compile(
     r"(?<!\S)(?:self|parent|first-child|(?:next|previous)-sibling(?:-wrap)?)(?:\([^()]*\))?(?!\S)"
 )
+
+
+class _NewLink(NamedTuple):
+    text: str
+    in_include: str  # which always names the file
 
 
 def fix_references(draft: Draft, change: BeforeAfter) -> None:
@@ -31,24 +37,30 @@ def fix_references(draft: Draft, change: BeforeAfter) -> None:
     _fix_paths(draft, change, broken)
 
     copied: set[tuple[Path, str]] = set()
+    retargeted: dict[Task, dict[str, _NewLink]] = defaultdict(dict)
     for source, link, target in broken:
         here = change.now(source).file.path
         there = change.now(target).file.path
         if not is_footnote(link):
-            _retarget(draft, source, link, here, there)
+            new_link = _new_link(link, here, there)
+            retargeted[source][link] = new_link
+            draft.new_links[source, link] = new_link.text
             _declare_keywords(draft, target, change.now(target).file)
         elif here != there:
             draft.new_links[source, link] = ""
             if (here, link) not in copied:
                 copied.add((here, link))
                 copy_footnote(draft, change, source, link, target)
+    for source, new_links in retargeted.items():
+        if source not in draft.merged:
+            _rewrite_links(draft, source, new_links)
 
     for changed in list(change.changed_waits()):
         _depend_by_id(draft, changed)
 
 
 def _fix_paths(draft: Draft, change: BeforeAfter, broken: list[tuple[Task, str, Task]]) -> None:
-    """See to relative paths and attachments. The `broken` links are left for `_retarget`."""
+    """See to relative paths and attachments. The `broken` links are left for `_rewrite_links`."""
     links_by_source: dict[Task, set[str]] = defaultdict(set)
     for source, link, _ in broken:
         links_by_source[source].add(link)
@@ -60,23 +72,28 @@ def _fix_paths(draft: Draft, change: BeforeAfter, broken: list[tuple[Task, str, 
             keep_attachments(draft, old, folder)
 
 
-def _retarget(draft: Draft, source: Task, link: str, here: Path, there: Path) -> None:
-    """Rewrite a link that now stands in the file `here`, and whose target is in `there`."""
+def _new_link(link: str, here: Path, there: Path) -> _NewLink:
+    """What a link must say that now stands in the file `here`, and whose target is in `there`."""
     with_file = OTHER_FILE.fullmatch(link)
     search = with_file[2] if with_file else link
     path_and_search = f"{os.path.relpath(there, here.parent)}::{search}"
-    new = search if here == there else f"file:{path_and_search}"
-    draft.new_links[source, link] = new
-    if source in draft.merged:
-        return
+    text = search if here == there else f"file:{path_and_search}"
+    return _NewLink(text, path_and_search)
+
+
+def _rewrite_links(draft: Draft, source: Task, new_links: dict[str, _NewLink]) -> None:
+    """Replace an entry's links in one pass, however many it has."""
+
+    def new_bracket_link(found: re.Match[str]) -> str:
+        new = new_links.get(found["link"])
+        return f"[[{new.text}]" if new else found[0]
 
     def with_new_link(text: str) -> str:
-        return text.replace(f"[[{link}]", f"[[{new}]")
+        return BRACKET_LINK.sub(new_bracket_link, text)
 
     def new_include(found: re.Match[str]) -> str:
-        if include_link(found) != link:
-            return found[0]
-        return f'{found["opening"]}"{path_and_search}"'
+        new = new_links.get(include_link(found))
+        return f'{found["opening"]}"{new.in_include}"' if new else found[0]
 
     node = draft.node(source)
     draft.rewrite(node, lambda line: outside_quotes(line, with_new_link))

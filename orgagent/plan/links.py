@@ -11,7 +11,8 @@ from orgagent.plan.archives import file_named
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
-_REFERENCE = re.compile(r"\[\[([^][]+)\]|\[(fn:[\w-]+)\]")
+BRACKET_LINK = re.compile(r"\[\[(?P<link>[^][]+)\]")  # up to its description, if it has one
+_REFERENCE = re.compile(rf"{BRACKET_LINK.pattern}|\[(fn:[\w-]+)\]")
 _ANCHOR = re.compile(
     r"<<<?([^<>\n]+)>>|^[ \t]*#\+name:[ \t]*(.+)|^\[(fn:[\w-]+)\]|\[(fn:[\w-]+):",
     re.MULTILINE | re.I,
