@@ -37,6 +37,7 @@ _MONTH_OR_DAY = re.compile(
 )
 _ADDRESS = re.compile(r"\[\[([^][]+)\]|\b(?:www\.\S*\w|[a-z]+://\S*\w)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\u3002")
+_ONE_PART = "This is a part of that work. Cover only the tasks below; the rest is asked apart.\n"
 # Words by which a sentence admits that something did not go to plan.
 _ADMISSION = re.compile(
     r"fail|cancel|drop|abandon|aside|postpon|defer|declin|reject|skip"
@@ -81,7 +82,10 @@ def summarise_by_model(
     )
     describe = partial(_describe, public, host, public_below, room)
     paragraphs = []
-    for part in in_parts(shown, describe, header, room, most=len(shown)):
+    parts = list(in_parts(shown, describe, header + _ONE_PART, room, most=len(shown)))
+    if len(parts) > 1:
+        header += _ONE_PART
+    for part in parts:
         source = header + "".join(each.text for each in part)
         facts = summarise(public, host, [each.task for each in part])
         reply = public.ask(host, source, Retelling, partial(_check, source, facts))
