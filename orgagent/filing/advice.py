@@ -88,6 +88,6 @@ def filing(capture: Task, place: Task, day: NamedDay | None, why: str = "") -> P
     if why:
         reason += f" ({why})"
     if day:
-        operations.append(SetDate(target, day.which, day.day))
+        operations.append(SetDate(target, day.which, day.day, day.start))
         reason += f", {day.which.lower()} {day.day}"
     return propose("file", capture, reason, operations, basis=place_name(place), skill="inbox")

@@ -6,10 +6,11 @@ and neither is a day that the text only talks about, as in "notes from Monday's 
 
 import calendar
 import re
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from typing import Literal, NamedTuple
 
 from orgagent.org.timestamps import STAMP
+from orgagent.text.time_of_day import TIME_OF_DAY, time_in
 
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -56,6 +57,7 @@ class NamedDay(NamedTuple):
     which: Literal["SCHEDULED", "DEADLINE"]
     day: date
     words: str
+    start: time | None = None
 
 
 def named_day(title: str, text: str, written: date) -> NamedDay | None:
@@ -72,7 +74,18 @@ def named_day(title: str, text: str, written: date) -> NamedDay | None:
                 continue
             if day < written:
                 continue
-            return NamedDay(which, day, phrase[0].removeprefix("is "))
+            words = phrase[0].removeprefix("is ")
+            if hour := _time_beside(phrase):
+                return NamedDay(which, day, f"{words} {hour[0]}", time_in(hour))
+            return NamedDay(which, day, words)
+    return None
+
+
+def _time_beside(phrase: re.Match[str]) -> re.Match[str] | None:
+    """The time of day that stands right after a day, or right before it."""
+    for hour in TIME_OF_DAY.finditer(phrase.string):
+        if hour.start() == phrase.end() + 1 or hour.end() == phrase.start() - 1:
+            return hour
     return None
 
 

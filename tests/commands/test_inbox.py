@@ -130,6 +130,21 @@ def test_the_day_that_a_title_names(title, expected):
     assert (found and f"{found.which} {found.day}") == expected
 
 
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("Call the plumber tomorrow at 3pm", "15:00:00"),
+        ("Call at 12:30 am on Friday", "00:30:00"),
+        ("Call on Friday at 9:05", "09:05:00"),
+        ("Call on Friday at 3", "None"),
+        ("Call on Friday at 3:30", "None"),
+        ("Move the 9am meeting tomorrow", "None"),
+    ],
+)
+def test_the_time_beside_a_day_is_kept(title, expected):
+    assert str(named_day(title, "", written=date(2027, 1, 6)).start) == expected
+
+
 def test_one_key_files_each_at_a_terminal(write, work):
     text = "* TODO Test the rollback by Friday\n* TODO Call plumber\n* TODO Later\n* TODO Glue\n"
     inbox = write(text, "inbox.org")

@@ -1,6 +1,6 @@
 """The result of `inbox`: each capture with its likely places."""
 
-from datetime import date
+from datetime import date, time
 from typing import Any
 
 import msgspec
@@ -26,6 +26,7 @@ class SuggestedDate(msgspec.Struct):
     which: str  # SCHEDULED or DEADLINE
     day: date
     words: str
+    start: time | None  # the time of day, if it names one
 
 
 class InboxItem(Named):
