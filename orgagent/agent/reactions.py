@@ -221,6 +221,7 @@ def _report_milestone(
     reaction.ready = [task for task in ready if task.key not in pruned]
 
     answered = {proposal.line for proposal in proposals if not proposal.safe}
+    answered |= _lines_in_guesses([*proposals, *results.rejected], plan)
     spared = {proposal.line for proposal in results.rejected if proposal.action == "prune"}
     # One finding for each task. The audit runs last, and so has the last word.
     by_line = {}
@@ -231,6 +232,19 @@ def _report_milestone(
             by_line[finding.line] = finding
     reaction.findings = list(by_line.values())
     keep_report(session, plan.file, reaction.cause.text, reaction.findings)
+
+
+def _lines_in_guesses(proposals: Iterable[Proposal], plan: Task) -> set[int]:
+    """The lines of all the tasks that the rules' guesses settle, since one may settle many.
+
+    A model's evidence is a quote from some other task, which its proposal leaves as it is.
+    """
+    lines: set[int] = set()
+    for proposal in proposals:
+        if proposal.guess and proposal.actor == "rule":
+            cited = proposal.evidence
+            lines.update(each.line for each in cited if each.file == str(plan.file.path))
+    return lines
 
 
 def _report_plugin_findings(

@@ -17,6 +17,16 @@ TODAY = ("--today", "2027-01-04")
 READING = ROOT / "tests/cases/reading"
 TICKED = "* TODO Tidy the repo\n- [X] Remove old scripts\n"
 PARSER = "* TODO Write the parser\n"
+PIT = "* TODO Dig the pit\n:PROPERTIES:\n:CUSTOM_ID: YARD-4\n:END:\n* TODO Pour the base\n"
+JUNE = "* June 2025\n** DONE Weed\n"
+WAITS = [
+    PIT + "Blocked by YARD-4.\n",
+    PIT + "** Remarks\nBlocked by the pit.\n",
+    PIT + ":PROPERTIES:\n:REQUIRES: dry weather, the pit\n:END:\n",
+    PIT + "As soon as we have a pit.\n",
+    PIT + "The pit has to be finished before this.\n",
+    PIT + "YARD-4 is with Sam. It must happen before we start.\n",
+]
 
 
 def audited(text):
@@ -93,6 +103,16 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
             "duplicate",
             "Cancelled: it repeats",
         ),
+        *((text, "unstated-dependency", "BLOCKER") for text in WAITS),
+        ("* DONE Paint it\nHalf done; the door still needs a coat.\n", "not-delivered", "* TODO"),
+        ("* March 2025\n** TODO Sow the beans\n" + JUNE, "stale", "ended on 2025-03-31"),
+        ("* Q4 2024\n** DONE Dig\n* Q1\n** TODO Sow the beans\n" + JUNE, "stale", "2025-03-31"),
+        (
+            "* DONE Email the signed lease to the agent at her Leeds branch office\n"
+            "* Flat\n** TODO Send the agent the signed lease\n",
+            "duplicate",
+            "Cancelled: it repeats",
+        ),
         ("* NEXT Paint the shed\n[2026-05-01 Fri]\n", "stale", "* TODO Paint"),
         ("* TODO Paint the shed\nSCHEDULED: <2026-05-01 Fri>\n", "stale", "Parked: it was"),
         ("* TODO Enter the draw\nDEADLINE: <2024-05-01 Wed>\n", "stale", "Cancelled: it was due"),
@@ -122,6 +142,14 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
         "* DONE Launch it\n- [X] Domain\n- [ ] Logo (deferred to v2)\n",
         "* DONE Launch it\n#+begin_example\n- [ ] sample\n#+end_example\n",
         "* TODO Remove obsolete code\n",
+        "* DONE Paint it\nWe still need to paint the door.\n",
+        PIT + "YARD-4 is with Sam.\n",
+        PIT + "As soon as we have the money.\n",
+        PIT + "** Remarks :private:\nBlocked by the pit.\n",
+        "* March 2025\n** TODO Sow the beans\n",
+        "* March\n** TODO Sow the beans\n" + JUNE,
+        "* March 2025\n** TODO Sow the beans\n[2026-12-20 Sun]\n" + JUNE,
+        "* December 2026\n** TODO Sow the beans\n* January 2027\n** TODO Weed the beds\n",
         "* Dropped frames\n** TODO Measure them\n",
         PARSER + "* TODO Ship it\nThis is not blocked by the parser.\n",
         PARSER + "* TODO Ship it\nWaiting for the parser team to answer.\n",
@@ -191,6 +219,21 @@ def test_no_autonomy_applies_a_guess(write):
         (reaction,) = react(session, [plan], forest, [Event("milestone", list(forest)[-1])])
     assert [each.action for each in reaction.queued] == ["close"]
     assert "* TODO Tidy" in plan.read_text()
+
+
+@pytest.mark.parametrize("is_rejected", [False, True])
+def test_a_milestone_lists_no_finding_that_a_bulk_guess_answers(cli, write, is_rejected):
+    rooms = ("attic", "cellar", "porch", "shed")
+    ticked = "".join(f"* TODO Sweep the {room}\n- [X] Floor\n" for room in rooms)
+    plan = write(ticked + "* DONE Ship :milestone:\n")
+    if is_rejected:
+        cli("audit", plan, "--queue", *TODAY)
+        cli("review", "--reject-all")
+    with open_session(Config(), None) as session:
+        forest = session.read([plan]).forest
+        (reaction,) = react(session, [plan], forest, [Event("milestone", list(forest)[-1])])
+    assert [each.action for each in reaction.queued] == ([] if is_rejected else ["close"])
+    assert reaction.findings == []
 
 
 def test_apply_leaves_a_guess_for_review(cli, write):

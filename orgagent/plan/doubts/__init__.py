@@ -81,6 +81,8 @@ def _with_cues(file: PlanFile) -> list[Task]:
     for_closed = with_any_word(file, completion.UNDONE_CUES)
     for_closed.update(file.matching(_EMPTY_BOX))
     found = [task for task in for_open if task.is_open]
+    described = {entry.parent for entry in for_open if waits.is_description(entry)}
+    found += [task for task in described if task and task.is_open]
     found += [task for task in file.active if task.is_open and "CLOSED" in task.planning]
     found += [task for task in for_closed if task.is_closed]
     return found

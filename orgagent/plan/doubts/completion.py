@@ -23,7 +23,8 @@ DONE_CUES = cues(f"{_FINISHED_WORDS} x works")
 UNDONE_CUES = cues(
     "abandoned cancelled canceled dropped rejected declined skipped scrapped withdrawn descoped "
     "obsolete obsoleted superseded moot unnecessary scope not no won wont wontfix wontdo duplicate "
-    "gave decided invalid reproduce deferred postponed"
+    "gave decided invalid reproduce deferred postponed started began begun partly partially mostly "
+    "half"
 )
 
 _FINISHED = f"(?:{'|'.join(_FINISHED_WORDS.split())})"
@@ -63,6 +64,12 @@ _EXCUSED_BOX = re.compile(
     re.IGNORECASE,
 )
 _PUT_OFF = re.compile(r"(?:deferred|postponed|no (?:reason|need) to do (?:that|this|it))\W*$", re.I)
+# Without the report of progress, "we still need to" is as likely to state the original problem.
+_PARTLY_DONE = re.compile(
+    rf"(?:(?:i|we)(?:'ve| have)? )?(?:started|began|begun|(?:partly|partially|mostly|half)[ -]"
+    rf"{_FINISHED})\b.{{0,200}}\b(?:still (?:needs?|ha(?:ve|s) to|missing|to do)|not yet|yet to)\b",
+    re.IGNORECASE,
+)
 
 
 def looks_done(tasks: Iterable[Task]) -> Iterator[Doubt]:
@@ -105,6 +112,9 @@ def not_delivered(tasks: Iterable[Task]) -> Iterator[Doubt]:
         if words := abandonment(task) or _put_off(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
             yield Doubt("not-delivered", task, message, Remedy.CANCEL)
+        elif words := _partly_done(task):
+            message = f"it is {task.keyword}, but says {quoted(words)}"
+            yield Doubt("not-delivered", task, message, Remedy.REOPEN)
         elif left := _boxes_left(task):
             count = counted(len(left), "box", "es")
             message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
@@ -117,6 +127,18 @@ def _put_off(task: Task) -> str:
         return ""
     last = sentences(task.prose.paragraphs[-1])[-1]
     return last if _PUT_OFF.match(last) else ""
+
+
+def _partly_done(task: Task) -> str:
+    """The newest thing that it says, if that reports a start and names work that is left."""
+    # Few entries have such a word, and looking for one is much quicker than reading statements.
+    body = task.body.lower()
+    if task.tasks_below or not ("still" in body or "yet" in body):
+        return ""
+    said = statements(task)
+    if said and _PARTLY_DONE.match(said[0]):
+        return said[0]
+    return ""
 
 
 def _boxes_left(task: Task) -> list[str]:

@@ -23,6 +23,7 @@ _FEWEST_TERMS = 2
 _SPECIFIC = 4  # terms that name one piece of work, wherever the title stands
 _FEWEST_SHARED = 3
 _CONTAINED = 0.6  # the similarity needed where one title only adds words
+_CONTAINED_SPECIFIC = 0.5  # or where the shorter one is specific by itself
 _REWORDED = 0.75  # and where each has words of its own, which takes long titles
 _DESCRIBED = 0.8  # the share of a title's terms that the other entry must have
 _OPENING = 600  # characters
@@ -124,8 +125,11 @@ def _were_told_apart(first: Task, second: Task, differing: Terms) -> bool:
 
 
 def _is_rewording(ours: Terms, theirs: Terms) -> bool:
-    least = _CONTAINED if ours < theirs or theirs < ours else _REWORDED
-    if len(ours & theirs) < _FEWEST_SHARED or similarity(ours, theirs) < least:
+    shared = ours & theirs
+    least = _REWORDED
+    if shared in (ours, theirs):
+        least = _CONTAINED_SPECIFIC if len(shared) >= _SPECIFIC else _CONTAINED
+    if len(shared) < _FEWEST_SHARED or similarity(ours, theirs) < least:
         return False
     return _OTHER_JOB.isdisjoint(ours ^ theirs)
 

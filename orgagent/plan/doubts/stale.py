@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts.doubt import Doubt, Remedy
+from orgagent.plan.doubts.periods import past_periods
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
@@ -22,16 +23,31 @@ _GIVEN_UP_AFTER = 365  # days
 def find(forest: Forest, tasks: Sequence[Task], today: date, stale_days: int) -> Iterator[Doubt]:
     """Find the stale ones among some open tasks."""
     graph = forest.derived(DependencyGraph)
+    periods: dict[Task, date] = {}
+    for file in {task.file for task in tasks}:
+        periods |= file.derived(past_periods)
     for task in tasks:
-        if task.status == "open" and not task.planning:
+        is_undated = task.status == "open" and not task.planning
+        if is_undated and task.parent not in periods:
             continue
         if task.status in ("someday", "failed") or task.repeats:
             continue
         patience = min(task.file.derived(_patience), stale_days)
-        doubt = _judge(task, today, today - timedelta(days=patience))
+        judge = _left_behind if is_undated else _judge
+        doubt = judge(task, today, today - timedelta(days=patience))
         # What waits for other work is not itself what has stalled.
         if doubt and (task.status == "open" or not graph.outside(task)):
             yield doubt
+
+
+def _left_behind(task: Task, today: date, limit: date) -> Doubt | None:
+    """Doubt a task that stayed in the list of a month or a quarter when the plan moved on."""
+    assert task.parent
+    end = task.file.derived(past_periods)[task.parent]
+    if max(end, _last_touched(task) or end) >= limit:
+        return None
+    message = f"it was listed for a period that ended on {end}, {_ago(end, today)}"
+    return Doubt("stale", task, message, Remedy.PARK)
 
 
 def _judge(task: Task, today: date, limit: date) -> Doubt | None:

@@ -32,6 +32,11 @@ _SYNONYMS = (
     "investigate research explore",
     "send email mail",
     "check verify",
+    "standardize standardise unify consistent uniform",
+    "structure hierarchy",
+    "bug defect",
+    "image picture photo",
+    "folder directory",
 )
 _STEM_LENGTH = 7
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)s|es|e|ies|y)$")

@@ -22,7 +22,7 @@ RULE = "unstated-dependency"
 CUES = cues(
     "blocked blocker blockers wait waits waiting awaiting depends depend dependent dependency "
     "dependencies prerequisite prerequisites prereq prereqs requires needs after once until "
-    "follow followup builds gated blocks unblocks before first"
+    "follow followup builds gated blocks unblocks before first soon"
 )
 # The opening of the note by which we record that a wait is over.
 RELEASED = "No longer waits for"
@@ -31,7 +31,7 @@ _WAIT = re.compile(
     r"\b(?:(?P<held>blocked (?:by|on|until)|wait(?:s|ing)? (?:for|on|until)|awaiting|gated on)"
     r"|(?P<firm>depend(?:s|ent)? (?:up)?on|follow-?up (?:to|of)|builds on"
     r"|(?:depends|dependenc(?:y|ies)|prereq(?:uisite)?s?|blockers?|requires)(?=[*_]*:))"
-    r"|requires|needs|(?P<time>after|once|until))\b[*_]*:?[*_]* *",
+    r"|requires|needs|(?P<time>after|once|until|as soon as))\b[*_]*:?[*_]* *",
     re.IGNORECASE,
 )
 _COMES_FIRST = re.compile(
@@ -39,6 +39,20 @@ _COMES_FIRST = re.compile(
     r"|(?P<thing>.{4,200}?) (?:must|has to|needs to|should) (?:be \w+|land|come|happen) first\b",
     re.IGNORECASE,
 )
+# As in "after we have a parser", which speaks of the writer's own work.
+_OWN_WORK = re.compile(
+    r"(?:(?:we|i)(?:'ve| have| get| finish| do| land| merge)(?: got| done| finished)?"
+    r"|there(?:'s| is| are)|finishing|completing|landing|merging) ",
+    re.IGNORECASE,
+)
+_COMES_BEFORE_THIS = re.compile(
+    r"(?P<thing>.{2,200}?) (?:must|has to|needs to|should) (?:be \w+|land|come|happen|go in) "
+    r"before (?:or (?:\w+ ){1,2})?(?:this|we start|starting)\b",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(r"it|that(?: \w+)?", re.IGNORECASE)
+# People fill these with words, which no dependency can be read from.
+_PROPERTIES = ("DEPENDS", "DEPENDS_ON", "DEPENDS-ON", "BLOCKED_BY", "BLOCKED-BY", "REQUIRES")
 # A label on a line of its own, over a list.
 _LISTED = re.compile(
     r"^[ \t*_]*+(?:depends on|blocked by|dependencies|prerequisites|blockers)[*_:]+[ \t\r]*+"
@@ -63,6 +77,7 @@ _QUOTED_NAME = re.compile(r"(?:the )?([\"/*=~\u201c])(.{4,160}?)(?:\1|\u201d)(?!
 _LABEL = r"(?:(?i:phase|step|task|milestone|stage|story) #?)?(?:[A-Z]+-?|#)?\d+(?:[.-]\d+)*[a-z]?"
 _TITLE_LABEL = re.compile(rf"\[?({_LABEL})\b")
 _NAMED_LABEL = re.compile(rf"[\[=~]?({_LABEL})\b[]=~]?")
+_LABEL_AS_ID = re.compile(r"ID:[ \t]+[A-Za-z]+-?\d[\d.-]*[a-z]?\s")
 _BEFORE_A_NAME = re.compile(r"^(?:the )?(?:(?:tasks?|issues?|tickets?) (?=[\[A-Z#]))?")
 _AND = re.compile(r"(?: *\([^)]*\))?(?:,? (?:and|&|\+)|,) +(?:on |by |for )?")
 _LONGEST_PHRASE = 400
@@ -101,7 +116,13 @@ def own_waits(forest: Forest, task: Task) -> Iterator[Doubt]:
 
 
 def _stated_waits(task: Task) -> Iterator[_Wait]:
+    previous = ""
     for sentence in _sentences(task):
+        # The search for the word is much the quicker of the two.
+        if " before " in sentence and (earlier := _COMES_BEFORE_THIS.match(sentence)):
+            thing = previous if _REFERS_BACK.fullmatch(earlier["thing"]) else earlier["thing"]
+            yield _Wait(thing, is_firm=True, is_held=False)
+        previous = sentence
         if first := _COMES_FIRST.match(sentence):
             yield _Wait(first["action"] or first["thing"], is_firm=False, is_held=False)
         for cue in _WAIT.finditer(sentence):
@@ -109,10 +130,38 @@ def _stated_waits(task: Task) -> Iterator[_Wait]:
             before = sentence[max(cue.start() - _LONGEST_DENIAL, 0) : cue.start()]
             if cue["time"] or not _DENIED.search(before):
                 phrase = sentence[cue.end() : cue.end() + _LONGEST_PHRASE]
-                yield _Wait(phrase, bool(cue["held"] or cue["firm"]), bool(cue["held"]))
-    for listing in _LISTED.finditer(without_verbatim(task.body)):
-        for item in _ITEM.findall(listing["items"]):
-            yield _Wait(item, is_firm=True, is_held=False)
+                yield _wait_after(cue, phrase)
+    for item in _listed_waits(task):
+        yield _Wait(item, is_firm=True, is_held=False)
+
+
+def _wait_after(cue: re.Match[str], phrase: str) -> _Wait:
+    is_held = bool(cue["held"])
+    if own_work := _OWN_WORK.match(phrase):
+        return _Wait(phrase[own_work.end() :], is_firm=True, is_held=is_held)
+    return _Wait(phrase, is_firm=is_held or bool(cue["firm"]), is_held=is_held)
+
+
+def _listed_waits(task: Task) -> Iterator[str]:
+    for name in _PROPERTIES:
+        if value := task.properties.get(name):
+            yield from value.split(", ")
+    for entry in _entries(task):
+        for listing in _LISTED.finditer(without_verbatim(entry.body)):
+            yield from _ITEM.findall(listing["items"])
+
+
+def _entries(task: Task) -> Iterator[Task]:
+    """The task, and the subheadings with no keyword into which its description is divided."""
+    yield task
+    for child in task.children:
+        if is_description(child) and not child.is_protected and child.quotable_in(task):
+            yield child
+
+
+def is_description(entry: Task) -> bool:
+    """Whether a headline, such as "Notes", only holds text about the one above it."""
+    return not (entry.status or entry.tasks_below)
 
 
 def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
@@ -131,8 +180,10 @@ def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
 
 def _sentences(task: Task) -> Iterator[str]:
     yield task.title
-    note = latest_note(task)
-    for paragraph in (note, *task.prose.paragraphs):
+    paragraphs = [latest_note(task)]
+    for entry in _entries(task):
+        paragraphs += entry.prose.paragraphs
+    for paragraph in paragraphs:
         # A link's text may well have a full stop in it.
         yield from [paragraph] if "[[" in paragraph else sentences(paragraph)
 
@@ -185,7 +236,7 @@ def _named(forest: Forest, task: Task, phrase: str, is_firm: bool) -> Iterator[T
         if name.re is LINK:
             found.append(_linked(forest, task.file, name[1]))
         elif is_firm or not name[1].replace(".", "").isdigit():
-            found.append(_only(task.file.derived(_by_label).get(_label_key(name[1]), [])))
+            found.append(_labelled(task.file, name[1]))
         joint = _AND.match(rest, name.end())
         if not joint:
             break
@@ -202,6 +253,12 @@ def _linked(forest: Forest, file: PlanFile, link: str) -> Task | None:
     if link.startswith("id:"):
         return forest.with_id(link.removeprefix("id:"))
     return forest.derived(Links).resolve(file, link)
+
+
+def _labelled(file: PlanFile, label: str) -> Task | None:
+    """The one task of the file that has the label at the start of its title, or as an ID."""
+    key = _label_key(label)
+    return _only(file.derived(_by_label).get(key) or file.derived(_by_id).get(key, []))
 
 
 def _by_words(task: Task, phrase: str, is_firm: bool) -> Task | None:
@@ -247,6 +304,15 @@ def _by_label(file: PlanFile) -> dict[str, list[Task]]:
     for task in file.active[1:]:
         if label := _TITLE_LABEL.match(task.name):
             index[_label_key(label[1])].append(task)
+    return index
+
+
+def _by_id(file: PlanFile) -> dict[str, list[Task]]:
+    index = defaultdict(list)
+    for task in file.matching(_LABEL_AS_ID):
+        for name in {task.properties.get("ID"), task.properties.get("CUSTOM_ID")}:
+            if name:
+                index[_label_key(name)].append(task)
     return index
 
 
