@@ -1,5 +1,7 @@
 """The model's review of a whole plan."""
 
+import re
+
 import pytest
 
 from benchmarks.plans import headlines
@@ -87,3 +89,24 @@ def test_a_large_plan_takes_one_question_of_bounded_size(cli, write, server):
     cli("run", "reassess", write("".join(headlines(3000))), *server.flags())
     (request,) = server.requests
     assert count_tokens(request["messages"][-1]["content"]) < 10_000
+
+
+def test_a_large_model_reads_long_notes_and_may_make_many_changes(cli, write, server):
+    notes = "The surveyor went over every room again. " * 40 + "The roof may leak."
+    things = "gutter slates chimney rafters skylight flashing attic drains render damp"
+    risks = [
+        change("risk", "t3", "The roof may leak", title=f"Inspect {x}") for x in things.split()
+    ]
+    server.script = [{"changes": risks}]
+    plan = write(f"{PLAN}** TODO Read the survey\n{notes}\n")
+    result = cli.json("run", "reassess", plan, *server.flags())
+    assert notes in server.sent
+    assert len(result["proposals"]) == len(risks)
+
+
+@pytest.mark.parametrize("lead", ["", "Go ", "Go on and "])
+def test_what_is_too_long_is_cut_between_words(cli, write, server, lead):
+    long = lead + "recalibrate " * 2000
+    server.script = [{"changes": []}]
+    cli("run", "reassess", write(f"{PLAN}** TODO {long}\n{long}\n"), *server.flags())
+    assert re.findall(r"\w+(?=\.\.\.)", server.sent) == ["recalibrate"] * 2

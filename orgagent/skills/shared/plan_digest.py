@@ -1,5 +1,6 @@
 """Fit a plan of any size into one question: its goal, its latest outcomes and some open tasks."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date
@@ -23,12 +24,26 @@ _MOST_FINISHED = 12
 _MOST_OPEN = 80
 _READY = 5
 _RARE = 6  # titles, at most, that have the word
-_TITLE_TOKENS = 30
+_USUAL_TITLE = 30  # tokens
 _SHORT_NOTES = 40  # tokens
-_LONG_NOTES = 160
+_HANDLE_TOKENS = 8
+_ELLIPSIS = "..."
+_PART_OF_A_WORD = re.compile(r"\s+\S{1,40}$")
 # The shares of the room that the goal and the finished work may take.
 _GOAL_SHARE = 0.15
 _FINISHED_SHARE = 0.25
+
+
+class _Lengths(NamedTuple):
+    """The most tokens that each part of a task may take."""
+
+    title: int
+    parent: int  # the title of the headline above it
+    notes: int
+
+
+_FOR_SMALL_MODEL = _Lengths(title=30, parent=10, notes=160)
+_FOR_LARGE_MODEL = _Lengths(title=100, parent=30, notes=1000)
 
 
 class Digest(NamedTuple):
@@ -42,21 +57,23 @@ class Digest(NamedTuple):
 def digest_of(public: Context, plan: Task, doubted: Collection[Task], room: int) -> Digest:
     """Describe a plan of the public view in about `room` tokens."""
     tasks = [task for task in public.forest.active(plan) if task.level and not task.is_placeholder]
-    words = {plan: clip(_goal(plan, tasks), int(room * _GOAL_SHARE))}
+    lengths = _FOR_SMALL_MODEL if public.has_small_model else _FOR_LARGE_MODEL
+    words = {plan: _shortened(_goal(plan, tasks), int(room * _GOAL_SHARE))}
     finished = _latest_finished(public, tasks)
-    words |= _fitted(finished, int(room * _FINISHED_SHARE))
+    words |= _fitted(finished, int(room * _FINISHED_SHARE), lengths)
     used = sum(map(count_tokens, words.values()))
+    used += sum(_overhead(task, lengths) for task in finished if task in words)
     unfinished = [task for task in tasks if task.is_open and task is not plan]
     ranked = _ranked(public, plan, unfinished, finished, doubted)
-    words |= _fitted(ranked[:_MOST_OPEN], room - used)
+    words |= _fitted(ranked[:_MOST_OPEN], room - used, lengths)
 
     listed = sorted(words.keys() - {plan}, key=lambda task: (task.is_open, task.index))
     names = {task: handle(number) for number, task in enumerate(listed, 1)}
     lines = [f"Goal: {words[plan]}", "", "Finished:"]
-    lines += [_line(public, task, words, names) for task in listed if not task.is_open]
+    lines += [_line(public, task, words, names, lengths) for task in listed if not task.is_open]
     shown = [task for task in listed if task.is_open]
     lines += ["", f"Open ({len(shown)} of {len(unfinished)}):"]
-    lines += [_line(public, task, words, names) for task in shown]
+    lines += [_line(public, task, words, names, lengths) for task in shown]
     return Digest("\n".join(lines), {name: task for task, name in names.items()}, words)
 
 
@@ -107,19 +124,37 @@ def _ranked(
     return sorted(unfinished, key=interest, reverse=True)
 
 
-def _fitted(tasks: Sequence[Task], room: int) -> dict[Task, str]:
+def _fitted(tasks: Sequence[Task], room: int, lengths: _Lengths) -> dict[Task, str]:
     """The words of as many of the tasks as fit. The fewer they are, the more of each."""
-    notes_room = min(max(room // (len(tasks) or 1) - _TITLE_TOKENS, _SHORT_NOTES), _LONG_NOTES)
+    share = room // (len(tasks) or 1) - _USUAL_TITLE - lengths.parent
+    notes_room = min(max(share, _SHORT_NOTES), lengths.notes)
     found = {}
     for task in tasks:
-        text = clip(heading(task), _TITLE_TOKENS)
+        text = _shortened(heading(task), lengths.title)
         if notes := " ".join(_notes(task)):
-            text += f". {clip(without_links(notes), notes_room)}"
-        room -= count_tokens(text) + _TITLE_TOKENS // 2  # for its handle and its place
+            text += f". {_shortened(without_links(notes), notes_room)}"
+        room -= count_tokens(text) + _overhead(task, lengths)
         if room < 0:
             break
         found[task] = text
     return found
+
+
+def _overhead(task: Task, lengths: _Lengths) -> int:
+    """The tokens that its handle and its place take."""
+    parent = task.parent.name if task.parent else ""
+    return _HANDLE_TOKENS + min(count_tokens(parent), lengths.parent)
+
+
+def _shortened(text: str, tokens: int) -> str:
+    """The start of a text that fits, in whole words where it has spaces."""
+    clipped = clip(text, tokens)
+    if clipped == text or not clipped:
+        return clipped
+    kept = clipped.removesuffix(_ELLIPSIS)
+    if not text[len(kept)].isspace():
+        kept = _PART_OF_A_WORD.sub("", kept)
+    return kept + _ELLIPSIS
 
 
 def _notes(task: Task) -> Iterable[str]:
@@ -128,11 +163,13 @@ def _notes(task: Task) -> Iterable[str]:
     return filter(None, dict.fromkeys([*said, *own_paragraphs(task), *boxes]))
 
 
-def _line(public: Context, task: Task, words: dict[Task, str], names: dict[Task, str]) -> str:
+def _line(
+    public: Context, task: Task, words: dict[Task, str], names: dict[Task, str], lengths: _Lengths
+) -> str:
     remarks = []
     parent = task.parent
     if parent and parent.level and not parent.is_placeholder:
-        remarks.append(f"under {names.get(parent) or clip(parent.name, _TITLE_TOKENS // 3)}")
+        remarks.append(f"under {names.get(parent) or _shortened(parent.name, lengths.parent)}")
     needs = public.forest.derived(DependencyGraph).prerequisites(task)
     if awaited := [names[need.target] for need in needs if need.target in names]:
         remarks.append(f"waits for {' '.join(awaited)}")

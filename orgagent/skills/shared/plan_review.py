@@ -37,7 +37,8 @@ _ACTIONS = {
 }
 _FEWEST_TASKS = 6  # its owner takes in a smaller plan at a glance
 _MOST_PLANS = 5
-_MOST_CHANGES = 8
+_MOST_CHANGES_SMALL_MODEL = 8
+_MOST_CHANGES = 20
 _MOST_HANDLES = 100
 _SHORTEST_QUOTE = 12
 _SAME_TITLE = 0.7
@@ -104,7 +105,8 @@ def _is_settled(
 
 
 def _ask(public: Context, plan: Task, doubted: set[Task]) -> list[_Change]:
-    largest_reply = _reply_type([handle(number) for number in range(_MOST_HANDLES)])
+    most = _MOST_CHANGES_SMALL_MODEL if public.has_small_model else _MOST_CHANGES
+    largest_reply = _reply_type([handle(number) for number in range(_MOST_HANDLES)], most)
     digest = digest_of(public, plan, doubted, public.room(largest_reply, _SKILL))
     if not any(task.is_open for task in digest.handles.values()):
         return []
@@ -114,11 +116,12 @@ def _ask(public: Context, plan: Task, doubted: set[Task]) -> list[_Change]:
         if reply.changes and not list(_sound(digest, reply.changes)):
             raise ModelError("no change has an exact quote from the plan and the right handles")
 
-    reply = public.ask(plan, digest.text, _reply_type(list(digest.handles)), check, _SKILL)
+    reply_type = _reply_type(list(digest.handles), most)
+    reply = public.ask(plan, digest.text, reply_type, check, _SKILL)
     return list(_sound(digest, reply.changes)) if reply else []
 
 
-def _reply_type(handles: Sequence[str]) -> Any:
+def _reply_type(handles: Sequence[str], most_changes: int) -> Any:
     # The quote comes first, so that a small model finds its evidence before it decides.
     fields: list[Any] = [
         ("quote", text_field(0, 200, "exact words from the plan")),
@@ -129,7 +132,7 @@ def _reply_type(handles: Sequence[str]) -> Any:
         ("reason", text_field(5, 200, "one sentence")),
     ]
     change: Any = msgspec.defstruct("Change", fields)
-    return msgspec.defstruct("Review", [("changes", list_field(change, 0, _MOST_CHANGES))])
+    return msgspec.defstruct("Review", [("changes", list_field(change, 0, most_changes))])
 
 
 def _sound(digest: Digest, items: Sequence[Any]) -> Iterator[_Change]:
