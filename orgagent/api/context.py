@@ -47,6 +47,7 @@ class MultipleChoice(NamedTuple):
     instructions: str  # they say what each label means
     examples: Sequence["Example"] = ()
     least_probability: float = 0.5  # below it, the model counts as unsure
+    stricter: Mapping[str, float] = {}  # the same for labels that it picks too readily
 
 
 @dataclass(frozen=True)
@@ -160,10 +161,16 @@ class Context:
 
         def pick(model: "Model") -> str | None:
             choice = model.choose(question.instructions, text, labels, question.examples)
-            is_sure = choice.probabilities[choice.label] >= question.least_probability
+            least = question.stricter.get(choice.label, question.least_probability)
+            is_sure = choice.probabilities[choice.label] >= least
             return choice.label if is_sure else None
 
         return self._call(about, pick)
+
+    def caution(self, limits: str) -> None:
+        """Tell the user what the model does badly, unless the skill is running unasked."""
+        if not self.events:
+            self.warnings.append(limits)
 
     def _call(self, about: Task, call: Callable[["Model"], Result]) -> Result | None:
         """Use the model from the public view only, and turn its failure into a warning."""

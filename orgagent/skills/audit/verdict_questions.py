@@ -134,5 +134,6 @@ def _from_small_model(public: Context, task: Task) -> Opinion | None:
     verdict = _VERDICTS[label]
     if verdict == "prune" and public.choose(task, _STILL_WANTED, question, ("yes", "no")) != "no":
         return None
+    public.caution("a small model gets about one verdict in five wrong; read the notes it quotes")
     quote = brief(notes[-1], _QUOTE_LENGTH)
     return Opinion(verdict, quote, f'its notes say "{quote.rstrip(".")}"')

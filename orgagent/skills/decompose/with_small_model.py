@@ -22,9 +22,9 @@ _TITLE_TOKENS = 40
 _NOTES_TOKENS = 200
 _DOCUMENT_TOKENS = 1500
 _INSTRUCTIONS = """\
-Break the goal into the few steps that achieve it, in the order of doing. Each title is a short, \
-concrete action, in the language of the goal. Cover what the notes mention. Effort is the working \
-time of the step."""
+Break the goal into at most five steps, in the order of doing. The last step finishes the goal. \
+Each title is a short, concrete action, in the language of the goal. Cover what the notes mention. \
+Effort is the working time of the step."""
 _LIMITS = (
     "a small model gives rough steps, with no dependencies, dates or DONE_WHEN; "
     "read them before you accept them"
@@ -35,6 +35,7 @@ class _Steps(msgspec.Struct):
     steps: list[ShortStep]
 
 
+# All in English: after one in another language, some English goals get steps in that language.
 _EXAMPLES = (
     Example(
         "Goal: get a dog licence\nNotes: she isn't chipped yet",
@@ -47,13 +48,13 @@ _EXAMPLES = (
         ),
     ),
     Example(
-        "Goal: Flur streichen",
+        "Goal: paper the hallway",
         _Steps(
             [
-                ShortStep("Farbe und Rollen kaufen", "1:00"),
-                ShortStep("Boden und Leisten abkleben", "0:30"),
-                ShortStep("Wände zweimal streichen", "4:00"),
-                ShortStep("Folie entfernen", "0:15"),
+                ShortStep("Buy wallpaper and paste", "1:00"),
+                ShortStep("Strip the walls and fill holes", "2:00"),
+                ShortStep("Hang the paper", "4:00"),
+                ShortStep("Trim the edges and clear up", "0:15"),
             ]
         ),
     ),
@@ -103,7 +104,7 @@ def short_steps(
     )
     if reply is None:
         return ()
-    context.warnings.append(_LIMITS)
+    context.caution(_LIMITS)
     return new_steps(reply)
 
 

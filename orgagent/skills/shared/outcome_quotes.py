@@ -56,7 +56,7 @@ _ENDING = MultipleChoice(
             "D",
         ),
     ),
-    least_probability=0.4,
+    least_probability=0.7,  # no quote is better than a side remark
 )
 
 
@@ -68,6 +68,8 @@ def chosen_quotes(public: Context, tasks: Sequence[Task]) -> dict[Task, str]:
     # What was dropped matters most, and then what stands highest in the outline.
     unlabelled.sort(key=lambda task: (task.status == "done", task.level))
     asked = unlabelled[:_MOST_TASKS]
+    if asked:
+        public.caution("a small model picks the quotes of a summary, and misses some results")
     quotes = public.each(lambda task: _quote(public, task), asked)
     return {task: quote for task, quote in zip(asked, quotes, strict=True) if quote}
 

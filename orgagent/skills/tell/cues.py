@@ -23,8 +23,9 @@ _NEGATION = _phrases(r"\w+n't|not|no|never")
 _DENIAL = re.compile(r"\b(?:\w+n't|not|never|nothing|if|unless) (?:\w+ ){0,2}$", re.IGNORECASE)
 _AND = re.compile(r",? (?:and|but|und|aber|et|mais|y|pero) ")
 _ONLY_AFTER = _phrases(
-    r"(?:waits?|waiting) (?:for|on|until)|until|after|once|depends on|blocked (?:by|on)"
+    r"(?:waits?|waiting) (?:for|on|until)|until|till?|after|once|depends on|blocked (?:by|on)"
 )
+_BEFORE = _phrases("before")
 _REPLACE = _phrases(
     r"instead|rather than|in place of|switch(?:ed|ing)? to|replac(?:e|ed|ing) .+ with"
 )
@@ -110,7 +111,11 @@ def _says_done(said: str, task: Task | None) -> bool:
 
 def around_a_wait(said: str) -> list[str]:
     """Split "A has to wait for B" into the words about A and those about B. Else leave it."""
-    return _ONLY_AFTER.split(said, maxsplit=1)
+    halves = _BEFORE.split(said, maxsplit=1)
+    if len(halves) == 1:
+        return _ONLY_AFTER.split(said, maxsplit=1)
+    # "Not A before B" makes A wait, and "A before B" makes B wait.
+    return halves if _NEGATION.search(halves[0]) else halves[::-1]
 
 
 def around_an_and(said: str) -> list[str]:

@@ -11,13 +11,13 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 _WEEKDAYS = (
-    "monday|montag|lundi|lunes|lunedì|segunda-feira|maandag",
+    "monday|mon(?= \\d)|montag|lundi|lunes|lunedì|segunda-feira|maandag",
     "tuesday|tues|dienstag|mardi|martes|martedì|terça-feira|dinsdag",
-    "wednesday|wed|mittwoch|mercredi|miércoles|mercoledì|quarta-feira|woensdag",
+    "wednesday|weds?|mittwoch|mercredi|miércoles|mercoledì|quarta-feira|woensdag",
     "thursday|thu|thurs|donnerstag|jeudi|jueves|giovedì|quinta-feira|donderdag",
     "friday|fri|freitag|vendredi|viernes|venerdì|sexta-feira|vrijdag",
-    "saturday|samstag|samedi|sábado|sabato|zaterdag",
-    "sunday|sonntag|dimanche|domingo|domenica|zondag",
+    "saturday|sat(?= \\d)|samstag|samedi|sábado|sabato|zaterdag",
+    "sunday|sun(?= \\d)|sonntag|dimanche|domingo|domenica|zondag",
 )
 _MONTHS = (
     "jan|january|januar|janvier|enero|gennaio|janeiro|januari",
@@ -39,6 +39,9 @@ _MONTH = "|".join(_MONTHS)
 NUMBER = "|".join([r"\d{1,3}", *_NUMBER_WORDS])
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(?:,? (?P<year>20\d\d))?"
+# An ordinal that counts something, as in "the 2nd draft", is followed by no small word.
+_NO_NOUN = r"(?! (?!(?:to|till|until|and|or|at|of|so|but|now|\w+ly|instead|then)\b)\w)"
+_NEGATED_CLAUSE = re.compile(r"[^,;]*\b(?:\w+n't|not|nicht|pas)\b[^,;]*", re.IGNORECASE)
 _NEXT_WEEK = (
     "next week|(?:nächste|kommende)n? woche|semaine prochaine|próxima semana|semana que viene"
     "|prossima settimana|settimana prossima|volgende week"
@@ -68,7 +71,8 @@ def day_named(text: str, today: date, current: date | None) -> Period | None:
     """Return the day that a task is to move to. `current` is where it stands now."""
     if shift := _SHIFT.search(text):
         return _single((current or today) + _length(shift))
-    periods = periods_in(text, today)
+    # In "on Friday, I can't make Monday", the day that is ruled out comes last.
+    periods = periods_in(_NEGATED_CLAUSE.sub("", text), today) or periods_in(text, today)
     return periods[-1] if periods else None
 
 
@@ -180,7 +184,9 @@ _FORMS: tuple[tuple[str, Callable[[re.Match[str], date], Period]], ...] = (
     (rf"(?P<start>\d\d?)(?:-|\u2013| to ){_DAY} (?P<month>{_MONTH}){_YEAR}", _days_of_a_month),
     (rf"(?:(?:{_WEEKDAY}),? )?{_DAY} (?:of |de )?(?P<month>{_MONTH}){_YEAR}", _day_and_month),
     (rf"(?:(?:{_WEEKDAY}),? )?(?P<month>{_MONTH})\.? {_DAY}{_YEAR}", _day_and_month),
-    (r"the (?P<day>\d\d?)(?:st|nd|rd|th)", _day_of_month),
+    (rf"(?:(?:{_WEEKDAY}) (?:the )?)?(?P<day>\d\d?)(?:st|nd|rd|th){_NO_NOUN}", _day_of_month),
+    ("a week (?:from )?tomorrow", _days_ahead(8)),
+    ("a week (?:from )?(?:today|now)", _days_ahead(7)),
     (rf"(?P<weekday>{_WEEKDAY}) (?:of )?(?:{_NEXT_WEEK})", _weekday_of_next_week),
     (rf"(?:next|(?:{_NEXT_WEEK})(?: on| am)?) (?P<weekday>{_WEEKDAY})", _weekday_of_next_week),
     (rf"(?P<weekday>{_WEEKDAY})", _weekday),
@@ -202,5 +208,5 @@ _FORMS: tuple[tuple[str, Callable[[re.Match[str], date], Period]], ...] = (
     ),
     ("day after tomorrow|übermorgen|après-demain|pasado mañana|dopodomani", _days_ahead(2)),
     ("today|tonight|heute(?: morgen)?|aujourd'hui|hoy|oggi|hoje|vandaag", _days_ahead(0)),
-    ("tomorrow|morgen|demain|(?<!la )(?<!esta )mañana|domani|amanhã", _days_ahead(1)),
+    ("tomorrow|tmrw?|morgen|demain|(?<!la )(?<!esta )mañana|domani|amanhã", _days_ahead(1)),
 )

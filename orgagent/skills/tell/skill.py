@@ -17,6 +17,9 @@ from orgagent.skills.tell.large_model import read_whole
 from orgagent.skills.tell.proposals import proposals_for
 from orgagent.skills.tell.statements import Statement, Subject, split_statements
 
+_SMALL_MODEL_LIMITS = (
+    "a small model often misreads loose wording; check this, and use the words of the task's title"
+)
 _MOST_CHOICES = 8
 _SHORTEST_PRIVATE_QUOTE = 12  # "done" is in many a private entry
 
@@ -46,11 +49,20 @@ def run(context: Context) -> Output:
         if not context.model:
             advice += ", or name a model with --model"
         context.warnings.append(advice)
+    if context.has_small_model and not _are_by_rule(readings):
+        context.caution(_SMALL_MODEL_LIMITS)
     for reading in _without_repeats(readings):
         if isinstance(reading, Unclear):
             yield from _ask(context, subject, reading)
         else:
             yield from _act(context, subject, reading)
+
+
+def _are_by_rule(readings: Sequence[Reading]) -> bool:
+    """Whether the rules understood it all without the model."""
+    return bool(readings) and all(
+        isinstance(reading, Instruction) and reading.actor == "rule" for reading in readings
+    )
 
 
 def _without_repeats(readings: Sequence[Reading]) -> list[Reading]:

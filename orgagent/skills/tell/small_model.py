@@ -1,4 +1,4 @@
-"""The three narrow questions that a small model is asked about a statement.
+"""The narrow questions that a small model is asked about a statement.
 
 Each has fixed instructions and examples, which a local model reads only once.
 """
@@ -40,7 +40,7 @@ _TASK_QUESTION = MultipleChoice(
         Example("A. Sign the lease\nB. Plan the menu\nMessage: short meeting today", _NO_TASK),
     ),
     # No word of the title backs this choice, and a wrong task is the worst mistake.
-    least_probability=0.85,
+    least_probability=0.75,
 )
 
 # A small model understands these words better than ours.
@@ -96,6 +96,18 @@ nothing: no change, or just a remark""",
         _example(_NO_TASK, "watched a good film", "nothing"),
     ),
     least_probability=0.6,
+    stricter={"new": 0.8},
+)
+# Asked among all the kinds, it takes any good news of a waiting task for its end.
+_OVER_QUESTION = MultipleChoice(
+    "A task was waiting, and there is news. Has the task itself been carried out, or is it only "
+    "now possible to start it? Answer done or resume.",
+    (
+        _example("Get the permit", "permit arrived", "done"),
+        _example("Build the shed", "permit arrived, so the shed can go up", "resume"),
+        _example("Zaun streichen", "Farbe ist da, jetzt kann ich streichen", "resume"),
+        _example("Return the router", "dropped the router off", "done"),
+    ),
 )
 _NEED_A_DAY = ("schedule", "deadline", "away")
 
@@ -114,9 +126,7 @@ _TITLE_EXAMPLES = (
         _NewTask("Book the campsite"),
     ),
     Example("Message: hay que comprar pilas", _NewTask("Comprar pilas")),
-    Example(
-        "Old task: Kuchen backen\nMessage: kein Kuchen, lieber Eis kaufen", _NewTask("Eis kaufen")
-    ),
+    Example("Old task: Bake a pie\nMessage: no pie, ice cream will do", _NewTask("Get ice cream")),
     Example("Message: oh and the boat isn't insured yet", _NewTask("Insure the boat")),
 )
 
@@ -149,6 +159,8 @@ def kind_meant(
     question = f"Task: {_name(context, task)}\n{_message(said)}"
     about = _public_root(context)
     label = context.public().choose(about, _KIND_QUESTION, question, labels)
+    if label == "done" and "resume" in labels:
+        label = context.public().choose(about, _OVER_QUESTION, question, ("done", "resume"))
     if label is None or (by_rule and _KINDS[label] != "replace"):
         return by_rule
     return _KINDS[label]
@@ -157,8 +169,8 @@ def kind_meant(
 def _is_possible(kind: Kind | None, task: Task | None, names_a_day: bool) -> bool:
     if kind in _NEED_A_DAY:
         return names_a_day
-    if kind == "blocked":
-        return not names_a_day  # a wait with a known end is a new date
+    if kind in ("blocked", "cancel"):
+        return not names_a_day  # it hears "not on Monday" as "never"
     if kind == "unblocked":
         return task is not None and task.status in ("waiting", "failed", "someday")
     return True
