@@ -54,7 +54,7 @@ Each is a cons of a label and the daemon's name for the task."
 
 ;;;###autoload (autoload 'orgagent-tell "orgagent" nil t)
 (defun orgagent-tell (text)
-  "Propose the changes that TEXT calls for, across all your plans.
+  "Propose what TEXT asks for, across all your plans.
 TEXT says what has happened or what you want, and \"this\" in it is the
 task at point.  Interactively, it is the region if that is active."
   (interactive (list (orgagent--read-news)))

@@ -94,6 +94,24 @@ def test_the_rules_read_plain_statements(tell, plan, text, expected):
     assert plan.read_text() == PARTY
 
 
+@pytest.mark.parametrize("text", ["the dentist moved to Friday", "move the party to Tuesday"])
+def test_a_day_or_a_command_word_names_no_task(tell, write, text):
+    write("* TODO Get a quote by Friday\n* TODO Haircut next Tuesday\n* TODO Move house\n")
+    result = tell(text)
+    assert (result["proposals"], result["findings"][0]["rule"]) == ([], "question")
+
+
+@pytest.mark.parametrize(("said", "written"), [("10am", "10:00"), ("3:15 pm", "15:15")])
+def test_a_time_of_day_is_kept(tell, plan, said, written):
+    tell(f"the cake is on Thursday at {said}", "--apply")
+    assert f"SCHEDULED: <2027-01-07 Thu {written}>" in plan.read_text()
+
+
+def test_what_was_waited_for_has_come(tell, write):
+    write("* TODO Get a second quote\n* WAITING Quote from the printer\n")
+    assert changes(tell("the printer sent the quote")) == [("done", "Quote from the printer")]
+
+
 def test_done_is_a_proposal_that_says_what_it_frees(tell, cli, plan):
     (proposal,) = tell("the hall is booked", "--queue")["proposals"]
     assert not proposal["safe"]

@@ -9,10 +9,9 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 
 from orgagent.api import Context, Task
-from orgagent.api.context import MultipleChoice
 from orgagent.api.plan import SMALLEST_BUDGET, briefing, note_text
+from orgagent.api.questions import Example, MultipleChoice
 from orgagent.api.text import brief, clip
-from orgagent.llm.question import Example
 from orgagent.skills.shared.prompts import check_quote
 
 Choice = Literal["retry", "prune", "restructure", "wait"]

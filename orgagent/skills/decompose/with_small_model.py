@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from orgagent.api import Context, ModelError, Step, Task
+from orgagent.api.questions import Example
 from orgagent.api.text import clip
-from orgagent.llm.question import Example
 from orgagent.skills.shared.model_steps import (
     ShortStep,
     TakenTitle,

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from orgagent.api import Context, Task
-from orgagent.api.context import MultipleChoice
 from orgagent.api.plan import note_text, outcome
-from orgagent.api.text import clip
-from orgagent.llm.question import Example
-from orgagent.org.prose import sentences
+from orgagent.api.questions import Example, MultipleChoice
+from orgagent.api.text import clip, sentences
 
 _MOST_TASKS = 12  # a summary has room for no more, and each takes a call
 _MOST_SENTENCES = 8

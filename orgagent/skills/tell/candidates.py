@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from orgagent.api import Task
 from orgagent.api.text import words_of
+from orgagent.skills.tell.dates import without_days
 
 _SMALL_WORDS = """a an the and or but of to in on at by for from with about into is are was were
     be been it its this that these we i you they he she my our their your me us them so as not no
@@ -21,6 +22,8 @@ _SMALL_WORDS = """a an the and or but of to in on at by for from with about into
     im am le la les un une des du de et est on je j ai l pour pas el los las y es lo al en que
     para por il di che per het een van"""
 _STOP_WORDS = frozenset(_SMALL_WORDS.split())
+# These say what to do with a task, so by themselves they name none.
+_COMMAND_WORDS = "move push cancel drop finish done complete wait hold add split need schedule use"
 _IRREGULAR_VERBS = """bought:buy sent:send paid:pay wrote:write written:write made:make took:take
     taken:take got:get found:find built:build sold:sell chose:choose chosen:choose ran:run rang:ring
     met:meet gave:give given:give brought:bring drew:draw drawn:draw spoke:speak told:tell held:hold
@@ -56,7 +59,8 @@ def stems(text: str) -> list[str]:
 
 def ranked(said: str, tasks: Sequence[Task]) -> list[Candidate]:
     """Return the tasks whose title or headings the statement names, the best first."""
-    wanted = set(stems(said))
+    wanted = set(stems(without_days(said)))
+    commands = frozenset(stems(_COMMAND_WORDS))
 
     @cache
     def naming(word: str) -> frozenset[str]:
@@ -81,7 +85,7 @@ def ranked(said: str, tasks: Sequence[Task]) -> list[Candidate]:
     for task in tasks:
         own = in_title(task)
         above = in_lineage(task) - own
-        if own and not above and _shares_only_the_verb(task, own, wanted):
+        if own and not above and (own <= commands or _shares_only_the_verb(task, own, wanted)):
             continue
         if own or above:
             score = weight(own) + _HEADING_WEIGHT * weight(above)

@@ -31,6 +31,7 @@ _REPLACE = _phrases(
 )
 _DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with")
 _NOT_YET = _phrases(r"\w+n't|not|never|nearly|almost|half|partly|yet|if|when|will|\w+'ll|be|to")
+_ARRIVED = _phrases(r"got|received|arrived|came|sent")
 _BY_DAY = _phrases(r"due|deadline|at the latest|no later than")
 # The first that matches decides.
 _CUES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
@@ -39,7 +40,8 @@ _CUES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
     (
         "unblocked",
         _phrases(
-            r"unblocked|(?:no longer|not) (?:blocked|waiting|on hold|stuck)|can (?:go ahead|proceed)|resume"
+            r"unblocked|(?:no longer|not) (?:blocked|waiting|on hold|stuck)"
+            r"|can (?:go ahead|proceed)|resume"
         ),
     ),
     ("blocked", _phrases(r"blocked|stuck|on hold|waiting (?:for|on)")),
@@ -58,7 +60,8 @@ _AWAY = _phrases(
     r"|on (?:holiday|vacation|leave)|out of (?:the )?office|days? off"
 )
 _MOVE = _phrases(
-    r"move[ds]?|push(?:ed)?|postponed?|defer|delay(?:ed)?|(?:re)?schedule|wait|do|\w+'ll|will"
+    r"move[ds]?|push(?:ed)?|postponed?|defer|delay(?:ed)?|(?:re)?schedule"
+    r"|wait|do|is (?:now )?on|\w+'ll|will"
 )
 _EVERY = _phrases(
     r"everything|anything|(?<!after )all (?:of|the|my|our|tasks|that|those)"
@@ -103,6 +106,10 @@ def _says_done(said: str, task: Task | None) -> bool:
     if _NOT_YET.search(said):
         return False
     if _DONE.search(said):
+        return True
+    # A waiting task's title may be what is waited for, as in "Quote from the printer".
+    is_awaited = task and task.status == "waiting" and set(stems(task.name)) <= set(stems(said))
+    if is_awaited and _ARRIVED.search(said):
         return True
     verb = words_of(task.name)[:1] if task else []
     past = [word for word in words_of(said) if word in BASE_FORMS or word.endswith("ed")]

@@ -7,8 +7,10 @@ English, German, French, Spanish, Italian, Portuguese and Dutch.
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
+
+from orgagent.plan.agenda_stamps import time_in
 
 _WEEKDAYS = (
     "monday|mon(?= \\d)|montag|lundi|lunes|lunedì|segunda-feira|maandag",
@@ -48,6 +50,7 @@ _NEXT_WEEK = (
 )
 _OPEN_START = re.compile(r"\b(?:until|till|through|bis|jusqu|hasta|fino|até)\b", re.IGNORECASE)
 _SHIFT = re.compile(rf"\b(?:by|back) (?P<count>{NUMBER}) (?P<unit>day|week)s?\b", re.IGNORECASE)
+_SPACE_BEFORE_HALF = re.compile(r"(?<=\d) (?=[ap]m\b)", re.IGNORECASE)
 _SATURDAY = 5
 _DAYS_IN = {"day": 1, "week": 7}
 _LONGEST_MONTH = 31
@@ -58,6 +61,13 @@ class Period(NamedTuple):
 
     first: date
     last: date
+
+
+class Hours(NamedTuple):
+    """When on its day something starts and ends, as far as that was said."""
+
+    start: time | None = None
+    end: time | None = None
 
 
 def number_in(word: str) -> int:
@@ -94,12 +104,32 @@ def periods_in(text: str, today: date) -> list[Period]:
     """Return each day or stretch of days that the text names, in its order."""
     found = {}
     for pattern, read in _FORMS:
-        for match in re.finditer(rf"\b(?:{pattern})(?!\w)", text, re.IGNORECASE):
+        for match in _as_words(pattern).finditer(text):
             with suppress(ValueError):  # there is no such day
                 found[match.start()] = read(match, today)
             # The later, shorter forms must not read a part of it again.
             text = text[: match.start()] + " " * len(match[0]) + text[match.end() :]
     return [found[start] for start in sorted(found)]
+
+
+def without_days(text: str) -> str:
+    """Return the text without its days, which say when and never which task."""
+    for pattern, _ in _FORMS:
+        text = re.sub(_as_words(pattern), " ", text)
+    return _SHIFT.sub(" ", text)
+
+
+def hours_named(text: str) -> Hours:
+    """Return the time of day in the text, written as 14:30, 3 pm or 9:00-11:00."""
+    found = time_in(_SPACE_BEFORE_HALF.sub("", text))
+    if found is None or found.start >= timedelta(days=1):
+        return Hours()
+    start = (datetime.min + found.start).time()
+    return Hours(start, (datetime.min + found.end).time() if found.end else None)
+
+
+def _as_words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{pattern})(?!\w)", re.IGNORECASE)
 
 
 def _position(word: str, names: Sequence[str]) -> int:

@@ -10,9 +10,8 @@ from typing import Annotated
 import msgspec
 
 from orgagent.api import Context, Task
-from orgagent.api.context import MultipleChoice
+from orgagent.api.questions import Example, MultipleChoice
 from orgagent.api.text import clip
-from orgagent.llm.question import Example
 from orgagent.skills.tell.candidates import stems
 from orgagent.skills.tell.cues import as_title
 from orgagent.skills.tell.instructions import Kind
