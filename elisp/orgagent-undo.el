@@ -11,11 +11,19 @@
 
 (require 'orgagent-review)
 
+(declare-function org-agenda-redo "org-agenda")
+
 (defvar-local orgagent--redo-stack nil
   "The numbers of the changes that were undone here, the latest first.")
 
-(defun orgagent--on-reverted (name reply)
-  "Say what the command NAME, undo or redo, has done according to REPLY."
+(defun orgagent--on-reverted (name buffer reply)
+  "Say what the command NAME, undo or redo, has done according to REPLY.
+If BUFFER, where it was given, is an agenda, draw that again."
+  (when (buffer-live-p buffer)
+    (save-selected-window
+      (with-current-buffer buffer
+        (when (derived-mode-p 'org-agenda-mode)
+          (org-agenda-redo)))))
   (let* ((entry (car (plist-get (plist-get reply :value) :entries)))
          (items (plist-get entry :items))
          (more (length (cdr items))))
@@ -30,7 +38,7 @@
   "Run the command NAME, undo or redo, on the change with the number CHANGE.
 Without one, take the latest change to FILE, or else to any file."
   (orgagent-call name (list :change change :paths (and file (vector file)))
-                 (apply-partially #'orgagent--on-reverted name)
+                 (apply-partially #'orgagent--on-reverted name (current-buffer))
                  :changes t))
 
 ;;;###autoload (autoload 'orgagent-undo "orgagent" nil t)

@@ -18,6 +18,7 @@ _WORKING_DAYS = {"d": 1, "w": 5, "m": 21, "y": 250}
 _DAY_UNITS = re.compile(r"(\d{1,9}(?:\.\d*)?) *([dwmy])(?![^\W\d])")
 _COARSE_FROM_DAYS = 2
 _NEIGHBOURS = 5
+_FEWEST_FOR_USUAL = 5  # one long job must not make every errand long
 _RECENT_PER_WORD = 30  # keeps a search short however common its words are
 
 
@@ -99,10 +100,13 @@ class Duration(NamedTuple):
 class Precedents:
     """Guesses a task's size from what tasks of a like title took."""
 
-    def __init__(self, took: dict[Task, float], otherwise: float = UNKNOWN_MINUTES) -> None:
+    def __init__(
+        self, took: dict[Task, float], otherwise: float = UNKNOWN_MINUTES, fewest: int = 1
+    ) -> None:
+        """With less than `fewest` tasks to go by, the usual size is `otherwise`."""
         self._took = took
         self._similar = TitleIndex(took)
-        self.usual = median(took.values()) if took else otherwise
+        self.usual = median(took.values()) if len(took) >= fewest else otherwise
 
     def guess(self, title: str) -> float:
         """The median minutes of the most similar tasks, or of all if none is similar."""
@@ -122,7 +126,7 @@ def _precedents(file: PlanFile, hours_per_day: float) -> Precedents:
             continue
         if minutes := task.clocked_minutes or estimate(task, hours_per_day):
             took[task] = minutes
-    return Precedents(took)
+    return Precedents(took, fewest=_FEWEST_FOR_USUAL)
 
 
 def duration(task: Task, hours_per_day: float) -> Duration:

@@ -115,3 +115,9 @@ def test_putting_off_is_counted_where_org_logs_nothing(cli, write):
     plan = write("* TODO Print the programme\nSCHEDULED: <2027-01-06 Wed>\n")
     at_terminal(["week", plan, *TODAY], [" ", "w", " "])
     assert cli.json("week", plan, "--today", "2027-01-15")["slipped"][0]["postponed"] == 1
+
+
+def test_putting_off_stops_at_the_deadline(write):
+    plan = write("* TODO Send the form\nDEADLINE: <2027-01-09 Sat> SCHEDULED: <2027-01-06 Wed>\n")
+    assert "when it is due" in at_terminal(["week", plan, *TODAY], [" ", "w", "q"])
+    assert "SCHEDULED: <2027-01-09 Sat>" in plan.read_text()

@@ -85,6 +85,16 @@
       (orgagent-undo)
       (test-wait (equal (buffer-string) text)))))
 
+(test-in-emacs an-undo-from-the-agenda-draws-it-again
+  (test-open (test-lines "* TODO One"))
+  (test-plan-a-working-day)
+  (test-press "Y")
+  (test-wait (string-search "Set 1 of" (test-messages)))
+  (should (test-has "Scheduled:"))
+  (orgagent-undo t)
+  (test-wait (string-search "Undo:" (test-messages)))
+  (should-not (test-has "Scheduled:")))
+
 (test-in-emacs accepting-leaves-what-the-user-has-changed-since
   (test-open (test-lines "* TODO One" "* TODO Two" "* TODO Three"))
   (let ((plan (current-buffer)))

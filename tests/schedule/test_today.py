@@ -357,3 +357,8 @@ def test_absurd_dates_efforts_and_cycles_are_no_error(today, write):
         + task("TODO f", ID="f", BLOCKER='ids("e")')
     )
     assert [risk["title"] for risk in today(path, "--days", 2)["at_risk"]] == ["c"]
+
+
+def test_one_long_job_does_not_make_every_errand_long(today, write):
+    path = write(task("DONE Paint the walls", effort="4:00") + task("TODO Call the plumber"))
+    assert hours_of(today(path)) == ["09:00-10:00 Call the plumber"]

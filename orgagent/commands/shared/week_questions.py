@@ -89,9 +89,17 @@ def _date_choices(slipped: Slipped, today: date) -> list[Choice]:
         proposal = propose("reschedule", task, reason, operations, actor="user", remember=remember)
         return Choice(key, label, proposal)
 
-    choices = [new_date("t", "today", today), new_date("w", "next week", next_monday(today))]
+    # A deadline moves only under a label that says so.
+    what = ", deadline too" if "DEADLINE" in slipped.missed else ""
+    choices = [new_date("t", f"today{what}", today)]
+    due = task.day("DEADLINE")
+    if due and today <= due < next_monday(today):
+        if due > today:
+            choices.append(new_date("w", f"{day_text(due)}, when it is due", due))
+    else:
+        choices.append(new_date("w", f"next week{what}", next_monday(today)))
     if not task.repeats:
-        choices.append(new_date("r", "remove the date", None))
+        choices.append(new_date("r", f"remove the date{what}", None))
     return choices
 
 

@@ -219,5 +219,8 @@ def _findings(context: Context, task: Task, watch: Watch) -> Iterator[Finding]:
                 "goal-moved", task, f"{departure}; `orgagent drift --accept` pins it anew"
             )
     if watch.level in ("medium", "large") and watch.level_day and watch.level_day <= context.today:
-        message = f"{watch.level} when checked on {watch.level_day}: see `orgagent drift`"
+        message = (
+            f"its forecast had drifted by a {watch.level} amount on {watch.level_day}: "
+            "see `orgagent drift`"
+        )
         yield finding("drift", task, message)
