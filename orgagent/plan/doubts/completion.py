@@ -64,6 +64,12 @@ _EXCUSED_BOX = re.compile(
     re.IGNORECASE,
 )
 _PUT_OFF = re.compile(r"(?:deferred|postponed|no (?:reason|need) to do (?:that|this|it))\W*$", re.I)
+# What such a paragraph puts off is not the task itself.
+_SIDE_MATTER = re.compile(
+    r"\b(?:limitations?|caveats?|known (?:issue|problem|bug)s?|(?:edge|corner) cases?"
+    r"|follow-?ups?|nice to have|optional)\b",
+    re.IGNORECASE,
+)
 # Without the report of progress, "we still need to" is as likely to state the original problem.
 _PARTLY_DONE = re.compile(
     rf"(?:(?:i|we)(?:'ve| have)? )?(?:started|began|begun|(?:partly|partially|mostly|half)[ -]"
@@ -123,9 +129,13 @@ def not_delivered(tasks: Iterable[Task]) -> Iterator[Doubt]:
 
 def _put_off(task: Task) -> str:
     """The last sentence of its notes, if that puts the work off."""
-    if not task.prose.paragraphs:
+    # With subheadings, its notes go on there.
+    if not task.prose.paragraphs or task.children:
         return ""
-    last = sentences(task.prose.paragraphs[-1])[-1]
+    paragraph = task.prose.paragraphs[-1]
+    if _SIDE_MATTER.search(paragraph):
+        return ""
+    last = sentences(paragraph)[-1]
     return last if _PUT_OFF.match(last) else ""
 
 
@@ -144,8 +154,13 @@ def _partly_done(task: Task) -> str:
 def _boxes_left(task: Task) -> list[str]:
     if task.flag("RESET_CHECK_BOXES"):
         return []
+    boxes = checkboxes(task)
+    # A list that nobody ever ticked, in work that was closed as a whole, is only a specification.
+    is_in_finished_work = task.parent and task.parent.status == "done"
+    if is_in_finished_work and not any(box.is_ticked for box in boxes):
+        return []
     left = []
-    for box in checkboxes(task):
+    for box in boxes:
         if not box.is_ticked and not _EXCUSED_BOX.search(f"{box.label} {box.rest}"):
             left.append(box.label)
     return left
