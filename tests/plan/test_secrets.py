@@ -34,6 +34,7 @@ ASKING = [
     ("decompose", "--task", "Weed", "--from", "plan.org"),
     ("replan", "--task", "Summer"),
     ("reorganize", "--task", "Year", "--instruction", "by topic"),
+    ("tell", "the weeding is done and the visit is off"),
     ("run", "everything"),
 ]
 
