@@ -16,8 +16,9 @@ from typing import NamedTuple
 from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.resource_limits import Diary
 from orgagent.plan.agenda_stamps import days_later
-from orgagent.plan.limits import BookedHours, Booking
+from orgagent.plan.limits import Booking
 
 _DAYS_TO_CLEAR = 10  # on so many days a task tries to displace others
 
@@ -34,21 +35,6 @@ class AssignedDates(NamedTuple):
 
     scenario: Scenario
     unfit: dict[int, LastDay]
-
-
-class _Diary(BookedHours):
-    """Booked hours from which work can be taken out again."""
-
-    def release(self, people: Sequence[str], first: date, minutes: float) -> None:
-        for share in self.spread(people, first, minutes):
-            self.booked[share.person, share.day] -= share.minutes
-
-    def fits(self, people: Sequence[str], day: date, minutes: float) -> bool:
-        """Whether work can stay on a day. With no estimate it takes no hours, so it always can."""
-        return not minutes or self._can_begin(people, day, minutes)
-
-    def can_begin(self, people: Sequence[str], day: date, minutes: float) -> bool:
-        return self._can_begin(people, day, minutes)
 
 
 class DateAssignment:
@@ -87,6 +73,11 @@ class DateAssignment:
             if not stuck & self._stated.keys():
                 break
             staying |= stuck & self._stated.keys()
+            # Only the user may overfill a day, so such a task loses any new date or person.
+            if not staying.isdisjoint([*self._scenario.dates, *self._scenario.people]):
+                scenario = _without_changes_to(self._scenario, staying)
+                again = DateAssignment(self._outlook, scenario, self._movable, self._fixed)
+                return again.assign(order, starts)
         dates = dict(self._scenario.dates)
         late = stuck | staying
         for index, day in self._booked.items():
@@ -114,7 +105,7 @@ class DateAssignment:
 
     def _keep_dates(self, staying: set[int]) -> None:
         """Begin a diary with as many of the stated dates as fit."""
-        self._diary = _Diary(self._outlook.team)
+        self._diary = Diary(self._outlook.team, self._outlook.limits)
         self._booked: dict[int, date] = {}
         self._by_day: dict[date, set[int]] = defaultdict(set)
         self._full_until: dict[tuple[tuple[str, ...], float, date], date] = {}
@@ -126,11 +117,22 @@ class DateAssignment:
             last = self._last_day(index)
             return last > day, self._movable[index], -self._steps[index].priority, last, day
 
-        for index in sorted(self._stated.keys() & self._movable.keys() - staying, key=claim):
-            if self._diary.fits(self._people(index), self._stated[index], self._movable[index]):
-                self._book(index, self._stated[index])
+        dated = self._stated.keys() & self._movable.keys() - staying
+        changed = dated & {*self._scenario.dates, *self._scenario.people}
+        for index in sorted(dated - changed, key=claim):
+            self._keep_if_it_fits(index)
         for index in staying:
             self._diary.book(self._people(index), self._stated[index], self._movable[index])
+        # What an earlier round has changed must fit beside all that is as the user left it.
+        for index in sorted(changed, key=claim):
+            self._keep_if_it_fits(index)
+
+    def _keep_if_it_fits(self, index: int) -> None:
+        """With no estimate a task takes no hours, so it always fits."""
+        day = self._stated[index]
+        minutes = self._movable[index]
+        if not minutes or self._diary.can_begin(self._people(index), day, minutes):
+            self._book(index, day)
 
     def _place_all(
         self, order: Sequence[int], starts: Mapping[int, date], staying: set[int]
@@ -295,3 +297,9 @@ class DateAssignment:
 
     def _people(self, index: int) -> tuple[str, ...]:
         return self._scenario.people.get(index, self._steps[index].people)
+
+
+def _without_changes_to(scenario: Scenario, steps: set[int]) -> Scenario:
+    dates = {index: day for index, day in scenario.dates.items() if index not in steps}
+    people = {index: names for index, names in scenario.people.items() if index not in steps}
+    return scenario._replace(dates=dates, people=people)

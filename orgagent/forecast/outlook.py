@@ -84,7 +84,8 @@ class Outlook:
         self.scope = scope
         self._configured_team = team
         team = team._replace(calendar=with_appointments(team.calendar, forest, today))
-        limits = resource_limits(forest, team)
+        self.limits = resource_limits(forest, team)
+        limits = {person: limit.average(team) for person, limit in self.limits.items()}
         team = with_limits(team, limits)
         self.team = team
         self.today = today

@@ -120,3 +120,20 @@ def test_a_daily_limit_is_kept_whatever_the_history(level, write):
     work = history("8:00", 8, allocate="ann") + tasks(3, "2:00", allocate="ann", scheduled=MONDAY)
     dates, _ = level(write(plan() + work + people))
     assert sorted(dates.values()) == [str(workday(day)) for day in range(3)]
+
+
+def test_a_weekly_limit_moves_only_what_the_week_cannot_hold(level, write):
+    people = task("People :taskjuggler_resource:", keyword="", level=1)
+    people += task("Ann", keyword="", limits="{ weeklymax 4h }")
+    work = task("First", "3:00", scheduled=MONDAY) + task("Second", "1:00", scheduled=workday(1))
+    work += task("Third", "4:00", scheduled=workday(2))
+    dates, _ = level(write(plan(allocate="ann") + work + people))
+    assert dates == {"First": str(MONDAY), "Second": str(workday(1)), "Third": str(workday(5))}
+
+
+def test_a_task_is_not_handed_to_a_colleague_whose_day_is_full(cli, write):
+    due = {"scheduled": MONDAY, "deadline": MONDAY}
+    text = tasks(4, "1d", allocate="ann", **due) + task("Theirs", "1d", allocate="bo", **due)
+    answer = cli.json("replan", write(plan() + text), *TODAY, "--apply")
+    assert answer["proposals"] == []
+    assert [each["rule"] for each in answer["findings"]] == ["not-levelled"] * 3
