@@ -55,7 +55,11 @@ def test_a_file_that_is_no_model_is_explained(model_named, write):
 
 @needs_extra
 def test_the_daemon_outlives_its_model(watch, write, home):
-    finished = "* DONE Move\n** DONE Pack\n** DONE Drive\nOutcome: the piano stayed behind.\n"
+    # A small model is asked only where it has sentences to choose from.
+    finished = (
+        "* DONE Move\n** DONE Pack\nMaybe ten boxes. It came to 12 boxes. Back hurts.\n"
+        "** DONE Drive\nOutcome: the piano stayed behind.\n"
+    )
     plan = write(finished.replace("DONE", "TODO"))
     broken = write("not a model", "broken.gguf")
     daemon = watch(home, "--model", f"local/{broken}")

@@ -19,8 +19,10 @@ PROVIDERS = ["openai", "anthropic", "ollama"]
 
 
 @pytest.fixture
-def ask(cli, write, server):
+def ask(cli, write, server, config):
     def ask(*script, provider="openai"):
+        if provider == "ollama":
+            config('model_size = "large"')  # a small model is not asked to word a summary
         server.script = list(script)
         result = cli.json("compress", write(PLAN), *server.flags(provider))
         (proposal,) = result["proposals"]

@@ -98,6 +98,8 @@ def test_a_long_audit_goes_through_every_blocked_branch(cli, write, server):
         len([f for f in cli.json("audit", plan, *server.flags())["findings"] if f["verdict"]]) == 60
     )
     assert all(f"[waiting] Letter {n}\\n" in server.sent for n in range(60))
-    assert (
-        len({request["messages"][0]["content"] for request in server.requests}) == 1
-    )  # so that caches hit
+    # The review of the whole plan is another question, with instructions of its own.
+    instructions = [request["messages"][0]["content"] for request in server.requests]
+    for_verdicts = [text for text in instructions if '"required":["changes"]' not in text]
+    assert len(for_verdicts) == 60
+    assert len(set(for_verdicts)) == 1  # so that caches hit
