@@ -85,7 +85,8 @@ class HorizonChecks:
 
         next_move = datetime.max
         for task, due in part.due.items():
-            if not task.is_open:
+            # A task may wait for one in an archive, which is not watched.
+            if not task.is_open or task.file not in before:
                 continue
             horizon = horizon_of(due, limits)
             self._horizons[task.file.path][task.key] = horizon

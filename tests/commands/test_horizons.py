@@ -183,3 +183,9 @@ def test_clocked_time_is_no_longer_work_to_do(cli, write):
         f"* TODO Job\nDEADLINE: <2027-01-05>\n:PROPERTIES:\n:Effort: 4:00\n:END:\n{clock}\n"
     )
     assert cli.json("horizons", plan, "--today", "2027-01-04")["horizons"][0]["work_minutes"] == 60
+
+
+def test_a_wait_for_an_archived_task_does_not_upset_the_daemons_look(write):
+    write("* TODO Old\n:PROPERTIES:\n:ID: old\n:END:\n", "plan.org_archive")
+    plan = write("* TODO New\nDEADLINE: <2099-01-05 Mon>\n:PROPERTIES:\n:BLOCKER: old\n:END:\n")
+    assert HorizonChecks(lambda reactions: None).look(new_session(), [plan.resolve()]) > 0
