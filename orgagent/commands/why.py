@@ -10,7 +10,16 @@ from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts import doubts_about
-from orgagent.plan.explanation import Account, Citation, Fact, Mode, Sentence, at, plan_sentences
+from orgagent.plan.explanation import (
+    Account,
+    Citation,
+    Fact,
+    Mode,
+    Sentence,
+    at,
+    plan_sentences,
+    with_caveats,
+)
 from orgagent.plan.forest import Forest
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
@@ -110,7 +119,7 @@ def _explain(
     answer.moves = [
         each for each in answer.moves if each.move != "closure" or places.isdisjoint(each.sources)
     ]
-    answer.moves += _caveats(session, forest, task, reported)
+    answer.moves = with_caveats(answer.moves, _caveats(session, forest, task, reported), mode)
     return answer
 
 

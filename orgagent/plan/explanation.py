@@ -16,8 +16,7 @@ from orgagent.plan.task import Task
 Mode = Literal["brief", "explain", "paragraph", "example", "walkthrough"]
 Role = Literal["anchor", "support", "relation", "transition", "closure"]
 
-_SENTENCES_IN_EXPLAIN = 3
-_SENTENCES_IN_PARAGRAPH = 5
+_MOST_SENTENCES = {"brief": 1, "explain": 3, "example": 4, "paragraph": 5}
 
 
 class Citation(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -95,6 +94,15 @@ def plan_sentences(account: Account, mode: Mode) -> list[Sentence]:
     )
 
 
+def with_caveats(sentences: list[Sentence], caveats: list[Sentence], mode: Mode) -> list[Sentence]:
+    """Add caveats within the mode's length. They take the place of the last sentences."""
+    if mode == "walkthrough":
+        return sentences + caveats
+    length = _MOST_SENTENCES[mode]
+    caveats = caveats[: length - 1]
+    return sentences[: length - len(caveats)] + caveats
+
+
 def _in_one_sentence(account: Account) -> Sentence:
     text = account.anchor.text
     sources = account.anchor.sources
@@ -106,9 +114,8 @@ def _in_one_sentence(account: Account) -> Sentence:
 
 def _spare_sentences(account: Account, mode: Mode) -> int:
     """How many sentences are left after those that are always said."""
-    length = _SENTENCES_IN_PARAGRAPH if mode == "paragraph" else _SENTENCES_IN_EXPLAIN
     always = (account.anchor, account.relation, account.closure)
-    return length - sum(fact is not None for fact in always)
+    return _MOST_SENTENCES[mode] - sum(fact is not None for fact in always)
 
 
 def _each_fact_once(roles: dict[Role, Sequence[Fact | None]]) -> list[Sentence]:

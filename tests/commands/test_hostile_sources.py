@@ -123,7 +123,7 @@ def test_the_parameters_of_a_method(cli, write):
             "--goal",
             "Plan a trip to Rome",
             "--set",
-            f"place={text}",
+            f"place=Oslo {text}",
             "--apply",
             code=None,
         )

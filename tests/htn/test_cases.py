@@ -214,7 +214,7 @@ def test_only_rules_whose_inputs_changed_are_evaluated(write, rule, config):
 
 def test_a_rule_with_an_unknown_condition_asks_first(write, rule, config):
     config('autonomy = "full"')
-    rule("tell", "#+TRIGGER: done\n#+MATCH: release\n#+CONDITION: public\n* Steps\n** Announce\n")
+    rule("news", "#+TRIGGER: done\n#+MATCH: release\n#+CONDITION: public\n* Steps\n** Announce\n")
     path = write("* DONE Ship :release:\n")
     finished("Ship")
     assert "Announce" not in path.read_text()
