@@ -1,7 +1,10 @@
 """`eval` marks answers fairly, and keeps its two halves apart."""
 
+import os
 import re
 from pathlib import Path
+
+import pytest
 
 from orgagent.commands import eval_cases
 from tests.support import ROOT
@@ -34,6 +37,19 @@ def test_a_change_to_the_wrong_task_is_counted(cli, server):
     server.script = [{"changes": [{**blank, "kind": "done", "tasks": ["t1"]}]}]
     _, model = cli.json("eval", "--only", "tell", "--limit", 2, *server.flags())["scores"]
     assert (model["right_tells"], model["wrong_tasks_touched"]) == ([1, 2], 1)
+
+
+@pytest.mark.real_model
+def test_a_few_cases_go_through_the_local_model(cli, config, record_property):
+    if not (file := os.environ.get("ORGAGENT_TEST_GGUF")):
+        pytest.skip("ORGAGENT_TEST_GGUF names no model")
+    config("model_timeout = 600")
+    result = cli.json("eval", "--limit", 1, "--model", f"local/{file}")
+    model = result["scores"][1]
+    record_property("scores", {name: model[name] for name in SCORES})
+    valid, asked = model["valid_replies"]
+    assert valid == asked >= 3
+    assert not result["warnings"]
 
 
 def test_no_question_holds_a_case():

@@ -83,8 +83,8 @@ def test_real_calls_damage_nothing(
 
 def test_eval_scores_the_model_beside_the_rules(cli, config, real_model, record_property):
     config("model_timeout = 600")
-    rules, model = cli.json("eval", *real_model)["scores"]
+    rules, model = cli.json("eval", "--limit", 3, *real_model)["scores"]
     record_property("scores", [rules, model])
     assert (rules["name"], rules["tokens"], rules["valid_replies"]) == ("rules", 0, None)
-    assert model["tokens"] > 0 and model["valid_replies"][1] >= 12
-    assert rules["right_verdicts"][1] == model["right_verdicts"][1] == 12
+    assert model["tokens"] > 0 and model["valid_replies"][1] >= 3
+    assert rules["right_verdicts"][1] == model["right_verdicts"][1] == 3

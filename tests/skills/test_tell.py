@@ -211,6 +211,7 @@ def test_a_small_model_is_asked_only_what_the_rules_cannot_tell(tell, server, co
     config('model_size = "small"')
     server.script = [{"answer": "A"}, {"answer": "cancel"}]
     assert changes(tell("cake ordered", *server.flags())) == [("done", "Order the cake")]
+    assert changes(tell("it's done", *server.flags())) == []
     assert not server.requests
     assert changes(tell("no venue for us", *server.flags())) == [("cancel", "Book the hall")]
 

@@ -26,7 +26,7 @@ Break the goal into at most five steps, in the order of doing. The last step fin
 Each title is a short, concrete action, in the language of the goal. Cover what the notes mention. \
 Effort is the working time of the step."""
 _LIMITS = (
-    "a small model gives rough steps, with no dependencies, dates or DONE_WHEN; "
+    "a small model gives rough steps, often in English, with no dependencies or DONE_WHEN; "
     "read them before you accept them"
 )
 

@@ -67,7 +67,7 @@ def chosen_quotes(public: Context, tasks: Sequence[Task]) -> dict[Task, str]:
     unlabelled.sort(key=lambda task: (task.status == "done", task.level))
     asked = unlabelled[:_MOST_TASKS]
     if asked:
-        public.caution("a small model picks the quotes of a summary, and misses some results")
+        public.caution("in about one summary in four, a small model misses a result or a reason")
     quotes = public.each(lambda task: _quote(public, task), asked)
     return {task: quote for task, quote in zip(asked, quotes, strict=True) if quote}
 

@@ -93,6 +93,11 @@ def ranked(said: str, tasks: Sequence[Task]) -> list[Candidate]:
     return sorted(found, key=lambda candidate: -candidate.score)
 
 
+def has_a_topic(said: str) -> bool:
+    """Whether it has any word that could tell one task from another. "It's done" has none."""
+    return not set(stems(without_days(said))) <= set(stems(_COMMAND_WORDS))
+
+
 def best_of(candidates: Sequence[Candidate]) -> tuple[Task, ...]:
     """Return the tasks whose titles are named equally well. With several, the words cannot tell."""
     named = [candidate for candidate in candidates if candidate.in_title]

@@ -11,7 +11,14 @@ from functools import cached_property
 
 from orgagent.api import Context, Task
 from orgagent.skills.tell import cues, small_model
-from orgagent.skills.tell.candidates import Candidate, all_about, best_of, ranked, stems
+from orgagent.skills.tell.candidates import (
+    Candidate,
+    all_about,
+    best_of,
+    has_a_topic,
+    ranked,
+    stems,
+)
 from orgagent.skills.tell.dates import absence_named, day_named
 from orgagent.skills.tell.instructions import Instruction, Kind, Reading, Unclear, which_task
 
@@ -96,7 +103,7 @@ class Statement:
             return self._reading(kind, named)
 
         by_rule = kind, named
-        if not named and kind not in ("add", "away"):
+        if not named and kind not in ("add", "away") and has_a_topic(self.said):
             named = small_model.task_meant(self.context, self.said, self._choices())
             first = named[0] if named else None
             kind = cues.kind_of(self.said, first, names_a_day)
