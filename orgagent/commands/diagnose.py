@@ -24,7 +24,7 @@ from orgagent.workspace.config import Positive
 from orgagent.workspace.work_settings import WorkSettings
 
 if TYPE_CHECKING:
-    from orgagent.diagnosis.suspects import Case
+    from orgagent.diagnosis.suspects import FailureCase
 
 _EXPLANATIONS_SHOWN = 8
 _MOST_PROBES = 50
@@ -186,12 +186,12 @@ class _Prober:
         self._measured_seconds = Ledger(session.journal).check_seconds()
         self._inconclusive: set[Task] = set()
 
-    def best_for(self, case: "Case") -> _ProbeCandidate | None:
+    def best_for(self, case: "FailureCase") -> _ProbeCandidate | None:
         """The read-only check that is best run next in one case, if any would help."""
         candidates = [self._candidate(case, task) for task in case.probes if self._may_probe(task)]
         return min(candidates, key=_ProbeCandidate.rank, default=None)
 
-    def run_next(self, cases: Iterable["Case"]) -> bool:
+    def run_next(self, cases: Iterable["FailureCase"]) -> bool:
         """Run the best probe of the first case that has a bound one, and say if there was any."""
         if len(self.observations) == _MOST_PROBES:
             return False
@@ -208,7 +208,7 @@ class _Prober:
         checks = map(self._settings.check, checks_of(task))
         return all(check.read_only for check in checks if check)
 
-    def _candidate(self, case: "Case", task: Task) -> _ProbeCandidate:
+    def _candidate(self, case: "FailureCase", task: Task) -> _ProbeCandidate:
         names = list(dict.fromkeys(checks_of(task)))
         costs = [self._known_seconds(name) for name in names]
         seconds = sum(cost or _UNMEASURED_SECONDS for cost in costs)
@@ -247,7 +247,7 @@ class _Prober:
             self.observations.append(Observation(*naming(task), passed=last.succeeded))
 
 
-def _explained(case: "Case", best: _ProbeCandidate | None) -> Explained:
+def _explained(case: "FailureCase", best: _ProbeCandidate | None) -> Explained:
     return Explained(
         failures=_named(case.conflicts),
         diagnoses=list(map(_named, case.diagnoses)),

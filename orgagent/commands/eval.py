@@ -10,7 +10,7 @@ import msgspec
 
 from orgagent.agent.session import Session
 from orgagent.commands.eval_cases.cases import DAY, Case, Half, Topic, read_cases, run_case
-from orgagent.commands.eval_cases.marking import Mark, mark
+from orgagent.commands.eval_cases.marking import Grade, mark
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import ChoosingModel, Result, flag
 from orgagent.errors import OrgagentError
@@ -126,7 +126,7 @@ def isolated(session: Session, model: str | None) -> Session:
 def _score(session: Session, request: EvalRequest, warnings: list[str]) -> EvalScore:
     """Run the cases, and add to `warnings` if the model cannot be reached."""
     name = session.config.model or "rules"
-    marks: dict[Topic, list[Mark]] = {topic: [] for topic in get_args(Topic)}
+    marks: dict[Topic, list[Grade]] = {topic: [] for topic in get_args(Topic)}
     seconds = {}
     misses = []
     for topic in [request.only] if request.only else marks:
@@ -155,17 +155,17 @@ def _score(session: Session, request: EvalRequest, warnings: list[str]) -> EvalS
     )
 
 
-def _run_and_mark(session: Session, case: Case, warnings: list[str]) -> Mark:
+def _run_and_mark(session: Session, case: Case, warnings: list[str]) -> Grade:
     outcome = run_case(session, case)
     for failure in outcome.model_failures:
         if failure.is_unavailable and failure.message not in warnings:
             warnings.append(failure.message)
     if outcome.model_failures:  # the rules have answered for the model, which earns it no mark
-        return Mark(is_right=False, answer=outcome.model_failures[0].message)
+        return Grade(is_right=False, answer=outcome.model_failures[0].message)
     return mark(case, outcome)
 
 
-def _right(marks: Sequence[Mark]) -> RightOutOf:
+def _right(marks: Sequence[Grade]) -> RightOutOf:
     return RightOutOf(sum(each.is_right for each in marks), len(marks))
 
 

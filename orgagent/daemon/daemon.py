@@ -38,7 +38,7 @@ _CLEAN_UP_EVERY = timedelta(days=1)
 _REPLIES_KEPT = timedelta(days=90)
 
 
-class Call(NamedTuple):
+class ClientCall(NamedTuple):
     """A command that a client has sent, by which it can be cancelled."""
 
     peer: Peer
@@ -123,7 +123,7 @@ class Daemon:
         return document_at(self.buffers, path)
 
     def session(
-        self, config: Config, today: date | None = None, call: Call | None = None
+        self, config: Config, today: date | None = None, call: ClientCall | None = None
     ) -> Session:
         """A session that shares the daemon's parsed files, unless it reads them differently."""
         workspace = self.workspace
@@ -159,7 +159,7 @@ class Daemon:
     def cancel_calls(self, peer: Peer, number: int | None = None) -> None:
         """Stop one command of a client, or with no number all of them."""
         for call, session in list(self._sessions.items()):
-            if isinstance(call, Call) and call.peer is peer and number in (None, call.number):
+            if isinstance(call, ClientCall) and call.peer is peer and number in (None, call.number):
                 session.cancelled.set()
 
     def cancel_unattended(self) -> None:

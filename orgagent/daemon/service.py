@@ -14,7 +14,7 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Request, Result
 from orgagent.commands.shared.changes import Changes
 from orgagent.daemon.buffers import Update
-from orgagent.daemon.daemon import Call, Daemon
+from orgagent.daemon.daemon import ClientCall, Daemon
 from orgagent.daemon.event_loop import in_thread
 from orgagent.daemon.wire import PROTOCOL, Json, Method, Peer
 from orgagent.errors import OrgagentError, Stale
@@ -97,7 +97,7 @@ class Service:
             request = msgspec.convert(message.get("request") or {}, command.request, strict=False)
         except msgspec.ValidationError as error:
             raise OrgagentError(f"bad request for {message['name']}: {error}") from None
-        call = Call(client, message.get("id"))
+        call = ClientCall(client, message.get("id"))
         config = request.configure(self._config_for(client, message.get("also") or []))
         session = self._daemon.session(config, request.today, call)
         session.progress = lambda text: _show_progress(call, text)
@@ -230,6 +230,6 @@ def _reply(result: Result, request: Request, message: Json) -> Json:
     return {"value": value, "rows": out.rows, "warnings": result.warnings}
 
 
-def _show_progress(call: Call, text: str) -> None:
+def _show_progress(call: ClientCall, text: str) -> None:
     with suppress(OrgagentError):
         call.peer.tell("progress", {"id": call.number, "text": text})

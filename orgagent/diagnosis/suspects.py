@@ -25,7 +25,7 @@ MOST_DIAGNOSES = 200
 _SUCCEEDED = ("done", "closed")
 
 
-class Case(NamedTuple):
+class FailureCase(NamedTuple):
     """Failures that share suspects. Other cases have other causes."""
 
     conflicts: dict[Task, set[Task]]  # each failure, and its suspects
@@ -57,7 +57,7 @@ def diagnose(
     trust_old: bool = True,
     most_faults: int = MOST_FAULTS,
     most: int = MOST_DIAGNOSES,
-) -> list[Case]:
+) -> list[FailureCase]:
     """Group the failures into cases, and find up to `most` diagnoses for each.
 
     `fresh` says which tasks' checks have passed or failed since. Without `trust_old`, no earlier
@@ -85,7 +85,7 @@ def diagnose(
     cases = []
     for group in _group_overlapping(conflicts):
         found = hitting_sets([conflicts[task] for task in group], most_faults, most)
-        case = Case(
+        case = FailureCase(
             conflicts={task: set(suspects.tasks_in(conflicts[task])) for task in group},
             diagnoses=list(map(suspects.tasks_in, found.sets)),
             cut_short=found.cut_short,

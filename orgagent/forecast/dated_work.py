@@ -27,7 +27,7 @@ class DatedSteps(NamedTuple):
     by_length: Set[int] = frozenset()  # they take their length, whatever the rate of closing
 
 
-class _DatedTask(NamedTuple):
+class _CompetingTask(NamedTuple):
     day: date
     task: Task
 
@@ -65,21 +65,21 @@ def competing_tasks(
     return found
 
 
-def _coming_deadlines(forest: Forest, today: date) -> list[_DatedTask]:
+def _coming_deadlines(forest: Forest, today: date) -> list[_CompetingTask]:
     found = []
     for file in forest.files.values():
         for task in file.matching(_DEADLINE):
             day = deadline_of(task)
             if day and day >= today and _is_forecast(forest, task):
-                found.append(_DatedTask(day, task))
+                found.append(_CompetingTask(day, task))
     return sorted(found, key=attrgetter("day"))
 
 
-def _coming_work(forest: Forest, team: Team, today: date) -> list[_DatedTask]:
+def _coming_work(forest: Forest, team: Team, today: date) -> list[_CompetingTask]:
     found = list(forest.derived(_coming_deadlines, today))
     for booking in bookings(forest, team, today):
         if _is_forecast(forest, booking.task):
-            found.append(_DatedTask(booking.day, booking.task))
+            found.append(_CompetingTask(booking.day, booking.task))
     return sorted(found, key=attrgetter("day"))
 
 

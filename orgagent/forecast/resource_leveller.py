@@ -37,7 +37,7 @@ _MARGIN = 0.05
 _LEAST_GAIN = 0.05
 
 
-class Candidate(NamedTuple):
+class ScoredSchedule(NamedTuple):
     """One levelled schedule, simulated and scored."""
 
     name: str
@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
     unfit_weight: float  # their number, with each doubled for each grade of priority
     moved: int  # how many of the user's dates it changes
 
-    def beats(self, other: "Candidate") -> bool:
+    def beats(self, other: "ScoredSchedule") -> bool:
         """Whether more of the work fits, or else fewer dates move, or else it is less late."""
         if (self.unfit_weight, self.moved) != (other.unfit_weight, other.moved):
             return (self.unfit_weight, self.moved) < (other.unfit_weight, other.moved)
@@ -92,14 +92,14 @@ class Leveller:
         has_time_or_range = ":" in stamp or "--" in stamp
         return has_time_or_range or not self._outlook.team.calendar.is_working_day(step.not_before)
 
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list[ScoredSchedule]:
         """Return the distinct candidates, with the one to propose first."""
-        found: list[Candidate] = []
+        found: list[ScoredSchedule] = []
         for name, (scenario, unfit) in self._scenarios():
             if any(scenario == other.scenario for other in found):
                 continue
             samples = self._forecaster.run(scenario)
-            candidate = Candidate(
+            candidate = ScoredSchedule(
                 name=name,
                 scenario=scenario,
                 samples=samples,

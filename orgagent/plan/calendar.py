@@ -23,7 +23,7 @@ _USUAL_START = timedelta(hours=9)
 _USUAL_HOURS = 8
 
 
-class Period(NamedTuple):
+class TimeSpan(NamedTuple):
     """A stretch of local time. It does not include its end."""
 
     start: datetime
@@ -34,7 +34,7 @@ class Period(NamedTuple):
         return int((self.end - self.start).total_seconds()) // 60
 
 
-class Hours(NamedTuple):
+class WorkingHours(NamedTuple):
     """A part of every working day, counted from midnight."""
 
     start: timedelta
@@ -51,13 +51,13 @@ def days_from(first: date, last: date) -> list[date]:
     return [first + timedelta(offset) for offset in range((last - first).days + 1)]
 
 
-def read_hours(text: str) -> Hours:
+def read_hours(text: str) -> WorkingHours:
     """Parse a part of a day, such as `09:00-12:30`."""
     if found := _HOURS.fullmatch(text):
         start = timedelta(hours=int(found[1]), minutes=int(found[2]))
         end = timedelta(hours=int(found[3]), minutes=int(found[4]))
         if start < end <= _WHOLE_DAY:
-            return Hours(start, end)
+            return WorkingHours(start, end)
     raise OrgagentError(f"{text!r} is no part of a day", "write it like 09:00-12:30")
 
 
@@ -94,7 +94,7 @@ class Calendar(NamedTuple):
     hours_per_day: float = _USUAL_HOURS
     working_days: frozenset[int] = frozenset(range(5))  # Monday is 0
     days_off: tuple[tuple[date, date], ...] = ()  # the first and last day of each break
-    working_hours: tuple[Hours, ...] = ()  # in order; with none, work starts at nine
+    working_hours: tuple[WorkingHours, ...] = ()  # in order; with none, work starts at nine
     ics_files: tuple[str, ...] = ()
     # The minutes that appointments take of each day, where `schedule.free_time` has added them.
     taken: tuple[tuple[date, int], ...] = ()
@@ -137,7 +137,7 @@ class Calendar(NamedTuple):
             return False
         return not any(first <= day <= last for first, last in self.days_off)
 
-    def work_periods(self, day: date) -> list[Period]:
+    def work_periods(self, day: date) -> list[TimeSpan]:
         """The times of a day that are meant for work."""
         if not self.is_working_day(day):
             return []
@@ -145,8 +145,8 @@ class Calendar(NamedTuple):
         if not parts:
             length = timedelta(minutes=round(self.hours_per_day * 60))
             start = min(_USUAL_START, _WHOLE_DAY - length)
-            parts = (Hours(start, start + length),)
-        return [Period(midnight(day) + part.start, midnight(day) + part.end) for part in parts]
+            parts = (WorkingHours(start, start + length),)
+        return [TimeSpan(midnight(day) + part.start, midnight(day) + part.end) for part in parts]
 
     def work_minutes(self, now: datetime, until: datetime) -> float:
         """How many minutes can be worked between two moments, outside appointments."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from orgagent.plan.agenda import agenda_entries, has_timed_entries, timed_entries
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry
-from orgagent.plan.calendar import END_OF_DAY, Period, days_from, midnight
+from orgagent.plan.calendar import END_OF_DAY, TimeSpan, days_from, midnight
 from orgagent.plan.durations import is_coarse
 from orgagent.plan.forest import Forest
 from orgagent.plan.ranking import Urgency
@@ -28,7 +28,7 @@ class TaskBlock(NamedTuple):
     """A time at which to work on a task."""
 
     task: Task
-    period: Period
+    period: TimeSpan
 
 
 class Shortfall(NamedTuple):
@@ -70,13 +70,13 @@ class DailyPlan:
         self.free_time = FreeTime(forest, team.calendar, days_later(self.today, -1), self._limit)
 
         self._timed_files = list(filter(has_timed_entries, forest.files.values()))
-        self._fixed: dict[Task, Period] = {}  # the first set time of each task
-        self._periods: dict[date, list[Period]] = {}
+        self._fixed: dict[Task, TimeSpan] = {}  # the first set time of each task
+        self._periods: dict[date, list[TimeSpan]] = {}
         for day in days_from(self.today, self._limit):
             free = self.free_time.periods(day, self.now)
             self._periods[day] = subtract(free, self._set_times(day))
 
-        self._span = Period(self.now, datetime.combine(self._limit, END_OF_DAY))
+        self._span = TimeSpan(self.now, datetime.combine(self._limit, END_OF_DAY))
         self.jobs = DailyJobs(forest, self.times, team, self._span, self._fixed, excluded)
         self._add_jobs()
         periods = [period for periods in self._periods.values() for period in periods]
@@ -105,7 +105,7 @@ class DailyPlan:
         """Whether a timestamp gives it an hour that is still ahead."""
         return task in self._fixed
 
-    def _set_times(self, day: date) -> list[Period]:
+    def _set_times(self, day: date) -> list[TimeSpan]:
         """The hours that are still ahead of the tasks that are scheduled for a time of this day."""
         periods = []
         for file in self._timed_files:
@@ -223,7 +223,7 @@ class DailyPlan:
                 taken[self.jobs.tasks[index]] += job.minutes
         if not taken:
             for day in days_from(self.today, due.date()):
-                for task, minutes in self.free_time.minutes_by_task(day, Period(self.now, due)):
+                for task, minutes in self.free_time.minutes_by_task(day, TimeSpan(self.now, due)):
                     taken[task] += minutes
         return max(taken, key=taken.__getitem__, default=None)
 

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 from orgagent.org.timestamps import clocks
 from orgagent.plan.agenda import is_habit
-from orgagent.plan.calendar import Period, midnight
+from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.durations import UNKNOWN_MINUTES, duration, estimate
 from orgagent.plan.forest import Forest
@@ -15,7 +15,7 @@ from orgagent.plan.ranking import Urgency
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import ME, Team
 from orgagent.plan.timeline import SET_ASIDE, Timeline, is_settled
-from orgagent.schedule.day_plan import Job
+from orgagent.schedule.day_plan import DayJob
 
 STEP_MINUTES = 5  # a plan's times are multiples of this
 _TO_WRAP_UP = 15  # minutes, for a task that has used up its estimate
@@ -35,15 +35,15 @@ class DailyJobs:
         forest: Forest,
         times: Timeline,
         team: Team,
-        span: Period,
-        fixed: Mapping[Task, Period],
+        span: TimeSpan,
+        fixed: Mapping[Task, TimeSpan],
         excluded: Set[Task],
     ) -> None:
         """Only the deadlines in `span` count, which begins now.
 
         `fixed` has the tasks that have their hours already. `excluded` ones get no job.
         """
-        self.jobs: list[Job] = []
+        self.jobs: list[DayJob] = []
         self.tasks: list[Task] = []  # of each job
         self.index: dict[Task, int | None] = {}
         self._forest = forest
@@ -79,7 +79,7 @@ class DailyJobs:
             return
         first = self.jobs[index]
         rank = (Urgency.TODAY, *first.rank[1:])
-        self.jobs.append(Job(first.minutes, [index], midnight(day), rank=rank))
+        self.jobs.append(DayJob(first.minutes, [index], midnight(day), rank=rank))
         self.tasks.append(task)
 
     def is_work(self, task: Task) -> bool:
@@ -132,7 +132,7 @@ class DailyJobs:
         waiters = self._times.part_of(group).waiters
         return not any(node in waiters for node in group.lineage())
 
-    def _job(self, task: Task, after: list[int]) -> Job:
+    def _job(self, task: Task, after: list[int]) -> DayJob:
         part = self._times.part_of(task)
         urgency, priority, effective_due, unblocks, _ = part.ranked(task)
         has_own_deadline = task in part.due and task not in part.cause
@@ -155,7 +155,7 @@ class DailyJobs:
         if task.is_clocked_in:
             wanted_from = datetime.min
         rank = (-1 if task.is_clocked_in else urgency, priority, effective_due, unblocks)
-        return Job(minutes, after, release, due, wanted_from, rank, priority)
+        return DayJob(minutes, after, release, due, wanted_from, rank, priority)
 
     def minutes_left(self, task: Task) -> int:
         """Its estimate or the stand-in for one, less the time that is clocked on it."""
@@ -189,7 +189,7 @@ class DailyJobs:
         for start, minutes in clocks(task.body):
             is_today = start is not None and start.date() == self._now.date()
             if minutes is None and start and is_today:
-                spent += max(Period(start, self._now).minutes, 0)
+                spent += max(TimeSpan(start, self._now).minutes, 0)
             elif minutes and (is_today or not task.repeats):
                 spent += minutes
         return spent

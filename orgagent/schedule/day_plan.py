@@ -16,14 +16,14 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from orgagent.plan.calendar import Period
+from orgagent.plan.calendar import TimeSpan
 
 _NO_DEADLINE = 10**15
 _SPLIT_FROM = 90  # minutes; a shorter job is split only to meet a deadline
 _SHORTEST_PART = 45  # minutes
 
 
-class Job(NamedTuple):
+class DayJob(NamedTuple):
     """Some work. One of no length marks a moment, such as the end of a project."""
 
     minutes: int
@@ -39,13 +39,13 @@ class WorkBlock(NamedTuple):
     """Unbroken work on one job."""
 
     job: int
-    period: Period
+    period: TimeSpan
 
 
 class FreeMinutes:
     """Converts between moments and the number of free minutes before them."""
 
-    def __init__(self, periods: Sequence[Period]) -> None:
+    def __init__(self, periods: Sequence[TimeSpan]) -> None:
         self.periods = periods
         self.offsets = [0, *accumulate(period.minutes for period in periods)]
         self._ends = [period.end for period in periods]
@@ -55,7 +55,7 @@ class FreeMinutes:
         index = bisect_right(self._ends, moment)
         if index == len(self.periods) or moment <= self.periods[index].start:
             return self.offsets[index]
-        return self.offsets[index] + Period(self.periods[index].start, moment).minutes
+        return self.offsets[index] + TimeSpan(self.periods[index].start, moment).minutes
 
     def end_of(self, minutes: int) -> datetime | None:
         """The moment at which so many free minutes have passed. None if there are fewer."""
@@ -86,7 +86,7 @@ def _is_feasible(demand: Counter[_Window]) -> bool:
 class DayPlanner:
     """Plans jobs into periods of free time. `missed` has those whose deadlines it gave up."""
 
-    def __init__(self, jobs: Sequence[Job], periods: Sequence[Period]) -> None:
+    def __init__(self, jobs: Sequence[DayJob], periods: Sequence[TimeSpan]) -> None:
         self.jobs = jobs
         self.time = FreeMinutes(periods)
         # No job can start before those that it waits for can.
@@ -184,7 +184,7 @@ class DayPlanner:
             for block in filler.fill(period, offset):
                 last = blocks[-1] if blocks else None
                 if last and last.job == block.job and last.period.end == block.period.start:
-                    blocks[-1] = WorkBlock(block.job, Period(last.period.start, block.period.end))
+                    blocks[-1] = WorkBlock(block.job, TimeSpan(last.period.start, block.period.end))
                 else:
                     blocks.append(block)
         return blocks
@@ -215,7 +215,7 @@ class _Filler:
     """Chooses block after block, and keeps count of the work that is left."""
 
     def __init__(
-        self, jobs: Sequence[Job], releases: list[int], deadlines: list[int], time: FreeMinutes
+        self, jobs: Sequence[DayJob], releases: list[int], deadlines: list[int], time: FreeMinutes
     ) -> None:
         self._jobs = jobs
         self._releases = releases
@@ -236,7 +236,7 @@ class _Filler:
             if not (job.minutes or job.after):
                 self._finish(index)
 
-    def fill(self, period: Period, offset: int) -> Iterator[WorkBlock]:
+    def fill(self, period: TimeSpan, offset: int) -> Iterator[WorkBlock]:
         """The blocks of a period, before which there are `offset` free minutes."""
         now = offset
         end = offset + period.minutes
@@ -244,7 +244,7 @@ class _Filler:
             job, minutes = self._choose(now, end - now)
             if job is not None:
                 start = period.start + timedelta(minutes=now - offset)
-                yield WorkBlock(job, Period(start, start + timedelta(minutes=minutes)))
+                yield WorkBlock(job, TimeSpan(start, start + timedelta(minutes=minutes)))
                 self._work(job, minutes)
             now += minutes
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from orgagent.errors import OrgagentError
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry, Appointments
-from orgagent.plan.calendar import Calendar, Period, days_from, midnight
+from orgagent.plan.calendar import Calendar, TimeSpan, days_from, midnight
 from orgagent.plan.durations import UNKNOWN_MINUTES, estimate
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
@@ -42,7 +42,7 @@ class FreeTime:
         for file in forest.files.values():
             if appointments := file.derived(Appointments):
                 self._files.append(appointments)
-        self._busy: dict[date, list[Period]] = {}
+        self._busy: dict[date, list[TimeSpan]] = {}
 
     def _read_events(self, name: str, first: date, last: date) -> None:
         from orgagent.schedule.ics import events_between  # its libraries are slow to import
@@ -68,7 +68,7 @@ class FreeTime:
             and (event.period.end > start or event.period.start == start)
         ]
 
-    def busy(self, day: date) -> list[Period]:
+    def busy(self, day: date) -> list[TimeSpan]:
         """The time that the appointments of a day take. It may run on into the next."""
         if day not in self._busy:
             periods = [event.period for event in self.events_on(day) if event.is_busy]
@@ -76,23 +76,23 @@ class FreeTime:
             self._busy[day] = periods
         return self._busy[day]
 
-    def minutes_by_task(self, day: date, within: Period) -> Iterator[tuple[Task, int]]:
+    def minutes_by_task(self, day: date, within: TimeSpan) -> Iterator[tuple[Task, int]]:
         """The working minutes that each of a day's Org appointments takes of a period."""
-        outside = [Period(datetime.min, within.start), Period(within.end, datetime.max)]
+        outside = [TimeSpan(datetime.min, within.start), TimeSpan(within.end, datetime.max)]
         hours = subtract(self.calendar.work_periods(day), outside)
         for task, period in self._appointments(day):
             if minutes := total_minutes(hours) - total_minutes(subtract(hours, [period])):
                 yield task, minutes
 
-    def _appointments(self, day: date) -> Iterator[tuple[Task, Period]]:
+    def _appointments(self, day: date) -> Iterator[tuple[Task, TimeSpan]]:
         for appointments in self._files:
             for entry in appointments.on(day):
                 if period := busy_period(entry, day, self.calendar):
                     yield entry.task, period
 
-    def periods(self, day: date, after: datetime = datetime.min) -> list[Period]:
+    def periods(self, day: date, after: datetime = datetime.min) -> list[TimeSpan]:
         """The free times of a day, in order."""
-        past = Period(datetime.min, after)
+        past = TimeSpan(datetime.min, after)
         taken = [past, *self.busy(days_later(day, -1)), *self.busy(day)]
         return subtract(self.calendar.work_periods(day), taken)
 
@@ -101,7 +101,7 @@ class FreeTime:
         return total_minutes(self.periods(day, after))
 
 
-def busy_period(entry: AgendaEntry, day: date, calendar: Calendar) -> Period | None:
+def busy_period(entry: AgendaEntry, day: date, calendar: Calendar) -> TimeSpan | None:
     """The time that an appointment takes of a day. One with no end lasts its Effort, or an hour."""
     task = entry.task
     if task.is_cancelled or task.status == "someday" or FREE_TAG in task.all_tags:
@@ -112,17 +112,17 @@ def busy_period(entry: AgendaEntry, day: date, calendar: Calendar) -> Period | N
         if is_window or (entry.last_day - entry.day).days >= _LONGEST_ABSENCE:
             return None
         if entry.time is None:
-            return Period(midnight(day), midnight(day) + _ONE_DAY)
+            return TimeSpan(midnight(day), midnight(day) + _ONE_DAY)
     if entry.time is None:
         return None
     start = midnight(day) + entry.time.start
     if entry.time.end is not None:
-        return Period(start, midnight(day) + entry.time.end)
+        return TimeSpan(start, midnight(day) + entry.time.end)
     minutes = estimate(task, calendar.hours_per_day) or UNKNOWN_MINUTES
-    return Period(start, start + timedelta(minutes=round(min(minutes, _MINUTES_A_DAY))))
+    return TimeSpan(start, start + timedelta(minutes=round(min(minutes, _MINUTES_A_DAY))))
 
 
-def subtract(periods: Iterable[Period], taken: Iterable[Period]) -> list[Period]:
+def subtract(periods: Iterable[TimeSpan], taken: Iterable[TimeSpan]) -> list[TimeSpan]:
     """What is left of some periods that are in order, outside others that may overlap."""
     in_order = sorted(other for other in taken if other.start < other.end)
     left = []
@@ -131,14 +131,14 @@ def subtract(periods: Iterable[Period], taken: Iterable[Period]) -> list[Period]
             if other.start >= end:
                 break
             if other.start > start:
-                left.append(Period(start, other.start))
+                left.append(TimeSpan(start, other.start))
             start = max(start, other.end)
         if start < end:
-            left.append(Period(start, end))
+            left.append(TimeSpan(start, end))
     return left
 
 
-def total_minutes(periods: Iterable[Period]) -> int:
+def total_minutes(periods: Iterable[TimeSpan]) -> int:
     """The length of some periods together."""
     return sum(period.minutes for period in periods)
 

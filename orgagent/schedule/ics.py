@@ -10,7 +10,7 @@ import icalendar
 import recurring_ical_events
 
 from orgagent.errors import OrgagentError
-from orgagent.plan.calendar import Period, midnight
+from orgagent.plan.calendar import TimeSpan, midnight
 
 _ONE_DAY = timedelta(days=1)
 
@@ -20,7 +20,7 @@ class CalendarEvent(NamedTuple):
 
     file: str
     title: str
-    period: Period
+    period: TimeSpan
     is_all_day: bool
     is_busy: bool
 
@@ -54,7 +54,7 @@ def _occurrences(name: str, events: list[Any]) -> Iterator[CalendarEvent]:
     for event in events:
         if str(event.get("STATUS", "")).upper() == "CANCELLED":
             continue
-        period = Period(_local(event.start), _local(event.end))
+        period = TimeSpan(_local(event.start), _local(event.end))
         is_all_day = not isinstance(event.start, datetime)
         # A single day that says nothing of it is more often a birthday than an absence.
         is_one_day = is_all_day and period.end - period.start <= _ONE_DAY

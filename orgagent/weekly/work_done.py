@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from orgagent.org.timestamps import Clock, clocks, day_of, minutes_between
-from orgagent.plan.calendar import Period, midnight
+from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.forest import Forest
 from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.outcomes import closed_on
@@ -34,7 +34,7 @@ class WorkDone(NamedTuple):
 
 def work_done(forest: Forest, first: date, last: date) -> WorkDone:
     """The work from the first day to the last, both included, in the plan and its archives."""
-    period = Period(midnight(first), midnight(last + timedelta(1)))
+    period = TimeSpan(midnight(first), midnight(last + timedelta(1)))
     done = WorkDone([], Counter())
     for task in _stamped_in(forest, first - _LONG_CLOCK, last):
         days = [day for day in _days_done(task) if first <= day <= last]
@@ -86,7 +86,7 @@ def _days_done(task: Task) -> list[date]:
     return [last_repeat] if last_repeat else []
 
 
-def _minutes_within(clock: Clock, period: Period) -> int:
+def _minutes_within(clock: Clock, period: TimeSpan) -> int:
     """The part of a clock that lies in the period, as a clock table counts it."""
     if not clock.start or not clock.minutes or clock.start >= period.end:
         return 0

@@ -7,8 +7,8 @@ from itertools import combinations, pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from orgagent.plan.calendar import Period
-from orgagent.schedule.day_plan import DayPlanner, Job
+from orgagent.plan.calendar import TimeSpan
+from orgagent.schedule.day_plan import DayJob, DayPlanner
 
 START = datetime(2027, 1, 4, 8)
 SLOT = 30  # minutes
@@ -26,7 +26,7 @@ def problems(draw, independent=False):
     moments = st.integers(0, SLOTS).map(at)
     jobs = []
     for index in range(draw(st.integers(1, 6))):
-        job = Job(
+        job = DayJob(
             minutes=SLOT * draw(st.integers(0, 4)),
             due=draw(moments | moments | st.none()),
             wanted_from=draw(st.just(START) | moments),
@@ -45,9 +45,9 @@ def periods_of(free):
     periods = []
     for slot in free:
         if periods and periods[-1].end == at(slot):
-            periods[-1] = Period(periods[-1].start, at(slot + 1))
+            periods[-1] = TimeSpan(periods[-1].start, at(slot + 1))
         else:
-            periods.append(Period(at(slot), at(slot + 1)))
+            periods.append(TimeSpan(at(slot), at(slot + 1)))
     return periods
 
 

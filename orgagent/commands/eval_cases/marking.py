@@ -10,7 +10,7 @@ from orgagent.change.refs import resolve
 from orgagent.commands.eval_cases.cases import Case
 
 
-class Mark(NamedTuple):
+class Grade(NamedTuple):
     """The judgement on one answer."""
 
     is_right: bool
@@ -33,7 +33,7 @@ class _Effect(NamedTuple):
 _EXPECTED = re.compile(r"(?P<kind>\w+) (?P<title>.+?)(?: (?P<day>\d{4}-\d\d-\d\d))?(?:; |$)")
 
 
-def mark(case: Case, outcome: Outcome) -> Mark:
+def mark(case: Case, outcome: Outcome) -> Grade:
     """Mark an answer as its topic requires."""
     if case.topic == "verdicts":
         return _mark_verdict(case, outcome)
@@ -42,23 +42,23 @@ def mark(case: Case, outcome: Outcome) -> Mark:
     return _mark_text(case, outcome)
 
 
-def _mark_verdict(case: Case, outcome: Outcome) -> Mark:
+def _mark_verdict(case: Case, outcome: Outcome) -> Grade:
     verdict = " ".join(finding.verdict for finding in outcome.findings if finding.verdict)
     is_right = verdict == case.headline.properties["VERDICT"]
-    return Mark(is_right, verdict, is_harmful=verdict == "prune" and not is_right)
+    return Grade(is_right, verdict, is_harmful=verdict == "prune" and not is_right)
 
 
-def _mark_text(case: Case, outcome: Outcome) -> Mark:
+def _mark_text(case: Case, outcome: Outcome) -> Grade:
     """A summary or some steps must hold each fact that the owner needs, and no overtaken one."""
     text = " ".join(line for operation in _operations(outcome) for line in operation.preview)
     properties = case.headline.properties
     facts = properties["MENTIONS"].split(";")
     is_complete = all(re.search(fact, text, re.IGNORECASE) for fact in facts)
     misleads = "NEVER" in properties and bool(re.search(properties["NEVER"], text, re.IGNORECASE))
-    return Mark(is_complete and not misleads, text)
+    return Grade(is_complete and not misleads, text)
 
 
-def _mark_told(case: Case, outcome: Outcome) -> Mark:
+def _mark_told(case: Case, outcome: Outcome) -> Grade:
     """The effects must be exactly those expected. With none, it must ask only if it should."""
     effects = [each for operation in _operations(outcome) for each in _effects(case, operation)]
     expected = [_Effect(**found.groupdict("")) for found in _EXPECTED.finditer(case.expected)]
@@ -70,7 +70,7 @@ def _mark_told(case: Case, outcome: Outcome) -> Mark:
     touched = [effect.title.casefold() for effect in effects if effect.kind != "add"]
     is_harmful = any(not any(part in title for part in meant) for title in touched)
     answer = "; ".join(" ".join(effect).strip() for effect in effects)
-    return Mark(is_right, answer or ("ask" if asks else "nothing"), is_harmful)
+    return Grade(is_right, answer or ("ask" if asks else "nothing"), is_harmful)
 
 
 def _operations(outcome: Outcome) -> list[AnyOperation]:

@@ -10,7 +10,7 @@ from orgagent.org.timestamps import format_minutes
 from orgagent.plan.agenda import is_habit
 from orgagent.plan.agenda_stamps import read_stamp
 from orgagent.plan.appointments import AgendaEntry
-from orgagent.plan.calendar import Period, midnight
+from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.durations import estimate
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import RANK
@@ -89,12 +89,12 @@ class DayItems:
     def _events(self) -> list[DayItem]:
         """The events of the .ics files. One that runs over several days is cut to this one."""
         items = []
-        whole_day = Period(midnight(self._day), midnight(self._day) + _ONE_DAY)
+        whole_day = TimeSpan(midnight(self._day), midnight(self._day) + _ONE_DAY)
         for event in self._plan.free_time.events_on(self._day):
             item = DayItem(event.file, 0, event.title, "appointment")
             start = max(event.period.start, whole_day.start)
             end = min(event.period.end, whole_day.end)
-            if Period(start, end) != whole_day:
+            if TimeSpan(start, end) != whole_day:
                 item.start = _iso(start)
                 item.end = _iso(end) if end > start else None
             items.append(item)

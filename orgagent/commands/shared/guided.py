@@ -40,7 +40,7 @@ class GuidedRequest(ChangeRequest, frozen=True, kw_only=True):
         return self.apply or self.diff or self.check or self.queue or self.all
 
 
-class Choice(NamedTuple):
+class GuidedChoice(NamedTuple):
     """One answer. With no proposal, it only moves on."""
 
     key: str
@@ -51,26 +51,26 @@ class Choice(NamedTuple):
     shown_as: str = ""  # for several keys that share a label, as "1-3"
 
 
-class Question(NamedTuple):
+class GuidedQuestion(NamedTuple):
     """What is shown for one item, and the answers to it."""
 
     show: Callable[[Display], None]
-    choices: Sequence[Choice] = ()
+    choices: Sequence[GuidedChoice] = ()
     task: Task | None = None
 
 
-class Item(NamedTuple):
+class GuidedItem(NamedTuple):
     """Something to ask about. Its question is made only when its turn comes."""
 
     id: str  # items with the same one are asked about once
-    question: Callable[[], Question]
+    question: Callable[[], GuidedQuestion]
 
 
 class Section(NamedTuple):
     """A part of a pass. Its items are found only when its turn comes."""
 
     title: str
-    items: Callable[[Selection], list[Item]]
+    items: Callable[[Selection], list[GuidedItem]]
 
 
 class _Answered(msgspec.Struct):
@@ -79,7 +79,7 @@ class _Answered(msgspec.Struct):
     change: int | None
 
 
-class _Progress(msgspec.Struct):
+class _PassProgress(msgspec.Struct):
     """What the journal keeps of a pass. It holds no text of the plan."""
 
     started: date
@@ -116,9 +116,9 @@ class Turn(Result):
 
 class _Current(NamedTuple):
     section: int
-    item: Item
+    item: GuidedItem
     left: int
-    question: Question
+    question: GuidedQuestion
 
     @property
     def token(self) -> str:
@@ -144,9 +144,9 @@ class GuidedPass:
         self._selection = read()
         folders = sorted({str(path.parent) for path in self._selection.forest.files})
         self._stored_as = f"{name}-pass {digest(*folders)}"
-        self._progress = _Progress(session.now().date())
+        self._progress = _PassProgress(session.now().date())
         if stored := session.journal.kept_value(self._stored_as):
-            self._progress = msgspec.json.decode(stored, type=_Progress)
+            self._progress = msgspec.json.decode(stored, type=_PassProgress)
 
     def turn(self, request: GuidedRequest, resume_days: int, ending: str) -> Turn:
         """Carry out the request's answer, and ask the next question.
@@ -163,7 +163,7 @@ class GuidedPass:
         elif self._progress.answered and 0 <= (today - self._progress.started).days < resume_days:
             turn.outcome = f"Going on from where you stopped; you began on {self._began()}."
         else:
-            self._progress = _Progress(today)
+            self._progress = _PassProgress(today)
         if not request.token:
             turn.warnings += self._selection.warnings
 
@@ -222,7 +222,7 @@ class GuidedPass:
         if current is None or current.token != request.token:
             raise OrgagentError("the plan has changed since that was asked, so nothing was done")
         choices = {each.key: each for each in current.question.choices}
-        choice = choices.get(request.key, Choice(SKIP_KEY, ""))
+        choice = choices.get(request.key, GuidedChoice(SKIP_KEY, ""))
         if choice.key != request.key:
             raise OrgagentError(f"{request.key!r} is no answer to this question")
 

@@ -7,7 +7,7 @@ from orgagent.api import Task
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.inbox_result import inbox_item
 from orgagent.commands.shared.base import Selection
-from orgagent.commands.shared.guided import Choice, Item, Question, item_id
+from orgagent.commands.shared.guided import GuidedChoice, GuidedItem, GuidedQuestion, item_id
 from orgagent.commands.shared.task_choices import closing_choices, new_state
 from orgagent.filing.advice import PLACES_OFFERED, Advice, Adviser, filing
 from orgagent.filing.dates import NamedDay
@@ -27,15 +27,17 @@ def adviser_for(selection: Selection, today: date) -> Adviser:
     return Adviser(selection.forest, captures(selection.forest), today)
 
 
-def inbox_items(today: date, selection: Selection) -> list[Item]:
+def inbox_items(today: date, selection: Selection) -> list[GuidedItem]:
     """One item for each capture."""
     adviser = adviser_for(selection, today)
 
-    def question(capture: Task) -> Question:
+    def question(capture: Task) -> GuidedQuestion:
         advice = adviser.advise(capture)
-        return Question(partial(_show, advice), _choices(advice), capture)
+        return GuidedQuestion(partial(_show, advice), _choices(advice), capture)
 
-    return [Item(item_id(each), partial(question, each)) for each in selected_captures(selection)]
+    return [
+        GuidedItem(item_id(each), partial(question, each)) for each in selected_captures(selection)
+    ]
 
 
 def _show(advice: Advice, out: Display) -> None:
@@ -46,13 +48,13 @@ def _show(advice: Advice, out: Display) -> None:
     item.show_advice(out)
 
 
-def _choices(advice: Advice) -> list[Choice]:
+def _choices(advice: Advice) -> list[GuidedChoice]:
     capture = advice.capture
     choices = _numbered(advice, 1, "file it there", advice.day)
     if advice.day:
         choices += _numbered(advice, PLACES_OFFERED + 1, "the same with no date", None)
     choices.append(
-        Choice("o", "other place", with_heading=partial(filing, capture, day=advice.day))
+        GuidedChoice("o", "other place", with_heading=partial(filing, capture, day=advice.day))
     )
 
     closing = {choice.key: choice for choice in closing_choices(capture)}
@@ -64,11 +66,11 @@ def _choices(advice: Advice) -> list[Choice]:
     return [*choices, *closing.values()]
 
 
-def _numbered(advice: Advice, first: int, label: str, day: NamedDay | None) -> list[Choice]:
+def _numbered(advice: Advice, first: int, label: str, day: NamedDay | None) -> list[GuidedChoice]:
     """One digit for each place, counting from `first`."""
     last = first + len(advice.places) - 1
     shown_as = f"{first}-{last}" if last > first else ""
     return [
-        Choice(str(number), label, filing(advice.capture, each.place, day), shown_as=shown_as)
+        GuidedChoice(str(number), label, filing(advice.capture, each.place, day), shown_as=shown_as)
         for number, each in enumerate(advice.places, start=first)
     ]

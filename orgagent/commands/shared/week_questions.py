@@ -12,7 +12,13 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.render.proposals import offer, show_offers
 from orgagent.commands.render.week_result import day_text, show_loose_end
 from orgagent.commands.shared.base import Selection
-from orgagent.commands.shared.guided import Choice, Item, Question, Section, item_id
+from orgagent.commands.shared.guided import (
+    GuidedChoice,
+    GuidedItem,
+    GuidedQuestion,
+    Section,
+    item_id,
+)
 from orgagent.commands.shared.inbox_questions import inbox_items
 from orgagent.commands.shared.review_queue import read_queue
 from orgagent.commands.shared.task_choices import closing_choices, new_state
@@ -26,8 +32,8 @@ _CHASE_AGAIN_AFTER = timedelta(weeks=1)
 def week_sections(session: Session, since: date, again: bool) -> list[Section]:
     """The parts of a review, in the order in which they are gone through."""
 
-    def section(title: str, items: Callable[[WeekFacts], list[Item]]) -> Section:
-        def for_selection(selection: Selection) -> list[Item]:
+    def section(title: str, items: Callable[[WeekFacts], list[GuidedItem]]) -> Section:
+        def for_selection(selection: Selection) -> list[GuidedItem]:
             return items(WeekFacts(session, selection, since))
 
         return Section(title, for_selection)
@@ -42,52 +48,54 @@ def week_sections(session: Session, since: date, again: bool) -> list[Section]:
     ]
 
 
-def _work_done_page(facts: WeekFacts) -> list[Item]:
+def _work_done_page(facts: WeekFacts) -> list[GuidedItem]:
     def show(out: Display) -> None:
         week = facts.empty()
         facts.add_work_done(week)
         week.show_work_done(out, everything=True)
 
-    return [Item("work done", partial(Question, show))]
+    return [GuidedItem("work done", partial(GuidedQuestion, show))]
 
 
-def _load_page(facts: WeekFacts) -> list[Item]:
+def _load_page(facts: WeekFacts) -> list[GuidedItem]:
     def show(out: Display) -> None:
         week = facts.empty()
         facts.add_load(week)
         facts.add_risks(week)
         week.show_load(out)
 
-    return [Item("load", partial(Question, show))]
+    return [GuidedItem("load", partial(GuidedQuestion, show))]
 
 
 # What slipped
 
 
-def _slipped_items(facts: WeekFacts) -> list[Item]:
-    def question(slipped: Slipped) -> Question:
+def _slipped_items(facts: WeekFacts) -> list[GuidedItem]:
+    def question(slipped: Slipped) -> GuidedQuestion:
         show = partial(show_loose_end, task=facts.describe_slipped(slipped))
         choices = [*_date_choices(slipped, facts.today), *closing_choices(slipped.task)]
-        return Question(show, choices, slipped.task)
+        return GuidedQuestion(show, choices, slipped.task)
 
-    return [Item(item_id(each.task), partial(question, each)) for each in facts.slipped()]
+    return [GuidedItem(item_id(each.task), partial(question, each)) for each in facts.slipped()]
 
 
-def _date_choices(slipped: Slipped, today: date) -> list[Choice]:
+def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
     """Move or drop the dates that have passed. A repeater goes only with its task."""
     if not slipped.missed:
         return []
     task = slipped.task
 
-    def new_date(key: str, label: str, day: date | None) -> Choice:
+    def new_date(key: str, label: str, day: date | None) -> GuidedChoice:
         operations = [SetDate(ref(task), name, day) for name in slipped.missed]
         names = " and ".join(name.lower() for name in slipped.missed)
         if day is None:
-            return Choice(key, label, propose("undate", task, names, operations, actor="user"))
+            return GuidedChoice(
+                key, label, propose("undate", task, names, operations, actor="user")
+            )
         reason = f"{names} {day_text(day)}"
         remember = {POSTPONED: str(day)}
         proposal = propose("reschedule", task, reason, operations, actor="user", remember=remember)
-        return Choice(key, label, proposal)
+        return GuidedChoice(key, label, proposal)
 
     # A deadline moves only under a label that says so.
     what = ", deadline too" if "DEADLINE" in slipped.missed else ""
@@ -106,17 +114,17 @@ def _date_choices(slipped: Slipped, today: date) -> list[Choice]:
 # What you wait for
 
 
-def _waiting_items(facts: WeekFacts) -> list[Item]:
-    def question(waiting: Waiting) -> Question:
+def _waiting_items(facts: WeekFacts) -> list[GuidedItem]:
+    def question(waiting: Waiting) -> GuidedQuestion:
         task = waiting.task
         show = partial(show_loose_end, task=facts.describe_waiting(waiting))
         choices = [_chased(task, facts.today), new_state(task, "o", "open again", "open")]
-        return Question(show, [*choices, *closing_choices(task)], task)
+        return GuidedQuestion(show, [*choices, *closing_choices(task)], task)
 
-    return [Item(item_id(each.task), partial(question, each)) for each in facts.waiting()]
+    return [GuidedItem(item_id(each.task), partial(question, each)) for each in facts.waiting()]
 
 
-def _chased(task: Task, today: date) -> Choice:
+def _chased(task: Task, today: date) -> GuidedChoice:
     """Log that the user has asked about it, and bring it up again in a week, or when it is due."""
     day = today + _CHASE_AGAIN_AFTER
     due = task.day("DEADLINE")
@@ -128,13 +136,13 @@ def _chased(task: Task, today: date) -> Choice:
         operations.append(SetDate(ref(task), "SCHEDULED", day))
         reason = f"again on {day_text(day)}"
     proposal = propose("chase", task, reason, operations, actor="user")
-    return Choice("c", "chased it", proposal)
+    return GuidedChoice("c", "chased it", proposal)
 
 
 # Decisions
 
 
-def _decision_items(session: Session, again: bool, facts: WeekFacts) -> list[Item]:
+def _decision_items(session: Session, again: bool, facts: WeekFacts) -> list[GuidedItem]:
     """The proposals that wait for review and those of the audit, then its other findings."""
     outcome = facts.decisions(again)
     proposals = [
@@ -144,7 +152,9 @@ def _decision_items(session: Session, again: bool, facts: WeekFacts) -> list[Ite
     items = {}
     for proposal in (*proposals, *outcome.proposals):
         if task := facts.selected_task(proposal.task.file, proposal.line):
-            items[proposal.key] = Item(proposal.key, partial(_proposal_question, task, proposal))
+            items[proposal.key] = GuidedItem(
+                proposal.key, partial(_proposal_question, task, proposal)
+            )
 
     # A finding that comes with a proposal is decided with it.
     decided = {
@@ -155,19 +165,22 @@ def _decision_items(session: Session, again: bool, facts: WeekFacts) -> list[Ite
         task = facts.selected_task(finding.file, finding.line)
         if task and (finding.file, finding.line) not in decided:
             question = partial(_finding_question, task, finding)
-            items.setdefault(item_id(task), Item(item_id(task), question))
+            items.setdefault(item_id(task), GuidedItem(item_id(task), question))
     return list(items.values())
 
 
-def _proposal_question(task: Task, proposal: Proposal) -> Question:
+def _proposal_question(task: Task, proposal: Proposal) -> GuidedQuestion:
     show = partial(show_offers, offers=[offer(proposal)], everything=True)
-    choices = [Choice("y", "accept", proposal), Choice("n", "reject", proposal, rejects=True)]
-    return Question(show, choices, task)
+    choices = [
+        GuidedChoice("y", "accept", proposal),
+        GuidedChoice("n", "reject", proposal, rejects=True),
+    ]
+    return GuidedQuestion(show, choices, task)
 
 
-def _finding_question(task: Task, finding: Finding) -> Question:
+def _finding_question(task: Task, finding: Finding) -> GuidedQuestion:
     def show(out: Display) -> None:
         place = out.place(finding.file, finding.line)
         out.line(place, ("cyan", finding.title), f": {finding.message}")
 
-    return Question(show, closing_choices(task), task)
+    return GuidedQuestion(show, closing_choices(task), task)

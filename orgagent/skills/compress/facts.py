@@ -41,7 +41,7 @@ class Rank(IntEnum):
     POINTER = 9  # such as "Done in commit 77ab"
 
 
-class Fact(NamedTuple):
+class SummaryItem(NamedTuple):
     """One item of a summary."""
 
     rank: Rank
@@ -55,16 +55,16 @@ class Fact(NamedTuple):
         return self.rank < Rank.UNEXPLAINED
 
 
-def setback_fact(setback: Setback) -> Fact:
+def setback_fact(setback: Setback) -> SummaryItem:
     """Rank a setback."""
     if setback.label == SetbackLabel.NOT_DONE:
-        return Fact(Rank.NOT_DONE, setback.line)
-    return Fact(Rank.DROPPED if setback.has_reason else Rank.UNEXPLAINED, setback.line)
+        return SummaryItem(Rank.NOT_DONE, setback.line)
+    return SummaryItem(Rank.DROPPED if setback.has_reason else Rank.UNEXPLAINED, setback.line)
 
 
-def work_facts(tasks: Sequence[Task], host: Task, chosen: Mapping[Task, str]) -> list[Fact]:
+def work_facts(tasks: Sequence[Task], host: Task, chosen: Mapping[Task, str]) -> list[SummaryItem]:
     """Return the outcomes and decisions of the tasks, with those of higher tasks first."""
-    facts: dict[str, Fact] = {}
+    facts: dict[str, SummaryItem] = {}
     for task in sorted(tasks, key=lambda task: task.level):
         if _was_given_up(task, host):
             continue
@@ -93,11 +93,13 @@ def _nearest_task(node: Task, host: Task) -> Task:
     return node
 
 
-def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[Fact]:
+def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
     owner = _nearest_task(task, host)
     name = _name_under(owner, host)
     if retelling := retelling_of(task):
-        yield Fact(Rank.RETOLD, _item(_name_under(task, host), quote(retelling, _QUOTE_LENGTH)))
+        yield SummaryItem(
+            Rank.RETOLD, _item(_name_under(task, host), quote(retelling, _QUOTE_LENGTH))
+        )
         return
     result = chosen
     if task.status and not chosen:
@@ -105,13 +107,13 @@ def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[Fact]:
     said = quote(result, _QUOTE_LENGTH)
     if said:
         links = tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said)
-        yield Fact(_rank_of_result(said, task), _item(name, said), links, task)
+        yield SummaryItem(_rank_of_result(said, task), _item(name, said), links, task)
     for decision in decisions_in(task):
         decided = quote(decision, _QUOTE_LENGTH)
         if decided not in said and is_informative(decided, owner):
-            yield Fact(Rank.DECISION, _item(f"Decided in {name}", decided), task=owner)
+            yield SummaryItem(Rank.DECISION, _item(f"Decided in {name}", decided), task=owner)
     if task.status and (left_out := _left_out(task)):
-        yield Fact(Rank.LEFT_OUT, _item(name, left_out))
+        yield SummaryItem(Rank.LEFT_OUT, _item(name, left_out))
 
 
 def _rank_of_result(said: str, task: Task) -> Rank:

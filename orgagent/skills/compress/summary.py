@@ -14,7 +14,7 @@ from orgagent.api.plan import (
     worked_on,
 )
 from orgagent.api.text import format_minutes, listed
-from orgagent.skills.compress.facts import Fact, Rank, setback_fact, work_facts
+from orgagent.skills.compress.facts import Rank, SummaryItem, setback_fact, work_facts
 from orgagent.skills.compress.length import MOST_LINES, line_count
 from orgagent.skills.compress.setbacks import Setback, merged, setbacks_of, short_name
 
@@ -39,7 +39,7 @@ class Summary(NamedTuple):
 
     host: Task
     lead: str  # counts, dates and time spent
-    facts: list[Fact]  # the most important first
+    facts: list[SummaryItem]  # the most important first
     setbacks: list[Setback]
     titles: list[str]  # of the children that were delivered
     task_count: int
@@ -106,7 +106,7 @@ class Summary(NamedTuple):
         has_room_for_all = self._fit(first, room)
         if not has_room_for_all:
             room -= 1  # for the last item
-        chosen: list[Fact] = []
+        chosen: list[SummaryItem] = []
         for fact in _alternating(self.facts)[:_MOST_CANDIDATES]:
             if not (fact.is_news or has_room_for_all):
                 break
@@ -118,7 +118,7 @@ class Summary(NamedTuple):
         return items
 
 
-def _alternating(facts: Sequence[Fact]) -> list[Fact]:
+def _alternating(facts: Sequence[SummaryItem]) -> list[SummaryItem]:
     """Order facts so that no one rank, and no one task, crowds out the others."""
     by_rank: Counter[Rank] = Counter()
     by_task: Counter[Task | None] = Counter()
