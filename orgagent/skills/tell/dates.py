@@ -7,10 +7,10 @@ English, German, French, Spanish, Italian, Portuguese and Dutch.
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from typing import NamedTuple
 
-from orgagent.plan.agenda_stamps import time_in
+from orgagent.text.time_of_day import TIME_OF_DAY, time_in
 
 _WEEKDAYS = (
     "monday|mon(?= \\d)|montag|lundi|lunes|lunedì|segunda-feira|maandag",
@@ -50,7 +50,6 @@ _NEXT_WEEK = (
 )
 _OPEN_START = re.compile(r"\b(?:until|till|through|bis|jusqu|hasta|fino|até)\b", re.IGNORECASE)
 _SHIFT = re.compile(rf"\b(?:by|back) (?P<count>{NUMBER}) (?P<unit>day|week)s?\b", re.IGNORECASE)
-_SPACE_BEFORE_HALF = re.compile(r"(?<=\d) (?=[ap]m\b)", re.IGNORECASE)
 _SATURDAY = 5
 _DAYS_IN = {"day": 1, "week": 7}
 _LONGEST_MONTH = 31
@@ -61,13 +60,6 @@ class Period(NamedTuple):
 
     first: date
     last: date
-
-
-class Hours(NamedTuple):
-    """When on its day something starts and ends, as far as that was said."""
-
-    start: time | None = None
-    end: time | None = None
 
 
 def number_in(word: str) -> int:
@@ -119,13 +111,10 @@ def without_days(text: str) -> str:
     return _SHIFT.sub(" ", text)
 
 
-def hours_named(text: str) -> Hours:
-    """Return the time of day in the text, written as 14:30, 3 pm or 9:00-11:00."""
-    found = time_in(_SPACE_BEFORE_HALF.sub("", text))
-    if found is None or found.start >= timedelta(days=1):
-        return Hours()
-    start = (datetime.min + found.start).time()
-    return Hours(start, (datetime.min + found.end).time() if found.end else None)
+def time_named(text: str) -> time | None:
+    """Return the time of day in the text, as in "at 14:30" or "3 pm"."""
+    found = TIME_OF_DAY.search(text)
+    return time_in(found) if found else None
 
 
 def _as_words(pattern: str) -> re.Pattern[str]:

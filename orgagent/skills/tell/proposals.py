@@ -26,7 +26,7 @@ from orgagent.skills.decompose.with_model import steps_by_model
 from orgagent.skills.shared.dead_branches import cancellable
 from orgagent.skills.tell.consequences import after_a_move, day_text, dependants, freed_by, names
 from orgagent.skills.tell.cues import part_count
-from orgagent.skills.tell.dates import hours_named
+from orgagent.skills.tell.dates import time_named
 from orgagent.skills.tell.instructions import Instruction, Kind
 
 _QUOTE_LENGTH = 200
@@ -126,11 +126,11 @@ def _set_date(context: Context, instruction: Instruction, task: Task) -> Output:
     if instruction.period is None:
         yield finding("question", task, f'which day does "{_words(instruction)}" mean?')
         return
-    start, end = hours_named(instruction.said)
+    start = time_named(instruction.said)
     if instruction.kind == "deadline":
-        operation = SetDate(ref(task), "DEADLINE", instruction.period.last, start, end)
+        operation = SetDate(ref(task), "DEADLINE", instruction.period.last, start)
     else:
-        operation = SetDate(ref(task), "SCHEDULED", instruction.period.first, start, end)
+        operation = SetDate(ref(task), "SCHEDULED", instruction.period.first, start)
     assert operation.day
     if task.day(operation.which) == operation.day and start is None:
         yield finding("not-changed", task, "it has that date already")
