@@ -12,7 +12,7 @@ from benchmarks.plans import headlines
 KEYWORDS = "#+TODO: TODO NEXT WAITING BLOCKED | DONE FAILED CANCELLED\n"
 SETBACKS = ("FAILED", "BLOCKED", "CANCELLED")
 ACCENTED = ("Réunion à Zürich.", "Привет из офиса.", "会議の準備。", "Mañana, ¿quizás?")
-COMMANDS = ("next", "today", "audit", "week", "inbox", "reorganize", "drift", "replan")
+COMMANDS = ("next", "today", "audit", "week", "inbox", "reorganize --by tag", "drift", "replan")
 _ID = re.compile(r":ID: +(\w+)")
 
 
@@ -50,8 +50,8 @@ def mixed(folder: Path) -> None:
     peer = once([sys.executable, "-c", ORGPARSE_LOAD, large_plans])
     print(f"| orgparse's load | {peer.seconds:.2f} s, {peer.megabytes:.0f} MB | | |")
     for command in COMMANDS:
-        small = once([ORGAGENT, command, small_plans])
-        large = once([ORGAGENT, command, large_plans])
+        small = once([ORGAGENT, *command.split(), small_plans])
+        large = once([ORGAGENT, *command.split(), large_plans])
         cells = [
             f"`{command}`",
             f"{large.seconds:.2f} s, {large.megabytes:.0f} MB",
