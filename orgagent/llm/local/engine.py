@@ -81,12 +81,14 @@ class Engine:
             {**message, "content": message["content"].replace("<|", "< |")} for message in messages
         ]
         prompt = self._format(messages=plain, enable_thinking=False).prompt
-        return self._llama.tokenize(prompt.encode(), add_bos=False, special=True)
+        tokens: list[int] = self._llama.tokenize(prompt.encode(), add_bos=False, special=True)
+        return tokens
 
     def _text_of(self, token: int) -> str:
         if token < 0:  # the model has no such token
             return ""
-        return self._llama.detokenize([token], special=True).decode()
+        spelling: bytes = self._llama.detokenize([token], special=True)
+        return spelling.decode()
 
     def _label_tokens(self, label: str) -> list[int]:
         """A label as a whole reply. The end is included, to tell "1" from "12"."""
