@@ -37,7 +37,7 @@ def after_a_save(folder: Path) -> None:
         for number in range(22):
             plan = plans / f"plan-{number:04}.org"
             plan.write_text(
-                f"* TODO Saved {number}\nDEADLINE: <{1999 - number}-01-01>\n{plan.read_text()}"
+                f"* TODO [#A] Saved {number}\nDEADLINE: <{1999 - number}-01-01>\n{plan.read_text()}"
             )
             start = time.perf_counter()
             answer = peer.ask("command", {"name": "next"}, 60)

@@ -132,7 +132,7 @@ def _deadlines(outlook: Outlook, scenario: Scenario, has_what_if: bool) -> list[
     chances = Chances(outlook, scenario)
     usual_chances = Chances(outlook)
     deadlines = []
-    for task, day in outlook.deadlines():
+    for task, day in outlook.listed_deadlines():
         if outlook.project.ends[task] in scenario.without:
             continue
         chance = round(chances.of(task, day), _DECIMALS)

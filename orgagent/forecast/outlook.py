@@ -26,6 +26,7 @@ from orgagent.schedule.free_time import with_appointments
 
 _YEAR = 365  # days
 _SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
+_MOST_PLANS = 20  # whose deadlines get a chance in one list
 
 
 class Dates(msgspec.Struct, frozen=True):
@@ -175,10 +176,7 @@ class Outlook:
 
     def of_own_plan(self, task: Task) -> "Outlook":
         """Return the outlook of just the plan that a task is in, which no scope affects."""
-        home = home_of(task)
-        if home not in self._pools:
-            (self._pools[home],) = _pool_roots(self.forest, [task], self.team, self.today)
-        pool = self._pools[home]
+        pool = self._own_pool(task)
         if self.pool == [pool] and not self._goes_first:
             return self
         if pool not in self._own_plans:
@@ -187,6 +185,26 @@ class Outlook:
             )
         found = self._own_plans[pool]
         return found if task in found.project.ends else self  # its plan has put it off
+
+    def _own_pool(self, task: Task) -> Task:
+        home = home_of(task)
+        if home not in self._pools:
+            (self._pools[home],) = _pool_roots(self.forest, [task], self.team, self.today)
+        return self._pools[home]
+
+    def listed_deadlines(self) -> list[tuple[Task, date]]:
+        """Return the deadlines that have passed, and those of the plans that are due soonest.
+
+        Each plan takes a simulation of its own, which reads the history of all the others.
+        """
+        pools: set[Task] = set()
+        listed = []
+        for task, day in self.deadlines():
+            if day >= self.today and len(pools) < _MOST_PLANS:
+                pools.add(self._own_pool(task))
+            if day < self.today or self._own_pool(task) in pools:
+                listed.append((task, day))
+        return listed
 
     def deadlines(self) -> list[tuple[Task, date]]:
         """Return the deadlines of the open work in scope and of what it needs, soonest first."""

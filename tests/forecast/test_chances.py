@@ -65,3 +65,14 @@ def test_levelling_quotes_the_chances_of_the_forecast(cli, deadlines, write):
     said = cli("replan", path, *TODAY, "--task", "Ours", "--apply").out
     after = deadlines(path)[-1]["chance"]
     assert f"from {before:.0%} to {after:.0%}" in said
+
+
+def test_deadlines_are_listed_for_the_twenty_plans_that_are_due_soonest(cli, write):
+    plans = [
+        f"* Plan {day} :plan:\n** TODO Step {day}\nDEADLINE: <2027-03-{day:02}>\n"
+        ":PROPERTIES:\n:Effort: 1:00\n:END:\n"
+        for day in range(1, 24)
+    ]
+    path = write("".join(plans))
+    listed = cli.json("forecast", path, "--today", "2027-01-04")["deadlines"]
+    assert [each["title"] for each in listed] == [f"Step {day}" for day in range(1, 21)]

@@ -56,7 +56,7 @@ def deadline_effects(outlook: Outlook, chance: Callable[[Task, date], float]) ->
     before = Chances(outlook)
     effects = [
         _DeadlineEffect(task, day, before.of(task, day), chance(task, day))
-        for task, day in outlook.deadlines()
+        for task, day in outlook.listed_deadlines()
     ]
     effects.sort(key=lambda effect: -effect.size)
     for effect in effects[:_MOST_DEADLINES]:
