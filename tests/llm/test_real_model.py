@@ -82,8 +82,8 @@ def test_real_calls_damage_nothing(
 
 
 def test_eval_scores_the_model_beside_the_rules(cli, config, real_model, record_property):
-    config("model_timeout = 600")
-    rules, model = cli.json("eval", "--limit", 3, *real_model)["scores"]
+    config("reply_tokens = 200")  # so small a model may never end a reply
+    rules, model = cli.json("eval", "--only", "verdicts", "--limit", 3, *real_model)["scores"]
     record_property("scores", [rules, model])
     assert (rules["name"], rules["tokens"], rules["valid_replies"]) == ("rules", 0, None)
     assert model["tokens"] > 0 and model["valid_replies"][1] >= 3
