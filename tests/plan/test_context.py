@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.plans import headlines
 from orgagent.plan.context import briefing
+from orgagent.plan.public_view import public_view
 from orgagent.text.tokens import count_tokens
 from tests.support import CORPUS, needs_corpus
 from tests.support.operating import forest_of
@@ -84,7 +85,9 @@ def test_the_count_errs_high_on_real_plans(real_tokens, record_property):
     chance, ratios = random.Random(2), []
     for file in CORPUS:
         forest = forest_of(file)
-        for task in chance.choices([task for task in forest if not task.is_private], k=3):
+        view = public_view(forest)
+        public = [task for task in forest if not view.own(task).is_placeholder]
+        for task in chance.sample(public, min(len(public), 3)):
             text, counted, _ = briefing(forest, task, 2000)
             ratios.append(real_tokens(text) / counted)
     record_property("real over counted", f"{min(ratios):.2f} to {max(ratios):.2f}")

@@ -73,13 +73,14 @@ def test_a_model_gives_a_verdict_from_the_notes(cli, write, server):
     assert (result["proposals"][0]["action"], result["proposals"][0]["actor"]) == ("retry", "model")
 
 
-def test_the_daemon_goes_through_a_real_server(cli, watch, launch, home, real_model):
+def test_the_daemon_goes_through_a_real_server(cli, config, watch, launch, home, real_model):
+    config("reply_tokens = 150")  # so small a model may never end a reply
     before = [headline["title"].partition(" [")[0] for headline in oracle("headlines", [launch])[0]]
     daemon = watch(home, *real_model)
     replace(launch, "NEXT Invite", "DONE Invite")
     replace(launch, "TODO Private beta", "DONE Private beta")
     finished = launch.read_bytes()
-    daemon.expect("reached", seconds=300)
+    daemon.expect("reached", seconds=900)
     assert (
         "Summary: 7 done, 1 cancelled" in launch.read_text() and "cannot reach" not in daemon.output
     )
