@@ -19,6 +19,7 @@ from orgagent.org.syntax import COOKIE, PLANNING_LINE, PROPERTY_DRAWER
 from orgagent.org.timestamps import STAMP, clocks, day_of, duration_minutes
 from orgagent.plan.durations import SIZES
 from orgagent.plan.forest import Forest
+from orgagent.plan.id_index import id_lines
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
 
 __all__ = [
@@ -61,13 +62,13 @@ def duplicate_ids(forest: Forest) -> dict[Task, Task]:
     """Map each task whose ID is already taken to the first task that has it."""
     counts: Counter[str] = Counter()
     for file in forest.files.values():
-        counts.update(file.derived(_written_ids))
+        counts.update({value: len(lines) for value, lines in id_lines(file).items()})
     repeated = {value for value, count in counts.items() if count > 1}
 
     first_holders: dict[str, Task] = {}
     duplicates = {}
     for file in forest.files.values():
-        if repeated.isdisjoint(file.derived(_written_ids)):
+        if repeated.isdisjoint(id_lines(file)):
             continue
         for value, holders in file.by_id.items():
             for task in holders:
@@ -75,10 +76,6 @@ def duplicate_ids(forest: Forest) -> dict[Task, Task]:
                 if first is not task:
                     duplicates[task] = first
     return duplicates
-
-
-def _written_ids(file: PlanFile) -> list[str]:
-    return [value.strip() for value in property_line("ID").findall(file.text)]
 
 
 def suspect_entries(file: PlanFile) -> set[Task]:

@@ -17,8 +17,7 @@ class IdIndex:
         self._files_by_id: dict[str, tuple[PlanFile, ...]] = {}
         for file in files:
             # Whole dicts are merged, for speed. Only the IDs that files share need a loop.
-            identifiers = file.derived(_positions_by_value, "ID")
-            own: dict[str, tuple[PlanFile, ...]] = dict.fromkeys(identifiers, (file,))
+            own: dict[str, tuple[PlanFile, ...]] = dict.fromkeys(id_lines(file), (file,))
             for shared in self._files_by_id.keys() & own.keys():
                 own[shared] = (*self._files_by_id[shared], file)
             self._files_by_id |= own
@@ -29,6 +28,11 @@ class IdIndex:
         for file in self._files_by_id.get(identifier, ()):
             found += _holders(file, "ID", identifier)
         return found
+
+
+def id_lines(file: PlanFile) -> dict[str, list[int]]:
+    """Where each value stands on a line that looks like an ID, in a drawer or not."""
+    return file.derived(_positions_by_value, "ID")
 
 
 def named_in(file: PlanFile, name: str) -> list[Task]:
