@@ -1,33 +1,23 @@
 """The manual's commands run, its links lead somewhere, and it names every command and setting."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from orgagent import commands
 from orgagent.workspace.config import ConfigFile
+from tests.manual import BLOCK, with_real_output
 from tests.support import ORGAGENT, ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def examples(page):
-    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    return [line for block in blocks for line in block.splitlines() if line.startswith("orgagent ")]
-
-
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
 )
-def test_the_examples_run(page, home, monkeypatch):
-    shutil.copytree(ROOT / "examples", home / "examples")
-    for line in examples(page):
-        done = subprocess.run(
-            line, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
-        )
-        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+def test_the_examples_run_and_print_what_the_page_shows(page, home):
+    assert with_real_output(page, home) == page.read_text(), "see tests/manual.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
