@@ -47,7 +47,7 @@
       (orgagent--insert-agenda-note (format "and %d more" more)))
     (when (> captures 0)
       (orgagent--insert-agenda-note
-       (format "and %d in the inbox; M-x orgagent-inbox files them"
+       (format "The inbox holds %d; M-x orgagent-inbox files them"
                captures)))))
 
 ;;;###autoload (autoload 'orgagent-next "orgagent" nil t)

@@ -57,13 +57,22 @@
              ("suggested" 'default)
              (_ 'org-scheduled-today)))))
 
+(defun orgagent--item-remark (item)
+  "Return why ITEM is there, and any doubts about it."
+  (mapconcat #'identity
+             (cons (plist-get item :reason)
+                   (mapcar (lambda (doubt)
+                             (concat "but " (plist-get doubt :message)))
+                           (plist-get item :doubts)))
+             "; "))
+
 (defun orgagent--insert-item (item)
   "Insert the line of ITEM, which remembers any time that it would set."
   (let ((start (orgagent--insert-agenda-line
                 item
                 :label (orgagent--item-label item)
                 :hours (orgagent--item-hours item)
-                :remark (plist-get item :reason)
+                :remark (orgagent--item-remark item)
                 :face (orgagent--item-face item))))
     (when (plist-get item :settable)
       (let* ((marker (get-text-property start 'org-hd-marker))

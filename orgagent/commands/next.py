@@ -17,26 +17,18 @@ from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.task_rows import Ready, ready_row
 from orgagent.commands.shared.base import Named, Result, Selecting, flag, naming, select
+from orgagent.commands.shared.caveats import MOST_DOUBTED, Caveat, caveats
 from orgagent.commands.shared.horizon_names import check_horizon
 from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.forest import Forest
+from orgagent.plan.inbox import captures
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
 from orgagent.text.words import counted
 
-_MOST_DOUBTED = 10  # rows; each is read closely
-_MOST_HEADLINES_TO_DOUBT = 50_000  # a larger plan takes long enough to read
 _TaskTest = Callable[[Task], bool]
-
-
-class Caveat(msgspec.Struct):
-    """A doubt of the audit's about a task that is offered."""
-
-    rule: str
-    message: str
 
 
 class NextTask(Ready, gc=False):
@@ -55,7 +47,7 @@ class Next(Result):
 
     tasks: list[NextTask]
     more: int  # how many are beyond --limit
-    captures: int = 0  # how many are left out because they still lie in an inbox
+    captures: int = 0  # how many `inbox` would file; 0 if none of them is left out here
     awaiting_review: list[Named] = []
 
     def show(self, out: Display, request: Any) -> None:
@@ -65,8 +57,8 @@ class Next(Result):
             task.show(out)
         self._show_the_rest(out, request)
         if self.captures:
-            captures = counted(self.captures, "capture")
-            out.line(("dim", f"and {captures} in the inbox: `orgagent inbox` files them"))
+            count = counted(self.captures, "capture")
+            out.line(("dim", f"The inbox holds {count}: `orgagent inbox` files them."))
 
     def _show_the_rest(self, out: Display, request: Any) -> None:
         if self.more:
@@ -120,18 +112,18 @@ def next_(session: Session, request: NextRequest) -> Next:
     if tests or request.task:
         tasks = list(ready)
         total = len(tasks)
-        captures = sum(task in times.part_of(task).captures for task in tasks)
+        held_back = sum(task in times.part_of(task).captures for task in tasks)
         ready = iter(tasks)
     else:  # the timeline can count all that is ready without putting it in order
         total = times.count_ready()
-        captures = times.count_captures()
+        held_back = times.count_captures()
     # Captures come last. Someone who has nothing else works straight from the inbox.
-    if captures == total:
-        captures = 0
-    offered = total - captures
+    if held_back == total:
+        held_back = 0
+    offered = total - held_back
     rows: list[NextTask] = []
     for task in islice(ready, min(limit or offered, offered)):
-        doubts = _doubts(session, selection.forest, task) if len(rows) < _MOST_DOUBTED else []
+        doubts = caveats(session, selection.forest, task) if len(rows) < MOST_DOUBTED else []
         row = msgspec.structs.asdict(ready_row(task, times, now))
         rows.append(NextTask(**row, doubts=doubts))
 
@@ -144,19 +136,10 @@ def next_(session: Session, request: NextRequest) -> Next:
     return Next(
         tasks=rows,
         more=offered - len(rows),
-        captures=captures,
+        captures=sum(map(selection.includes, captures(selection.forest))) if held_back else 0,
         awaiting_review=[Named(*naming(task)) for task in sorted(in_scope, key=naming)],
         warnings=warnings,
     )
-
-
-def _doubts(session: Session, forest: Forest, task: Task) -> list[Caveat]:
-    if sum(len(file.nodes) for file in forest.files.values()) > _MOST_HEADLINES_TO_DOUBT:
-        return []
-    from orgagent.plan.doubts import doubts_about
-
-    doubts = doubts_about(forest, task, session.now().date(), session.config.stale_days)
-    return [Caveat(doubt.rule, doubt.message) for doubt in doubts]
 
 
 def _lacks_tasks(scope: list[Task]) -> bool:

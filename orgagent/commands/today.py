@@ -9,6 +9,7 @@ from orgagent.agent.awaiting_review import awaiting_review
 from orgagent.agent.session import Session
 from orgagent.commands.render.today_result import Today
 from orgagent.commands.shared.base import Selecting, Selection, flag, select
+from orgagent.commands.shared.caveats import MOST_DOUBTED, caveats
 from orgagent.commands.shared.day_items import DayItems, settable_blocks
 from orgagent.commands.shared.day_reasons import at_risk
 from orgagent.errors import OrgagentError
@@ -39,6 +40,7 @@ def today(session: Session, request: TodayRequest) -> Today:
     selection = select(session, request)
     plan = plan_days(session, selection, request.days, _start(session, request.from_))
     result = describe(plan, None if request.all or session.for_program else request.limit)
+    _add_doubts(session, plan, result)
     result.warnings = selection.warnings + result.warnings
     if request.apply or request.diff:
         _accept(session, request, selection, plan, result)
@@ -87,6 +89,16 @@ def describe(plan: DailyPlan, limit: int | None = None) -> Today:
         more_at_risk=plan.count_shortfalls() - len(shortfalls),
         warnings=plan.free_time.warnings + _unread_expressions(plan),
     )
+
+
+def _add_doubts(session: Session, plan: DailyPlan, result: Today) -> None:
+    """Put the audit's doubts on the first block of each of the first tasks that get time."""
+    tasks = list(plan.first_block_day)[:MOST_DOUBTED]
+    unchecked = {(str(task.file.path), task.line): task for task in tasks}
+    for day in result.days:
+        for item in day.items:
+            if item.planned and (task := unchecked.pop((item.file, item.line), None)):
+                item.doubts = caveats(session, plan.forest, task)
 
 
 def _unread_expressions(plan: DailyPlan) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from string import capwords
 from typing import NamedTuple
 
 from orgagent.htn.conditions import Atom, Binding, ground, placeholders, variables
@@ -175,6 +176,8 @@ class MethodSelector:
             types = types_of(method).get(name, ())
             if state.world.fits(written, types):
                 values[name] = written
+            elif "name" in types and state.world.fits(capwords(written), ["name"]):
+                values[name] = capwords(written)  # it was given as a name, so it is one
             elif not state.world.closed:
                 raise missing(method, name, f", and {written!r} is no {' or '.join(types)}")
         return {**values, **binding}

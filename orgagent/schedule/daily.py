@@ -10,7 +10,7 @@ from orgagent.plan.agenda import agenda_entries, has_timed_entries, timed_entrie
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import END_OF_DAY, TimeSpan, days_from, midnight
-from orgagent.plan.durations import is_coarse
+from orgagent.plan.durations import estimate, is_coarse
 from orgagent.plan.forest import Forest
 from orgagent.plan.ranking import Urgency
 from orgagent.plan.task import Task
@@ -37,6 +37,7 @@ class Shortfall(NamedTuple):
     task: Task
     due: datetime
     needs: int  # minutes, with all that it waits for
+    is_guess: bool  # some of that work has no Effort
     has: int
     starts: date | None  # the later day before which some of the work is held back
     competitor: Task | None  # the largest other work or appointment before the deadline
@@ -207,11 +208,16 @@ class DailyPlan:
             task=self.jobs.tasks[goal],
             due=due,
             needs=sum(planner.jobs[index].minutes for index in needed),
+            is_guess=any(self._is_guessed(index) for index in needed),
             has=planner.room_for(goal),
             starts=start if start > self.today else None,
             competitor=self._competitor(needed, due),
             possible=finish.date() if finish else None,
         )
+
+    def _is_guessed(self, job: int) -> bool:
+        has_effort = estimate(self.jobs.tasks[job], self.team.calendar.hours_per_day)
+        return self.jobs.jobs[job].minutes > 0 and not has_effort
 
     def _competitor(self, needed: set[int], due: datetime) -> Task | None:
         """What would free the most time: other work that is due as soon, or else an appointment."""

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from orgagent.plan.calendar import Calendar
-from orgagent.plan.durations import duration
+from orgagent.plan.durations import Duration, duration
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.schedule.free_time import FreeTime
@@ -18,7 +18,7 @@ class DayLoad(NamedTuple):
 
     day: date
     free_minutes: int
-    minutes: dict[Task, int]  # the work that is left of each
+    work: dict[Task, Duration]
 
 
 def days_ahead(today: date) -> int:
@@ -38,7 +38,7 @@ def coming_load(forest: Forest, calendar: Calendar, now: datetime) -> list[DayLo
             continue
         day = _day_of_work(task, today)
         if day and (load := days.get(day)):
-            load.minutes[task] = round(duration(task, calendar.hours_per_day).minutes)
+            load.work[task] = duration(task, calendar.hours_per_day)
     return list(days.values())
 
 

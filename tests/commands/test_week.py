@@ -121,3 +121,22 @@ def test_putting_off_stops_at_the_deadline(write):
     plan = write("* TODO Send the form\nDEADLINE: <2027-01-09 Sat> SCHEDULED: <2027-01-06 Wed>\n")
     assert "when it is due" in at_terminal(["week", plan, *TODAY], [" ", "w", "q"])
     assert "SCHEDULED: <2027-01-09 Sat>" in plan.read_text()
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("SCHEDULED: <2027-01-06 Wed 13:00-13:20>", "SCHEDULED: <2027-01-11 Mon>"),
+        ("SCHEDULED: <2027-01-06 Wed 07:00 +1w>", "SCHEDULED: <2027-01-11 Mon 07:00 +1w>"),
+        ("DEADLINE: <2027-01-06 Wed 17:00>", "DEADLINE: <2027-01-11 Mon 17:00>"),
+    ],
+)
+def test_a_time_slot_stays_behind_but_not_the_hour_of_a_routine_or_deadline(write, before, after):
+    plan = write(f"* TODO Send the form\n{before}\n")
+    at_terminal(["week", plan, *TODAY], [" ", "w", "q"])
+    assert after in plan.read_text()
+
+
+def test_the_guessed_part_of_the_load_is_named(cli, write):
+    plan = write("* TODO Send the form\nSCHEDULED: <2027-01-11 Mon>\n")
+    assert "1:00 of it is a guess" in cli("week", plan, *TODAY).out

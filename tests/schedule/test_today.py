@@ -362,3 +362,25 @@ def test_absurd_dates_efforts_and_cycles_are_no_error(today, write):
 def test_one_long_job_does_not_make_every_errand_long(today, write):
     path = write(task("DONE Paint the walls", effort="4:00") + task("TODO Call the plumber"))
     assert hours_of(today(path)) == ["09:00-10:00 Call the plumber"]
+
+
+def test_next_counts_the_captures_that_inbox_files(cli):
+    filed = cli.json("inbox", DAILY / "gtd", *MONDAY)["items"]
+    assert cli.json("next", DAILY / "gtd", *MONDAY)["captures"] == len(filed) == 6
+
+
+def test_a_need_that_rests_on_stand_ins_is_called_a_guess(today, write):
+    meeting = task("Workshop", "<2027-01-04 Mon 09:00-16:30>")
+    due = "DEADLINE: <2027-01-04 Mon>"
+    result = today(write(meeting + task("TODO Report", due) + task("TODO Slides", due, "2:00")))
+    reasons = {risk["title"]: risk["reason"] for risk in result["at_risk"]}
+    assert "needs 1:00 (a guess)" in reasons["Report"]
+    assert "needs 2:00 and" in reasons["Slides"]
+
+
+def test_work_that_is_offered_comes_with_its_doubts(cli, today, write):
+    plan = write("* TODO Ship it\n- [X] build\n- [X] upload\n* TODO Oil the gate\n")
+    items = items_of(today(plan))
+    assert [doubt["rule"] for doubt in items["Ship it"]["doubts"]] == ["looks-done"]
+    assert items["Oil the gate"]["doubts"] == []
+    assert "  but " in cli("today", plan, *MONDAY).out

@@ -1,5 +1,7 @@
 """Values that override a title, near matches, and checklists that become tasks."""
 
+import pytest
+
 
 def test_a_given_value_wins_over_the_title(cli, write):
     plan = write("* TODO Plan a trip to Portugal\n")
@@ -31,3 +33,22 @@ def test_a_box_that_holds_more_than_a_title_can_stays(cli, write):
     plan = write(f"* TODO Pack\n- [ ] Map\n{kept}")
     cli("decompose", plan, "--task", "Pack", "--apply")
     assert plan.read_text().startswith(f"* TODO Pack\n{kept}** TODO Map\n")
+
+
+@pytest.mark.parametrize("goal", ["Plan a trip", "Plan trip to Rome", "Plan a trip to oslo"])
+@pytest.mark.parametrize("flags", [(), ("--method", "Trip")])
+def test_a_value_that_is_set_needs_no_capital_and_settles_a_near_match(cli, write, goal, flags):
+    plan = write(f"* TODO {goal}\n")
+    cli("decompose", plan, "--task", "trip", "--set", "place=oslo", *flags, "--apply")
+    assert "Book travel to Oslo and back" in plan.read_text()
+
+
+def test_a_value_of_the_wrong_type_is_named(cli, write):
+    plan = write("* TODO Plan a trip to Rome\n")
+    assert "'42' is no name" in cli("decompose", plan, "--task", "trip", "--set", "place=42").out
+
+
+def test_the_method_that_takes_the_values_is_offered(cli, write):
+    plan = write("* TODO Summer holiday\n")
+    result = cli.json("decompose", plan, "--task", "holiday", "--set", "place=oslo")
+    assert result["findings"][0]["message"].endswith("or use --method Trip")

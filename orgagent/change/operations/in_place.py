@@ -61,15 +61,18 @@ class SetProperty(Operation, frozen=True):
 
 
 class SetDate(Operation, frozen=True):
-    """Set or remove a date. Its repeater stays, and so do its hours unless `start` is given."""
+    """Set or remove a date. Its repeater stays, and its hours unless `start` or `all_day`."""
 
     which: Literal["SCHEDULED", "DEADLINE"]
     day: date | None
     start: time | None = None
     end: time | None = None
+    all_day: bool = False
 
     def apply(self, draft: Draft) -> None:
         task = headline(draft, self.task)
+        if self.all_day and self.start is not None:
+            raise refusal_at(task, "a date cannot be all day and have a time of day")
         if self.end is not None and self.start is None:
             raise refusal_at(task, "a date cannot have an end but no start")
         if self.start is not None and not self.day:
@@ -86,6 +89,8 @@ class SetDate(Operation, frozen=True):
         old = found[0] if found else ""
         if self.start is not None:
             return stamp_like(old, datetime.combine(self.day, self.start), until=self.end)
+        if self.all_day:
+            return stamp_like(old, self.day)
         if before := datetime_of(old):
             return moved_to(old, datetime.combine(self.day, before.time()))
         return f"<{format_moment(self.day)}>"

@@ -7,6 +7,7 @@ import msgspec
 
 from orgagent.commands.render.display import Display, Part, Place
 from orgagent.commands.shared.base import EXIT_ERROR, EXIT_OK, Result
+from orgagent.commands.shared.caveats import Caveat
 from orgagent.org.timestamps import format_minutes
 from orgagent.text.words import counted
 
@@ -37,6 +38,7 @@ class DayItem(msgspec.Struct, gc=False):
     settable: bool = False  # accepting the plan gives the task this time
     fits: bool = True  # false for work that is wanted on this day, and gets no time
     done: bool = False
+    doubts: list[Caveat] = []  # reasons to think that the work should not be started
 
     @property
     def label(self) -> str:
@@ -70,6 +72,8 @@ class PlannedDay(msgspec.Struct):
             label = (_label_style(item), item.label.ljust(_TIME_WIDTH))
             padding = " " * max(width - len(item.title), 0)
             out.line(label, _title(item), f"{padding}  ", ("dim", item.reason))
+            for doubt in item.doubts:
+                out.line(" " * _TIME_WIDTH, ("dim", f"  but {doubt.message}"))
         if self.more:
             out.line(("dim", f"and {self.more:,} more: --all shows them"))
         elif not self.items:
@@ -94,6 +98,7 @@ class AtRisk(msgspec.Struct):
     title: str
     due: str
     needs_minutes: int  # with all that it waits for
+    is_guess: bool  # some of that work has no Effort
     has_minutes: int
     reason: str
     ways_out: list[str]

@@ -84,6 +84,7 @@ class ComingDay(msgspec.Struct):
     free_minutes: int
     load_minutes: int
     tasks: list[Named]
+    guessed_minutes: int  # the part of the load whose tasks have no Effort
 
 
 class Week(Changes):
@@ -143,6 +144,10 @@ class Week(Changes):
         load = sum(day.load_minutes for day in self.coming)
         free = sum(day.free_minutes for day in self.coming)
         _show_day(out, "In all", load, free)
+        if guessed := sum(day.guessed_minutes for day in self.coming):
+            out.line(
+                ("dim", f"{format_minutes(guessed)} of it is a guess, for tasks with no Effort.")
+            )
         for risk in self.at_risk:
             title = Place("", risk.title, risk.file, risk.line)
             out.line(("red", "At risk: "), title, f", {risk.message}")

@@ -157,7 +157,8 @@ class DayItems:
             item.reason += f"; {obstacle}"
         elif self._is_wanted_on_the_day(task) and plan.jobs.is_work(task):
             item.fits = False
-            item.reason += f"; needs {format_minutes(plan.jobs.minutes_left(task))}"
+            is_guess = not estimate(task, plan.team.calendar.hours_per_day)
+            item.reason += f"; {day_reasons.needs_text(plan.jobs.minutes_left(task), is_guess)}"
         return item
 
     def _is_wanted_on_the_day(self, task: Task) -> bool:

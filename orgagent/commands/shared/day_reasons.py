@@ -104,6 +104,12 @@ def obstacle_reason(plan: DailyPlan, task: Task) -> str | None:
     return None
 
 
+def needs_text(minutes: int, is_guess: bool) -> str:
+    """How much work is left, and whether that rests on stand-ins for estimates."""
+    text = f"needs {format_minutes(minutes)}"
+    return f"{text} (a guess)" if is_guess else text
+
+
 def at_risk(shortfall: Shortfall, today: date) -> AtRisk:
     """A deadline that cannot be met, in words."""
     task = shortfall.task
@@ -114,7 +120,7 @@ def at_risk(shortfall: Shortfall, today: date) -> AtRisk:
     if shortfall.starts and shortfall.starts > due.date():
         reason += f", cannot be started before {day_name(shortfall.starts, today)}"
     else:
-        reason += f", needs {format_minutes(shortfall.needs)}"
+        reason += f", {needs_text(shortfall.needs, shortfall.is_guess)}"
         reason += f" and has {format_minutes(shortfall.has)}"
     ways_out = _ways_out(shortfall, today)
     advice = ways_out[-1]
@@ -126,6 +132,7 @@ def at_risk(shortfall: Shortfall, today: date) -> AtRisk:
         title=task.name,
         due=_iso(due),
         needs_minutes=shortfall.needs,
+        is_guess=shortfall.is_guess,
         has_minutes=shortfall.has,
         reason=reason,
         ways_out=ways_out,
@@ -135,11 +142,13 @@ def at_risk(shortfall: Shortfall, today: date) -> AtRisk:
 
 def _ways_out(shortfall: Shortfall, today: date) -> list[str]:
     ways = []
+    if shortfall.is_guess and shortfall.has:
+        ways.append("correct the guess with an Effort")
     if shortfall.starts:
         ways.append(f"schedule it before {day_name(shortfall.starts, today)}")
     if shortfall.competitor:
         ways.append(f"move {name_of(shortfall.competitor)}")
-    if 0 < shortfall.has < shortfall.needs:
+    if 0 < shortfall.has < shortfall.needs and not shortfall.is_guess:
         ways.append(f"cut {format_minutes(shortfall.needs - shortfall.has)} of it")
     if shortfall.possible and shortfall.possible > shortfall.due.date():
         ways.append(f"ask for {day_name(shortfall.possible, today)}")

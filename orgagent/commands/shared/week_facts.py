@@ -132,10 +132,12 @@ class WeekFacts:
         if self._session.today:
             plan_from = midnight(self.today)
         for day in coming_load(self._forest, self._session.config.calendar, plan_from):
-            tasks = list(filter(self._selection.includes, day.minutes))
-            load = sum(day.minutes[task] for task in tasks)
+            tasks = list(filter(self._selection.includes, day.work))
+            work = [day.work[task] for task in tasks]
+            load = round(sum(each.minutes for each in work))
+            guessed = round(sum(each.minutes for each in work if not each.estimated))
             named = [Named(*naming(task)) for task in tasks]
-            week.coming.append(ComingDay(day.day, day.free_minutes, load, named))
+            week.coming.append(ComingDay(day.day, day.free_minutes, load, named, guessed))
 
     def add_risks(self, week: Week) -> None:
         """Add the deadlines that the free time cannot meet, as `today` finds them."""

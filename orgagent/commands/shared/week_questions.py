@@ -24,7 +24,7 @@ from orgagent.commands.shared.review_queue import read_queue
 from orgagent.commands.shared.task_choices import closing_choices, new_state
 from orgagent.commands.shared.week_facts import POSTPONED, WeekFacts
 from orgagent.filing.dates import next_monday
-from orgagent.weekly.loose_ends import Slipped, Waiting
+from orgagent.weekly.loose_ends import DateName, Slipped, Waiting
 
 _CHASE_AGAIN_AFTER = timedelta(weeks=1)
 
@@ -86,7 +86,7 @@ def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
     task = slipped.task
 
     def new_date(key: str, label: str, day: date | None) -> GuidedChoice:
-        operations = [SetDate(ref(task), name, day) for name in slipped.missed]
+        operations = [_moved(task, name, day) for name in slipped.missed]
         names = " and ".join(name.lower() for name in slipped.missed)
         if day is None:
             return GuidedChoice(
@@ -111,6 +111,11 @@ def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
     return choices
 
 
+def _moved(task: Task, name: DateName, day: date | None) -> SetDate:
+    """Put a date off. A time slot holds only for its day; deadlines and routines keep theirs."""
+    return SetDate(ref(task), name, day, all_day=name == "SCHEDULED" and not task.repeats)
+
+
 # What you wait for
 
 
@@ -133,7 +138,7 @@ def _chased(task: Task, today: date) -> GuidedChoice:
     operations: list[AnyOperation] = [AddNote(ref(task), f"Chased on {today}.")]
     reason = "noted in its log"
     if not task.repeats:
-        operations.append(SetDate(ref(task), "SCHEDULED", day))
+        operations.append(_moved(task, "SCHEDULED", day))
         reason = f"again on {day_text(day)}"
     proposal = propose("chase", task, reason, operations, actor="user")
     return GuidedChoice("c", "chased it", proposal)

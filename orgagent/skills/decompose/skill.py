@@ -267,7 +267,7 @@ def _from_model_or_text(
 
 def _advice(context: Context, options: DecomposeOptions, target: _Target) -> str:
     library = library_for(target.host.file, context.config)
-    if near := near_match_advice(library, target.new_goal or target.host.name):
+    if near := near_match_advice(library, target.new_goal or target.host.name, options.given):
         return f"no method fits it exactly; {near}"
     if not options.allows_model:
         return f"no {options.using} gives it steps"
