@@ -1,5 +1,6 @@
 """The cold command line beside orgparse merely loading the files; the daemon's reaction time."""
 
+import os
 import statistics
 import sys
 import time
@@ -8,21 +9,26 @@ from pathlib import Path
 from benchmarks.measure import (
     EMACS,
     ORGAGENT,
-    ORGPARSE_LOAD,
     Timing,
     daemon,
     once,
+    orgparse_load,
     row,
     side_by_side,
 )
 from benchmarks.plans import write_plans
 
 MILESTONE = "* TODO Milestone {0} [/]\n** DONE First step\n** DONE Second step\n"
-TODO_LIST = """(let ((org-agenda-files '("{}")) (org-agenda-inhibit-startup t) (inhibit-message t)
-      (org-todo-keywords '((sequence "TODO" "NEXT" "WAITING" "|" "DONE"))))
+TODO_LIST = """(let ((org-agenda-files '("{}")) (org-agenda-inhibit-startup t)
+      (inhibit-message t))
   (org-todo-list))"""
+OPEN_LEAVES = """(let ((org-inhibit-startup t) (inhibit-message t))
+  (or (org-ql-select (directory-files "{}" t "org$") '(and (todo) (not (descendants (todo))))
+        :action '(org-get-heading t t))
+      (error "It found no task")))"""
 QUESTIONS = (
     "next",
+    "today",
     "tree",
     "horizons",
     "why",
@@ -37,23 +43,24 @@ QUESTIONS = (
 
 
 def cold(folder: Path) -> None:
+    """`next` with nothing cached, beside three other ways to read the same plans."""
     plans = write_plans(folder / "plans", 100_000, 200)
-    ready, audit, peer = side_by_side(
-        [ORGAGENT, "next", plans],
-        [ORGAGENT, "audit", plans],
-        [sys.executable, "-c", ORGPARSE_LOAD, plans],
-        runs=5,
-    )
-    row("`next`, 100,000 headlines", ready, "orgparse's load", peer)
+    (ready,) = side_by_side([ORGAGENT, "next", plans], runs=9)
+    (load,) = side_by_side(orgparse_load(plans))
+    row("`next`, 100,000 headlines", ready, "orgparse's load", load)
     agenda = once([EMACS, "-Q", "--batch", "-l", "org-agenda", "--eval", TODO_LIST.format(plans)])
     row("the same", ready, "`org-todo-list`", agenda)
-    row("`audit`, 100,000 headlines", audit, "orgparse's load", peer)
+    lisp = os.environ.get("ORGAGENT_TEST_LISP")
+    if lisp and Path(lisp, "org-ql.el").exists():
+        query = OPEN_LEAVES.format(plans)
+        select = once([EMACS, "-Q", "--batch", "-L", lisp, "-l", "org-ql", "--eval", query])
+        row("the same", ready, "`org-ql-select` of the open leaf tasks", select)
 
 
 def small(folder: Path) -> None:
     plans = write_plans(folder / "plans", 114)  # about 100 of the headlines are tasks
     questions = ([ORGAGENT, name, plans] for name in QUESTIONS)
-    *ours, peer = side_by_side(*questions, [sys.executable, "-c", "import orgparse"], runs=21)
+    *ours, peer = side_by_side(*questions, [sys.executable, "-c", "import orgparse"], runs=9)
     for name, timing in zip(QUESTIONS, ours, strict=True):
         row(f"`{name}`, 100 tasks", timing, "`import orgparse`", peer)
 

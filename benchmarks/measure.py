@@ -15,7 +15,7 @@ EMACS = shutil.which(ROOT / ".tools/emacs-30/bin/emacs") or "emacs"
 ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
 ORGPARSE_LOAD = """import contextlib, orgparse, pathlib, sys
 loaded = []
-for path in pathlib.Path(sys.argv[1]).glob("*.org"):
+for path in pathlib.Path(sys.argv[1]).rglob("*.org"):
     with contextlib.suppress(ValueError):  # it raises on a few real files
         loaded.append(orgparse.load(path))
 """
@@ -28,6 +28,7 @@ _, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
+_LONG_RUN_SECONDS = 1.5
 
 
 class Timing(NamedTuple):
@@ -73,6 +74,36 @@ def side_by_side(
 def row(work: str, ours: object, peer: str = "", theirs: Timing | None = None) -> None:
     ratio = f"{theirs.seconds / ours.seconds:.3g}" if theirs and isinstance(ours, Timing) else ""
     print(f"| {work} | {ours} | {f'{peer}: {theirs}' if theirs else peer} | {ratio} |", flush=True)
+
+
+def orgparse_load(plans: Path) -> list[object]:
+    """The command in which orgparse merely loads the Org files under a folder."""
+    return [sys.executable, "-c", ORGPARSE_LOAD, plans]
+
+
+def typical(command: Sequence[object]) -> Timing:
+    """The median of three runs, or a single run if that is too long for noise to matter."""
+    first = once(command)
+    if first.seconds > _LONG_RUN_SECONDS:
+        return first
+    return sorted([first, once(command), once(command)])[1]
+
+
+def growth(small: Timing, large: Timing) -> str:
+    """By how much the time and the memory have grown."""
+    return f"{large.seconds / small.seconds:.1f}, {large.megabytes / small.megabytes:.1f}"
+
+
+def command_table(commands: Sequence[str], small_plans: Path, large_plans: Path) -> None:
+    """Print each cold command beside orgparse's load, with its growth from the small plans."""
+    peer = typical(orgparse_load(large_plans))
+    print("| Command | Time and memory | Faster than orgparse's load by | Growth |")
+    print(f"| orgparse's load | {peer} | | |")
+    for command in commands:
+        small = typical([ORGAGENT, *command.split(), small_plans])
+        large = typical([ORGAGENT, *command.split(), large_plans])
+        ratio = peer.seconds / large.seconds
+        print(f"| `{command}` | {large} | {ratio:.1f} | {growth(small, large)} |", flush=True)
 
 
 @contextmanager
