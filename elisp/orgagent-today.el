@@ -83,14 +83,15 @@
 (defun orgagent--day-heading (day)
   "Return the heading of DAY: its date and its free hours."
   (cl-destructuring-bind
-      (&key date free_minutes working_minutes &allow-other-keys) day
+      (&key date free_minutes working_minutes is_over &allow-other-keys) day
     (format "%s: %s"
             (format-time-string "%A %-d %B" (org-time-string-to-time date))
-            (if (zerop working_minutes)
-                "a day off"
-              (format "%s free of %s"
-                      (org-duration-from-minutes free_minutes 'h:mm)
-                      (org-duration-from-minutes working_minutes 'h:mm))))))
+            (cond
+             ((zerop working_minutes) "a day off")
+             (is_over "the working day is over")
+             (t (format "%s free of %s"
+                        (org-duration-from-minutes free_minutes 'h:mm)
+                        (org-duration-from-minutes working_minutes 'h:mm)))))))
 
 (defun orgagent--insert-day (day)
   "Insert the heading and the items of DAY."
@@ -126,6 +127,9 @@
     (when (org-string-nw-p org-agenda-overriding-header)
       (orgagent--insert-agenda-heading org-agenda-overriding-header))
     (mapc #'orgagent--insert-day (plist-get value :days))
+    (when (plist-get (car (last (plist-get value :days))) :is_over)
+      (orgagent--insert-agenda-note
+       "C-u 2 M-x orgagent-today plans tomorrow too"))
     (orgagent--insert-risks (plist-get value :at_risk)
                             (plist-get value :more_at_risk))
     (put-text-property start (point) 'keymap orgagent-today-map)

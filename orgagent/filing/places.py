@@ -20,7 +20,6 @@ from orgagent.plan.inbox import is_inbox
 from orgagent.plan.milestones import is_in_journal, is_standing_list
 from orgagent.plan.status import is_someday
 from orgagent.plan.task import Task
-from orgagent.text.words import counted
 
 WEIGHTS = {
     "own text": 8.0,
@@ -119,8 +118,7 @@ class PlaceFinder:
                 is_other_kind = kind != _kind(capture)
                 suggestions.append(Suggestion(place, f"it is a list of {kind}", is_other_kind))
             else:
-                tasks = counted(int(self._tasks[position]), "task")
-                suggestions.append(Suggestion(place, f"a guess: it holds {tasks}", is_guess=True))
+                suggestions.append(Suggestion(place, "a guess", is_guess=True))
         return suggestions
 
     def signals(self, capture: Task, alike: Scores) -> dict[str, Scores]:

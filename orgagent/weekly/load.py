@@ -1,5 +1,6 @@
 """The work that is dated in the coming week, against the hours that are free for it."""
 
+from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -14,11 +15,18 @@ _WEEK = 7
 
 
 class DayLoad(NamedTuple):
-    """One day, with the tasks that are scheduled for it, or else due on it."""
+    """One day, with the work that falls on it."""
 
     day: date
     free_minutes: int
+    dated: list[Task]  # scheduled for it, or else due on it
     work: dict[Task, Duration]
+
+
+class _DatedWork(NamedTuple):
+    task: Task
+    day: date
+    is_deadline: bool
 
 
 def days_ahead(today: date) -> int:
@@ -29,28 +37,47 @@ def days_ahead(today: date) -> int:
 
 
 def coming_load(forest: Forest, calendar: Calendar, now: datetime) -> list[DayLoad]:
-    """The load of each coming day. Work whose date has passed counts for the first."""
+    """The load of each coming day.
+
+    Scheduled work counts for its day, or for the first if that has passed. Work that has only a
+    deadline takes the earliest hours that this leaves.
+    """
     today = now.date()
     free = FreeTime(forest, calendar, today, today + timedelta(days_ahead(today) - 1))
-    days = {day: DayLoad(day, free.minutes(day, after=now), {}) for day in free.days}
-    for task in forest:
-        if task.status not in ("open", "active") or task.open_below:
-            continue
-        day = _day_of_work(task, today)
-        if day and (load := days.get(day)):
-            load.work[task] = duration(task, calendar.hours_per_day)
+    days = {day: DayLoad(day, free.minutes(day, after=now), [], {}) for day in free.days}
+    room = {day: float(load.free_minutes) for day, load in days.items()}
+    dated = [each for each in _dated_work(forest, today) if each.day in days]
+    for task, last_day, is_deadline in sorted(dated, key=lambda each: (each.is_deadline, each.day)):
+        days[last_day].dated.append(task)
+        left, estimated = duration(task, calendar.hours_per_day)
+        for day in days:
+            minutes = 0.0
+            if day == last_day:
+                minutes = left
+            elif is_deadline:
+                minutes = min(left, room[day])
+            if minutes > 0:
+                days[day].work[task] = Duration(minutes, estimated)
+                room[day] -= minutes
+                left -= minutes
     return list(days.values())
 
 
-def _day_of_work(task: Task, today: date) -> date | None:
+def _dated_work(forest: Forest, today: date) -> Iterator[_DatedWork]:
+    for task in forest:
+        is_work = task.status in ("open", "active") and not task.open_below
+        if is_work and (dated := _date_of_work(task, today)):
+            yield dated
+
+
+def _date_of_work(task: Task, today: date) -> _DatedWork | None:
     """Its own date, or else that of what it is part of.
 
     A project that was scheduled long ago is under way, and not all wanted today.
     """
     for node in task.lineage():
-        day = node.day("SCHEDULED") or node.day("DEADLINE")
-        if day and node is task:
-            return max(day, today)
-        if day and day >= today:
-            return day
+        scheduled = node.day("SCHEDULED")
+        day = scheduled or node.day("DEADLINE")
+        if day and (node is task or day >= today):
+            return _DatedWork(task, max(day, today), is_deadline=not scheduled)
     return None

@@ -140,3 +140,18 @@ def test_a_time_slot_stays_behind_but_not_the_hour_of_a_routine_or_deadline(writ
 def test_the_guessed_part_of_the_load_is_named(cli, write):
     plan = write("* TODO Send the form\nSCHEDULED: <2027-01-11 Mon>\n")
     assert "1:00 of it is a guess" in cli("week", plan, *TODAY).out
+
+
+def test_work_with_only_a_deadline_takes_the_earliest_free_hours(cli, write):
+    effort = ":PROPERTIES:\n:Effort: {}\n:END:\n".format
+    report = "* TODO Report\nDEADLINE: <2027-01-13 Wed>\n" + effort("10:00")
+    talk = "* TODO Talk\nSCHEDULED: <2027-01-08 Fri>\n" + effort("3:00")
+    coming = cli.json("week", write(report + talk), *TODAY)["coming"]
+    assert [day["load_minutes"] for day in coming[:6]] == [480, 0, 0, 300, 0, 0]
+    assert [day["date"] for day in coming if day["tasks"]] == ["2027-01-08", "2027-01-13"]
+
+
+def test_a_decision_is_shown_once(cli, write):
+    shown = cli("week", write("* TODO Ship it\n- [X] build\n- [X] upload\n"), *TODAY).out
+    assert shown.count("Ship it") == 1
+    assert "Proposed: mark it done" in shown

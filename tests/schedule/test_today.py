@@ -384,3 +384,10 @@ def test_work_that_is_offered_comes_with_its_doubts(cli, today, write):
     assert [doubt["rule"] for doubt in items["Ship it"]["doubts"]] == ["looks-done"]
     assert items["Oil the gate"]["doubts"] == []
     assert "  but " in cli("today", plan, *MONDAY).out
+
+
+def test_in_the_evening_the_day_is_said_to_be_over(cli, write):
+    plan = write(task("TODO Oil the gate"))
+    shown = cli("today", plan, *MONDAY, "--from", "20:00").out
+    assert "the working day is over" in shown and "--days 2" in shown
+    assert "is over" not in cli("today", plan, *MONDAY, "--from", "16:00").out

@@ -58,13 +58,14 @@ class PlannedDay(msgspec.Struct):
     working_minutes: int
     items: list[DayItem]
     more: int = 0  # items with no time that are beyond --limit
+    is_over: bool = False  # its working hours have passed
 
     def show(self, out: Display) -> None:
         """Write the day's heading and its items."""
         hours = "a day off"
         if self.working_minutes:
             free, total = map(format_minutes, (self.free_minutes, self.working_minutes))
-            hours = f"{free} free of {total}"
+            hours = "the working day is over" if self.is_over else f"{free} free of {total}"
         out.line(("bold", f"{self.date:%A} {self.date.day} {self.date:%B}"), f": {hours}")
         lengths = [len(item.title) for item in self.items if len(item.title) <= _WIDEST_TITLE]
         width = max(lengths, default=0)
@@ -143,6 +144,8 @@ class Today(Result):
             return "Nothing to change."
         if count := sum(item.settable for day in self.days for item in day.items):
             return f"--apply sets these times on {counted(count, 'task')}."
+        if self.days[-1].is_over:
+            return "--days 2 plans tomorrow too."
         return ""
 
     def exit_code(self, request: Any) -> int:

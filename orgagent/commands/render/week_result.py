@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from orgagent.commands.render.audit_result import show_decisions
 from orgagent.commands.render.display import Display, Place
+from orgagent.commands.render.proposals import show_offers
 from orgagent.commands.render.today_result import AtRisk
 from orgagent.commands.shared.base import Named
 from orgagent.commands.shared.changes import Changes
@@ -78,12 +80,12 @@ class WaitingTask(Named):
 
 
 class ComingDay(msgspec.Struct):
-    """The work that is scheduled for a day or due on it, and the time that is free."""
+    """The dated work that falls on a day, and the time that is free."""
 
     date: date
     free_minutes: int
     load_minutes: int
-    tasks: list[Named]
+    tasks: list[Named]  # scheduled for it, or else due on it
     guessed_minutes: int  # the part of the load whose tasks have no Effort
 
 
@@ -126,7 +128,19 @@ class Week(Changes):
         self.show_load(out)
         if self.findings or self.proposals:
             out.gap()
+            self._show_decisions(out, request)
+
+    def _show_decisions(self, out: Display, request: Any) -> None:
+        """Write each finding once, with what is proposed for it, as `audit` does."""
+        if request.all:
             super().show(out, request)
+            return
+        show_decisions(out, self.findings, self.proposals)
+        found_at = {(finding.file, finding.line) for finding in self.findings}
+        others = [each for each in self.proposals if (each.file, each.line) not in found_at]
+        show_offers(out, others, everything=False)
+        out.gap()
+        out.line(self._last_line(request))
 
     def show_work_done(self, out: Display, everything: bool) -> None:
         """Write what was finished, and where the hours went."""

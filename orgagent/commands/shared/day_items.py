@@ -72,12 +72,14 @@ class DayItems:
         items.sort(key=lambda item: item.start or "")
         shown = nsmallest(len(untimed) if limit is None else limit, untimed, key=self._rank)
         items += map(self._untimed, shown)
+        hours = plan.team.calendar.work_periods(self._day)
         return PlannedDay(
             date=self._day,
             free_minutes=plan.free_minutes(self._day),
-            working_minutes=total_minutes(plan.team.calendar.work_periods(self._day)),
+            working_minutes=total_minutes(hours),
             items=items,
             more=len(untimed) - len(shown),
+            is_over=bool(hours) and hours[-1].end <= plan.now,
         )
 
     def _rank(self, task: Task) -> tuple[object, ...]:

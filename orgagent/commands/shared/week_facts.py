@@ -132,8 +132,8 @@ class WeekFacts:
         if self._session.today:
             plan_from = midnight(self.today)
         for day in coming_load(self._forest, self._session.config.calendar, plan_from):
-            tasks = list(filter(self._selection.includes, day.work))
-            work = [day.work[task] for task in tasks]
+            tasks = filter(self._selection.includes, day.dated)
+            work = [day.work[task] for task in filter(self._selection.includes, day.work)]
             load = round(sum(each.minutes for each in work))
             guessed = round(sum(each.minutes for each in work if not each.estimated))
             named = [Named(*naming(task)) for task in tasks]
