@@ -36,6 +36,7 @@
   (manager nil :documentation "The EPC manager, while the socket is open.")
   (queue nil :documentation "The callbacks that wait for it, newest first.")
   (pending nil :documentation "The calls that wait for their reply.")
+  (pieces nil :documentation "Long replies so far, by key, last piece first.")
   (failures 0 :documentation "How often in a row the daemon has gone.")
   (retry-timer nil :documentation "The timer that will connect again.")
   (options nil :documentation "Org's options as the daemon last got them.")
@@ -135,9 +136,29 @@ These replace the daemon's own hints, which are meant for a shell.")
   (orgagent--finish-call call (orgagent--callback-else call)
                          (format "%s" reason)))
 
+(defun orgagent--keep-piece (message)
+  "Keep MESSAGE, a piece of a reply that is too long for one frame."
+  (push (plist-get message :text)
+        (alist-get (plist-get message :key)
+                   (orgagent--conn-pieces orgagent--conn)))
+  nil)
+
+(defun orgagent--take-pieces (key)
+  "Return the JSON whose pieces came under KEY, and forget them."
+  (let ((pieces (alist-get key (orgagent--conn-pieces orgagent--conn))))
+    (setf (alist-get key (orgagent--conn-pieces orgagent--conn) nil t) nil)
+    (apply #'concat (nreverse pieces))))
+
+(defun orgagent--decode-reply (json)
+  "Return the reply JSON as a plist, from its pieces if it came in pieces."
+  (let ((reply (orgagent--decode json)))
+    (if-let* ((key (plist-get reply :pieces)))
+        (orgagent--decode (orgagent--take-pieces key))
+      reply)))
+
 (defun orgagent--receive-reply (call json)
   "End CALL with the result or the error in its reply, JSON."
-  (let ((reply (orgagent--decode json)))
+  (let ((reply (orgagent--decode-reply json)))
     (if-let* ((problem (plist-get reply :error)))
         (orgagent--fail-call call (orgagent--error-text problem))
       (orgagent--finish-call call (orgagent--callback-then call)

@@ -172,6 +172,7 @@ Only a connection that lasts shows that our files do not crash the daemon."
   (let ((timer (orgagent--conn-retry-timer orgagent--conn))
         (manager (orgagent--conn-manager orgagent--conn)))
     (setf (orgagent--conn-retry-timer orgagent--conn) nil
+          (orgagent--conn-pieces orgagent--conn) nil
           (orgagent--conn-manager orgagent--conn) nil)
     (when timer
       (cancel-timer timer))

@@ -44,6 +44,7 @@
 
 ;; A handler's value is sent back as JSON, so those with no answer end in nil.
 (setq orgagent--handlers '((edit . orgagent--on-edit)
+                           (piece . orgagent--keep-piece)
                            (gptel . orgagent--on-gptel)
                            (refresh . orgagent--on-refresh)
                            (report . orgagent--on-report)

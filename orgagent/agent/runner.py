@@ -74,6 +74,7 @@ def run_skill(
         if not context.scope:
             return Outcome()
     session.count("skill_runs", skill.name)
+    session.on_stage(f"running {skill.name}")
     if skill.prompt:
         dry_run = context.options_as(RunOptions).show_prompt
         context = replace(context, model=session.model(dry_run=dry_run))

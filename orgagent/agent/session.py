@@ -60,6 +60,7 @@ class Session:
     on_loop: Callable[[Callable[[], Any]], Any] = _directly
     progress: Callable[[str], None] = lambda _: None
     on_wait: Callable[[str], None] = lambda _: None  # told of waits too, apart from other progress
+    on_stage: Callable[[str], None] = lambda _: None  # worth showing only if the work is slow
     warn: Callable[[str], None] = lambda _: None  # for what is no part of a result
     cancelled: threading.Event = field(default_factory=threading.Event)
     daemon_activity: Callable[[], DaemonActivity | None] = lambda: None
@@ -128,7 +129,9 @@ class Session:
                 self.recover()
             except OrgagentError as error:
                 self.warn(str(error))
+        self.on_stage("reading the files")
         snapshot: Snapshot = self.on_loop(lambda: self.workspace.snapshot(roots))
+        self.on_stage("working on the plans")
         if self.shared:
             from orgagent.plan.public_view import public_view
 
@@ -165,6 +168,7 @@ class Session:
         """Try proposals at the gate, with this session's clock and limits. Nothing is written."""
         from orgagent.change.gate import screen
 
+        self.on_stage(f"checking the changes ({len(proposals):,})")
         now = self.wall_clock()
         return screen(forest, proposals, now, reviewed, self.config.team, self.other_files)
 
@@ -214,6 +218,7 @@ class Session:
             self.count("proposals", "refused", len(screened.refused))
             if not screened.revisions:
                 return screened._replace(passed=[]), None
+            self.on_stage(f"writing the files ({len(screened.revisions):,})")
             entry = writer.commit(screened.revisions, screened.passed, cause, self.wall_clock())
             self.count("proposals", "applied", len(screened.passed))
             return screened, entry

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from orgagent.agent.session import Session
-from orgagent.cli import terminal
+from orgagent.cli import progress, terminal
 from orgagent.commands import Command
 from orgagent.commands.shared.base import Request
 from orgagent.commands.shared.guided import GuidedRequest, Key, Turn
@@ -19,7 +19,8 @@ def guide(session: Session, command: Command, request: Request) -> bool:
         return False
     request = msgspec.structs.replace(request, guided=True)
     while True:
-        turn = command.run(session, request)
+        with progress.while_slow():
+            turn = command.run(session, request)
         assert isinstance(turn, Turn)
         for warning in turn.warnings:
             terminal.complain(warning)

@@ -16,7 +16,7 @@ import click
 import msgspec
 
 from orgagent import __version__, commands
-from orgagent.cli import options, terminal
+from orgagent.cli import options, progress, terminal
 from orgagent.cli.sessions import open_session
 from orgagent.commands.shared.base import EXIT_ERROR, EXIT_OK, Request, Result
 from orgagent.errors import OrgagentError
@@ -117,7 +117,8 @@ def _run_command(name: str, as_json: bool, **values: Any) -> int:
                 gc.enable()  # each answer reads files again
                 if guide(session, command, request):
                     return EXIT_OK
-            result = command.run(session, request)
+            with progress.while_slow():
+                result = command.run(session, request)
 
     _print_result(result, request, as_json)
     return result.exit_code(request)

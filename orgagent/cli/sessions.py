@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from orgagent.agent.session import Session
-from orgagent.cli import terminal
+from orgagent.cli import progress, terminal
 from orgagent.errors import OrgagentError
 from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
@@ -31,7 +31,8 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
             remote = Remote(daemon)
 
     workspace = Workspace(config, remote.document) if remote else Workspace(config)
-    session = Session(config, workspace, today, progress=terminal.progress, warn=terminal.complain)
+    session = Session(config, workspace, today, progress=progress.show, warn=terminal.complain)
+    session.on_stage = progress.set_stage
     with suppress(FileNotFoundError):  # the current folder may have been deleted
         session.folder = Path.cwd()
     if remote:
@@ -41,7 +42,7 @@ def open_session(config: Config, today: date | None = None) -> Iterator[Session]
         yield session
     finally:
         session.cancelled.set()
-        terminal.progress("")
+        progress.show("")
         if daemon:
             # The journal is opened on first use. If it was, the review queue may have changed.
             if "journal" in vars(session):

@@ -1,13 +1,11 @@
-"""Results go to standard output; warnings, errors and progress go to standard error."""
+"""Results go to standard output; warnings and errors go to standard error."""
 
 import os
 import sys
 from pathlib import Path
 
+from orgagent.cli import progress
 from orgagent.commands.render.display import Display, printable
-
-_ERASE_LINE = "\r\x1b[K"
-_PROGRESS_WIDTH = 78  # a line that wrapped could not be erased
 
 
 def is_interactive() -> bool:
@@ -31,16 +29,9 @@ def write(text: str) -> None:
 
 def complain(message: object) -> None:
     """Print a warning or an error, with its paths relative to the current folder."""
-    progress("")
+    progress.show("")
     text = str(message)
     folder = Path.cwd()
     if folder.name:  # the root folder has none, and its prefix is in every path
         text = text.replace(f"{folder}/", "")
     print(f"orgagent: {printable(text)}", file=sys.stderr)
-
-
-def progress(text: str) -> None:
-    """Replace the line of progress on a terminal. An empty text erases it."""
-    if sys.stderr.isatty():
-        line = printable(text)[:_PROGRESS_WIDTH]
-        print(_ERASE_LINE + line, end="", file=sys.stderr, flush=True)

@@ -13,7 +13,7 @@ from typing import Any, get_args
 import click
 import msgspec
 
-from orgagent.cli import terminal
+from orgagent.cli import progress, terminal
 from orgagent.daemon.client import TIMEOUT, connect
 from orgagent.daemon.daemon import Daemon
 from orgagent.daemon.server import serve, sole_socket
@@ -86,13 +86,13 @@ def _announce_to_emacs() -> None:
 
 def _say(text: str) -> None:
     with suppress(OSError):  # the terminal may have gone
-        terminal.progress("")
+        progress.show("")
         terminal.write(text)
 
 
 def _show_progress(text: str) -> None:
     with suppress(OSError):
-        terminal.progress(text)
+        progress.show(text)
 
 
 def _be_daemon(

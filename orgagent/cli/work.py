@@ -11,7 +11,7 @@ from typing import Any
 import click
 import msgspec
 
-from orgagent.cli import options, terminal
+from orgagent.cli import options, progress, terminal
 from orgagent.cli.long_session import long_session
 from orgagent.commands import work as work_command
 from orgagent.commands.log_replay import show_event
@@ -72,7 +72,7 @@ def _signals_set(cancelled: threading.Event) -> Iterator[None]:
 def _print(out: Display, for_emacs: bool, event: RunEvent | None = None) -> None:
     """Print lines in place of the progress line. Emacs gets them as JSON, with their styles."""
     text = _json_line({"rows": out.rows, "event": event}) if for_emacs else out.text
-    terminal.progress("")
+    progress.show("")
     with suppress(OSError):  # the terminal may have gone
         terminal.write(text)
 

@@ -2,6 +2,9 @@
 
 EPC's own encoding changes some values in silence, and python-epc has no lock on writing and no
 limit on a frame. Every workaround for the library is here.
+
+A frame holds 16 MB. A longer reply goes ahead in calls of the method `piece`, and the reply itself
+then only gives the key under which those pieces came.
 """
 
 import logging
@@ -24,6 +27,7 @@ PROTOCOL = 1
 MAX_FRAME = 0xFFFFFF  # six hex digits; past it the stream is garbled without a word
 _MAX_FRAME_MB = 16
 _ROOM_FOR_THE_ENVELOPE = 200  # bytes
+_PIECE_LENGTH = 2**20  # characters; they fit in a frame however they are escaped
 _MOST_UNREAD = 10_000  # frames
 _ESCAPED_NUL = "\\u0000"
 _JSON_ESCAPE = re.compile(r"\\(?:u0000|.)")
@@ -47,7 +51,8 @@ class Peer(EPCHandler):  # type: ignore[misc]
         self.connection = connection
         self.rfile = connection.makefile("rb")
         self.callmanager = EPCCallManager()
-        self._methods = methods
+        self._methods = methods | {"piece": Peer._keep_piece}
+        self._pieces: dict[int, list[str]] = {}  # of long replies, by their keys
         # One thread writes: frames never interleave, and a peer that stops reading blocks nobody.
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self.closed = threading.Event()
@@ -79,6 +84,8 @@ class Peer(EPCHandler):  # type: ignore[misc]
 
         def returned(reply: str) -> None:
             document = msgspec.json.decode(reply)
+            if "pieces" in document:
+                document = msgspec.json.decode("".join(self._pieces.pop(document["pieces"])))
             if error := document.get("error"):
                 kind = getattr(errors, error.get("kind", ""), OrgagentError)
                 future.set_exception(kind(error["message"]))
@@ -88,7 +95,11 @@ class Peer(EPCHandler):  # type: ignore[misc]
         def failed(error: Exception) -> None:
             future.set_exception(Busy(f"the other side did not answer ({error})", "try again"))
 
-        self.call(method, [_encode(message)], callback=returned, errback=failed)
+        text = _encode(message)
+        if not _fits_in_frame(text):
+            cause = f"the message is over the limit of {_MAX_FRAME_MB} MB"
+            raise OrgagentError(cause, "ask about fewer tasks")
+        self.call(method, [text], callback=returned, errback=failed)
         if self.closed.is_set() and not future.done():
             raise Busy("the connection is closed", "try again")
         return future
@@ -132,7 +143,18 @@ class Peer(EPCHandler):  # type: ignore[misc]
                 outcome = result
             else:
                 outcome.set_result(result)
-        outcome.add_done_callback(lambda done: self._send("return", uid, _reply(str(name), done)))
+        outcome.add_done_callback(lambda done: self._send_reply(uid, _reply(str(name), done)))
+
+    def _send_reply(self, uid: int, reply: str) -> None:
+        if not _fits_in_frame(reply):
+            with suppress(Busy):  # the caller has gone
+                for start in range(0, len(reply), _PIECE_LENGTH):
+                    self.tell("piece", {"key": uid, "text": reply[start : start + _PIECE_LENGTH]})
+            reply = _encode({"pieces": uid})
+        self._send("return", uid, reply)
+
+    def _keep_piece(self, message: Json) -> None:
+        self._pieces.setdefault(message["key"], []).append(message["text"])
 
     def _run_method(self, name: str, argument: str) -> Any:
         if name not in self._methods:
@@ -154,13 +176,14 @@ def _reply(method: str, outcome: "Future[Any]") -> str:
 
 def _encode(message: object) -> str:
     text = msgspec.json.encode(message).decode()
-    if len(_quoted(text).encode()) > MAX_FRAME - _ROOM_FOR_THE_ENVELOPE:
-        cause = f"the message is over the limit of {_MAX_FRAME_MB} MB"
-        raise OrgagentError(cause, "ask about fewer tasks")
     if _ESCAPED_NUL in text:
         # Emacs 28 cannot read it, so it travels as its picture. Text to write is refused earlier.
         return _JSON_ESCAPE.sub(_without_nul, text)
     return text
+
+
+def _fits_in_frame(text: str) -> bool:
+    return len(_quoted(text).encode()) <= MAX_FRAME - _ROOM_FOR_THE_ENVELOPE
 
 
 def _without_nul(escape: re.Match[str]) -> str:

@@ -189,6 +189,13 @@ def test_a_frame_past_the_limit_is_refused_and_the_connection_goes_on(watch, wri
     assert peer.ask("buffers", {}, 20)["files"] == []
 
 
+def test_a_reply_past_the_limit_of_a_frame_arrives_whole(watch, write):
+    titles = [f"{number} " + 'é"\\漢' * 30_000 for number in range(100)]
+    watch(write("".join(f"* TODO {title}\n" for title in titles)))
+    reply = connect(user_dirs.daemon_address()).ask("command", {"name": "tree"}, 60)
+    assert [row["title"] for row in reply["value"]["headlines"]] == titles
+
+
 def test_the_service_files_are_valid_and_run_watch(tmp_path):
     job = plistlib.loads((ROOT / "services/orgagent.plist").read_bytes())
     assert job["ProgramArguments"][-1].endswith(" watch")

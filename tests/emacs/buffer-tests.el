@@ -139,6 +139,16 @@
     (should (string-search "16 MB" (test-ask "next" request))))
   (should (plist-get (test-ask "next" nil) :tasks)))
 
+(test-in-emacs a-reply-over-the-limit-of-a-frame-arrives-whole
+  (let ((title (apply #'concat (make-list 30000 "é\"\\漢"))))
+    (test-open (mapconcat (lambda (number) (format "* TODO %d %s\n" number title))
+                          (number-sequence 1 60) ""))
+    (let ((headlines (plist-get (test-ask "tree" nil) :headlines)))
+      (should (= (length headlines) 60))
+      (should (equal (plist-get (car (last headlines)) :title)
+                     (concat "60 " title)))
+      (should-not (orgagent--conn-pieces orgagent--conn)))))
+
 (test-in-emacs typing-goes-on-during-a-slow-model-call
   (test-open test-finished)
   (let (answer)
