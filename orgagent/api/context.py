@@ -15,7 +15,7 @@ from orgagent.plan.timeline import Timeline, timeline
 from orgagent.workspace.config import Config
 
 if TYPE_CHECKING:
-    from orgagent.llm.client import Model
+    from orgagent.api.respondent import Respondent
     from orgagent.llm.question import Example
 
 Options = TypeVar("Options", bound=msgspec.Struct)
@@ -65,7 +65,7 @@ class Context:
     events: Sequence[Event] = ()
     # The flags of the command. `options_as` reads them with types.
     options: Mapping[str, Any] = field(default_factory=dict)
-    model: "Model | None" = None
+    model: "Respondent | None" = None
     skill: str = ""
     # The names of the operations that the skill may propose.
     allowed: frozenset[str] = frozenset()
@@ -159,7 +159,7 @@ class Context:
     ) -> str | None:
         """Have the model pick one of the labels. As for `ask`, but None also if it is unsure."""
 
-        def pick(model: "Model") -> str | None:
+        def pick(model: "Respondent") -> str | None:
             choice = model.choose(question.instructions, text, labels, question.examples)
             least = question.stricter.get(choice.label, question.least_probability)
             is_sure = choice.probabilities[choice.label] >= least
@@ -172,7 +172,7 @@ class Context:
         if not self.events:
             self.warnings.append(limits)
 
-    def _call(self, about: Task, call: Callable[["Model"], Result]) -> Result | None:
+    def _call(self, about: Task, call: Callable[["Respondent"], Result]) -> Result | None:
         """Use the model from the public view only, and turn its failure into a warning."""
         if self.model is None or about.is_placeholder:
             return None

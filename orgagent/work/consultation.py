@@ -13,9 +13,9 @@ import msgspec
 from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import new_context
 from orgagent.api import Proposal, Task
+from orgagent.api.respondent import Reply, Respondent
 from orgagent.errors import ModelError, ModelUnavailable, OrgagentError, Refused
-from orgagent.llm.client import Model, Reply
-from orgagent.llm.question import Example
+from orgagent.llm.question import Choice, Example
 from orgagent.llm.schema import schema_of
 from orgagent.org.notes import read_notes
 from orgagent.plan.identity import anchor
@@ -32,15 +32,14 @@ class _OpenQuestion(NamedTuple):
     prompt: str  # all that the agent is told
 
 
-class _AgentAsModel(Model):
+class _AgentAnswers(Respondent):
     """Gives the answers that it has, and collects the questions to which it has none."""
 
+    is_small = False
+    concurrency = 1
+    unsent = None
+
     def __init__(self, answers: dict[str, str], budget: int) -> None:
-        # It has no server and no cache, so nothing else of a model is set up.
-        self.is_small = False
-        self.concurrency = 1
-        self.unsent = None
-        self._is_local = False
         self._answers = answers  # by subject
         self._budget = budget
         self.unanswered: list[_OpenQuestion] = []
@@ -71,6 +70,11 @@ class _AgentAsModel(Model):
             self.objection = error.cause
             raise
         return decoded
+
+    def choose(
+        self, instructions: str, text: str, labels: Sequence[str], examples: Sequence[Example] = ()
+    ) -> Choice:
+        raise ModelUnavailable("only a small model is asked to choose among labels")
 
 
 def _sole_text_field(reply: type[msgspec.Struct]) -> str | None:
@@ -132,7 +136,7 @@ class Consultation:
         if task is None or task.is_placeholder:
             self._question = None
             return []
-        model = _AgentAsModel(self._answers, context.settings().budget - _REPORT_TOKENS)
+        model = _AgentAnswers(self._answers, context.settings().budget - _REPORT_TOKENS)
         skill_context = new_context(
             context.session,
             context.read().original,
