@@ -23,6 +23,7 @@ from orgagent.errors import OrgagentError
 from orgagent.plan.calendar import horizon_of
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.inbox import captures
+from orgagent.plan.offered_parents import offered_parents, with_parents
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import Timeline, timeline
@@ -105,11 +106,14 @@ def next_(session: Session, request: NextRequest) -> Next:
     if in_review:
         tests.append(lambda task: task not in in_review)
     ready = times.ready(selection.scope, now)
+    parents = offered_parents(selection.forest, selection.scope, times)
+    if parents:
+        ready = with_parents(ready, parents, times)
     for test in tests:
         ready = filter(test, ready)
 
     limit = None if request.all else request.limit
-    if tests or request.task:
+    if tests or parents or request.task:
         tasks = list(ready)
         total = len(tasks)
         held_back = sum(task in times.part_of(task).captures for task in tasks)

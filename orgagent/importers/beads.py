@@ -9,6 +9,7 @@ from orgagent.importers.receipt import Status
 from orgagent.importers.source import Source
 from orgagent.importers.tracker import Issue, TrackerImport, local_time
 from orgagent.org.timestamps import format_minutes
+from orgagent.plan.offered_parents import OFFER_PARENTS
 
 _KEYWORDS = {
     "open": "TODO",
@@ -64,6 +65,7 @@ class _Bead(msgspec.Struct):
 def import_beads(source: Source) -> TrackerImport:
     """Translate the issues, and then their links, which may point forwards."""
     result = TrackerImport("beads issues", "beads", source)
+    result.properties[OFFER_PARENTS] = "t"  # as `bd ready` does
     beads = []
     # Not `splitlines`, since a JSON string may hold other line separators.
     for number, line in enumerate(source.text.split("\n"), 1):
@@ -144,7 +146,7 @@ def _add_links(result: TrackerImport, beads: list[_Bead]) -> None:
 def _add_parent(result: TrackerImport, issue: Issue, parent: str) -> None:
     if parent in result.issues and not issue.parent and result.can_nest(issue, parent):
         issue.parent = parent
-        note = "a parent is ready only when its subtasks are closed"
+        note = "`next` offers a parent too, but it is closed only after its subtasks"
         result.declare(issue, "parent-child", "kept", note, parent)
     else:
         _keep_as_text(issue, "parent-child", parent)

@@ -50,14 +50,15 @@ class Import:
         parts.append(write_methods(methods, _CHILD_LEVEL))
         return "".join(parts)
 
-    def headline(self) -> str:
-        """The entry at the top of the import, which names its sources."""
+    def headline(self, more: dict[str, str] | None = None) -> str:
+        """The entry at the top of the import, which names its sources, with `more` properties."""
         sources = self.receipt.sources
         properties = {
             "IMPORTER": f"{self.receipt.importer}, {self.receipt.notation}",
             "IMPORT_SOURCE": ", ".join(PurePath(origin.file).name for origin in sources),
             "IMPORT_SHA256": ", ".join(origin.sha256 for origin in sources),
         }
+        properties |= more or {}
         return write_headlines(Step(f"Imported: {self.title}", properties=properties, heading=True))
 
 

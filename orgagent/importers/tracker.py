@@ -50,6 +50,7 @@ class TrackerImport(Import):
         )
         self._source = source
         self.issues: dict[str, Issue] = {}
+        self.properties: dict[str, str] = {}  # for the headline above all the issues
 
     def add(self, issue: Issue) -> None:
         """Take in an issue. Its ID must be new, and fit to stand in a dependency."""
@@ -95,7 +96,12 @@ class TrackerImport(Import):
         for issue in self.issues.values():
             children.setdefault(issue.parent, []).append(issue)
         # In the top entry, the receipt would be part of every task's context.
-        parts = [_SETTINGS, self.headline(), "** Receipt\n", receipt_text(self.receipt)]
+        parts = [
+            _SETTINGS,
+            self.headline(self.properties),
+            "** Receipt\n",
+            receipt_text(self.receipt),
+        ]
         stack = [(issue, 2) for issue in reversed(children.get(None, []))]
         while stack:
             issue, level = stack.pop()

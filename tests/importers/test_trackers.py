@@ -48,6 +48,24 @@ def test_beads_keeps_hierarchy_links_dates_and_reasons(cli, write):
     assert "broken.jsonl:2" in cli("import", broken, code=2).err
 
 
+def test_a_parent_from_beads_is_offered_until_it_is_blocked_or_started(cli, write):
+    parents = [
+        bead("free", priority=1),
+        bead("blocked", ("blocks", "in-free")),
+        bead("started", status="in_progress"),
+        bead("later", defer_until="2999-01-01T12:00:00Z"),
+    ]
+    names = ("free", "blocked", "started", "later")
+    children = [bead(f"in-{name}", ("parent-child", name)) for name in names]
+    plan, _ = imported(cli, write, write("\n".join(parents + children), "issues.jsonl"))
+    assert [task.id for task in ready_tasks(cli, plan)] == ["free", "in-free", "in-started"]
+    assert cli.json("next", plan, "--limit", "1")["more"] == 2
+    # An agent could not close the parent, so it is given the subtask.
+    assert "[open] in-free" in cli("claim", plan, "--agent", "one").out.split("## Task")[1]
+    plan.write_text(plan.read_text().replace(":OFFER_PARENTS: t", ":OFFER_PARENTS: nil"))
+    assert [task.id for task in ready_tasks(cli, plan)] == ["in-free", "in-started"]
+
+
 @pytest.mark.skipif("ORGAGENT_TEST_DATA" not in os.environ, reason="needs the public records")
 def test_the_issues_of_beads_itself(cli, write):
     source = Path(os.environ["ORGAGENT_TEST_DATA"]) / "data/beads/issues.jsonl"
@@ -72,10 +90,7 @@ def test_the_issues_of_beads_itself(cli, write):
         return False
 
     ready = {id for id, each in issues.items() if each["status"] == "open" and not is_blocked(each)}
-    # In Org a parent waits for its subtasks, as the receipt says.
-    parents = {id for id in ready if tasks[id].open_below}
-    assert {task.id for task in ready_tasks(cli, plan)} == ready - parents
-    assert len(parents) <= 1
+    assert {task.id for task in ready_tasks(cli, plan)} == ready
 
 
 @pytest.mark.parametrize("tagged", [False, True])
