@@ -15,6 +15,7 @@ from orgagent.api.results import Finding, Output, Severity, evidence, finding, p
 from orgagent.change.operations.add_dependency import AddDependency
 from orgagent.change.operations.add_tasks import AddTasks, Step
 from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.goal import SetGoal
 from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.operations.in_place import (
     AddNote,
@@ -66,6 +67,7 @@ __all__ = [
     "Restore",
     "RunOptions",
     "SetDate",
+    "SetGoal",
     "SetPriority",
     "SetProperty",
     "SetState",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orgagent.change.draft import Draft, EditPermit, Revision
-from orgagent.change.parts import parts_of
+from orgagent.change.parts import GOAL, parts_of
 from orgagent.change.refusals import require
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE, PROPERTY_DRAWER
@@ -39,6 +39,7 @@ def _check_entry(
     if "model" in permit.actors:
         _check_model_edit(before, after)
     if before and not reviewed:
+        require(GOAL not in permit.replaces, before, "have its goal changed without review")
         _check_needs_no_review(before, after)
 
 

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.task import Task
 
+GOAL = "goal"  # a title and the paragraph after it, replaced as one; this always needs review
+
 
 def property_parts(names: Iterable[str]) -> list[str]:
     """The parts for some properties, whose names Org reads in any case."""

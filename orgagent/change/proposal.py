@@ -7,6 +7,7 @@ import msgspec
 from orgagent.change.operations.add_dependency import AddDependency
 from orgagent.change.operations.add_tasks import AddTasks
 from orgagent.change.operations.archive import Archive, Restore
+from orgagent.change.operations.goal import SetGoal
 from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.operations.in_place import (
     AddNote,
@@ -33,6 +34,7 @@ AnyOperation = (
     | SetDate
     | SetTags
     | SetTitle
+    | SetGoal
     | SetPriority
     | AddNote
     | AddDependency

@@ -13,15 +13,13 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Request, Result, flag
 from orgagent.commands.shared.client_setup import INSTRUCTIONS, SERVER, SetupFile, setup_files
 from orgagent.errors import OrgagentError
-from orgagent.org.prose import sentences
-from orgagent.plan.outcomes import brief
+from orgagent.plan.goals import as_written, has_had_title
 from orgagent.work.grants import Grant, grant_for, record_grant
 from orgagent.work.renames import remember_outline
 from orgagent.workspace.discovery import is_plan_name
 from orgagent.workspace.work_settings import Check
 
 _DEFAULT_FILE = "plan.org"
-_TITLE_CHARACTERS = 100
 
 
 class InitRequest(Request, frozen=True, kw_only=True):
@@ -116,17 +114,10 @@ def _program() -> list[str]:
 
 
 def _add_goal(session: Session, path: Path, goal: str) -> None:
-    """Add the goal as a headline tagged `plan`, unless the file has it already."""
-    first_line = goal.splitlines()[0]
-    title = sentences(first_line)[0]
-    notes = goal.removeprefix(title).strip()
-    if len(title) > _TITLE_CHARACTERS:
-        title = brief(title, _TITLE_CHARACTERS)
-        notes = goal
-    elif not title.endswith(".."):
-        title = title.removesuffix(".")
+    """Add the goal as a headline tagged `plan`, unless the file has it already, or once had it."""
+    title, notes = as_written(goal)
     root = session.read([path]).forest.files[path].root
-    if any(child.name == title for child in root.children):
+    if any(has_had_title(child, title) for child in root.children):
         return
     step = Step(title, notes=notes, tags=("plan",), heading=True)
     proposal = propose("add", root, title, [AddTasks(ref(root), (step,))], actor="user")

@@ -37,10 +37,12 @@ def may_restructure(agent: Agent, *tasks: Task) -> bool:
     return True
 
 
-def submit(agent: Agent, forest: Forest, proposal: Proposal, is_safe: bool) -> bool:
+def submit(
+    agent: Agent, forest: Forest, proposal: Proposal, is_safe: bool, reviewed: bool = False
+) -> bool:
     """Apply a proposal if the owner's `autonomy` and the gate allow that, or else queue it.
 
-    Returns whether it was applied.
+    `reviewed` says that the owner has allowed it beforehand. Returns whether it was applied.
     """
     context = agent.context
     session = context.session
@@ -48,8 +50,8 @@ def submit(agent: Agent, forest: Forest, proposal: Proposal, is_safe: bool) -> b
         raise Refused("the owner has rejected or undone this change")
     autonomy = session.config.autonomy
     is_allowed = autonomy == "full" or (autonomy == "safe" and is_safe)
-    if is_allowed and not session.screen(forest.original, [proposal], reviewed=False).refused:
-        context.apply([proposal])
+    if is_allowed and not session.screen(forest.original, [proposal], reviewed).refused:
+        context.apply([proposal], reviewed)
         return True
     # The agent hears now of a change that could never be accepted.
     for _, error in session.screen(forest.original, [proposal]).refused:

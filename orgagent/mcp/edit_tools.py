@@ -5,17 +5,35 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from orgagent.api import AddDependency, AddTasks, Move, SetDate, SetState, Step, Task, ref
+from orgagent.api import (
+    AddDependency,
+    AddNote,
+    AddTasks,
+    Move,
+    SetDate,
+    SetGoal,
+    SetState,
+    Step,
+    Task,
+    ref,
+)
 from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.proposal import AnyOperation
+from orgagent.change.remove_dependency import remove_dependency
 from orgagent.errors import OrgagentError, Refused
 from orgagent.mcp.changes import QUEUED, agents_proposal, has_workers, may_restructure, submit
-from orgagent.mcp.tool_base import Text, Tool, task_line, visible_tasks, within_budget
+from orgagent.mcp.tool_base import LINE_TOKENS, Text, Tool, task_line, visible_tasks, within_budget
+from orgagent.org.prose import sentences
 from orgagent.plan.context import FOUND_IN
 from orgagent.plan.forest import Forest
+from orgagent.plan.goals import statement_of
 from orgagent.plan.identity import anchor, locate
 from orgagent.plan.log_notes import NoteKind
+from orgagent.plan.overview import goals_in
 from orgagent.work.agents import Agent
+
+# The changes that involve a second task, and how the reply words each.
+_RELATIONS = {"move": "is now under", "wait": "now waits for", "unwait": "no longer waits for"}
 
 
 class NewTaskArguments(msgspec.Struct, forbid_unknown_fields=True):
@@ -73,22 +91,40 @@ class AddTasksTool(Tool):
 
 
 class RestructureTool(Tool):
-    """Change a task. `other` is the task to move under or wait for, or the new value."""
+    """Change a task. `other` is the task to move under or wait for, or the new value.
 
-    task: Text
+    For goal, its whole text.
+    """
+
     change: Literal[
-        "cancel", "reopen", "move", "wait", "title", "priority", "scheduled", "deadline"
+        "cancel",
+        "reopen",
+        "move",
+        "wait",
+        "unwait",
+        "title",
+        "priority",
+        "scheduled",
+        "deadline",
+        "goal",
     ]
+    task: Text = ""
     other: Text = ""
     reason: Text = ""
 
     def run(self, agent: Agent) -> str:
+        if self.change == "goal":
+            return self._change_goal(agent, *agent.find_or_goal(self.task))
+        if not self.task:
+            raise OrgagentError("say which task to change", "give `task`")
         other = None
-        if self.change in ("move", "wait"):
+        if self.change in _RELATIONS:
             if not self.other:
                 raise OrgagentError(f"to {self.change}, give `other`")
             _, other = agent.find(self.other)
         forest, task = agent.find(self.task)
+        if self.change == "title" and task.has_tag("plan"):
+            return self._change_goal(agent, forest, task)
         operations = self._operations(forest, task, other)
         if not operations:
             return "Nothing in it is open."
@@ -98,20 +134,56 @@ class RestructureTool(Tool):
         for top in involved:
             for node in visible_tasks(forest, top):
                 agent.handle(node)
-        if not submit(agent, forest, proposal, is_safe=may_restructure(agent, *involved)):
+        is_safe = may_restructure(agent, *involved)
+        if self.change == "unwait" and other and any(node.is_protected for node in other.subtree):
+            is_safe = False  # the owner has kept that step, and so the wait for it, from agents
+        if not submit(agent, forest, proposal, is_safe):
             return QUEUED
         if self.change == "wait":
             agent.give_back(task)
         elif self.change != "move":
             _note_edits(agent, task)
         if other:
-            verb = "is now under" if self.change == "move" else "now waits for"
-            return f'Changed: "{task.name}" {verb} "{other.name}".'
+            return f'Changed: "{task.name}" {_RELATIONS[self.change]} "{other.name}".'
         return f'Changed: "{task.name}".'
+
+    def _change_goal(self, agent: Agent, forest: Forest, goal: Task) -> str:
+        """Restate the goal: at once if `init` gave the plan to agents, and else after review."""
+        if not (goal.has_tag("plan") or goal in goals_in(goal.file.root)):
+            raise Refused(f'"{goal.name}" is not the goal of the plan', "change its title")
+        if not self.other.strip():
+            raise OrgagentError("the goal needs a text", "give all of it as `other`")
+        operations: list[AnyOperation] = [SetGoal(ref(goal), self._new_goal(goal))]
+        if self.reason:
+            fact = NoteKind.FACT.note(f"The goal was changed: {self.reason}")
+            operations.append(AddNote(ref(goal), fact))
+        proposal = agents_proposal("restate", goal, self.reason or self.other, operations)
+        for node in visible_tasks(forest, goal):
+            agent.handle(node)
+        is_allowed = agent.context.is_granted(goal) and may_restructure(agent, goal)
+        if not submit(agent, forest, proposal, is_safe=is_allowed, reviewed=is_allowed):
+            return QUEUED
+        _note_edits(agent, goal)
+        lines = [
+            f"The goal is now: {self._new_goal(goal)}",
+            f"It was: {statement_of(goal)}",
+            "Cancel the tasks that it no longer needs, and add the new ones.",
+        ]
+        return within_budget(agent, lines, line_tokens=5 * LINE_TOKENS)
+
+    def _new_goal(self, goal: Task) -> str:
+        """A new title replaces only the first sentence, so that no constraint goes unnoticed."""
+        if self.change == "goal":
+            return self.other
+        given = sentences(self.other)
+        kept = [each for each in sentences(statement_of(goal))[1:] if each not in given]
+        return "\n".join([self.other, *kept])
 
     def _operations(self, forest: Forest, task: Task, other: Task | None) -> list[AnyOperation]:
         if other and self.change == "move":
             return [Move(ref(task), ref(other))]
+        if other and self.change == "unwait":
+            return [*remove_dependency(forest, task, other)]
         if other:
             return [AddDependency(ref(task), ref(other))]
         if self.change == "title":

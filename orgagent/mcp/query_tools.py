@@ -22,6 +22,7 @@ from orgagent.work.jobs import closing_question
 from orgagent.work.repair import public_task_of, without_model
 
 _SNIPPET_CHARACTERS = 60  # on each side of a match
+_HOW_TO_ANSWER = "If it is wanted, `restructure` it with `unwait`; if not, with `cancel`."
 
 
 def _public_session(agent: Agent) -> Session:
@@ -73,6 +74,8 @@ class AuditTool(Tool):
         for finding in audit_findings(_public_session(agent), forest, scope):
             if task := public_task_of(forest, finding):
                 lines.append(f"{finding.rule}: {task_line(agent, task)}: {finding.message}")
+                if finding.rule == "after-cancelled":
+                    lines.append(_HOW_TO_ANSWER)
         return within_budget(agent, lines) or "Nothing is amiss."
 
 

@@ -3,7 +3,6 @@
 It is made from the public view, so private text never appears.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -16,6 +15,8 @@ from orgagent.plan.dialects import Dependency
 from orgagent.plan.facts import facts_bearing_on
 from orgagent.plan.failures import failures
 from orgagent.plan.forest import Forest
+from orgagent.plan.goals import is_title_cut_from
+from orgagent.plan.log_notes import LOG_ITEM, NoteKind
 from orgagent.plan.outcomes import (
     DECIDING,
     decisions,
@@ -39,8 +40,6 @@ _IMPORTANT_WEIGHT = 2
 _CONSTRAINT_WEIGHT = 6
 _BODY_WEIGHT = 8
 _DECISIONS_SHARE = 0.4  # of the room that the essentials leave
-# A note in a log that has no drawer, with its continuation lines.
-_LOG_ITEM = re.compile(r"^([ \t]*)- (?:Note taken on|State \").*\n?(?:\1  .*\n?)*", re.MULTILINE)
 
 
 class Briefing(NamedTuple):
@@ -126,17 +125,9 @@ def _headlines_above(task: Task) -> list[Task]:
 
 def goal_lines(goal: Task) -> Iterator[SectionLine]:
     """A goal with all that it requires of the work under it."""
-    if not _is_title_cut_from_text(goal):
+    if not is_title_cut_from(goal.name, _own_text(goal)):
         yield SectionLine("Goal", goal.name, _IMPORTANT_WEIGHT)
     yield from _constraints("Goal", goal)
-
-
-def _is_title_cut_from_text(goal: Task) -> bool:
-    """Whether the title is only the start of the text, as `init` writes a long goal."""
-    if not goal.name.endswith("..."):
-        return False
-    text = " ".join(_own_text(goal).split())
-    return text.startswith(goal.name.removesuffix("..."))
 
 
 def _constraints(section: str, above: Task, indent: str = "") -> Iterator[SectionLine]:
@@ -146,7 +137,8 @@ def _constraints(section: str, above: Task, indent: str = "") -> Iterator[Sectio
     if text:
         lines.append(SectionLine(section, text, _CONSTRAINT_WEIGHT))
     for note in notes_newest_first(above):
-        lines.append(SectionLine(section, f"- {note}", _IMPORTANT_WEIGHT))
+        if not note.startswith(NoteKind.FORMER_GOAL.note("")):  # it no longer binds the work
+            lines.append(SectionLine(section, f"- {note}", _IMPORTANT_WEIGHT))
     for line in lines:
         yield line._replace(text=indent + line.text)
 
@@ -154,7 +146,7 @@ def _constraints(section: str, above: Task, indent: str = "") -> Iterator[Sectio
 def _own_text(task: Task) -> str:
     """Its body without our summaries, and without its log, whose notes are shown apart."""
     body = without(without_notes(task.body), frozenset({":logbook"}))
-    return _LOG_ITEM.sub("", body).strip()
+    return LOG_ITEM.sub("", body).strip()
 
 
 def _inputs(forest: Forest, task: Task) -> list[Task]:

@@ -12,6 +12,8 @@ SIGNATURE = "orgagent: "
 OWN_LOG_NOTE = re.compile(
     rf"^([ \t]*)- Note taken on .*\n\1  {SIGNATURE}.*\n?(?:\1  .*\n?)*", re.MULTILINE
 )
+# A note in a log that has no drawer, with its continuation lines.
+LOG_ITEM = re.compile(r"^([ \t]*)- (?:Note taken on|State \").*\n?(?:\1  .*\n?)*", re.MULTILINE)
 
 
 class NoteKind(StrEnum):
@@ -24,6 +26,7 @@ class NoteKind(StrEnum):
     BLOCKED_BY_WORK = "Blocked: work cannot go on"  # `work` set the block, and may lift it
     FAILED = "Failed"  # one failed attempt
     FACT = "Fact"  # meant for other tasks too
+    FORMER_GOAL = "Former goal"  # what the goal said before it was changed
     RETRY = "Retry"  # the task was opened again
     RETRY_AFTER_FAILURE = "Retry after a failure"
 

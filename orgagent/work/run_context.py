@@ -90,6 +90,10 @@ class RunContext:
             return False
         if self.session.config.autonomy == "full":
             return True
+        return self.is_granted(task)
+
+    def is_granted(self, task: Task) -> bool:
+        """Whether the owner has given the task's file to agents, with `init`."""
         return grant_for(self.session.journal, task.file.path) is not None
 
     def read(self) -> Forest:
@@ -204,12 +208,15 @@ class RunContext:
                 "its owner can set it to `safe`",
             )
 
-    def apply(self, proposals: Sequence[Proposal]) -> None:
-        """Write proposals without review, and raise the gate's first refusal."""
+    def apply(self, proposals: Sequence[Proposal], reviewed: bool = False) -> None:
+        """Write proposals, and raise the gate's first refusal.
+
+        `reviewed` is for a change that the owner has allowed beforehand.
+        """
         self.require_writing()
-        screened, _ = self.session.apply(self.roots, proposals, self.cause, reviewed=False)
+        screened, _ = self.session.apply(self.roots, proposals, self.cause, reviewed)
         for proposal, error in screened.refused:
-            raise self.public_refusal(proposal, error, reviewed=False)
+            raise self.public_refusal(proposal, error, reviewed)
 
     def queue(self, proposal: Proposal) -> None:
         """Leave a proposal for the owner to review."""

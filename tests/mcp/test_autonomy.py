@@ -179,10 +179,10 @@ def test_the_briefing_has_what_awaits_the_owner_and_no_check_that_has_passed_sin
             assert "claimed success" in await call("context")
             (home / "built").touch()
             await call("report", task=parse, outcome="done")
-            await call("restructure", task="Build a diff", change="title", other="A merge tool")
+            await call("restructure", task="Compare", change="deadline", other="2030-01-01")
             briefing = await call("context")
             assert "claimed success" not in briefing
-            assert "`title` is proposed, and awaits the owner" in briefing
+            assert "`deadline` is proposed, and awaits the owner" in briefing
 
 
 def test_an_agent_edits_the_task_that_it_holds(cli, write):
@@ -201,10 +201,8 @@ def test_an_agent_edits_the_task_that_it_holds(cli, write):
             await call("restructure", task=handle, change="priority", other="Z", error=True)
             assert "New" in await call("today")
             assert (await call("report", task=handle, outcome="done")).startswith("Done.")
-            for change, value in {"title": "Less", "deadline": "2030-01-01"}.items():
-                assert "Proposed" in await call(
-                    "restructure", task="Goal", change=change, other=value
-                )
+            said = await call("restructure", task="Goal", change="deadline", other="2030-01-01")
+            assert "Proposed" in said
 
     assert re.search(r'DONE \[#A\] "DONE" New :y \[0/0\] +:x:\n.*<2020-01-06', plan.read_text())
 
@@ -295,11 +293,12 @@ def test_four_agents_do_each_task_once_though_the_file_is_renamed(
 ):
     titles = [f"Step {number}" for number in range(24)]
     write("* Goal\n" + "".join(f"** TODO {title}\n" for title in titles))
-    cli("init", "--check", "sleep 0.1")
+    cli("init", "--check", 'sleep 0.1; echo "$ORGAGENT_TITLE" >> checked')
     if with_daemon:
         request.getfixturevalue("watch")(home)
     renames = {6: ("plan.org", "second.org"), 15: ("second.org", "third.org")}
     taken = []
+    takers = set()
 
     async def work(call):
         while (found := await call.take()) != (None, "The plan is finished."):
@@ -308,6 +307,7 @@ def test_four_agents_do_each_task_once_though_the_file_is_renamed(
                 await asyncio.sleep(0.1)
                 continue
             taken.append(title)
+            takers.add(call)
             if names := renames.get(len(taken)):
                 (home / names[0]).rename(home / names[1])
             assert (await call("report", task=handle, outcome="done")).startswith("Done.")
@@ -320,5 +320,7 @@ def test_four_agents_do_each_task_once_though_the_file_is_renamed(
             await asyncio.gather(*map(work, calls))
 
     assert sorted(taken) == sorted(titles)
+    assert sorted((home / "checked").read_text().splitlines()) == sorted(titles)
+    assert len(takers) == 4
     assert [path.name for path in home.glob("*.org")] == ["third.org"]
     assert (home / "third.org").read_text().count("** DONE") == len(titles)
