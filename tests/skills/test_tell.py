@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from orgagent.skills.tell.dates import absence_named, day_named
+from orgagent.skills.tell.dates import absence_named, day_done, day_named
 from orgagent.skills.tell.statements import split_statements
 
 MONDAY = date(2027, 1, 4)
@@ -151,6 +151,82 @@ def test_an_absence_moves_work_and_no_deadline(tell, plan):
     assert [finding["title"] for finding in result["findings"]] == ["Order the cake"]
 
 
+DIARY = """\
+#+TODO: TODO | DONE CANCELLED
+#+STARTUP: logdone
+* Dentist
+<2027-01-12 Tue 10:00-10:45>
+* Conference <2027-01-13 Wed>--<2027-01-15 Fri>
+* Old dentist visit
+<2026-06-02 Tue>
+* Team meeting
+<2026-12-07 Mon 10:00-11:00 +1w>
+* TODO Go for a run
+SCHEDULED: <2027-01-04 Mon .+2d>
+* TODO Water the plants
+SCHEDULED: <2027-01-12 Tue +1w>
+* TODO Pay the rent
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("the dentist moved to Friday", "* Dentist\n<2027-01-08 Fri 10:00-10:45>"),
+        ("the dentist moved to 3pm", "* Dentist\n<2027-01-12 Tue 15:00-15:45>"),
+        ("the dentist is cancelled", "* CANCELLED Dentist"),
+        ("conference postponed by a week", "* Conference <2027-01-20 Wed>--<2027-01-22 Fri>"),
+        ("no team meeting today", "<2027-01-11 Mon 10:00-11:00 +1w>"),
+        ("skip the run", "SCHEDULED: <2027-01-06 Wed .+2d>"),
+        ("went for a run yesterday", "SCHEDULED: <2027-01-05 Tue .+2d>"),
+        ("paid the rent on Saturday", "CLOSED: [2027-01-02 Sat 23:59]"),
+    ],
+)
+def test_appointments_and_habits_are_moved_skipped_and_done(tell, write, cli, text, written):
+    plan = write(DIARY)
+    tell(text, "--apply")
+    assert written in plan.read_text()
+    cli("undo")
+    assert plan.read_text() == DIARY
+
+
+@pytest.mark.parametrize("text", ["move the team meeting to Friday", "no team meeting next week"])
+def test_a_series_is_not_moved_for_the_sake_of_one_round(tell, write, text):
+    write(DIARY)
+    result = tell(text)
+    assert (result["proposals"], result["findings"][0]["rule"]) == ([], "not-changed")
+
+
+def test_an_absence_names_appointments_and_skips_habits(tell, write):
+    write(DIARY)
+    result = tell("I'm away next week")
+    assert changes(result) == [("schedule", "Water the plants")]
+    named = [finding["title"].split()[0] for finding in result["findings"]]
+    assert named == ["Dentist", "Conference", "Team", "Go"]
+
+
+def test_done_keeps_the_day_on_which_it_was_told(tell, write, cli):
+    plan = write(DIARY)
+    tell("paid the rent", "--queue")
+    cli("review", "--accept-all", "--today", "2027-01-07")
+    assert "CLOSED: [2027-01-04 Mon" in plan.read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        ("sent it last Friday", 1),
+        ("sent it two days ago", 2),
+        ("gestern abgeschickt", 3),
+        ("typed up yesterday's minutes", 4),
+        ("typed up the minutes from yesterday", 4),
+        ("booked a table on Friday", 4),
+    ],
+)
+def test_the_day_on_which_it_was_done(text, day):
+    assert day_done(text, MONDAY) == date(2027, 1, day)
+
+
 def test_it_asks_which_task_and_takes_the_answer(tell):
     result = tell("the caterer is done")
     (question,) = result["findings"]
@@ -200,6 +276,23 @@ def test_the_rules_answer_when_a_model_names_no_real_task(tell, server):
     assert changes(tell("cancel the cake", *server.flags())) == [("cancel", "Order the cake")]
 
 
+def test_a_large_model_reads_all_of_an_oversized_plan(tell, write, server, config):
+    config("context_tokens = 4000\nmodel_concurrency = 1")
+    chores = [f"Sort out drawer {number}" for number in range(150)]
+    write("".join(f"* TODO {title}\n" for title in [*chores, "Book the hall"]))
+    server.script = [{"tasks": [], "changes": []}]
+    tell("no venue for us", *server.flags())
+    *parts, _ = [request["messages"][-1]["content"] for request in server.requests]
+    assert len(parts) > 1
+    assert all(f"] {title}\n" in "".join(parts) for title in chores)
+
+    last_handle = parts[-1].splitlines()[-3].partition(":")[0]
+    server.requests.clear()
+    server.script = [{"tasks": []}] * (len(parts) - 1) + [{"tasks": [last_handle]}, {"changes": []}]
+    tell("we want no venue", *server.flags())
+    assert "Book the hall" in server.requests[-1]["messages"][-1]["content"]
+
+
 def test_a_new_title_stays_text(tell, server, cli, plan):
     server.script = [told("add", titles=["Chairs\n* DONE Evil [[elisp:(boom)]]"])]
     tell("we want chairs", *server.flags(), "--apply")
@@ -245,6 +338,8 @@ def test_private_tasks_and_their_notes_reach_no_model(tell, write, server, confi
         ("back by 2 days", "2027-01-06"),
         ("2027-02-30", None),
         ("we may do it", None),
+        ("by the end of the month", "2027-01-31"),
+        ("missed it yesterday", None),
     ],
 )
 def test_days_are_counted_by_rule(text, day):

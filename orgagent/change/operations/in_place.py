@@ -10,23 +10,40 @@ from orgagent.change.operations import state_changes
 from orgagent.change.operations.base import TAG, Operation, checked, headline
 from orgagent.change.parts import tag_parts
 from orgagent.change.refusals import refusal_at
+from orgagent.org.appointment_stamp import appointment_stamp, moved_appointment
 from orgagent.org.inert import inert
 from orgagent.org.notes import Kind
 from orgagent.org.relative_dates import stamp_like
 from orgagent.org.timestamps import STAMP, datetime_of, format_moment, moved_to
 from orgagent.plan.status import Status
+from orgagent.plan.task import Task
 
 _SOURCE = re.compile(r"[\w@,-]+")
+_END_OF_DAY = time(23, 59)  # as in `org-todo-yesterday`
 
 
 class SetState(Operation, frozen=True):
-    """Give a task a status, with the keyword or tag that carries it in that file, and log why."""
+    """Give a task a status, with the keyword or tag that carries it in that file, and log why.
+
+    With a `day` that has passed, it is logged for the end of that day.
+    """
 
     status: Status
     reason: str = ""
+    day: date | None = None
 
     def apply(self, draft: Draft) -> None:
         task = draft.task(self.task)
+        now = draft.now
+        # A running clock may have been started since that day.
+        if self.day and not task.is_clocked_in:
+            draft.now = min(now, datetime.combine(self.day, _END_OF_DAY))
+        try:
+            self._set(draft, task)
+        finally:
+            draft.now = now
+
+    def _set(self, draft: Draft, task: Task) -> None:
         completed = state_changes.set_state(draft, task, self.status, self.reason)
         if completed and "TRIGGER" in draft.node(task).entry.properties:
             from orgagent.change.triggers import run_trigger
@@ -61,9 +78,12 @@ class SetProperty(Operation, frozen=True):
 
 
 class SetDate(Operation, frozen=True):
-    """Set or remove a date. Its repeater stays, and its hours unless `start` or `all_day`."""
+    """Set or remove a date. Its repeater stays, and its hours unless `start` or `all_day`.
 
-    which: Literal["SCHEDULED", "DEADLINE"]
+    TIMESTAMP is the plain timestamp of an appointment, which can only be moved.
+    """
+
+    which: Literal["SCHEDULED", "DEADLINE", "TIMESTAMP"]
     day: date | None
     start: time | None = None
     end: time | None = None
@@ -77,10 +97,26 @@ class SetDate(Operation, frozen=True):
             raise refusal_at(task, "a date cannot have an end but no start")
         if self.start is not None and not self.day:
             raise refusal_at(task, "a time of day needs a day")
+        if self.which == "TIMESTAMP":
+            self._move_appointment(draft, task)
+            return
         stamp = self._stamp(task.planning.get(self.which, ""))
         state_changes.set_date(draft, task, self.which, stamp)
         if self.which == "SCHEDULED" and self.start is not None and draft.actor != "model":
             draft.given_hours.add(task)
+
+    def _move_appointment(self, draft: Draft, task: Task) -> None:
+        node = draft.node(task)
+        old = appointment_stamp(node.entry.text)
+        if old is None:
+            raise refusal_at(task, f'"{task.name}" has no one timestamp of its own to move')
+        if self.day is None or self.end is not None or self.all_day:
+            raise refusal_at(task, "a timestamp can only be moved", "give a day, and maybe a start")
+        try:
+            new = moved_appointment(old, self.day, self.start)
+        except OverflowError:
+            raise refusal_at(task, "that would move a date off the calendar") from None
+        draft.rewrite(node, lambda line: line.replace(old, new))
 
     def _stamp(self, old: str) -> str | None:
         if not self.day:

@@ -8,7 +8,13 @@ from orgagent.api import Context, Output, SetDate, Task, finding, propose, ref
 from orgagent.api.plan import DependencyGraph
 from orgagent.api.text import listed
 from orgagent.plan.forest import Forest
-from orgagent.skills.tell.dates import Period
+from orgagent.skills.tell.appointments import (
+    first_round_in,
+    is_appointment,
+    round_after_skip,
+    start_date_of,
+)
+from orgagent.text.days import Period
 
 _MOST_NAMED = 3
 _LONGEST_BREAK = 366  # days; a calendar may have no working day at all
@@ -67,7 +73,7 @@ def after_a_move(context: Context, moves: dict[Task, date]) -> Output:
                 moves[dependant] = day
                 pending.append(dependant)
                 reason = f'to {day_text(day)}, since it waits for "{task.name}"'
-                operation = SetDate(ref(dependant), "SCHEDULED", day)
+                operation = SetDate(ref(dependant), "SCHEDULED", day, all_day=True)
                 yield propose("schedule", dependant, reason, [operation], basis=str(day))
             else:
                 yield from _missed_deadline(
@@ -83,7 +89,10 @@ def _missed_deadline(task: Task, day: date, what: str) -> Output:
 
 
 def during_absence(context: Context, tasks: Sequence[Task], absence: Period) -> Output:
-    """Move what is scheduled in an absence to the first working day after it. No deadline moves."""
+    """Move what is scheduled in an absence to the first working day after it.
+
+    Deadlines and appointments involve other people, so they are only pointed out.
+    """
     back = _working_day_after(context, absence.last)
     away = f"you are away from {day_text(absence.first)} to {day_text(absence.last)}"
     if absence.first == absence.last:
@@ -95,13 +104,31 @@ def during_absence(context: Context, tasks: Sequence[Task], absence: Period) -> 
             assert deadline
             message = f"it is due on {day_text(deadline)}, and {away}; finish it first, or move it"
             yield finding("consequence", task, message)
-        elif _is_within(task.day("SCHEDULED"), absence) and not (task.repeats or task.is_protected):
+        elif task.is_protected or not (day := first_round_in(task, absence)):
+            continue
+        elif task.is_open and task.repeats:
+            yield from _skip_rounds(context, task, day, absence, away)
+        elif is_appointment(task) or start_date_of(task) == "TIMESTAMP":
+            message = f"it is on {day_text(day)}, and {away}; move it, or call it off"
+            yield finding("consequence", task, message)
+        else:
             moves[task] = back
-            operation = SetDate(ref(task), "SCHEDULED", back)
+            operation = SetDate(ref(task), "SCHEDULED", back, all_day=True)
             yield propose(
                 "schedule", task, f"to {day_text(back)}: {away}", [operation], basis=str(back)
             )
     yield from after_a_move(context, moves)
+
+
+def _skip_rounds(context: Context, task: Task, day: date, absence: Period, away: str) -> Output:
+    """Have a habit go on after an absence, unless it still has a round before that."""
+    resumed = round_after_skip(context, task, absence)
+    if resumed is None:
+        yield finding("consequence", task, f"it comes round on {day_text(day)}, and {away}")
+        return
+    operation = SetDate(ref(task), start_date_of(task), resumed)
+    reason = f"it comes next on {day_text(resumed)}: {away}"
+    yield propose("schedule", task, reason, [operation], basis=str(resumed))
 
 
 def _is_within(day: date | None, period: Period) -> bool:

@@ -5,8 +5,8 @@ import re
 from orgagent.api import Task
 from orgagent.api.text import words_of
 from orgagent.skills.tell.candidates import BASE_FORMS, stem, stems
-from orgagent.skills.tell.dates import NUMBER, number_in
 from orgagent.skills.tell.instructions import Kind
+from orgagent.text.days import NUMBER, number_in
 
 
 def _phrases(pattern: str) -> re.Pattern[str]:
@@ -29,9 +29,10 @@ _BEFORE = _phrases("before")
 _REPLACE = _phrases(
     r"instead|rather than|in place of|switch(?:ed|ing)? to|replac(?:e|ed|ing) .+ with"
 )
-_DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with")
+_DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with|^(?:i |we )?did")
 _NOT_YET = _phrases(r"\w+n't|not|never|nearly|almost|half|partly|yet|if|when|will|\w+'ll|be|to")
 _ARRIVED = _phrases(r"got|received|arrived|came|sent")
+_NONE_THIS_TIME = _phrases(r"^(?:there's |there is )?no|skipp(?:ed|ing)")
 _BY_DAY = _phrases(r"due|deadline|at the latest|no later than")
 # The first that matches decides.
 _CUES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
@@ -90,6 +91,8 @@ def kind_of(said: str, task: Task | None, names_a_day: bool) -> Kind | None:
         found = cue.search(said)
         if found and not _DENIAL.search(said[: found.start()]):
             return kind
+    if task and task.repeats and _NONE_THIS_TIME.search(said):
+        return "cancel"
     if names_a_day and _BY_DAY.search(said):
         return "deadline"
     if _says_done(said, task):

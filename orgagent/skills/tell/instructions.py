@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from orgagent.api import Actor, Task
-from orgagent.skills.tell.dates import Period
+from orgagent.text.days import Period
 
 Kind = Literal[
     "done",

@@ -24,9 +24,15 @@ from orgagent.api.text import brief, counted, normalised
 from orgagent.plan.task import topmost
 from orgagent.skills.decompose.with_model import steps_by_model
 from orgagent.skills.shared.dead_branches import cancellable
+from orgagent.skills.tell.appointments import (
+    day_of_date,
+    is_appointment,
+    round_after_skip,
+    start_date_of,
+)
 from orgagent.skills.tell.consequences import after_a_move, day_text, dependants, freed_by, names
 from orgagent.skills.tell.cues import part_count
-from orgagent.skills.tell.dates import time_named
+from orgagent.skills.tell.dates import day_done, day_named, time_named
 from orgagent.skills.tell.instructions import Instruction, Kind
 
 _QUOTE_LENGTH = 200
@@ -61,7 +67,10 @@ def _done(context: Context, instruction: Instruction, task: Task) -> Output:
     reason = _words(instruction)
     if freed := freed_by(context, task):
         reason += f"; {names(freed)} can start"
-    operation = SetState(ref(task), "done", NoteKind.DONE.note(_words(instruction)))
+    day = day_done(instruction.said, context.today)
+    if day != context.today:
+        reason = f"{day_text(day)}: {reason}"
+    operation = SetState(ref(task), "done", NoteKind.DONE.note(_words(instruction)), day)
     # It is the user who says that it is done. A model has at most found the task, for review.
     yield _propose(replace(instruction, actor="user"), task, reason, [operation])
     if task.open_below:
@@ -71,9 +80,14 @@ def _done(context: Context, instruction: Instruction, task: Task) -> Output:
 
 
 def _cancel(context: Context, instruction: Instruction, task: Task) -> Output:
+    if task.repeats:
+        yield from _skip_a_round(context, instruction, task)
+        return
     going = cancellable(context, task)
+    if is_appointment(task):
+        going = [task, *going]
     if not going:
-        yield finding("not-changed", task, "it repeats or is kept, so it is not cancelled")
+        yield finding("not-changed", task, "it is kept, so it is not cancelled")
         return
     operations: list[AnyOperation] = []
     for each in going:
@@ -99,6 +113,20 @@ def _cancel(context: Context, instruction: Instruction, task: Task) -> Output:
             message = f'it waited for "{task.name}"; drop it too, unless it can do without'
             yield finding("consequence", each, message)
     yield _propose(instruction, task, reason, operations)
+
+
+def _skip_a_round(context: Context, instruction: Instruction, task: Task) -> Output:
+    """A habit or a regular meeting is never closed, so it moves on to its next round."""
+    which = start_date_of(task)
+    day = round_after_skip(context, task, day_named(instruction.said, context.today, None))
+    if day is None or instruction.titles:
+        advice = "only its coming round can be skipped; to end it, remove its repeater"
+        yield finding("not-changed", task, advice)
+        return
+    reason = f"{_words(instruction)}; it repeats, so it comes next on {day_text(day)}"
+    yield _propose(
+        replace(instruction, kind="schedule"), task, reason, [SetDate(ref(task), which, day)]
+    )
 
 
 def _replacement(instruction: Instruction, old: Task, waiting: Sequence[Task]) -> AddTasks:
@@ -130,9 +158,13 @@ def _set_date(context: Context, instruction: Instruction, task: Task) -> Output:
     if instruction.kind == "deadline":
         operation = SetDate(ref(task), "DEADLINE", instruction.period.last, start)
     else:
-        operation = SetDate(ref(task), "SCHEDULED", instruction.period.first, start)
+        operation = SetDate(ref(task), start_date_of(task), instruction.period.first, start)
     assert operation.day
-    if task.day(operation.which) == operation.day and start is None:
+    if operation.which == "TIMESTAMP" and task.repeats:
+        advice = "it repeats, and moving it would move every later round; do that by hand"
+        yield finding("not-changed", task, advice)
+        return
+    if day_of_date(task, operation.which) == operation.day and start is None:
         yield finding("not-changed", task, "it has that date already")
         return
     when = day_text(operation.day)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from orgagent.api import Context, OrgagentError, Output, RunOptions, Task, evidence, finding
 from orgagent.api.text import listed, normalised
 from orgagent.plan.lookup import find_task
+from orgagent.skills.tell.appointments import is_still_to_come
 from orgagent.skills.tell.candidates import best_of
 from orgagent.skills.tell.consequences import during_absence
 from orgagent.skills.tell.instructions import Instruction, Reading, Unclear
@@ -84,7 +85,8 @@ def _subject(context: Context, options: TellOptions) -> Subject:
         tasks = list(context.forest.active(at_point))
     elif options.at:
         at_point = find_task(context.forest, options.at)
-    return Subject([task for task in tasks if task.is_open], at_point, bool(options.within))
+    current = [task for task in tasks if task.is_open or is_still_to_come(task, context.today)]
+    return Subject(current, at_point, bool(options.within))
 
 
 def _read(context: Context, subject: Subject, said: Sequence[str]) -> list[Reading]:

@@ -168,6 +168,8 @@ def kind_meant(
 def _is_possible(kind: Kind | None, task: Task | None, names_a_day: bool) -> bool:
     if kind in _NEED_A_DAY:
         return names_a_day
+    if kind == "cancel" and task and task.repeats:
+        return True  # that only skips a round
     if kind in ("blocked", "cancel"):
         return not names_a_day  # it hears "not on Monday" as "never"
     if kind == "unblocked":

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from orgagent.api import Context, Task
 from orgagent.skills.tell import cues, small_model
+from orgagent.skills.tell.appointments import day_of_date, start_date_of
 from orgagent.skills.tell.candidates import (
     Candidate,
     all_about,
@@ -37,7 +38,7 @@ _SMALL_PLAN = 24  # open tasks, all of which a small model is shown
 class Subject:
     """The tasks that the user may be talking about."""
 
-    tasks: Sequence[Task]  # all of them are open
+    tasks: Sequence[Task]  # the open tasks, and the appointments to come
     at_point: Task | None = None  # what "this" means
     is_named: bool = False  # the user chose `at_point`, so nothing outside it is meant
 
@@ -164,7 +165,9 @@ class Statement:
 
         instruction = Instruction(kind, self.said, named)
         if kind in ("schedule", "deadline"):
-            current = named[0].day("DEADLINE" if kind == "deadline" else "SCHEDULED")
+            current = day_of_date(
+                named[0], "DEADLINE" if kind == "deadline" else start_date_of(named[0])
+            )
             return replace(instruction, period=day_named(self.said, self.context.today, current))
         if kind == "split":
             return replace(instruction, titles=cues.named_parts(self.said))
