@@ -10,6 +10,7 @@ import msgspec
 from orgagent.api import Context, ModelError, Task
 from orgagent.api.plan import SMALLEST_BUDGET, heading, note_text, outcome
 from orgagent.api.text import WEB_LINK, clip, prose_words
+from orgagent.skills.compress.setbacks import setbacks_of
 from orgagent.skills.compress.summary import Summary, summarise
 from orgagent.skills.shared.outcome_quotes import chosen_quotes
 from orgagent.skills.shared.prompts import in_parts
@@ -117,15 +118,21 @@ def _describe(
     context: Context, host: Task, below: Mapping[Task, str], room: int, child: Task
 ) -> str:
     """Tell the model of one child and all under it, in at most half the room."""
+    # These come first, since the summary is refused without them and the end may be cut off.
+    setbacks = {each: each.line for each in summarise(context, host, [child]).setbacks}
     lines = []
     for task in context.shown(context.forest.active(child)):
-        if task.quotable_in(host):
-            indent = "  " * (task.level - child.level)
-            notes = clip(below.get(task) or _notes(task), _NOTES_TOKENS)
-            lines.append(f"{indent}- {heading(task)}: {notes}".removesuffix(": "))
-    # These come first, since the summary is refused without them and the end may be cut off.
-    setbacks = [setback.line for setback in summarise(context, host, [child]).setbacks]
-    text = "\n".join([*setbacks, *lines])
+        if not task.quotable_in(host):
+            continue
+        notes = clip(below.get(task) or _notes(task), _NOTES_TOKENS)
+        own = next(setbacks_of(task), None)
+        if own and own in setbacks and task.status != "done" and not task.children:
+            if notes.rstrip(".") not in setbacks[own]:
+                setbacks[own] += f" {notes}"
+            continue  # it is listed among the setbacks
+        indent = "  " * (task.level - child.level)
+        lines.append(f"{indent}- {heading(task)}: {notes}".removesuffix(": "))
+    text = "\n".join([*setbacks.values(), *lines])
     return clip(text, max(room, SMALLEST_BUDGET) // 2) + "\n"
 
 
