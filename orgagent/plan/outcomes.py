@@ -21,7 +21,7 @@ _OUTCOME = re.compile(
     re.IGNORECASE,
 )
 # These head a plan as often as a result, so on a done task their text must tell of the past.
-_LOOSE_LABEL = re.compile(r"\W{0,5}(?:solution|reason|rationale|summary)\b", re.IGNORECASE)
+_LOOSE_LABEL = re.compile(r"\W{0,5}(?:solution|reason|rationale|summary|finding)\b", re.IGNORECASE)
 _PAST = re.compile(
     r"\b(?:done|took|built|wrote|chose|went|now)\b|^\w+ed\b|\b(?:was|were|been|already|we) \w+ed\b",
     re.IGNORECASE,

@@ -180,6 +180,8 @@ def test_a_summary_says_what_came_of_the_work(case, expected):
         "The login page hangs on slow networks.",
         "Summary: users cannot log in on slow networks.",
         "Rationale: we need this before the spring audit.",
+        "Finding: the form leaves the password in the address bar.",
+        "Done: [2026-08-24 Mon] Example: the page hangs on slow networks.",
         "Solution: the client should retry with a longer delay.",
         "Expected: the start page.\n\nResult: an empty white window.",
         "Deleted files stay in the search index.",
@@ -202,8 +204,10 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("It hangs.\n\nWe replaced the old proxy.", "Login: We replaced the old proxy."),
         ("Unpicked 3 hacks. Removed the flag.", "Login: Unpicked 3 hacks. Removed the flag."),
         ("Rationale: we need it.\n\n*Result:* twice as fast.", "Login: twice as fast."),
+        ("*Resolution: not a leak.* It was the cache.", "Login: not a leak. It was the cache."),
+        ("We chose cookies over tokens.", "Login: We chose cookies over tokens."),
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
-        ("*** Decision: cookies over tokens", "Decided in Login: cookies over tokens."),
+        ("*** Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
         ("- [X] Form\n- [ ] Captcha", 'Login: closed without ticking "Captcha".'),
     ],
 )
@@ -249,6 +253,35 @@ def test_a_summary_has_ten_lines_at_most_and_starts_with_what_matters(cli, write
     lines = note.text.splitlines()
     assert len(lines) <= 10 and lines[1].startswith("- Not done: Sell the car")
     assert "more, noted in the tasks" in note.text
+
+
+def many_outcomes(count, outcome):
+    tasks = "".join(f"** DONE Clear room {number}\nOutcome: {outcome}\n" for number in range(count))
+    return f"* DONE Move house\n{tasks}"
+
+
+def test_a_few_outcomes_out_of_many_are_no_summary():
+    plan = many_outcomes(30, "the shelves and the wardrobe went to the neighbours across the road.")
+    assert summaries(plan) == {}
+    made = summaries(plan + "** DONE Sell the car\nWon't do: it broke.\n")
+    assert made["Move house"][1:] == [
+        "- Not done: Sell the car (Won't do: it broke).",
+        "- And 30 more, noted in the tasks.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_kept"),
+    [
+        ("; the rest of the furniture was taken to the tip on the Saturday", False),
+        (" (who had asked for them twice, in the spring and then in summer)", False),
+        ("; but they sent them back on the Saturday, and we took them to the tip", True),
+    ],
+)
+def test_outcomes_are_cut_to_make_room_unless_that_changes_them(rest, is_kept):
+    made = summaries(many_outcomes(5, f"the shelves went to the neighbours{rest}."))
+    kept = rest if is_kept else ""
+    assert made["Move house"][1] == f"- Clear room 0: the shelves went to the neighbours{kept}."
 
 
 def test_archived_work_always_leaves_a_summary_with_its_titles(cli, write):

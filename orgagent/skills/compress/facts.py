@@ -11,6 +11,7 @@ from orgagent.api.text import WEB_LINK, listed
 from orgagent.skills.compress.results import (
     decisions_in,
     is_informative,
+    main_clause,
     quote,
     result_of,
     shortened,
@@ -22,7 +23,19 @@ _QUOTE_LENGTH = 130
 _BOX_LENGTH = 60
 _BOXES_NAMED = 3
 _COUNTS = re.compile(r"^Summary: (?:\d+ [^.]*\. (?:- )?(?=\S))?")
-_HAS_FIGURE = re.compile(r"(?<![\w#.-])\d+(?:[.,]\d+)? ?(?:%|[a-z]{1,2}\b| [a-z]{3})")
+_BRIEF_NAME_LENGTH = 40
+_UNIT = (
+    r"(?:[%\u00d7\u20ac]|(?:x|[mnu\u00b5]?s|min|h|[kmgt]i?b|[kmc]?m|kg|fps"
+    r"|seconds|minutes|hours|days|weeks|times|euros|dollars|pounds)\b)"
+)
+# An amount, or a change from one figure to another. A count or a version is neither.
+_HAS_FIGURE = re.compile(
+    rf'(?<![\w#."-])\d+(?:[.,]\d+)? ?{_UNIT}|[$\u00a3\u20ac]\d|\bfrom \d\S* (?:\w+ )?to \d',
+    re.IGNORECASE,
+)
+_SAYS_IT_WAS_DECIDED = re.compile(
+    r"(?:\w+,? ){0,3}(?:we|i)\b|(?:chose|agreed|settled|opted|went with|decided)\b", re.IGNORECASE
+)
 
 
 class Rank(IntEnum):
@@ -48,11 +61,21 @@ class SummaryItem(NamedTuple):
     line: str
     links: tuple[str, ...] = ()  # the web links that its quote lost
     task: Task | None = None  # for an outcome or a decision
+    brief_line: str = ""  # for when room is short
 
     @property
     def is_news(self) -> bool:
         """Whether it tells the owner something that the outline does not."""
         return self.rank < Rank.UNEXPLAINED
+
+    @property
+    def is_plain_outcome(self) -> bool:
+        """Whether it only tells how a task went as planned."""
+        return self.rank in (Rank.STATED, Rank.REPORTED)
+
+    def in_brief(self) -> "SummaryItem":
+        """The same fact in its fewest words."""
+        return self._replace(line=self.brief_line or self.line)
 
 
 def setback_fact(setback: Setback) -> SummaryItem:
@@ -96,6 +119,7 @@ def _nearest_task(node: Task, host: Task) -> Task:
 def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
     owner = _nearest_task(task, host)
     name = _name_under(owner, host)
+    brief_name = _brief_name(name)
     if retelling := retelling_of(task):
         yield SummaryItem(
             Rank.RETOLD, _item(_name_under(task, host), quote(retelling, _QUOTE_LENGTH))
@@ -107,17 +131,22 @@ def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
     said = quote(result, _QUOTE_LENGTH)
     if said:
         links = tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said)
-        yield SummaryItem(_rank_of_result(said, task), _item(name, said), links, task)
+        brief_line = _item(brief_name, main_clause(said))
+        yield SummaryItem(_rank_of_result(said, task), _item(name, said), links, task, brief_line)
     for decision in decisions_in(task):
         decided = quote(decision, _QUOTE_LENGTH)
+        if decided.endswith("..."):
+            decided = main_clause(decided)
         if decided not in said and is_informative(decided, owner):
-            yield SummaryItem(Rank.DECISION, _item(f"Decided in {name}", decided), task=owner)
+            line = _decision_item(name, decided)
+            brief_line = _decision_item(brief_name, main_clause(decided))
+            yield SummaryItem(Rank.DECISION, line, task=owner, brief_line=brief_line)
     if task.status and (left_out := _left_out(task)):
         yield SummaryItem(Rank.LEFT_OUT, _item(name, left_out))
 
 
 def _rank_of_result(said: str, task: Task) -> Rank:
-    if not is_informative(said, task):
+    if not is_informative(said, task) or said.endswith("..."):
         return Rank.POINTER
     if _HAS_FIGURE.search(said):
         return Rank.MEASURED
@@ -151,6 +180,18 @@ def _name_under(task: Task, host: Task) -> str:
         return name
     assert task.parent
     return f"{short_name(task.parent)} / {name}"
+
+
+def _brief_name(name: str) -> str:
+    """The first clause of a long name. A name that is cut anywhere else is hard to read."""
+    clause = shortened(name, _BRIEF_NAME_LENGTH)
+    return name if clause.endswith("...") else clause
+
+
+def _decision_item(name: str, decided: str) -> str:
+    if _SAYS_IT_WAS_DECIDED.match(decided):
+        return _item(name, decided)
+    return _item(f"Decided ({name})", decided)
 
 
 def _item(subject: str, text: str) -> str:

@@ -61,9 +61,18 @@ _REASON = re.compile(
 _RESULT_HEADING = re.compile(r"outcome|results?|resolution|conclusion|what shipped", re.IGNORECASE)
 _DECISION_HEADING = re.compile(r"decision(?: \(.*?\):?|:) +(?P<text>.+)", re.IGNORECASE)
 # "Done: [date]" with another label, such as "Example:", on the next line.
-_DATE_THEN_LABEL = re.compile(rf"{STAMP} \w+:")
-_DATE_IN_FRONT = re.compile(rf"^(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
+_DATE_THEN_LABEL = re.compile(rf"(?:\w+: )?{STAMP} \w+:")
+_EMPHASIS_END = re.compile(r"(?<=[.!])\*(?!\S)")  # where a label in bold took the opening star
+_DATE_IN_FRONT = re.compile(rf"^(?:\w+: )?(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
 _CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |: | \(")
+_MAIN_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |, (?:so|which|with|\w+ing) ")
+_ASIDE = re.compile(r" \([^()]*\)(?![=~`])")
+_QUALIFIES = re.compile(
+    r"\b(?:but|however|except|unless|until|although|though|yet|still|reverted|partly|partial\w*"
+    r"|for now|later|instead)\b",
+    re.IGNORECASE,
+)
+_SHORTEST_MAIN_CLAUSE = 25
 _LONGEST_SENTENCE = 200  # up to this, a first sentence is quoted whole
 _SHORTEST_CLAUSE = 40
 _SHORTEST_TITLE = 15  # `plan/mentions` knows a shortened private title by so many characters
@@ -130,7 +139,10 @@ def shortened(title: str, length: int) -> str:
 
 def quote(text: str, length: int) -> str:
     """Shorten a text to about that length, without a full stop. Half a sentence may mislead."""
-    whole = sentences(without_links(text).replace("**", ""))
+    text = without_links(text).replace("**", "")
+    if text.count("*") == 1:
+        text = _EMPHASIS_END.sub("", text)
+    whole = sentences(text)
     if len(whole) > 1 and whole[-1].endswith(":"):
         whole.pop()  # it leads into a list
     if not whole:
@@ -146,8 +158,21 @@ def quote(text: str, length: int) -> str:
     return brief(first, _LONGEST_SENTENCE)
 
 
+def main_clause(text: str) -> str:
+    """Return the start of a quote without its asides, unless what follows would qualify it."""
+    first, *later = sentences(text)
+    if _QUALIFIES.search(" ".join(later)):
+        return text
+    first = _ASIDE.sub(lambda aside: aside[0] if _QUALIFIES.search(aside[0]) else "", first)
+    for end in _MAIN_CLAUSE_END.finditer(first, _SHORTEST_MAIN_CLAUSE):
+        clause, rest = first[: end.start()], first[end.start() :]
+        if clause.count("(") == clause.count(")") and not _QUALIFIES.search(rest):
+            return clause
+    return _without_stop(first)
+
+
 def _without_stop(text: str) -> str:
-    return text if text.endswith("...") else text.rstrip(".")
+    return text if text.endswith("...") else text.rstrip(".,;")
 
 
 def is_informative(text: str, task: Task) -> bool:

@@ -16,17 +16,17 @@ from orgagent.api.plan import (
 from orgagent.api.text import format_minutes, listed
 from orgagent.skills.compress.facts import Rank, SummaryItem, setback_fact, work_facts
 from orgagent.skills.compress.length import MOST_LINES, line_count
+from orgagent.skills.compress.selection import Selection, select
 from orgagent.skills.compress.setbacks import Setback, merged, setbacks_of, short_name
 
 _LEAD_PREFIX = "Summary: "
 _MOST_LINKS = 2
 _MOST_TITLES = 30
-_MOST_CANDIDATES = 20  # facts that are tried for the room that is left
 _LINES_FOR_TITLES = 3  # are kept free in the summary of archived work
 # A stray fact or two among many tasks would give a skewed picture of the work.
 _TASKS_PER_FIRM_FACT = 8
 _TASKS_PER_REPORT = 2
-_ENOUGH_FACTS = 3  # however many tasks there are
+_ENOUGH_FACTS = 2  # however many tasks there are
 _STATUS_WORDS = {
     "closed": "closed with unknown outcome",
     "someday": "set aside",
@@ -48,15 +48,21 @@ class Summary(NamedTuple):
     @property
     def is_worth_writing(self) -> bool:
         """Whether it tells the owner enough that the folded outline does not."""
-        news = [fact for fact in self.facts if fact.is_news]
-        if self.compares_time or any(fact.rank == Rank.NOT_DONE for fact in news):
+        if self.compares_time or any(fact.rank == Rank.NOT_DONE for fact in self.facts):
             return True
-        # A date or a standing list has no result of its own, only those of its tasks.
+        if not self._has_enough(self.facts):
+            return False
+        return self._has_enough(self._selection(MOST_LINES).shown)
+
+    def _has_enough(self, facts: Sequence[SummaryItem]) -> bool:
+        news = [fact for fact in facts if fact.is_news]
+        # A date or a standing list has no result of its own, and its tasks' are unrelated.
         if not is_real_milestone(self.host):
-            return len(news) >= _ENOUGH_FACTS
-        has_firm_fact = any(fact.rank < Rank.REPORTED for fact in news)
-        tasks_per_fact = _TASKS_PER_FIRM_FACT if has_firm_fact else _TASKS_PER_REPORT
-        return bool(news) and len(news) >= min(self.task_count / tasks_per_fact, _ENOUGH_FACTS)
+            return sum(not fact.is_plain_outcome for fact in news) >= _ENOUGH_FACTS
+        firm = [fact for fact in news if fact.rank < Rank.REPORTED]
+        if firm and len(firm) >= min(self.task_count / _TASKS_PER_FIRM_FACT, _ENOUGH_FACTS):
+            return True
+        return bool(news) and len(news) >= self.task_count / _TASKS_PER_REPORT
 
     @property
     def work(self) -> list[str]:
@@ -75,7 +81,7 @@ class Summary(NamedTuple):
     @property
     def lines(self) -> tuple[str, ...]:
         """The text that stands above the tasks."""
-        items = self._best_items(MOST_LINES)
+        items = self._selection(MOST_LINES).lines
         if self._fit([*items, *self.links], MOST_LINES):
             items += self.links
         return self.lead, *items
@@ -83,7 +89,8 @@ class Summary(NamedTuple):
     @property
     def lines_with_titles(self) -> tuple[str, ...]:
         """The text that stands in place of archived tasks, whose titles are gone too."""
-        return self.with_titles([self.lead, *self._best_items(MOST_LINES - _LINES_FOR_TITLES)])
+        items = self._selection(MOST_LINES - _LINES_FOR_TITLES).lines
+        return self.with_titles([self.lead, *items])
 
     def with_titles(self, lines: Sequence[str]) -> tuple[str, ...]:
         """Add as many as fit of the titles that have no item of their own."""
@@ -99,41 +106,8 @@ class Summary(NamedTuple):
     def _fit(self, items: Sequence[str], room: int) -> bool:
         return line_count([self.lead, *items], self.host) <= room
 
-    def _best_items(self, room: int) -> list[str]:
-        """Choose the facts that fit, and say how many of those that matter did not."""
-        news = sum(fact.is_news for fact in self.facts)
-        first = [fact.line for fact in self.facts[: min(news, room)]]
-        has_room_for_all = self._fit(first, room)
-        if not has_room_for_all:
-            room -= 1  # for the last item
-        chosen: list[SummaryItem] = []
-        for fact in _alternating(self.facts)[:_MOST_CANDIDATES]:
-            if not (fact.is_news or has_room_for_all):
-                break
-            if self._fit([each.line for each in (*chosen, fact)], room):
-                chosen.append(fact)
-        items = [fact.line for fact in self.facts if fact in chosen]
-        if not has_room_for_all:
-            items.append(f"- And {news - len(chosen)} more, noted in the tasks.")
-        return items
-
-
-def _alternating(facts: Sequence[SummaryItem]) -> list[SummaryItem]:
-    """Order facts so that no one rank, and no one task, crowds out the others."""
-    by_rank: Counter[Rank] = Counter()
-    by_task: Counter[Task | None] = Counter()
-    turns = {}
-    for fact in facts:
-        repeats_task = fact.task is not None and by_task[fact.task] > 0
-        by_task[fact.task] += 1
-        if repeats_task:
-            turns[fact] = len(facts)
-        elif fact.rank == Rank.NOT_DONE:
-            turns[fact] = 0
-        else:
-            turns[fact] = by_rank[fact.rank]
-            by_rank[fact.rank] += 1
-    return sorted(facts, key=lambda fact: (not fact.is_news, turns[fact]))
+    def _selection(self, room: int) -> Selection:
+        return select(self.facts, self.host, room - line_count([self.lead], self.host))
 
 
 def is_group(task: Task) -> bool:
@@ -161,7 +135,7 @@ def summarise(
     counts = _counts(tasks, host)
     others = set(host.children).difference(children)
     if any(other.tasks_below > other.open_below for other in others):
-        counts += " outside its subgroups"
+        counts += ", not counting subgroups"
     parts = [counts, _period(quotable), _time_spent(quotable)]
     return Summary(
         host=host,
