@@ -5,9 +5,9 @@ from datetime import date
 from orgagent.commands.render.forecast_result import Forecast
 from orgagent.forecast.chances import Chances
 from orgagent.forecast.closings import Closings
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.project import deadline_of
 from orgagent.plan.task import Task
 from orgagent.skills.shared.simulations import percent
 from orgagent.text.words import counted
@@ -22,7 +22,7 @@ def answer(outlook: Outlook, result: Forecast) -> str:
     """Say in one sentence what can be said: a count, a deadline's chance, or a date."""
     if result.closings:
         return _count(result.closings, result.open_tasks)
-    if goal := _goal_with_a_deadline(outlook):
+    if goal := goal_with_a_deadline(outlook):
         for each in result.deadlines:
             if (each.file, each.line) == (str(goal.file.path), goal.line):
                 day = f"{each.deadline:%a} {each.deadline}"
@@ -55,7 +55,7 @@ def what_would_change_it(
     return _more_time(outlook, scenario, result) or _deciding_wait(outlook, deciding)
 
 
-def _goal_with_a_deadline(outlook: Outlook) -> Task | None:
+def goal_with_a_deadline(outlook: Outlook) -> Task | None:
     """Return the one task that all of the scope's work is for, if it has a coming deadline."""
     parts = list(outlook.scope)
     while len(parts) == 1:
@@ -84,10 +84,11 @@ def _more_time(outlook: Outlook, scenario: Scenario, result: Forecast) -> str | 
     faster = scenario._replace(capacity=scenario.capacity * _MORE_TIME)
     if scenario.minutes:
         faster = scenario._replace(minutes=scenario.minutes * _MORE_TIME)
-    goal = _goal_with_a_deadline(outlook)
+    goal = goal_with_a_deadline(outlook)
     if goal and (deadline := deadline_of(goal)):
-        chance = Chances(outlook, faster).of(goal, deadline)
-        if chance - Chances(outlook, scenario).of(goal, deadline) >= _WORTH_SAYING:
+        chances = Chances(outlook)
+        chance = chances.of(goal, deadline, faster)
+        if chance - chances.of(goal, deadline, scenario) >= _WORTH_SAYING:
             return f"{_WITH_MORE_TIME}, it would be {percent(chance)}."
     finish = outlook.finish(outlook.forecaster.run(faster))
     if finish.p80 and finish.words("p80") != result.finish.words("p80"):

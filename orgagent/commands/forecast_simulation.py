@@ -7,8 +7,14 @@ from typing import NamedTuple
 
 from orgagent.agent.runner import new_context
 from orgagent.agent.session import Session
-from orgagent.commands.forecast_answer import answer, what_would_change_it
-from orgagent.commands.render.forecast_result import Deadline, Deciding, Forecast, Milestone
+from orgagent.commands.forecast_answer import answer, goal_with_a_deadline, what_would_change_it
+from orgagent.commands.render.forecast_result import (
+    ROWS_SHOWN,
+    Deadline,
+    Deciding,
+    Forecast,
+    Milestone,
+)
 from orgagent.commands.render.text_charts import chart_lines
 from orgagent.commands.shared.base import Selection, naming
 from orgagent.commands.shared.forecast_flags import CapacityChange, ForecastRequest, read_capacity
@@ -24,6 +30,7 @@ from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import read_days
 from orgagent.plan.lookup import find_task
 from orgagent.plan.status import NO_TASKS
+from orgagent.plan.task import Task
 from orgagent.skills.shared.simulations import outlook_for
 from orgagent.workspace.user_dirs import expanded
 
@@ -74,7 +81,12 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
         chart_samples = forecaster.run(scenario._replace(as_listed=True))
         result.as_listed = outlook.finish(chart_samples)
 
-    result.deadlines = _deadlines(outlook, scenario, has_what_if=bool(what_if))
+    listed = _listed_deadlines(outlook, scenario)
+    result.deadline_count = len(listed)
+    # Each plan takes a simulation of its own, so those that nobody will read are left out.
+    if not (request.all or session.for_program):
+        listed = _shown_deadlines(outlook, listed)
+    result.deadlines = _deadlines(outlook, scenario, listed, has_what_if=bool(what_if))
     result.milestones = _milestones(outlook, scenario, samples)
     deciding = [each for each in outlook.deciding(samples) if each[0] not in scenario.without]
     result.critical = _critical_tasks(outlook, deciding)
@@ -128,19 +140,34 @@ def _cycle_warnings(outlook: Outlook) -> list[str]:
     ]
 
 
-def _deadlines(outlook: Outlook, scenario: Scenario, has_what_if: bool) -> list[Deadline]:
-    chances = Chances(outlook, scenario)
-    usual_chances = Chances(outlook)
-    deadlines = []
-    for task, day in outlook.listed_deadlines():
-        if outlook.project.ends[task] in scenario.without:
-            continue
-        chance = round(chances.of(task, day), _DECIMALS)
+def _listed_deadlines(outlook: Outlook, scenario: Scenario) -> list[Task]:
+    """The tasks with a deadline, soonest first."""
+    ends = outlook.project.ends
+    return [task for task, _ in outlook.deadlines() if ends[task] not in scenario.without]
+
+
+def _shown_deadlines(outlook: Outlook, listed: list[Task]) -> list[Task]:
+    """The few for a short list. Those that can still be met go before those that have passed."""
+    days = outlook.project.deadlines
+    coming = [task for task in listed if days[task] >= outlook.today]
+    passed = [task for task in listed if days[task] < outlook.today]
+    shown = {*[*coming, *passed][:ROWS_SHOWN], goal_with_a_deadline(outlook)}
+    return [task for task in listed if task in shown]
+
+
+def _deadlines(
+    outlook: Outlook, scenario: Scenario, tasks: list[Task], has_what_if: bool
+) -> list[Deadline]:
+    chances = Chances(outlook)
+    found = {}
+    for task in chances.by_plan(tasks):
+        day = outlook.project.deadlines[task]
+        chance = round(chances.of(task, day, scenario), _DECIMALS)
         usual = None
         if has_what_if:
-            usual = round(usual_chances.of(task, day), _DECIMALS)
-        deadlines.append(Deadline(*naming(task), deadline=day, chance=chance, usual_chance=usual))
-    return deadlines
+            usual = round(chances.of(task, day), _DECIMALS)
+        found[task] = Deadline(*naming(task), deadline=day, chance=chance, usual_chance=usual)
+    return [found[task] for task in tasks]
 
 
 def _milestones(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[Milestone]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from orgagent.forecast import pace
+from orgagent.forecast.experience import FEWEST_RATIOS
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.sampler import FEWEST_RATIOS
 from orgagent.org.timestamps import format_minutes
 from orgagent.text.words import counted
 

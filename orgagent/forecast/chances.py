@@ -4,11 +4,13 @@ A deadline is therefore always simulated in the same setting: with all the work 
 with the dated work of the other plans, and with no task added.
 """
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import date
 
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
-from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.history import home_of
+from orgagent.forecast.outlook import Outlook, pool_roots
 from orgagent.forecast.simulation import Samples
 from orgagent.plan.task import Task
 
@@ -16,43 +18,86 @@ _UNCHANGED = Scenario()
 
 
 class Chances:
-    """The chances of an outlook's tasks under one scenario."""
+    """The chances of an outlook's tasks, under any scenario.
 
-    def __init__(self, outlook: Outlook, scenario: Scenario = _UNCHANGED) -> None:
+    Only the plan that was last asked about is kept, since each holds large arrays. To ask about
+    many tasks, take them in the order of `by_plan`.
+    """
+
+    def __init__(self, outlook: Outlook) -> None:
         self._outlook = outlook
-        self._scenario = scenario._replace(as_listed=True)
-        self._samples: dict[Outlook, Samples] = {}
+        self._pools: dict[Task, Task] = {}  # by home
+        self._last_plan = outlook
+        self._runs: list[tuple[Outlook, Scenario, Samples]] = []
 
-    def of(self, task: Task, day: date) -> float:
+    def of(self, task: Task, day: date, scenario: Scenario = _UNCHANGED) -> float:
         """Return the probability that the task is finished by the end of the day."""
         if day < self._outlook.today:
             return 0.0
-        outlook, samples = self._simulation(task)
-        return samples.days.chance_by(samples.finish([outlook.project.ends[task]]), day)
+        outlook = self._setting(task)
+        samples = self._simulation(outlook, scenario)
+        return samples.chance(outlook.project.ends[task], day)
 
     def likely_day(self, task: Task) -> date | None:
         """Return the day by which the task is finished in four samples of five."""
-        outlook, samples = self._simulation(task)
-        return outlook.finish(samples, task).p80
+        outlook = self._setting(task)
+        return outlook.finish(self._simulation(outlook, _UNCHANGED), task).p80
 
-    def _simulation(self, task: Task) -> tuple[Outlook, Samples]:
-        outlook = self._outlook.of_own_plan(task) if deadline_of(task) else self._outlook
-        if outlook not in self._samples:
-            self._samples[outlook] = outlook.forecaster.run(self._scenario_in(outlook))
-        return outlook, self._samples[outlook]
+    def by_plan(self, tasks: Iterable[Task]) -> Iterator[Task]:
+        """Yield the tasks with those of each plan together."""
+        groups = defaultdict(list)
+        for task in tasks:
+            groups[self._pool(task)].append(task)
+        for group in groups.values():
+            yield from group
 
-    def _scenario_in(self, other: Outlook) -> Scenario:
+    def _setting(self, task: Task) -> Outlook:
+        """Return the outlook of just the plan that a deadline is in, which no scope affects."""
+        asked = self._outlook
+        if task not in asked.project.deadlines:
+            return asked
+        pool = [self._pool(task)]
+        if asked.pool == pool and not asked.goes_first:
+            return asked
+        if self._last_plan is asked or self._last_plan.scope != pool:
+            self._last_plan = Outlook(
+                asked.forest, pool, asked.configured_team, asked.today, put_first=False
+            )
+        if task not in self._last_plan.project.ends:
+            return asked  # its plan has put it off
+        return self._last_plan
+
+    def _pool(self, task: Task) -> Task:
+        asked = self._outlook
+        home = home_of(task)
+        if home not in self._pools:
+            (self._pools[home],) = pool_roots(asked.forest, [task], asked.team, asked.today)
+        return self._pools[home]
+
+    def _simulation(self, outlook: Outlook, scenario: Scenario) -> Samples:
+        """Run the scenario, unless it is one of the last two: people compare before and after."""
+        for earlier_outlook, earlier_scenario, samples in self._runs:
+            if earlier_outlook is outlook and earlier_scenario is scenario:
+                return samples
+        restated = self._restated(scenario, outlook)
+        samples = outlook.forecaster.run(restated._replace(as_listed=True))
+        self._runs = [*self._runs[-1:], (outlook, scenario, samples)]
+        return samples
+
+    def _restated(self, scenario: Scenario, other: Outlook) -> Scenario:
         """Restate the scenario, whose steps have other indexes in another outlook."""
-        scenario = self._scenario
         if other is self._outlook:
             return scenario
-        tasks = self._outlook.project.tasks
-        dropped = {tasks[index] for index in scenario.without}
-        dates = {tasks[index]: day for index, day in scenario.dates.items()}
-        people = {tasks[index]: names for index, names in scenario.people.items()}
-        ends = other.project.ends
-        return scenario._replace(
-            without={index for index, task in enumerate(other.project.tasks) if task in dropped},
-            dates={ends[task]: dates[task] for task in dates.keys() & ends.keys()},
-            people={ends[task]: people[task] for task in people.keys() & ends.keys()},
-        )
+        indexes = self._outlook.project.ends
+        without = set()
+        dates = {}
+        people = {}
+        for index, task in enumerate(other.project.tasks):
+            original = indexes.get(task, -1)
+            if original in scenario.without:
+                without.add(index)
+            if original in scenario.dates:
+                dates[index] = scenario.dates[original]
+            if original in scenario.people:
+                people[index] = scenario.people[original]
+        return scenario._replace(without=without, dates=dates, people=people)

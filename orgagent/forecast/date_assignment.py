@@ -13,9 +13,9 @@ from datetime import date
 from itertools import islice
 from typing import NamedTuple
 
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.project import deadline_of
 from orgagent.forecast.resource_limits import Diary
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.limits import Booking

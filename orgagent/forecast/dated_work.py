@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from orgagent.forecast import pace
 from orgagent.forecast.history import History
-from orgagent.forecast.project import Project, is_wanted
+from orgagent.forecast.project import Project, deadline_of, is_wanted
 from orgagent.plan.forest import Forest
 from orgagent.plan.limits import bookings
 from orgagent.plan.task import Task
@@ -30,16 +30,6 @@ class DatedSteps(NamedTuple):
 class _CompetingTask(NamedTuple):
     day: date
     task: Task
-
-
-def deadline_of(task: Task) -> date | None:
-    """Return the task's own deadline, unless it is closed or repeats."""
-    if task.is_closed:
-        return None
-    day = task.day("DEADLINE")
-    if day and not task.repeats:
-        return day
-    return None
 
 
 def competing_tasks(
@@ -104,8 +94,9 @@ def dated_steps(project: Project, own_roots: Sequence[Task], today: date) -> Dat
     work = set(project.work)
     competing = work - project.leading_to([project.ends[root] for root in own_roots])
     deadlines = set()
-    for task, index in project.ends.items():
-        if project.steps[index].due and (deadline_of(task) or date.min) >= today:
+    for task, day in project.deadlines.items():
+        index = project.ends[task]
+        if project.steps[index].due and day >= today:
             deadlines.add(index)
     still_in_time = project.leading_to(list(deadlines))
     overdue = set()

@@ -16,12 +16,14 @@ import msgspec
 import numpy as np
 
 from orgagent.forecast.baselines import LEVELS, Baseline, Level, Work, label
+from orgagent.forecast.experience import experience_of
 from orgagent.forecast.forecaster import Forecaster
-from orgagent.forecast.history import History
+from orgagent.forecast.history import History, history_of
 from orgagent.forecast.outlook import Dates, Outlook, dates_of
 from orgagent.forecast.project import ProjectStep, work_steps
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats
+from orgagent.plan.agenda_stamps import days_later
 
 _HYSTERESIS = 0.7  # a level is left only when the distance falls to this share of its threshold
 _NOISE = 0.1  # in each logarithm: what no simulation can know
@@ -108,14 +110,15 @@ def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
     """Make the forecast that the baseline's day would have given, and compare it with today."""
     then = baseline.work
     now = present.work
-    past = outlook.history.before(baseline.day)
+    eve = days_later(baseline.day, -1)
     forecaster = Forecaster(
         then.steps,
-        past,
+        history_of(outlook.forest, outlook.pool, outlook.team, eve),
         outlook.team,
         baseline.day,
+        experience=experience_of(outlook.forest, outlook.team, eve),
         share=outlook.stated_share,
-        limits=outlook.forecaster.limits,
+        limits=outlook.daily_limits,
     )
     samples = forecaster.run()
     progress = _BaselineProgress(then, now, outlook.history, baseline.day)

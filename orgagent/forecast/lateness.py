@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.workdays import Floats
 
@@ -23,10 +22,7 @@ class Lateness:
     def __init__(self, outlook: Outlook) -> None:
         project = outlook.project
         _, short_horizon = outlook.team.calendar.horizons[0]
-        deadlines = {}
-        for task, index in project.ends.items():
-            if day := deadline_of(task):
-                deadlines[index] = day
+        deadlines = {project.ends[task]: day for task, day in project.deadlines.items()}
         days_ahead = np.array([max((day - outlook.today).days, 0) for day in deadlines.values()])
         priorities = [project.steps[index].priority for index in deadlines]
         grades = np.clip(priorities, -_MOST_GRADES, _MOST_GRADES)

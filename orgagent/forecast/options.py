@@ -55,6 +55,7 @@ def at_risk(outlook: Outlook, promised: Dates) -> DeadlineRisk | None:
 
 def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
     """Yield the smallest remedy of each kind that makes the goal likely to be on time."""
+    chances = Chances(outlook)
 
     def simulate(choice: Choice, scenario: Scenario, by: date = day) -> DriftRemedy:
         samples = outlook.forecaster.run(scenario)
@@ -62,7 +63,7 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
             choice=choice,
             goal=goal,
             day=by,
-            chance=Chances(outlook, scenario).of(goal, by),
+            chance=chances.of(goal, by, scenario),
             finish=outlook.finish(samples, goal),
             cut=[outlook.project.tasks[index] for index in sorted(scenario.without)],
             capacity=scenario.capacity,
@@ -72,14 +73,14 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
         """Find by bisection the first that is enough, or else take the last."""
 
         def is_enough(scenario: Scenario) -> bool:
-            return Chances(outlook, scenario).of(goal, day) >= _TARGET_CHANCE
+            return chances.of(goal, day, scenario) >= _TARGET_CHANCE
 
         position = bisect_left(scenarios, True, key=is_enough)
         return simulate(choice, scenarios[min(position, len(scenarios) - 1)])
 
     if cuts := _cuts(_dispensable(outlook.project, goal)):
         yield smallest("cut", cuts)
-    if later := Chances(outlook).likely_day(goal):
+    if later := chances.likely_day(goal):
         yield simulate("deadline", _AS_LISTED, by=later)
     increases = [_AS_LISTED._replace(capacity=factor) for factor in _CAPACITY_FACTORS]
     yield smallest("capacity", increases)

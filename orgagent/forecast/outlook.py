@@ -11,14 +11,16 @@ import numpy as np
 
 from orgagent.errors import OrgagentError
 from orgagent.forecast import pace
-from orgagent.forecast.dated_work import competing_tasks, dated_steps, deadline_of
+from orgagent.forecast.dated_work import competing_tasks, dated_steps
+from orgagent.forecast.experience import experience_of
 from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, active_days, history_of, home_of, plans_in
-from orgagent.forecast.project import project_of
+from orgagent.forecast.project import Project, project_of
 from orgagent.forecast.resource_limits import resource_limits, with_limits
 from orgagent.forecast.sampler import Growth
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.workdays import Floats, Workdays
+from orgagent.org.outline import lazy
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
@@ -26,7 +28,6 @@ from orgagent.schedule.free_time import with_appointments
 
 _YEAR = 365  # days
 _SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
-_MOST_PLANS = 20  # whose deadlines get a chance in one list
 
 
 class Dates(msgspec.Struct, frozen=True):
@@ -83,43 +84,71 @@ class Outlook:
         """With `put_first`, a scope with no deadline goes before equally urgent work."""
         self.forest = forest
         self.scope = scope
-        self._configured_team = team
+        self.configured_team = team
         team = team._replace(calendar=with_appointments(team.calendar, forest, today))
         self.limits = resource_limits(forest, team)
-        limits = {person: limit.average(team) for person, limit in self.limits.items()}
-        team = with_limits(team, limits)
-        self.team = team
+        self.daily_limits = {person: limit.average(team) for person, limit in self.limits.items()}
+        self.team = with_limits(team, self.daily_limits)
         self.today = today
-        self.pool, self.history = pool_of(forest, scope, team, today)
+        self.pool, self.history = pool_of(forest, scope, self.team, today)
         self.stated_share = stated_share(self.pool[0]) if len(self.pool) == 1 else None
+        self._census = census
+        self._put_first = put_first
+
+    @lazy
+    def project(self) -> Project:
+        """The open work of the scope and its plan, with the dated work of other plans."""
         competing = []
         if not self.stated_share:
-            competing = competing_tasks(forest, self.pool, self.history, team, today)
-        self.project = project_of(forest, [*self.pool, *competing, *scope], team, today)
-        # The steps that end the scope, all that lead to those, and the work among them.
-        self.targets = [self.project.ends[root] for root in scope]
-        self.needed = self.project.leading_to(self.targets)
-        self.work = [index for index in self.project.work if index in self.needed]
-        self._in_scope: set[Task] = set()
-        for root in scope:
-            self._in_scope.update(root.subtree)
-        # Asking about a deadline must not make it likelier.
-        self._goes_first = put_first and not self.deadlines()
-        self._pools: dict[Task, Task] = {}  # by home
-        self._own_plans: dict[Task, Outlook] = {}  # by pool
-        self.forecaster = Forecaster(
+            competing = competing_tasks(self.forest, self.pool, self.history, self.team, self.today)
+        roots = [*self.pool, *competing, *self.scope]
+        return project_of(self.forest, roots, self.team, self.today)
+
+    @lazy
+    def targets(self) -> list[int]:
+        """The steps that end the scope."""
+        return [self.project.ends[root] for root in self.scope]
+
+    @lazy
+    def needed(self) -> set[int]:
+        """The targets, and all the steps that lead to them."""
+        return self.project.leading_to(self.targets)
+
+    @lazy
+    def work(self) -> list[int]:
+        """The needed steps that someone has to work on."""
+        return [index for index in self.project.work if index in self.needed]
+
+    @lazy
+    def goes_first(self) -> bool:
+        """Whether the scope is put first. Asking about a deadline must not make it likelier."""
+        return self._put_first and not self.deadlines()
+
+    @lazy
+    def forecaster(self) -> Forecaster:
+        """The random inputs, on which any scenario can be simulated."""
+        forecaster = Forecaster(
             self.project.steps,
             self.history,
-            team,
-            today,
+            self.team,
+            self.today,
+            experience=experience_of(self.forest, self.team, self.today),
             titles=self._unestimated_titles(),
-            focus=self.needed if self._goes_first else set(),
-            dated=dated_steps(self.project, [*self.pool, *scope], today),
+            focus=self.needed if self.goes_first else set(),
+            dated=dated_steps(self.project, [*self.pool, *self.scope], self.today),
             share=self.stated_share,
-            limits=limits,
+            limits=self.daily_limits,
         )
-        if growth := self._growth(census):
-            self.forecaster.draw_growth(growth)
+        if growth := self._growth(forecaster):
+            forecaster.draw_growth(growth)
+        return forecaster
+
+    @lazy
+    def _in_scope(self) -> set[Task]:
+        tasks: set[Task] = set()
+        for root in self.scope:
+            tasks.update(root.subtree)
+        return tasks
 
     def holds(self, task: Task) -> bool:
         """Whether the task is in the scope."""
@@ -143,9 +172,8 @@ class Outlook:
                 titles[index] = self.project.tasks[index].name
         return titles
 
-    def _growth(self, census: Callable[[Task], OpenTaskCount | None]) -> Growth | None:
+    def _growth(self, forecaster: Forecaster) -> Growth | None:
         """Find how fast tasks are added: from their dates, or else from an earlier count."""
-        forecaster = self.forecaster
         throughput = forecaster.throughput
         if not throughput or forecaster.method != "throughput" or forecaster.uses_all_plans:
             return None
@@ -160,7 +188,7 @@ class Outlook:
             return Growth(added, throughput.closed) if added else None
         if not is_whole or len(self.pool) != 1:
             return None
-        earlier = census(self.pool[0])
+        earlier = self._census(self.pool[0])
         if not earlier:
             return None
         closed = sum(record.closed > earlier.day for record in records if record.closed)
@@ -174,43 +202,11 @@ class Outlook:
         targets = [self.project.ends[task]] if task else self.targets
         return dates_of(samples.finish(targets), samples.days)
 
-    def of_own_plan(self, task: Task) -> "Outlook":
-        """Return the outlook of just the plan that a task is in, which no scope affects."""
-        pool = self._own_pool(task)
-        if self.pool == [pool] and not self._goes_first:
-            return self
-        if pool not in self._own_plans:
-            self._own_plans[pool] = Outlook(
-                self.forest, [pool], self._configured_team, self.today, put_first=False
-            )
-        found = self._own_plans[pool]
-        return found if task in found.project.ends else self  # its plan has put it off
-
-    def _own_pool(self, task: Task) -> Task:
-        home = home_of(task)
-        if home not in self._pools:
-            (self._pools[home],) = _pool_roots(self.forest, [task], self.team, self.today)
-        return self._pools[home]
-
-    def listed_deadlines(self) -> list[tuple[Task, date]]:
-        """Return the deadlines that have passed, and those of the plans that are due soonest.
-
-        Each plan takes a simulation of its own, which reads the history of all the others.
-        """
-        pools: set[Task] = set()
-        listed = []
-        for task, day in self.deadlines():
-            if day >= self.today and len(pools) < _MOST_PLANS:
-                pools.add(self._own_pool(task))
-            if day < self.today or self._own_pool(task) in pools:
-                listed.append((task, day))
-        return listed
-
     def deadlines(self) -> list[tuple[Task, date]]:
         """Return the deadlines of the open work in scope and of what it needs, soonest first."""
         found = []
-        for task in self._needed_tasks():
-            if day := deadline_of(task):
+        for task, day in self.project.deadlines.items():
+            if self.project.ends[task] in self.needed:
                 found.append((task, day))
         return sorted(found, key=itemgetter(1))
 
@@ -257,11 +253,12 @@ def pool_of(
 
     That is the scope's plan, or its own part of the file if that has a history or a SHARE.
     """
-    pool = _pool_roots(forest, scope, team, today)
+    pool = pool_roots(forest, scope, team, today)
     return pool, history_of(forest, pool, team, today)
 
 
-def _pool_roots(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> list[Task]:
+def pool_roots(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> list[Task]:
+    """Return the plans, or the parts of files, whose work shares its time with the scope."""
     is_one_file = len(scope) == 1 and not scope[0].level
     if is_one_file:
         inside = plans_in(scope[0])

@@ -54,6 +54,7 @@ class Project(NamedTuple):
     tasks: list[Task]  # of each step
     ends: dict[Task, int]  # the step with which each task finishes
     cut: list[Task]  # they are in a dependency cycle, which had to be broken
+    deadlines: dict[Task, date]  # the tasks' own
 
     @property
     def work(self) -> list[int]:
@@ -104,7 +105,7 @@ class _ProjectBuilder:
         self._hours = team.calendar.hours_per_day
         self._graph = forest.derived(DependencyGraph)
         self._timeline = timeline(forest, datetime.combine(today, time()), team.calendar)
-        self._project = Project(steps=[], tasks=[], ends={}, cut=[])
+        self._project = Project(steps=[], tasks=[], ends={}, cut=[], deadlines={})
         self._files: dict[PlanFile, _FileFacts] = {}
         self._starts: dict[Task, int | None] = {}  # of groups; None where nothing holds one back
         self._blocked_from_outside: set[Task] = set()
@@ -181,6 +182,8 @@ class _ProjectBuilder:
                 self._set_work(step, task)
         if due := self._timeline.due(task):
             step.due = due.date()
+        if deadline := deadline_of(task):
+            self._project.deadlines[task] = deadline
         step.priority = self._priorities.get(task, 0)
         self._project.ends[task] = self._append(step, task)
 
@@ -255,6 +258,13 @@ class _ProjectBuilder:
         if rest > 0 and None in estimates:
             return rest / estimates.count(None)
         return None
+
+
+def deadline_of(task: Task) -> date | None:
+    """Return the task's own deadline, unless it is closed or repeats."""
+    if "DEADLINE" not in task.planning or task.is_closed or task.repeats:
+        return None
+    return task.day("DEADLINE")
 
 
 def _has_tag(task: Task, tag: str) -> bool:

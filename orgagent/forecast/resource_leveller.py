@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from orgagent.forecast.date_assignment import AssignedDates, DateAssignment, LastDay
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.dispatch import DispatchItem, Priority
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.lateness import Lateness
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.project import deadline_of
 from orgagent.forecast.reassignment import reassignments
 from orgagent.forecast.simulation import Samples
 from orgagent.plan.limits import bookings, minutes_left

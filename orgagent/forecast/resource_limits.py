@@ -35,6 +35,10 @@ class ResourceLimit(NamedTuple):
 
 def resource_limits(forest: Forest, team: Team) -> dict[str, ResourceLimit]:
     """Return the limit of each person who has one."""
+    return forest.derived(_resource_limits, team)
+
+
+def _resource_limits(forest: Forest, team: Team) -> dict[str, ResourceLimit]:
     limits = {}
     for file in forest.files.values():
         for root in file.tagged(_RESOURCE_TAG):

@@ -9,7 +9,6 @@ All draws come from one seeded generator, so changing their order changes every 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from datetime import date
-from operator import attrgetter
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -18,6 +17,7 @@ import numpy as np
 from orgagent.forecast import pace
 from orgagent.forecast.dated_work import DatedSteps
 from orgagent.forecast.distribution import lognormal_table, look_up, median_of
+from orgagent.forecast.experience import Experience
 from orgagent.forecast.history import History
 from orgagent.forecast.project import ProjectStep, work_steps
 from orgagent.forecast.ratios import Ratios
@@ -25,14 +25,12 @@ from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.calendar import Calendar
 from orgagent.plan.durations import UNKNOWN_MINUTES, Precedents
-from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team
 
 ForecastMethod = Literal["effort", "throughput", "none"]
 
 EVERYONE = "*"  # stands for the person of the steps that go by the rate of closing
 _NO_DATED_STEPS = DatedSteps()
-FEWEST_RATIOS = 10  # before a person's own record is used, and before a forecast counts as learnt
 _MOST_DRAWS = 10_000_000  # a very large plan gets fewer samples, to bound the memory
 _FEWEST_SAMPLES = 100
 _GUESS_SIGMA = 1.1  # of the log error of a size that is guessed from similar tasks
@@ -67,6 +65,7 @@ class Sampler:
         team: Team,
         today: date,
         *,
+        experience: Experience | None = None,
         titles: Sequence[str] = (),
         focus: Set[int] = frozenset(),
         dated: DatedSteps = _NO_DATED_STEPS,
@@ -75,6 +74,7 @@ class Sampler:
     ) -> None:
         """Learn from the history, choose the method and draw.
 
+        `experience` is what all plans teach; without it, that is learnt from `history`.
         `titles` help to guess the sizes of steps with no estimate. `focus` holds the steps that
         the user asked about. `share` is the plan's share of the time, where the user states it.
         `limits` has the most minutes a day of some people, whatever their history shows.
@@ -91,12 +91,12 @@ class Sampler:
         self.count = max(min(team.settings.futures, affordable), _FEWEST_SAMPLES)
         self._rng = np.random.default_rng(team.settings.seed)
 
-        records = history.everything
-        self._learn_effort(records)
+        self._experience = experience or Experience(history.everything, self.days)
+        self.ratios = self._experience.ratios
         own_throughput = pace.throughput(history.own, self.days)
         self.uses_all_plans = not own_throughput  # for the throughput
-        self.throughput = own_throughput or pace.throughput(records, self.days)
-        self.waiting = pace.waiting(records, self.days)
+        self.throughput = own_throughput or pace.throughput(history.everything, self.days)
+        self.waiting = self._experience.waiting
         self.method = self._choose_method()
 
         self.sizes = np.zeros((len(steps), self.count), np.float32)
@@ -138,22 +138,6 @@ class Sampler:
             return calendar._replace(taken=tuple(absences))
         return calendar
 
-    def _learn_effort(self, records: Sequence[TaskHistory]) -> None:
-        finished = [record for record in records if record.closed and record.delivered]
-        finished.sort(key=attrgetter("closed"))
-        # Pairs of an estimate and an actual: those of everyone, and those of each person.
-        self._measured: list[tuple[float, float]] = []
-        self._measured_by: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        self._actuals: dict[Task, float] = {}
-        for record in finished:
-            if record.spent and record.estimate:
-                pair = (record.estimate, record.spent)
-                self._measured.append(pair)
-                self._measured_by[record.people[0]].append(pair)
-            if record.spent and record.counts:
-                self._actuals[record.task] = record.spent
-        self.ratios = Ratios(self._measured)
-
     def _choose_method(self) -> ForecastMethod:
         """Prefer effort if half of the work is estimated, and then throughput."""
         own = [index for index in self.work if index not in self.dated.competing]
@@ -163,7 +147,8 @@ class Sampler:
             return "effort"
         if self.throughput:
             return "throughput"
-        if estimated >= len(asked) / 4 or len(self._actuals) >= pace.FEWEST_CLOSINGS:
+        has_precedents = len(self._experience.actuals) >= pace.FEWEST_CLOSINGS
+        if estimated >= len(asked) / 4 or has_precedents:
             return "effort"
         due = [self.steps[index] for index in asked if self.steps[index].due]
         if due and sum(1 for step in due if step.minutes) >= len(due) / 2:
@@ -174,8 +159,10 @@ class Sampler:
         return self._rng.standard_normal((*rows, self.count), np.float32)
 
     def _precedents(self) -> Precedents:
+        if self._experience.actuals:
+            return self._experience.precedents
         estimates = [step.minutes for step in self.steps if step.minutes]
-        return Precedents(self._actuals, median(estimates) if estimates else UNKNOWN_MINUTES)
+        return Precedents({}, median(estimates) if estimates else UNKNOWN_MINUTES)
 
     def _draw_effort(
         self, work: Sequence[int], titles: Sequence[str], precedents: Precedents
@@ -200,10 +187,7 @@ class Sampler:
         uniform = self._rng.random(self.count, np.float32)
         models = {}
         for person in {self.steps[index].people[0] for index in self.work}:
-            own = self._measured_by[person]
-            ratios = self.ratios
-            if FEWEST_RATIOS <= len(own) < len(self._measured):
-                ratios = Ratios(own)
+            ratios = self._experience.ratios_of(person)
             correlation = ratios.sample_correlation(uniform)
             models[person] = _OverrunModel(
                 ratios,

@@ -6,6 +6,7 @@ can leave a person idle in a sample, so later work is backfilled into their late
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -149,6 +150,10 @@ class Samples:
         """Return when the last of the jobs ends, in each sample."""
         finish: Floats = self.ends(jobs).max(axis=0, initial=0)
         return finish
+
+    def chance(self, job: int, day: date) -> float:
+        """Return the share of the samples in which the job has ended by the end of the day."""
+        return self.days.chance_by(self._ends[self._last_rows[job]], day)
 
     def criticality(self, jobs: Sequence[int]) -> Floats:
         """Return each job's criticality index: how often it is on the critical path to `jobs`."""

@@ -25,11 +25,11 @@ from orgagent.api import (
 from orgagent.api.plan import NoteKind
 from orgagent.api.text import listed
 from orgagent.forecast.baselines import Level, baseline_of, reference
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.drift import Drift, level_of, measure
 from orgagent.forecast.history import plans_in
 from orgagent.forecast.options import DriftRemedy, at_risk, options
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.project import deadline_of
 from orgagent.skills.audit.baselines import BaselineStore
 from orgagent.skills.level import levelled
 from orgagent.skills.shared.simulations import outlook_for, percent

@@ -123,6 +123,13 @@ def _path(context: Context, after: Forest, essential: Sequence[Task]) -> Output:
             return 0  # it is parked
         return chances.of(later, day)
 
+    def rough_change(task: Task, day: date) -> float:
+        old_chance = old_samples.chance(old.project.ends[task], day)
+        step = new.project.ends.get(_counterpart(task, after))
+        if step is None:
+            return -old_chance
+        return new_samples.chance(step, day) - old_chance
+
     effect = change_of(old.finish(old_samples), new.finish(new_samples))
     yield finding("effect", essential[0], f"for all that is essential, {effect}")
-    yield from deadline_effects(old, new_chance)
+    yield from deadline_effects(old, rough_change, new_chance, Chances(old))

@@ -1,6 +1,7 @@
 """Level the schedule: give tasks new dates or people, so that nobody is over capacity."""
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 from orgagent.api import (
@@ -19,10 +20,11 @@ from orgagent.api import (
 from orgagent.api.text import counted, digest
 from orgagent.forecast.chances import Chances
 from orgagent.forecast.date_assignment import LastDay
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.resource_leveller import Leveller
+from orgagent.forecast.project import deadline_of
+from orgagent.forecast.resource_leveller import Leveller, ScoredSchedule
+from orgagent.forecast.simulation import Samples
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
 
 
@@ -78,10 +80,23 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
         else:
             reason += f"; P80 goes from {old.words('p80')} to {new.words('p80')}"
         yield finding("effect", anchor, change_of(old, new))
-        yield from deadline_effects(outlook, Chances(outlook, best.scenario).of)
+        yield from _deadline_effects(outlook, before, best)
     shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)
     basis = digest(*(move.words for move in moves))
     yield propose("level", anchor, reason, operations, evidence=shown, basis=basis)
+
+
+def _deadline_effects(outlook: Outlook, before: Samples, best: ScoredSchedule) -> Output:
+    chances = Chances(outlook)
+
+    def rough_change(task: Task, day: date) -> float:
+        step = outlook.project.ends[task]
+        return best.samples.chance(step, day) - before.chance(step, day)
+
+    def new_chance(task: Task, day: date) -> float:
+        return chances.of(task, day, best.scenario)
+
+    yield from deadline_effects(outlook, rough_change, new_chance, chances)
 
 
 def _work_that_does_not_fit(

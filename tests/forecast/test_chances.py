@@ -67,7 +67,7 @@ def test_levelling_quotes_the_chances_of_the_forecast(cli, deadlines, write):
     assert f"from {before:.0%} to {after:.0%}" in said
 
 
-def test_deadlines_are_listed_for_the_twenty_plans_that_are_due_soonest(cli, write):
+def test_the_deadlines_of_every_plan_are_listed(cli, write):
     plans = [
         f"* Plan {day} :plan:\n** TODO Step {day}\nDEADLINE: <2027-03-{day:02}>\n"
         ":PROPERTIES:\n:Effort: 1:00\n:END:\n"
@@ -75,4 +75,11 @@ def test_deadlines_are_listed_for_the_twenty_plans_that_are_due_soonest(cli, wri
     ]
     path = write("".join(plans))
     listed = cli.json("forecast", path, "--today", "2027-01-04")["deadlines"]
-    assert [each["title"] for each in listed] == [f"Step {day}" for day in range(1, 21)]
+    assert [each["title"] for each in listed] == [f"Step {day}" for day in range(1, 24)]
+    assert "(5 of 23; --all shows the rest)" in cli("forecast", path, *TODAY).out
+    assert "Step 23: 2027-03-23" in cli("forecast", path, *TODAY, "--all").out
+
+
+def test_a_short_list_prefers_the_deadlines_that_can_still_be_met(cli, write):
+    text = tasks(6, "1:00", "Old", deadline=workday(-3)) + task("New", "1:00", deadline=workday(9))
+    assert f"New: {workday(9)}, over 99%" in cli("forecast", write(plan() + text), *TODAY).out

@@ -11,7 +11,7 @@ from orgagent.forecast.outlook import Dates
 from orgagent.skills.shared.simulations import percent
 from orgagent.text.words import counted
 
-_ROWS_SHOWN = 5
+ROWS_SHOWN = 5
 _WIDEST_DATE = len("never at this pace")
 _ODDS = {"p50": "an even chance", "p80": "four chances in five", "p95": "nineteen in twenty"}
 _GOOD_CHANCE = 0.8
@@ -56,6 +56,9 @@ class Deciding(Named):
         out.line(*self.heading(out), f": in {self.share:.0%} of samples")
 
 
+_Row = Milestone | Deadline | Deciding
+
+
 class Forecast(Result, kw_only=True):
     """When the open work will finish, and what that rests on."""
 
@@ -72,7 +75,8 @@ class Forecast(Result, kw_only=True):
     what_if: str | None = None
     usual_finish: Dates | None = None  # without the what-if
     milestones: list[Milestone] = []
-    deadlines: list[Deadline] = []
+    deadlines: list[Deadline] = []  # for a person, only those that are shown
+    deadline_count: int = 0
     critical: list[Deciding] = []
     plot: str | None = None  # the file that --plot wrote
     picture: str | None = None  # in base 64, for an editor
@@ -88,7 +92,7 @@ class Forecast(Result, kw_only=True):
             if has_an_end:
                 out.gap()
                 self._show_finish(out)
-            _show_list(out, "Chance of meeting each deadline", self.deadlines, request.all)
+            _show_rows(out, "Chance of meeting each deadline", self.deadlines, self.deadline_count)
             milestones = [
                 each for each in self.milestones if has_an_end or not each.finish.spans_years
             ]
@@ -140,15 +144,17 @@ def _styled_day(finish: Dates, percentile: str) -> Part:
     return "green" if day else "red", finish.words(percentile).ljust(_WIDEST_DATE)
 
 
-def _show_list(
-    out: Display, heading: str, rows: Sequence[Milestone | Deadline | Deciding], everything: bool
-) -> None:
-    if not rows:
+def _show_list(out: Display, heading: str, rows: Sequence[_Row], everything: bool) -> None:
+    shown = rows if everything else rows[:ROWS_SHOWN]
+    _show_rows(out, heading, shown, len(rows))
+
+
+def _show_rows(out: Display, heading: str, shown: Sequence[_Row], total: int) -> None:
+    if not shown:
         return
-    shown = rows if everything else rows[:_ROWS_SHOWN]
     note = ""
-    if len(shown) < len(rows):
-        note = f" ({len(shown)} of {len(rows):,}; --all shows the rest)"
+    if len(shown) < total:
+        note = f" ({len(shown)} of {total:,}; --all shows the rest)"
     out.gap()
     out.line(("bold", heading), ("dim", note))
     for row in shown:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from heapq import nlargest
 from typing import NamedTuple
 
 from orgagent.api import Context, Finding, Task, finding
@@ -11,6 +12,7 @@ from orgagent.forecast.outlook import Dates, OpenTaskCount, Outlook
 from orgagent.skills.audit.baselines import BaselineStore
 
 _MOST_DEADLINES = 6
+_MOST_COMPARED = 12
 _WORTH_SAYING = 0.03  # the smallest change in a chance
 
 
@@ -51,14 +53,24 @@ def change_of(before: Dates, after: Dates) -> str:
     return f"the finish goes from {before} to {after}"
 
 
-def deadline_effects(outlook: Outlook, chance: Callable[[Task, date], float]) -> Iterator[Finding]:
-    """Report the deadlines whose chances change most. `chance` gives the new ones."""
-    before = Chances(outlook)
-    effects = [
-        _DeadlineEffect(task, day, before.of(task, day), chance(task, day))
-        for task, day in outlook.listed_deadlines()
-    ]
-    effects.sort(key=lambda effect: -effect.size)
+def deadline_effects(
+    outlook: Outlook,
+    rough_change: Callable[[Task, date], float],
+    new_chance: Callable[[Task, date], float],
+    chances: Chances,
+) -> Iterator[Finding]:
+    """Report the deadlines whose chances change most.
+
+    An exact chance takes a simulation of the deadline's own plan, so `rough_change` picks the
+    deadlines to look at. `chances` gives their old ones.
+    """
+    coming = [(task, day) for task, day in outlook.deadlines() if day >= outlook.today]
+    likeliest = nlargest(_MOST_COMPARED, coming, key=lambda each: abs(rough_change(*each)))
+    effects = []
+    for task in chances.by_plan(task for task, _ in likeliest):
+        day = outlook.project.deadlines[task]
+        effects.append(_DeadlineEffect(task, day, chances.of(task, day), new_chance(task, day)))
+    effects.sort(key=lambda effect: (-effect.size, effect.day))
     for effect in effects[:_MOST_DEADLINES]:
         if effect.size >= _WORTH_SAYING:
             change = f"from {percent(effect.old_chance)} to {percent(effect.new_chance)}"
