@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orgagent.forecast.dated_work import deadline_of
 from orgagent.forecast.forecaster import quantiles
 from orgagent.forecast.outlook import Dates, Outlook
+from orgagent.forecast.project import deadline_of
 from orgagent.forecast.simulation import Samples
 from orgagent.plan.task import Task
 
