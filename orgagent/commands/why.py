@@ -1,5 +1,6 @@
 """`why`: explain a task or a proposal, citing a file, a rule or the journal for each sentence."""
 
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
@@ -8,6 +9,7 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.shared.base import Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
+from orgagent.git.history import GitHistory
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts import doubts_about
 from orgagent.plan.explanation import (
@@ -21,6 +23,8 @@ from orgagent.plan.explanation import (
     with_caveats,
 )
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import GitDates
+from orgagent.plan.outcomes import closed_on
 from orgagent.plan.reasons import Reasons
 from orgagent.plan.task import Task
 
@@ -29,6 +33,8 @@ if TYPE_CHECKING:  # most questions never open the journal
 
 About = Literal["blocked", "urgent", "next", "changed"]
 _EARLIER_CHANGES = 5
+_FROM_GIT = "git history"
+_LATELY = 30  # days
 
 
 class Why(Result):
@@ -112,7 +118,11 @@ def _explain(
         if account:
             return _answer("changed", account, mode)
     topic = about or reasons.topic(task)
-    answer = _answer(topic, reasons.account(task, topic, mode == "example"), mode)
+    account = reasons.account(task, topic, mode == "example")
+    history = GitHistory(forest)
+    if mode != "brief" and (past := _from_git(task, history.dates(task), session.now().date())):
+        account.supports.append(past)
+    answer = _answer(topic, account, mode)
     reported = awaiting_review(session, forest)
     # It is no advice to start what has been reported done.
     places = set(map(at, reported))
@@ -121,6 +131,29 @@ def _explain(
     ]
     answer.moves = with_caveats(answer.moves, _caveats(session, forest, task, reported), mode)
     return answer
+
+
+def _from_git(task: Task, dates: GitDates, today: date) -> Fact | None:
+    """What the commits show of a task's past, and its own text does not."""
+    if task.is_closed:
+        if not dates.closed or closed_on(task):
+            return None
+        return Fact(f"it was closed on {dates.closed}", at(task), _FROM_GIT)
+    if not task.is_open:
+        return None
+    clauses = []
+    if dates.added and "CREATED" not in task.properties:
+        clauses.append(f"was added on {dates.added}")
+    if dates.postponed:
+        times = "once" if len(dates.postponed) == 1 else f"{len(dates.postponed)} times"
+        clauses.append(f"has been put off {times}")
+    if task.status != "open" and dates.keyword_since and dates.keyword_since != dates.added:
+        at_least = "at least " if dates.is_as_imported else ""
+        clauses.append(f"has been {task.keyword} {at_least}since {dates.keyword_since}")
+    elif dates.touched and (today - dates.touched).days > _LATELY and not task.children:
+        since = "since" if dates.touched == dates.added and clauses else f"since {dates.touched}"
+        clauses.append(f"has not changed {since}")
+    return Fact(f"it {' and '.join(clauses)}", at(task), _FROM_GIT) if clauses else None
 
 
 def _caveats(session: Session, forest: Forest, task: Task, reported: set[Task]) -> list[Sentence]:

@@ -41,7 +41,17 @@ class FileHistory:
     def dates(self, task: Task) -> GitDates:
         """The dates of one of its headlines."""
         number = self.numbers.get(task)
-        return NO_DATES if number is None else self.ledger.records[number].dates
+        return NO_DATES if number is None else self._dates(self.ledger.records[number])
+
+    def _dates(self, record: EntryRecord) -> GitDates:
+        return GitDates(
+            added=record.added,
+            touched=record.touched,
+            keyword_since=record.keyword_since,
+            closed=record.closed,
+            postponed=record.postponed,
+            is_as_imported=record.touched is not None and record.touched == self.first_day,
+        )
 
     def archived(self, task: Task) -> GitDates | None:
         """The dates of a task in an archive, if just one task of its title has left this file."""
@@ -50,9 +60,10 @@ class FileHistory:
             return None
         (record,) = records
         assert record.departure
+        dates = self._dates(record)
         if task.is_closed and record.state == "open" and record.departure.fate != "cleared":
-            return record.dates._replace(closed=record.departure.day)  # its archive is not in git
-        return record.dates
+            return dates._replace(closed=record.departure.day)  # its archive is not in git
+        return dates
 
     def deleted(self, files: Sequence[PlanFile]) -> Iterator[DeletedTask]:
         """The single tasks that have left it and are in none of the other files."""

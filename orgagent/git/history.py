@@ -76,13 +76,14 @@ class GitHistory:
         history = self._history(file.root.original.file)
         return history.first_day if history else None
 
-    def read_all(self) -> tuple[object, ...]:
-        """Read all of the forest's files, which is quicker than one by one.
+    def read(self, files: Iterable[PlanFile]) -> tuple[object, ...]:
+        """Read the history of some files, which is quicker together than one by one.
 
         The result is equal for as long as their histories are, so it can be the key of a cache.
         """
-        self._read(self._forest.files.values())
-        return tuple(self._histories[file] for file in self._forest.files.values())
+        originals = [file.root.original.file for file in files]
+        self._read(originals)
+        return tuple(self._histories[file] for file in originals)
 
     def _history(self, file: PlanFile) -> "FileHistory | None":
         if file not in self._histories:
@@ -95,7 +96,7 @@ class GitHistory:
             if file not in self._histories:
                 self._histories[file] = None
                 by_folder[file.path.parent].append(file)
-        by_repository = defaultdict(list)
+        by_repository: dict[Path, list[PlanFile]] = defaultdict(list)
         for in_folder in by_folder.values():
             if top := top_folder(in_folder[0].path):
                 by_repository[top] += filter(self._may_have_tasks, in_folder)

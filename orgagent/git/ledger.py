@@ -12,7 +12,6 @@ from typing import Literal
 
 import msgspec
 
-from orgagent.plan.git_dates import GitDates
 from orgagent.plan.task import Task
 from orgagent.text.digest import digest
 from orgagent.workspace.user_dirs import cache_folder, private_folder
@@ -44,11 +43,6 @@ class EntryRecord(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     closed: date | None = None
     postponed: tuple[date, ...] = ()
     departure: Departure | None = None
-
-    @property
-    def dates(self) -> GitDates:
-        """The part that other packages get."""
-        return GitDates(self.added, self.touched, self.keyword_since, self.closed, self.postponed)
 
 
 class Ledger(msgspec.Struct):

@@ -31,11 +31,11 @@ class Comparison:
         self._replaced: dict[int, int] = {}  # the old position of each new one
         old_positions: list[int] = []
         new_positions: list[int] = []
-        for tag, old_start, old_end, new_start, new_end in blocks:
-            if tag == "equal":
+        for block in blocks:
+            if block.tag == "equal":
                 continue
-            went = range(old_start, old_end)
-            came = range(new_start, new_end)
+            went = range(block.src_start, block.src_end)
+            came = range(block.dest_start, block.dest_end)
             old_positions += went
             new_positions += came
             self._replaced.update(zip(came, went, strict=False))

@@ -16,6 +16,7 @@ class GitDates(NamedTuple):
     keyword_since: date | None = None  # it has had its keyword at least since then
     closed: date | None = None
     postponed: tuple[date, ...] = ()  # when its SCHEDULED date or its DEADLINE was put off
+    is_as_imported: bool = False  # as in the file's first commit, so it may be older than `touched`
 
 
 class DeletedTask(NamedTuple):

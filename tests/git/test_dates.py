@@ -24,7 +24,7 @@ def test_a_task_from_its_arrival_to_its_closing(repo):
     assert repo.dates()["Paint"] == GitDates(FEB, MAR, MAR, None, (MAR,))
     repo.commit(APR, KEPT + "* DONE Paint\nSCHEDULED: <2026-03-10 Tue>\n")
     assert repo.dates()["Paint"] == GitDates(FEB, APR, APR, APR, (MAR,))
-    assert repo.dates()["Keep the bees"] == GitDates(None, JAN, JAN)
+    assert repo.dates()["Keep the bees"] == GitDates(None, JAN, JAN, is_as_imported=True)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_another_encoding_and_line_end_touch_nothing(repo, encoding):
     text = "* TODO Größere Tür für die Küche\n* DONE Bäume fällen\n"
     repo.commit(JAN, text.replace("\n", "\r\n").encode(encoding))
     repo.commit(FEB, text)
-    assert set(repo.dates().values()) == {GitDates(None, JAN, JAN)}
+    assert set(repo.dates().values()) == {GitDates(None, JAN, JAN, is_as_imported=True)}
 
 
 def test_a_change_to_every_entry_touches_none(repo):

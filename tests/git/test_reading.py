@@ -70,10 +70,10 @@ def test_a_forest_that_is_kept_learns_of_a_commit(repo):
     oil = forest.roots[0].children[1]
     assert GitHistory(forest).dates(oil).closed is None
     repo.commit("2026-03-01")
-    before = GitHistory(forest).read_all()
+    before = GitHistory(forest).read(forest.files.values())
     assert GitHistory(forest).dates(oil).closed == date(2026, 3, 1)
     repo.commit("2026-04-01")
-    assert GitHistory(forest).read_all() == before
+    assert GitHistory(forest).read(forest.files.values()) == before
 
 
 def test_a_damaged_or_unwritable_cache_does_no_harm(repo):

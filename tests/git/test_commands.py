@@ -1,0 +1,35 @@
+"""The commands that use a plan's commits where the file itself says nothing."""
+
+import os
+
+import pytest
+
+KEPT = "* TODO Keep the bees\n* TODO Mow the lawn\n"
+TODAY = ("--today", "2026-06-01")
+
+
+def test_why_tells_a_task_s_past(repo, cli):
+    repo.commit("2026-01-01", KEPT)
+    repo.commit("2026-02-01", KEPT + "* TODO Paint\nSCHEDULED: <2026-02-10 Tue>\n")
+    repo.commit("2026-03-01", KEPT + "* TODO Paint\nSCHEDULED: <2026-03-10 Tue>\n")
+    said = cli("why", "--task", "Paint", "--mode", "paragraph", *TODAY).out
+    assert (
+        "It was added on 2026-02-01 and has been put off once and has not changed since 2026-03-01."
+    ) in " ".join(said.split())
+    repo.commit("2026-04-01", KEPT + "* DONE Paint\n")
+    assert "It was closed on 2026-04-01." in cli("why", "--task", "Paint", *TODAY).out
+    repo.commit("2026-04-02", KEPT + "* DONE Paint\nCLOSED: [2026-03-20 Fri]\n")
+    assert "git" not in cli("why", "--task", "Paint", *TODAY).out
+
+
+@pytest.mark.parametrize("command", ["next", "today"])
+def test_quick_commands_never_run_git(repo, cli, tmp_path, monkeypatch, command):
+    repo.commit("2025-01-01", "* NEXT Paint\n* WAITING Oil\n* TODO Sand\nDEADLINE: <2026-06-02>\n")
+    git = tmp_path / "git"
+    git.write_text('#!/bin/sh\ntouch "$0.ran"\n')
+    git.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    cli(command, *TODAY)
+    assert not git.with_suffix(".ran").exists()
+    cli("why", *TODAY)
+    assert git.with_suffix(".ran").exists()
