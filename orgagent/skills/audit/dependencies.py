@@ -1,9 +1,10 @@
 """The audit's checks of dependencies: cycles, unreadable blockers, work after a cancelled step."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime, time
 
 from orgagent.api import Context, Finding, Forest, Task, evidence, finding
-from orgagent.api.plan import ONE_OF, DependencyGraph
+from orgagent.api.plan import ONE_OF, DependencyGraph, NoteKind
 
 _CYCLE_SHOWN = 12
 
@@ -90,5 +91,19 @@ def _is_in_doubt(context: Context, task: Task, step: Task) -> bool:
         return False
     if task.status != "open" or task.clocked_minutes is not None:
         return False
+    if _has_fact_since(task, step):
+        return False
     day = step.day("CLOSED")
     return not day or (context.today - day).days <= context.config.stale_days
+
+
+def _has_fact_since(task: Task, step: Task) -> bool:
+    """A fact that was recorded on the task after the step's last change answers the question."""
+    changes = [entry.when for entry in step.prose.log if entry.when]
+    if day := step.day("CLOSED"):
+        changes.append(datetime.combine(day, time.min))
+    last_change = max(changes, default=datetime.min)
+    for entry in task.prose.log:
+        if NoteKind.FACT.opens(entry.text) and entry.when and entry.when >= last_change:
+            return True
+    return False
