@@ -153,6 +153,8 @@ def _from_git(task: Task, dates: GitDates, today: date) -> Fact | None:
     elif dates.touched and (today - dates.touched).days > _LATELY and not task.children:
         since = "since" if dates.touched == dates.added and clauses else f"since {dates.touched}"
         clauses.append(f"has not changed {since}")
+    if len(clauses) > 2:
+        clauses = [", ".join(clauses[:-1]), clauses[-1]]
     return Fact(f"it {' and '.join(clauses)}", at(task), _FROM_GIT) if clauses else None
 
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 KEPT = "* TODO Keep the bees\n* TODO Mow the lawn\n"
-TODAY = ("--today", "2026-06-01")
+TODAY = ("plan.org", "--today", "2026-06-01")
 
 
 def test_why_tells_a_task_s_past(repo, cli):
@@ -14,7 +14,7 @@ def test_why_tells_a_task_s_past(repo, cli):
     repo.commit("2026-03-01", KEPT + "* TODO Paint\nSCHEDULED: <2026-03-10 Tue>\n")
     said = cli("why", "--task", "Paint", "--mode", "paragraph", *TODAY).out
     assert (
-        "It was added on 2026-02-01 and has been put off once and has not changed since 2026-03-01."
+        "It was added on 2026-02-01, has been put off once and has not changed since 2026-03-01."
     ) in " ".join(said.split())
     repo.commit("2026-04-01", KEPT + "* DONE Paint\n")
     assert "It was closed on 2026-04-01." in cli("why", "--task", "Paint", *TODAY).out
