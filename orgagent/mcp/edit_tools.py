@@ -26,7 +26,7 @@ from orgagent.mcp.tool_base import LINE_TOKENS, Text, Tool, task_line, visible_t
 from orgagent.org.prose import sentences
 from orgagent.plan.context import FOUND_IN
 from orgagent.plan.forest import Forest
-from orgagent.plan.goals import statement_of
+from orgagent.plan.goals import statement_of, with_full_stop
 from orgagent.plan.identity import anchor, locate
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.overview import goals_in
@@ -177,7 +177,7 @@ class RestructureTool(Tool):
             return self.other
         given = sentences(self.other)
         kept = [each for each in sentences(statement_of(goal))[1:] if each not in given]
-        return "\n".join([self.other, *kept])
+        return " ".join([with_full_stop(self.other.strip()), *kept])
 
     def _operations(self, forest: Forest, task: Task, other: Task | None) -> list[AnyOperation]:
         if other and self.change == "move":

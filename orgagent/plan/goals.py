@@ -71,8 +71,12 @@ def statement_of(goal: Task) -> str:
     text = " ".join(goal.body[opening_paragraph(goal.body)].split())
     if is_title_cut_from(goal.name, text):
         return text
-    stop = "" if goal.name.endswith((".", "!", "?")) else "."
-    return f"{goal.name}{stop} {text}".strip()
+    return f"{with_full_stop(goal.name)} {text}".strip()
+
+
+def with_full_stop(title: str) -> str:
+    """A title as a sentence that others can follow."""
+    return title if title.endswith((".", "!", "?")) else f"{title}."
 
 
 def has_had_title(goal: Task, title: str) -> bool:

@@ -23,7 +23,7 @@ def test_an_agent_changes_the_goal_and_the_check_stays(cli, home):
             await call("add_tasks", tasks=titled("Store", "Show"))
             store, _ = await call.take()
             show, _ = await second.take()
-            await call("restructure", change="title", task="A household", other=f"{LONG}and tags.")
+            await call("restructure", change="title", task="A household", other=f"{LONG}and tags")
             briefing = " ".join((await call("context")).split())
             assert "and tags. Amounts are never floats." in briefing
             assert "budgets" not in briefing
@@ -96,7 +96,7 @@ def test_work_after_a_cancelled_task_is_kept_by_a_fact_or_by_unwait(cli):
             await call("restructure", task="Print", change="unwait", other="Parse", error=True)
             for title in ("Print", "Page", "Parse"):
                 asked = await call("report", task=title, outcome="done", note="It works.")
-            assert "A question for you" in asked
+            assert asked.partition("A question for you")[2].count("Colour") == 1
 
 
 def test_unwait_keeps_the_waits_for_private_and_protected_tasks(cli, write):
@@ -126,8 +126,8 @@ def test_unwait_keeps_the_waits_for_private_and_protected_tasks(cli, write):
         async with agent() as call:
             said = await call("restructure", task="Publish", change="unwait", other="Draft")
             assert "no longer waits" in said
-            arguments = {"task": "Publish", "change": "unwait", "other": "Sign"}
-            await call.client.call_tool("restructure", arguments)
+            said = await call("restructure", task="Publish", change="unwait", other="Sign")
+            assert "Proposed" in said
 
     assert "ids(zebra sign)\n" in plan.read_text()
 
