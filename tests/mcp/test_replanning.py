@@ -91,6 +91,7 @@ def test_work_after_a_cancelled_task_is_kept_by_a_fact_or_by_unwait(cli):
             await call("restructure", task="Print", change="unwait", other="Colour")
             assert "Page: it comes after" in await call("audit")
             await call("report", task="Page", outcome="fact", note="It is still wanted.")
+            assert await call("audit") == "Nothing is amiss."
             await call("report", task="Print", outcome="done", error=True)
             await call("restructure", task="Print", change="unwait", other="Parse")
             await call("restructure", task="Print", change="unwait", other="Parse", error=True)
