@@ -13,6 +13,7 @@ _DELIMITER = re.compile(
 )
 _INLINE_TASK = re.compile(r"^\*+ .*\n((?:(?!\*+ ).*\n)*+)\*+ [ \t]*END[ \t\r]*$", re.MULTILINE)
 _FOOTNOTE = re.compile(r"^\[fn:[\w-]+\]", re.MULTILINE)
+_BLOCK_START = re.compile(r"#\+[Bb]")
 _STARS = re.compile(r"\n\*+ ")
 
 
@@ -93,14 +94,18 @@ def is_verbatim(text: str, positions: Iterable[int]) -> Iterator[bool]:
     for position in positions:
         if position >= entry_end:
             entry_start, entry_end = _entry_around(text, position)
-            ahead = []
-            for block in containers(text[entry_start:entry_end]):
-                if block.name in VERBATIM:
-                    ahead.append(range(entry_start + block.start, entry_start + block.end))
-            ahead.reverse()
+            ahead = _verbatim_blocks(text, entry_start, entry_end)[::-1]
         while ahead and ahead[-1].stop <= position:
             ahead.pop()
         yield bool(ahead) and position in ahead[-1]
+
+
+def _verbatim_blocks(text: str, start: int, end: int) -> list[range]:
+    """Where the verbatim blocks of one entry lie in the whole text."""
+    if not _BLOCK_START.search(text, start, end):
+        return []
+    blocks = [block for block in containers(text[start:end]) if block.name in VERBATIM]
+    return [range(start + block.start, start + block.end) for block in blocks]
 
 
 def _entry_around(text: str, position: int) -> tuple[int, int]:

@@ -11,6 +11,8 @@ _CODING_IN_LINE = re.compile(r"coding:[ \t]*([^\s;]+)", re.IGNORECASE)
 _CODING_IN_LIST = re.compile(r"^[^\w\n]*coding[ \t]*:[ \t]*(\S+)", re.IGNORECASE | re.MULTILINE)
 _LINE_ENDS = re.compile(r"-(?:unix|dos|mac)!?$|!$")
 _LIST_START = re.compile(r"local variables:", re.IGNORECASE)
+# The same, found by its colon, to which the search can skip.
+_LIST_COLON = re.compile(r":(?<=(?i:(local variables)):)")
 _SETTING_IN_LINE = re.compile(r'([^\s:;]++)[ \t]*:[ \t]*((?:"(?:\\.|[^"\\])*+"|[^;"])*+)')
 _SETTING_IN_LIST = re.compile(r'[ \t]*([^\s:"()]+)[ \t]*:(.*)')
 
@@ -19,11 +21,11 @@ def local_variables(text: str) -> slice | None:
     """Where the lines from `Local Variables:` to `End:` are, if Emacs would find them."""
     start = max(len(text) - TAIL_SIZE, 0)
     start = max(text.rfind("\n\f", start), start)  # only the last page counts
-    opening = _LIST_START.search(text, start)
+    opening = _LIST_COLON.search(text, start + len("local variables"))
     if not opening:
         return None
     line_start = text.rfind("\n", 0, opening.start()) + 1
-    prefix = re.escape(text[line_start : opening.start()].rstrip())
+    prefix = re.escape(text[line_start : opening.start(1)].rstrip())
     closing = re.compile(rf"\n{prefix}[ \t]*End[ \t]*:.*\n?", re.IGNORECASE)
     end = closing.search(text, opening.end())
     return slice(line_start, end.end()) if end else None

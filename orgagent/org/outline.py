@@ -65,9 +65,23 @@ def is_inherited(tag: str, defaults: Defaults) -> bool:
 class Headline:
     """A headline and its own text. Level 0 is the file's root: the text before any headline."""
 
+    # Slots keep a large plan small and quick. The dictionary holds only what `lazy` has worked out.
+    __slots__ = (
+        "__dict__",
+        "heading",
+        "index",
+        "keyword",
+        "level",
+        "outline",
+        "parent",
+        "start",
+        "stop",
+    )
+
     def __init__(
         self,
         outline: "Outline[Self]",
+        parent: Self | None,
         index: int,
         start: int,
         level: int,
@@ -80,8 +94,8 @@ class Headline:
         self.level = level
         self.keyword = keyword
         self.heading = heading  # the rest of the line: priority, title and tags
-        self.parent: Self | None = None
-        self.stop = index + 1  # the index of the first headline after its subtree
+        self.parent = parent
+        self.stop = index  # `Outline` moves it to the first headline after its subtree
 
     def __repr__(self) -> str:
         return f"<{self.line}: {self.keyword or ''} {self.title}>"
@@ -206,7 +220,8 @@ class Headline:
     @property
     def _second_line(self) -> int:
         """Where the planning line or the drawer would start. A file's drawer follows comments."""
-        text, end = self.outline.text, self.end
+        text = self.outline.text
+        end = self.outline.starts[self.index + 1]
         if self.level:
             return text.find("\n", self.start, end) + 1 or end
         comments = syntax.LEADING_COMMENTS.match(text, 0, end)
@@ -225,13 +240,14 @@ class Headline:
         return syntax.read_planning(line[0]) if line else {}
 
     @lazy
-    def _meta(self) -> tuple[int, int]:
-        return syntax.meta_spans(self.outline.text, self._second_line, self.end)
-
-    @lazy
     def properties(self) -> dict[str, str]:
         """Its own properties, by upper-case name."""
-        return read_properties(self.outline.text, *self._meta)
+        text = self.outline.text
+        start = self._second_line
+        end = self.outline.starts[self.index + 1]
+        if planning := syntax.PLANNING_LINE.match(text, start, end):
+            start = planning.end()
+        return read_properties(text, start, end)
 
     def inherited(self, name: str) -> str | None:
         """A property's value here, or else on the nearest ancestor or in `#+PROPERTY`."""
@@ -243,8 +259,14 @@ class Headline:
     @property
     def body(self) -> str:
         """Its own text after the planning line and the property drawer."""
-        start = self._meta[1] if self.level else 0
-        return self.outline.text[start : self.end]
+        return self.outline.text[self._body_start : self.end]
+
+    @lazy
+    def _body_start(self) -> int:
+        if not self.level:
+            return 0
+        _, drawer_end = syntax.meta_spans(self.outline.text, self._second_line, self.end)
+        return drawer_end
 
 
 H = TypeVar("H", bound=Headline, covariant=True)
@@ -254,7 +276,7 @@ H = TypeVar("H", bound=Headline, covariant=True)
 def _headline_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
     """Its groups are the stars after the first, the keyword, and the rest of the line."""
     names = "|".join(map(re.escape, keywords)) or "(?!)"
-    return re.compile(rf"\n\*(\**) [ \t]*(?:({names})(?![^ \r\n])[ \t]*)?(.*)")
+    return re.compile(rf"\n\*(\**+) [ \t]*+(?:({names})(?![^ \r\n])[ \t]*+|)(.*+)")
 
 
 def _headlines(text: str, settings: Settings) -> Iterable[re.Match[str]]:
@@ -273,8 +295,9 @@ class Outline(Generic[H]):
     def __init__(self, text: str, settings: Settings, kind: type[H]) -> None:
         self.text = text
         self.settings = settings
-        self.root = last = kind(self, 0, 0, 0, None, "")
+        self.root = last = kind(self, None, 0, 0, 0, None, "")
         self.nodes = nodes = [last]
+        one_copy_of = {name: name for name in settings.keywords}.get
         for index, match in enumerate(_headlines(text, settings), 1):
             stars, keyword, heading = match.groups()
             level = len(stars) + 1
@@ -282,10 +305,8 @@ class Outline(Generic[H]):
             while last.level >= level:
                 last.stop = index
                 last = last.parent  # type: ignore[assignment]  # the root's level ends the loop
-            node = kind(self, index, match.start(), level, keyword, heading)
-            node.parent = last
-            nodes.append(node)
-            last = node
+            last = kind(self, last, index, match.start(), level, one_copy_of(keyword), heading)
+            nodes.append(last)
         for node in last.lineage():
             node.stop = len(nodes)
         self.starts = [node.start for node in nodes] + [len(text)]
@@ -302,7 +323,7 @@ class Outline(Generic[H]):
 
     def at(self, position: int) -> H:
         """The node whose own text holds a position."""
-        return self.nodes[bisect_right(self.starts, position, hi=len(self.nodes)) - 1]
+        return self.nodes[bisect_right(self.starts, position, 0, len(self.nodes)) - 1]
 
     def at_line(self, line: int) -> H:
         """The node whose own text holds a line, counted from 1."""

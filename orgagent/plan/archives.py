@@ -1,6 +1,5 @@
 """Where a subtree is archived to."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,30 +39,22 @@ def _location(file: PlanFile, written: str, trusted: bool) -> Location:
 
 def file_named(written: str, beside: PlanFile) -> Path:
     """The path that a file means by the part before `::`. An empty one means that file itself."""
-    if not written:
-        return beside.path
-    # As in Emacs, `~name` stays as it is if there is no such user. Path would raise.
-    expanded = os.path.expanduser(written)  # noqa: PTH111
-    return Path(os.path.normpath(beside.path.parent / expanded))
+    return beside.linked_path(written) if written else beside.path
 
 
 def archive_locations(file: PlanFile) -> set[Location]:
     """Every place to which the file archives, or has archived."""
     found = set()
-    # The tests on the text spare most files the search for properties.
-    naming = [file.root]
-    if "::" in file.text:
-        naming += file.with_property("ARCHIVE")
-    for node in naming:
+    stating = file.with_property("ARCHIVE", ARCHIVED_TO)
+    for node in (file.root, *stating):
         try:
             found.add(archive_location(node))
         except Refused:
             continue  # reported when something is archived there
-    if ARCHIVED_TO in file.text:
-        for node in file.with_property(ARCHIVED_TO):
-            for written in node.properties[ARCHIVED_TO].split(SEPARATOR):
-                if "::" in written and "\0" not in written:
-                    found.add(file.derived(_location, written, False))
+    for node in stating:
+        for written in node.properties.get(ARCHIVED_TO, "").split(SEPARATOR):
+            if "::" in written and "\0" not in written:
+                found.add(file.derived(_location, written, False))
     return found
 
 

@@ -9,14 +9,15 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from orgagent.org.notes import without_notes
 from orgagent.org.outline import Headline, Outline, lazy
 from orgagent.org.prose import Prose, logs_newest_first, read_prose
 from orgagent.org.repeaters import live_repeaters
-from orgagent.org.settings import Settings
+from orgagent.org.settings import Keyword, Settings
 from orgagent.org.syntax import COOKIE, plain_title
 from orgagent.org.timestamps import REPEATING, clocks, day_of, duration_minutes
 from orgagent.plan import privacy
@@ -30,18 +31,20 @@ ROOT_KEY = "file"
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
-_STATE_TAGS = re.compile(r":(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
+_STATE_TAGS = re.compile(r":(?=[ABCFMSbcfms])(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
 _AGENT_OFF = ("off", "nil", "no", "false", "0")  # the values of AGENT that protect a subtree
 
 
 class Task(Headline):
     """Any headline of a plan. It is a task proper when it has a status."""
 
-    status: Status | None = None
-    is_open = False
+    __slots__ = ("is_open", "open_below", "status", "tasks_below")  # its `PlanFile` sets them
+
+    status: Status | None
+    is_open: bool
     # Counts of its descendants, outside COMMENT and ARCHIVE subtrees.
-    tasks_below = 0
-    open_below = 0
+    tasks_below: int
+    open_below: int
 
     @property
     def file(self) -> "PlanFile":
@@ -215,6 +218,25 @@ class Vocabulary(NamedTuple):
     is_task: Callable[[Task], bool] | None = None
 
 
+class _KeywordMeanings(NamedTuple):
+    statuses: Mapping[str, Status]
+    # Each keyword's status with whether it leaves work open, as a pair for quick assignment.
+    states: Mapping[str | None, tuple[Status | None, bool]]
+
+
+@lru_cache(maxsize=256)
+def _meanings(
+    keywords: tuple[Keyword, ...], configured: tuple[tuple[str, Status], ...]
+) -> _KeywordMeanings:
+    """What some keywords say of their tasks. Most files share one answer."""
+    statuses = {word.name: keyword_status(word, dict(configured)) for word in keywords}
+    states: dict[str | None, tuple[Status | None, bool]] = {None: (None, False)}
+    for word in keywords:
+        status = statuses[word.name]
+        states[word.name] = (status, leaves_open(status, word.done))
+    return _KeywordMeanings(statuses, states)
+
+
 class PlanFile(Outline[Task]):
     """One version of a file. It never changes, so threads may share it."""
 
@@ -224,24 +246,29 @@ class PlanFile(Outline[Task]):
         super().__init__(text, settings, self.node_type)
         self.path = path
         self.vocabulary = vocabulary
-        self.statuses = {
-            name: keyword_status(word, vocabulary.statuses)
-            for name, word in settings.keywords.items()
-        }
         self._derived: dict[object, Any] = {}
+        meanings = _meanings(tuple(settings.keywords.values()), tuple(vocabulary.statuses.items()))
+        self.statuses = meanings.statuses
+        states = meanings.states
+        for node in self.nodes:
+            node.status, node.is_open = states[node.keyword]
+            node.tasks_below = node.open_below = 0
         self.active = self._classify()
-        # Children come before their parents here. A hot loop: it counts by adding booleans.
+        # Children come before their parents here.
         for node in reversed(self.active):
-            if parent := node.parent:
-                parent.tasks_below += node.tasks_below + (node.status is not None)
-                parent.open_below += node.open_below + node.is_open
+            parent = node.parent
+            if parent is None:
+                break
+            if node.tasks_below:
+                parent.tasks_below += node.tasks_below
+                parent.open_below += node.open_below
+            if node.status:
+                parent.tasks_below += 1
+            if node.is_open:
+                parent.open_below += 1
 
     def _classify(self) -> list[Task]:
-        """Give each headline its status, and return those outside COMMENT and ARCHIVE subtrees."""
-        state_of_keyword = {
-            name: (status, leaves_open(status, self.settings.keywords[name].done))
-            for name, status in self.statuses.items()
-        }
+        """Let tags correct the statuses; return the nodes outside COMMENT and ARCHIVE subtrees."""
         is_task = self.vocabulary.is_task
         active = [self.root]
         someday = [self.root] if is_someday(self.root.tags) else []
@@ -249,9 +276,7 @@ class PlanFile(Outline[Task]):
         inactive_until = len(self.nodes) if "ARCHIVE" in self.root.tags else 0
         # A hot loop: it makes no call for a headline whose tags cannot affect its state.
         for node in self.nodes[1:]:
-            if node.keyword:
-                node.status, node.is_open = state_of_keyword[node.keyword]
-            elif is_task and is_task(node):
+            if is_task and not node.keyword and is_task(node):
                 node.status = "open"
                 node.is_open = True
             heading = node.heading
@@ -277,7 +302,8 @@ class PlanFile(Outline[Task]):
         if key not in self._derived:
             # Threads that build it together must all get the same one.
             self._derived.setdefault(key, build(self, *arguments))
-        return cast(T, self._derived[key])
+        result: T = self._derived[key]
+        return result
 
     def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":
         """The same file after one of our own edits, few of which change its settings."""
@@ -288,8 +314,11 @@ class PlanFile(Outline[Task]):
 
     def linked_path(self, name: str) -> Path:
         """Where a file name that is written in this file leads."""
-        # Path.expanduser raises on an unknown user.
-        return Path(os.path.normpath(self.path.parent / os.path.expanduser(name)))  # noqa: PTH111
+        # Strings are much quicker than paths here. And as in Emacs, `~name` stays as it is if there
+        # is no such user, where Path would raise.
+        folder = os.path.dirname(self.path)  # noqa: PTH120
+        expanded = os.path.expanduser(name)  # noqa: PTH111
+        return Path(os.path.normpath(os.path.join(folder, expanded)))  # noqa: PTH118
 
     @lazy
     def default_priority(self) -> str:

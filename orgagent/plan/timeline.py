@@ -98,7 +98,8 @@ class TimelinePart:
         self.waiters: Waits = {}
         ready: list[Task] = []
         for file in files:
-            ready += self._walk(graph, file, today)
+            if file.root.open_below:
+                ready += self._walk(graph, file, today)
         if waits := graph.waits(files):
             network = Network(waits)
             self.waiters = network.waiters
@@ -303,7 +304,8 @@ def _clocked_in(tasks: list[Task], files: list[PlanFile]) -> list[Task]:
     """Those of the tasks whose clock is running, found by one search of each file."""
     running: set[Task] = set()
     for file in files:
-        running.update(task for task in file.matching(RUNNING_CLOCK) if task.is_clocked_in)
+        if file.root.open_below:
+            running.update(task for task in file.matching(RUNNING_CLOCK) if task.is_clocked_in)
     if not running:
         return []
     return [task for task in tasks if task in running]

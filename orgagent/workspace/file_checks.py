@@ -20,11 +20,8 @@ _CONFLICT_COPY = re.compile(
     r"|_conflict-\d{8}-"  # ownCloud
     r"|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+\."  # git mergetool
 )
-# Spelling the first stars out lets the search skip ordinary headlines quickly.
-_LITERAL_STARS = 40
-_TOO_DEEP = re.compile(
-    rf"\n{re.escape('*' * _LITERAL_STARS)}\*{{{MAX_DEPTH + 1 - _LITERAL_STARS},}}+ "
-)
+_TOO_DEEP = "\n" + "*" * (MAX_DEPTH + 1)
+_STARS_AND_BLANK = re.compile(r"\*++ ")
 _HEADLINE = re.compile(r"\n\*+ ")
 _SHORTEST_HEADLINE = len("\n* ")
 _CONFLICT_START = re.compile(r"\n<<<<<<<(?!\S)")
@@ -67,9 +64,10 @@ def check_text(path: Path, text: str) -> None:
     if long_line is not None:
         cause = f"the line is over the limit of {MAX_LINE:,} characters"
         raise Refused(cause, "shorten it", path, line_at(long_line))
-    if too_deep := _TOO_DEEP.search(text):
+    too_deep = _find_too_deep(text)
+    if too_deep is not None:
         cause = f"the headline is over the limit of {MAX_DEPTH:,} levels"
-        raise Refused(cause, "promote it", path, line_at(too_deep.start()))
+        raise Refused(cause, "promote it", path, line_at(too_deep))
     if _has_too_many_headlines(text):
         cause = f"the file is over the limit of {MAX_HEADLINES:,} headlines"
         raise Refused(cause, "split it", path)
@@ -87,6 +85,16 @@ def _find_long_line(text: str) -> int | None:
         if end < 0:
             return start
         start = end
+    return None
+
+
+def _find_too_deep(text: str) -> int | None:
+    """The position of the line feed before the first headline that has too many stars."""
+    position = text.find(_TOO_DEEP)  # a long literal lets the search take long strides
+    while position >= 0:
+        if _STARS_AND_BLANK.match(text, position + 1):
+            return position
+        position = text.find(_TOO_DEEP, position + 1)
     return None
 
 

@@ -65,7 +65,7 @@ def with_file_variables(options: Defaults, text: str) -> Defaults:
     """The options with the local variables of a file's text on top."""
     written = variable_values(text)
     variables = {name: _read_lisp(written[name]) for name in written if name.startswith("org-")}
-    return _with_variables(options, variables)
+    return _with_variables(options, variables) if variables else options
 
 
 class _DirLocals:
