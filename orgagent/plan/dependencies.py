@@ -174,9 +174,10 @@ class DependencyGraph:
     def _required_targets(self, task: Task) -> list[Task]:
         """The unfinished tasks outside its subtree that it cannot do without."""
         targets = []
-        for dependency in self.outside(task):
-            if dependency.firm and dependency.target and _unfinished(dependency.target):
-                targets.append(dependency.target)
+        for dependency in self.unmet(task):
+            target = dependency.target
+            if dependency.firm and target and _unfinished(target) and not task.contains(target):
+                targets.append(target)
         return targets
 
     @lazy

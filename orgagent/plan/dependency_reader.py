@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from orgagent.errors import OrgagentError
 from orgagent.org.regexp import SlowRegexp, nested_repeat
 from orgagent.plan import edna
@@ -15,6 +17,7 @@ from orgagent.plan.task import PlanFile, Task
 
 # The properties that belong to one dialect. A BLOCKER's has to be told from its words.
 _DIALECT_OF: dict[str, Dialect] = {"DEPENDS": "taskjuggler", GTD_NEEDS: "gtd"}
+_WAITING = ("BLOCKER", *_DIALECT_OF)  # all those by which a task waits for others
 _SHARED_WORD = "previous-sibling"  # a BLOCKER of three dialects may hold it
 _DEPEND_TRIGGER = re.compile(r"chain-siblings|chain-find-next|\S\([A-Z]+\)")
 _STRING_ESCAPE = re.compile(r"\\(.)")
@@ -28,18 +31,21 @@ class DependencyReader:
         self.slow: dict[Task, str] = {}  # what is wrong with each blocker that has a slow regexp
         finders = Finders(forest, file)
         for task in tasks:
-            for name in ("BLOCKER", *_DIALECT_OF):
+            for name in _WAITING:
                 if value := task.properties.get(name):
                     dialect = _DIALECT_OF.get(name) or _blocker_dialect(task, value)
                     found = self._read(finders, task, value, dialect)
-                    self.stated.setdefault(task, []).extend(map(_without_inline_target, found))
+                    self.stated.setdefault(task, []).extend(found)
         for task in tasks:
-            for name in task.properties.get(GTD_BLOCKS, "").split():
-                self._add_waiter(task, finders.named(name))
+            if GTD_BLOCKS in task.properties:
+                for name in task.properties[GTD_BLOCKS].split():
+                    self._add_waiter(task, finders.named(name))
         # The files at either end of a dependency.
         self.files = {task.file for task in self.stated}
-        for found in self.stated.values():
-            self.files.update(each.target.file for each in found if each.target)
+        if finders.foreign or finders.searched:
+            for found in self.stated.values():
+                found[:] = map(_without_inline_target, found)  # those count as foreign
+                self.files.update(each.target.file for each in found if each.target)
         self._foreign = finders.foreign
         self._searched = finders.searched
 
@@ -81,7 +87,7 @@ class DependencyReader:
 def _without_inline_target(dependency: Dependency) -> Dependency:
     """Keep only the verdict on an inline task, since it is no node of the forest."""
     if isinstance(dependency.target, InlineTask):
-        return dependency._replace(target=None, firm=False)
+        return replace(dependency, target=None, firm=False)
     return dependency
 
 

@@ -4,7 +4,9 @@ In all four, any done keyword meets it, a cancelled one too. They differ on a ta
 no keyword.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+import msgspec
 
 from orgagent.plan.status import DELIVERED
 from orgagent.plan.task import Task
@@ -17,7 +19,7 @@ GTD_PROJECTS = "ORG_GTD_PROJECT_IDS"
 PROPERTIES = ("BLOCKER", "DEPENDS", GTD_NEEDS, GTD_BLOCKS)  # those that state a dependency
 
 
-class Dependency(NamedTuple):
+class Dependency(msgspec.Struct, frozen=True):
     """One thing that a task waits for."""
 
     text: str  # as written
@@ -60,7 +62,6 @@ def until_done(named: Dependency, dialect: Dialect) -> Dependency:
     problem = ""
     if truth == "unknown":
         problem = f"the heading on line {target.line} has no state"
-    # This runs for most dependencies, and `_replace` is slower.
     return Dependency(
         named.text, target, truth, problem, firm=True, positional=named.positional, gap=named.gap
     )
@@ -73,7 +74,7 @@ def _truth(holds: bool) -> Truth:
 def _is_over(target: Task, dialect: Dialect) -> Truth:
     """Whether the dialect's own package would stop waiting for the target."""
     if target.keyword:
-        return _truth(target.done)
+        return "satisfied" if target.done else "refuted"
     if target.is_open:  # the user's `task_match` makes it a task
         return "refuted"
     if dialect == "edna":

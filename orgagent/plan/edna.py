@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from orgagent.org.regexp import compile_regexp
 from orgagent.plan.dialects import Dependency, Dialect, until_done
 from orgagent.plan.edna_syntax import CONSIDER, EdnaCall, Form, If, Unreadable
@@ -26,7 +29,7 @@ class EdnaAction(NamedTuple):
     targets: list[Task]
 
 
-class _Use(NamedTuple):
+class _Use(Struct):
     """A condition or an action, with all that was said before it in its scope."""
 
     call: EdnaCall
@@ -58,9 +61,9 @@ def dependencies(finders: Finders, task: Task, form: Form, dialect: Dialect) -> 
         judged = _judged(finders, use, dialect)
         needed = _fewest_that_block(use.consider, len(judged))
         if needed > 1 or use.in_branch:
-            judged = [each._replace(firm=False) for each in judged]
+            judged = [replace(each, firm=False) for each in judged]
         if needed > 1 and _count_blocking(judged) < needed:
-            judged = [each._replace(truth="satisfied") for each in judged]
+            judged = [replace(each, truth="satisfied") for each in judged]
         found += judged
     return found
 
@@ -92,7 +95,7 @@ def _find(finders: Finders, task: Task, call: EdnaCall) -> list[Dependency]:
     if not call.attributes:
         return found
     if gap := _GAP.search(call.attributes):
-        return [each._replace(gap=gap[1]) for each in found]
+        return [replace(each, gap=gap[1]) for each in found]
     return found
 
 
@@ -134,7 +137,7 @@ def _judged(finders: Finders, use: _Use, dialect: Dialect) -> list[Dependency]:
     for each in use.targets:
         if each.target and not each.problem:
             blocks = holds(each.target) != is_negated
-            each = each._replace(text=name, truth="refuted" if blocks else "satisfied")
+            each = replace(each, text=name, truth="refuted" if blocks else "satisfied")
         judged.append(each)
     return judged
 

@@ -6,7 +6,9 @@ The bare names of org-depend and ox-taskjuggler parse too, as calls with no argu
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from orgagent.errors import OrgagentError
 
@@ -31,7 +33,7 @@ class Quoted(str):
     """An argument in double quotes. Any other is a Lisp symbol or a number."""
 
 
-class EdnaCall(NamedTuple):
+class EdnaCall(Struct, frozen=True):
     """A finder, a condition such as `done?`, an action such as `todo!`, or a `consider`."""
 
     name: str
@@ -44,7 +46,7 @@ class EdnaCall(NamedTuple):
         return self.name[-1] in "?!"
 
 
-class If(NamedTuple):
+class If(Struct, frozen=True):
     """A choice between two forms. `then` is taken when `test` would not block."""
 
     test: "Form"
@@ -70,13 +72,18 @@ def _calls(text: str) -> Iterator[EdnaCall]:
         name, arguments, attributes = found.groups()
         if not name:
             raise Unreadable(f"cannot read {found[0]} in {text}")
-        words = _ARGUMENT.findall(arguments or "")
         yield EdnaCall(
             name,
-            arguments=tuple(map(_argument, words)),
+            arguments=_arguments(arguments or ""),
             is_bare=arguments is None,
             attributes=attributes or "",
         )
+
+
+def _arguments(text: str) -> tuple[str, ...]:
+    if '"' not in text:
+        return tuple(text.split())
+    return tuple(map(_argument, _ARGUMENT.findall(text)))
 
 
 def _argument(word: str) -> str:
@@ -88,7 +95,7 @@ def _argument(word: str) -> str:
     return Quoted(text)
 
 
-class _Parsed(NamedTuple):
+class _Parsed(Struct):
     form: Form
     end: str  # the keyword after it, or "" at the end of the text
 

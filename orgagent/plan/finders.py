@@ -37,7 +37,7 @@ class Finders:
         self._forest = forest
         self._file = file
         self._now = now
-        self._local: dict[str, list[Task]] = {}
+        self._targets: dict[str, Dependency] = {}  # by name
         self.foreign: dict[str, list[Task]] = {}  # what it took from elsewhere, by ID
         self.searched = False  # whether any change to another file could alter a result
 
@@ -46,7 +46,7 @@ class Finders:
         name = call.name
         arguments = call.arguments
         if name == "ids":
-            return [self.by_name(each) for each in arguments]
+            return list(map(self.by_name, arguments))
         if name in RELATIVE_FINDERS:
             positional = count_of(name, arguments) != 0
             found = relatives(task, name, arguments, self._now)
@@ -67,14 +67,19 @@ class Finders:
 
     def named(self, name: str) -> list[Task]:
         """The tasks with an ID or a TASK_ID. Those in the file itself hide all others."""
-        if name not in self._local:
-            self._local[name] = named_in(self._file, name)
-        if found := self._local[name]:
+        if found := named_in(self._file, name):
             return found
         return self.foreign.setdefault(name, with_id_anywhere(self._forest, name))
 
     def by_name(self, name: str) -> Dependency:
-        """The target with a name. Namesakes conflict only if some are done and some are not."""
+        """The target with a name, which is looked up once however many tasks wait for it."""
+        target = self._targets.get(name)
+        if target is None:
+            target = self._targets[name] = self._look_up(name)
+        return target
+
+    def _look_up(self, name: str) -> Dependency:
+        """Namesakes conflict only if some are done and some are not."""
         found = self.named(name) or self.named(name.removeprefix("id:"))
         if not found:
             problem = f"no task has the ID {name} in the files that were read"

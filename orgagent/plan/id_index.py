@@ -44,8 +44,12 @@ def _holders(file: PlanFile, name: str, value: str) -> list[Task]:
     positions = file.derived(_positions_by_value, name).get(value)
     if not positions:
         return []
-    candidates = dict.fromkeys(map(file.at, positions))
-    return [task for task in candidates if task.properties.get(name) == value]
+    found: list[Task] = []
+    for position in positions:
+        task = file.at(position)
+        if task.properties.get(name) == value and task not in found[-1:]:
+            found.append(task)
+    return found
 
 
 def _positions_by_value(file: PlanFile, name: str) -> dict[str, list[int]]:

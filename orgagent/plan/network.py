@@ -3,11 +3,16 @@
 A task starts before its subtasks do and finishes after them, and it starts after whatever it waits
 for has finished. With two events to a task, a dependency on a group needs one edge, and not one for
 each pair of subtasks.
+
+Events are numbered, since a dense plan has very many: task `n` of `Network.tasks` starts at event
+`2 * n`, and finishes at the one after.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from orgagent.org.outline import lazy
+from orgagent.plan.components import strong_components
 from orgagent.plan.task import Task
 
 Waits = dict[Task, list[Task]]  # what each task waits for
@@ -31,82 +36,44 @@ class Network:
         while pending:
             task = pending.pop()
             if task not in self.children:
-                self.children[task] = _open_children(task)
-                pending += self.children[task][::-1]
-        self.backwards: list[
-            NetworkEvent
-        ] = []  # each event before all that must precede it, cycles aside
+                self.children[task] = children = _open_children(task)
+                pending += reversed(children)
+        self.tasks = list(self.children)
+        self.successors = self._successors()  # the events that directly wait for each
+        self.order: list[int] = []  # each event before all that must precede it, cycles aside
         self.cycles: list[list[Task]] = []  # each task of one waits for the next
-        self._search()
+        for component in strong_components(self.successors):
+            self.order += reversed(component)
+            if len(component) > 1:
+                self.cycles.append(self._cycle_in(component))
 
-    def after(self, event: NetworkEvent) -> list[NetworkEvent]:
-        """The events that directly wait for one."""
-        task, is_finish = event
-        if not is_finish:
-            if children := self.children[task]:
-                return [(child, START) for child in children]
-            return [(task, FINISH)]
-        later = []
-        if task.parent and task.parent in self.children:
-            later.append((task.parent, FINISH))
-        for waiter in self.waiters.get(task, ()):
-            later.append((waiter, START))
-        return later
+    @lazy
+    def backwards(self) -> list[NetworkEvent]:
+        """The events of `order`, with their tasks."""
+        return [(self.tasks[event // 2], event % 2 == FINISH) for event in self.order]
 
-    def _search(self) -> None:
-        """Fill `backwards` and `cycles`, by Tarjan's search for strongly connected components.
+    def _successors(self) -> list[list[int]]:
+        start_of = {task: 2 * number for number, task in enumerate(self.tasks)}
+        start = start_of.__getitem__
+        successors = []
+        for task, children in self.children.items():
+            after_start = list(map(start, children)) if children else [start(task) + FINISH]
+            after_finish = [start(task.parent) + FINISH] if task.parent in start_of else []
+            after_finish += map(start, self.waiters.get(task, ()))
+            successors += (after_start, after_finish)
+        return successors
 
-        It keeps its own stack, since a chain of dependencies can be deeper than Python's.
-        """
-        visit_number: dict[NetworkEvent, int] = {}
-        low_link: dict[NetworkEvent, int] = {}  # of the events that are in no component yet
-        unplaced: list[NetworkEvent] = []
-        # Each event being visited, its successors that are left, and its position in `unplaced`.
-        path: list[tuple[NetworkEvent, Iterator[NetworkEvent], int]] = []
-
-        def enter(event: NetworkEvent) -> None:
-            number = len(visit_number)
-            visit_number[event] = number
-            low_link[event] = number
-            path.append((event, iter(self.after(event)), len(unplaced)))
-            unplaced.append(event)
-
-        for task in self.children:
-            if (task, START) not in visit_number:
-                enter((task, START))
-            while path:
-                event, successors, position = path[-1]
-                successor = next(successors, None)
-                if successor is None:
-                    path.pop()
-                    if low_link[event] == visit_number[event]:  # it is the root of a component
-                        self._add_component(unplaced[position:])
-                        while len(unplaced) > position:
-                            del low_link[unplaced.pop()]
-                    else:
-                        predecessor = path[-1][0]
-                        low_link[predecessor] = min(low_link[predecessor], low_link[event])
-                elif successor not in visit_number:
-                    enter(successor)
-                elif successor in low_link:
-                    low_link[event] = min(low_link[event], visit_number[successor])
-
-    def _add_component(self, component: list[NetworkEvent]) -> None:
-        self.backwards += component[::-1]
-        if len(component) > 1:
-            self.cycles.append(self._cycle_in(component))
-
-    def _cycle_in(self, component: list[NetworkEvent]) -> list[Task]:
+    def _cycle_in(self, component: list[int]) -> list[Task]:
         """One cycle of a component, starting from the task that comes first in the files."""
         members = set(component)
         # Any walk inside a component comes back to an event that it has passed.
-        step_of: dict[NetworkEvent, int] = {}
+        step_of: dict[int, int] = {}
         event = component[0]
         while event not in step_of:
             step_of[event] = len(step_of)
-            event = next(filter(members.__contains__, self.after(event)))
+            event = next(filter(members.__contains__, self.successors[event]))
         loop = list(step_of)[step_of[event] :]
-        cycle = list(dict.fromkeys(task for task, _ in loop))
+        cycle = list(dict.fromkeys(self.tasks[event // 2] for event in loop))
         cycle.reverse()
         earliest = min(cycle, key=lambda task: (task.file.path, task.index))
         first = cycle.index(earliest)

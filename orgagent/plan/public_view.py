@@ -8,6 +8,8 @@ own view.
 from copy import copy
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from orgagent.errors import OrgagentError
 from orgagent.org.outline import lazy
 from orgagent.plan import privacy
@@ -170,14 +172,14 @@ class _PublicGraph(DependencyGraph):
     def _dependency(self, holder: Task, original: Dependency) -> Dependency:
         """A dependency as the view shows it: with its verdict, but without any private words."""
         target = self._view.own(original.target) if original.target else None
-        shown = original._replace(target=target)
+        shown = replace(original, target=target)
         if not (holder.is_placeholder or self._leads_to_private(shown)):
             return shown
         # A condition's name is org-edna's word. Any other text is the user's.
         if not (target and shown.is_condition):
-            shown = shown._replace(text=privacy.PRIVATE_TASK)
+            shown = replace(shown, text=privacy.PRIVATE_TASK)
         if shown.problem:
-            shown = shown._replace(problem="it involves a private task")
+            shown = replace(shown, problem="it involves a private task")
         return shown
 
     def _leads_to_private(self, need: Dependency) -> bool:

@@ -31,7 +31,10 @@ ROOT_KEY = "file"
 RUNNING_CLOCK = re.compile(r"CLOCK: *\[[^]\n]{10,40}\](?!-)")
 _CLOCK_LINE = re.compile(r":(?<=(?i:clock):)")
 _EMPTY_LOGBOOK = re.compile(r":LOGBOOK:\s*:END:", re.IGNORECASE)
-_STATE_TAGS = re.compile(r":(?=[ABCFMSbcfms])(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):")
+# The first letters let the search pass over most tags at once.
+_STATE_TAGS = re.compile(
+    r":(?=[ABCFMSbcfms])(?:ARCHIVE|(?i:cancell?ed|failed|blocked|someday|maybe)):"
+)
 _AGENT_OFF = ("off", "nil", "no", "false", "0")  # the values of AGENT that protect a subtree
 
 

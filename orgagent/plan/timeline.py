@@ -7,13 +7,14 @@ only its own group. A cold `next` runs all of this, so its loops are kept tight.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from heapq import merge
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
+
+import msgspec
 
 from orgagent.org.outline import lazy
 from orgagent.org.syntax import PLANNING_LINE
@@ -24,7 +25,7 @@ from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of, midnight
 from orgagent.plan.dependencies import Constraints, DependencyGraph
 from orgagent.plan.forest import Forest
 from orgagent.plan.inbox import is_raw_capture
-from orgagent.plan.network import Network, NetworkEvent, Waits
+from orgagent.plan.network import Network, Waits
 from orgagent.plan.planned_times import NEVER as NEVER
 from orgagent.plan.planned_times import DeadlineWarning, PlannedTimes, planned_times
 from orgagent.plan.planned_times import deadline_moment as deadline_moment
@@ -35,6 +36,7 @@ SET_ASIDE = frozenset({"waiting", "someday", "cancelled"})
 _PRIORITY = re.compile(r"\[#(\d{1,2}|\w)\]")
 _MOST_UNBLOCKED = 10**6  # a cap: the count follows every path, so it can grow exponentially
 _SECONDS_PER_DAY = 86400
+_ONE_SECOND = timedelta(seconds=1)
 _ONE_DAY = timedelta(days=1)
 
 # A ready task behind its sort key: its urgency, its priority, its deadline, and minus how much it
@@ -56,7 +58,7 @@ def _rank_of(priority: str) -> int:
     return ord(priority[0])
 
 
-class _Latest(NamedTuple):
+class _Latest(msgspec.Struct):
     """What an event of the network passes on to those before it."""
 
     moment: datetime
@@ -252,52 +254,72 @@ class TimelinePart:
         """
         from orgagent.plan.durations import duration  # only a plan with dependencies needs it
 
-        latest: dict[NetworkEvent, _Latest] = {}
-        for event in network.backwards:
-            task, is_finish = event
-            moment = NEVER
-            cause = task
-            counts = []
-            important = None
-            for successor in network.after(event):
-                if later := latest.get(successor):  # it is missing only in a cycle
-                    counts.append(later.unblocks)
-                    important = _more_important(important, later.priority_from)
-                    if later.moment < moment:
-                        moment = later.moment
-                        cause = later.cause
+        latest: list[_Latest | None] = [None] * len(network.successors)
+        for event in network.order:
+            number, is_finish = divmod(event, 2)
+            task = network.tasks[number]
+            # A successor is missing only in a cycle.
+            later = filter(None, map(latest.__getitem__, network.successors[event]))
+            latest[event] = passed = _combined(task, later, is_finish)
             if is_finish:
-                unblocks = min(sum(counts), _MOST_UNBLOCKED)
-                self.unblocks[task] = unblocks
-                if moment < self.due.get(task, NEVER):
-                    self._pass_deadline(cause, task, moment)
-                if important:
-                    self._raise_priority(task, important)
-                latest[event] = _Latest(self.due.get(task, NEVER), task, unblocks, important)
+                self._finish_in_time(task, passed)
                 continue
-            # A group takes no time beyond that of its subtasks.
-            if moment is not NEVER and not network.children[task]:
+            passed.unblocks = min(passed.unblocks + 1, _MOST_UNBLOCKED)
+            if source := self.priority_from.get(task):
+                passed.priority_from = _more_important(passed.priority_from, source)
+            # A group takes no time beyond that of its subtasks. And guessing a length is costly,
+            # so it is not done for a start that nothing comes before.
+            is_preceded = task in network.waits or task.parent in network.children
+            if passed.moment is not NEVER and is_preceded and not network.children[task]:
                 days = duration(task, hours_per_day).minutes / (hours_per_day * 60)
-                moment = _days_before(moment, days)
-                cause = task
-            unblocks = min(1 + max(counts, default=0), _MOST_UNBLOCKED)
-            important = _more_important(important, self.priority_from.get(task))
-            latest[event] = _Latest(moment, cause, unblocks, important)
+                passed.moment = _days_before(passed.moment, days)
+                passed.cause = task
+
+    def _finish_in_time(self, task: Task, needed: _Latest) -> None:
+        """Give a task what later work needs of it, and add its own deadline to that."""
+        self.unblocks[task] = needed.unblocks = min(needed.unblocks, _MOST_UNBLOCKED)
+        due = self.due.get(task, NEVER)
+        if needed.moment < due:
+            self._pass_deadline(needed.cause, task, needed.moment)
+        else:
+            needed.moment = due
+        needed.cause = task
+        if needed.priority_from:
+            self._raise_priority(task, needed.priority_from)
 
     def _raise_priority(self, task: Task, waiter: Task) -> None:
         if priority_rank(waiter) < priority_rank(self.priority_from.get(task, task)):
             self.priority_from[task] = waiter
 
 
-def _more_important(one: Task | None, other: Task | None) -> Task | None:
-    if one and other:
-        return min(one, other, key=priority_rank)
-    return one or other
+def _combined(task: Task, later: Iterable[_Latest], is_finish: int) -> _Latest:
+    """The most pressing of what follows an event.
+
+    The counts of a finish's waiters add up. Those of a group's subtasks overlap, so they do not.
+    """
+    combined = _Latest(NEVER, task, 0, None)
+    for each in later:
+        if each.moment < combined.moment:
+            combined.moment = each.moment
+            combined.cause = each.cause
+        if each.priority_from:
+            combined.priority_from = _more_important(combined.priority_from, each.priority_from)
+        if is_finish:
+            combined.unblocks += each.unblocks
+        elif each.unblocks > combined.unblocks:
+            combined.unblocks = each.unblocks
+    return combined
+
+
+def _more_important(one: Task | None, other: Task) -> Task:
+    if one is None or (one is not other and priority_rank(other) < priority_rank(one)):
+        return other
+    return one
 
 
 def _days_before(moment: datetime, days: float) -> datetime:
     days = min(days, moment.toordinal() - 2)  # an absurd effort must not leave the calendar
-    return moment - timedelta(seconds=round(_SECONDS_PER_DAY * days))
+    return moment - _ONE_SECOND * round(_SECONDS_PER_DAY * days)
 
 
 def _clocked_in(tasks: list[Task], files: list[PlanFile]) -> list[Task]:
