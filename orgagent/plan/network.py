@@ -55,7 +55,7 @@ class Network:
     def _successors(self) -> list[list[int]]:
         start_of = {task: 2 * number for number, task in enumerate(self.tasks)}
         start = start_of.__getitem__
-        successors = []
+        successors: list[list[int]] = []
         for task, children in self.children.items():
             after_start = list(map(start, children)) if children else [start(task) + FINISH]
             after_finish = [start(task.parent) + FINISH] if task.parent in start_of else []
