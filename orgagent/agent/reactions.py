@@ -140,26 +140,59 @@ def _react_in_plan(
     session: Session, roots: Sequence[Path], forest: Forest, plan: Task, group: list[Reaction]
 ) -> _SkillResults:
     skills, faulty_skills = catalogue(session.config)
-    events_by_kind: dict[EventKind, list[Event]] = {}
-    for reaction in group:
-        events_by_kind.setdefault(reaction.event.kind, []).append(reaction.event)
+    advisers = [skill for skill in skills.values() if _only_advises(session, skill, plan)]
+    writers = [skill for skill in skills.values() if skill not in advisers]
     results = _SkillResults()
-    for kind, events in events_by_kind.items():
-        for skill in skills.values():
-            if kind in skill.triggers:
-                results.add(skill, _run_contained(session, skill, forest, plan, events), kind, plan)
 
-    first = group[0]
-    first.warnings += results.warnings
+    _run_skills(session, forest, group, writers, results)
     shares = _share_among_events(plan, group, results.proposals.values())
+    _add_recounts(group, shares)
     for reaction, share in zip(group, shares, strict=True):
         if share:
             _apply_or_queue(session, roots, reaction, share)
+
+    # These read the whole plan, so the summary does not wait for them.
+    dealt_with = set(results.proposals)
+    _run_skills(session, forest, group, advisers, results)
+    advice = [proposal for key, proposal in results.proposals.items() if key not in dealt_with]
+    for reaction, share in zip(group, _share_among_events(plan, group, advice), strict=True):
+        if share:
+            reaction.queued += share
+            session.journal.queue(share, reaction.cause, roots)
+
+    first = group[0]
+    first.warnings += results.warnings
     if first.event.kind == "milestone":
         first.warnings += faulty_skills
         _report_milestone(session, forest, first, results)
     first.warnings = list(dict.fromkeys(first.warnings))
     return results
+
+
+def _only_advises(session: Session, skill: Skill, plan: Task) -> bool:
+    """Whether all that a skill proposes waits for review, and so is no part of the change."""
+    if session.config.autonomy == "full":
+        return False
+    writes_audit_note = plan.has_tag("plan")
+    return skill.name in ("prune", "audit") and not writes_audit_note
+
+
+def _run_skills(
+    session: Session,
+    forest: Forest,
+    group: Sequence[Reaction],
+    skills: Sequence[Skill],
+    results: _SkillResults,
+) -> None:
+    """Run each of the skills on those of a plan's events that trigger it."""
+    plan = group[0].event.task.plan
+    events_by_kind: dict[EventKind, list[Event]] = {}
+    for reaction in group:
+        events_by_kind.setdefault(reaction.event.kind, []).append(reaction.event)
+    for kind, events in events_by_kind.items():
+        for skill in skills:
+            if kind in skill.triggers:
+                results.add(skill, _run_contained(session, skill, forest, plan, events), kind, plan)
 
 
 def _run_contained(
@@ -181,13 +214,18 @@ def _as_warning(finding: Finding) -> str:
 def _share_among_events(
     plan: Task, group: Sequence[Reaction], proposals: Iterable[Proposal]
 ) -> list[list[Proposal]]:
-    """Credit each proposal to one event, and add to each milestone the cookies that it changes."""
+    """Credit each proposal to one event."""
     tasks = [reaction.event.task for reaction in group]
     shares: list[list[Proposal]] = [[] for _ in group]
     for proposal in proposals:
         target = plan.file.by_key[proposal.task.key]
         shares[_first_holder(tasks, target)].append(proposal)
+    return shares
 
+
+def _add_recounts(group: Sequence[Reaction], shares: Sequence[list[Proposal]]) -> None:
+    """Add to each milestone's share the cookies that it changes."""
+    tasks = [reaction.event.task for reaction in group]
     recounted: set[Task] = set()
     for reaction, share in zip(group, shares, strict=True):
         if reaction.event.kind == "milestone":
@@ -195,7 +233,6 @@ def _share_among_events(
             above = [task for task in headlines_counting(changed) if task not in recounted]
             recounted.update(above)
             share.extend(propose_recounts(above))
-    return shares
 
 
 def _first_holder(tasks: Sequence[Task], target: Task) -> int:

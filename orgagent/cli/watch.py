@@ -1,5 +1,6 @@
 """`watch`: be the daemon, or hand paths to the one that is running."""
 
+import gc
 import json
 import signal
 import socket
@@ -25,6 +26,7 @@ from orgagent.workspace.discovery import real_roots
 
 _JOIN_ATTEMPTS = 100
 _JOIN_PAUSE = 0.1  # seconds, while the other daemon starts or stops
+_GC_THRESHOLDS = (20_000, 2, 2)
 _READING_TIMEOUT = 10 * TIMEOUT  # the daemon reads our files before it answers
 
 
@@ -113,11 +115,18 @@ def _be_daemon(
         from orgagent.daemon.metrics import serve_metrics
 
         metrics = f"; metrics at {serve_metrics(daemon, daemon.config.metrics_port)}"
+    _collect_less_often()
     serve(daemon, listener)
     if for_emacs:
         daemon.run(on_ready=_announce_to_emacs)
     else:
         daemon.run(on_ready=lambda: _say(f"{daemon.description}{metrics}\n"))
+
+
+def _collect_less_often() -> None:
+    """By default Python would look for garbage dozens of times while one large file is read."""
+    gc.freeze()  # the modules
+    gc.set_threshold(*_GC_THRESHOLDS)
 
 
 def _join(roots: list[Path], chosen: dict[str, Any]) -> bool:

@@ -25,7 +25,8 @@ class FileVersion(NamedTuple):
 
     def record(self) -> None:
         """Make this the version that the next one is compared with."""
-        self.session.journal.record_seen(self.file.path, _digests(self.file), self.comparison.marks)
+        marks = [*marks_of(self.file.active).values(), *self.comparison.vanished]
+        self.session.journal.record_seen(self.file.path, _digests(self.file), marks)
 
 
 def new_version(session: Session, file: PlanFile, former: PlanFile | None) -> FileVersion | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from orgagent.plan.identity import FINISHED_GROUP, OPEN_GROUP, Mark, marks_of, match_marks
+from orgagent.plan.identity import FINISHED_GROUP, OPEN_GROUP, Mark, marked, match_marks, state_of
 from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.status import DELIVERED
 from orgagent.plan.task import Task
@@ -27,26 +27,26 @@ class Comparison(NamedTuple):
     """What has changed in a file since its marks were last taken."""
 
     events: list[Event]
-    marks: list[Mark]  # to compare with next time
+    vanished: list[Mark]  # to keep beside the new version's own marks
     new_keys: dict[str, str]  # of renamed and moved tasks, by their old ones
 
 
 def compare(old: Sequence[Mark], nodes: Sequence[Task]) -> Comparison:
     """Compare a file's nodes with the marks that were taken of its last version."""
-    marks = marks_of(nodes)
-    before = match_marks(old, marks)
+    tasks = marked(nodes)
+    before = match_marks(old, tasks)
     matched = set(before.values())
     # With no place, a vanished task cannot be taken for whatever stands there next.
     vanished = [mark._replace(place="") for mark in old if mark not in matched]
     new_keys = {mark.key: task.key for task, mark in before.items() if mark.key != task.key}
     return Comparison(
-        events=_events(before, marks),
-        marks=[*marks.values(), *vanished[:_REMEMBERED]],
+        events=_events(before, tasks),
+        vanished=vanished[:_REMEMBERED],
         new_keys=new_keys,
     )
 
 
-def _events(before: dict[Task, Mark], after: dict[Task, Mark]) -> list[Event]:
+def _events(before: dict[Task, Mark], tasks: Sequence[Task]) -> list[Event]:
     """What each change of state means, in file order."""
     turned_done: set[Task] = set()
     # A group that is finished only by deleting or cancelling its tasks has reached nothing.
@@ -57,17 +57,18 @@ def _events(before: dict[Task, Mark], after: dict[Task, Mark]) -> list[Event]:
             with_new_delivery.update(task.lineage())
 
     events = []
-    for task, mark in after.items():
-        if task not in before or before[task].state == mark.state:
+    for task in tasks:
+        state = state_of(task)
+        if task not in before or before[task].state == state:
             continue
         if task in turned_done:
             events.append(Event("done", task))
-        group_finished = mark.state == FINISHED_GROUP and task in with_new_delivery
+        group_finished = state == FINISHED_GROUP and task in with_new_delivery
         was_finished = before[task].state in (*DELIVERED, FINISHED_GROUP)
         if (task in turned_done or group_finished) and is_real_milestone(task):
             events.append(Event("milestone", task))
-        elif was_finished and (task.is_open or mark.state == OPEN_GROUP):
+        elif was_finished and (task.is_open or state == OPEN_GROUP):
             events.append(Event("reopened", task))
-        elif mark.state == "failed":
+        elif state == "failed":
             events.append(Event("failure", task))
     return events

@@ -9,8 +9,8 @@ and the `Mark` by which the daemon notices events.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +20,7 @@ from orgagent.org.blocks import without
 from orgagent.org.notes import without_notes
 from orgagent.org.syntax import COOKIE
 from orgagent.plan.forest import Forest
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
 
 Record = TypeVar("Record", bound=Hashable)
@@ -131,37 +131,71 @@ class Mark(NamedTuple):
     state: str  # its status, `OPEN_GROUP` or `FINISHED_GROUP`
 
 
+def marked(nodes: Sequence[Task]) -> list[Task]:
+    """The nodes that get a mark: tasks and groups whose parents are among the nodes."""
+    parents = {node for node in nodes if node not in node.file.encrypted}
+    return [node for node in nodes if node.parent in parents and (node.status or node.tasks_below)]
+
+
 def marks_of(nodes: Sequence[Task]) -> dict[Task, Mark]:
-    """The marks of those nodes that are tasks or groups, and whose parents are among the nodes."""
+    """The mark of each node that gets one."""
     marks = {}
-    for parent in nodes:
-        if parent in parent.file.encrypted:
-            continue
-        for position, node in enumerate(parent.children):
-            if node.status or node.tasks_below:
-                marks[node] = Mark(
-                    key=node.key,
-                    title=digest(node.name, length=_MARK_LENGTH),
-                    children=_children_digest(node, _MARK_LENGTH),
-                    place=digest(parent.key, str(position), length=_MARK_LENGTH),
-                    state=_state(node),
-                )
-    return {node: marks[node] for node in nodes if node in marks}
+    for node in marked(nodes):
+        marks[node] = Mark(
+            key=node.key,
+            title=_title_digest(node),
+            children=_short_children_digest(node),
+            place=_place_digest(node),
+            state=state_of(node),
+        )
+    return marks
 
 
-def _state(node: Task) -> str:
+def _title_digest(node: Task) -> str:
+    return digest(node.name, length=_MARK_LENGTH)
+
+
+def _short_children_digest(node: Task) -> str:
+    return _children_digest(node, _MARK_LENGTH)
+
+
+def _place_digest(node: Task) -> str:
+    assert node.parent
+    position = node.file.derived(_sibling_positions)[node.index]
+    return digest(node.parent.key, str(position), length=_MARK_LENGTH)
+
+
+def _sibling_positions(file: PlanFile) -> list[int]:
+    """Each node's position among its parent's children, by its index."""
+    children_so_far: Counter[Task | None] = Counter()
+    positions = []
+    for node in file.nodes:
+        positions.append(children_so_far[node.parent])
+        children_so_far[node.parent] += 1
+    return positions
+
+
+def state_of(node: Task) -> str:
+    """The state that its mark holds."""
     if node.status:
         return node.status
     return FINISHED_GROUP if node.is_finished else OPEN_GROUP
 
 
-def match_marks(old: Sequence[Mark], new: Mapping[Task, Mark]) -> dict[Task, Mark]:
-    """The old mark of each task that has one."""
+def _title_and_children(node: Task) -> Hashable:
+    return _title_digest(node), _short_children_digest(node)
 
-    def by(*fields: str) -> Clue:
-        value_of = attrgetter(*fields)
-        return Clue(value_of, lambda task: value_of(new[task]))
 
+_MARK_CLUES = (
+    Clue(attrgetter("key"), attrgetter("key")),
+    Clue(attrgetter("title", "children"), _title_and_children),
+    Clue(attrgetter("title"), _title_digest),
+    Clue(attrgetter("children"), _short_children_digest),
     # A task that stands where a vanished one stood was renamed in place.
-    clues = by("key"), by("title", "children"), by("title"), by("children"), by("place")
-    return find_again(old, new, clues)
+    Clue(attrgetter("place"), _place_digest),
+)
+
+
+def match_marks(old: Sequence[Mark], tasks: Iterable[Task]) -> dict[Task, Mark]:
+    """The old mark of each task that has one. Most are found by their keys, with no more work."""
+    return find_again(old, tasks, _MARK_CLUES)

@@ -132,6 +132,24 @@ def test_a_hung_model_stops_nothing_else(cli, watch, write, home, server, config
     assert daemon.stop() == 0
 
 
+def test_a_summary_does_not_wait_for_the_audit(watch, write, home, server):
+    server.script, server.delay = [{}], 600
+    plan = write("""
+        * TODO Trip
+        ** DONE Pack
+        :PROPERTIES:
+        :Effort: 0:30
+        :END:
+        CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 12:00] =>  2:00
+        * WAITING Visa
+        The consulate has not answered.
+    """)
+    watch(home, *server.flags())
+    replace(plan, "TODO Trip", "DONE Trip")
+    wait_for(lambda: server.requests)
+    assert "2:00 clocked, 0:30 estimated" in plan.read_text()
+
+
 @pytest.mark.parametrize("body", ["1 / 0", "raise SystemExit", "__import__('time').sleep(600)"])
 def test_a_failing_skill_stops_nothing_else(watch, write, home, tmp_path, monkeypatch, body):
     write("Name: faulty\nVersion: 1\n", "../site/faulty-1.dist-info/METADATA")
