@@ -116,7 +116,7 @@ def _describe(check: "DriftCheck", remedies: Sequence["DriftRemedy"]) -> PlanDri
     from orgagent.forecast.outlook import Dates
 
     outlook = check.outlook
-    finish = outlook.finish(outlook.forecaster.run()) if outlook.has_basis else Dates()
+    finish = outlook.finish(outlook.forecaster.run(traced=False)) if outlook.has_basis else Dates()
     options = []
     for remedy in remedies:
         titles = {"goal": remedy.goal.name, "cut": [task.name for task in remedy.cut]}

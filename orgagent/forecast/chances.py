@@ -80,7 +80,7 @@ class Chances:
             if earlier_outlook is outlook and earlier_scenario is scenario:
                 return samples
         restated = self._restated(scenario, outlook)
-        samples = outlook.forecaster.run(restated._replace(as_listed=True))
+        samples = outlook.forecaster.run(restated._replace(as_listed=True), traced=False)
         self._runs = [*self._runs[-1:], (outlook, scenario, samples)]
         return samples
 

@@ -120,7 +120,7 @@ def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
         share=outlook.stated_share,
         limits=outlook.daily_limits,
     )
-    samples = forecaster.run()
+    samples = forecaster.run(traced=False)
     progress = _BaselineProgress(then, now, outlook.history, baseline.day)
     elapsed = forecaster.days.start_of(outlook.today)
 

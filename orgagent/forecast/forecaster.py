@@ -37,10 +37,12 @@ _UNCHANGED = Scenario()
 class Forecaster(Sampler):
     """Runs scenarios on common random numbers, so that a difference between two is never noise."""
 
-    def run(self, scenario: Scenario = _UNCHANGED) -> Samples:
-        """Simulate the scenario in every sample."""
-        calendar = self.calendar._replace(days_off=self.calendar.days_off + scenario.away)
-        days = Workdays(calendar, self.days.today)
+    def run(self, scenario: Scenario = _UNCHANGED, traced: bool = True) -> Samples:
+        """Simulate the scenario in every sample. Only a critical path needs it to be `traced`."""
+        days = self.days
+        if scenario.away:
+            calendar = self.calendar._replace(days_off=self.calendar.days_off + scenario.away)
+            days = Workdays(calendar, days.today)
         jobs = self.jobs(scenario, days)
         days_per_size = {}
         for person, rate in self.rates.items():
@@ -60,7 +62,7 @@ class Forecaster(Sampler):
             scheduled = self._scheduled(index, scenario) or days.today
             releases[index] = np.maximum(self.waits[index], days.start_of(scheduled))
         pauses = {index: self.pauses[index] for index in self.pauses.keys() - scenario.without}
-        return Samples(jobs, duration, releases, pauses, days, self.count)
+        return Samples(jobs, duration, releases, pauses, days, self.count, traced)
 
     def jobs(self, scenario: Scenario, days: Workdays) -> list[DispatchItem]:
         """Return a job for each step, with its typical duration and its priority."""

@@ -58,7 +58,7 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
     chances = Chances(outlook)
 
     def simulate(choice: Choice, scenario: Scenario, by: date = day) -> DriftRemedy:
-        samples = outlook.forecaster.run(scenario)
+        samples = outlook.forecaster.run(scenario, traced=False)
         return DriftRemedy(
             choice=choice,
             goal=goal,

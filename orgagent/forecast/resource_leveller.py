@@ -2,39 +2,46 @@
 
 Up to three candidates are built: in the present order of the work, in an order that the scheduler
 searches for, and with tasks reassigned. Each is scheduled on typical durations, turned into
-SCHEDULED dates by `date_assignment`, and then simulated. A date only ever moves later, since one
-that is still to come says that the task cannot begin before it.
+SCHEDULED dates by `date_assignment`, improved by `fewest_moves`, and then simulated. A date only
+ever moves later, since one that is still to come says that the task cannot begin before it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from orgagent.forecast.date_assignment import AssignedDates, DateAssignment, LastDay
+from orgagent.forecast.date_assignment import DateAssignment
 from orgagent.forecast.dispatch import DispatchItem, Priority
+from orgagent.forecast.fewest_moves import FewestMoves
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.lateness import Lateness
+from orgagent.forecast.levelling_problem import AssignedDates, LastDay, LevellingProblem
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.project import deadline_of
 from orgagent.forecast.reassignment import reassignments
 from orgagent.forecast.simulation import Samples
-from orgagent.plan.limits import bookings, minutes_left
+from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.task import Task
 from orgagent.schedule.scheduler import Activity, Scheduler
 
 _TICKS = 480  # the scheduler's units of time in a working day
 _MOST_SCHEDULES = 1000
 _MOST_PLACEMENTS = 100_000  # of an activity; so a large plan gets fewer schedules and rounds
-_SCHEDULES_PER_ORDER = 3
-_FEWEST_ROUNDS = 3
+_FEWEST_SCHEDULES = 12  # three for each order that the search begins from
 _MOST_ROUNDS = 20
 # The cost of each day that the mean task moves from its place by deadline.
 _DISRUPTION_WEIGHT = 0.05
 # A candidate must beat a plainer one by a share and an amount, or each run would shuffle the dates.
 _MARGIN = 0.05
 _LEAST_GAIN = 0.05
+
+
+class Harm(NamedTuple):
+    """What a schedule costs the user, the worse part first."""
+
+    unfit: float  # the steps that cannot end in time, each doubled for each grade of priority
+    moved: int  # how many of the user's dates it changes
 
 
 class ScoredSchedule(NamedTuple):
@@ -45,13 +52,12 @@ class ScoredSchedule(NamedTuple):
     samples: Samples
     score: float  # its lateness
     unfit: dict[int, LastDay]  # the steps that cannot be finished in time
-    unfit_weight: float  # their number, with each doubled for each grade of priority
-    moved: int  # how many of the user's dates it changes
+    harm: Harm
 
     def beats(self, other: "ScoredSchedule") -> bool:
         """Whether more of the work fits, or else fewer dates move, or else it is less late."""
-        if (self.unfit_weight, self.moved) != (other.unfit_weight, other.moved):
-            return (self.unfit_weight, self.moved) < (other.unfit_weight, other.moved)
+        if self.harm != other.harm:
+            return self.harm < other.harm
         if not (other.scenario.dates or other.scenario.people):
             return False  # a schedule that needs no change is left alone
         return self.score < other.score * (1 - _MARGIN) - _LEAST_GAIN
@@ -60,53 +66,31 @@ class ScoredSchedule(NamedTuple):
 class Leveller:
     """Levels the work of an outlook, moving only the tasks that `may_move` allows."""
 
-    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool]) -> None:
+    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool], now: datetime) -> None:
         self._outlook = outlook
         self._forecaster = outlook.forecaster
         self._steps = outlook.project.steps
         self._days = outlook.forecaster.days
         self._lateness = Lateness(outlook)
-        self._movable: dict[int, float] = {}  # the steps, with the minutes that each has left
-        moving = set()
-        for index in outlook.project.work:
-            task = outlook.project.tasks[index]
-            if may_move(task) and not self._keeps_its_date(index, task):
-                self._movable[index] = minutes_left(task, outlook.team.calendar.hours_per_day)
-                moving.add(task)
-        booked = bookings(outlook.forest, outlook.team, outlook.today)
-        self._fixed = [booking for booking in booked if booking.task not in moving]
-
-    def _keeps_its_date(self, index: int, task: Task) -> bool:
-        """Whether it is under way or waiting, or the user has evidently fixed its time."""
-        if task.is_protected or task.repeats or task.status in ("waiting", "failed"):
-            return True
-        deadline = deadline_of(task)
-        if deadline and deadline < self._outlook.today:
-            return True  # any new date would lie after it
-        step = self._steps[index]
-        if not step.not_before:
-            return False
-        if step.not_before < self._outlook.today:
-            return step.started or not step.minutes
-        stamp = task.planning.get("SCHEDULED", "")
-        has_time_or_range = ":" in stamp or "--" in stamp
-        return has_time_or_range or not self._outlook.team.calendar.is_working_day(step.not_before)
+        self._problem = LevellingProblem(outlook, may_move, now)
+        self._affordable = _MOST_PLACEMENTS // len(self._steps)  # schedules
+        self._can_search = self._affordable >= _FEWEST_SCHEDULES
 
     def candidates(self) -> list[ScoredSchedule]:
         """Return the distinct candidates, with the one to propose first."""
         found: list[ScoredSchedule] = []
-        for name, (scenario, unfit) in self._scenarios():
+        for name, assigned in self._scenarios():
+            scenario = assigned.scenario
             if any(scenario == other.scenario for other in found):
                 continue
-            samples = self._forecaster.run(scenario)
+            samples = self._forecaster.run(scenario, traced=False)
             candidate = ScoredSchedule(
                 name=name,
                 scenario=scenario,
                 samples=samples,
                 score=self._lateness.of(samples.ends(self._lateness.steps)),
-                unfit=unfit,
-                unfit_weight=sum(2.0 ** self._steps[index].priority for index in unfit),
-                moved=sum(1 for index in scenario.dates if self._steps[index].not_before),
+                unfit=assigned.unfit,
+                harm=self._harm(assigned),
             )
             if found and candidate.beats(found[0]):
                 found.insert(0, candidate)
@@ -114,16 +98,34 @@ class Leveller:
                 found.append(candidate)
         return found
 
+    def _harm(self, assigned: AssignedDates) -> Harm:
+        return Harm(
+            unfit=sum(2.0 ** self._steps[index].priority for index in assigned.unfit),
+            moved=sum(1 for index in assigned.scenario.dates if self._steps[index].not_before),
+        )
+
     def _scenarios(self) -> Iterator[tuple[str, AssignedDates]]:
         """Yield each scenario with its description, the plainest first."""
         present = Scenario(as_listed=True)
-        yield "in the present order", self._converge(present)
+        yield "in the present order", self._level(present)
+        has_several_people = len(self._forecaster.rates) > 1
         # With one person and one end to meet, every order finishes at the same time.
-        if len(self._lateness.steps) > 1 or len(self._forecaster.rates) > 1:
-            yield "in a better order", self._converge(self._search(present))
-        if people := reassignments(self._outlook, self._movable.keys()):
+        if self._can_search and (has_several_people or len(self._lateness.steps) > 1):
+            yield "in a better order", self._level(self._search(present))
+        if not has_several_people:
+            return
+        if people := reassignments(self._outlook, self._problem.movable.keys()):
             reassigned = present._replace(people=people)
-            yield "with the work shared anew", self._converge(self._search(reassigned))
+            if self._can_search:
+                reassigned = self._search(reassigned)
+            yield "with the work shared anew", self._level(reassigned)
+
+    def _level(self, scenario: Scenario) -> AssignedDates:
+        """Date the tasks, and then try to do it with less harm."""
+        assigned = self._converge(scenario)
+        if self._can_search and (improved := FewestMoves(self._problem, assigned).improved()):
+            return min(assigned, self._converge(improved), key=self._harm)
+        return assigned
 
     def _scheduler(self, jobs: list[DispatchItem]) -> Scheduler:
         """State the jobs as a scheduling problem, in which each person is a resource of one."""
@@ -164,15 +166,14 @@ class Leveller:
             disruption = float(np.abs(ends - ends_by_deadline).mean())
             return lateness + _DISRUPTION_WEIGHT * disruption
 
-        budget = max(_MOST_PLACEMENTS // len(jobs), _SCHEDULES_PER_ORDER * len(orders))
-        budget = min(budget, _MOST_SCHEDULES)
+        budget = min(self._affordable, _MOST_SCHEDULES)
         best = scheduler.search(cost, orders, budget, self._outlook.team.settings.seed)
         return self._assign_dates(scenario, scheduler, best.order, best.ends).scenario
 
     def _converge(self, scenario: Scenario) -> AssignedDates:
         """Date the tasks until nothing changes, since dates alter the order of the work."""
-        rounds = max(_MOST_PLACEMENTS // len(self._steps), _FEWEST_ROUNDS)
-        for _ in range(min(rounds, _MOST_ROUNDS)):
+        rounds = min(self._affordable, _MOST_ROUNDS) if self._can_search else 1
+        for _ in range(rounds):
             jobs = self._forecaster.jobs(scenario, self._days)
             scheduler = self._scheduler(jobs)
             order = scheduler.order_by(list(map(_dispatch_priority, jobs)))
@@ -188,24 +189,23 @@ class Leveller:
         """Date the movable tasks, in the order in which the schedule starts them."""
         ticks = [end - each.length for end, each in zip(ends, scheduler.activities, strict=True)]
         starts = {}
-        for index in self._movable:
+        for index in self._problem.movable:
             day = self._days.day_starting(ticks[index] / _TICKS)
             if self._steps[index].not_before and index in self._forecaster.by_rate:
                 day = self._outlook.today  # the rate of closing is no reason to put it off
             if day and (self._steps[index].not_before or self._needs_a_date(index, day)):
                 starts[index] = day
-        assignment = DateAssignment(self._outlook, scenario, self._movable, self._fixed)
+        assignment = DateAssignment(self._problem, scenario)
         return assignment.assign(sorted(order, key=ticks.__getitem__), starts)
 
     def _needs_a_date(self, index: int, day: date) -> bool:
         """Whether a task with no date should get one: it is near, and its place is known."""
         step = self._steps[index]
+        horizon = days_later(self._outlook.today, self._outlook.team.settings.schedule_days)
         # One that is due soon needs a date however late that is, or it would go before dated ones.
-        if step.due:
-            day = min(day, step.due)
-        if (day - self._outlook.today).days >= self._outlook.team.settings.schedule_days:
-            return False
-        return bool(step.minutes or (step.due and self._outlook.has_basis))
+        if step.due and step.due < horizon:
+            return bool(step.minutes) or self._outlook.has_basis
+        return bool(step.minutes) and day < horizon
 
 
 def _dispatch_priority(job: DispatchItem) -> Priority:

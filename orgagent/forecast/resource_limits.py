@@ -1,25 +1,18 @@
-"""The `limits` of TaskJuggler resources, and a diary of booked hours that keeps to them."""
+"""The `limits` of TaskJuggler resources: the most that a person works in a day or a week."""
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, timedelta
 from typing import NamedTuple
 
 import msgspec
 
-from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.durations import effort_of
 from orgagent.plan.forest import Forest
-from orgagent.plan.limits import BookedHours, Share
 from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team
 
 _RESOURCE_TAG = frozenset({"taskjuggler_resource"})
 _LIMIT = re.compile(r"\b(?P<period>daily|weekly)max\s+(?P<amount>[\d.]+\s*(?:min|h|d|w))\b")
-_ROUNDING = 0.01  # minutes
-_LONGEST_BOOKING = 200  # weeks; the rest of a longer task is not counted
 
 
 class ResourceLimit(NamedTuple):
@@ -71,57 +64,3 @@ def _person(resource: Task, team: Team) -> str:
     first_word = resource.name.partition(" ")[0]
     name = (resource.properties.get("RESOURCE_ID") or first_word).casefold()
     return ME if name == team.settings.me.casefold() else name
-
-
-class Diary(BookedHours):
-    """Booked hours that keep to the limits, and from which work can be taken out again."""
-
-    def __init__(self, team: Team, limits: Mapping[str, ResourceLimit]) -> None:
-        super().__init__(with_limits(team, {name: each.daily for name, each in limits.items()}))
-        self._limits = limits
-
-    def spread(self, people: Sequence[str], first: date, minutes: float) -> Iterator[Share]:
-        """Divide work over people and days. What exceeds a weekly limit goes to the next week."""
-        for person in people:
-            if person in self._limits:
-                yield from self._spread_by_week(person, first, minutes / len(people))
-            else:
-                yield from super().spread([person], first, minutes / len(people))
-
-    def _spread_by_week(self, person: str, day: date, left: float) -> Iterator[Share]:
-        for _ in range(_LONGEST_BOOKING):
-            next_week = days_later(_monday(day), 7)
-            for share in super().spread([person], day, min(left, self._limits[person].weekly)):
-                if share.day >= next_week:
-                    break
-                yield share
-                left -= share.minutes
-            if left <= _ROUNDING:
-                return
-            day = next_week
-            while day < date.max and not self.team.calendar.is_working_day(day):
-                day = days_later(day, 1)
-
-    def release(self, people: Sequence[str], first: date, minutes: float) -> None:
-        """Take out work that was booked."""
-        for share in self.spread(people, first, minutes):
-            self.booked[share.person, share.day] -= share.minutes
-
-    def can_begin(self, people: Sequence[str], day: date, minutes: float) -> bool:
-        """Whether work that begins on a day stays within everyone's days and weeks."""
-        if not self._can_begin(people, day, minutes):
-            return False
-        limited = [person for person in people if person in self._limits]
-        added: dict[tuple[str, date], float] = defaultdict(float)
-        for share in self.spread(limited, day, minutes * len(limited) / len(people)):
-            added[share.person, _monday(share.day)] += share.minutes
-        for (person, monday), more in added.items():
-            week = [days_later(monday, offset) for offset in range(7)]
-            booked = sum(self.booked.get((person, each), 0) for each in week)
-            if booked + more > self._limits[person].weekly + _ROUNDING:
-                return False
-        return True
-
-
-def _monday(day: date) -> date:
-    return day - timedelta(day.weekday())

@@ -31,16 +31,16 @@ class _Availability:
         self.idle: _IdleInterval | None = None  # the latest that is still unused
 
     def wait_until(self, start: Floats) -> np.ndarray:
-        """Note the idle time before `start`, and return the samples in which there is none."""
-        busy = self.free_from >= start
-        if busy.all():
-            return busy
+        """Note the idle time before `start`, and return the samples in which there is some."""
+        waits = self.free_from < start
+        if not np.count_nonzero(waits):
+            return waits
         if self.idle:
-            np.copyto(self.idle.start, self.free_from, where=~busy)
-            np.copyto(self.idle.end, start, where=~busy)
+            np.copyto(self.idle.start, self.free_from, where=waits)
+            np.copyto(self.idle.end, start, where=waits)
         else:
             self.idle = _IdleInterval(self.free_from.copy(), np.maximum(start, self.free_from))
-        return busy
+        return waits
 
 
 class Samples:
@@ -54,11 +54,13 @@ class Samples:
         pauses: Mapping[int, Floats],
         days: Workdays,
         count: int,
+        traced: bool = True,
     ) -> None:
         """Simulate `count` samples.
 
         `duration` gives the sampled length of one person's work on a job. `releases` holds the
         earliest starts that are uncertain, and `pauses` waits that delay a job but not its person.
+        Only `traced` samples, which take longer, note what `criticality` needs.
         """
         self.days = days
         self.count = count
@@ -70,7 +72,7 @@ class Samples:
         self._starts = np.zeros(shape, np.float32)
         self._ends = np.zeros(shape, np.float32)
         # The driving predecessor of each segment: the one that it had to wait for.
-        self._drivers = np.full(shape, _NO_SEGMENT, np.int32)
+        self._drivers = np.full(shape, _NO_SEGMENT, np.int32) if traced else None
         people: dict[str, _Availability] = {}
         for row, segment in enumerate(self._segments):
             index = segment.job
@@ -81,7 +83,9 @@ class Samples:
             else:
                 if segment.person not in people:
                     people[segment.person] = _Availability(count)
-                length = duration(index, segment.person) * segment.fraction
+                length = duration(index, segment.person)
+                if segment.fraction < 1:
+                    length = length * segment.fraction
                 self._work(row, people[segment.person], length)
             if index in pauses and row == dispatch.last_segments[index]:
                 self._ends[row] += pauses[index]
@@ -90,9 +94,10 @@ class Samples:
         """Set a segment's start to when its predecessors, lag and release allow it."""
         segment = self._segments[row]
         start = self._starts[row]
-        driver = self._drivers[row]
+        drivers = self._drivers
         for other in segment.after:
-            driver[self._ends[other] >= start] = other
+            if drivers is not None:
+                drivers[row][self._ends[other] >= start] = other
             np.maximum(start, self._ends[other], out=start)
         if not segment.is_first:
             return
@@ -100,40 +105,38 @@ class Samples:
             start += job.lag
         if job.release or release is not None:
             earliest = job.release if release is None else release
-            driver[earliest > start] = _NO_SEGMENT
+            if drivers is not None:
+                drivers[row][earliest > start] = _NO_SEGMENT
             np.maximum(start, earliest, out=start)
 
     def _work(self, row: int, person: _Availability, length: Floats) -> None:
         """Book a segment that is ready: first into idle time, and the rest after all else.
 
-        This is the hot loop, so the rows are changed in place.
+        This is the hot loop, so the rows are changed in place, and `count_nonzero` stands for the
+        slower `any`.
         """
         start = self._starts[row]
         end = self._ends[row]
-        driver = self._drivers[row]
         fits = None  # the samples in which all of the work goes into idle time
         if person.idle:
             early_start = np.maximum(start, person.idle.start)
-            room = person.idle.end - early_start
-            has_room = room > 0
-            if has_room.any():
+            has_room = early_start < person.idle.end
+            if np.count_nonzero(has_room):
+                room = person.idle.end - early_start
                 fits = has_room & (room >= length)
                 early_end = early_start + length
                 used_until = np.minimum(early_end, person.idle.end)
                 np.copyto(person.idle.start, used_until, where=has_room)
                 length = length - np.maximum(room, 0)
-        busy = person.wait_until(start)
+        waits = person.wait_until(start)
         np.maximum(start, person.free_from, out=start)
         np.add(start, length, out=end)
+        if self._drivers is not None:
+            _trace(self._drivers[row], row, person, ~waits, fits)
         if fits is None:
-            has_worked = person.last_segment != _NO_SEGMENT
-            np.copyto(driver, person.last_segment, where=busy & has_worked)
             person.free_from[:] = end
-            person.last_segment[:] = row
         else:
-            np.copyto(driver, person.last_segment, where=busy & ~fits)
             np.copyto(person.free_from, end, where=~fits)
-            person.last_segment[~fits] = row
             np.copyto(end, early_end, where=fits)
             np.copyto(start, early_start, where=has_room)
 
@@ -157,6 +160,7 @@ class Samples:
 
     def criticality(self, jobs: Sequence[int]) -> Floats:
         """Return each job's criticality index: how often it is on the critical path to `jobs`."""
+        assert self._drivers is not None, "the samples were not traced"
         critical = np.zeros((len(self._last_rows), self.count), bool)
         job_of_row = np.array([segment.job for segment in self._segments], int)
         # In each sample, follow the driving predecessors back from the job that ends last.
@@ -171,3 +175,16 @@ class Samples:
             samples = samples[goes_on]
         shares: Floats = critical.mean(axis=1)
         return shares
+
+
+def _trace(
+    driver: np.ndarray, row: int, person: _Availability, busy: np.ndarray, fits: np.ndarray | None
+) -> None:
+    """Note the samples in which a segment had to wait for the person's last one."""
+    if fits is None:
+        has_worked = person.last_segment != _NO_SEGMENT
+        np.copyto(driver, person.last_segment, where=busy & has_worked)
+        person.last_segment[:] = row
+    else:
+        np.copyto(driver, person.last_segment, where=busy & ~fits)
+        person.last_segment[~fits] = row

@@ -44,6 +44,7 @@ class Workdays:
         week = [day in calendar.working_days for day in range(7)]
         self._calendar = np.busdaycalendar(week, _numpy_dates(np.concatenate(holidays)))
         self._dates: dict[int, date] = {}  # a cache, by the number of the working day
+        self._times: dict[date, float] = {}  # a cache of `start_of`
         # The share that is lost of each working day, up to the last that has appointments.
         numbers = self.starts_of(list(partly_taken))
         is_worked = np.is_busday(np.array(list(partly_taken), "M8[D]"), busdaycal=self._calendar)
@@ -54,7 +55,9 @@ class Workdays:
 
     def start_of(self, day: date) -> float:
         """Return when a day begins. One that is not worked begins with the next that is."""
-        return float(self.times_of([day])[0])
+        if day not in self._times:
+            self._times[day] = float(self.times_of([day])[0])
+        return self._times[day]
 
     def end_of(self, day: date) -> float:
         """Return when a day ends. One that is not worked takes no time."""

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -47,13 +48,14 @@ class BookedHours:
         self.team = team
         self.booked: dict[tuple[str, date], float] = defaultdict(float)
         self._taken = dict(team.calendar.taken)
+        self._minutes_a_day = cache(team.minutes_a_day)
         # By people and minutes. Days only get fuller, so a later search can skip these.
         self._full: dict[tuple[tuple[str, ...], float], _FullDays] = {}
 
     def limit(self, person: str, day: date) -> float:
         """The minutes that a person has on a day. Only the user's appointments are known."""
         taken = self._taken.get(day, 0) if person == ME else 0
-        return max(self.team.minutes_a_day(person) - taken, 0)
+        return max(self._minutes_a_day(person) - taken, 0)
 
     def spread(self, people: Sequence[str], first: date, minutes: float) -> Iterator[Share]:
         """Divide work evenly among people, and each one's part over the days from `first`."""

@@ -1,7 +1,7 @@
 """Level the schedule: give tasks new dates or people, so that nobody is over capacity."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from orgagent.api import (
@@ -19,8 +19,8 @@ from orgagent.api import (
 )
 from orgagent.api.text import counted, digest
 from orgagent.forecast.chances import Chances
-from orgagent.forecast.date_assignment import LastDay
 from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.levelling_problem import LastDay
 from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.project import deadline_of
 from orgagent.forecast.resource_leveller import Leveller, ScoredSchedule
@@ -50,12 +50,12 @@ def run(context: Context) -> Output:
     def may_move(task: Task) -> bool:
         return outlook.holds(task) and (not matches or matches(task))
 
-    yield from levelled(outlook, may_move)
+    yield from levelled(outlook, may_move, context.now)
 
 
-def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
+def levelled(outlook: Outlook, may_move: Callable[[Task], bool], now: datetime) -> Output:
     """Propose the best schedule as one change, since each new date counts on the others."""
-    best = Leveller(outlook, may_move).candidates()[0]
+    best = Leveller(outlook, may_move, now).candidates()[0]
     moves = _moves(outlook, best.scenario)
     yield from _work_that_does_not_fit(outlook, best.unfit, may_move)
     if not moves:
@@ -72,7 +72,7 @@ def levelled(outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     anchor = _common_ancestor([move.task for move in moves])
     reason = f"{counted(len(moves), 'task')} rescheduled {best.name}"
     if outlook.has_basis:
-        before = outlook.forecaster.run(Scenario(as_listed=True))
+        before = outlook.forecaster.run(Scenario(as_listed=True), traced=False)
         old = outlook.finish(before)
         new = outlook.finish(best.samples)
         if old.words("p80") == new.words("p80"):
@@ -143,7 +143,7 @@ def _move(outlook: Outlook, scenario: Scenario, index: int) -> _Rescheduling:
         if earlier := outlook.project.steps[index].not_before:
             text += f", from {earlier}"
         words.append(text)
-        operations.append(SetDate(ref(task), "SCHEDULED", day))
+        operations.append(SetDate(ref(task), "SCHEDULED", day, all_day=True))
     if people := scenario.people.get(index):
         assignments = outlook.team.assignments(task.file)
         # The name is spelt as it is on the colleague's own task.

@@ -1,0 +1,182 @@
+"""What levelling may move and what it must keep to, and a timetable on which to try dates."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
+from typing import NamedTuple
+
+from orgagent.forecast.diary import Diary
+from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.routines import routine_bookings
+from orgagent.plan.calendar import TimeSpan, midnight
+from orgagent.plan.limits import bookings, minutes_left
+from orgagent.plan.task import Task
+from orgagent.plan.team import ME
+from orgagent.plan.timeline import timeline
+from orgagent.schedule.daily_jobs import DailyJobs
+from orgagent.schedule.free_time import FreeTime
+
+
+class LastDay(NamedTuple):
+    """The day by which a step has to be done, and the step whose date demands it."""
+
+    day: date
+    cause: int
+
+
+class AssignedDates(NamedTuple):
+    """The new dates, and the steps that cannot be finished in time."""
+
+    scenario: Scenario
+    unfit: dict[int, LastDay]
+
+
+class LevellingProblem:
+    """The facts that hold for every schedule of an outlook. Steps are named by their indexes."""
+
+    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool], now: datetime) -> None:
+        self.outlook = outlook
+        self.today = outlook.today
+        self.steps = outlook.project.steps
+        forest = outlook.forest
+        team = outlook.team
+        self.movable: dict[int, float] = {}  # the steps, with the minutes that each has left
+        moving = set()
+        for index in outlook.project.work:
+            task = outlook.project.tasks[index]
+            if may_move(task) and not self._keeps_its_date(index, task):
+                self.movable[index] = minutes_left(task, team.calendar.hours_per_day)
+                moving.add(task)
+        self.stated: dict[int, date] = {}  # the user's dates that are not past
+        for index, step in enumerate(self.steps):
+            if step.not_before and step.not_before >= self.today:
+                self.stated[index] = step.not_before
+        # Only those that can have a date, or lead to one that can: most ends of groups do not.
+        self.successors: dict[int, list[int]] = {}
+        self.last: dict[int, LastDay] = {}
+        self._pass_backwards()
+
+        self.fixed = list(routine_bookings(forest, team, self.today))
+        self.fixed += [b for b in bookings(forest, team, self.today) if b.task not in moving]
+        free = FreeTime(forest, team.calendar, self.today, self.today)
+        self.minutes_gone = free.minutes(self.today) - free.minutes(self.today, after=now)
+        morning = midnight(self.today)
+        times = timeline(forest, morning, team.calendar)
+        self._day_jobs = DailyJobs(forest, times, team, TimeSpan(morning, morning), {}, set())
+        self._guesses: dict[int, float] = {}
+
+    def _keeps_its_date(self, index: int, task: Task) -> bool:
+        """Whether it is under way or waiting, or the user has evidently fixed its time."""
+        if task.is_protected or task.repeats or task.status in ("waiting", "failed"):
+            return True
+        if self.outlook.project.deadlines.get(task, date.max) < self.today:
+            return True  # any new date would lie after it
+        step = self.steps[index]
+        if not step.not_before:
+            return False
+        if step.not_before < self.today:
+            return step.started or not step.minutes
+        stamp = task.planning.get("SCHEDULED", "")
+        has_time_or_range = ":" in stamp or "--" in stamp
+        return has_time_or_range or not self.outlook.team.calendar.is_working_day(step.not_before)
+
+    def _pass_backwards(self) -> None:
+        """Pass the coming deadlines, and the dates that cannot move, back to what they wait for."""
+        project = self.outlook.project
+        for index in reversed(range(len(self.steps))):
+            deadline = project.deadlines.get(project.tasks[index])
+            if deadline and deadline >= self.today:
+                self._limit(index, LastDay(deadline, index))
+            is_fixed = index in self.stated and index not in self.movable
+            leads_to_a_date = is_fixed or index in self.movable or index in self.successors
+            for other in self.steps[index].after:
+                if leads_to_a_date:
+                    self.successors.setdefault(other, []).append(index)
+                if index in self.last:
+                    self._limit(other, self.last[index])
+                if is_fixed:
+                    self._limit(other, LastDay(self.stated[index], index))
+
+    def _limit(self, index: int, last: LastDay) -> None:
+        self.last[index] = min(self.last.get(index, last), last)
+
+    def last_day(self, index: int) -> date:
+        """Return the day by which a step has to be done."""
+        last = self.last.get(index)
+        return last.day if last else date.max
+
+    def likely_minutes(self, index: int) -> float:
+        """Return a step's minutes, or where it has none, those that the day plan gives it."""
+        if minutes := self.movable[index]:
+            return minutes
+        if index not in self._guesses:
+            self._guesses[index] = self._day_jobs.minutes_left(self.outlook.project.tasks[index])
+        return self._guesses[index]
+
+
+class Timetable:
+    """The days of some movable steps, with the hours that they take beside the fixed work."""
+
+    def __init__(self, problem: LevellingProblem, scenario: Scenario) -> None:
+        self._problem = problem
+        self._scenario = scenario
+        self._minutes = problem.movable
+        self.days: dict[int, date] = {}
+        self.by_day: dict[date, set[int]] = defaultdict(set)
+        self._diary = Diary(problem.outlook.team, problem.outlook.limits)
+        for booking in problem.fixed:
+            self._diary.book(booking.people, booking.day, booking.minutes)
+        self._diary.add_tentative([ME], problem.today, problem.minutes_gone)
+
+    def people(self, index: int) -> Sequence[str]:
+        """Return who does a step."""
+        return self._scenario.people.get(index) or self._problem.steps[index].people
+
+    def book(self, index: int, day: date) -> None:
+        """Put a step on a day, whether or not it fits."""
+        self.days[index] = day
+        self.by_day[day].add(index)
+        if self._minutes[index]:
+            self._diary.book(self.people(index), day, self._minutes[index])
+        else:
+            self._diary.add_tentative(self.people(index), day, self._problem.likely_minutes(index))
+
+    def hold(self, index: int, day: date) -> None:
+        """Take a step's hours for good, so that nothing can move it."""
+        self._diary.book(self.people(index), day, self._minutes[index])
+
+    def release(self, index: int) -> None:
+        """Take a step off its day."""
+        day = self.days.pop(index)
+        self.by_day[day].remove(index)
+        if self._minutes[index]:
+            self._diary.release(self.people(index), day, self._minutes[index])
+        else:
+            self._diary.add_tentative(self.people(index), day, -self._problem.likely_minutes(index))
+
+    def fits(self, index: int, day: date) -> bool:
+        """Whether a step can begin on a day."""
+        return self._diary.can_begin(self.people(index), day, self._minutes[index])
+
+    def can_stay(self, index: int, day: date) -> bool:
+        """Whether a step can keep its date. A guess at its length is no reason to move it."""
+        return not self._minutes[index] or self.fits(index, day)
+
+    def free_days(self, index: int, first: date, last: date) -> Iterator[date]:
+        """Yield the days on which a step can begin."""
+        return self._diary.free_days(self.people(index), self._minutes[index], first, last)
+
+    def spare_days(self, index: int, first: date, last: date) -> Iterator[date]:
+        """Yield the days that have room for a step even if the guessed lengths hold."""
+        minutes = self._problem.likely_minutes(index)
+        for day in self._diary.spare_days(self.people(index), minutes, first, last):
+            if self.fits(index, day):
+                yield day
+
+    def end(self, index: int, first: date) -> date:
+        """Return the last day of a step's work, if it begins on this one."""
+        minutes = self._minutes.get(index)
+        if not minutes:
+            return first
+        return self._diary.last_day_of(self.people(index), first, minutes)
