@@ -55,7 +55,20 @@ class DateAssignment:
                 late.add(index)
         last = self._problem.last
         unfit = {index: last[index] for index in sorted(late) if index in last}
-        return AssignedDates(self._scenario._replace(dates=dates), unfit)
+        fit_in_parts = self._fit_in_parts(unfit.keys() - self._table.days.keys(), staying)
+        return AssignedDates(self._scenario._replace(dates=dates), unfit, fit_in_parts)
+
+    def _fit_in_parts(self, unplaced: set[int], staying: set[int]) -> set[int]:
+        """Find the steps that the day plan can still finish in time, since it splits tasks."""
+        for index in unplaced & staying:
+            self._table.let_go(index, self._stated[index])
+        found = set()
+        for index in sorted(unplaced, key=self._problem.last.__getitem__):
+            first = max(self._ready(index), self._stated.get(index, self._today))
+            has_minutes = self._movable[index] > 0
+            if has_minutes and self._table.book_in_parts(index, first, self._last_day(index)):
+                found.add(index)
+        return found
 
     def _keep_dates(self, staying: set[int]) -> None:
         """Begin a timetable with as many of the stated dates as fit."""

@@ -12,6 +12,7 @@ from orgagent.plan.team import Team
 
 _ROUNDING = 0.01  # minutes
 _LONGEST_BOOKING = 200  # weeks; the rest of a longer task is not counted
+_SMALLEST_PART = 5  # minutes
 _CLOSED = -1.0  # the room on a day on which nothing can begin
 
 
@@ -99,11 +100,37 @@ class Diary(BookedHours):
         for share in self.spread(limited, day, minutes * len(limited) / len(people)):
             added[share.person, _monday(share.day)] += share.minutes
         for (person, monday), more in added.items():
-            week = [days_later(monday, offset) for offset in range(7)]
-            booked = sum(self.booked.get((person, each), 0) for each in week)
-            if booked + more > self._limits[person].weekly + _ROUNDING:
+            if more > self._left_of_week(person, monday) + _ROUNDING:
                 return False
         return True
+
+    def _left_of_week(self, person: str, day: date) -> float:
+        if person not in self._limits:
+            return math.inf
+        week = [days_later(_monday(day), offset) for offset in range(7)]
+        booked = sum(self.booked.get((person, each), 0) for each in week)
+        return self._limits[person].weekly - booked
+
+    def book_in_parts(self, people: Sequence[str], minutes: float, first: date, last: date) -> bool:
+        """Book work into whatever is left of some days. If that is not enough, book nothing."""
+        parts = []
+        missing = 0.0
+        for person in people:
+            left = minutes / len(people)
+            for day in self._days_with_room([person], _SMALLEST_PART, first, last, spare=False):
+                room = self.limit(person, day) - self.booked.get((person, day), 0)
+                part = max(min(left, room, self._left_of_week(person, day)), 0)
+                self._add(person, day, part)
+                parts.append(Share(person, day, part))
+                left -= part
+                if left <= _ROUNDING:
+                    break
+            missing += left
+        if missing <= _ROUNDING:
+            return True
+        for person, day, part in parts:
+            self._add(person, day, -part)
+        return False
 
     def free_days(
         self, people: Sequence[str], minutes: float, first: date, last: date

@@ -30,6 +30,7 @@ class AssignedDates(NamedTuple):
 
     scenario: Scenario
     unfit: dict[int, LastDay]
+    fit_in_parts: set[int]  # those of them for which the hours left on several days would do
 
 
 class LevellingProblem:
@@ -143,8 +144,16 @@ class Timetable:
             self._diary.add_tentative(self.people(index), day, self._problem.likely_minutes(index))
 
     def hold(self, index: int, day: date) -> None:
-        """Take a step's hours for good, so that nothing can move it."""
+        """Take a step's hours on a day, without offering it for moving."""
         self._diary.book(self.people(index), day, self._minutes[index])
+
+    def let_go(self, index: int, day: date) -> None:
+        """Give back the hours of a step that was held."""
+        self._diary.release(self.people(index), day, self._minutes[index])
+
+    def book_in_parts(self, index: int, first: date, last: date) -> bool:
+        """Give a step whatever hours are left on some days, if they are enough."""
+        return self._diary.book_in_parts(self.people(index), self._minutes[index], first, last)
 
     def release(self, index: int) -> None:
         """Take a step off its day."""

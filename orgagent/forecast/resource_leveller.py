@@ -6,7 +6,7 @@ SCHEDULED dates by `date_assignment`, improved by `fewest_moves`, and then simul
 ever moves later, since one that is still to come says that the task cannot begin before it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -52,6 +52,7 @@ class ScoredSchedule(NamedTuple):
     samples: Samples
     score: float  # its lateness
     unfit: dict[int, LastDay]  # the steps that cannot be finished in time
+    fit_in_parts: Set[int]  # those of them for which the hours left on several days would do
     harm: Harm
 
     def beats(self, other: "ScoredSchedule") -> bool:
@@ -90,6 +91,7 @@ class Leveller:
                 samples=samples,
                 score=self._lateness.of(samples.ends(self._lateness.steps)),
                 unfit=assigned.unfit,
+                fit_in_parts=assigned.fit_in_parts,
                 harm=self._harm(assigned),
             )
             if found and candidate.beats(found[0]):

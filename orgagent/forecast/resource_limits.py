@@ -12,7 +12,10 @@ from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team
 
 _RESOURCE_TAG = frozenset({"taskjuggler_resource"})
-_LIMIT = re.compile(r"\b(?P<period>daily|weekly)max\s+(?P<amount>[\d.]+\s*(?:min|h|d|w))\b")
+# Braces after a limit confine it to a period, so it is not the person's usual one.
+_LIMIT = re.compile(
+    r"\b(?P<period>daily|weekly)max\s+(?P<amount>[\d.]+\s*(?:min|h|d|w))\b(?!\s*\{)"
+)
 
 
 class ResourceLimit(NamedTuple):

@@ -113,7 +113,7 @@ def _plans(context: Context) -> list[Task]:
 def _reschedule(context: Context, found: DriftCheck) -> Output:
     """Level the current milestone. If that changes nothing, reorder."""
     milestone = _current_milestone(context, found.plan)
-    results = list(levelled(found.outlook, milestone.contains, context.now))
+    results = list(levelled(context, found.outlook, milestone.contains))
     if any(isinstance(item, Proposal) for item in results):
         return iter(results)
     return _reorder(context, found)

@@ -1,7 +1,7 @@
 """Level the schedule: give tasks new dates or people, so that nobody is over capacity."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any, NamedTuple
 
 from orgagent.api import (
@@ -20,11 +20,11 @@ from orgagent.api import (
 from orgagent.api.text import counted, digest
 from orgagent.forecast.chances import Chances
 from orgagent.forecast.forecaster import Scenario
-from orgagent.forecast.levelling_problem import LastDay
 from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.project import deadline_of
 from orgagent.forecast.resource_leveller import Leveller, ScoredSchedule
 from orgagent.forecast.simulation import Samples
+from orgagent.plan.calendar import midnight
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
 
 
@@ -32,6 +32,7 @@ class LevelOptions(RunOptions, frozen=True, kw_only=True):
     """What the user may say about levelling."""
 
     matches: Any = None  # from --match: a test for the tasks that may move
+    today: date | None = None  # with --today, the whole day is still ahead
 
 
 class _Rescheduling(NamedTuple):
@@ -50,14 +51,17 @@ def run(context: Context) -> Output:
     def may_move(task: Task) -> bool:
         return outlook.holds(task) and (not matches or matches(task))
 
-    yield from levelled(outlook, may_move, context.now)
+    yield from levelled(context, outlook, may_move)
 
 
-def levelled(outlook: Outlook, may_move: Callable[[Task], bool], now: datetime) -> Output:
+def levelled(context: Context, outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     """Propose the best schedule as one change, since each new date counts on the others."""
+    now = context.now
+    if context.options_as(LevelOptions).today:
+        now = midnight(context.today)
     best = Leveller(outlook, may_move, now).candidates()[0]
     moves = _moves(outlook, best.scenario)
-    yield from _work_that_does_not_fit(outlook, best.unfit, may_move)
+    yield from _work_that_does_not_fit(outlook, best, may_move)
     if not moves:
         has_inputs = any(step.minutes or step.not_before for step in outlook.project.steps)
         if outlook.work and not has_inputs and not outlook.deadlines():
@@ -100,15 +104,19 @@ def _deadline_effects(outlook: Outlook, before: Samples, best: ScoredSchedule) -
 
 
 def _work_that_does_not_fit(
-    outlook: Outlook, unfit: dict[int, LastDay], may_move: Callable[[Task], bool]
+    outlook: Outlook, best: ScoredSchedule, may_move: Callable[[Task], bool]
 ) -> Output:
     """Say what cannot be done in time, with the choices that only the user can make."""
     tasks = outlook.project.tasks
-    for index, last in unfit.items():
+    for index, last in best.unfit.items():
         task = tasks[index]
         limit = f"its deadline, {last.day}"
         if last.cause != index:
             limit = f"{last.day}, for {tasks[last.cause].label(task)}"
+        if index in best.fit_in_parts:
+            message = f"it fits by {limit}, only in parts: split it, or free a day for it"
+            yield finding("not-levelled", task, message)
+            continue
         scheduled = outlook.project.steps[index].not_before
         choices = "move that date, cut the task down, or free hours by then"
         if scheduled and scheduled > outlook.today:

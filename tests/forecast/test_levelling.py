@@ -1,12 +1,18 @@
 """Levelling does no harm: it keeps to deadlines, moves few dates, and says what does not fit."""
 
+import math
 import random
+import re
 import shutil
+import subprocess
 from collections import Counter
+from datetime import datetime, time
 from itertools import accumulate
+from typing import NamedTuple
 
 import pytest
 
+from orgagent.agent.session import Session
 from tests.support import ROOT
 from tests.support.forecasting import MONDAY, history, plan, task, tasks, workday, working_days
 
@@ -131,9 +137,151 @@ def test_a_weekly_limit_moves_only_what_the_week_cannot_hold(level, write):
     assert dates == {"First": str(MONDAY), "Second": str(workday(1)), "Third": str(workday(5))}
 
 
+@pytest.mark.skipif(not shutil.which("tj3"), reason="TaskJuggler is not installed")
+@pytest.mark.parametrize(
+    ("limit", "hours", "count"),
+    [
+        ("dailymax 2h", 2, 3),
+        ("dailymax 120min", 4, 2),
+        ("dailymax 0.5d", 12, 2),
+        ("weeklymax 2d", 8, 5),
+        ("weeklymax 0.2w", 8, 3),
+        ("weeklymax 12h dailymax 4h", 4, 7),
+    ],
+)
+def test_tasks_start_on_the_days_that_taskjuggler_gives(level, write, home, limit, hours, count):
+    project = [
+        f'project p "P" {MONDAY} +3m {{ timezone "UTC" }}',
+        f'resource team "Team" {{ limits {{ {limit} }} resource ann "Ann" }}',
+        'taskreport starts "starts" { formats csv columns start }',
+    ]
+    for number in range(count):
+        project.append(f'task t{number} "T" {{ effort {hours}h allocate ann }}')
+    (home / "plan.tjp").write_text("\n".join(project) + "\n")
+    subprocess.run(["tj3", "--silent", "plan.tjp"], cwd=home, check=True)
+    theirs = re.findall(r"\d{4}-\d\d-\d\d", (home / "starts.csv").read_text())
+
+    people = task("Team :taskjuggler_resource:", keyword="", level=1, limits=f"{{ {limit} }}")
+    people += task("Ann", keyword="")
+    work = tasks(count, f"{hours}:00", allocate="ann", scheduled=MONDAY)
+    dates, _ = level(write(plan() + work + people))
+    assert sorted(dates.values()) == sorted(theirs)
+
+
+def test_a_limit_for_one_period_does_not_hold_for_ever(level, write):
+    people = task("People :taskjuggler_resource:", keyword="", level=1)
+    people += task("Ann", keyword="", limits="{ dailymax 1h { start 2026-07-01 end 2026-08-01 } }")
+    dates, _ = level(write(plan() + tasks(2, "4:00", allocate="ann", scheduled=MONDAY) + people))
+    assert set(dates.values()) == {str(MONDAY)}
+
+
 def test_a_task_is_not_handed_to_a_colleague_whose_day_is_full(cli, write):
     due = {"scheduled": MONDAY, "deadline": MONDAY}
     text = tasks(4, "1d", allocate="ann", **due) + task("Theirs", "1d", allocate="bo", **due)
     answer = cli.json("replan", write(plan() + text), *TODAY, "--apply")
     assert answer["proposals"] == []
     assert [each["rule"] for each in answer["findings"]] == ["not-levelled"] * 3
+
+
+class Job(NamedTuple):
+    """A task of a random plan. Its days count from Monday, and it may wait for an earlier one."""
+
+    hours: int
+    scheduled: int
+    deadline: int | None
+    blocker: int | None
+
+
+def random_jobs(seed):
+    chance = random.Random(seed)
+    jobs = []
+    for number in range(7):
+        scheduled = chance.randrange(3)
+        blocker = None
+        if number and chance.random() < 0.35:
+            blocker = chance.randrange(number)
+            scheduled = max(scheduled, jobs[blocker].scheduled)
+        deadline = chance.choice([None, None, None, scheduled + 1, scheduled + 2])
+        jobs.append(Job(chance.randint(1, 7), scheduled, deadline, blocker))
+    return jobs
+
+
+def fewest_moves(jobs, days=()):
+    """Try every later day for every job. Infinity means that the work cannot fit."""
+    if len(days) == len(jobs):
+        return 0
+    job = jobs[len(days)]
+    first = job.scheduled if job.blocker is None else max(job.scheduled, days[job.blocker])
+    fewest = math.inf
+    for day in range(first, (job.deadline or 7) + 1):
+        booked = sum(other.hours for other, its in zip(jobs, days, strict=False) if its == day)
+        moves = int(day != job.scheduled)
+        if booked + job.hours <= 8 and moves < fewest:
+            fewest = min(fewest, moves + fewest_moves(jobs, (*days, day)))
+    return fewest
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_with_deadlines_and_dependencies_it_does_as_well_as_brute_force(level, write, seed):
+    jobs = random_jobs(seed)
+    text = plan()
+    for number, job in enumerate(jobs):
+        more = {"scheduled": workday(job.scheduled), "ID": f"t{number}"}
+        if job.deadline:
+            more["deadline"] = workday(job.deadline)
+        if job.blocker is not None:
+            more["BLOCKER"] = f"t{job.blocker}"
+        text += task(f"t{number}", f"{job.hours}:00", **more)
+    dates, unfit = level(write(text))
+    moved = [n for n, job in enumerate(jobs) if dates[f"t{n}"] != str(workday(job.scheduled))]
+    assert (math.inf if unfit else len(moved)) == fewest_moves(jobs)
+
+
+def test_work_that_the_day_plan_fits_in_parts_is_not_called_impossible(cli, level, write):
+    path = write(plan() + tasks(3, "5:00", deadline=workday(1)))
+    assert cli.json("today", path, *TODAY)["at_risk"] == []
+    _, unfit = level(path)
+    (message,) = unfit.values()
+    assert "only in parts" in message
+
+
+@pytest.mark.parametrize(
+    "routine",
+    [
+        task("Mail", "3:00", scheduled=f"{workday(-1)} +1d"),
+        task("Class", scheduled=f"{workday(1)} 10:00-13:00"),
+    ],
+    ids=["repeating", "timed"],
+)
+def test_routines_take_their_hours(level, write, routine):
+    dates, _ = level(write(plan() + routine + tasks(2, "4:00", scheduled=workday(1))))
+    assert sorted([dates["Step 0"], dates["Step 1"]]) == [str(workday(1)), str(workday(2))]
+
+
+def test_an_evening_routine_takes_no_working_hours(level, write):
+    choir = task("Choir", scheduled=f"{MONDAY} 19:00-22:00 +1w")
+    dates, _ = level(write(plan() + choir + tasks(2, "4:00", scheduled=MONDAY)))
+    assert dates["Step 0"] == dates["Step 1"] == str(MONDAY)
+
+
+def test_unestimated_tasks_keep_their_day_and_new_dates_go_round_them(level, write):
+    text = tasks(10, scheduled=MONDAY) + task("New", "2:00", deadline=workday(3))
+    dates, _ = level(write(plan() + text))
+    assert dates.pop("New") > str(MONDAY)
+    assert set(dates.values()) == {str(MONDAY)}
+
+
+def test_an_unestimated_task_that_is_due_in_months_gets_no_date(level, write):
+    dates, _ = level(write(plan() + history(None, None) + task("Tax", deadline=workday(80))))
+    assert not dates
+
+
+def test_in_the_evening_no_new_date_is_today(cli, write, monkeypatch):
+    monkeypatch.setattr(Session, "wall_clock", lambda _: datetime.combine(MONDAY, time(18)))
+    text = task("Begun", "4:00", scheduled=MONDAY) + task("New", "1:00", deadline=workday(3))
+    (moved,) = [
+        each
+        for each in cli.json("replan", write(plan() + text))["findings"]
+        if each["rule"] == "rescheduled"
+    ]
+    assert (moved["title"], moved["message"]) == ("New", f"Tue {workday(1)}")
