@@ -47,4 +47,17 @@ def archiving(folder: Path) -> None:
     row("the same", ours, "ten times as many", larger)
 
 
-BENCHMARKS = (archiving,)
+def many_links(folder: Path) -> None:
+    """One entry links to each of the tasks that are archived."""
+    commands = []
+    for count in (8000, 80_000):
+        links = "".join(f"- [[*Job {number}]]\n" for number in range(count))
+        jobs = "".join(f"** DONE Job {number}\n" for number in range(count))
+        plan = folder / f"{count}.org"
+        plan.write_text(f"* Index\n{links}* Jobs\n{jobs}")
+        commands.append([ORGAGENT, "tidy", plan, "--archive", "0"])
+    small, large = side_by_side(*commands, runs=1)
+    row("`tidy --archive`, 8,000 links in one entry", small, "ten times as many", large)
+
+
+BENCHMARKS = archiving, many_links
