@@ -45,8 +45,7 @@ QUESTIONS = (
 def cold(folder: Path) -> None:
     """`next` with nothing cached, beside three other ways to read the same plans."""
     plans = write_plans(folder / "plans", 100_000, 200)
-    (ready,) = side_by_side([ORGAGENT, "next", plans], runs=9)
-    (load,) = side_by_side(orgparse_load(plans))
+    ready, load = side_by_side([ORGAGENT, "next", plans], orgparse_load(plans))
     row("`next`, 100,000 headlines", ready, "orgparse's load", load)
     agenda = once([EMACS, "-Q", "--batch", "-l", "org-agenda", "--eval", TODO_LIST.format(plans)])
     row("the same", ready, "`org-todo-list`", agenda)

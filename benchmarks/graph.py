@@ -1,12 +1,12 @@
-"""The dependency graph: long chains, and an answer after a save."""
+"""The dependency graph: long chains, dense plans, and an answer after a save."""
 
 import statistics
-import sys
 import time
 from pathlib import Path
 
-from benchmarks.measure import ORGAGENT, ORGPARSE_LOAD, Timing, daemon, once, row, side_by_side
+from benchmarks.measure import ORGAGENT, Timing, daemon, once, orgparse_load, row, side_by_side
 from benchmarks.plans import write_plans
+from benchmarks.shapes import dense
 from orgagent.daemon.client import connect
 from orgagent.workspace.user_dirs import daemon_address
 
@@ -29,6 +29,13 @@ def chains(folder: Path) -> None:
         row(f"`next`, a chain of 10,000 {name}", small, "ten times as many", large)
 
 
+def dense_dependencies(folder: Path) -> None:
+    (plans := folder / "plans").mkdir()
+    dense(plans, 100_000)
+    ours, peer = side_by_side([ORGAGENT, "next", plans], orgparse_load(plans))
+    row("`next`, 100,000 tasks that each wait for five", ours, "orgparse's load", peer)
+
+
 def after_a_save(folder: Path) -> None:
     plans = write_plans(folder / "plans", 100_000, 200)
     times = []
@@ -44,7 +51,7 @@ def after_a_save(folder: Path) -> None:
             times.append(time.perf_counter() - start)
             assert answer["value"]["tasks"][0]["title"] == f"Saved {number}"
             time.sleep(0.5)
-    reload = once([sys.executable, "-c", ORGPARSE_LOAD, plans])
+    reload = once(orgparse_load(plans))
     row(
         "`next` after a one-file save, 100,000 headlines",
         Timing(statistics.median(times)),
@@ -53,4 +60,4 @@ def after_a_save(folder: Path) -> None:
     )
 
 
-BENCHMARKS = chains, after_a_save
+BENCHMARKS = chains, dense_dependencies, after_a_save

@@ -1,6 +1,7 @@
 """Time whole processes, each with a journal and config of its own."""
 
 import os
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -28,7 +29,7 @@ _, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - start, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
-_LONG_RUN_SECONDS = 1.5
+_LONG_RUN_SECONDS = 1
 
 
 class Timing(NamedTuple):
@@ -100,10 +101,11 @@ def command_table(commands: Sequence[str], small_plans: Path, large_plans: Path)
     print("| Command | Time and memory | Faster than orgparse's load by | Growth |")
     print(f"| orgparse's load | {peer} | | |")
     for command in commands:
-        small = typical([ORGAGENT, *command.split(), small_plans])
-        large = typical([ORGAGENT, *command.split(), large_plans])
+        name, *flags = shlex.split(command)
+        small = typical([ORGAGENT, name, small_plans, *flags])
+        large = typical([ORGAGENT, name, large_plans, *flags])
         ratio = peer.seconds / large.seconds
-        print(f"| `{command}` | {large} | {ratio:.1f} | {growth(small, large)} |", flush=True)
+        print(f"| `{name}` | {large} | {ratio:.1f} | {growth(small, large)} |", flush=True)
 
 
 @contextmanager

@@ -2,14 +2,16 @@
 
 import os
 import random
+import re
 import shutil
-import sys
+from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks.measure import ORGAGENT, ORGPARSE_LOAD, Timing, once
-from benchmarks.plans import headlines, write_plans
+from benchmarks.measure import ORGAGENT, growth, once, orgparse_load
+from benchmarks.plans import ID_LINE, KEYWORDS, mixed_headlines, write_plans
 
-COMMANDS = ("next", "horizons", "audit", "compress", "prune", "tidy --archive 0 --sort priority")
+COMMANDS = ("next", "today", "audit", "compress", "prune", "tidy --archive 0 --sort priority")
+SIZES = (5_000, 50_000)
 
 
 def one_file(folder: Path, count: int) -> None:
@@ -20,19 +22,32 @@ def tiny_files(folder: Path, count: int) -> None:
     write_plans(folder, count, count // 20)
 
 
+def across_files(folder: Path, count: int) -> None:
+    """Each dependency leads to a task in any of the files, which ties them all together."""
+    write_plans(folder, count, count // 500)
+    texts = {path: path.read_text(encoding="utf-8") for path in sorted(folder.iterdir())}
+    identifiers = ID_LINE.findall("".join(texts.values()))
+    chance = random.Random(0)
+    for path, text in texts.items():
+        tied = re.sub(r"ids\(\w+\)", lambda _: f"ids({chance.choice(identifiers)})", text)
+        path.write_text(tied, encoding="utf-8")
+
+
 def deep(folder: Path, count: int) -> None:
-    (folder / "plan.org").write_text(
-        "".join("*" * (n % 100 + 1) + e.lstrip("*") for n, e in enumerate(headlines(count)))
-    )
+    entries = enumerate(mixed_headlines(count))
+    _write(folder, ("*" * (n % 100 + 1) + entry.lstrip("*") for n, entry in entries))
 
 
 def wide(folder: Path, count: int) -> None:
-    (folder / "plan.org").write_text(
-        "* TODO All\n" + "".join("**" + entry.lstrip("*") for entry in headlines(count))
-    )
+    _write(folder, ["* TODO All\n", *("**" + each.lstrip("*") for each in mixed_headlines(count))])
+
+
+def _write(folder: Path, entries: Iterable[str]) -> None:
+    (folder / "plan.org").write_text(KEYWORDS + "".join(entries), encoding="utf-8")
 
 
 def dense(folder: Path, count: int) -> None:
+    """Each task waits for five earlier ones."""
     chance = random.Random(0)
     with (folder / "plan.org").open("w") as plan:
         for n in range(count):
@@ -50,9 +65,7 @@ def long_bodies(folder: Path, count: int) -> None:
         "Notes on the work, which go on for some time, with a [[https://example.org][link]].\n\n"
         * 220
     )
-    (folder / "plan.org").write_text(
-        "".join(entry + prose for entry in headlines(max(count // 100, 1)))
-    )
+    _write(folder, (entry + prose for entry in mixed_headlines(max(count // 100, 1))))
 
 
 def corpus(folder: Path, count: int) -> None:
@@ -63,27 +76,26 @@ def corpus(folder: Path, count: int) -> None:
 
 
 def shapes(folder: Path) -> None:
-    """Seconds at 100,000 headlines, and in brackets the growth of time and memory from 10,000."""
-    print(
-        f"| Shape | orgparse's load | {' | '.join(f'`{name.split()[0]}`' for name in COMMANDS)} |"
-    )
-    for shape in (one_file, tiny_files, deep, wide, dense, long_bodies, corpus)[
-        : 6 + ("ORGAGENT_TEST_DATA" in os.environ)
-    ]:
-        timings: list[list[Timing]] = []
-        for count in (10_000, 100_000):
-            (plans := folder / f"{shape.__name__}-{count}").mkdir()
-            shape(plans, count)
-            peer = once([sys.executable, "-c", ORGPARSE_LOAD, plans])
-            timings.append(
-                [peer, *(once([ORGAGENT, *command.split(), plans]) for command in COMMANDS)]
-            )
-        cells = (
-            f"{large.seconds:.1f} "
-            f"({large.seconds / small.seconds:.0f}, {large.megabytes / small.megabytes:.0f})"
-            for small, large in zip(*timings, strict=True)
-        )
-        print(f"| {shape.__name__.replace('_', ' ')} | {' | '.join(cells)} |", flush=True)
+    """Seconds at 50,000 headlines, and in brackets the growth of time and memory from 5,000."""
+    writers = [one_file, tiny_files, across_files, deep, wide, dense, long_bodies]
+    if "ORGAGENT_TEST_DATA" in os.environ:
+        writers.append(corpus)
+    names = [f"`{command.split()[0]}`" for command in COMMANDS]
+    print(f"| Shape | orgparse's load | {' | '.join(names)} |")
+    for write in writers:
+        small_plans, large_plans = (folder / f"{write.__name__}-{count}" for count in SIZES)
+        for plans, count in zip((small_plans, large_plans), SIZES, strict=True):
+            plans.mkdir()
+            write(plans, count)
+        cells = [
+            write.__name__.replace("_", " "),
+            f"{once(orgparse_load(large_plans)).seconds:.1f}",
+        ]
+        for command in COMMANDS:
+            small = once([ORGAGENT, *command.split(), small_plans])
+            large = once([ORGAGENT, *command.split(), large_plans])
+            cells.append(f"{large.seconds:.1f} ({growth(small, large)})")
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 BENCHMARKS = (shapes,)

@@ -17,6 +17,9 @@ from orgagent.org.settings import Defaults, Settings, add_property
 
 T = TypeVar("T")
 
+# A star at the start of a line. Unlike `^`, a literal in front lets the search skip to it.
+_FIRST_STAR = r"\*(?<![^\n]\*)"
+
 
 class lazy(Generic[T]):
     """`functools.cached_property` without the lock that all instances share in Python 3.11."""
@@ -276,13 +279,11 @@ H = TypeVar("H", bound=Headline, covariant=True)
 def _headline_pattern(keywords: tuple[str, ...]) -> re.Pattern[str]:
     """Its groups are the stars after the first, the keyword, and the rest of the line."""
     names = "|".join(map(re.escape, keywords)) or "(?!)"
-    return re.compile(rf"\n\*(\**+) [ \t]*+(?:({names})(?![^ \r\n])[ \t]*+|)(.*+)")
+    return re.compile(rf"{_FIRST_STAR}(\**+) [ \t]*+(?:({names})(?![^ \r\n])[ \t]*+|)(.*+)")
 
 
 def _headlines(text: str, settings: Settings) -> Iterable[re.Match[str]]:
-    # The line feed in front gives the pattern a literal to search for, and shifts matches onto
-    # the stars.
-    lines = _headline_pattern(tuple(settings.keywords)).finditer("\n" + text)
+    lines = _headline_pattern(tuple(settings.keywords)).finditer(text)
     fewest = inline_tasks.fewest_stars(settings)
     if fewest and fewest < len(text) and "*" * fewest in text:
         return inline_tasks.headlines_among(list(lines), fewest)

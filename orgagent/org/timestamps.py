@@ -13,12 +13,12 @@ REPEATING = re.compile(
 )
 HOURS_PER_UNIT = {"h": 1, "d": 24, "w": 168}
 
+# It starts with a line feed, to which the search can skip.
 _CLOCK = re.compile(
-    rf"^[ \t]*CLOCK:(?:[ \t]*({STAMP})(?:-+({STAMP}))?|[ \t]*=>[ \t]*(\d{{1,9}}):(\d\d))",
-    re.MULTILINE | re.IGNORECASE,
+    rf"\n[ \t]*+(?i:CLOCK):[ \t]*+(?:({STAMP})(?:-+({STAMP}))?|=>[ \t]*(\d{{1,9}}):(\d\d))"
 )
 _STAMP_PARTS = re.compile(r".\d{4}-\d\d-\d\d( [^-+.\d\s\]>][^\s\]>]*)?(.*)")
-_TIME_OF_DAY = re.compile(r"(?: +[^\]>\d\s+-]+)? +(\d?\d):(\d\d)")
+_TIME_OF_DAY = re.compile(r"(?: ++[^\]>\d\s+-]++)? ++((?:[01]?[0-9]|2[0-3]):[0-5][0-9])")
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _LONGEST_DURATION = 60  # in characters
 
@@ -40,13 +40,13 @@ def day_of(stamp: str | None) -> date | None:
 
 def moment_of(stamp: str | None) -> date | datetime | None:
     """A datetime where the stamp has a time of day. orgparse would take ten times as long."""
-    day = day_of(stamp)
-    if not (stamp and day and (clock := _TIME_OF_DAY.match(stamp, 11))):
-        return day
-    hour, minute = int(clock[1]), int(clock[2])
-    if hour >= 24 or minute >= 60:
-        return day
-    return datetime(day.year, day.month, day.day, hour, minute)
+    clock = _TIME_OF_DAY.match(stamp, 11) if stamp else None
+    if not (stamp and clock):
+        return day_of(stamp)
+    try:
+        return datetime.fromisoformat(f"{stamp[1:11]} {clock[1].zfill(5)}")
+    except ValueError:
+        return None
 
 
 def datetime_of(stamp: str | None) -> datetime | None:
@@ -73,7 +73,7 @@ def duration_minutes(text: str | None) -> float | None:
 def clocks(body: str) -> list[Clock]:
     """Read the CLOCK lines of a body, outside verbatim blocks."""
     found = []
-    for first, last, hours, minutes in _CLOCK.findall(without_verbatim(body)):
+    for first, last, hours, minutes in _CLOCK.findall("\n" + without_verbatim(body)):
         start, end = datetime_of(first), datetime_of(last)
         if hours:
             found.append(Clock(None, int(hours) * 60 + int(minutes)))

@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
-from typing import NamedTuple
+
+import msgspec
 
 from orgagent.org import syntax
 from orgagent.plan.agenda_stamps import Stamp, TimeOfDay, read_stamp, time_in
@@ -29,7 +30,7 @@ _PLANNED = re.compile(
 )
 
 
-class _Planned(NamedTuple):
+class _Planned(msgspec.Struct):
     task: Task
     is_scheduled: bool
     text: str
@@ -52,12 +53,13 @@ class PlannedDates:
         for found in _PLANNED.finditer(text):
             position = found.start(2)
             line_start = text.rfind("\n", 0, position) + 1
-            task = file.at(position)
             if not is_planning_line(text, line_start):
                 is_range = text.startswith("-", found.end())
                 if text.endswith(": ", 0, position) and not is_range:
                     misplaced.append(position)
-            elif is_in_agenda(task):
+                continue
+            task = file.at(position)
+            if is_in_agenda(task):
                 self._add(task, line_start, found)
         # Anywhere but under its headline, such a stamp is a plain one to Org.
         self._misplaced = Appointments(file, misplaced) if misplaced else None

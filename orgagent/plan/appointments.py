@@ -29,6 +29,7 @@ _DIARY_LINE = re.compile(r"%%(?:(?<![^\n]%%)|(?<=&%%)(?<![^\n]&%%))(\(.*)")
 _ANY_STAMP = re.compile(r"[<\[]\d{4}-\d\d-\d\d[^>\]\n]*[>\]]|<%%\([^>\n]*>")
 _REPEATER_LAST = re.compile(r"\+\d+[hdwmy]>")
 STARRED_LINE = re.compile(r"\*+ +(\S*)[ \t]*(.*)")
+_STARS = re.compile(r"\*+ ")
 _DIGIT = re.compile(r"\d")
 _COMMENT = re.compile(r"[ \t]*#(?: |$)", re.MULTILINE)
 _WHOLE_DAY = timedelta(days=1)
@@ -199,7 +200,7 @@ class Appointments:
 def is_planning_line(text: str, line_start: int) -> bool:
     """Whether a line holds the SCHEDULED, DEADLINE or CLOSED of the headline just above it."""
     above = text.rfind("\n", 0, line_start - 1) + 1
-    return bool(syntax.PLANNING_LINE.match(text, line_start) and STARRED_LINE.match(text, above))
+    return bool(syntax.PLANNING_LINE.match(text, line_start) and _STARS.match(text, above))
 
 
 def _is_own_date(task: Task, found: re.Match[str], line_start: int) -> bool:

@@ -72,9 +72,12 @@ def _at_line(forest: Forest, ref: str) -> list[Task]:
 def _with_id(forest: Forest, ref: str) -> list[Task]:
     """The tasks with an ID or a CUSTOM_ID, which may be written as in a link."""
     identifier = ref.removeprefix("id:").removeprefix("#")
+    if not identifier:
+        return []
+    mention = re.compile(re.escape(identifier))
     found = []
     for file in forest.files.values():
-        for node in file.with_property("ID", "CUSTOM_ID"):
+        for node in file.matching(mention):
             if identifier in (node.id, node.properties.get("CUSTOM_ID")):
                 found.append(node)
     return found
