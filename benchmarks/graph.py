@@ -15,6 +15,7 @@ def chains(folder: Path) -> None:
     step = "** TODO Step {0}\n:PROPERTIES:\n:ID: t{0}\n{1}:END:\n"
     for name, top, blocker in (
         ("dependencies", "", ":BLOCKER: ids(t{})\n"),
+        ("relative finders", "", ":BLOCKER: relatives(backward-wrap todo-only 1)\n"),
         ("ORDERED siblings", ":ORDERED: t\n", ""),
     ):
         commands = []

@@ -5,10 +5,11 @@ import random
 import re
 import shutil
 from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 
 from benchmarks.measure import ORGAGENT, growth, once, orgparse_load
-from benchmarks.plans import ID_LINE, KEYWORDS, mixed_headlines, write_plans
+from benchmarks.plans import ID_LINE, KEYWORDS, START, mixed_headlines, stamp, write_plans
 
 COMMANDS = ("next", "today", "audit", "compress", "prune", "tidy --archive 0 --sort priority")
 SIZES = (5_000, 50_000)
@@ -68,6 +69,14 @@ def long_bodies(folder: Path, count: int) -> None:
     _write(folder, (entry + prose for entry in mixed_headlines(max(count // 100, 1))))
 
 
+def one_entry(folder: Path, count: int) -> None:
+    """One task, with a tenth as many clocks and appointments as the others have headlines."""
+    moments = [START + timedelta(hours=hours) for hours in range(count // 10)]
+    clocks = [f"CLOCK: [{stamp(each)}]--[{stamp(each)}] =>  0:00\n" for each in moments]
+    visits = [f"<{stamp(each)}> at =home=\n" for each in moments]
+    _write(folder, ["* TODO Practise\n:LOGBOOK:\n", *clocks, ":END:\n", *visits])
+
+
 def corpus(folder: Path, count: int) -> None:
     """As many copies as make about so many headlines."""
     for copy in range(max(count // 3300, 1)):
@@ -77,7 +86,7 @@ def corpus(folder: Path, count: int) -> None:
 
 def shapes(folder: Path) -> None:
     """Seconds at 50,000 headlines, and in brackets the growth of time and memory from 5,000."""
-    writers = [one_file, tiny_files, across_files, deep, wide, dense, long_bodies]
+    writers = [one_file, tiny_files, across_files, deep, wide, dense, long_bodies, one_entry]
     if "ORGAGENT_TEST_DATA" in os.environ:
         writers.append(corpus)
     names = [f"`{command.split()[0]}`" for command in COMMANDS]

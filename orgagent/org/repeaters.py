@@ -58,17 +58,22 @@ def quoted_spans(entry: str) -> list[range]:
     return verbatim_spans(entry) + [range(*each.span()) for each in markup]
 
 
+def quoted_flags(entry: str) -> bytearray:
+    """For each character, whether it lies in `quoted_spans`: a quick test, however many."""
+    flags = bytearray(len(entry))
+    for span in quoted_spans(entry):
+        stop = min(span.stop, len(entry))
+        flags[span.start : stop] = b"\1" * (stop - span.start)
+    return flags
+
+
 def live_repeaters(entry: str) -> list[re.Match[str]]:
     """The repeating timestamps that Org acts on, which leaves out those that are only quoted."""
     found = list(REPEATING.finditer(entry, 0, own_end(entry)))
     metadata = _metadata_span(entry)
     if all(stamp.start() in metadata for stamp in found):
         return found
-    # A flag for each character keeps this linear, however many spans and stamps there are.
-    is_quoted = bytearray(len(entry))
-    for span in quoted_spans(entry):
-        stop = min(span.stop, len(entry))
-        is_quoted[span.start : stop] = b"\1" * (stop - span.start)
+    is_quoted = quoted_flags(entry)
     return [stamp for stamp in found if not is_quoted[stamp.start()]]
 
 

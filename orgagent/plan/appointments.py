@@ -5,13 +5,14 @@ text finds its timestamps, and only the entries that they point to are looked at
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
 from orgagent.org import syntax
-from orgagent.org.repeaters import quoted_spans
+from orgagent.org.repeaters import quoted_flags
 from orgagent.plan.agenda_stamps import Stamp, TimeOfDay, read_stamp, time_in
 from orgagent.plan.task import PlanFile, Task
 
@@ -32,6 +33,7 @@ STARRED_LINE = re.compile(r"\*+ +(\S*)[ \t]*(.*)")
 _STARS = re.compile(r"\*+ ")
 _DIGIT = re.compile(r"\d")
 _COMMENT = re.compile(r"[ \t]*#(?: |$)", re.MULTILINE)
+_SOURCE_MARK = re.compile(r"#\+(?i:(begin)|end)_(?i:src)")
 _WHOLE_DAY = timedelta(days=1)
 
 Source = Literal["appointment", "scheduled", "deadline"]
@@ -97,7 +99,7 @@ class Appointments:
         self._repeating: list[tuple[Task, Stamp]] = []
         self._ranges: list[tuple[Task, Stamp, Stamp]] = []
         self._expressions: list[_Expression] = []
-        self._quoted: dict[Task, list[range]] = {}
+        self._quoted: dict[Task, bytearray] = {}
         # The first days of the stamps that say when a task itself takes place.
         self.days_of_task: dict[Task, list[date]] = defaultdict(list)
         self.unknown: dict[str, Task] = {}  # the expressions that only Emacs can evaluate
@@ -108,8 +110,12 @@ class Appointments:
         self._add_stamps(file, _OUTSIDE_PLANNING.finditer(file.text))
         if "%" not in file.text:  # one character is much the quickest to search for
             return
+        line = 1
+        counted_to = 0
         for found in _DIARY_LINE.finditer(file.text):
-            self._add_diary_line(file.at(found.start()), found)
+            line += file.text.count("\n", counted_to, found.start())
+            counted_to = found.start()
+            self._add_diary_line(file.at(found.start()), found, line)
 
     def __bool__(self) -> bool:
         return bool(self._once or self._repeating or self._ranges or self._expressions)
@@ -151,18 +157,17 @@ class Appointments:
             expression, rest = split_expression(stamp[3:-1])
             self._expressions.append(_Expression(task, expression, rest, None))
 
-    def _add_diary_line(self, task: Task, found: re.Match[str]) -> None:
+    def _add_diary_line(self, task: Task, found: re.Match[str], line: int) -> None:
         from orgagent.plan.diary import split_expression  # few files need its Lisp reader
 
         if is_in_agenda(task) and not _is_comment_or_source(task, found.start()):
             expression, text = split_expression(found[1])
-            line = line_at(task, found.start())
             self._expressions.append(_Expression(task, expression, text, line))
 
     def _is_quoted(self, task: Task, position: int) -> bool:
         if task not in self._quoted:
-            self._quoted[task] = quoted_spans(task.text)
-        return any(position - task.start in span for span in self._quoted[task])
+            self._quoted[task] = quoted_flags(task.text)
+        return bool(self._quoted[task][position - task.start])
 
     def on(self, day: date) -> Iterator[AgendaEntry]:
         """The entries of one day."""
@@ -213,12 +218,28 @@ def _is_own_date(task: Task, found: re.Match[str], line_start: int) -> bool:
 
 
 def _is_comment_or_source(task: Task, line_start: int) -> bool:
-    text = task.file.text
-    if _COMMENT.match(text, line_start):
+    if _COMMENT.match(task.file.text, line_start):
         return True
-    before = text[task.start : line_start].lower()
-    is_open = before.rfind("#+begin_src") > before.rfind("#+end_src")
-    return is_open and "#+end_src" in text[line_start : task.end].lower()
+    begins, ends = task.file.derived(_source_marks)
+    last_begin = bisect_left(begins, line_start) - 1
+    if last_begin < 0 or begins[last_begin] < task.start:
+        return False
+    next_end = bisect_left(ends, begins[last_begin])
+    return next_end < len(ends) and line_start <= ends[next_end] < task.end
+
+
+class _SourceMarks(NamedTuple):
+    begins: list[int]
+    ends: list[int]
+
+
+def _source_marks(file: PlanFile) -> _SourceMarks:
+    """Where each `#+begin_src` and each `#+end_src` stands."""
+    marks = _SourceMarks([], [])
+    for found in _SOURCE_MARK.finditer(file.text):
+        positions = marks.begins if found[1] else marks.ends
+        positions.append(found.start())
+    return marks
 
 
 def _time_of_range(first: Stamp, last: Stamp, day: date) -> TimeOfDay | None:

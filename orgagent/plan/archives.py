@@ -61,10 +61,13 @@ def archive_locations(file: PlanFile) -> set[Location]:
 def heading_in(file: PlanFile, heading: str) -> Task | None:
     """The headline that a location such as `* Finished` names."""
     stars, _, title = heading.partition(" ")
-    for node in file.nodes[1:]:
-        if node.level == len(stars) and node.heading.startswith(title) and node.title == title:
-            return node
-    return None
+    return file.derived(_by_title, len(stars)).get(title)
+
+
+def _by_title(file: PlanFile, level: int) -> dict[str, Task]:
+    """The first headline of a level with each title, where no priority or COMMENT precedes it."""
+    at_level = [node for node in reversed(file.nodes[1:]) if node.level == level]
+    return {node.title: node for node in at_level if node.heading.startswith(node.title)}
 
 
 def history_roots(file: PlanFile, heading: str) -> list[Task]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -79,9 +80,15 @@ class DependencyReader:
         if not named or isinstance(named[0], InlineTask):
             return
         waiter = named[0]
-        if task.id not in waiter.properties.get(GTD_NEEDS, "").split():
+        if task.id not in _names_in(waiter.properties.get(GTD_NEEDS, "")):
             dependency = until_done(Dependency(GTD_BLOCKS, task, "unknown"), "gtd")
             self.stated.setdefault(waiter, []).append(dependency)
+
+
+@lru_cache(maxsize=256)
+def _names_in(value: str) -> frozenset[str]:
+    """Cached, since each of the many tasks that one may wait for asks."""
+    return frozenset(value.split())
 
 
 def _without_inline_target(dependency: Dependency) -> Dependency:

@@ -74,7 +74,7 @@ def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -
         targets: list[Dependency] = []
         consider = "any"
         if outer:
-            targets = outer.targets
+            targets = outer.targets.copy()
             consider = outer.consider
         for step in scope:
             if isinstance(step, If):
@@ -82,11 +82,11 @@ def _uses(finders: Finders, task: Task, form: Form, outer: _Use | None = None) -
                 so_far = _Use(EdnaCall("if"), targets, consider, in_branch=True)
                 yield from _uses(finders, task, branch, so_far)
             elif step.is_condition_or_action:
-                yield _Use(step, targets, consider, in_branch=outer is not None)
+                yield _Use(step, _distinct(targets), consider, in_branch=outer is not None)
             elif step.name in CONSIDER:
                 consider = " ".join(step.arguments)
             else:
-                targets = _distinct(targets + _find(finders, task, step))
+                targets += _find(finders, task, step)
 
 
 def _find(finders: Finders, task: Task, call: EdnaCall) -> list[Dependency]:

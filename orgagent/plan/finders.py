@@ -130,13 +130,17 @@ class Finders:
     def _by_path(self, name: str, path: str) -> Dependency:
         """The target of org-edna's `olp`: a file's name, and an outline path in it."""
         try:
-            headlines = self._file_named(name).nodes[1:]
+            file = self._file_named(name)
         except Unreadable as error:
             return Dependency("olp", None, "unknown", str(error))
-        for task in headlines:
-            if "/".join(task.path) == path:
-                return Dependency("olp", task, "unknown")
+        if task := file.derived(_by_outline_path).get(path):
+            return Dependency("olp", task, "unknown")
         return Dependency("olp", None, "unknown", f"{name} has no heading {path}")
+
+
+def _by_outline_path(file: PlanFile) -> dict[str, Task]:
+    """The first headline at each outline path."""
+    return {"/".join(task.path): task for task in reversed(file.nodes[1:])}
 
 
 def _matcher(

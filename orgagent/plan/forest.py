@@ -137,7 +137,7 @@ class Forest:
     @lazy
     def past(self) -> dict[PlanFile, frozenset[Task]]:
         """The subtrees that are archive targets, by file."""
-        roots: dict[PlanFile, frozenset[Task]] = {}
+        roots: dict[PlanFile, list[Task]] = {}
         for location, source in self.locations.items():
             file = self.files.get(location.path)
             if file is None:
@@ -146,8 +146,8 @@ class Forest:
                 found = history_roots(file, location.heading)
             else:  # the whole file is an archive
                 found = [file.root]
-            roots[file] = roots.get(file, frozenset()).union(found)
-        return roots
+            roots.setdefault(file, []).extend(found)
+        return {file: frozenset(found) for file, found in roots.items()}
 
     @lazy
     def history(self) -> set[Task]:

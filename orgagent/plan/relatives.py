@@ -1,10 +1,11 @@
 """org-edna's `relatives`, and the finders that are short for it, such as `previous-sibling`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
+from itertools import chain, islice
 from typing import Any
 
 from orgagent.org.regexp import compile_regexp
@@ -35,32 +36,47 @@ _COUNT = re.compile(r"[-+]?\d{1,9}")
 _ACTIVE_STAMP = re.compile(r"<\d{4}-\d\d-\d\d[^>\n]*>")
 
 
-def _siblings(task: Task) -> list[Task]:
+# The walks are lazy, so that a long chain of tasks that each want one neighbour takes linear time.
+
+
+def _siblings(task: Task, backwards: bool = False) -> Iterator[Task]:
     """It and its siblings. To org-edna, a headline on another level is no sibling."""
-    if task.parent is None:
-        return []
-    return [other for other in task.parent.children if other.level == task.level]
+    children = task.parent.children if task.parent else []
+    ordered = reversed(children) if backwards else children
+    return (other for other in ordered if other.level == task.level)
 
 
-def _children(parent: Task | None) -> list[Task]:
+def _children(parent: Task | None) -> Iterable[Task]:
     """Its children as org-edna finds them: the first, and that one's siblings."""
     if parent is None or not parent.children:
         return []
     return _siblings(parent.children[0])
 
 
-def _before(task: Task) -> list[Task]:
+def _before(task: Task) -> Iterator[Task]:
     """Its earlier siblings, the nearest first."""
-    return [other for other in reversed(_siblings(task)) if other.index < task.index]
+    other = task.previous_sibling
+    while other and other.level == task.level:
+        yield other
+        other = other.previous_sibling
 
 
-def _after(task: Task) -> list[Task]:
-    return [other for other in _siblings(task) if other.index > task.index]
+def _after(task: Task) -> Iterator[Task]:
+    other = task.next_sibling
+    while other and other.level == task.level:
+        yield other
+        other = other.next_sibling
 
 
-def _forward_wrap(task: Task) -> list[Task]:
+def _forward_wrap(task: Task) -> Iterator[Task]:
     """Its later siblings, and then the earlier ones from the top."""
-    return _after(task) + _before(task)[::-1]
+    return chain(_after(task), (other for other in _siblings(task) if other.index < task.index))
+
+
+def _backward_wrap(task: Task) -> Iterator[Task]:
+    """Its earlier siblings, and then the later ones from the bottom."""
+    from_bottom = _siblings(task, backwards=True)
+    return chain(_before(task), (other for other in from_bottom if other.index > task.index))
 
 
 def _upwards(task: Task) -> list[Task]:
@@ -68,15 +84,15 @@ def _upwards(task: Task) -> list[Task]:
 
 
 # The options that choose the candidates, in their order.
-_WALKS: dict[str, Callable[[Task], list[Task]]] = {
+_WALKS: dict[str, Callable[[Task], Iterable[Task]]] = {
     "from-top": lambda task: _children(task.parent),
-    "from-bottom": lambda task: _siblings(task)[::-1],
+    "from-bottom": partial(_siblings, backwards=True),
     "from-current": _forward_wrap,
     "forward-wrap": _forward_wrap,
     "no-wrap": _after,
     "forward-no-wrap": _after,
     "backward-no-wrap": _before,
-    "backward-wrap": lambda task: _forward_wrap(task)[::-1],
+    "backward-wrap": _backward_wrap,
     "walk-up": lambda task: _upwards(task)[1:],
     "walk-up-with-self": _upwards,
     "walk-down": lambda task: task.subtree[1:],
@@ -96,23 +112,22 @@ _DESCENDING = ("priority-down", "effort-up", "scheduled-up", "deadline-up", "tim
 
 def count_of(finder: str, arguments: Sequence[str]) -> int:
     """How many targets the finder keeps. Zero is all, and a negative number drops the last."""
-    for option in reversed((*RELATIVE_FINDERS[finder], *arguments)):
-        if not isinstance(option, Quoted) and _COUNT.fullmatch(option):
-            return int(option)
-    return 0
+    return _read_options(finder, *arguments).count
 
 
 @dataclass
 class _Options:
     """What the options of a relative finder add up to. A later one overrides an earlier."""
 
-    walk: Callable[[Task], list[Task]] | None = None
+    walk: Callable[[Task], Iterable[Task]] | None = None
     filters: list[Callable[[Task], object]] = field(default_factory=list)
     sort: str = ""
     is_reversed: bool = False
+    count: int = 0
 
 
-def _read_options(finder: str, arguments: Sequence[str]) -> _Options:
+@lru_cache(maxsize=256, typed=True)  # typed, since a quoted option means something else
+def _read_options(finder: str, *arguments: str) -> _Options:
     options = _Options()
     for option in (*RELATIVE_FINDERS[finder], *arguments):
         if isinstance(option, Quoted):
@@ -128,6 +143,8 @@ def _read_options(finder: str, arguments: Sequence[str]) -> _Options:
             options.is_reversed = True
         elif _SORT.fullmatch(option):
             options.sort = option
+        elif _COUNT.fullmatch(option):
+            options.count = int(option)
     return options
 
 
@@ -138,19 +155,16 @@ def relatives(
     now: datetime | None = None,
 ) -> list[Task]:
     """The targets of a relative finder. Like org-edna, it ignores an unknown option."""
-    # The usual two in constant time, so that a long chain of them is linear.
-    if finder in ("previous-sibling", "next-sibling") and not arguments:
-        sibling = task.previous_sibling if finder == "previous-sibling" else task.next_sibling
-        if sibling and sibling.level == task.level:
-            return [sibling]
-        return []
-    options = _read_options(finder, arguments)
+    options = _read_options(finder, *arguments)
     if options.walk is None:
         return []
-    found = list(options.walk(task))
+    candidates = options.walk(task)
     for is_wanted in options.filters:
-        found = list(filter(is_wanted, found))
-    count = count_of(finder, arguments)
+        candidates = filter(is_wanted, candidates)
+    count = options.count
+    if count > 0 and not (options.sort or options.is_reversed):
+        return list(islice(candidates, count))
+    found = list(candidates)
     # The order matters only where some are left out, and a sort may be unreadable.
     if options.sort and count and count < len(found):
         found = _sorted(found, options.sort, now)
