@@ -69,7 +69,9 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
     changes = carry_out(session, request, selection, outcome, Cause("drift"))
     result = Drifts(**msgspec.structs.asdict(changes), without_baseline=len(plans) - len(checks))
     for check in sorted(checks, key=lambda check: check.drift.distance, reverse=True):
-        result.plans.append(_describe(check, remedies.get(check.plan, ())))
+        # A person is shown no dates for a plan that is on course.
+        with_finish = check.level != "none" or session.for_program
+        result.plans.append(_describe(check, remedies.get(check.plan, ()), with_finish))
         result.level = max(result.level, check.level, key=LEVELS.index)
 
     if request.choose and result.applied:
@@ -112,11 +114,12 @@ def _measure(
     return checks
 
 
-def _describe(check: "DriftCheck", remedies: Sequence["DriftRemedy"]) -> PlanDrift:
+def _describe(
+    check: "DriftCheck", remedies: Sequence["DriftRemedy"], with_finish: bool
+) -> PlanDrift:
     from orgagent.forecast.outlook import Dates
 
-    outlook = check.outlook
-    finish = outlook.finish(outlook.forecaster.run(traced=False)) if outlook.has_basis else Dates()
+    finish = check.present.finish if with_finish else Dates()
     options = []
     for remedy in remedies:
         titles = {"goal": remedy.goal.name, "cut": [task.name for task in remedy.cut]}

@@ -50,6 +50,12 @@ def label(task: Task) -> str:
 
 def baseline_of(forest: Forest, plan: Task, team: Team, today: date) -> Baseline:
     """Take a snapshot of the plan as it is now."""
+    work = work_of(forest, plan, team, today)
+    return Baseline(today, len(work.labels), msgspec.Raw(msgspec.json.encode(work)))
+
+
+def work_of(forest: Forest, plan: Task, team: Team, today: date) -> Work:
+    """Return the plan's open work, as a baseline holds it."""
     project = project_of(forest, [plan], team, today, alone=True)
     encrypted = plan.file.encrypted
     labels = []
@@ -58,8 +64,7 @@ def baseline_of(forest: Forest, plan: Task, team: Team, today: date) -> Baseline
         labels.append(label(task))
         if task in encrypted:
             project.steps[index].people = (ME,)  # their names must not reach the journal
-    encoded = msgspec.json.encode(Work(project.steps, labels))
-    return Baseline(today, len(labels), msgspec.Raw(encoded))
+    return Work(project.steps, labels)
 
 
 def reference(

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Sequence, Set
 from datetime import date
+from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
 from orgagent.forecast import pace
 from orgagent.forecast.history import History
 from orgagent.forecast.project import Project, deadline_of, is_wanted
+from orgagent.forecast.task_history import TaskHistory
 from orgagent.plan.forest import Forest
 from orgagent.plan.limits import bookings
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
 
-_DEADLINE = re.compile(r"DEADLINE:", re.IGNORECASE)
+_DEADLINE = re.compile(r":(?<=(?i:DEADLINE):)")  # a literal first character makes the search quick
 _MOST_COMPETING = 100  # tasks of other plans, so that each of many plans is quick to forecast
 
 
@@ -45,12 +47,16 @@ def competing_tasks(
         if not roots.isdisjoint(task.lineage()):
             last = day
             break
-    allowed_for = _plans_with_hours(history)
+
+    @cache
+    def is_allowed_for(plan: Task) -> bool:
+        return _has_hours(history.others.get(plan, ()))
+
     found: list[Task] = []
     for day, task in forest.derived(_coming_work, team, today):
         if day > last or len(found) == _MOST_COMPETING:
             break
-        if roots.isdisjoint(task.lineage()) and task.plan not in allowed_for:
+        if roots.isdisjoint(task.lineage()) and not is_allowed_for(task.plan):
             found.append(task)
     return found
 
@@ -77,16 +83,12 @@ def _is_forecast(forest: Forest, task: Task) -> bool:
     return forest.is_active(task) and all(map(is_wanted, task.lineage()))
 
 
-def _plans_with_hours(history: History) -> set[Task | None]:
-    found = set()
-    for plan, records in history.others.items():
-        days = set()
-        for record in records:
-            if record.clocks or record.estimate:
-                days.update(record.active_days)
-        if len(days) >= pace.FEWEST_DAYS:
-            found.add(plan)
-    return found
+def _has_hours(records: Sequence[TaskHistory]) -> bool:
+    days = set()
+    for record in records:
+        if record.clocks or record.estimate:
+            days.update(record.active_days)
+    return len(days) >= pace.FEWEST_DAYS
 
 
 def dated_steps(project: Project, own_roots: Sequence[Task], today: date) -> DatedSteps:

@@ -106,10 +106,9 @@ class _BaselineProgress:
                     self.unplanned.append(record)
 
 
-def measure(outlook: Outlook, baseline: Baseline, present: Baseline) -> Drift:
+def measure(outlook: Outlook, baseline: Baseline, now: Work) -> Drift:
     """Make the forecast that the baseline's day would have given, and compare it with today."""
     then = baseline.work
-    now = present.work
     eve = days_later(baseline.day, -1)
     forecaster = Forecaster(
         then.steps,
@@ -156,14 +155,18 @@ def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: float) -> _Comp
 
     This is earned schedule. Any time until the next task should have ended counts as on time.
     """
-    order = ends.argsort(axis=0)
-    times = np.take_along_axis(ends, order, 0)
+    # Tasks end in much the same order in every sample, and a stable sort is quick on such data.
+    usual_order = ends[:, 0].argsort()
+    ends = ends[usual_order]
+    sizes = sizes[usual_order]
+    order = ends.argsort(axis=0, kind="stable")
     progress = sizes[order].cumsum(axis=0)
+    samples = np.arange(ends.shape[1])
 
     def time_to_reach(amount: float) -> Floats:
-        rows = np.minimum((progress < amount).sum(axis=0), len(sizes) - 1)
+        ranks = np.minimum(np.count_nonzero(progress < amount, axis=0), len(sizes) - 1)
         beyond_plan = max(amount / sizes.sum(), 1)
-        reached: Floats = times[rows, np.arange(len(rows))] * beyond_plan
+        reached: Floats = ends[order[ranks, samples], samples] * beyond_plan
         return reached
 
     last_end = time_to_reach(done - _TINY_PROGRESS)

@@ -13,7 +13,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import ME, Team
 
-_SCHEDULED = re.compile(r"SCHEDULED:", re.IGNORECASE)
+_SCHEDULED = re.compile(r":(?<=(?i:SCHEDULED):)")  # a literal first character makes it quick
 _AMOUNT = re.compile(
     r"[^\d.,-]{0,8}(?P<sign>-?)[^\d.,-]{0,4}"  # a currency may stand on either side of the sign
     r"(?P<whole>\d{1,3}(?:[,.' ]\d{3}){1,5}|\d{1,18})"

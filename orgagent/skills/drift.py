@@ -24,12 +24,13 @@ from orgagent.api import (
 )
 from orgagent.api.plan import NoteKind
 from orgagent.api.text import listed
-from orgagent.forecast.baselines import Level, baseline_of, reference
+from orgagent.forecast.baselines import Level, reference, work_of
 from orgagent.forecast.drift import Drift, level_of, measure
 from orgagent.forecast.history import plans_in
 from orgagent.forecast.options import DriftRemedy, at_risk, options
-from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.outlook import Dates, Outlook
 from orgagent.forecast.project import deadline_of
+from orgagent.org.outline import lazy
 from orgagent.skills.audit.baselines import BaselineStore
 from orgagent.skills.level import levelled
 from orgagent.skills.shared.simulations import outlook_for, percent
@@ -47,13 +48,33 @@ class DriftOptions(RunOptions, frozen=True, kw_only=True):
     options: Any = {}  # the DriftRemedy list of each plan
 
 
-class DriftCheck(NamedTuple):
-    """How far one plan has drifted."""
+class DriftCheck:
+    """How far one plan has drifted. Today's forecast is simulated only if someone asks for it."""
 
-    plan: Task
-    outlook: Outlook
-    drift: Drift
-    level: Level
+    def __init__(self, plan: Task, outlook: Outlook, drift: Drift, level: Level) -> None:
+        self.plan = plan
+        self.outlook = outlook
+        self.drift = drift
+        self.level = level
+
+    @lazy
+    def present(self) -> "PresentForecast":
+        """What today's forecast says. Its samples are large, so they are not kept."""
+        outlook = self.outlook
+        if not outlook.has_basis:
+            return PresentForecast(Dates(), {})
+        may_reorder = self.level in ("small", "medium") and bool(outlook.work)
+        samples = outlook.forecaster.run(traced=may_reorder)
+        deciding = outlook.deciding(samples) if may_reorder else []
+        shares = {outlook.project.tasks[index]: share for index, share in deciding}
+        return PresentForecast(outlook.finish(samples), shares)
+
+
+class PresentForecast(NamedTuple):
+    """When a plan will finish, as of today."""
+
+    finish: Dates
+    shares: dict[Task, float]  # of the samples in which each task decides that, largest first
 
 
 def check(
@@ -68,7 +89,7 @@ def check(
         return None
     outlook = outlook_for(context, [plan])
     watch = store.watch(plan)
-    present = baseline_of(context.forest, plan, context.config.team, context.today)
+    present = work_of(context.forest, plan, context.config.team, context.today)
     drift = measure(outlook, baseline, present)
     previous: Level = "none"
     if not since and watch.level_day and watch.level_day <= context.today:
@@ -95,12 +116,15 @@ def run(context: Context) -> Output:
     checks = context.options_as(DriftOptions).checks
     if checks is None:
         checks = [check(context, BaselineStore(context, p.file), p) for p in _plans(context)]
-    for found in filter(None, checks):
+    checks = list(filter(None, checks))
+    medium = [found for found in checks if found.level == "medium"]
+    rescheduled = list(_reschedule(context, medium))
+    yield from rescheduled
+    has_new_dates = any(isinstance(item, Proposal) for item in rescheduled)
+    for found in checks:
         if found.level == "large":
             yield from _escalate(context, found)
-        elif found.level == "medium":
-            yield from _reschedule(context, found)
-        elif found.level == "small":
+        elif found.level == "small" or (found.level == "medium" and not has_new_dates):
             yield from _reorder(context, found)
 
 
@@ -110,13 +134,19 @@ def _plans(context: Context) -> list[Task]:
     return [plan for root in context.scope for plan in plans_in(root)]
 
 
-def _reschedule(context: Context, found: DriftCheck) -> Output:
-    """Level the current milestone. If that changes nothing, reorder."""
-    milestone = _current_milestone(context, found.plan)
-    results = list(levelled(context, found.outlook, milestone.contains))
+def _reschedule(context: Context, checks: Sequence[DriftCheck]) -> Output:
+    """Level the current milestones together, since they draw on the same hours."""
+    if not checks:
+        return
+    movable = set()
+    for found in checks:
+        movable.update(_current_milestone(context, found.plan).subtree)
+    outlook = checks[0].outlook
+    if len(checks) > 1:
+        outlook = outlook_for(context, [found.plan for found in checks])
+    results = list(levelled(context, outlook, movable.__contains__))
     if any(isinstance(item, Proposal) for item in results):
-        return iter(results)
-    return _reorder(context, found)
+        yield from results
 
 
 def _current_milestone(context: Context, plan: Task) -> Task:
@@ -137,9 +167,7 @@ def _reorder(context: Context, found: DriftCheck) -> Output:
     outlook = found.outlook
     if not (outlook.work and outlook.has_basis):
         return
-    # The share of the samples in which each task decides the finish, largest first.
-    deciding = outlook.deciding(outlook.forecaster.run())
-    shares = {outlook.project.tasks[index]: share for index, share in deciding}
+    shares = found.present.shares
     ready = _ready_by_urgency(context, found, shares)
     for task in ready[:_NEXT_ACTIONS]:
         message = f"decides the finish in {percent(shares.get(task, 0))} of samples"
