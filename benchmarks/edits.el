@@ -11,7 +11,7 @@ QUESTION returns text, which must show the task that the edit added."
       (let ((title (format "Typed %d" (random 1000000))))
         (with-current-buffer (find-file-noselect (nth number files))
           (goto-char (point-max))
-          (sleep-for 3)
+          (sleep-for 1)
           (insert (format "* TODO [#A] %s\nDEADLINE: <2001-01-01 Mon>\n" title)))
         (let* ((start (float-time))
                (answer (funcall question)))
@@ -39,13 +39,15 @@ QUESTION returns text, which must show the task that the edit added."
                  (lambda () (drawn #'orgagent-next))
                  (lambda () (drawn #'orgagent-today)))))
 
-(defun bench-org-ql (folder day)
-  "Time org-ql's selection of the like tasks in FOLDER on DAY, with no drawing."
+(defun bench-org-ql (folder day sort)
+  "Time org-ql's selection of the like tasks in FOLDER on DAY, with no drawing.
+SORT is nil, or the order to put them in."
   (require 'org-ql)
   (cl-flet ((selected (query)
-              (string-join (org-ql-select (directory-files folder t "org\\'") query
-                             :action '(org-get-heading t t))
-                           "\n")))
+              (mapconcat (lambda (task) (org-element-property :raw-value task))
+                         (org-ql-select (directory-files folder t "org\\'") query
+                           :sort sort)
+                         "\n")))
     (bench-print folder
                  (lambda () (selected '(and (todo) (not (descendants (todo))))))
                  (lambda () (selected `(and (todo) (planning :to ,day)))))))

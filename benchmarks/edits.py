@@ -19,12 +19,16 @@ def timings(form: str, *flags: str) -> list[Timing]:
 def after_an_edit(folder: Path) -> None:
     plans = write_plans(folder / "plans", 100_000, 200)
     ours = timings(f'(bench-orgagent "{plans}" "{DAY}")')
-    theirs = [None, None]
+    works = [f"`{name}` drawn in Emacs after an edit" for name in ("next", "today")]
+    for work, timing in zip(works, ours, strict=True):
+        row(work, timing)
     lisp = os.environ.get("ORGAGENT_TEST_LISP")
-    if lisp and Path(lisp, "org-ql.el").exists():
-        theirs = timings(f'(bench-org-ql "{plans}" "{DAY}")', "-L", lisp)
-    for name, timing, peer in zip(("next", "today"), ours, theirs, strict=True):
-        row(f"`{name}` drawn in Emacs after an edit, 100,000 headlines", timing, "org-ql", peer)
+    if not (lisp and Path(lisp, "org-ql.el").exists()):
+        return
+    for peer, sort in (("org-ql, unsorted", "nil"), ("org-ql, sorted", "'(priority deadline)")):
+        theirs = timings(f'(bench-org-ql "{plans}" "{DAY}" {sort})', "-L", lisp)
+        for work, timing, their_timing in zip(works, ours, theirs, strict=True):
+            row(work, timing, peer, their_timing)
 
 
 def large_tree(folder: Path) -> None:
