@@ -32,6 +32,7 @@ class DatedSteps(NamedTuple):
 class _CompetingTask(NamedTuple):
     day: date
     task: Task
+    plan: Task
 
 
 def competing_tasks(
@@ -42,23 +43,29 @@ def competing_tasks(
     A plan with a record of hours is left out, since the pool's share of the time allows for it.
     """
     roots = set(pool)
-    last = date.min
-    for day, task in reversed(forest.derived(_coming_deadlines, today)):
-        if not roots.isdisjoint(task.lineage()):
-            last = day
-            break
+    last_deadlines = forest.derived(_last_deadlines, today)
+    last = max((last_deadlines.get(root, date.min) for root in roots), default=date.min)
 
     @cache
     def is_allowed_for(plan: Task) -> bool:
         return _has_hours(history.others.get(plan, ()))
 
     found: list[Task] = []
-    for day, task in forest.derived(_coming_work, team, today):
+    for day, task, plan in forest.derived(_coming_work, team, today):
         if day > last or len(found) == _MOST_COMPETING:
             break
-        if roots.isdisjoint(task.lineage()) and not is_allowed_for(task.plan):
+        if not is_allowed_for(plan) and roots.isdisjoint(task.lineage()):
             found.append(task)
     return found
+
+
+def _last_deadlines(forest: Forest, today: date) -> dict[Task, date]:
+    """Return the last coming deadline in each subtree that has one."""
+    last = {}
+    for each in forest.derived(_coming_deadlines, today):
+        for node in each.task.lineage():
+            last[node] = each.day
+    return last
 
 
 def _coming_deadlines(forest: Forest, today: date) -> list[_CompetingTask]:
@@ -67,7 +74,7 @@ def _coming_deadlines(forest: Forest, today: date) -> list[_CompetingTask]:
         for task in file.matching(_DEADLINE):
             day = deadline_of(task)
             if day and day >= today and _is_forecast(forest, task):
-                found.append(_CompetingTask(day, task))
+                found.append(_CompetingTask(day, task, task.plan))
     return sorted(found, key=attrgetter("day"))
 
 
@@ -75,7 +82,7 @@ def _coming_work(forest: Forest, team: Team, today: date) -> list[_CompetingTask
     found = list(forest.derived(_coming_deadlines, today))
     for booking in bookings(forest, team, today):
         if _is_forecast(forest, booking.task):
-            found.append(_CompetingTask(booking.day, booking.task))
+            found.append(_CompetingTask(booking.day, booking.task, booking.task.plan))
     return sorted(found, key=attrgetter("day"))
 
 
@@ -88,7 +95,9 @@ def _has_hours(records: Sequence[TaskHistory]) -> bool:
     for record in records:
         if record.clocks or record.estimate:
             days.update(record.active_days)
-    return len(days) >= pace.FEWEST_DAYS
+        if len(days) >= pace.FEWEST_DAYS:
+            return True
+    return False
 
 
 def dated_steps(project: Project, own_roots: Sequence[Task], today: date) -> DatedSteps:

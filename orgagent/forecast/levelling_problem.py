@@ -8,7 +8,7 @@ from typing import NamedTuple
 from orgagent.forecast.diary import Diary
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.routines import routine_bookings
+from orgagent.forecast.routines import calendar_ahead
 from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.limits import bookings, minutes_left
 from orgagent.plan.task import Task
@@ -41,7 +41,9 @@ class LevellingProblem:
         self.today = outlook.today
         self.steps = outlook.project.steps
         forest = outlook.forest
-        team = outlook.team
+        calendar = calendar_ahead(forest, outlook.configured_team, self.today)
+        team = outlook.team._replace(calendar=calendar)
+        self.team = team
         self.movable: dict[int, float] = {}  # the steps, with the minutes that each has left
         moving = set()
         for index in outlook.project.work:
@@ -58,8 +60,8 @@ class LevellingProblem:
         self.last: dict[int, LastDay] = {}
         self._pass_backwards()
 
-        self.fixed = list(routine_bookings(forest, team, self.today))
-        self.fixed += [b for b in bookings(forest, team, self.today) if b.task not in moving]
+        booked = bookings(forest, team, self.today)
+        self.fixed = [booking for booking in booked if booking.task not in moving]
         free = FreeTime(forest, team.calendar, self.today, self.today)
         self.minutes_gone = free.minutes(self.today) - free.minutes(self.today, after=now)
         morning = midnight(self.today)
@@ -125,7 +127,7 @@ class Timetable:
         self._minutes = problem.movable
         self.days: dict[int, date] = {}
         self.by_day: dict[date, set[int]] = defaultdict(set)
-        self._diary = Diary(problem.outlook.team, problem.outlook.limits)
+        self._diary = Diary(problem.team, problem.outlook.limits)
         for booking in problem.fixed:
             self._diary.book(booking.people, booking.day, booking.minutes)
         self._diary.add_tentative([ME], problem.today, problem.minutes_gone)

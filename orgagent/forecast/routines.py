@@ -1,7 +1,7 @@
-"""The hours that the day plan gives to work which levelling never moves, and the gate ignores."""
+"""The user's routines, which take hours from each day as appointments do."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
 from datetime import date
 
 from orgagent.plan.agenda_stamps import Stamp, days_later, read_stamp
@@ -9,26 +9,38 @@ from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import Calendar, days_from
 from orgagent.plan.durations import estimate
 from orgagent.plan.forest import Forest
-from orgagent.plan.limits import Booking
 from orgagent.plan.task import Task
-from orgagent.plan.team import Team
-from orgagent.schedule.free_time import KNOWN_DAYS, busy_period, subtract, total_minutes
+from orgagent.plan.team import ME, Team
+from orgagent.schedule.free_time import (
+    KNOWN_DAYS,
+    busy_period,
+    subtract,
+    total_minutes,
+    with_appointments,
+)
 
 _TIMED_OR_REPEATING = re.compile(r"SCHEDULED: *<[^>\n:+]{10,30}[:+]")
 
 
-def routine_bookings(forest: Forest, team: Team, today: date) -> Iterator[Booking]:
-    """Yield each coming round of the repeating tasks, and the timed tasks with no estimate."""
+def calendar_ahead(forest: Forest, team: Team, today: date) -> Calendar:
+    """Return the calendar with the minutes that appointments and routines take of each day."""
+    calendar = with_appointments(team.calendar, forest, today)
+    return forest.derived(_with_routines, team._replace(calendar=calendar), today)
+
+
+def _with_routines(forest: Forest, team: Team, today: date) -> Calendar:
+    """Count each round of the repeating tasks, and the timed tasks that have no estimate."""
     calendar = team.calendar
     days = list(filter(calendar.is_working_day, days_from(today, days_later(today, KNOWN_DAYS))))
+    taken = Counter(dict(calendar.taken))
     for file in forest.files.values():
         for task in file.matching(_TIMED_OR_REPEATING):
             stamp = read_stamp(task.planning.get("SCHEDULED"))
-            if not (stamp and _is_routine(forest, task, calendar)):
-                continue
-            for day in filter(stamp.falls_on, days):
-                if minutes := _minutes(task, stamp, day, calendar):
-                    yield Booking(task, team.people(task), day, minutes)
+            if stamp and _is_routine(forest, task, calendar) and ME in team.people(task):
+                for day in filter(stamp.falls_on, days):
+                    taken[day] += round(_minutes(task, stamp, day, calendar))
+    minutes_by_day = sorted((day, minutes) for day, minutes in taken.items() if minutes)
+    return calendar._replace(taken=tuple(minutes_by_day))
 
 
 def _is_routine(forest: Forest, task: Task, calendar: Calendar) -> bool:

@@ -258,6 +258,12 @@ def test_routines_take_their_hours(level, write, routine):
     assert sorted([dates["Step 0"], dates["Step 1"]]) == [str(workday(1)), str(workday(2))]
 
 
+def test_a_daily_routine_does_not_hold_back_a_task_of_several_days(level, write):
+    mail = task("Mail", "0:15", scheduled=f"{MONDAY} +1d")
+    dates, _ = level(write(plan() + mail + task("Long", "2d", scheduled=MONDAY)))
+    assert dates["Long"] == str(MONDAY)
+
+
 def test_an_evening_routine_takes_no_working_hours(level, write):
     choir = task("Choir", scheduled=f"{MONDAY} 19:00-22:00 +1w")
     dates, _ = level(write(plan() + choir + tasks(2, "4:00", scheduled=MONDAY)))
