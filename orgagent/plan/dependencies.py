@@ -4,7 +4,8 @@ Three things make a task wait: its open subtasks, the steps before it under an O
 the dependencies that it or an ancestor states in a property such as BLOCKER.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -118,6 +119,20 @@ class DependencyGraph:
     def outside(self, task: Task) -> list[Dependency]:
         """Its unmet dependencies on work outside its subtree, which block its subtasks too."""
         return _leaving(task, self.unmet(task))
+
+    def blocked_in(self, file: PlanFile) -> Set[Task]:
+        """The tasks and groups of a file whose own dependencies keep them from being started."""
+        return self._blocked.get(file, frozenset())
+
+    @lazy
+    def _blocked(self) -> dict[PlanFile, set[Task]]:
+        blocked: dict[PlanFile, set[Task]] = defaultdict(set)
+        for task in filter(_unfinished, self.stated):
+            # A group may wait for its own subtasks, which must not block them.
+            obstacles = self.outside(task) if task.open_below else self.unmet(task)
+            if obstacles:
+                blocked[task.file].add(task)
+        return blocked
 
     def held_by(self, task: Task) -> Task | None:
         """The open task that comes before it in an ordered list."""
