@@ -18,7 +18,11 @@ from benchmarks.measure import (
 )
 from benchmarks.plans import write_plans
 
-MILESTONE = "* TODO Milestone {0} [/]\n** DONE First step\n** DONE Second step\n"
+MILESTONE = """* TODO Milestone {0} [/]
+** DONE First step
+Outcome: it took two tries.
+** DONE Second step
+"""
 TODO_LIST = """(let ((org-agenda-files '("{}")) (org-agenda-inhibit-startup t)
       (inhibit-message t))
   (org-todo-list))"""
@@ -72,7 +76,7 @@ def milestone(folder: Path) -> None:
         times = []
         with daemon(plans):
             for number in range(5):
-                time.sleep(0.5)
+                time.sleep(3)  # so that the audit of the last save has ended
                 text = plan.read_text().replace(
                     f"TODO Milestone {number}", f"DONE Milestone {number}"
                 )

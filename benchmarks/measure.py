@@ -101,11 +101,11 @@ def command_table(commands: Sequence[str], small_plans: Path, large_plans: Path)
     print("| Command | Time and memory | Faster than orgparse's load by | Growth |")
     print(f"| orgparse's load | {peer} | | |")
     for command in commands:
-        name, *flags = shlex.split(command)
-        small = typical([ORGAGENT, name, small_plans, *flags])
-        large = typical([ORGAGENT, name, large_plans, *flags])
+        words = shlex.split(command)
+        small = typical([ORGAGENT, *words, small_plans])
+        large = typical([ORGAGENT, *words, large_plans])
         ratio = peer.seconds / large.seconds
-        print(f"| `{name}` | {large} | {ratio:.1f} | {growth(small, large)} |", flush=True)
+        print(f"| `{words[0]}` | {large} | {ratio:.1f} | {growth(small, large)} |", flush=True)
 
 
 @contextmanager

@@ -11,9 +11,8 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from benchmarks.measure import ORGAGENT, daemon, typical
-from benchmarks.mixed import AT_PROBE, REQUESTS, flags_of, with_probe, write_mixed_plans
+from benchmarks.mixed import AT_PROBE, REQUESTS, as_typed, with_probe, write_mixed_plans
 from orgagent.daemon.client import connect
-from orgagent.errors import OrgagentError
 from orgagent.workspace.user_dirs import daemon_address
 
 # The commands that a running daemon answers for the command line. It makes no other quicker.
@@ -22,6 +21,7 @@ RELAYED = ("next", "why", "horizons", "context")
 QUESTIONS = (*RELAYED, "today", "tree", "audit")
 TOOLS = {
     "next": ("next_task", {}),
+    "today": ("today", {}),
     "why": ("why", AT_PROBE),
     "context": ("context", AT_PROBE),
     "audit": ("audit", {}),
@@ -39,7 +39,7 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 
 def by_shell(plans: Path, names: Iterable[str]) -> dict[str, float]:
-    return {name: typical([ORGAGENT, name, plans, *flags_of(name)]).seconds for name in names}
+    return {name: typical([ORGAGENT, *as_typed(name), plans]).seconds for name in names}
 
 
 def by_epc(plans: Path, names: Iterable[str]) -> dict[str, float]:
@@ -48,11 +48,7 @@ def by_epc(plans: Path, names: Iterable[str]) -> dict[str, float]:
     for name in names:
         request = REQUESTS[name] | {"paths": [str(plans)]}
         message = {"name": name, "request": request, "text": True}
-        try:
-            times[name] = median_seconds(partial(peer.ask, "command", message, 600))
-        except OrgagentError as error:
-            if "limit" not in str(error):  # of a frame, which leaves its cell empty
-                raise
+        times[name] = median_seconds(partial(peer.ask, "command", message, 600))
     peer.close()
     return times
 

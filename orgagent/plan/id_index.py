@@ -4,7 +4,7 @@ One search of the text notes the lines that look like an ID. Only the drawers at
 that is asked for are then read, to confirm it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from orgagent.org.outline import property_line
 from orgagent.plan.task import PlanFile, Task
@@ -30,7 +30,7 @@ class IdIndex:
         return found
 
 
-def id_lines(file: PlanFile) -> dict[str, list[int]]:
+def id_lines(file: PlanFile) -> dict[str, Sequence[int]]:
     """Where each value stands on a line that looks like an ID, in a drawer or not."""
     return file.derived(_positions_by_value, "ID")
 
@@ -52,9 +52,15 @@ def _holders(file: PlanFile, name: str, value: str) -> list[Task]:
     return found
 
 
-def _positions_by_value(file: PlanFile, name: str) -> dict[str, list[int]]:
-    positions: dict[str, list[int]] = {}
+def _positions_by_value(file: PlanFile, name: str) -> dict[str, Sequence[int]]:
+    # Nearly every value stands once, and a tuple takes half the memory of a list.
+    positions: dict[str, Sequence[int]] = {}
+    repeated: dict[str, list[int]] = {}
     for line in property_line(name).finditer(file.text):
-        if value := line[1].strip():
-            positions.setdefault(value, []).append(line.start())
+        value = line[1].strip()
+        if value in positions:
+            repeated.setdefault(value, [*positions[value]]).append(line.start())
+        elif value:
+            positions[value] = (line.start(),)
+    positions.update(repeated)
     return positions
