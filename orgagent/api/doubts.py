@@ -18,9 +18,10 @@ from orgagent.change.operations.move import Merge, Move
 from orgagent.change.proposal import AnyOperation, Proposal
 from orgagent.change.refs import ref
 from orgagent.errors import Refused
+from orgagent.org.timestamps import REPEATING
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts import MOST_HEADLINES_TO_COMPARE, Doubt, Remedy, find_doubts
-from orgagent.plan.doubts.waits import RELEASED
+from orgagent.plan.doubts.waits import RELEASED, said_to_block
 from orgagent.plan.forest import Forest
 from orgagent.plan.keywords import spelling
 from orgagent.plan.log_notes import NoteKind
@@ -28,14 +29,14 @@ from orgagent.plan.status import Status
 from orgagent.plan.task import Task
 from orgagent.text.words import counted
 
-__all__ = ["Doubt", "Remedy", "as_finding", "doubts_in", "propose_remedies"]
+__all__ = ["Doubt", "Remedy", "as_finding", "doubts_in", "propose_remedies", "said_to_block"]
 
 _READY_TASKS = 3
 _FEWEST_IN_BULK = 4
 # Nobody can review more at once. The next audit proposes the rest.
 _MOST_IN_BULK = 100
 # Each of these concerns a pair of tasks or one title, and has to be read by itself.
-_SINGLY = (Remedy.MERGE, Remedy.DEPEND, Remedy.HOLD, Remedy.CLARIFY, Remedy.SPLIT)
+_SINGLY = (Remedy.MERGE, Remedy.DEPEND, Remedy.HOLD, Remedy.CLARIFY, Remedy.SPLIT, Remedy.SCHEDULE)
 _MOST_SINGLY = 10
 _IN_COMMON = {
     "looks-done": "look done",
@@ -45,6 +46,7 @@ _IN_COMMON = {
     "obsolete": "are superseded or dropped",
     "unstated-dependency": "wait for work that is done",
     "duplicate": "repeat other tasks",
+    "dead-branch": "are no longer needed",
     "stale": "have stood still for long",
 }
 _STATUS_AFTER: dict[Remedy, Status] = {
@@ -54,8 +56,8 @@ _STATUS_AFTER: dict[Remedy, Status] = {
 }
 
 
-def doubts_in(context: Context, tasks: Sequence[Task]) -> list[Doubt]:
-    """Find the doubts about some of the headlines in scope."""
+def doubts_in(context: Context, tasks: Sequence[Task], minor_too: bool = False) -> list[Doubt]:
+    """Find the doubts about some of the headlines in scope, and if asked, the minor ones."""
     files = list(context.forest.files.values())
     ready: list[Task] = []
     if context.options_as(RunOptions).only_findings:
@@ -65,7 +67,8 @@ def doubts_in(context: Context, tasks: Sequence[Task]) -> list[Doubt]:
     else:
         ready += islice(context.timeline.ready(context.scope, context.now), _READY_TASKS)
     stale_days = context.config.stale_days
-    return find_doubts(context.forest, tasks, context.today, stale_days, files, ready)
+    found = find_doubts(context.forest, tasks, context.today, stale_days, files, ready)
+    return found if minor_too else [doubt for doubt in found if not doubt.is_minor]
 
 
 def as_finding(doubt: Doubt) -> Finding:
@@ -73,21 +76,26 @@ def as_finding(doubt: Doubt) -> Finding:
     witness = doubt.other or doubt.task
     text = doubt.other.name if doubt.other else doubt.message
     proof = (evidence(witness, text),)
-    return finding(doubt.rule, doubt.task, doubt.message, severity="note", evidence=proof)
+    return finding(
+        doubt.rule, doubt.task, doubt.message, severity="note", evidence=proof, minor=doubt.is_minor
+    )
 
 
 def propose_remedies(context: Context, doubts: Iterable[Doubt]) -> Iterator[Proposal]:
     """Propose to settle the doubts: singly, or in bulk where many have one rule and one remedy."""
-    kinds: dict[tuple[str, Remedy], list[Doubt]] = defaultdict(list)
+    kinds: dict[tuple[str, Remedy, bool], list[Doubt]] = defaultdict(list)
     # The command applies --match to a proposal's first task only, so it is applied to each here.
     matches = context.options.get("matches")
     for doubt in doubts:
         if not matches or matches(doubt.task):
-            kinds[doubt.rule, doubt.remedy].append(doubt)
+            kinds[doubt.rule, doubt.remedy, doubt.is_minor].append(doubt)
     roots = set(context.scope)
-    for (_, remedy), alike in kinds.items():
+    for (_, remedy, is_minor), alike in kinds.items():
         planned = ((doubt, _operations(context, doubt, roots)) for doubt in alike)
-        fixes = dict(islice((fix for fix in planned if fix[1]), _MOST_IN_BULK))
+        # One day has no room for more late work, and weak evidence must be read pair by pair.
+        is_never_bulk = remedy is Remedy.SCHEDULE or (is_minor and remedy in _SINGLY)
+        most = _MOST_SINGLY if is_never_bulk else _MOST_IN_BULK
+        fixes = dict(islice((fix for fix in planned if fix[1]), most))
         fewest = _MOST_SINGLY + 1 if remedy in _SINGLY else _FEWEST_IN_BULK
         if len(fixes) >= fewest:
             yield _proposal(context, fixes)
@@ -137,7 +145,9 @@ def _operations(context: Context, doubt: Doubt, roots: Collection[Task]) -> list
         case Remedy.RELEASE if other:
             return [AddNote(ref(task), f"{RELEASED} {other.label(task)}, which is done.")]
         case Remedy.CHASE:
-            return [SetDate(ref(task), "SCHEDULED", context.today)]
+            return [SetDate(ref(task), "SCHEDULED", context.today, all_day=not task.repeats)]
+        case Remedy.SCHEDULE:
+            return _schedule(context, task)
         case Remedy.PARK:
             return _park(task, doubt.message)
         case Remedy.SPLIT:
@@ -202,6 +212,17 @@ def _merge(context: Context, doubt: Doubt, keeper: Task, is_in_scope: bool) -> l
         where = "" if task.file is keeper.file else f" in {task.file.path.name}"
         operations.append(AddNote(ref(keeper), f'See also the notes of "{task.name}"{where}.'))
     return operations
+
+
+def _schedule(context: Context, late: Task) -> list[AnyOperation]:
+    """Put a late task on today's list: of a project, its next step. The deadline stays."""
+    task = late
+    if late.open_below:
+        task = next(context.timeline.ready([late], context.now), late)
+    # To move a repeating SCHEDULED would shift every later round too.
+    if task.is_protected or REPEATING.search(task.planning.get("SCHEDULED", "")):
+        return []
+    return [SetDate(ref(task), "SCHEDULED", context.today, all_day=True)]
 
 
 def _awaited(forest: Forest) -> set[Task | None]:

@@ -26,6 +26,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     severity: Severity = "warning"
     verdict: str | None = None  # the audit's advice for a blocked or failed task
     evidence: tuple[Evidence, ...] = ()
+    minor: bool = False  # it asks for no decision now, so the audit lists it only with --all
 
 
 Output = Iterator[Finding | Proposal]

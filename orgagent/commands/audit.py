@@ -23,6 +23,7 @@ from orgagent.commands.shared.changes import (
 )
 from orgagent.plan.forest import Forest
 from orgagent.plan.timeline import timeline
+from orgagent.skills.audit.headings import GUESSED
 
 # The statuses in the order in which they are told, with the words for them.
 _STATES = {
@@ -76,14 +77,18 @@ class Audit(Changes):
         ]
         text = f"{', '.join(counts)}."
         if not any(map(needs_decision, self.findings)):
-            text = f"The plan is healthy, with nothing to decide: {text}"
+            is_in_doubt = any(each.rule in (*GUESSED, "overdue") for each in self.findings)
+            verdict = "The plan is healthy, with nothing to decide"
+            if is_in_doubt:
+                verdict = "Nothing needs a decision now"
+            text = f"{verdict}: {text}"
             if self.next:
                 text += f' Next is "{self.next}".'
         return text
 
 
 def audit(session: Session, request: ModelRequest) -> Audit:
-    """Say what to decide now: what looks done, is stale, blocked or no longer needed."""
+    """Say what to decide now: what is late, stuck, done or unneeded."""
     standing: dict[str, Any] = {}
 
     def complete(forest: Forest, scope: Sequence[Task], outcome: Outcome) -> None:
@@ -92,6 +97,8 @@ def audit(session: Session, request: ModelRequest) -> Audit:
             # An editor marks only what there is to act on.
             outcome.findings = [each for each in outcome.findings if each.verdict != "wait"]
             return
+        if not request.all:
+            _drop_minor_guesses(outcome)
         statuses = Counter(task.status for root in set(scope) for task in forest.active(root))
         standing["tasks"] = {status: count for status, count in statuses.items() if status}
         now = session.now()
@@ -108,6 +115,18 @@ def audit_findings(session: Session, forest: Forest, scope: Sequence[Task]) -> l
     outcome = run_skill(session, built_in("audit"), forest, scope, options=options)
     drop_overruled(outcome)
     return _reported_done(session, forest, scope) + outcome.findings
+
+
+def _drop_minor_guesses(outcome: Outcome) -> None:
+    """Nobody should be asked to decide about a finding that they were not shown."""
+    minor = {(each.file, each.line) for each in outcome.findings if each.minor}
+    shown = {(each.file, each.line) for each in outcome.findings if not each.minor}
+    unshown = minor - shown
+    outcome.proposals = [
+        each
+        for each in outcome.proposals
+        if not (each.guess and each.actor == "rule" and (each.task.file, each.line) in unshown)
+    ]
 
 
 def _more_options(session: Session) -> dict[str, bool]:

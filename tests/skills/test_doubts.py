@@ -26,7 +26,55 @@ WAITS = [
     PIT + "As soon as we have a pit.\n",
     PIT + "The pit has to be finished before this.\n",
     PIT + "YARD-4 is with Sam. It must happen before we start.\n",
+    PIT + "- Depends on :: =YARD-4=\n",
+    PIT + "** Dependencies\n- YARD-4\n",
+    PIT + "Uses gravel. Requires the drain from YARD-4.\n",
+    PIT + "Do it once the pit is finished.\n",
+    PIT + "Needs the pit.\n",
+    PIT + "Depends on the previous task.\n",
+    PIT + "Deps: dry weather, the pit\n",
+    "* TODO Dig the pit (yard-k3x)\n* TODO Pour the base\nBlocked by yard-k3x.\n",
+    "* TODO 3. Dig\n* TODO 4. Pour\nOnly after step 3.\n",
+    "* TODO Order gravel\n* TODO Lay the path (order the gravel first)\n",
+    "* Stage A\n** TODO Dig\n* Stage B\nDepends on Stage A.\n** TODO Pour\n",
+    "* Drainage works\n** TODO Dig\n* TODO Pour\nBlocked by the drainage work.\n",
+    "* TODO Dig\n:PROPERTIES:\n:BLOCKS: YARD-5\n:END:\n* TODO YARD-5 Pour\n",
 ]
+HINGE = "* TODO GATE-1 Oil the hinge\n"
+FINISHED = [
+    "* TODO Repair the gate\n\u2705 Shuts again.\n",
+    "* TODO Repair the gate\nMerged to main.\n",
+    "* TODO Repair the gate\nThe new latch cured it, so this can be closed.\n",
+    "* TODO Repair the gate\n- DONE hinge\n- latch (done)\n",
+    "* TODO Repair the gate\n** Steps\n- [X] Hinge\n",
+    "* TODO Repair the gate\nIt sticks.\n** Resolution\nFixed by a new latch.\n",
+    "* TODO Repair the gate\n*2026-12-01* - Fixed.\n",
+    "* TODO Repair the gate :fixed:\n",
+    "* TODO Repair the gate\n:PROPERTIES:\n:ID: G-1\n:END:\n* DONE Hang it\nAlso fixes G-1.\n",
+]
+DROPPED = [
+    "* TODO +Fax it+\n",
+    "* TODO Fax it\nThey have a web form, so this is now moot.\n",
+    "* TODO Fax it\nProbably no longer relevant.\n",
+    HINGE + "* TODO Hang a new gate\nThis supersedes GATE-1.\n",
+]
+REPEATED = [
+    HINGE + "* TODO Stop the squeak\nDuplicate of GATE-1.\n",
+    HINGE + "* TODO Stop the squeak\nSame as [[*GATE-1 Oil the hinge]].\n",
+    HINGE + "* A\n* B\n* C\n* TODO GATE-7 Oil hinges\n",
+]
+IDLE = "".join(f"* DONE Job {n}\nCLOSED: [2026-02-0{n + 1}]\n" for n in range(6))
+MINOR = {
+    "* DONE Decorate\n** DONE Paint it\n- [ ] Primer\n- [ ] Top coat\n": "not-delivered",
+    "* DONE Paint it\nCLOSED: [2025-03-01 Sat]\nNot needed.\n": "not-delivered",
+    "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n": "unstated-dependency",
+    PIT + ":PROPERTIES:\n:BLOCKED_BY: YARD-4\n:END:\n": "unstated-dependency",
+    "* TODO Phase 1: Dig\n* TODO Phase 2: Fill\nUse the soil from Phase 1.\n": "unstated-dependency",
+    "* TODO Sand the gate and paint the garden fence\n* TODO Paint garden fence\n": "duplicate",
+    "* Shed\n** TODO Replace felt\n* Spring\n** TODO Replace the shed felt\n": "duplicate",
+    IDLE + "* NEXT Paint the shed\n[2026-02-05 Thu]\n": "stale",
+    "* TODO Paint it\n:PROPERTIES:\n:Effort: a while\n:END:\n": "bad-value",
+}
 
 
 def audited(text):
@@ -93,11 +141,6 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         (PARSER + "* TODO Ship it\nBlocked by the parser.\n", "unstated-dependency", "BLOCKER"),
         ("* TODO T1 Dig\n* TODO T2 Pour\nDepends on: T1\n", "unstated-dependency", "BLOCKER"),
         ("* TODO Dig\nBlocks [[*Pour]].\n* TODO Pour\n", "unstated-dependency", "BLOCKER"),
-        (
-            "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n",
-            "unstated-dependency",
-            "No longer waits",
-        ),
         ("* TODO Call the bank\n* TODO Phone bank\n", "duplicate", 'repeats "Call the bank"'),
         ("* TODO Call the bank\nAt 9.\n* TODO Call the bank\nAsk.\n", "duplicate", "At 9.\nAsk."),
         (
@@ -106,6 +149,12 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
             "Cancelled: it repeats",
         ),
         *((text, "unstated-dependency", "BLOCKER") for text in WAITS),
+        *((text, "looks-done", "* DONE Repair") for text in FINISHED),
+        *((text, "obsolete", "Cancelled: ") for text in DROPPED),
+        *((text, "duplicate", "Cancelled: it repeats") for text in REPEATED),
+        ("* DONE Paint it\nReverted, as it peeled.\n", "not-delivered", "* TODO Paint"),
+        ("* CANCELLED Move\n** TODO Pack\n", "dead-branch", "Cancelled: its parent"),
+        (IDLE + "* NEXT Paint the shed\n[2025-06-05 Thu]\n", "stale", "* TODO Paint"),
         ("* DONE Paint it\nHalf done; the door still needs a coat.\n", "not-delivered", "* TODO"),
         ("* March 2025\n** TODO Sow the beans\n" + JUNE, "stale", "ended on 2025-03-31"),
         ("* Q4 2024\n** DONE Dig\n* Q1\n** TODO Sow the beans\n" + JUNE, "stale", "2025-03-31"),
@@ -126,7 +175,7 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
 )
 def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
     run = audited(text)
-    assert [each.rule for each in run.findings] == [rule]
+    assert [(each.rule, each.minor) for each in run.findings] == [(rule, False)]
     assert [each.guess for each in run.proposals if each.action != "record"] == [True]
     assert (run.refused, run.warnings) == ([], [])
     assert result in run.text
@@ -147,7 +196,19 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
         "* DONE Paint it\nWe still need to paint the door.\n",
         "* DONE Paint it\nOne caveat is the damp corner. Postponed.\n",
         "* DONE Paint it\nThe sill is rotten. Postponed.\n** Result\nTwo coats are on.\n",
-        "* DONE Decorate\n** DONE Paint it\n- [ ] Primer\n- [ ] Top coat\n",
+        "* TODO Repair the gate\nDone: the hinge.\n\nRemaining: the latch.\n",
+        "* TODO Repair the gate\n- DONE hinge\n- latch\n",
+        "* TODO Repair the gate\n- [X] Hinge\n** Checks\n- [ ] It shuts\n",
+        "* TODO Fax it\nIf the form goes online, this is moot.\n",
+        "* TODO Tidy the shed\nThe old mower is no longer needed.\n",
+        "* TODO GATE-1 Paint the gate\n* TODO Paint the shed\nSame as GATE-1, but in red.\n",
+        "* TODO GATE-1 Oil the hinge\n* DONE Paint the shed\nFixes part of GATE-1.\n",
+        "* TODO GATE-1 Oil the hinge\n* TODO Hang a new gate\nFixes GATE-1.\n",
+        "* TODO INV-1 Pay the invoice\n* TODO INV-2 Pay the invoice\n",
+        "* TODO Q1: Write sales report\n* A\n* B\n* C\n* TODO Q2: Write sales report\n",
+        "* TODO Make the gate shut by itself\n* Acceptance\n** TODO The gate shuts by itself\n",
+        PIT + "When the pit floods, pump it out.\n",
+        PIT + "The pit needs a cover.\n",
         PIT + "YARD-4 is with Sam.\n",
         PIT + "As soon as we have the money.\n",
         PIT + "** Remarks :private:\nBlocked by the pit.\n",
@@ -172,6 +233,38 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
 )
 def test_what_only_resembles_a_problem_is_passed_over(text):
     assert doubts(text) == []
+
+
+@pytest.mark.parametrize(("text", "rule"), MINOR.items())
+def test_a_minor_finding_is_listed_and_proposed_only_when_asked_for(cli, write, text, rule):
+    plan = write(text)
+    screen = cli("audit", plan, "--queue", *TODAY).out
+    assert screen.startswith("Only minor findings")
+    assert "to review" not in screen
+    (found,) = cli.json("audit", plan, "--all", "--queue", *TODAY)["findings"]
+    assert (found["rule"], found["minor"]) == (rule, True)
+    cli("review", "--accept-all")
+    assert doubts(plan.read_text()) == []
+
+
+@pytest.mark.parametrize("step", ["", "** DONE Find the receipts\n** TODO Add them up\n"])
+def test_one_key_puts_overdue_work_on_todays_list(cli, write, step):
+    plan = write("* TODO File the tax return\nDEADLINE: <2026-12-28 Mon>\n" + step)
+    assert "Proposed: schedule it for today" in cli("audit", plan, "--queue", *TODAY).out
+    cli("review", "--accept-all")
+    assert "<2026-12-28 Mon>" in plan.read_text()
+    assert "SCHEDULED: <2027-01-04 Mon>" in plan.read_text().splitlines()[-1]
+    assert "Nothing needs a decision now" in cli("audit", plan, *TODAY).out
+
+
+def test_a_blocked_task_is_freed_when_the_ticket_that_it_names_is_done():
+    run = audited("#+TODO: TODO BLOCKED | DONE\n* DONE Y-4 Dig\n* BLOCKED Pour\nBlocked by Y-4.\n")
+    assert [each.verdict for each in run.findings] == ["retry"]
+
+
+def test_two_tasks_that_call_each_other_a_copy_are_not_both_cancelled():
+    run = audited("* TODO G-1 Oil it\nDuplicate of G-2.\n* TODO G-2 Grease\nDuplicate of G-1.\n")
+    assert run.text.count("Cancelled:") == 1
 
 
 def test_stale_goes_by_the_pace_of_the_plan():

@@ -16,8 +16,6 @@ _SHOWN_OF_FEW = 3
 _SHOWN_SINGLY = 6  # of the rules whose findings are not alike
 _UNLIKE = ("verdict", "plan-review", "common-cause", "option", "drift", "goal-moved")
 _TITLE_LENGTH = 60
-# These ask for no decision, and are only counted.
-_MINOR = ("wrong-cookie", "hand-counted", "stale-summary", "running-clock")
 _PROGRESS = "since-last-audit"
 # What accepting a proposal does. `{}` is "it", or their number.
 _ACCEPTING = {
@@ -26,10 +24,11 @@ _ACCEPTING = {
     "cancel": "cancel {}",
     "prune": "cancel {}",
     "merge": "merge {} into the other",
-    "depend": "make {} wait",
+    "depend": "add the dependency to {}",
     "hold": "mark {} as blocked",
     "release": "note on {} that the wait is over",
     "chase": "chase {} today",
+    "schedule": "schedule {} for today",
     "park": "park {}",
     "clarify": "give {} a first step",
     "split": "split {} into steps",
@@ -42,7 +41,7 @@ _OffersByPlace = dict[tuple[str, int], list[Offer]]
 
 def needs_decision(finding: Finding) -> bool:
     """Whether a finding asks something of the owner. A wait that is going well does not."""
-    return finding.rule not in (*_MINOR, _PROGRESS) and finding.verdict != "wait"
+    return not finding.minor and finding.rule != _PROGRESS and finding.verdict != "wait"
 
 
 def show_decisions(out: Display, findings: Sequence[Finding], offers: Sequence[Offer]) -> None:
@@ -52,7 +51,7 @@ def show_decisions(out: Display, findings: Sequence[Finding], offers: Sequence[O
         by_rule[finding.rule].append(finding)
     proposed_at = _by_place(offers)
     start = len(out.rows)
-    unshown = [finding for finding in findings if finding.rule in _MINOR]
+    unshown = [finding for finding in findings if finding.minor]
     for number, (rule, alike) in enumerate(by_rule.items()):
         if number >= _MOST_ITEMS or len(out.rows) - start > _MOST_LINES:
             unshown += alike
@@ -60,7 +59,8 @@ def show_decisions(out: Display, findings: Sequence[Finding], offers: Sequence[O
             _show_item(out, rule, alike, proposed_at)
     out.gap()
     if unshown:
-        out.line(("dim", f"Also: {_counts(unshown)}. --all shows them."))
+        opening = "Also" if by_rule else "Only minor findings"
+        out.line(("dim", f"{opening}: {_counts(unshown)}. --all shows them."))
     for finding in findings:
         if finding.rule == _PROGRESS:
             out.line(out.place(finding.file, finding.line), finding.message)
@@ -103,13 +103,14 @@ def _show_item(out: Display, rule: str, alike: list[Finding], proposed_at: _Offe
 def _proposed(alike: list[Finding], proposed_at: _OffersByPlace) -> str:
     """Say what accepting would do to these findings' tasks."""
     counts: dict[str, int] = defaultdict(int)
-    for place in dict.fromkeys((finding.file, finding.line) for finding in alike):
-        for offer in proposed_at.get(place, ()):
-            if _answers(offer, alike[0].rule):
-                counts[offer.action] += 1
+    places = dict.fromkeys((finding.file, finding.line) for finding in alike)
+    for place in places:
+        offers = [offer for offer in proposed_at.get(place, ()) if _answers(offer, alike[0].rule)]
+        for action in dict.fromkeys(offer.action for offer in offers):
+            counts[action] += 1
     phrases = []
     for action, count in counts.items():
-        which = "it" if len(alike) == 1 else counted(count, "task")
+        which = "it" if len(places) == 1 else counted(count, "task")
         phrases.append(_ACCEPTING.get(action, action + " {}").format(which))
     return "; ".join(phrases)
 
@@ -120,7 +121,9 @@ def _answers(offer: Offer, rule: str) -> bool:
         return rule in ("verdict", "dead-branch")
     if offer.actor == "model":
         return rule == "plan-review"
-    return rule != "plan-review" and (rule in GUESSED or rule == "no-tasks")
+    if offer.action == "schedule":
+        return rule == "overdue"
+    return rule != "plan-review" and (rule in GUESSED or rule in ("no-tasks", "dead-branch"))
 
 
 def _counts(findings: Sequence[Finding]) -> str:

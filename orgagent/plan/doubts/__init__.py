@@ -5,21 +5,41 @@ the first rule that has any: it does not matter that a task is stale if it is ob
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
+from typing import NamedTuple
 
-from orgagent.plan.doubts import completion, duplicates, obsolete, stale, vague, waits
+from orgagent.plan.doubts import (
+    completion,
+    delivery,
+    duplicates,
+    obsolete,
+    references,
+    stale,
+    stated_waits,
+    vague,
+    waits,
+)
 from orgagent.plan.doubts.doubt import Doubt, Remedy
-from orgagent.plan.doubts.sieve import with_any_word
+from orgagent.plan.doubts.sieve import with_any_word, with_described
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
 __all__ = ["MOST_HEADLINES_TO_COMPARE", "Doubt", "Remedy", "doubts_about", "find_doubts"]
 
 _EMPTY_BOX = re.compile(r"\[[ -]\] ")
-_OPEN_CUES = completion.DONE_CUES | waits.CUES
+_TICK = re.compile(completion.TICK)
 # In a larger forest, comparing titles or measuring the pace would delay a question about one task.
 MOST_HEADLINES_TO_COMPARE = 3000
+
+
+class _Suspects(NamedTuple):
+    """For each rule that reads prose, the headlines of a file that are worth reading closely."""
+
+    done: set[Task]
+    undelivered: set[Task]
+    waiting: set[Task]
+    referring: set[Task]
 
 
 def find_doubts(
@@ -34,32 +54,30 @@ def find_doubts(
 
     Duplicates are looked for in the files `compared`. `ready` are the tasks that come next.
     """
-    files = {task.file for task in tasks}
-    suspects: set[Task] = set()
-    protected: set[Task] = set()
+    files = dict.fromkeys(task.file for task in tasks)
+    judged = set(tasks)
     for file in files:
-        suspects.update(file.derived(_with_cues))
-        protected.update(file.protected)
-    unfinished = [task for task in tasks if task.is_open and task not in protected]
-    cued = [task for task in tasks if task in suspects and task not in protected]
-    cued_open = [task for task in cued if task.is_open]
+        judged.difference_update(file.protected)
+    unfinished = [task for task in tasks if task.is_open and task in judged]
+    suspects = [file.derived(_suspects) for file in files]
 
-    by_rule = (
+    def among_judged(groups: Iterable[set[Task]]) -> list[Task]:
+        return [task for group in groups for task in _in_order(group & judged)]
+
+    # What one task says of another counts, even if only that other is asked about.
+    referring = [task for each in suspects for task in _in_order(each.referring)]
+    stated = references.find(forest, filter(forest.is_active, referring))
+    found = _first_for_each_task(
+        (doubt for doubt in stated if doubt.task in judged),
         obsolete.find(files, unfinished),
-        completion.looks_done(cued_open),
-        completion.not_delivered([task for task in cued if task.is_closed]),
+        completion.looks_done(among_judged(each.done for each in suspects)),
+        delivery.not_delivered(among_judged(each.undelivered for each in suspects), today),
         duplicates.find(forest, unfinished, compared),
-        waits.find(forest, cued_open),
+        waits.find(forest, among_judged(each.waiting for each in suspects)),
         stale.find(forest, unfinished, today, stale_days),
         vague.find(unfinished, ready, today),
     )
-    found: list[Doubt] = []
-    for doubts in by_rule:
-        settled = {doubt.task for doubt in found}
-        found += [doubt for doubt in doubts if doubt.task not in settled]
-    # If the task that is to stay is obsolete, accepting both doubts would cancel both.
-    dropped = {node for each in found if each.rule == "obsolete" for node in each.task.subtree}
-    return [each for each in found if each.rule != "duplicate" or each.other not in dropped]
+    return _leaving_one_of_each_pair(found)
 
 
 def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> list[Doubt]:
@@ -67,22 +85,68 @@ def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> li
     files = list(forest.files.values())
     if sum(len(file.nodes) for file in files) <= MOST_HEADLINES_TO_COMPARE:
         found = find_doubts(forest, [task], today, stale_days, files, ready=[task])
-        return [doubt for doubt in found if doubt.task is task]
-    if not task.is_open or task.is_protected:
-        return []
-    if reason := obsolete.about(task):
-        return [reason]
-    return list(completion.looks_done([task])) or list(waits.own_waits(forest, task))
+    elif not task.is_open or task.is_protected:
+        found = []
+    elif reason := obsolete.about(task):
+        found = [reason]
+    else:
+        found = list(completion.looks_done([task])) or list(waits.own_waits(forest, task))
+    # Even a hint that it has to wait matters to someone who is about to start it.
+    told = [doubt for doubt in found if not doubt.is_minor or doubt.remedy is Remedy.DEPEND]
+    return [doubt for doubt in told if doubt.task is task]
 
 
-def _with_cues(file: PlanFile) -> list[Task]:
-    """The tasks whose text is worth reading closely for signs of completion or of a wait."""
-    for_open = with_any_word(file, _OPEN_CUES)
-    for_closed = with_any_word(file, completion.UNDONE_CUES)
-    for_closed.update(file.matching(_EMPTY_BOX))
-    found = [task for task in for_open if task.is_open]
-    described = {entry.parent for entry in for_open if waits.is_description(entry)}
-    found += [task for task in described if task and task.is_open]
-    found += [task for task in file.active if task.is_open and "CLOSED" in task.planning]
-    found += [task for task in for_closed if task.is_closed]
-    return found
+def _first_for_each_task(*by_rule: Iterable[Doubt]) -> list[Doubt]:
+    """Keep each task's doubts of the first rule that has any. A minor doubt yields to any other."""
+    found: list[Doubt] = []
+    settled: set[Task] = set()
+    minor: dict[Task, Doubt] = {}
+    for doubts in by_rule:
+        new = []
+        for doubt in doubts:
+            if doubt.is_minor:
+                minor.setdefault(doubt.task, doubt)
+            elif doubt.task not in settled:
+                new.append(doubt)
+        found += dict.fromkeys(new)
+        settled.update(doubt.task for doubt in new)
+    return found + [doubt for task, doubt in minor.items() if task not in settled]
+
+
+def _leaving_one_of_each_pair(doubts: list[Doubt]) -> list[Doubt]:
+    """Drop each doubt that would cancel a task in favour of one that is to be cancelled too."""
+    leaving: set[Task] = set()
+    for doubt in doubts:
+        if doubt.rule == "obsolete":
+            leaving.update(doubt.task.subtree)
+    kept = []
+    for doubt in doubts:
+        if doubt.rule == "duplicate":
+            if doubt.other in leaving:
+                continue
+            leaving.add(doubt.task)
+        kept.append(doubt)
+    return kept
+
+
+def _in_order(tasks: Iterable[Task]) -> list[Task]:
+    return sorted(tasks, key=lambda task: task.index)
+
+
+def _suspects(file: PlanFile) -> _Suspects:
+    done = with_any_word(file, completion.CUES) | with_described(set(file.matching(_TICK)))
+    done.update(task for task in file.active if task.is_open and "CLOSED" in task.planning)
+    undelivered = with_any_word(file, delivery.CUES) | with_described(
+        set(file.matching(_EMPTY_BOX))
+    )
+    waiting = with_any_word(file, stated_waits.CUES)
+    return _Suspects(
+        done={task for task in done if task.is_open},
+        undelivered={task for task in undelivered if task.is_closed},
+        waiting={task for task in waiting if task.is_open or _is_unfinished_group(task)},
+        referring={task for task in with_any_word(file, references.CUES) if task.status},
+    )
+
+
+def _is_unfinished_group(headline: Task) -> bool:
+    return headline.level > 0 and not headline.status and headline.open_below > 0

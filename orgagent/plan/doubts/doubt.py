@@ -20,6 +20,7 @@ class Remedy(StrEnum):
     HOLD = "hold"  # mark it as waiting, since the other task will not be done
     RELEASE = "release"  # note that it no longer waits for the other task
     CHASE = "chase"
+    SCHEDULE = "schedule"  # for today
     PARK = "park"
     CLARIFY = "clarify"
     SPLIT = "split"
@@ -34,6 +35,7 @@ class Doubt(NamedTuple):
     remedy: Remedy
     other: Task | None = None  # a second headline that it rests on
     parts: tuple[str, ...] = ()  # the jobs to split it into
+    is_minor: bool = False  # weak evidence, or mere bookkeeping: it is told only when asked for
 
 
 def quoted(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from orgagent.org.prose import sentences
 from orgagent.plan.abandonment import gives_up
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
 from orgagent.plan.doubts.sieve import cues, with_any_word
@@ -13,7 +14,8 @@ from orgagent.plan.task import PlanFile, Task
 _DROPPED_WORDS = "superseded superceded obsolete obsoleted abandoned dropped scrapped deprecated"
 _CUES = cues(
     f"{_DROPPED_WORDS} cancelled canceled rejected withdrawn descoped moot unnecessary scope "
-    "not don longer won wont wontfix wontdo duplicate decided replaced outdated gave"
+    "not don longer won wont wontfix wontdo duplicate decided replaced outdated gave overtaken "
+    "irrelevant redundant retired"
 )
 _DROPPED = (
     rf"(?:{'|'.join(_DROPPED_WORDS.split())}|cancell?ed|rejected|won'?t ?(?:do|fix)"
@@ -37,6 +39,22 @@ _SECTION_IS_DROPPED = re.compile(
     r"(?:\W*$|[.,;:]| (?:in favou?r|because|since|any ?more)\b)",
     re.IGNORECASE,
 )
+# A verdict on the task at the end of other words, as in "We moved to X, so this is now moot".
+_ENDS_IN_A_VERDICT = re.compile(
+    r"(?:(?:^|[.;,] |\bso | [-\u2013\u2014]+ )"
+    r"(?:this(?: (?:task|ticket|item|issue|story|one))?"
+    r" (?:is|seems|looks|has become|became|may be|might be) )"
+    r"|^\W{0,5})(?:(?:now|probably|likely|largely|mostly|possibly|therefore) )*"
+    r"(?:obsolete|moot|superseded|irrelevant|overtaken by events|(?<=is )redundant"
+    r"|no longer (?:needed|necessary|relevant|applicable|applies|an issue|a problem)"
+    r"|not (?:needed|necessary|relevant) any ?more)"
+    r"(?: now)?(?:\W*$|[.;:,] | [-\u2013\u2014(]| (?:by|since|because|now that|given|after)\b)"
+    r"|\b(?:makes?|made|renders?) this(?: task)? (?:obsolete|moot|unnecessary|redundant)\b",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(r"\b(?:if|unless|once|when|would|will|could)\b", re.IGNORECASE)
+_ENDS_IN_A_PLUS = re.compile(r"\+(?:\r?\n|\Z|[ \t]+:)")
+_STRUCK_OUT = re.compile(r"\+\S.*\S\+")
 # On an open task these describe the fault, or a thing that the work is to remove.
 _DESCRIBES = re.compile(r"\W{0,5}(?:invalid|skipped|not (?:done|implemented)|can|could)", re.I)
 
@@ -75,7 +93,7 @@ def about(task: Task) -> Doubt | None:
 
 def _under_dropped(file: PlanFile) -> set[Task]:
     found: set[Task] = set()
-    for node in with_any_word(file, _CUES):
+    for node in with_any_word(file, _CUES).union(file.matching(_ENDS_IN_A_PLUS)):
         if (node.is_open or node.open_below) and node not in found and _says_dropped(node):
             found.update(node.subtree)
     return found
@@ -83,7 +101,7 @@ def _under_dropped(file: PlanFile) -> set[Task]:
 
 def _says_dropped(node: Task) -> str:
     """The words by which a headline says that it is no longer wanted."""
-    if _MARKED_TITLE.search(node.name):
+    if _MARKED_TITLE.search(node.name) or _STRUCK_OUT.fullmatch(node.name):
         return node.name
     for tag in node.tags:
         if tag.lower() in _TAGS:
@@ -96,4 +114,8 @@ def _says_dropped(node: Task) -> str:
             continue
         if gives_up(text, node.name) or _SECTION_IS_DROPPED.match(text):
             return text
+        # Under a heading, "this" may be any of the things that the text speaks of.
+        for sentence in sentences(text) if node.status else ():
+            if _ENDS_IN_A_VERDICT.search(sentence) and not _CONDITION.search(sentence):
+                return sentence
     return ""

@@ -8,6 +8,7 @@ import re
 import string
 from typing import NamedTuple
 
+from orgagent.plan.doubts.statements import is_description
 from orgagent.plan.task import PlanFile, Task
 
 _PIECE = 1 << 16
@@ -30,14 +31,20 @@ def cues(words: str) -> frozenset[bytes]:
 
 
 def with_any_word(file: PlanFile, wanted: frozenset[bytes]) -> set[Task]:
-    """The entries that have one of the words, in any letter case."""
+    """The entries that have one of the words in any letter case, and the tasks they describe."""
     words = file.derived(_words)
     found: set[Task] = set()
     for word in words.vocabulary.intersection(wanted):
         # The literal comes first, which is the quickest to search for.
         pattern = re.compile(word + rb"\b(?<!\w" + word + rb")")
         found.update(file.at(match.start()) for match in pattern.finditer(words.text))
-    return found
+    return with_described(found)
+
+
+def with_described(found: set[Task]) -> set[Task]:
+    """Some entries, and the tasks whose description any of them is a part of."""
+    parents = {entry.parent for entry in found if is_description(entry)}
+    return found.union(parent for parent in parents if parent and parent.status)
 
 
 def _words(file: PlanFile) -> _Words:

@@ -18,6 +18,10 @@ _FEWEST_GAPS = 4
 _LEAST_PATIENCE = 30  # days
 _USUAL_PATIENCE = 90  # days, where the plan has too few closings to have a pace
 _GIVEN_UP_AFTER = 365  # days
+# A plan lies idle once it has no date this recent. With few dates, that takes longer to tell.
+_IDLE_AFTER = 120  # days
+_SPARSE_IDLE_AFTER = 2 * 365
+_FEWEST_DATES = 6
 
 
 def find(forest: Forest, tasks: Sequence[Task], today: date, stale_days: int) -> Iterator[Doubt]:
@@ -37,7 +41,34 @@ def find(forest: Forest, tasks: Sequence[Task], today: date, stale_days: int) ->
         doubt = judge(task, today, today - timedelta(days=patience))
         # What waits for other work is not itself what has stalled.
         if doubt and (task.status == "open" or not graph.outside(task)):
-            yield doubt
+            is_minor = _stopped_with_the_plan(forest, task, today, patience)
+            yield doubt._replace(is_minor=True) if is_minor else doubt
+
+
+def _stopped_with_the_plan(forest: Forest, task: Task, today: date, patience: int) -> bool:
+    """Whether all work ceased when this did. Then its age says nothing about the task itself."""
+    idle_since = forest.derived(_idle_since, today)
+    if not idle_since:
+        return False
+    deadline = task.day("DEADLINE")
+    if deadline and (today - deadline).days <= _GIVEN_UP_AFTER:
+        return False  # others may be waiting for it, whatever became of the plan
+    last = _last_touched(task)
+    return last is not None and (idle_since - last).days < patience
+
+
+def _idle_since(forest: Forest, today: date) -> date | None:
+    """The latest past day that the files name, if that was long ago."""
+    latest = date.min
+    count = 0
+    for file in forest.files.values():
+        past = [day for day in map(_day, _DAY.findall(file.text)) if day and day <= today]
+        latest = max([latest, *past])
+        count += len(past)
+        if (today - latest).days <= _IDLE_AFTER:
+            return None
+    is_certain = count >= _FEWEST_DATES or (today - latest).days > _SPARSE_IDLE_AFTER
+    return latest if count and is_certain else None
 
 
 def _left_behind(task: Task, today: date, limit: date) -> Doubt | None:

@@ -1,7 +1,9 @@
 """Find the places in an entry where its writer says how the task stands."""
 
 import re
+from collections.abc import Iterator
 
+from orgagent.org.prose import sentences
 from orgagent.org.timestamps import STAMP
 from orgagent.plan.checkboxes import own_paragraphs
 from orgagent.plan.outcomes import close_reason, latest_note
@@ -9,22 +11,69 @@ from orgagent.plan.task import Task
 
 _DATE = rf"(?:{STAMP}|\(?\d{{4}}-\d\d-\d\d\)?)"
 _STATUS_LABEL = re.compile(
-    rf"\W{{0,5}}(?:status|state|update|resolution|outcome|edit)(?: {_DATE})?[*_]* ?::?[*_]* *",
+    rf"\W{{0,5}}(?:status|state|update|resolution|outcome|edit|verdict|decision)"
+    rf"(?: {_DATE})?[*_]* ?::?[*_]* *",
     re.IGNORECASE,
 )
-_LEAD_IN = re.compile(rf"(?:{_DATE}|[*_]*note[*_]*:[*_]*)[ :-]*", re.IGNORECASE)
+_LEAD_IN = re.compile(rf"[*_]*(?:(?:note )?{_DATE}|note[*_]*:)[*_ :\u2013\u2014-]*", re.IGNORECASE)
 _ITEM = re.compile(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!State |Note taken|\[.\])(.+)", re.MULTILINE)
 _SHORT_BODY = 3
+# The title of a subheading that says how its parent stands.
+_STATUS_HEADING = re.compile(
+    rf"(?:{_DATE} *)?(?:status|state|update|resolution|outcome|result|decision|verdict)?"
+    rf"(?: *{_DATE})?:?",
+    re.IGNORECASE,
+)
+
+
+def is_description(entry: Task) -> bool:
+    """Whether a headline, such as "Notes", only holds text about the one above it."""
+    return not (entry.status or entry.tasks_below)
+
+
+def entries(task: Task) -> list[Task]:
+    """The task, and the subheadings with no keyword into which its description is divided."""
+    found = [task]
+    if task.status and task.stop > task.index + 1:
+        for child in filter(is_description, task.children):
+            if not (child.is_protected or child.is_inactive) and child.quotable_in(task):
+                found.append(child)
+    return found
+
+
+def all_sentences(task: Task) -> Iterator[str]:
+    """Its title, and each sentence of its latest note and of its description."""
+    yield task.title
+    paragraphs = [latest_note(task)]
+    for entry in entries(task):
+        paragraphs += entry.prose.paragraphs
+    for paragraph in map(_unlabelled, paragraphs):
+        yield from _sentences(paragraph)
+
+
+def _sentences(paragraph: str) -> list[str]:
+    """Split a paragraph, but not inside a link, whose text may well have a full stop."""
+    found: list[str] = []
+    for sentence in sentences(paragraph):
+        if found and found[-1].rfind("[[") > found[-1].rfind("]]"):
+            found[-1] += f" {sentence}"
+        else:
+            found.append(sentence)
+    return found
 
 
 def statements(task: Task) -> list[str]:
-    """Its status property, its latest note and labelled status, and its outer paragraphs.
+    """Its status property, latest note, status heading or label, and its outer paragraphs.
 
     Labels and dates are removed. The middle of a long body, and an item among several, are about
     details and not about the task.
     """
     found = [task.properties.get("STATUS", ""), close_reason(task), latest_note(task)]
-    items = tuple(item.strip() for item in _ITEM.findall(task.body))
+    for entry in reversed(entries(task)[1:]):
+        if _STATUS_HEADING.fullmatch(entry.name):
+            found += own_paragraphs(entry)[:1]
+            break
+    items = tuple(list_items(task))
     paragraphs = own_paragraphs(task)
     if len(items) > 1:
         labelled = [text for text in paragraphs if _STATUS_LABEL.match(text)]
@@ -37,6 +86,11 @@ def statements(task: Task) -> list[str]:
         paragraphs = [paragraphs[0], paragraphs[-1]]
     found += reversed(paragraphs)
     return [_unlabelled(text) for text in found if text]
+
+
+def list_items(task: Task) -> list[str]:
+    """The first line of each item in its body that has no checkbox."""
+    return [item.strip() for item in _ITEM.findall(task.body)]
 
 
 def _unlabelled(text: str) -> str:

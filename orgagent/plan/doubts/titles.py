@@ -11,12 +11,21 @@ Terms = frozenset[str]
 
 # "C++" and "v1.2" are one word each. A Chinese or Japanese character is a word by itself.
 _WORD = re.compile(r"[\u3040-\u9fff]|\d+(?:\.\d+)*|[^\W_]+[+#]*")
-# Dates, and the purpose that may follow the work.
-_ASIDE = re.compile(rf"{STAMP}|,? (?:so that|in order to|for (?:better|faster|easier)) .*")
+# Dates, the start of a URL, and the purpose that may follow the work.
+_ASIDE = re.compile(
+    rf"{STAMP}|https?://(?:www\.)?|,? (?:so that|in order to|for (?:better|faster|easier)) .*"
+)
+# A ticket, a place in the outline, a priority or an estimate. "Q1" and "v2" tell tasks apart.
+_PREFIX = re.compile(
+    r"\[?(?:[A-Z]{2,}(?:-[A-Z]+)*(?:-\d+)+|#\d+|P\d|[A-GI-PR-U]\d+(?:\.\d+)*(?=[]:.]))[]:.]* "
+    r"|\d+(?:\.\d+)*[.):] |\d+(?:\.\d+)+ (?=\S+ \S+ \S)|\[[\d.]+ ?[hd]\] "
+)
 _FILLER = """a an the our my your its some of for to in on at by with from into and or is are be it
-    this that s up out new about should must need needs please also properly"""
+    this that s up out new about should must need needs please also properly via when all any as
+    can could would will we i you there has have was were been if so than then"""
 # Any task makes something, so these verbs say no more than no verb does.
-_MAKING = "add implement create make build write develop support provide introduce do set setup"
+_MAKING = """add implement create make build write develop support provide introduce do set setup
+    finish finalize finalise get allow ability able"""
 _MAKING_FORMS = "adding added creating created writing written building built setting implemented"
 _SYNONYMS = (
     "fix repair resolve correct mend",
@@ -37,6 +46,17 @@ _SYNONYMS = (
     "bug defect",
     "image picture photo",
     "folder directory",
+    "repository repo",
+    "database db",
+    "application app",
+    "authentication auth",
+    "parameter param",
+    "argument arg",
+    "dependency dep",
+    "optimize optimise",
+    "cleanup clean tidy",
+    "keybinding shortcut hotkey",
+    "information info",
 )
 _STEM_LENGTH = 7
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|(?<!s)s|es|e|ies|y)$")
@@ -64,7 +84,14 @@ def _term(word: str) -> str:
 
 def terms_in_order(text: str) -> list[str]:
     """The terms of a title or a phrase."""
-    if "[" in text or "<" in text or " so " in text or " for " in text or " order " in text:
+    if (
+        "[" in text
+        or "<" in text
+        or " so " in text
+        or " for " in text
+        or " order " in text
+        or "//" in text
+    ):
         text = _ASIDE.sub("", text)
     # A hot path: most titles are plain words, which need no regexp.
     is_plain = text.isascii() and text.replace(" ", "").isalpha()
@@ -79,4 +106,10 @@ def terms(text: str) -> Terms:
 
 def title_terms(file: PlanFile) -> dict[Task, Terms]:
     """The terms of each task in a file. Use it through `derived`."""
-    return {task: terms(task.name) for task in file.active if task.status}
+    return {task: terms(without_prefix(task.name)) for task in file.active if task.status}
+
+
+def without_prefix(title: str) -> str:
+    """A title without the number or ticket in front, which even two copies do not share."""
+    prefix = _PREFIX.match(title)
+    return title[prefix.end() :] if prefix else title

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
 from orgagent.api import (
     Context,
     Finding,
@@ -51,9 +53,17 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             proof = (evidence(first, f"ID {task.id}"),)
             yield finding("duplicate-id", task, message, evidence=proof)
         if task in suspects:
-            yield from syntax_findings(task)
+            yield from (_weighed(task, found) for found in syntax_findings(task))
         if task in summarised:
             yield from _stale_summaries(context, task)
+
+
+def _weighed(task: Task, found: Finding) -> Finding:
+    """What Emacs cannot read asks for a decision only if that hides a task or its date."""
+    hides_a_date = task.is_open and ("SCHEDULED" in found.message or "DEADLINE" in found.message)
+    hides_a_wait = task.is_open and found.rule == "ignored-drawer" and ":BLOCKER:" in task.body
+    matters = hides_a_date or hides_a_wait or found.rule == "unknown-keyword"
+    return msgspec.structs.replace(found, minor=not matters)
 
 
 def _stale_summaries(context: Context, task: Task) -> Iterator[Finding]:
@@ -62,7 +72,8 @@ def _stale_summaries(context: Context, task: Task) -> Iterator[Finding]:
         if not children or is_current(note, children):
             continue
         advice = _RENEWAL[author_of(note)]
-        yield finding("stale-summary", task, f"its tasks have changed since the summary; {advice}")
+        message = f"its tasks have changed since the summary; {advice}"
+        yield finding("stale-summary", task, message, minor=True)
 
 
 def check_cookies(plan: Task, tasks: Sequence[Task]) -> Output:
@@ -75,12 +86,12 @@ def check_cookies(plan: Task, tasks: Sequence[Task]) -> Output:
         certain = [cookie for cookie in wrong if not cookie.doubtful]
         if certain:
             change = ", ".join(f"{cookie.old} should be {cookie.new}" for cookie in certain)
-            yield finding("wrong-cookie", task, change)
+            yield finding("wrong-cookie", task, change, minor=True)
             reason = "cookie " + " ".join(cookie.new for cookie in certain)
             operation = RefreshCookies(ref(task, "nothing"))
             yield propose("recount", task, reason, [operation], basis=change)
         for cookie in wrong:
             if cookie.doubtful:
                 message = f"Org would turn {cookie.old} into {cookie.new}"
-                yield finding("hand-counted", task, message)
+                yield finding("hand-counted", task, message, minor=True)
                 break

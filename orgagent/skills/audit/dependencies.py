@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 
-from orgagent.api import Context, Finding, Forest, Task, evidence, finding
+from orgagent.api import Context, Finding, Forest, PlanFile, Task, evidence, finding
 from orgagent.api.plan import ONE_OF, DependencyGraph, NoteKind
 
 _CYCLE_SHOWN = 12
@@ -57,7 +57,14 @@ def _unmet(graph: DependencyGraph, task: Task, slow_problems: set[str]) -> Itera
             continue  # a slow regexp is reported once, where it is written
         # A plan with no keywords, as ox-taskjuggler reads them, has nothing that could be held up.
         if task.status or task.open_below or not need.target:
-            yield finding(f"{need.truth}-dependency", task, f"it cannot be started: {need.problem}")
+            message = f"it cannot be started: {need.problem}"
+            is_prose = "DEPENDS" in task.properties and not task.file.derived(_has_ids)
+            yield finding(f"{need.truth}-dependency", task, message, minor=is_prose)
+
+
+def _has_ids(file: PlanFile) -> bool:
+    """In a file with none, a DEPENDS property is a note, and was never meant to be evaluated."""
+    return bool(file.with_property("ID", "TASK_ID", "CUSTOM_ID"))
 
 
 def _after_cancelled(

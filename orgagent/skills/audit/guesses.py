@@ -1,6 +1,6 @@
 """Join the doubts that come of reading a plan to the audit's other findings: one for each fact."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from orgagent.api import Context, Finding, Output, Proposal
 from orgagent.api.doubts import Doubt, Remedy, as_finding, propose_remedies
@@ -13,7 +13,12 @@ _REPLACED = {
     "obsolete": ("overdue", "verdict", "stuck", "scheduled-late", "left-open"),
     "looks-done": ("overdue", "verdict", "scheduled-late", "left-open"),
 }
-_REMEDIES = {"left-open": Remedy.CLOSE, "done-with-open": Remedy.REOPEN}
+_REMEDIES = {
+    "left-open": Remedy.CLOSE,
+    "done-with-open": Remedy.REOPEN,
+    "overdue": Remedy.SCHEDULE,
+    "dead-branch": Remedy.CANCEL,
+}
 
 _Place = tuple[str, int]
 
@@ -59,21 +64,30 @@ def with_doubts(
     if context.options.get("only_findings") and not context.options.get("has_rejections"):
         return
     if not context.events:
-        doubts += _from_structure(context, standing, replaced)
+        # A late task can be scheduled whatever else is in doubt about it.
+        overdue = [item for item in standing if item.rule == "overdue"]
+        others = [item for item in standing if item.rule != "overdue"]
+        doubts += _from_structure(context, overdue, decided | finished)
+        doubts += _from_structure(context, others, decided.union(replaced))
     yield from propose_remedies(context, doubts)
 
 
 def _from_structure(
-    context: Context, findings: Sequence[Finding], doubted: dict[_Place, tuple[str, ...]]
+    context: Context, findings: Sequence[Finding], taken: Collection[_Place]
 ) -> list[Doubt]:
-    """That a parent disagrees with its subtasks is a fact. Which is right is a guess."""
+    """That a task is late, or disagrees with its subtasks, is a fact. What to do is a guess."""
     doubts = []
     for item in findings:
+        if item.rule not in _REMEDIES or (item.file, item.line) in taken:
+            continue
         file = context.forest.named(item.file)
-        if file and item.rule in _REMEDIES and (item.file, item.line) not in doubted:
-            task = file.at_line(item.line)
-            remedy = _REMEDIES[item.rule]
-            if remedy is Remedy.CLOSE and all(node.is_cancelled for node in task.children):
-                remedy = Remedy.CANCEL
+        if not file:
+            continue
+        task = file.at_line(item.line)
+        remedy = _REMEDIES[item.rule]
+        if remedy is Remedy.CLOSE and all(node.is_cancelled for node in task.children):
+            remedy = Remedy.CANCEL
+        is_needless = item.minor or (item.rule == "dead-branch" and not task.is_open)
+        if not is_needless:
             doubts.append(Doubt(item.rule, task, item.message.partition(";")[0], remedy))
     return doubts

@@ -76,10 +76,12 @@ def run(context: Context) -> Output:
     if not options.verdicts_only:
         dead_tasks = {task for top in dead for task in top.subtree}
         living = [task for task in chain(*plans.values()) if task not in dead_tasks]
-        doubts = doubts_in(context, living)
+        # An editor's marks and a milestone's report interrupt, so they take nothing minor.
+        is_asked_for = not (options.only_findings or context.events)
+        doubts = doubts_in(context, living, minor_too=is_asked_for)
         results = list(with_doubts(context, results, doubts))
         if context.model and not options.only_findings:
-            results += review_plans(context, doubts)
+            results += review_plans(context, [each for each in doubts if not each.is_minor])
         results += method_findings(context, context.scope)
         results += baselines.audit(context)
     if context.scope and not any(root.tasks_below or root.status for root in context.scope):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import chain
 
 from orgagent.api import Context, Finding, Task, evidence, finding
 from orgagent.api.plan import DependencyGraph, latest_note
@@ -34,10 +35,15 @@ def check_structure(context: Context, tasks: Sequence[Task], dead: set[Task]) ->
 
 
 def _done_with_open(context: Context, task: Task) -> Finding:
-    first = next(node for node in context.forest.active(task) if node.is_open)
-    count = "an open task" if task.open_below == 1 else f"{task.open_below} open tasks"
+    left = (node for node in context.forest.active(task) if node.is_open)
+    first = next(left)
+    which = f"{first.label(task)} is"
+    if task.open_below > 1:
+        which = f"{first.label(task)} and {task.open_below - 1} more are"
     proof = (evidence(first, f"{first.name} is open"),)
-    return finding("done-with-open", task, f"done, but over {count}", evidence=proof)
+    is_set_aside = all(node.status == "someday" for node in chain([first], left))
+    message = f"it is {task.keyword}, but {which} still open under it"
+    return finding("done-with-open", task, message, evidence=proof, minor=is_set_aside)
 
 
 def _may_hold_other_work(task: Task) -> bool:
@@ -100,4 +106,14 @@ def check_dates(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             message = f"is scheduled for {start}, but needed by {needed.date()}"
             yield finding("scheduled-late", task, message)
     for task in sorted(overdue, key=lambda task: overdue[task]):
-        yield finding("overdue", task, f"was due on {overdue[task]}")
+        message = f"was due on {overdue[task]}"
+        planned = _next_scheduled(task, today)
+        if planned:
+            message += f", and work on it is scheduled for {planned}"
+        yield finding("overdue", task, message, minor=bool(planned))
+
+
+def _next_scheduled(task: Task, today: date) -> date | None:
+    """The first day from today on which it, or an open task under it, is scheduled."""
+    days = [node.day("SCHEDULED") for node in task.subtree if node.is_open]
+    return min((day for day in days if day and day >= today), default=None)

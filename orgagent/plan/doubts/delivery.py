@@ -1,0 +1,114 @@
+"""Done tasks that were not delivered: given up, half done, or with boxes left open."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import date, timedelta
+
+from orgagent.org.prose import sentences
+from orgagent.plan.abandonment import abandonment
+from orgagent.plan.doubts.completion import boxes_of
+from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
+from orgagent.plan.doubts.sieve import cues
+from orgagent.plan.doubts.statements import entries, statements
+from orgagent.plan.outcomes import closed_on
+from orgagent.plan.task import Task
+from orgagent.text.words import counted
+
+RULE = "not-delivered"
+# Each phrase that `abandonment` knows has one of these words.
+CUES = cues(
+    "abandoned cancelled canceled dropped rejected declined skipped scrapped withdrawn descoped "
+    "obsolete obsoleted superseded moot unnecessary scope not no won wont wontfix wontdo duplicate "
+    "gave decided invalid reproduce deferred postponed started began begun partly partially mostly "
+    "half partial reverted progress designed intended"
+)
+
+# A box that says so itself was left open on purpose.
+_EXCUSED_BOX = re.compile(
+    r"\b(?:defer\w*|postponed|moved to|later|future|optional\w*|skipped|dropped|n/a|stretch"
+    r"|not (?:needed|required|applicable)|out of scope|won'?t|follow-?up|tracked)\b|^\+.*\+",
+    re.IGNORECASE,
+)
+_PUT_OFF = re.compile(
+    r"(?:so,? )?(?:deferred|postponed|no (?:reason|need) to do (?:that|this|it)|not a bug"
+    r"|won'?t (?:do|fix)|not worth it|(?:works|working) as (?:designed|intended))"
+    r"(?:, clos(?:ing|ed))?\W*$",
+    re.IGNORECASE,
+)
+# What such a paragraph puts off is not the task itself.
+_SIDE_MATTER = re.compile(
+    r"\b(?:limitations?|caveats?|known (?:issue|problem|bug)s?|(?:edge|corner) cases?"
+    r"|follow-?ups?|nice to have|optional)\b",
+    re.IGNORECASE,
+)
+# Without the report of progress, "we still need to" is as likely to state the original problem.
+_PARTLY_DONE = re.compile(
+    r"(?:(?:i|we)(?:'ve| have)? )?(?:started|began|begun|(?:partly|partially|mostly|half)[ -]"
+    r"(?:done|complete|completed|finished|implemented|fixed))"
+    r"\b.{0,200}\b(?:still (?:needs?|ha(?:ve|s) to|missing|to do)|not yet|yet to)\b",
+    re.IGNORECASE,
+)
+_UNFINISHED = re.compile(
+    r"\W{0,5}(?:(?:(?:this|it) was |later )?reverted(?: (?:in|because|since|due)\b|\W*$|[.:;,] )"
+    r"|(?:partial|in progress|not started|(?:only )?partially (?:done|implemented|fixed))"
+    r"(?:\W*$|[.:;,] | [-\u2013\u2014(]))",
+    re.IGNORECASE,
+)
+_RECENT = timedelta(days=30)
+
+
+def not_delivered(tasks: Iterable[Task], today: date) -> Iterator[Doubt]:
+    """Find the done tasks that say that they were given up, or that have work left."""
+    for task in tasks:
+        if task.status not in ("done", "closed") or task.repeats:
+            continue
+        if words := abandonment(task) or _put_off(task):
+            message = f"it is {task.keyword}, but says {quoted(words)}"
+            # Its owner decided this, so long afterwards only the keyword is left to put right.
+            is_old = (closed_on(task) or today) < today - _RECENT
+            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=is_old)
+        elif words := _partly_done(task):
+            message = f"it is {task.keyword}, but says {quoted(words)}"
+            yield Doubt(RULE, task, message, Remedy.REOPEN)
+        elif doubt := _with_boxes_left(task):
+            yield doubt
+
+
+def _put_off(task: Task) -> str:
+    """The last sentence of its notes, if that puts the work off."""
+    # With subheadings, its notes go on there.
+    if not task.prose.paragraphs or task.children:
+        return ""
+    paragraph = task.prose.paragraphs[-1]
+    if _SIDE_MATTER.search(paragraph):
+        return ""
+    last = sentences(paragraph)[-1]
+    return last if _PUT_OFF.match(last) else ""
+
+
+def _partly_done(task: Task) -> str:
+    """The newest thing that it says, if that reports less than the whole work."""
+    said = [] if task.tasks_below else statements(task)
+    if said and (_PARTLY_DONE.match(said[0]) or _UNFINISHED.match(said[0])):
+        return said[0]
+    return ""
+
+
+def _with_boxes_left(task: Task) -> Doubt | None:
+    if task.flag("RESET_CHECK_BOXES"):
+        return None
+    boxes = boxes_of(entries(task))
+    left = []
+    for box in boxes:
+        if not box.is_ticked and not _EXCUSED_BOX.search(f"{box.label} {box.rest}"):
+            left.append(box.label)
+    if not left:
+        return None
+    # A list that nobody ever ticked, in work that was closed as a whole, is likely a specification.
+    is_in_finished_work = task.parent is not None and task.parent.status == "done"
+    is_specification = not any(box.is_ticked for box in boxes) and (
+        is_in_finished_work or " [ ]" not in task.body
+    )
+    count = counted(len(left), "box", "es")
+    message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
+    return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_specification)

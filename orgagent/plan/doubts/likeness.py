@@ -1,0 +1,191 @@
+"""Judge by their words whether two tasks name the same work.
+
+The commonest false alarm is a step that many pieces of work have ("Write tests"), and the next a
+pair that differs in just the word that matters ("Export to CSV", "Export to PDF").
+"""
+
+import re
+from collections.abc import Mapping
+from enum import Enum
+
+from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, without_prefix
+from orgagent.plan.task import PlanFile, Task
+from orgagent.text.similarity import similarity
+
+_SPECIFIC = 4  # terms that name one piece of work, wherever the title stands
+_FEWEST_SHARED = 3
+_CONTAINED = 0.6  # the similarity needed where one title only adds words
+_CONTAINED_SPECIFIC = 0.5  # or where the shorter one is specific by itself
+_REWORDED = 0.75  # and where each has words of its own, which takes long titles
+_DESCRIBED = 0.8  # the share of a title's terms that the other entry must have
+_OVERLAPPING = 0.5  # and the share of the shorter title that makes two merely similar
+_LEAST_SIMILAR = 0.3
+_PECULIAR = 3  # titles, at most, that have the term
+_OPENING = 600  # characters
+_NEARBY = 3  # headlines
+# A title that adds one of these names another job on the same thing.
+_OTHER_JOB = terms(
+    "test document review remove fix design plan investigate refactor deploy release benchmark "
+    "update improve check measure publish not no non without more again second next other after "
+    "before part phase"
+)
+_DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
+_LIST_OF_ANYTHING = terms(
+    "inbox tasks todo backlog bugs features ideas errands misc next actions open done complete "
+    "completed started not later someday current active issues work home personal archive "
+    "archived future immediate priority high medium low requests enhancements improvements "
+    "triage planned progress icebox wishlist general other known notes"
+)
+_AND = re.compile(r",? and |; ")
+
+
+class Likeness(Enum):
+    """How sure it is that two tasks are one."""
+
+    SAME = "same"
+    SIMILAR = "similar"
+
+
+def likeness(
+    first: Task, second: Task, titles: Mapping[Task, Terms], counts: Mapping[str, int]
+) -> Likeness | None:
+    """Compare two tasks. `titles` has their terms, and `counts` how many titles have each term."""
+    ours, theirs = titles[first], titles[second]
+    if _were_told_apart(first, second, ours, theirs):
+        return Likeness.SIMILAR if _is_one_of_its_jobs(first, second, ours, theirs) else None
+    if ours == theirs or _is_rewording(ours, theirs):
+        return _of_like_titles(first, second, ours & theirs)
+    if not (first.is_open and second.is_open):
+        return None
+    if _describe_each_other(first, second, titles):
+        return Likeness.SAME
+    if _restates(first, ours, theirs) or _restates(second, theirs, ours):
+        return Likeness.SIMILAR
+    is_alike = _share_a_subject(ours, theirs, counts) and not _follow_a_pattern(first, second)
+    return (
+        Likeness.SIMILAR if is_alike and not _are_opposite(first, second, ours & theirs) else None
+    )
+
+
+def are_distinct(first: Task, second: Task) -> bool:
+    """Whether their numbers, places or direction show two tasks to differ, whatever they mean."""
+    ours, theirs = (terms(without_prefix(task.name)) for task in (first, second))
+    if _were_told_apart(first, second, ours, theirs):
+        return True
+    return _are_opposite(first, second, ours & theirs)
+
+
+def _were_told_apart(first: Task, second: Task, ours: Terms, theirs: Terms) -> bool:
+    """They are numbered, or were written side by side, or one's title refers to a headline."""
+    is_adjacent = first.stop == second.index or second.stop == first.index
+    is_close = is_adjacent or abs(first.index - second.index) <= _NEARBY
+    is_side_by_side = is_close and first.parent is second.parent
+    if ours == theirs:
+        return is_side_by_side and terms(first.name) != terms(second.name)
+    if is_side_by_side or "[[*" in first.heading + second.heading:
+        return True
+    return not all(map(str.isalpha, ours ^ theirs))
+
+
+def _is_one_of_its_jobs(first: Task, second: Task, ours: Terms, theirs: Terms) -> bool:
+    """As "Paint the fence" is in "Sand the gate and paint the fence"."""
+    shorter, longer = (ours, second) if ours < theirs else (theirs, first)
+    if len(shorter) < _FEWEST_SHARED or not (ours < theirs or theirs < ours):
+        return False
+    return first.is_open and second.is_open and shorter in map(terms, _AND.split(longer.name))
+
+
+def _is_rewording(ours: Terms, theirs: Terms) -> bool:
+    shared = ours & theirs
+    least = _REWORDED
+    if shared in (ours, theirs):
+        least = _CONTAINED_SPECIFIC if len(shared) >= _SPECIFIC else _CONTAINED
+    if len(shared) < _FEWEST_SHARED or similarity(ours, theirs) < least:
+        return False
+    return _OTHER_JOB.isdisjoint(ours ^ theirs)
+
+
+def _of_like_titles(first: Task, second: Task, shared: Terms) -> Likeness | None:
+    """Whether titles that say the same do so of the same thing."""
+    are_open = first.is_open and second.is_open
+    if _are_opposite(first, second, shared) or (len(shared) < _FEWEST_SHARED and not are_open):
+        return None
+    if len(shared) >= _SPECIFIC or _share_a_setting(first, second):
+        return Likeness.SAME
+    # Under a task, a short title is a step of that task.
+    is_step = any(task.parent and task.parent.status for task in (first, second))
+    if are_open and not is_step and len(shared - _OTHER_JOB) > 1:
+        return Likeness.SIMILAR
+    return None
+
+
+def _describe_each_other(first: Task, second: Task, titles: Mapping[Task, Terms]) -> bool:
+    """Each entry opens with nearly all that the other's title says, as a fault and its fix do."""
+    if first.parent is second.parent:
+        return False
+    for task, other in ((first, second), (second, first)):
+        if len(titles[task]) < _SPECIFIC or not _describes(other, titles[task]):
+            return False
+    return True
+
+
+def _describes(task: Task, title: Terms) -> bool:
+    opening = task.file.derived(_opening_terms, task)
+    return len(title & opening) >= _DESCRIBED * len(title)
+
+
+def _opening_terms(_: PlanFile, task: Task) -> Terms:
+    return terms(task.text[:_OPENING]) if task.body.strip() else frozenset()
+
+
+def _restates(task: Task, own: Terms, other: Terms) -> bool:
+    """The other title joins this one to its parent's, as "Paint the shed" does "Shed / Paint"."""
+    if not (own < other and task.parent and task.parent.level):
+        return False
+    whole = own | terms(task.parent.name)
+    return own < whole <= other and similarity(whole, other) >= _CONTAINED
+
+
+def _share_a_subject(ours: Terms, theirs: Terms, counts: Mapping[str, int]) -> bool:
+    """Much of the shorter title is in the longer, and hardly any third title has those words."""
+    shared = (ours & theirs) - _OTHER_JOB
+    peculiar = [term for term in shared if counts[term] <= _PECULIAR]
+    if len(peculiar) < 2 or len(shared) < _OVERLAPPING * min(len(ours), len(theirs)):
+        return False
+    return similarity(ours, theirs) >= _LEAST_SIMILAR
+
+
+def _follow_a_pattern(first: Task, second: Task) -> bool:
+    """Titles that start or end alike were mostly written as variations of one another."""
+    ours, theirs = (terms_in_order(without_prefix(task.name)) for task in (first, second))
+    return ours[0] == theirs[0] or ours[-2:] == theirs[-2:]
+
+
+def _share_a_setting(first: Task, second: Task) -> bool:
+    """A short title leaves its subject to its parent, unless that is a list of anything."""
+    return first.parent is second.parent or _stands_alone(first) or _stands_alone(second)
+
+
+def _stands_alone(task: Task) -> bool:
+    parent = task.parent
+    assert parent
+    return not parent.level or (not parent.status and terms(parent.name) <= _LIST_OF_ANYTHING)
+
+
+def _are_opposite(first: Task, second: Task, shared: Terms) -> bool:
+    """As "Convert CSV to JSON" and "Convert JSON to CSV" are."""
+    sides = []
+    for task in (first, second):
+        before, *after = _DIRECTION.split(task.name, maxsplit=1)
+        sides.append((shared & terms(before), shared & terms("".join(after))))
+    (our_start, our_end), (their_start, their_end) = sides
+    if our_start & their_end - our_end and our_end & their_start - our_start:
+        return True
+    if first.tasks_below or second.tasks_below:
+        return False
+    # With nothing to count, what looks like a cookie is a number, as in "Watch episode [2/8]".
+    return _numbers(first) != _numbers(second)
+
+
+def _numbers(task: Task) -> list[str]:
+    return [term for term in terms_in_order(without_prefix(task.title)) if term[0].isdigit()]

@@ -1,0 +1,172 @@
+"""Read the phrases by which a task says that it waits for other work, or holds other work up."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from orgagent.org.blocks import without_verbatim
+from orgagent.plan.doubts.labels import COUNTED, LABEL
+from orgagent.plan.doubts.sieve import cues
+from orgagent.plan.doubts.statements import all_sentences, entries
+from orgagent.plan.task import Task
+
+CUES = cues(
+    "blocked blocker blockers wait waits waiting awaiting depends depend dependent dependency "
+    "dependencies deps prerequisite prerequisites prereq prereqs requires needs after once until "
+    "follow follows followup builds gated relies contingent pending held blocks unblocks before "
+    "first soon phase when"
+)
+
+_LABEL_ENDS = r"[*_]*(?: ?::?)?[*_]* *"
+_WAIT = re.compile(
+    r"\b(?:(?P<held>blocked[ -](?:by|on|until)|wait(?:s|ing)? (?:for|on|until)|awaiting"
+    r"|gated (?:on|by|behind)|held up by|(?:on hold|deferred|postponed|parked) (?:until|pending)"
+    r"|blocked(?=[*_]* ?:))"
+    r"|(?P<firm>depend(?:s|ent)?[ -](?:up)?on|(?:relies|contingent|builds) (?:up)?on"
+    r"|follow-?(?:up|on) (?:to|of|from)|(?:comes?|goes|land|do (?:this|it)|only) after"
+    r"|(?:depends|dependenc(?:y|ies)|deps|prereq(?:uisite)?s?|blockers?|requires|needs|after)"
+    r"(?=[*_]* ?:))"
+    r"|(?P<need>requires|needs|pending|follows)|(?P<time>after|once|until|when|as soon as))\b"
+    + _LABEL_ENDS,
+    re.IGNORECASE,
+)
+# After "once" or "until", these show that the phrase is about a piece of work.
+_GETS_DONE = re.compile(
+    r"[^,;]{2,160}? (?:lands?|ships?|exists?|merges|(?:is|are|has been|have been|has|have) "
+    r"(?:done|finished|complete|completed|merged|landed|shipped|implemented|fixed|resolved"
+    r"|in place|ready|stable|working|built))\b",
+    re.IGNORECASE,
+)
+# As in "after we have a parser", which speaks of the writer's own work.
+_OWN_WORK = re.compile(
+    r"(?:(?:we|i)(?:'ve| have| get| finish| do| land| merge| add| implement)"
+    r"(?: got| done| finished)?|there(?:'s| is| are)|finishing|completing|landing|merging) ",
+    re.IGNORECASE,
+)
+_COMES_FIRST = re.compile(
+    r"(?:^|[(,;:] ?)(?:(?P<thing>[^(,;:]{2,200}?) (?:must|has to|needs to|should) "
+    r"(?:be \w+|land|come|happen|go in)"
+    r"|(?:(?:we|i) )?(?:(?:have|need|must|should)(?: to)? )?(?P<action>[^(,;:]{2,200})) first\b",
+    re.IGNORECASE,
+)
+_COMES_BEFORE_THIS = re.compile(
+    r"(?P<thing>.{2,200}?) (?:(?:must|has to|needs to|should) (?:be \w+|land|come|happen|go in) "
+    r"before (?:or (?:\w+ ){1,2})?(?:this|we start|starting)|is a prerequisite(?! (?:for|of) [^t])"
+    r"|blocks this)\b",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(r"it|that(?: \w+)?", re.IGNORECASE)
+_USES = re.compile(rf"\b(?:from|(?:built|added|introduced|created) in) (?={COUNTED})")
+_HOLDS_UP = re.compile(
+    r"(?:^\W*|\b(?:this|it) (?:is |also )?(?:an? )?)(?:blocks|unblocks|prerequisite (?:for|of|to)"
+    r"|(?:needed|required) (?:for|by|before)|do (?:this |it )?before"
+    rf"|(?:must|should) (?:be done|happen|land|come) before)\b{_LABEL_ENDS}",
+    re.IGNORECASE,
+)
+_DENIED = re.compile(
+    r"(?:\b(?:not|no|never|nothing|was|were|had|without|if|unless)|n't)\b(?: \w+){0,2} *$", re.I
+)
+_OPENS_A_REMARK = re.compile(r"(?:^|\()\W*(?:(?:this|it) )?$", re.IGNORECASE)
+
+_HEADING = (
+    r"(?:depends(?:[ _-]on)?|blocked[ _-](?:by|on)|dependencies|deps|prereq(?:uisite)?s?|blockers"
+    r"|requires|waiting[ _-](?:for|on))"
+)
+# People fill properties of these names with words, which no dependency can be read from.
+_NAME_OF_A_LIST = re.compile(rf"{_HEADING}:?", re.IGNORECASE)
+# Such a name on a line of its own, over a list.
+_LISTED = re.compile(
+    rf"^[ \t*_-]*+{_HEADING} ?[*_:]+[ \t\r]*+(?P<items>(?:\n[ \t]*(?:[-+]|\d+[.)]) .*)+)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ITEM = re.compile(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!\[[Xx]\])(?:\[ \] )?(.*)", re.MULTILINE)
+_ONLY_LABELS = re.compile(rf"(?:{LABEL}(?: |$))++")
+_CITATION = re.compile(rf"\[\[|{LABEL}(?:,|$)")
+_LONGEST_PHRASE = 400
+_LONGEST_DENIAL = 40
+
+
+class Wait(NamedTuple):
+    """Words that say what a task waits for."""
+
+    phrase: str  # it opens by naming that
+    is_firm: bool = True  # its cue, unlike "after" or "needs", is seldom about anything but a task
+    is_held: bool = False  # it says that the task is held up now
+    is_implied: bool = False  # it says only that the task uses what the other makes
+    is_declared: bool = False  # a property of the owner's own lists it, by links or labels
+
+
+def waits_of(task: Task) -> Iterator[Wait]:
+    """What a task's title, notes, lists and properties say that it waits for."""
+    previous = ""
+    for sentence in all_sentences(task):
+        yield from _said_to_come_first(sentence, previous)
+        previous = sentence
+        for cue in _WAIT.finditer(sentence):
+            # "Cannot start until" states a wait, where "is not blocked by" denies one.
+            before = sentence[max(cue.start() - _LONGEST_DENIAL, 0) : cue.start()]
+            if cue["time"] or not _DENIED.search(before):
+                yield from _waits_after(cue, before)
+        for cue in _USES.finditer(sentence):
+            yield Wait(_phrase_after(cue), is_firm=False, is_implied=True)
+    for name, value in task.properties.items():
+        if _NAME_OF_A_LIST.fullmatch(name):
+            for item in _values(value):
+                yield Wait(item, is_declared=bool(_CITATION.match(item)))
+    yield from map(Wait, _listed(task))
+
+
+def held_up_by(task: Task) -> Iterator[str]:
+    """The phrases that open by naming work which is said to wait for the task."""
+    for sentence in all_sentences(task):
+        if cue := _HOLDS_UP.search(sentence):
+            yield _phrase_after(cue)
+    yield from _values(task.properties.get("BLOCKS", ""))
+
+
+def _said_to_come_first(sentence: str, previous: str) -> Iterator[Wait]:
+    # The search for a word is much quicker than the patterns.
+    if " first" in sentence and (first := _COMES_FIRST.search(sentence)):
+        yield Wait(first["thing"] or first["action"], is_firm=bool(first["thing"]))
+    may_name_one = " before " in sentence or " prereq" in sentence or " blocks " in sentence
+    if may_name_one and (earlier := _COMES_BEFORE_THIS.match(sentence)):
+        yield Wait(previous if _REFERS_BACK.fullmatch(earlier["thing"]) else earlier["thing"])
+
+
+def _waits_after(cue: re.Match[str], before: str) -> Iterator[Wait]:
+    phrase = _phrase_after(cue)
+    is_held = bool(cue["held"])
+    if own_work := _OWN_WORK.match(phrase):
+        yield Wait(phrase[own_work.end() :], is_held=is_held)
+    elif cue["time"]:
+        is_about_work = bool(_GETS_DONE.match(phrase))
+        if is_about_work or cue["time"].lower() != "when":
+            yield Wait(phrase, is_firm=is_about_work)
+    elif cue["need"]:
+        yield Wait(phrase, is_firm=bool(_OPENS_A_REMARK.search(before)))
+    elif ":" in cue[0]:
+        yield from (Wait(item, is_held=is_held) for item in _values(phrase))
+    else:
+        yield Wait(phrase, is_held=is_held)
+
+
+def _phrase_after(cue: re.Match[str]) -> str:
+    return cue.string[cue.end() : cue.end() + _LONGEST_PHRASE]
+
+
+def _listed(task: Task) -> Iterator[str]:
+    for entry in entries(task):
+        body = without_verbatim(entry.body)
+        if entry is not task and _NAME_OF_A_LIST.fullmatch(entry.name):
+            yield from _ITEM.findall(body) or entry.prose.paragraphs
+        for listing in _LISTED.finditer(body):
+            yield from _ITEM.findall(listing["items"])
+
+
+def _values(text: str) -> list[str]:
+    """The items of a list on one line. The whole comes first, as a title may have a comma."""
+    if "," in text:
+        return [text, *text.split(", ")]
+    if _ONLY_LABELS.fullmatch(text) and not re.match(COUNTED, text):
+        return text.split()
+    return [text] if text else []
