@@ -1,6 +1,6 @@
 """Score the audit's rules against labelled plans.
 
-    python -m benchmarks.audit_labels FOLDER [LABELS.tsv] [--today DATE] [--verbose]
+    python -m benchmarks.audit_labels FOLDER [LABELS.tsv] [--today DATE] [--verbose] [--no-minor]
 
 The labels, by default FOLDER/labels.tsv, have the columns file, line, kind, other_line, sure and
 resembles. A row of kind `fine` is a near miss, which must not be reported as what it resembles.
@@ -32,6 +32,8 @@ SAME_FACT = {
     "done-with-open": "not-delivered",
     "dead-branch": "obsolete",
 }
+# On a task that is marked as waiting, a verdict reports that the cause of its wait has gone.
+WAIT_IS_OVER = "retry: what blocked it"
 
 
 class Score(NamedTuple):
@@ -44,7 +46,7 @@ class Score(NamedTuple):
     unlabelled: list[str]  # reports on lines that have no label
 
 
-def reported(plan: Path, today: str) -> dict[int, set[str]]:
+def reported(plan: Path, today: str, minor_too: bool) -> dict[int, set[str]]:
     """The kinds that `audit` reports at each line of a file, under default settings."""
     command = [sys.executable, "-m", "orgagent", "audit", str(plan), "--all", "--json"]
     with TemporaryDirectory() as home:
@@ -52,21 +54,30 @@ def reported(plan: Path, today: str) -> dict[int, set[str]]:
             ("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"), home
         )
         done = subprocess.run(
-            [*command, "--today", today], env=os.environ | folders, capture_output=True, check=True
+            [*command, "--today", today], env=os.environ | folders, capture_output=True, check=False
         )
+    if done.returncode:
+        print(f"nothing is found in a refused file: {done.stderr.decode()}", file=sys.stderr)
+        return defaultdict(set)
     kinds = defaultdict(set)
     for finding in json.loads(done.stdout)["findings"]:
         kind = SAME_FACT.get(finding["rule"], finding["rule"])
+        if finding["message"].startswith(WAIT_IS_OVER):
+            kind = "unstated-dependency"
+        if finding["minor"] and not minor_too:
+            continue
         if kind in KINDS:
             kinds[finding["line"]].add(kind)
     return kinds
 
 
-def score(folder: Path, labels: Path, today: str = "2027-01-04") -> Score:
+def score(folder: Path, labels: Path, today: str = "2027-01-04", minor_too: bool = True) -> Score:
     """Compare the audit with the sure problems, and with all the near misses."""
     with labels.open(encoding="utf-8", newline="") as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
-    reports = {name: reported(folder / name, today) for name in {row["file"] for row in rows}}
+    reports = {
+        name: reported(folder / name, today, minor_too) for name in {row["file"] for row in rows}
+    }
     result = Score([], [], [], [], [])
     labelled = set()
     for row in rows:
@@ -94,8 +105,10 @@ def main() -> None:
     parser.add_argument("labels", type=Path, nargs="?")
     parser.add_argument("--today", default="2027-01-04")
     parser.add_argument("--verbose", action="store_true", help="list the mistakes")
+    parser.add_argument("--no-minor", action="store_true", help="leave out the minor findings")
     given = parser.parse_args()
-    result = score(given.folder, given.labels or given.folder / "labels.tsv", given.today)
+    labels = given.labels or given.folder / "labels.tsv"
+    result = score(given.folder, labels, given.today, not given.no_minor)
 
     found = Counter(row["kind"] for row in result.found)
     sure = found + Counter(row["kind"] for row in result.missed)

@@ -18,11 +18,13 @@ from orgagent.change.operations.move import Merge, Move
 from orgagent.change.proposal import AnyOperation, Proposal
 from orgagent.change.refs import ref
 from orgagent.errors import Refused
+from orgagent.git.history import GitHistory
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts import MOST_HEADLINES_TO_COMPARE, Doubt, Remedy, find_doubts
 from orgagent.plan.doubts.waits import RELEASED, said_to_block
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.keywords import spelling
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.status import Status
@@ -60,14 +62,18 @@ def doubts_in(context: Context, tasks: Sequence[Task], minor_too: bool = False) 
     """Find the doubts about some of the headlines in scope, and if asked, the minor ones."""
     files = list(context.forest.files.values())
     ready: list[Task] = []
+    dates_of: DatesOf = without_git
     if context.options_as(RunOptions).only_findings:
         # An editor asks after each edit, and must not wait while a great many titles are compared.
         own = dict.fromkeys(root.file for root in context.scope)
         files = [file for file in own if len(file.nodes) <= MOST_HEADLINES_TO_COMPARE]
     else:
         ready += islice(context.timeline.ready(context.scope, context.now), _READY_TASKS)
+        history = GitHistory(context.forest)
+        history.read({task.file for task in tasks})
+        dates_of = history.dates
     stale_days = context.config.stale_days
-    found = find_doubts(context.forest, tasks, context.today, stale_days, files, ready)
+    found = find_doubts(context.forest, tasks, context.today, stale_days, files, ready, dates_of)
     return found if minor_too else [doubt for doubt in found if not doubt.is_minor]
 
 

@@ -129,7 +129,9 @@ def _explain(
     answer.moves = [
         each for each in answer.moves if each.move != "closure" or places.isdisjoint(each.sources)
     ]
-    answer.moves = with_caveats(answer.moves, _caveats(session, forest, task, reported), mode)
+    answer.moves = with_caveats(
+        answer.moves, _caveats(session, history, forest, task, reported), mode
+    )
     return answer
 
 
@@ -158,7 +160,9 @@ def _from_git(task: Task, dates: GitDates, today: date) -> Fact | None:
     return Fact(f"it {' and '.join(clauses)}", at(task), _FROM_GIT) if clauses else None
 
 
-def _caveats(session: Session, forest: Forest, task: Task, reported: set[Task]) -> list[Sentence]:
+def _caveats(
+    session: Session, history: GitHistory, forest: Forest, task: Task, reported: set[Task]
+) -> list[Sentence]:
     """What the keywords do not show: a result that awaits review, and doubts from the notes."""
     caveats = []
     if reported:
@@ -167,7 +171,8 @@ def _caveats(session: Session, forest: Forest, task: Task, reported: set[Task]) 
             if other and other in reported:
                 text = f'"{other.name}" was {AWAITS_REVIEW}.'
                 caveats.append(Sentence("support", text, (at(other),)))
-    for doubt in doubts_about(forest, task, session.now().date(), session.config.stale_days):
+    today = session.now().date()
+    for doubt in doubts_about(forest, task, today, session.config.stale_days, history.dates):
         sources = (at(task), Citation(rule=doubt.rule))
         caveats.append(Sentence("support", f"But {doubt.message}.", sources))
     return caveats

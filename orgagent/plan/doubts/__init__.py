@@ -23,6 +23,7 @@ from orgagent.plan.doubts import (
 from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.sieve import with_any_word, with_described
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.task import PlanFile, Task
 
 __all__ = ["MOST_HEADLINES_TO_COMPARE", "Doubt", "Remedy", "doubts_about", "find_doubts"]
@@ -49,6 +50,7 @@ def find_doubts(
     stale_days: int,
     compared: Sequence[PlanFile],
     ready: Sequence[Task] = (),
+    dates_of: DatesOf = without_git,
 ) -> list[Doubt]:
     """Find the doubts about some headlines, in time that grows linearly with their number.
 
@@ -74,17 +76,19 @@ def find_doubts(
         delivery.not_delivered(among_judged(each.undelivered for each in suspects), today),
         duplicates.find(forest, unfinished, compared),
         waits.find(forest, among_judged(each.waiting for each in suspects)),
-        stale.find(forest, unfinished, today, stale_days),
+        stale.find(forest, unfinished, today, stale_days, dates_of),
         vague.find(unfinished, ready, today),
     )
     return _leaving_one_of_each_pair(found)
 
 
-def doubts_about(forest: Forest, task: Task, today: date, stale_days: int) -> list[Doubt]:
+def doubts_about(
+    forest: Forest, task: Task, today: date, stale_days: int, dates_of: DatesOf = without_git
+) -> list[Doubt]:
     """Find the doubts about one task that is about to be offered. It is quick in any forest."""
     files = list(forest.files.values())
     if sum(len(file.nodes) for file in files) <= MOST_HEADLINES_TO_COMPARE:
-        found = find_doubts(forest, [task], today, stale_days, files, ready=[task])
+        found = find_doubts(forest, [task], today, stale_days, files, [task], dates_of)
     elif not task.is_open or task.is_protected:
         found = []
     elif reason := obsolete.about(task):

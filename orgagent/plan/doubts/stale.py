@@ -1,14 +1,16 @@
 """Tasks that were started, have waited or were due long ago, by the plan's own pace."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.periods import past_periods
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.task import PlanFile, Task
 
 _DAY = re.compile(r"[\[<](\d{4}-\d\d-\d\d)")
@@ -18,70 +20,97 @@ _FEWEST_GAPS = 4
 _LEAST_PATIENCE = 30  # days
 _USUAL_PATIENCE = 90  # days, where the plan has too few closings to have a pace
 _GIVEN_UP_AFTER = 365  # days
-# A plan lies idle once it has no date this recent. With few dates, that takes longer to tell.
+_FEWEST_FINISHED_SINCE = 5  # tasks, before one that was not touched meanwhile counts as passed over
+# A plan lies idle once it shows no work this recent. With few dates, that takes longer to tell.
 _IDLE_AFTER = 120  # days
 _SPARSE_IDLE_AFTER = 2 * 365
 _FEWEST_DATES = 6
 
 
-def find(forest: Forest, tasks: Sequence[Task], today: date, stale_days: int) -> Iterator[Doubt]:
+def find(
+    forest: Forest, tasks: Sequence[Task], today: date, stale_days: int, dates_of: DatesOf
+) -> Iterator[Doubt]:
     """Find the stale ones among some open tasks."""
     graph = forest.derived(DependencyGraph)
     periods: dict[Task, date] = {}
+    committed: dict[PlanFile, list[date]] = {}
+    patience: dict[PlanFile, int] = {}
     for file in {task.file for task in tasks}:
         periods |= file.derived(past_periods)
+        committed[file] = _committed_closings(file, dates_of)
+        patience[file] = min(
+            _patience(file.derived(_stamped_closings), committed[file]), stale_days
+        )
+    idle_since = _idle_since(forest, patience, today, dates_of)
     for task in tasks:
         is_undated = task.status == "open" and not task.planning
         if is_undated and task.parent not in periods:
+            doubt = _passed_over(task, today, committed[task.file], dates_of)
+            if doubt and not graph.outside(task):
+                yield doubt
             continue
         if task.status in ("someday", "failed") or task.repeats:
             continue
-        patience = min(task.file.derived(_patience), stale_days)
         judge = _left_behind if is_undated else _judge
-        doubt = judge(task, today, today - timedelta(days=patience))
+        doubt = judge(task, today, today - timedelta(days=patience[task.file]), dates_of)
         # What waits for other work is not itself what has stalled.
         if doubt and (task.status == "open" or not graph.outside(task)):
-            is_minor = _stopped_with_the_plan(forest, task, today, patience)
-            yield doubt._replace(is_minor=True) if is_minor else doubt
+            if idle_since and not _has_missed_deadline(task, today):
+                # Where all work ceased when this did, its age says nothing about the task itself.
+                last = _last_touched(task, dates_of) or date.min
+                doubt = doubt._replace(is_minor=(idle_since - last).days < patience[task.file])
+            yield doubt
 
 
-def _stopped_with_the_plan(forest: Forest, task: Task, today: date, patience: int) -> bool:
-    """Whether all work ceased when this did. Then its age says nothing about the task itself."""
-    idle_since = forest.derived(_idle_since, today)
-    if not idle_since:
-        return False
+def _has_missed_deadline(task: Task, today: date) -> bool:
+    """Whether others may still be waiting for it, whatever became of the plan."""
     deadline = task.day("DEADLINE")
-    if deadline and (today - deadline).days <= _GIVEN_UP_AFTER:
-        return False  # others may be waiting for it, whatever became of the plan
-    last = _last_touched(task)
-    return last is not None and (idle_since - last).days < patience
+    return deadline is not None and (today - deadline).days <= _GIVEN_UP_AFTER
 
 
-def _idle_since(forest: Forest, today: date) -> date | None:
-    """The latest past day that the files name, if that was long ago."""
-    latest = date.min
-    count = 0
-    for file in forest.files.values():
-        past = [day for day in map(_day, _DAY.findall(file.text)) if day and day <= today]
-        latest = max([latest, *past])
-        count += len(past)
-        if (today - latest).days <= _IDLE_AFTER:
-            return None
-    is_certain = count >= _FEWEST_DATES or (today - latest).days > _SPARSE_IDLE_AFTER
-    return latest if count and is_certain else None
+def _idle_since(
+    forest: Forest, audited: Iterable[PlanFile], today: date, dates_of: DatesOf
+) -> date | None:
+    """The latest day that the files name or that changed a task, if that was long ago."""
+    stamped = (_day(text) for file in forest.files.values() for text in _DAY.findall(file.text))
+    committed = (dates_of(task).touched for file in audited for task in file.nodes)
+    days = []
+    for day in chain(stamped, committed):
+        if day and day <= today:
+            if (today - day).days <= _IDLE_AFTER:
+                return None
+            days.append(day)
+    if not days:
+        return None
+    is_certain = len(days) >= _FEWEST_DATES or (today - max(days)).days > _SPARSE_IDLE_AFTER
+    return max(days) if is_certain else None
 
 
-def _left_behind(task: Task, today: date, limit: date) -> Doubt | None:
+def _passed_over(task: Task, today: date, closings: list[date], dates_of: DatesOf) -> Doubt | None:
+    """Doubt a task that nobody has changed for over a year, while the plan went on without it."""
+    if not closings or task.tasks_below or not dates_of(task).touched:
+        return None
+    last = _last_touched(task, dates_of)
+    if not last or (closings[-1] - last).days <= _GIVEN_UP_AFTER:
+        return None
+    finished_since = len(closings) - bisect_right(closings, last)
+    if finished_since < _FEWEST_FINISHED_SINCE or task.repeats:
+        return None
+    message = f"it has not changed since {last}, {_ago(last, today)}, while other work went on"
+    return Doubt("stale", task, message, Remedy.PARK)
+
+
+def _left_behind(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | None:
     """Doubt a task that stayed in the list of a month or a quarter when the plan moved on."""
     assert task.parent
     end = task.file.derived(past_periods)[task.parent]
-    if max(end, _last_touched(task) or end) >= limit:
+    if max(end, _last_touched(task, dates_of) or end) >= limit:
         return None
     message = f"it was listed for a period that ended on {end}, {_ago(end, today)}"
     return Doubt("stale", task, message, Remedy.PARK)
 
 
-def _judge(task: Task, today: date, limit: date) -> Doubt | None:
+def _judge(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | None:
     scheduled = task.day("SCHEDULED")
     deadline = task.day("DEADLINE")
     if scheduled and scheduled >= today:
@@ -92,7 +121,7 @@ def _judge(task: Task, today: date, limit: date) -> Doubt | None:
     due = deadline or scheduled
     if due and due >= limit:
         return None
-    last = _last_touched(task)
+    last = _last_touched(task, dates_of)
     if not last or last >= limit:
         return None
 
@@ -116,15 +145,34 @@ def _for_a_wait(since: date, today: date) -> Remedy:
     return Remedy.PARK if (today - since).days > _GIVEN_UP_AFTER else Remedy.CHASE
 
 
-def _last_touched(task: Task) -> date | None:
-    """The latest date in its subtree. One in the future keeps it fresh."""
-    days = _DAY.findall(task.file.text, task.start, task.subtree_end)
-    return _day(max(days)) if days else None
+def _last_touched(task: Task, dates_of: DatesOf) -> date | None:
+    """The latest date in its subtree, or of a commit to that. One in the future keeps it fresh."""
+    written = _DAY.findall(task.file.text, task.start, task.subtree_end)
+    stated = _day(max(written)) if written else None
+    days = [stated] if stated else []
+    for dates in map(dates_of, task.subtree):
+        if not dates.touched:
+            return stated
+        # Putting an old plan into git does not make it fresh.
+        if not (stated and dates.is_as_imported):
+            days.append(dates.touched)
+    return max(days)
 
 
-def _patience(file: PlanFile) -> int:
-    """For how many days nothing may happen to a task of this file."""
-    days = sorted(filter(None, map(_day, set(_CLOSED_DAY.findall(file.text)))))
+def _stamped_closings(file: PlanFile) -> set[date]:
+    return set(filter(None, map(_day, set(_CLOSED_DAY.findall(file.text)))))
+
+
+def _committed_closings(file: PlanFile, dates_of: DatesOf) -> list[date]:
+    """The day on which git saw each task close, in order."""
+    if dates_of is without_git:
+        return []
+    return sorted(filter(None, (dates_of(task).closed for task in file.nodes if task.is_closed)))
+
+
+def _patience(stamped: set[date], committed: list[date]) -> int:
+    """For how many days nothing may happen to a task of a file that has these closings."""
+    days = sorted(stamped if len(stamped) > _FEWEST_GAPS else set(committed))
     gaps = sorted((later - earlier).days for earlier, later in pairwise(days))
     if len(gaps) < _FEWEST_GAPS:
         return _USUAL_PATIENCE
