@@ -42,7 +42,7 @@ WAITS = [
 ]
 HINGE = "* TODO GATE-1 Oil the hinge\n"
 FINISHED = [
-    "* TODO Repair the gate\n\u2705 Shuts again.\n",
+    "* TODO Repair the gate\n\u2705 It shuts.\n",
     "* TODO Repair the gate\nMerged to main.\n",
     "* TODO Repair the gate\nThe new latch cured it, so this can be closed.\n",
     "* TODO Repair the gate\n- DONE hinge\n- latch (done)\n",
@@ -69,7 +69,7 @@ MINOR = {
     "* DONE Paint it\nCLOSED: [2025-03-01 Sat]\nNot needed.\n": "not-delivered",
     "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n": "unstated-dependency",
     PIT + ":PROPERTIES:\n:BLOCKED_BY: YARD-4\n:END:\n": "unstated-dependency",
-    "* TODO Phase 1: Dig\n* TODO Phase 2: Fill\nUse the soil from Phase 1.\n": "unstated-dependency",
+    "* TODO Phase 1: Dig\n* TODO Phase 2: Fill\nUse soil from Phase 1.\n": "unstated-dependency",
     "* TODO Sand the gate and paint the garden fence\n* TODO Paint garden fence\n": "duplicate",
     "* Shed\n** TODO Replace felt\n* Spring\n** TODO Replace the shed felt\n": "duplicate",
     IDLE + "* NEXT Paint the shed\n[2026-02-05 Thu]\n": "stale",

@@ -80,8 +80,8 @@ def _idle_since(
             if (today - day).days <= _IDLE_AFTER:
                 return None
             days.append(day)
-    if not days:
-        return None
+    if len(days) < 2:
+        return None  # a lone date is the task's own
     is_certain = len(days) >= _FEWEST_DATES or (today - max(days)).days > _SPARSE_IDLE_AFTER
     return max(days) if is_certain else None
 
