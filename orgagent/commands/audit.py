@@ -105,7 +105,8 @@ def audit(session: Session, request: ModelRequest) -> Audit:
         first = next(timeline(forest, now, session.config.calendar).ready(scope, now), None)
         standing["next"] = first.name if first else None
 
-    changes = run_by_hand(session, request, "audit", _more_options(session), complete=complete)
+    options = {"thorough": not request.only_findings, **_more_options(session)}
+    changes = run_by_hand(session, request, "audit", options, complete=complete)
     return Audit(**msgspec.structs.asdict(changes), **standing)
 
 

@@ -141,7 +141,7 @@ def test_a_slip_gets_a_suggestion(cli, write, words, hint):
 
 
 def test_queue_announces_only_what_review_will_show(cli, write):
-    plan = write("* TODO Shed\nDEADLINE: <2020-01-01 Wed>\n** DONE Floor\n** TODO Roof\n")
+    plan = write("* TODO Shed\n** DONE Floor\n** TODO Roof\n")
     assert [each["action"] for each in cli.json("audit", plan)["proposals"]] == ["record"]
     assert cli.json("audit", plan, "--queue")["proposals"] == []
     assert cli.json("review")["proposals"] == []

@@ -78,7 +78,7 @@ MINOR = {
 
 
 def audited(text):
-    return run_skill("audit", text, today=date(2027, 1, 4))
+    return run_skill("audit", text, today=date(2027, 1, 4), options={"thorough": True})
 
 
 def doubts(text):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from orgagent.org.syntax import LINK, without_links
 from orgagent.plan.doubts.labels import COUNTED, LABEL, labelled
-from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, title_terms
+from orgagent.plan.doubts.titles import Terms, terms, title_terms
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
 from orgagent.plan.task import PlanFile, Task
@@ -128,7 +128,7 @@ def _by_words(task: Task, phrase: str, is_firm: bool) -> list[Named]:
     whole = [other for other, title in titles.items() if wanted <= title]
     partial = [other for other, title in titles.items() if _is_mostly_in(wanted, title)]
     # "After profiling" names the task that starts with "Profile", of several that mention it.
-    leading = [other for other in whole if wanted.issuperset(terms_in_order(other.name)[:1])]
+    leading = [other for other in whole if wanted & terms(other.name.partition(" ")[0])]
     other = _nearest(task, exact or whole or partial) or _nearest(task, leading)
     if not other:
         return []

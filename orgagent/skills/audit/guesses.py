@@ -13,12 +13,8 @@ _REPLACED = {
     "obsolete": ("overdue", "verdict", "stuck", "scheduled-late", "left-open"),
     "looks-done": ("overdue", "verdict", "scheduled-late", "left-open"),
 }
-_REMEDIES = {
-    "left-open": Remedy.CLOSE,
-    "done-with-open": Remedy.REOPEN,
-    "overdue": Remedy.SCHEDULE,
-    "dead-branch": Remedy.CANCEL,
-}
+_REMEDIES = {"left-open": Remedy.CLOSE, "done-with-open": Remedy.REOPEN}
+_MORE_REMEDIES = {"overdue": Remedy.SCHEDULE, "dead-branch": Remedy.CANCEL}
 
 _Place = tuple[str, int]
 
@@ -76,15 +72,16 @@ def _from_structure(
     context: Context, findings: Sequence[Finding], taken: Collection[_Place]
 ) -> list[Doubt]:
     """That a task is late, or disagrees with its subtasks, is a fact. What to do is a guess."""
+    remedies = _REMEDIES | _MORE_REMEDIES if context.options.get("thorough") else _REMEDIES
     doubts = []
     for item in findings:
-        if item.rule not in _REMEDIES or (item.file, item.line) in taken:
+        if item.rule not in remedies or (item.file, item.line) in taken:
             continue
         file = context.forest.named(item.file)
         if not file:
             continue
         task = file.at_line(item.line)
-        remedy = _REMEDIES[item.rule]
+        remedy = remedies[item.rule]
         if remedy is Remedy.CLOSE and all(node.is_cancelled for node in task.children):
             remedy = Remedy.CANCEL
         is_needless = item.minor or (item.rule == "dead-branch" and not task.is_open)

@@ -63,6 +63,9 @@ class AuditOptions(RunOptions, frozen=True, kw_only=True):
     """What the audit may be asked for."""
 
     verdicts_only: bool = False  # for `eval`: no checks and no proposals
+    # For the `audit` command: also minor doubts, and remedies for late and dead work. Other
+    # callers interrupt the user, or settle such work in their own way.
+    thorough: bool = False
 
 
 def run(context: Context) -> Output:
@@ -76,9 +79,7 @@ def run(context: Context) -> Output:
     if not options.verdicts_only:
         dead_tasks = {task for top in dead for task in top.subtree}
         living = [task for task in chain(*plans.values()) if task not in dead_tasks]
-        # An editor's marks and a milestone's report interrupt, so they take nothing minor.
-        is_asked_for = not (options.only_findings or context.events)
-        doubts = doubts_in(context, living, minor_too=is_asked_for)
+        doubts = doubts_in(context, living, minor_too=options.thorough)
         results = list(with_doubts(context, results, doubts))
         if context.model and not options.only_findings:
             results += review_plans(context, [each for each in doubts if not each.is_minor])
