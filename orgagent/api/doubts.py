@@ -22,7 +22,7 @@ from orgagent.git.history import GitHistory
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts import MOST_HEADLINES_TO_COMPARE, Doubt, Remedy, find_doubts
-from orgagent.plan.doubts.waits import RELEASED
+from orgagent.plan.doubts.waits import RELEASED, said_to_block
 from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.keywords import spelling
@@ -31,7 +31,7 @@ from orgagent.plan.status import Status
 from orgagent.plan.task import Task
 from orgagent.text.words import counted
 
-__all__ = ["Doubt", "Remedy", "as_finding", "doubts_in", "propose_remedies"]
+__all__ = ["Doubt", "Remedy", "as_finding", "doubts_in", "propose_remedies", "said_to_block"]
 
 _READY_TASKS = 3
 _FEWEST_IN_BULK = 4

@@ -23,7 +23,7 @@ _ACCEPTING = {
     "reopen": "reopen {}",
     "cancel": "cancel {}",
     "prune": "cancel {}",
-    "merge": "merge {} into the other",
+    "merge": "merge {}",
     "depend": "add the dependency to {}",
     "hold": "mark {} as blocked",
     "release": "note on {} that the wait is over",
@@ -93,11 +93,19 @@ def _show_item(out: Display, rule: str, alike: list[Finding], proposed_at: _Offe
         title = finding.title
         if len(title) > _TITLE_LENGTH:
             title = title[: _TITLE_LENGTH - 3].rstrip() + "..."
-        out.line(out.place(finding.file, finding.line), ("cyan", title), f": {finding.message}")
+        place = out.place(finding.file, finding.line)
+        out.line(place, ("cyan", title), f": {finding.message}", ("dim", _other_line(finding)))
         if rule == "plan-review":
             out.line("    ", ("dim", f'the plan says "{finding.evidence[0].text}"'))
     if proposed := _proposed(alike, proposed_at):
         out.line("    ", ("green", f"Proposed: {proposed}"))
+
+
+def _other_line(finding: Finding) -> str:
+    """Where the task that it repeats is, since their titles may be the same."""
+    if finding.rule != "duplicate":
+        return ""
+    return f" (line {finding.evidence[0].line})"
 
 
 def _proposed(alike: list[Finding], proposed_at: _OffersByPlace) -> str:

@@ -1,8 +1,8 @@
 """Find what a task waits for: its stated dependencies, and the tasks that its notes name."""
 
 from orgagent.api import Forest, Task
+from orgagent.api.doubts import said_to_block
 from orgagent.api.plan import Dependency, DependencyGraph
-from orgagent.plan.doubts.waits import said_to_block
 
 
 def blockers_of(forest: Forest, task: Task) -> tuple[Task, ...]:
