@@ -18,7 +18,7 @@ def awaiting_review(session: Session, forest: Forest) -> set[Task]:
 
     Each has a note that says so. Where no file has one, the journal is not opened.
     """
-    if not any(FOR_REVIEW in file.text for file in forest.files.values()):
+    if not any(file.mentions(FOR_REVIEW) for file in forest.files.values()):
         return set()
     from orgagent.change.refs import resolve
 

@@ -5,7 +5,7 @@ the dependencies that it or an ancestor states in a property such as BLOCKER.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -87,7 +87,7 @@ class DependencyGraph:
         stated: dict[Task, list[Dependency]] = {}
         for reader in self.readers.values():
             # ORG_GTD_BLOCKS lets another file add to a task's dependencies.
-            in_both = reader.stated.keys() & stated
+            in_both = reader.stated.keys() & stated.keys()
             joined = {task: stated[task] + reader.stated[task] for task in in_both}
             stated |= reader.stated
             stated |= joined
@@ -120,14 +120,10 @@ class DependencyGraph:
         """Its unmet dependencies on work outside its subtree, which block its subtasks too."""
         return _leaving(task, self.unmet(task))
 
-    def blocked_in(self, file: PlanFile) -> Set[Task]:
-        """The tasks and groups of a file whose own dependencies keep them from being started."""
-        return self._blocked.get(file, frozenset())
-
-    @lazy
-    def _blocked(self) -> dict[PlanFile, set[Task]]:
-        blocked: dict[PlanFile, set[Task]] = defaultdict(set)
-        for task in filter(_unfinished, self.stated):
+    def blocked(self, files: list[PlanFile]) -> defaultdict[PlanFile, set[Task]]:
+        """For each of a group of files, the tasks whose own dependencies hold them back."""
+        blocked: defaultdict[PlanFile, set[Task]] = defaultdict(set)
+        for task in self._waiting_in(files):
             # A group may wait for its own subtasks, which must not block them.
             obstacles = self.outside(task) if task.open_below else self.unmet(task)
             if obstacles:
@@ -174,17 +170,20 @@ class DependencyGraph:
     def waits(self, files: list[PlanFile]) -> Waits:
         """For each unfinished task in the files, the unfinished work that must come first."""
         waits: Waits = {}
-        stating: dict[Task, list[Dependency]] = {}
         for file in files:
             waits |= file.derived(Constraints).after
-            if file in self.readers:
-                stating |= self.readers[file].stated
-        for task in stating:
-            if not (_unfinished(task) and self.forest.is_active(task)):
-                continue
+        for task in filter(self.forest.is_active, self._waiting_in(files)):
             if targets := self._required_targets(task):
                 waits[task] = list(dict.fromkeys(waits.get(task, []) + targets))
         return waits
+
+    def _waiting_in(self, files: list[PlanFile]) -> Iterator[Task]:
+        """The unfinished tasks to which the files give dependencies."""
+        stating: dict[Task, list[Dependency]] = {}
+        for file in files:
+            if file in self.readers:
+                stating |= self.readers[file].stated
+        return filter(_unfinished, stating)
 
     def _required_targets(self, task: Task) -> list[Task]:
         """The unfinished tasks outside its subtree that it cannot do without."""
@@ -206,7 +205,7 @@ class DependencyGraph:
         # Union by size: the files of one group share one list.
         groups = {file: [file] for file in self.forest.files.values()}
         for file, reader in self.readers.items():
-            for other in reader.files & groups.keys():
+            for other in groups.keys() & reader.files:
                 if groups[other] is not groups[file]:
                     small, large = sorted((groups[other], groups[file]), key=len)
                     large += small

@@ -11,6 +11,7 @@ from orgagent.org.outline import lazy
 from orgagent.org.syntax import PLANNING_LINE
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.appointments import Appointments
+from orgagent.plan.day_cache import DayCache
 from orgagent.plan.dependencies import Constraints
 from orgagent.plan.forest import Forest
 from orgagent.plan.inbox import is_raw_capture
@@ -161,20 +162,10 @@ def is_settled(group: Task) -> bool:
     return group.has_tag(ONE_OF) and winner(group) is not None
 
 
-class _LatestTimes:
-    """A file's latest times with all that they depend on, kept to outlive a snapshot."""
-
-    def __init__(self, _: PlanFile) -> None:
-        self.keyed: tuple[object, FileTimes] | None = None  # one value, since threads share it
-
-
 def file_times(forest: Forest, file: PlanFile, blocked: Set[Task], today: date) -> FileTimes:
     """A file's times, where `blocked` are the tasks that a dependency holds back."""
-    key = (today, blocked, forest.past.get(file))
-    latest = file.derived(_LatestTimes)
-    keyed = latest.keyed
-    if keyed and keyed[0] == key:
-        return keyed[1]
-    times = FileTimes(file, forest.active(file.root), blocked, today)
-    latest.keyed = (key, times)
-    return times
+    return file.derived(DayCache, "times").result(
+        today,
+        inputs=(blocked, forest.past.get(file)),
+        work_out=lambda: FileTimes(file, forest.active(file.root), blocked, today),
+    )

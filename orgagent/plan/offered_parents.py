@@ -20,7 +20,7 @@ def offered_parents(forest: Forest, scope: Sequence[Task], times: Timeline) -> l
     graph = forest.derived(DependencyGraph)
     parents = []
     for top in scope:
-        if OFFER_PARENTS not in top.file.text:
+        if not top.file.mentions(OFFER_PARENTS):
             continue
         for task in forest.active(top):
             if not (task.status == "open" and task.open_below):

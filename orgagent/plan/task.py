@@ -308,6 +308,10 @@ class PlanFile(Outline[Task]):
         result: T = self._derived[key]
         return result
 
+    def mentions(self, words: str) -> bool:
+        """Whether its text holds some exact words. It is searched only once for each."""
+        return self.derived(_mentions, words)
+
     def with_text(self, text: str, new_settings: bool = False) -> "PlanFile":
         """The same file after one of our own edits, few of which change its settings."""
         settings = self.settings
@@ -408,6 +412,10 @@ def topmost(tasks: Iterable[Task], wanted: Callable[[Task], object]) -> Iterator
         if wanted(task):
             last = task
             yield task
+
+
+def _mentions(file: PlanFile, words: str) -> bool:
+    return words in file.text
 
 
 def _turns_agent_off(properties: Mapping[str, str]) -> bool:

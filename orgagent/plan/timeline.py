@@ -15,6 +15,7 @@ from operator import itemgetter
 from orgagent.org.outline import lazy
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.calendar import END_OF_DAY, Calendar, horizon_of, midnight
+from orgagent.plan.day_cache import DayCache
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.file_times import SET_ASIDE as SET_ASIDE
 from orgagent.plan.file_times import TaskDates, file_times
@@ -36,7 +37,7 @@ RANK = itemgetter(0, 1, 2, 3)
 
 
 class TimelinePart(TaskDates):
-    """The answers for one group of files on one day. `key` stands for all that they depend on."""
+    """The answers for one group of files on one day."""
 
     def __init__(
         self,
@@ -44,10 +45,8 @@ class TimelinePart(TaskDates):
         files: list[PlanFile],
         today: date,
         calendar: Calendar,
-        key: object,
     ) -> None:
         super().__init__()
-        self.key = key
         self.files = files
         self.today = today
         self._end_of_today = datetime.combine(today, END_OF_DAY)
@@ -55,8 +54,9 @@ class TimelinePart(TaskDates):
         self._short_limit = calendar.short_limit(midnight(today))
         self.ready: list[Task] = []  # in file order
         self.clocked: list[Task] = []
+        blocked = graph.blocked(files)
         self._by_file = [
-            file_times(graph.forest, file, graph.blocked_in(file), today)
+            file_times(graph.forest, file, blocked[file], today)
             for file in files
             if file.root.open_below
         ]
@@ -206,25 +206,21 @@ def _in_order(parts: list[TimelinePart]) -> Iterator[Ranked]:
     yield from merge(*(part.due_later for part in parts), key=RANK)
 
 
-class _PartCache:
-    """The latest answers for a group of files, kept with its first file to outlive a snapshot."""
-
-    def __init__(self, _: PlanFile) -> None:
-        self.part: TimelinePart | None = None
-
-
 def _current_part(
     graph: DependencyGraph, files: list[PlanFile], today: date, calendar: Calendar
 ) -> TimelinePart:
     """The answers for a group of files, worked out again only if something in it has changed."""
     inputs = [(file, graph.readers.get(file), graph.forest.past.get(file)) for file in files]
-    key = (today, calendar.hours_per_day, calendar.horizons[0], inputs)
-    cache = files[0].derived(_PartCache)
-    part = cache.part
-    if part is None or part.key != key:
-        part = TimelinePart(graph, files, today, calendar, key)
-        cache.part = part
-    return part
+    # It is kept with the group's first file, to outlive a snapshot.
+    return (
+        files[0]
+        .derived(DayCache, "part")
+        .result(
+            today,
+            inputs=(calendar.hours_per_day, calendar.horizons[0], inputs),
+            work_out=lambda: TimelinePart(graph, files, today, calendar),
+        )
+    )
 
 
 def timeline(forest: Forest, now: datetime, calendar: Calendar) -> Timeline:

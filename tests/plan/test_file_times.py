@@ -1,6 +1,6 @@
 """What is kept of one file's times must follow a save in another file."""
 
-from datetime import date
+from datetime import date, datetime
 
 from orgagent.agent.session import Session
 from orgagent.plan.timeline import timeline
@@ -37,3 +37,19 @@ def test_blocks_and_deadlines_come_and_go_with_saves_in_another_file(write, home
     assert ready_with_deadlines(session, home) == {"Write": "2027-01-25"}
     replace(show, ":BLOCKER: ids(script)\n", "")
     assert ready_with_deadlines(session, home) == {"Rehearse": "2027-01-27", "Write": "None"}
+
+
+def test_a_question_about_another_day_does_not_drop_todays_answers(write, home):
+    write(SCRIPT, "script.org")
+    edited = write("* TODO Read\n", "other.org")
+    session = Session(Config(), Workspace(Config()))
+
+    def part_on(day):
+        forest = session.read([home]).forest
+        times = timeline(forest, datetime(2027, 1, day), session.config.calendar)
+        return times.part_of(forest.with_id("script"))
+
+    today, tomorrow = part_on(4), part_on(5)
+    replace(edited, "Read", "Rest")
+    assert (part_on(4), part_on(5)) == (today, tomorrow)
+    assert (today.today.day, tomorrow.today.day) == (4, 5)
