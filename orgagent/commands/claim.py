@@ -165,7 +165,7 @@ def next_task(agent: "Agent") -> Claimed:
 
     context = agent.context
     if job := agent.take(partial(_brief, agent)):
-        return Claimed(task=handle(job.task), text=job.briefing, warnings=context.warnings)
+        return Claimed(task=agent.handle(job.task), text=job.briefing, warnings=context.warnings)
     remaining = remaining_work(context)
     if remaining.open == 0:
         if not any(top.tasks_below or top.status for top in context.plan().scope):
@@ -185,7 +185,7 @@ def _brief(agent: "Agent", job: "Job") -> str:
     from orgagent.work.jobs import worker_briefing
 
     minutes = job.settings.claim_seconds / 60
-    terms = f"Task {handle(job.task)} is yours for {minutes:.3g} minutes. Report on it."
+    terms = f"Task {agent.handle(job.task)} is yours for {minutes:.3g} minutes. Report on it."
     if job.checks:
         terms += f" It is done when {_describe_checks(agent, job)} passes."
     elif agent.context.trusts_agent_with(job.task):

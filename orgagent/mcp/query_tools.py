@@ -59,6 +59,8 @@ class WhyTool(Tool):
 
     def run(self, agent: Agent) -> str:
         forest, task = agent.find(self.task)
+        if holder := agent.holders(forest).get(task):
+            return f'"{task.name}" is being worked on by {holder}.'
         answer = why_task(_public_session(agent), forest, task, mode="paragraph")
         return within_budget(agent, [sentence.text for sentence in answer.moves])
 
@@ -118,7 +120,8 @@ class SearchTool(Tool):
             tasks += visible_tasks(forest, top)
         words = self.query.lower().split()
         if not words:
-            lines = [task_line(agent, task) for task in tasks if task.is_open]
+            holders = agent.holders(forest)
+            lines = [_open_line(agent, task, holders) for task in tasks if task.is_open]
             return within_budget(agent, lines) or "No task is open."
         hits = []
         for task in tasks:
@@ -126,6 +129,11 @@ class SearchTool(Tool):
                 hits.append(hit)
         hits.sort(key=lambda hit: hit.words_outside_title)
         return within_budget(agent, [hit.line for hit in hits]) or "Nothing matches."
+
+
+def _open_line(agent: Agent, task: Task, holders: dict[Task, str]) -> str:
+    line = task_line(agent, task)
+    return f"{line} (held by {holders[task]})" if task in holders else line
 
 
 class _SearchHit(NamedTuple):

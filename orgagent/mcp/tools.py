@@ -1,7 +1,8 @@
 """The tools that an agent gets, by the names that it calls them."""
 
-from orgagent.mcp.edit_tools import AddTasksTool, RestructureTool
+from orgagent.mcp.add_tool import AddTasksTool
 from orgagent.mcp.query_tools import AuditTool, ContextTool, SearchTool, TodayTool, WhyTool
+from orgagent.mcp.restructure_tool import RestructureTool
 from orgagent.mcp.tool_base import Tool
 from orgagent.mcp.work_tools import NextTaskTool, ReportTool
 

@@ -35,7 +35,8 @@ _DEFUSE = [
 ]
 _WORD = re.compile(r"(?:\[\[[^][]+\](?:\[[^][]+\])?\]|\S)+")
 _MAY_START_A_LINE = re.compile(
-    r"(?!(?:\d+|[A-Za-z])[.)]$|(?i:clock|closed|deadline|scheduled):)[\w\"'(]|\[[\[\d]"
+    r"(?!(?:\d+|[A-Za-z])[.)]$|(?i:clock|closed|deadline|scheduled):)[\w\"'(=~`/@]|\[[\[\d]"
+    r"|(?:--|\.)\w"
 )
 
 

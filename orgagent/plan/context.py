@@ -64,6 +64,9 @@ def briefing(forest: Forest, task: Task, budget: int) -> Briefing:
     known = [f"- {fact.task.name}: {fact.text}" for fact in facts if not document.says(fact.text)]
     room = int(document.room * _DECISIONS_SHARE)
     document.add_optional("Facts", known, len(known), room, _IMPORTANT_WEIGHT)
+    results = _results_under(forest, inputs, document.says)
+    room = int(document.room * _DECISIONS_SHARE)
+    document.add_optional("Earlier results", results, len(results), room)
     decided = _decisions(forest, task, document.says)
     room = int(document.room * _DECISIONS_SHARE)
     document.add_optional("Decisions", decided, len(decided), room)
@@ -152,6 +155,16 @@ def _own_text(task: Task) -> str:
 def _inputs(forest: Forest, task: Task) -> list[Task]:
     prerequisites = forest.derived(DependencyGraph).prerequisites(task)
     return [each.target for each in prerequisites if each.target]
+
+
+def _results_under(forest: Forest, inputs: list[Task], is_said: Callable[[str], bool]) -> list[str]:
+    """What came of the steps of the groups that it waits for, of which a summary keeps little."""
+    lines = []
+    for group in inputs:
+        for step in forest.active(group)[1:]:
+            if step.status == "done" and (result := outcome(step)) and not is_said(result):
+                lines.append(f"- {step.name}: {result}")
+    return lines
 
 
 def _task_itself(task: Task) -> Iterator[SectionLine]:

@@ -35,15 +35,17 @@ def facts_bearing_on(forest: Forest, task: Task, inputs: list[Task]) -> list[Las
     """The facts of other branches that a task may need, the likeliest first.
 
     They are those of its siblings, of its subtasks and of its `inputs`, and any that share a word
-    with it.
+    with its title, or several with its text.
     """
-    words = title_words(" ".join([task.name, *task.prose.paragraphs]))
+    in_title = title_words(task.name)
+    words = in_title | title_words(" ".join(task.prose.paragraphs))
     shared_words = {}
     for fact in facts_in(forest, task.plan):
         if fact.task.contains(task):
             continue  # a briefing has all the notes above its task anyway
-        count = len(words & title_words(f"{fact.task.name} {fact.text}"))
+        shared = words & title_words(f"{fact.task.name} {fact.text}")
+        is_related = len(shared) > 1 or not shared.isdisjoint(in_title)
         is_input = any(top.file is task.file and top.contains(fact.task) for top in (task, *inputs))
-        if count or is_input or fact.task.parent is task.parent:
-            shared_words[fact] = count
+        if is_related or is_input or fact.task.parent is task.parent:
+            shared_words[fact] = len(shared)
     return sorted(shared_words, key=shared_words.__getitem__, reverse=True)

@@ -64,6 +64,7 @@ class Agent:
         self._last_reported: Anchor | None = None
         self._being_checked: set[int] = set()  # claims, by number
         self._known_as: dict[str, Anchor] = {}  # by handle, with the journal's names for files
+        self._shown_as: dict[tuple[str, str], str] = {}  # first handles, by present file and key
 
     def find(self, name: str) -> tuple[Forest, Task]:
         """Look up a task that this agent may see, and return it with the view that it is in."""
@@ -96,9 +97,22 @@ class Agent:
 
     def handle(self, task: Task) -> str:
         """A task's handle, which will go on naming it for this agent if it moves or gets an ID."""
-        name = handle(task)
-        self._known_as[name] = self.context.session.journal.identities().stored(anchor(task))
+        known = self.context.session.journal.identities().stored(anchor(task))
+        name = self._shown_as.get((known.file, known.key))
+        # A new task in its former place may have taken that handle over.
+        if name is None or self._known_as[name].key != known.key:
+            name = handle(task)
+        self._known_as[name] = known
         return name
+
+    def holders(self, forest: Forest) -> dict[Task, str]:
+        """Who holds each claimed task, in the words of a reply."""
+        holders = {}
+        for claim in filter(self._ledger.is_live, self._ledger.claims()):
+            if task := locate(forest, claim.task):
+                is_own = claim.holder == self.context.holder
+                holders[task] = "you" if is_own else claim.holder
+        return holders
 
     def note_edit(self, before: Task, after: Task) -> None:
         """Keep the handles and claims of a task that the agent itself has changed."""
@@ -108,7 +122,9 @@ class Agent:
         for name, known in self._known_as.items():
             if (known.file, known.key) == (old.file, old.key):
                 self._known_as[name] = new
-        self._known_as[handle(before)] = new
+        first_handle = self._shown_as.pop((old.file, old.key), handle(before))
+        self._known_as[first_handle] = new
+        self._shown_as[new.file, new.key] = first_handle
         for claim in self._claims():
             if (claim.task.file, claim.task.key) == (str(before.file.path), before.key):
                 self._ledger.hold(msgspec.structs.replace(claim, task=anchor(after)))

@@ -169,3 +169,54 @@ def test_one_dependency_is_removed_in_each_dialect(write, stated, left):
 def test_a_rule_or_a_missing_dependency_is_not_removed(write, blocker):
     with pytest.raises(Refused):
         removal(forest_of(plan_with(write, f":BLOCKER: {blocker}")))
+
+
+def test_one_call_adds_groups_with_their_steps_and_their_order(cli):
+    cli("init", "--goal", "A till")
+    tasks = [
+        {"title": "Store"},
+        {"title": "Schema", "under": 1},
+        {"title": "Queries", "under": 1, "after": [2], "notes": "= and --like filters"},
+        {"title": "Screens", "after": [1]},
+        {"title": "Basket", "under": 4},
+    ]
+
+    @run
+    async def _():
+        async with agent() as call:
+            across = [*tasks, {"title": "Totals", "under": 4, "after": [3]}]
+            assert "same parent" in await call("add_tasks", tasks=across, error=True)
+            assert (await call("add_tasks", tasks=tasks)).count("[open]") == 5
+            assert "\n= and --like filters" in await call("context", task="Queries")
+
+    assert [task["title"] for task in cli.json("next", "plan.org")["tasks"]] == ["Schema"]
+
+
+def test_replies_keep_a_handle_and_know_of_claims_and_waiting_tasks(cli):
+    cli("init", "--goal", "A till")
+
+    @run
+    async def _():
+        async with agent() as call:
+            added = await call("add_tasks", tasks=titled("Store", "Show"))
+            await call("restructure", change="wait", task="Show", other="Store")
+            store, _ = await call.take()
+            assert f"{store} [open] Store" in added
+            assert "worked on by you" in await call("why", task=store)
+            assert f"{store} [open] Store (held by you)" in await call("search")
+            reply = await call("restructure", change="cancel", task=store, reason="No disk.")
+            assert reply.startswith(f"Cancelled:\n{store} Store") and reply.endswith("[open] Show")
+
+
+def test_the_results_of_an_awaited_group_reach_a_task(cli, write):
+    plan = write("""
+        * Goal :plan:
+        :PROPERTIES:
+        :ORDERED: t
+        :END:
+        ** DONE Store
+        *** DONE Schema
+        Outcome: rows() yields (id, text).
+        ** TODO Screens
+    """)
+    assert "- Schema: rows() yields (id, text)." in cli("context", plan, "--task", "Screens").out

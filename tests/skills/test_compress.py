@@ -275,11 +275,12 @@ def test_a_few_outcomes_out_of_many_are_no_summary():
     [
         ("; the rest of the furniture was taken to the tip on the Saturday", False),
         (" (who had asked for them twice, in the spring and then in summer)", False),
+        (" (top, middle, bottom)", True),
         ("; but they sent them back on the Saturday, and we took them to the tip", True),
     ],
 )
 def test_outcomes_are_cut_to_make_room_unless_that_changes_them(rest, is_kept):
-    made = summaries(many_outcomes(5, f"the shelves went to the neighbours{rest}."))
+    made = summaries(many_outcomes(6, f"the shelves went to the neighbours{rest}."))
     kept = rest if is_kept else ""
     assert made["Move house"][1] == f"- Clear room 0: the shelves went to the neighbours{kept}."
 

@@ -22,6 +22,7 @@ The plan behind the `{SERVER}` MCP tools is your memory. Do not edit its file by
 1. Call `context` with no task first, and again whenever you have lost track.
 2. If the plan lacks tasks, `add_tasks`: small ones, with `after` where order matters.
 3. Call `next_task`, do that task alone, and `report` it done, failed or blocked. Repeat.
+   If the reply asks you for a summary or a verdict, answer it for the plan's owner.
 4. When you find more work, `add_tasks` with `found_in`. When you decide or learn something
    that later tasks need, `report` it as a fact.
 5. When the owner changes the goal, `restructure` with the change `goal` and all of its new

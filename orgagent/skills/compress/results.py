@@ -66,7 +66,8 @@ _EMPHASIS_END = re.compile(r"(?<=[.!])\*(?!\S)")  # where a label in bold took t
 _DATE_IN_FRONT = re.compile(rf"^(?:\w+: )?(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
 _CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |: | \(")
 _MAIN_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |, (?:so|which|with|\w+ing) ")
-_ASIDE = re.compile(r" \([^()]*\)(?![=~`])")
+# A phrase in brackets. A word or a list there may be what the sentence is about.
+_ASIDE = re.compile(r" \((?=[^()]*\w \S*[^\s,] \w)[^()]*\)(?![=~`])")
 _QUALIFIES = re.compile(
     r"\b(?:but|however|except|unless|until|although|though|yet|still|reverted|partly|partial\w*"
     r"|for now|later|instead)\b",

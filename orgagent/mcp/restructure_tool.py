@@ -1,19 +1,15 @@
-"""The tools by which an agent changes the plan."""
+"""The tool by which an agent changes the tasks and the goal of its plan."""
 
 from datetime import date
-from typing import Annotated, Literal
-
-import msgspec
+from typing import Literal
 
 from orgagent.api import (
     AddDependency,
     AddNote,
-    AddTasks,
     Move,
     SetDate,
     SetGoal,
     SetState,
-    Step,
     Task,
     ref,
 )
@@ -21,73 +17,18 @@ from orgagent.change.operations.headline import SetPriority, SetTitle
 from orgagent.change.proposal import AnyOperation
 from orgagent.change.remove_dependency import remove_dependency
 from orgagent.errors import OrgagentError, Refused
-from orgagent.mcp.changes import QUEUED, agents_proposal, has_workers, may_restructure, submit
+from orgagent.mcp.changes import QUEUED, agents_proposal, may_restructure, submit
 from orgagent.mcp.tool_base import LINE_TOKENS, Text, Tool, task_line, visible_tasks, within_budget
 from orgagent.org.prose import sentences
-from orgagent.plan.context import FOUND_IN
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.forest import Forest
 from orgagent.plan.goals import statement_of, with_full_stop
-from orgagent.plan.identity import anchor, locate
 from orgagent.plan.log_notes import NoteKind
 from orgagent.plan.overview import goals_in
 from orgagent.work.agents import Agent
 
 # The changes that involve a second task, and how the reply words each.
 _RELATIONS = {"move": "is now under", "wait": "now waits for", "unwait": "no longer waits for"}
-
-
-class NewTaskArguments(msgspec.Struct, forbid_unknown_fields=True):
-    """One task in a call of `add_tasks`."""
-
-    title: Text
-    notes: Text = ""
-    done_when: Text = ""
-    after: tuple[int, ...] = ()
-
-    def as_step(self, properties: dict[str, str]) -> Step:
-        return Step(
-            self.title,
-            done_when=self.done_when,
-            after=self.after,
-            notes=self.notes,
-            properties=properties,
-        )
-
-
-class AddTasksTool(Tool):
-    """Add tasks to the goal, or to `parent`. `after` numbers the new tasks to wait for, from 1."""
-
-    tasks: Annotated[list[NewTaskArguments], msgspec.Meta(min_length=1, max_length=100)]
-    parent: Text = ""
-    found_in: Text = ""
-
-    def run(self, agent: Agent) -> str:
-        context = agent.context
-        properties = {}
-        if self.found_in:
-            _, origin = agent.find(self.found_in)
-            properties[FOUND_IN] = origin.name
-        forest, parent = agent.find_or_goal(self.parent)
-        if self.found_in and not origin.quotable_in(parent):
-            raise Refused("the task of `found_in` may not be named there", "leave it out")
-        if parent.is_closed:
-            raise Refused(f'"{parent.name}" is closed', "reopen it, or add the tasks beside it")
-        claims = [each for each in context.ledger.claims() if locate(forest, each.task) is parent]
-        for claim in claims:
-            if claim.holder != context.holder and context.ledger.is_live(claim):
-                raise Refused(
-                    f'"{parent.name}" is held by {claim.holder}', "add the tasks beside it"
-                )
-        steps = tuple(task.as_step(properties) for task in self.tasks)
-        titles = ", ".join(step.title for step in steps)
-        proposal = agents_proposal("add", parent, titles, [AddTasks(ref(parent), steps)])
-        if not submit(agent, forest, proposal, is_safe=not has_workers(agent, parent)):
-            return QUEUED
-        for claim in claims:
-            context.record("cancelled", parent, "it was split into subtasks")
-            context.ledger.release(claim)
-        added = (context.find(anchor(parent)) or parent).children[-len(steps) :]
-        return within_budget(agent, ["Added:", *(task_line(agent, task) for task in added)])
 
 
 class RestructureTool(Tool):
@@ -139,10 +80,13 @@ class RestructureTool(Tool):
             is_safe = False  # the owner has kept that step, and so the wait for it, from agents
         if not submit(agent, forest, proposal, is_safe):
             return QUEUED
+        if self.change != "move":
+            for edited in involved:
+                _note_edits(agent, edited)
         if self.change == "wait":
             agent.give_back(task)
-        elif self.change != "move":
-            _note_edits(agent, task)
+        if self.change == "cancel":
+            return _after_cancelling(agent, forest, task)
         if other:
             return f'Changed: "{task.name}" {_RELATIONS[self.change]} "{other.name}".'
         return f'Changed: "{task.name}".'
@@ -201,6 +145,22 @@ class RestructureTool(Tool):
         note = NoteKind.CANCELLED.note(self.reason)
         subtree = visible_tasks(forest, task)
         return [SetState(ref(node), "cancelled", note) for node in subtree if node.is_open]
+
+
+def _after_cancelling(agent: Agent, before: Forest, task: Task) -> str:
+    """Say what went with a cancelled task, and what was waiting for it."""
+    cancelled = [node for node in visible_tasks(before, task) if node.is_open]
+    lines = ["Cancelled:", *(f"{agent.handle(node)} {node.name}" for node in cancelled)]
+    graph = before.derived(DependencyGraph)
+    waiting = []
+    for other in visible_tasks(before, task.plan):
+        needs = [each.target for each in graph.stated.get(other, ())]
+        if other.is_open and not task.contains(other) and any(map(cancelled.__contains__, needs)):
+            waiting.append(task_line(agent, other))
+    if waiting:
+        lines.append("These no longer wait for it. Cancel any that make no sense without it:")
+        lines += waiting
+    return within_budget(agent, lines)
 
 
 def _day(text: str) -> date | None:
