@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from orgagent.agent.activity import DaemonActivity
 from orgagent.errors import Cancelled, ModelUnavailable, OrgagentError
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import git_lookups
 from orgagent.plan.task import PlanFile
 from orgagent.workspace import user_dirs
 from orgagent.workspace.config import Config
@@ -131,6 +132,7 @@ class Session:
                 self.warn(str(error))
         self.on_stage("reading the files")
         snapshot: Snapshot = self.on_loop(lambda: self.workspace.snapshot(roots))
+        snapshot.forest.derived(git_lookups).clear()
         self.on_stage("working on the plans")
         if self.shared:
             from orgagent.plan.public_view import public_view

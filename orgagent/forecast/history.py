@@ -12,7 +12,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from orgagent.forecast.task_history import TaskHistory, read_records
+from orgagent.forecast.task_history import TaskHistory, of_deleted, read_records, with_commits
+from orgagent.git.history import whole_history
 from orgagent.org.outline import lazy
 from orgagent.org.syntax import plain_title
 from orgagent.plan.forest import Forest
@@ -54,7 +55,7 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
 
     `pool` holds plans or top-level headlines. A file's root stands for all that is in it.
     """
-    index = forest.derived(_RecordIndex, team)
+    index = _index(forest, team)
     roots = set(pool)
     own = []
     others: dict[Task | None, list[TaskHistory]] = {}
@@ -84,7 +85,7 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
 
 def active_days(forest: Forest, homes: Sequence[Task], team: Team, today: date) -> set[date]:
     """Return the days up to today on which work is recorded under these homes."""
-    index = forest.derived(_RecordIndex, team)
+    index = _index(forest, team)
     days: set[date] = set()
     for home in homes:
         by_home = index.by_home[home.file]
@@ -135,10 +136,15 @@ class _DatedRecord(NamedTuple):
     record: TaskHistory
 
 
-class _RecordIndex:
-    """Every record of a forest and of its archives, by home and by date."""
+def _index(forest: Forest, team: Team) -> "_RecordIndex":
+    return forest.derived(_RecordIndex, team, whole_history(forest).version)
 
-    def __init__(self, forest: Forest, team: Team) -> None:
+
+class _RecordIndex:
+    """Every record of a forest and of its archives and commits, by home and by date."""
+
+    def __init__(self, forest: Forest, team: Team, commits: tuple[object, ...]) -> None:
+        git = whole_history(forest)
         self.by_home: dict[PlanFile, dict[Task, list[TaskHistory]]] = defaultdict(dict)
         sources = {location.path: source for location, source in forest.locations.items()}
         by_name = {path.name: file for path, file in forest.files.items()}
@@ -146,7 +152,13 @@ class _RecordIndex:
             homes = _homes(file, sources.get(file.path, file), by_name)
             for record in file.derived(read_records, team):
                 home = homes[record.task.index]
+                if commits:
+                    record = with_commits(record, git.dates(record.task))
                 self.by_home[home.file].setdefault(home, []).append(record)
+            if file.path in forest.files:
+                for deleted in git.deleted(file):
+                    home = homes[deleted.parent.index]
+                    self.by_home[home.file].setdefault(home, []).append(of_deleted(deleted))
 
     def around(self, day: date) -> list[_DatedRecord]:
         """Return the records of work that was last done near the day, before it or after."""

@@ -3,10 +3,12 @@
 import re
 from datetime import date
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from orgagent.org.timestamps import STAMP, clocks, day_of
 from orgagent.plan.durations import estimate
+from orgagent.plan.git_dates import DeletedTask, GitDates
+from orgagent.plan.outcomes import closed_on
 from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import UNASSIGNED, Team
@@ -22,7 +24,7 @@ DailyWork = list[tuple[date, float]]  # a day, and the minutes worked on it
 class TaskHistory(NamedTuple):
     """One headline's past."""
 
-    task: Task
+    task: Task  # for one that was deleted, the nearest headline above it
     people: tuple[str, ...]
     counts: bool  # as one task: it has none below it, and does not repeat
     routine: bool  # it repeats, so the time that it takes is not free for the plan
@@ -34,6 +36,7 @@ class TaskHistory(NamedTuple):
     clocks: DailyWork
     waits: list[tuple[date, date]]  # the start and end of each
     latest: date = date.max  # of all those days
+    source: Literal["file", "commit", "deletion"] = "file"  # of the day on which it closed
 
     @property
     def active_days(self) -> list[date]:
@@ -110,6 +113,42 @@ def read_records(file: PlanFile, team: Team) -> list[TaskHistory]:
         )
         records.append(record)
     return records[::-1]
+
+
+def with_commits(record: TaskHistory, dates: GitDates) -> TaskHistory:
+    """Fill in the days that the headline does not state."""
+    if dates.added and not record.added:
+        record = record._replace(added=dates.added, latest=max(record.latest, dates.added))
+    if not dates.closed or record.routine or not record.task.is_closed:
+        return record
+    # A clock may show that it ended before the commit, but the day of its archiving is too late.
+    if record.closed and (record.closed <= dates.closed or closed_on(record.task)):
+        return record
+    latest = max(record.latest, dates.closed)
+    return record._replace(closed=dates.closed, latest=latest, source="commit")
+
+
+def of_deleted(deleted: DeletedTask) -> TaskHistory:
+    """Return the record of a task that only the commits show.
+
+    Many people delete a task when it is done. Done or not, it has left the list, as a cancelled
+    one has.
+    """
+    return TaskHistory(
+        task=deleted.parent,
+        people=UNASSIGNED.people,
+        counts=True,
+        routine=False,
+        added=deleted.added,
+        closed=deleted.ended,
+        delivered=deleted.was_closed,
+        estimate=None,
+        spent=0,
+        clocks=[],
+        waits=[],
+        latest=max(deleted.ended, deleted.added or date.min),
+        source="commit" if deleted.was_closed else "deletion",
+    )
 
 
 def _clocked(body: str) -> tuple[float, DailyWork]:

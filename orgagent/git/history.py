@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orgagent.git.repository import GitFailed, Repository, top_folder
 from orgagent.plan.forest import Forest
-from orgagent.plan.git_dates import NO_DATES, DeletedTask, GitDates
+from orgagent.plan.git_dates import NO_DATES, DeletedTask, GitDates, git_lookups
 from orgagent.plan.task import PlanFile, Task
 
 if TYPE_CHECKING:  # a plan outside any repository needs none of the rest of this package
@@ -27,6 +26,17 @@ class _Kept:
 
 def _kept(_: PlanFile) -> _Kept:
     return _Kept()
+
+
+def whole_history(forest: Forest) -> "GitHistory":
+    """The history of all the files, for work that asks again and again until they are next read."""
+    lookups = forest.original.derived(git_lookups)
+    history: GitHistory | None = lookups.get(forest)
+    if history is None:
+        history = GitHistory(forest)
+        history.read(forest.files.values())
+        lookups[forest] = history
+    return history
 
 
 class GitHistory:
@@ -71,19 +81,14 @@ class GitHistory:
             found.append(task._replace(parent=self._view.own(task.parent)))
         return found
 
-    def first_day(self, file: PlanFile) -> date | None:
-        """The day from which on the commits show what happened in a file."""
-        history = self._history(file.root.original.file)
-        return history.first_day if history else None
+    def read(self, files: Iterable[PlanFile]) -> None:
+        """Read the history of some files, which is quicker together than one by one."""
+        self._read(file.root.original.file for file in files)
 
-    def read(self, files: Iterable[PlanFile]) -> tuple[object, ...]:
-        """Read the history of some files, which is quicker together than one by one.
-
-        The result is equal for as long as their histories are, so it can be the key of a cache.
-        """
-        originals = [file.root.original.file for file in files]
-        self._read(originals)
-        return tuple(self._histories[file] for file in originals)
+    @property
+    def version(self) -> tuple[object, ...]:
+        """The key for a cache of what was worked out from it. It is empty if git knows nothing."""
+        return tuple(filter(None, self._histories.values()))
 
     def _history(self, file: PlanFile) -> "FileHistory | None":
         if file not in self._histories:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 
 
@@ -37,3 +38,11 @@ DatesOf = Callable[[Task], GitDates]
 def without_git(_: Task) -> GitDates:
     """The lookup for commands that must not wait for git."""
     return NO_DATES
+
+
+def git_lookups(_: Forest) -> dict[Forest, Any]:
+    """For `Forest.derived`: where a forest and its public view keep what they have asked of git.
+
+    A commit changes no file, so a forest can outlive it. Each reading of the files empties this.
+    """
+    return {}

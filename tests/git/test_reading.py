@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from orgagent.git.history import GitHistory
+from orgagent.git.history import GitHistory, whole_history
 from orgagent.git.replay import Replay
 from orgagent.plan.git_dates import NO_DATES, GitDates
 from orgagent.plan.public_view import public_view
@@ -70,10 +70,12 @@ def test_a_forest_that_is_kept_learns_of_a_commit(repo):
     oil = forest.roots[0].children[1]
     assert GitHistory(forest).dates(oil).closed is None
     repo.commit("2026-03-01")
-    before = GitHistory(forest).read(forest.files.values())
-    assert GitHistory(forest).dates(oil).closed == date(2026, 3, 1)
+    before = whole_history(forest)
+    assert before.dates(oil).closed == date(2026, 3, 1)
     repo.commit("2026-04-01")
-    assert GitHistory(forest).read(forest.files.values()) == before
+    after = GitHistory(forest)
+    after.read(forest.files.values())
+    assert after.version == before.version
 
 
 def test_a_damaged_or_unwritable_cache_does_no_harm(repo):
