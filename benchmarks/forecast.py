@@ -4,7 +4,6 @@ import csv
 import os
 import random
 import re
-import shutil
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,14 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import ORGAGENT, row, side_by_side
-from orgagent.forecast.backtest import BacktestScore, Trial, date_trials, effort_trial, score
+from orgagent.forecast.backtest import BacktestScore, Trial, effort_trial, score
 from orgagent.forecast.forecaster import quantiles
-from orgagent.forecast.history import History, history_of
+from orgagent.forecast.history import History
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.plan.team import ME
 from orgagent.schedule.scheduler import Activity, Scheduler
 from orgagent.workspace.config import Config
-from orgagent.workspace.workspace import Workspace
 
 DATA = Path(os.environ.get("ORGAGENT_TEST_DATA", ""))
 BUNDLE, LEAST_HISTORY, MOST_HISTORY = 10, 30, 200
@@ -89,30 +87,6 @@ def calibration(_: Path) -> None:
         "forecast of hours, mean of those",
         f"loss {np.mean(gains):.1%} lower",
         "evidence-based scheduling",
-    )
-
-
-def finish_dates(folder: Path) -> None:
-    config, plans = Config(), []
-    for source in sorted(DATA.glob("corpus/*.org*")):
-        shutil.copyfile(source, folder / source.name)
-    for path in sorted(folder.glob("*.org*")):
-        if (
-            not path.with_suffix(".org").exists() or path.suffix == ".org"
-        ):  # an archive is read with its plan
-            forest = Workspace(config).snapshot([path]).forest
-            if trials := list(
-                date_trials(history_of(forest, forest.roots, config.team, START), config.team)
-            ):
-                plans.append(trials)
-    found = score([trial for trials in plans for trial in trials])
-    wins = sum((each := score(trials)).loss < each.simple_loss for trials in plans)
-    row(
-        f"finish dates, {found.trials} forecasts in {len(plans)} public plans",
-        f"{held(found)}, loss {found.loss * 100:.1f}, "
-        f"P50 off by a factor of {found.error}; lower loss in {wins} plans",
-        f"constant rate: held {found.simple_held:.1%}, "
-        f"loss {found.simple_loss * 100:.1f}, off by {found.simple_error}",
     )
 
 
@@ -205,4 +179,4 @@ def taskjuggler(folder: Path) -> None:
     )
 
 
-BENCHMARKS = calibration, finish_dates, psplib, taskjuggler
+BENCHMARKS = calibration, psplib, taskjuggler

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from orgagent.forecast.history import history_of
+from orgagent.forecast.history import History, history_of
 from orgagent.forecast.project import is_wanted
 from orgagent.forecast.task_history import read_records
 from orgagent.git.history import whole_history
@@ -37,12 +37,12 @@ class Moment(NamedTuple):
     """The end of one day in the life of a plan."""
 
     project: str  # the repository, which is left out of a fit as a whole
-    source: str  # "histories" or "corpus"
     today: date
     is_active: bool  # the plan was changed on that day; otherwise the calendar chose it
     forest: Forest
     milestones: list[Milestone]
-    closings: list[date]  # all of the plan's, with those to come
+    record: History  # all of it, with what was still to come
+    record_ends: date
 
 
 def spread(items: Sequence[T], most: int) -> Sequence[T]:
@@ -56,9 +56,12 @@ def read_plan(path: Path) -> Forest:
     return Workspace(Config()).snapshot([path]).forest
 
 
-def closings_in(forest: Forest) -> list[date]:
-    records = history_of(forest, forest.roots, TEAM, date(2100, 1, 1)).everything
-    return sorted(record.closed for record in records if record.counts and record.closed)
+def record_of(forest: Forest) -> History:
+    return History(history_of(forest, forest.roots, TEAM, date(2100, 1, 1)).everything, {})
+
+
+def closings_in(record: History) -> list[date]:
+    return sorted(each.closed for each in record.own if each.counts and each.closed)
 
 
 def open_tasks(top: Task) -> list[Task]:
@@ -149,10 +152,10 @@ def history_moments(source: dict[str, str], scratch: Path) -> Iterator[Moment]:
     for day, commit in last_commits.items():
         if version := check_out(folder, Path(source["path"]).name, commit):
             versions[day] = version
-    closings = closings_in(versions[max(versions)].forest)
-    known_enough = (
-        day for day in versions if len(closings_in(versions[day].forest)) >= FEWEST_CLOSINGS
-    )
+    last_day = max(versions)
+    record = record_of(versions[last_day].forest)
+    counts = {day: len(closings_in(record_of(each.forest))) for day, each in versions.items()}
+    known_enough = (day for day, count in counts.items() if count >= FEWEST_CLOSINGS)
     if not (first := next(known_enough, None)):
         return
     for today, is_active in choose_days(list(versions), first):
@@ -160,9 +163,7 @@ def history_moments(source: dict[str, str], scratch: Path) -> Iterator[Moment]:
         milestones = []
         for task in milestones_in(known.forest):
             milestones.append(Milestone(task, finish_in(versions, today, known, task)))
-        yield Moment(
-            source["repo"], "histories", today, is_active, known.forest, milestones, closings
-        )
+        yield Moment(source["repo"], today, is_active, known.forest, milestones, record, last_day)
 
 
 def wind_back(forest: Forest, today: date) -> tuple[str, list[Task]]:
@@ -181,7 +182,8 @@ def wind_back(forest: Forest, today: date) -> tuple[str, list[Task]]:
             text = task.text.removesuffix("\n") + "\n"
             if record and (task.is_open or (record.closed or today) > today):
                 # Its dates, notes and keyword may be from later on.
-                keyword = task.keyword if task.status == "someday" else first_open
+                is_put_aside = task.is_open and task.status == "someday"
+                keyword = task.keyword if is_put_aside else first_open
                 text = f"{'*' * task.level} {keyword} {task.name}\n"
                 text += f"[{record.added}]\n" if record.added else ""
             texts.append(text)
@@ -202,7 +204,8 @@ def stamped_finish(tasks: list[Task]) -> date | None:
 
 def corpus_moments(source: dict[str, str], scratch: Path) -> Iterator[Moment]:
     final = read_plan(DATA / "corpus" / source["file"])
-    closings = closings_in(final)
+    record = record_of(final)
+    closings = closings_in(record)
     if len(closings) < FEWEST_CLOSINGS:
         return
     for today, is_active in choose_days(sorted(set(closings)), closings[FEWEST_CLOSINGS - 1]):
@@ -214,7 +217,7 @@ def corpus_moments(source: dict[str, str], scratch: Path) -> Iterator[Moment]:
         for task in milestones_in(forest):
             tasks = [kept[each.index] for each in task.subtree] + kept[task.index].subtree
             milestones.append(Milestone(task, stamped_finish(tasks)))
-        yield Moment(source["repo"], "corpus", today, is_active, forest, milestones, closings)
+        yield Moment(source["repo"], today, is_active, forest, milestones, record, closings[-1])
 
 
 def all_moments(scratch: Path) -> list[Moment]:

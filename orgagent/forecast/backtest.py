@@ -9,11 +9,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from orgagent.forecast import pace
 from orgagent.forecast.forecaster import QUANTILE_LEVELS, Forecaster, quantiles
 from orgagent.forecast.history import History
 from orgagent.forecast.project import ProjectStep
 from orgagent.forecast.task_history import TaskHistory
+from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats
 from orgagent.plan.team import Team
 
@@ -25,6 +25,7 @@ _SHORT_HISTORY = 60  # with fewer tasks than this, the batches are small
 _MOST_EFFORT_TRIALS = 100
 _MOST_DATE_TRIALS = 10
 _FEWEST_TASKS_AHEAD = 2
+_FEWEST_CLOSING_DAYS = 3
 
 
 class Trial(NamedTuple):
@@ -45,6 +46,16 @@ class BacktestScore(msgspec.Struct):
     simple_held: float
     simple_loss: float
     simple_error: float
+
+
+class ForecastOrigin(NamedTuple):
+    """A past day to forecast from."""
+
+    today: date
+    closed: int  # tasks until then
+    ahead: list[TaskHistory]  # the tasks that have closed since
+    first: date  # of all the closings
+    last: date
 
 
 class _DatedTask(NamedTuple):
@@ -124,34 +135,38 @@ def date_trials(history: History, team: Team) -> Iterator[Trial]:
 
     The naive method assumes that tasks go on closing at their mean rate.
     """
+    for origin in date_origins(history):
+        steps = [_step_as_of(record, origin.today) for record in origin.ahead]
+        forecaster = Forecaster(steps, history.before(origin.today), team, origin.today)
+        finish = forecaster.run().finish(range(len(steps)))
+        elapsed = -forecaster.days.start_of(origin.first)
+        yield Trial(
+            forecast=list(map(_whole_days, quantiles(finish))),
+            simple=_whole_days(len(steps) * elapsed / origin.closed),
+            actual=_whole_days(forecaster.days.end_of(origin.last)),
+        )
+
+
+def date_origins(history: History) -> Iterator[ForecastOrigin]:
+    """Choose evenly spread days to forecast from, each the day after a closing."""
     closings = []
     for record in history.own:
         if record.counts and record.closed:
             closings.append(_DatedTask(record.closed, record))
     closings.sort(key=attrgetter("day"))
-    for count in _origins(closings):
-        today = closings[count - 1].day + timedelta(1)
-        steps = [_step_as_of(each.record, today) for each in closings[count:]]
-        forecaster = Forecaster(steps, history.before(today), team, today)
-        if forecaster.method == "none":
-            continue
-        finish = forecaster.run().finish(range(len(steps)))
-        elapsed = -forecaster.days.start_of(closings[0].day)
-        yield Trial(
-            forecast=list(map(_whole_days, quantiles(finish))),
-            simple=_whole_days(len(steps) * elapsed / count),
-            actual=_whole_days(forecaster.days.end_of(closings[-1].day)),
-        )
-
-
-def _origins(closings: list[_DatedTask]) -> list[int]:
-    """Choose evenly spread days to forecast from, each as the count of tasks closed by its end."""
     closed_by_day = {each.day: count for count, each in enumerate(closings, 1)}
-    counts = list(closed_by_day.values())[pace.FEWEST_CLOSING_DAYS - 1 :]
+    counts = list(closed_by_day.values())[_FEWEST_CLOSING_DAYS - 1 :]
     most = len(closings) - _FEWEST_TASKS_AHEAD
-    usable = [count for count in counts if pace.FEWEST_CLOSINGS <= count <= most]
+    usable = [count for count in counts if FEWEST_CLOSINGS <= count <= most]
     stride = max(math.ceil(len(usable) / _MOST_DATE_TRIALS), 1)
-    return usable[::stride]
+    for count in usable[::stride]:
+        yield ForecastOrigin(
+            today=closings[count - 1].day + timedelta(1),
+            closed=count,
+            ahead=[each.record for each in closings[count:]],
+            first=closings[0].day,
+            last=closings[-1].day,
+        )
 
 
 def _step_as_of(record: TaskHistory, today: date) -> ProjectStep:

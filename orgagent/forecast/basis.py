@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from orgagent.forecast import pace
 from orgagent.forecast.experience import FEWEST_RATIOS
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.org.timestamps import format_minutes
 from orgagent.text.words import counted
 
@@ -56,8 +56,8 @@ def _why_no_dates(outlook: Outlook) -> Iterator[str]:
         dated += f", the last {max(closed)}"
     yield f"Too little history for a date: {_estimated(outlook)}, and {dated}."
     yield (
-        f"Give half of the open tasks an Effort, or close {pace.FEWEST_CLOSINGS} tasks over "
-        f"{pace.FEWEST_CLOSING_DAYS} days with `#+STARTUP: logdone` in the file."
+        f"Give half of the open tasks an Effort, or close {FEWEST_CLOSINGS} tasks with "
+        "`#+STARTUP: logdone` in the file, or with the file in git."
     )
 
 

@@ -5,15 +5,14 @@ from datetime import date
 import msgspec
 import numpy as np
 
+from orgagent.forecast import throughput
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.sampler import EVERYONE, Sampler
 from orgagent.forecast.workdays import Floats
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.task import Task
 
 PERIOD_DAYS = 30
 _RANGE = (0.1, 0.5, 0.9)
-_MOST_CLOSINGS = 2000  # in one period; it bounds the work
 
 
 class Closings(msgspec.Struct, frozen=True):
@@ -36,13 +35,9 @@ def backlog_closings(outlook: Outlook) -> Closings | None:
     last_day = days_later(outlook.today, PERIOD_DAYS)
     growth = forecaster.growth
     added_per_closed = growth.added / growth.closed if growth else 0
-    counts = closing_counts(forecaster, last_day)
-    if added_per_closed < 1:
-        # The list runs out, with the tasks that come meanwhile.
-        most = round(len(outlook.work) / (1 - added_per_closed))
-        counts = np.minimum(counts, most)
-        if np.median(counts) == most:
-            return None  # it is nearly done, so it has a date
+    counts = closing_counts(outlook, last_day)
+    if np.median(counts) * (1 - added_per_closed) >= len(outlook.work):
+        return None  # it is nearly done, even with the tasks that come meanwhile, so it has a date
     low, median, high = np.quantile(counts, _RANGE, method="nearest").astype(int).tolist()
     return Closings(last_day, low, median, high, is_growing=added_per_closed > 1)
 
@@ -56,17 +51,16 @@ def _is_goal(root: Task) -> bool:
     return root.has_tag("plan") or root.has_tag("milestone")
 
 
-def closing_counts(sampler: Sampler, last_day: date) -> Floats:
-    """Sample how many tasks close from now to the end of a day, if they never run out."""
-    throughput = sampler.throughput
-    assert throughput
-    rng = np.random.default_rng(sampler.team.settings.seed)
-    time_left = sampler.days.end_of(last_day) * sampler.rates[EVERYONE]
-    counts = np.zeros(sampler.count)
-    for _ in range(_MOST_CLOSINGS):
-        time_left -= rng.choice(throughput.gaps, sampler.count, p=throughput.weights)
-        in_time = time_left >= 0
-        if not in_time.any():
-            break
-        counts += in_time
-    return counts
+def closing_counts(outlook: Outlook, last_day: date) -> Floats:
+    """Sample how many tasks close from now to the end of a day."""
+    forecaster = outlook.forecaster
+    assert forecaster.throughput
+    scores = np.random.default_rng(outlook.team.settings.seed).standard_normal(forecaster.count)
+    days = forecaster.days.end_of(last_day) * forecaster.share_of_rate
+    counts = forecaster.throughput.counts_in(days, scores, throughput.FITTED)
+    return counts if gets_new_tasks(outlook) else np.minimum(counts, len(outlook.work))
+
+
+def gets_new_tasks(outlook: Outlook) -> bool:
+    """Whether tasks are known to be added, so that more can close than are open."""
+    return bool(outlook.forecaster.growth) or any(record.added for record in outlook.history.own)

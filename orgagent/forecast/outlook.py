@@ -19,6 +19,7 @@ from orgagent.forecast.project import Project, project_of
 from orgagent.forecast.resource_limits import resource_limits, with_limits
 from orgagent.forecast.sampler import Growth
 from orgagent.forecast.simulation import Samples
+from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.org.outline import lazy
 from orgagent.plan.forest import Forest
@@ -193,7 +194,7 @@ class Outlook:
             return None
         closed = sum(record.closed > earlier.day for record in records if record.closed)
         added = len(self.work) + closed - earlier.open
-        if added > 0 and closed >= pace.FEWEST_CLOSINGS:
+        if added > 0 and closed >= FEWEST_CLOSINGS:
             return Growth(added, closed)
         return None
 

@@ -1,4 +1,4 @@
-"""How fast work gets done, learnt from history: hours a day, tasks a day, and time spent waiting.
+"""How fast work gets done, learnt from history: hours a day, and time spent waiting.
 
 Times are working days from the start of today, so those of the past are negative.
 """
@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orgagent.forecast.distribution import EmpiricalDistribution, recency_weights
+from orgagent.forecast.distribution import EmpiricalDistribution
 from orgagent.forecast.history import History
 from orgagent.forecast.task_history import DailyWork, TaskHistory
-from orgagent.forecast.workdays import Floats, Workdays
+from orgagent.forecast.workdays import Workdays
 
 # Capacity
 FEWEST_DAYS = 5  # with work recorded, before a capacity is learnt
@@ -23,15 +23,6 @@ _LONGEST_IDLE = 10  # working days without a record that count against the capac
 _WEEK = 5
 _PRIOR_SHARE_WEIGHT = 300  # the assumption of equal shares counts as so many minutes
 _OWN, _ENDED, _FIRST_COMPETING = range(3)  # the numbers of the plans that work went to
-
-# Throughput
-FEWEST_CLOSINGS = 5
-FEWEST_CLOSING_DAYS = 3
-_MOST_CLOSING_DAYS = 40
-_LONGEST_PAUSE = 260  # working days; after a year with no closing, the old rate says nothing
-_BLOCK = 4  # days with closings; the rates of successive blocks show how much the rate varies
-_PRIOR_RATE_SIGMA = 0.6  # of the log rate
-_HALF_LIFE = 20  # days with closings
 
 # Waiting
 _PRIOR_WAIT = 5  # working days
@@ -140,68 +131,6 @@ def _capacity(by_plan: list[DailyWork], days: Workdays) -> Capacity | None:
         days=len(daily),
         variation=float(variation),
     )
-
-
-class Throughput(NamedTuple):
-    """The rate at which tasks close."""
-
-    gaps: Floats  # the working days from each closing to the next
-    weights: Floats  # the probability of drawing each gap
-    sigma: float  # of the log rate to come
-    # With few blocks `sigma` is poorly known, and a rate far from the past one is likelier.
-    degrees_of_freedom: int
-    since: date
-    closed: int  # after `since`
-
-    @property
-    def per_day(self) -> float:
-        """Tasks closed in a working day, lately."""
-        return float(1 / np.average(self.gaps, weights=self.weights))
-
-
-def throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughput | None:
-    """Learn the rate at which tasks close, or return None if too few have closed lately."""
-    closed = sorted(record.closed for record in records if record.counts and record.closed)
-    times, counts = np.unique(days.starts_of(closed), return_counts=True)
-    times = times[-_MOST_CLOSING_DAYS:]
-    counts = counts[-_MOST_CLOSING_DAYS:]
-    if counts.sum() < FEWEST_CLOSINGS or len(times) < FEWEST_CLOSING_DAYS:
-        return None
-    present_pause = -times[-1]
-    if present_pause > _LONGEST_PAUSE:
-        return None
-
-    # Each pause ends with a batch: the tasks that were closed on one day.
-    pauses = np.diff(times).astype(float)
-    batches = counts[1:]
-    changes = _log_rate_changes(pauses, batches)
-    trend_variance = (_PRIOR_RATE_SIGMA**2 + (changes**2).sum() / 2) / (1 + len(changes))
-    if present_pause > pauses.max():  # it is a gap too, and at least this long
-        pauses = np.append(pauses, min(present_pause, pauses.sum()))
-        batches = np.append(batches, 1)
-    sampling_variance = math.log1p(pauses.var() / pauses.mean() ** 2 / len(pauses))
-
-    gaps = np.zeros(batches.sum())
-    first_of_batch = np.cumsum(batches) - batches
-    gaps[first_of_batch] = pauses
-    weights = np.repeat(recency_weights(len(pauses), _HALF_LIFE), batches)
-    return Throughput(
-        gaps=gaps,
-        weights=weights / weights.sum(),
-        sigma=math.sqrt(trend_variance + sampling_variance),
-        degrees_of_freedom=2 + len(changes),
-        since=closed[-int(counts.sum())],
-        closed=int(counts[1:].sum()),
-    )
-
-
-def _log_rate_changes(pauses: Floats, batches: np.ndarray) -> Floats:
-    """Return how the log of the days per task changed from each block of closings to the next."""
-    block_count = max(len(pauses) // _BLOCK, 1)
-    logs = []
-    for block in np.array_split(np.arange(len(pauses)), block_count):
-        logs.append(math.log(pauses[block].sum() / batches[block].sum()))
-    return np.diff(logs)
 
 
 class WaitingTime(NamedTuple):

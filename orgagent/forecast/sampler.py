@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from orgagent.forecast import pace
+from orgagent.forecast import pace, throughput
 from orgagent.forecast.dated_work import DatedSteps
 from orgagent.forecast.distribution import lognormal_table, look_up, median_of
 from orgagent.forecast.experience import Experience
@@ -34,9 +34,8 @@ _NO_DATED_STEPS = DatedSteps()
 _MOST_DRAWS = 10_000_000  # a very large plan gets fewer samples, to bound the memory
 _FEWEST_SAMPLES = 100
 _GUESS_SIGMA = 1.1  # of the log error of a size that is guessed from similar tasks
-_SHORTEST_GAP = 0.01  # working days
-_MOST_LOG_RATE = 10
-_MOST_GROWTH = 0.95  # new tasks for each closed one; with more, the plan never ends
+_LEAST_NOISE = 0.01
+_MOST_GROWTH = 0.85  # new tasks for each closed one; with more, the plan never ends
 _NEVER = 1e8  # a growth factor that puts the finish beyond the horizon
 
 
@@ -93,9 +92,12 @@ class Sampler:
 
         self._experience = experience or Experience(history.everything, self.days)
         self.ratios = self._experience.ratios
-        own_throughput = pace.throughput(history.own, self.days)
-        self.uses_all_plans = not own_throughput  # for the throughput
-        self.throughput = own_throughput or pace.throughput(history.everything, self.days)
+        self.throughput = throughput.learn_throughput(history.own, self.days)
+        self.uses_all_plans = not self.throughput
+        if self.uses_all_plans:
+            self.throughput = throughput.learn_throughput(history.everything, self.days)
+        # The plan's own throughput already reflects its share of the time.
+        self.share_of_rate = share if share and self.uses_all_plans else 1
         self.waiting = self._experience.waiting
         self.method = self._choose_method()
 
@@ -111,7 +113,7 @@ class Sampler:
         self.growth_factors = np.ones(self.count, np.float32)
         if self.throughput and self.method == "throughput":
             self.by_rate = set(self.work) - dated.by_length
-            self._draw_throughput(self.throughput, share)
+            self._draw_throughput(self.throughput)
             self._draw_lengths(titles, share)
         else:  # with no basis for a date, guessed sizes still serve to order the work
             precedents = self._precedents()
@@ -147,7 +149,7 @@ class Sampler:
             return "effort"
         if self.throughput:
             return "throughput"
-        has_precedents = len(self._experience.actuals) >= pace.FEWEST_CLOSINGS
+        has_precedents = len(self._experience.actuals) >= throughput.FEWEST_CLOSINGS
         if estimated >= len(asked) / 4 or has_precedents:
             return "effort"
         due = [self.steps[index] for index in asked if self.steps[index].due]
@@ -232,20 +234,20 @@ class Sampler:
                 pauses[:] = 0
             self.pauses[index] = pauses
 
-    def _draw_throughput(self, throughput: pace.Throughput, share: float | None) -> None:
-        """Resample the past gaps between closings, and draw how the rate may change."""
-        gaps = np.maximum(throughput.gaps, _SHORTEST_GAP).astype(np.float32)
+    def _draw_throughput(self, rate: throughput.Throughput) -> None:
+        """Draw the gap before each closing, and how far the rate to come is from the past one."""
+        noise = max(rate.noise, _LEAST_NOISE)
         shape = (len(self.work), self.count)
-        self.sizes[self.work] = self._rng.choice(gaps, shape, p=throughput.weights)
-        mean_gap = 1 / throughput.per_day
+        self.sizes[self.work] = self._rng.standard_gamma(1 / noise, shape, np.float32)
+        self.sizes *= noise / rate.per_day
         for index in self.work:
-            self.typical_sizes[index] = mean_gap
-        # The plan's own throughput already reflects its share of the time.
-        rate = share if share and self.uses_all_plans else 1
-        scores = self._rng.standard_t(throughput.degrees_of_freedom, self.count)
-        log_rates = np.clip(throughput.sigma * scores, -_MOST_LOG_RATE, _MOST_LOG_RATE)
-        self.typical_rates[EVERYONE] = rate
-        self.rates[EVERYONE] = rate * np.exp(log_rates)
+            self.typical_sizes[index] = 1 / rate.per_day
+        open_tasks = max(len(self.by_rate), 1)
+        asked = len(self.by_rate & self.focus) or open_tasks
+        days = rate.days_for(asked, open_tasks, throughput.FITTED)
+        speed = self.share_of_rate * asked / rate.per_day / days
+        self.typical_rates[EVERYONE] = speed
+        self.rates[EVERYONE] = speed * np.exp(rate.date_sigma(throughput.FITTED) * self._normal())
 
     def _draw_lengths(self, titles: Sequence[str], share: float | None) -> None:
         """Beside the rate of closing, draw the minutes of the work that is due on a date."""
@@ -282,7 +284,9 @@ class Sampler:
         self.growth = growth
         added = self._rng.gamma(growth.added, size=self.count)
         closed = self._rng.gamma(growth.closed, size=self.count)
-        new_per_closed = added / closed
+        assert self.throughput
+        # In a bursty plan most new tasks are never done, and its fitted pace allows for the rest.
+        new_per_closed = np.minimum(added / closed, 1) * (1 - self.throughput.burstiness)
         # The new tasks bring more in turn, which makes a geometric series.
         factors = 1 / (1 - np.minimum(new_per_closed, _MOST_GROWTH))
         self.growth_factors[:] = np.where(new_per_closed < _MOST_GROWTH, factors, _NEVER)

@@ -1,0 +1,136 @@
+"""The rate at which tasks close, and how far it can be relied on.
+
+Some people close a task or two every day. Most plans move in bursts, with long pauses between
+them, and then the past rate says much less. So each plan gets a burstiness from its own record.
+At 0 its rate simply goes on. Towards 1 the forecast widens, and takes on the corrections of
+`BurstModel`, which were fitted to public plans by `benchmarks/finish_dates.py`.
+
+Times are working days.
+"""
+
+import math
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orgagent.forecast.task_history import TaskHistory
+from orgagent.forecast.workdays import Floats, Workdays
+
+FEWEST_CLOSINGS = 5
+_RECENT = 5  # a closing so long ago has half of the weight of today's, and a third at twice that
+_DORMANT = 60  # a plan has stopped after so long without a closing, unless it has paused longer
+_MOST_CLOSING_DAYS = 40  # from which burstiness and growth are learnt
+_BLOCK = 4  # days with closings; the rates of successive blocks show how much the rate varies
+_PRIOR_VARIANCE = 1.0  # of the log rate; it counts as one pair of blocks
+_HALF_BURSTY = 0.6  # the variance at which burstiness is one half
+_LEAST_PART = 0.04  # of the open tasks; the public plans have next to no milestone that is smaller
+
+
+class BurstModel(NamedTuple):
+    """What bursts do to a forecast. Each number applies in full at a burstiness of 1."""
+
+    # Part of a plan takes as long as this power of the ratio of all open tasks to its own, more.
+    interleaving: float
+    slowing: float  # all of a plan takes so many times longer than at its present rate, more
+    date_sigma: float  # of the log of the time to finish
+    cooling: float  # the exponent that is lost of a high count, since a burst does not last
+    count_sigma: float  # of the log of a count
+
+
+FITTED = BurstModel(interleaving=1, slowing=0.75, date_sigma=1.6, cooling=0.5, count_sigma=1.3)
+
+
+class Throughput(NamedTuple):
+    """What a plan's closings show."""
+
+    per_day: float  # lately; for a dormant plan, if it is taken up again
+    per_day_now: float  # with the chance that it stays dormant
+    burstiness: float
+    noise: float  # the variance of one task's time over its mean squared, apart from bursts
+    since: date
+    closed: int  # from `since` on, less the first
+    last: date
+    is_dormant: bool
+
+    def days_for(self, tasks: int, open_tasks: int, model: BurstModel) -> float:
+        """Return the median time to finish some of the plan's open tasks."""
+        part = max(tasks / open_tasks, _LEAST_PART)
+        interleaved: float = part ** (-model.interleaving * self.burstiness)
+        slowed = model.slowing * self.burstiness * part
+        return tasks / self.per_day * (interleaved + slowed)
+
+    def date_sigma(self, model: BurstModel) -> float:
+        """Return the standard deviation of the log of that time."""
+        return model.date_sigma * math.sqrt(self.burstiness)
+
+    def counts_in(self, days: float, scores: Floats, model: BurstModel) -> Floats:
+        """Turn standard normal scores into the number of tasks closed within so many days."""
+        at_this_rate = self.per_day_now * days
+        at_least_one = max(at_this_rate, 1)
+        median = at_this_rate / at_least_one ** (model.cooling * self.burstiness)
+        variance = model.count_sigma**2 * self.burstiness + self.noise / at_least_one
+        counts: Floats = np.round(median * np.exp(math.sqrt(variance) * scores))
+        return counts
+
+
+def learn_throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughput | None:
+    """Learn from the days on which tasks closed, or return None if too few have."""
+    closed = sorted(record.closed for record in records if record.counts and record.closed)
+    if len(closed) < FEWEST_CLOSINGS:
+        return None
+    ages = -days.starts_of(closed)
+    times, batches = np.unique(-ages, return_counts=True)
+    times = times[-_MOST_CLOSING_DAYS:]
+    batches = batches[-_MOST_CLOSING_DAYS:]
+    pauses = np.diff(times).astype(float)
+    present_pause = int(ages[-1])
+
+    variance = _rate_variance(pauses, batches[1:], present_pause)
+    burstiness = variance**2 / (variance**2 + _HALF_BURSTY**2)
+    longest_pause = max(int(pauses.max(initial=0)), _DORMANT)
+    time_dormant = max(present_pause - longest_pause, 0)
+    # The longer it has lain, the less likely it is to be taken up just now.
+    chance_to_go_on = longest_pause / (longest_pause + time_dormant)
+    return Throughput(
+        per_day=_recent_rate(ages - time_dormant),
+        per_day_now=_recent_rate(ages) * chance_to_go_on,
+        burstiness=burstiness,
+        noise=_gap_variance(ages) * (1 - burstiness),
+        since=closed[-int(batches.sum())],
+        closed=int(batches.sum()) - 1,
+        last=closed[-1],
+        is_dormant=time_dormant > 0,
+    )
+
+
+def _recent_rate(ages: NDArray[np.int64]) -> float:
+    """Return the closings a day. Old ones weigh less, but slowly, since old plans do revive."""
+    ages = np.maximum(ages, 1)  # today is not over, so it is not counted as a day of its own
+    all_days = np.arange(1, ages[0] + 1)
+    return float((1 / (ages + _RECENT)).sum() / (1 / (all_days + _RECENT)).sum())
+
+
+def _rate_variance(pauses: Floats, batches: NDArray[np.int64], present_pause: int) -> float:
+    """Return the variance of the log rate. Each pause ends with a batch of closings on one day."""
+    if not len(pauses):
+        return 2 * _PRIOR_VARIANCE
+    logs = []
+    for block in np.array_split(np.arange(len(pauses)), max(len(pauses) // _BLOCK, 1)):
+        logs.append(math.log(pauses[block].sum() / batches[block].sum()))
+    changes = np.diff(logs)
+    trend = (_PRIOR_VARIANCE + (changes**2).sum() / 2) / (1 + len(changes))
+    if present_pause > pauses.max():  # it is a pause too, and at least this long
+        pauses = np.append(pauses, present_pause)
+    sampling = math.log1p(pauses.var() / pauses.mean() ** 2 / len(pauses))
+    return float(trend + sampling)
+
+
+def _gap_variance(ages: NDArray[np.int64]) -> float:
+    """Return how uneven the gaps are: 0 for clockwork, and at most 1, as for pure chance."""
+    gaps = -np.diff(ages)
+    if not gaps.any():
+        return 1
+    return min(float(gaps.var() / gaps.mean() ** 2), 1)
