@@ -144,7 +144,7 @@ def date_example(
     project: str, rate: throughput.Throughput, tasks: int, open_tasks: int, actual: float
 ) -> Example:
     def forecast(model: BurstModel) -> np.ndarray:
-        median = rate.days_for(tasks, open_tasks, model)
+        median = tasks / rate.per_day * rate.delay(tasks, open_tasks, model)
         return log_days(median * np.exp(rate.date_sigma(model) * SCORES))
 
     return Example(project, forecast, log_days(actual))

@@ -1,7 +1,7 @@
 """Reading a plan's history from git, beside `git log -p` on the same file."""
 
-import os
 import random
+import resource
 import shutil
 import statistics
 import subprocess
@@ -18,44 +18,18 @@ from orgagent.workspace.workspace import Workspace
 COMMITS = 1000
 RUNS = 3
 FIRST_COMMIT = 1_700_000_000  # seconds since 1970
-WORDS = [
-    "write",
-    "check",
-    "order",
-    "paint",
-    "plan",
-    "call",
-    "fix",
-    "send",
-    "book",
-    "review",
-    "draft",
-    "move",
-    "test",
-    "clean",
-    "measure",
-    "report",
-    "budget",
-    "fence",
-    "kitchen",
-    "server",
-    "invoice",
-    "chapter",
-    "garden",
-    "release",
-    "contract",
-    "backup",
-    "roof",
-]
+WORDS = """write check order paint plan call fix send book review draft move test clean measure
+    report budget fence kitchen server invoice chapter garden release contract backup roof"""
 
 
 def versions(tasks: int) -> Iterator[str]:
     """A plan of about so many tasks. Each commit adds one, and closes, edits or deletes another."""
     chance = random.Random(0)
+    words = WORDS.split()
 
     def new_entry() -> str:
-        title = " ".join(chance.sample(WORDS, 5))
-        note = " ".join(chance.sample(WORDS, 11))
+        title = " ".join(chance.sample(words, 5))
+        note = " ".join(chance.sample(words, 11))
         return f"** TODO {title}\n{note}\n"
 
     entries = [new_entry() for _ in range(tasks)]
@@ -91,9 +65,14 @@ def write_repository(folder: Path, tasks: int) -> Path:
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     """The time of this process and of those that it starts."""
-    before = time.process_time() + sum(os.times()[2:4])
+
+    def used() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    before = used()
     work()
-    return time.process_time() + sum(os.times()[2:4]) - before
+    return used() - before
 
 
 def read_history(path: Path) -> float:

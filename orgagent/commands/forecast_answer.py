@@ -21,7 +21,7 @@ _WORTH_SAYING = 0.05  # the smallest gain in a chance
 def answer(outlook: Outlook, result: Forecast) -> str:
     """Say in one sentence what can be said: a count, a deadline's chance, or a date."""
     if result.closings:
-        return _count(result.closings, result.open_tasks)
+        return _count(result.closings, result.open_tasks, outlook.forecaster.dormant_since)
     if goal := goal_with_a_deadline(outlook):
         for each in result.deadlines:
             if (each.file, each.line) == (str(goal.file.path), goal.line):
@@ -31,16 +31,36 @@ def answer(outlook: Outlook, result: Forecast) -> str:
                 return f"The chance of meeting the deadline of {day} is {chance}{proviso}."
     finish = result.finish
     if finish.p80:
-        return f"This will probably be done by {finish.words('p80')}."
+        return f"{_subject(outlook)} will probably be done by {finish.words('p80')}."
     if finish.p50:
         return f"This has an even chance of being done by {finish.words('p50')}, but may never be."
     return "At this pace it will probably never be done."
 
 
-def _count(closings: Closings, open_tasks: int) -> str:
+def _subject(outlook: Outlook) -> str:
+    """Begin the sentence that gives a date. Work that comes in bursts is often never finished."""
+    if last := outlook.forecaster.dormant_since:
+        return f"Nothing has closed since {last}; if you take this up again now, it"
+    forecaster = outlook.forecaster
+    goes_by_rate = not forecaster.by_rate.isdisjoint(outlook.work)
+    if goes_by_rate and forecaster.throughput and forecaster.throughput.is_bursty:
+        return "If you see this through, it"
+    return "This"
+
+
+def _count(closings: Closings, open_tasks: int, dormant_since: date | None) -> str:
     amount = counted(closings.high, "task")
-    if closings.low < closings.high:
+    if not closings.high:
+        amount = "no task"
+    elif not closings.low:
+        amount = f"at most {amount}"
+    elif closings.low < closings.high:
         amount = f"{closings.low:,} to {amount}"
+    if dormant_since:
+        return (
+            f"Nothing has closed since {dormant_since}, so you will probably close {amount} "
+            f"by {closings.by}, with {open_tasks:,} open."
+        )
     trend = ", and the list is growing" if closings.is_growing else ""
     return f"You will probably close {amount} by {closings.by}, with {open_tasks:,} open{trend}."
 
@@ -51,7 +71,10 @@ def what_would_change_it(
     """Name what does most for the answer: no new tasks, more time, or else a date or a wait."""
     listed = result.as_listed or result.finish
     if listed.p80 and (result.closings or not result.finish.p80):
-        return f"If no task were added, it would probably be done by {listed.words('p80')}."
+        condition = "no task were added"
+        if outlook.forecaster.dormant_since:
+            condition = "you took it up again now and added no task"
+        return f"If {condition}, it would probably be done by {listed.words('p80')}."
     return _more_time(outlook, scenario, result) or _deciding_wait(outlook, deciding)
 
 
@@ -90,7 +113,7 @@ def _more_time(outlook: Outlook, scenario: Scenario, result: Forecast) -> str | 
         chance = chances.of(goal, deadline, faster)
         if chance - chances.of(goal, deadline, scenario) >= _WORTH_SAYING:
             return f"{_WITH_MORE_TIME}, it would be {percent(chance)}."
-    finish = outlook.finish(outlook.forecaster.run(faster))
+    finish = outlook.finish(outlook.forecaster.run(faster, traced=False))
     if finish.p80 and finish.words("p80") != result.finish.words("p80"):
         return f"{_WITH_MORE_TIME}, it would probably be done by {finish.words('p80')}."
     return None

@@ -73,12 +73,12 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
 
     if what_if:
         result.what_if = what_if
-        result.usual_finish = outlook.finish(forecaster.run())
+        result.usual_finish = outlook.finish(forecaster.run(traced=False))
 
     # A chart shows the tasks that are listed, so it leaves out the expected growth of the plan.
     chart_samples = samples
     if forecaster.growth:
-        chart_samples = forecaster.run(scenario._replace(as_listed=True))
+        chart_samples = forecaster.run(scenario._replace(as_listed=True), traced=False)
         result.as_listed = outlook.finish(chart_samples)
 
     listed = _listed_deadlines(outlook, scenario)
@@ -174,7 +174,8 @@ def _milestones(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[
     milestones = []
     for task in outlook.milestones():
         if outlook.project.ends[task] not in scenario.without:
-            milestones.append(Milestone(*naming(task), finish=outlook.finish(samples, task)))
+            finish = outlook.milestone_finish(samples, task)
+            milestones.append(Milestone(*naming(task), finish=finish))
     return milestones
 
 

@@ -1,6 +1,8 @@
 """What a forecast rests on, in sentences for the user."""
 
+from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 
 from orgagent.forecast.experience import FEWEST_RATIOS
 from orgagent.forecast.outlook import Outlook
@@ -11,6 +13,7 @@ from orgagent.text.words import counted
 _BY_LENGTH = "A task that is due on a date takes its Effort, or what similar tasks took."
 _PEOPLE_NAMED = 4
 _STALE_DAYS = 30
+_WEEKS_IN_A_MONTH = 4.35
 _ENOUGH_CLOSINGS = 10
 _WHOLE_SHARE = 0.995  # it would be shown as 100%
 
@@ -57,7 +60,7 @@ def _why_no_dates(outlook: Outlook) -> Iterator[str]:
     yield f"Too little history for a date: {_estimated(outlook)}, and {dated}."
     yield (
         f"Give half of the open tasks an Effort, or close {FEWEST_CLOSINGS} tasks with "
-        "`#+STARTUP: logdone` in the file, or with the file in git."
+        "`#+STARTUP: logdone` in the file or with a git commit after each."
     )
 
 
@@ -100,13 +103,16 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
     forecaster = outlook.forecaster
     throughput = forecaster.throughput
     assert throughput
-    yield (
-        f"Throughput: {_estimated(outlook)}, so the dates come from the rate at which tasks close."
-    )
+    yield f"The dates come from the rate at which tasks close, with {_estimated(outlook)}."
     weekly = throughput.per_day * len(outlook.team.calendar.working_days)
-    rounded = float(f"{weekly:.2g}")
-    closed = counted(throughput.closed, "task")
-    yield f"{closed} closed since {throughput.since}, lately {rounded:g} a week."
+    closed = f"{counted(throughput.closed, 'task')} closed"
+    if throughput.is_dormant:
+        yield f"{closed} from {throughput.since} to {throughput.last}."
+    else:
+        yield f"{closed} since {throughput.since}, lately {_in_words(weekly)}."
+    yield from _from_commits(outlook, throughput.since)
+    if throughput.is_bursty:
+        yield "They closed in bursts, so the range is wide."
     if forecaster.uses_all_plans:
         share = outlook.stated_share or 1
         yield f"That is the rate of all your plans; this one is taken to get {share:.0%} of it."
@@ -117,6 +123,24 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
         yield f"{added} came while {growth.closed:,} closed, and the dates allow for more."
     else:
         yield "No task is known to have been added meanwhile, so the dates allow for none."
+
+
+def _in_words(weekly: float) -> str:
+    if weekly >= 1:
+        return f"{float(f'{weekly:.2g}'):,g} a week"
+    monthly = round(weekly * _WEEKS_IN_A_MONTH)
+    return f"about {monthly} a month" if monthly else "less than one a month"
+
+
+def _from_commits(outlook: Outlook, since: date) -> Iterator[str]:
+    history = outlook.history
+    sources = Counter[str]()
+    for record in history.everything if outlook.forecaster.uses_all_plans else history.own:
+        if record.counts and record.closed and record.closed >= since:
+            sources[record.source] += 1
+    if dated := sources["commit"] + sources["deletion"]:
+        deleted = f", including {sources['deletion']:,} deleted while open"
+        yield f"Git commits show {dated:,} of them{deleted if sources['deletion'] else ''}."
 
 
 def _waiting(outlook: Outlook) -> Iterator[str]:
@@ -134,10 +158,16 @@ def _other_work(outlook: Outlook) -> Iterator[str]:
     count = len(outlook.forecaster.work) - len(outlook.work)
     if count:
         others = counted(count, "other open task")
-        yield f"Of {others}, those that are more urgent or begun go first."
+        throughput = outlook.forecaster.throughput
+        if outlook.forecaster.by_rate and throughput and throughput.is_bursty:
+            yield f"The dates allow for work on {others} in between."
+        else:
+            yield f"Of {others}, those that are more urgent or begun go first."
 
 
 def _staleness(outlook: Outlook) -> Iterator[str]:
+    if outlook.forecaster.dormant_since:
+        return  # the answer begins with it
     days = []
     for record in outlook.history.everything:
         days += record.active_days

@@ -39,7 +39,8 @@ def backlog_closings(outlook: Outlook) -> Closings | None:
     if np.median(counts) * (1 - added_per_closed) >= len(outlook.work):
         return None  # it is nearly done, even with the tasks that come meanwhile, so it has a date
     low, median, high = np.quantile(counts, _RANGE, method="nearest").astype(int).tolist()
-    return Closings(last_day, low, median, high, is_growing=added_per_closed > 1)
+    is_growing = added_per_closed > 1 and not forecaster.dormant_since
+    return Closings(last_day, low, median, high, is_growing)
 
 
 def _is_goal(root: Task) -> bool:

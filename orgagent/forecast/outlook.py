@@ -17,7 +17,7 @@ from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, active_days, history_of, home_of, plans_in
 from orgagent.forecast.project import Project, project_of
 from orgagent.forecast.resource_limits import resource_limits, with_limits
-from orgagent.forecast.sampler import Growth
+from orgagent.forecast.sampler import EVERYONE, Growth
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats, Workdays
@@ -202,6 +202,22 @@ class Outlook:
         """Return when the task, or else the whole scope, is likely to be finished."""
         targets = [self.project.ends[task]] if task else self.targets
         return dates_of(samples.finish(targets), samples.days)
+
+    def milestone_finish(self, samples: Samples, task: Task) -> Dates:
+        """Return when a part of the scope is likely to be finished.
+
+        The simulation takes undated tasks in file order, which the rate of closing does not
+        promise. So a part gets no earlier a date than it would if it were asked for by itself.
+        """
+        forecaster = self.forecaster
+        ends = self.project.ends
+        finish = samples.finish([ends[task]])
+        steps = forecaster.by_rate.intersection(ends[each] for each in task.subtree if each in ends)
+        if steps and not any(self.project.steps[index].due for index in steps):
+            spent = sum(samples.finish([index]) - samples.start(index) for index in steps)
+            alone = spent * (forecaster.typical_rates[EVERYONE] / forecaster.speed_on(steps))
+            finish = np.clip(alone, finish, samples.finish(self.targets))
+        return dates_of(finish, samples.days)
 
     def deadlines(self) -> list[tuple[Task, date]]:
         """Return the deadlines of the open work in scope and of what it needs, soonest first."""

@@ -128,6 +128,13 @@ class Sampler:
                 self.waits[index] = self._draw_wait(step.waiting_since)
         self.typical_waits = {index: float(np.median(wait)) for index, wait in self.waits.items()}
 
+    @property
+    def dormant_since(self) -> date | None:
+        """The day of the last closing, if the dates rest on a rate that stopped long ago."""
+        if self.throughput and self.throughput.is_dormant and self.method == "throughput":
+            return self.throughput.last
+        return None
+
     def _calendar_ahead(self) -> Calendar:
         """Return the calendar to simulate on, with those appointments that slow the work."""
         calendar = self.team.calendar
@@ -242,12 +249,15 @@ class Sampler:
         self.sizes *= noise / rate.per_day
         for index in self.work:
             self.typical_sizes[index] = 1 / rate.per_day
-        open_tasks = max(len(self.by_rate), 1)
-        asked = len(self.by_rate & self.focus) or open_tasks
-        days = rate.days_for(asked, open_tasks, throughput.FITTED)
-        speed = self.share_of_rate * asked / rate.per_day / days
+        speed = self.speed_on(self.by_rate & self.focus or self.by_rate)
         self.typical_rates[EVERYONE] = speed
         self.rates[EVERYONE] = speed * np.exp(rate.date_sigma(throughput.FITTED) * self._normal())
+
+    def speed_on(self, steps: Set[int]) -> float:
+        """Return the share of the rate of closing that some steps get, when they are asked for."""
+        assert self.throughput
+        delay = self.throughput.delay(len(steps), max(len(self.by_rate), 1), throughput.FITTED)
+        return self.share_of_rate / delay
 
     def _draw_lengths(self, titles: Sequence[str], share: float | None) -> None:
         """Beside the rate of closing, draw the minutes of the work that is due on a date."""

@@ -32,9 +32,9 @@ _LEAST_PART = 0.04  # of the open tasks; the public plans have next to no milest
 class BurstModel(NamedTuple):
     """What bursts do to a forecast. Each number applies in full at a burstiness of 1."""
 
-    # Part of a plan takes as long as this power of the ratio of all open tasks to its own, more.
+    # At 0 the tasks of a milestone are done first. At 1 they are spread among all the open ones.
     interleaving: float
-    slowing: float  # all of a plan takes so many times longer than at its present rate, more
+    slowing: float  # the share by which all of a plan takes longer than at its present rate
     date_sigma: float  # of the log of the time to finish
     cooling: float  # the exponent that is lost of a high count, since a burst does not last
     count_sigma: float  # of the log of a count
@@ -51,19 +51,24 @@ class Throughput(NamedTuple):
     burstiness: float
     noise: float  # the variance of one task's time over its mean squared, apart from bursts
     since: date
-    closed: int  # from `since` on, less the first
+    closed: int  # from `since` on
     last: date
     is_dormant: bool
 
-    def days_for(self, tasks: int, open_tasks: int, model: BurstModel) -> float:
-        """Return the median time to finish some of the plan's open tasks."""
+    @property
+    def is_bursty(self) -> bool:
+        """Whether the bursts are worth telling the user of."""
+        return self.burstiness > 1 / 2
+
+    def delay(self, tasks: int, open_tasks: int, model: BurstModel) -> float:
+        """Return how many times longer some of the open tasks take than the rate alone says."""
         part = max(tasks / open_tasks, _LEAST_PART)
         interleaved: float = part ** (-model.interleaving * self.burstiness)
         slowed = model.slowing * self.burstiness * part
-        return tasks / self.per_day * (interleaved + slowed)
+        return interleaved + slowed
 
     def date_sigma(self, model: BurstModel) -> float:
-        """Return the standard deviation of the log of that time."""
+        """Return the standard deviation of the log of the time to finish."""
         return model.date_sigma * math.sqrt(self.burstiness)
 
     def counts_in(self, days: float, scores: Floats, model: BurstModel) -> Floats:
@@ -95,12 +100,12 @@ def learn_throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughp
     # The longer it has lain, the less likely it is to be taken up just now.
     chance_to_go_on = longest_pause / (longest_pause + time_dormant)
     return Throughput(
-        per_day=_recent_rate(ages - time_dormant),
+        per_day=_recent_rate(ages - present_pause if time_dormant else ages),
         per_day_now=_recent_rate(ages) * chance_to_go_on,
         burstiness=burstiness,
         noise=_gap_variance(ages) * (1 - burstiness),
         since=closed[-int(batches.sum())],
-        closed=int(batches.sum()) - 1,
+        closed=int(batches.sum()),
         last=closed[-1],
         is_dormant=time_dormant > 0,
     )

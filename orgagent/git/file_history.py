@@ -127,8 +127,7 @@ def read_histories(
             earlier = known[file]
             is_unchanged = earlier and earlier.ledger.head == ledger.head and not unread.get(name)
             replay = Replay(ledger, file, blobs)
-            for version in unread.get(name, []):
-                replay.add_version(version)
+            replay.add_versions(unread.get(name, []))
             if ledger.head != head:
                 ledger.head = head
                 save_ledger(file.path, ledger)

@@ -4,6 +4,7 @@ A false closing does more harm than a missing one. So nothing counts as closed o
 with an import, was only moved or reformatted, or was cleared out with many others.
 """
 
+from collections.abc import Sequence
 from datetime import date
 
 from orgagent.git.entries import EntryReader, level_of, split_entries, state_of
@@ -35,11 +36,15 @@ class Replay:
             if record.departure:
                 self._departed[record.departure.title] = number
 
-    def add_version(self, version: Version) -> None:
-        """Apply a commit. A version that cannot be read is passed over."""
-        text = self._reader.text_of(self._blobs.read(version.change.blob))
-        if text is None:
-            return
+    def add_versions(self, versions: Sequence[Version]) -> None:
+        """Apply some commits, oldest first. A version that cannot be read is passed over."""
+        contents = self._blobs.read_each([version.change.blob for version in versions])
+        for version, data in zip(versions, contents, strict=True):
+            text = self._reader.text_of(data)
+            if text is not None:
+                self._add_version(version, text)
+
+    def _add_version(self, version: Version, text: str) -> None:
         self._apply(text, version.commit.day, Neighbours(version, self._blobs, self._reader))
         if not self._ledger.blob:
             self._ledger.first_day = version.commit.day
@@ -70,11 +75,12 @@ class Replay:
             record = self._ledger.records[order[new]]
             _note_edit(record, changes.old[old], changes.new[new], day, is_import, is_reformatting)
         for new, task in changes.arrived.items():
-            order[new] = self._returned(task, day)
-            if order[new] < 0:
-                order[new] = len(self._ledger.records)
+            number = self._returned(task, day)
+            if number is None:
+                number = len(self._ledger.records)
                 is_old = is_import or _was_closed_before(task, changes, neighbours)
                 self._ledger.records.append(self._new_record(task, day, is_old))
+            order[new] = number
         self._ledger.order = order
         self._preamble = preamble
         self._entries = entries
@@ -107,17 +113,17 @@ class Replay:
             record.added = record.closed = day
         return record
 
-    def _returned(self, task: Task, day: date | None) -> int:
-        """Take back the departure of a task that is here again. Gives its number, or else -1."""
+    def _returned(self, task: Task, day: date | None) -> int | None:
+        """Take back the departure of a task that is here again, and give its number."""
         if not (task.status and self._departed):
-            return -1
+            return None
         title = title_digest(task)
-        number = self._departed.get(title, -1)
-        if number < 0:
-            return -1
+        number = self._departed.get(title)
+        if number is None:
+            return None
         record = self._ledger.records[number]
         if record.state == "closed" and task.is_open:
-            return -1  # the same job is to be done again
+            return None  # the same job is to be done again
         del self._departed[title]
         assert record.departure
         if record.state == "open" and task.is_closed and record.departure.fate != "moved":

@@ -8,13 +8,14 @@ monitor, and may use no transport, through which a partial clone would fetch wha
 import os
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from orgagent.workspace.file_checks import MAX_BYTES
 
 _PATIENCE = 120  # seconds for one process
+_AT_ONCE = 20  # versions that are held in memory
 _OPTIONS = ("--no-pager", "--literal-pathspecs", "-c", "core.fsmonitor=")
 _VARIABLES = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
@@ -41,8 +42,18 @@ class BlobReader:
 
     def read(self, blob: str) -> bytes:
         """The bytes that have this object name."""
-        self._requests.write(f"{blob}\n".encode())
-        self._requests.flush()
+        return next(self.read_each([blob]))
+
+    def read_each(self, blobs: Sequence[str]) -> Iterator[bytes]:
+        """The bytes of each. Asking for several at once spares waiting for git each time."""
+        for start in range(0, len(blobs), _AT_ONCE):
+            batch = blobs[start : start + _AT_ONCE]
+            self._requests.write("\n".join([*batch, ""]).encode())
+            self._requests.flush()
+            # All the replies are taken first, so that the caller can read other blobs meanwhile.
+            yield from [self._reply(blob) for blob in batch]
+
+    def _reply(self, blob: str) -> bytes:
         header = self._replies.readline().split()
         if header[1:2] != [b"blob"] or int(header[2]) > MAX_BYTES:
             raise GitFailed(f"{blob} is missing or too large")

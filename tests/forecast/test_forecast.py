@@ -196,12 +196,6 @@ def test_with_no_estimates_the_rate_of_closing_decides(forecast, days):
     assert forecast(text)["method"] == "throughput" and days(text) in range(29, 33)
 
 
-def test_a_rate_from_years_ago_gives_no_date(forecast):
-    old = "".join(done(f"Past {n}", None, workday(-600 - n)) for n in range(40))
-    result = forecast(plan() + old + tasks(30))
-    assert result["finish"]["p50"] is None and f"the last {workday(-600)}" in result["basis"]
-
-
 def test_tasks_that_are_added_put_the_finish_off(forecast):
     def growing(every):
         added = (task(f"New {day}", CREATED=f"[{workday(-day)}]") for day in range(1, 39, every))

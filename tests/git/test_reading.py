@@ -26,13 +26,13 @@ def repo(repo):
 def replayed(monkeypatch):
     """The days of the versions that were read."""
     days = []
-    add_version = Replay.add_version
+    add_versions = Replay.add_versions
 
-    def noting(self, version):
-        days.append(str(version.commit.day))
-        add_version(self, version)
+    def noting(self, versions):
+        days.extend(str(version.commit.day) for version in versions)
+        add_versions(self, versions)
 
-    monkeypatch.setattr(Replay, "add_version", noting)
+    monkeypatch.setattr(Replay, "add_versions", noting)
     return days
 
 

@@ -127,7 +127,7 @@ class Forecast(Result, kw_only=True):
             out.line(
                 label, _styled_day(self.finish, percentile), ("dim", f"  {odds}"), ("yellow", shift)
             )
-        if self.as_listed:
+        if self.as_listed and str(self.as_listed) != str(self.finish):
             out.line(f"  If no task is added: {self.as_listed}")
 
     def _critical_tasks_stand_out(self) -> bool:
