@@ -157,7 +157,7 @@ class Replay:
             if task.is_closed:
                 record = self._record_at(old)
                 record.closed = task.day("CLOSED") or record.closed
-            elif task.name in changes.new_text:
+            elif not is_clear_out and task.name in changes.new_text:
                 fate = "moved"  # it has become an item of a list, or a line of text
             self._depart(old, task, day, fate)
 
@@ -182,9 +182,12 @@ class Replay:
         stars = "*" * level_of(self._entries[position])
         while position and len(stars) > 1:
             position -= 1
-            if not self._entries[position].startswith(stars):
+            entry = self._entries[position]
+            if not entry.startswith(stars):
                 ancestors.append(self._ledger.order[position])
-                stars = "*" * level_of(self._entries[position])
+                stars = "*" * level_of(entry)
+            if entry.startswith(f"{stars} ") and (known := self._record_at(position).departure):
+                return ancestors + known.ancestors  # so that clearing a long list is not quadratic
         return ancestors
 
 

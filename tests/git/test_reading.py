@@ -4,6 +4,8 @@ import shutil
 from datetime import date
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from orgagent.git.history import GitHistory, whole_history
 from orgagent.git.replay import Replay
@@ -150,3 +152,22 @@ def test_the_public_view_tells_only_when_a_private_task_closed(repo):
     repo.commit("2026-03-01", "* DONE Paint :private:\n* TODO Oil\n* TODO Sand\n")
     view = public_view(repo.forest())
     assert GitHistory(view).dates(view.roots[0].children[0]) == GitDates(closed=FEB)
+
+
+ENTRIES = st.tuples(
+    st.sampled_from(["*", "**"]),
+    st.sampled_from(["TODO", "DONE", "OLD", ""]),
+    st.sampled_from(["Paint", "Paint it", "Oil", "Sand", ""]),
+    st.sampled_from(["", "\n#+TODO: A | OLD", "\nSCHEDULED: <2026-05-01>", "\r", "\n*\n**bold"]),
+).map(lambda parts: "{} {} {}{}\n".format(*parts))
+
+
+@settings(max_examples=15)
+@given(st.lists(st.lists(ENTRIES, max_size=5).map("".join), min_size=2, max_size=4))
+def test_reading_commit_by_commit_gives_what_reading_at_once_does(tmp_path_factory, texts):
+    repo = Repo(tmp_path_factory.mktemp("repo"))
+    for month, text in enumerate(texts, 1):
+        repo.commit(date(2026, month, 1), text.encode())
+        bit_by_bit = repo.dates(), repo.closings()
+    shutil.rmtree(cache_folder(), ignore_errors=True)
+    assert (repo.dates(), repo.closings()) == bit_by_bit
