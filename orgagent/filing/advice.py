@@ -16,7 +16,7 @@ from orgagent.api import (
     ref,
 )
 from orgagent.filing.dates import NamedDay, named_day
-from orgagent.filing.duplicates import duplicate_of
+from orgagent.filing.duplicates import DuplicateFinder
 from orgagent.filing.profiles import profile_of
 from orgagent.plan.forest import Forest
 from orgagent.plan.inbox import INBOX_TAGS
@@ -51,10 +51,14 @@ class Adviser:
 
         return PlaceFinder(self._forest, self._captures)
 
+    @cached_property
+    def _duplicates(self) -> DuplicateFinder:
+        return DuplicateFinder(self._forest)
+
     def advise(self, capture: Task) -> Advice:
         """The places, the duplicate and the date for one of the captures."""
         day = self._day_named_in(capture)
-        duplicate = duplicate_of(self._forest, capture, day.words if day else "")
+        duplicate = self._duplicates.original_of(capture, day.words if day else "")
         ranked = self._finder.suggest(capture, PLACES_OFFERED + 1)
         # A task is no subtask of its own copy.
         places = [each for each in ranked if each.place is not duplicate or each.place.tasks_below]

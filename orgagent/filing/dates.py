@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from orgagent.org.timestamps import STAMP
 from orgagent.text.day_names import ENGLISH
 from orgagent.text.days import DayForm, DayPhrase, day_phrases
-from orgagent.text.days import next_monday as next_monday
 from orgagent.text.time_of_day import TIME_OF_DAY, time_in
 
 _WEEK = timedelta(weeks=1)

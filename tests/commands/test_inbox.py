@@ -46,6 +46,7 @@ def test_inboxes_are_known_by_name_and_by_tag(cli, write, work):
         ("TODO Test the rollback on staging", "Migrate the billing database"),
         ("TODO Prepare interview questions", "Hire an engineer"),
         ("TODO Get shoes mended", "Errands"),
+        ("TODO Write thank-you cards", "Errands"),
     ],
 )
 def test_the_likeliest_place_comes_first(cli, write, work, capture, place):

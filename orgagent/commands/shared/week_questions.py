@@ -23,7 +23,7 @@ from orgagent.commands.shared.inbox_questions import inbox_items
 from orgagent.commands.shared.review_queue import read_queue
 from orgagent.commands.shared.task_choices import closing_choices, new_state
 from orgagent.commands.shared.week_facts import POSTPONED, WeekFacts
-from orgagent.filing.dates import next_monday
+from orgagent.text.days import next_monday
 from orgagent.weekly.loose_ends import DateName, Slipped, Waiting
 
 _CHASE_AGAIN_AFTER = timedelta(weeks=1)

@@ -1,0 +1,95 @@
+"""Compare the words of one entry with those of very many, and with each group of siblings.
+
+It is an inverted index in NumPy arrays, so a query costs only as much as its words are common.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_SMOOTHING = 50  # words of the whole plan that are added to each group's own
+_OTHER_WORDS = 1000  # added to the plan's, since a word is not common for being one of very few
+_OWN_WORDS_WEIGHT = 2  # of a heading's words in its group, against those of one child
+
+
+class WordIndex:
+    """The words of some entries. An entry's group is itself and its children."""
+
+    def __init__(self, texts: Sequence[Sequence[str]], parents: Indices) -> None:
+        """`texts` hold each word once. `parents` has each entry's parent; a root's is itself."""
+        self._size = size = len(texts)
+        vocabulary = dict.fromkeys(chain.from_iterable(texts))
+        self._numbers = {word: number for number, word in enumerate(vocabulary)}
+        words = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(texts)), np.intp)
+        entries = np.repeat(np.arange(size), [len(text) for text in texts])
+        frequency = np.bincount(words)
+
+        self._rarity = np.log1p(size / frequency)
+        lengths = np.sqrt(np.bincount(entries, self._rarity[words] ** 2))
+        unit_weights = self._rarity[words] / lengths[entries]
+        self._tf_idf = _SparseTable(words, entries, unit_weights, size)
+
+        of_child = parents[entries] != entries
+        child_words = words[of_child]
+        groups = parents[entries[of_child]]
+        child_weights = unit_weights[of_child]
+        # The square of a sum of vectors is that of each, and the product of each two.
+        sums = _SparseTable(child_words, groups, child_weights, size)
+        squares = np.bincount(sums.columns, sums.values**2, minlength=size)
+        self.sibling_cosines = squares - np.bincount(groups, child_weights**2, minlength=size)
+
+        self._lift = counts = _SparseTable(
+            np.concatenate([child_words, words]),
+            np.concatenate([groups, entries]),
+            np.repeat([1.0, _OWN_WORDS_WEIGHT], [len(groups), len(entries)]),
+            size,
+        )
+        group_lengths = np.bincount(counts.columns, counts.values, minlength=size)
+        self._unseen_word = np.log(_SMOOTHING / (group_lengths + _SMOOTHING))
+        expected = _SMOOTHING * frequency[counts.rows] / (len(words) + _OTHER_WORDS)
+        self._lift.values = np.log1p(counts.values / expected)
+
+    def cosines(self, text: Sequence[str]) -> Scores:
+        """How alike a text is to each entry, from 0 to 1: the cosine of their TF-IDF vectors."""
+        known = self._known(text)
+        weights = self._rarity[known]
+        unknown_squares = (len(text) - len(known)) * np.log1p(self._size) ** 2
+        length = np.sqrt((weights**2).sum() + unknown_squares)
+        return self._tf_idf.weighted_sum(known, weights / max(length, 1e-9))
+
+    def likelihoods(self, text: Sequence[str]) -> Scores:
+        """For each group, how much likelier its words make the text than those of the whole plan.
+
+        It is the logarithm of that ratio, under unigram models with Dirichlet smoothing. Words are
+        not independent, so a long text counts by the root of its length.
+        """
+        known = self._known(text)
+        seen = self._lift.weighted_sum(known, np.ones(len(known)))
+        ratios: Scores = (seen + len(known) * self._unseen_word) / np.sqrt(max(len(known), 1))
+        return ratios
+
+    def _known(self, text: Sequence[str]) -> list[int]:
+        return [self._numbers[word] for word in text if word in self._numbers]
+
+
+class _SparseTable:
+    """A table that is mostly zeros, stored row by row. Values given for one cell are added up."""
+
+    def __init__(self, rows: Indices, columns: Indices, values: Scores, width: int) -> None:
+        cells, cell_of_value = np.unique(rows * width + columns, return_inverse=True)
+        self.rows, self.columns = np.divmod(cells, width)
+        self.values = np.bincount(cell_of_value, values).astype(float)
+        self._width = width
+
+    def weighted_sum(self, rows: Sequence[int], weights: Scores) -> Scores:
+        """The sum of some rows, each multiplied by its weight."""
+        total = np.zeros(self._width)
+        for row, weight in zip(rows, weights, strict=True):
+            cells = slice(*self.rows.searchsorted([row, row + 1]))
+            total[self.columns[cells]] += weight * self.values[cells]
+        return total
