@@ -8,6 +8,7 @@ from orgagent.forecast.task_history import waiting_since
 from orgagent.org.prose import logs_newest_first
 from orgagent.org.timestamps import STAMP, day_of
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import DatesOf
 from orgagent.plan.log_notes import reason_in
 from orgagent.plan.task import Task
 
@@ -25,7 +26,7 @@ class Slipped(NamedTuple):
 
     task: Task
     missed: dict[DateName, date]  # its dates that have passed
-    postponed: int  # how often its log shows that a date was put off
+    postponed: int  # how often its log, or else git, shows that a date was put off
 
 
 class Waiting(NamedTuple):
@@ -36,7 +37,7 @@ class Waiting(NamedTuple):
     note: str  # the latest in its log
 
 
-def slipped_tasks(forest: Forest, since: date, today: date) -> list[Slipped]:
+def slipped_tasks(forest: Forest, since: date, today: date, dates_of: DatesOf) -> list[Slipped]:
     """Missed deadlines first, then what was put off most often, then the oldest."""
     found = []
     for task in forest:
@@ -47,7 +48,7 @@ def slipped_tasks(forest: Forest, since: date, today: date) -> list[Slipped]:
             day = task.day(name)
             if day and day < today:
                 missed[name] = day
-        postponed = _days_postponed(task)
+        postponed = _days_postponed(task) or dates_of(task).postponed
         is_lately_postponed = any(day >= since for day in postponed)
         if (missed or is_lately_postponed) and task.properties.get("STYLE") != "habit":
             found.append(Slipped(task, missed, len(postponed)))
@@ -78,17 +79,21 @@ def _days_postponed(task: Task) -> list[date]:
     return days
 
 
-def waiting_tasks(forest: Forest) -> list[Waiting]:
+def waiting_tasks(forest: Forest, dates_of: DatesOf) -> list[Waiting]:
     """The longest wait first. Those that do not say when they began come last."""
-    found = [_waiting(task) for task in forest if task.status == "waiting" and task.is_open]
+    waiting = [task for task in forest if task.status == "waiting" and task.is_open]
+    found = [_waiting(task, dates_of) for task in waiting]
     return sorted(found, key=lambda each: each.since or date.max)
 
 
-def _waiting(task: Task) -> Waiting:
+def _waiting(task: Task, dates_of: DatesOf) -> Waiting:
     since = waiting_since(task)
     note = ""
     for entry in task.prose.log:
         note = reason_in(entry.text) or note
+    committed = dates_of(task)
+    if not since and not committed.is_as_imported:
+        since = committed.keyword_since
     if not since and (stamp := _CREATED.search(task.file.text, task.start, task.end)):
         since = day_of(stamp[0])
-    return Waiting(task, since, note)
+    return Waiting(task, since or committed.keyword_since, note)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from orgagent.org.timestamps import Clock, clocks, day_of, minutes_between
 from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.forest import Forest
+from orgagent.plan.git_dates import DatesOf
 from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.outcomes import closed_on
 from orgagent.plan.status import DELIVERED
@@ -32,12 +33,13 @@ class WorkDone(NamedTuple):
     minutes: Counter[Task]  # clocked, by the entry that has the clock
 
 
-def work_done(forest: Forest, first: date, last: date) -> WorkDone:
+def work_done(forest: Forest, first: date, last: date, dates_of: DatesOf) -> WorkDone:
     """The work from the first day to the last, both included, in the plan and its archives."""
     period = TimeSpan(midnight(first), midnight(last + timedelta(1)))
     done = WorkDone([], Counter())
-    for task in _stamped_in(forest, first - _LONG_CLOCK, last):
-        days = [day for day in _days_done(task) if first <= day <= last]
+    stamped = _stamped_in(forest, first - _LONG_CLOCK, last)
+    for task in dict.fromkeys([*stamped, *_committed_in(forest, first, last, dates_of)]):
+        days = [day for day in _days_done(task, dates_of) if first <= day <= last]
         if days:
             done.finished.append(Finished(task, max(days), len(days)))
         if minutes := sum(_minutes_within(clock, period) for clock in clocks(task.body)):
@@ -66,13 +68,27 @@ def _stamped_in(forest: Forest, first: date, last: date) -> Iterator[Task]:
     stamp = re.compile(rf"(?:\[|TIME: +)(?:{'|'.join(sorted(months))})")
     for file in (*forest.files.values(), *forest.archives):
         for task in file.matching(stamp):
-            if task.level and not any(node.commented for node in task.lineage()):
+            if task.level and not _is_commented(task):
                 yield task
 
 
-def _days_done(task: Task) -> list[date]:
+def _committed_in(forest: Forest, first: date, last: date, dates_of: DatesOf) -> Iterator[Task]:
+    """The tasks that a commit of these days shows as done for the first time."""
+    for file in (*forest.files.values(), *forest.archives):
+        for task in file.nodes:
+            day = dates_of(task).closed if task.status in DELIVERED else None
+            if day and first <= day <= last and not _is_commented(task):
+                yield task
+
+
+def _is_commented(task: Task) -> bool:
+    return any(node.commented for node in task.lineage())
+
+
+def _days_done(task: Task, dates_of: DatesOf) -> list[date]:
     if task.status in DELIVERED:
-        day = closed_on(task) or day_of("[" + task.properties.get("ARCHIVE_TIME", ""))
+        day = closed_on(task) or dates_of(task).closed
+        day = day or day_of("[" + task.properties.get("ARCHIVE_TIME", ""))
         return [day] if day else []
     if not (task.is_open and task.repeats):
         return []

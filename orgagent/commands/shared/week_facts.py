@@ -19,6 +19,7 @@ from orgagent.commands.render.week_result import (
 from orgagent.commands.shared.base import Named, Selection, naming
 from orgagent.commands.shared.day_reasons import at_risk
 from orgagent.commands.today import plan_days
+from orgagent.git.history import GitHistory
 from orgagent.plan.calendar import midnight
 from orgagent.weekly.load import coming_load, days_ahead
 from orgagent.weekly.loose_ends import Slipped, Waiting, slipped_tasks, waiting_tasks
@@ -56,6 +57,9 @@ class WeekFacts:
         self._session = session
         self._selection = selection
         self._forest = selection.forest
+        history = GitHistory(self._forest)
+        history.read(self._forest.files.values())
+        self._dates_of = history.dates
         self.since = since
         self.today = session.now().date()
 
@@ -65,7 +69,7 @@ class WeekFacts:
 
     def add_work_done(self, week: Week) -> None:
         """Add what was finished, and the hours by project."""
-        done = work_done(self._forest, self.since, self.today)
+        done = work_done(self._forest, self.since, self.today, self._dates_of)
         for task, day, count in done.finished:
             if self._selection.includes(task):
                 week.finished.append(FinishedTask(*naming(task), project_of(task), day, count))
@@ -78,7 +82,7 @@ class WeekFacts:
 
     def slipped(self) -> list[Slipped]:
         """The tasks that slipped, the most pressing first."""
-        found = slipped_tasks(self._forest, self.since, self.today)
+        found = slipped_tasks(self._forest, self.since, self.today, self._dates_of)
         return [each for each in found if self._selection.includes(each.task)]
 
     def describe_slipped(self, slipped: Slipped) -> SlippedTask:
@@ -94,7 +98,8 @@ class WeekFacts:
 
     def waiting(self) -> list[Waiting]:
         """The tasks that wait, the oldest first."""
-        return [each for each in waiting_tasks(self._forest) if self._selection.includes(each.task)]
+        found = waiting_tasks(self._forest, self._dates_of)
+        return [each for each in found if self._selection.includes(each.task)]
 
     def describe_waiting(self, waiting: Waiting) -> WaitingTask:
         """A wait, with its length until today."""
