@@ -25,34 +25,22 @@ class WordIndex:
         self._size = size = len(texts)
         vocabulary = dict.fromkeys(chain.from_iterable(texts))
         self._numbers = {word: number for number, word in enumerate(vocabulary)}
-        words = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(texts)), np.intp)
-        entries = np.repeat(np.arange(size), [len(text) for text in texts])
+        # There is one of each for every word of the plan, so they are kept narrow.
+        words = np.fromiter(map(self._numbers.__getitem__, chain.from_iterable(texts)), np.int32)
+        entries = np.repeat(np.arange(size, dtype=np.int32), [len(text) for text in texts])
         frequency = np.bincount(words)
 
         self._rarity = np.log1p(size / frequency)
-        lengths = np.sqrt(np.bincount(entries, self._rarity[words] ** 2))
-        unit_weights = self._rarity[words] / lengths[entries]
-        self._tf_idf = _SparseTable(words, entries, unit_weights, size)
+        weights = self._rarity[words]
+        weights /= np.sqrt(np.bincount(entries, weights**2))[entries]
+        self._tf_idf = _SparseTable(words, entries, weights, size)
+        self.sibling_cosines = _sibling_cosines(self._tf_idf, parents)
 
-        of_child = parents[entries] != entries
-        child_words = words[of_child]
-        groups = parents[entries[of_child]]
-        child_weights = unit_weights[of_child]
-        # The square of a sum of vectors is that of each, and the product of each two.
-        sums = _SparseTable(child_words, groups, child_weights, size)
-        squares = np.bincount(sums.columns, sums.values**2, minlength=size)
-        self.sibling_cosines = squares - np.bincount(groups, child_weights**2, minlength=size)
-
-        self._lift = counts = _SparseTable(
-            np.concatenate([child_words, words]),
-            np.concatenate([groups, entries]),
-            np.repeat([1.0, _OWN_WORDS_WEIGHT], [len(groups), len(entries)]),
-            size,
-        )
+        self._lift = counts = _group_counts(self._tf_idf, parents)
         group_lengths = np.bincount(counts.columns, counts.values, minlength=size)
         self._unseen_word = np.log(_SMOOTHING / (group_lengths + _SMOOTHING))
-        expected = _SMOOTHING * frequency[counts.rows] / (len(words) + _OTHER_WORDS)
-        self._lift.values = np.log1p(counts.values / expected)
+        expected = _SMOOTHING * frequency / (len(words) + _OTHER_WORDS)
+        self._lift.values = np.log1p(counts.values / expected[counts.rows])
 
     def cosines(self, text: Sequence[str]) -> Scores:
         """How alike a text is to each entry, from 0 to 1: the cosine of their TF-IDF vectors."""
@@ -80,16 +68,46 @@ class WordIndex:
 class _SparseTable:
     """A table that is mostly zeros, stored row by row. Values given for one cell are added up."""
 
-    def __init__(self, rows: Indices, columns: Indices, values: Scores, width: int) -> None:
-        cells, cell_of_value = np.unique(rows * width + columns, return_inverse=True)
-        self.rows, self.columns = np.divmod(cells, width)
-        self.values = np.bincount(cell_of_value, values).astype(float)
+    def __init__(
+        self, rows: NDArray[np.int32], columns: NDArray[np.int32], values: Scores, width: int
+    ) -> None:
+        order = np.lexsort((columns, rows))
+        rows = rows[order]
+        columns = columns[order]
+        starts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(columns, prepend=-1))
+        self.rows = rows[starts]
+        self.columns = columns[starts]
+        self.values = np.asarray(np.add.reduceat(values[order], starts), np.float64)
         self._width = width
 
     def weighted_sum(self, rows: Sequence[int], weights: Scores) -> Scores:
         """The sum of some rows, each multiplied by its weight."""
         total = np.zeros(self._width)
         for row, weight in zip(rows, weights, strict=True):
-            cells = slice(*self.rows.searchsorted([row, row + 1]))
+            cells = slice(*self.rows.searchsorted(np.array([row, row + 1], np.int32)))
             total[self.columns[cells]] += weight * self.values[cells]
         return total
+
+
+def _sibling_cosines(vectors: _SparseTable, parents: Indices) -> Scores:
+    """For each entry, the sum of the cosines between its children, each pair in both orders."""
+    of_child = parents[vectors.columns] != vectors.columns
+    groups = parents.astype(np.int32)[vectors.columns[of_child]]
+    weights = vectors.values[of_child]
+    # The square of a sum of vectors is that of each, and the product of each two.
+    sums = _SparseTable(vectors.rows[of_child], groups, weights, len(parents))
+    squares = np.bincount(sums.columns, sums.values**2, minlength=len(parents))
+    cosines: Scores = squares - np.bincount(groups, weights**2, minlength=len(parents))
+    return cosines
+
+
+def _group_counts(vectors: _SparseTable, parents: Indices) -> _SparseTable:
+    """How often each word occurs in each entry and its children."""
+    of_child = parents[vectors.columns] != vectors.columns
+    groups = parents.astype(np.int32)[vectors.columns[of_child]]
+    return _SparseTable(
+        np.concatenate([vectors.rows[of_child], vectors.rows]),
+        np.concatenate([groups, vectors.columns]),
+        np.repeat([1.0, _OWN_WORDS_WEIGHT], [len(groups), len(vectors.columns)]),
+        len(parents),
+    )

@@ -186,11 +186,12 @@ class DailyJobs:
         if task.clocked_minutes is None:
             return 0
         spent = 0
+        repeats = task.repeats
         for start, minutes in clocks(task.body):
             is_today = start is not None and start.date() == self._now.date()
             if minutes is None and start and is_today:
                 spent += max(TimeSpan(start, self._now).minutes, 0)
-            elif minutes and (is_today or not task.repeats):
+            elif minutes and (is_today or not repeats):
                 spent += minutes
         return spent
 

@@ -155,3 +155,32 @@ def test_one_key_files_each_at_a_terminal(write, work):
     assert "interviews\n** TODO Glue\n" in work.read_text()
     assert 'It repeats "Call the plumber".' in inbox.read_text()
     assert inbox.read_text().endswith("* TODO Later\n")
+
+
+def test_the_right_place_is_found_among_more_than_are_compared_closely(cli, write):
+    lists = [f"* Area {number}\n** TODO Sweep\n** TODO Dust\n** TODO Mop\n" for number in range(80)]
+    days = [f"* 2026-03-{day:02} Monday\n** TODO Wax the floor\n" for day in range(1, 29)] * 3
+    write("".join(lists) + "* Winter\n** TODO Sharpen the skis\n")
+    write("".join(days), "journal.org")
+    write("* TODO Wax my skis again\n", "inbox.org")
+    (item,) = cli.json("inbox", ".")["items"]
+    assert item["places"][0]["title"] == "Winter"
+
+
+@pytest.mark.parametrize(
+    ("capture", "place"),
+    [("TODO BUG-7: it hangs", "Left"), ("TODO [#A] what now?", "Right"), ("TODO x :car:", "Right")],
+)
+def test_with_no_word_in_common_the_way_of_writing_decides(cli, write, capture, place):
+    left = "* Left\n** TODO CLI-1: wrong exit code\n** TODO API-2: slow start\n"
+    write(left + "* Right\n** TODO [#A] which tyres? :car:\n** TODO [#A] sell? :car:\n")
+    write(f"* {capture}\n", "inbox.org")
+    (item,) = cli.json("inbox", ".")["items"]
+    assert item["places"][0]["title"] == place
+
+
+def test_plans_with_no_words_still_give_places(cli, write):
+    write("* -\n** TODO !\n", "-.org")
+    write("* TODO ?\n", "inbox.org")
+    (item,) = cli.json("inbox", ".")["items"]
+    assert item["places"][0]["title"] == "-"

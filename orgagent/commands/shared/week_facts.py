@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
 
 from orgagent.agent.catalogue import built_in
 from orgagent.agent.runner import Outcome, run_skill
@@ -21,6 +22,7 @@ from orgagent.commands.shared.day_reasons import at_risk
 from orgagent.commands.today import plan_days
 from orgagent.git.history import GitHistory
 from orgagent.plan.calendar import midnight
+from orgagent.plan.git_dates import DatesOf
 from orgagent.weekly.load import coming_load, days_ahead
 from orgagent.weekly.loose_ends import Slipped, Waiting, slipped_tasks, waiting_tasks
 from orgagent.weekly.work_done import project_of, work_done
@@ -57,11 +59,14 @@ class WeekFacts:
         self._session = session
         self._selection = selection
         self._forest = selection.forest
-        history = GitHistory(self._forest)
-        history.read(self._forest.files.values())
-        self._dates_of = history.dates
         self.since = since
         self.today = session.now().date()
+
+    @cached_property
+    def _dates_of(self) -> DatesOf:
+        history = GitHistory(self._forest)
+        history.read(self._forest.files.values())
+        return history.dates
 
     def empty(self) -> Week:
         """A result for the period, to which the parts are added."""
@@ -109,7 +114,7 @@ class WeekFacts:
     def decisions(self, again: bool) -> Outcome:
         """What the audit's rules want decided. With `again`, also what was rejected before."""
         scope = [task.plan for task in self._selection.scope]
-        options = {"again": again}
+        options = {"again": again, "decisions_only": True}
         outcome = run_skill(self._session, built_in("audit"), self._forest, scope, options=options)
         # The audit only reports dead branches.
         pruning = run_skill(self._session, built_in("prune"), self._forest, scope, options=options)
