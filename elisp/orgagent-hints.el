@@ -29,6 +29,7 @@
     ("--task or --again\\|--again" . "-g in the menu")
     ("\\(?:name\\|narrow\\) \\(.*?\\) with --task" . "put point on \\1")
     ("choose with --method" . "choose with M-x orgagent-use-method")
+    ("--case with its title" . "M-x orgagent-use-case")
     ("or use --method .*" . "or use M-x orgagent-use-method")
     ("with --set \\([^ =]+\\)=VALUE" . "as the property :\\1:")
     ("give --retry, and run again" . "use M-x orgagent-work-retry")

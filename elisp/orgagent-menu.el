@@ -128,6 +128,7 @@
     ("e i" "Give to agents" orgagent-init)]
    ["Methods"
     ("m m" "Use a method" orgagent-use-method)
+    ("m c" "Use a past case" orgagent-use-case)
     ("m a" "Answer" orgagent-answer)
     ("m f" "Follow answers" orgagent-follow)
     ("m l" "Learn a method" orgagent-learn)

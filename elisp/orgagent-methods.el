@@ -101,6 +101,26 @@ Before the first heading, add the method's goal to the file."
                         :set (vconcat assignments))))
     (orgagent-propose "decompose" (append request switches))))
 
+(defun orgagent--finished-plans ()
+  "Return the titles of this buffer's finished tasks that have subtasks."
+  (when (derived-mode-p 'org-mode)
+    (delq nil (org-map-entries
+               (lambda ()
+                 (and (org-entry-is-done-p)
+                      (save-excursion (org-goto-first-child))
+                      (org-get-heading t t t t)))))))
+
+;;;###autoload (autoload 'orgagent-use-case "orgagent" nil t)
+(defun orgagent-use-case ()
+  "Break down the task at point in the way that a finished plan went.
+Completion offers those of this buffer, and any other title may be typed."
+  (interactive)
+  (let* ((task (orgagent--ref (orgagent--require-place)))
+         (switches (orgagent--review-switches))
+         (title (completing-read "Finished plan: " (orgagent--finished-plans))))
+    (orgagent-propose "decompose"
+                      (append (list :task task :case title) switches))))
+
 (defun orgagent--read-answer ()
   "Ask for the fact that the task at point observes, and return the answer."
   (let* ((fact (or (org-entry-get nil "OBSERVE")

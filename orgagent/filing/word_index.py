@@ -97,8 +97,7 @@ def _sibling_cosines(vectors: _SparseTable, parents: Indices) -> Scores:
     # The square of a sum of vectors is that of each, and the product of each two.
     sums = _SparseTable(vectors.rows[of_child], groups, weights, len(parents))
     squares = np.bincount(sums.columns, sums.values**2, minlength=len(parents))
-    cosines: Scores = squares - np.bincount(groups, weights**2, minlength=len(parents))
-    return cosines
+    return (squares - np.bincount(groups, weights**2, minlength=len(parents))).astype(float)
 
 
 def _group_counts(vectors: _SparseTable, parents: Indices) -> _SparseTable:

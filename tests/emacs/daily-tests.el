@@ -122,6 +122,8 @@
                  '(("see `orgagent log --diff`" "see M-x orgagent-log")
                    ("2 to review: orgagent review"
                     "2 to review: M-x orgagent-review")
+                   ("--case with its title takes it"
+                    "M-x orgagent-use-case takes it")
                    ("add --model PROVIDER/NAME" "add -m in the menu")
                    ("Fix orgagent review --fast" "Fix orgagent review --fast")))
     (should (equal (orgagent--for-emacs shell) emacs))))

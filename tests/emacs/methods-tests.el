@@ -36,6 +36,19 @@ Return what each offered."
      (should-not left)
      (nreverse offered)))
 
+(test-in-emacs a-past-case-is-chosen-by-completion
+  (test-open "* TODO Spring fair
+* DONE Autumn market
+** DONE Hire the stalls
+** DONE Print the posters
+")
+  (let ((plan (current-buffer)))
+    (should (equal (test-choosing '("Autumn market")
+                     (test-press "C-c C-x / - a m c"))
+                   '(("Autumn market"))))
+    (test-wait (with-current-buffer plan
+                 (string-search "** TODO Hire the stalls" (buffer-string))))))
+
 (test-in-emacs a-method-is-chosen-by-completion-and-an-answer-settles-a-branch
   (test-open test-party)
   (let* ((plan (current-buffer))
