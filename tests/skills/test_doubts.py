@@ -50,6 +50,7 @@ FINISHED = [
     "* TODO Repair the gate\nIt sticks.\n** Resolution\nFixed by a new latch.\n",
     "* TODO Repair the gate\n*2026-12-01* - Fixed.\n",
     "* TODO Repair the gate :fixed:\n",
+    "* TODO Repair the gate\nIt sticks.\n\nImplemented: a new latch and hinge.\n",
     "* TODO Repair the gate\n:PROPERTIES:\n:ID: G-1\n:END:\n* DONE Hang it\nAlso fixes G-1.\n",
 ]
 DROPPED = [
@@ -209,6 +210,8 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
         "* TODO Make the gate shut by itself\n* Acceptance\n** TODO The gate shuts by itself\n",
         PIT + "When the pit floods, pump it out.\n",
         PIT + "The pit needs a cover.\n",
+        PIT + "Clear the drains blocked by the pit.\n",
+        "* Hall\n** TODO Choose the stair carpet\n* TODO Pay for stair carpet by Friday\n",
         PIT + "YARD-4 is with Sam.\n",
         PIT + "As soon as we have the money.\n",
         PIT + "** Remarks :private:\nBlocked by the pit.\n",

@@ -42,6 +42,15 @@ _SAYS_DONE = re.compile(
     rf"|\W{{0,5}}(?:fixed|resolved|solved|shipped|landed)[*_]*:[*_]* \w|{TICK}|closed\W*$",
     re.IGNORECASE,
 )
+# Coding agents report their work so. It is as likely to report a part, if any more is mentioned.
+_TELLS_OF_WORK = re.compile(
+    r"\W{0,5}(?:(?:implemented|completed|done)[*_]*:[*_]* \S"
+    r"|implemented (?!(?:as|with|using|like|for|on|so)\b)|(?:fixed|resolved) (?:the|all|both) )",
+    re.IGNORECASE,
+)
+_MENTIONS_MORE = re.compile(
+    r"\b(?:still|remain\w*|left|not yet|to ?do|pending|next|missing|partial\w*|so far)\b", re.I
+)
 # These may end a longer report.
 _NOTHING_IS_LEFT = re.compile(
     r"(?:^|[.;,] |\bso | [-\u2013\u2014]+ )(?:all done|nothing (?:left|more|else) to do(?: here)?"
@@ -103,7 +112,15 @@ def _sign_of_completion(task: Task) -> str:
         return "its title says that it is done"
     if tag := next(filter(task.has_tag, _DONE_TAGS), None):
         return f"it is tagged {tag}"
+    if said and _reports_all_the_work(task, said[0]):
+        return f"its notes say {quoted(said[0])}"
     return _report_of_completion(said)
+
+
+def _reports_all_the_work(task: Task, newest: str) -> bool:
+    if not _TELLS_OF_WORK.match(newest) or _WORK_IS_LEFT.search(newest):
+        return False
+    return task.status != "waiting" and not _MENTIONS_MORE.search(task.body)
 
 
 def _report_of_completion(said: list[str]) -> str:

@@ -29,6 +29,11 @@ _OTHER_JOB = terms(
     "update improve check measure publish not no non without more again second next other after "
     "before part phase"
 )
+# Errands come in chains on one subject: choose the tiles, order them, pay for them.
+_ERRANDS = terms(
+    "ask book buy call cancel choose clean collect compare decide discuss install invite meet pack "
+    "paint pay pick print quote read renew return sell send sign submit visit"
+)
 _DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
 _LIST_OF_ANYTHING = terms(
     "inbox tasks todo backlog bugs features ideas errands misc next actions open done complete "
@@ -152,7 +157,7 @@ def _share_a_subject(ours: Terms, theirs: Terms, counts: Mapping[str, int]) -> b
     peculiar = [term for term in shared if counts[term] <= _PECULIAR]
     if len(peculiar) < 2 or len(shared) < _OVERLAPPING * min(len(ours), len(theirs)):
         return False
-    return similarity(ours, theirs) >= _LEAST_SIMILAR
+    return similarity(ours, theirs) >= _LEAST_SIMILAR and _ERRANDS.isdisjoint(ours ^ theirs)
 
 
 def _follow_a_pattern(first: Task, second: Task) -> bool:

@@ -40,6 +40,7 @@ _ANY_WORK = terms(
 _RARE = 30  # titles, at most, that have the term
 _FIRM_SHARE = 0.5  # of a title's terms that the words after "depends on" must name
 _LOOSE_SHARE = 0.75  # and those after "once" or "needs", which mostly speak of other things
+_LEAST_SHARE = 0.3  # and several words that no other title has together
 _MOSTLY = 0.6  # of the words, where some of them are not in the title
 
 
@@ -138,7 +139,7 @@ def _by_words(task: Task, phrase: str, is_firm: bool) -> list[Named]:
         return [Named(other)] if whole and share >= _LOOSE_SHARE else []
     if not whole:
         return [Named(other, is_sure=share >= _LOOSE_SHARE)]
-    is_only_one = len(wanted) > 1 and len(whole) == 1
+    is_only_one = len(wanted) > 1 and len(whole) == 1 and share >= _LEAST_SHARE
     return [Named(other, is_sure=share >= _FIRM_SHARE or is_only_one)]
 
 

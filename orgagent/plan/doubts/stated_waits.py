@@ -67,6 +67,12 @@ _DENIED = re.compile(
     r"(?:\b(?:not|no|never|nothing|was|were|had|without|if|unless)|n't)\b(?: \w+){0,2} *$", re.I
 )
 _OPENS_A_REMARK = re.compile(r"(?:^|\()\W*(?:(?:this|it) )?$", re.IGNORECASE)
+# Before "depends on", this shows that the task is meant, unlike "The cache depends on".
+_IS_ITS_SUBJECT = re.compile(
+    r"(?:^|[^\w =~]|\b(?:this|it|we|i|task|work|feature|one|step|phase|and|but))\W*"
+    r"(?:(?:is|are|am|s|re|m|a|also|still|now|currently|partly|\w+ly|should|must|will|can) )*$",
+    re.IGNORECASE,
+)
 
 _HEADING = (
     r"(?:depends(?:[ _-]on)?|blocked[ _-](?:by|on)|dependencies|deps|prereq(?:uisite)?s?|blockers"
@@ -81,7 +87,7 @@ _LISTED = re.compile(
 )
 _ITEM = re.compile(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!\[[Xx]\])(?:\[ \] )?(.*)", re.MULTILINE)
 _ONLY_LABELS = re.compile(rf"(?:{LABEL}(?: |$))++")
-_CITATION = re.compile(rf"\[\[|{LABEL}(?:,|$)")
+_CITATION = re.compile(rf"\[\[|{LABEL}(?:[,.]|$| \(| and )")
 _LONGEST_PHRASE = 400
 _LONGEST_DENIAL = 40
 
@@ -140,14 +146,17 @@ def _waits_after(cue: re.Match[str], before: str) -> Iterator[Wait]:
         yield Wait(phrase[own_work.end() :], is_held=is_held)
     elif cue["time"]:
         is_about_work = bool(_GETS_DONE.match(phrase))
-        if is_about_work or cue["time"].lower() != "when":
+        if cue["time"].lower() != "when":
             yield Wait(phrase, is_firm=is_about_work)
+        elif is_about_work:  # "when" mostly describes behaviour
+            yield Wait(phrase, is_firm=False)
     elif cue["need"]:
         yield Wait(phrase, is_firm=bool(_OPENS_A_REMARK.search(before)))
     elif ":" in cue[0]:
         yield from (Wait(item, is_held=is_held) for item in _values(phrase))
     else:
-        yield Wait(phrase, is_held=is_held)
+        is_firm = bool(_IS_ITS_SUBJECT.search(before) or _CITATION.match(phrase))
+        yield Wait(phrase, is_firm, is_held)
 
 
 def _phrase_after(cue: re.Match[str]) -> str:

@@ -66,6 +66,7 @@ class AuditOptions(RunOptions, frozen=True, kw_only=True):
     # For the `audit` command: also minor doubts, and remedies for late and dead work. Other
     # callers interrupt the user, or settle such work in their own way.
     thorough: bool = False
+    decisions_only: bool = False  # for `week`: no note, baselines, cookies or diagnosis
 
 
 def run(context: Context) -> Output:
@@ -84,7 +85,8 @@ def run(context: Context) -> Output:
         if context.model and not options.only_findings:
             results += review_plans(context, [each for each in doubts if not each.is_minor])
         results += method_findings(context, context.scope)
-        results += baselines.audit(context)
+        if not options.decisions_only:
+            results += baselines.audit(context)
     if context.scope and not any(root.tasks_below or root.status for root in context.scope):
         results += offer_to_read(context)
 
@@ -119,7 +121,8 @@ def _audit_plan(
         return
 
     living = [task for task in tasks if task not in dead_tasks]
-    findings += common_causes(context, living)
+    if not options.decisions_only:
+        findings += common_causes(context, living)
     findings += check_dates(context, living)
     for top in dead_tops:
         if top not in verdicts:
@@ -135,6 +138,8 @@ def _audit_plan(
 
     proposals = list(_act_on(context, verdicts, dead))
     yield from proposals
+    if options.decisions_only:
+        return
     is_by_hand = not context.events
     if is_by_hand:
         yield from check_cookies(plan, tasks)
