@@ -50,6 +50,7 @@ FINISHED = [
     "* TODO Repair the gate\nIt sticks.\n** Resolution\nFixed by a new latch.\n",
     "* TODO Repair the gate\n*2026-12-01* - Fixed.\n",
     "* TODO Repair the gate :fixed:\n",
+    "* Completed\n** TODO Repair the gate\n",
     "* TODO Repair the gate\nIt sticks.\n\nImplemented: a new latch and hinge.\n",
     "* TODO Repair the gate\n:PROPERTIES:\n:ID: G-1\n:END:\n* DONE Hang it\nAlso fixes G-1.\n",
 ]
@@ -154,6 +155,7 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         *((text, "obsolete", "Cancelled: ") for text in DROPPED),
         *((text, "duplicate", "Cancelled: it repeats") for text in REPEATED),
         ("* DONE Paint it\nReverted, as it peeled.\n", "not-delivered", "* TODO Paint"),
+        ("* TODO Move\n** Background\nToo small.\n** DONE Pack\n", "left-open", "* DONE Move"),
         ("* CANCELLED Move\n** TODO Pack\n", "dead-branch", "Cancelled: its parent"),
         (IDLE + "* NEXT Paint the shed\n[2025-06-05 Thu]\n", "stale", "* TODO Paint"),
         ("* DONE Paint it\nHalf done; the door still needs a coat.\n", "not-delivered", "* TODO"),

@@ -139,6 +139,8 @@ def _in_order(tasks: Iterable[Task]) -> list[Task]:
 
 def _suspects(file: PlanFile) -> _Suspects:
     done = with_any_word(file, completion.CUES) | with_described(set(file.matching(_TICK)))
+    for headline in list(filter(completion.is_list_of_finished_work, done)):
+        done.update(headline.children)
     done.update(task for task in file.active if task.is_open and "CLOSED" in task.planning)
     undelivered = with_any_word(file, delivery.CUES) | with_described(
         set(file.matching(_EMPTY_BOX))

@@ -71,6 +71,11 @@ _TITLE_SAYS_DONE = re.compile(
     rf"|^\[{_FINISHED}\]|^(?-i:DONE|FIXED)\b|^{TICK}|{TICK}$",
     re.IGNORECASE,
 )
+_FINISHED_LIST = re.compile(
+    r"\W*(?:recently )?(?:done|completed|finished|shipped|fixed|resolved)"
+    r"(?: (?:tasks|items|work|bugs|issues|features))?",
+    re.IGNORECASE,
+)
 _DONE_TAGS = ("done", "fixed", "shipped", "implemented", "completed", "resolved")
 _WORK_IS_LEFT = re.compile(
     r"\b(?:but|except|still|remain\w*|left to|not yet|partial\w*|todo|pending|needs?|next|however"
@@ -112,9 +117,18 @@ def _sign_of_completion(task: Task) -> str:
         return "its title says that it is done"
     if tag := next(filter(task.has_tag, _DONE_TAGS), None):
         return f"it is tagged {tag}"
+    if task.parent and is_list_of_finished_work(task.parent):
+        return f"it is filed under {task.parent.label(task)}"
     if said and _reports_all_the_work(task, said[0]):
         return f"its notes say {quoted(said[0])}"
     return _report_of_completion(said)
+
+
+def is_list_of_finished_work(headline: Task) -> bool:
+    """Whether it is a plain heading such as "Done", to which tasks are moved as they end."""
+    if headline.status or not headline.level or not headline.open_below:
+        return False
+    return bool(_FINISHED_LIST.fullmatch(headline.name))
 
 
 def _reports_all_the_work(task: Task, newest: str) -> bool:

@@ -14,6 +14,7 @@ from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.task import PlanFile, Task
 
 _DAY = re.compile(r"[\[<](\d{4}-\d\d-\d\d)")
+_ANY_DAY = re.compile(r"20\d\d-\d\d-\d\d")  # in prose too
 _CLOSED_DAY = re.compile(r'(?:CLOSED:|State "DONE".{0,40}?) \[(\d{4}-\d\d-\d\d)')
 _GAPS_OF_PATIENCE = 15  # usual gaps between two days on which something was finished
 _FEWEST_GAPS = 4
@@ -72,7 +73,8 @@ def _idle_since(
     forest: Forest, audited: Iterable[PlanFile], today: date, dates_of: DatesOf
 ) -> date | None:
     """The latest day that the files name or that changed a task, if that was long ago."""
-    stamped = (_day(text) for file in forest.files.values() for text in _DAY.findall(file.text))
+    files = forest.files.values()
+    stamped = (_day(found[0]) for file in files for found in _ANY_DAY.finditer(file.text))
     committed = (dates_of(task).touched for file in audited for task in file.nodes)
     days = []
     for day in chain(stamped, committed):

@@ -87,7 +87,7 @@ _LISTED = re.compile(
 )
 _ITEM = re.compile(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!\[[Xx]\])(?:\[ \] )?(.*)", re.MULTILINE)
 _ONLY_LABELS = re.compile(rf"(?:{LABEL}(?: |$))++")
-_CITATION = re.compile(rf"\[\[|{LABEL}(?:[,.]|$| \(| and )")
+_CITATION = re.compile(rf"\[\[|{LABEL}(?:,|\.?$|\. | \(| and )")
 _LONGEST_PHRASE = 400
 _LONGEST_DENIAL = 40
 

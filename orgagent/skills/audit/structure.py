@@ -1,5 +1,6 @@
 """The audit's checks of a plan's outline and dates: stuck projects, loose ends, late work."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import chain
@@ -9,6 +10,12 @@ from orgagent.api.plan import DependencyGraph, latest_note
 from orgagent.api.text import day_of
 
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
+# Subheadings that describe a task, and are no work of their own.
+_ONLY_TEXT = re.compile(
+    r"(?:\w+ )?(?:notes?|context|background|description|summary|overview|goals?|motivation|problem"
+    r"|rationale|design|approach|scope|references?|links|files|log|results?|outcome|decisions?):?",
+    re.IGNORECASE,
+)
 _HELD_UP = ("waiting", "failed")
 
 
@@ -50,8 +57,10 @@ def _may_hold_other_work(task: Task) -> bool:
     """Plain headings, empty checkboxes and an open question may well be work that is left."""
     if "?" in task.text and latest_note(task).endswith("?"):
         return True
-    has_plain_heading = any(not (child.status or child.tasks_below) for child in task.children)
-    return has_plain_heading or "- [ ]" in task.text
+    plain = [child for child in task.children if not (child.status or child.tasks_below)]
+    if not all(_ONLY_TEXT.fullmatch(child.name) for child in plain):
+        return True
+    return any("- [ ]" in entry.text for entry in (task, *plain))
 
 
 def _why_stuck(task: Task, dead: set[Task]) -> str | None:
