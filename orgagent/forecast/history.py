@@ -7,7 +7,7 @@ it. An archived task's home is the place that it was archived from.
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from orgagent.forecast.task_history import TaskHistory, of_deleted, read_records
 from orgagent.git.history import whole_history
 from orgagent.org.outline import lazy
 from orgagent.org.syntax import plain_title
+from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import Team
@@ -60,6 +61,7 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
     own = []
     others: dict[Task | None, list[TaskHistory]] = {}
     own_homes = set()
+    tomorrow = days_later(today, 1)
     for file in dict.fromkeys(root.file for root in pool):
         for home, records in index.by_home[file].items():
             if roots.isdisjoint(home.lineage()):
@@ -69,9 +71,9 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
             routines = others.setdefault(home.plan, [])
             for record in records:
                 if record.routine:
-                    routines.append(record)
+                    routines.append(record.before(tomorrow))
                 else:
-                    own.append(record)
+                    own.append(record.before(tomorrow))
     open_in_pool = Counter[Task]()
     for root in roots:
         open_in_pool[root.plan] += _open_count(root)
@@ -79,8 +81,7 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
         if home not in own_homes:
             ongoing = plan if plan.open_below > open_in_pool[plan] else None
             others.setdefault(ongoing, []).append(record)
-    tomorrow = today + timedelta(1) if today < date.max else today
-    return History(own, others).before(tomorrow)
+    return History(own, others)
 
 
 def active_days(forest: Forest, homes: Sequence[Task], team: Team, today: date) -> set[date]:
@@ -146,6 +147,7 @@ class _RecordIndex:
     def __init__(self, forest: Forest, team: Team, commits: tuple[object, ...]) -> None:
         git = whole_history(forest)
         self.by_home: dict[PlanFile, dict[Task, list[TaskHistory]]] = defaultdict(dict)
+        self._around: dict[date, list[_DatedRecord]] = {}  # each of many plans asks for the same
         sources = {location.path: source for location, source in forest.locations.items()}
         by_name = {path.name: file for path, file in forest.files.items()}
         for file in (*forest.files.values(), *forest.archives):
@@ -161,9 +163,16 @@ class _RecordIndex:
                     self.by_home[home.file].setdefault(home, []).append(of_deleted(deleted))
 
     def around(self, day: date) -> list[_DatedRecord]:
-        """Return the records of work that was last done near the day, before it or after."""
-        middle = bisect_right(self._by_day, day, key=attrgetter("day"))
-        return self._by_day[max(middle - _RECENT, 0) : middle + _RECENT]
+        """Return the records of work that was done near the day, as they stood at its end."""
+        if day not in self._around:
+            middle = bisect_right(self._by_day, day, key=attrgetter("day"))
+            found = self._by_day[max(middle - _RECENT, 0) : middle]
+            for later in self._by_day[middle : middle + _RECENT]:
+                record = later.record.before(days_later(day, 1))
+                if record.closed or record.clocks or record.waits:
+                    found.append(later._replace(record=record))
+            self._around[day] = found
+        return self._around[day]
 
     @lazy
     def _by_day(self) -> list[_DatedRecord]:

@@ -40,7 +40,7 @@ class BurstModel(NamedTuple):
     count_sigma: float  # of the log of a count
 
 
-FITTED = BurstModel(interleaving=1, slowing=0.75, date_sigma=1.6, cooling=0.5, count_sigma=1.3)
+FITTED = BurstModel(interleaving=1, slowing=1.25, date_sigma=1.5, cooling=0.5, count_sigma=1.3)
 
 
 class Throughput(NamedTuple):
