@@ -120,18 +120,21 @@ def _explain(
     topic = about or reasons.topic(task)
     account = reasons.account(task, topic, mode == "example")
     history = GitHistory(forest)
-    if mode != "brief" and (past := _from_git(task, history.dates(task), session.now().date())):
-        account.supports.append(past)
-    answer = _answer(topic, account, mode)
     reported = awaiting_review(session, forest)
+    caveats = _caveats(session, history, forest, task, reported)
+    if past := _from_git(task, history.dates(task), session.now().date()):
+        account.supports.append(past)
+        # Its past says more than that it can be started, if there is room for only one.
+        if mode == "explain" and topic == "next" and not caveats:
+            account.closure = None
+            account.supports = [past]
+    answer = _answer(topic, account, mode)
     # It is no advice to start what has been reported done.
     places = set(map(at, reported))
     answer.moves = [
         each for each in answer.moves if each.move != "closure" or places.isdisjoint(each.sources)
     ]
-    answer.moves = with_caveats(
-        answer.moves, _caveats(session, history, forest, task, reported), mode
-    )
+    answer.moves = with_caveats(answer.moves, caveats, mode)
     return answer
 
 

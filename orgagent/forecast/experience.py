@@ -14,6 +14,7 @@ from orgagent.forecast.history import history_of
 from orgagent.forecast.ratios import Ratios
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Workdays
+from orgagent.git.history import whole_history
 from orgagent.org.outline import lazy
 from orgagent.plan.durations import Precedents
 from orgagent.plan.forest import Forest
@@ -69,9 +70,9 @@ class Experience:
 
 def experience_of(forest: Forest, team: Team, last_day: date) -> Experience:
     """Return what the records up to the end of a day teach."""
-    return forest.derived(_learn, team, last_day)
+    return forest.derived(_learn, team, last_day, whole_history(forest).version)
 
 
-def _learn(forest: Forest, team: Team, last_day: date) -> Experience:
+def _learn(forest: Forest, team: Team, last_day: date, _commits: object) -> Experience:
     history = history_of(forest, forest.roots, team, last_day)
     return Experience(history.everything, Workdays(team.calendar, last_day))

@@ -14,7 +14,7 @@ from orgagent.plan.git_dates import NO_DATES, DeletedTask, GitDates
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
 
-_RULES = "1"  # raise it when a replay would give other records, so that old ledgers are dropped
+_RULES = "2"  # raise it when a replay would give other records, so that old ledgers are dropped
 
 
 class FileHistory:

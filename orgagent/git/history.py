@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from orgagent.git.repository import GitFailed, Repository, top_folder
+from orgagent.org.outline import lazy
 from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import NO_DATES, DeletedTask, GitDates, git_lookups
 from orgagent.plan.task import PlanFile, Task
@@ -85,9 +86,10 @@ class GitHistory:
         """Read the history of some files, which is quicker together than one by one."""
         self._read(file.root.original.file for file in files)
 
-    @property
+    @lazy
     def version(self) -> tuple[object, ...]:
         """The key for a cache of what was worked out from it. It is empty if git knows nothing."""
+        self.read(self._forest.files.values())
         return tuple(filter(None, self._histories.values()))
 
     def _history(self, file: PlanFile) -> "FileHistory | None":

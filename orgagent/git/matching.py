@@ -50,6 +50,7 @@ class Comparison:
         self.gone = dict(self.old)
         self.arrived = dict(self.new)
         self.pairs: dict[int, int] = {}  # the old position of each new one
+        self.by_place: set[int] = set()  # the new ones that have nothing else in common with it
 
     def pair_surely(self) -> None:
         """Pair the entries that have the same ID or title."""
@@ -66,6 +67,7 @@ class Comparison:
         for new, old in self._replaced.items():
             if old in self.gone and new in self.arrived and self._may_become(old, new):
                 self._pair(old, new)
+                self.by_place.add(new)
 
     def _pair_by(self, clue: Callable[[Task], Hashable]) -> None:
         """Entries with one value of the clue are paired in file order."""

@@ -13,6 +13,7 @@ from orgagent.git.matching import Comparison
 from orgagent.git.neighbours import Neighbours
 from orgagent.git.repository import BlobReader
 from orgagent.git.versions import Version
+from orgagent.plan.status import named_status
 from orgagent.plan.task import PlanFile, Task
 
 # So many open tasks can be deleted in one commit, or appear in it as done, and still be real work.
@@ -73,7 +74,9 @@ class Replay:
         for new, old in changes.pairs.items():
             order[new] = old_order[old]
             record = self._ledger.records[order[new]]
-            _note_edit(record, changes.old[old], changes.new[new], day, is_import, is_reformatting)
+            _note_edit(record, changes.old[old], changes.new[new], day, is_reformatting)
+            if is_import and _is_unannounced(new, changes):
+                record.added = record.closed = None
         for new, task in changes.arrived.items():
             number = self._returned(task, day)
             if number is None:
@@ -98,9 +101,7 @@ class Replay:
         if not self._ledger.blob or neighbours.are_too_many:
             return True
         unannounced = sum(1 for task in changes.arrived.values() if task.is_closed)
-        for new, old in changes.pairs.items():
-            if changes.new[new].is_closed and not changes.old[old].status:
-                unannounced += 1
+        unannounced += sum(1 for new in changes.pairs if _is_unannounced(new, changes))
         if unannounced <= _FEW:
             return unannounced > 0 and not self._entries
         return unannounced > min(_MOST_AT_ONCE, self._count("open", "closed"))
@@ -191,6 +192,14 @@ class Replay:
         return ancestors
 
 
+def _is_unannounced(new: int, changes: Comparison) -> bool:
+    """Whether a paired entry is now closed, and was not clearly an open task before."""
+    old = changes.old[changes.pairs[new]]
+    if not changes.new[new].is_closed or old.is_closed:
+        return False
+    return not old.is_open or new in changes.by_place
+
+
 def _was_closed_before(task: Task, changes: Comparison, neighbours: Neighbours) -> bool:
     """Whether a new closed entry was a ticked item of a list before, or closed in another file."""
     if not task.is_closed:
@@ -206,7 +215,6 @@ def _note_edit(
     old: Task,
     new: Task,
     day: date | None,
-    is_import: bool,
     is_reformatting: bool,
 ) -> None:
     """Note what became of an entry that both versions have."""
@@ -226,16 +234,16 @@ def _note_edit(
         record.added = day
     elif before == "open" and new.is_closed:
         record.closed = day
-    elif new.is_closed and not is_import and not _is_marked_finished(old, new):
+    elif new.is_closed and not _is_marked_finished(old):
         record.added = record.closed = day
 
 
-def _is_marked_finished(heading: Task, task: Task) -> bool:
-    """Whether a plain heading said it in other words: by a tick, or by a keyword we do not know."""
+def _is_marked_finished(heading: Task) -> bool:
+    """Whether a plain heading said it in other words: by a tick, or by an undeclared keyword."""
     if any(mark in heading.heading for mark in _FINISHED_MARKS):
         return True
-    first_word = heading.name.partition(" ")[0]
-    return first_word.isupper() and not task.name.startswith(first_word)
+    first_word = heading.name.partition(" ")[0].rstrip(":")
+    return named_status(first_word, {}) in ("done", "cancelled")
 
 
 def _is_put_off(old: Task, new: Task) -> bool:

@@ -44,7 +44,7 @@ def test_reopening_takes_a_closing_back(repo):
 
 
 def test_work_that_was_added_and_done_between_commits_counts(repo):
-    repo.commit(JAN, KEPT + "* Fix the gate\n")
+    repo.commit(JAN, KEPT + "* IDEA Fix the gate\n")
     repo.commit(FEB, KEPT + "* DONE Fix the gate\n* DONE Paint\n")
     assert repo.closings() == [str(FEB)] * 2
 
@@ -86,6 +86,7 @@ NO_CLOSING = {
     "an import": [tasks("DONE")],
     "an import into an empty file": ["#+TITLE: Plan\n", tasks("DONE", ["ant"])],
     "a later import": [KEPT, KEPT + tasks("DONE", ANIMALS[:4])],
+    "an import over a draft": [tasks("TODO"), tasks("DONE", map(str, range(16)))],
     "a clear-out": [KEPT + tasks("TODO"), KEPT],
     "emptied and restored": [KEPT + "* DONE Paint\n", "", KEPT + "* DONE Paint\n"],
     "cut and pasted later": [KEPT + "* TODO Paint\n", KEPT, "* TODO Paint\n" + KEPT],
