@@ -27,7 +27,9 @@ the count. "Never" counts as 100 years. Each trial has the same weight.
 Peer. A constant rate: all the closings known at the moment, over the working days since the first.
 Its one answer stands for all three quantiles. It gives the whole rate to the milestone asked about.
 
-Fitting. The forecaster's constants are fitted anew for each repository, on all the others.
+Fitting. The forecaster's constants are fitted anew for each repository, on all the others, to
+milestones and backtests together and to counts. The form of its model was chosen on these same
+plans, so expect a little less elsewhere.
 """
 
 import math
