@@ -112,7 +112,7 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
         yield f"{closed} since {throughput.since}, lately {_in_words(weekly)}."
     yield from _from_commits(outlook, throughput.since)
     if throughput.is_bursty:
-        yield "They closed in bursts, so the range is wide."
+        yield "That is no steady rate yet, so the range is wide."
     if forecaster.uses_all_plans:
         share = outlook.stated_share or 1
         yield f"That is the rate of all your plans; this one is taken to get {share:.0%} of it."

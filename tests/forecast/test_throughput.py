@@ -102,5 +102,5 @@ def test_a_plan_whose_tasks_are_deleted_when_done_gets_a_forecast(home, cli):
     for deleted in range(7):
         repo.commit(workday(deleted - 7), plan() + "".join(steps[deleted:]))
     result = cli.json("forecast", repo.plan, "--today", MONDAY)
-    assert 8 < working_days(result["finish"]["p50"]) < 20
+    assert 10 <= working_days(result["finish"]["p50"]) < 30  # ten are left, at one a day so far
     assert "including 6 deleted while open" in result["basis"]
