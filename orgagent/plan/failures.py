@@ -10,7 +10,8 @@ from orgagent.plan.task import PlanFile, Task
 # What the note of a failed attempt says between the worker's name and the check's error.
 CLAIM_REFUTED = "claimed success, but"
 
-_FAIL = re.compile("fail", re.IGNORECASE)
+# Each starts with a literal, which is searched for many times faster than a word in any case.
+_FAIL = (re.compile("ail(?<=[Ff]ail)"), re.compile("AIL(?<=FAIL)"))
 # Our own opening, or a person's, such as "Second attempt failed".
 _SAYS_FAILED = re.compile(
     r"(?:(?:\w+ ){0,2}(?:attempt|try|run)(?: #?\d+)?:? )?fail(?:ed|ure)\b", re.IGNORECASE
@@ -67,6 +68,4 @@ def _enters_failed(task: Task, entry: LogEntry) -> bool:
 
 def _mentioning_failure(file: PlanFile) -> set[Task]:
     """The only entries whose logs are worth reading: one search spares parsing all the others."""
-    if "fail" not in file.text.lower():
-        return set()
-    return set(file.matching(_FAIL))
+    return {task for pattern in _FAIL for task in file.matching(pattern)}

@@ -4,10 +4,8 @@ Each is a guess from prose, so the rules prefer silence to a false alarm. A task
 the first rule that has any: it does not matter that a task is stale if it is obsolete.
 """
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import date
-from typing import NamedTuple
 
 from orgagent.plan.doubts import (
     completion,
@@ -16,31 +14,19 @@ from orgagent.plan.doubts import (
     obsolete,
     references,
     stale,
-    stated_waits,
     vague,
     waits,
 )
 from orgagent.plan.doubts.doubt import Doubt, Remedy
-from orgagent.plan.doubts.sieve import with_any_word, with_described
+from orgagent.plan.doubts.suspects import suspects_in
 from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.task import PlanFile, Task
 
 __all__ = ["MOST_HEADLINES_TO_COMPARE", "Doubt", "Remedy", "doubts_about", "find_doubts"]
 
-_EMPTY_BOX = re.compile(r"\[[ -]\] ")
-_TICK = re.compile(completion.TICK)
 # In a larger forest, comparing titles or measuring the pace would delay a question about one task.
 MOST_HEADLINES_TO_COMPARE = 3000
-
-
-class _Suspects(NamedTuple):
-    """For each rule that reads prose, the headlines of a file that are worth reading closely."""
-
-    done: set[Task]
-    undelivered: set[Task]
-    waiting: set[Task]
-    referring: set[Task]
 
 
 def find_doubts(
@@ -61,7 +47,7 @@ def find_doubts(
     for file in files:
         judged.difference_update(file.protected)
     unfinished = [task for task in tasks if task.is_open and task in judged]
-    suspects = [file.derived(_suspects) for file in files]
+    suspects = [file.derived(suspects_in) for file in files]
 
     def among_judged(groups: Iterable[set[Task]]) -> list[Task]:
         return [task for group in groups for task in _in_order(group & judged)]
@@ -71,7 +57,7 @@ def find_doubts(
     stated = references.find(forest, filter(forest.is_active, referring))
     found = _first_for_each_task(
         (doubt for doubt in stated if doubt.task in judged),
-        obsolete.find(files, unfinished),
+        obsolete.find(among_judged(each.dropped for each in suspects)),
         completion.looks_done(among_judged(each.done for each in suspects)),
         delivery.not_delivered(among_judged(each.undelivered for each in suspects), today),
         duplicates.find(forest, unfinished, compared),
@@ -135,24 +121,3 @@ def _leaving_one_of_each_pair(doubts: list[Doubt]) -> list[Doubt]:
 
 def _in_order(tasks: Iterable[Task]) -> list[Task]:
     return sorted(tasks, key=lambda task: task.index)
-
-
-def _suspects(file: PlanFile) -> _Suspects:
-    done = with_any_word(file, completion.CUES) | with_described(set(file.matching(_TICK)))
-    for headline in list(filter(completion.is_list_of_finished_work, done)):
-        done.update(headline.children)
-    done.update(task for task in file.active if task.is_open and "CLOSED" in task.planning)
-    undelivered = with_any_word(file, delivery.CUES) | with_described(
-        set(file.matching(_EMPTY_BOX))
-    )
-    waiting = with_any_word(file, stated_waits.CUES)
-    return _Suspects(
-        done={task for task in done if task.is_open},
-        undelivered={task for task in undelivered if task.is_closed},
-        waiting={task for task in waiting if task.is_open or _is_unfinished_group(task)},
-        referring={task for task in with_any_word(file, references.CUES) if task.status},
-    )
-
-
-def _is_unfinished_group(headline: Task) -> bool:
-    return headline.level > 0 and not headline.status and headline.open_below > 0

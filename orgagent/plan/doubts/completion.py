@@ -16,7 +16,8 @@ _FINISHED_WORDS = (
 )
 # The "x" is that of a ticked box.
 CUES = cues(f"{_FINISHED_WORDS} x works close closed nothing longer further")
-TICK = "[\u2705\u2713\u2714\u2611]"
+TICKS = "\u2705\u2713\u2714\u2611"
+_TICK = f"[{TICKS}]"
 
 _FINISHED = f"(?:{'|'.join(_FINISHED_WORDS.split())})"
 _SUBJECT = (
@@ -39,7 +40,7 @@ _SAYS_DONE = re.compile(
     rf"|\W{{0,5}}{_SUBJECT}?already {_FINISHED}\b|(?:this|it) (?:works now|now works)\W*$"
     rf"|\W{{0,5}}{_SUBJECT}?(?:now )?(?:fixed|resolved|solved|implemented|landed|shipped)"
     r" (?:by|in|via)\b"
-    rf"|\W{{0,5}}(?:fixed|resolved|solved|shipped|landed)[*_]*:[*_]* \w|{TICK}|closed\W*$",
+    rf"|\W{{0,5}}(?:fixed|resolved|solved|shipped|landed)[*_]*:[*_]* \w|{_TICK}|closed\W*$",
     re.IGNORECASE,
 )
 # Coding agents report their work so. It is as likely to report a part, if any more is mentioned.
@@ -61,14 +62,14 @@ _NOTHING_IS_LEFT = re.compile(
     re.IGNORECASE,
 )
 _FINISHED_ITEM = re.compile(
-    rf"^(?:{TICK}|[\[*]?DONE\b|\+.*\+$)|(?:{TICK}|\(done\)|[-\u2013\u2014:] (?:done|DONE))\W*$"
+    rf"^(?:{_TICK}|[\[*]?DONE\b|\+.*\+$)|(?:{_TICK}|\(done\)|[-\u2013\u2014:] (?:done|DONE))\W*$"
 )
 _CLOSING_PROPERTIES = ("COMPLETED", "COMPLETED_AT", "COMPLETED_ON", "CLOSED", "CLOSED_AT")
 # A second thought in the latest note, which outweighs ticked boxes.
 _MORE_TO_DO = re.compile(r"\b(?:still|remain\w*|left to|not yet|todo|pending|reopened)\b", re.I)
 _TITLE_SAYS_DONE = re.compile(
     rf"(?:[(\[]| [-\u2013\u2014]+ )(?:now |already )?{_FINISHED}(?: (?:in|on) [^])]*)?[])!.]*$"
-    rf"|^\[{_FINISHED}\]|^(?-i:DONE|FIXED)\b|^{TICK}|{TICK}$",
+    rf"|^\[{_FINISHED}\]|^(?-i:DONE|FIXED)\b|^{_TICK}|{_TICK}$",
     re.IGNORECASE,
 )
 _FINISHED_LIST = re.compile(

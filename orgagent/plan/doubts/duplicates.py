@@ -12,7 +12,7 @@ from itertools import chain, combinations
 from orgagent.org.blocks import without
 from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.likeness import Likeness, are_distinct, likeness
-from orgagent.plan.doubts.titles import Terms, title_terms
+from orgagent.plan.doubts.titles import terms_of
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import PlanFile, Task
 
@@ -24,6 +24,9 @@ _CRITERIA = re.compile(
     r"acceptance\b|(?:exit|success) criteri|definition of done|done when|verification$", re.I
 )
 _BLOCK_END = re.compile(r"#\+end_", re.IGNORECASE)
+
+# The terms of a title, in order of the alphabet. A set for each would take twice the memory.
+_Key = tuple[str, ...]
 
 
 def find(forest: Forest, tasks: Sequence[Task], compared: Sequence[PlanFile]) -> Iterator[Doubt]:
@@ -51,15 +54,15 @@ def could_be_one(forest: Forest, first: Task, second: Task) -> bool:
 
 def _repetitions(forest: Forest, files: tuple[PlanFile, ...]) -> dict[Task, Doubt]:
     """The doubt about each task that repeats another, which is to stay."""
-    titles: dict[Task, Terms] = {}
+    namesakes: dict[_Key, list[Task]] = defaultdict(list)
     for file in files:
-        titles |= file.derived(title_terms)
-    namesakes = _by_terms(titles)
+        for task, key in file.derived(_keys).items():
+            namesakes[key].append(task)
     counts = Counter(chain.from_iterable(namesakes))
     pairs: dict[Likeness, list[Sequence[Task]]] = {Likeness.SAME: [], Likeness.SIMILAR: []}
     for first, second in dict.fromkeys(_candidates(namesakes, counts)):
         if first.is_open or second.is_open:
-            alike = likeness(first, second, titles, counts)
+            alike = likeness(first, second, counts)
             if alike and _may_be_one(forest, first, second):
                 pairs[alike].append(sorted((second, first), key=claim_to_stay))
 
@@ -73,16 +76,13 @@ def _repetitions(forest: Forest, files: tuple[PlanFile, ...]) -> dict[Task, Doub
     return found
 
 
-def _by_terms(titles: dict[Task, Terms]) -> dict[Terms, list[Task]]:
-    namesakes: dict[Terms, list[Task]] = defaultdict(list)
-    for task, own in titles.items():
-        if len(own) >= _FEWEST_TERMS:
-            namesakes[own].append(task)
-    return namesakes
+def _keys(file: PlanFile) -> dict[Task, _Key]:
+    keys = {task: tuple(sorted(terms_of(task))) for task in file.active if task.status}
+    return {task: key for task, key in keys.items() if len(key) >= _FEWEST_TERMS}
 
 
 def _candidates(
-    namesakes: dict[Terms, list[Task]], counts: Counter[str]
+    namesakes: dict[_Key, list[Task]], counts: Counter[str]
 ) -> Iterator[tuple[Task, Task]]:
     """Pair the tasks, the earlier one first, whose titles have equal terms or share a rare one."""
     rare = {term for term, count in counts.items() if 1 < count <= _RARE}
@@ -94,7 +94,7 @@ def _candidates(
         if len(tasks) > 1:
             yield from combinations(tasks, 2)
         if not rare.isdisjoint(own):
-            for term in own & rare:
+            for term in rare.intersection(own):
                 holders[term].append(tasks[0])
     for term in sorted(holders):
         yield from combinations(holders[term], 2)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from enum import Enum
 
-from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, without_prefix
+from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, terms_of, without_prefix
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.similarity import similarity
 
@@ -51,18 +51,16 @@ class Likeness(Enum):
     SIMILAR = "similar"
 
 
-def likeness(
-    first: Task, second: Task, titles: Mapping[Task, Terms], counts: Mapping[str, int]
-) -> Likeness | None:
-    """Compare two tasks. `titles` has their terms, and `counts` how many titles have each term."""
-    ours, theirs = titles[first], titles[second]
+def likeness(first: Task, second: Task, counts: Mapping[str, int]) -> Likeness | None:
+    """Compare two tasks. `counts` says how many titles have each term."""
+    ours, theirs = (task.file.derived(_title, task) for task in (first, second))
     if _were_told_apart(first, second, ours, theirs):
         return Likeness.SIMILAR if _is_one_of_its_jobs(first, second, ours, theirs) else None
     if ours == theirs or _is_rewording(ours, theirs):
         return _of_like_titles(first, second, ours & theirs)
     if not (first.is_open and second.is_open):
         return None
-    if _describe_each_other(first, second, titles):
+    if _describe_each_other(first, second, ours, theirs):
         return Likeness.SAME
     if _restates(first, ours, theirs) or _restates(second, theirs, ours):
         return Likeness.SIMILAR
@@ -74,7 +72,7 @@ def likeness(
 
 def are_distinct(first: Task, second: Task) -> bool:
     """Whether their numbers, places or direction show two tasks to differ, whatever they mean."""
-    ours, theirs = (terms(without_prefix(task.name)) for task in (first, second))
+    ours, theirs = terms_of(first), terms_of(second)
     if _were_told_apart(first, second, ours, theirs):
         return True
     return _are_opposite(first, second, ours & theirs)
@@ -124,19 +122,20 @@ def _of_like_titles(first: Task, second: Task, shared: Terms) -> Likeness | None
     return None
 
 
-def _describe_each_other(first: Task, second: Task, titles: Mapping[Task, Terms]) -> bool:
+def _describe_each_other(first: Task, second: Task, ours: Terms, theirs: Terms) -> bool:
     """Each entry opens with nearly all that the other's title says, as a fault and its fix do."""
-    if first.parent is second.parent:
+    if first.parent is second.parent or min(len(ours), len(theirs)) < _SPECIFIC:
         return False
-    for task, other in ((first, second), (second, first)):
-        if len(titles[task]) < _SPECIFIC or not _describes(other, titles[task]):
-            return False
-    return True
+    return _describes(second, ours) and _describes(first, theirs)
 
 
 def _describes(task: Task, title: Terms) -> bool:
     opening = task.file.derived(_opening_terms, task)
     return len(title & opening) >= _DESCRIBED * len(title)
+
+
+def _title(_: PlanFile, task: Task) -> Terms:
+    return terms_of(task)
 
 
 def _opening_terms(_: PlanFile, task: Task) -> Terms:
@@ -179,6 +178,8 @@ def _stands_alone(task: Task) -> bool:
 
 def _are_opposite(first: Task, second: Task, shared: Terms) -> bool:
     """As "Convert CSV to JSON" and "Convert JSON to CSV" are."""
+    if first.title == second.title:
+        return False
     sides = []
     for task in (first, second):
         before, *after = _DIRECTION.split(task.name, maxsplit=1)

@@ -1,18 +1,18 @@
 """Open tasks that say, or whose ancestors say, that they are superseded or dropped."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from orgagent.org.prose import sentences
 from orgagent.plan.abandonment import gives_up
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
-from orgagent.plan.doubts.sieve import cues, with_any_word
+from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import statements
 from orgagent.plan.log_notes import NoteKind
-from orgagent.plan.task import PlanFile, Task
+from orgagent.plan.task import Task
 
 _DROPPED_WORDS = "superseded superceded obsolete obsoleted abandoned dropped scrapped deprecated"
-_CUES = cues(
+CUES = cues(
     f"{_DROPPED_WORDS} cancelled canceled rejected withdrawn descoped moot unnecessary scope "
     "not don longer won wont wontfix wontdo duplicate decided replaced outdated gave overtaken "
     "irrelevant redundant retired"
@@ -53,19 +53,15 @@ _ENDS_IN_A_VERDICT = re.compile(
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\b(?:if|unless|once|when|would|will|could)\b", re.IGNORECASE)
-_ENDS_IN_A_PLUS = re.compile(r"\+(?:\r?\n|\Z|[ \t]+:)")
 _STRUCK_OUT = re.compile(r"\+\S.*\S\+")
 # On an open task these describe the fault, or a thing that the work is to remove.
 _DESCRIBES = re.compile(r"\W{0,5}(?:invalid|skipped|not (?:done|implemented)|can|could)", re.I)
 
 
-def find(files: Iterable[PlanFile], tasks: Sequence[Task]) -> Iterator[Doubt]:
+def find(tasks: Iterable[Task]) -> Iterator[Doubt]:
     """Find the topmost obsolete ones among some open tasks, which are in file order."""
-    suspects: set[Task] = set()
-    for file in files:
-        suspects |= file.derived(_under_dropped)
     last: Task | None = None
-    for task in filter(suspects.__contains__, tasks):
+    for task in tasks:
         if last and last.contains(task):
             continue
         if doubt := about(task):
@@ -91,11 +87,12 @@ def about(task: Task) -> Doubt | None:
     return None
 
 
-def _under_dropped(file: PlanFile) -> set[Task]:
+def under_dropped(headlines: Iterable[Task]) -> set[Task]:
+    """The open tasks at or under those of some headlines that say they are dropped."""
     found: set[Task] = set()
-    for node in with_any_word(file, _CUES).union(file.matching(_ENDS_IN_A_PLUS)):
+    for node in headlines:
         if (node.is_open or node.open_below) and node not in found and _says_dropped(node):
-            found.update(node.subtree)
+            found.update(task for task in node.subtree if task.is_open)
     return found
 
 

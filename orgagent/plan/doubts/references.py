@@ -13,7 +13,7 @@ from orgagent.plan.task import Task
 
 CUES = cues(
     "duplicate duplicates dup dupe same covered tracked subsumed folded merged rolled supersedes "
-    "supercedes obsoletes subsumes replaces fixes closes resolves fixed closed resolved"
+    "supercedes obsoletes subsumes replaces fixes closes resolves also"
 )
 
 _OPENING = r"\W{0,5}(?:(?:this|it)(?: (?:task|one|work|change))? )?"

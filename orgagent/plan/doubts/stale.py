@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from itertools import chain, pairwise
 
+from orgagent.org.timestamps import day_of
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.periods import past_periods
@@ -15,7 +16,9 @@ from orgagent.plan.task import PlanFile, Task
 
 _DAY = re.compile(r"[\[<](\d{4}-\d\d-\d\d)")
 _ANY_DAY = re.compile(r"20\d\d-\d\d-\d\d")  # in prose too
-_CLOSED_DAY = re.compile(r'(?:CLOSED:|State "DONE".{0,40}?) \[(\d{4}-\d\d-\d\d)')
+# Two patterns, since each is then found by its opening literal.
+_CLOSED_DAY = re.compile(r"CLOSED: \[(\d{4}-\d\d-\d\d)")
+_LOGGED_DAY = re.compile(r'State "DONE".{0,40}? \[(\d{4}-\d\d-\d\d)')
 _GAPS_OF_PATIENCE = 15  # usual gaps between two days on which something was finished
 _FEWEST_GAPS = 4
 _LEAST_PATIENCE = 30  # days
@@ -50,12 +53,12 @@ def find(
             if doubt and not graph.outside(task):
                 yield doubt
             continue
-        if task.status in ("someday", "failed") or task.repeats:
+        if task.status in ("someday", "failed"):
             continue
         judge = _left_behind if is_undated else _judge
         doubt = judge(task, today, today - timedelta(days=patience[task.file]), dates_of)
         # What waits for other work is not itself what has stalled.
-        if doubt and (task.status == "open" or not graph.outside(task)):
+        if doubt and not task.repeats and (task.status == "open" or not graph.outside(task)):
             if idle_since and not _has_missed_deadline(task, today):
                 # Where all work ceased when this did, its age says nothing about the task itself.
                 last = _last_touched(task, dates_of) or date.min
@@ -113,8 +116,9 @@ def _left_behind(task: Task, today: date, limit: date, dates_of: DatesOf) -> Dou
 
 
 def _judge(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | None:
-    scheduled = task.day("SCHEDULED")
-    deadline = task.day("DEADLINE")
+    planning = task.planning
+    scheduled = day_of(planning.get("SCHEDULED"))
+    deadline = day_of(planning.get("DEADLINE"))
     if scheduled and scheduled >= today:
         return None
     if task.status == "waiting" and scheduled:
@@ -162,7 +166,8 @@ def _last_touched(task: Task, dates_of: DatesOf) -> date | None:
 
 
 def _stamped_closings(file: PlanFile) -> set[date]:
-    return set(filter(None, map(_day, set(_CLOSED_DAY.findall(file.text)))))
+    written = {*_CLOSED_DAY.findall(file.text), *_LOGGED_DAY.findall(file.text)}
+    return set(filter(None, map(_day, written)))
 
 
 def _committed_closings(file: PlanFile, dates_of: DatesOf) -> list[date]:

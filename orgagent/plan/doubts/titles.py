@@ -104,9 +104,14 @@ def terms(text: str) -> Terms:
     return frozenset(terms_in_order(text))
 
 
+def terms_of(task: Task) -> Terms:
+    """The terms of a task's title."""
+    return terms(without_prefix(task.name))
+
+
 def title_terms(file: PlanFile) -> dict[Task, Terms]:
     """The terms of each task in a file. Use it through `derived`."""
-    return {task: terms(without_prefix(task.name)) for task in file.active if task.status}
+    return {task: terms_of(task) for task in file.active if task.status}
 
 
 def without_prefix(title: str) -> str:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
+from datetime import date
 from itertools import islice
 
+from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.doubts.doubt import Doubt, Remedy
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 
 _MOST = 3
-_SOON = timedelta(days=7)
+_SOON = 7  # days
 _FEWEST_JOBS = 3
 # An activity with no end, on a subject of at most two words.
 _ENDLESS = re.compile(
@@ -30,23 +31,25 @@ _BETWEEN_JOBS = re.compile(r"[,;] (?:and |then )*| and (?:then )?| & ")
 def find(tasks: Sequence[Task], ready: Sequence[Task], today: date) -> Iterator[Doubt]:
     """Find the first few vague ones among the open tasks that matter now."""
     first = set(ready[:_MOST])
-    return islice(_find_all(tasks, first, today), _MOST)
+    near: set[Task] = set()
+    for file in {task.file for task in tasks}:
+        near.update(_dated_soon(file, today))
+    return islice(_find_all(tasks, first, near), _MOST)
 
 
-def _find_all(tasks: Sequence[Task], first: set[Task], today: date) -> Iterator[Doubt]:
+def _find_all(tasks: Sequence[Task], first: set[Task], near: set[Task]) -> Iterator[Doubt]:
     for task in tasks:
         if task.status not in ("open", "active") or task.stop > task.index + 1:
             continue
-        is_chosen = task.status == "active" or _is_near(task, today)
+        is_chosen = task.status == "active" or task in near
         if (is_chosen or task in first) and (doubt := _judge(task, is_chosen)):
             yield doubt
 
 
-def _is_near(task: Task, today: date) -> bool:
-    if not task.planning:
-        return False
-    day = task.day("SCHEDULED") or task.day("DEADLINE")
-    return day is not None and today <= day <= today + _SOON
+def _dated_soon(file: PlanFile, today: date) -> list[Task]:
+    days = [days_later(today, count) for count in range(_SOON + 1)]
+    with_one = file.matching(re.compile("|".join(f"<{day}" for day in days)))
+    return [task for task in with_one if (task.day("SCHEDULED") or task.day("DEADLINE")) in days]
 
 
 def _judge(task: Task, is_chosen: bool) -> Doubt | None:

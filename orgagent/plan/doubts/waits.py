@@ -6,6 +6,7 @@ from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.naming import named
 from orgagent.plan.doubts.stated_waits import held_up_by, waits_of
+from orgagent.plan.doubts.suspects import suspects_in
 from orgagent.plan.forest import Forest
 from orgagent.plan.log_notes import signed
 from orgagent.plan.task import Task
@@ -44,6 +45,8 @@ def own_waits(forest: Forest, task: Task) -> Iterator[Doubt]:
 
 def said_to_block(forest: Forest, task: Task) -> Iterator[Task]:
     """The work, finished or not, that a task's notes clearly say it waits for."""
+    if task not in task.file.derived(suspects_in).waiting:
+        return
     for wait in waits_of(task):
         for other, is_sure in named(forest, task, wait.phrase, wait.is_firm):
             if is_sure and not wait.is_implied:

@@ -104,13 +104,14 @@ def check_dates(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
     overdue: dict[Task, date] = {}
     for task in tasks:
         needed = due(task) if task.is_open else None
-        if not needed or not task.planning:
+        if not needed:
             continue
-        deadline = day_of(task.planning.get("DEADLINE"))
+        planning = task.planning
+        deadline = day_of(planning.get("DEADLINE"))
         if deadline and deadline < today:
             overdue[task] = deadline
             continue
-        start = day_of(task.planning.get("SCHEDULED"))
+        start = day_of(planning.get("SCHEDULED"))
         if start and start > needed.date() >= today:
             message = f"is scheduled for {start}, but needed by {needed.date()}"
             yield finding("scheduled-late", task, message)
