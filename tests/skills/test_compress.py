@@ -216,6 +216,24 @@ def test_outcomes_are_read_where_people_put_them(body, item):
     assert made["Release"][1:] == [f"- {item}"]
 
 
+def noted(title, closed, note):
+    stamp = f"CLOSED: [{closed}]\n" if closed else ""
+    return f"** DONE {title}\n{stamp}- Note taken on [2027-01-11 Mon 08:45] \\\\\n  {note}\n"
+
+
+def test_a_note_from_the_day_of_closing_is_the_outcome_unless_it_echoes_the_title():
+    tasks = [
+        noted("Check the sensors", "2027-01-11 Mon 08:44", "One drifts, so we sent it back."),
+        noted("Rerun the fit", "", "R2 went from 0.61 to 0.78."),
+        noted("Redo figure 3", "2027-01-11 Mon 08:45", "orgagent: Done: Redo figure 3 is done"),
+        noted("Get the data", "2027-01-14 Thu 10:00", "The archive has not answered yet."),
+    ]
+    assert summaries("* DONE Paper\n" + "".join(tasks))["Paper"][1:] == [
+        "- Rerun the fit: R2 went from 0.61 to 0.78.",
+        "- Check the sensors: One drifts, so we sent it back.",
+    ]
+
+
 def test_the_problem_is_not_given_as_the_reason_for_cancelling():
     made = summaries(GROUP + "** DONE Hire a crane :cancelled:\nThe piano is very heavy.\n")
     assert made["Move house"][-1] == "- Cancelled: Hire a crane."

@@ -9,7 +9,9 @@ from orgagent.api import Task
 from orgagent.api.plan import checkboxes, gives_up, is_abandoned, outcome, read_notes
 from orgagent.api.text import WEB_LINK, listed
 from orgagent.skills.compress.results import (
+    AMOUNT,
     decisions_in,
+    echoes_title,
     is_informative,
     main_clause,
     quote,
@@ -24,15 +26,6 @@ _BOX_LENGTH = 60
 _BOXES_NAMED = 3
 _COUNTS = re.compile(r"^Summary: (?:\d+ [^.]*\. (?:- )?(?=\S))?")
 _BRIEF_NAME_LENGTH = 40
-_UNIT = (
-    r"(?:[%\u00d7\u20ac]|(?:x|[mnu\u00b5]?s|min|h|[kmgt]i?b|[kmc]?m|kg|fps"
-    r"|seconds|minutes|hours|days|weeks|times|euros|dollars|pounds)\b)"
-)
-# An amount, or a change from one figure to another. A count or a version is neither.
-_HAS_FIGURE = re.compile(
-    rf'(?<![\w#."-])\d+(?:[.,]\d+)? ?{_UNIT}|[$\u00a3\u20ac]\d|\bfrom \d\S* (?:\w+ )?to \d',
-    re.IGNORECASE,
-)
 _SAYS_IT_WAS_DECIDED = re.compile(
     r"(?:\w+,? ){0,3}(?:we|i)\b|(?:chose|agreed|settled|opted|went with|decided)\b", re.IGNORECASE
 )
@@ -129,7 +122,7 @@ def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
     if task.status and not chosen:
         result = result_of(task)
     said = quote(result, _QUOTE_LENGTH)
-    if said:
+    if said and not echoes_title(said, task):
         links = tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said)
         brief_line = _item(brief_name, main_clause(said))
         yield SummaryItem(_rank_of_result(said, task), _item(name, said), links, task, brief_line)
@@ -148,7 +141,7 @@ def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
 def _rank_of_result(said: str, task: Task) -> Rank:
     if not is_informative(said, task) or said.endswith("..."):
         return Rank.POINTER
-    if _HAS_FIGURE.search(said):
+    if AMOUNT.search(said):
         return Rank.MEASURED
     return Rank.STATED if outcome(task) else Rank.REPORTED
 

@@ -10,6 +10,7 @@ from orgagent.api import Task
 from orgagent.api.plan import (
     checkboxes,
     close_reason,
+    closed_on,
     decisions,
     gives_up,
     latest_note,
@@ -85,6 +86,15 @@ _SAYS_NOTHING = prose_words(
     "tests test pass passed passing successfully verified checked"
 )
 _FEWEST_NEW_WORDS = 2
+_UNIT = (
+    r"(?:[%\u00d7\u20ac]|(?:x|[mnu\u00b5]?s|min|h|[kmgt]i?b|[kmc]?m|kg|fps"
+    r"|seconds|minutes|hours|days|weeks|times|euros|dollars|pounds)\b)"
+)
+# An amount, or a change from one figure to another. A count or a version is neither.
+AMOUNT = re.compile(
+    rf'(?<![\w#."-])\d+(?:[.,]\d+)? ?{_UNIT}|[$\u00a3\u20ac]\d|\bfrom \d\S* (?:\w+ )?to \d',
+    re.IGNORECASE,
+)
 
 
 def result_of(task: Task) -> str:
@@ -190,6 +200,11 @@ def is_informative(text: str, task: Task) -> bool:
     return len(new_words) + has_figure >= (1 if is_marked else _FEWEST_NEW_WORDS)
 
 
+def echoes_title(text: str, task: Task) -> bool:
+    """Whether a text has nothing but the task's title, and words for being done."""
+    return prose_words(text, shortest=3) <= _SAYS_NOTHING | prose_words(f"{task.name} was", 3)
+
+
 def _under_a_heading(task: Task) -> str:
     for child in task.children:
         if child.status or not _RESULT_HEADING.fullmatch(child.name):
@@ -201,7 +216,7 @@ def _under_a_heading(task: Task) -> str:
 
 def _reported(task: Task) -> str:
     note = latest_note(task)
-    if _REPORT.match(note) or _LATE_REPORT.match(note):
+    if _REPORT.match(note) or _LATE_REPORT.match(note) or _was_noted_on_closing(task, note):
         return note
     paragraphs = own_paragraphs(task)
     if not paragraphs:
@@ -216,6 +231,17 @@ def _reported(task: Task) -> str:
         if is_late or _REPORT.match(sentence):
             return " ".join(closing[_start_of_report(closing, index) :])
     return ""
+
+
+def _was_noted_on_closing(task: Task, note: str) -> bool:
+    """Whether its latest note is as late as its closing. With no date for that, an amount tells."""
+    if not note:
+        return False
+    closed = closed_on(task)
+    if closed is None:
+        return AMOUNT.search(note) is not None
+    written = [entry.when for entry in task.prose.log if entry.when and note in entry.text]
+    return bool(written) and written[-1].date() >= closed
 
 
 def _start_of_report(paragraph: list[str], index: int) -> int:
