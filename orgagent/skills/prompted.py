@@ -30,6 +30,7 @@ from orgagent.api.text import count_tokens
 from orgagent.change.operations.base import TAG
 from orgagent.skills.shared.model_steps import alike
 from orgagent.skills.shared.prompts import (
+    ASK_ANYWAY,
     heading_lines,
     list_field,
     one_line,
@@ -58,6 +59,12 @@ def run(context: Context) -> Output:
     if context.model is None:
         if not context.events:
             raise OrgagentError("this skill needs a model", "add --model PROVIDER/NAME")
+        return
+    if context.has_small_model:
+        context.warnings.append(
+            f"{context.skill} was not run, since a small model cannot be relied on to follow a "
+            f"free prompt; name a large model, or {ASK_ANYWAY}"
+        )
         return
     tasks = [task for task in context.scope if not task.is_protected]
     yield from filter(None, context.each(partial(_ask, context), tasks))

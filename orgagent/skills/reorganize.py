@@ -13,6 +13,7 @@ from orgagent.api import (
     Context,
     ModelError,
     Move,
+    OrgagentError,
     Output,
     Proposal,
     RunOptions,
@@ -27,6 +28,7 @@ from orgagent.change.operations.move import GROUPED_BY
 from orgagent.org.inert import inert, inert_title
 from orgagent.plan.match import property_value
 from orgagent.skills.shared.prompts import (
+    ASK_ANYWAY,
     HANDLE_PADDING,
     ITEMS_IN_A_PART,
     handle,
@@ -59,6 +61,11 @@ def run(context: Context) -> Output:
     """Propose one regrouping for each heading whose tasks are not yet in their groups."""
     options = context.options_as(ReorganizeOptions)
     by = options.by
+    if not by and context.has_small_model:
+        raise OrgagentError(
+            "a small model puts too many tasks in the wrong group",
+            f"use --by, name a large model, or {ASK_ANYWAY}",
+        )
     if by and not any(_group_by(context, by, task) for task in context.tasks()):
         advice = suggestion(by, ("tag", "status", "horizon"), "name a property")
         context.warnings.append(f"no task has a {by}; {advice}")

@@ -14,6 +14,7 @@ from orgagent.llm.local.backend import is_installed
 from orgagent.llm.question import Example
 from orgagent.workspace import user_dirs
 from tests.llm.conftest import Colour, colour_of
+from tests.support import EXAMPLE
 
 GGUF = os.environ.get("ORGAGENT_TEST_GGUF")
 EXAMPLES = [Example("grass", Colour("green")), Example("blood", Colour("red"))]
@@ -132,3 +133,11 @@ def test_a_string_that_the_grammar_has_cut_short_is_refused(local):
     example = Example("a cat", Story("Once upon a time there was a cat."))
     with pytest.raises(ModelError, match="length <= 3"):
         local().ask("Tell a story.", "a dog", Story, lambda _: None, [example])
+
+
+@pytest.mark.real_model
+def test_prune_spares_live_work_and_finds_what_is_dropped(local, cli, write):
+    plan = write(EXAMPLE.read_text() + "** TODO Renew the van's permit\nwe sold the van\n")
+    result = cli.json("prune", plan, "--model", f"local/{GGUF}", "--today", "2027-01-04")
+    by_model = [each["title"] for each in result["proposals"] if each["actor"] == "model"]
+    assert by_model == ["Renew the van's permit"]

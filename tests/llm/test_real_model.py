@@ -1,5 +1,6 @@
 """Every model skill against a real, very small model. It is often wrong, and must never do harm.
 
+Its name gives no size, so it gets the free questions of a large model, where it can do most harm.
 Each skill runs once. With ORGAGENT_SOAK, they go on to fifty calls, which is enough to judge a
 share by.
 """

@@ -4,6 +4,7 @@ import pytest
 
 from orgagent.llm.client import Model
 from orgagent.llm.question import Choice
+from tests.support import ROOT
 
 WAITING = "* WAITING Buy paint\nthe shop has reopened\n"
 FINISHED = """\
@@ -30,16 +31,24 @@ def test_a_verdict_shows_the_note_and_no_words_of_the_model(cli, write, server, 
     assert verdict(cli, write(WAITING), small) == 'retry: its notes say "the shop has reopened"'
 
 
-@pytest.mark.parametrize(("still_wanted", "expected"), [("yes", "wait"), ("no", "prune")])
-def test_pruning_takes_two_answers(cli, write, server, small, still_wanted, expected):
-    server.script = [{"answer": "skip"}, {"answer": still_wanted}]
+@pytest.mark.parametrize(("second", "expected"), [("open", "wait"), ("dropped", "prune")])
+def test_pruning_takes_two_answers(cli, write, server, small, second, expected):
+    server.script = [{"answer": "skip"}, {"answer": second}]
     assert verdict(cli, write(WAITING), small).startswith(expected)
 
 
 def test_the_rules_stand_when_the_model_is_unsure(cli, write, small, monkeypatch):
-    spread = {"retry": 0.3, "wait": 0.25, "skip": 0.25, "rethink": 0.2}
-    monkeypatch.setattr(Model, "choose", lambda *_: Choice("retry", spread))
+    def unsure(_model, _instructions, _text, labels, _examples):
+        return Choice(labels[0], dict.fromkeys(labels, 1 / len(labels)))
+
+    monkeypatch.setattr(Model, "choose", unsure)
     assert verdict(cli, write(WAITING), small).startswith("wait")
+
+
+def test_a_doubtful_wait_gets_a_second_question(cli, write, small, monkeypatch):
+    answers = [Choice("wait", {"wait": 0.9, "retry": 0.1}), Choice("gone", {"gone": 0.9})]
+    monkeypatch.setattr(Model, "choose", lambda *_: answers.pop(0))
+    assert verdict(cli, write(WAITING), small).startswith("retry")
 
 
 def test_a_large_model_may_say_that_it_is_unsure(cli, write, server):
@@ -63,3 +72,29 @@ def test_repeated_steps_are_left_out_and_the_limits_told(cli, write, server, sma
     steps = result["proposals"][0]["operations"][0]["steps"]
     assert [step["title"] for step in steps] == ["Photograph it", "Place an advert"]
     assert "rough steps" in result["warnings"][0]
+
+
+STUCK = "* FAILED Ship it by air\nairlines refuse batteries\n"
+
+
+def test_replan_gets_one_other_way(cli, write, server, small):
+    server.script = [{"title": "Ship it by air"}, {"title": "Take the ferry"}]
+    result = cli.json("replan", write(STUCK), "--task", "Ship", "--because", "no flights", *small)
+    (step,) = result["proposals"][0]["operations"][-1]["steps"]
+    assert step["title"] == "Take the ferry"
+    assert "one time in three" in result["warnings"][0]
+
+
+def test_the_audit_asks_a_small_model_for_no_new_steps(cli, write, server, small):
+    server.script = [{"answer": "rethink"}]
+    result = cli.json("audit", write(STUCK), *small)
+    assert result["findings"][0]["verdict"] == "restructure"
+    assert "replan" not in [proposal["action"] for proposal in result["proposals"]]
+
+
+def test_what_it_does_badly_is_not_asked_and_the_user_is_told(cli, write, server, small, config):
+    config(f'model_size = "small"\nskills_folder = "{ROOT / "examples/skills"}"')
+    plan = write("* DONE Move house :project:\n** TODO Pack\n** TODO Ring the bank\n")
+    assert "use --by" in cli("reorganize", plan, "--instruction", "by room", *small, code=2).err
+    assert "lessons was not run" in cli("run", "lessons", plan, *small).err
+    assert not server.requests

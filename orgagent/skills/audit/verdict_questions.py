@@ -13,6 +13,7 @@ from orgagent.api.plan import SMALLEST_BUDGET, briefing, note_text
 from orgagent.api.questions import Example, MultipleChoice
 from orgagent.api.text import brief, clip
 from orgagent.skills.shared.prompts import check_quote
+from orgagent.skills.shared.review_questions import says_dropped
 
 Choice = Literal["retry", "prune", "restructure", "wait"]
 
@@ -87,19 +88,39 @@ rethink: it is still needed, but this way will never work""",
         _example("Reserve a table for the team dinner", "dinner called off", "skip"),
         _example("Acheter le billet", "la borne était en panne ce matin", "retry"),
     ),
-    least_probability=0.45,
+    least_probability=0.7,
+    stricter={"wait": 0.97},  # it often overlooks that the wait is over
 )
-# To cancel live work is the one costly mistake, so it takes a second question.
-_STILL_WANTED = MultipleChoice(
-    "A task on a to-do list has stopped. Going by its notes, does its owner still need what the "
-    "task was for? Answer yes or no.",
+_AFTER_OBSTACLE: dict[str, Choice] = {
+    "gone": "retry",
+    "pending": "wait",
+    "permanent": "restructure",
+}
+# A second look, where the first question leaves it unsure.
+_OBSTACLE = MultipleChoice(
+    """\
+Something stopped a task. Going by the latest of its notes, how does that obstacle stand now?
+gone: it is out of the way, what was needed has come, or it was a one-off mishap
+pending: it is still there, and will pass with time
+permanent: it will never go away""",
     (
-        _example("Repair the old tent", "we gave up camping and gave it away", "no"),
-        _example("Ask the uncle for a lift", "he has no car any more", "yes"),
-        _example("Buscar un traductor", "ya no hace falta, todos hablan inglés", "no"),
-        _example("Print the badges", "the copy shop has closed down", "yes"),
+        _example("Print the badges", "needed the names from HR. list came this morning", "gone"),
+        _example("Print the badges", "asked HR for the names, nothing yet", "pending"),
+        _example("Ship it by air", "airlines refuse batteries, always", "permanent"),
+        _example("Download the map", "connection reset", "gone"),
+        _example("Release 1.4", "tests were red. Later: all passing", "gone"),
+        _example("Move in", "keys promised for Monday. Later: put back a week", "pending"),
+        _example(
+            "Ask the uncle for a lift",
+            "he has no car any more. have to get there somehow",
+            "permanent",
+        ),
+        _example("Zaun streichen", "hatte keine Farbe, ist jetzt geliefert", "gone"),
+        _example("Start the course", "accepted! begins in May", "pending"),
+        _example("Run it on the laptop", "needs 3x the memory that it can take", "permanent"),
+        _example("Bake the bread", "fuse blew halfway", "gone"),
+        _example("Comprar el billete", "la venta abre la semana que viene", "pending"),
     ),
-    least_probability=0.6,
 )
 
 
@@ -126,13 +147,20 @@ def _from_small_model(public: Context, task: Task) -> Opinion | None:
     logged = [note_text(entry.text) for entry in task.prose.log if entry.text]
     notes = [*task.prose.paragraphs, *logged][-_NOTES_SHOWN:]
     story = " Later: ".join(clip(note, _NOTE_TOKENS) for note in notes)
-    question = _question(clip(task.name, _TITLE_TOKENS), story)
-    label = public.choose(task, _STANDING, question, list(_VERDICTS))
-    if label is None:
+    verdict = _small_verdict(public, task, story)
+    if verdict is None:
         return None
-    verdict = _VERDICTS[label]
-    if verdict == "prune" and public.choose(task, _STILL_WANTED, question, ("yes", "no")) != "no":
-        return None
-    public.caution("a small model gets about one verdict in five wrong; read the notes it quotes")
     quote = brief(notes[-1], _QUOTE_LENGTH)
     return Opinion(verdict, quote, f'its notes say "{quote.rstrip(".")}"')
+
+
+def _small_verdict(public: Context, task: Task, story: str) -> Choice | None:
+    question = _question(clip(task.name, _TITLE_TOKENS), story)
+    label = public.choose(task, _STANDING, question, list(_VERDICTS))
+    if label == "skip":
+        # To cancel live work is the one costly mistake, so it takes a second question.
+        return "prune" if says_dropped(public, task, story) else None
+    if label:
+        return _VERDICTS[label]
+    label = public.choose(task, _OBSTACLE, question, list(_AFTER_OBSTACLE))
+    return _AFTER_OBSTACLE[label] if label else None

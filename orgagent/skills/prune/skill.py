@@ -10,6 +10,12 @@ from orgagent.api.plan import ONE_OF, is_real_milestone
 from orgagent.api.text import STAMP, WITH_SYMBOLS, day_of, words_of
 from orgagent.skills.prune.with_model import dead_by_their_notes
 from orgagent.skills.shared.dead_branches import dead_branches, propose_pruning
+from orgagent.skills.shared.narrow_review import (
+    dropped_by_own_notes,
+    overtaken_by_outcomes,
+    repeated_in_other_words,
+)
+from orgagent.skills.shared.plan_changes import propose_changes
 
 _STAMP = re.compile(STAMP)
 _FILLER = frozenset({"a", "an", "the", "our", "my", "some"})
@@ -23,7 +29,8 @@ def run(context: Context) -> Output:
     dead = dead_branches(context)
     for top, why in dead.items():
         yield propose_pruning(context, top, why)
-    if only_alternatives:
+    # The weekly review has the doubts from the audit already.
+    if only_alternatives or context.options.get("decisions_only"):
         return
 
     pruned = {task for top in dead for task in top.subtree}
@@ -37,17 +44,32 @@ def run(context: Context) -> Output:
     undoubted = [task for task in remaining if task not in doubted]
     yield from _similar_titles(undoubted)
     yield from _untouched(context, undoubted)
-    if context.model:
+    if context.model and not context.has_small_model:
         yield from dead_by_their_notes(context, remaining)
     if not context.events:  # at a milestone the audit runs too, and offers these itself
         yield from map(as_finding, doubts)
         unjudged = [doubt for doubt in doubts if not _model_judged(context, doubt)]
         yield from propose_remedies(context, unjudged)
+        if context.model:
+            yield from _by_narrow_questions(context, undoubted, doubts)
+
+
+def _by_narrow_questions(
+    context: Context, tasks: Sequence[Task], doubts: Sequence[Doubt]
+) -> Output:
+    """Judge the evidence that the audit's review picks. A large model has read all notes by now."""
+    changes = list(overtaken_by_outcomes(context, tasks))
+    if context.has_small_model:
+        changes += dropped_by_own_notes(context, tasks)
+    changes += repeated_in_other_words(context, tasks)
+    yield from propose_changes(context, changes, doubts)
 
 
 def _model_judged(context: Context, doubt: Doubt) -> bool:
-    """Whether the doubt rests on a task's own notes, and a model has been shown those."""
-    if not context.model or any(failure.is_unavailable for failure in context.model_failures):
+    """Whether the doubt rests on a task's own notes, and a large model has been shown those."""
+    if not context.model or context.has_small_model:
+        return False
+    if any(failure.is_unavailable for failure in context.model_failures):
         return False
     is_from_notes = doubt.rule == "obsolete" and not doubt.other and doubt.task.prose.paragraphs
     return bool(is_from_notes and context.shown([doubt.task]))

@@ -1,4 +1,4 @@
-"""Have a model read tasks' notes, which rules cannot, for words such as "no longer needed"."""
+"""Have a large model read tasks' notes for words such as "no longer needed"."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial

@@ -26,24 +26,15 @@ _READY = 5
 _RARE = 6  # titles, at most, that have the word
 _USUAL_TITLE = 30  # tokens
 _SHORT_NOTES = 40  # tokens
+_TITLE_TOKENS = 100
+_PARENT_TOKENS = 30
+_NOTES_TOKENS = 1000
 _HANDLE_TOKENS = 8
 _ELLIPSIS = "..."
 _PART_OF_A_WORD = re.compile(r"\s+\S{1,40}$")
 # The shares of the room that the goal and the finished work may take.
 _GOAL_SHARE = 0.15
 _FINISHED_SHARE = 0.25
-
-
-class _Lengths(NamedTuple):
-    """The most tokens that each part of a task may take."""
-
-    title: int
-    parent: int  # the title of the headline above it
-    notes: int
-
-
-_FOR_SMALL_MODEL = _Lengths(title=30, parent=10, notes=160)
-_FOR_LARGE_MODEL = _Lengths(title=100, parent=30, notes=1000)
 
 
 class Digest(NamedTuple):
@@ -57,23 +48,22 @@ class Digest(NamedTuple):
 def digest_of(public: Context, plan: Task, doubted: Collection[Task], room: int) -> Digest:
     """Describe a plan of the public view in about `room` tokens."""
     tasks = [task for task in public.forest.active(plan) if task.level and not task.is_placeholder]
-    lengths = _FOR_SMALL_MODEL if public.has_small_model else _FOR_LARGE_MODEL
     words = {plan: _shortened(_goal(plan, tasks), int(room * _GOAL_SHARE))}
     finished = _latest_finished(public, tasks)
-    words |= _fitted(finished, int(room * _FINISHED_SHARE), lengths)
+    words |= _fitted(finished, int(room * _FINISHED_SHARE))
     used = sum(map(count_tokens, words.values()))
-    used += sum(_overhead(task, lengths) for task in finished if task in words)
+    used += sum(_overhead(task) for task in finished if task in words)
     unfinished = [task for task in tasks if task.is_open and task is not plan]
     ranked = _ranked(public, plan, unfinished, finished, doubted)
-    words |= _fitted(ranked[:_MOST_OPEN], room - used, lengths)
+    words |= _fitted(ranked[:_MOST_OPEN], room - used)
 
     listed = sorted(words.keys() - {plan}, key=lambda task: (task.is_open, task.index))
     names = {task: handle(number) for number, task in enumerate(listed, 1)}
     lines = [f"Goal: {words[plan]}", "", "Finished:"]
-    lines += [_line(public, task, words, names, lengths) for task in listed if not task.is_open]
+    lines += [_line(public, task, words, names) for task in listed if not task.is_open]
     shown = [task for task in listed if task.is_open]
     lines += ["", f"Open ({len(shown)} of {len(unfinished)}):"]
-    lines += [_line(public, task, words, names, lengths) for task in shown]
+    lines += [_line(public, task, words, names) for task in shown]
     return Digest("\n".join(lines), {name: task for task, name in names.items()}, words)
 
 
@@ -124,26 +114,26 @@ def _ranked(
     return sorted(unfinished, key=interest, reverse=True)
 
 
-def _fitted(tasks: Sequence[Task], room: int, lengths: _Lengths) -> dict[Task, str]:
+def _fitted(tasks: Sequence[Task], room: int) -> dict[Task, str]:
     """The words of as many of the tasks as fit. The fewer they are, the more of each."""
-    share = room // (len(tasks) or 1) - _USUAL_TITLE - lengths.parent
-    notes_room = min(max(share, _SHORT_NOTES), lengths.notes)
+    share = room // (len(tasks) or 1) - _USUAL_TITLE - _PARENT_TOKENS
+    notes_room = min(max(share, _SHORT_NOTES), _NOTES_TOKENS)
     found = {}
     for task in tasks:
-        text = _shortened(heading(task), lengths.title)
+        text = _shortened(heading(task), _TITLE_TOKENS)
         if notes := " ".join(_notes(task)):
             text += f". {_shortened(without_links(notes), notes_room)}"
-        room -= count_tokens(text) + _overhead(task, lengths)
+        room -= count_tokens(text) + _overhead(task)
         if room < 0:
             break
         found[task] = text
     return found
 
 
-def _overhead(task: Task, lengths: _Lengths) -> int:
+def _overhead(task: Task) -> int:
     """The tokens that its handle and its place take."""
     parent = task.parent.name if task.parent else ""
-    return _HANDLE_TOKENS + min(count_tokens(parent), lengths.parent)
+    return _HANDLE_TOKENS + min(count_tokens(parent), _PARENT_TOKENS)
 
 
 def _shortened(text: str, tokens: int) -> str:
@@ -163,13 +153,11 @@ def _notes(task: Task) -> Iterable[str]:
     return filter(None, dict.fromkeys([*said, *own_paragraphs(task), *boxes]))
 
 
-def _line(
-    public: Context, task: Task, words: dict[Task, str], names: dict[Task, str], lengths: _Lengths
-) -> str:
+def _line(public: Context, task: Task, words: dict[Task, str], names: dict[Task, str]) -> str:
     remarks = []
     parent = task.parent
     if parent and parent.level and not parent.is_placeholder:
-        remarks.append(f"under {names.get(parent) or _shortened(parent.name, lengths.parent)}")
+        remarks.append(f"under {names.get(parent) or _shortened(parent.name, _PARENT_TOKENS)}")
     needs = public.forest.derived(DependencyGraph).prerequisites(task)
     if awaited := [names[need.target] for need in needs if need.target in names]:
         remarks.append(f"waits for {' '.join(awaited)}")

@@ -1,63 +1,74 @@
-"""Have a model review a plan against its goal, and turn what it can quote into proposals."""
+"""Have a model review a plan against its goal, and turn what it can quote into proposals.
+
+A large model reads a digest of the whole plan. A small one gets the questions of `narrow_review`.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from orgagent.api import (
-    AddDependency,
-    AddTasks,
-    AnyOperation,
     Context,
     ModelError,
     Output,
-    Step,
     Task,
-    evidence,
-    finding,
-    propose,
-    ref,
 )
 from orgagent.api.doubts import Doubt
-from orgagent.api.plan import DependencyGraph
+from orgagent.api.plan import is_failing
 from orgagent.api.text import normalised, similarity, title_words
-from orgagent.skills.shared.dead_branches import PruneReason, cancellable, propose_pruning
+from orgagent.skills.shared.dead_branches import (
+    dead_branches,
+)
+from orgagent.skills.shared.narrow_review import (
+    dropped_by_own_notes,
+    overtaken_by_outcomes,
+    repeated_in_other_words,
+)
+from orgagent.skills.shared.plan_changes import ACTIONS, PlanChange, propose_changes, settled_by
 from orgagent.skills.shared.plan_digest import Digest, digest_of
 from orgagent.skills.shared.prompts import handle, list_field, one_line, one_of, text_field
 
 _SKILL = "reassess"
 _NONE = "none"
-_ACTIONS = {
-    "unnecessary": "cancel",
-    "duplicate": "cancel",
-    "order": "depend",
-    "missing": "add",
-    "risk": "add",
-}
 _FEWEST_TASKS = 6  # its owner takes in a smaller plan at a glance
 _MOST_PLANS = 5
-_MOST_CHANGES_SMALL_MODEL = 8
 _MOST_CHANGES = 20
 _MOST_HANDLES = 100
 _SHORTEST_QUOTE = 12
 _SAME_TITLE = 0.7
-
-
-class _Change(NamedTuple):
-    """One item of a reply, with its handles resolved in the public view."""
-
-    kind: str
-    task: Task
-    other: Task | None
-    title: str
-    quote: str
-    source: Task  # the entry that the quote is from
-    reason: str
+_SMALL_MODEL_LIMITS = (
+    "a small model looks only for tasks that are repeated or no longer needed; "
+    "missing work, risks and order take a large one"
+)
 
 
 def review_plans(context: Context, doubts: Sequence[Doubt]) -> Output:
-    """Review the plans in scope that have the most open work, with one question each."""
+    """Propose what a model finds in the plans in scope, beyond the doubts of the rules."""
+    if context.has_small_model:
+        changes = _by_narrow_questions(context, doubts)
+    else:
+        changes = _by_whole_plans(context, doubts)
+    yield from propose_changes(context, changes, doubts)
+
+
+def _by_narrow_questions(context: Context, doubts: Sequence[Doubt]) -> list[PlanChange]:
+    settled = settled_by(doubts) | dead_branches(context).keys()
+    tasks = [
+        task for task in context.tasks() if task.is_open and settled.isdisjoint(task.lineage())
+    ]
+    # The audit's verdict on a task that has stopped already rests on its notes.
+    moving = [task for task in tasks if task.status != "waiting" and not is_failing(task)]
+    context.caution(_SMALL_MODEL_LIMITS)
+    return [
+        *dropped_by_own_notes(context, moving),
+        *overtaken_by_outcomes(context, tasks),
+        *repeated_in_other_words(context, tasks),
+    ]
+
+
+def _by_whole_plans(context: Context, doubts: Sequence[Doubt]) -> list[PlanChange]:
+    """Review the plans that have the most open work, with one question each."""
     plans = {task.plan for task in context.tasks() if task.is_open}
     roots = set(context.scope)
     worthwhile = [
@@ -72,41 +83,13 @@ def review_plans(context: Context, doubts: Sequence[Doubt]) -> Output:
             "name another's file to have it reviewed"
         )
     public = context.public()
-    settled = {
-        doubt.task for doubt in doubts if doubt.rule in ("obsolete", "looks-done", "duplicate")
-    }
-    doubted = set(context.shown(settled))
-    known = {frozenset((doubt.task, doubt.other)) for doubt in doubts}
-    keepers = {doubt.other for doubt in doubts if doubt.rule == "duplicate"}
-    for changes in context.each(lambda plan: _ask(public, plan, doubted), worthwhile[:_MOST_PLANS]):
-        for change in changes:
-            if not _is_settled(change, settled, known, keepers):
-                yield from _results(context, change)
+    doubted = set(context.shown(settled_by(doubts)))
+    reviews = context.each(lambda plan: _ask(public, plan, doubted), worthwhile[:_MOST_PLANS])
+    return [change for changes in reviews for change in changes]
 
 
-def _is_settled(
-    change: _Change,
-    settled: set[Task],
-    known: set[frozenset[Task | None]],
-    keepers: set[Task | None],
-) -> bool:
-    """Whether the rules have proposed the same, or something that it would contradict.
-
-    If both kept a different one of two copies, accepting all would cancel the work altogether.
-    """
-    action = _ACTIONS[change.kind]
-    if action == "add":
-        return False
-    task = change.task.original
-    other = change.other.original if change.other else None
-    if task in settled or other in settled or frozenset((task, other)) in known:
-        return True
-    return action == "cancel" and not keepers.isdisjoint(task.subtree)
-
-
-def _ask(public: Context, plan: Task, doubted: set[Task]) -> list[_Change]:
-    most = _MOST_CHANGES_SMALL_MODEL if public.has_small_model else _MOST_CHANGES
-    largest_reply = _reply_type([handle(number) for number in range(_MOST_HANDLES)], most)
+def _ask(public: Context, plan: Task, doubted: set[Task]) -> list[PlanChange]:
+    largest_reply = _reply_type([handle(number) for number in range(_MOST_HANDLES)])
     digest = digest_of(public, plan, doubted, public.room(largest_reply, _SKILL))
     if not any(task.is_open for task in digest.handles.values()):
         return []
@@ -116,30 +99,27 @@ def _ask(public: Context, plan: Task, doubted: set[Task]) -> list[_Change]:
         if reply.changes and not list(_sound(digest, reply.changes)):
             raise ModelError("no change has an exact quote from the plan and the right handles")
 
-    reply_type = _reply_type(list(digest.handles), most)
+    reply_type = _reply_type(list(digest.handles))
     reply = public.ask(plan, digest.text, reply_type, check, _SKILL)
     return list(_sound(digest, reply.changes)) if reply else []
 
 
-def _reply_type(handles: Sequence[str], most_changes: int) -> Any:
-    # The quote comes first, so that a small model finds its evidence before it decides.
+def _reply_type(handles: Sequence[str]) -> Any:
+    # The quote comes first, so that the model finds its evidence before it decides.
     fields: list[Any] = [
         ("quote", text_field(0, 200, "exact words from the plan")),
-        ("kind", one_of(list(_ACTIONS))),
+        ("kind", one_of(list(ACTIONS))),
         ("task", one_of(handles)),
         ("other", one_of([*handles, _NONE])),
         ("title", text_field(0, 100, "of a new task")),
         ("reason", text_field(5, 200, "one sentence")),
     ]
     change: Any = msgspec.defstruct("Change", fields)
-    return msgspec.defstruct("Review", [("changes", list_field(change, 0, most_changes))])
+    return msgspec.defstruct("Review", [("changes", list_field(change, 0, _MOST_CHANGES))])
 
 
-def _sound(digest: Digest, items: Sequence[Any]) -> Iterator[_Change]:
-    """Yield the items that quote the plan and make sense, alone and beside the earlier ones."""
-    cancelled: set[Task] = set()
-    relied_on: set[Task | None] = set()
-    seen: set[object] = set()
+def _sound(digest: Digest, items: Sequence[Any]) -> Iterator[PlanChange]:
+    """Yield the items that quote the plan and make sense."""
     for item in items:
         task = digest.handles[item.task]
         other = digest.handles.get(item.other)
@@ -147,23 +127,9 @@ def _sound(digest: Digest, items: Sequence[Any]) -> Iterator[_Change]:
         if not source:
             continue
         title, reason = one_line(item.title), one_line(item.reason)
-        change = _Change(item.kind, task, other, title, one_line(item.quote), source, reason)
-        action = _ACTIONS[change.kind]
-        identity = title if action == "add" else frozenset((task, other))
-        if identity in seen or not _makes_sense(change):
-            continue
-        if action != "add":
-            if (
-                task in cancelled
-                or other in cancelled
-                or (action == "cancel" and task in relied_on)
-            ):
-                continue
-            relied_on.add(other)
-        if action == "cancel":
-            cancelled.update(task.subtree)
-        seen.add(identity)
-        yield change
+        change = PlanChange(item.kind, task, other, title, one_line(item.quote), source, reason)
+        if _makes_sense(change):
+            yield change
 
 
 def _source_of(quote: str, digest: Digest, likeliest: Task) -> Task | None:
@@ -176,9 +142,9 @@ def _source_of(quote: str, digest: Digest, likeliest: Task) -> Task | None:
     return None
 
 
-def _makes_sense(change: _Change) -> bool:
+def _makes_sense(change: PlanChange) -> bool:
     task, other = change.task, change.other
-    if _ACTIONS[change.kind] == "add":
+    if change.action == "add":
         words = title_words(change.title)
         existing = (node for node in task.file.active if node.status)
         return bool(words) and all(
@@ -192,57 +158,3 @@ def _makes_sense(change: _Change) -> bool:
     if not other or other.contains(task) or task.contains(other) or other.is_cancelled:
         return False
     return change.kind == "duplicate" or other.is_open
-
-
-def _results(context: Context, change: _Change) -> Output:
-    """Report one change and propose it, unless the real plan rules it out."""
-    task = change.task.original
-    other = change.other.original if change.other else None
-    source = change.source.original
-    proof = (evidence(source, change.quote),)
-    action = _ACTIONS[change.kind]
-    # The model's words may draw on the whole plan, so none of them is written into a task.
-    operations: Sequence[AnyOperation] = ()
-    if action == "add":
-        task = _host(task)
-        notes = f'The plan says "{change.quote}".' if source.quotable_in(task) else ""
-        operations = [AddTasks(ref(task, "nothing"), (Step(change.title, notes=notes),))]
-        advice = f'add "{change.title}"'
-    elif action == "depend" and other:
-        needs = context.forest.derived(DependencyGraph).prerequisites(task)
-        if all(need.target is not other for need in needs):
-            operations = [AddDependency(ref(task), ref(other))]
-        advice = f"it should wait for {other.label(task)}"
-    else:
-        advice = "it is no longer needed"
-        if other and change.kind == "duplicate":
-            advice = f"it repeats {other.label(task)}"
-        logged = advice
-        if source.quotable_in(task) and change.kind == "unnecessary":
-            logged += f', since the plan says "{change.quote}"'
-        if task in cancellable(context, task):
-            operations = propose_pruning(context, task, PruneReason(logged)).operations
-    if not operations or task.is_protected:
-        return
-    message = f"{advice}: {change.reason}"
-    yield finding("plan-review", task, message, severity="note", evidence=proof)
-    yield propose(
-        action,
-        task,
-        message,
-        operations,
-        [ref(node) for node in (source, other) if node and node.level],
-        evidence=proof,
-        basis=normalised(change.title),
-        actor="model",
-        guess=True,
-    )
-
-
-def _host(neighbour: Task) -> Task:
-    """The nearest headline above a task that is not closed, where new work beside it can go."""
-    plan = neighbour.plan
-    for node in list(neighbour.lineage())[1:]:
-        if node is plan or not node.is_closed:
-            return node
-    return plan

@@ -10,6 +10,8 @@ from orgagent.api.plan import heading
 from orgagent.api.text import clip, count_tokens, normalised
 
 ITEMS_IN_A_PART = 30
+# The end of a hint, where a small model is not asked.
+ASK_ANYWAY = 'set model_size = "large" in the config to ask this one anyway'
 # Appended to a description, to leave room for the handle that is later put in front of it.
 HANDLE_PADDING = "\n" * 6
 _SHORTEST_QUOTE = 8

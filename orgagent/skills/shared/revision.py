@@ -1,7 +1,7 @@
 """Ask a model to revise a branch: new steps in place of the open ones that no longer serve."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,6 +14,7 @@ from orgagent.api import (
     Proposal,
     RunOptions,
     SetState,
+    Step,
     Task,
     propose,
     ref,
@@ -32,13 +33,16 @@ from orgagent.skills.shared.model_steps import (
     TakenTitle,
     check_steps,
     read_steps,
-    short_steps_fields,
     steps_fields,
 )
+from orgagent.skills.shared.other_way import other_way
 from orgagent.skills.shared.prompts import heading_lines, list_field, one_of, with_handles
 
 _MOST_HANDLES = 20
-_MOST_SHORT_STEPS = 3
+_NO_REASON = "it failed"
+_SMALL_MODEL_LIMITS = (
+    "a small model suggests one other way, drops no step, and is wrong about one time in three"
+)
 _PROMPT = "replan"  # the skill whose prompt is used, also when the audit asks
 
 
@@ -47,6 +51,11 @@ class ReplanOptions(RunOptions, frozen=True, kw_only=True):
 
     because: str = ""
     feedback: tuple[str, ...] = ()  # on earlier revisions, oldest first
+
+
+class _Revision(NamedTuple):
+    steps: tuple[Step, ...]
+    dropped: list[Task]
 
 
 def last_failure(task: Task) -> str:
@@ -66,8 +75,47 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
     task = context.forest.own(task)
     if task.is_protected or not (task.is_open or task.open_below):
         return None
-    because = because or last_failure(task) or "it failed"
+    because = because or last_failure(task) or _NO_REASON
     subtree = [node for node in context.shown(context.forest.active(task)) if node.status]
+    feedback = context.options_as(ReplanOptions).feedback
+    ask = _from_small_model if context.has_small_model else _from_large_model
+    revision = ask(context, task, subtree, because)
+    if revision is None:
+        return None
+
+    steps, going = revision
+    operations: list[AnyOperation] = [
+        SetState(ref(node), "cancelled", NoteKind.CANCELLED.note(because)) for node in going
+    ]
+    note = f"Replanned: {because}"
+    if task.status in ("failed", "waiting"):
+        operations.append(SetState(ref(task), "open", note))
+    else:
+        operations.append(AddNote(ref(task), note))
+    operations.append(AddTasks(ref(task, "subtree"), steps))
+    reason = f"{counted(len(steps), 'new step')}, {len(going)} dropped: {because}"
+    options = {"because": because, "feedback": list(feedback) or None}
+    return propose("replan", task, reason, operations, actor="model", options=options)
+
+
+def _from_small_model(
+    context: Context, task: Task, subtree: Sequence[Task], because: str
+) -> _Revision | None:
+    """Its ideas are too often poor to be offered unasked, so only `replan` by hand gets one."""
+    if context.events or context.skill != _PROMPT:
+        return None
+    if because == _NO_REASON:
+        context.caution("a small model needs to know what is in the way; give --because")
+        return None
+    context.caution(_SMALL_MODEL_LIMITS)
+    feedback = context.options_as(ReplanOptions).feedback
+    step = other_way(context, task, because, feedback, _taken_titles(task, subtree, ()))
+    return _Revision((step,), []) if step else None
+
+
+def _from_large_model(
+    context: Context, task: Task, subtree: Sequence[Task], because: str
+) -> _Revision | None:
     handles = _droppable(context, task, subtree)
 
     def dropped(reply: Any) -> list[Task]:
@@ -83,7 +131,7 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
                 raise ModelError("one of the dropped steps has work under it that must stay")
         check_steps(reply, context.today, None, _taken_titles(task, subtree, going))
 
-    reply_type = _reply_type(list(handles), context.has_small_model)
+    reply_type = _reply_type(list(handles))
     feedback = context.options_as(ReplanOptions).feedback
     request = _request(task, handles, because, feedback)
     room = max(context.room(reply_type, _PROMPT) - count_tokens(request) - 2, SMALLEST_BUDGET)
@@ -91,21 +139,7 @@ def revise(context: Context, task: Task, because: str | None = None) -> Proposal
     reply = context.ask(task, question, reply_type, check, _PROMPT)
     if reply is None:
         return None
-
-    steps = read_steps(reply, context.today)
-    going = dropped(reply)
-    operations: list[AnyOperation] = [
-        SetState(ref(node), "cancelled", NoteKind.CANCELLED.note(because)) for node in going
-    ]
-    note = f"Replanned: {because}"
-    if task.status in ("failed", "waiting"):
-        operations.append(SetState(ref(task), "open", note))
-    else:
-        operations.append(AddNote(ref(task), note))
-    operations.append(AddTasks(ref(task, "subtree"), steps))
-    reason = f"{counted(len(steps), 'new step')}, {len(going)} dropped: {because}"
-    options = {"because": because, "feedback": list(feedback) or None}
-    return propose("replan", task, reason, operations, actor="model", options=options)
+    return _Revision(read_steps(reply, context.today), dropped(reply))
 
 
 def _droppable(context: Context, task: Task, subtree: Sequence[Task]) -> dict[str, Task]:
@@ -116,8 +150,8 @@ def _droppable(context: Context, task: Task, subtree: Sequence[Task]) -> dict[st
     return with_handles(sorted(candidates[:_MOST_HANDLES], key=lambda node: node.index))
 
 
-def _reply_type(handles: Sequence[str], is_short: bool) -> Any:
-    fields = short_steps_fields(1, _MOST_SHORT_STEPS) if is_short else steps_fields(1, dated=False)
+def _reply_type(handles: Sequence[str]) -> Any:
+    fields = steps_fields(1, dated=False)
     if handles:
         drop = list_field(one_of(handles), 0, len(handles), "open steps that no longer serve")
         fields.insert(0, ("drop", drop))
