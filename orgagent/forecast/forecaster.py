@@ -1,6 +1,7 @@
 """Simulate a plan under any what-if scenario, from inputs that were drawn once."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Set
 from datetime import date
 from typing import NamedTuple
@@ -12,10 +13,12 @@ from orgagent.forecast.project import ProjectStep
 from orgagent.forecast.sampler import EVERYONE, Sampler
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.workdays import Floats, Workdays
+from orgagent.org.outline import lazy
 from orgagent.plan.team import ME
 
 QUANTILE_LEVELS = (0.5, 0.8, 0.95)
 _ERRAND_MINUTES = 120
+_ERRAND_DAYS = 5  # working days
 _NO_DATE = date.max.toordinal()
 
 
@@ -51,7 +54,10 @@ class Forecaster(Sampler):
             days_per_size[person] = (growth / rate / speed).astype(np.float32)
 
         def duration(index: int, person: str) -> Floats:
-            length: Floats = self.sizes[index] * days_per_size[person]
+            per_size = days_per_size[person]
+            if errand_rate := self._errand_rate(index, person, scenario):
+                per_size = np.minimum(per_size, 1 / errand_rate)
+            length: Floats = self.sizes[index] * per_size
             people = jobs[index].people
             if len(people) > 1:
                 return length / len(people)
@@ -80,11 +86,14 @@ class Forecaster(Sampler):
                 jobs.append(DispatchItem(step.after))
                 continue
             people = self._people(index, scenario)
-            size = self.typical_sizes[index]
+            lengths = []
+            for person in people:
+                rate = max(rates[person], self._errand_rate(index, person, scenario))
+                lengths.append(self.typical_sizes[index] / len(people) / rate)
             job = DispatchItem(
                 after=step.after,
                 people=people,
-                days=[size / len(people) / rates[person] for person in people],
+                days=lengths,
                 release=max(releases[index], self.typical_waits.get(index, 0)),
                 lag=step.lag,
                 urgency=self._rank(index, dates[index], today),
@@ -92,6 +101,35 @@ class Forecaster(Sampler):
             )
             jobs.append(job)
         return jobs
+
+    def _errand_rate(self, index: int, person: str, scenario: Scenario) -> float:
+        """Return the minutes a day that a person has for an errand, or zero for other work.
+
+        Someone who clocks twenty minutes a day on a plan still finds an hour for a form that is
+        due tomorrow.
+        """
+        if index not in self._errands or scenario.minutes is not None:
+            return 0
+        return self.team.minutes_a_day(person) * scenario.capacity
+
+    @lazy
+    def _errands(self) -> set[int]:
+        """The short steps that are due within a week, up to one day's work for each person."""
+        short = []
+        for index in self.dated.deadlines - self.by_rate:
+            step = self.steps[index]
+            if step.due and step.people and self.typical_sizes[index] <= _ERRAND_MINUTES:
+                short.append((step.due, index))
+        found = set()
+        minutes: dict[str, float] = defaultdict(float)
+        for due, index in sorted(short):
+            if self.days.start_of(due) >= _ERRAND_DAYS:
+                break
+            person = self.steps[index].people[0]
+            minutes[person] += self.typical_sizes[index]
+            if minutes[person] <= self.team.minutes_a_day(person):
+                found.add(index)
+        return found
 
     def _scheduled(self, index: int, scenario: Scenario) -> date | None:
         return scenario.dates.get(index, self.steps[index].not_before)

@@ -83,7 +83,8 @@ def levelled(context: Context, outlook: Outlook, may_move: Callable[[Task], bool
             reason += f"; P80 stays {new.words('p80')}"
         else:
             reason += f"; P80 goes from {old.words('p80')} to {new.words('p80')}"
-        yield finding("effect", anchor, change_of(old, new))
+        if str(old) != str(new):
+            yield finding("effect", anchor, f"for all the open work, {change_of(old, new)}")
         yield from _deadline_effects(outlook, before, best)
     shown = tuple(evidence(move.task, f"{move.task.label(anchor)}: {move.words}") for move in moves)
     basis = digest(*(move.words for move in moves))
@@ -108,20 +109,8 @@ def _work_that_does_not_fit(
 ) -> Output:
     """Say what cannot be done in time, with the choices that only the user can make."""
     tasks = outlook.project.tasks
-    for index, last in best.unfit.items():
-        task = tasks[index]
-        limit = f"its deadline, {last.day}"
-        if last.cause != index:
-            limit = f"{last.day}, for {tasks[last.cause].label(task)}"
-        if index in best.fit_in_parts:
-            message = f"it fits by {limit}, only in parts: split it, or free a day for it"
-            yield finding("not-levelled", task, message)
-            continue
-        scheduled = outlook.project.steps[index].not_before
-        choices = "move that date, cut the task down, or free hours by then"
-        if scheduled and scheduled > outlook.today:
-            choices = f"start it before {scheduled}, {choices}"
-        yield finding("not-levelled", task, f"it does not fit by {limit}: {choices}")
+    for index in best.unfit:
+        yield finding("not-levelled", tasks[index], _why_unfit(outlook, best, index))
 
     overdue = []
     for index in outlook.work:
@@ -133,6 +122,24 @@ def _work_that_does_not_fit(
         if len(overdue) > 1:
             message = f"it and {counted(len(overdue) - 1, 'more task')} are overdue, so get no date"
         yield finding("not-levelled", overdue[0], f"{message}: do, drop, or set a new deadline")
+
+
+def _why_unfit(outlook: Outlook, best: ScoredSchedule, index: int) -> str:
+    tasks = outlook.project.tasks
+    last = best.unfit[index]
+    limit = f"its deadline, {last.day}"
+    if last.cause != index:
+        limit = f"{last.day}, for {tasks[last.cause].label(tasks[index])}"
+    if index in best.fit_in_parts:
+        return f"it fits by {limit}, only in parts: split it, or free a day for it"
+    scheduled = outlook.project.steps[index].not_before
+    if scheduled and scheduled > last.day:
+        choices = "schedule it earlier, or move that date"
+        return f"it is scheduled for {scheduled}, which is too late for {limit}: {choices}"
+    choices = "move that date, cut the task down, or free hours by then"
+    if scheduled and scheduled > outlook.today:
+        choices = f"start it before {scheduled}, {choices}"
+    return f"it does not fit by {limit}: {choices}"
 
 
 def _moves(outlook: Outlook, scenario: Scenario) -> list[_Rescheduling]:

@@ -53,6 +53,18 @@ def test_an_errand_due_tomorrow_is_likely(deadlines, write, other_work, effort):
     assert deadlines(write(text))[-1]["chance"] > 0.75
 
 
+@pytest.mark.parametrize("due", [1, 3])
+def test_an_errand_is_likely_however_little_time_its_plan_gets(deadlines, write, due):
+    errand = task("Errand", "0:45", deadline=workday(due)) + tasks(5, "1:00")
+    for text in (plan() + history("0:20", 0.3), plan(SHARE="2%")):
+        assert deadlines(write(text + errand))[0]["chance"] > 0.95
+
+
+def test_a_week_of_short_tasks_is_no_errand(deadlines, write):
+    text = plan() + history("1:00", 1) + tasks(30, "1:00", deadline=workday(4))
+    assert min(each["chance"] for each in deadlines(write(text))) < 0.05
+
+
 def test_a_project_of_unknown_size_still_goes_by_the_rate(deadlines, write):
     text = plan(deadline=workday(9)) + history(None, None) + tasks(30)
     assert deadlines(write(text))[0]["chance"] < 0.1

@@ -57,6 +57,13 @@ def test_work_that_does_not_fit_is_reported_with_choices(level, write):
     assert f"does not fit by its deadline, {workday(1)}: move that date" in message
 
 
+def test_a_date_after_the_deadline_is_reported_and_left(level, write):
+    text = task("Form", "1:00", scheduled=workday(4), deadline=workday(2))
+    dates, unfit = level(write(plan() + text))
+    assert dates == {"Form": str(workday(4))}
+    assert "too late for its deadline" in unfit["Form"]
+
+
 def test_a_deadline_displaces_what_can_wait(level, write):
     text = task("Loose", "6:00", scheduled=MONDAY) + task("Short", "0:20", scheduled=MONDAY)
     dates, unfit = level(write(plan() + text + task("Due", "6:00", deadline=MONDAY)))
