@@ -265,7 +265,8 @@ def _report_milestone(
     for finding in results.findings:
         advises_pruning = finding.rule == "dead-branch" or finding.verdict == "prune"
         was_overruled = advises_pruning and finding.line in spared
-        if finding.line not in answered and not was_overruled:
+        asks_nothing = finding.minor or finding.verdict == "wait"
+        if finding.line not in answered and not (was_overruled or asks_nothing):
             by_line[finding.line] = finding
     reaction.findings = list(by_line.values())
     keep_report(session, plan.file, reaction.cause.text, reaction.findings)

@@ -37,6 +37,7 @@ _READY_TASKS = 3
 _FEWEST_IN_BULK = 4
 # Nobody can review more at once. The next audit proposes the rest.
 _MOST_IN_BULK = 100
+_MOST_PAIRS = 25
 # Each of these concerns a pair of tasks or one title, and has to be read by itself.
 _SINGLY = (Remedy.MERGE, Remedy.DEPEND, Remedy.HOLD, Remedy.CLARIFY, Remedy.SPLIT, Remedy.SCHEDULE)
 _MOST_SINGLY = 10
@@ -96,18 +97,23 @@ def propose_remedies(context: Context, doubts: Iterable[Doubt]) -> Iterator[Prop
         if not matches or matches(doubt.task):
             kinds[doubt.rule, doubt.remedy, doubt.is_minor].append(doubt)
     roots = set(context.scope)
-    for (_, remedy, is_minor), alike in kinds.items():
+    for (_, remedy, _), alike in kinds.items():
         planned = ((doubt, _operations(context, doubt, roots)) for doubt in alike)
-        # One day has no room for more late work, and weak evidence must be read pair by pair.
-        is_never_bulk = remedy is Remedy.SCHEDULE or (is_minor and remedy in _SINGLY)
-        most = _MOST_SINGLY if is_never_bulk else _MOST_IN_BULK
-        fixes = dict(islice((fix for fix in planned if fix[1]), most))
+        fixes = dict(islice((fix for fix in planned if fix[1]), _most_at_once(alike[0])))
         fewest = _MOST_SINGLY + 1 if remedy in _SINGLY else _FEWEST_IN_BULK
         if len(fixes) >= fewest:
             yield _proposal(context, fixes)
         else:
             for doubt, operations in fixes.items():
                 yield _proposal(context, {doubt: operations})
+
+
+def _most_at_once(doubt: Doubt) -> int:
+    """How many doubts of this one's kind get a remedy in one audit."""
+    # One day has no room for more late work, and weak evidence must be read pair by pair.
+    if doubt.remedy is Remedy.SCHEDULE or (doubt.is_minor and doubt.remedy in _SINGLY):
+        return _MOST_SINGLY
+    return _MOST_PAIRS if doubt.rule == "duplicate" else _MOST_IN_BULK
 
 
 def _proposal(context: Context, fixes: dict[Doubt, list[AnyOperation]]) -> Proposal:

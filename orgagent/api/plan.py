@@ -13,7 +13,7 @@ from orgagent.plan.failures import failure_count, failures, is_failing
 from orgagent.plan.identity import Mark, marks_of, match_marks
 from orgagent.plan.links import Links
 from orgagent.plan.log_notes import NoteKind
-from orgagent.plan.milestones import is_real_milestone
+from orgagent.plan.milestones import is_in_journal, is_real_milestone
 from orgagent.plan.outcomes import (
     close_reason,
     closed_on,
@@ -52,6 +52,7 @@ __all__ = [
     "heading",
     "is_abandoned",
     "is_failing",
+    "is_in_journal",
     "is_real_milestone",
     "is_unverified",
     "labelled_outcome",

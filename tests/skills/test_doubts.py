@@ -371,6 +371,20 @@ def test_a_backlog_gets_an_offer_to_read_it():
     assert "#+TODO: FIXME" in audited("* FIXME Search\n* FIXME Login\n").findings[0].message
 
 
+def test_a_journal_and_an_editor_get_no_offer_of_keywords():
+    run = audited("* 2027\n** 2027-01 January\n*** 2027-01-03 Sunday\n**** Cold day at the river\n")
+    assert (run.findings, run.proposals) == ([], [])
+    assert run_skill("audit", "* Soup\n* Bread\n", options={"only_findings": 9}).findings == []
+
+
+def test_a_milestone_tells_of_no_wait_that_is_going_well(write):
+    plan = write("* WAITING Get a refund\nAsked.\n* DONE Ship :milestone:\n")
+    with open_session(Config(), None) as session:
+        forest = session.read([plan]).forest
+        (reaction,) = react(session, [plan], forest, [Event("milestone", list(forest)[-1])])
+    assert reaction.findings == []
+
+
 @pytest.mark.parametrize("others", [0, 3000])
 def test_why_mentions_a_doubt(cli, write, others):
     plan = write(TICKED + "* Note\n" * others)

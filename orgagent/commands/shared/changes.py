@@ -39,6 +39,8 @@ from orgagent.plan.forest import Forest
 from orgagent.skills.audit.headings import GUESSED
 from orgagent.text.words import counted
 
+_MOST_FILES_TRIED = 10  # for a preview
+
 Feedback = Annotated[
     tuple[str, ...], flag('Revise the proposal, as in "fewer steps". It can be repeated.', "TEXT")
 ]
@@ -263,11 +265,19 @@ def _needing_the_gate(request: ChangeRequest, proposals: list[Proposal]) -> list
     """The proposals that must be tried before they are shown.
 
     To try one, the gate reads its whole file again. For a rule's safe note or guess that can wait
-    until more than its words is wanted.
+    until more than its words is wanted, and so it can for its other proposals past many files.
     """
     if request.apply or request.diff or request.check or request.queue:
         return proposals
-    return [each for each in proposals if each.actor != "rule" or not (each.safe or each.guess)]
+    files: set[str] = set()
+    needing = []
+    for proposal in proposals:
+        is_certain = not (proposal.safe or proposal.guess)
+        if is_certain and len(files) < _MOST_FILES_TRIED:
+            files.add(proposal.task.file)
+        if proposal.actor != "rule" or (is_certain and proposal.task.file in files):
+            needing.append(proposal)
+    return needing
 
 
 def _patch(session: Session, revisions: Sequence[Revision]) -> str:

@@ -6,7 +6,7 @@ meets a bounded number of others.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, combinations
 
 from orgagent.org.blocks import without
@@ -54,10 +54,7 @@ def could_be_one(forest: Forest, first: Task, second: Task) -> bool:
 
 def _repetitions(forest: Forest, files: tuple[PlanFile, ...]) -> dict[Task, Doubt]:
     """The doubt about each task that repeats another, which is to stay."""
-    namesakes: dict[_Key, list[Task]] = defaultdict(list)
-    for file in files:
-        for task, key in file.derived(_keys).items():
-            namesakes[key].append(task)
+    namesakes = _by_key(files)
     counts = Counter(chain.from_iterable(namesakes))
     pairs: dict[Likeness, list[Sequence[Task]]] = {Likeness.SAME: [], Likeness.SIMILAR: []}
     for first, second in dict.fromkeys(_candidates(namesakes, counts)):
@@ -76,9 +73,13 @@ def _repetitions(forest: Forest, files: tuple[PlanFile, ...]) -> dict[Task, Doub
     return found
 
 
-def _keys(file: PlanFile) -> dict[Task, _Key]:
-    keys = {task: tuple(sorted(terms_of(task))) for task in file.active if task.status}
-    return {task: key for task, key in keys.items() if len(key) >= _FEWEST_TERMS}
+def _by_key(files: Iterable[PlanFile]) -> dict[_Key, list[Task]]:
+    namesakes = defaultdict(list)
+    for file in files:
+        for task in file.active:
+            if task.status and len(own := terms_of(task)) >= _FEWEST_TERMS:
+                namesakes[tuple(sorted(own))].append(task)
+    return namesakes
 
 
 def _candidates(

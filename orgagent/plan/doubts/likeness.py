@@ -177,20 +177,23 @@ def _stands_alone(task: Task) -> bool:
 
 
 def _are_opposite(first: Task, second: Task, shared: Terms) -> bool:
-    """As "Convert CSV to JSON" and "Convert JSON to CSV" are."""
-    if first.title == second.title:
-        return False
-    sides = []
-    for task in (first, second):
-        before, *after = _DIRECTION.split(task.name, maxsplit=1)
-        sides.append((shared & terms(before), shared & terms("".join(after))))
-    (our_start, our_end), (their_start, their_end) = sides
-    if our_start & their_end - our_end and our_end & their_start - our_start:
+    """Whether the order of their words, or their numbers, tell them apart."""
+    if _run_opposite_ways(first.name, second.name, shared):
         return True
     if first.tasks_below or second.tasks_below:
         return False
     # With nothing to count, what looks like a cookie is a number, as in "Watch episode [2/8]".
     return _numbers(first) != _numbers(second)
+
+
+def _run_opposite_ways(ours: str, theirs: str, shared: Terms) -> bool:
+    """As "Convert CSV to JSON" and "Convert JSON to CSV" do."""
+    halves = [_DIRECTION.split(title, maxsplit=1) for title in (ours, theirs)]
+    if min(map(len, halves)) < 2:
+        return False
+    our_start, our_end = (shared & terms(half) for half in halves[0])
+    their_start, their_end = (shared & terms(half) for half in halves[1])
+    return bool(our_start & their_end - our_end and our_end & their_start - our_start)
 
 
 def _numbers(task: Task) -> list[str]:

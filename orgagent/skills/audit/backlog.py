@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from orgagent.api import Context, Output, SetState, Task, evidence, finding, propose, ref
-from orgagent.api.plan import NO_TASKS
+from orgagent.api.plan import NO_TASKS, is_in_journal
 from orgagent.api.text import counted
 
 _LIKE_A_KEYWORD = re.compile(r"([A-Z]{3,}(?:-[A-Z]+)?) \S")
@@ -20,6 +21,9 @@ def offer_to_read(context: Context) -> Output:
     if not leaves:
         yield finding("no-tasks", root, NO_TASKS)
         return
+    leaves = list(filterfalse(is_in_journal, leaves))
+    if not leaves:
+        return
     if keywords := _undeclared_keywords(leaves):
         message = (
             f"no headline has a known keyword; if {', '.join(keywords)} are yours, add the line "
@@ -30,6 +34,9 @@ def offer_to_read(context: Context) -> Output:
 
     level = Counter(node.level for node in leaves).most_common(1)[0][0]
     items = [node for node in context.forest.active(root) if node.level == level]
+    items = list(filterfalse(is_in_journal, items))
+    if not items:
+        return
     message = (
         f"no headline has a known keyword; to read the {counted(len(items), 'headline')} at level "
         f'{level}, such as "{items[0].name}", as tasks, accept the keywords, or put '
@@ -38,7 +45,7 @@ def offer_to_read(context: Context) -> Output:
     proof = tuple(evidence(node, node.name) for node in items[:_EXAMPLES])
     yield finding("no-tasks", root, message, evidence=proof)
     operations = [SetState(ref(node), "open") for node in items if not node.is_protected]
-    if operations and not context.options.get("only_findings"):
+    if operations:
         reason = f"give the {counted(len(operations), 'headline')} at level {level} a keyword"
         yield propose("mark", root, reason, operations, evidence=proof, guess=True)
 

@@ -87,7 +87,10 @@ def run(context: Context) -> Output:
         results += method_findings(context, context.scope)
         if not options.decisions_only:
             results += baselines.audit(context)
-    if context.scope and not any(root.tasks_below or root.status for root in context.scope):
+    # Most files with no tasks are notes, so only someone who asks for an audit is told.
+    is_asked_for = not (options.only_findings or options.decisions_only)
+    has_tasks = any(root.tasks_below or root.status for root in context.scope)
+    if is_asked_for and context.scope and not has_tasks:
         results += offer_to_read(context)
 
     findings = [item for item in results if isinstance(item, Finding)]
