@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from orgagent.api import Context, Task
-from orgagent.skills.shared.dead_branches import cancellable
-from orgagent.skills.shared.plan_changes import PlanChange
-from orgagent.skills.shared.review_candidates import (
+from orgagent.api.questions import (
     Lead,
     outcomes_touching,
     own_news,
     similar_titles,
 )
+from orgagent.skills.shared.dead_branches import cancellable
+from orgagent.skills.shared.plan_changes import PlanChange
 from orgagent.skills.shared.review_questions import is_same_work, makes_it_unnecessary
 
 _MOST_LEADS = 20  # of each kind

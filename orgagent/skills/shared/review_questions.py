@@ -6,9 +6,8 @@ A wrong finding costs more than a missed one, so each finding takes two answers 
 import re
 
 from orgagent.api import Context, Task
-from orgagent.api.questions import Example, MultipleChoice
+from orgagent.api.questions import Example, Lead, MultipleChoice
 from orgagent.api.text import STAMP, clip
-from orgagent.skills.shared.review_candidates import Lead
 
 _TITLE_TOKENS = 40
 

@@ -10,12 +10,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from orgagent.api import Forest, Task
-from orgagent.api.plan import decisions, latest_note, outcome
-from orgagent.api.text import sentences, without_links
+from orgagent.org.prose import sentences
+from orgagent.org.syntax import without_links
 from orgagent.plan.doubts.duplicates import claim_to_stay, could_be_one
 from orgagent.plan.doubts.statements import statements
 from orgagent.plan.doubts.titles import Terms, terms
+from orgagent.plan.forest import Forest
+from orgagent.plan.outcomes import decisions, latest_note, outcome
+from orgagent.plan.task import Task
 
 _RARE = 12  # titles, at most, that have the term
 _LEAST_OVERLAP = 0.3  # of the weight of a title's terms
