@@ -156,16 +156,18 @@ class Settings:
             # As a line of the file it gets no more trust than one: it may have come with a clone.
             self.lines["ARCHIVE"].insert(0, defaults.archive_location)
 
-        declared = (*self.lines["TYP_TODO"], *self.lines["TODO"], *self.lines["SEQ_TODO"])
+        # Indexing would leave an empty list for each name, in each of perhaps very many files.
+        stated = self.lines.get
+        declared = (*stated("TYP_TODO", ()), *stated("TODO", ()), *stated("SEQ_TODO", ()))
         self.sequences = declared or defaults.keywords
         self.keywords = read_keywords(self.sequences or (CONVENTIONAL_KEYWORDS,))
         # We read the conventional set, but the user's Emacs may know only Org's own two.
         self.writable_keywords = read_keywords(self.sequences or ("TODO | DONE",))
 
-        self.startup = " ".join(self.lines["STARTUP"]).lower().split()
-        self.tags = tuple(" ".join(self.lines["FILETAGS"]).replace(":", " ").split())
+        self.startup = " ".join(stated("STARTUP", ())).lower().split()
+        self.tags = tuple(" ".join(stated("FILETAGS", ())).replace(":", " ").split())
         self.properties: dict[str, str] = {}
-        for line in self.lines["PROPERTY"]:
+        for line in stated("PROPERTY", ()):
             name_and_value = line.split(None, 1)
             if len(name_and_value) == 2:
                 add_property(self.properties, *name_and_value)

@@ -21,8 +21,12 @@ class Location(NamedTuple):
 
 def archive_location(task: Task) -> Location:
     """As Org finds it: an inherited ARCHIVE property, else `#+ARCHIVE`, else the user's default."""
+    return _location_by(task.inherited("ARCHIVE"), task)
+
+
+def _location_by(archive_property: str | None, task: Task) -> Location:
     file = task.file
-    stated = task.inherited("ARCHIVE") or file.settings.first("ARCHIVE")
+    stated = archive_property or file.settings.first("ARCHIVE")
     written = stated or file.settings.defaults.archive_location
     if "::" not in written:
         cause = f"the archive location {written!r} has no '::'"
@@ -46,9 +50,12 @@ def archive_locations(file: PlanFile) -> set[Location]:
     """Every place to which the file archives, or has archived."""
     found = set()
     stating = file.with_property("ARCHIVE", ARCHIVED_TO)
-    for node in (file.root, *stating):
+    # Most files state nothing, and then even the root's drawer need not be read.
+    properties = {file.root: file.settings.properties.get("ARCHIVE")}
+    properties |= {node: node.inherited("ARCHIVE") for node in stating}
+    for node, archive_property in properties.items():
         try:
-            found.add(archive_location(node))
+            found.add(_location_by(archive_property, node))
         except Refused:
             continue  # reported when something is archived there
     for node in stating:

@@ -183,6 +183,11 @@ class Forest:
         for file in self.files.values():
             yield from self.active(file.root)
 
+    @lazy
+    def size(self) -> int:
+        """How many headlines and files it has."""
+        return sum(len(file.nodes) for file in self.files.values())
+
     @property
     def roots(self) -> list[Task]:
         """The root of each file, which together are the scope of the whole forest."""

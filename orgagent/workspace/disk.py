@@ -60,7 +60,8 @@ class DiskFile:
             if not stat.S_ISREG(status.st_mode):
                 raise OrgagentError("this is not an ordinary file", file=self.path)
             check_size(self.path, status.st_size)
-            return self.path.read_bytes()
+            with self.path.open("rb", buffering=0) as file:  # a buffer would only cost time
+                return file.read()
         return None
 
     def check_writable(self) -> None:
