@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 # A star at the start of a line. Unlike `^`, a literal in front lets the search skip to it.
 _FIRST_STAR = r"\*(?<![^\n]\*)"
+# It passes over the usual lines that open and close drawers, which are most of those with colons.
+_PROPERTY_NAME = re.compile(r"\n[ \t]*+:(?!(?:END|PROPERTIES|LOGBOOK):\s)(\S+):(?=\s)")
 
 
 class lazy(Generic[T]):
@@ -334,8 +336,19 @@ class Outline(Generic[H]):
         """The nodes whose own text holds the pattern: a quick way to pass over the others."""
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
+    @lazy
+    def property_names(self) -> frozenset[str]:
+        """The upper-case names on all lines that look like a property, in a drawer or not.
+
+        Most properties that are asked for occur nowhere, and this one search tells that of all.
+        """
+        written = set(_PROPERTY_NAME.findall(self.text))
+        return frozenset(name.upper().removesuffix("+") for name in written)
+
     def with_property(self, *names: str) -> list[H]:
         """The nodes that have any of these properties as their own."""
+        if self.property_names.isdisjoint(names):
+            return []
         candidates = self.matching(property_line(*names))
         return [node for node in candidates if not node.properties.keys().isdisjoint(names)]
 

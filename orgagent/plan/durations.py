@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
+from orgagent.org.outline import lazy
 from orgagent.org.timestamps import duration_minutes
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.similarity import jaccard_index, title_words
@@ -16,6 +17,7 @@ COARSE_TAG = "coarse"
 UNKNOWN_MINUTES = 60  # the guess when there is no finished work to go by
 _WORKING_DAYS = {"d": 1, "w": 5, "m": 21, "y": 250}
 _DAY_UNITS = re.compile(r"(\d{1,9}(?:\.\d*)?) *([dwmy])(?![^\W\d])")
+_TIME_RECORD = re.compile(r":(?:(?<=(?i:clock):)|(?i:effort)\+?:)")
 _COARSE_FROM_DAYS = 2
 _NEIGHBOURS = 5
 _FEWEST_FOR_USUAL = 5  # one long job must not make every errand long
@@ -101,32 +103,61 @@ class Precedents:
     """Guesses a task's size from what tasks of a like title took."""
 
     def __init__(
-        self, took: dict[Task, float], otherwise: float = UNKNOWN_MINUTES, fewest: int = 1
+        self, took: Mapping[Task, float], otherwise: float = UNKNOWN_MINUTES, fewest: int = 1
     ) -> None:
-        """With less than `fewest` tasks to go by, the usual size is `otherwise`."""
+        """With less than `fewest` tasks to go by, the usual size is `otherwise`.
+
+        A task that took 0 minutes is nothing to go by.
+        """
         self._took = took
+        self._otherwise = otherwise
+        self._fewest = fewest
         self._similar = TitleIndex(took)
-        self.usual = median(took.values()) if len(took) >= fewest else otherwise
+
+    @lazy
+    def usual(self) -> float:
+        """The median minutes of all the tasks."""
+        known = list(filter(None, self._took.values()))
+        return median(known) if len(known) >= self._fewest else self._otherwise
 
     def guess(self, title: str) -> float:
         """The median minutes of the most similar tasks, or of all if none is similar."""
         if not self._took:
             return self.usual
         neighbours = self._similar.nearest(title, _NEIGHBOURS)
-        if not neighbours:
-            return self.usual
-        return median(self._took[neighbour.task] for neighbour in neighbours)
+        known = list(filter(None, (self._took[neighbour.task] for neighbour in neighbours)))
+        return median(known) if known else self.usual
+
+
+class _TimeTaken(Mapping[Task, float]):
+    """What finished tasks took, by their clocks or else by their estimates.
+
+    Each is read when it is asked for, since a guess needs only a few.
+    """
+
+    def __init__(self, tasks: Iterable[Task], hours_per_day: float) -> None:
+        self._minutes: dict[Task, float | None] = dict.fromkeys(tasks)
+        self._hours_per_day = hours_per_day
+
+    def __getitem__(self, task: Task) -> float:
+        minutes = self._minutes[task]
+        if minutes is None:
+            minutes = task.clocked_minutes or estimate(task, self._hours_per_day) or 0
+            self._minutes[task] = minutes
+        return minutes
+
+    def __iter__(self) -> Iterator[Task]:
+        return iter(self._minutes)
+
+    def __len__(self) -> int:
+        return len(self._minutes)
 
 
 def _precedents(file: PlanFile, hours_per_day: float) -> Precedents:
-    """What the file's finished tasks took, by their clocks or else by their estimates."""
-    took = {}
-    for task in file.nodes:
-        if task.status != "done" or task.tasks_below:
-            continue
-        if minutes := task.clocked_minutes or estimate(task, hours_per_day):
-            took[task] = minutes
-    return Precedents(took, fewest=_FEWEST_FOR_USUAL)
+    """The file's finished tasks that have a clock or an estimate."""
+    finished = [task for task in file.nodes if task.status == "done" and not task.tasks_below]
+    timed = [task for task in finished if _TIME_RECORD.search(file.text, task.start, task.end)]
+    return Precedents(_TimeTaken(timed, hours_per_day), fewest=_FEWEST_FOR_USUAL)
 
 
 def duration(task: Task, hours_per_day: float) -> Duration:

@@ -41,6 +41,8 @@ def named_in(file: PlanFile, name: str) -> list[Task]:
 
 
 def _holders(file: PlanFile, name: str, value: str) -> list[Task]:
+    if name not in file.property_names:
+        return []
     positions = file.derived(_positions_by_value, name).get(value)
     if not positions:
         return []

@@ -107,6 +107,8 @@ def _has_too_many_headlines(text: str) -> bool:
 
 def _find_merge_conflict(text: str) -> int | None:
     """The position of the first conflict that has all three of its markers."""
+    if "<<<<<<<" not in text:  # a plain search is quicker than the pattern
+        return None
     starts = [marker.start() + 1 for marker in _CONFLICT_START.finditer(text)]
     for start, is_quoted in zip(starts, is_verbatim(text, starts), strict=True):
         if is_quoted:  # notes about git may show the markers in an example or a source block
