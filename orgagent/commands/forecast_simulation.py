@@ -78,7 +78,8 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
     # A chart shows the tasks that are listed, so it leaves out the expected growth of the plan.
     chart_samples = samples
     if forecaster.growth:
-        chart_samples = forecaster.run(scenario._replace(as_listed=True), traced=False)
+        as_listed = scenario._replace(as_listed=True)
+        chart_samples = forecaster.run(as_listed, traced=request.chart == "gantt")
         result.as_listed = outlook.finish(chart_samples)
 
     listed = _listed_deadlines(outlook, scenario)

@@ -42,6 +42,23 @@
     (should (string-prefix-p "\211PNG" (plist-get image :data))))
   (should-not (test-has "█")))
 
+(test-in-emacs a-deadline-has-one-chance-wherever-point-is
+  (test-open (concat "* Shed :plan:\n"
+                     (test-task "Floor" "4d"
+                                (format "DEADLINE: <%s>" (test-day 6)))
+                     (test-task "Walls" "4d"
+                                (format "DEADLINE: <%s>" (test-day 10)))))
+  (let (chances)
+    (dolist (question '(("Shed" . "Finish of 2") ("Walls" . "Finish of 1")))
+      (switch-to-buffer "plan.org")
+      (test-goto (car question))
+      (orgagent-forecast)
+      (test-shown "*orgagent forecast*" (cdr question))
+      (goto-char (point-min))
+      (re-search-forward "Walls: [-0-9]+, \\([0-9]+%\\)")
+      (push (match-string 1) chances))
+    (should (apply #'equal chances))))
+
 (test-in-emacs what-if-questions-change-nothing
   (test-open-shed)
   (let ((before (test-disk)))

@@ -95,3 +95,10 @@ def test_the_deadlines_of_every_plan_are_listed(cli, write):
 def test_a_short_list_prefers_the_deadlines_that_can_still_be_met(cli, write):
     text = tasks(6, "1:00", "Old", deadline=workday(-3)) + task("New", "1:00", deadline=workday(9))
     assert f"New: {workday(9)}, over 99%" in cli("forecast", write(plan() + text), *TODAY).out
+
+
+def test_a_growing_plan_has_a_gantt_chart(cli, write):
+    new = tasks(6, name="New", CREATED=f"[{workday(-3)}]")
+    path = write(plan() + history(None, None) + new)
+    answer = cli.json("forecast", path, *TODAY, "--chart", "gantt")
+    assert answer["as_listed"] and "New 0" in "".join(answer["chart"])

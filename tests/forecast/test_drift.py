@@ -240,3 +240,22 @@ def test_the_daemon_records_and_checks_at_each_milestone(cli, write, watch, home
         path.read_text().replace("TODO Part B", "DONE Part B") + tasks(30, "1d", name="New")
     )
     daemon.expect("has drifted")
+
+
+def test_the_chance_of_a_remedy_is_that_of_the_forecast(cli, drift):
+    answer = drift(20, 2)
+    (plan_drift,) = answer["plans"]
+    (more_time,) = [each for each in plan_drift["options"] if each["choice"] == "capacity"]
+    what_if = ("--capacity", f"{more_time['capacity']:.0%}", "--today", workday(20))
+    (deadline,) = cli.json("forecast", plan_drift["file"], *what_if)["deadlines"]
+    assert deadline["chance"] == round(more_time["chance"], 3)
+
+
+def test_plans_with_medium_drift_share_the_days(cli, write, config):
+    config("[forecast]\ndrift_levels = [0.1, 0.2, 1000]")
+    path = write("".join(plan(name) + tasks(3, "6:00", name) for name in ("Ours", "Theirs")))
+    cli("drift", path, "--accept", "--today", MONDAY)
+    answer = cli.json("drift", path, "--today", workday(20), "--apply")
+    assert [each["level"] for each in answer["plans"]] == ["medium", "medium"]
+    days = [each["scheduled"] for each in cli.json("tree", path)["headlines"] if each["scheduled"]]
+    assert len(set(days)) == 6
