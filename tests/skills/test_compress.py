@@ -159,7 +159,7 @@ def test_a_bare_date_or_a_lead_in_is_no_outcome(cli, write, note):
             "problem-as-outcome",
             {
                 "Shop": [
-                    "Summary: 2 done, 1 abandoned.",
+                    "Summary: 2 done, 1 abandoned, with others still open.",
                     "- Not done: Add retries (we will NOT add a retry helper; "
                     "the gateway retries by itself).",
                     '- Export invoices: done, except "Also export as XML?" '
@@ -180,6 +180,9 @@ def test_a_summary_says_what_came_of_the_work(case, expected):
         "The login page hangs on slow networks.",
         "Summary: users cannot log in on slow networks.",
         "Rationale: we need this before the spring audit.",
+        "*** Decision: cookies over tokens",
+        "Decision: we will (a) keep the cookie for new users. Others get a token.",
+        "- CLOSING NOTE [2027-01-01 Fri 10:00] \\\\\n  The password form is implemented.",
         "Finding: the form leaves the password in the address bar.",
         "Done: [2026-08-24 Mon] Example: the page hangs on slow networks.",
         "Solution: the client should retry with a longer delay.",
@@ -207,7 +210,11 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("*Resolution: not a leak.* It was the cache.", "Login: not a leak. It was the cache."),
         ("We chose cookies over tokens.", "Login: We chose cookies over tokens."),
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
-        ("*** Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
+        ("Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
+        (
+            f"- [X] Form\n- [ ] A picture captcha (later): {'and so on ' * 6}",
+            'Login: closed without ticking "A picture captcha (later)".',
+        ),
         ("- [X] Form\n- [ ] Captcha", 'Login: closed without ticking "Captcha".'),
     ],
 )
@@ -278,14 +285,35 @@ def many_outcomes(count, outcome):
     return f"* DONE Move house\n{tasks}"
 
 
-def test_a_few_outcomes_out_of_many_are_no_summary():
+def test_a_few_routine_notes_out_of_many_are_no_summary():
     plan = many_outcomes(30, "the shelves and the wardrobe went to the neighbours across the road.")
+    plan = plan.replace("Outcome:", "Done:")
     assert summaries(plan) == {}
+    made = summaries(plan + "** DONE Sell the car\nDone: it turned out to need a new clutch.\n")
+    assert made == {}
     made = summaries(plan + "** DONE Sell the car\nWon't do: it broke.\n")
     assert made["Move house"][1:] == [
         "- Not done: Sell the car (Won't do: it broke).",
         "- And 30 more, noted in the tasks.",
     ]
+
+
+def test_of_many_outcomes_the_weightiest_are_shown():
+    plan = many_outcomes(30, "the shelves and the wardrobe went to the neighbours across the road.")
+    made = summaries(plan.replace("DONE Clear room 11", "DONE [#A] Clear room 11"))
+    assert made["Move house"][1].startswith("- Clear room 11: ")
+
+
+def test_decisions_that_their_titles_state_are_not_told_again():
+    decided = "** DONE Keep sessions in cookies\nDecision: We will keep each session in a cookie.\n"
+    assert summaries(f"* DONE Release\n{decided}** DONE Logout\n") == {}
+
+
+def test_a_summary_says_where_most_of_the_hours_went():
+    clock = "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri {0}:00] =>  {1}:00\n"
+    tasks = [f"** DONE Room {number}\n{clock.format(11, 1)}" for number in range(5)]
+    made = summaries(f"* DONE Move house\n** DONE Attic\n{clock.format(19, 9)}" + "".join(tasks))
+    assert made["Move house"][1:] == ["- Most time: Attic (9:00)."]
 
 
 @pytest.mark.parametrize(
@@ -300,7 +328,7 @@ def test_a_few_outcomes_out_of_many_are_no_summary():
 def test_outcomes_are_cut_to_make_room_unless_that_changes_them(rest, is_kept):
     made = summaries(many_outcomes(6, f"the shelves went to the neighbours{rest}."))
     kept = rest if is_kept else ""
-    assert made["Move house"][1] == f"- Clear room 0: the shelves went to the neighbours{kept}."
+    assert made["Move house"][-2].endswith(f": the shelves went to the neighbours{kept}.")
 
 
 def test_archived_work_always_leaves_a_summary_with_its_titles(cli, write):

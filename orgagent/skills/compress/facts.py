@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from enum import IntEnum
 from typing import NamedTuple
 
 from orgagent.api import Task
-from orgagent.api.plan import checkboxes, gives_up, is_abandoned, outcome, read_notes
-from orgagent.api.text import WEB_LINK, listed
+from orgagent.api.plan import checkboxes, gives_up, is_abandoned, read_notes
+from orgagent.api.text import WEB_LINK, format_minutes, listed
+from orgagent.skills.compress.importance import (
+    Rank,
+    is_cut_short,
+    rank_of_result,
+    restates_title,
+)
 from orgagent.skills.compress.results import (
-    AMOUNT,
     decisions_in,
     echoes_title,
     is_informative,
@@ -26,25 +30,13 @@ _BOX_LENGTH = 60
 _BOXES_NAMED = 3
 _COUNTS = re.compile(r"^Summary: (?:\d+ [^.]*\. (?:- )?(?=\S))?")
 _BRIEF_NAME_LENGTH = 40
+_SEVERAL = 3
+_FEWEST_CLOCKED = 5  # tasks; among fewer, the longest is no news
+_LARGE_SHARE = 0.15
+_REMARK = re.compile(r" \([^()]{1,30}\)")
 _SAYS_IT_WAS_DECIDED = re.compile(
     r"(?:\w+,? ){0,3}(?:we|i)\b|(?:chose|agreed|settled|opted|went with|decided)\b", re.IGNORECASE
 )
-
-
-class Rank(IntEnum):
-    """How much a fact matters to the plan's owner. The lowest comes first."""
-
-    NOT_DONE = 0  # the outline says the opposite
-    RETOLD = 1  # what a person, a model or an agent made of a whole subgroup
-    DECISION = 2
-    MEASURED = 3  # an outcome with a figure in it
-    DROPPED = 4  # with the reason
-    LEFT_OUT = 5  # a part of a task that was done
-    STATED = 6  # an outcome that is marked as one
-    REPORTED = 7  # an outcome that is known only by its wording
-    # The rest are no reason for a summary, and only fill one up.
-    UNEXPLAINED = 8  # dropped, as the outline shows
-    POINTER = 9  # such as "Done in commit 77ab"
 
 
 class SummaryItem(NamedTuple):
@@ -55,6 +47,7 @@ class SummaryItem(NamedTuple):
     links: tuple[str, ...] = ()  # the web links that its quote lost
     task: Task | None = None  # for an outcome or a decision
     brief_line: str = ""  # for when room is short
+    is_shared: bool = False  # several tasks met this end for one reason
 
     @property
     def is_news(self) -> bool:
@@ -75,7 +68,8 @@ def setback_fact(setback: Setback) -> SummaryItem:
     """Rank a setback."""
     if setback.label == SetbackLabel.NOT_DONE:
         return SummaryItem(Rank.NOT_DONE, setback.line)
-    return SummaryItem(Rank.DROPPED if setback.has_reason else Rank.UNEXPLAINED, setback.line)
+    rank = Rank.DROPPED if setback.has_reason else Rank.UNEXPLAINED
+    return SummaryItem(rank, setback.line, is_shared=setback.task_count >= _SEVERAL)
 
 
 def work_facts(tasks: Sequence[Task], host: Task, chosen: Mapping[Task, str]) -> list[SummaryItem]:
@@ -110,40 +104,68 @@ def _nearest_task(node: Task, host: Task) -> Task:
 
 
 def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
-    owner = _nearest_task(task, host)
-    name = _name_under(owner, host)
-    brief_name = _brief_name(name)
     if retelling := retelling_of(task):
-        yield SummaryItem(
-            Rank.RETOLD, _item(_name_under(task, host), quote(retelling, _QUOTE_LENGTH))
-        )
+        name = _name_under(task, host)
+        yield SummaryItem(Rank.RETOLD, _item(name, quote(retelling, _QUOTE_LENGTH)))
         return
+    result = _result_fact(task, host, chosen)
+    decisions = list(_decision_facts(task, host, said=result.line if result else ""))
+    if result and not (decisions and result.rank >= Rank.REPORTED):
+        yield result
+    yield from decisions
+    if task.status and (left_out := _left_out(task)):
+        yield SummaryItem(Rank.LEFT_OUT, _item(_name_under(task, host), left_out))
+
+
+def _result_fact(task: Task, host: Task, chosen: str) -> SummaryItem | None:
     result = chosen
     if task.status and not chosen:
         result = result_of(task)
     said = quote(result, _QUOTE_LENGTH)
-    if said and not echoes_title(said, task):
-        links = tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said)
-        brief_line = _item(brief_name, main_clause(said))
-        yield SummaryItem(_rank_of_result(said, task), _item(name, said), links, task, brief_line)
+    if not said or echoes_title(said, task):
+        return None
+    name = _name_under(_nearest_task(task, host), host)
+    return SummaryItem(
+        rank=rank_of_result(said, task),
+        line=_item(name, said),
+        links=tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said),
+        task=task,
+        brief_line=_item(_brief_name(name), main_clause(said)),
+    )
+
+
+def _decision_facts(task: Task, host: Task, said: str) -> Iterator[SummaryItem]:
+    owner = _nearest_task(task, host)
+    name = _name_under(owner, host)
     for decision in decisions_in(task):
         decided = quote(decision, _QUOTE_LENGTH)
         if decided.endswith("..."):
             decided = main_clause(decided)
-        if decided not in said and is_informative(decided, owner):
-            line = _decision_item(name, decided)
-            brief_line = _decision_item(brief_name, main_clause(decided))
-            yield SummaryItem(Rank.DECISION, line, task=owner, brief_line=brief_line)
-    if task.status and (left_out := _left_out(task)):
-        yield SummaryItem(Rank.LEFT_OUT, _item(name, left_out))
+        if decided in said or not is_informative(decided, owner):
+            continue
+        is_in_outline = decision in task.name or any(
+            restates_title(decided, each) for each in (owner, host)
+        )
+        yield SummaryItem(
+            rank=Rank.UNFIT if is_in_outline or is_cut_short(decided) else Rank.DECISION,
+            line=_decision_item(name, decided),
+            task=owner,
+            brief_line=_decision_item(_brief_name(name), main_clause(decided)),
+        )
 
 
-def _rank_of_result(said: str, task: Task) -> Rank:
-    if not is_informative(said, task) or said.endswith("..."):
-        return Rank.POINTER
-    if AMOUNT.search(said):
-        return Rank.MEASURED
-    return Rank.STATED if outcome(task) else Rank.REPORTED
+def hours_fact(tasks: Sequence[Task]) -> SummaryItem | None:
+    """Name the tasks that took a large part of the clocked time, if a few of many did."""
+    minutes = {task: task.clocked_minutes for task in tasks if task.clocked_minutes}
+    if len(minutes) < _FEWEST_CLOCKED:
+        return None
+    total = sum(minutes.values())
+    longest = sorted(minutes, key=minutes.__getitem__, reverse=True)[:2]
+    large = [task for task in longest if minutes[task] >= _LARGE_SHARE * total]
+    if not large or minutes[large[0]] < 2 * total / len(minutes):
+        return None
+    named = [f"{short_name(task)} ({format_minutes(minutes[task])})" for task in large]
+    return SummaryItem(Rank.HOURS, _item("Most time", "; ".join(named)))
 
 
 def _left_out(task: Task) -> str:
@@ -163,7 +185,10 @@ def _left_out(task: Task) -> str:
 
 
 def _quoted(label: str) -> str:
-    return f'"{shortened(label, _BOX_LENGTH)}"'
+    """A box's label in few words. A remark such as "(later)" may be why it is open, and stays."""
+    short = shortened(label, _BOX_LENGTH)
+    remark = _REMARK.match(label, len(short))
+    return f'"{short}{remark[0]}"' if remark else f'"{short}"'
 
 
 def _name_under(task: Task, host: Task) -> str:

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from orgagent.api import Task
-from orgagent.skills.compress.facts import Rank, SummaryItem
+from orgagent.skills.compress.facts import SummaryItem
+from orgagent.skills.compress.importance import Rank, weight_of
 from orgagent.skills.compress.length import line_count
 
 _MOST_CANDIDATES = 20  # facts that are tried for the room that is left
+# A few of many facts of these ranks would be an arbitrary sample, and not the story of the work.
+_ALL_OR_NONE = (Rank.REPORTED, Rank.DROPPED, Rank.DECISION)
+_MOST_OF = 0.75
 
 
 class Selection(NamedTuple):
@@ -30,21 +34,24 @@ def select(facts: Sequence[SummaryItem], host: Task, room: int) -> Selection:
     """Fill so many lines from ranked facts. To say all briefly is better than some in full."""
     news = [fact for fact in facts if fact.is_news]
     if _all_fit(news, host, room):
-        return Selection(_as_many_as_fit(facts, host, room))
+        fitting = [fact for fact in facts if fact.rank != Rank.UNFIT]
+        return Selection(_as_many_as_fit(fitting, host, room))
     news = [fact.in_brief() for fact in news]
     if _all_fit(news, host, room):
         return Selection(news)
 
     room -= 1  # for the count of the others
-    shown = _as_many_as_fit(news, host, room)
-    # A few outcomes out of many would be an arbitrary sample, and not the story of the work.
-    if 2 * _count_outcomes(shown) < _count_outcomes(news):
-        shown = _as_many_as_fit([fact for fact in news if not fact.is_plain_outcome], host, room)
+    candidates = news
+    for rank in _ALL_OR_NONE:
+        shown = _as_many_as_fit(candidates, host, room)
+        if _count(shown, rank) < _MOST_OF * _count(news, rank):
+            candidates = [fact for fact in candidates if fact.rank != rank or fact.is_shared]
+    shown = _as_many_as_fit(candidates, host, room)
     return Selection(shown, left_out=len(news) - len(shown))
 
 
-def _count_outcomes(facts: Sequence[SummaryItem]) -> int:
-    return sum(fact.is_plain_outcome for fact in facts)
+def _count(facts: Sequence[SummaryItem], rank: Rank) -> int:
+    return sum(fact.rank == rank for fact in facts)
 
 
 def _all_fit(facts: Sequence[SummaryItem], host: Task, room: int) -> bool:
@@ -64,7 +71,7 @@ def _alternating(facts: Sequence[SummaryItem]) -> list[SummaryItem]:
     by_rank: Counter[Rank] = Counter()
     by_task: Counter[Task | None] = Counter()
     turns = {}
-    for fact in facts:
+    for fact in sorted(facts, key=_weight):
         repeats_task = fact.task is not None and by_task[fact.task] > 0
         by_task[fact.task] += 1
         if repeats_task:
@@ -75,3 +82,9 @@ def _alternating(facts: Sequence[SummaryItem]) -> list[SummaryItem]:
             turns[fact] = by_rank[fact.rank]
             by_rank[fact.rank] += 1
     return sorted(facts, key=lambda fact: (not fact.is_news, turns[fact]))
+
+
+def _weight(fact: SummaryItem) -> tuple[object, ...]:
+    if fact.task is None:
+        return fact.rank, not fact.is_shared
+    return fact.rank, False, weight_of(fact.task)

@@ -37,6 +37,7 @@ class Setback(NamedTuple):
     label: str
     name: str
     ending: str  # the reason in brackets, if one is known, and the full stop
+    task_count: int = 1
 
     @property
     def has_reason(self) -> bool:
@@ -80,7 +81,10 @@ def merged(setbacks: Sequence[Setback]) -> list[Setback]:
     names: dict[Setback, list[str]] = {}
     for setback in setbacks:
         names.setdefault(setback._replace(name=""), []).append(setback.name)
-    return [shared._replace(name=listed(each, _NAMES_IN_A_LINE)) for shared, each in names.items()]
+    return [
+        shared._replace(name=listed(each, _NAMES_IN_A_LINE), task_count=len(each))
+        for shared, each in names.items()
+    ]
 
 
 def short_name(task: Task) -> str:

@@ -14,7 +14,8 @@ from orgagent.api.plan import (
     worked_on,
 )
 from orgagent.api.text import format_minutes, listed
-from orgagent.skills.compress.facts import Rank, SummaryItem, setback_fact, work_facts
+from orgagent.skills.compress.facts import SummaryItem, hours_fact, setback_fact, work_facts
+from orgagent.skills.compress.importance import Rank
 from orgagent.skills.compress.length import MOST_LINES, line_count
 from orgagent.skills.compress.selection import Selection, select
 from orgagent.skills.compress.setbacks import Setback, merged, setbacks_of, short_name
@@ -50,7 +51,9 @@ class Summary(NamedTuple):
         """Whether it tells the owner enough that the folded outline does not."""
         if self.compares_time or any(fact.rank == Rank.NOT_DONE for fact in self.facts):
             return True
-        if not self._has_enough(self.facts):
+        # Where most notes only repeat their titles, the outline tells the story already.
+        unfit = sum(fact.rank == Rank.UNFIT for fact in self.facts)
+        if unfit >= sum(fact.is_news for fact in self.facts) or not self._has_enough(self.facts):
             return False
         return self._has_enough(self._selection(MOST_LINES).shown)
 
@@ -68,7 +71,7 @@ class Summary(NamedTuple):
     def work(self) -> list[str]:
         """The items on outcomes and decisions, however many there are."""
         on_setbacks = {setback.line for setback in merged(self.setbacks)}
-        return [fact.line for fact in self.facts if fact.line not in on_setbacks]
+        return [fact.line for fact in self.facts if fact.is_news and fact.line not in on_setbacks]
 
     @property
     def links(self) -> list[str]:
@@ -128,6 +131,8 @@ def summarise(
     for task in quotable:
         setbacks += setbacks_of(task, chosen.get(task, ""))
     facts = work_facts(quotable, host, chosen) + [setback_fact(each) for each in merged(setbacks)]
+    if hours := hours_fact(quotable):
+        facts.append(hours)
     titles = []
     for child in children:
         if child.status in ("done", None) and child.quotable_in(host) and not is_abandoned(child):
@@ -136,6 +141,8 @@ def summarise(
     others = set(host.children).difference(children)
     if any(other.tasks_below > other.open_below for other in others):
         counts += ", not counting subgroups"
+    if any(other.is_open for other in others):
+        counts += ", with others still open"
     parts = [counts, _period(quotable), _time_spent(quotable)]
     return Summary(
         host=host,
