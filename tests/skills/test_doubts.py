@@ -416,3 +416,12 @@ def test_files_with_nothing_to_report_get_no_note(cli, write):
     files = [write("* TODO Water the ferns\n", "habits.org"), write(PARSER, "work.org")]
     assert cli.json("audit", *files, *TODAY)["proposals"] == []
     assert "proposed" not in cli("audit", files[0], *TODAY).out
+
+
+def test_a_preview_of_many_files_shows_all_that_apply_would_write(cli, write):
+    failed = "#+TODO: TODO FAILED | DONE\n* FAILED Call supplier {}\n"
+    files = [write(failed.format(number), f"{number}.org") for number in range(12)]
+    shown = cli.json("audit", *files, *TODAY)["proposals"]
+    assert sum(each["action"] == "retry" for each in shown) == 12
+    cli("audit", *files, "--apply", *TODAY)
+    assert all("* TODO Call" in file.read_text() for file in files)
