@@ -8,7 +8,6 @@ from typing import NamedTuple
 from orgagent.forecast.diary import Diary
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.routines import calendar_ahead
 from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.limits import bookings, minutes_left
 from orgagent.plan.task import Task
@@ -41,9 +40,7 @@ class LevellingProblem:
         self.today = outlook.today
         self.steps = outlook.project.steps
         forest = outlook.forest
-        calendar = calendar_ahead(forest, outlook.configured_team, self.today)
-        team = outlook.team._replace(calendar=calendar)
-        self.team = team
+        team = outlook.team
         self.movable: dict[int, float] = {}  # the steps, with the minutes that each has left
         moving = set()
         for index in outlook.project.work:
@@ -127,7 +124,7 @@ class Timetable:
         self._minutes = problem.movable
         self.days: dict[int, date] = {}
         self.by_day: dict[date, set[int]] = defaultdict(set)
-        self._diary = Diary(problem.team, problem.outlook.limits)
+        self._diary = Diary(problem.outlook.team, problem.outlook.limits)
         for booking in problem.fixed:
             self._diary.book(booking.people, booking.day, booking.minutes)
         self._diary.add_tentative([ME], problem.today, problem.minutes_gone)

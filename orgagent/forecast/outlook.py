@@ -17,6 +17,7 @@ from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, active_days, history_of, home_of, plans_in
 from orgagent.forecast.project import Project, project_of
 from orgagent.forecast.resource_limits import resource_limits, with_limits
+from orgagent.forecast.routines import calendar_ahead
 from orgagent.forecast.sampler import EVERYONE, Growth
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.throughput import FEWEST_CLOSINGS
@@ -25,7 +26,6 @@ from orgagent.org.outline import lazy
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
-from orgagent.schedule.free_time import with_appointments
 
 _YEAR = 365  # days
 _SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
@@ -86,7 +86,7 @@ class Outlook:
         self.forest = forest
         self.scope = scope
         self.configured_team = team
-        team = team._replace(calendar=with_appointments(team.calendar, forest, today))
+        team = team._replace(calendar=calendar_ahead(forest, team, today))
         self.limits = resource_limits(forest, team)
         self.daily_limits = {person: limit.average(team) for person, limit in self.limits.items()}
         self.team = with_limits(team, self.daily_limits)

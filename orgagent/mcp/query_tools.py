@@ -42,7 +42,8 @@ class ContextTool(Tool):
         if not self.task:
             forest, scope = agent.context.plan()
             budget = agent.context.settings().budget
-            return plan_context(agent.context.session, forest, scope, budget).text
+            briefing = plan_context(agent.context.session, forest, scope, budget)
+            return agent.with_first_handles(briefing.text)
         forest, task = agent.find(self.task)
         agent.renew(seen=task)
         question = closing_question(task)
@@ -61,6 +62,8 @@ class WhyTool(Tool):
         forest, task = agent.find(self.task)
         if holder := agent.holders(forest).get(task):
             return f'"{task.name}" is being worked on by {holder}.'
+        if task.is_open and task.tasks_below and not task.open_below:
+            return f'Every task under "{task.name}" is closed. `next_task` checks and closes it.'
         answer = why_task(_public_session(agent), forest, task, mode="paragraph")
         return within_budget(agent, [sentence.text for sentence in answer.moves])
 

@@ -29,6 +29,7 @@ from orgagent.work.agents import Agent
 
 # The changes that involve a second task, and how the reply words each.
 _RELATIONS = {"move": "is now under", "wait": "now waits for", "unwait": "no longer waits for"}
+_PRIORITIES = {"high": "A", "medium": "B", "low": "C"}
 
 
 class RestructureTool(Tool):
@@ -89,7 +90,9 @@ class RestructureTool(Tool):
             return _after_cancelling(agent, forest, task)
         if other:
             return f'Changed: "{task.name}" {_RELATIONS[self.change]} "{other.name}".'
-        return f'Changed: "{task.name}".'
+        if self.change == "reopen":
+            return f'Changed: "{task.name}" is open again.'
+        return f'Changed: the {self.change} of "{task.name}" is now {self.other or "unset"}.'
 
     def _change_goal(self, agent: Agent, forest: Forest, goal: Task) -> str:
         """Restate the goal: at once if `init` gave the plan to agents, and else after review."""
@@ -133,7 +136,7 @@ class RestructureTool(Tool):
         if self.change == "title":
             return [SetTitle(ref(task), self.other)]
         if self.change == "priority":
-            return [SetPriority(ref(task), self.other or None)]
+            return [SetPriority(ref(task), _PRIORITIES.get(self.other.lower(), self.other) or None)]
         if self.change == "scheduled":
             return [SetDate(ref(task), "SCHEDULED", _day(self.other))]
         if self.change == "deadline":

@@ -124,14 +124,17 @@ def _dead_ends(tasks: list[Task]) -> list[str]:
     """The attempts that failed, those at unfinished tasks first, and the work that was dropped."""
     lines = []
     for task in sorted(tasks, key=lambda task: task.status == "done"):
+        notes = []
+        if task.is_cancelled and not (task.parent and task.parent.is_cancelled):
+            notes.append(what_came_of(task))
         if "fail" in task.text.lower():  # which spares reading most logs
             for entry in reversed(failures(task)):
                 note = note_text(entry.text)
                 # A check that has passed since warns of no approach.
                 if not (task.status == "done" and CLAIM_REFUTED in note):
-                    lines.append(_line(task, note))
-        if task.is_cancelled and not (task.parent and task.parent.is_cancelled):
-            lines.append(_line(task, what_came_of(task)))
+                    notes.append(note)
+        if notes:
+            lines.append(_line(task, " / ".join(dict.fromkeys(notes))))
     return lines
 
 

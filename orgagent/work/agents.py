@@ -105,6 +105,14 @@ class Agent:
         self._known_as[name] = known
         return name
 
+    def with_first_handles(self, text: str) -> str:
+        """A text in which each task has the handle that the agent first knew it by."""
+        identities = self.context.session.journal.identities()
+        for first in self._shown_as.values():
+            known = identities.current(self._known_as[first])
+            text = text.replace(handle_at(known.file, known.key), first)
+        return text
+
     def holders(self, forest: Forest) -> dict[Task, str]:
         """Who holds each claimed task, in the words of a reply."""
         holders = {}

@@ -102,3 +102,9 @@ def test_a_growing_plan_has_a_gantt_chart(cli, write):
     path = write(plan() + history(None, None) + new)
     answer = cli.json("forecast", path, *TODAY, "--chart", "gantt")
     assert answer["as_listed"] and "New 0" in "".join(answer["chart"])
+
+
+def test_a_routine_takes_its_hours_from_a_deadline(deadlines, write):
+    support = task("Support", "6:00", scheduled=f"{MONDAY} +1d")
+    text = plan() + support + task("Report", "10:00", deadline=workday(2))
+    assert deadlines(write(text))[0]["chance"] < 0.4

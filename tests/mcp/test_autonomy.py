@@ -197,7 +197,7 @@ def test_an_agent_edits_the_task_that_it_holds(cli, write):
             for change, value in edits.items():
                 assert (
                     await call("restructure", task=handle, change=change, other=value)
-                ).startswith('Changed: "')
+                ).startswith("Changed: ")
             await call("restructure", task=handle, change="priority", other="Z", error=True)
             assert "New" in await call("today")
             assert (await call("report", task=handle, outcome="done")).startswith("Done.")

@@ -202,10 +202,27 @@ def test_replies_keep_a_handle_and_know_of_claims_and_waiting_tasks(cli):
             await call("restructure", change="wait", task="Show", other="Store")
             store, _ = await call.take()
             assert f"{store} [open] Store" in added
+            assert f"{store} [open] Store" in await call("context")
+            assert "now high" in await call(
+                "restructure", change="priority", task="Show", other="high"
+            )
             assert "worked on by you" in await call("why", task=store)
             assert f"{store} [open] Store (held by you)" in await call("search")
             reply = await call("restructure", change="cancel", task=store, reason="No disk.")
             assert reply.startswith(f"Cancelled:\n{store} Store") and reply.endswith("[open] Show")
+
+
+def test_what_failed_and_was_then_cancelled_is_one_dead_end(cli):
+    cli("init", "--goal", "A till")
+
+    @run
+    async def _():
+        async with agent() as call:
+            await call("add_tasks", tasks=titled("Print", "Show"))
+            await call("report", task="Print", outcome="failed", note="No driver.")
+            await call("restructure", change="cancel", task="Print", reason="No printer.")
+            briefing = await call("context")
+            assert briefing.count("Print:") == 1 and "No printer. / No driver." in briefing
 
 
 def test_the_results_of_an_awaited_group_reach_a_task(cli, write):

@@ -23,6 +23,7 @@ class _Cause(NamedTuple):
 def why_blocked(plan: PlanState, task: Task) -> Account:
     """Follow what a task waits for, to something that the user can act on."""
     chain: list[Fact] = []
+    named: set[Task] = set()
     seen = {task}
     current = task
     subject = "it"
@@ -33,6 +34,7 @@ def why_blocked(plan: PlanState, task: Task) -> Account:
         if blocker is None:
             closure = Fact(cause.advice, at(current))
             break
+        named.add(blocker)
         if blocker in seen:
             advice = "that is a cycle: take out one of these dependencies"
             closure = Fact(advice, at(blocker), rule="no cycles")
@@ -47,7 +49,7 @@ def why_blocked(plan: PlanState, task: Task) -> Account:
     return Account(
         anchor=Fact(f"{name_of(task)} cannot be started {how}", at(task)),
         relation=chain[0],
-        supports=list(plan.supports(task, with_deadline=True)),
+        supports=list(plan.supports(task, with_deadline=True, named=named)),
         transitions=chain[1:],
         closure=closure,
     )

@@ -1,6 +1,6 @@
 """What the answers to the three questions have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import datetime
 from itertools import islice
 
@@ -36,10 +36,12 @@ class PlanState:
             cause = self.timeline.cause(cause)
         return list(chain)
 
-    def supports(self, task: Task, with_deadline: bool) -> Iterator[Fact]:
-        """Related facts: what else it waits for, when it is due, and what waits for it."""
+    def supports(
+        self, task: Task, with_deadline: bool, named: Container[Task] = ()
+    ) -> Iterator[Fact]:
+        """Related facts: what it waits for besides the `named`, its deadline, and its waiters."""
         for holder, dependency in islice(self.graph.obstacles(task), 1, 1 + _MORE_OBSTACLES):
-            if dependency.target:
+            if dependency.target and dependency.target not in named:
                 yield Fact(f"it also waits for {name_of(dependency.target)}", at(holder))
         due = self.timeline.due(task)
         if due and with_deadline:
