@@ -60,6 +60,7 @@ class Dispatch:
         # The heaps hold plain tuples, for speed. An event is a time, a kind, a job and a person.
         self._events: list[tuple[float, int, int, str]] = []
         self._queues: dict[str, list[tuple[Priority, Priority, int]]] = defaultdict(list)
+        self._about_to_choose: set[str] = set()
         self._running: dict[str, _RunningJob] = {}
         self._interrupted: dict[tuple[int, str | None], _InterruptedJob] = {}
         # For each job, the last segment of each person who has finished their share.
@@ -90,7 +91,7 @@ class Dispatch:
         job = self._jobs[index]
         for person in job.people:
             self._enqueue(index, person)
-            heappush(self._events, (time, _CHOOSE, 0, person))
+            self._choose_soon(person, time)
         if not job.people:
             self._add_segment(index, None, 0)
             self._finish_job(index, time)
@@ -99,8 +100,15 @@ class Dispatch:
         job = self._jobs[index]
         heappush(self._queues[person], (job.urgency, job.preference, index))
 
+    def _choose_soon(self, person: str, time: float) -> None:
+        """Let the person choose once, after all that becomes ready at this time."""
+        if person not in self._about_to_choose:
+            self._about_to_choose.add(person)
+            heappush(self._events, (time, _CHOOSE, 0, person))
+
     def _choose(self, person: str, time: float) -> None:
         """Start the person's most urgent job, unless the one in hand is as urgent."""
+        self._about_to_choose.remove(person)
         queue = self._queues[person]
         if not queue:
             return
@@ -128,7 +136,7 @@ class Dispatch:
     def _finish_share(self, person: str, time: float) -> None:
         """End one person's work on a job, and the job too if they were the last."""
         index = self._running.pop(person).job
-        heappush(self._events, (time, _CHOOSE, 0, person))
+        self._choose_soon(person, time)
         finished = self._finished[index]
         finished.append(self._add_segment(index, person, self._fraction_left(index, person)))
         if len(finished) < len(self._jobs[index].people):

@@ -74,7 +74,11 @@ def levelled(context: Context, outlook: Outlook, may_move: Callable[[Task], bool
         yield finding("rescheduled", move.task, move.words)
         operations += move.operations
     anchor = _common_ancestor([move.task for move in moves])
-    reason = f"{counted(len(moves), 'task')} rescheduled {best.name}"
+    amount = counted(len(moves), "task")
+    files = {move.task.file for move in moves}
+    if len(files) > 1:
+        amount += f" in {len(files):,} files"
+    reason = f"{amount} rescheduled {best.name}"
     if outlook.has_basis:
         before = outlook.forecaster.run(Scenario(as_listed=True), traced=False)
         old = outlook.finish(before)
