@@ -111,7 +111,10 @@ For LABEL, HOURS and REMARK, see `orgagent--insert-agenda-line'."
                              (substring-no-properties text) remark)
                             'effort effort 'effort-minutes minutes)
                 level (org-get-category) (and under-heading (org-get-tags))
-                hours)))
+                hours
+                ;; As in Org's agenda, an appointment does not repeat its stamp.
+                (and (equal (plist-get place :kind) "appointment")
+                     org-tsr-regexp))))
     (org-add-props line nil
       'org-marker (org-agenda-new-marker)
       'org-hd-marker (and is-heading (org-agenda-new-marker))

@@ -11,6 +11,7 @@
 ;;; Code:
 
 (require 'orgagent-depend)
+(require 'orgagent-save)
 
 (defvar-local orgagent--guided-name nil
   "The command whose pass this buffer shows.")
@@ -93,10 +94,13 @@ ANSWERED is non-nil if it follows an answer, so that its buffer is in view."
          (key (cl-find pressed (plist-get orgagent--guided-turn :keys)
                        :key (lambda (each) (plist-get each :key))
                        :test #'equal))
+         (heading (when (plist-get key :asks_heading)
+                    (orgagent--read-headline "File under: ")))
          (answer (list :token (plist-get orgagent--guided-turn :token)
-                       :key pressed
-                       :heading (when (plist-get key :asks_heading)
-                                  (orgagent--read-headline "File under: ")))))
+                       :key pressed :heading heading)))
+    (orgagent--save-first
+     (append (plist-get key :files)
+             (and heading (list (orgagent--file-of-ref heading)))))
     (setq orgagent--guided-turn nil)
     (orgagent--send-turn orgagent--guided-name answer)))
 

@@ -9,6 +9,7 @@
 
 ;;; Code:
 
+(require 'orgagent-save)
 (require 'orgagent-sections)
 
 (defconst orgagent--review-buffer "*orgagent review*"
@@ -168,6 +169,11 @@ As in Magit, the line that the region ends on counts."
 
 (defun orgagent--decide (&rest request)
   "Send REQUEST, which accepts, rejects or revises proposals."
+  (orgagent--save-first
+   (cl-loop for proposal in orgagent--proposals
+            when (seq-contains-p (plist-get request :accept)
+                                 (plist-get proposal :id))
+            append (plist-get proposal :files)))
   (orgagent--call-review request #'orgagent--on-decided))
 
 (defun orgagent-review-accept ()

@@ -20,9 +20,10 @@ FINDINGS are rows to show in place of the review's own audits, or nil."
   (let ((proposals (plist-get review :proposals))
         (more (plist-get review :more)))
     (magit-insert-section (orgagent-root)
-      (pcase-dolist (`(,plan . ,group)
-                     (seq-group-by #'orgagent--plan-of proposals))
-        (orgagent--insert-plan plan group))
+      ;; `seq-group-by' would order the plans by their last proposals.
+      (let ((groups (seq-group-by #'orgagent--plan-of proposals)))
+        (dolist (plan (seq-uniq (mapcar #'orgagent--plan-of proposals)))
+          (orgagent--insert-plan plan (cdr (assoc plan groups)))))
       (cond ((not proposals) (insert "Nothing to review.\n\n"))
             ((> more 0) (insert (format "And %d more after these.\n\n" more))))
       (if findings

@@ -11,6 +11,8 @@
 
 (require 'json)
 (require 'orgagent-agenda)
+(require 'orgagent-plan-keys)
+(require 'orgagent-save)
 
 (defcustom orgagent-today-days 1
   "How many days `orgagent-today' plans."
@@ -24,6 +26,7 @@
 
 (defvar orgagent-today-map
   (let ((map (make-sparse-keymap)))
+    (set-keymap-parent map orgagent-plan-keys-map)
     (define-key map "Y" #'orgagent-accept-plan)
     map)
   "The keys that a day plan adds to those of the agenda.")
@@ -74,6 +77,7 @@
                 :hours (orgagent--item-hours item)
                 :remark (orgagent--item-remark item)
                 :face (orgagent--item-face item))))
+    (put-text-property start (1- (point)) 'orgagent-kind (plist-get item :kind))
     (when (plist-get item :settable)
       (let* ((marker (get-text-property start 'org-hd-marker))
              (scheduled (org-entry-get marker "SCHEDULED")))
@@ -121,15 +125,15 @@
   (when (> more 0)
     (orgagent--insert-agenda-note (format "and %d more" more))))
 
-(defun orgagent--insert-today (value)
-  "Insert the plan in VALUE, which is that of the command `today'."
+(defun orgagent--insert-today (match value)
+  "Insert the plan in VALUE, which is that of the command `today' for MATCH."
   (let ((start (point)))
     (when (org-string-nw-p org-agenda-overriding-header)
       (orgagent--insert-agenda-heading org-agenda-overriding-header))
     (mapc #'orgagent--insert-day (plist-get value :days))
     (when (plist-get (car (last (plist-get value :days))) :is_over)
       (orgagent--insert-agenda-note
-       "C-u 2 M-x orgagent-today plans tomorrow too"))
+       "f plans tomorrow too"))
     (orgagent--insert-risks (plist-get value :at_risk)
                             (plist-get value :more_at_risk))
     (put-text-property start (point) 'keymap orgagent-today-map)
@@ -140,7 +144,11 @@
        'keymap (make-composed-keymap orgagent-today-map button-map)
        'follow-link t
        'action (lambda (_) (orgagent-accept-plan)))
-      (insert (propertize "\n" 'keymap orgagent-today-map)))))
+      (insert (propertize "\n" 'keymap orgagent-today-map)))
+    (add-text-properties
+     start (point)
+     (list 'orgagent-match match
+           'orgagent-days (length (plist-get value :days))))))
 
 ;;;###autoload (autoload 'orgagent-today "orgagent" nil t)
 (defun orgagent-today (&optional match days)
@@ -157,7 +165,7 @@ In `org-agenda-custom-commands', this is the block (orgagent-today \"\")."
          (items (seq-mapcat (lambda (day) (plist-get day :items))
                             (plist-get value :days))))
     (orgagent--draw-agenda
-     "today" (apply-partially #'orgagent--insert-today value)
+     "today" (apply-partially #'orgagent--insert-today match value)
      :items (append items (plist-get value :at_risk))
      :redo `(orgagent-today ',match ,days)
      :prefix 'agenda)
@@ -190,30 +198,35 @@ That is nil if the task has been closed or rescheduled since it was planned."
         (forward-line)))
     (nreverse (delq nil operations))))
 
-(defun orgagent--on-plan-accepted (buffer count reply)
-  "Draw BUFFER again, and report from REPLY whether COUNT times were set."
+(defun orgagent--on-plan-accepted (buffer reply)
+  "Draw BUFFER again, and report from REPLY how many times were set."
   (when (buffer-live-p buffer)
     (save-selected-window
       (with-current-buffer buffer
         (org-agenda-redo))))
   (let ((value (plist-get reply :value)))
-    (if (plist-get value :applied)
-        (message "Set %d of the plan's times; %s takes them back" count
-                 (substitute-command-keys
-                  "\\[universal-argument] \\[orgagent-undo]"))
-      (orgagent--show-warnings value))))
+    (when (plist-get value :applied)
+      (message "Set %d of the plan's times; %s takes them back"
+               (length (plist-get value :proposals))
+               (substitute-command-keys
+                "\\[universal-argument] \\[orgagent-undo]")))
+    (orgagent--show-warnings value)))
 
 (defun orgagent-accept-plan ()
   "Set the times of the plan in this buffer on its tasks, as one change.
 Lines that a filter hides are left out."
   (interactive nil org-agenda-mode)
+  (orgagent--save-first
+   (mapcar (lambda (each) (orgagent--file-of-ref (plist-get each :task)))
+           (orgagent--plan-operations)))
+  ;; A hook may have moved lines while saving, so they are looked up again.
   (let ((operations (or (orgagent--plan-operations)
                         (user-error "This plan has no times to set"))))
     (orgagent-call
      "edit"
-     (list :operations (json-encode (vconcat operations)) :apply t)
-     (apply-partially #'orgagent--on-plan-accepted
-                      (current-buffer) (length operations)))))
+     (list :operations (json-encode (vconcat operations)) :apply t
+           :from_plan t)
+     (apply-partially #'orgagent--on-plan-accepted (current-buffer)))))
 
 (provide 'orgagent-today)
 ;;; orgagent-today.el ends here

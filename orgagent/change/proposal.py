@@ -96,6 +96,11 @@ class Proposal(msgspec.Struct, frozen=True, kw_only=True):
         return not self.guess and all(operation.safe for operation in self.operations)
 
     @property
+    def files(self) -> list[str]:
+        """The files of the tasks that it changes."""
+        return sorted({target.file for each in self.operations for target in each.targets})
+
+    @property
     def key(self) -> str:
         """The same for the same change on the same facts, however worded. It keys rejections."""
         fingerprints = (fact.fingerprint for fact in (self.task, *self.facts))

@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -12,7 +12,8 @@ from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import EXIT_ERROR, EXIT_OK, ChoosingModel, Result
 from orgagent.errors import OrgagentError
-from orgagent.plan.status import NO_TASKS
+from orgagent.plan.forest import Forest
+from orgagent.plan.status import NO_TASKS, Status, named_status
 from orgagent.text.words import counted
 from orgagent.workspace import user_dirs
 from orgagent.workspace.config import load_config
@@ -105,8 +106,21 @@ def _check_files(session: Session, named: tuple[str, ...]) -> Iterator[_Remark]:
         yield _Remark("ok", f"{counted(len(forest.files), 'file')}, {counted(tasks, 'task')}")
     else:
         yield _Remark("note", NO_TASKS)
+    if unknown := _unknown_keywords(forest, session.config.statuses):
+        example = f'statuses = {{ {unknown[0]} = "waiting" }}'
+        yield _Remark(
+            "note",
+            f"these keywords are taken for your own open work: {', '.join(unknown)}; "
+            f"if one means something else, put a line such as {example} in the config",
+        )
     for error in unreadable:
         yield _Remark("problem", str(error))
+
+
+def _unknown_keywords(forest: Forest, configured: Mapping[str, Status]) -> list[str]:
+    """The keywords of open tasks whose names tell us nothing."""
+    used = {task.keyword for task in forest if task.keyword and task.is_open}
+    return sorted(keyword for keyword in used if not named_status(keyword, configured))
 
 
 def _check_journal(session: Session) -> Iterator[_Remark]:

@@ -11,12 +11,13 @@ import msgspec
 
 from orgagent.agent.runner import Outcome
 from orgagent.agent.session import Session
-from orgagent.api import Proposal, propose, ref
+from orgagent.api import Proposal, SetDate, propose, ref
 from orgagent.change.journal import Cause
 from orgagent.change.proposal import AnyOperation
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Result, flag, select
 from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
+from orgagent.commands.shared.planned_slots import slot_proposal
 from orgagent.commands.shared.task_refs import by_real_path
 from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
@@ -33,6 +34,7 @@ class EditRequest(ChangeRequest, frozen=True, kw_only=True):
         str, flag("A JSON list of operations, or a file of one; standard input by default.", "JSON")
     ] = "-"
     schema: Annotated[bool, flag("Print the JSON schema of the operations.")] = False
+    from_plan: bool = False  # for an editor: they set the times of a day's plan
 
 
 class Schema(Result):
@@ -52,8 +54,28 @@ def edit(session: Session, request: EditRequest) -> Changes | Schema:
         return Schema(schema=_operations_schema())
     document = _read_json(request.operations)
     selection = select(session, request)
-    outcome = Outcome(proposals=_proposals(selection.forest, document))
+    proposals = _proposals(selection.forest, document)
+    if request.from_plan and proposals:
+        slots = _as_slots(session, selection.forest, proposals[0])
+        return carry_out(session, request, selection, Outcome(proposals=slots), Cause("today"))
+    outcome = Outcome(proposals=proposals)
     return carry_out(session, request, selection, outcome, Cause("edit"))
+
+
+def _as_slots(session: Session, forest: Forest, edits: Proposal) -> list[Proposal]:
+    """One proposal for each task, as `today --apply` makes them."""
+    slots = []
+    for operation in edits.operations:
+        file = forest.named(operation.task.file)
+        task = file.keyed(operation.task.key) if file else None
+        if not (task and isinstance(operation, SetDate) and _is_slot(operation)):
+            raise OrgagentError("a plan only sets times", "use set-date with a start and an end")
+        slots.append(slot_proposal(session, task, operation))
+    return slots
+
+
+def _is_slot(date: SetDate) -> bool:
+    return date.which == "SCHEDULED" and None not in (date.day, date.start, date.end)
 
 
 def _operations_schema() -> dict[str, Any]:

@@ -8,11 +8,12 @@ from orgagent.agent.runner import Outcome
 from orgagent.agent.session import Session
 from orgagent.change.journal import Cause
 from orgagent.commands.render.inbox_result import Inbox, inbox_item
-from orgagent.commands.shared.base import select
+from orgagent.commands.shared.base import Selection, select
 from orgagent.commands.shared.changes import carry_out
 from orgagent.commands.shared.guided import GuidedPass, GuidedRequest, Section, Turn
 from orgagent.commands.shared.inbox_questions import adviser_for, inbox_items, selected_captures
 from orgagent.filing.advice import filing
+from orgagent.text.words import counted
 
 
 def inbox(session: Session, request: GuidedRequest) -> Inbox | Turn:
@@ -21,7 +22,7 @@ def inbox(session: Session, request: GuidedRequest) -> Inbox | Turn:
     if request.guided:
         sections = [Section("Inbox", partial(inbox_items, today))]
         guided = GuidedPass(session, "inbox", sections, partial(select, session, request))
-        return guided.turn(request, resume_days=0, ending="Nothing more waits in the inbox.")
+        return guided.turn(request, resume_days=0, ending=_ending)
 
     selection = select(session, request)
     adviser = adviser_for(selection, today)
@@ -43,3 +44,9 @@ def inbox(session: Session, request: GuidedRequest) -> Inbox | Turn:
             outcome.proposals.append(proposal)
     changes = carry_out(session, request, selection, outcome, Cause("inbox"))
     return Inbox(**msgspec.structs.asdict(changes), items=items)
+
+
+def _ending(selection: Selection) -> str:
+    if left := selected_captures(selection):
+        return f"You left {counted(len(left), 'capture')} in the inbox."
+    return "Nothing more waits in the inbox."

@@ -119,15 +119,15 @@ def _accept(
     """Set the plan's times on its tasks as one change, or show that as a patch."""
     # Only a plan that is accepted needs the gate and the writer, which are slow to import.
     from orgagent.agent.runner import Outcome
-    from orgagent.api import SetDate, propose, ref
+    from orgagent.api import SetDate, ref
     from orgagent.change.journal import Cause
     from orgagent.commands.shared.changes import ChangeRequest, carry_out
+    from orgagent.commands.shared.planned_slots import slot_proposal
 
     outcome = Outcome()
     for task, (start, end) in settable_blocks(plan):
         operation = SetDate(ref(task), "SCHEDULED", start.date(), start.time(), end.time())
-        reason = f"planned for {start:%A} {start:%H:%M}-{end:%H:%M}"
-        outcome.proposals.append(propose("schedule", task, reason, [operation]))
+        outcome.proposals.append(slot_proposal(session, task, operation))
     flags = ChangeRequest(apply=request.apply, diff=request.diff)
     changes = carry_out(session, flags, selection, outcome, Cause("today"))
     result.applied = changes.applied

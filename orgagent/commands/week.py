@@ -54,7 +54,7 @@ def week(session: Session, request: WeekRequest) -> Week | Turn:
         sections = week_sections(session, since, request.again)
         guided = GuidedPass(session, "week", sections, partial(select, session, request))
         resume_days = 0 if request.restart else _RESUME_DAYS
-        return guided.turn(request, resume_days, ending="The review is finished.")
+        return guided.turn(request, resume_days, ending=lambda _: "The review is finished.")
 
     selection = select(session, request)
     facts = WeekFacts(session, selection, since)

@@ -62,7 +62,8 @@ class Adviser:
         ranked = self._finder.suggest(capture, PLACES_OFFERED + 1)
         # A task is no subtask of its own copy.
         places = [each for each in ranked if each.place is not duplicate or each.place.tasks_below]
-        return Advice(capture, places[:PLACES_OFFERED], duplicate, day)
+        offered = [_with_warning(each, capture, day) for each in places[:PLACES_OFFERED]]
+        return Advice(capture, offered, duplicate, day)
 
     def _day_named_in(self, capture: Task) -> NamedDay | None:
         if capture.planning or not capture.status:
@@ -70,6 +71,17 @@ class Adviser:
         stamped = profile_of(capture).day
         written = min(date.fromordinal(stamped), self._today) if stamped else self._today
         return named_day(capture.name, "; ".join(capture.prose.paragraphs), written)
+
+
+def _with_warning(suggestion: "Suggestion", capture: Task, day: NamedDay | None) -> "Suggestion":
+    """A capture goes last, so in an ordered list it waits for all the rest, and hurries them."""
+    place = suggestion.place
+    if not (capture.is_open and place.open_below and place.flag("ORDERED")):
+        return suggestion
+    reason = f"{suggestion.reason}; but it is ordered, so this would wait for all of it"
+    if capture.day("DEADLINE") or (day and day.which == "DEADLINE"):
+        return suggestion._replace(reason=f"{reason}, and make it all due as soon", is_guess=True)
+    return suggestion._replace(reason=reason)
 
 
 def place_name(place: Task) -> str:

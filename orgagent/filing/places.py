@@ -4,7 +4,7 @@ A heading's score is the weighted sum of its signals. The broad ones pick a shor
 headings, and the close ones put that in order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import mode
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from orgagent.plan.status import is_someday
 from orgagent.plan.task import Task
 
 # These are chosen, since public plans have no errands, and most of their tasks are done.
-_CHOSEN_WEIGHTS = {"standing list": 2.5, "reopens": -1.0}
+_CHOSEN_WEIGHTS = {"standing list": 2.5, "reopens": -1.0, "routines": -3.0}
 _SHORTLIST = 60
 _LISTS_SHORTLISTED = 5  # besides those
 _CLEARLY_ALIKE = 0.3  # from this similarity to any entry on, a list is not favoured
@@ -62,12 +62,28 @@ class PlaceFinder:
         """The likeliest places, best first."""
         places, signals, alike = self.shortlist(capture)
         ranked = places[np.argsort(-_score(signals), kind="stable")]
-        suggestions = [self._suggestion(capture, place, alike) for place in ranked[:count]]
+        suggestions = self._best_of(ranked, capture, alike, count)
         if suggestions and suggestions[0].is_guess and _is_project(suggestions[0].place):
             # A general list is a better guess than a project with nothing in common.
             lists_first = sorted(ranked, key=lambda place: not self._list_kinds[place])
-            return [self._suggestion(capture, place, alike) for place in lists_first[:count]]
+            return self._best_of(lists_first, capture, alike, count)
         return suggestions
+
+    def _best_of(
+        self, ranked: Iterable[int], capture: Task, alike: Scores, count: int
+    ) -> list[Suggestion]:
+        """The first few. A closed project is offered on a mere guess only if nothing is open."""
+        suggestions = []
+        closed_guesses = []
+        for position in ranked:
+            suggestion = self._suggestion(capture, position, alike)
+            if suggestion.is_guess and suggestion.place.is_closed and not capture.is_closed:
+                closed_guesses.append(suggestion)
+            else:
+                suggestions.append(suggestion)
+            if len(suggestions) == count:
+                break
+        return suggestions or closed_guesses[:count]
 
     def shortlist(self, capture: Task) -> Shortlist:
         """The places that the broad signals favour, in file order, with all their signals."""
@@ -83,6 +99,8 @@ class PlaceFinder:
         signals = {name: each[places] for name, each in (self._headings.structure | broad).items()}
         if len(places):
             signals |= self._headings.close_signals(capture, match, places)
+        if not capture.repeats:
+            signals["routines"] = np.array([_holds_routines(self.nodes[each]) for each in places])
         return Shortlist(places, signals, match.alike)
 
     def _chosen_signals(self, capture: Task, match: WordMatch) -> Signals:
@@ -141,6 +159,11 @@ def _can_hold_captures(node: Task) -> bool:
     if any(above.is_cancelled for above in node.lineage()):
         return False
     return not is_someday(node.all_tags)  # the move would change the capture's status
+
+
+def _holds_routines(node: Task) -> bool:
+    """Whether it is a list of habits or other tasks that repeat."""
+    return bool(node.tasks_below) and all(child.repeats for child in node.children)
 
 
 def _kind(task: Task) -> str:

@@ -6,7 +6,7 @@ from datetime import date, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
 
-from orgagent.plan.agenda import agenda_entries, has_timed_entries, timed_entries
+from orgagent.plan.agenda import agenda_entries, has_timed_entries, is_habit, timed_entries
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import END_OF_DAY, TimeSpan, days_from, midnight
@@ -103,7 +103,7 @@ class DailyPlan:
         return total_minutes(self._periods[day])
 
     def has_set_time(self, task: Task) -> bool:
-        """Whether a timestamp gives it an hour that is still ahead."""
+        """Whether a timestamp gives it an hour that is still ahead, or that is a habit's."""
         return task in self._fixed
 
     def _set_times(self, day: date) -> list[TimeSpan]:
@@ -115,7 +115,10 @@ class DailyPlan:
                 if not task.is_open or task.status == "waiting" or entry.inner:
                     continue
                 period = busy_period(entry, day, self.team.calendar)
-                if not period or period.end <= self.now or ME not in self.team.people(task):
+                if not period or ME not in self.team.people(task):
+                    continue
+                # A habit's hour is when it is done, so it is not planned for another.
+                if period.end <= self.now and not is_habit(task):
                     continue
                 if self._is_its_time(entry):
                     self._fixed.setdefault(task, period)

@@ -94,6 +94,7 @@ def _waiting(task: Task, dates_of: DatesOf) -> Waiting:
     committed = dates_of(task)
     if not since and not committed.is_as_imported:
         since = committed.keyword_since
-    if not since and (stamp := _CREATED.search(task.file.text, task.start, task.end)):
-        since = day_of(stamp[0])
+    # The oldest stamp, since each note that it was chased adds a newer one above the others.
+    if not since and (stamps := _CREATED.findall(task.file.text, task.start, task.end)):
+        since = day_of(min(stamps))
     return Waiting(task, since or committed.keyword_since, note)

@@ -10,7 +10,7 @@ from orgagent.org.timestamps import Clock, clocks, day_of, minutes_between
 from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import DatesOf
-from orgagent.plan.milestones import is_real_milestone
+from orgagent.plan.milestones import is_in_journal, is_real_milestone
 from orgagent.plan.outcomes import closed_on
 from orgagent.plan.status import DELIVERED
 from orgagent.plan.task import Task
@@ -55,7 +55,11 @@ def project_of(task: Task) -> str:
     for node in reversed(above):
         if is_real_milestone(node):
             return node.name
-    return task.file.root.name.removesuffix("_archive").removesuffix(".org")
+    file_name = task.file.root.name.removesuffix("_archive").removesuffix(".org")
+    parent = task.parent
+    if parent and parent in above and not is_in_journal(parent):
+        return f"{parent.name} ({file_name})"  # several files may each have a list of this name
+    return file_name
 
 
 def _stamped_in(forest: Forest, first: date, last: date) -> Iterator[Task]:

@@ -150,7 +150,7 @@ def test_one_key_files_each_at_a_terminal(write, work):
     text = "* TODO Test the rollback by Friday\n* TODO Call plumber\n* TODO Later\n* TODO Glue\n"
     inbox = write(text, "inbox.org")
     output = at_terminal(["inbox", ".", *TODAY], ["1", "u", "4", "x", " ", "o", "Hire an\n"])
-    assert "Nothing more waits" in output
+    assert "You left 1 capture in the inbox." in output
     assert "staging\n** TODO Test the rollback by Friday\n* TODO Hire" in work.read_text()
     assert "interviews\n** TODO Glue\n" in work.read_text()
     assert 'It repeats "Call the plumber".' in inbox.read_text()
@@ -184,3 +184,20 @@ def test_plans_with_no_words_still_give_places(cli, write):
     write("* TODO ?\n", "inbox.org")
     (item,) = cli.json("inbox", ".")["items"]
     assert item["places"][0]["title"] == "-"
+
+
+def test_an_ordered_list_is_offered_with_a_warning_and_not_hurried_unasked(cli, write):
+    write("* TODO Grant proposal\n:PROPERTIES:\n:ORDERED: t\n:END:\n** TODO Submit\n")
+    inbox = write("* TODO Ask for a letter for the grant by Thursday\n", "inbox.org")
+    (item,) = cli.json("inbox", ".", "--apply", *TODAY)["items"]
+    assert item["places"][0]["reason"].endswith("wait for all of it, and make it all due as soon")
+    assert "letter" in inbox.read_text()
+
+
+def test_neither_habits_nor_a_closed_project_is_a_guess_for_an_errand(cli, write, work):
+    habits = [f"** TODO {name}\nSCHEDULED: <2027-01-04 Mon .+1d>\n" for name in ("Run", "Row") * 3]
+    write("* Habits\n" + "".join(habits), "habits.org")
+    write("* TODO Get quote for new tyres\n* Podcast on beaver dams\n", "inbox.org")
+    errand, note = cli.json("inbox", ".")["items"]
+    assert errand["places"][0]["title"] == "Errands"
+    assert "Annual report" not in titles(errand["places"] + note["places"])

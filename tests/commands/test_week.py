@@ -155,3 +155,52 @@ def test_a_decision_is_shown_once(cli, write):
     shown = cli("week", write("* TODO Ship it\n- [X] build\n- [X] upload\n"), *TODAY).out
     assert shown.count("Ship it") == 1
     assert "Proposed: mark it done" in shown
+
+
+def test_chasing_does_not_make_a_wait_younger(cli, write):
+    plan = write("#+TODO: WAIT | DONE\n* WAIT New laptop\nOpened [2026-11-20 Fri].\n")
+    at_terminal(["week", plan, *TODAY], [" ", "c", "q"])
+    assert "Chased" in plan.read_text()
+    assert cli.json("week", plan, "--today", "2027-01-09")["waiting"][0]["days"] == 50
+
+
+@pytest.mark.parametrize("key", ["y", "n"])
+def test_a_decision_that_is_taken_back_is_asked_again(write, key):
+    plan = write("* TODO Ship it\n- [X] build\n- [X] upload\n")
+    at_terminal(["week", plan, *TODAY], [" ", key, "u", "y", "q"])
+    assert plan.read_text().startswith("* DONE Ship it")
+
+
+@pytest.mark.parametrize("key", ["y", "n"])
+def test_a_queued_proposal_that_is_taken_back_waits_again(cli, write, key):
+    plan = write("* TODO Oil the gate\n")
+    operation = '{"op": "set-priority", "task": "Oil", "priority": "A"}'
+    cli("edit", plan, "--operations", operation, "--queue")
+    at_terminal(["week", plan, *TODAY], [" ", key, "u", "y", "q"])
+    assert "[#A]" in plan.read_text()
+
+
+def test_what_was_put_off_can_be_moved_before_its_day_has_passed(write):
+    log = '- Rescheduled from "[2027-01-06 Wed]" on [2027-01-07 Thu 09:00]\n'
+    plan = write(f"* TODO Order the cake\nSCHEDULED: <2027-01-08 Fri 09:00-09:15>\n{log}")
+    at_terminal(["week", plan, *TODAY], [" ", "w", "q"])
+    assert "SCHEDULED: <2027-01-11 Mon>" in plan.read_text()
+
+
+def test_work_that_only_filled_a_plan_has_not_slipped(cli, write):
+    text = "* TODO Buy silicone\n* TODO Send the form\nSCHEDULED: <2027-01-04 Mon>\n"
+    plan = write(f"#+STARTUP: logreschedule\n{text}")
+    for day in ("2027-01-04", "2027-01-05", "2027-01-06"):
+        assert cli.json("today", plan, "--today", day, "--apply")["times_set"] == 2
+    slipped = cli.json("week", plan, *TODAY)["slipped"]
+    assert [(each["title"], each["postponed"]) for each in slipped] == [("Send the form", 2)]
+    plan.write_text(plan.read_text().replace("<2027-01-06 Wed", "<2027-01-07 Thu"))
+    assert len(cli.json("week", plan, *TODAY)["slipped"]) == 2
+
+
+def test_finished_work_is_labelled_by_its_list_and_never_by_itself(cli, write):
+    closed = "CLOSED: [2027-01-05 Tue 10:00]\n"
+    plan = write(f"* Admin\n** DONE Claim\n{closed}* DONE Leak\n{closed}** DONE Seal\n", "work.org")
+    shown = cli("week", plan, *TODAY).out
+    assert "Claim  Admin (work), Tue 5 Jan" in shown
+    assert "Leak  Tue 5 Jan" in shown

@@ -155,3 +155,72 @@
   (should (test-has "Tom is 42"))
   (should (test-has "needs 12:00 and has 8:00"))
   (should (test-has "ask for tomorrow")))
+
+(defmacro test-answering (answer &rest body)
+  "Run BODY, giving ANSWER to each yes-or-no question.  Return the questions."
+  (declare (indent 1))
+  `(let (asked)
+     (cl-letf (((symbol-function 'y-or-n-p)
+                (lambda (prompt) (push prompt asked) ,answer)))
+       ,@body)
+     asked))
+
+(test-in-emacs accepting-a-plan-over-unsaved-files-offers-to-save-them
+  (test-open (test-lines "* TODO One") "a.org")
+  (test-open (test-lines "* TODO Two") "b.org")
+  (goto-char (point-max))
+  (insert "Not saved yet.\n")
+  (test-plan-a-working-day)
+  (test-answering nil (should-error (orgagent-accept-plan) :type 'user-error))
+  (should (buffer-modified-p (get-buffer "b.org")))
+  (should (equal (test-answering t (test-press "Y"))
+                 '("This changes several files; save b.org first? ")))
+  (test-wait (string-search "Set 2 of" (test-messages)))
+  (should-not (plist-get (test-ask "week" '(:today "2027-01-08")) :slipped)))
+
+(test-in-emacs filing-into-an-unsaved-file-offers-to-save-it
+  (test-open (test-lines "* TODO Oil the gate") "inbox.org")
+  (test-open (test-lines "* Errands" "** TODO Paint the gate"))
+  (goto-char (point-max))
+  (insert "Not saved yet.\n")
+  (orgagent-inbox)
+  (test-shown "*orgagent inbox*" "Errands")
+  (should (test-answering t (test-press "1")))
+  (test-shown "plan.org" "** TODO Oil the gate"))
+
+(test-in-emacs the-latest-proposal-comes-first-and-accepting-offers-to-save
+  (test-open (test-lines "* TODO Two") "b.org")
+  (test-open (test-lines "* TODO One" "* TODO Three") "a.org")
+  (dolist (title '("One" "Two" "Three"))
+    (test-ask "edit" (list :queue t :operations
+                           (json-encode (list :op "set-priority" :task title
+                                              :priority "A")))))
+  (goto-char (point-max))
+  (insert "* Not saved yet\n")
+  (orgagent-review)
+  (test-shown "*orgagent review*" "Two")
+  (should (string-match-p "edit Three\\(.\\|\n\\)*edit One\\(.\\|\n\\)*edit Two"
+                          (buffer-string)))
+  (should (= 2 (length (test-answering t (test-press "A")))))
+  (test-shown "b.org" "[#A] Two"))
+
+(test-in-emacs the-keys-for-dates-and-spans-work-in-the-plan
+  (test-open (test-lines "* TODO One" "SCHEDULED: <2027-01-04 Mon>"
+                         "* TODO Two"
+                         "* Swim <2027-01-04 Mon 17:30-18:30>"))
+  (let ((plan (current-buffer))
+        (org-agenda-move-date-from-past-immediately-to-today nil))
+    (test-plan-a-working-day)
+    (should-not (test-has "Swim <"))
+    (dolist (title '("One" "Two" "Swim"))
+      (test-agenda-goto title)
+      (test-press "S-<right>"))
+    (should (= 3 (with-current-buffer plan
+                   (how-many "<2027-01-05 Tue" (point-min)))))
+    (test-press "f")
+    (should (test-has "Tuesday 5 January"))
+    (test-press "b")
+    (should-not (test-has "Tuesday 5 January"))
+    (test-press "v w")
+    (should (test-has "Sunday 10 January"))
+    (should-error (test-press "l") :type 'user-error)))

@@ -391,3 +391,27 @@ def test_in_the_evening_the_day_is_said_to_be_over(cli, write):
     shown = cli("today", plan, *MONDAY, "--from", "20:00").out
     assert "the working day is over" in shown and "--days 2" in shown
     assert "is over" not in cli("today", plan, *MONDAY, "--from", "16:00").out
+
+
+def test_a_later_day_says_what_is_due_then(today, write):
+    result = today(write(task("TODO Renew", "DEADLINE: <2027-01-06 Wed>")), "--days", "3")
+    assert items_of(result, 2)["Renew"]["reason"].startswith("due that day")
+
+
+def test_an_appointment_does_not_repeat_the_stamp_in_its_headline(cli, write):
+    plan = write("* Swim <2026-12-28 Mon 17:30-18:30 +1w>\n")
+    assert "17:30-18:30  Swim" in [
+        line.strip() for line in cli("today", plan, *MONDAY).out.split("\n")
+    ]
+
+
+@pytest.mark.parametrize(("stamp", "start"), [("2027-01-04 Mon 07:00", "10:00")])
+def test_a_habit_keeps_its_hour(today, write, stamp, start):
+    plan = write(task("TODO Cello", f"SCHEDULED: <{stamp} .+1d>", "0:30", STYLE="habit"))
+    (item,) = today(plan, "--from", start)["days"][0]["items"]
+    assert (item["start"][11:], item["planned"]) == (stamp[-5:], False)
+
+
+def test_doctor_names_the_keywords_that_are_planned_as_work_for_want_of_a_meaning(cli, write):
+    plan = write("#+TODO: TODO THEIRS UNUSED | DONE\n* THEIRS Post the advert\n* TODO Mine\n")
+    assert "your own open work: THEIRS; " in cli("doctor", plan).out

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from orgagent.change.journal.files import FileIdentities, Files
+from orgagent.change.journal.files import FileIdentities
 from orgagent.change.journal.records import Cause
+from orgagent.change.journal.values import Values
 from orgagent.change.proposal import Proposal
 
 
@@ -18,6 +19,13 @@ class Pending(NamedTuple):
     cause: Cause
     proposal: Proposal
     roots: list[str]  # the paths that were read to make it
+    batch: int = 0  # the same for those that were put up together
+
+
+class _QueuedCause(Cause, frozen=True):
+    """A cause as the queue stores it, since two runs of one command have the same cause."""
+
+    batch: int = 0
 
 
 def stored_key(proposal: Proposal, identities: FileIdentities) -> str:
@@ -39,18 +47,40 @@ class Rejections:
         return bool(self) and stored_key(proposal, self._identities) in self._keys
 
 
-class Queue(Files):
+class Queue(Values):
     """The part of the journal that serves review."""
 
     def rejections(self) -> Rejections:
         """The proposals that must not be offered again."""
         return Rejections(set(self.texts("SELECT key FROM rejections")), self.identities())
 
+    def hold(self, proposal: Proposal) -> str:
+        """Prepare to take back a decision on a proposal, and return its key for `offer_again`.
+
+        A decision removes it from the queue, so a copy is kept: the latest one for each file.
+        """
+        key = stored_key(proposal, self.identities())
+        for pending in self.pending():
+            if pending.proposal.key == proposal.key:
+                self.keep(f"decided {proposal.task.file}", msgspec.json.encode(pending).decode())
+        return key
+
+    def offer_again(self, file: str, key: str) -> None:
+        """Forget that a proposal was rejected or undone, and queue it again if it was held."""
+        with self.transaction() as db:
+            db.execute("DELETE FROM rejections WHERE key = ?", (key,))
+        if stored := self.kept_value(f"decided {file}"):
+            held = msgspec.json.decode(stored, type=Pending)
+            if stored_key(held.proposal, self.identities()) == key:
+                self.queue([held.proposal], held.cause, list(map(Path, held.roots)))
+
     def queue(self, proposals: Sequence[Proposal], cause: Cause, roots: Sequence[Path]) -> None:
         """Put proposals up for review. One that already waits keeps its place and its number."""
         identities = self.identities()
         stored_roots = msgspec.json.encode([identities.identity_of(root) for root in roots])
-        stored_cause = msgspec.json.encode(identities.stored(cause))
+        ((batch,),) = self.query("SELECT coalesce(max(id), 0) + 1 FROM pending")
+        fields = msgspec.structs.asdict(identities.stored(cause))
+        stored_cause = msgspec.json.encode(_QueuedCause(**fields, batch=batch))
         rows = [
             (stored.key, stored.task.file, stored_cause, msgspec.json.encode(stored), stored_roots)
             for stored in map(identities.stored, proposals)
@@ -68,6 +98,7 @@ class Queue(Files):
                 cause=identities.current(self.decoded(cause, Cause)),
                 proposal=identities.current(self.decoded(proposal, Proposal)),
                 roots=[identities.path_of(root) for root in self.decoded(roots, list[str])],
+                batch=self.decoded(cause, _QueuedCause).batch,
             )
             for number, cause, proposal, roots in rows
         ]

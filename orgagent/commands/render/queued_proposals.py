@@ -27,6 +27,7 @@ class QueuedProposal(Offer, kw_only=True):
     id: int  # the number that --accept and --reject take
     plan: str  # the title of the plan that its task is in
     cause: str
+    files: list[str] = []  # of the tasks that it changes
     diff: str | None
     revisable: bool  # a model made it, and can make it again with feedback
     rivals: tuple[int, ...] = ()  # the other proposals for the same task

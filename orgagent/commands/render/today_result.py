@@ -1,5 +1,6 @@
 """The result of `today`, and how it is shown."""
 
+import re
 from datetime import date
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ ItemKind = Literal["appointment", "deadline", "scheduled", "habit", "follow-up",
 
 _TIME_WIDTH = len("09:00-12:00  ")
 _WIDEST_TITLE = 44  # a longer one pushes its reason out of the column
+_ACTIVE_STAMPS = re.compile(r"(?: ?|--)<\d{4}-\d\d-\d\d[^>\n]{0,80}>")
 _LABELS = {
     "appointment": "All day",
     "deadline": "Deadline",
@@ -39,6 +41,13 @@ class DayItem(msgspec.Struct, gc=False):
     fits: bool = True  # false for work that is wanted on this day, and gets no time
     done: bool = False
     doubts: list[Caveat] = []  # reasons to think that the work should not be started
+
+    @property
+    def shown_title(self) -> str:
+        """As in Org's agenda, an appointment does not repeat the stamp in its headline."""
+        if self.kind != "appointment":
+            return self.title
+        return _ACTIVE_STAMPS.sub("", self.title).strip() or self.title
 
     @property
     def label(self) -> str:
@@ -67,11 +76,11 @@ class PlannedDay(msgspec.Struct):
             free, total = map(format_minutes, (self.free_minutes, self.working_minutes))
             hours = "the working day is over" if self.is_over else f"{free} free of {total}"
         out.line(("bold", f"{self.date:%A} {self.date.day} {self.date:%B}"), f": {hours}")
-        lengths = [len(item.title) for item in self.items if len(item.title) <= _WIDEST_TITLE]
-        width = max(lengths, default=0)
+        lengths = [len(item.shown_title) for item in self.items]
+        width = max((length for length in lengths if length <= _WIDEST_TITLE), default=0)
         for item in self.items:
             label = (_label_style(item), item.label.ljust(_TIME_WIDTH))
-            padding = " " * max(width - len(item.title), 0)
+            padding = " " * max(width - len(item.shown_title), 0)
             out.line(label, _title(item), f"{padding}  ", ("dim", item.reason))
             for doubt in item.doubts:
                 out.line(" " * _TIME_WIDTH, ("dim", f"  but {doubt.message}"))
@@ -88,7 +97,8 @@ def _label_style(item: DayItem) -> str:
 
 
 def _title(item: DayItem) -> Part:
-    return Place("", item.title, item.file, item.line) if item.line else item.title
+    title = item.shown_title
+    return Place("", title, item.file, item.line) if item.line else title
 
 
 class AtRisk(msgspec.Struct):

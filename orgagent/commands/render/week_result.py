@@ -188,7 +188,8 @@ def _rows(
 
 
 def _show_finished(out: Display, task: FinishedTask) -> None:
-    out.line(*task.heading(out), ("dim", f"  {task.project}, {task.when}"))
+    remark = task.when if task.project == task.title else f"{task.project}, {task.when}"
+    out.line(*task.heading(out), ("dim", f"  {remark}"))
 
 
 def _show_hours(out: Display, hours: ProjectHours) -> None:

@@ -19,7 +19,7 @@ class Caveat(msgspec.Struct):
 
 def caveats(session: Session, forest: Forest, task: Task) -> list[Caveat]:
     """Any reasons to think that a task should not be started."""
-    if sum(len(file.nodes) for file in forest.files.values()) > _MOST_HEADLINES_TO_DOUBT:
+    if forest.size > _MOST_HEADLINES_TO_DOUBT:
         return []
     from orgagent.plan.doubts import doubts_about
 

@@ -36,7 +36,7 @@ def _due_text(day: date, today: date) -> str:
 def entry_reason(entry: AgendaEntry, day: date, today: date) -> str:
     """What puts an entry on a day's agenda."""
     if entry.source == "deadline":
-        return "due" if day > today else _due_text(entry.day, today)
+        return "due that day" if day > today else _due_text(entry.day, today)
     if entry.source == "appointment":
         if entry.last_day is None or entry.last_day == entry.day:
             return ""
@@ -45,7 +45,7 @@ def entry_reason(entry: AgendaEntry, day: date, today: date) -> str:
         return f"waiting for {counted(max((day - since).days, 0), 'day')}"
     if entry.day < day:
         return f"scheduled {counted((day - entry.day).days, 'day')} ago"
-    return "scheduled" if day > today else "scheduled today"
+    return "scheduled for that day" if day > today else "scheduled today"
 
 
 def task_reasons(plan: DailyPlan, task: Task, has_deadline_entry: bool) -> list[str]:

@@ -50,6 +50,11 @@ class GuidedChoice(NamedTuple):
     with_heading: Callable[[Task], Proposal] | None = None  # for a heading that the user names
     shown_as: str = ""  # for several keys that share a label, as "1-3"
 
+    @property
+    def files(self) -> list[str]:
+        """The files that it is known to change."""
+        return self.proposal.files if self.proposal and not self.rejects else []
+
 
 class GuidedQuestion(NamedTuple):
     """What is shown for one item, and the answers to it."""
@@ -77,6 +82,8 @@ class _Answered(msgspec.Struct):
     section: int
     item: str
     change: int | None
+    proposal: str = ""  # the journal's key for what was applied or rejected
+    file: str = ""  # of that proposal
 
 
 class _PassProgress(msgspec.Struct):
@@ -84,6 +91,7 @@ class _PassProgress(msgspec.Struct):
 
     started: date
     answered: list[_Answered] = []
+    taken_back: str = ""  # the item to ask about first
 
 
 class Key(msgspec.Struct):
@@ -93,6 +101,7 @@ class Key(msgspec.Struct):
     label: str
     shown_as: str
     asks_heading: bool = False
+    files: list[str] = []  # that it changes
 
 
 class Turn(Result):
@@ -148,10 +157,12 @@ class GuidedPass:
         if stored := session.journal.kept_value(self._stored_as):
             self._progress = msgspec.json.decode(stored, type=_PassProgress)
 
-    def turn(self, request: GuidedRequest, resume_days: int, ending: str) -> Turn:
+    def turn(
+        self, request: GuidedRequest, resume_days: int, ending: Callable[[Selection], str]
+    ) -> Turn:
         """Carry out the request's answer, and ask the next question.
 
-        A pass is resumed if it began less than `resume_days` ago. `ending` is said after the last.
+        A pass is resumed if it began less than `resume_days` ago. `ending` words its end.
         """
         turn = Turn()
         today = self._session.now().date()
@@ -171,7 +182,7 @@ class GuidedPass:
             self._ask(current, turn)
             stored = msgspec.json.encode(self._progress).decode()
         else:
-            turn.title = ending
+            turn.title = ending(self._selection)
             stored = ""
         self._session.journal.keep(self._stored_as, stored)
         return turn
@@ -187,7 +198,9 @@ class GuidedPass:
         for number in range(first, len(self._sections)):
             items = self._sections[number].items(self._selection)
             if left := [item for item in items if item.id not in seen]:
-                return _Current(number, left[0], len(left), left[0].question())
+                again = (item for item in left if item.id == self._progress.taken_back)
+                item = next(again, left[0])
+                return _Current(number, item, len(left), item.question())
         return None
 
     def _ask(self, current: _Current, turn: Turn) -> None:
@@ -209,7 +222,8 @@ class GuidedPass:
         for choice in question.choices:
             asks_heading = choice.with_heading is not None
             shown_as = choice.shown_as or choice.key
-            turn.keys.append(Key(choice.key, choice.label, shown_as, asks_heading))
+            files = [turn.file] if asks_heading and turn.file else choice.files
+            turn.keys.append(Key(choice.key, choice.label, shown_as, asks_heading, files))
         turn.keys.append(Key(SKIP_KEY, "leave it" if question.choices else "go on", "space"))
         if self._progress.answered:
             turn.keys.append(Key(BACK_KEY, "undo and go back", BACK_KEY))
@@ -229,15 +243,18 @@ class GuidedPass:
         proposal = choice.proposal
         if choice.with_heading:
             proposal = choice.with_heading(find_task(self._selection.forest, request.heading))
-        change = None
+        answer = _Answered(current.section, current.item.id, None)
+        if proposal:
+            answer.proposal = self._session.journal.hold(proposal)
+            answer.file = proposal.task.file
         outcome = ""
         if proposal and choice.rejects:
             self._session.journal.withdraw([proposal], reject=True)
             outcome = f'Rejected: {proposal.action} "{proposal.title}".'
         elif proposal:
-            change = self._apply(proposal)
+            answer.change = self._apply(proposal)
             outcome = f'{proposal.action.capitalize()} "{proposal.title}": {proposal.reason}'
-        self._progress.answered.append(_Answered(current.section, current.item.id, change))
+        self._progress.answered.append(answer)
         return outcome
 
     def _apply(self, proposal: Proposal) -> int | None:
@@ -252,11 +269,15 @@ class GuidedPass:
     def _go_back(self) -> str:
         if not self._progress.answered:
             raise OrgagentError("this is the first question")
-        last = self._progress.answered.pop()
-        if last.change is None:
+        last = self._progress.answered[-1]
+        if last.change is not None:
+            revert(self._session, UndoRequest(change=last.change), "undo")
+            self._selection = self._read()
+        self._progress.answered.pop()
+        self._progress.taken_back = last.item
+        if not last.proposal:
             return ""
-        revert(self._session, UndoRequest(change=last.change), "undo")
-        self._selection = self._read()
+        self._session.journal.offer_again(last.file, last.proposal)
         return "Undone."
 
 

@@ -80,7 +80,7 @@ def read_queue(
 
 def _latest_runs_first(stored: list[Pending]) -> list[Pending]:
     """The proposals of one run of a command or an event stay in the order in which it made them."""
-    runs = [list(run) for _, run in groupby(stored, key=lambda each: (each.cause, each.roots))]
+    runs = [list(run) for _, run in groupby(stored, key=lambda each: (each.batch, each.cause))]
     return list(chain.from_iterable(reversed(runs)))
 
 
@@ -112,6 +112,7 @@ def _checked(forest: Forest, pending: Pending) -> QueuedProposal | None:
         id=pending.id,
         plan=task.plan.name,
         cause=pending.cause.text,
+        files=proposal.files,
         diff=None,
         revisable=proposal.actor == "model" and "feedback" in proposal.options,
     )

@@ -19,6 +19,7 @@ from orgagent.commands.render.week_result import (
 )
 from orgagent.commands.shared.base import Named, Selection, naming
 from orgagent.commands.shared.day_reasons import at_risk
+from orgagent.commands.shared.planned_slots import was_only_suggested
 from orgagent.commands.today import plan_days
 from orgagent.git.history import GitHistory
 from orgagent.plan.calendar import midnight
@@ -88,7 +89,13 @@ class WeekFacts:
     def slipped(self) -> list[Slipped]:
         """The tasks that slipped, the most pressing first."""
         found = slipped_tasks(self._forest, self.since, self.today, self._dates_of)
-        return [each for each in found if self._selection.includes(each.task)]
+        selected = [each for each in found if self._selection.includes(each.task)]
+        return [each for each in selected if self._was_promised(each)]
+
+    def _was_promised(self, slipped: Slipped) -> bool:
+        if "DEADLINE" in slipped.missed:
+            return True
+        return not was_only_suggested(self._session, slipped.task)
 
     def describe_slipped(self, slipped: Slipped) -> SlippedTask:
         """With Org's logging off, only the journal knows how often a review put a task off."""

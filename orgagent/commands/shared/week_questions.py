@@ -80,14 +80,13 @@ def _slipped_items(facts: WeekFacts) -> list[GuidedItem]:
 
 
 def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
-    """Move or drop the dates that have passed. A repeater goes only with its task."""
-    if not slipped.missed:
-        return []
+    """Move or drop the dates that have passed, or else the scheduled day."""
     task = slipped.task
+    dates: list[DateName] = list(slipped.missed) or ["SCHEDULED"]
 
     def new_date(key: str, label: str, day: date | None) -> GuidedChoice:
-        operations = [_moved(task, name, day) for name in slipped.missed]
-        names = " and ".join(name.lower() for name in slipped.missed)
+        operations = [_moved(task, name, day) for name in dates]
+        names = " and ".join(name.lower() for name in dates)
         if day is None:
             return GuidedChoice(
                 key, label, propose("undate", task, names, operations, actor="user")
@@ -106,7 +105,7 @@ def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
             choices.append(new_date("w", f"{day_text(due)}, when it is due", due))
     else:
         choices.append(new_date("w", f"next week{what}", next_monday(today)))
-    if not task.repeats:
+    if not task.repeats and dates[0] in task.planning:  # a repeater goes only with its task
         choices.append(new_date("r", f"remove the date{what}", None))
     return choices
 
