@@ -26,7 +26,7 @@ from orgagent.plan.outcomes import (
     web_links,
     worked_on,
 )
-from orgagent.plan.status import NO_TASKS
+from orgagent.plan.status import NO_TASKS, named_status
 from orgagent.plan.verification import is_unverified
 
 __all__ = [
@@ -59,6 +59,7 @@ __all__ = [
     "latest_note",
     "marks_of",
     "match_marks",
+    "named_status",
     "note_text",
     "opening",
     "outcome",

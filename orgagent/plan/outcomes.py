@@ -16,7 +16,7 @@ _OUTCOME = re.compile(
     r"\W{0,5}(?:outcome|results?|resolution|conclusion|solution|reason|rationale|summary|verdict"
     r"|findings?|answer|clos(?:e|ing)[ _-](?:reason|note)|done|completed|closed|resolved|fixed"
     r"|shipped|implemented|delivered|cancel(?:l?ed)?)"
-    r"(?: (?:on )?[(\[]?\d{4}-\d\d-\d\d[^]):]{0,10}(?::\d\d)?[])]?)?"
+    r"(?: (?:on )?[(\[]?\d{4}-\d\d-\d\d[^]):]{0,10}(?::\d\d)?(?:,[^]):]{0,60})?[])]?)?"
     r"\*{0,2}\s*::?\*{0,2}\s*(?P<text>.+)",
     re.IGNORECASE,
 )

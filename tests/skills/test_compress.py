@@ -183,6 +183,10 @@ def test_a_summary_says_what_came_of_the_work(case, expected):
         "*** Decision: cookies over tokens",
         "Decision: we will (a) keep the cookie for new users. Others get a token.",
         "- CLOSING NOTE [2027-01-01 Fri 10:00] \\\\\n  The password form is implemented.",
+        "Done: added the =session= module to =Cargo.toml= and the workspace.",
+        "Outcome: option 2, with a concrete shape.",
+        "Done: works, but the form needs many fixes.",
+        "Outcome: twice as fast.\n** WIP Register",
         "Finding: the form leaves the password in the address bar.",
         "Done: [2026-08-24 Mon] Example: the page hangs on slow networks.",
         "Solution: the client should retry with a longer delay.",
@@ -363,6 +367,11 @@ def test_an_unsigned_summary_by_the_rules_is_renewed(cli, write):
     plan = write(with_summary("2445da", "Summary: 1 done.", "- Done: Pack."))
     cli("compress", plan, "--apply")
     assert "Pack: twelve boxes." in flat(plan) and "Done: Pack." not in flat(plan)
+
+
+def test_a_keyword_of_unknown_meaning_is_counted_by_its_name():
+    made = summaries(f"#+TODO: TODO | DONE REDONE\n{GROUP}** REDONE Unpack\n")
+    assert made["Move house"][0] == "Summary: 2 done, 1 closed as REDONE."
 
 
 def test_an_owners_own_account_needs_no_second():

@@ -9,9 +9,10 @@ from orgagent.api.plan import checkboxes, gives_up, is_abandoned, read_notes
 from orgagent.api.text import WEB_LINK, format_minutes, listed
 from orgagent.skills.compress.importance import (
     Rank,
-    is_cut_short,
+    is_about_code,
     rank_of_result,
     restates_title,
+    stands_alone,
 )
 from orgagent.skills.compress.results import (
     decisions_in,
@@ -47,6 +48,7 @@ class SummaryItem(NamedTuple):
     links: tuple[str, ...] = ()  # the web links that its quote lost
     task: Task | None = None  # for an outcome or a decision
     brief_line: str = ""  # for when room is short
+    is_about_code: bool = False
     is_shared: bool = False  # several tasks met this end for one reason
 
     @property
@@ -58,6 +60,11 @@ class SummaryItem(NamedTuple):
     def is_plain_outcome(self) -> bool:
         """Whether it only tells how a task went as planned."""
         return self.rank in (Rank.STATED, Rank.REPORTED)
+
+    @property
+    def quote(self) -> str:
+        """What it says, without the task that it is about."""
+        return self.line.rpartition(": ")[2]
 
     def in_brief(self) -> "SummaryItem":
         """The same fact in its fewest words."""
@@ -126,11 +133,12 @@ def _result_fact(task: Task, host: Task, chosen: str) -> SummaryItem | None:
         return None
     name = _name_under(_nearest_task(task, host), host)
     return SummaryItem(
-        rank=rank_of_result(said, task),
+        rank=rank_of_result(said, task, is_chosen=bool(chosen)),
         line=_item(name, said),
         links=tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said),
         task=task,
         brief_line=_item(_brief_name(name), main_clause(said)),
+        is_about_code=is_about_code(said),
     )
 
 
@@ -147,7 +155,7 @@ def _decision_facts(task: Task, host: Task, said: str) -> Iterator[SummaryItem]:
             restates_title(decided, each) for each in (owner, host)
         )
         yield SummaryItem(
-            rank=Rank.UNFIT if is_in_outline or is_cut_short(decided) else Rank.DECISION,
+            rank=Rank.UNFIT if is_in_outline or not stands_alone(decided) else Rank.DECISION,
             line=_decision_item(name, decided),
             task=owner,
             brief_line=_decision_item(_brief_name(name), main_clause(decided)),

@@ -11,7 +11,7 @@ from orgagent.skills.compress.length import line_count
 
 _MOST_CANDIDATES = 20  # facts that are tried for the room that is left
 # A few of many facts of these ranks would be an arbitrary sample, and not the story of the work.
-_ALL_OR_NONE = (Rank.REPORTED, Rank.DROPPED, Rank.DECISION)
+_ALL_OR_NONE = (Rank.REPORTED, Rank.DROPPED, Rank.DECISION, Rank.NOTABLE)
 _MOST_OF = 0.75
 
 
@@ -41,7 +41,7 @@ def select(facts: Sequence[SummaryItem], host: Task, room: int) -> Selection:
         return Selection(news)
 
     room -= 1  # for the count of the others
-    candidates = news
+    candidates = [fact for fact in news if not (fact.is_plain_outcome and fact.is_about_code)]
     for rank in _ALL_OR_NONE:
         shown = _as_many_as_fit(candidates, host, room)
         if _count(shown, rank) < _MOST_OF * _count(news, rank):

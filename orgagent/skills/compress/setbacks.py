@@ -10,7 +10,7 @@ from orgagent.api.text import listed, times
 from orgagent.skills.compress.results import quote, shortened, why_dropped
 
 _REASON_LENGTH = 120
-_NAME_LENGTH = 70
+_NAME_LENGTH = 90
 _NAMES_IN_A_LINE = 3
 
 

@@ -10,6 +10,7 @@ from orgagent.api.plan import (
     is_abandoned,
     is_real_milestone,
     is_unverified,
+    named_status,
     read_notes,
     worked_on,
 )
@@ -28,8 +29,9 @@ _LINES_FOR_TITLES = 3  # are kept free in the summary of archived work
 _TASKS_PER_FIRM_FACT = 8
 _TASKS_PER_REPORT = 2
 _ENOUGH_FACTS = 2  # however many tasks there are
+_MOST_LEFT_OUT_EACH = 10  # outcomes, for each one that is shown
+_OFF_PLAN = (Rank.RETOLD, Rank.HOURS, Rank.DROPPED, Rank.LEFT_OUT)
 _STATUS_WORDS = {
-    "closed": "closed with unknown outcome",
     "someday": "set aside",
     "waiting": "on hold",
 }
@@ -45,17 +47,33 @@ class Summary(NamedTuple):
     titles: list[str]  # of the children that were delivered
     task_count: int
     compares_time: bool  # the lead sets the clocks against the estimates
+    has_sure_counts: bool
 
     @property
     def is_worth_writing(self) -> bool:
         """Whether it tells the owner enough that the folded outline does not."""
+        if not self.has_sure_counts:
+            return False
         if self.compares_time or any(fact.rank == Rank.NOT_DONE for fact in self.facts):
             return True
-        # Where most notes only repeat their titles, the outline tells the story already.
-        unfit = sum(fact.rank == Rank.UNFIT for fact in self.facts)
-        if unfit >= sum(fact.is_news for fact in self.facts) or not self._has_enough(self.facts):
+        if self._mostly_repeats_outline or not self._has_enough(self.facts):
             return False
-        return self._has_enough(self._selection(MOST_LINES).shown)
+        shown, left_out = self._selection(MOST_LINES)
+        is_sample = all(fact.rank not in _OFF_PLAN for fact in shown)
+        if is_sample and left_out > _MOST_LEFT_OUT_EACH * len(shown):
+            return False
+        return self._has_enough(shown)
+
+    @property
+    def _mostly_repeats_outline(self) -> bool:
+        """Whether most notes are unfit to quote, and the few others tell of nothing unplanned."""
+        news = [fact for fact in self.facts if fact.is_news]
+        if any(fact.rank in _OFF_PLAN for fact in news):
+            return False
+        is_small = self.task_count <= _TASKS_PER_FIRM_FACT
+        if is_small and any(fact.rank == Rank.NOTABLE for fact in news):
+            return False
+        return sum(fact.rank == Rank.UNFIT for fact in self.facts) >= len(news)
 
     def _has_enough(self, facts: Sequence[SummaryItem]) -> bool:
         news = [fact for fact in facts if fact.is_news]
@@ -65,13 +83,10 @@ class Summary(NamedTuple):
         firm = [fact for fact in news if fact.rank < Rank.REPORTED]
         if firm and len(firm) >= min(self.task_count / _TASKS_PER_FIRM_FACT, _ENOUGH_FACTS):
             return True
+        # Routine notes tell a story only together, and once the work is over.
+        if not self.host.is_finished or len({fact.quote for fact in news}) < len(news):
+            return False
         return bool(news) and len(news) >= self.task_count / _TASKS_PER_REPORT
-
-    @property
-    def work(self) -> list[str]:
-        """The items on outcomes and decisions, however many there are."""
-        on_setbacks = {setback.line for setback in merged(self.setbacks)}
-        return [fact.line for fact in self.facts if fact.is_news and fact.line not in on_setbacks]
 
     @property
     def links(self) -> list[str]:
@@ -152,6 +167,7 @@ def summarise(
         titles=titles,
         task_count=sum(task.is_closed for task in tasks),
         compares_time=_estimates_match_clocks(quotable),
+        has_sure_counts=not _has_unread_keywords(context, host),
     )
 
 
@@ -167,13 +183,28 @@ def _counts(tasks: Sequence[Task], host: Task) -> str:
         elif abandonment(task):
             counts["abandoned"] += 1
             continue
-        counts[_STATUS_WORDS.get(str(task.status), str(task.status))] += 1
+        counts[_status_word(task)] += 1
     words = sorted(counts, key=lambda word: (word != "done", -counts[word]))
     totals = ", ".join(f"{counts[word]} {word}" for word in words)
     unverified = sum(task.status == "done" and is_unverified(task) for task in tasks)
     remarks = {"private": private, "unverified": unverified}
     remark = ", ".join(f"{count} {word}" for word, count in remarks.items() if count)
     return f"{totals} ({remark})" if remark else totals
+
+
+def _status_word(task: Task) -> str:
+    if task.status == "closed":  # only its owner knows what the keyword means
+        return f"closed as {task.keyword}"
+    return _STATUS_WORDS.get(str(task.status), str(task.status))
+
+
+def _has_unread_keywords(context: Context, host: Task) -> bool:
+    """Whether a heading opens with a word such as WIP that the file has not made a keyword."""
+    for node in context.forest.active(host)[1:]:
+        word = node.heading.partition(" ")[0]
+        if not node.status and word.isupper() and named_status(word, {}):
+            return True
+    return False
 
 
 def _period(tasks: Sequence[Task]) -> str:
