@@ -81,5 +81,5 @@ def _answer(agent: Agent, text: str) -> str:
     for proposal in proposals:
         is_safe = proposal.safe or may_restructure(agent, task)
         was_applied = submit(agent, agent.context.read(), proposal, is_safe)
-        lines.append(f"Applied: {proposal.action}." if was_applied else QUEUED)
+        lines.append(f'Applied: {proposal.action} "{task.name}".' if was_applied else QUEUED)
     return "\n".join(lines)

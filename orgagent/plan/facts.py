@@ -46,6 +46,8 @@ def facts_bearing_on(forest: Forest, task: Task, inputs: list[Task]) -> list[Las
         shared = words & title_words(f"{fact.task.name} {fact.text}")
         is_related = len(shared) > 1 or not shared.isdisjoint(in_title)
         is_input = any(top.file is task.file and top.contains(fact.task) for top in (task, *inputs))
-        if is_related or is_input or fact.task.parent is task.parent:
+        # What was learnt about dropped work seldom bears on the work beside it.
+        is_near = (is_input or fact.task.parent is task.parent) and not fact.task.is_cancelled
+        if is_related or is_near:
             shared_words[fact] = len(shared)
     return sorted(shared_words, key=shared_words.__getitem__, reverse=True)

@@ -73,7 +73,8 @@ def overview(
         essentials.append(SectionLine("Where things stand", _line(task, remark)))
     free = (task for task in ready if task not in under_way and not task.is_placeholder)
     for task in islice(free, _NEXT_SHOWN):
-        essentials.append(SectionLine("Next", _line(task)))
+        remark = "its subtasks are closed, so only closing it is left" if task.tasks_below else ""
+        essentials.append(SectionLine("Next", _line(task, remark)))
 
     document = BudgetedText(essentials, budget)
     stopped = [task for task in tasks if task.status == "waiting"]

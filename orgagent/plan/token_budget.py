@@ -79,7 +79,9 @@ class BudgetedText:
         """The document as Markdown, with its footer."""
         if not self.left_out:
             return self._body()
-        footer = clip(f"\nLeft out: {', '.join(self.left_out)}.", _FOOTER - 1)
+        footer = clip(
+            f"\nLeft out: {', '.join(self.left_out)}. A task's own context has more.", _FOOTER - 1
+        )
         return f"{self._body()}{footer}\n"
 
     def _body(self) -> str:

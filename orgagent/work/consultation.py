@@ -24,7 +24,7 @@ from orgagent.text.tokens import count_tokens
 from orgagent.work.run_context import RunContext
 
 _REPORT_TOKENS = 400  # of a reply, kept for what came of the report itself
-_OPENING = "A question for you. Call report with the outcome `answer` and your note, or skip it."
+_OPENING = "A question for you. Call report with only the outcome `answer` and a note, or skip it."
 
 
 class _OpenQuestion(NamedTuple):

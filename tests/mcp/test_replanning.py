@@ -219,10 +219,12 @@ def test_what_failed_and_was_then_cancelled_is_one_dead_end(cli):
     async def _():
         async with agent() as call:
             await call("add_tasks", tasks=titled("Print", "Show"))
+            await call("report", task="Print", outcome="fact", note="The port is serial.")
             await call("report", task="Print", outcome="failed", note="No driver.")
             await call("restructure", change="cancel", task="Print", reason="No printer.")
             briefing = await call("context")
-            assert briefing.count("Print:") == 1 and "No printer. / No driver." in briefing
+            assert briefing.count("] Print:") == 1 and "No printer. / No driver." in briefing
+            assert "serial" not in await call("context", task="Show")
 
 
 def test_the_results_of_an_awaited_group_reach_a_task(cli, write):

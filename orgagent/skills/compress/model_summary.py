@@ -9,7 +9,7 @@ import msgspec
 
 from orgagent.api import Context, ModelError, Task
 from orgagent.api.plan import SMALLEST_BUDGET, heading, note_text, outcome
-from orgagent.api.text import WEB_LINK, clip, prose_words
+from orgagent.api.text import WEB_LINK, clip, prose_words, sentences
 from orgagent.skills.compress.setbacks import setbacks_of
 from orgagent.skills.compress.summary import Summary, summarise
 from orgagent.skills.shared.outcome_quotes import chosen_quotes
@@ -127,8 +127,9 @@ def _describe(
         notes = clip(below.get(task) or _notes(task), _NOTES_TOKENS)
         own = next(setbacks_of(task), None)
         if own and own in setbacks and task.status != "done" and not task.children:
-            if notes.rstrip(".") not in setbacks[own]:
-                setbacks[own] += f" {notes}"
+            for sentence in sentences(notes):
+                if sentence.rstrip(".") not in setbacks[own]:
+                    setbacks[own] += f" {sentence}"
             continue  # it is listed among the setbacks
         indent = "  " * (task.level - child.level)
         lines.append(f"{indent}- {heading(task)}: {notes}".removesuffix(": "))
@@ -156,8 +157,8 @@ def _check(source: str, facts: Summary, reply: Retelling) -> None:
     if not said or len(said & prose_words(known)) < len(said) / 2:
         raise ModelError("the summary is mostly not about these tasks")
 
-    sentences = filter(_ADMISSION.search, _SENTENCE_END.split(summary))
-    admissions = [prose_words(sentence, shortest=1) for sentence in sentences]
+    admitting = filter(_ADMISSION.search, _SENTENCE_END.split(summary))
+    admissions = [prose_words(sentence, shortest=1) for sentence in admitting]
     for setback in facts.setbacks:
         name = prose_words(setback.name) or prose_words(setback.name, shortest=1)
         if name and not any(_names(words, name) for words in admissions):
