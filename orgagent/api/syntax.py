@@ -14,13 +14,14 @@ from orgagent.org.blocks import without_verbatim
 from orgagent.org.cookies import wrong_cookies
 from orgagent.org.notes import MARK
 from orgagent.org.outline import property_line
-from orgagent.org.settings import CONVENTIONAL_KEYWORDS, read_keywords
 from orgagent.org.syntax import COOKIE, PLANNING_LINE, PROPERTY_DRAWER
 from orgagent.org.timestamps import STAMP, clocks, day_of, duration_minutes
 from orgagent.plan.durations import SIZES
 from orgagent.plan.forest import Forest
 from orgagent.plan.id_index import id_lines
+from orgagent.plan.misread_keywords import done_but_open, undeclared
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
+from orgagent.text.words import counted
 
 __all__ = [
     "duplicate_ids",
@@ -31,7 +32,6 @@ __all__ = [
     "wrong_cookies",
 ]
 
-_USUAL_KEYWORDS = read_keywords((CONVENTIONAL_KEYWORDS,))
 _STRAY_DRAWER = re.compile(r"^[ \t]*:PROPERTIES:[ \t\r]*$", re.MULTILINE | re.IGNORECASE)
 _STRAY_PLANNING = re.compile(r"^[ \t]*(DEADLINE|SCHEDULED): *<", re.MULTILINE)
 _NEGATIVE_CLOCK = re.compile("=> -")
@@ -83,11 +83,6 @@ def suspect_entries(file: PlanFile) -> set[Task]:
     text = file.text
     signs = [_NEGATIVE_CLOCK, RUNNING_CLOCK]
 
-    # Where the file or Emacs has keywords of its own, a usual one may be missing among them.
-    unknown = [name for name in _USUAL_KEYWORDS if name not in file.settings.keywords]
-    if unknown:
-        signs.append(re.compile(rf"\* (?:{'|'.join(unknown)}) "))
-
     if any(_is_bad_effort(value.strip()) for value in set(_EFFORT.findall(text))):
         signs.append(_EFFORT)
 
@@ -102,7 +97,8 @@ def suspect_entries(file: PlanFile) -> set[Task]:
     if len(_DRAWER.findall(text)) != drawers_in_place:
         signs.append(_DRAWER)
 
-    suspects: set[Task] = set()
+    suspects = set(file.derived(done_but_open)[:1])
+    suspects.update(*file.derived(undeclared).values())
     for sign in signs:
         suspects.update(file.matching(sign))
     return suspects
@@ -112,16 +108,32 @@ def syntax_findings(task: Task) -> Iterator[Finding]:
     """Report what Emacs ignores or cannot read in one entry."""
     if not task.level:
         return
-    first_word = task.heading.partition(" ")[0]
-    if not task.status and first_word in _USUAL_KEYWORDS:
-        message = f"{first_word} is no keyword here, so this is no task; add it to #+TODO"
-        yield finding("unknown-keyword", task, message)
+    yield from _keyword_findings(task)
     if task.is_closed and task.is_clocked_in:
         yield finding("running-clock", task, "it is closed, but a clock in it has no end")
     if ignored := _ignored_part(task):
         yield finding("ignored-drawer", task, f"Emacs ignores its {ignored}")
     for problem in _bad_values(task):
         yield finding("bad-value", task, problem)
+
+
+def _keyword_findings(task: Task) -> Iterator[Finding]:
+    """One line of the file mends all its headlines with a keyword, so the first stands for all."""
+    first_word = task.heading.partition(" ")[0]
+    alike = task.file.derived(undeclared).get(first_word)
+    if alike and not task.status:
+        which = "this is no task"
+        if task is alike[0] and len(alike) > 1:
+            which = f"this and {counted(len(alike) - 1, 'other headline')} are no tasks"
+        message = f"{first_word} is no keyword here, so {which}; add it to #+TODO"
+        yield finding("unknown-keyword", task, message, minor=task is not alike[0])
+    misread = task.file.derived(done_but_open)
+    if task in misread[:1]:
+        message = (
+            f"Org counts {task.keyword} as open here, in {counted(len(misread), 'task')}; "
+            f"in the #+TODO line, put a | before {task.keyword}"
+        )
+        yield finding("open-keyword", task, message)
 
 
 def _ignored_part(task: Task) -> str | None:

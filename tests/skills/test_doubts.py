@@ -31,6 +31,7 @@ WAITS = [
     PIT + "Uses gravel. Requires the drain from YARD-4.\n",
     PIT + "Do it once the pit is finished.\n",
     PIT + "Needs the pit.\n",
+    PIT + "Holding until I finish the following: [[*Dig the pit]]\n",
     PIT + "Depends on the previous task.\n",
     PIT + "Deps: dry weather, the pit\n",
     "* TODO Dig the pit (yard-k3x)\n* TODO Pour the base\nBlocked by yard-k3x.\n",
@@ -40,6 +41,7 @@ WAITS = [
     "* Drainage works\n** TODO Dig\n* TODO Pour\nBlocked by the drainage work.\n",
     "* TODO Dig\n:PROPERTIES:\n:BLOCKS: YARD-5\n:END:\n* TODO YARD-5 Pour\n",
 ]
+SOON = "SCHEDULED: <2027-01-06 Wed>\n"
 HINGE = "* TODO GATE-1 Oil the hinge\n"
 FINISHED = [
     "* TODO Repair the gate\n\u2705 It shuts.\n",
@@ -67,6 +69,10 @@ REPEATED = [
 ]
 IDLE = "".join(f"* DONE Job {n}\nCLOSED: [2026-02-0{n + 1}]\n" for n in range(6))
 MINOR = {
+    "* TODO Think about marketing\n": "vague",
+    "* DONE Seal it\nIt leaks.\n** Resolution\nAccepted risk.\n": "not-delivered",
+    "* DONE Improve the attic roof vents\n* TODO Improve the attic roof vents\n": "duplicate",
+    PIT + "One corner is left bare until YARD-4 is done.\n": "unstated-dependency",
     "* DONE Decorate\n** DONE Paint it\n- [ ] Primer\n- [ ] Top coat\n": "not-delivered",
     "* DONE Paint it\nCLOSED: [2025-03-01 Sat]\nNot needed.\n": "not-delivered",
     "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n": "unstated-dependency",
@@ -134,9 +140,18 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
             "unstated-dependency",
             "BLOCKER",
         ),
-        ("* DONE Paint it\nToo wet. Postponed.\n", "not-delivered", "Cancelled: it is DONE"),
+        (
+            "* DONE Paint it\nCLOSED: [2027-01-02 Sat]\nToo wet. Postponed.\n",
+            "not-delivered",
+            "Cancelled: it is DONE",
+        ),
         ("* DONE Do up\n** DONE Paint\n- [X] Wall\n- [ ] Door\n", "not-delivered", "** TODO Paint"),
-        ("* DONE Paint it\nNot needed.\n", "not-delivered", "Cancelled: it is DONE"),
+        (
+            "* DONE Prime\n:PROPERTIES:\n:ID: p\n:END:\nNot needed.\n"
+            "* NEXT Paint it\n:PROPERTIES:\n:BLOCKER: ids(p)\n:END:\n",
+            "not-delivered",
+            "Cancelled: it is DONE",
+        ),
         ("* DONE Paint it\n- [ ] Second coat\n", "not-delivered", "* TODO Paint"),
         ("* TODO Fax it\nSuperseded by the web form.\n", "obsolete", "Cancelled: it says"),
         ("* Old\nThis plan was abandoned.\n** TODO Fax it\n", "obsolete", "it is under"),
@@ -157,7 +172,7 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         ("* DONE Paint it\nReverted, as it peeled.\n", "not-delivered", "* TODO Paint"),
         ("* TODO Move\n** Background\nToo small.\n** DONE Pack\n", "left-open", "* DONE Move"),
         ("* CANCELLED Move\n** TODO Pack\n", "dead-branch", "Cancelled: its parent"),
-        (IDLE + "* NEXT Paint the shed\n[2025-06-05 Thu]\n", "stale", "* TODO Paint"),
+        (IDLE + "* TODO Pay the fine\nDEADLINE: <2026-03-05 Thu>\n", "stale", "Parked"),
         ("* DONE Paint it\nHalf done; the door still needs a coat.\n", "not-delivered", "* TODO"),
         ("* March 2025\n** TODO Sow the beans\n" + JUNE, "stale", "ended on 2025-03-31"),
         ("* Q4 2024\n** DONE Dig\n* Q1\n** TODO Sow the beans\n" + JUNE, "stale", "2025-03-31"),
@@ -171,9 +186,13 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         ("* TODO Paint the shed\nSCHEDULED: <2026-05-01 Fri>\n", "stale", "Parked: it was"),
         ("* TODO Enter the draw\nDEADLINE: <2024-05-01 Wed>\n", "stale", "Cancelled: it was due"),
         ("* WAITING Get a refund\nSCHEDULED: <2026-12-28 Mon>\n", "stale", "<2027-01-04 Mon>"),
-        ("* TODO Think about marketing\n", "vague", "** TODO Decide the first step"),
-        ("* NEXT Taxes\n", "vague", "** TODO Decide the first step"),
-        ("* TODO Buy paint, clean the wall and call Jo\n", "vague", "** TODO Clean the wall"),
+        ("* TODO Think about marketing\n" + SOON, "vague", "** TODO Decide the first step"),
+        ("* NEXT Taxes\n" + SOON, "vague", "** TODO Decide the first step"),
+        (
+            "* TODO Buy paint, clean the wall and call Jo\n" + SOON,
+            "vague",
+            "** TODO Clean the wall",
+        ),
     ],
 )
 def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
@@ -212,6 +231,8 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
         "* TODO Make the gate shut by itself\n* Acceptance\n** TODO The gate shuts by itself\n",
         PIT + "When the pit floods, pump it out.\n",
         PIT + "The pit needs a cover.\n",
+        "* Van\n** DONE Renew the yearly road tax\n* Car\n** TODO Renew the yearly road tax\n",
+        "* DONE Fit the loft water tank\n* TODO Fit the loft water tank\nLag both cold pipes.\n",
         PIT + "Clear the drains blocked by the pit.\n",
         "* Hall\n** TODO Choose the stair carpet\n* TODO Pay for stair carpet by Friday\n",
         PIT + "YARD-4 is with Sam.\n",
@@ -425,3 +446,29 @@ def test_a_preview_of_many_files_shows_all_that_apply_would_write(cli, write):
     assert sum(each["action"] == "retry" for each in shown) == 12
     cli("audit", *files, "--apply", *TODAY)
     assert all("* TODO Call" in file.read_text() for file in files)
+
+
+def test_prose_never_reverses_a_listed_dependency():
+    run = audited("* TODO Y-1 Dig\nWait until Y-2 is ready.\n* TODO Y-2 Pour\nDepends on: Y-1\n")
+    assert [each.title for each in run.findings] == ["Y-2 Pour"]
+
+
+def test_like_tasks_in_the_files_of_two_projects_are_no_duplicates(cli, write):
+    files = [write("* TODO Write the user guide\n", name) for name in ("kiln.org", "loom.org")]
+    assert cli.json("audit", *files, "--all", *TODAY)["findings"] == []
+
+
+def test_a_done_keyword_that_is_open_is_the_one_thing_to_decide(cli, write):
+    tasks = "* DONE Y-1 Dig\nDEADLINE: <2026-12-28 Mon>\n* TODO Y-2 Pour\nDepends on: Y-1\n"
+    plan = write("#+TODO: TODO DONE CANCELLED\n" + tasks)
+    findings = cli.json("audit", plan, *TODAY)["findings"]
+    assert [each["rule"] for each in findings if not each["minor"]] == ["open-keyword"]
+    assert "put a | before DONE" in findings[0]["message"]
+    assert doubts(plan.read_text()) == []
+    assert audited("#+TODO: TODO FIXED | VERIFIED\n* FIXED Dig\n").findings == []
+
+
+def test_an_undeclared_keyword_is_told_once(cli, write):
+    screen = cli("audit", write("* WIP Dig\n* WIP Pour\n* TODO Rest\n"), *TODAY).out
+    assert screen.count("WIP is no keyword here") == 1
+    assert "this and 1 other headline" in screen

@@ -21,10 +21,13 @@ from orgagent.plan.doubts.doubt import Doubt, Remedy
 from orgagent.plan.doubts.suspects import suspects_in
 from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import DatesOf, without_git
+from orgagent.plan.misread_keywords import done_but_open
 from orgagent.plan.task import PlanFile, Task
 
 __all__ = ["MOST_HEADLINES_TO_COMPARE", "Doubt", "Remedy", "doubts_about", "find_doubts"]
 
+# To someone who is about to start the task, even a minor doubt with such a remedy matters.
+_BEFORE_STARTING = (Remedy.DEPEND, Remedy.CLARIFY, Remedy.SPLIT)
 # In a larger forest, comparing titles or measuring the pace would delay a question about one task.
 MOST_HEADLINES_TO_COMPARE = 3000
 
@@ -44,8 +47,11 @@ def find_doubts(
     """
     files = dict.fromkeys(task.file for task in tasks)
     judged = set(tasks)
+    misread: set[Task] = set()
     for file in files:
         judged.difference_update(file.protected)
+        misread.update(file.derived(done_but_open))
+    judged -= misread
     unfinished = [task for task in tasks if task.is_open and task in judged]
     suspects = [file.derived(suspects_in) for file in files]
 
@@ -59,13 +65,13 @@ def find_doubts(
         (doubt for doubt in stated if doubt.task in judged),
         obsolete.find(among_judged(each.dropped for each in suspects)),
         completion.looks_done(among_judged(each.done for each in suspects)),
-        delivery.not_delivered(among_judged(each.undelivered for each in suspects), today),
+        delivery.not_delivered(forest, among_judged(each.undelivered for each in suspects), today),
         duplicates.find(forest, unfinished, compared),
         waits.find(forest, among_judged(each.waiting for each in suspects)),
         stale.find(forest, unfinished, today, stale_days, dates_of),
         vague.find(unfinished, ready, today),
     )
-    return _leaving_one_of_each_pair(found)
+    return _leaving_one_of_each_pair([each for each in found if each.other not in misread])
 
 
 def doubts_about(
@@ -81,8 +87,7 @@ def doubts_about(
         found = [reason]
     else:
         found = list(completion.looks_done([task])) or list(waits.own_waits(forest, task))
-    # Even a hint that it has to wait matters to someone who is about to start it.
-    told = [doubt for doubt in found if not doubt.is_minor or doubt.remedy is Remedy.DEPEND]
+    told = [doubt for doubt in found if not doubt.is_minor or doubt.remedy in _BEFORE_STARTING]
     return [doubt for doubt in told if doubt.task is task]
 
 

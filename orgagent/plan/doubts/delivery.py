@@ -6,10 +6,12 @@ from datetime import date, timedelta
 
 from orgagent.org.prose import sentences
 from orgagent.plan.abandonment import abandonment
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts.completion import boxes_of
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
 from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import entries, statements
+from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import closed_on
 from orgagent.plan.task import Task
 from orgagent.text.words import counted
@@ -20,7 +22,8 @@ CUES = cues(
     "abandoned cancelled canceled dropped rejected declined skipped scrapped withdrawn descoped "
     "obsolete obsoleted superseded moot unnecessary scope not no won wont wontfix wontdo duplicate "
     "gave decided invalid reproduce deferred postponed started began begun partly partially mostly "
-    "half partial reverted progress designed intended"
+    "half partial reverted progress designed intended "
+    "acknowledged accepted"
 )
 
 # A box that says so itself was left open on purpose.
@@ -54,24 +57,42 @@ _UNFINISHED = re.compile(
     r"(?:\W*$|[.:;,] | [-\u2013\u2014(]))",
     re.IGNORECASE,
 )
+_ACCEPTED = re.compile(
+    r"\W{0,5}(?:(?:acknowledged|accepted)(?: as an?)? (?:limitation|risk)|won'?t ?(?:do|fix))"
+    r"(?:\W*$|[.:;,] )",
+    re.IGNORECASE,
+)
 _RECENT = timedelta(days=30)
 
 
-def not_delivered(tasks: Iterable[Task], today: date) -> Iterator[Doubt]:
+def not_delivered(forest: Forest, tasks: Iterable[Task], today: date) -> Iterator[Doubt]:
     """Find the done tasks that say that they were given up, or that have work left."""
     for task in tasks:
         if task.status not in ("done", "closed") or task.repeats:
             continue
-        if words := abandonment(task) or _put_off(task):
+        if words := abandonment(task) or _put_off(task) or _left_as_it_is(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
-            # Its owner decided this, so long afterwards only the keyword is left to put right.
-            is_old = (closed_on(task) or today) < today - _RECENT
-            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=is_old)
+            # Its owner decided this, so mostly only the keyword is left to put right.
+            is_recent = today - (closed_on(task) or date.min) <= _RECENT
+            matters = is_recent or task in forest.derived(_relied_on)
+            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=not matters)
         elif words := _partly_done(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
             yield Doubt(RULE, task, message, Remedy.REOPEN)
         elif doubt := _with_boxes_left(task):
             yield doubt
+
+
+def _relied_on(forest: Forest) -> set[Task | None]:
+    """The work that open tasks depend on."""
+    stated = forest.derived(DependencyGraph).stated
+    return {need.target for task, needs in stated.items() if task.is_open for need in needs}
+
+
+def _left_as_it_is(task: Task) -> str:
+    """The newest thing that it says, if that accepts the fault instead of mending it."""
+    said = statements(task)
+    return said[0] if said and _ACCEPTED.match(said[0]) else ""
 
 
 def _put_off(task: Task) -> str:

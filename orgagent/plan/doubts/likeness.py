@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from enum import Enum
 
+from orgagent.plan.doubts.subjects import have_other_subjects
 from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, terms_of, without_prefix
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.similarity import similarity
@@ -18,6 +19,7 @@ _CONTAINED = 0.6  # the similarity needed where one title only adds words
 _CONTAINED_SPECIFIC = 0.5  # or where the shorter one is specific by itself
 _REWORDED = 0.75  # and where each has words of its own, which takes long titles
 _DESCRIBED = 0.8  # the share of a title's terms that the other entry must have
+_RETOLD = 0.3  # of the terms of its notes, where the other notes say the same
 _OVERLAPPING = 0.5  # and the share of the shorter title that makes two merely similar
 _LEAST_SIMILAR = 0.3
 _PECULIAR = 3  # titles, at most, that have the term
@@ -34,13 +36,11 @@ _ERRANDS = terms(
     "ask book buy call cancel choose clean collect compare decide discuss install invite meet pack "
     "paint pay pick print quote read renew return sell send sign submit visit"
 )
-_DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
-_LIST_OF_ANYTHING = terms(
-    "inbox tasks todo backlog bugs features ideas errands misc next actions open done complete "
-    "completed started not later someday current active issues work home personal archive "
-    "archived future immediate priority high medium low requests enhancements improvements "
-    "triage planned progress icebox wishlist general other known notes"
+# Work of these kinds can be done, and then be wanted again.
+_RECURRING = terms(
+    "improve update refactor review clean check optimize release publish deploy test"
 )
+_DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
 _AND = re.compile(r",? and |; ")
 
 
@@ -60,8 +60,8 @@ def likeness(first: Task, second: Task, counts: Mapping[str, int]) -> Likeness |
         return _of_like_titles(first, second, ours & theirs)
     if not (first.is_open and second.is_open):
         return None
-    if _describe_each_other(first, second, ours, theirs):
-        return Likeness.SAME
+    if _describe_each_other(first, second, ours, theirs) and not _follow_a_pattern(first, second):
+        return Likeness.SIMILAR if have_other_subjects(first, second) else Likeness.SAME
     if _restates(first, ours, theirs) or _restates(second, theirs, ours):
         return Likeness.SIMILAR
     is_alike = _share_a_subject(ours, theirs, counts) and not _follow_a_pattern(first, second)
@@ -113,13 +113,42 @@ def _of_like_titles(first: Task, second: Task, shared: Terms) -> Likeness | None
     are_open = first.is_open and second.is_open
     if _are_opposite(first, second, shared) or (len(shared) < _FEWEST_SHARED and not are_open):
         return None
-    if len(shared) >= _SPECIFIC or _share_a_setting(first, second):
+    if are_open and first.parent is second.parent and first.name.lower() == second.name.lower():
         return Likeness.SAME
-    # Under a task, a short title is a step of that task.
-    is_step = any(task.parent and task.parent.status for task in (first, second))
-    if are_open and not is_step and len(shared - _OTHER_JOB) > 1:
-        return Likeness.SIMILAR
-    return None
+    differ_in_notes = _differ_in_notes(first, second)
+    if have_other_subjects(first, second):
+        # Like pieces of work have like steps, and each is mostly copied from the last.
+        is_step = differ_in_notes or len(shared) < _SPECIFIC or _follow_a_pattern(first, second)
+        return None if is_step else Likeness.SIMILAR
+    if differ_in_notes:
+        return Likeness.SIMILAR if are_open else None
+    are_siblings = first.parent is second.parent
+    if are_open:
+        return Likeness.SAME if are_siblings or len(shared - _OTHER_JOB) > 1 else Likeness.SIMILAR
+    # To cancel work that is wanted is the worst mistake, so a finished twin must be beyond doubt.
+    if len(shared) < _SPECIFIC and not are_siblings:
+        return None
+    return Likeness.SAME if shared.isdisjoint(_RECURRING) else Likeness.SIMILAR
+
+
+def _differ_in_notes(first: Task, second: Task) -> bool:
+    """Whether each that is open says much that the other does not."""
+    for task, other in ((first, second), (second, first)):
+        if task.is_open and not _has_more_to_say(task, other):
+            return False
+    return True
+
+
+def _has_more_to_say(task: Task, other: Task) -> bool:
+    own = task.file.derived(_notes, task) - terms_of(task)
+    known = other.file.derived(_notes, other)
+    return len(own) >= _FEWEST_SHARED and len(own & known) < _RETOLD * len(own)
+
+
+def _notes(_: PlanFile, task: Task) -> Terms:
+    """The terms at the start of its notes and of its subheadings."""
+    steps = [child.name for child in task.children]
+    return terms(" ".join([*task.prose.paragraphs, *steps])[:_OPENING])
 
 
 def _describe_each_other(first: Task, second: Task, ours: Terms, theirs: Terms) -> bool:
@@ -162,18 +191,7 @@ def _share_a_subject(ours: Terms, theirs: Terms, counts: Mapping[str, int]) -> b
 def _follow_a_pattern(first: Task, second: Task) -> bool:
     """Titles that start or end alike were mostly written as variations of one another."""
     ours, theirs = (terms_in_order(without_prefix(task.name)) for task in (first, second))
-    return ours[0] == theirs[0] or ours[-2:] == theirs[-2:]
-
-
-def _share_a_setting(first: Task, second: Task) -> bool:
-    """A short title leaves its subject to its parent, unless that is a list of anything."""
-    return first.parent is second.parent or _stands_alone(first) or _stands_alone(second)
-
-
-def _stands_alone(task: Task) -> bool:
-    parent = task.parent
-    assert parent
-    return not parent.level or (not parent.status and terms(parent.name) <= _LIST_OF_ANYTHING)
+    return ours[:1] == theirs[:1] or ours[-2:] == theirs[-2:]
 
 
 def _are_opposite(first: Task, second: Task, shared: Terms) -> bool:

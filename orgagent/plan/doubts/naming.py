@@ -15,7 +15,9 @@ from orgagent.plan.links import Links
 from orgagent.plan.task import PlanFile, Task
 
 _CITED_LABEL = re.compile(rf"[\[=~*]?(?P<label>{LABEL})\b[]=~*]?")
-_BEFORE_A_NAME = re.compile(r"^(?:both |the )?(?:(?:tasks?|issues?|tickets?|bugs?) (?=[\[#]))?")
+_BEFORE_A_NAME = re.compile(
+    r"^(?:both |the )?(?:following(?: \w+)?: )?(?:(?:tasks?|issues?|tickets?|bugs?) (?=[\[#]))?"
+)
 _AND = re.compile(r"(?: *\([^)]*\))?(?:(?:,? (?:and|&|\+)|[,;]) +(?:on |by |for )?| ?/ ?)")
 # As in "the schema from Phase 2", and "the new parser (API-12)".
 _SOURCE = re.compile(

@@ -25,10 +25,10 @@ _LEAST_PATIENCE = 30  # days
 _USUAL_PATIENCE = 90  # days, where the plan has too few closings to have a pace
 _GIVEN_UP_AFTER = 365  # days
 _FEWEST_FINISHED_SINCE = 5  # tasks, before one that was not touched meanwhile counts as passed over
-# A plan lies idle once it shows no work this recent. With few dates, that takes longer to tell.
+# A plan lies idle once it shows no work this recent. With few signs, that takes longer to tell.
 _IDLE_AFTER = 120  # days
 _SPARSE_IDLE_AFTER = 2 * 365
-_FEWEST_DATES = 6
+_FEWEST_SIGNS = 6  # of past work: dates and closed tasks
 
 
 def find(
@@ -45,13 +45,13 @@ def find(
         patience[file] = min(
             _patience(file.derived(_stamped_closings), committed[file]), stale_days
         )
-    idle_since = _idle_since(forest, patience, today, dates_of)
+    is_idle = _lies_idle(forest, patience, today, dates_of)
     for task in tasks:
         is_undated = task.status == "open" and not task.planning
         if is_undated and task.parent not in periods:
             doubt = _passed_over(task, today, committed[task.file], dates_of)
             if doubt and not graph.outside(task):
-                yield doubt
+                yield doubt._replace(is_minor=is_idle)
             continue
         if task.status in ("someday", "failed"):
             continue
@@ -59,11 +59,9 @@ def find(
         doubt = judge(task, today, today - timedelta(days=patience[task.file]), dates_of)
         # What waits for other work is not itself what has stalled.
         if doubt and not task.repeats and (task.status == "open" or not graph.outside(task)):
-            if idle_since and not _has_missed_deadline(task, today):
-                # Where all work ceased when this did, its age says nothing about the task itself.
-                last = _last_touched(task, dates_of) or date.min
-                doubt = doubt._replace(is_minor=(idle_since - last).days < patience[task.file])
-            yield doubt
+            # Where all work has ceased, a task's age says little about the task itself.
+            is_minor = is_idle and not _has_missed_deadline(task, today)
+            yield doubt._replace(is_minor=True) if is_minor else doubt
 
 
 def _has_missed_deadline(task: Task, today: date) -> bool:
@@ -72,10 +70,8 @@ def _has_missed_deadline(task: Task, today: date) -> bool:
     return deadline is not None and (today - deadline).days <= _GIVEN_UP_AFTER
 
 
-def _idle_since(
-    forest: Forest, audited: Iterable[PlanFile], today: date, dates_of: DatesOf
-) -> date | None:
-    """The latest day that the files name or that changed a task, if that was long ago."""
+def _lies_idle(forest: Forest, audited: Iterable[PlanFile], today: date, dates_of: DatesOf) -> bool:
+    """Whether the latest day that the files name, or that changed a task, was long ago."""
     files = forest.files.values()
     stamped = (_day(found[0]) for file in files for found in _ANY_DAY.finditer(file.text))
     committed = (dates_of(task).touched for file in audited for task in file.nodes)
@@ -83,12 +79,13 @@ def _idle_since(
     for day in chain(stamped, committed):
         if day and day <= today:
             if (today - day).days <= _IDLE_AFTER:
-                return None
+                return False
             days.append(day)
-    if len(days) < 2:
-        return None  # a lone date is the task's own
-    is_certain = len(days) >= _FEWEST_DATES or (today - max(days)).days > _SPARSE_IDLE_AFTER
-    return max(days) if is_certain else None
+    if not days:
+        return False
+    closed = sum(file.root.tasks_below - file.root.open_below for file in files)
+    is_long_ago = len(days) > 1 and (today - max(days)).days > _SPARSE_IDLE_AFTER
+    return is_long_ago or len(days) + closed >= _FEWEST_SIGNS
 
 
 def _passed_over(task: Task, today: date, closings: list[date], dates_of: DatesOf) -> Doubt | None:

@@ -20,7 +20,8 @@ CUES = cues(
 _LABEL_ENDS = r"[*_]*(?: ?::?)?[*_]* *"
 _WAIT = re.compile(
     r"\b(?:(?P<held>blocked[ -](?:by|on|until)|wait(?:s|ing)? (?:for|on|until)|awaiting"
-    r"|gated (?:on|by|behind)|held up by|(?:on hold|deferred|postponed|parked) (?:until|pending)"
+    r"|gated (?:on|by|behind)|held up by"
+    r"|(?:on hold|holding|deferred|postponed|parked) (?:until|pending)"
     r"|blocked(?=[*_]* ?:))"
     r"|(?P<firm>depend(?:s|ent)?[ -](?:up)?on|(?:relies|contingent|builds) (?:up)?on"
     r"|follow-?(?:up|on) (?:to|of|from)|(?:comes?|goes|land|do (?:this|it)|only) after"
@@ -39,7 +40,7 @@ _GETS_DONE = re.compile(
 )
 # As in "after we have a parser", which speaks of the writer's own work.
 _OWN_WORK = re.compile(
-    r"(?:(?:we|i)(?:'ve| have| get| finish| do| land| merge| add| implement)"
+    r"(?:(?:we|i)(?:'ve| have| get| finish| do| land| merge| add| implement| complete| fix)"
     r"(?: got| done| finished)?|there(?:'s| is| are)|finishing|completing|landing|merging) ",
     re.IGNORECASE,
 )
@@ -73,6 +74,12 @@ _IS_ITS_SUBJECT = re.compile(
     r"(?:(?:is|are|am|s|re|m|a|also|still|now|currently|partly|\w+ly|should|must|will|can) )*$",
     re.IGNORECASE,
 )
+# And the same before "until" or "after", unlike "One test is skipped until".
+_TIMES_THE_TASK = re.compile(
+    r"(?:^|\(|\b(?:this|it|only|start|started|begin|proceed|wait|defer|hold|revisit|open|do)\b"
+    r"(?: \w+){0,2})\W*$",
+    re.IGNORECASE,
+)
 
 _HEADING = (
     r"(?:depends(?:[ _-]on)?|blocked[ _-](?:by|on)|dependencies|deps|prereq(?:uisite)?s?|blockers"
@@ -98,7 +105,8 @@ class Wait(NamedTuple):
     phrase: str  # it opens by naming that
     is_firm: bool = True  # its cue, unlike "after" or "needs", is seldom about anything but a task
     is_held: bool = False  # it says that the task is held up now
-    is_implied: bool = False  # it says only that the task uses what the other makes
+    is_implied: bool = False  # the words may be about a detail, and not about the whole task
+    is_listed: bool = False  # it stands under a label such as "Depends on:", and not in prose
     is_declared: bool = False  # a property of the owner's own lists it, by links or labels
 
 
@@ -118,8 +126,8 @@ def waits_of(task: Task) -> Iterator[Wait]:
     for name, value in task.properties.items():
         if _NAME_OF_A_LIST.fullmatch(name):
             for item in _values(value):
-                yield Wait(item, is_declared=bool(_CITATION.match(item)))
-    yield from map(Wait, _listed(task))
+                yield Wait(item, is_listed=True, is_declared=bool(_CITATION.match(item)))
+    yield from (Wait(item, is_listed=True) for item in _listed(task))
 
 
 def held_up_by(task: Task) -> Iterator[str]:
@@ -142,21 +150,24 @@ def _said_to_come_first(sentence: str, previous: str) -> Iterator[Wait]:
 def _waits_after(cue: re.Match[str], before: str) -> Iterator[Wait]:
     phrase = _phrase_after(cue)
     is_held = bool(cue["held"])
+    is_implied = bool(cue["time"]) and not _TIMES_THE_TASK.search(before)
     if own_work := _OWN_WORK.match(phrase):
-        yield Wait(phrase[own_work.end() :], is_held=is_held)
+        yield Wait(phrase[own_work.end() :], is_held=is_held, is_implied=is_implied)
     elif cue["time"]:
         is_about_work = bool(_GETS_DONE.match(phrase))
         if cue["time"].lower() != "when":
-            yield Wait(phrase, is_firm=is_about_work)
+            yield Wait(phrase, is_firm=is_about_work, is_implied=is_implied)
         elif is_about_work:  # "when" mostly describes behaviour
-            yield Wait(phrase, is_firm=False)
+            yield Wait(phrase, is_firm=False, is_implied=True)
     elif cue["need"]:
-        yield Wait(phrase, is_firm=bool(_OPENS_A_REMARK.search(before)))
+        is_firm = bool(_OPENS_A_REMARK.search(before))
+        yield Wait(phrase, is_firm, is_implied=not is_firm)
     elif ":" in cue[0]:
-        yield from (Wait(item, is_held=is_held) for item in _values(phrase))
+        yield from (Wait(item, is_held=is_held, is_listed=True) for item in _values(phrase))
     else:
-        is_firm = bool(_IS_ITS_SUBJECT.search(before) or _CITATION.match(phrase))
-        yield Wait(phrase, is_firm, is_held)
+        is_its_own = bool(_IS_ITS_SUBJECT.search(before))
+        is_firm = is_its_own or bool(_CITATION.match(phrase))
+        yield Wait(phrase, is_firm, is_held, is_implied=not is_its_own)
 
 
 def _phrase_after(cue: re.Match[str]) -> str:

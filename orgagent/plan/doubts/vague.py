@@ -1,9 +1,9 @@
 """Tasks that are about to be worked on, and name no action or end, or bundle several jobs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.doubts.doubt import Doubt, Remedy
@@ -34,16 +34,19 @@ def find(tasks: Sequence[Task], ready: Sequence[Task], today: date) -> Iterator[
     near: set[Task] = set()
     for file in {task.file for task in tasks}:
         near.update(_dated_soon(file, today))
-    return islice(_find_all(tasks, first, near), _MOST)
+    dated = [task for task in tasks if task in near]
+    others = (task for task in tasks if task not in near)
+    return islice(_find_all(chain(dated, others), first, near), _MOST)
 
 
-def _find_all(tasks: Sequence[Task], first: set[Task], near: set[Task]) -> Iterator[Doubt]:
+def _find_all(tasks: Iterable[Task], first: set[Task], near: set[Task]) -> Iterator[Doubt]:
     for task in tasks:
         if task.status not in ("open", "active") or task.stop > task.index + 1:
             continue
         is_chosen = task.status == "active" or task in near
         if (is_chosen or task in first) and (doubt := _judge(task, is_chosen)):
-            yield doubt
+            # Only a date shows that it is coming up. A keyword or a place in the file may be old.
+            yield doubt._replace(is_minor=task not in near)
 
 
 def _dated_soon(file: PlanFile, today: date) -> list[Task]:
@@ -62,7 +65,7 @@ def _judge(task: Task, is_chosen: bool) -> Doubt | None:
         return Doubt("vague", task, f"it bundles {len(jobs)} jobs", Remedy.SPLIT, parts=jobs)
     if task.prose.paragraphs or "DONE_WHEN" in task.properties or "VERIFY" in task.properties:
         return None
-    return Doubt("vague", task, "it comes soon, but names no action with an end", Remedy.CLARIFY)
+    return Doubt("vague", task, "it names no action with an end", Remedy.CLARIFY)
 
 
 def _jobs(title: str) -> tuple[str, ...]:

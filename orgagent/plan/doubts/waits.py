@@ -31,9 +31,14 @@ def find(forest: Forest, tasks: Iterable[Task]) -> Iterator[Doubt]:
 def own_waits(forest: Forest, task: Task) -> Iterator[Doubt]:
     """Find the tasks that an open task says it waits for, where no dependency says the same."""
     found: dict[Task, Doubt] = {}
-    for wait in waits_of(task):
+    waits = list(waits_of(task))
+    has_a_list = any(wait.is_listed for wait in waits)
+    for wait in waits:
         for other, is_sure in named(forest, task, wait.phrase, wait.is_firm):
-            is_weak = wait.is_implied or not is_sure
+            # Whoever lists a task's dependencies lists those that count, and in the right order.
+            if not wait.is_listed and task in forest.derived(_listed_by, other):
+                continue
+            is_weak = wait.is_implied or not is_sure or (has_a_list and not wait.is_listed)
             if is_weak and (other in found or not _is_unfinished(other)):
                 continue
             if doubt := _judge(forest, task, other, wait.is_held):
@@ -43,13 +48,19 @@ def own_waits(forest: Forest, task: Task) -> Iterator[Doubt]:
     yield from found.values()
 
 
+def _listed_by(forest: Forest, task: Task) -> set[Task]:
+    """The work that a task lists as its dependencies."""
+    listed = [wait.phrase for wait in waits_of(task) if wait.is_listed]
+    return {name.task for phrase in listed for name in named(forest, task, phrase, is_firm=True)}
+
+
 def said_to_block(forest: Forest, task: Task) -> Iterator[Task]:
     """The work, finished or not, that a task's notes clearly say it waits for."""
     if task not in task.file.derived(suspects_in).waiting:
         return
     for wait in waits_of(task):
         for other, is_sure in named(forest, task, wait.phrase, wait.is_firm):
-            if is_sure and not wait.is_implied:
+            if is_sure and (wait.is_held or not wait.is_implied):
                 yield other
 
 

@@ -1,6 +1,8 @@
 """The words that head each rule's findings, most pressing first."""
 
 HEADINGS = {
+    "open-keyword": "Done tasks that count as open",
+    "unknown-keyword": "Unknown keywords",
     "common-cause": "Common causes of failures",
     "awaits-review": "Reported done",
     "verdict": "Blocked or failed",
@@ -31,7 +33,6 @@ HEADINGS = {
     "unverified": "Closed with nothing to verify it",
     "duplicate-id": "Duplicate IDs",
     "ignored-drawer": "Ignored by Emacs",
-    "unknown-keyword": "Unknown keywords",
     "running-clock": "Clocks left running",
     "bad-value": "Unreadable values",
     "wrong-cookie": "Wrong cookies",

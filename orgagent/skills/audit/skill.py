@@ -50,6 +50,7 @@ _RANKS = {rule: rank for rank, rule in enumerate(HEADINGS)}
 # The findings of any other rule are notes.
 _SEVERITIES: dict[str, Severity] = {
     "failing-method": "error",
+    "open-keyword": "warning",
     "overdue": "warning",
     "duplicate-id": "warning",
     "ignored-drawer": "warning",
@@ -94,8 +95,13 @@ def run(context: Context) -> Output:
         results += offer_to_read(context)
 
     findings = [item for item in results if isinstance(item, Finding)]
+    # While its done tasks count as open, little else that is found in a file can be trusted.
+    misread = {item.file for item in findings if item.rule == "open-keyword"}
     for item in sorted(findings, key=lambda item: _RANKS[item.rule]):
-        yield msgspec.structs.replace(item, severity=_SEVERITIES.get(item.rule, "note"))
+        minor = item.minor or (item.file in misread and item.rule != "open-keyword")
+        yield msgspec.structs.replace(
+            item, severity=_SEVERITIES.get(item.rule, "note"), minor=minor
+        )
     yield from (item for item in results if isinstance(item, Proposal))
 
 
