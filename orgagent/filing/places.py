@@ -72,18 +72,16 @@ class PlaceFinder:
     def _best_of(
         self, ranked: Iterable[int], capture: Task, alike: Scores, count: int
     ) -> list[Suggestion]:
-        """The first few. A closed project is offered on a mere guess only if nothing is open."""
+        """The first few. Where a general list could take it, no closed project is guessed at."""
+        avoids_closed = not capture.is_closed and len(self._lists) > 0
         suggestions = []
-        closed_guesses = []
         for position in ranked:
             suggestion = self._suggestion(capture, position, alike)
-            if suggestion.is_guess and suggestion.place.is_closed and not capture.is_closed:
-                closed_guesses.append(suggestion)
-            else:
+            if not (avoids_closed and suggestion.is_guess and suggestion.place.is_closed):
                 suggestions.append(suggestion)
             if len(suggestions) == count:
                 break
-        return suggestions or closed_guesses[:count]
+        return suggestions
 
     def shortlist(self, capture: Task) -> Shortlist:
         """The places that the broad signals favour, in file order, with all their signals."""

@@ -105,7 +105,8 @@ class PlannedDates:
                 continue
             own_day = stamp.day if day == today else day
             time = None
-            if own_day == day:
+            # As in Org, a habit that was missed still shows its hour.
+            if own_day == day or (planned.is_scheduled and is_habit(planned.task)):
                 time = stamp.time or _time_in_title(planned)
             repeats = stamp.every > 0 or planned.text[1] == "%"
             yield AgendaEntry(planned.task, source, own_day, time, None, repeats, planned.inner)

@@ -405,11 +405,18 @@ def test_an_appointment_does_not_repeat_the_stamp_in_its_headline(cli, write):
     ]
 
 
-@pytest.mark.parametrize(("stamp", "start"), [("2027-01-04 Mon 07:00", "10:00")])
+@pytest.mark.parametrize(
+    ("stamp", "start"), [("2027-01-04 Mon 07:00", "10:00"), ("2027-01-03 Sun 20:00", "09:00")]
+)
 def test_a_habit_keeps_its_hour(today, write, stamp, start):
     plan = write(task("TODO Cello", f"SCHEDULED: <{stamp} .+1d>", "0:30", STYLE="habit"))
     (item,) = today(plan, "--from", start)["days"][0]["items"]
     assert (item["start"][11:], item["planned"]) == (stamp[-5:], False)
+
+
+def test_delegated_work_is_chased_and_not_planned(today, write):
+    text = "#+TODO: TODO DELEG | DONE\n" + task("DELEG Post it", "SCHEDULED: <2027-01-04 Mon>")
+    assert items_of(today(write(text)))["Post it"]["kind"] == "follow-up"
 
 
 def test_doctor_names_the_keywords_that_are_planned_as_work_for_want_of_a_meaning(cli, write):
