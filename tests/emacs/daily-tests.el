@@ -108,7 +108,7 @@
 
 (test-in-emacs what-is-left-out-is-one-key-away
   (test-open (mapconcat (lambda (number)
-                          (format "* TODO Job %d\nDEADLINE: <2020-01-01>\n"
+                          (format "* TODO Job %d\n- [X] a\n- [X] b\n"
                                   number))
                         (number-sequence 1 30) ""))
   (orgagent-propose "audit" nil)
