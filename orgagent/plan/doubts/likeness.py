@@ -111,16 +111,15 @@ def _is_rewording(ours: Terms, theirs: Terms) -> bool:
 def _of_like_titles(first: Task, second: Task, shared: Terms) -> Likeness | None:
     """Whether titles that say the same do so of the same thing."""
     are_open = first.is_open and second.is_open
-    if _are_opposite(first, second, shared) or (len(shared) < _FEWEST_SHARED and not are_open):
+    if (len(shared) < _FEWEST_SHARED and not are_open) or _are_opposite(first, second, shared):
         return None
     if are_open and first.parent is second.parent and first.name.lower() == second.name.lower():
         return Likeness.SAME
-    differ_in_notes = _differ_in_notes(first, second)
     if have_other_subjects(first, second):
         # Like pieces of work have like steps, and each is mostly copied from the last.
-        is_step = differ_in_notes or len(shared) < _SPECIFIC or _follow_a_pattern(first, second)
-        return None if is_step else Likeness.SIMILAR
-    if differ_in_notes:
+        is_step = len(shared) < _SPECIFIC or _follow_a_pattern(first, second)
+        return None if is_step or _differ_in_notes(first, second) else Likeness.SIMILAR
+    if _differ_in_notes(first, second):
         return Likeness.SIMILAR if are_open else None
     are_siblings = first.parent is second.parent
     if are_open:
