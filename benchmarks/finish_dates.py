@@ -29,7 +29,7 @@ Its one answer stands for all three quantiles. It gives the whole rate to the mi
 
 Fitting. The forecaster's constants are fitted anew for each repository, on all the others, to
 milestones and backtests together and to counts. The form of its model was chosen on these same
-plans, so expect a little less elsewhere.
+plans and on others, so expect a little less elsewhere.
 """
 
 import math
@@ -59,11 +59,16 @@ SCORES = np.array([NormalDist().inv_cdf(level) for level in QUANTILE_LEVELS])
 NEVER = 26_000  # working days
 # The values that a fit chooses from.
 DATE_GRID = {
-    "interleaving": np.arange(0, 1.01, 0.1),
-    "slowing": np.arange(0, 3.01, 0.25),
-    "date_sigma": np.arange(0.8, 2.21, 0.1),
+    "interleaving": np.arange(0.3, 1.01, 0.1),
+    "slowing": np.arange(1, 4.01, 0.5),
+    "fading": np.arange(0, 0.76, 0.15),
+    "date_sigma": np.arange(1, 2.21, 0.1),
 }
-COUNT_GRID = {"cooling": np.arange(0, 0.81, 0.05), "count_sigma": np.arange(0.6, 1.81, 0.1)}
+COUNT_GRID = {
+    "persistence": np.arange(0.2, 1.01, 0.05),
+    "cooling": np.arange(0, 0.51, 0.1),
+    "count_sigma": np.arange(0.8, 2.01, 0.1),
+}
 
 
 class Outcome(NamedTuple):
@@ -167,7 +172,8 @@ def backtest_examples(project: str, history: History) -> Iterator[Example]:
         days = Workdays(TEAM.calendar, trial.today)
         rate = throughput.learn_throughput(history.before(trial.today).own, days)
         tasks = len(trial.ahead)
-        yield date_example(project, rate, tasks, tasks, days.end_of(trial.last))
+        open_tasks = tasks + len(trial.left_open)
+        yield date_example(project, rate, tasks, open_tasks, days.end_of(trial.last))
 
 
 def fits(examples: Sequence[Example], grid: dict) -> Callable[[str | None], dict]:

@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from orgagent.errors import Refused
 from orgagent.forecast.history import History, history_of
 from orgagent.forecast.project import is_wanted
 from orgagent.forecast.task_history import read_records
@@ -115,9 +116,14 @@ def check_out(folder: Path, name: str, commit: str) -> Checkout | None:
     git(folder, "checkout", "-q", commit)
     if not (folder / name).exists():
         return None
-    forest = read_plan(folder / name)
+    try:
+        forest = read_plan(folder / name)
+    except Refused:  # it was committed with the markers of a conflict
+        return None
     _ = forest.archives  # they are read now, before the next checkout replaces them
-    (history,) = whole_history(forest).version
+    if not (histories := whole_history(forest).version):
+        return None  # no version so far is text
+    (history,) = histories
     numbers = history.numbers | {forest.roots[0]: -1}
     unfinished = {number for task, number in numbers.items() if open_tasks(task)}
     ended = set()
@@ -233,4 +239,10 @@ def all_moments(scratch: Path) -> list[Moment]:
         if source["kind"] != "fixture" and plan not in seen:
             moments += corpus_moments(source, scratch)
             seen.add(plan)
-    return [moment for moment in moments if open_tasks(moment.forest.roots[0])]
+    return list(filter(can_be_forecast, moments))
+
+
+def can_be_forecast(moment: Moment) -> bool:
+    """Closings can be taken back: a deleted task returns, or a stamp is later than its commit."""
+    known = [day for day in closings_in(record_of(moment.forest)) if day <= moment.today]
+    return len(known) >= FEWEST_CLOSINGS and bool(open_tasks(moment.forest.roots[0]))

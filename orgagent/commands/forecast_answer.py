@@ -27,25 +27,40 @@ def answer(outlook: Outlook, result: Forecast) -> str:
             if (each.file, each.line) == (str(goal.file.path), goal.line):
                 day = f"{each.deadline:%a} {each.deadline}"
                 chance = percent(each.chance)
-                proviso = ", if no task is added" if result.as_listed else ""
+                proviso = _proviso(outlook, result)
                 return f"The chance of meeting the deadline of {day} is {chance}{proviso}."
     finish = result.finish
     if finish.p80:
-        return f"{_subject(outlook)} will probably be done by {finish.words('p80')}."
+        return f"{_subject(outlook, result)} will probably be done by {finish.words('p80')}."
     if finish.p50:
         return f"This has an even chance of being done by {finish.words('p50')}, but may never be."
     return "At this pace it will probably never be done."
 
 
-def _subject(outlook: Outlook) -> str:
-    """Begin the sentence that gives a date. Work that comes in bursts is often never finished."""
+def may_be_abandoned(outlook: Outlook) -> bool:
+    """Whether the dates come from bursts of work. Such work is often never finished."""
+    forecaster = outlook.forecaster
+    if not forecaster.throughput or forecaster.by_rate.isdisjoint(outlook.work):
+        return False
+    return forecaster.throughput.is_bursty or forecaster.throughput.is_dormant
+
+
+def _proviso(outlook: Outlook, result: Forecast) -> str:
+    """End the sentence that gives a chance, with what the chance assumes."""
+    conditions = []
+    if result.if_seen_through:
+        is_dormant = outlook.forecaster.dormant_since
+        conditions.append("you take this up again now" if is_dormant else "you see this through")
+    if result.as_listed:
+        conditions.append("no task is added")
+    return f", if {' and '.join(conditions)}" if conditions else ""
+
+
+def _subject(outlook: Outlook, result: Forecast) -> str:
+    """Begin the sentence that gives a date, with what the date assumes."""
     if last := outlook.forecaster.dormant_since:
         return f"Nothing has closed since {last}; if you take this up again now, it"
-    forecaster = outlook.forecaster
-    goes_by_rate = not forecaster.by_rate.isdisjoint(outlook.work)
-    if goes_by_rate and forecaster.throughput and forecaster.throughput.is_bursty:
-        return "If you see this through, it"
-    return "This"
+    return "If you see this through, it" if result.if_seen_through else "This"
 
 
 def _count(closings: Closings, open_tasks: int, dormant_since: date | None) -> str:
@@ -74,6 +89,8 @@ def what_would_change_it(
         condition = "no task were added"
         if outlook.forecaster.dormant_since:
             condition = "you took it up again now and added no task"
+        elif result.if_seen_through:
+            condition = "you saw it through and added no task"
         return f"If {condition}, it would probably be done by {listed.words('p80')}."
     return _more_time(outlook, scenario, result) or _deciding_wait(outlook, deciding)
 

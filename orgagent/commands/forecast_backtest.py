@@ -4,6 +4,7 @@ from orgagent.agent.session import Session
 from orgagent.commands.render.backtest_result import Backtest
 from orgagent.commands.shared.base import Selection
 from orgagent.forecast.backtest import date_trials, effort_trials, score
+from orgagent.forecast.count_backtest import count_score, count_trials
 from orgagent.forecast.history import history_of
 from orgagent.forecast.outlook import pool_of
 
@@ -19,10 +20,13 @@ def backtest(session: Session, selection: Selection) -> Backtest:
     if len(plans) != 1:
         histories = [history_of(selection.forest, [plan], team, today) for plan in plans]
     finish_trials = []
+    closing_trials = []
     for history in histories:
         finish_trials += list(date_trials(history._replace(others={}), team))
+        closing_trials += list(count_trials(history, team, today))
     return Backtest(
         effort=score(list(effort_trials(pooled_history, team))),
         dates=score(finish_trials),
+        counts=count_score(closing_trials),
         warnings=selection.warnings,
     )

@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 from orgagent.agent.runner import new_context
 from orgagent.agent.session import Session
-from orgagent.commands.forecast_answer import answer, goal_with_a_deadline, what_would_change_it
+from orgagent.commands.forecast_answer import (
+    answer,
+    goal_with_a_deadline,
+    may_be_abandoned,
+    what_would_change_it,
+)
 from orgagent.commands.render.forecast_result import (
     ROWS_SHOWN,
     Deadline,
@@ -70,6 +75,7 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
     result.method = forecaster.method
     result.futures = forecaster.count
     result.enough_history = is_learnt(outlook)
+    result.if_seen_through = may_be_abandoned(outlook)
 
     if what_if:
         result.what_if = what_if
@@ -230,6 +236,8 @@ def _caveats(result: Forecast) -> str:
     notes = []
     if result.what_if:
         notes.append(result.what_if)
+    if result.if_seen_through:
+        notes.append("if it is seen through")
     if result.as_listed:
         notes.append("if no task is added")
     if not result.enough_history:

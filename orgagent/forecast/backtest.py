@@ -11,7 +11,7 @@ import numpy as np
 
 from orgagent.forecast.forecaster import QUANTILE_LEVELS, Forecaster, quantiles
 from orgagent.forecast.history import History
-from orgagent.forecast.project import ProjectStep
+from orgagent.forecast.project import ProjectStep, is_wanted
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats
@@ -54,6 +54,7 @@ class ForecastOrigin(NamedTuple):
     today: date
     closed: int  # tasks until then
     ahead: list[TaskHistory]  # the tasks that have closed since
+    left_open: list[TaskHistory]  # those that were open then, and still are
     first: date  # of all the closings
     last: date
 
@@ -133,16 +134,19 @@ def _is_measured(record: TaskHistory) -> bool:
 def date_trials(history: History, team: Team) -> Iterator[Trial]:
     """Forecast, from days after a closing, the working days for all that has closed since.
 
-    The naive method assumes that tasks go on closing at their mean rate.
+    They are forecast as a milestone is, among the other tasks that were open. The naive method
+    assumes that tasks go on closing at their mean rate.
     """
     for origin in date_origins(history):
-        steps = [_step_as_of(record, origin.today) for record in origin.ahead]
-        forecaster = Forecaster(steps, history.before(origin.today), team, origin.today)
-        finish = forecaster.run().finish(range(len(steps)))
+        steps = [_step_as_of(record, origin.today) for record in origin.ahead + origin.left_open]
+        asked = range(len(origin.ahead))
+        past = history.before(origin.today)
+        forecaster = Forecaster(steps, past, team, origin.today, focus=set(asked))
+        finish = forecaster.run(traced=False).finish(asked)
         elapsed = -forecaster.days.start_of(origin.first)
         yield Trial(
             forecast=list(map(_whole_days, quantiles(finish))),
-            simple=_whole_days(len(steps) * elapsed / origin.closed),
+            simple=_whole_days(len(asked) * elapsed / origin.closed),
             actual=_whole_days(forecaster.days.end_of(origin.last)),
         )
 
@@ -159,14 +163,24 @@ def date_origins(history: History) -> Iterator[ForecastOrigin]:
     most = len(closings) - _FEWEST_TASKS_AHEAD
     usable = [count for count in counts if FEWEST_CLOSINGS <= count <= most]
     stride = max(math.ceil(len(usable) / _MOST_DATE_TRIALS), 1)
+    still_open = list(filter(is_open_work, history.own))
     for count in usable[::stride]:
+        today = closings[count - 1].day + timedelta(1)
         yield ForecastOrigin(
-            today=closings[count - 1].day + timedelta(1),
+            today=today,
             closed=count,
             ahead=[each.record for each in closings[count:]],
+            left_open=[record for record in still_open if (record.added or date.min) < today],
             first=closings[0].day,
             last=closings[-1].day,
         )
+
+
+def is_open_work(record: TaskHistory) -> bool:
+    """Whether it is one task that is still to be done, and not put off to someday."""
+    if record.closed or not (record.counts and record.task.is_open):
+        return False
+    return all(map(is_wanted, record.task.lineage()))
 
 
 def _step_as_of(record: TaskHistory, today: date) -> ProjectStep:

@@ -112,7 +112,7 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
         yield f"{closed} since {throughput.since}, lately {_in_words(weekly)}."
     yield from _from_commits(outlook, throughput.since)
     if throughput.is_bursty:
-        yield "That is no steady rate yet, so the range is wide."
+        yield "That is no steady rate, and in such plans most milestones stay unfinished."
     if forecaster.uses_all_plans:
         share = outlook.stated_share or 1
         yield f"That is the rate of all your plans; this one is taken to get {share:.0%} of it."
@@ -120,7 +120,7 @@ def _throughput(outlook: Outlook) -> Iterator[str]:
         yield _BY_LENGTH
     if growth := forecaster.growth:
         added = counted(growth.added, "task")
-        yield f"{added} came while {growth.closed:,} closed, and the dates allow for more."
+        yield f"{added} came while {growth.closed:,} closed, and the forecast allows for more."
     else:
         yield "No task is known to have been added meanwhile, so the dates allow for none."
 
@@ -138,9 +138,14 @@ def _from_commits(outlook: Outlook, since: date) -> Iterator[str]:
     for record in history.everything if outlook.forecaster.uses_all_plans else history.own:
         if record.counts and record.closed and record.closed >= since:
             sources[record.source] += 1
-    if dated := sources["commit"] + sources["deletion"]:
-        deleted = f", including {sources['deletion']:,} deleted while open"
-        yield f"Git commits show {dated:,} of them{deleted if sources['deletion'] else ''}."
+    deleted = sources["deletion"]
+    dated = sources["commit"] + deleted
+    if deleted == dated > 0:
+        yield f"That includes {deleted:,} that git shows deleted while open."
+    elif deleted:
+        yield f"Git commits show {dated:,} of them, including {deleted:,} deleted while open."
+    elif dated:
+        yield f"Git commits show {dated:,} of them."
 
 
 def _waiting(outlook: Outlook) -> Iterator[str]:

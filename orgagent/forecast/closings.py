@@ -1,5 +1,6 @@
 """How many tasks will close in the coming days: the forecast for a backlog, which has no end."""
 
+import math
 from datetime import date
 
 import msgspec
@@ -7,12 +8,13 @@ import numpy as np
 
 from orgagent.forecast import throughput
 from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.sampler import Growth
 from orgagent.forecast.workdays import Floats
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.task import Task
 
 PERIOD_DAYS = 30
-_RANGE = (0.1, 0.5, 0.9)
+RANGE = (0.1, 0.5, 0.9)
 
 
 class Closings(msgspec.Struct, frozen=True):
@@ -38,9 +40,14 @@ def backlog_closings(outlook: Outlook) -> Closings | None:
     counts = closing_counts(outlook, last_day)
     if np.median(counts) * (1 - added_per_closed) >= len(outlook.work):
         return None  # it is nearly done, even with the tasks that come meanwhile, so it has a date
-    low, median, high = np.quantile(counts, _RANGE, method="nearest").astype(int).tolist()
-    is_growing = added_per_closed > 1 and not forecaster.dormant_since
+    low, median, high = np.quantile(counts, RANGE, method="nearest").astype(int).tolist()
+    is_growing = growth is not None and _is_clear(growth) and not forecaster.dormant_since
     return Closings(last_day, low, median, high, is_growing)
+
+
+def _is_clear(growth: Growth) -> bool:
+    """Whether more tasks came than closed, by more than the standard deviation of pure chance."""
+    return growth.added - growth.closed > math.sqrt(growth.added + growth.closed)
 
 
 def _is_goal(root: Task) -> bool:

@@ -3,7 +3,7 @@
 Some people close a task or two every day. Most plans move in bursts, with long pauses between
 them, and then the past rate says much less. So each plan gets a burstiness from its own record.
 At 0 its rate simply goes on. Towards 1 the forecast widens, and takes on the corrections of
-`BurstModel`, which were fitted to public plans by `benchmarks/finish_dates.py`.
+`BurstModel`, which were fitted to public plans as in `benchmarks/finish_dates.py`.
 
 Times are working days.
 """
@@ -21,6 +21,7 @@ from orgagent.forecast.workdays import Floats, Workdays
 
 FEWEST_CLOSINGS = 5
 _RECENT = 5  # a closing so long ago has half of the weight of today's, and a third at twice that
+_BURST = 10  # in a burst, a closing so long ago has a quarter of the weight of today's
 _DORMANT = 60  # a plan has stopped after so long without a closing, unless it has paused longer
 _MOST_CLOSING_DAYS = 40  # from which burstiness and growth are learnt
 _BLOCK = 4  # days with closings; the rates of successive blocks show how much the rate varies
@@ -34,13 +35,24 @@ class BurstModel(NamedTuple):
 
     # At 0 the tasks of a milestone are done first. At 1 they are spread among all the open ones.
     interleaving: float
-    slowing: float  # the share by which all of a plan takes longer than at its present rate
+    slowing: float  # how many times longer a plan takes than its rate says, at one task a day
+    fading: float  # the power of the rate by which that grows, since the fastest bursts end first
     date_sigma: float  # of the log of the time to finish
-    cooling: float  # the exponent that is lost of a high count, since a burst does not last
+    persistence: float  # the share that is closed of the count that a burst promises
+    cooling: float  # the exponent that is lost of that count
     count_sigma: float  # of the log of a count
 
 
-FITTED = BurstModel(interleaving=1, slowing=1.25, date_sigma=1.5, cooling=0.5, count_sigma=1.3)
+# These come from the benchmark's plans and some 70 more, so they differ from its own fit.
+FITTED = BurstModel(
+    interleaving=0.6,
+    slowing=2,
+    fading=0.45,
+    date_sigma=1.8,
+    persistence=0.45,
+    cooling=0.2,
+    count_sigma=1.4,
+)
 
 
 class Throughput(NamedTuple):
@@ -48,11 +60,13 @@ class Throughput(NamedTuple):
 
     per_day: float  # lately; for a dormant plan, if it is taken up again
     per_day_now: float  # with the chance that it stays dormant
+    per_day_in_burst: float  # over the last few weeks, whether or not the record is that long
     burstiness: float
     noise: float  # the variance of one task's time over its mean squared, apart from bursts
     since: date
     closed: int  # from `since` on
     last: date
+    longest_pause: int  # between two closings from `since` on
     is_dormant: bool
 
     @property
@@ -63,9 +77,10 @@ class Throughput(NamedTuple):
     def delay(self, tasks: int, open_tasks: int, model: BurstModel) -> float:
         """Return how many times longer some of the open tasks take than the rate alone says."""
         part = max(tasks / open_tasks, _LEAST_PART)
-        interleaved: float = part ** (-model.interleaving * self.burstiness)
-        slowed = model.slowing * self.burstiness * part
-        return interleaved + slowed
+        interleaved = part**-model.interleaving
+        # Slow plans that did finish had sped up, but that is nothing to promise the others.
+        slowed = max(model.slowing * self.per_day**model.fading, 1)
+        return float((interleaved * slowed) ** self.burstiness)
 
     def date_sigma(self, model: BurstModel) -> float:
         """Return the standard deviation of the log of the time to finish."""
@@ -73,10 +88,10 @@ class Throughput(NamedTuple):
 
     def counts_in(self, days: float, scores: Floats, model: BurstModel) -> Floats:
         """Turn standard normal scores into the number of tasks closed within so many days."""
-        at_this_rate = self.per_day_now * days
-        at_least_one = max(at_this_rate, 1)
-        median = at_this_rate / at_least_one ** (model.cooling * self.burstiness)
-        variance = model.count_sigma**2 * self.burstiness + self.noise / at_least_one
+        if_steady = self.per_day_now * days
+        if_bursty = model.persistence * (self.per_day_in_burst * days) ** (1 - model.cooling)
+        median = if_steady ** (1 - self.burstiness) * if_bursty**self.burstiness
+        variance = model.count_sigma**2 * self.burstiness + self.noise / max(if_steady, 1)
         counts: Floats = np.round(median * np.exp(math.sqrt(variance) * scores))
         return counts
 
@@ -95,18 +110,21 @@ def learn_throughput(records: Sequence[TaskHistory], days: Workdays) -> Throughp
 
     variance = _rate_variance(pauses, batches[1:], present_pause)
     burstiness = variance**2 / (variance**2 + _HALF_BURSTY**2)
-    longest_pause = max(int(pauses.max(initial=0)), _DORMANT)
-    time_dormant = max(present_pause - longest_pause, 0)
+    longest_pause = int(pauses.max(initial=0))
+    dormant_after = max(longest_pause, _DORMANT)
+    time_dormant = max(present_pause - dormant_after, 0)
     # The longer it has lain, the less likely it is to be taken up just now.
-    chance_to_go_on = longest_pause / (longest_pause + time_dormant)
+    chance_to_go_on = dormant_after / (dormant_after + time_dormant)
     return Throughput(
         per_day=_recent_rate(ages - present_pause if time_dormant else ages),
         per_day_now=_recent_rate(ages) * chance_to_go_on,
+        per_day_in_burst=_burst_rate(ages),
         burstiness=burstiness,
         noise=_gap_variance(ages) * (1 - burstiness),
         since=closed[-int(batches.sum())],
         closed=int(batches.sum()),
         last=closed[-1],
+        longest_pause=longest_pause,
         is_dormant=time_dormant > 0,
     )
 
@@ -116,6 +134,15 @@ def _recent_rate(ages: NDArray[np.int64]) -> float:
     ages = np.maximum(ages, 1)  # today is not over, so it is not counted as a day of its own
     all_days = np.arange(1, ages[0] + 1)
     return float((1 / (ages + _RECENT)).sum() / (1 / (all_days + _RECENT)).sum())
+
+
+def _burst_rate(ages: NDArray[np.int64]) -> float:
+    """Return the closings a day of late. The time before the first closing counts as idle.
+
+    So one busy day at the start of a plan is not taken for its daily rate.
+    """
+    weights = (1 + ages / _BURST) ** -2
+    return float(weights.sum() / _BURST)  # the weights of all past days add up to about that
 
 
 def _rate_variance(pauses: Floats, batches: NDArray[np.int64], present_pause: int) -> float:

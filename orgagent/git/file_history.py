@@ -14,7 +14,7 @@ from orgagent.plan.git_dates import NO_DATES, DeletedTask, GitDates
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.digest import digest
 
-_RULES = "2"  # raise it when a replay would give other records, so that old ledgers are dropped
+_RULES = "3"  # raise it when a replay would give other records, so that old ledgers are dropped
 
 
 class FileHistory:
@@ -49,6 +49,7 @@ class FileHistory:
             touched=record.touched,
             keyword_since=record.keyword_since,
             closed=record.closed,
+            closed_since=record.closed_since,
             postponed=record.postponed,
             is_as_imported=record.touched is not None and record.touched == self.first_day,
         )

@@ -56,7 +56,7 @@ class GitHistory:
         """What the commits show of a task in the plan or in one of its archives."""
         found = self._dates(task.original)
         if task.is_placeholder:  # it keeps its CLOSED stamp too, but not its log
-            return GitDates(closed=found.closed)
+            return GitDates(closed=found.closed, closed_since=found.closed_since)
         return found
 
     def _dates(self, task: Task) -> GitDates:

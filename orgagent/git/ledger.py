@@ -43,6 +43,7 @@ class EntryRecord(msgspec.Struct, array_like=True, omit_defaults=True, gc=False)
     closed: date | None = None
     postponed: tuple[date, ...] = ()
     departure: Departure | None = None
+    closed_since: date | None = None
 
 
 class Ledger(msgspec.Struct):
@@ -52,6 +53,7 @@ class Ledger(msgspec.Struct):
     head: str = ""  # the commit up to which the repository was read
     blob: str = ""  # the last version that could be read
     first_day: date | None = None  # of the first version
+    last_day: date | None = None  # of the last
     records: list[EntryRecord] = []
     order: list[int] = []  # the numbers of the last version's entries
     keywords: dict[str, bool] = {}  # those that old versions declared, and whether each is done

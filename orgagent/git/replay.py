@@ -49,11 +49,16 @@ class Replay:
         self._apply(text, version.commit.day, Neighbours(version, self._blobs, self._reader))
         if not self._ledger.blob:
             self._ledger.first_day = version.commit.day
+        self._ledger.last_day = version.commit.day
         self._ledger.blob = version.change.blob
 
     def add_uncommitted(self, text: str) -> None:
         """Apply the file as it is now. Nothing tells on which day its changes were made."""
+        was_open = [record for record in self._ledger.records if record.state == "open"]
         self._apply(text.replace("\r\n", "\n"), None, Neighbours(None, self._blobs, self._reader))
+        for record in was_open:
+            if record.state == "closed":
+                record.closed_since = self._ledger.last_day
 
     def _apply(self, text: str, day: date | None, neighbours: Neighbours) -> None:
         preamble, *entries = split_entries(text)

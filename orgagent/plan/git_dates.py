@@ -18,6 +18,8 @@ class GitDates(NamedTuple):
     closed: date | None = None
     postponed: tuple[date, ...] = ()  # when its SCHEDULED date or its DEADLINE was put off
     is_as_imported: bool = False  # as in the file's first commit, so it may be older than `touched`
+    # If its closing is not committed yet: the day of the file's last commit, which has it open.
+    closed_since: date | None = None
 
 
 class DeletedTask(NamedTuple):

@@ -294,6 +294,7 @@ def test_the_backtest_sees_only_the_past(forecast):
     assert forecast(plan() + tasks(3), "--backtest") == {
         "effort": None,
         "dates": None,
+        "counts": None,
         "warnings": [],
     }
 

@@ -1,6 +1,7 @@
 """Forecasts from the rate at which tasks close: steady, in bursts, or long ago."""
 
 import random
+from datetime import timedelta
 from statistics import median
 
 import pytest
@@ -103,4 +104,53 @@ def test_a_plan_whose_tasks_are_deleted_when_done_gets_a_forecast(home, cli):
         repo.commit(workday(deleted - 7), plan() + "".join(steps[deleted:]))
     result = cli.json("forecast", repo.plan, "--today", MONDAY)
     assert 10 <= working_days(result["finish"]["p50"]) < 30  # ten are left, at one a day so far
-    assert "including 6 deleted while open" in result["basis"]
+    assert "That includes 6 that git shows deleted while open." in result["basis"]
+
+
+def test_one_busy_day_is_not_taken_for_a_daily_rate(forecast):
+    closings = forecast("* Inbox\n" + closed_on([1] * 10) + tasks(300))["closings"]
+    assert 1 < closings["median"] < 10
+
+
+def test_all_that_rests_on_bursts_says_that_it_must_be_seen_through(cli, write, forecast):
+    parts = "** First\n" + tasks(3, level=3) + "** Rest\n" + tasks(97, name="Other", level=3)
+    lately = closed_on([1, 1, 1, 1, 2, 2, 9, 9, 9, 9, 9, 9, 10] * 4)
+    shown = cli("forecast", write("* Inbox\n" + lately + parts), "--today", MONDAY).out
+    assert "If you saw it through and added no task, it would" in shown
+    assert "Milestones, if you see them through" in shown
+    goal = f"* TODO Plan\nDEADLINE: <{workday(60)}>\n"
+    assert forecast(goal + BURSTY + tasks(9))["answer"].endswith("%, if you see this through.")
+    assert forecast(goal + STEADY + tasks(9))["answer"].endswith("%.")
+
+
+@pytest.mark.parametrize(("added", "is_growing"), [(43, False), (60, True)])
+def test_a_list_grows_only_if_clearly_more_came_than_closed(forecast, added, is_growing):
+    new = f"** TODO New\n[{workday(-3)}]\n" * added
+    closings = forecast("* Inbox\n" + closed_on(range(1, 41)) + new)["closings"]
+    assert closings["is_growing"] == is_growing
+
+
+def test_the_backtest_scores_the_counts_of_whole_periods_only(cli, write, forecast):
+    steady = "* Inbox\n" + closed_on(range(1, 101)) + tasks(50)
+    assert forecast(steady, "--backtest")["counts"]["within"] == 1
+    slowed = "* Inbox\n" + closed_on([*range(80, 140), 60, 40, 1]) + tasks(50)
+    counts = forecast(slowed, "--backtest")["counts"]
+    assert counts["below"] > 0.2 > counts["above"]
+    young = write("* Inbox\n" + closed_on(range(1, 11)) + tasks(50))
+    for days, has_trials in ((0, False), (30, True)):
+        result = cli.json("forecast", young, "--backtest", "--today", MONDAY + timedelta(days))
+        assert bool(result["counts"]) == has_trials
+
+
+def test_the_backtest_allows_for_the_tasks_that_were_never_closed(forecast):
+    past = plan() + closed_on([60, 60, 59, 45, 45, 45, 44, 30, 2, 2, 1])
+    alone, among_others = (forecast(past + tasks(count), "--backtest") for count in (0, 100))
+    assert alone["dates"]["simple_loss"] == among_others["dates"]["simple_loss"]
+    assert alone["dates"]["held"]["p50"] < among_others["dates"]["held"]["p50"]
+
+
+def test_a_fast_burst_fades_and_a_slow_plan_is_promised_no_more_than_its_rate(forecast):
+    fast = forecast(plan() + closed_on([1] * 50) + tasks(50))
+    assert working_days(fast["finish"]["p50"]) > 5  # though as many were closed yesterday
+    slow = forecast(plan() + closed_on([300, 299, 150, 149, 148, 50]) + tasks(6))
+    assert working_days(slow["finish"]["p50"]) > 300

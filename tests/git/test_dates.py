@@ -128,7 +128,8 @@ def test_a_change_to_every_entry_touches_none(repo):
 def test_changes_that_are_not_committed_have_no_date(repo):
     repo.commit(JAN, KEPT + "* TODO Paint\n* TODO Oil\n* TODO Sand\n")
     repo.write(KEPT + "* DONE Paint\n* TODO Oil\nWith linseed.\n")
-    assert repo.dates()["Paint"] == repo.dates()["Oil"]._replace(keyword_since=None) == NO_DATES
+    assert repo.dates()["Paint"] == NO_DATES._replace(closed_since=JAN)
+    assert repo.dates()["Oil"]._replace(keyword_since=None) == NO_DATES
     assert repo.closings() == []
     repo.commit(FEB)
     assert repo.closings() == [str(FEB)] * 2

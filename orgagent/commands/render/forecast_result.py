@@ -69,6 +69,7 @@ class Forecast(Result, kw_only=True):
     would_change: str | None = None  # and what would change it
     closings: Closings | None = None  # of an open-ended backlog
     enough_history: bool = False
+    if_seen_through: bool = False  # the dates leave out a real chance that the work is given up
     open_tasks: int = 0
     futures: int = 0  # the number of Monte Carlo samples; 0 if there is no forecast
     as_listed: Dates | None = None  # if no task is added, where `finish` allows for some
@@ -96,7 +97,8 @@ class Forecast(Result, kw_only=True):
             milestones = [
                 each for each in self.milestones if has_an_end or not each.finish.spans_years
             ]
-            _show_list(out, "Milestones", milestones, request.all)
+            proviso = ", if you see them through" if self.if_seen_through else ""
+            _show_list(out, f"Milestones{proviso}", milestones, request.all)
             if has_an_end and self._critical_tasks_stand_out():
                 _show_list(out, "Most often decide the date", self.critical, request.all)
         out.gap()
