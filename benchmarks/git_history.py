@@ -90,7 +90,7 @@ def git_log(path: Path) -> float:
 
 def git_history(folder: Path) -> None:
     """In CPU time, with git's own included."""
-    for tasks in (100, 1000, 5000):
+    for tasks in (10, 100, 1000, 5000):
         path = write_repository(folder / f"plan-{tasks}", tasks)
         rounds = []
         for _ in range(RUNS):

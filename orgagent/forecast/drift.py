@@ -2,7 +2,8 @@
 
 The forecast is made again from a baseline and the history up to its day. Schedule, effort and scope
 are each compared with their samples, on a log scale. The three are combined as a Mahalanobis
-distance, so a delay that an overrun explains counts once and not twice.
+distance, so a delay that an overrun explains counts once and not twice. The forecast for a plan
+that moves in bursts is so wide that a stall hardly shows, so its pause is compared too.
 """
 
 import math
@@ -28,13 +29,15 @@ from orgagent.plan.agenda_stamps import days_later
 _HYSTERESIS = 0.7  # a level is left only when the distance falls to this share of its threshold
 _NOISE = 0.1  # in each logarithm: what no simulation can know
 _MONTH = 21  # working days
+_PAUSE_NOISE = 0.3  # a pause that is twice the longest so far is small drift by itself
+_SHORT_PAUSE = 10  # working days, which a holiday can explain
 _EFFORT_OFFSET = 0.25  # hours
 _TINY_PROGRESS = 1e-6
 _TINY_RESIDUAL = 1e-4
 
 
 class DriftComponent(msgspec.Struct):
-    """One of the three things that can drift."""
+    """One of the things that can drift."""
 
     name: str
     expected: float
@@ -146,6 +149,8 @@ def measure(outlook: Outlook, baseline: Baseline, now: Work) -> Drift:
             comparisons.append(_schedule(samples.ends(forecaster.work), sizes, done, elapsed))
     if forecaster.method == "effort":
         comparisons += _effort(forecaster, progress)
+    if forecaster.method == "throughput" and left and not done:
+        comparisons += _stall(forecaster, outlook.history, elapsed)
     comparisons.append(_scope(forecaster, sizes, done + left, elapsed, unit))
     return _combine(baseline.day, comparisons, forecast)
 
@@ -183,6 +188,23 @@ def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: float) -> _Comp
     noise = math.hypot(_NOISE, 0.5 / (1 + elapsed))  # a date is exact only to half a day
     unit = "working days for this much progress"
     return _Comparison("schedule", unit, simulated, actual, offset=1, noise=noise)
+
+
+def _stall(forecaster: Forecaster, now: History, elapsed: float) -> list[_Comparison]:
+    """Compare the time since the last closing with the longest pause before, if it is longer."""
+    rate = forecaster.throughput
+    assert rate
+    if not rate.is_bursty or rate.is_dormant or forecaster.uses_all_plans:
+        return []
+    last = max(record.closed or rate.last for record in now.own)
+    pause = elapsed - forecaster.days.start_of(last)
+    longest = max(rate.longest_pause, _SHORT_PAUSE)
+    # A new baseline, as `--accept` makes, is given some time.
+    if pause <= longest or elapsed < _SHORT_PAUSE:
+        return []
+    expected = np.full(forecaster.count, float(longest))
+    unit = "working days with nothing closed"
+    return [_Comparison("pause", unit, expected, pause, offset=0, noise=_PAUSE_NOISE)]
 
 
 def _effort(forecaster: Forecaster, progress: _BaselineProgress) -> list[_Comparison]:

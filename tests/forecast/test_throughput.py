@@ -154,3 +154,18 @@ def test_a_fast_burst_fades_and_a_slow_plan_is_promised_no_more_than_its_rate(fo
     assert working_days(fast["finish"]["p50"]) > 5  # though as many were closed yesterday
     slow = forecast(plan() + closed_on([300, 299, 150, 149, 148, 50]) + tasks(6))
     assert working_days(slow["finish"]["p50"]) > 300
+
+
+def test_drift_tells_a_stall_from_a_usual_pause_between_bursts(cli, write):
+    path = write(plan() + BURSTY + tasks(30))
+
+    def drift(day, *flags):
+        return cli("drift", path, "--today", workday(day), *flags).out
+
+    cli("audit", path, "--today", MONDAY)
+    assert "no drift" in drift(10)
+    cli("audit", path, "--today", workday(20))
+    assert "41 working days with nothing closed, against 19 forecast" in drift(40)
+    assert "medium drift" in drift(40)
+    drift(40, "--accept")
+    assert "no drift" in drift(41)
