@@ -9,7 +9,7 @@ from typing import NamedTuple
 from orgagent.org.timestamps import Clock, clocks, day_of, minutes_between
 from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.forest import Forest
-from orgagent.plan.git_dates import DatesOf
+from orgagent.plan.git_dates import DatesOf, GitDates
 from orgagent.plan.milestones import is_in_journal, is_real_milestone
 from orgagent.plan.outcomes import closed_on
 from orgagent.plan.status import DELIVERED
@@ -39,7 +39,7 @@ def work_done(forest: Forest, first: date, last: date, dates_of: DatesOf) -> Wor
     done = WorkDone([], Counter())
     stamped = _stamped_in(forest, first - _LONG_CLOCK, last)
     for task in dict.fromkeys([*stamped, *_committed_in(forest, first, last, dates_of)]):
-        days = [day for day in _days_done(task, dates_of) if first <= day <= last]
+        days = [day for day in _days_done(task, first, last, dates_of) if first <= day <= last]
         if days:
             done.finished.append(Finished(task, max(days), len(days)))
         if minutes := sum(_minutes_within(clock, period) for clock in clocks(task.body)):
@@ -77,21 +77,28 @@ def _stamped_in(forest: Forest, first: date, last: date) -> Iterator[Task]:
 
 
 def _committed_in(forest: Forest, first: date, last: date, dates_of: DatesOf) -> Iterator[Task]:
-    """The tasks that a commit of these days shows as done for the first time."""
+    """The tasks that git shows to have been done on these days."""
     for file in (*forest.files.values(), *forest.archives):
         for task in file.nodes:
-            day = dates_of(task).closed if task.status in DELIVERED else None
+            day = _day_in_git(dates_of(task), first, last) if task.status in DELIVERED else None
             if day and first <= day <= last and not _is_commented(task):
                 yield task
+
+
+def _day_in_git(dates: GitDates, first: date, last: date) -> date | None:
+    """A closing that is not committed counts on the last day, if it must lie in the period."""
+    if dates.closed_since and first <= dates.closed_since <= last:
+        return last
+    return dates.closed
 
 
 def _is_commented(task: Task) -> bool:
     return any(node.commented for node in task.lineage())
 
 
-def _days_done(task: Task, dates_of: DatesOf) -> list[date]:
+def _days_done(task: Task, first: date, last: date, dates_of: DatesOf) -> list[date]:
     if task.status in DELIVERED:
-        day = closed_on(task) or dates_of(task).closed
+        day = closed_on(task) or _day_in_git(dates_of(task), first, last)
         day = day or day_of("[" + task.properties.get("ARCHIVE_TIME", ""))
         return [day] if day else []
     if not (task.is_open and task.repeats):

@@ -95,6 +95,7 @@ class Week(Changes):
     since: date = date.min
     until: date = date.min
     finished: list[FinishedTask] = []
+    deleted: int = 0  # tasks that ended in the period, and that only git still has
     clocked_minutes: int = 0
     hours: list[ProjectHours] = []
     slipped: list[SlippedTask] = []
@@ -146,6 +147,8 @@ class Week(Changes):
         """Write what was finished, and where the hours went."""
         _heading(out, f"Finished since {day_text(self.since)} ({len(self.finished):,})")
         _rows(out, self.finished, everything, _show_finished)
+        if self.deleted:
+            out.line(f"Git shows {counted(self.deleted, 'deleted task')}, done or dropped.")
         if self.hours:
             _heading(out, f"Clocked {format_minutes(self.clocked_minutes)}")
             _rows(out, self.hours, everything, _show_hours)

@@ -23,7 +23,6 @@ from orgagent.commands.shared.planned_slots import was_only_suggested
 from orgagent.commands.today import plan_days
 from orgagent.git.history import GitHistory
 from orgagent.plan.calendar import midnight
-from orgagent.plan.git_dates import DatesOf
 from orgagent.weekly.load import coming_load, days_ahead
 from orgagent.weekly.loose_ends import Slipped, Waiting, slipped_tasks, waiting_tasks
 from orgagent.weekly.work_done import project_of, work_done
@@ -64,10 +63,10 @@ class WeekFacts:
         self.today = session.now().date()
 
     @cached_property
-    def _dates_of(self) -> DatesOf:
+    def _git(self) -> GitHistory:
         history = GitHistory(self._forest)
         history.read(self._forest.files.values())
-        return history.dates
+        return history
 
     def empty(self) -> Week:
         """A result for the period, to which the parts are added."""
@@ -75,10 +74,14 @@ class WeekFacts:
 
     def add_work_done(self, week: Week) -> None:
         """Add what was finished, and the hours by project."""
-        done = work_done(self._forest, self.since, self.today, self._dates_of)
+        done = work_done(self._forest, self.since, self.today, self._git.dates)
         for task, day, count in done.finished:
             if self._selection.includes(task):
                 week.finished.append(FinishedTask(*naming(task), project_of(task), day, count))
+        for file in self._forest.files.values():
+            for gone in self._git.deleted(file):
+                if self.since <= gone.ended <= self.today and self._selection.includes(gone.parent):
+                    week.deleted += 1
         by_project: Counter[str] = Counter()
         for task, minutes in done.minutes.items():
             if self._selection.includes(task):
@@ -88,7 +91,7 @@ class WeekFacts:
 
     def slipped(self) -> list[Slipped]:
         """The tasks that slipped, the most pressing first."""
-        found = slipped_tasks(self._forest, self.since, self.today, self._dates_of)
+        found = slipped_tasks(self._forest, self.since, self.today, self._git.dates)
         selected = [each for each in found if self._selection.includes(each.task)]
         return [each for each in selected if self._was_promised(each)]
 
@@ -110,7 +113,7 @@ class WeekFacts:
 
     def waiting(self) -> list[Waiting]:
         """The tasks that wait, the oldest first."""
-        found = waiting_tasks(self._forest, self._dates_of)
+        found = waiting_tasks(self._forest, self._git.dates)
         return [each for each in found if self._selection.includes(each.task)]
 
     def describe_waiting(self, waiting: Waiting) -> WaitingTask:

@@ -27,3 +27,22 @@ def test_commits_tell_what_was_finished_put_off_and_waited_for(repo, cli):
 def test_a_first_commit_finishes_nothing(repo, cli):
     repo.commit("2026-06-02", PLAN.format(old="DONE", new="DONE", wait="TODO", day="2026-07-01"))
     assert cli.json(*WEEK)["finished"] == []
+
+
+def test_an_uncommitted_closing_counts_only_if_it_must_be_of_this_week(repo, cli):
+    repo.commit("2026-06-01", "* DONE Old\n* TODO Paint the fence\n")
+    repo.write("* DONE Old\n* DONE Paint the fence\n")
+    (finished,) = cli.json(*WEEK)["finished"]
+    assert (finished["title"], finished["day"]) == ("Paint the fence", "2026-06-05")
+    assert cli.json("week", "plan.org", "--today", "2026-06-12")["finished"] == []
+
+
+def test_deleted_tasks_are_counted_and_never_named(repo, cli):
+    kept = "* TODO Sand the floor\n"
+    repo.commit("2026-04-01", "* TODO Oil the hinges\n* TODO See the doctor\n" + kept)
+    repo.commit("2026-05-01", "* TODO See the doctor\n" + kept)
+    repo.commit("2026-06-02", kept)
+    shown = cli(*WEEK).out
+    assert "Git shows 1 deleted task, done or dropped." in shown
+    assert "doctor" not in shown
+    assert "deleted" not in cli(*WEEK, "--format", "markdown").out
