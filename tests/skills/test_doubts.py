@@ -472,3 +472,8 @@ def test_an_undeclared_keyword_is_told_once(cli, write):
     screen = cli("audit", write("* WIP Dig\n* WIP Pour\n* TODO Rest\n"), *TODAY).out
     assert screen.count("WIP is no keyword here") == 1
     assert "this and 1 other headline" in screen
+
+
+def test_many_old_dates_are_one_decision_even_in_an_idle_plan(cli, write):
+    plan = write("".join(f"* TODO Job {n}\nDEADLINE: <2020-01-01 Wed>\n" for n in range(30)))
+    assert "Proposed: cancel 30 tasks" in cli("audit", plan, *TODAY).out

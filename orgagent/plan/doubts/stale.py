@@ -28,6 +28,7 @@ _FEWEST_FINISHED_SINCE = 5  # tasks, before one that was not touched meanwhile c
 # A plan lies idle once it shows no work this recent. With few signs, that takes longer to tell.
 _IDLE_AFTER = 120  # days
 _SPARSE_IDLE_AFTER = 2 * 365
+_FEWEST_TO_CLEAR = 4  # old dates
 _FEWEST_SIGNS = 6  # of past work: dates and closed tasks
 
 
@@ -35,6 +36,22 @@ def find(
     forest: Forest, tasks: Sequence[Task], today: date, stale_days: int, dates_of: DatesOf
 ) -> Iterator[Doubt]:
     """Find the stale ones among some open tasks."""
+    doubts = list(_find_all(forest, tasks, today, stale_days, dates_of))
+    files = dict.fromkeys(doubt.task.file for doubt in doubts)
+    if not doubts or not _lies_idle(forest, files, today, dates_of):
+        return iter(doubts)
+    # Where all work has ceased, a task's age says little about it. But its date still fills the
+    # agenda, and many of those are worth one decision.
+    dated = {doubt.task for doubt in doubts if doubt.task.planning}
+    pressing = dated
+    if len(dated) < _FEWEST_TO_CLEAR:
+        pressing = {task for task in dated if _has_missed_deadline(task, today)}
+    return (doubt._replace(is_minor=doubt.task not in pressing) for doubt in doubts)
+
+
+def _find_all(
+    forest: Forest, tasks: Sequence[Task], today: date, stale_days: int, dates_of: DatesOf
+) -> Iterator[Doubt]:
     graph = forest.derived(DependencyGraph)
     periods: dict[Task, date] = {}
     committed: dict[PlanFile, list[date]] = {}
@@ -45,13 +62,12 @@ def find(
         patience[file] = min(
             _patience(file.derived(_stamped_closings), committed[file]), stale_days
         )
-    is_idle = _lies_idle(forest, patience, today, dates_of)
     for task in tasks:
         is_undated = task.status == "open" and not task.planning
         if is_undated and task.parent not in periods:
             doubt = _passed_over(task, today, committed[task.file], dates_of)
             if doubt and not graph.outside(task):
-                yield doubt._replace(is_minor=is_idle)
+                yield doubt
             continue
         if task.status in ("someday", "failed"):
             continue
@@ -59,9 +75,7 @@ def find(
         doubt = judge(task, today, today - timedelta(days=patience[task.file]), dates_of)
         # What waits for other work is not itself what has stalled.
         if doubt and not task.repeats and (task.status == "open" or not graph.outside(task)):
-            # Where all work has ceased, a task's age says little about the task itself.
-            is_minor = is_idle and not _has_missed_deadline(task, today)
-            yield doubt._replace(is_minor=True) if is_minor else doubt
+            yield doubt
 
 
 def _has_missed_deadline(task: Task, today: date) -> bool:

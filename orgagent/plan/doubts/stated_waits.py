@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
 from orgagent.org.blocks import without_verbatim
@@ -97,6 +98,7 @@ _ONLY_LABELS = re.compile(rf"(?:{LABEL}(?: |$))++")
 _CITATION = re.compile(rf"\[\[|{LABEL}(?:,|\.?$|\. | \(| and )")
 _LONGEST_PHRASE = 400
 _LONGEST_DENIAL = 40
+_MOST_WAITS = 200  # of one task; each has to be looked up
 
 
 class Wait(NamedTuple):
@@ -112,6 +114,10 @@ class Wait(NamedTuple):
 
 def waits_of(task: Task) -> Iterator[Wait]:
     """What a task's title, notes, lists and properties say that it waits for."""
+    return islice(chain(_in_lists(task), _in_sentences(task)), _MOST_WAITS)
+
+
+def _in_sentences(task: Task) -> Iterator[Wait]:
     previous = ""
     for sentence in all_sentences(task):
         yield from _said_to_come_first(sentence, previous)
@@ -123,6 +129,9 @@ def waits_of(task: Task) -> Iterator[Wait]:
                 yield from _waits_after(cue, before)
         for cue in _USES.finditer(sentence):
             yield Wait(_phrase_after(cue), is_firm=False, is_implied=True)
+
+
+def _in_lists(task: Task) -> Iterator[Wait]:
     for name, value in task.properties.items():
         if _NAME_OF_A_LIST.fullmatch(name):
             for item in _values(value):
