@@ -65,6 +65,18 @@ def told(kind, tasks=(), **more):
         ("don't cancel the cake", []),
         ("no cake before the hall", [("depends", "Order the cake")]),
         ("the cake comes before the hall", [("depends", "Book the hall")]),
+        ("the cake is not due on Friday", []),
+        ("don't move the cake to Friday", []),
+        ("I won't do the cake on Friday", []),
+        ("I'm not on holiday next week", []),
+        ("don't remind me to rent chairs", []),
+        ("no need to cancel the cake", []),
+        ("the cake can't wait for the hall", []),
+        ("don't do the cake after the hall", []),
+        ("the cake can't start until the hall is booked", [("depends", "Order the cake")]),
+        ("can't do the cake on Monday so move it to Friday", [("schedule", "Order the cake")]),
+        ("the cake on Friday instead", [("schedule", "Order the cake")]),
+        ("I'll do the hall by Friday", [("deadline", "Book the hall")]),
         ("nothing failed with the cake", []),
         ("the licence is not on hold any more", [("unblocked", "Get the licence")]),
         ("the cake is delayed by a week", [("schedule", "Order the cake")]),
@@ -105,6 +117,49 @@ def test_a_day_or_a_command_word_names_no_task(tell, write, text):
 def test_a_time_of_day_is_kept(tell, plan, said, written):
     tell(f"the cake is on Thursday at {said}", "--apply")
     assert f"SCHEDULED: <2027-01-07 Thu {written}>" in plan.read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the invitations do not have to wait for the hall",
+        "the invitations no longer depend on the hall",
+        "the invitations aren't blocked by the hall",
+        "the invitations needn't come after the hall",
+        "the hall doesn't have to come before the invitations",
+    ],
+)
+def test_a_denied_wait_is_removed_and_never_added(tell, plan, text):
+    assert changes(tell(text, "--apply")) == [("independent", "Send invitations")]
+    assert "BLOCKER" not in plan.read_text()
+    assert changes(tell(text)) == []
+
+
+def test_a_small_model_is_not_asked_about_a_denial(tell, server, config):
+    config('model_size = "small"')
+    for text in ("the cake is not cancelled", "no, the cake is not on Friday"):
+        assert changes(tell(text, *server.flags())) == []
+    assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("remind me to call Olu on Thursday at 10", "Call Olu\nSCHEDULED: <2027-01-07 Thu 10:00>"),
+        ("remind me to order waders by Friday", "Order waders\nDEADLINE: <2027-01-08 Fri>"),
+        ("remind me to look at 10 flats", "Look at 10 flats\n"),
+    ],
+)
+def test_a_new_task_gets_its_date_and_goes_to_the_inbox(cli, plan, write, home, text, written):
+    inbox = write("#+TITLE: Things to sort\n", "inbox.org")
+    cli("tell", text, home, "--today", MONDAY, "--apply")
+    assert f"* TODO {written}" in inbox.read_text()
+
+
+def test_done_logs_only_words_that_say_more_than_the_title(tell, plan):
+    tell("Order the cake is done. Booked the hall for 200 euros", "--apply")
+    assert plan.read_text().count("Done:") == 1
+    assert "for 200 euros" in plan.read_text()
 
 
 def test_what_was_waited_for_has_come(tell, write):

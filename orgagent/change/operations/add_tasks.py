@@ -1,7 +1,7 @@
 """Add a tree of new tasks."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, datetime, time
 
 import msgspec
 
@@ -38,6 +38,7 @@ class Step(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     steps: "tuple[Step, ...]" = ()
     heading: bool = False  # it gets no keyword, so it is no task
     listing: bool = False  # a paragraph of its notes may be a list item, a checkbox or code
+    start: time | None = None  # the time of day of `scheduled`, or else of `deadline`
 
 
 def every_step(steps: Sequence[Step]) -> Iterator[Step]:
@@ -65,6 +66,10 @@ def _details(step: Step) -> str:
         details.append(step.effort)
     if step.after:
         details.append("after " + ", ".join(map(str, step.after)))
+    if step.scheduled:
+        details.append(f"on {step.scheduled}")
+    if step.start is not None:
+        details.append(f"at {step.start:%H:%M}")
     if step.deadline:
         details.append(f"due {step.deadline}")
     details += filter(None, step.tags)
@@ -163,9 +168,12 @@ def _open_keyword(host: Task) -> str:
 def _describe(entry: Entry, step: Step) -> None:
     """Write a step's tags, dates, properties and notes into its new entry."""
     entry.set_tags([checked(tag, TAG, "tag") for tag in step.tags])
+    start = step.start
     for name, day in (("SCHEDULED", step.scheduled), ("DEADLINE", step.deadline)):
         if day:
-            entry.set_planning(name, f"<{format_moment(day)}>")
+            moment = day if start is None else datetime.combine(day, start)
+            entry.set_planning(name, f"<{format_moment(moment)}>")
+            start = None
     properties = {"Effort": step.effort, "DONE_WHEN": step.done_when} | step.properties
     for name, written in properties.items():
         if value := inert(written):

@@ -102,14 +102,16 @@ def during_absence(context: Context, tasks: Sequence[Task], absence: Period) -> 
         deadline = task.day("DEADLINE")
         if _is_within(deadline, absence):
             assert deadline
-            message = f"it is due on {day_text(deadline)}, and {away}; finish it first, or move it"
+            message = (
+                f"it is due on {day_text(deadline)}, when you are away; finish it first, or move it"
+            )
             yield finding("consequence", task, message)
         elif task.is_protected or not (day := first_round_in(task, absence)):
             continue
         elif task.is_open and task.repeats:
             yield from _skip_rounds(context, task, day, absence, away)
         elif is_appointment(task) or start_date_of(task) == "TIMESTAMP":
-            message = f"it is on {day_text(day)}, and {away}; move it, or call it off"
+            message = f"it is on {day_text(day)}, when you are away; move it, or call it off"
             yield finding("consequence", task, message)
         else:
             moves[task] = back
@@ -124,7 +126,7 @@ def _skip_rounds(context: Context, task: Task, day: date, absence: Period, away:
     """Have a habit go on after an absence, unless it still has a round before that."""
     resumed = round_after_skip(context, task, absence)
     if resumed is None:
-        yield finding("consequence", task, f"it comes round on {day_text(day)}, and {away}")
+        yield finding("consequence", task, f"it comes round on {day_text(day)}, when you are away")
         return
     operation = SetDate(ref(task), start_date_of(task), resumed)
     reason = f"it comes next on {day_text(resumed)}: {away}"

@@ -1,10 +1,12 @@
 """Tell what an English statement asks for, from the phrases that people use to say it."""
 
 import re
+from typing import NamedTuple
 
 from orgagent.api import Task
 from orgagent.api.text import words_of
 from orgagent.skills.tell.candidates import BASE_FORMS, stem, stems
+from orgagent.skills.tell.dates import without_days
 from orgagent.skills.tell.instructions import Kind
 from orgagent.text.days import NUMBER, number_in
 
@@ -18,17 +20,26 @@ _ADD = _phrases(
     r"|(?:remind me|don't forget|remember) to"
 )
 _NEED = _phrases(r"(?:needs?|have|has|got|ought) to(?! wait)|must|should")
-_NEGATION = _phrases(r"\w+n't|not|no|never")
+_NEGATION = _phrases(r"\w+n't|cannot|not|no|never|nothing|without")
 # It stands just before a phrase, and takes it back: "was not really cancelled", "if it failed".
-_DENIAL = re.compile(r"\b(?:\w+n't|not|never|nothing|if|unless) (?:\w+ ){0,2}$", re.IGNORECASE)
-_AND = re.compile(r",? (?:and|but|und|aber|et|mais|y|pero) ")
-_ONLY_AFTER = _phrases(
-    r"(?:waits?|waiting) (?:for|on|until)|until|till?|after|once|depends on|blocked (?:by|on)"
+_DENIAL = re.compile(
+    r"\b(?:\w+n't|not|never|nothing|if|unless|no longer|no need to) (?:\w+ ){0,2}$", re.IGNORECASE
 )
+_AND = re.compile(r",? (?:and|but|und|aber|et|mais|y|pero) ")
+_WAITS = _phrases(
+    r"wait(?:s|ing)? (?:for|on|until|till?)|depend(?:s|ent|ing)? on|(?:blocked|held up) (?:by|on)"
+)
+_UNTIL = _phrases("until|till?")
+_AFTER = _phrases("after(?! all)|once")
+_NEED_NOT = _phrases(
+    r"(?:\w+n't|not|no longer) (?:really )?(?:have|has|needs?) to|needn't|need not|no need"
+)
+_CANNOT = re.compile(r"\b(?:can't|cannot) $", re.IGNORECASE)
 _BEFORE = _phrases("before")
 _REPLACE = _phrases(
     r"instead|rather than|in place of|switch(?:ed|ing)? to|replac(?:e|ed|ing) .+ with"
 )
+_INSTEAD = _phrases("instead")
 _DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with|^(?:i |we )?did")
 _NOT_YET = _phrases(r"\w+n't|not|never|nearly|almost|half|partly|yet|if|when|will|\w+'ll|be|to")
 _ARRIVED = _phrases(r"got|received|arrived|came|sent")
@@ -82,26 +93,38 @@ _NEW_WAY = _phrases(
 
 def kind_of(said: str, task: Task | None, names_a_day: bool) -> Kind | None:
     """Return what the statement asks for, or None if no phrase tells. `task` is what it names."""
-    if names_a_day and _AWAY.search(said):
+    if names_a_day and _affirms(_AWAY, said):
         return "away"
     states_a_need = _NEED.search(said) and not _NEGATION.search(said)
-    if _ADD.search(said) or (states_a_need and task is None):
+    if _affirms(_ADD, said) or (states_a_need and task is None):
         return "add"
     for kind, cue in _CUES:
-        found = cue.search(said)
-        if found and not _DENIAL.search(said[: found.start()]):
+        # "On Friday instead" moves a task, and replaces nothing.
+        is_a_move = kind == "replace" and names_a_day and not _NEW_WAY.search(said)
+        if _affirms(cue, said) and not is_a_move:
             return kind
-    if task and task.repeats and _NONE_THIS_TIME.search(said):
+    if task and task.repeats and _affirms(_NONE_THIS_TIME, said):
         return "cancel"
-    if names_a_day and _BY_DAY.search(said):
+    if names_a_day and _affirms(_BY_DAY, said):
         return "deadline"
     if _says_done(said, task):
         return "done"
-    if names_a_day and _MOVE.search(said):
+    if names_a_day and (_MOVE.search(said) or _INSTEAD.search(said)):
         return "schedule"
     if states_a_need and task and not set(stems(task.name)) <= set(stems(said)):
         return "add"
     return None
+
+
+def _affirms(cue: re.Pattern[str], said: str) -> bool:
+    found = cue.search(said)
+    return bool(found and not _DENIAL.search(said[: found.start()]))
+
+
+def takes_back_a_change(said: str) -> bool:
+    """Whether it has a phrase for a change only to deny it, as in "the cake is not cancelled"."""
+    phrases = [_AWAY, _ADD, _BY_DAY, _DONE, *(cue for _, cue in _CUES)]
+    return any(cue.search(said) and not _affirms(cue, said) for cue in phrases)
 
 
 def _says_done(said: str, task: Task | None) -> bool:
@@ -119,20 +142,43 @@ def _says_done(said: str, task: Task | None) -> bool:
     return bool(verb) and stem(verb[0]) in map(stem, past)
 
 
-def around_a_wait(said: str) -> list[str]:
-    """Split "A has to wait for B" into the words about A and those about B. Else leave it."""
-    halves = _BEFORE.split(said, maxsplit=1)
-    if len(halves) == 1:
-        return _ONLY_AFTER.split(said, maxsplit=1)
-    # "Not A before B" makes A wait, and "A before B" makes B wait.
-    return halves if _NEGATION.search(halves[0]) else halves[::-1]
+class Order(NamedTuple):
+    """What a statement says of the order of two tasks."""
+
+    later: str  # the words about the task that would wait
+    earlier: str
+    is_denied: bool  # it need not wait
+
+
+def order_in(said: str) -> Order | None:
+    """Read "A has to wait for B" and "A no longer depends on B"."""
+    cue = _WAITS.search(said) or _BEFORE.search(said) or _UNTIL.search(said) or _AFTER.search(said)
+    if not cue:
+        return None
+    first, second = said[: cue.start()], said[cue.end() :]
+    is_negated = bool(_NEGATION.search(first))
+    is_waived = bool(_NEED_NOT.search(first))
+    if cue.re is _WAITS:
+        # "Can't wait for" is only eagerness.
+        return None if _CANNOT.search(first) else Order(first, second, is_negated)
+    if cue.re is _BEFORE and (is_waived or not is_negated):
+        return Order(second, first, is_waived)
+    if cue.re is _AFTER and is_negated and not is_waived and not _UNTIL.search(first):
+        return None
+    # "Not A before B" and "not A until B" both make A wait.
+    return Order(first, second, is_waived)
 
 
 def around_an_and(said: str) -> list[str]:
     """Split a sentence into its clauses, unless it sets one thing against another."""
-    if _REPLACE.search(said) or _ONLY_AFTER.search(said):
+    if _REPLACE.search(said) or order_in(said):
         return [said]
     return _AND.split(said)
+
+
+def says_more_than_done(said: str, task: Task) -> bool:
+    """Whether it has a word beyond the task's title, its day, and that it is done."""
+    return not set(stems(_DONE.sub("", without_days(said)))) <= set(stems(task.name))
 
 
 def means_several(said: str) -> bool:

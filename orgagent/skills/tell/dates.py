@@ -6,7 +6,12 @@ from datetime import date, time, timedelta
 from orgagent.text.days import LENGTH, DayForm, Period, day_phrases, length_in, without_day_phrases
 from orgagent.text.time_of_day import TIME_OF_DAY, time_in
 
-_NEGATED_CLAUSE = re.compile(r"[^,;]*\b(?:\w+n't|not|nicht|pas)\b[^,;]*", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;] (?!20\d\d)| (?:so|but|and|aber|mais) ", re.IGNORECASE)
+_NEGATION = re.compile(r"\b(?:\w+n't|cannot|not|never|nicht|pas)\b", re.IGNORECASE)
+# "Not before Monday" names the day, where "not on Monday" rules it out.
+_LIMIT = re.compile(r"\b(?:before|until|till?|later than|vor|avant)\b", re.IGNORECASE)
+_DUE = re.compile(r"\b(?:by|before|due(?: on| by)?|no later than|bis) $", re.IGNORECASE)
+_LEAD = re.compile(r" *\b(?:on|by|before|for|due(?: on| by)?|no later than) $|$", re.IGNORECASE)
 _OPEN_START = re.compile(r"\b(?:until|till|through|bis|jusqu|hasta|fino|até)\b", re.IGNORECASE)
 _SHIFT = re.compile(rf"\b(?:by|back) {LENGTH}\b", re.IGNORECASE)
 # After one of these, a day says which thing was done, as in "the minutes from yesterday".
@@ -18,17 +23,44 @@ _ARRANGES = re.compile(r"book|reserv|schedul|arrang|appointment|termin|bucht", r
 
 def day_named(text: str, today: date, current: date | None) -> Period | None:
     """Return the day that a task is to move to. `current` is where it stands now."""
+    # In "on Friday, I can't make Monday", only the first is a day to move to.
+    text = ", ".join(filter(_affirms, _CLAUSE_END.split(text)))
     if shift := _SHIFT.search(text):
         day = (current or today) + length_in(shift)
         return Period(day, day)
-    # In "on Friday, I can't make Monday", the day that is ruled out comes last.
-    periods = _periods_ahead(_NEGATED_CLAUSE.sub("", text), today) or _periods_ahead(text, today)
-    if periods:
+    if periods := _periods_ahead(text, today):
         return periods[-1]
     if time_named(text) is not None:  # "moved to 3pm" keeps the day
         day = max(current or today, today)
         return Period(day, day)
     return None
+
+
+def _affirms(clause: str) -> bool:
+    return not _NEGATION.search(clause) or bool(_LIMIT.search(clause))
+
+
+def rules_out_a_day(text: str, today: date) -> bool:
+    """Whether it names a day only to deny it, as in "not on Monday"."""
+    return bool(_periods_ahead(text, today)) and day_named(text, today, None) is None
+
+
+def is_due_day(text: str, today: date) -> bool:
+    """Whether it gives its day as a limit, as in "by Friday"."""
+    for clause in _CLAUSE_END.split(text):
+        limits = [each for each in day_phrases(clause, today) if _DUE.search(clause, 0, each.start)]
+        if limits and not _NEGATION.search(clause):
+            return True
+    return False
+
+
+def without_final_day(title: str, today: date) -> str:
+    """Return a title without the day and time at its end, which the task's date will hold."""
+    rest = " ".join(TIME_OF_DAY.sub("", title).split())
+    phrases = day_phrases(rest, today)
+    if phrases and phrases[-1].end == len(rest):
+        rest = _LEAD.sub("", rest[: phrases[-1].start]).strip()
+    return rest or title
 
 
 def day_done(text: str, today: date) -> date:

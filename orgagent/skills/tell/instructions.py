@@ -17,6 +17,7 @@ Kind = Literal[
     "unblocked",
     "failed",
     "depends",
+    "independent",
     "split",
     "away",
     "note",
@@ -32,7 +33,7 @@ class Instruction:
     tasks: tuple[Task, ...] = ()  # for "add", the heading that is to hold the new task
     titles: tuple[str, ...] = ()  # of new tasks
     period: Period | None = None
-    prerequisite: Task | None = None  # for "depends"
+    prerequisite: Task | None = None  # for "depends" and "independent"
     actor: Actor = "rule"
 
 

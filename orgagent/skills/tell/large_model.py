@@ -39,7 +39,9 @@ class _Told(msgspec.Struct):
     words: Annotated[str, msgspec.Meta(description="the part of the message that calls for it")]
     kind: Literal[Kind, "unclear"]
     tasks: _Handles
-    waits_for: Annotated[str, msgspec.Meta(description="for depends, a handle; otherwise empty")]
+    waits_for: Annotated[
+        str, msgspec.Meta(description="for depends or independent, a handle; otherwise empty")
+    ]
     titles: Annotated[list[str], msgspec.Meta(description="of new tasks")]
     day: _Day
     last_day: _Day
@@ -174,7 +176,7 @@ def _reading(handles: Mapping[str, Task], text: str, told: _Told) -> Reading:
     if told.kind == "add":
         tasks = tuple(task.parent or task for task in tasks[:1])
     prerequisite = None
-    if told.kind == "depends":
+    if told.kind in ("depends", "independent"):
         (prerequisite,) = _tasks(handles, [told.waits_for])
     return Instruction(told.kind, said, tasks, titles, _period(told), prerequisite, actor="model")
 

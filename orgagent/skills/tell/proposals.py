@@ -21,6 +21,8 @@ from orgagent.api import (
 )
 from orgagent.api.plan import NoteKind
 from orgagent.api.text import brief, counted, normalised
+from orgagent.change.remove_dependency import remove_dependency
+from orgagent.errors import Refused
 from orgagent.plan.task import topmost
 from orgagent.skills.decompose.with_model import steps_by_model
 from orgagent.skills.shared.dead_branches import cancellable
@@ -31,8 +33,14 @@ from orgagent.skills.tell.appointments import (
     start_date_of,
 )
 from orgagent.skills.tell.consequences import after_a_move, day_text, dependants, freed_by, names
-from orgagent.skills.tell.cues import part_count
-from orgagent.skills.tell.dates import day_done, day_named, time_named
+from orgagent.skills.tell.cues import part_count, says_more_than_done
+from orgagent.skills.tell.dates import (
+    day_done,
+    day_named,
+    is_due_day,
+    time_named,
+    without_final_day,
+)
 from orgagent.skills.tell.instructions import Instruction, Kind
 
 _QUOTE_LENGTH = 200
@@ -70,7 +78,10 @@ def _done(context: Context, instruction: Instruction, task: Task) -> Output:
     day = day_done(instruction.said, context.today)
     if day != context.today:
         reason = f"{day_text(day)}: {reason}"
-    operation = SetState(ref(task), "done", NoteKind.DONE.note(_words(instruction)), day)
+    note = ""
+    if says_more_than_done(instruction.said, task):
+        note = NoteKind.DONE.note(_words(instruction))
+    operation = SetState(ref(task), "done", note, day)
     # It is the user who says that it is done. A model has at most found the task, for review.
     yield _propose(replace(instruction, actor="user"), task, reason, [operation])
     if task.open_below:
@@ -136,18 +147,28 @@ def _replacement(instruction: Instruction, old: Task, waiting: Sequence[Task]) -
     return AddTasks(ref(old.parent, "nothing"), steps, position, tuple(map(ref, waiting)))
 
 
-def _add(_: Context, instruction: Instruction, host: Task) -> Output:
+def _add(context: Context, instruction: Instruction, host: Task) -> Output:
     present = {normalised(child.name): child for child in host.children if child.is_open}
-    day = instruction.period.first if instruction.period else None
     steps = []
     for title in instruction.titles:
-        if same := present.get(normalised(title)):
+        step = _new_step(context, instruction, title)
+        if same := present.get(normalised(step.title)):
             yield finding("not-changed", same, "it is in the plan already")
         else:
-            steps.append(Step(title, scheduled=day))
+            steps.append(step)
     if steps:
         operation = AddTasks(ref(host, "nothing"), tuple(steps))
         yield _propose(instruction, host, _words(instruction), [operation])
+
+
+def _new_step(context: Context, instruction: Instruction, title: str) -> Step:
+    if instruction.period is None:
+        return Step(title)
+    title = without_final_day(title, context.today)
+    start = time_named(instruction.said)
+    if is_due_day(instruction.said, context.today):
+        return Step(title, deadline=instruction.period.first, start=start)
+    return Step(title, scheduled=instruction.period.first, start=start)
 
 
 def _set_date(context: Context, instruction: Instruction, task: Task) -> Output:
@@ -198,9 +219,19 @@ def _unblock(_: Context, instruction: Instruction, task: Task) -> Output:
 def _depend(_: Context, instruction: Instruction, task: Task) -> Output:
     assert instruction.prerequisite
     operation = AddDependency(ref(task), ref(instruction.prerequisite))
-    yield _propose(
-        instruction, task, f'it waits for "{instruction.prerequisite.name}"', [operation]
-    )
+    reason = f'{_words(instruction)}; it will wait for "{instruction.prerequisite.name}"'
+    yield _propose(instruction, task, reason, [operation])
+
+
+def _free(context: Context, instruction: Instruction, task: Task) -> Output:
+    assert instruction.prerequisite
+    try:
+        operations = remove_dependency(context.forest, task, instruction.prerequisite)
+    except Refused as refusal:
+        yield finding("not-changed", task, refusal.cause)
+        return
+    reason = f'{_words(instruction)}; it will not wait for "{instruction.prerequisite.name}"'
+    yield _propose(instruction, task, reason, operations)
 
 
 def _split(context: Context, instruction: Instruction, task: Task) -> Output:
@@ -233,6 +264,7 @@ _BY_KIND: dict[Kind, Callable[[Context, Instruction, Task], Output]] = {
     "failed": _stop,
     "unblocked": _unblock,
     "depends": _depend,
+    "independent": _free,
     "split": _split,
     "note": _note,
 }

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from orgagent.api import Context, OrgagentError, Output, RunOptions, Task, evidence, finding
 from orgagent.api.text import listed, normalised
+from orgagent.plan.inbox import is_inbox
 from orgagent.plan.lookup import find_task
 from orgagent.skills.tell.appointments import is_still_to_come
 from orgagent.skills.tell.candidates import best_of
@@ -150,9 +151,9 @@ def _absence(context: Context, subject: Subject, instruction: Instruction) -> Ou
         return
     yield from during_absence(context, subject.tasks, instruction.period)
     first, last = instruction.period
+    days = str(first) if first == last else f"{first}..{last}"
     context.warnings.append(
-        f'so that plans and forecasts leave those days out, add "{first}..{last}" to `days_off` '
-        "in the config"
+        f'so that plans and forecasts allow for that, add "{days}" to `days_off` in the config'
     )
 
 
@@ -165,8 +166,13 @@ def _place_for_new_task(context: Context, subject: Subject) -> Task | None:
         return here.parent
     tops = [top for root in context.scope for top in context.forest.active_children(root)]
     for place in (*tops, *context.scope):
-        if place.name.casefold() == "inbox":
+        name = place.name if place.level else place.file.path.stem
+        if name.casefold() == "inbox":
             return place
+    # Not every capture target is for tasks, so one is taken only if there is no other.
+    inboxes = list(filter(is_inbox, (*tops, *context.scope)))
+    if len(inboxes) == 1:
+        return inboxes[0]
     if len(context.scope) > 1:
         return None
     if len(tops) == 1 and tops[0].children:

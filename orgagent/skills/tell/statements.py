@@ -20,7 +20,7 @@ from orgagent.skills.tell.candidates import (
     ranked,
     stems,
 )
-from orgagent.skills.tell.dates import absence_named, day_named
+from orgagent.skills.tell.dates import absence_named, day_named, is_due_day, rules_out_a_day
 from orgagent.skills.tell.instructions import Instruction, Kind, Reading, Unclear, which_task
 
 _ITEM_START = re.compile(r"^[ \t]*(?:[-+*]+|\d+[.)]) +(?:\[[ X-]\] +)?", re.MULTILINE)
@@ -100,7 +100,11 @@ class Statement:
         names_a_day = day_named(self.said, self.context.today, None) is not None
         first = named[0] if named else None
         kind = cues.kind_of(self.said, first, names_a_day)
-        if not self.context.model:
+        # A small model overlooks a "not", and would then propose the opposite of what was said.
+        is_denial = cues.takes_back_a_change(self.said) or rules_out_a_day(
+            self.said, self.context.today
+        )
+        if not self.context.model or (is_denial and kind is None):
             return self._reading(kind, named)
 
         by_rule = kind, named
@@ -139,16 +143,20 @@ class Statement:
 
     def _dependency(self) -> Instruction | None:
         """Read "A has to wait for B", where both name a task."""
-        halves = cues.around_a_wait(self.said)
-        if len(halves) == 1:
+        order = cues.order_in(self.said)
+        if order is None:
             return None
-        waiting = replace(self, said=halves[0])._named_tasks()
-        awaited = best_of(ranked(halves[1], self.subject.tasks))
+        waiting = replace(self, said=order.later)._named_tasks()
+        awaited = best_of(ranked(order.earlier, self.subject.tasks))
         if len(waiting) != 1 or len(awaited) != 1 or waiting == awaited:
             return None
-        if cues.kind_of(halves[0], waiting[0], False) in ("done", "cancel"):
+        if (
+            cues.kind_of(order.later, waiting[0], False) in ("done", "cancel")
+            and not order.is_denied
+        ):
             return None  # "paid the bill after the repair" is no order of work
-        return Instruction("depends", self.said, waiting, prerequisite=awaited[0])
+        kind: Kind = "independent" if order.is_denied else "depends"
+        return Instruction(kind, self.said, waiting, prerequisite=awaited[0])
 
     def _reading(self, kind: Kind | None, named: tuple[Task, ...]) -> Reading | None:
         """Fill in what this kind of instruction needs, or ask for it."""
@@ -163,6 +171,8 @@ class Statement:
         elif len(named) != 1:
             return which_task(self.said, named)
 
+        if kind == "schedule" and is_due_day(self.said, self.context.today):
+            kind = "deadline"
         instruction = Instruction(kind, self.said, named)
         if kind in ("schedule", "deadline"):
             current = day_of_date(
