@@ -58,11 +58,18 @@ def test_a_large_model_may_say_that_it_is_unsure(cli, write, server):
 
 
 def test_a_summary_quotes_the_sentences_that_were_picked(cli, write, server, small):
-    server.script = [{"answer": "B"}]
+    server.script = [{"answer": "B"}, {"answer": "A"}, {"answer": "happened"}]
     (proposal,) = cli.json("compress", write(FINISHED), *small)["proposals"]
     text = " ".join(proposal["operations"][0]["text"])
     assert "It came to 12 boxes" in text and "The piano fitted through the door" in text
     assert "Maybe" not in text and "Rang" not in text
+
+
+def test_a_sentence_that_only_describes_the_work_is_not_its_result(cli, write, server, small):
+    server.script = [{"answer": "A"}, {"answer": "other"}]
+    plan = write("* DONE Site\n** DONE Search\nIt is slow on 9 pages.\n** DONE Logo\n")
+    assert cli.json("compress", plan, *small)["proposals"] == []
+    assert len(server.requests) == 2
 
 
 def test_repeated_steps_are_left_out_and_the_limits_told(cli, write, server, small):

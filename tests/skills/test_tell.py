@@ -77,6 +77,10 @@ def told(kind, tasks=(), **more):
         ("can't do the cake on Monday so move it to Friday", [("schedule", "Order the cake")]),
         ("the cake on Friday instead", [("schedule", "Order the cake")]),
         ("I'll do the hall by Friday", [("deadline", "Book the hall")]),
+        ("the cake has to be with them by the end of the month", [("deadline", "Order the cake")]),
+        ("the form came, so I can get on with the licence", [("unblocked", "Get the licence")]),
+        ("add chairs, and we need a tent", [("add", "Party"), ("add", "Party")]),
+        ("got a new kettle, that's done", []),
         ("nothing failed with the cake", []),
         ("the licence is not on hold any more", [("unblocked", "Get the licence")]),
         ("the cake is delayed by a week", [("schedule", "Order the cake")]),
@@ -357,7 +361,7 @@ def test_a_new_title_stays_text(tell, server, cli, plan):
 
 def test_a_small_model_is_asked_only_what_the_rules_cannot_tell(tell, server, config):
     config('model_size = "small"')
-    server.script = [{"answer": "A"}, {"answer": "cancel"}]
+    server.script = [{"answer": "yes"}, *[{"answer": "no"}] * 5, {"answer": "cancel"}]
     assert changes(tell("cake ordered", *server.flags())) == [("done", "Order the cake")]
     assert changes(tell("it's done", *server.flags())) == []
     assert not server.requests
@@ -368,7 +372,7 @@ def test_a_small_model_is_asked_only_what_the_rules_cannot_tell(tell, server, co
 def test_private_tasks_and_their_notes_reach_no_model(tell, write, server, config, size):
     config(f'model_size = "{size}"')
     write(PARTY + SECRET)
-    server.script = [{"answer": "none", "changes": []}]
+    server.script = [{"answer": "no", "changes": []}]
     assert changes(tell("bought the ring", *server.flags())) == [("done", "Buy the ring")]
     assert not changes(tell("the jeweller is cancelled for SECRET reasons", *server.flags()))
     assert not server.requests

@@ -87,7 +87,7 @@ def _effects(case: Case, operation: AnyOperation) -> Iterator[_Effect]:
             yield _Effect(operation.which.lower(), task.name, str(operation.day))
         case AddDependency():
             yield _Effect("waits", task.name)
-        case AddTasks() if task is not case.plan:
+        case AddTasks() if task.status and task is not case.plan:
             yield _Effect("split", task.name)
         case AddTasks():
             for step in operation.steps:

@@ -3,6 +3,7 @@
 It writes nothing, so the summary can hold no word that the notes do not.
 """
 
+import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
@@ -54,7 +55,34 @@ _ENDING = MultipleChoice(
             "D",
         ),
     ),
-    least_probability=0.7,  # no quote is better than a side remark
+    least_probability=0.45,
+)
+# No question tells a reason from a side remark any better, so the choice itself must be sure.
+_REASON = _ENDING._replace(least_probability=0.8)
+# Most notes only describe the work, and the model picks one of their sentences all the same.
+_HAPPENED = MultipleChoice(
+    "Does the sentence report something that has happened or was found, or does it only describe, "
+    "ask or plan? Answer happened or other.",
+    (
+        Example("Got a pine desk for 60.", "happened"),
+        Example("It crashes on empty rows.", "other"),
+        Example("Use the existing index, and show ten results.", "other"),
+        Example("Quatre pneus neufs montés pour 310.", "happened"),
+        Example("Build takes 2 min now, down from 9.", "happened"),
+        Example("A theme switcher, stored per user and applied on load.", "other"),
+        Example("It was a loose cable.", "happened"),
+        Example("Should be about 400.", "other"),
+        Example("Das Paket ist angekommen.", "happened"),
+        Example("Il faut encore choisir la couleur.", "other"),
+        Example("In the end we went for the blue one since it is cheaper.", "happened"),
+        Example("Write the user guide.", "other"),
+    ),
+    least_probability=0.7,
+)
+# A guess or a question is no ending, and nor is one word such as "Pity".
+_NO_ENDING = re.compile(
+    r"\A(?:maybe|perhaps|probably|hopefully|expect|hoping|thinking|should)\b|\?\Z|\A[!-~]+\Z",
+    re.IGNORECASE,
 )
 
 
@@ -75,13 +103,25 @@ def chosen_quotes(public: Context, tasks: Sequence[Task]) -> dict[Task, str]:
 def _sentences(task: Task) -> list[str]:
     """The last few sentences of its body and its log, where an ending is likeliest."""
     notes = [*task.prose.paragraphs, *(note_text(entry.text) for entry in task.prose.log)]
-    return [sentence for note in notes for sentence in sentences(note)][-_MOST_SENTENCES:]
+    said = [sentence for note in notes for sentence in sentences(note)]
+    return [sentence for sentence in said if not _NO_ENDING.search(sentence)][-_MOST_SENTENCES:]
 
 
 def _quote(public: Context, task: Task) -> str | None:
     choices = _sentences(task)
     by_letter = dict(zip(ascii_uppercase, choices, strict=False))
-    ending = "Done" if task.status == "done" else "Cancelled"
+    is_done = task.status == "done"
+    ending = "Done" if is_done else "Cancelled"
     question = _question(f"{ending}: {clip(task.name, _SENTENCE_TOKENS)}", choices)
-    label = public.choose(task, _ENDING, question, [*by_letter, _NO_SENTENCE])
-    return by_letter.get(label or _NO_SENTENCE)
+    label = public.choose(
+        task, _ENDING if is_done else _REASON, question, [*by_letter, _NO_SENTENCE]
+    )
+    quote = by_letter.get(label or _NO_SENTENCE)
+    if quote and is_done and not _reports_an_event(public, task, quote):
+        return None
+    return quote
+
+
+def _reports_an_event(public: Context, task: Task, sentence: str) -> bool:
+    text = clip(sentence, _SENTENCE_TOKENS)
+    return public.choose(task, _HAPPENED, text, ("happened", "other")) == "happened"

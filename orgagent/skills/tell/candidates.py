@@ -24,6 +24,9 @@ _SMALL_WORDS = """a an the and or but of to in on at by for from with about into
 _STOP_WORDS = frozenset(_SMALL_WORDS.split())
 # These say what to do with a task, so by themselves they name none.
 _COMMAND_WORDS = "move push cancel drop finish done complete wait hold add split need schedule use"
+# Nor do these, which turn up in talk about anything.
+_COMMON_WORDS = """get go come came make take put set sort give look start keep new old good big
+    next last more round off back down over through after before again still thing people time"""
 _IRREGULAR_VERBS = """bought:buy sent:send paid:pay wrote:write written:write made:make took:take
     taken:take got:get found:find built:build sold:sell chose:choose chosen:choose ran:run rang:ring
     met:meet gave:give given:give brought:bring drew:draw drawn:draw spoke:speak told:tell held:hold
@@ -34,6 +37,7 @@ _ENDING = re.compile(r"(?<=\w{3})(?:ing|ied|ies|ed|es|(?<!s)s|e|y)$")
 _DOUBLED_LAST_LETTER = re.compile(r"(?<=\w\w)([^\W\d])\1$")
 _SHORTEST_PREFIX = 4  # "cert" names "certificate", and "car" does not name "carpet"
 _HEADING_WEIGHT = 0.2
+_VERB_WEIGHT = 0.5  # a title's first word says what to do, and the others to what
 _STEMS_KEPT = 50_000
 
 
@@ -60,12 +64,17 @@ def stems(text: str) -> list[str]:
 
 def ranked(said: str, tasks: Sequence[Task]) -> list[Candidate]:
     """Return the tasks whose title or headings the statement names, the best first."""
-    wanted = set(stems(without_days(said)))
+    words = words_of(without_days(said), ignoring=_STOP_WORDS)
+    wanted = set(map(stem, words))
+    # "Cert" may be short for a title's word, but not the "clos" of "closing".
+    whole_words = wanted.intersection(words) | {word.removesuffix("s") for word in words}
     commands = frozenset(stems(_COMMAND_WORDS))
+    unspecific = commands | frozenset(stems(_COMMON_WORDS))
 
     @cache
     def naming(word: str) -> frozenset[str]:
-        return frozenset(each for each in wanted if _is_same_word(each, word))
+        alike = [each for each in wanted if _is_same_word(each, word)]
+        return frozenset(each for each in alike if len(each) >= len(word) or each in whole_words)
 
     @cache
     def in_title(task: Task) -> frozenset[str]:
@@ -86,10 +95,17 @@ def ranked(said: str, tasks: Sequence[Task]) -> list[Candidate]:
     for task in tasks:
         own = in_title(task)
         above = in_lineage(task) - own
-        if own and not above and (own <= commands or _shares_only_the_verb(task, own, wanted)):
+        if (
+            own
+            and not above
+            and (own <= unspecific or _shares_only_the_verb(task, own, wanted - commands))
+        ):
             continue
         if own or above:
-            score = weight(own) + _HEADING_WEIGHT * weight(above)
+            verb, *objects = stems(task.name) or [""]
+            as_verb = own & naming(verb) if objects else frozenset()
+            score = weight(own - as_verb) + _VERB_WEIGHT * weight(as_verb)
+            score += _HEADING_WEIGHT * weight(above)
             found.append(Candidate(task, score, own, above))
     return sorted(found, key=lambda candidate: -candidate.score)
 

@@ -17,9 +17,12 @@ def _phrases(pattern: str) -> re.Pattern[str]:
 
 _ADD = _phrases(
     r"^(?:add|todo|new task|action(?: item)?):?(?: a task(?: to| for)?)?"
-    r"|(?:remind me|don't forget|remember) to"
+    r"|(?:remind me|remember) to|(?:don't|mustn't|must not) forget(?: to)?"
 )
-_NEED = _phrases(r"(?:needs?|have|has|got|ought) to(?! wait)|must|should")
+_NEED = _phrases(
+    r"(?:needs?|have|has|got|ought) to(?! wait)|(?:we|i) (?:also )?need(?= an? )"
+    r"|must|should|(?:^|(?<=, |d ))better"
+)
 _NEGATION = _phrases(r"\w+n't|cannot|not|no|never|nothing|without")
 # It stands just before a phrase, and takes it back: "was not really cancelled", "if it failed".
 _DENIAL = re.compile(
@@ -39,15 +42,26 @@ _BEFORE = _phrases("before")
 _REPLACE = _phrases(
     r"instead|rather than|in place of|switch(?:ed|ing)? to|replac(?:e|ed|ing) .+ with"
 )
+_CAN_START = _phrases(
+    r"can (?:now |finally )?(?:start|begin|continue|(?:get|crack|carry|press|go) on"
+    r"|get (?:going|started))"
+    r"|(?:good|ready|free|clear) to (?:go|start|begin)"
+)
 _INSTEAD = _phrases("instead")
 _DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with|^(?:i |we )?did")
 _NOT_YET = _phrases(r"\w+n't|not|never|nearly|almost|half|partly|yet|if|when|will|\w+'ll|be|to")
 _ARRIVED = _phrases(r"got|received|arrived|came|sent")
 _NONE_THIS_TIME = _phrases(r"^(?:there's |there is )?no|skipp(?:ed|ing)")
-_BY_DAY = _phrases(r"due|deadline|at the latest|no later than")
+_BY_DAY = _phrases(r"due|deadline|at the latest|no later than|closing date|cut-?off")
 # The first that matches decides.
 _CUES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
-    ("split", _phrases(r"^(?:please )?(?:split|break|divide)")),
+    (
+        "split",
+        _phrases(
+            r"^(?:please )?(?:split|break|divide)"
+            r"|(?:split|break|chop|cut) (?:it|this) (?:down|up|into)"
+        ),
+    ),
     ("replace", _REPLACE),
     (
         "unblocked",
@@ -80,6 +94,7 @@ _EVERY = _phrases(
     r"|alles|tout ce|todo lo|tutto ciò|tudo o"
 )
 _THIS = _phrases(r"this(?! (?:morning|afternoon|evening|week|month|year))|it|that|das|dies|ça|esto")
+_STANDS_IN = _phrases(r"it|them|(?:some|one|that|this|more)(?= (?:in|out|up)\b|$)")
 _PARTS = _phrases(
     rf"in(?:to)? (?P<count>{NUMBER})(?= (?:\w+ )?(?:steps|parts|tasks|subtasks|pieces)|\W*$)"
 )
@@ -105,6 +120,8 @@ def kind_of(said: str, task: Task | None, names_a_day: bool) -> Kind | None:
             return kind
     if task and task.repeats and _affirms(_NONE_THIS_TIME, said):
         return "cancel"
+    if task and task.status == "waiting" and _affirms(_CAN_START, said):
+        return "unblocked"
     if names_a_day and _affirms(_BY_DAY, said):
         return "deadline"
     if _says_done(said, task):
@@ -176,6 +193,11 @@ def around_an_and(said: str) -> list[str]:
     return _AND.split(said)
 
 
+def is_explicit_addition(said: str) -> bool:
+    """Whether it asks outright for a new task, where "we need to" only suggests one."""
+    return _affirms(_ADD, said)
+
+
 def says_more_than_done(said: str, task: Task) -> bool:
     """Whether it has a word beyond the task's title, its day, and that it is done."""
     return not set(stems(_DONE.sub("", without_days(said)))) <= set(stems(task.name))
@@ -211,6 +233,11 @@ def new_title(said: str, kind: Kind) -> str:
         return f"Use {found['thing']}" if found else ""
     found = _ADD.search(said) or _NEED.search(said)
     return as_title(said[found.end() :]) if found else ""
+
+
+def needs_its_sentence(title: str) -> bool:
+    """Whether a title has a word such as "it", which stands for something said before."""
+    return bool(_STANDS_IN.search(title))
 
 
 def as_title(words: str) -> str:

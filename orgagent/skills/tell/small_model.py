@@ -20,7 +20,37 @@ _TITLE_TOKENS = 20
 _STATEMENT_TOKENS = 120
 
 _NO_TASK = "none"
+
+
+def _pairing(said: str, title: str) -> str:
+    # The message comes first, so that a local model reads it once for all the tasks.
+    return f"Message: {said}\nTask: {title}"
+
+
+def _about(said: str, title: str, label: str) -> Example:
+    return Example(_pairing(said, title), label)
+
+
+# One task at a time. From a list it often picks some task even where none is meant.
 _TASK_QUESTION = MultipleChoice(
+    "Does the message give news of this very task, perhaps in other words? Answer yes or no.",
+    (
+        _about("nobody will take pictures after all", "Find a photographer", "yes"),
+        _about("nobody will take pictures after all", "Book the band", "no"),
+        _about("had my filling, didn't hurt", "see dentist", "yes"),
+        _about("we're out of gas, get a bottle", "Pack the tent", "no"),
+        _about("the roof is fixed", "Dach reparieren", "yes"),
+        _about("taxman's had his forms", "Renew the passport", "no"),
+        _about("the motor passed its test", "Wash the car", "no"),
+        _about("the motor passed its test", "car inspection", "yes"),
+    ),
+    # No word of the title backs this choice, and a wrong task is the worst mistake.
+    stricter={"yes": 0.7},
+)
+
+# The task at point counts as meant unless the model is sure that it is not.
+_AT_POINT_QUESTION = _TASK_QUESTION._replace(stricter={"no": 0.85})
+_LIST_QUESTION = MultipleChoice(
     "Which task on the to-do list is the message about? Answer with its letter. "
     "If the message is about something else, answer none.",
     (
@@ -94,7 +124,7 @@ nothing: no change, or just a remark""",
         _example("Print the photos", "the photos are going to look great", "nothing"),
         _example(_NO_TASK, "watched a good film", "nothing"),
     ),
-    least_probability=0.6,
+    least_probability=0.55,
     stricter={"new": 0.8},
 )
 # Asked among all the kinds, it takes any good news of a waiting task for its end.
@@ -130,22 +160,37 @@ _TITLE_EXAMPLES = (
 )
 
 
-def task_meant(context: Context, said: str, tasks: Sequence[Task]) -> tuple[Task, ...]:
-    """Return the task that the statement means in other words than its title's, if one is sure."""
-    shown = context.shown(tasks)[: len(ascii_uppercase)]
-    chosen = _pick(context, said, shown) if shown else None
-    if chosen is None:
+def tasks_meant(
+    context: Context, said: str, tasks: Sequence[Task], at_point: Task | None
+) -> tuple[Task, ...]:
+    """Return the tasks that the statement may mean in other words than their titles'.
+
+    If the task at point is one, the others are not considered.
+    """
+    public = context.public()
+
+    def answer(task: Task, question: MultipleChoice) -> str | None:
+        text = _pairing(clip(said, _STATEMENT_TOKENS), clip(task.name, _TITLE_TOKENS))
+        return public.choose(task, question, text, ("yes", "no"))
+
+    for here in context.shown([at_point] if at_point else []):
+        if answer(here, _AT_POINT_QUESTION) != "no" and not context.model_failures:
+            return (context.forest.own(here),)
+    others = context.shown(task for task in tasks if task is not at_point)
+    meant = [task for task in others if answer(task, _TASK_QUESTION) == "yes"]
+    return tuple(map(context.forest.own, meant))
+
+
+def likeliest_task(context: Context, said: str, tasks: Sequence[Task]) -> tuple[Task, ...]:
+    """Return the one task that stands out, for a statement that is plainly about some task."""
+    by_letter = dict(zip(ascii_uppercase, context.shown(tasks), strict=False))
+    if not by_letter:
         return ()
-    return (context.forest.own(chosen),)
-
-
-def _pick(context: Context, said: str, tasks: Sequence[Task]) -> Task | None:
-    by_letter = dict(zip(ascii_uppercase, tasks, strict=False))
     lines = [f"{letter}. {clip(task.name, _TITLE_TOKENS)}" for letter, task in by_letter.items()]
     question = "\n".join([*lines, _message(said)])
     labels = [*by_letter, _NO_TASK]
-    label = context.public().choose(tasks[0], _TASK_QUESTION, question, labels)
-    return by_letter.get(label or _NO_TASK)
+    label = context.public().choose(by_letter["A"], _LIST_QUESTION, question, labels)
+    return (context.forest.own(by_letter[label]),) if label in by_letter else ()
 
 
 def kind_meant(

@@ -30,6 +30,7 @@ _MARKUP_LINE = re.compile(
 # A short line ends a statement. A long one was probably wrapped.
 _WRAP = re.compile(r"(?<=[^\n]{60})\n[ \t]*(?=\w)")
 _STATEMENT_END = re.compile(r"\n|; |(?<=[^\W\d]{2}[.!?]) +(?!\d)|(?<=[\u3002\uff01\uff1f])")
+_NEED_NO_TASK = ("add", "away")
 _MOST_CHOICES = 12
 _SMALL_PLAN = 24  # open tasks, all of which a small model is shown
 
@@ -76,10 +77,12 @@ class Statement:
         return readings
 
     def _clauses(self) -> list["Statement"]:
-        """Its clauses if each names a task of its own, and otherwise itself."""
+        """Its clauses if each names or asks for a task of its own, and otherwise itself."""
         clauses = [replace(self, said=words) for words in cues.around_an_and(self.said)]
         if len(clauses) == 1:
             return [self]
+        if all(cues.kind_of(clause.said, None, names_a_day=False) == "add" for clause in clauses):
+            return clauses
         named = {best_of(clause.candidates) for clause in clauses}
         are_distinct = len(named) == len(clauses) and all(len(tasks) == 1 for tasks in named)
         return clauses if are_distinct else [self]
@@ -93,36 +96,61 @@ class Statement:
             return replace(earlier[-1], tasks=(best.task,))
         return None
 
+    @cached_property
+    def _names_a_day(self) -> bool:
+        return day_named(self.said, self.context.today, None) is not None
+
     def _read_one(self) -> Reading | None:
         if dependency := self._dependency():
             return dependency
         named = self._named_tasks()
-        names_a_day = day_named(self.said, self.context.today, None) is not None
-        first = named[0] if named else None
-        kind = cues.kind_of(self.said, first, names_a_day)
-        # A small model overlooks a "not", and would then propose the opposite of what was said.
-        is_denial = cues.takes_back_a_change(self.said) or rules_out_a_day(
-            self.said, self.context.today
-        )
-        if not self.context.model or (is_denial and kind is None):
+        kind = self._kind_by_rule(named)
+        if not self.context.model or (kind is None and self._is_a_denial()):
             return self._reading(kind, named)
 
         by_rule = kind, named
-        if not named and kind not in ("add", "away") and has_a_topic(self.said):
-            named = small_model.task_meant(self.context, self.said, self._choices())
-            first = named[0] if named else None
-            kind = cues.kind_of(self.said, first, names_a_day)
-        kind = small_model.kind_meant(self.context, self.said, first, kind, names_a_day)
+        is_sought = not named and kind not in _NEED_NO_TASK and has_a_topic(self.said)
+        if is_sought:
+            here = self._task_at_point()
+            named = small_model.tasks_meant(self.context, self.said, self._choices(), here)
+        kind = self._kind_by_model(named)
+        if is_sought and not named and kind and kind not in _NEED_NO_TASK:
+            named = small_model.likeliest_task(self.context, self.said, self._choices())
+            kind = self._kind_by_model(named) if named else kind
         reading = self._reading(kind, named)
         if isinstance(reading, Instruction) and (kind, named) != by_rule:
             return replace(reading, actor="model")
         return reading
 
+    def _is_a_denial(self) -> bool:
+        """A small model overlooks a "not", and would propose the opposite of what was said."""
+        return cues.takes_back_a_change(self.said) or rules_out_a_day(self.said, self.context.today)
+
+    def _kind_by_rule(self, named: Sequence[Task]) -> Kind | None:
+        kind = cues.kind_of(self.said, named[0] if named else None, self._names_a_day)
+        if kind == "add" and named and not cues.is_explicit_addition(self.said):
+            return self._kind_of_need()
+        return kind
+
+    def _kind_by_model(self, named: Sequence[Task]) -> Kind | None:
+        task = named[0] if named else None
+        by_rule = self._kind_by_rule(named)
+        return small_model.kind_meant(self.context, self.said, task, by_rule, self._names_a_day)
+
+    def _kind_of_need(self) -> Kind | None:
+        """Read a "must" or "has to" about a task: its deadline, a hold-up, or further work."""
+        if is_due_day(self.said, self.context.today):
+            return "deadline"
+        order = cues.order_in(self.said)
+        if order and not order.is_denied and cues.points_at_a_task(order.later):
+            return "blocked"
+        return "add"
+
     def _named_tasks(self) -> tuple[Task, ...]:
         """The task that its words name, or several if they fit as many."""
         best = best_of(self.candidates)
-        here = self.subject.at_point
-        if here is None or here not in self.subject.tasks:
+        here = self._task_at_point()
+        if here is None:
             return best
         if best:
             return (here,) if here in best else best
@@ -130,6 +158,10 @@ class Statement:
         if self.subject.is_named or is_one_word or cues.points_at_a_task(self.said):
             return (here,)
         return ()
+
+    def _task_at_point(self) -> Task | None:
+        here = self.subject.at_point
+        return here if here in self.subject.tasks else None
 
     def _choices(self) -> list[Task]:
         """The few tasks to put to the model when no title is named."""
@@ -196,7 +228,8 @@ class Statement:
 
     def _with_title(self, instruction: Instruction, replaced: Task | None) -> Reading:
         title = cues.new_title(self.said, instruction.kind)
-        needs_wording = replaced or not title
+        # "Come and look at it" means nothing apart from its sentence.
+        needs_wording = replaced or not title or cues.needs_its_sentence(title)
         if needs_wording and (worded := small_model.title_meant(self.context, self.said, replaced)):
             return replace(instruction, titles=(worded,), actor="model")
         if not title:
