@@ -37,6 +37,7 @@ from orgagent.skills.shared.prompts import (
     one_of,
     text_field,
     with_handles,
+    with_titles,
 )
 
 _MOST_HANDLES = 20
@@ -93,7 +94,7 @@ def _ask(context: Context, task: Task) -> Proposal | None:
     return propose(
         context.skill,
         task,
-        one_line(reply.reason) or "as its prompt asks",
+        one_line(with_titles(reply.reason, handles, task)) or "as its prompt asks",
         operations,
         actor="model",
         remember={context.skill: task.subtree_fingerprint},
@@ -118,7 +119,10 @@ def _operations(context: Context, handles: Mapping[str, Task], reply: Any) -> li
     operations = []
     for asked in reply.operations:
         task = handles[asked.task]
-        operation = worded_operation(asked.op, task, asked.text.strip(), context.properties)
+        text = asked.text.strip()
+        if asked.op in ("add-note", "add-tasks"):
+            text = with_titles(text, handles, task)
+        operation = worded_operation(asked.op, task, text, context.properties)
         if operation:
             operations.append(operation)
     return operations

@@ -67,6 +67,19 @@ def test_an_unsound_change_is_dropped_and_the_others_stay(cli, write, server, un
     assert [each["action"] for each in result["proposals"]] == ["depend"]
 
 
+def test_each_change_is_told_once_and_with_titles_for_handles(cli, write, server):
+    server.script = [{"changes": [ORDER | {"reason": "t4 needs t3, on a t3.micro."}]}]
+    shown = cli("run", "reassess", write(PLAN), *server.flags()).out
+    assert shown.count('"Hold the opening party" needs "Get the licence", on a t3.micro') == 1
+
+
+def test_work_that_looks_finished_is_neither_cancelled_nor_closed(cli, write, server):
+    server.script = [{"changes": [change("finished", "t2", "with shelves included")]}]
+    result = cli.json("run", "reassess", write(PLAN), *server.flags())
+    assert result["proposals"] == []
+    assert result["findings"][0]["message"].startswith("it looks done")
+
+
 def test_the_model_does_not_cancel_the_copy_that_the_rules_keep(cli, write, server):
     plan = write(PLAN + "* TODO Phone the bank\n* TODO Call the bank\n")
     server.script = [{"changes": [change("duplicate", "t6", "Phone the bank", other="t7")]}]

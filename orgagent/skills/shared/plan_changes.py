@@ -24,6 +24,7 @@ from orgagent.skills.shared.dead_branches import PruneReason, cancellable, propo
 ACTIONS = {
     "unnecessary": "cancel",
     "duplicate": "cancel",
+    "finished": "close",
     "order": "depend",
     "missing": "add",
     "risk": "add",
@@ -106,19 +107,24 @@ class _Edit(NamedTuple):
 
 
 def _results(context: Context, change: PlanChange) -> Output:
+    source = change.source.original
+    proof = (evidence(source, change.quote),)
+    if change.action == "close":
+        # A model's word closes no task, so the gate would refuse a proposal.
+        message = f"it looks done, so close it if it is: {change.reason}"
+        yield finding("plan-review", change.task.original, message, severity="note", evidence=proof)
+        return
     task, advice, operations = _edit_for(context, change)
     if not operations or task.is_protected:
         return
-    source = change.source.original
     other = change.other.original if change.other else None
-    proof = (evidence(source, change.quote),)
     # The model's reason may draw on the whole plan, so it is shown and never written into a task.
     message = f"{advice}: {change.reason}"
     yield finding("plan-review", task, message, severity="note", evidence=proof)
     yield propose(
         change.action,
         task,
-        message,
+        change.reason if change.action == "add" else message,  # its preview shows the new title
         operations,
         [ref(node) for node in (source, other) if node and node.level],
         evidence=proof,

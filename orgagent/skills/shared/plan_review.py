@@ -27,7 +27,14 @@ from orgagent.skills.shared.narrow_review import (
 )
 from orgagent.skills.shared.plan_changes import ACTIONS, PlanChange, propose_changes, settled_by
 from orgagent.skills.shared.plan_digest import Digest, digest_of
-from orgagent.skills.shared.prompts import handle, list_field, one_line, one_of, text_field
+from orgagent.skills.shared.prompts import (
+    handle,
+    list_field,
+    one_line,
+    one_of,
+    text_field,
+    with_titles,
+)
 
 _SKILL = "reassess"
 _NONE = "none"
@@ -126,7 +133,8 @@ def _sound(digest: Digest, items: Sequence[Any]) -> Iterator[PlanChange]:
         source = _source_of(item.quote, digest, task)
         if not source:
             continue
-        title, reason = one_line(item.title), one_line(item.reason)
+        title = one_line(with_titles(item.title, digest.handles, task))
+        reason = one_line(with_titles(item.reason, digest.handles, task))
         change = PlanChange(item.kind, task, other, title, one_line(item.quote), source, reason)
         if _makes_sense(change):
             yield change
@@ -152,8 +160,8 @@ def _makes_sense(change: PlanChange) -> bool:
         )
     if not task.is_open:
         return False
-    if change.kind == "unnecessary":
-        # That a task exists is no evidence that it is not needed.
+    if change.kind in ("unnecessary", "finished"):
+        # That a task exists is no evidence for either.
         return normalised(change.quote) not in normalised(f"[{task.status}] {task.name}")
     if not other or other.contains(task) or task.contains(other) or other.is_cancelled:
         return False

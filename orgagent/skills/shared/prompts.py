@@ -1,5 +1,6 @@
 """Building blocks for a question to a model: reply fields, task handles, and parts that fit."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -14,6 +15,7 @@ ITEMS_IN_A_PART = 30
 ASK_ANYWAY = 'set model_size = "large" in the config to ask this one anyway'
 # Appended to a description, to leave room for the handle that is later put in front of it.
 HANDLE_PADDING = "\n" * 6
+_HANDLE = re.compile(r"\bt\d+\b(?![.-]\w)")  # not the "t3" of "t3.micro"
 _SHORTEST_QUOTE = 8
 _HEADING_TOKENS = 30
 
@@ -57,6 +59,16 @@ def handle(number: int) -> str:
 def with_handles(tasks: Iterable[Task]) -> dict[str, Task]:
     """Give the tasks handles, counting from 1."""
     return {handle(number): task for number, task in enumerate(tasks, 1)}
+
+
+def with_titles(text: str, handles: Mapping[str, Task], about: Task) -> str:
+    """Put titles in place of the handles in a model's words about a task, for the user to read."""
+
+    def title(found: re.Match[str]) -> str:
+        task = handles.get(found[0])
+        return task.label(about) if task else found[0]
+
+    return _HANDLE.sub(title, text)
 
 
 def heading_lines(handles: Mapping[str, Task]) -> list[str]:

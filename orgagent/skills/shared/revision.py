@@ -36,7 +36,13 @@ from orgagent.skills.shared.model_steps import (
     steps_fields,
 )
 from orgagent.skills.shared.other_way import other_way
-from orgagent.skills.shared.prompts import heading_lines, list_field, one_of, with_handles
+from orgagent.skills.shared.prompts import (
+    heading_lines,
+    list_field,
+    one_of,
+    with_handles,
+    with_titles,
+)
 
 _MOST_HANDLES = 20
 _NO_REASON = "it failed"
@@ -139,7 +145,12 @@ def _from_large_model(
     reply = context.ask(task, question, reply_type, check, _PROMPT)
     if reply is None:
         return None
-    return _Revision(read_steps(reply, context.today), dropped(reply))
+    steps = []
+    for step in read_steps(reply, context.today):
+        title = with_titles(step.title, handles, task)
+        done_when = with_titles(step.done_when, handles, task)
+        steps.append(msgspec.structs.replace(step, title=title, done_when=done_when))
+    return _Revision(tuple(steps), dropped(reply))
 
 
 def _droppable(context: Context, task: Task, subtree: Sequence[Task]) -> dict[str, Task]:
