@@ -42,6 +42,7 @@ def new_context(session: Session, forest: Forest, scope: Sequence[Task], **more:
         forest=forest,
         scope=scope,
         now=session.now(),
+        is_whole_day=session.today is not None,
         config=session.config,
         recall=recall,
         progress=session.show_progress,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from orgagent.errors import ModelError, ModelUnavailable, OrgagentError, Refused
+from orgagent.plan.calendar import midnight
 from orgagent.plan.events import Event
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
@@ -61,6 +62,8 @@ class Context:
     config: Config
     # What an applied proposal remembered for a task, under a name.
     recall: Callable[[Task, str], str | None]
+    # The user has named the day, so all of it is still ahead.
+    is_whole_day: bool = False
     # What set the skill off. Empty when it is run by hand.
     events: Sequence[Event] = ()
     # The flags of the command. `options_as` reads them with types.
@@ -87,6 +90,11 @@ class Context:
     def today(self) -> date:
         """The day to plan by."""
         return self.now.date()
+
+    @property
+    def start(self) -> datetime:
+        """The moment from which there is time to work."""
+        return midnight(self.today) if self.is_whole_day else self.now
 
     @property
     def timeline(self) -> Timeline:

@@ -10,6 +10,7 @@ A forecast is made in four stages, which `outlook` puts together:
 3. Sampling. `sampler` draws every uncertain quantity once, from a seeded generator.
 4. Simulation. `forecaster` applies a what-if scenario, `dispatch` fixes the order of the work, and
    `simulation` works out the times in all samples at once, in the unit of `workdays`.
+   `weekly_hours` holds people to their weekly limits there.
 
 The other modules use forecasts:
 
@@ -19,8 +20,9 @@ The other modules use forecasts:
   simulates the remedies. `goals` notices when the goal itself has changed.
 - `chances` gives each deadline one chance, with the `dated_work` of other plans counted.
 - `resource_leveller` and `reassignment` look for an order and people that minimise `lateness`, and
-  `date_assignment` turns that into dates, within each person's `resource_limits`.
-  They share a `levelling_problem`, and draw on `diary`, `routines` and `fewest_moves`.
+  `date_assignment` turns that into dates, within each person's limits.
+  They share a `levelling_problem`, and draw on `diary` and `fewest_moves`.
+  Whether a deadline fits is decided by `schedule.deadline_check`, as for the day plan.
   `triage` finds the least work that the essential tasks need.
 
 The same inputs and seed give the same dates, so the order of the random draws must not change.

@@ -61,7 +61,12 @@ class Chances:
             return asked
         if self._last_plan is asked or self._last_plan.scope != pool:
             self._last_plan = Outlook(
-                asked.forest, pool, asked.configured_team, asked.today, put_first=False
+                asked.forest,
+                pool,
+                asked.configured_team,
+                asked.today,
+                put_first=False,
+                now=asked.now,
             )
         if task not in self._last_plan.project.ends:
             return asked  # its plan has put it off

@@ -34,6 +34,7 @@ class DateAssignment:
         """Date the steps in order. `starts` has the likely start of those that need a new date."""
         relevant = {*self._stated, *starts, *self._problem.successors}
         order = [index for index in order if index in relevant]
+        order.sort(key=lambda index: index not in self._problem.served_first)
         # A dated task that can go nowhere keeps its hours, so the others are placed again.
         staying: set[int] = set()
         while True:
@@ -59,7 +60,7 @@ class DateAssignment:
         return AssignedDates(self._scenario._replace(dates=dates), unfit, fit_in_parts)
 
     def _fit_in_parts(self, unplaced: set[int], staying: set[int]) -> set[int]:
-        """Find the steps that the day plan can still finish in time, since it splits tasks."""
+        """Find the steps for which the hours that are left on several days would do."""
         for index in unplaced & staying:
             self._table.let_go(index, self._stated[index])
         found = set()

@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date
 
-from orgagent.forecast.resource_limits import ResourceLimit, with_limits
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.limits import BookedHours, Share
 from orgagent.plan.team import Team
+from orgagent.schedule.resource_limits import ResourceLimit, monday_of, with_limits
 
 _ROUNDING = 0.01  # minutes
 _LONGEST_BOOKING = 200  # weeks; the rest of a longer task is not counted
@@ -48,7 +48,7 @@ class Diary(BookedHours):
 
     def _spread_by_week(self, person: str, day: date, left: float) -> Iterator[Share]:
         for _ in range(_LONGEST_BOOKING):
-            next_week = days_later(_monday(day), 7)
+            next_week = days_later(monday_of(day), 7)
             for share in super().spread([person], day, min(left, self._limits[person].weekly)):
                 if share.day >= next_week:
                     break
@@ -98,7 +98,7 @@ class Diary(BookedHours):
             return True
         added: dict[tuple[str, date], float] = defaultdict(float)
         for share in self.spread(limited, day, minutes * len(limited) / len(people)):
-            added[share.person, _monday(share.day)] += share.minutes
+            added[share.person, monday_of(share.day)] += share.minutes
         for (person, monday), more in added.items():
             if more > self._left_of_week(person, monday) + _ROUNDING:
                 return False
@@ -107,7 +107,7 @@ class Diary(BookedHours):
     def _left_of_week(self, person: str, day: date) -> float:
         if person not in self._limits:
             return math.inf
-        week = [days_later(_monday(day), offset) for offset in range(7)]
+        week = [days_later(monday_of(day), offset) for offset in range(7)]
         booked = sum(self.booked.get((person, each), 0) for each in week)
         return self._limits[person].weekly - booked
 
@@ -173,7 +173,3 @@ class Diary(BookedHours):
         if used <= _ROUNDING:
             return math.inf  # what the day cannot hold runs on into the next
         return self.limit(person, day) - used
-
-
-def _monday(day: date) -> date:
-    return day - timedelta(day.weekday())

@@ -120,7 +120,7 @@ def measure(outlook: Outlook, baseline: Baseline, now: Work) -> Drift:
         baseline.day,
         experience=experience_of(outlook.forest, outlook.team, eve),
         share=outlook.stated_share,
-        limits=outlook.daily_limits,
+        limits=outlook.limits,
     )
     samples = forecaster.run(traced=False)
     progress = _BaselineProgress(then, now, outlook.history, baseline.day)

@@ -12,6 +12,7 @@ from orgagent.forecast.dispatch import DispatchItem, Priority
 from orgagent.forecast.project import ProjectStep
 from orgagent.forecast.sampler import EVERYONE, Sampler
 from orgagent.forecast.simulation import Samples
+from orgagent.forecast.weekly_hours import WeeklyHours
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.org.outline import lazy
 from orgagent.plan.team import ME
@@ -68,7 +69,19 @@ class Forecaster(Sampler):
             scheduled = self._scheduled(index, scenario) or days.today
             releases[index] = np.maximum(self.waits[index], days.start_of(scheduled))
         pauses = {index: self.pauses[index] for index in self.pauses.keys() - scenario.without}
-        return Samples(jobs, duration, releases, pauses, days, self.count, traced)
+        weekly = self._weekly_hours(scenario, days)
+        return Samples(jobs, duration, releases, pauses, days, self.count, traced, weekly)
+
+    def _weekly_hours(self, scenario: Scenario, days: Workdays) -> dict[str, WeeklyHours]:
+        """Set up the weeks of each person whose weekly limit is less than their days hold."""
+        found = {}
+        for person, limit in self.limits.items():
+            average = limit.average(self.team)
+            if average < limit.daily and scenario.minutes is None:
+                allowance = limit.weekly / average
+                speed = limit.daily / average
+                found[person] = WeeklyHours(days.week_starts, allowance, speed, self.count)
+        return found
 
     def jobs(self, scenario: Scenario, days: Workdays) -> list[DispatchItem]:
         """Return a job for each step, with its typical duration and its priority."""
@@ -127,7 +140,8 @@ class Forecaster(Sampler):
                 break
             person = self.steps[index].people[0]
             minutes[person] += self.typical_sizes[index]
-            if minutes[person] <= self.team.minutes_a_day(person):
+            limit = self.limits.get(person)
+            if minutes[person] <= (limit.daily if limit else self.team.minutes_a_day(person)):
                 found.add(index)
         return found
 

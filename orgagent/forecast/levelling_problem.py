@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
+from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from orgagent.forecast.diary import Diary
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
-from orgagent.plan.calendar import TimeSpan, midnight
+from orgagent.org.outline import lazy
+from orgagent.plan.calendar import midnight
 from orgagent.plan.limits import bookings, minutes_left
 from orgagent.plan.task import Task
 from orgagent.plan.team import ME
-from orgagent.plan.timeline import timeline
-from orgagent.schedule.daily_jobs import DailyJobs
-from orgagent.schedule.free_time import FreeTime
+from orgagent.schedule.deadline_check import DeadlineCheck
 
 
 class LastDay(NamedTuple):
@@ -35,12 +36,15 @@ class AssignedDates(NamedTuple):
 class LevellingProblem:
     """The facts that hold for every schedule of an outlook. Steps are named by their indexes."""
 
-    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool], now: datetime) -> None:
+    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool]) -> None:
         self.outlook = outlook
         self.today = outlook.today
         self.steps = outlook.project.steps
         forest = outlook.forest
         team = outlook.team
+        self.check = DeadlineCheck(forest, outlook.configured_team, outlook.now)
+        deadlines = outlook.project.deadlines
+        self.overdue = {task for task, day in deadlines.items() if self._has_passed(task, day)}
         self.movable: dict[int, float] = {}  # the steps, with the minutes that each has left
         moving = set()
         for index in outlook.project.work:
@@ -59,18 +63,25 @@ class LevellingProblem:
 
         booked = bookings(forest, team, self.today)
         self.fixed = [booking for booking in booked if booking.task not in moving]
-        free = FreeTime(forest, team.calendar, self.today, self.today)
-        self.minutes_gone = free.minutes(self.today) - free.minutes(self.today, after=now)
-        morning = midnight(self.today)
-        times = timeline(forest, morning, team.calendar)
-        self._day_jobs = DailyJobs(forest, times, team, TimeSpan(morning, morning), {}, set())
+        # The steps that the deadlines which can be met need, each with its job in that check.
+        self.committed: dict[int, int] = {}
+        for job in self.check.deadlines.admitted:
+            task = self.check.jobs.tasks[job]
+            if task in outlook.project.ends:
+                self.committed[outlook.project.ends[task]] = job
         self._guesses: dict[int, float] = {}
+
+    def _has_passed(self, task: Task, deadline: date) -> bool:
+        if deadline != self.today:
+            return deadline < self.today
+        stated = self.check.times.part_of(task).stated_due
+        return stated.get(task, datetime.max) <= self.check.now
 
     def _keeps_its_date(self, index: int, task: Task) -> bool:
         """Whether it is under way or waiting, or the user has evidently fixed its time."""
         if task.is_protected or task.repeats or task.status in ("waiting", "failed"):
             return True
-        if self.outlook.project.deadlines.get(task, date.max) < self.today:
+        if task in self.overdue:
             return True  # any new date would lie after it
         step = self.steps[index]
         if not step.not_before:
@@ -86,7 +97,7 @@ class LevellingProblem:
         project = self.outlook.project
         for index in reversed(range(len(self.steps))):
             deadline = project.deadlines.get(project.tasks[index])
-            if deadline and deadline >= self.today:
+            if deadline and project.tasks[index] not in self.overdue:
                 self._limit(index, LastDay(deadline, index))
             is_fixed = index in self.stated and index not in self.movable
             leads_to_a_date = is_fixed or index in self.movable or index in self.successors
@@ -101,6 +112,13 @@ class LevellingProblem:
     def _limit(self, index: int, last: LastDay) -> None:
         self.last[index] = min(self.last.get(index, last), last)
 
+    @lazy
+    def served_first(self) -> set[int]:
+        """The steps that get their hours before those of any deadline that cannot be met."""
+        if not self.check.deadlines.missed:
+            return set()
+        return self.outlook.project.leading_to(list(self.committed))
+
     def last_day(self, index: int) -> date:
         """Return the day by which a step has to be done."""
         last = self.last.get(index)
@@ -111,7 +129,7 @@ class LevellingProblem:
         if minutes := self.movable[index]:
             return minutes
         if index not in self._guesses:
-            self._guesses[index] = self._day_jobs.minutes_left(self.outlook.project.tasks[index])
+            self._guesses[index] = self.check.jobs.minutes_left(self.outlook.project.tasks[index])
         return self._guesses[index]
 
 
@@ -124,10 +142,11 @@ class Timetable:
         self._minutes = problem.movable
         self.days: dict[int, date] = {}
         self.by_day: dict[date, set[int]] = defaultdict(set)
+        self._later_starts: dict[int, datetime] = {}  # of the deadline check's jobs
         self._diary = Diary(problem.outlook.team, problem.outlook.limits)
         for booking in problem.fixed:
             self._diary.book(booking.people, booking.day, booking.minutes)
-        self._diary.add_tentative([ME], problem.today, problem.minutes_gone)
+        self._diary.add_tentative([ME], problem.today, problem.outlook.minutes_gone.free)
 
     def people(self, index: int) -> Sequence[str]:
         """Return who does a step."""
@@ -137,6 +156,7 @@ class Timetable:
         """Put a step on a day, whether or not it fits."""
         self.days[index] = day
         self.by_day[day].add(index)
+        self._later_starts |= self._later_start(index, day)
         if self._minutes[index]:
             self._diary.book(self.people(index), day, self._minutes[index])
         else:
@@ -158,6 +178,8 @@ class Timetable:
         """Take a step off its day."""
         day = self.days.pop(index)
         self.by_day[day].remove(index)
+        for job in self._later_start(index, day):
+            del self._later_starts[job]
         if self._minutes[index]:
             self._diary.release(self.people(index), day, self._minutes[index])
         else:
@@ -165,21 +187,41 @@ class Timetable:
 
     def fits(self, index: int, day: date) -> bool:
         """Whether a step can begin on a day."""
-        return self._diary.can_begin(self.people(index), day, self._minutes[index])
+        has_room = self._diary.can_begin(self.people(index), day, self._minutes[index])
+        return has_room and self._keeps_deadlines(index, day)
 
     def can_stay(self, index: int, day: date) -> bool:
         """Whether a step can keep its date. A guess at its length is no reason to move it."""
-        return not self._minutes[index] or self.fits(index, day)
+        if not self._minutes[index]:
+            return self._keeps_deadlines(index, day)
+        return self.fits(index, day)
+
+    def _later_start(self, index: int, day: date) -> dict[int, datetime]:
+        """Return the job of the deadline check that a step's date holds back, if there is one."""
+        job = self._problem.committed.get(index)
+        if job is None or ME not in self.people(index):
+            return {}
+        if midnight(day) <= self._problem.check.deadlines.starts[job]:
+            return {}
+        return {job: midnight(day)}
+
+    def _keeps_deadlines(self, index: int, day: date) -> bool:
+        """Whether the day plan could still meet all that it can now, given this date too."""
+        later = self._later_start(index, day)
+        return not later or self._problem.check.deadlines.holds_with(self._later_starts | later)
 
     def free_days(self, index: int, first: date, last: date) -> Iterator[date]:
         """Yield the days on which a step can begin."""
-        return self._diary.free_days(self.people(index), self._minutes[index], first, last)
+        days = self._diary.free_days(self.people(index), self._minutes[index], first, last)
+        return takewhile(partial(self._keeps_deadlines, index), days)
 
     def spare_days(self, index: int, first: date, last: date) -> Iterator[date]:
         """Yield the days that have room for a step even if the guessed lengths hold."""
         minutes = self._problem.likely_minutes(index)
         for day in self._diary.spare_days(self.people(index), minutes, first, last):
-            if self.fits(index, day):
+            if not self._keeps_deadlines(index, day):
+                return
+            if self._diary.can_begin(self.people(index), day, self._minutes[index]):
                 yield day
 
     def end(self, index: int, first: date) -> date:

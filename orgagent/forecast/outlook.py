@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -16,16 +16,18 @@ from orgagent.forecast.experience import experience_of
 from orgagent.forecast.forecaster import Forecaster, quantiles
 from orgagent.forecast.history import History, active_days, history_of, home_of, plans_in
 from orgagent.forecast.project import Project, project_of
-from orgagent.forecast.resource_limits import resource_limits, with_limits
-from orgagent.forecast.routines import calendar_ahead
-from orgagent.forecast.sampler import EVERYONE, Growth
+from orgagent.forecast.sampler import EVERYONE, Growth, MinutesGone
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.org.outline import lazy
+from orgagent.plan.calendar import midnight
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
+from orgagent.schedule.free_time import minutes_before, periods_of_day
+from orgagent.schedule.resource_limits import resource_limits, with_limits
+from orgagent.schedule.routines import calendar_ahead
 
 _YEAR = 365  # days
 _SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
@@ -81,16 +83,21 @@ class Outlook:
         today: date,
         census: Callable[[Task], OpenTaskCount | None] = lambda _: None,
         put_first: bool = True,
+        now: datetime | None = None,
     ) -> None:
-        """With `put_first`, a scope with no deadline goes before equally urgent work."""
+        """With `put_first`, a scope with no deadline goes before equally urgent work.
+
+        Without `now`, all of today is still ahead.
+        """
         self.forest = forest
         self.scope = scope
         self.configured_team = team
         team = team._replace(calendar=calendar_ahead(forest, team, today))
         self.limits = resource_limits(forest, team)
-        self.daily_limits = {person: limit.average(team) for person, limit in self.limits.items()}
-        self.team = with_limits(team, self.daily_limits)
+        averages = {person: limit.average(team) for person, limit in self.limits.items()}
+        self.team = with_limits(team, averages)
         self.today = today
+        self.now = now or midnight(today)
         self.pool, self.history = pool_of(forest, scope, self.team, today)
         self.stated_share = stated_share(self.pool[0]) if len(self.pool) == 1 else None
         self._census = census
@@ -126,6 +133,15 @@ class Outlook:
         return self._put_first and not self.deadlines()
 
     @lazy
+    def minutes_gone(self) -> MinutesGone:
+        """How much of today has passed."""
+        calendar = self.configured_team.calendar
+        return MinutesGone(
+            working=minutes_before(calendar.work_periods(self.today), self.now),
+            free=minutes_before(periods_of_day(calendar, self.forest, self.today), self.now),
+        )
+
+    @lazy
     def forecaster(self) -> Forecaster:
         """The random inputs, on which any scenario can be simulated."""
         forecaster = Forecaster(
@@ -138,7 +154,8 @@ class Outlook:
             focus=self.needed if self.goes_first else set(),
             dated=dated_steps(self.project, [*self.pool, *self.scope], self.today),
             share=self.stated_share,
-            limits=self.daily_limits,
+            limits=self.limits,
+            gone=self.minutes_gone,
         )
         if growth := self._growth(forecaster):
             forecaster.draw_growth(growth)

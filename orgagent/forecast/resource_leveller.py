@@ -7,7 +7,7 @@ ever moves later, since one that is still to come says that the task cannot begi
 """
 
 from collections.abc import Callable, Iterator, Sequence, Set
-from datetime import date, datetime
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +67,13 @@ class ScoredSchedule(NamedTuple):
 class Leveller:
     """Levels the work of an outlook, moving only the tasks that `may_move` allows."""
 
-    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool], now: datetime) -> None:
+    def __init__(self, outlook: Outlook, may_move: Callable[[Task], bool]) -> None:
         self._outlook = outlook
         self._forecaster = outlook.forecaster
         self._steps = outlook.project.steps
         self._days = outlook.forecaster.days
         self._lateness = Lateness(outlook)
-        self._problem = LevellingProblem(outlook, may_move, now)
+        self.problem = LevellingProblem(outlook, may_move)
         self._affordable = _MOST_PLACEMENTS // len(self._steps)  # schedules
         self._can_search = self._affordable >= _FEWEST_SCHEDULES
 
@@ -116,7 +116,7 @@ class Leveller:
             yield "in a better order", self._level(self._search(present))
         if not has_several_people:
             return
-        if people := reassignments(self._outlook, self._problem.movable.keys()):
+        if people := reassignments(self._outlook, self.problem.movable.keys()):
             reassigned = present._replace(people=people)
             if self._can_search:
                 reassigned = self._search(reassigned)
@@ -125,7 +125,7 @@ class Leveller:
     def _level(self, scenario: Scenario) -> AssignedDates:
         """Date the tasks, and then try to do it with less harm."""
         assigned = self._converge(scenario)
-        if self._can_search and (improved := FewestMoves(self._problem, assigned).improved()):
+        if self._can_search and (improved := FewestMoves(self.problem, assigned).improved()):
             return min(assigned, self._converge(improved), key=self._harm)
         return assigned
 
@@ -191,13 +191,13 @@ class Leveller:
         """Date the movable tasks, in the order in which the schedule starts them."""
         ticks = [end - each.length for end, each in zip(ends, scheduler.activities, strict=True)]
         starts = {}
-        for index in self._problem.movable:
+        for index in self.problem.movable:
             day = self._days.day_starting(ticks[index] / _TICKS)
             if self._steps[index].not_before and index in self._forecaster.by_rate:
                 day = self._outlook.today  # the rate of closing is no reason to put it off
             if day and (self._steps[index].not_before or self._needs_a_date(index, day)):
                 starts[index] = day
-        assignment = DateAssignment(self._problem, scenario)
+        assignment = DateAssignment(self.problem, scenario)
         return assignment.assign(sorted(order, key=ticks.__getitem__), starts)
 
     def _needs_a_date(self, index: int, day: date) -> bool:

@@ -26,6 +26,7 @@ from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.calendar import Calendar
 from orgagent.plan.durations import UNKNOWN_MINUTES, Precedents
 from orgagent.plan.team import ME, Team
+from orgagent.schedule.resource_limits import ResourceLimit
 
 ForecastMethod = Literal["effort", "throughput", "none"]
 
@@ -44,6 +45,16 @@ class Growth(NamedTuple):
 
     added: int
     closed: int
+
+
+class MinutesGone(NamedTuple):
+    """The part of today that has passed."""
+
+    working: int = 0
+    free: int = 0  # those of them that no appointment took
+
+
+_NONE_GONE = MinutesGone()
 
 
 class _OverrunModel(NamedTuple):
@@ -69,14 +80,15 @@ class Sampler:
         focus: Set[int] = frozenset(),
         dated: DatedSteps = _NO_DATED_STEPS,
         share: float | None = None,
-        limits: Mapping[str, float] = {},
+        limits: Mapping[str, ResourceLimit] = {},
+        gone: MinutesGone = _NONE_GONE,
     ) -> None:
         """Learn from the history, choose the method and draw.
 
         `experience` is what all plans teach; without it, that is learnt from `history`.
         `titles` help to guess the sizes of steps with no estimate. `focus` holds the steps that
         the user asked about. `share` is the plan's share of the time, where the user states it.
-        `limits` has the most minutes a day of some people, whatever their history shows.
+        `limits` has the most hours of some people, whatever their history shows.
         """
         self.steps = steps
         self.history = history
@@ -120,7 +132,7 @@ class Sampler:
             self._draw_effort(self.work, titles, precedents)
             self._draw_capacity(precedents.usual, share)
             self._draw_pauses()
-        self.calendar = self._calendar_ahead()
+        self.calendar = self._calendar_ahead(today, gone)
         if self.calendar != team.calendar:
             self.days = Workdays(self.calendar, today)
         for index, step in enumerate(steps):
@@ -135,17 +147,22 @@ class Sampler:
             return self.throughput.last
         return None
 
-    def _calendar_ahead(self) -> Calendar:
-        """Return the calendar to simulate on, with those appointments that slow the work."""
+    def _calendar_ahead(self, today: date, gone: MinutesGone) -> Calendar:
+        """Return the calendar to simulate on, less the past and what else slows the work."""
         calendar = self.team.calendar
+        taken = dict(calendar.taken)
+        past = gone.working
         if self.rates.keys() - {ME, EVERYONE}:
-            return calendar._replace(taken=())  # they are the user's, and all share one calendar
-        if self.method == "throughput" or self._has_learnt_pace:
+            taken = {}  # the appointments are the user's, and all share one calendar
+        elif self.method == "throughput" or self._has_learnt_pace:
             # A measured pace already allows for the usual meetings, but not for an absence.
             day_minutes = round(calendar.hours_per_day * 60)
-            absences = [(day, minutes) for day, minutes in calendar.taken if minutes >= day_minutes]
-            return calendar._replace(taken=tuple(absences))
-        return calendar
+            taken = {day: minutes for day, minutes in taken.items() if minutes >= day_minutes}
+        else:
+            past = gone.free
+        if past:
+            taken[today] = taken.get(today, 0) + past
+        return calendar._replace(taken=tuple(sorted(taken.items())))
 
     def _choose_method(self) -> ForecastMethod:
         """Prefer effort if half of the work is estimated, and then throughput."""
@@ -219,8 +236,9 @@ class Sampler:
                 minutes_ahead[person] += size / len(step.people)
         for person, minutes in minutes_ahead.items():
             capacity = learnt.get(person)
-            if capacity is None or capacity.minutes > self.limits.get(person, capacity.minutes):
-                capacity = pace.Capacity(self.team.minutes_a_day(person), share=1)
+            stated = self.team.minutes_a_day(person)
+            if capacity is None or (person in self.limits and capacity.minutes > stated):
+                capacity = pace.Capacity(stated, share=1)
             if share:
                 capacity = capacity._replace(share=share)
             rate = capacity.minutes * capacity.share

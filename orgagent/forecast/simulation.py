@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from orgagent.forecast.dispatch import Dispatch, DispatchItem
+from orgagent.forecast.weekly_hours import WeeklyHours
 from orgagent.forecast.workdays import Floats, Workdays
 
 _NO_SEGMENT = -1
@@ -25,7 +26,8 @@ class _IdleInterval(NamedTuple):
 class _Availability:
     """When one person can take more work, in each sample."""
 
-    def __init__(self, samples: int) -> None:
+    def __init__(self, samples: int, weeks: WeeklyHours | None) -> None:
+        self.weeks = weeks
         self.free_from = np.zeros(samples, np.float32)
         self.last_segment = np.full(samples, _NO_SEGMENT, np.int32)  # it ends at `free_from`
         self.idle: _IdleInterval | None = None  # the latest that is still unused
@@ -55,12 +57,14 @@ class Samples:
         days: Workdays,
         count: int,
         traced: bool = True,
+        weekly: Mapping[str, WeeklyHours] = {},
     ) -> None:
         """Simulate `count` samples.
 
         `duration` gives the sampled length of one person's work on a job. `releases` holds the
         earliest starts that are uncertain, and `pauses` waits that delay a job but not its person.
         Only `traced` samples, which take longer, note what `criticality` needs.
+        `weekly` has the people who work only so many hours a week.
         """
         self.days = days
         self.count = count
@@ -82,7 +86,7 @@ class Samples:
                 self._ends[row] = self._starts[row]
             else:
                 if segment.person not in people:
-                    people[segment.person] = _Availability(count)
+                    people[segment.person] = _Availability(count, weekly.get(segment.person))
                 length = duration(index, segment.person)
                 if segment.fraction < 1:
                     length = length * segment.fraction
@@ -118,7 +122,7 @@ class Samples:
         start = self._starts[row]
         end = self._ends[row]
         fits = None  # the samples in which all of the work goes into idle time
-        if person.idle:
+        if person.idle and not person.weeks:  # weeks are booked in order
             early_start = np.maximum(start, person.idle.start)
             has_room = early_start < person.idle.end
             if np.count_nonzero(has_room):
@@ -130,7 +134,10 @@ class Samples:
                 length = length - np.maximum(room, 0)
         waits = person.wait_until(start)
         np.maximum(start, person.free_from, out=start)
-        np.add(start, length, out=end)
+        if person.weeks:
+            end[:] = person.weeks.book(start, length)
+        else:
+            np.add(start, length, out=end)
         if self._drivers is not None:
             _trace(self._drivers[row], row, person, ~waits, fits)
         if fits is None:

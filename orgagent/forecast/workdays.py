@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from orgagent.org.outline import lazy
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.calendar import Calendar
 
@@ -62,6 +63,12 @@ class Workdays:
     def end_of(self, day: date) -> float:
         """Return when a day ends. One that is not worked takes no time."""
         return self.start_of(days_later(day, 1))
+
+    @lazy
+    def week_starts(self) -> Floats:
+        """When each week begins, up to the horizon. The present one begins now."""
+        mondays = range(7 - self.today.weekday(), _HORIZON_DAYS + 14, 7)
+        return self.times_of([days_later(self.today, offset) for offset in (0, *mondays)])
 
     def times_of(self, days: Sequence[date]) -> Floats:
         """Return `start_of` for many days at once."""

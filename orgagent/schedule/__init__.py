@@ -1,5 +1,10 @@
-"""Resource-constrained project scheduling, on plain numbers and with no knowledge of Org.
+"""Placing work in time: the calendar, the coming deadlines and the day's plan.
 
-`scheduler` turns an order of activities into a schedule, and searches for the best order.
-`resource_profile` tells it when a resource has room.
+- `free_time` takes the appointments, with those of `ics` files, from the working hours. `own_hours`
+  also takes out set times, and applies the user's `resource_limits`.
+- `deadline_check` says which deadlines fit beside the `routines`, for the day plan and levelling
+  alike. It states tasks as `daily_jobs`, and `deadlines` decides on those in `free_minutes`.
+- `daily` adds the other work, and `day_plan` fills the hours with it.
+- `scheduler` searches for the best order of a team's work, which levelling begins from.
+  `resource_profile` tells it when a resource has room.
 """

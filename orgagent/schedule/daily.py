@@ -2,25 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from itertools import islice
 from typing import NamedTuple
 
-from orgagent.plan.agenda import agenda_entries, has_timed_entries, is_habit, timed_entries
+from orgagent.plan.agenda import agenda_entries
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry
-from orgagent.plan.calendar import END_OF_DAY, TimeSpan, days_from, midnight
-from orgagent.plan.durations import estimate, is_coarse
+from orgagent.plan.calendar import TimeSpan, midnight
+from orgagent.plan.durations import is_coarse
 from orgagent.plan.forest import Forest
 from orgagent.plan.ranking import Urgency
 from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team
-from orgagent.plan.timeline import timeline
-from orgagent.schedule.daily_jobs import STEP_MINUTES, DailyJobs
 from orgagent.schedule.day_plan import DayPlanner
-from orgagent.schedule.free_time import FreeTime, busy_period, subtract, total_minutes
+from orgagent.schedule.deadline_check import DeadlineCheck
+from orgagent.schedule.deadlines import without_deadlines
+from orgagent.schedule.free_time import subtract, total_minutes
 
-LOOKAHEAD_DAYS = 45  # after the plan's last day; later deadlines are left to `forecast`
 _CANDIDATES_A_DAY = 40  # of the ready tasks; more than any day holds
 
 
@@ -31,20 +30,7 @@ class TaskBlock(NamedTuple):
     period: TimeSpan
 
 
-class Shortfall(NamedTuple):
-    """A deadline that the free time cannot meet, with the ways out."""
-
-    task: Task
-    due: datetime
-    needs: int  # minutes, with all that it waits for
-    is_guess: bool  # some of that work has no Effort
-    has: int
-    starts: date | None  # the later day before which some of the work is held back
-    competitor: Task | None  # the largest other work or appointment before the deadline
-    possible: date | None  # the first day by which it can be done
-
-
-class DailyPlan:
+class DailyPlan(DeadlineCheck):
     """The plan of some days from `now` on.
 
     `wanted` chooses the tasks to plan. All appointments take their time, wanted or not.
@@ -59,32 +45,15 @@ class DailyPlan:
         wanted: Callable[[Task], bool] = lambda _: True,
         excluded: Set[Task] = frozenset(),
     ) -> None:
-        self.forest = forest
-        self.team = team
-        self.now = _rounded_up(now)
-        self.today = now.date()
-        self.days = days_from(self.today, days_later(self.today, day_count - 1))
-        self.times = timeline(forest, now, team.calendar)
-        self._wanted = wanted
+        super().__init__(forest, team, now, day_count, wanted, excluded)
         self._entries: dict[date, list[AgendaEntry]] = {}
-        self._limit = days_later(self.days[-1], LOOKAHEAD_DAYS)
-        self.free_time = FreeTime(forest, team.calendar, days_later(self.today, -1), self._limit)
-
-        self._timed_files = list(filter(has_timed_entries, forest.files.values()))
-        self._fixed: dict[Task, TimeSpan] = {}  # the first set time of each task
-        self._periods: dict[date, list[TimeSpan]] = {}
-        for day in days_from(self.today, self._limit):
-            free = self.free_time.periods(day, self.now)
-            self._periods[day] = subtract(free, self._set_times(day))
-
-        self._span = TimeSpan(self.now, datetime.combine(self._limit, END_OF_DAY))
-        self.jobs = DailyJobs(forest, self.times, team, self._span, self._fixed, excluded)
         self._add_jobs()
+        self._periods = self._periods_to_fill()
         periods = [period for periods in self._periods.values() for period in periods]
-        self._planner = DayPlanner(self.jobs.jobs, periods)
+        planner = DayPlanner(without_deadlines(self.jobs.jobs, self.deadlines.missed), periods)
         self.blocks: dict[date, list[TaskBlock]] = defaultdict(list)
         self.first_block_day: dict[Task, date] = {}
-        for job, period in self._planner.blocks(midnight(days_later(self.days[-1], 1))):
+        for job, period in planner.blocks(midnight(days_later(self.days[-1], 1))):
             task = self.jobs.tasks[job]
             self.blocks[period.start.date()].append(TaskBlock(task, period))
             self.first_block_day.setdefault(task, period.start.date())
@@ -104,37 +73,19 @@ class DailyPlan:
 
     def has_set_time(self, task: Task) -> bool:
         """Whether a timestamp gives it an hour that is still ahead, or that is a habit's."""
-        return task in self._fixed
+        return task in self._hours.fixed
 
-    def _set_times(self, day: date) -> list[TimeSpan]:
-        """The hours that are still ahead of the tasks that are scheduled for a time of this day."""
-        periods = []
-        for file in self._timed_files:
-            for entry in timed_entries(file, day, self.today):
-                task = entry.task
-                if not task.is_open or task.status == "waiting" or entry.inner:
-                    continue
-                period = busy_period(entry, day, self.team.calendar)
-                if not period or ME not in self.team.people(task):
-                    continue
-                # A habit's hour is when it is done, so it is not planned for another.
-                if period.end <= self.now and not is_habit(task):
-                    continue
-                if self._is_its_time(entry):
-                    self._fixed.setdefault(task, period)
-                if entry.source == "scheduled":  # the free time allows for the others
-                    periods.append(period)
+    def _periods_to_fill(self) -> dict[date, list[TimeSpan]]:
+        """The hours of each day. On the plan's own days, routines are jobs like any other."""
+        unused = self.deadlines.hours_over_allowance()
+        periods = {}
+        for day, hours in self._hours.periods.items():
+            kept_for_routines = self._routine_hours(day) if day > self.days[-1] else []
+            periods[day] = subtract(hours, [*unused, *kept_for_routines])
         return periods
 
-    def _is_its_time(self, entry: AgendaEntry) -> bool:
-        """Whether an entry says when its task is done, and not a later round or a related event."""
-        if entry.source == "appointment":
-            return not entry.task.planning
-        is_late = entry.task in self.times.part_of(entry.task).planned_by
-        return not (entry.repeats and is_late and entry.day > self.today)
-
     def _add_jobs(self) -> None:
-        """Add the best of the ready tasks, what they unblock, and all that is scheduled or due."""
+        """Add the best of the ready tasks, what they unblock, and all that is scheduled."""
         count = _CANDIDATES_A_DAY * len(self.days)
         ready = filter(self._is_worth_suggesting, self.times.ready(self.forest.roots, self.now))
         tasks = list(islice(ready, count))
@@ -142,7 +93,7 @@ class DailyPlan:
             if len(tasks) < 2 * count:
                 waiters = self.times.part_of(task).waiters.get(task, ())
                 tasks += filter(self._is_worth_suggesting, waiters)
-        for task in (*tasks, *self._due_in_lookahead(), *self._starting_later()):
+        for task in (*tasks, *self._starting_later()):
             self.jobs.add(task)
 
         blocked: list[Task] = []
@@ -182,63 +133,3 @@ class DailyPlan:
             for task, day in part.not_before.items():
                 if day <= self.days[-1] and self._wanted(task):
                     yield task
-
-    def _due_in_lookahead(self) -> Iterator[Task]:
-        for part in self.times.parts:
-            for task, due in part.stated_due.items():
-                if self.now < due <= self._span.end and self._wanted(task):
-                    yield task
-
-    def count_shortfalls(self) -> int:
-        """How many deadlines cannot be met."""
-        return len(self._planner.missed)
-
-    def shortfalls(self, most: int | None = None) -> list[Shortfall]:
-        """The deadlines that cannot be met, the nearest first."""
-        missed = []
-        for index in self._planner.missed:
-            due = self.jobs.jobs[index].due
-            assert due
-            missed.append((due, index))
-        return [self._shortfall(index, due) for due, index in sorted(missed)[:most]]
-
-    def _shortfall(self, goal: int, due: datetime) -> Shortfall:
-        planner = self._planner
-        needed = planner.needed_for(goal)
-        start = planner.starts[goal].date()
-        finish = planner.earliest_finish(goal)
-        return Shortfall(
-            task=self.jobs.tasks[goal],
-            due=due,
-            needs=sum(planner.jobs[index].minutes for index in needed),
-            is_guess=any(self._is_guessed(index) for index in needed),
-            has=planner.room_for(goal),
-            starts=start if start > self.today else None,
-            competitor=self._competitor(needed, due),
-            possible=finish.date() if finish else None,
-        )
-
-    def _is_guessed(self, job: int) -> bool:
-        has_effort = estimate(self.jobs.tasks[job], self.team.calendar.hours_per_day)
-        return self.jobs.jobs[job].minutes > 0 and not has_effort
-
-    def _competitor(self, needed: set[int], due: datetime) -> Task | None:
-        """What would free the most time: other work that is due as soon, or else an appointment."""
-        planner = self._planner
-        deadline = planner.time.before(due)
-        taken: dict[Task, int] = defaultdict(int)
-        for index, job in enumerate(planner.jobs):
-            if job.minutes and planner.deadlines[index] <= deadline and index not in needed:
-                taken[self.jobs.tasks[index]] += job.minutes
-        if not taken:
-            for day in days_from(self.today, due.date()):
-                for task, minutes in self.free_time.minutes_by_task(day, TimeSpan(self.now, due)):
-                    taken[task] += minutes
-        return max(taken, key=taken.__getitem__, default=None)
-
-
-def _rounded_up(moment: datetime) -> datetime:
-    """The next multiple of the plan's step, within the same day."""
-    step = timedelta(minutes=STEP_MINUTES)
-    rounded = moment + (datetime.min - moment) % step
-    return rounded if rounded.date() == moment.date() else moment.replace(second=0)

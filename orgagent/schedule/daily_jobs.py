@@ -15,7 +15,7 @@ from orgagent.plan.ranking import Urgency
 from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import ME, Team
 from orgagent.plan.timeline import SET_ASIDE, Timeline, is_settled
-from orgagent.schedule.day_plan import DayJob
+from orgagent.schedule.deadlines import DayJob
 
 STEP_MINUTES = 5  # a plan's times are multiples of this
 _TO_WRAP_UP = 15  # minutes, for a task that has used up its estimate
@@ -166,7 +166,9 @@ class DailyJobs:
         minutes = estimate(task, self._hours) or self._guess(task)
         if spent := self._minutes_spent(task):
             minutes = max(minutes - spent, min(minutes, _TO_WRAP_UP))
-        return STEP_MINUTES * math.ceil(min(minutes, _LONGEST_JOB) / STEP_MINUTES)
+        if estimate(task, self._hours):  # it is the work of all its people together
+            minutes /= len(self._team.people(task))
+        return in_whole_steps(minutes)
 
     def _guess(self, task: Task) -> float:
         """The stand-in for an estimate.
@@ -206,6 +208,11 @@ class DailyJobs:
                 marked.add(other)
                 rank = min(self.jobs[other].rank, job.rank)
                 self.jobs[other] = self.jobs[other]._replace(rank=rank)
+
+
+def in_whole_steps(minutes: float) -> int:
+    """A length, rounded up to the plan's step."""
+    return STEP_MINUTES * math.ceil(min(minutes, _LONGEST_JOB) / STEP_MINUTES)
 
 
 def _is_wanted(child: Task) -> bool:

@@ -5,7 +5,7 @@ The day plan, `horizons`, levelling and forecasts all get their time from here.
 """
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -143,9 +143,39 @@ def total_minutes(periods: Iterable[TimeSpan]) -> int:
     return sum(period.minutes for period in periods)
 
 
+def last_minutes(period: TimeSpan, minutes: int) -> TimeSpan:
+    """The end of a period."""
+    return TimeSpan(period.end - timedelta(minutes=minutes), period.end)
+
+
+def shortened(periods: Sequence[TimeSpan], minutes: int) -> list[TimeSpan]:
+    """The first minutes of some periods."""
+    kept = []
+    for period in periods:
+        length = min(period.minutes, minutes)
+        if length > 0:
+            kept.append(TimeSpan(period.start, period.start + timedelta(minutes=length)))
+        minutes -= length
+    return kept
+
+
 def with_appointments(calendar: Calendar, forest: Forest, today: date) -> Calendar:
     """The calendar with the minutes that appointments take of each of the coming days."""
     return forest.derived(_with_appointments, calendar, today, _versions(calendar))
+
+
+def periods_of_day(calendar: Calendar, forest: Forest, day: date) -> list[TimeSpan]:
+    """The free times of one day, for a caller that asks often."""
+    return forest.derived(_periods_of_day, calendar, day, _versions(calendar))
+
+
+def _periods_of_day(forest: Forest, calendar: Calendar, day: date, _: object) -> list[TimeSpan]:
+    return FreeTime(forest, calendar, days_later(day, -1), day).periods(day)
+
+
+def minutes_before(periods: Iterable[TimeSpan], moment: datetime) -> int:
+    """How much of some periods has passed at a moment."""
+    return total_minutes(subtract(periods, [TimeSpan(moment, datetime.max)]))
 
 
 def _versions(calendar: Calendar) -> tuple[int, ...]:

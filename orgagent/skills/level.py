@@ -20,19 +20,22 @@ from orgagent.api import (
 from orgagent.api.text import counted, digest
 from orgagent.forecast.chances import Chances
 from orgagent.forecast.forecaster import Scenario
+from orgagent.forecast.levelling_problem import LastDay, LevellingProblem
 from orgagent.forecast.outlook import Outlook
 from orgagent.forecast.project import deadline_of
 from orgagent.forecast.resource_leveller import Leveller, ScoredSchedule
 from orgagent.forecast.simulation import Samples
-from orgagent.plan.calendar import midnight
+from orgagent.plan.team import ME
+from orgagent.schedule.deadline_check import DeadlineCheck
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
+
+_CHOICES = "move that date, cut the task down, or free hours by then"
 
 
 class LevelOptions(RunOptions, frozen=True, kw_only=True):
     """What the user may say about levelling."""
 
     matches: Any = None  # from --match: a test for the tasks that may move
-    today: date | None = None  # with --today, the whole day is still ahead
 
 
 class _Rescheduling(NamedTuple):
@@ -56,12 +59,11 @@ def run(context: Context) -> Output:
 
 def levelled(context: Context, outlook: Outlook, may_move: Callable[[Task], bool]) -> Output:
     """Propose the best schedule as one change, since each new date counts on the others."""
-    now = context.now
-    if context.options_as(LevelOptions).today:
-        now = midnight(context.today)
-    best = Leveller(outlook, may_move, now).candidates()[0]
+    leveller = Leveller(outlook, may_move)
+    best = leveller.candidates()[0]
     moves = _moves(outlook, best.scenario)
-    yield from _work_that_does_not_fit(outlook, best, may_move)
+    yield from _work_that_does_not_fit(leveller.problem, best, may_move)
+    yield from _overdue_work(leveller.problem, may_move)
     if not moves:
         has_inputs = any(step.minutes or step.not_before for step in outlook.project.steps)
         if outlook.work and not has_inputs and not outlook.deadlines():
@@ -109,17 +111,40 @@ def _deadline_effects(outlook: Outlook, before: Samples, best: ScoredSchedule) -
 
 
 def _work_that_does_not_fit(
-    outlook: Outlook, best: ScoredSchedule, may_move: Callable[[Task], bool]
+    problem: LevellingProblem, best: ScoredSchedule, may_move: Callable[[Task], bool]
 ) -> Output:
     """Say what cannot be done in time, with the choices that only the user can make."""
+    outlook = problem.outlook
+    check = problem.check
     tasks = outlook.project.tasks
-    for index in best.unfit:
-        yield finding("not-levelled", tasks[index], _why_unfit(outlook, best, index))
+    handed_over = {tasks[index] for index, names in best.scenario.people.items() if ME not in names}
+    missed = dict.fromkeys(check.missed(handed_over))
+    explained = set()
+    for index, last in best.unfit.items():
+        goal = tasks[last.cause]
+        fits_in_parts = index in best.fit_in_parts
+        is_for_a_deadline = last.day == deadline_of(goal)
+        if (
+            is_for_a_deadline
+            and check.covers(tasks[index], goal)
+            and tasks[index] not in handed_over
+        ):
+            fits_in_parts = goal not in missed
+            explained.add(goal)
+        yield finding("not-levelled", tasks[index], _why_unfit(outlook, index, last, fits_in_parts))
 
+    # These are short of time for a reason that moves no date, such as a guessed length.
+    for goal in missed:
+        if goal not in explained and may_move(goal):
+            yield finding("not-levelled", goal, _why_missed(check, goal))
+
+
+def _overdue_work(problem: LevellingProblem, may_move: Callable[[Task], bool]) -> Output:
+    outlook = problem.outlook
+    tasks = outlook.project.tasks
     overdue = []
     for index in outlook.work:
-        deadline = deadline_of(tasks[index])
-        if deadline and deadline < outlook.today and may_move(tasks[index]):
+        if tasks[index] in problem.overdue and may_move(tasks[index]):
             overdue.append(tasks[index])
     if overdue:
         message = "it is overdue, so it gets no date"
@@ -128,19 +153,25 @@ def _work_that_does_not_fit(
         yield finding("not-levelled", overdue[0], f"{message}: do, drop, or set a new deadline")
 
 
-def _why_unfit(outlook: Outlook, best: ScoredSchedule, index: int) -> str:
+def _why_missed(check: DeadlineCheck, goal: Task) -> str:
+    choices = _CHOICES
+    if check.rests_on_a_guess(goal):
+        choices = f"correct the guessed length with an Effort, {choices}"
+    return f"it does not fit by its deadline, {check.due(goal).date()}: {choices}"
+
+
+def _why_unfit(outlook: Outlook, index: int, last: LastDay, fits_in_parts: bool) -> str:
     tasks = outlook.project.tasks
-    last = best.unfit[index]
     limit = f"its deadline, {last.day}"
     if last.cause != index:
         limit = f"{last.day}, for {tasks[last.cause].label(tasks[index])}"
-    if index in best.fit_in_parts:
+    if fits_in_parts:
         return f"it fits by {limit}, only in parts: split it, or free a day for it"
     scheduled = outlook.project.steps[index].not_before
     if scheduled and scheduled > last.day:
         choices = "schedule it earlier, or move that date"
         return f"it is scheduled for {scheduled}, which is too late for {limit}: {choices}"
-    choices = "move that date, cut the task down, or free hours by then"
+    choices = _CHOICES
     if scheduled and scheduled > outlook.today:
         choices = f"start it before {scheduled}, {choices}"
     return f"it does not fit by {limit}: {choices}"

@@ -11,7 +11,8 @@ from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.reasons.shared import name_of
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import TimelinePart
-from orgagent.schedule.daily import DailyPlan, Shortfall
+from orgagent.schedule.daily import DailyPlan
+from orgagent.schedule.deadline_check import Shortfall
 from orgagent.text.words import counted
 
 _WEEK = 7

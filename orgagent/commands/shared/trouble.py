@@ -11,7 +11,7 @@ from orgagent.plan.reasons import Reasons
 from orgagent.plan.reasons.shared import deadline_text, name_of
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
-from orgagent.schedule.daily import LOOKAHEAD_DAYS, DailyPlan
+from orgagent.schedule.deadline_check import LOOKAHEAD_DAYS, DeadlineCheck
 
 _CACHED_MINUTES = 15
 _MOST_RISKS = 50  # the nearest; each costs a search for its ways out
@@ -53,7 +53,7 @@ def _risks(forest: Forest, team: Team, now: datetime) -> dict[Task, str]:
     known = forest.derived(_known_risks)  # a team cannot be hashed, so it is no argument of this
     key = repr((team, now))
     if key not in known:
-        shortfalls = DailyPlan(forest, team, now).shortfalls(_MOST_RISKS)
+        shortfalls = DeadlineCheck(forest, team, now).shortfalls(_MOST_RISKS)
         known[key] = {
             each.task: f"is at risk: {at_risk(each, now.date()).reason}" for each in shortfalls
         }

@@ -34,7 +34,9 @@ def outlook_for(context: Context, scope: Sequence[Task]) -> Outlook:
         baseline = reference(BaselineStore(context, plan.file).baselines(plan), context.today)
         return OpenTaskCount(baseline.day, baseline.open) if baseline else None
 
-    return Outlook(context.forest, scope, context.config.team, context.today, census)
+    return Outlook(
+        context.forest, scope, context.config.team, context.today, census, now=context.start
+    )
 
 
 def percent(chance: float) -> str:

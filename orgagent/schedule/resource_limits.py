@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -27,6 +28,11 @@ class ResourceLimit(NamedTuple):
     def average(self, team: Team) -> float:
         """Return the minutes of a working day, with the week's spread evenly."""
         return min(self.daily, self.weekly / len(team.calendar.working_days))
+
+
+def monday_of(day: date) -> date:
+    """Return the first day of the week for which a weekly limit counts."""
+    return day - timedelta(day.weekday())
 
 
 def resource_limits(forest: Forest, team: Team) -> dict[str, ResourceLimit]:
