@@ -1,5 +1,6 @@
 """Start the real daemon on a copy of launch.org, complete a milestone, and show what happens.
 
+It then audits a copy of the example notes, and plans a day from them.
 An argument names a model, as `--model` would.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 from orgagent.workspace.user_dirs import cache_folder, private_folder
 
 ORGAGENT = str(Path(sys.executable).with_name("orgagent"))
+NOTES_DAY = "2027-01-04"  # the day for which the example notes were written
 
 
 def heading(text: str) -> None:
@@ -89,3 +91,6 @@ with tempfile.TemporaryDirectory() as folder:
     copy = Path(shutil.copy(Path(__file__).with_name("launch.org"), folder))
     os.chdir(folder)
     demo(copy, flags)
+    shutil.copytree(Path(__file__).with_name("notes"), "notes")
+    run("audit", "notes", "--today", NOTES_DAY)
+    run("today", "notes", "--today", NOTES_DAY)

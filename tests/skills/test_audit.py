@@ -159,3 +159,8 @@ def test_dates_clocks_and_keywords_that_do_not_fit(cli, write, text, rule):
     assert [each["rule"] for each in cli.json("audit", write(text), *TODAY)["findings"]] == [
         rule
     ] * bool(rule)
+
+
+def test_review_says_the_reason_for_a_guess_once(cli, write):
+    cli("audit", write("* TODO Return the books\nDone, dropped them off on Saturday.\n"), "--queue")
+    assert cli("review").out.count("dropped them off") == 1

@@ -106,7 +106,11 @@ def _checked(forest: Forest, pending: Pending) -> QueuedProposal | None:
         return None
     fields: dict[str, Any] = msgspec.structs.asdict(offer(proposal))
     fields["line"] = task.line
-    fields["evidence"] = tuple(item.found_again(forest) for item in proposal.evidence)
+    evidence = [item.found_again(forest) for item in proposal.evidence]
+    # A guess cites each task that it settles. If that is one, the reason has said it all.
+    if len(evidence) == 1 and evidence[0].text.endswith(proposal.reason):
+        evidence = []
+    fields["evidence"] = tuple(evidence)
     return QueuedProposal(
         **fields,
         id=pending.id,

@@ -79,7 +79,7 @@ def doubts_about(
 ) -> list[Doubt]:
     """Find the doubts about one task that is about to be offered. It is quick in any forest."""
     files = list(forest.files.values())
-    if sum(len(file.nodes) for file in files) <= MOST_HEADLINES_TO_COMPARE:
+    if forest.size <= MOST_HEADLINES_TO_COMPARE:
         found = find_doubts(forest, [task], today, stale_days, files, [task], dates_of)
     elif not task.is_open or task.is_protected:
         found = []
