@@ -7,7 +7,7 @@ from orgagent.forecast.chances import Chances
 from orgagent.forecast.closings import Closings
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.project import deadline_of
+from orgagent.forecast.step_facts import deadline_of
 from orgagent.plan.task import Task
 from orgagent.skills.shared.simulations import percent
 from orgagent.text.words import counted

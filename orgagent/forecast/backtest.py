@@ -11,7 +11,8 @@ import numpy as np
 
 from orgagent.forecast.forecaster import QUANTILE_LEVELS, Forecaster, quantiles
 from orgagent.forecast.history import History
-from orgagent.forecast.project import ProjectStep, is_wanted
+from orgagent.forecast.project import is_wanted
+from orgagent.forecast.step_facts import ProjectStep
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats

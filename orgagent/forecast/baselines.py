@@ -10,7 +10,8 @@ from typing import Literal
 
 import msgspec
 
-from orgagent.forecast.project import ProjectStep, project_of
+from orgagent.forecast.project import project_of
+from orgagent.forecast.step_facts import ProjectStep
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import ME, Team

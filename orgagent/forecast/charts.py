@@ -9,8 +9,8 @@ import numpy as np
 
 from orgagent.forecast.forecaster import quantiles
 from orgagent.forecast.outlook import Dates, Outlook
-from orgagent.forecast.project import deadline_of
 from orgagent.forecast.simulation import Samples
+from orgagent.forecast.step_facts import deadline_of
 from orgagent.plan.task import Task
 
 _CRITICAL = 0.5  # a bar is marked if its task is on the critical path in this share of samples

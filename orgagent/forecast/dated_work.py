@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence, Set
 from datetime import date
-from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
 from orgagent.forecast import pace
 from orgagent.forecast.history import History
-from orgagent.forecast.project import Project, deadline_of, is_wanted
+from orgagent.forecast.project import Project, is_wanted
+from orgagent.forecast.step_facts import deadline_of
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.plan.forest import Forest
 from orgagent.plan.limits import bookings
@@ -46,9 +46,8 @@ def competing_tasks(
     last_deadlines = forest.derived(_last_deadlines, today)
     last = max((last_deadlines.get(root, date.min) for root in roots), default=date.min)
 
-    @cache
     def is_allowed_for(plan: Task) -> bool:
-        return _has_hours(history.others.get(plan, ()))
+        return plan in history.others and history.others[plan].derived(_has_hours)
 
     found: list[Task] = []
     for day, task, plan in forest.derived(_coming_work, team, today):

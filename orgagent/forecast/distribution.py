@@ -3,6 +3,7 @@
 Sampling is then one lookup, and correlated normal draws give correlated values (a Gaussian copula).
 """
 
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -43,6 +44,7 @@ class EmpiricalDistribution:
         return np.asarray(self._values[rows])
 
 
+@lru_cache(maxsize=512)
 def lognormal_table(median: float, sigma: float) -> Floats:
     """Return the quantiles of the prior alone, for a quantity with no observations."""
     return EmpiricalDistribution(np.empty(0), median, sigma).table()

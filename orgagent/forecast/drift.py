@@ -21,7 +21,8 @@ from orgagent.forecast.experience import experience_of
 from orgagent.forecast.forecaster import Forecaster
 from orgagent.forecast.history import History, history_of
 from orgagent.forecast.outlook import Dates, Outlook, dates_of
-from orgagent.forecast.project import ProjectStep, work_steps
+from orgagent.forecast.project import work_steps
+from orgagent.forecast.step_facts import ProjectStep
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats
 from orgagent.plan.agenda_stamps import days_later

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from orgagent.forecast.dispatch import DispatchItem, Priority
-from orgagent.forecast.project import ProjectStep
 from orgagent.forecast.sampler import EVERYONE, Sampler
 from orgagent.forecast.simulation import Samples
+from orgagent.forecast.step_facts import ProjectStep
 from orgagent.forecast.weekly_hours import WeeklyHours
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.org.outline import lazy

@@ -6,11 +6,11 @@ it. An archived task's home is the place that it was archived from.
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from datetime import date
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from orgagent.forecast.task_history import TaskHistory, of_deleted, read_records, with_commits
 from orgagent.git.history import whole_history
@@ -26,28 +26,45 @@ _RECENT = 2000
 _DEEPEST = 30  # levels of an archived task's path that are searched for its plan
 _PLAN_TAG = frozenset({"plan"})
 
+T = TypeVar("T")
+
+
+class PlanRecords:
+    """The records of one plan, as the forecasts of all the others share them."""
+
+    def __init__(self, records: list[TaskHistory]) -> None:
+        self.records = records
+        self._derived: dict[object, Any] = {}
+
+    def derived(self, build: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `build(records, *arguments)`, which is worked out once."""
+        key = (build, arguments)
+        if key not in self._derived:
+            self._derived[key] = build(self.records, *arguments)
+        return cast(T, self._derived[key])
+
 
 class History(NamedTuple):
     """The records of the plans that are being forecast, and those of each other plan."""
 
     own: list[TaskHistory]
     # The key None holds what belongs to no plan that is still going on.
-    others: dict[Task | None, list[TaskHistory]]
+    others: dict[Task | None, PlanRecords]
 
     @property
     def everything(self) -> list[TaskHistory]:
         """The records of all plans, with our own first."""
         records = list(self.own)
         for other in self.others.values():
-            records += other
+            records += other.records
         return records
 
     def before(self, day: date) -> "History":
         """Return the history as it stood when the day began."""
         own = [record.before(day) for record in self.own]
         others = {}
-        for plan, records in self.others.items():
-            others[plan] = [record.before(day) for record in records]
+        for plan, other in self.others.items():
+            others[plan] = PlanRecords([record.before(day) for record in other.records])
         return History(own, others)
 
 
@@ -77,11 +94,19 @@ def history_of(forest: Forest, pool: Sequence[Task], team: Team, today: date) ->
     open_in_pool = Counter[Task]()
     for root in roots:
         open_in_pool[root.plan] += _open_count(root)
-    for _, home, plan, record in index.around(today):
+    # Only the plans that the pool has a part in need their records sorted out again.
+    recent = index.around(today)
+    touched = dict.fromkeys([*others, *(root.plan for root in pool)])
+    unsorted = list(recent.of_ended_plans)
+    shared: dict[Task | None, PlanRecords] = dict(recent.shared)
+    for touched_plan in touched:
+        unsorted += recent.of_ongoing_plans.get(touched_plan, ())
+        shared.pop(touched_plan, None)
+    for _, home, plan, record in unsorted:
         if home not in own_homes:
             ongoing = plan if plan.open_below > open_in_pool[plan] else None
             others.setdefault(ongoing, []).append(record)
-    return History(own, others)
+    return History(own, shared | {plan: PlanRecords(records) for plan, records in others.items()})
 
 
 def active_days(forest: Forest, homes: Sequence[Task], team: Team, today: date) -> set[date]:
@@ -137,6 +162,22 @@ class _DatedRecord(NamedTuple):
     record: TaskHistory
 
 
+class _RecentWork:
+    """The records of the work that was done near one day, by plan."""
+
+    def __init__(self, found: Sequence[_DatedRecord]) -> None:
+        self.of_ended_plans: list[_DatedRecord] = []
+        self.of_ongoing_plans: dict[Task | None, list[_DatedRecord]] = defaultdict(list)
+        for dated in found:
+            if dated.plan.open_below:
+                self.of_ongoing_plans[dated.plan].append(dated)
+            else:
+                self.of_ended_plans.append(dated)
+        self.shared: dict[Task | None, PlanRecords] = {}
+        for plan, of_plan in self.of_ongoing_plans.items():
+            self.shared[plan] = PlanRecords([dated.record for dated in of_plan])
+
+
 def _index(forest: Forest, team: Team) -> "_RecordIndex":
     return forest.derived(_RecordIndex, team, whole_history(forest).version)
 
@@ -147,7 +188,7 @@ class _RecordIndex:
     def __init__(self, forest: Forest, team: Team, commits: tuple[object, ...]) -> None:
         git = whole_history(forest)
         self.by_home: dict[PlanFile, dict[Task, list[TaskHistory]]] = defaultdict(dict)
-        self._around: dict[date, list[_DatedRecord]] = {}  # each of many plans asks for the same
+        self._around: dict[date, _RecentWork] = {}  # each of many plans asks for the same
         sources = {location.path: source for location, source in forest.locations.items()}
         by_name = {path.name: file for path, file in forest.files.items()}
         for file in (*forest.files.values(), *forest.archives):
@@ -162,7 +203,7 @@ class _RecordIndex:
                     home = homes[deleted.parent.index]
                     self.by_home[home.file].setdefault(home, []).append(of_deleted(deleted))
 
-    def around(self, day: date) -> list[_DatedRecord]:
+    def around(self, day: date) -> _RecentWork:
         """Return the records of work that was done near the day, as they stood at its end."""
         if day not in self._around:
             middle = bisect_right(self._by_day, day, key=attrgetter("day"))
@@ -171,7 +212,7 @@ class _RecordIndex:
                 record = later.record.before(days_later(day, 1))
                 if record.closed or record.clocks or record.waits:
                     found.append(later._replace(record=record))
-            self._around[day] = found
+            self._around[day] = _RecentWork(found)
         return self._around[day]
 
     @lazy

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from orgagent.forecast.distribution import EmpiricalDistribution
+from orgagent.forecast.distribution import EmpiricalDistribution, lognormal_table
 from orgagent.forecast.history import History
 from orgagent.forecast.task_history import DailyWork, TaskHistory
-from orgagent.forecast.workdays import Workdays
+from orgagent.forecast.workdays import Floats, Workdays
 
 # Capacity
 FEWEST_DAYS = 5  # with work recorded, before a capacity is learnt
@@ -59,8 +59,8 @@ def capacities(history: History, days: Workdays, ratio: float, usual: float) -> 
     own = _work_by_person(history.own, ratio, usual, days.today)
     ended: dict[str, DailyWork] = {}
     competing: dict[str, list[DailyWork]] = defaultdict(list)
-    for plan, records in history.others.items():
-        for person, work in _work_by_person(records, ratio, 0, days.today).items():
+    for plan, other in history.others.items():
+        for person, work in other.derived(_work_by_person, ratio, 0, days.today).items():
             if plan:
                 competing[person].append(work)
             else:
@@ -140,6 +140,17 @@ class WaitingTime(NamedTuple):
     observed: int  # past waits
     chance: float  # that a task has to wait at all
     median: float
+    tables: dict[float, Floats]  # a cache of `time_left`
+
+    def time_left(self, waited: float) -> Floats:
+        """Return the table of the rest of a wait, given how long it has lasted."""
+        if waited not in self.tables:
+            table = self.distribution.table(above=waited) - waited
+            if table[0] < 0:
+                # A wait that has outlasted all others is likely to go on about as long again.
+                table = lognormal_table(median=waited, sigma=1)
+            self.tables[waited] = table
+        return self.tables[waited]
 
 
 def waiting(records: Sequence[TaskHistory], days: Workdays) -> WaitingTime:
@@ -158,4 +169,5 @@ def waiting(records: Sequence[TaskHistory], days: Workdays) -> WaitingTime:
         observed=len(starts),
         chance=sum(had_to_wait) / (len(had_to_wait) + 1),
         median=median,
+        tables={},
     )

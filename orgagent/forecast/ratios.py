@@ -39,20 +39,19 @@ class Ratios:
         self._ratios = actuals / estimates
         self._recency = recency_weights(self.count, _HALF_LIFE)
         self._distribution = EmpiricalDistribution(self._ratios, 1, _PRIOR_SIGMA)
-        self._tables: dict[float, Floats] = {}  # a cache, by log size
+        self._tables: dict[tuple[float, float], Floats] = {}  # a cache of `_table`
         self.median = float(np.median(self._ratios)) if self.count else 1.0
         self.correlation = self._fit_correlation()
 
     def work_left(self, estimate: float, clocked: float = 0) -> Floats:
         """Return the table of the minutes that an open task still needs."""
         log_size = round(math.log(estimate), 1)
-        if clocked:
-            estimate = max(estimate, clocked / _MOST_OVERRUN)
-            totals = estimate * self._table(log_size, above=clocked / estimate)
-            return np.maximum(totals - clocked, 0)
-        if log_size not in self._tables:
-            self._tables[log_size] = self._table(log_size, above=0)
-        return estimate * self._tables[log_size]
+        estimate = max(estimate, clocked / _MOST_OVERRUN)
+        key = (log_size, clocked / estimate)
+        if key not in self._tables:
+            self._tables[key] = self._table(*key)
+        totals = estimate * self._tables[key]
+        return np.maximum(totals - clocked, 0) if clocked else totals
 
     def sample_correlation(self, uniform: Floats) -> Floats:
         """Turn uniform draws into correlations, from a beta distribution around the fitted one."""

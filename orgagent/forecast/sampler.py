@@ -19,8 +19,9 @@ from orgagent.forecast.dated_work import DatedSteps
 from orgagent.forecast.distribution import lognormal_table, look_up, median_of
 from orgagent.forecast.experience import Experience
 from orgagent.forecast.history import History
-from orgagent.forecast.project import ProjectStep, work_steps
+from orgagent.forecast.project import work_steps
 from orgagent.forecast.ratios import Ratios
+from orgagent.forecast.step_facts import ProjectStep
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats, Workdays
 from orgagent.plan.calendar import Calendar
@@ -301,11 +302,7 @@ class Sampler:
     def _draw_wait(self, since: date) -> Floats:
         """Draw the rest of a wait, given how long it has lasted."""
         waited = max(-self.days.start_of(since), 0)
-        table = self.waiting.distribution.table(above=waited) - waited
-        if table[0] < 0:
-            # A wait that has outlasted all others is likely to go on about as long again.
-            table = lognormal_table(median=waited, sigma=1)
-        return look_up(table, self._normal())
+        return look_up(self.waiting.time_left(waited), self._normal())
 
     def draw_growth(self, growth: Growth) -> None:
         """Let each task that is closed bring new ones, as in the past."""

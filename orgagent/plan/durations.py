@@ -20,6 +20,7 @@ _DAY_UNITS = re.compile(r"(\d{1,9}(?:\.\d*)?) *([dwmy])(?![^\W\d])")
 _TIME_RECORD = re.compile(r":(?:(?<=(?i:clock):)|(?i:effort)\+?:)")
 _COARSE_FROM_DAYS = 2
 _NEIGHBOURS = 5
+_ROUNDING = 1e-9
 _FEWEST_FOR_USUAL = 5  # one long job must not make every errand long
 _RECENT_PER_WORD = 30  # keeps a search short however common its words are
 
@@ -84,10 +85,14 @@ class TitleIndex:
         shared: Counter[Task] = Counter()
         for word in sorted(words):  # so that ties break alike in every run
             shared.update(self._by_word.get(word, [])[-_RECENT_PER_WORD:])
-        scores = {
-            task: jaccard_index(common, len(words), self._sizes[task])
-            for task, common in shared.items()
-        }
+
+        def score(task: Task) -> float:
+            return jaccard_index(shared[task], len(words), self._sizes[task])
+
+        # No title scores more than the share of the words that it has, which rules most out.
+        likeliest = sorted(shared, key=shared.__getitem__, reverse=True)[:count]
+        fewest_words = min(map(score, likeliest), default=0) * len(words) - _ROUNDING
+        scores = {task: score(task) for task, common in shared.items() if common >= fewest_words}
         best = sorted(scores, key=scores.__getitem__, reverse=True)[:count]
         return [SimilarTask(scores[task], task) for task in best]
 
@@ -113,6 +118,7 @@ class Precedents:
         self._otherwise = otherwise
         self._fewest = fewest
         self._similar = TitleIndex(took)
+        self._guesses: dict[str, float] = {}
 
     @lazy
     def usual(self) -> float:
@@ -124,9 +130,11 @@ class Precedents:
         """The median minutes of the most similar tasks, or of all if none is similar."""
         if not self._took:
             return self.usual
-        neighbours = self._similar.nearest(title, _NEIGHBOURS)
-        known = list(filter(None, (self._took[neighbour.task] for neighbour in neighbours)))
-        return median(known) if known else self.usual
+        if title not in self._guesses:
+            neighbours = self._similar.nearest(title, _NEIGHBOURS)
+            known = list(filter(None, (self._took[neighbour.task] for neighbour in neighbours)))
+            self._guesses[title] = median(known) if known else self.usual
+        return self._guesses[title]
 
 
 class _TimeTaken(Mapping[Task, float]):

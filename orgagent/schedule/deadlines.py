@@ -6,7 +6,7 @@ more work than it has room for. The deadlines are admitted, one by one, while th
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import accumulate
@@ -112,14 +112,19 @@ class Deadlines:
 
     def _is_feasible(self, demand: Counter[_Window]) -> bool:
         """Whether the work that must lie inside each interval fits into it."""
-        by_deadline = sorted(demand, key=lambda window: window.deadline)
-        for start in sorted({window.release for window in demand}):
+        by_release = defaultdict(list)
+        for window in demand:
+            by_release[window.release].append(window)
+        # Of the work that is released at the interval's start or later, by deadline.
+        work_by = dict.fromkeys(sorted({window.deadline for window in demand}), 0)
+        for start in sorted(by_release, reverse=True):
+            for window in by_release[start]:
+                work_by[window.deadline] += demand[window]
             work = 0
-            for window in by_deadline:
-                if window.release >= start:
-                    work += demand[window]
-                    if work and work > self.time.room(start, window.deadline):
-                        return False
+            for deadline, minutes in work_by.items():
+                work += minutes
+                if minutes and work > self.time.room(start, deadline):
+                    return False
         return True
 
     @lazy

@@ -29,7 +29,7 @@ from orgagent.forecast.drift import Drift, level_of, measure
 from orgagent.forecast.history import plans_in
 from orgagent.forecast.options import DriftRemedy, at_risk, options
 from orgagent.forecast.outlook import Dates, Outlook
-from orgagent.forecast.project import deadline_of
+from orgagent.forecast.step_facts import deadline_of
 from orgagent.org.outline import lazy
 from orgagent.skills.audit.baselines import BaselineStore
 from orgagent.skills.level import levelled

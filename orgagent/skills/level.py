@@ -22,9 +22,9 @@ from orgagent.forecast.chances import Chances
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.levelling_problem import LastDay, LevellingProblem
 from orgagent.forecast.outlook import Outlook
-from orgagent.forecast.project import deadline_of
 from orgagent.forecast.resource_leveller import Leveller, ScoredSchedule
 from orgagent.forecast.simulation import Samples
+from orgagent.forecast.step_facts import deadline_of
 from orgagent.plan.team import ME
 from orgagent.schedule.deadline_check import DeadlineCheck
 from orgagent.skills.shared.simulations import change_of, deadline_effects, outlook_for
