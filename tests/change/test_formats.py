@@ -159,8 +159,6 @@ def test_each_promise_names_a_test_that_exists():
         r"`(\w+)::(\w+)`", (ROOT / "docs/safety.md").read_text().partition("\n## ")[2]
     )
     assert len(named) > 50
-    assert [
-        test
-        for file, test in named
-        if f"def test_{test}(" not in next(ROOT.glob(f"tests/*/test_{file}.py")).read_text()
-    ] == []
+    for file, test in named:
+        sources = [path.read_text() for path in ROOT.glob(f"tests/*/test_{file}.py")]
+        assert any(f"def test_{test}(" in source for source in sources), test
