@@ -140,7 +140,8 @@
   (should (plist-get (test-ask "next" nil) :tasks)))
 
 (test-in-emacs a-reply-over-the-limit-of-a-frame-arrives-whole
-  (let ((title (apply #'concat (make-list 30000 "é\"\\漢"))))
+  (let ((title (apply #'concat (make-list 30000 "é\"\\漢")))
+        (large-file-warning-threshold nil))
     (test-open (mapconcat (lambda (number) (format "* TODO %d %s\n" number title))
                           (number-sequence 1 60) ""))
     (let ((headlines (plist-get (test-ask "tree" nil) :headlines)))
