@@ -1,4 +1,4 @@
-"""What to do with each capture, and the proposal that files one."""
+"""Decide what `inbox` offers for each capture, and make the proposal that files it."""
 
 from collections.abc import Sequence
 from datetime import date

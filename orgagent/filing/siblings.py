@@ -1,4 +1,4 @@
-"""Compare a capture with the children of some headings, one group of siblings for each."""
+"""Measure how much a capture is written like the entries already under each heading."""
 
 from collections.abc import Sequence
 

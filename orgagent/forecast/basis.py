@@ -1,4 +1,4 @@
-"""What a forecast rests on, in sentences for the user."""
+"""Write the last lines of a forecast, which say what was learnt from history and what assumed."""
 
 from collections import Counter
 from collections.abc import Iterator

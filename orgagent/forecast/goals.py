@@ -1,4 +1,4 @@
-"""Pin the words of a goal, and tell when the plan has moved away from them.
+"""Record a goal's title and DONE_WHEN as a `Pin`, and tell when the plan has drifted from them.
 
 The journal stores the structs as arrays, so the order of their fields is part of its format.
 """

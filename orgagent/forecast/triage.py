@@ -1,4 +1,4 @@
-"""In an emergency: the least work that the essential tasks need, and what can be parked."""
+"""For `replan --emergency`: find the work that essential tasks need, and what can be set aside."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Read old versions of a file, parsing only the entries that are asked for.
+"""Read a file's old versions from git, parsing only the entries that are asked for.
 
 Parsing every headline of a thousand versions would take minutes. Splitting a version into the
 texts of its entries takes less time than git needs to unpack it.

@@ -1,4 +1,4 @@
-"""Bring the ledgers of some files up to date, and tie their records to today's headlines."""
+"""Give each of today's headlines its dates from git, after reading any new commits."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

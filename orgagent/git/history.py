@@ -1,4 +1,4 @@
-"""The history that git has of a forest's files, read when it is first asked for."""
+"""Look up what git knows about a task. The commits are read when they are first needed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Recognise the entries of one version in the next, when they were moved, edited or retitled.
+"""Match the entries of two versions of a file, even if they were moved, edited or retitled.
 
 An entry that is not recognised looks like one task deleted and another added, and so like work
 done. In doubt, two entries are therefore taken to be the same.

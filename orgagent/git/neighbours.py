@@ -1,4 +1,4 @@
-"""What a commit put into other Org files and took out of them: how refiling and archiving show."""
+"""Tell a refiled or archived task from a deleted or new one, by the commit's other Org files."""
 
 from typing import NamedTuple
 

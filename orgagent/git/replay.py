@@ -1,4 +1,4 @@
-"""Note in a file's ledger what each of its versions changed.
+"""Go through a file's commits, and note in its ledger when each task was added or changed.
 
 A false closing does more harm than a missing one. So nothing counts as closed on a day if it came
 with an import, was only moved or reformatted, or was cleared out with many others.

@@ -1,4 +1,4 @@
-"""Run git to read a repository that may be a stranger's.
+"""Run git safely to read a repository, which may come from someone untrusted.
 
 Its config and attributes can name programs, so we ask only for things that run none: the names of
 changed files, and stored bytes. Git makes no diff of contents, checks no signature, starts no file

@@ -1,4 +1,4 @@
-"""The text under a step's headline, as the notes that its task gets."""
+"""Turn the body of a method's step into the notes of the task that is made from it."""
 
 import re
 from textwrap import dedent

@@ -1,6 +1,7 @@
-"""The briefing: what someone needs in order to carry on at a task, within a token budget.
+"""One task's context, as `orgagent context --task` prints it, within a token budget.
 
-It is made from the public view, so private text never appears.
+The briefing on a whole plan is in `overview`. Both are a `Briefing`: text that is cut to fit.
+Both are made from the public view, so private text never appears.
 """
 
 from collections.abc import Callable, Iterator

@@ -1,6 +1,7 @@
-"""The briefing for a fresh start: the goal, where things stand, what is known, and what is next.
+"""The briefing on a whole plan: its goal, where things stand, what is known, and what is next.
 
-It is made from the public view, so private text never appears.
+An agent reads it at a fresh start. The text for a single task is in `context`.
+Both are made from the public view, so private text never appears.
 """
 
 from collections import Counter

@@ -1,1 +1,1 @@
-"""The Python half of each built-in skill. `literate/` holds the other half."""
+"""The Python code of the built-in skills. The Org files that declare them are in `literate/`."""

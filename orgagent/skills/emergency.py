@@ -1,4 +1,4 @@
-"""Park all that the essential tasks do not need, in one change, and show the work that is left."""
+"""`replan --emergency`: set aside all that no essential task needs, and show what is left."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date

@@ -1,4 +1,4 @@
-"""Carry a plan on once something is found out: settle its branches, and plan the goals that waited.
+"""The `follow` skill: as facts become known, cancel ruled-out branches and plan undecided goals.
 
 Tasks are looked at in file order. What is settled for one counts at once for those after it, so a
 single proposal goes as far as the known facts allow.

@@ -1,4 +1,4 @@
-"""The code of every skill that is a rule: a condition, and what to do when it holds."""
+"""Run a skill that is written as a rule: a condition, and what to do when it holds."""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Open tasks that look done."""
+"""The audit's rule `looks-done`: open tasks whose stamps, boxes or notes say they are done."""
 
 import re
 from collections.abc import Iterable, Iterator

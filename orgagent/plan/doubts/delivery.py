@@ -1,4 +1,4 @@
-"""Done tasks that were not delivered: given up, half done, or with boxes left open."""
+"""The audit's rule `not-delivered`: done tasks that were given up, or have work left."""
 
 import re
 from collections.abc import Iterable, Iterator

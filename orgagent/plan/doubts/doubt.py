@@ -1,4 +1,4 @@
-"""What the rules that read a plan return."""
+"""`Doubt`, the result of each rule in this package, and the `Remedy` that would settle it."""
 
 from enum import StrEnum
 from typing import NamedTuple

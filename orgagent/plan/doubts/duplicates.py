@@ -1,4 +1,4 @@
-"""Open tasks that name the same work as another task, open or done, in any file.
+"""The audit's rule `duplicate`: open tasks that name the same work as another, in any file.
 
 No two tasks are compared unless their titles have the same terms or share a rare one, so each task
 meets a bounded number of others.

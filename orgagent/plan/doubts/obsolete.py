@@ -1,4 +1,4 @@
-"""Open tasks that say, or whose ancestors say, that they are superseded or dropped."""
+"""The audit's rule `obsolete`: open tasks that they or an ancestor call superseded or dropped."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Tasks that a note ties to another: "same as X", "this supersedes X" and "also fixes X"."""
+"""Find tasks that a note calls a copy, superseded or done: "same as X", "also fixes X"."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Pick the few entries that are worth reading closely, by the words in them.
+"""Find quickly which entries of a file contain any of some words. `suspects` supplies them.
 
 A regexp with a hundred alternatives would take seconds on a large file. So the file's vocabulary is
 listed once, and only the cues that are in it are searched for.

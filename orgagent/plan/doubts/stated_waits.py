@@ -1,4 +1,4 @@
-"""Read the phrases by which a task says that it waits for other work, or holds other work up."""
+"""Parse phrases such as "blocked by X" and "blocks X", for the rule in `waits`."""
 
 import re
 from collections.abc import Iterator

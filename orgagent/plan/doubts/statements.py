@@ -1,4 +1,4 @@
-"""Find the places in an entry where its writer says how the task stands."""
+"""Collect the sentences of a task's title and notes in which the rules look for its status."""
 
 import re
 from collections.abc import Iterator

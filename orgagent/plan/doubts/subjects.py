@@ -1,4 +1,4 @@
-"""Tell from the headings above two tasks whether they belong to different pieces of work."""
+"""Tell whether two like titles stand under different projects, and so are not duplicates."""
 
 from orgagent.plan.doubts.titles import terms
 from orgagent.plan.task import Task

@@ -1,4 +1,4 @@
-"""For each rule that reads prose, the headlines of a file that are worth reading closely."""
+"""Shortlist, for each rule of this package, the headlines of a file that it needs to read."""
 
 import re
 from typing import NamedTuple

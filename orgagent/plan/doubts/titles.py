@@ -1,4 +1,4 @@
-"""Reduce a title to the terms that say what work it names, so that other wordings compare equal."""
+"""Reduce a title to its key terms, so that two wordings of the same work compare equal."""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Tasks that are about to be worked on, and name no action or end, or bundle several jobs."""
+"""The audit's rule `vague`: coming tasks that name no clear action, or bundle several jobs."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

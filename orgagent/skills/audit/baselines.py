@@ -1,4 +1,4 @@
-"""The audit's use of forecasts: pin goals and record baselines, so that drift can be noticed.
+"""Record each plan's goals and forecast during an audit, so that drift can be noticed later.
 
 Nothing is simulated here, so the audit stays quick. The journal keeps two values for each file:
 a small one with a `Watch` for each plan or goal, which is read as people type, and a large one

@@ -1,4 +1,4 @@
-"""Join the doubts that come of reading a plan to the audit's other findings: one for each fact."""
+"""Merge the doubts from `plan.doubts` into the audit's findings, so that no fact is told twice."""
 
 from collections.abc import Collection, Sequence
 

@@ -1,4 +1,7 @@
-"""The words that head each rule's findings, most pressing first."""
+"""The heading under which each rule's findings are shown, in the order of display.
+
+It serves the findings of all skills, and not only the audit's.
+"""
 
 HEADINGS = {
     "open-keyword": "Done tasks that count as open",

@@ -1,4 +1,4 @@
-"""What the user may say about how a goal is broken down."""
+"""The options of the `decompose` skill, which come from the command's flags."""
 
 from datetime import date
 

@@ -1,4 +1,4 @@
-"""Cancel dead branches, and point out what only looks dead."""
+"""The `prune` skill: cancel work that can no longer matter, and offer doubtful cases as guesses."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The rules of `tidy`. Each looks at the headlines that were chosen, and proposes."""
+"""The rules of `tidy`, such as archive, sort and refile: one function for each."""
 
 import math
 import re
