@@ -88,8 +88,9 @@ class _LazyGroup(click.Group):
 def program() -> None:
     """Keep long plans in Org files short, current and honest.
 
-    Each command takes files or folders; with none, the config's paths. Commands that change
-    something only show it until you add --apply.
+    Give a command files or folders; with none, it reads the config's paths. It only shows its
+    changes until you add --apply or accept one with a key. But undo, redo, init, watch, work and
+    mcp write at once.
     """
 
 
@@ -120,6 +121,8 @@ def _run_command(name: str, as_json: bool, **values: Any) -> int:
             with progress.while_slow():
                 result = command.run(session, request)
 
+    if request.paths and not request.reads_plans:
+        result.warnings.append(f"`{name}` reads no plans, so it has ignored the paths")
     _print_result(result, request, as_json)
     return result.exit_code(request)
 

@@ -15,7 +15,8 @@ def parameters(request: type[Request]) -> list[click.Parameter]:
     found: list[click.Parameter] = []
     for name in request.arguments:
         found.append(click.Argument([name], metavar=name.upper()))
-    found.append(click.Argument(["paths"], nargs=-1, type=click.Path()))
+    usage = "[PATHS]..." if request.reads_plans else ""
+    found.append(click.Argument(["paths"], nargs=-1, type=click.Path(), metavar=usage))
 
     hints = get_type_hints(request, include_extras=True)
     for name in dict.fromkeys(_fields_from_subclass_up(request)):

@@ -13,6 +13,9 @@ from orgagent.commands.review import ReviewRequest, review
 from orgagent.commands.shared.base import Request
 from orgagent.errors import OrgagentError
 
+# The menu offers only the space bar, as `week` does, because there `s` sets a task to someday.
+_SKIP_KEYS = (" ", "s")
+
 
 def ask_about_each(session: Session, request: Request) -> None:
     """Ask about each waiting proposal, unless the flags already say what to do.
@@ -57,7 +60,7 @@ def ask_about_each(session: Session, request: Request) -> None:
 
 def _ask(proposal: QueuedProposal, left: int) -> str:
     """Show the proposal and the menu, and wait for one of the menu's keys."""
-    menu = {"y": "accept", "n": "reject", "s": "skip", "a": "accept all that are left"}
+    menu = {"y": "accept", "n": "reject", "space": "skip", "a": "accept all that are left"}
     if proposal.revisable:
         menu["f"] = "feedback"
     menu["q"] = "quit"
@@ -70,6 +73,7 @@ def _ask(proposal: QueuedProposal, left: int) -> str:
 
     key = ""
     while key not in menu:
-        key = click.getchar().lower()
+        typed = click.getchar().lower()
+        key = "space" if typed in _SKIP_KEYS else typed
     terminal.write(f"{key}\n\n")
     return key

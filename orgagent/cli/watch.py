@@ -15,6 +15,7 @@ import click
 import msgspec
 
 from orgagent.cli import progress, terminal
+from orgagent.commands.shared.base import MODEL_HELP
 from orgagent.daemon.client import TIMEOUT, connect
 from orgagent.daemon.daemon import Daemon
 from orgagent.daemon.server import serve, sole_socket
@@ -44,9 +45,7 @@ _READING_TIMEOUT = 10 * TIMEOUT  # the daemon reads our files before it answers
     metavar="WORDS",
     help='Keywords for files that declare none, as "TODO | DONE".',
 )
-@click.option(
-    "--model", metavar="PROVIDER/NAME", help="The model to use, or `none` for the rules alone."
-)
+@click.option("--model", metavar="MODEL", help=MODEL_HELP)
 @click.option("--base-url", metavar="URL", help="The model's server.")
 @click.option(
     "--metrics-port",

@@ -60,7 +60,7 @@ class Audit(Changes):
         out.gap()
         # The audit's own note is nothing to decide, so it is mentioned only once it is written.
         told = [each for each in self.proposals if self.applied or each.action != "record"]
-        out.line(msgspec.structs.replace(self, proposals=told)._last_line(request))
+        msgspec.structs.replace(self, proposals=told).show_outcome(out, request)
 
     def show_findings(self, out: Display, everything: bool) -> None:
         if everything:

@@ -21,7 +21,7 @@ from orgagent.plan.timeline import timeline
 
 
 class TaskContext(Result):
-    """A briefing on one task or a whole plan, in Markdown."""
+    """One task's context, or the briefing on a whole plan, in Markdown."""
 
     file: str
     line: int
@@ -42,7 +42,7 @@ class ContextRequest(Selecting, frozen=True, kw_only=True):
 
 
 def context(session: Session, request: ContextRequest) -> TaskContext:
-    """Print what it takes to carry on at a task or a plan, within a budget."""
+    """Print a task's context or a plan's briefing, within a token budget."""
     try:
         selection = select(replace(session, shared=True), request)
     except OrgagentError:

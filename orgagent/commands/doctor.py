@@ -182,7 +182,7 @@ def _check_emacs(session: Session) -> Iterator[_Remark]:
     if version < _OLDEST_EMACS:
         yield _Remark("problem", f"version {version}; the package needs {_OLDEST_EMACS} or later")
     elif missing and not has_connected:
-        advice = "use the README's use-package form"
+        advice = "docs/emacs.md says how to install the package in this version"
         yield _Remark("note", f"version {version}; package.el lacks {missing}: {advice}")
     else:
         yield _Remark("ok", f"version {version}, not connected now; (orgagent-mode 1) connects it")

@@ -35,7 +35,7 @@ class DriftRequest(ChangeRequest, frozen=True, kw_only=True):
         Literal["cut", "deadline"] | None, flag("Propose this way out of a large drift.")
     ] = None
     accept: Annotated[
-        bool, flag("Take the plan and its goals as they are now for the new baseline.")
+        bool, flag("Measure drift from now on against the plan and goals as they are today.")
     ] = False
     since: Annotated[date | None, flag("Compare with the baseline of this day.", "YYYY-MM-DD")] = (
         None

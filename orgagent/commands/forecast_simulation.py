@@ -34,6 +34,7 @@ from orgagent.forecast.simulation import Samples
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import read_days
 from orgagent.plan.lookup import find_task
+from orgagent.plan.milestones import is_real_milestone
 from orgagent.plan.status import NO_TASKS
 from orgagent.plan.task import Task
 from orgagent.skills.shared.simulations import outlook_for
@@ -182,7 +183,8 @@ def _milestones(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[
     for task in outlook.milestones():
         if outlook.project.ends[task] not in scenario.without:
             finish = outlook.milestone_finish(samples, task)
-            milestones.append(Milestone(*naming(task), finish=finish))
+            is_real = is_real_milestone(task)
+            milestones.append(Milestone(*naming(task), finish=finish, is_milestone=is_real))
     return milestones
 
 

@@ -11,7 +11,7 @@ from orgagent.agent.runner import Outcome
 from orgagent.agent.session import Session
 from orgagent.api import AddTasks, Finding, Proposal, Task, evidence, finding, propose, ref
 from orgagent.change.journal import Cause
-from orgagent.commands.shared.base import flag, select
+from orgagent.commands.shared.base import OneTask, flag, select
 from orgagent.commands.shared.changes import ChangeRequest, Changes, carry_out
 from orgagent.errors import OrgagentError
 from orgagent.plan.forest import Forest
@@ -26,6 +26,7 @@ _FEWEST_CASES = 2
 class LearnRequest(ChangeRequest, frozen=True, kw_only=True):
     """The flags of `learn`."""
 
+    task: OneTask = None
     from_one: Annotated[bool, flag("Make a method even of a single case.")] = False
 
 

@@ -27,7 +27,7 @@ class LogRequest(Request, frozen=True, kw_only=True):
         bool, flag("Remove the text that the journal holds. Those changes can no longer be undone.")
     ] = False
     older_than: Annotated[
-        str | None, flag("With --forget, spare what is newer than this, such as 30d.", "AGE")
+        str | None, flag("With --forget, keep what is newer than this, such as 30d.", "AGE")
     ] = None
 
 

@@ -16,12 +16,12 @@ class ReplanRequest(ModelRequest, frozen=True, kw_only=True):
         str | None, flag("Revise the --task, since this has failed or changed.", "TEXT")
     ] = None
     feedback: Feedback = ()
-    level: Annotated[
-        bool, flag("Level the schedule, even of a task that has failed or with a model named.")
-    ] = False
-    emergency: Annotated[bool, flag("Park all that the tasks tagged `essential` do not need.")] = (
+    level: Annotated[bool, flag("Only move dates, and do not revise the steps of the --task.")] = (
         False
     )
+    emergency: Annotated[
+        bool, flag("Set aside all work that no task tagged `essential` needs.")
+    ] = False
 
 
 def replan(session: Session, request: ReplanRequest) -> Changes:

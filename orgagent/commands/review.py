@@ -22,11 +22,15 @@ class ReviewRequest(Request, frozen=True, kw_only=True):
 
     accept: Annotated[tuple[int, ...], flag("Apply the proposal with this number.", "N")] = ()
     reject: Annotated[
-        tuple[int, ...], flag("Drop it, and do not offer it again until its facts change.", "N")
+        tuple[int, ...], flag("Reject the proposal with this number, until its facts change.", "N")
     ] = ()
-    accept_all: Annotated[bool, flag("Apply all the others of this project.")] = False
-    reject_all: Annotated[bool, flag("Reject all the others of this project.")] = False
-    diff: Annotated[bool, flag("Show what each would change.")] = False
+    accept_all: Annotated[
+        bool, flag("Apply all of this project's proposals, except those given to --reject.")
+    ] = False
+    reject_all: Annotated[
+        bool, flag("Reject all of this project's proposals, except those given to --accept.")
+    ] = False
+    diff: Annotated[bool, flag("Show what each proposal would change.")] = False
     revise: Annotated[
         int | None, flag("Have the model revise this proposal as --feedback says.", "N")
     ] = None

@@ -39,7 +39,13 @@ class Skills(Result):
         out.line(f"Your own go in {self.folder}")
 
 
-def skills(session: Session, request: Request) -> Skills:
+class SkillsRequest(Request, frozen=True, kw_only=True):
+    """`skills` has no flags of its own."""
+
+    reads_plans = False
+
+
+def skills(session: Session, request: SkillsRequest) -> Skills:
     """List the skills, and what sets each off."""
     found = catalogue(session.config)
     return Skills(

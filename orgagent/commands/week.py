@@ -32,7 +32,7 @@ class WeekRequest(GuidedRequest, frozen=True, kw_only=True):
     format: Annotated[
         Format | None, flag("Print a status report to send, with nothing private in it.")
     ] = None
-    restart: Annotated[bool, flag("Begin the pass anew, and not where you stopped.")] = False
+    restart: Annotated[bool, flag("Start from the beginning, and not where you stopped.")] = False
 
     @property
     def is_scripted(self) -> bool:

@@ -7,7 +7,7 @@ from orgagent.agent.awaiting_review import AWAITS_REVIEW, awaiting_review
 from orgagent.agent.session import Session
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.explanation import show_sentences
-from orgagent.commands.shared.base import Result, Selecting, flag, select
+from orgagent.commands.shared.base import OneTask, Result, Selecting, flag, select
 from orgagent.errors import OrgagentError
 from orgagent.git.history import GitHistory
 from orgagent.plan.dependencies import DependencyGraph
@@ -52,6 +52,7 @@ class Why(Result):
 class WhyRequest(Selecting, frozen=True, kw_only=True):
     """The flags of `why`. With no --task, it explains the task that `next` puts first."""
 
+    task: OneTask = None
     mode: Annotated[Mode, flag("How much to say; explain by default.")] = "explain"
     about: Annotated[
         About | None, flag("The question; by default the one that fits the task's state.")

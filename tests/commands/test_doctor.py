@@ -21,6 +21,12 @@ def test_a_sound_set_up_has_no_problem(cli, launch, server, watch, home):
     ] * 5
 
 
+def test_an_emacs_that_lacks_packages_is_sent_to_the_page_for_every_version(cli, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: name if name == "emacs" else None)
+    monkeypatch.setattr("orgagent.commands.doctor._ask_emacs", lambda _: (28, "epc"))
+    assert "lacks epc: docs/emacs.md" in states(cli)["emacs"][1]
+
+
 def test_each_problem_comes_with_its_remedy(cli, config, server, monkeypatch):
     config('modle = "x"')
     server.script = [Http(401, {"error": {"message": "no"}})]

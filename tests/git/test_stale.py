@@ -9,7 +9,7 @@ def stale(cli):
 def test_started_work_that_no_commit_has_touched_is_stale(repo, cli):
     repo.commit("2025-01-01", "* STARTED Paint the fence\n* STARTED Oil the hinges\n")
     repo.commit("2026-05-20", "* STARTED Paint the fence\n* STARTED Oil the hinges\nTwo left.\n")
-    assert stale(cli) == {1: "it is STARTED, but was last touched on 2025-01-01, 516 days ago"}
+    assert stale(cli) == {1: "it is STARTED and was last touched on 2025-01-01, 516 days ago"}
     repo.write("* STARTED Paint the fence\nIn green.\n* STARTED Oil the hinges\nTwo left.\n")
     assert stale(cli) == {}
 

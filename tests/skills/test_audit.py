@@ -120,12 +120,13 @@ def test_a_proposal_lapses_when_its_task_changes(cli, launch):
     assert cli.json("review")["proposals"] == []
 
 
-def test_review_at_a_terminal(cli, write):
+@pytest.mark.parametrize("skip", [b" ", b"s"])
+def test_review_at_a_terminal(cli, write, skip):
     plan = write("* DONE Gone :cancelled:\n** TODO a\n** TODO b\n** TODO c\n")
     cli("prune", plan, "--queue")
     ours, theirs = pty.openpty()
     with subprocess.Popen([ORGAGENT, "review"], stdin=theirs, stdout=theirs) as process:
-        for key in (b"y", b"n", b"s"):
+        for key in (b"y", b"n", skip):
             shown = b""
             while b"[q] quit" not in shown:
                 shown += os.read(ours, 4096)

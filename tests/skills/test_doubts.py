@@ -360,6 +360,13 @@ def test_a_milestone_lists_no_finding_that_a_bulk_guess_answers(cli, write, is_r
     assert reaction.findings == []
 
 
+def test_the_command_that_takes_a_change_back_ends_its_line(cli, write):
+    plan = write(TICKED + "* TODO Pay\nDEADLINE: <2020-01-01 Wed>\n")
+    *_, applied, left = cli("audit", plan, "--apply", *TODAY).out.splitlines()
+    assert applied.startswith("Applied ") and "Left" not in applied
+    assert left.startswith("Left ") and left.endswith("orgagent review")
+
+
 def test_apply_leaves_a_guess_for_review(cli, write):
     plan = write(TICKED)
     assert cli.json("audit", plan, "--apply", *TODAY)["left_for_review"] == 1

@@ -51,6 +51,11 @@ def test_a_faulty_skill_is_named_and_stops_no_other(cli, skills):
     assert "compress" in listed.out and "bad.org" in listed.err and "'sunrise'" in listed.err
 
 
+def test_the_list_of_skills_says_that_it_has_no_use_for_paths(cli):
+    assert "PATHS" not in cli("skills", "--help").out
+    assert "ignored the paths" in cli("skills", "nowhere").err
+
+
 def test_a_python_skill_registers_by_entry_point(write, tmp_path):
     site = tmp_path / "site"
     shutil.copytree(ROOT / "examples/plugin/orgagent_owners", site / "orgagent_owners")

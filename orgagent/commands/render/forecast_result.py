@@ -23,6 +23,7 @@ class Milestone(Named):
     """When a part of the plan will finish."""
 
     finish: Dates
+    is_milestone: bool  # False for a whole file, or a standing list such as "Inbox"
 
     def show(self, out: Display) -> None:
         out.line(*self.heading(out), f": {self.finish}")
@@ -94,11 +95,12 @@ class Forecast(Result, kw_only=True):
                 out.gap()
                 self._show_finish(out)
             _show_rows(out, "Chance of meeting each deadline", self.deadlines, self.deadline_count)
-            milestones = [
-                each for each in self.milestones if has_an_end or not each.finish.spans_years
-            ]
+            parts = [each for each in self.milestones if has_an_end or not each.finish.spans_years]
+            milestones = [each for each in parts if each.is_milestone]
+            others = [each for each in parts if not each.is_milestone]
             proviso = ", if you see them through" if self.if_seen_through else ""
             _show_list(out, f"Milestones{proviso}", milestones, request.all)
+            _show_list(out, f"Open work by file or list{proviso}", others, request.all)
             if has_an_end and self._critical_tasks_stand_out():
                 _show_list(out, "Most often decide the date", self.critical, request.all)
         out.gap()

@@ -82,4 +82,4 @@ class Inbox(Changes):
         if hidden := len(self.items) - len(shown):
             out.line(("dim", f"and {hidden:,} more: --all shows them"))
         out.gap()
-        out.line(self._last_line(request))
+        self.show_outcome(out, request)

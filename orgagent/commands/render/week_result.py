@@ -141,7 +141,7 @@ class Week(Changes):
         others = [each for each in self.proposals if (each.file, each.line) not in found_at]
         show_offers(out, others, everything=False)
         out.gap()
-        out.line(self._last_line(request))
+        self.show_outcome(out, request)
 
     def show_work_done(self, out: Display, everything: bool) -> None:
         """Write what was finished, and where the hours went."""

@@ -61,6 +61,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     # The fields that come before the paths on the command line.
     arguments: ClassVar[tuple[str, ...]] = ()
+    # Whether it has any use for `paths`.
+    reads_plans: ClassVar[bool] = True
 
     paths: tuple[str, ...] = ()
     keywords: Annotated[
@@ -95,9 +97,12 @@ class Selecting(Request, frozen=True, kw_only=True):
     ] = None
 
 
-ModelName = Annotated[
-    str | None, flag("local, gptel or PROVIDER/NAME; `none` for the rules alone.", "MODEL")
+# The --task of a command that is about one task, and does not merely narrow its work to a subtree.
+OneTask = Annotated[
+    str | None, task_flag("The task: an ID, FILE:LINE, outline path or part of a title.")
 ]
+MODEL_HELP = "local, gptel or PROVIDER/NAME; `none` for the rules alone."
+ModelName = Annotated[str | None, flag(MODEL_HELP, "MODEL")]
 BaseUrl = Annotated[str | None, flag("The model's server.", "URL")]
 
 

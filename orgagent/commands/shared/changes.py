@@ -98,7 +98,7 @@ class Changes(Result):
             out.gap()
             show_offers(out, self.proposals, request.all)
             out.gap()
-            out.line(self._last_line(request))
+            self.show_outcome(out, request)
 
     def exit_code(self, request: Any) -> int:
         if self.refused and (request.apply or not self.proposals):
@@ -112,8 +112,11 @@ class Changes(Result):
         """Write the findings without the proposals."""
         show_findings(out, self.findings, everything)
 
-    def _last_line(self, request: ChangeRequest) -> str:
-        """What became of the proposals, and what the user can do next."""
+    def show_outcome(self, out: Display, request: ChangeRequest) -> None:
+        """Say what became of the proposals, and what the user can do next.
+
+        Each remark has its own line, so that a command at the end of one can be copied.
+        """
         changes = count_offers(self.proposals)
         if self.applied:
             text = f"Applied {changes}. Take it back: {self.undo}"
@@ -128,15 +131,15 @@ class Changes(Result):
             )
         else:
             text = f"{changes} proposed: --diff shows, --apply writes."
+        out.line(text)
         if self.left_for_review:
             guesses = counted(self.left_for_review, "guess", "es")
-            text += f" Left {guesses} for you to decide: orgagent review"
+            out.line(f"Left {guesses} for you to decide: orgagent review")
         if left_out := self.rejected_before:
-            text += f" Left out {left_out} that you rejected or undid: --again offers them."
+            out.line(f"Left out {left_out} that you rejected or undid: --again offers them.")
         if self.model_calls:
             tokens = counted(self.model_tokens, "token")
-            text += f" Used {tokens} in {counted(self.model_calls, 'call')}."
-        return text
+            out.line(f"Used {tokens} in {counted(self.model_calls, 'call')}.")
 
 
 def run_by_hand(

@@ -2,13 +2,14 @@
 
 from typing import Annotated
 
-from orgagent.commands.shared.base import flag
+from orgagent.commands.shared.base import OneTask, flag
 from orgagent.commands.shared.changes import ChangeRequest
 
 
 class ReportRequest(ChangeRequest, frozen=True, kw_only=True):
     """What happened to the --task: at most one of three verdicts, and a note."""
 
+    task: OneTask = None
     done: Annotated[bool, flag("It is done.")] = False
     failed: Annotated[bool, flag("An attempt failed.")] = False
     blocked: Annotated[bool, flag("It cannot go on for now.")] = False

@@ -1,4 +1,7 @@
-"""Tasks that were started, have waited or were due long ago, by the plan's own pace."""
+"""The audit's rule `stale`: tasks that were started, have waited or were due long ago.
+
+How long that is depends on how often tasks are closed in the file.
+"""
 
 import re
 from bisect import bisect_right
@@ -148,7 +151,7 @@ def _judge(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | N
     if not due:
         if task.status != "active":
             return None
-        message = f"it is {task.keyword}, but was last touched on {last}, {_ago(last, today)}"
+        message = f"it is {task.keyword} and was last touched on {last}, {_ago(last, today)}"
         return Doubt("stale", task, message, Remedy.PARK)
     if task.open_below:
         return None  # a late project is overdue: its date also drives the tasks under it

@@ -1,4 +1,8 @@
-"""Waits that are stated only in words, and stated waits whose cause has gone."""
+"""The audit's rule `unstated-dependency`: a task says in words that it waits for other work.
+
+It is reported if no dependency records the wait, or if the awaited work is done or cancelled.
+`stated_waits` parses the phrases, and this module judges them.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -68,7 +72,7 @@ def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
     for phrase in held_up_by(task):
         for other, _ in named(forest, task, phrase, is_firm=False):
             if other.is_open and not other.is_protected and _is_unstated(forest, other, task):
-                message = f"{task.label(other)} is said to hold it up, but no dependency says so"
+                message = f"{task.label(other)} is said to hold it up, which no dependency records"
                 yield Doubt(RULE, other, message, Remedy.DEPEND, task)
 
 
@@ -77,7 +81,7 @@ def _judge(forest: Forest, task: Task, other: Task, is_held: bool) -> Doubt | No
     if _is_unfinished(other):
         if not _is_unstated(forest, task, other) or not forest.is_active(other):
             return None
-        message = f"it says that it waits for {name}, but has no such dependency"
+        message = f"it says that it waits for {name}, which no dependency records"
         return Doubt(RULE, task, message, Remedy.DEPEND, other)
     # The verdict on a task that is marked as waiting says these things.
     if task.status in ("waiting", None) or _requires(forest, task, other):
