@@ -40,7 +40,8 @@ def mcp(**values: Any) -> None:
         from orgagent.mcp.server import serve
     except ModuleNotFoundError as error:
         raise OrgagentError(
-            f"this needs the package {error.name}", "install orgagent[mcp]"
+            f"this needs the package {error.name}",
+            'in a clone, run pipx install --force ".[mcp,plot]"',
         ) from None
     request = options.build(McpRequest, values)
     assert isinstance(request, McpRequest)

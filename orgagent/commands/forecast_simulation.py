@@ -207,7 +207,7 @@ def _add_chart(
     """Put the chart into the result, as a picture or as text, and write the file of --plot."""
     can_draw = find_spec("matplotlib")
     if request.plot and not can_draw:
-        hint = "install orgagent[plot], or use --chart for text"
+        hint = 'in a clone, run pipx install --force ".[mcp,plot]"; or use --chart for text'
         raise OrgagentError("--plot needs matplotlib", hint)
 
     def chart(most_bars: int) -> charts.BurnUp | charts.Gantt:
