@@ -11,13 +11,15 @@ from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+import msgspec
+
 Priority = tuple[int, ...]  # lower goes first
 
 # The kinds of event, in the order in which those of one time are handled.
 _DONE, _READY, _CHOOSE = range(3)
 
 
-class DispatchItem(NamedTuple):
+class DispatchItem(msgspec.Struct, frozen=True, gc=False):
     """A job to be dispatched. Times are in working days."""
 
     after: Sequence[int]  # its predecessors
@@ -29,7 +31,7 @@ class DispatchItem(NamedTuple):
     preference: Priority = ()  # decides among the equally urgent, and interrupts nothing
 
 
-class WorkSegment(NamedTuple):
+class WorkSegment(msgspec.Struct, frozen=True, gc=False):
     """One person's unbroken work on a job. With no person, it only joins earlier segments."""
 
     job: int
@@ -39,7 +41,7 @@ class WorkSegment(NamedTuple):
     is_first: bool  # the job's release and lag apply to it
 
 
-class _RunningJob(NamedTuple):
+class _RunningJob(msgspec.Struct, frozen=True, gc=False):
     job: int
     start: float
     end: float  # unless it is interrupted
@@ -125,10 +127,10 @@ class Dispatch:
         heappush(self._events, (end, _DONE, index, person))
 
     def _interrupt(self, person: str, running: _RunningJob, time: float) -> None:
-        index, start, end = running
-        if time > start:
+        index = running.job
+        if time > running.start:
             left = self._fraction_left(index, person)
-            done = left * (time - start) / (end - start)
+            done = left * (time - running.start) / (running.end - running.start)
             segment = self._add_segment(index, person, done)
             self._interrupted[index, person] = _InterruptedJob(left - done, segment)
         self._enqueue(index, person)

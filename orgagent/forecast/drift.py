@@ -26,9 +26,12 @@ from orgagent.forecast.step_facts import ProjectStep
 from orgagent.forecast.task_history import TaskHistory
 from orgagent.forecast.workdays import Floats
 from orgagent.plan.agenda_stamps import days_later
+from orgagent.plan.team import Team
 
 _HYSTERESIS = 0.7  # a level is left only when the distance falls to this share of its threshold
 _NOISE = 0.1  # in each logarithm: what no simulation can know
+_MOST_DRAWS = 25_000_000  # samples times headlines
+_FEWEST_SAMPLES = 250
 _MONTH = 21  # working days
 _PAUSE_NOISE = 0.3  # a pause that is twice the longest so far is small drift by itself
 _SHORT_PAUSE = 10  # working days, which a holiday can explain
@@ -117,7 +120,7 @@ def measure(outlook: Outlook, baseline: Baseline, now: Work) -> Drift:
     forecaster = Forecaster(
         then.steps,
         history_of(outlook.forest, outlook.pool, outlook.team, eve),
-        outlook.team,
+        _with_affordable_samples(outlook),
         baseline.day,
         experience=experience_of(outlook.forest, outlook.team, eve),
         share=outlook.stated_share,
@@ -154,6 +157,17 @@ def measure(outlook: Outlook, baseline: Baseline, now: Work) -> Drift:
         comparisons += _stall(forecaster, outlook.history, elapsed)
     comparisons.append(_scope(forecaster, sizes, done + left, elapsed, unit))
     return _combine(baseline.day, comparisons, forecast)
+
+
+def _with_affordable_samples(outlook: Outlook) -> Team:
+    """Return the team with fewer samples for a huge forest, all of whose plans may be measured.
+
+    A distance rests on a median and a variance, which need fewer samples than a P95 does.
+    """
+    settings = outlook.team.settings
+    affordable = max(_MOST_DRAWS // outlook.forest.size, _FEWEST_SAMPLES)
+    settings = msgspec.structs.replace(settings, futures=min(settings.futures, affordable))
+    return outlook.team._replace(settings=settings)
 
 
 def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: float) -> _Comparison:

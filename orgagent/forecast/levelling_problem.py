@@ -143,6 +143,7 @@ class Timetable:
         self.days: dict[int, date] = {}
         self.by_day: dict[date, set[int]] = defaultdict(set)
         self._later_starts: dict[int, datetime] = {}  # of the deadline check's jobs
+        self._answers: dict[tuple[int, date], bool] = {}  # a cache of `_keeps_deadlines`
         self._diary = Diary(problem.outlook.team, problem.outlook.limits)
         for booking in problem.fixed:
             self._diary.book(booking.people, booking.day, booking.minutes)
@@ -156,7 +157,9 @@ class Timetable:
         """Put a step on a day, whether or not it fits."""
         self.days[index] = day
         self.by_day[day].add(index)
-        self._later_starts |= self._later_start(index, day)
+        if later := self._later_start(index, day):
+            self._later_starts |= later
+            self._answers.clear()
         if self._minutes[index]:
             self._diary.book(self.people(index), day, self._minutes[index])
         else:
@@ -180,6 +183,7 @@ class Timetable:
         self.by_day[day].remove(index)
         for job in self._later_start(index, day):
             del self._later_starts[job]
+            self._answers.clear()
         if self._minutes[index]:
             self._diary.release(self.people(index), day, self._minutes[index])
         else:
@@ -208,7 +212,12 @@ class Timetable:
     def _keeps_deadlines(self, index: int, day: date) -> bool:
         """Whether the day plan could still meet all that it can now, given this date too."""
         later = self._later_start(index, day)
-        return not later or self._problem.check.deadlines.holds_with(self._later_starts | later)
+        if not later:
+            return True
+        if (index, day) not in self._answers:
+            deadlines = self._problem.check.deadlines
+            self._answers[index, day] = deadlines.holds_with(self._later_starts | later)
+        return self._answers[index, day]
 
     def free_days(self, index: int, first: date, last: date) -> Iterator[date]:
         """Yield the days on which a step can begin."""

@@ -272,10 +272,10 @@ class Outlook:
         The most critical come first, and among those that are about equal, the least certain.
         """
         criticality = samples.criticality(self.targets).tolist()
+        critical = [index for index in self.project.work if criticality[index]]
         deviations = np.zeros(len(criticality))
         if self.forecaster.method == "effort":
-            deviations = self.forecaster.sizes.std(axis=1, dtype=float)
-        critical = [index for index in self.project.work if criticality[index]]
+            deviations[critical] = self.forecaster.sizes[critical].std(axis=1, dtype=float)
         critical.sort(key=lambda index: (-round(criticality[index], 1), -deviations[index]))
         return [(index, criticality[index]) for index in critical]
 

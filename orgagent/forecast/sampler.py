@@ -139,7 +139,8 @@ class Sampler:
         for index, step in enumerate(steps):
             if step.waiting_since:
                 self.waits[index] = self._draw_wait(step.waiting_since)
-        self.typical_waits = {index: float(np.median(wait)) for index, wait in self.waits.items()}
+        medians = np.median(np.reshape(list(self.waits.values()), (-1, self.count)), axis=1)
+        self.typical_waits: dict[int, float] = dict(zip(self.waits, medians.tolist(), strict=True))
 
     @property
     def dormant_since(self) -> date | None:

@@ -63,7 +63,7 @@ class Samples:
 
         `duration` gives the sampled length of one person's work on a job. `releases` holds the
         earliest starts that are uncertain, and `pauses` waits that delay a job but not its person.
-        Only `traced` samples, which take longer, note what `criticality` needs.
+        Only `traced` samples, which take longer, note what `start` and `criticality` need.
         `weekly` has the people who work only so many hours a week.
         """
         self.days = days
@@ -73,8 +73,9 @@ class Samples:
         self._first_rows: dict[int, int] = {}
         self._last_rows = np.array(dispatch.last_segments, int)
         shape = (len(self._segments), count)
-        self._starts = np.zeros(shape, np.float32)
         self._ends = np.zeros(shape, np.float32)
+        # If the starts are not kept, each is worked out in the row in which its end will be.
+        self._starts = np.zeros(shape, np.float32) if traced else self._ends
         # The driving predecessor of each segment: the one that it had to wait for.
         self._drivers = np.full(shape, _NO_SEGMENT, np.int32) if traced else None
         people: dict[str, _Availability] = {}
@@ -145,10 +146,12 @@ class Samples:
         else:
             np.copyto(person.free_from, end, where=~fits)
             np.copyto(end, early_end, where=fits)
-            np.copyto(start, early_start, where=has_room)
+            if self._drivers is not None:
+                np.copyto(start, early_start, where=has_room)
 
     def start(self, job: int) -> Floats:
         """Return when work on the job first begins, in each sample."""
+        assert self._drivers is not None, "the samples were not traced"
         start: Floats = self._starts[self._first_rows[job]]
         return start
 
