@@ -6,7 +6,7 @@ from orgagent.commands.shared.base import Selection
 from orgagent.forecast.backtest import date_trials, effort_trials, score
 from orgagent.forecast.count_backtest import count_score, count_trials
 from orgagent.forecast.history import history_of
-from orgagent.forecast.outlook import pool_of
+from orgagent.forecast.pool import pool_of
 
 
 def backtest(session: Session, selection: Selection) -> Backtest:

@@ -4,7 +4,7 @@ A forecast is made in four stages, which `outlook` puts together:
 
 1. Inputs. `project` turns the open tasks into a network of steps, from their `step_facts`.
    `history` gathers the records of past work, which `task_history` reads from each headline and
-   from its commits.
+   from its commits. `pool` finds the work that shares the time, and `days_ahead` that time.
 2. Estimation. `ratios` learns actual against estimated effort, `pace` learns capacity and waiting
    time, and `throughput` the rate at which tasks close. `distribution` holds what they learn as
    tables, and `experience` keeps the part that all plans share.

@@ -10,7 +10,8 @@ from datetime import date
 
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.history import home_of
-from orgagent.forecast.outlook import Outlook, pool_roots
+from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.pool import pool_roots
 from orgagent.forecast.simulation import Samples
 from orgagent.plan.task import Task
 

@@ -99,6 +99,10 @@ class Forecaster(Sampler):
                 jobs.append(DispatchItem(step.after))
                 continue
             people = self._people(index, scenario)
+            release = max(releases[index], self.typical_waits.get(index, 0))
+            if not people:  # it competes for nobody's time, so it needs no priority
+                jobs.append(DispatchItem(step.after, release=release, lag=step.lag))
+                continue
             lengths = []
             for person in people:
                 rate = max(rates[person], self._errand_rate(index, person, scenario))
@@ -107,7 +111,7 @@ class Forecaster(Sampler):
                 after=step.after,
                 people=people,
                 days=lengths,
-                release=max(releases[index], self.typical_waits.get(index, 0)),
+                release=release,
                 lag=step.lag,
                 urgency=self._rank(index, dates[index], today),
                 preference=(not step.started, index not in self.focus),

@@ -142,7 +142,7 @@ class Timetable:
         self._minutes = problem.movable
         self.days: dict[int, date] = {}
         self.by_day: dict[date, set[int]] = defaultdict(set)
-        self._later_starts: dict[int, datetime] = {}  # of the deadline check's jobs
+        self._later_starts: dict[int, int] = {}  # of the deadline check's jobs
         self._answers: dict[tuple[int, date], bool] = {}  # a cache of `_keeps_deadlines`
         self._diary = Diary(problem.outlook.team, problem.outlook.limits)
         for booking in problem.fixed:
@@ -200,14 +200,15 @@ class Timetable:
             return self._keeps_deadlines(index, day)
         return self.fits(index, day)
 
-    def _later_start(self, index: int, day: date) -> dict[int, datetime]:
+    def _later_start(self, index: int, day: date) -> dict[int, int]:
         """Return the job of the deadline check that a step's date holds back, if there is one."""
         job = self._problem.committed.get(index)
         if job is None or ME not in self.people(index):
             return {}
-        if midnight(day) <= self._problem.check.deadlines.starts[job]:
+        deadlines = self._problem.check.deadlines
+        if midnight(day) <= deadlines.starts[job]:
             return {}
-        return {job: midnight(day)}
+        return {job: deadlines.time.before(midnight(day))}
 
     def _keeps_deadlines(self, index: int, day: date) -> bool:
         """Whether the day plan could still meet all that it can now, given this date too."""

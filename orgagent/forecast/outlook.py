@@ -1,6 +1,5 @@
 """The entry point: a forecast for some subtrees, with their project, history and samples."""
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from operator import itemgetter
@@ -9,14 +8,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from orgagent.errors import OrgagentError
-from orgagent.forecast import pace
 from orgagent.forecast.dated_work import competing_tasks, dated_steps
+from orgagent.forecast.days_ahead import MinutesGone, minutes_gone
 from orgagent.forecast.experience import experience_of
 from orgagent.forecast.forecaster import Forecaster, quantiles
-from orgagent.forecast.history import History, active_days, history_of, home_of, plans_in
+from orgagent.forecast.pool import pool_of, stated_share
 from orgagent.forecast.project import Project, project_of
-from orgagent.forecast.sampler import EVERYONE, Growth, MinutesGone
+from orgagent.forecast.sampler import EVERYONE, Growth
 from orgagent.forecast.simulation import Samples
 from orgagent.forecast.throughput import FEWEST_CLOSINGS
 from orgagent.forecast.workdays import Floats, Workdays
@@ -25,12 +23,10 @@ from orgagent.plan.calendar import midnight
 from orgagent.plan.forest import Forest
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
-from orgagent.schedule.free_time import minutes_before, periods_of_day
 from orgagent.schedule.resource_limits import resource_limits, with_limits
 from orgagent.schedule.routines import calendar_ahead
 
 _YEAR = 365  # days
-_SHARE = re.compile(r"(?P<number>\d{1,3}(?:\.\d{1,6})?|\.\d{1,6}) *(?P<percent>%?)")
 
 
 class Dates(msgspec.Struct, frozen=True):
@@ -135,11 +131,7 @@ class Outlook:
     @lazy
     def minutes_gone(self) -> MinutesGone:
         """How much of today has passed."""
-        calendar = self.configured_team.calendar
-        return MinutesGone(
-            working=minutes_before(calendar.work_periods(self.today), self.now),
-            free=minutes_before(periods_of_day(calendar, self.forest, self.today), self.now),
-        )
+        return minutes_gone(self.forest, self.configured_team.calendar, self.now)
 
     @lazy
     def forecaster(self) -> Forecaster:
@@ -278,45 +270,3 @@ class Outlook:
             deviations[critical] = self.forecaster.sizes[critical].std(axis=1, dtype=float)
         critical.sort(key=lambda index: (-round(criticality[index], 1), -deviations[index]))
         return [(index, criticality[index]) for index in critical]
-
-
-def pool_of(
-    forest: Forest, scope: Sequence[Task], team: Team, today: date
-) -> tuple[list[Task], History]:
-    """Return the work that shares its time with the scope, and the history of that work.
-
-    That is the scope's plan, or its own part of the file if that has a history or a SHARE.
-    """
-    pool = pool_roots(forest, scope, team, today)
-    return pool, history_of(forest, pool, team, today)
-
-
-def pool_roots(forest: Forest, scope: Sequence[Task], team: Team, today: date) -> list[Task]:
-    """Return the plans, or the parts of files, whose work shares its time with the scope."""
-    is_one_file = len(scope) == 1 and not scope[0].level
-    if is_one_file:
-        inside = plans_in(scope[0])
-        if len(inside) == 1:
-            scope = inside
-    homes = list(dict.fromkeys(map(home_of, scope)))
-    plans = list(dict.fromkeys(task.plan for task in scope))
-    if homes != plans:
-        has_share = any("SHARE" in home.properties for home in homes)
-        if has_share or len(active_days(forest, homes, team, today)) >= pace.FEWEST_DAYS:
-            return homes
-    return plans
-
-
-def stated_share(plan: Task) -> float | None:
-    """Read the SHARE property, which may be written as 40%, 40 or 0.4."""
-    text = plan.inherited("SHARE")
-    if not text:
-        return None
-    if found := _SHARE.fullmatch(text):
-        share = float(found["number"])
-        if found["percent"] or share > 1:
-            share /= 100
-        if 0 < share <= 1:
-            return share
-    cause = f"{text!r} is no SHARE of the time"
-    raise OrgagentError(cause, "write it like 40%", plan.file.path, plan.line)

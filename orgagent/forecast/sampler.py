@@ -16,6 +16,7 @@ import numpy as np
 
 from orgagent.forecast import pace, throughput
 from orgagent.forecast.dated_work import DatedSteps
+from orgagent.forecast.days_ahead import MinutesGone, with_absences_only, with_day_shortened
 from orgagent.forecast.distribution import lognormal_table, look_up, median_of
 from orgagent.forecast.experience import Experience
 from orgagent.forecast.history import History
@@ -33,6 +34,7 @@ ForecastMethod = Literal["effort", "throughput", "none"]
 
 EVERYONE = "*"  # stands for the person of the steps that go by the rate of closing
 _NO_DATED_STEPS = DatedSteps()
+_NONE_GONE = MinutesGone()
 _MOST_DRAWS = 10_000_000  # a very large plan gets fewer samples, to bound the memory
 _FEWEST_SAMPLES = 100
 _GUESS_SIGMA = 1.1  # of the log error of a size that is guessed from similar tasks
@@ -46,16 +48,6 @@ class Growth(NamedTuple):
 
     added: int
     closed: int
-
-
-class MinutesGone(NamedTuple):
-    """The part of today that has passed."""
-
-    working: int = 0
-    free: int = 0  # those of them that no appointment took
-
-
-_NONE_GONE = MinutesGone()
 
 
 class _OverrunModel(NamedTuple):
@@ -152,19 +144,13 @@ class Sampler:
     def _calendar_ahead(self, today: date, gone: MinutesGone) -> Calendar:
         """Return the calendar to simulate on, less the past and what else slows the work."""
         calendar = self.team.calendar
-        taken = dict(calendar.taken)
-        past = gone.working
         if self.rates.keys() - {ME, EVERYONE}:
-            taken = {}  # the appointments are the user's, and all share one calendar
-        elif self.method == "throughput" or self._has_learnt_pace:
+            # The appointments are the user's, and all share one calendar.
+            return with_day_shortened(calendar._replace(taken=()), today, gone.working)
+        if self.method == "throughput" or self._has_learnt_pace:
             # A measured pace already allows for the usual meetings, but not for an absence.
-            day_minutes = round(calendar.hours_per_day * 60)
-            taken = {day: minutes for day, minutes in taken.items() if minutes >= day_minutes}
-        else:
-            past = gone.free
-        if past:
-            taken[today] = taken.get(today, 0) + past
-        return calendar._replace(taken=tuple(sorted(taken.items())))
+            return with_day_shortened(with_absences_only(calendar), today, gone.working)
+        return with_day_shortened(calendar, today, gone.free)
 
     def _choose_method(self) -> ForecastMethod:
         """Prefer effort if half of the work is estimated, and then throughput."""

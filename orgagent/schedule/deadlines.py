@@ -132,20 +132,27 @@ class Deadlines:
         """The jobs that the admitted deadlines need."""
         return [index for index, deadline in enumerate(self.deadlines) if deadline != NO_DEADLINE]
 
-    def holds_with(self, later_starts: Mapping[int, datetime]) -> bool:
-        """Whether the admitted deadlines can still be met if some jobs may not begin so soon."""
-        releases: dict[int, int] = {}
-        demand: Counter[_Window] = Counter()
-        for index in self.admitted:
-            job = self.jobs[index]
-            release = self._releases[index]
-            if index in later_starts:
-                release = max(release, self.time.before(later_starts[index]))
-            for other in job.after:
-                release = max(release, releases[other])
-            releases[index] = release
-            demand[_Window(release, self.deadlines[index])] += job.minutes
+    def holds_with(self, later_starts: Mapping[int, int]) -> bool:
+        """Whether the admitted deadlines can still be met if some jobs may not begin so soon.
+
+        Each start is counted in the free minutes of `time`.
+        """
+        releases = dict(later_starts)
+        for index in self._admitted_waiters:
+            for other in self.jobs[index].after:
+                if other in releases:
+                    releases[index] = max(releases.get(index, 0), releases[other])
+        demand = self._demand.copy()
+        for index, release in releases.items():
+            if release > self._releases[index]:
+                minutes = self.jobs[index].minutes
+                demand[_Window(self._releases[index], self.deadlines[index])] -= minutes
+                demand[_Window(release, self.deadlines[index])] += minutes
         return self._is_feasible(demand)
+
+    @lazy
+    def _admitted_waiters(self) -> list[int]:
+        return [index for index in self.admitted if self.jobs[index].after]
 
     def hours_over_allowance(self) -> list[TimeSpan]:
         """The time to leave unused in each week: the latest that no admitted deadline needs."""
