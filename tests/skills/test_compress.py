@@ -245,6 +245,15 @@ def test_a_note_from_the_day_of_closing_is_the_outcome_unless_it_echoes_the_titl
     ]
 
 
+def test_the_note_that_closed_the_milestone_leads_but_earns_no_summary():
+    top = noted("Move house", "2027-01-11 Mon 08:45", "It went well, and cost 600 less.")[1:]
+    assert summaries(f"{top}** DONE Pack\n") == {}
+    assert summaries(f"{top}** DONE Pack\nOutcome: twelve boxes.\n")["Move house"][1:] == [
+        "- Overall: It went well, and cost 600 less.",
+        "- Pack: twelve boxes.",
+    ]
+
+
 def test_the_problem_is_not_given_as_the_reason_for_cancelling():
     made = summaries(GROUP + "** DONE Hire a crane :cancelled:\nThe piano is very heavy.\n")
     assert made["Move house"][-1] == "- Cancelled: Hire a crane."

@@ -162,6 +162,17 @@ def _decision_facts(task: Task, host: Task, said: str) -> Iterator[SummaryItem]:
         )
 
 
+def verdict_fact(host: Task) -> SummaryItem | None:
+    """Quote the note with which the host itself was closed, which a folded drawer would hide."""
+    result = result_of(host) if host.status == "done" else ""
+    if not (result and any(result in entry.text for entry in host.prose.log)):
+        return None
+    said = quote(result, _QUOTE_LENGTH)
+    if not (is_informative(said, host) and stands_alone(said)):
+        return None
+    return SummaryItem(Rank.VERDICT, _item("Overall", said))
+
+
 def hours_fact(tasks: Sequence[Task]) -> SummaryItem | None:
     """Name the tasks that took a large part of the clocked time, if a few of many did."""
     minutes = {task: task.clocked_minutes for task in tasks if task.clocked_minutes}

@@ -12,19 +12,20 @@ from orgagent.skills.compress.results import AMOUNT, is_informative
 class Rank(IntEnum):
     """How much a fact matters. The lowest comes first."""
 
-    NOT_DONE = 0  # the outline says the opposite
-    RETOLD = 1  # what a person, a model or an agent made of a whole subgroup
-    DECISION = 2
-    NOTABLE = 3  # an outcome with an amount in it, a surprise, or a release
-    HOURS = 4  # the tasks that took most of the time
-    DROPPED = 5  # with the reason
-    LEFT_OUT = 6  # a part of a task that was done
-    STATED = 7  # an outcome that its owner marked as one
-    REPORTED = 8  # a routine note on closing, or an outcome that is known only by its wording
+    VERDICT = 0  # what its owner noted on closing the whole; by itself, no reason for a summary
+    NOT_DONE = 1  # the outline says the opposite
+    RETOLD = 2  # what a person, a model or an agent made of a whole subgroup
+    DECISION = 3
+    NOTABLE = 4  # an outcome with an amount in it, a surprise, or a release
+    HOURS = 5  # the tasks that took most of the time
+    DROPPED = 6  # with the reason
+    LEFT_OUT = 7  # a part of a task that was done
+    STATED = 8  # an outcome that its owner marked as one
+    REPORTED = 9  # a routine note on closing, or an outcome that is known only by its wording
     # The rest are no reason for a summary, and only fill one up.
-    UNEXPLAINED = 9  # dropped, as the outline shows
-    POINTER = 10  # such as "Done in commit 77ab"
-    UNFIT = 11  # it restates a headline, is a detail of code, or cannot stand alone; never shown
+    UNEXPLAINED = 10  # dropped, as the outline shows
+    POINTER = 11  # such as "Done in commit 77ab"
+    UNFIT = 12  # it restates a headline, is a detail of code, or cannot stand alone; never shown
 
 
 _SURPRISE = re.compile(

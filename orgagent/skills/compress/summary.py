@@ -15,7 +15,13 @@ from orgagent.api.plan import (
     worked_on,
 )
 from orgagent.api.text import format_minutes, listed
-from orgagent.skills.compress.facts import SummaryItem, hours_fact, setback_fact, work_facts
+from orgagent.skills.compress.facts import (
+    SummaryItem,
+    hours_fact,
+    setback_fact,
+    verdict_fact,
+    work_facts,
+)
 from orgagent.skills.compress.importance import Rank
 from orgagent.skills.compress.length import MOST_LINES, line_count
 from orgagent.skills.compress.selection import Selection, select
@@ -71,12 +77,12 @@ class Summary(NamedTuple):
         if any(fact.rank in _OFF_PLAN for fact in news):
             return False
         is_small = self.task_count <= _TASKS_PER_FIRM_FACT
-        if is_small and any(fact.rank == Rank.NOTABLE for fact in news):
+        if is_small and any(fact.rank in (Rank.NOTABLE, Rank.STATED) for fact in news):
             return False
         return sum(fact.rank == Rank.UNFIT for fact in self.facts) >= len(news)
 
     def _has_enough(self, facts: Sequence[SummaryItem]) -> bool:
-        news = [fact for fact in facts if fact.is_news]
+        news = [fact for fact in facts if fact.is_news and fact.rank != Rank.VERDICT]
         # A date or a standing list has no result of its own, and its tasks' are unrelated.
         if not is_real_milestone(self.host):
             return sum(not fact.is_plain_outcome for fact in news) >= _ENOUGH_FACTS
@@ -148,6 +154,8 @@ def summarise(
     facts = work_facts(quotable, host, chosen) + [setback_fact(each) for each in merged(setbacks)]
     if hours := hours_fact(quotable):
         facts.append(hours)
+    if verdict := verdict_fact(host):
+        facts.append(verdict)
     titles = []
     for child in children:
         if child.status in ("done", None) and child.quotable_in(host) and not is_abandoned(child):
