@@ -95,7 +95,7 @@ def chosen_quotes(public: Context, tasks: Sequence[Task]) -> dict[Task, str]:
     unlabelled.sort(key=lambda task: (task.status == "done", task.level))
     asked = unlabelled[:_MOST_TASKS]
     if asked:
-        public.caution("in about one summary in four, a small model misses a result or a reason")
+        public.caution("in about one summary in three, a small model misses a result or a reason")
     quotes = public.each(lambda task: _quote(public, task), asked)
     return {task: quote for task, quote in zip(asked, quotes, strict=True) if quote}
 

@@ -81,6 +81,8 @@ _KINDS: dict[str, Kind | None] = {
     "due": "deadline",
     "stuck": "blocked",
     "resume": "unblocked",
+    "failed": "failed",
+    "split": "split",
     "new": "add",
     "absent": "away",
     "nothing": None,
@@ -101,6 +103,8 @@ later: it will be done on another day
 due: its deadline is given
 stuck: it cannot go on for now
 resume: it was stuck, and work on it can now start
+failed: it was tried, and went wrong
+split: it is to be broken into smaller steps
 new: the person still has to do some other thing
 absent: the person will be away
 nothing: no change, or just a remark""",
@@ -121,6 +125,10 @@ nothing: no change, or just a remark""",
         _example("Repeindre le salon", "finalement on ne repeint pas", "cancel"),
         _example("Clean the oven", "the oven also needs a new bulb", "new"),
         _example("Llamar al banco", "llamé al banco", "done"),
+        _example("Bake the bread", "had a go at the bread, total disaster", "failed"),
+        _example("Fix the tap", "tap is still dripping", "nothing"),
+        _example("Clear the attic", "too big for one go, make it three jobs", "split"),
+        _example("See the dentist", "dentist has put me down for the 9th", "later"),
         _example("Print the photos", "the photos are going to look great", "nothing"),
         _example(_NO_TASK, "watched a good film", "nothing"),
     ),
@@ -167,18 +175,18 @@ def tasks_meant(
 
     If the task at point is one, the others are not considered.
     """
-    public = context.public()
-
-    def answer(task: Task, question: MultipleChoice) -> str | None:
-        text = _pairing(clip(said, _STATEMENT_TOKENS), clip(task.name, _TITLE_TOKENS))
-        return public.choose(task, question, text, ("yes", "no"))
-
     for here in context.shown([at_point] if at_point else []):
-        if answer(here, _AT_POINT_QUESTION) != "no" and not context.model_failures:
+        is_ruled_out = _is_about(context, said, here, _AT_POINT_QUESTION) == "no"
+        if not is_ruled_out and not context.model_failures:
             return (context.forest.own(here),)
     others = context.shown(task for task in tasks if task is not at_point)
-    meant = [task for task in others if answer(task, _TASK_QUESTION) == "yes"]
+    meant = [task for task in others if _is_about(context, said, task, _TASK_QUESTION) == "yes"]
     return tuple(map(context.forest.own, meant))
+
+
+def _is_about(context: Context, said: str, task: Task, question: MultipleChoice) -> str | None:
+    text = _pairing(clip(said, _STATEMENT_TOKENS), clip(task.name, _TITLE_TOKENS))
+    return context.public().choose(task, question, text, ("yes", "no"))
 
 
 def likeliest_task(context: Context, said: str, tasks: Sequence[Task]) -> tuple[Task, ...]:
@@ -217,6 +225,8 @@ def _is_possible(kind: Kind | None, task: Task | None, names_a_day: bool) -> boo
         return True  # that only skips a round
     if kind in ("blocked", "cancel"):
         return not names_a_day  # it hears "not on Monday" as "never"
+    if kind in ("replace", "add") and task:
+        return not names_a_day  # it takes a move to another day for a new task
     if kind == "unblocked":
         return task is not None and task.status in ("waiting", "failed", "someday")
     return True
