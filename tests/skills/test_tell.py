@@ -171,6 +171,18 @@ def test_what_was_waited_for_has_come(tell, write):
     assert changes(tell("the printer sent the quote")) == [("done", "Quote from the printer")]
 
 
+def test_what_was_waited_for_need_not_be_named_in_full(tell, write):
+    write("* WAITING Comments from Priya on the draft\n* WAITING Plumber's quote for the boiler\n")
+    assert len(changes(tell("Priya's comments have arrived. The plumber's quote came"))) == 2
+    assert changes(tell("the boiler came")) == []
+
+
+def test_the_half_of_a_sentence_that_was_not_understood_is_named(tell):
+    result = tell("chatted about the hall and ordered the cake")
+    assert changes(result) == [("done", "Order the cake")]
+    assert result["warnings"] == ['found no change to make in "chatted about the hall"']
+
+
 def test_done_is_a_proposal_that_says_what_it_frees(tell, cli, plan):
     (proposal,) = tell("the hall is booked", "--queue")["proposals"]
     assert not proposal["safe"]

@@ -31,7 +31,9 @@ _IRREGULAR_VERBS = """bought:buy sent:send paid:pay wrote:write written:write ma
     taken:take got:get found:find built:build sold:sell chose:choose chosen:choose ran:run rang:ring
     met:meet gave:give given:give brought:bring drew:draw drawn:draw spoke:speak told:tell held:hold
     hung:hang threw:throw thrown:throw taught:teach fed:feed dug:dig swept:sweep saw:see
-    went:go gone:go"""
+    went:go gone:go bled:bleed lent:lend spent:spend kept:keep
+    laid:lay led:lead lit:light drove:drive flew:fly swam:swim rode:ride ate:eat grew:grow
+    froze:freeze caught:catch shot:shoot tore:tear wore:wear"""
 BASE_FORMS = dict(pair.split(":") for pair in _IRREGULAR_VERBS.split())
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ied|ies|ed|es|(?<!s)s|e|y)$")
 _DOUBLED_LAST_LETTER = re.compile(r"(?<=\w\w)([^\W\d])\1$")

@@ -50,7 +50,8 @@ _CAN_START = _phrases(
 _INSTEAD = _phrases("instead")
 _DONE = _phrases(r"done|finished|completed?|sorted|taken care of|dealt with|^(?:i |we )?did")
 _NOT_YET = _phrases(r"\w+n't|not|never|nearly|almost|half|partly|yet|if|when|will|\w+'ll|be|to")
-_ARRIVED = _phrases(r"got|received|arrived|came|sent")
+_ARRIVED = _phrases(r"got|received|arrived|came|(?:has|have) come|turned up|sent")
+_DETAILS = re.compile(" (?:from|for|on|about) ")
 _NONE_THIS_TIME = _phrases(r"^(?:there's |there is )?no|skipp(?:ed|ing)")
 _BY_DAY = _phrases(r"due|deadline|at the latest|no later than|closing date|cut-?off")
 # The first that matches decides.
@@ -151,9 +152,10 @@ def _says_done(said: str, task: Task | None) -> bool:
     if _DONE.search(said):
         return True
     # A waiting task's title may be what is waited for, as in "Quote from the printer".
-    is_awaited = task and task.status == "waiting" and set(stems(task.name)) <= set(stems(said))
-    if is_awaited and _ARRIVED.search(said):
-        return True
+    if task and task.status == "waiting" and _ARRIVED.search(said):
+        awaited = set(stems(_DETAILS.split(task.name)[0]))
+        if awaited and awaited <= set(stems(said)):
+            return True
     verb = words_of(task.name)[:1] if task else []
     past = [word for word in words_of(said) if word in BASE_FORMS or word.endswith("ed")]
     return bool(verb) and stem(verb[0]) in map(stem, past)

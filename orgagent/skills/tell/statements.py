@@ -70,10 +70,14 @@ class Statement:
         if self.said.endswith(("?", "\uff1f")):
             return []
         readings: list[Reading] = []
+        unread = []
         for clause in self._clauses():
-            reading = clause._read_one() or clause._continuing(readings)
-            if reading:
+            if reading := clause._read_one() or clause._continuing(readings):
                 readings.append(reading)
+            else:
+                unread.append(clause.said)
+        if readings:  # otherwise the user would take it that the whole sentence was understood
+            self.context.warnings.extend(f'found no change to make in "{each}"' for each in unread)
         return readings
 
     def _clauses(self) -> list["Statement"]:
@@ -90,6 +94,8 @@ class Statement:
     def _continuing(self, earlier: Sequence[Reading]) -> Instruction | None:
         """Read "the band" in "cancel the cake and the band": a name, and no other word."""
         if not earlier or not isinstance(earlier[-1], Instruction):
+            return None
+        if not self.candidates:
             return None
         best = self.candidates[0]
         if earlier[-1].kind in ("done", "cancel") and best.in_title == set(stems(self.said)):
