@@ -27,7 +27,7 @@ from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.keywords import spelling
 from orgagent.plan.log_notes import NoteKind
-from orgagent.plan.status import Status
+from orgagent.plan.status import DELIVERED, Status
 from orgagent.plan.task import Task
 from orgagent.text.words import counted
 
@@ -143,6 +143,8 @@ def _operations(context: Context, doubt: Doubt, roots: Collection[Task]) -> list
     if task.is_protected or not _is_within(task, roots):
         return []
     note = f"{doubt.message[0].upper()}{doubt.message[1:]}."
+    if doubt.rule == "done-with-open":
+        return _reopen(context, task, note)
     if status := _STATUS_AFTER.get(doubt.remedy):
         # Closing a task logs nothing, or our words would pass for its outcome.
         logged = "" if status == "done" else note
@@ -182,6 +184,16 @@ def _can_be(task: Task, status: Status) -> bool:
     except Refused:
         return False
     return True
+
+
+def _reopen(context: Context, top: Task, note: str) -> list[AnyOperation]:
+    """Reopen a done task, and the done ones between it and the open tasks under it."""
+    over_open_work = [task for task in context.forest.active(top) if task.open_below]
+    done = [task for task in over_open_work if task.status in DELIVERED]
+    if any(task.is_protected or not _can_be(task, "open") for task in done):
+        return []
+    inner = [SetState(ref(task), "open") for task in done if task is not top]
+    return [SetState(ref(top), "open", note), *inner]
 
 
 def _cancel(context: Context, top: Task, reason: str) -> list[AnyOperation]:

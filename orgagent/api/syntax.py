@@ -19,7 +19,7 @@ from orgagent.org.timestamps import STAMP, clocks, day_of, duration_minutes
 from orgagent.plan.durations import SIZES
 from orgagent.plan.forest import Forest
 from orgagent.plan.id_index import id_lines
-from orgagent.plan.misread_keywords import done_but_open, undeclared
+from orgagent.plan.misread_keywords import done_but_open, has_declared_task_keywords, undeclared
 from orgagent.plan.task import RUNNING_CLOCK, PlanFile, Task
 from orgagent.text.words import counted
 
@@ -111,7 +111,9 @@ def syntax_findings(task: Task) -> Iterator[Finding]:
     yield from _keyword_findings(task)
     if task.is_closed and task.is_clocked_in:
         yield finding("running-clock", task, "it is closed, but a clock in it has no end")
-    if ignored := _ignored_part(task):
+    if swallowed := _swallowed_headline(task):
+        yield finding("hidden-headline", task, swallowed)
+    elif ignored := _ignored_part(task):
         yield finding("ignored-drawer", task, f"Emacs ignores its {ignored}")
     for problem in _bad_values(task):
         yield finding("bad-value", task, problem)
@@ -125,8 +127,12 @@ def _keyword_findings(task: Task) -> Iterator[Finding]:
         which = "this is no task"
         if task is alike[0] and len(alike) > 1:
             which = f"this and {counted(len(alike) - 1, 'other headline')} are no tasks"
-        message = f"{first_word} is no keyword here, so {which}; add it to #+TODO"
-        yield finding("unknown-keyword", task, message, minor=task is not alike[0])
+        advice = "add it to #+TODO"
+        if not task.file.settings.sequences:
+            advice = "if your Emacs knows it, add it to `keywords` in the config"
+        message = f"{first_word} is no keyword here, so {which}; {advice}"
+        matters = task is alike[0] and has_declared_task_keywords(task.file)
+        yield finding("unknown-keyword", task, message, minor=not matters)
     misread = task.file.derived(done_but_open)
     if task in misread[:1]:
         message = (
@@ -134,6 +140,22 @@ def _keyword_findings(task: Task) -> Iterator[Finding]:
             f"in the #+TODO line, put a | before {task.keyword}"
         )
         yield finding("open-keyword", task, message)
+
+
+def _swallowed_headline(task: Task) -> str | None:
+    """Tell of a stray date or drawer that belongs to a headline which does not start its line."""
+    keywords = "|".join(map(re.escape, task.file.statuses))
+    pattern = (
+        rf"[^*\n](?<!^,)\*+ (?P<headline>(?:{keywords}) [^\n*]*)\n"
+        r"[ \t]*(?P<part>SCHEDULED(?=: *<)|DEADLINE(?=: *<)|:PROPERTIES:)"
+    )
+    found = re.search(pattern, without_verbatim(task.body), re.MULTILINE)
+    if not found:
+        return None
+    return (
+        f'the headline "{found["headline"].strip()}" does not start its line, '
+        f"so Emacs ignores it and its {found['part']}; put a line break before it"
+    )
 
 
 def _ignored_part(task: Task) -> str | None:

@@ -23,6 +23,18 @@ def undeclared(file: PlanFile) -> dict[str, list[Task]]:
     return dict(found)
 
 
+def has_declared_task_keywords(file: PlanFile) -> bool:
+    """Whether we know the file's keywords for tasks, so that any other is likely a slip.
+
+    Where none are declared, the user's Emacs may have more than we assume. A file with no keyword
+    for plain open work, as with `DRAFT PROPOSED | ACCEPTED`, tracks something other than tasks.
+    """
+    if not file.settings.sequences:
+        return False
+    configured = file.vocabulary.statuses
+    return any(named_status(name, configured) in ("open", "active") for name in file.statuses)
+
+
 def done_but_open(file: PlanFile) -> list[Task]:
     """The tasks whose keyword says done, but is open to Org.
 

@@ -165,3 +165,37 @@ def test_dates_clocks_and_keywords_that_do_not_fit(cli, write, text, rule):
 def test_review_says_the_reason_for_a_guess_once(cli, write):
     cli("audit", write("* TODO Return the books\nDone, dropped them off on Saturday.\n"), "--queue")
     assert cli("review").out.count("dropped them off") == 1
+
+
+REVIEWED = "#+TODO: OFFEN APPROVED | DONE\n* DONE Job\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "minor"),
+    [
+        ("* TODO Shed\n** WAITING Felt\n", "stuck", [True]),
+        ("* TODO Shed\n** FAILED Felt\n", "stuck", [False]),
+        ("* PROJ Shed\n#+TODO: TODO PROJ | DONE\n", "stuck", [False]),
+        ("* TODO Shed\n+ [ ] Paint\n** WAITING Felt\n", "stuck", []),
+        ("* TODO Yard\n** TODO Shed\n*** WAITING Felt\n*** Paint the door\n", "stuck", []),
+        ("* DONE Yard\n** DONE Shed\n*** TODO Felt\n", "done-with-open", [False]),
+        (REVIEWED + "** APPROVED Review\n", "done-with-open", [True]),
+        (REVIEWED + "** OFFEN Review\n", "done-with-open", [False]),
+        ("* IN-PROGRESS Dig\n* WAITING Pour\n", "unknown-keyword", [True]),
+        ("#+TODO: DRAFT | AGREED\n* DRAFT Oak\n** TODO Sizes\n", "unknown-keyword", [True]),
+        ("* TODO Dig\nDeep. * TODO Pour\nSCHEDULED: <2027-02-01>\n", "hidden-headline", [False]),
+        ("* TODO Dig\nDeep. * TODO Pour\nSCHEDULED: <2027-02-01>\n", "ignored-drawer", []),
+        ("* TODO Dig\nIt is 2 * 3 m.\nSCHEDULED: <2027-02-01>\n", "ignored-drawer", [False]),
+    ],
+)
+def test_what_reaches_the_first_screen(cli, write, text, rule, minor):
+    findings = cli.json("audit", write(text), "--all", *TODAY)["findings"]
+    assert [each["minor"] for each in findings if each["rule"] == rule] == minor
+
+
+def test_one_key_reopens_every_done_task_over_open_work(cli, write):
+    plan = write("* DONE Yard\n** DONE Gate\n** DONE Shed\n*** TODO Felt\n")
+    cli("audit", plan, "--queue", *TODAY)
+    cli("review", "--accept-all")
+    statuses = [each["status"] for each in cli.json("tree", plan)["headlines"]]
+    assert statuses == ["open", "done", "open", "open"]

@@ -37,8 +37,8 @@ WAITS = [
     "* TODO Dig the pit (yard-k3x)\n* TODO Pour the base\nBlocked by yard-k3x.\n",
     "* TODO 3. Dig\n* TODO 4. Pour\nOnly after step 3.\n",
     "* TODO Order gravel\n* TODO Lay the path (order the gravel first)\n",
-    "* Stage A\n** TODO Dig\n* Stage B\nDepends on Stage A.\n** TODO Pour\n",
-    "* Drainage works\n** TODO Dig\n* TODO Pour\nBlocked by the drainage work.\n",
+    "* Wishes\n** TODO Dig the pit\n* TODO Pour\nBlocked by the pit. It waits on the wishes.\n",
+    "* TODO Phase 1: Dig\n* TODO Test phase 1\n* TODO Pour\n/Needs: Phase 1./\n/Test: dry./\n",
     "* TODO Dig\n:PROPERTIES:\n:BLOCKS: YARD-5\n:END:\n* TODO YARD-5 Pour\n",
 ]
 SOON = "SCHEDULED: <2027-01-06 Wed>\n"
@@ -67,8 +67,15 @@ REPEATED = [
     HINGE + "* TODO Stop the squeak\nSame as [[*GATE-1 Oil the hinge]].\n",
     HINGE + "* A\n* B\n* C\n* TODO GATE-7 Oil hinges\n",
 ]
+WAIT = "unstated-dependency"
 IDLE = "".join(f"* DONE Job {n}\nCLOSED: [2026-02-0{n + 1}]\n" for n in range(6))
 MINOR = {
+    "* Stage A\n** TODO Dig\n* Stage B\nDepends on Stage A.\n** TODO Pour\n": WAIT,
+    "* Drainage works\n** TODO Dig\n* TODO Pour\nBlocked by the drainage work.\n": WAIT,
+    "* TODO Garden diary\n* TODO Buy chairs\nOnce the garden is done, pick four.\n": WAIT,
+    "* TODO Repair the gate\nFixed by a wire. Weld when the mask comes.\n": "looks-done",
+    "* TODO Repair the gate\nDone. Sam should look at the post.\n": "looks-done",
+    "* TODO Repair the gate\nDone.\n\nIt is oak.\n\nRemaining: paint.\n\nSee Sam.\n": "looks-done",
     "* TODO Think about marketing\n": "vague",
     "* DONE Seal it\nIt leaks.\n** Resolution\nAccepted risk.\n": "not-delivered",
     "* DONE Improve the attic roof vents\n* TODO Improve the attic roof vents\n": "duplicate",
@@ -247,6 +254,9 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
         PARSER + "* TODO Ship it\nWaiting for the parser team to answer.\n",
         "* A\n:PROPERTIES:\n:ORDERED: t\n:END:\n** TODO Dig\n** TODO Pour\nAfter [[*Dig]].\n",
         "* Parser\n** TODO Write unit tests\n* Lexer\n** TODO Write unit tests\n",
+        "* TODO (1)\n** TODO Order oak boards\n* TODO (2)\n** TODO Order oak boards\n",
+        "* Next\n** TODO Decide the details\n* Later\n** TODO Decide the details\n",
+        "* TODO Call me\n* TODO Pack\nWaiting for me.\n",
         "* TODO Convert CSV to JSON\n* TODO Convert JSON to CSV\n",
         "* TODO Read chapter 1\n* TODO Read chapter 2\n",
         "* TODO Watch episode [1/8]\n* TODO Watch episode [2/8]\n",
@@ -476,7 +486,8 @@ def test_a_done_keyword_that_is_open_is_the_one_thing_to_decide(cli, write):
 
 
 def test_an_undeclared_keyword_is_told_once(cli, write):
-    screen = cli("audit", write("* WIP Dig\n* WIP Pour\n* TODO Rest\n"), *TODAY).out
+    plan = write("#+TODO: TODO | DONE\n* WIP Dig\n* WIP Pour\n* TODO Rest\n")
+    screen = cli("audit", plan, *TODAY).out
     assert screen.count("WIP is no keyword here") == 1
     assert "this and 1 other headline" in screen
 

@@ -83,6 +83,15 @@ _WORK_IS_LEFT = re.compile(
     r"|reopened|reverted|again|untested|unverified|awaiting)\b|\?",
     re.IGNORECASE,
 )
+# After a report of completion, these speak of work that is yet to come.
+_LOOKS_AHEAD = re.compile(
+    r"\b(?:should|must|will|would|ought|ha(?:ve|s) to|going to|yet to|later|eventually|for now"
+    r"|revisit|follow-?ups?|tbd|open question|outstanding|deferred|missing|left|so far"
+    r"|either|whether)\b"
+    # An instruction with its time, as in "Repaint when it is dry".
+    r"|[.;:] (?!\w+ed\b)\w+ (?:it |this |them )?(?:when|once|after|before|until)\b",
+    re.IGNORECASE,
+)
 
 
 def looks_done(tasks: Iterable[Task]) -> Iterator[Doubt]:
@@ -92,6 +101,10 @@ def looks_done(tasks: Iterable[Task]) -> Iterator[Doubt]:
             continue
         if sign := _sign_of_completion(task):
             yield Doubt("looks-done", task, sign, Remedy.CLOSE)
+        elif report := _report_of_completion(task):
+            message = f"its notes say {quoted(report)}"
+            is_minor = _goes_on_to_more_work(task, report)
+            yield Doubt("looks-done", task, message, Remedy.CLOSE, is_minor=is_minor)
 
 
 def _sign_of_completion(task: Task) -> str:
@@ -100,16 +113,12 @@ def _sign_of_completion(task: Task) -> str:
     for name in _CLOSING_PROPERTIES:
         if closed := day_of(task.properties.get(name)):
             return f"its {name} property is {closed}"
-    described = entries(task)
-    if any(" [ ]" in entry.body for entry in described):
-        return ""
-    boxes = boxes_of(described)
-    if not all(box.is_ticked for box in boxes):
+    if _has_open_boxes(task):
         return ""
     # One that waits, or whose notes name more work, is open for a reason that its boxes omit.
     said = statements(task)
     if task.status != "waiting" and not (said and _MORE_TO_DO.search(said[0])):
-        if boxes:
+        if boxes_of(entries(task)):
             return "every box in it is ticked"
         items = list_items(task)
         if len(items) > 1 and all(map(_FINISHED_ITEM.search, items)):
@@ -120,9 +129,14 @@ def _sign_of_completion(task: Task) -> str:
         return f"it is tagged {tag}"
     if task.parent and is_list_of_finished_work(task.parent):
         return f"it is filed under {task.parent.label(task)}"
-    if said and _reports_all_the_work(task, said[0]):
-        return f"its notes say {quoted(said[0])}"
-    return _report_of_completion(said)
+    return ""
+
+
+def _has_open_boxes(task: Task) -> bool:
+    described = entries(task)
+    if any(" [ ]" in entry.body for entry in described):
+        return True
+    return not all(box.is_ticked for box in boxes_of(described))
 
 
 def is_list_of_finished_work(headline: Task) -> bool:
@@ -138,15 +152,27 @@ def _reports_all_the_work(task: Task, newest: str) -> bool:
     return task.status != "waiting" and not _MENTIONS_MORE.search(task.body)
 
 
-def _report_of_completion(said: list[str]) -> str:
+def _report_of_completion(task: Task) -> str:
+    """The words in which its notes say that it is done, if they do."""
+    said = [] if _has_open_boxes(task) else statements(task)
+    if said and _reports_all_the_work(task, said[0]):
+        return said[0]
     for text in said:
         if ending := _NOTHING_IS_LEFT.search(text):
-            return f"its notes say {quoted(ending[0].lstrip('.;, '))}"
+            return ending[0].lstrip(".;, ")
         if _WORK_IS_LEFT.search(text):
             break  # the newest come first, so this outdates the rest
         if _SAYS_DONE.match(text):
-            return f"its notes say {quoted(text)}"
+            return text
     return ""
+
+
+def _goes_on_to_more_work(task: Task, report: str) -> bool:
+    """Whether a report of completion, or the notes after it, name work that is still to come."""
+    if _NOTHING_IS_LEFT.search(report):
+        return False
+    _, _, after = " ".join(task.prose.paragraphs).partition(report)
+    return bool(_LOOKS_AHEAD.search(report) or _MORE_TO_DO.search(after))
 
 
 def boxes_of(described: list[Task]) -> list[Checkbox]:

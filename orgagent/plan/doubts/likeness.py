@@ -40,6 +40,11 @@ _ERRANDS = terms(
 _RECURRING = terms(
     "improve update refactor review clean check optimize release publish deploy test"
 )
+# A title of these words alone only keeps a place for work that its parent will need.
+_PLACEHOLDER = terms(
+    "tbd todo placeholder research required needed determine decide define figure out plan fill "
+    "add write break down next further more remaining first steps tasks subtasks details work later"
+)
 _DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
 _AND = re.compile(r",? and |; ")
 
@@ -115,6 +120,8 @@ def _of_like_titles(first: Task, second: Task, shared: Terms) -> Likeness | None
         return None
     if are_open and first.parent is second.parent and first.name.lower() == second.name.lower():
         return Likeness.SAME
+    if shared <= _PLACEHOLDER and first.parent is not second.parent:
+        return None
     if have_other_subjects(first, second):
         # Like pieces of work have like steps, and each is mostly copied from the last.
         is_step = len(shared) < _SPECIFIC or _follow_a_pattern(first, second)

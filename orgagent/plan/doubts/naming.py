@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from orgagent.org.syntax import LINK, without_links
 from orgagent.plan.doubts.labels import COUNTED, LABEL, labelled
-from orgagent.plan.doubts.titles import Terms, terms, title_terms
+from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, title_terms
 from orgagent.plan.forest import Forest
 from orgagent.plan.links import Links
 from orgagent.plan.task import PlanFile, Task
@@ -29,8 +29,9 @@ _PREVIOUS = re.compile(
     re.IGNORECASE,
 )
 _NAME_ENDS = re.compile(
-    r"[;()]|[.,:](?: |$)| [-\u2013\u2014]+ | (?:is|are|has|have|was|lands?|ships?|exists?|works"
-    r"|to (?:be|land|finish|ship|exist|work)|being|first|above|below|which|because|so|before|since"
+    r"[;()]|[.,:][/*_]?(?: |$)| [-\u2013\u2014]+ "
+    r"| (?:is|are|has|have|was|lands?|ships?|exists?|works|to (?:be|land|finish|ship|exist|work)"
+    r"|being|first|above|below|which|because|so|before|since"
     r"|in place|merges|passes|completes|finishes|shows|confirms|identifies|gets)\b"
 )
 _QUOTED_NAME = re.compile(r"(?:the )?([\"/*=~\u201c])(.{4,160}?)(?:\1|\u201d)(?!\w)")
@@ -39,6 +40,7 @@ _ANY_WORK = terms(
     "work task ticket item feature phase stage step change effort piece infrastructure solution "
     "implementation system completion proper real working having done"
 )
+_PEOPLE = terms("me us you him her them someone somebody")
 _RARE = 30  # titles, at most, that have the term
 _FIRM_SHARE = 0.5  # of a title's terms that the words after "depends on" must name
 _LOOSE_SHARE = 0.75  # and those after "once" or "needs", which mostly speak of other things
@@ -123,7 +125,7 @@ def _by_words(task: Task, phrase: str, is_firm: bool) -> list[Named]:
     if in_quotes := _QUOTED_NAME.match(phrase):
         wanted = terms(in_quotes[2])
     else:
-        wanted = terms(_NAME_ENDS.split(phrase, maxsplit=1)[0]) - _ANY_WORK
+        wanted = terms(_NAME_ENDS.split(phrase, maxsplit=1)[0]) - _ANY_WORK - _PEOPLE
     if len(wanted) < (1 if is_firm else 2):
         return []
     titles = _titles_sharing_a_term(task, wanted)
@@ -141,6 +143,10 @@ def _by_words(task: Task, phrase: str, is_firm: bool) -> list[Named]:
         return [Named(other)] if whole and share >= _LOOSE_SHARE else []
     if not whole:
         return [Named(other, is_sure=share >= _LOOSE_SHARE)]
+    if len(wanted) == 1 and not exact:
+        # "The pit" names "Dig the pit", but neither "Pit covers" nor one of many tasks on pits.
+        is_its_object = wanted.issuperset(terms_in_order(other.name)[-1:])
+        return [Named(other, is_sure=is_its_object and len(whole) == 1 and share >= _FIRM_SHARE)]
     is_only_one = len(wanted) > 1 and len(whole) == 1 and share >= _LEAST_SHARE
     return [Named(other, is_sure=share >= _FIRM_SHARE or is_only_one)]
 

@@ -1,5 +1,7 @@
 """Tell whether two like titles stand under different projects, and so are not duplicates."""
 
+import re
+
 from orgagent.plan.doubts.titles import terms
 from orgagent.plan.task import Task
 
@@ -9,6 +11,7 @@ _LIST_OF_ANYTHING = terms(
     "archived future immediate priority high medium low requests enhancements improvements "
     "triage planned progress icebox wishlist general other known notes gtd agenda projects plan"
 )
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 
 
 def have_other_subjects(first: Task, second: Task) -> bool:
@@ -27,4 +30,7 @@ def _has_own_subject(task: Task, other: Task) -> bool:
 
 def _is_list_of_anything(headline: Task) -> bool:
     name = headline.name if headline.level else headline.file.path.stem
+    # A heading such as "(2)" numbers a stage, where a date only says when things were noted.
+    if headline.level and not any(map(str.isalpha, name)):
+        return bool(_YEAR.search(name))
     return all(term in _LIST_OF_ANYTHING or term.isdigit() for term in terms(name))

@@ -49,7 +49,17 @@ def own_waits(forest: Forest, task: Task) -> Iterator[Doubt]:
                 # Its owner knows of a declared wait, though Org does not act on it.
                 is_known = wait.is_declared and doubt.remedy is Remedy.DEPEND
                 found[other] = doubt._replace(is_minor=doubt.is_minor or is_weak or is_known)
-    yield from found.values()
+    for other, doubt in found.items():
+        # Beside a task, the section that holds it is named only to say where that task is.
+        is_only_its_place = any(each is not other and other.contains(each) for each in found)
+        if not is_only_its_place:
+            yield doubt
+
+
+def _missing_dependency(task: Task, other: Task, message: str) -> Doubt:
+    """The doubt about a wait. It is minor for a plain heading, and for work that is set aside."""
+    matters = task.status and other.status and task.status != "someday"
+    return Doubt(RULE, task, message, Remedy.DEPEND, other, is_minor=not matters)
 
 
 def _listed_by(forest: Forest, task: Task) -> set[Task]:
@@ -73,7 +83,7 @@ def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
         for other, _ in named(forest, task, phrase, is_firm=False):
             if other.is_open and not other.is_protected and _is_unstated(forest, other, task):
                 message = f"{task.label(other)} is said to hold it up, which no dependency records"
-                yield Doubt(RULE, other, message, Remedy.DEPEND, task)
+                yield _missing_dependency(other, task, message)
 
 
 def _judge(forest: Forest, task: Task, other: Task, is_held: bool) -> Doubt | None:
@@ -82,7 +92,7 @@ def _judge(forest: Forest, task: Task, other: Task, is_held: bool) -> Doubt | No
         if not _is_unstated(forest, task, other) or not forest.is_active(other):
             return None
         message = f"it says that it waits for {name}, which no dependency records"
-        return Doubt(RULE, task, message, Remedy.DEPEND, other)
+        return _missing_dependency(task, other, message)
     # The verdict on a task that is marked as waiting says these things.
     if task.status in ("waiting", None) or _requires(forest, task, other):
         return None

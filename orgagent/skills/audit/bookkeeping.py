@@ -60,7 +60,7 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
 
 def _weighed(task: Task, found: Finding) -> Finding:
     """What Emacs cannot read asks for a decision only if that hides a task or its date."""
-    if found.rule in ("unknown-keyword", "open-keyword"):
+    if found.rule in ("unknown-keyword", "open-keyword", "hidden-headline"):
         return found
     hides_a_date = task.is_open and ("SCHEDULED" in found.message or "DEADLINE" in found.message)
     hides_a_wait = task.is_open and found.rule == "ignored-drawer" and ":BLOCKER:" in task.body

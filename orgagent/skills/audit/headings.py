@@ -35,6 +35,7 @@ HEADINGS = {
     "stuck": "Stuck",
     "unverified": "Closed with nothing to verify it",
     "duplicate-id": "Duplicate IDs",
+    "hidden-headline": "Headlines that Emacs misses",
     "ignored-drawer": "Ignored by Emacs",
     "running-clock": "Clocks left running",
     "bad-value": "Unreadable values",

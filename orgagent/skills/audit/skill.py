@@ -53,6 +53,7 @@ _SEVERITIES: dict[str, Severity] = {
     "open-keyword": "warning",
     "overdue": "warning",
     "duplicate-id": "warning",
+    "hidden-headline": "warning",
     "ignored-drawer": "warning",
     "bad-value": "warning",
     "cycle": "warning",

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
-from itertools import chain
 
 from orgagent.api import Context, Finding, Task, evidence, finding
-from orgagent.api.plan import DependencyGraph, latest_note
+from orgagent.api.plan import DependencyGraph, checkboxes, latest_note, named_status
 from orgagent.api.text import day_of
 
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
@@ -22,13 +21,17 @@ _HELD_UP = ("waiting", "failed")
 def check_structure(context: Context, tasks: Sequence[Task], dead: set[Task]) -> Iterator[Finding]:
     """Report parents whose state disagrees with their subtasks', and projects that are stuck."""
     excused: set[Task] = set()  # subtrees that are parked, or already reported as stuck
+    contradicted: set[Task] = set()  # subtrees that are already reported as done with open tasks
     startable = _with_startable_work(context, tasks)
     for task in tasks:
         if not task.level or task in dead:
             continue
         if task.status in ("someday", "waiting") or task.is_cancelled or task.parent in excused:
             excused.add(task)
-        if task.status in ("done", "closed") and task.open_below:
+        if task.parent in contradicted:
+            contradicted.add(task)
+        elif task.status in ("done", "closed") and task.open_below:
+            contradicted.add(task)
             yield _done_with_open(context, task)
         if task.is_open and task.tasks_below and not task.open_below and not task.repeats:
             if not _may_hold_other_work(task):
@@ -38,19 +41,37 @@ def check_structure(context: Context, tasks: Sequence[Task], dead: set[Task]) ->
             reason = _why_stuck(task, dead)
             if reason:
                 excused.add(task)
-                yield finding("stuck", task, reason)
+                yield finding("stuck", task, reason, minor=_only_waits(task))
 
 
 def _done_with_open(context: Context, task: Task) -> Finding:
-    left = (node for node in context.forest.active(task) if node.is_open)
-    first = next(left)
+    left = [node for node in context.forest.active(task) if node.is_open]
+    work = [node for node in left if _is_plainly_work(node)]
+    first, *others = work or left
     which = f"{first.label(task)} is"
-    if task.open_below > 1:
-        which = f"{first.label(task)} and {task.open_below - 1} more are"
+    if others:
+        which = f"{first.label(task)} and {len(others)} more are"
     proof = (evidence(first, f"{first.name} is open"),)
-    is_set_aside = all(node.status == "someday" for node in chain([first], left))
     message = f"it is {task.keyword}, but {which} still open under it"
-    return finding("done-with-open", task, message, evidence=proof, minor=is_set_aside)
+    return finding("done-with-open", task, message, evidence=proof, minor=not work)
+
+
+def _is_plainly_work(task: Task) -> bool:
+    """Whether an open task's keyword asks for work, unlike SOMEDAY or a verdict such as APPROVED.
+
+    A keyword that we do not know counts if it is the file's first, with which new tasks start.
+    """
+    if task.status == "someday":
+        return False
+    if not task.keyword or task.keyword == next(iter(task.file.statuses)):
+        return True
+    return named_status(task.keyword, task.file.vocabulary.statuses) not in (None, "done")
+
+
+def _only_waits(task: Task) -> bool:
+    """Whether it is held up by waits and no failure. Its owner knows, and each has its verdict."""
+    statuses = {node.status for node in task.subtree if node.is_open}
+    return "waiting" in statuses and "failed" not in statuses
 
 
 def _may_hold_other_work(task: Task) -> bool:
@@ -60,7 +81,11 @@ def _may_hold_other_work(task: Task) -> bool:
     plain = [child for child in task.children if not (child.status or child.tasks_below)]
     if not all(_ONLY_TEXT.fullmatch(child.name) for child in plain):
         return True
-    return any("- [ ]" in entry.text for entry in (task, *plain))
+    return any(map(_has_open_box, (task, *plain)))
+
+
+def _has_open_box(task: Task) -> bool:
+    return not all(box.is_ticked for box in checkboxes(task))
 
 
 def _why_stuck(task: Task, dead: set[Task]) -> str | None:
@@ -92,6 +117,8 @@ def _with_startable_work(context: Context, tasks: Sequence[Task]) -> set[Task]:
             blocker = graph.held_by(task)
             if not (blocker and blocker.status in _HELD_UP):
                 found.add(task)
+        elif task.is_open and task not in found and _may_hold_other_work(task):
+            found.add(task)
         if task.parent and task in found:
             found.add(task.parent)
     return found
