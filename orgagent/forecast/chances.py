@@ -1,4 +1,4 @@
-"""The chance of meeting a deadline, which must not depend on the command or its scope.
+"""Work out the chance of meeting a deadline, which is the same whichever command asks.
 
 A deadline is therefore always simulated in the same setting: with all the work of its own plan,
 with the dated work of the other plans, and with no task added.

@@ -1,4 +1,4 @@
-"""Turn an order of the work into SCHEDULED dates, without doing harm.
+"""For levelling: turn an order of the work into SCHEDULED dates, moving as few as possible.
 
 The dates that the user gave are booked first, the shortest tasks first, so that the fewest have to
 move. The other tasks then go into the hours that are left. One that would miss its deadline may

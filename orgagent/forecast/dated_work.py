@@ -1,4 +1,4 @@
-"""The work that is tied to a date: that of other plans, and the steps that dates set apart."""
+"""Find the due or scheduled work that a forecast must allow for, in its plan and in others."""
 
 import re
 from collections.abc import Sequence, Set

@@ -1,4 +1,4 @@
-"""What the past work of all plans teaches, whichever plan is forecast.
+"""Learn from the finished tasks of all plans how long work takes, and how long it waits.
 
 It is learnt once for a forest and a day. Each of many plans is then quick to forecast, and a task
 has the same size in every scope.

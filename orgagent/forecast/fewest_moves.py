@@ -36,7 +36,7 @@ class FewestMoves:
         self._problem = problem
         self._scenario = assigned.scenario
         self._unfit = set(assigned.unfit)
-        self._table = Timetable(problem, assigned.scenario)
+        self._table = Timetable(problem, assigned.scenario, checks_each_date=False)
         self._stated_on: dict[date, list[int]] = defaultdict(list)
         for index in problem.movable:
             if index in problem.stated:
@@ -188,6 +188,8 @@ class FewestMoves:
         """Search for days for these members, and note them as the best if there are any."""
         table = self._table
         if not waiting:
+            if not table.keeps_all_deadlines():
+                return False
             self._best = self._days_of(self._members)
             return True
         index = waiting[0]

@@ -1,4 +1,4 @@
-"""The records of past work in the files and their archives, sorted by the plan that they are of.
+"""Collect the records of past work from the files and their archives, grouped by plan.
 
 Each record has a home: its plan, or where the plan is a whole file, the top-level headline above
 it. An archived task's home is the place that it was archived from.

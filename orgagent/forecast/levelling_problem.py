@@ -136,14 +136,17 @@ class LevellingProblem:
 class Timetable:
     """The days of some movable steps, with the hours that they take beside the fixed work."""
 
-    def __init__(self, problem: LevellingProblem, scenario: Scenario) -> None:
+    def __init__(
+        self, problem: LevellingProblem, scenario: Scenario, checks_each_date: bool = True
+    ) -> None:
+        """Unless it `checks_each_date`, its user must ask whether it `keeps_all_deadlines`."""
+        self._checks_each_date = checks_each_date
         self._problem = problem
         self._scenario = scenario
         self._minutes = problem.movable
         self.days: dict[int, date] = {}
         self.by_day: dict[date, set[int]] = defaultdict(set)
         self._later_starts: dict[int, int] = {}  # of the deadline check's jobs
-        self._answers: dict[tuple[int, date], bool] = {}  # a cache of `_keeps_deadlines`
         self._diary = Diary(problem.outlook.team, problem.outlook.limits)
         for booking in problem.fixed:
             self._diary.book(booking.people, booking.day, booking.minutes)
@@ -157,9 +160,7 @@ class Timetable:
         """Put a step on a day, whether or not it fits."""
         self.days[index] = day
         self.by_day[day].add(index)
-        if later := self._later_start(index, day):
-            self._later_starts |= later
-            self._answers.clear()
+        self._later_starts |= self._later_start(index, day)
         if self._minutes[index]:
             self._diary.book(self.people(index), day, self._minutes[index])
         else:
@@ -183,7 +184,6 @@ class Timetable:
         self.by_day[day].remove(index)
         for job in self._later_start(index, day):
             del self._later_starts[job]
-            self._answers.clear()
         if self._minutes[index]:
             self._diary.release(self.people(index), day, self._minutes[index])
         else:
@@ -210,15 +210,16 @@ class Timetable:
             return {}
         return {job: deadlines.time.before(midnight(day))}
 
+    def keeps_all_deadlines(self) -> bool:
+        """Whether the day plan could meet, with these dates, all the deadlines that it can now."""
+        return self._problem.check.deadlines.holds_with(self._later_starts)
+
     def _keeps_deadlines(self, index: int, day: date) -> bool:
-        """Whether the day plan could still meet all that it can now, given this date too."""
+        """Whether it still could with one more date."""
         later = self._later_start(index, day)
-        if not later:
+        if not (later and self._checks_each_date):
             return True
-        if (index, day) not in self._answers:
-            deadlines = self._problem.check.deadlines
-            self._answers[index, day] = deadlines.holds_with(self._later_starts | later)
-        return self._answers[index, day]
+        return self._problem.check.deadlines.holds_with(self._later_starts | later)
 
     def free_days(self, index: int, first: date, last: date) -> Iterator[date]:
         """Yield the days on which a step can begin."""

@@ -1,4 +1,4 @@
-"""The entry point: a forecast for some subtrees, with their project, history and samples."""
+"""`Outlook`, the entry point of this package: make a forecast for some subtrees."""
 
 from collections.abc import Callable, Sequence
 from datetime import date, datetime

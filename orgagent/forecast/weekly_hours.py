@@ -1,4 +1,4 @@
-"""When a person with a weekly limit works, in each sample.
+"""Simulate the working time of a person who has a weekly limit on their hours.
 
 As in TaskJuggler, they work full days until the week's hours are used up, and then wait for Monday.
 """

@@ -1,4 +1,4 @@
-"""The plan for the coming days: the agenda's entries, and blocks of work in the free time."""
+"""Build what `today` shows: the agenda's entries, with `day_plan` filling the free time."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Set

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class FreeMinutes:
             _CountedWeek(self.before(week.start), self.before(week.end), minutes)
             for week, minutes in allowances
         ]
+        self.room = cache(self._room)
 
     def before(self, moment: datetime) -> int:
         """How many free minutes lie before a moment."""
@@ -42,7 +44,7 @@ class FreeMinutes:
             return self.offsets[index]
         return self.offsets[index] + TimeSpan(self.periods[index].start, moment).minutes
 
-    def room(self, start: int, end: int) -> int:
+    def _room(self, start: int, end: int) -> int:
         """How many of the free minutes from `start` to `end` the allowances leave for work."""
         minutes = end - start
         for week in self._weeks:

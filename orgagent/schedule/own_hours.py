@@ -1,4 +1,4 @@
-"""The hours that the user has for tasks: the free time, less set times, within any limits."""
+"""The hours that the user has left for tasks, after appointments, timed tasks and limits."""
 
 import math
 from collections import Counter

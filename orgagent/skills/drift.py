@@ -1,4 +1,4 @@
-"""Compare each plan with its baseline, and answer in proportion to the drift.
+"""The `drift` skill: compare each plan with its earlier forecast, and propose a correction.
 
 Small drift reorders what can be started. Medium drift reschedules the current milestone. Large
 drift is put to the user as a choice.

@@ -68,7 +68,7 @@ def random_plan(chance):
     return text + "".join(extra for extra in extras if chance.random() < 0.4)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(60))
 def test_today_and_replan_name_the_same_deadlines_and_new_dates_lose_none(
     cli, write, as_ann, set_clock, seed
 ):
@@ -87,6 +87,19 @@ def test_a_daily_routine_puts_a_deadline_at_risk(cli, write):
     assert (risk["title"], risk["has_minutes"]) == ("Report", 6 * 60)
     assert 'move "Support"' in risk["ways_out"]
     assert not_fitting(cli.json("replan", path, *TODAY)) == {"Report"}
+
+
+def test_a_shared_task_takes_only_its_part_of_my_hours(cli, write, as_ann):
+    path = write(plan() + task("Move", "12:00", allocate="ann, bo", deadline=MONDAY))
+    assert not at_risk(cli.json("today", path, *TODAY))
+    assert not not_fitting(cli.json("replan", path, *TODAY))
+
+
+def test_a_deadline_whose_hour_has_passed_gets_no_date(cli, write, set_clock):
+    set_clock(datetime.combine(MONDAY, time(14)))
+    answer = cli.json("replan", write(plan() + task("Form", "1:00", deadline=f"{MONDAY} 12:00")))
+    assert not answer["proposals"]
+    assert "overdue" in answer["findings"][0]["message"]
 
 
 def planned_hours(answer):
