@@ -8,7 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orgagent.plan.calendar import TimeSpan
-from orgagent.schedule.day_plan import DayJob, DayPlanner
+from orgagent.schedule.day_plan import DayPlanner
+from orgagent.schedule.deadlines import DayJob, Deadlines, without_deadlines
+from orgagent.schedule.free_minutes import Allowance
+from orgagent.schedule.free_time import subtract, total_minutes
 
 START = datetime(2027, 1, 4, 8)
 SLOT = 30  # minutes
@@ -122,3 +125,25 @@ def test_as_many_deadlines_of_independent_jobs_are_kept_as_any_plan_could_keep(p
     goals = goals_of(jobs)
     kept = len(goals) - len(DayPlanner(jobs, periods_of(free)).missed)
     assert not any(can_meet(jobs, free, more) for more in combinations(goals, kept + 1))
+
+
+@given(problems(), st.integers(0, 5), st.integers(0, 5))
+@settings(max_examples=200)
+def test_within_allowances_the_admitted_deadlines_are_met(problem, first, second):
+    jobs, free = problem
+    middle = at(SLOTS // 2)
+    allowances = [
+        Allowance(TimeSpan(START, middle), SLOT * first),
+        Allowance(TimeSpan(middle, at(SLOTS)), SLOT * second),
+    ]
+    periods = [TimeSpan(at(slot), at(slot + 1)) for slot in free]
+    deadlines = Deadlines(jobs, periods, allowances)
+    usable = subtract(periods, deadlines.hours_over_allowance())
+
+    for week, minutes in allowances:
+        assert (
+            total_minutes(each for each in usable if week.start <= each.start < week.end) <= minutes
+        )
+    blocks = DayPlanner(without_deadlines(jobs, deadlines.missed), usable).blocks(datetime.max)
+    ends = finish_times(jobs, blocks)
+    assert all(ends[goal] <= jobs[goal].due for goal in goals_of(jobs) - set(deadlines.missed))
