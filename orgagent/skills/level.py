@@ -121,17 +121,15 @@ def _work_that_does_not_fit(
     missed = dict.fromkeys(check.missed(handed_over))
     explained = set()
     for index, last in best.unfit.items():
+        task = tasks[index]
         goal = tasks[last.cause]
         fits_in_parts = index in best.fit_in_parts
-        is_for_a_deadline = last.day == deadline_of(goal)
-        if (
-            is_for_a_deadline
-            and check.covers(tasks[index], goal)
-            and tasks[index] not in handed_over
-        ):
-            fits_in_parts = goal not in missed
-            explained.add(goal)
-        yield finding("not-levelled", tasks[index], _why_unfit(outlook, index, last, fits_in_parts))
+        if last.day == deadline_of(goal):
+            if check.covers(task, goal) and task not in handed_over:
+                fits_in_parts = goal not in missed
+            if not fits_in_parts:
+                explained.add(goal)
+        yield finding("not-levelled", task, _why_unfit(outlook, index, last, fits_in_parts))
 
     # These are short of time for a reason that moves no date, such as a guessed length.
     for goal in missed:
