@@ -49,7 +49,7 @@ ANSWERED is non-nil if it follows an answer, so that its buffer is in view."
             (apply-partially #'orgagent--send-turn name nil))
       (erase-buffer)
       (orgagent--insert-rows (plist-get reply :rows))
-      (orgagent--insert-keys (plist-get turn :keys))
+      (orgagent--insert-keys (plist-get turn :keys) (plist-get turn :is_over))
       (use-local-map (orgagent--keymap-for (plist-get turn :keys)))
       (goto-char (or (text-property-not-all 1 (point-max) 'orgagent-place nil)
                      (point-min)))
@@ -57,14 +57,15 @@ ANSWERED is non-nil if it follows an answer, so that its buffer is in view."
         (orgagent--display (current-buffer))))
     (orgagent--show-warnings reply)))
 
-(defun orgagent--insert-keys (keys)
-  "List KEYS, and those that always work."
+(defun orgagent--insert-keys (keys over)
+  "List KEYS, and those that always work.
+OVER is non-nil if no question is left."
   (insert "\n")
   (dolist (key (seq-uniq keys #'orgagent--same-label-p))
     (orgagent--insert-key (plist-get key :shown_as) (plist-get key :label)))
-  (when keys
+  (unless over
     (orgagent--insert-key "RET" "visit"))
-  (orgagent--insert-key "q" (if keys "stop for now" "close")))
+  (orgagent--insert-key "q" (if over "close" "stop for now")))
 
 (defun orgagent--same-label-p (one other)
   "Return non-nil if the keys ONE and OTHER are listed as one."
@@ -125,6 +126,12 @@ With the prefix argument RESTART, begin anew."
     (goto-char (point-min))
     (orgagent--display (current-buffer))))
 
+(defun orgagent--report-prompt ()
+  "Return the prompt for a report's first day, which says what it covers."
+  (if (orgagent--scope "all")
+      "Report since"
+    "Report on all files (-s in the menu narrows it) since"))
+
 ;;;###autoload (autoload 'orgagent-status-report "orgagent" nil t)
 (defun orgagent-status-report (since format)
   "Write a report of the work SINCE a day, with nothing private in it.
@@ -132,9 +139,9 @@ SINCE is a date as YYYY-MM-DD, and FORMAT is \"org\" or \"markdown\"."
   (interactive
    (let ((org-read-date-prefer-future nil)
          (week-ago (time-subtract nil (days-to-time 7))))
-     (list (org-read-date nil nil nil "Since" week-ago)
-           (cadr (read-multiple-choice "Format"
-                                       '((?o "org") (?m "markdown")))))))
+     (list (org-read-date nil nil nil (orgagent--report-prompt) week-ago)
+           (completing-read (format-prompt "Format, org or markdown" "org")
+                            '("org" "markdown") nil t nil nil "org"))))
   (orgagent-call "week" (append (list :since since :format format)
                                 (orgagent--scope "all"))
                  (apply-partially #'orgagent--show-status-report format)))

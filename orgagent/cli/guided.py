@@ -27,7 +27,7 @@ def guide(session: Session, command: Command, request: Request) -> bool:
         out = terminal.display()
         turn.show(out, request)
         terminal.write(out.text)
-        if not turn.token:
+        if turn.is_over:
             return True
 
         key = _read_key([*turn.keys, _QUIT])

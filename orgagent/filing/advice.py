@@ -106,4 +106,6 @@ def filing(capture: Task, place: Task, day: NamedDay | None, why: str = "") -> P
     if day:
         operations.append(SetDate(target, day.which, day.day, day.start))
         reason += f", {day.which.lower()} {day.day}"
+        if day.start is not None:
+            reason += f" {day.start:%H:%M}"
     return propose("file", capture, reason, operations, basis=place_name(place), skill="inbox")

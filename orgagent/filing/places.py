@@ -4,6 +4,7 @@ A heading's score is the weighted sum of its signals. The broad ones pick a shor
 headings, and the close ones put that in order.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from statistics import mode
 from typing import NamedTuple
@@ -24,6 +25,9 @@ _SHORTLIST = 60
 _LISTS_SHORTLISTED = 5  # besides those
 _CLEARLY_ALIKE = 0.3  # from this similarity to any entry on, a list is not favoured
 _ALIKE = 0.12  # the least similarity that is worth giving as a reason
+_SOMEDAY_NAME = re.compile(
+    r"(?:\W*(?:some ?day|maybe))+(?:\W+(?:list|projects|tasks|ideas))?\W*", re.IGNORECASE
+)
 
 
 class Suggestion(NamedTuple):
@@ -154,9 +158,24 @@ def _score(signals: Signals) -> Scores:
 def _can_hold_captures(node: Task) -> bool:
     if node.is_protected or is_in_journal(node) or is_inbox(node):
         return False
-    if any(above.is_cancelled for above in node.lineage()):
+    if any(above.is_cancelled or _is_for_someday(above) for above in node.lineage()):
         return False
-    return not is_someday(node.all_tags)  # the move would change the capture's status
+    return not (is_someday(node.all_tags) or _holds_only_someday(node))
+
+
+def _is_for_someday(node: Task) -> bool:
+    """Whether its keyword sets it aside, or its name does, as in "Someday/Maybe"."""
+    if node.status:
+        return node.status == "someday"
+    name = node.name if node.level else node.file.path.stem
+    return _SOMEDAY_NAME.fullmatch(name) is not None
+
+
+def _holds_only_someday(node: Task) -> bool:
+    """Whether it is a list of several tasks that are all set aside, whatever its name."""
+    if node.status or len(node.children) < 2:
+        return False
+    return all(child.status == "someday" for child in node.children)
 
 
 def _holds_routines(node: Task) -> bool:

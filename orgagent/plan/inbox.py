@@ -22,6 +22,12 @@ _QUALIFIER_LIST = """
 _QUALIFIERS = frozenset(_QUALIFIER_LIST.split())
 INBOX_TAGS = frozenset({"inbox", "refile"})
 _MENTION = re.compile("|".join(sorted(_NAMES | INBOX_TAGS)))
+# A template that files into one of these puts a task where it belongs.
+_LIST_NAME = re.compile(
+    r"(?:errands|shopping|groceries|chores|calls|habits|routines|projects|reading|next actions"
+    r"|waiting(?: for)?|someday(?:\W+maybe)?)(?: list)?",
+    re.IGNORECASE,
+)
 _LONGEST_NAME = 30  # characters
 
 
@@ -39,7 +45,8 @@ def is_inbox(node: Task) -> bool:
     """Whether the entries directly under a heading, or under a file's root, are captures."""
     known = node.file.derived(_verdicts)
     if node.index not in known:
-        known[node.index] = _is_called_inbox(node) or _is_capture_target(node)
+        seems_one = _is_called_inbox(node) or _is_capture_target(node)
+        known[node.index] = seems_one and node.properties.get("INBOX") != "nil"
     return known[node.index]
 
 
@@ -99,6 +106,8 @@ def _is_capture_target(node: Task) -> bool:
     """Whether one of Emacs's templates puts entries under it, other than those of a journal."""
     targets = node.file.settings.defaults.capture_targets
     if not targets or node.status:
+        return False
+    if _LIST_NAME.fullmatch(node.name if node.level else node.file.path.stem):
         return False
     if node.level:
         names = [f"{node.file.path}::{node.name}", f"id:{node.id}"]

@@ -39,14 +39,20 @@ def days_ahead(today: date) -> int:
 def coming_load(forest: Forest, calendar: Calendar, now: datetime) -> list[DayLoad]:
     """The load of each coming day.
 
-    Scheduled work counts for its day, or for the first if that has passed. Work that has only a
-    deadline takes the earliest hours that this leaves.
+    Scheduled work counts for its day, or if that has passed, for the first with free time. Work
+    that has only a deadline takes the earliest hours that this leaves.
     """
     today = now.date()
     free = FreeTime(forest, calendar, today, today + timedelta(days_ahead(today) - 1))
     days = {day: DayLoad(day, free.minutes(day, after=now), [], {}) for day in free.days}
     room = {day: float(load.free_minutes) for day, load in days.items()}
-    dated = [each for each in _dated_work(forest, today) if each.day in days]
+    first_free = next((day for day in days if room[day]), today)
+    dated = []
+    for work in _dated_work(forest, today):
+        if work.day < today:
+            dated.append(work._replace(day=first_free))
+        elif work.day in days:
+            dated.append(work)
     for task, last_day, is_deadline in sorted(dated, key=lambda each: (each.is_deadline, each.day)):
         days[last_day].dated.append(task)
         left, estimated = duration(task, calendar.hours_per_day)
@@ -79,5 +85,5 @@ def _date_of_work(task: Task, today: date) -> _DatedWork | None:
         scheduled = node.day("SCHEDULED")
         day = scheduled or node.day("DEADLINE")
         if day and (node is task or day >= today):
-            return _DatedWork(task, max(day, today), is_deadline=not scheduled)
+            return _DatedWork(task, day, is_deadline=not scheduled)
     return None

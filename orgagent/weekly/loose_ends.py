@@ -18,7 +18,8 @@ _DATE_NAMES: tuple[DateName, ...] = ("SCHEDULED", "DEADLINE")
 # What `org-log-reschedule` and `org-log-redeadline` write.
 _DATE_CHANGED = re.compile(rf'- (Rescheduled|New deadline) from "({STAMP})" on ({STAMP})')
 _CHANGED_NAME = {"Rescheduled": "SCHEDULED", "New deadline": "DEADLINE"}
-_CREATED = re.compile(r"\[\d{4}-\d\d-\d\d")
+# An inactive stamp, unless it is that of a review's note that the task was chased.
+_CREATED = re.compile(r"\[\d{4}-\d\d-\d\d(?![^]\n]{0,20}\] \\\\\s+Chased on )")
 
 
 class Slipped(NamedTuple):
@@ -94,7 +95,9 @@ def _waiting(task: Task, dates_of: DatesOf) -> Waiting:
     committed = dates_of(task)
     if not since and not committed.is_as_imported:
         since = committed.keyword_since
-    # The oldest stamp, since each note that it was chased adds a newer one above the others.
-    if not since and (stamps := _CREATED.findall(task.file.text, task.start, task.end)):
-        since = day_of(min(stamps))
-    return Waiting(task, since or committed.keyword_since, note)
+    if not since:
+        # Notes are added during a wait, so only the oldest sign of it counts.
+        stamps = _CREATED.findall(task.file.text, task.start, task.end)
+        days = [*map(day_of, stamps), committed.keyword_since]
+        since = min(filter(None, days), default=None)
+    return Waiting(task, since, note)

@@ -201,3 +201,31 @@ def test_neither_habits_nor_a_closed_project_is_a_guess_for_an_errand(cli, write
     errand, note = cli.json("inbox", ".")["items"]
     assert errand["places"][0]["title"] == "Errands"
     assert "Annual report" not in titles(errand["places"] + note["places"])
+
+
+@pytest.mark.parametrize(
+    "someday",
+    [
+        "* Dreams\n** MAYBE Buy a printer\n** MAYBE Learn Portuguese\n",
+        "* Someday/Maybe\n** Office\n*** TODO Buy a printer\n",
+        "* MAYBE New office\n** TODO Buy a printer\n",
+    ],
+)
+def test_no_someday_list_is_offered(cli, write, someday):
+    rest = "* Inbox\n** TODO Buy printer ink\n* House\n** TODO Fix door\n"
+    (item,) = cli.json("inbox", write(f"#+TODO: TODO MAYBE | DONE\n{rest}{someday}"))["items"]
+    assert titles(item["places"])[0] == "House"
+    assert set(titles(item["places"])) <= {"House", "plan.org"}
+
+
+def test_the_offer_shows_the_time_that_it_writes(cli, write, work):
+    write("* TODO Call the vet tomorrow at 3pm\n", "inbox.org")
+    assert "Tuesday 5 January 2027 at 15:00" in cli("inbox", ".", *TODAY).out
+    assert "scheduled 2027-01-05 15:00" in at_terminal(["inbox", work.parent, *TODAY], ["1"])
+
+
+def test_a_property_says_that_a_list_is_no_inbox(cli, write):
+    drawer = ":PROPERTIES:\n:INBOX: nil\n:END:\n"
+    write(f"* Incoming\n{drawer}** TODO Check the delivery\n")
+    write(f"{drawer}* TODO Check the post\n", "incoming.org")
+    assert cli.json("inbox", ".")["items"] == []

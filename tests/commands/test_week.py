@@ -127,7 +127,10 @@ def test_putting_off_stops_at_the_deadline(write):
     ("before", "after"),
     [
         ("SCHEDULED: <2027-01-06 Wed 13:00-13:20>", "SCHEDULED: <2027-01-11 Mon>"),
-        ("SCHEDULED: <2027-01-06 Wed 07:00 +1w>", "SCHEDULED: <2027-01-11 Mon 07:00 +1w>"),
+        ("SCHEDULED: <2027-01-06 Wed 07:00 +1w>", "SCHEDULED: <2027-01-13 Wed 07:00 +1w>"),
+        ("SCHEDULED: <2027-01-01 Fri 16:00 ++1w>", "SCHEDULED: <2027-01-15 Fri 16:00 ++1w>"),
+        ("DEADLINE: <2027-01-01 Fri +1m>", "DEADLINE: <2027-02-01 Mon +1m>"),
+        ("SCHEDULED: <2027-01-06 Wed .+1w>", "SCHEDULED: <2027-01-11 Mon .+1w>"),
         ("DEADLINE: <2027-01-06 Wed 17:00>", "DEADLINE: <2027-01-11 Mon 17:00>"),
     ],
 )
@@ -204,3 +207,33 @@ def test_finished_work_is_labelled_by_its_list_and_never_by_itself(cli, write):
     shown = cli("week", plan, *TODAY).out
     assert "Claim  Admin (work), Tue 5 Jan" in shown
     assert "Leak  Tue 5 Jan" in shown
+
+
+def test_a_routine_is_not_offered_a_day_that_would_shift_it(write):
+    plan = write("* TODO Bins\nSCHEDULED: <2027-01-06 Wed ++1w>\n")
+    screen = at_terminal(["week", plan, *TODAY], [" ", "q"])
+    assert "[w] skip to its round on Wed 13 Jan" in screen
+    assert "[t]" not in screen
+
+
+def test_someday_takes_a_task_out_of_the_agenda(cli, write):
+    dates = "DEADLINE: <2027-01-07 Thu> SCHEDULED: <2027-01-06 Wed 14:15-14:45>"
+    plan = write(f"#+TODO: TODO MAYBE | DONE\n* TODO Bleed the radiators\n{dates}\n")
+    assert "with no deadline" in at_terminal(["week", plan, *TODAY], [" ", "s", "q"])
+    assert "It was due on 2027-01-07." in plan.read_text()
+    assert cli.json("today", plan, *TODAY)["days"][0]["items"] == []
+
+
+def test_a_chase_is_not_the_start_of_a_wait(cli, write):
+    plan = write("#+TODO: TODO WAIT | DONE\n* WAIT Tax form\n")
+    at_terminal(["week", plan, *TODAY], [" ", "c", "q"])
+    (wait,) = cli.json("week", plan, "--today", "2027-01-15")["waiting"]
+    assert (wait["note"], wait["days"]) == ("Chased on 2027-01-08.", None)
+
+
+def test_late_work_falls_on_the_next_day_with_free_hours(cli, write):
+    plan = write(
+        "* TODO Methods\nSCHEDULED: <2027-01-08 Fri>\n:PROPERTIES:\n:Effort: 8:00\n:END:\n"
+    )
+    days = cli.json("week", plan, "--today", "2027-01-09")["coming"]
+    assert [day["date"] for day in days if day["load_minutes"]] == ["2027-01-11"]

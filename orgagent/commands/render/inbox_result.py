@@ -42,6 +42,8 @@ class InboxItem(Named):
             out.line(("yellow", "  It may repeat "), *original.heading(out))
         if named := self.date:
             day = f"{named.day:%A} {named.day.day} {named.day:%B %Y}"
+            if named.start is not None:
+                day += f" at {named.start:%H:%M}"
             out.line(f"  {named.which.capitalize()}: {day}", ("dim", f'  from "{named.words}"'))
         for number, place in enumerate(self.places, start=1):
             out.line(("bold", f"  {number} "), place.path, ("dim", f"  {place.reason}"))

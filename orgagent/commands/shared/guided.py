@@ -24,6 +24,7 @@ from orgagent.text.digest import digest
 
 SKIP_KEY = " "
 BACK_KEY = "u"
+_END_TOKEN = "end"
 
 
 class GuidedRequest(ChangeRequest, frozen=True, kw_only=True):
@@ -92,6 +93,7 @@ class _PassProgress(msgspec.Struct):
     started: date
     answered: list[_Answered] = []
     taken_back: str = ""  # the item to ask about first
+    is_over: bool = False  # it is kept only so that its last answer can be undone
 
 
 class Key(msgspec.Struct):
@@ -105,8 +107,9 @@ class Key(msgspec.Struct):
 
 
 class Turn(Result):
-    """What came of the last answer, and the next question. With no token, the pass is over."""
+    """What came of the last answer, and the next question."""
 
+    is_over: bool = False  # no question is left
     outcome: str = ""
     title: str = ""
     token: str = ""
@@ -171,7 +174,7 @@ class GuidedPass:
                 turn.outcome = self._answer(request)
             except OrgagentError as error:
                 turn.warnings.append(str(error))
-        elif self._progress.answered and 0 <= (today - self._progress.started).days < resume_days:
+        elif self._is_under_way() and 0 <= (today - self._progress.started).days < resume_days:
             turn.outcome = f"Going on from where you stopped; you began on {self._began()}."
         else:
             self._progress = _PassProgress(today)
@@ -180,12 +183,17 @@ class GuidedPass:
 
         if current := self._current():
             self._ask(current, turn)
-            stored = msgspec.json.encode(self._progress).decode()
         else:
             turn.title = ending(self._selection)
-            stored = ""
-        self._session.journal.keep(self._stored_as, stored)
+            turn.token = _END_TOKEN
+        if self._progress.answered:
+            turn.keys.append(Key(BACK_KEY, "undo and go back", BACK_KEY))
+        turn.is_over = self._progress.is_over = current is None
+        self._session.journal.keep(self._stored_as, msgspec.json.encode(self._progress).decode())
         return turn
+
+    def _is_under_way(self) -> bool:
+        return bool(self._progress.answered) and not self._progress.is_over
 
     def _began(self) -> str:
         return f"{self._progress.started:%A}"
@@ -225,8 +233,6 @@ class GuidedPass:
             files = [turn.file] if asks_heading and turn.file else choice.files
             turn.keys.append(Key(choice.key, choice.label, shown_as, asks_heading, files))
         turn.keys.append(Key(SKIP_KEY, "leave it" if question.choices else "go on", "space"))
-        if self._progress.answered:
-            turn.keys.append(Key(BACK_KEY, "undo and go back", BACK_KEY))
 
     def _answer(self, request: GuidedRequest) -> str:
         """Do what the key says, and return that in words."""

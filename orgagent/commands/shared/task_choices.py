@@ -1,6 +1,6 @@
 """The answers that a guided pass offers for a task."""
 
-from orgagent.api import SetState, Task, propose, ref
+from orgagent.api import AnyOperation, SetDate, SetState, Task, propose, ref
 from orgagent.commands.shared.guided import GuidedChoice
 from orgagent.plan.status import Status
 
@@ -18,5 +18,21 @@ def closing_choices(task: Task) -> list[GuidedChoice]:
     choices = [new_state(task, "d", "done", "done")]
     if not task.repeats:
         choices.append(new_state(task, "x", "cancel", "cancelled"))
-        choices.append(new_state(task, "s", "someday", "someday"))
+        choices.append(_set_aside(task))
     return choices
+
+
+def _set_aside(task: Task) -> GuidedChoice:
+    """Org's agenda shows a dated task whatever its keyword, so the dates go too."""
+    label = "someday"
+    note = ""
+    removals = []
+    if "SCHEDULED" in task.planning:
+        label = "someday, with no date"
+        removals.append(SetDate(ref(task), "SCHEDULED", None))
+    if due := task.day("DEADLINE"):
+        label = "someday, with no deadline"
+        note = f"It was due on {due}."
+        removals.append(SetDate(ref(task), "DEADLINE", None))
+    operations: list[AnyOperation] = [SetState(ref(task), "someday", note), *removals]
+    return GuidedChoice("s", label, propose("mark", task, label, operations, actor="user"))

@@ -23,10 +23,13 @@ from orgagent.commands.shared.inbox_questions import inbox_items
 from orgagent.commands.shared.review_queue import read_queue
 from orgagent.commands.shared.task_choices import closing_choices, new_state
 from orgagent.commands.shared.week_facts import POSTPONED, WeekFacts
+from orgagent.plan.agenda_stamps import days_later, read_stamp
+from orgagent.plan.calendar import days_from
 from orgagent.text.days import next_monday
 from orgagent.weekly.loose_ends import DateName, Slipped, Waiting
 
 _CHASE_AGAIN_AFTER = timedelta(weeks=1)
+_LONGEST_REPEAT = 11 * 366  # days; a passport is renewed every ten years
 
 
 def week_sections(session: Session, since: date, again: bool) -> list[Section]:
@@ -83,13 +86,16 @@ def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
     """Move or drop the dates that have passed, or else the scheduled day."""
     task = slipped.task
     dates: list[DateName] = list(slipped.missed) or ["SCHEDULED"]
+    if any(_has_fixed_rounds(task, name) for name in dates):
+        return _round_choices(task, dates, today)
 
     def new_date(key: str, label: str, day: date | None) -> GuidedChoice:
         operations = [_moved(task, name, day) for name in dates]
         names = " and ".join(name.lower() for name in dates)
         if day is None:
+            reason = "it stays open"
             return GuidedChoice(
-                key, label, propose("undate", task, names, operations, actor="user")
+                key, label, propose("undate", task, reason, operations, actor="user")
             )
         reason = f"{names} {day_text(day)}"
         remember = {POSTPONED: str(day)}
@@ -108,6 +114,41 @@ def _date_choices(slipped: Slipped, today: date) -> list[GuidedChoice]:
     if not task.repeats and dates[0] in task.planning:  # a repeater goes only with its task
         choices.append(new_date("r", f"remove the date{what}", None))
     return choices
+
+
+def _has_fixed_rounds(task: Task, name: DateName) -> bool:
+    """Whether later rounds count from this date. With `.+` they count from when it is done."""
+    text = task.planning.get(name, "")
+    stamp = read_stamp(text)
+    return bool(stamp and stamp.every) and ".+" not in text
+
+
+def _round_choices(task: Task, dates: list[DateName], today: date) -> list[GuidedChoice]:
+    """Move a routine only to one of its own rounds, since any other day would shift them all."""
+    choices = []
+    for key, earliest in (("t", today), ("w", next_monday(today))):
+        days = {name: _first_round(task, name, earliest) for name in dates}
+        first = min(days.values())
+        due = days.get("DEADLINE") or task.day("DEADLINE")
+        if (key == "t" and first != today) or (due and first > due):
+            continue
+        operations = [_moved(task, name, day) for name, day in days.items()]
+        reason = " and ".join(f"{name.lower()} {day_text(day)}" for name, day in days.items())
+        remember = {POSTPONED: str(first)}
+        proposal = propose("reschedule", task, reason, operations, actor="user", remember=remember)
+        what = ", deadline too" if "DEADLINE" in days else ""
+        label = f"skip to its round on {day_text(first)}{what}"
+        choices.append(GuidedChoice(key, label, proposal))
+    return choices
+
+
+def _first_round(task: Task, name: DateName, earliest: date) -> date:
+    """The first day from `earliest` on that a date repeats on, or `earliest` if there is none."""
+    stamp = read_stamp(task.planning.get(name))
+    if not (stamp and _has_fixed_rounds(task, name)):
+        return earliest
+    days = days_from(earliest, days_later(earliest, _LONGEST_REPEAT))
+    return next(filter(stamp.falls_on, days), earliest)
 
 
 def _moved(task: Task, name: DateName, day: date | None) -> SetDate:
