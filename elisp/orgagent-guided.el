@@ -127,7 +127,7 @@ With the prefix argument RESTART, begin anew."
     (orgagent--display (current-buffer))))
 
 (defun orgagent--report-prompt ()
-  "Return the prompt for a report's first day, which says what it covers."
+  "Return the prompt for a report's first day, naming what it covers."
   (if (orgagent--scope "all")
       "Report since"
     "Report on all files (-s in the menu narrows it) since"))

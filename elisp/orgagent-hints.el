@@ -13,7 +13,7 @@
 
 (defconst orgagent--shell-phrases
   '(("`?orgagent review --accept [0-9]+`? applies it, and --reject [0-9]+"
-     . "in M-x orgagent-review, a applies it, and r")
+     . "In M-x orgagent-review, a applies it, and r")
     ("`?orgagent undo --change [0-9]+`?" . "M-x orgagent-undo")
     ("`?orgagent redo --change [0-9]+`?" . "M-x orgagent-redo")
     ("`orgagent drift --accept`" . "M-x orgagent-forecast-menu")

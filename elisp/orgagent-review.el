@@ -211,6 +211,17 @@ TEMPLATE formats a count and a text."
              (seq-group-by #'identity texts)
              ", "))
 
+(defun orgagent--describe-actions ()
+  "Return what the proposals of this buffer would do, in words."
+  (mapconcat (pcase-lambda (`(,wording . ,copies))
+               (string-replace "{}"
+                               (if (cdr copies)
+                                   (format "%d tasks" (length copies))
+                                 "1 task")
+                               wording))
+             (seq-group-by #'identity (orgagent--proposal-values :wording))
+             ", "))
+
 (defun orgagent-review-accept-all ()
   "Apply every proposal that is shown, after saying what that includes."
   (interactive nil orgagent-review-mode)
@@ -227,11 +238,10 @@ TEMPLATE formats a count and a text."
     (user-error "Nothing to review"))
   ;; The buffer may be redrawn during the question, so take the IDs first.
   (let ((ids (orgagent--proposal-values :id))
-        (actions (orgagent--proposal-values :action))
+        (actions (orgagent--describe-actions))
         (files (mapcar #'abbreviate-file-name
                        (orgagent--proposal-values :file))))
-    (when (y-or-n-p (format "%s %s (%s)? " verb
-                            (orgagent--count-each "%d %s" actions)
+    (when (y-or-n-p (format "%s all: %s (%s)? " verb actions
                             (orgagent--count-each "%d in %s" files)))
       (orgagent--decide decision (vconcat ids)))))
 
@@ -242,7 +252,7 @@ TEMPLATE formats a count and a text."
   (let ((count (length (plist-get value :proposals))))
     (cond ((plist-get value :applied)
            (format "applied %d; M-x orgagent-undo takes it back" count))
-          ((> count 0) (format "%d to review" count))
+          ((> count 0) (format "%d new to review" count))
           ((> (plist-get value :rejected_before) 0)
            "nothing new; -g in the menu offers what you rejected")
           (t "nothing to change"))))

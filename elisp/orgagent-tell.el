@@ -40,7 +40,9 @@ Each is a cons of a label and the daemon's name for the task."
 
 (defun orgagent--tell-again (request choices)
   "Ask which of CHOICES is meant, and send REQUEST for that task alone."
-  (let ((label (completing-read "Which task? " choices nil t)))
+  ;; Emacs's own completion shows no candidates until TAB is pressed.
+  (let* ((prompt (format "Which task, %s? " (mapconcat #'car choices " or ")))
+         (label (completing-read prompt choices nil t)))
     (when-let* ((task (cdr (assoc label choices))))
       (orgagent-propose "tell" (append (list :task task) request)))))
 

@@ -36,8 +36,10 @@ If BUFFER, where it was given, is an agenda, draw that again."
 
 (cl-defun orgagent--revert (name &key change file)
   "Run the command NAME, undo or redo, on the change with the number CHANGE.
-Without one, take the latest change to FILE, or else to any file."
-  (orgagent-call name (list :change change :paths (and file (vector file)))
+Without one, take the latest change to FILE, or else to any file.
+A CHANGE comes from the review buffer, so its proposals return there."
+  (orgagent-call name (list :change change :paths (and file (vector file))
+                            :offer_again (and change t))
                  (apply-partially #'orgagent--on-reverted name (current-buffer))
                  :changes t))
 

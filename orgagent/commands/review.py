@@ -119,6 +119,7 @@ def _accept(session: Session, queue: ReviewQueue, numbers: set[int], result: Rev
     """Apply the proposals as one change, in the queue's order. Refused ones stay in the queue."""
     chosen = [item for number, item in queue.items.items() if number in numbers]
     proposals = [item.proposal for item in chosen]
+    session.journal.hold(proposals)
     screened, entry = session.apply(queue.roots, proposals, Cause("review"), reviewed=True)
     errors = [error for _, error in screened.refused]
     if errors and not entry:

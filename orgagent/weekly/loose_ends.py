@@ -19,7 +19,7 @@ _DATE_NAMES: tuple[DateName, ...] = ("SCHEDULED", "DEADLINE")
 _DATE_CHANGED = re.compile(rf'- (Rescheduled|New deadline) from "({STAMP})" on ({STAMP})')
 _CHANGED_NAME = {"Rescheduled": "SCHEDULED", "New deadline": "DEADLINE"}
 # An inactive stamp, unless it is that of a review's note that the task was chased.
-_CREATED = re.compile(r"\[\d{4}-\d\d-\d\d(?![^]\n]{0,20}\] \\\\\s+Chased on )")
+_CREATED = re.compile(r"\[\d{4}-\d\d-\d\d(?![^]\n]{0,20}\] \\\\\s+.{0,20}Chased on )")
 
 
 class Slipped(NamedTuple):

@@ -26,7 +26,29 @@
                    (car (all-completions "Errands" choices)))))
         (test-press "o"))
       (test-wait (test-has "Nothing more waits"))
-      (should (with-current-buffer plan (test-has "parcel\n** TODO Glue\n"))))))
+      (should (with-current-buffer plan (test-has "parcel\n** TODO Glue\n")))
+      (test-press "u")
+      (test-wait (test-has "Inbox: 1 left"))
+      (should (with-current-buffer plan (test-has "Dump\n** TODO Glue\n"))))))
+
+(test-in-emacs a-template-does-not-make-errands-an-inbox
+  (let ((org-capture-templates
+         `(("s" "Shop" entry (file+headline ,(expand-file-name "plan.org")
+                                            "Errands")))))
+    (test-open (concat test-projects "* Inbox\n** TODO Post the card\n"))
+    (orgagent-inbox)
+    (test-shown "*orgagent inbox*" "1 plan.org/Errands")
+    (should (test-has "Inbox: 1 left"))))
+
+(test-in-emacs the-format-of-a-report-is-typed
+  (test-open "* DONE Shed\nCLOSED: [2020-01-02 Thu]\n")
+  (cl-letf (((symbol-function 'org-read-date)
+             (lambda (_time _as-time _from prompt &rest _)
+               (should (string-search "all files" prompt))
+               "2020-01-01"))
+            ((symbol-function 'completing-read) (lambda (&rest _) "markdown")))
+    (call-interactively #'orgagent-status-report))
+  (test-shown "*orgagent status report*" "# Status from 2020-01-01"))
 
 (test-in-emacs the-week-is-resumed-and-a-changed-task-is-left-alone
   (test-open "* TODO Print\nSCHEDULED: <2020-01-01 Wed>\n* WAITING x\n")

@@ -28,7 +28,11 @@
                    (test-has "DONE Third"))))
     (test-press "u")
     (test-wait (with-current-buffer plan (test-has "TODO Third")))
-    (should (equal (orgagent--lighter) ""))))
+    (test-wait (test-has "prune Third"))
+    (test-press "u")
+    (test-wait (test-has "prune First"))
+    (should-not (test-has "prune Second"))
+    (test-wait (equal (orgagent--lighter) " OA[2]"))))
 
 (test-in-emacs the-menu-works-from-the-agenda
   (test-open (concat test-dead

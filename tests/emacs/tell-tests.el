@@ -29,7 +29,18 @@
 (test-in-emacs an-unclear-task-is-asked-for
   (test-open test-party)
   (cl-letf (((symbol-function 'completing-read)
-             (lambda (_ choices &rest _) (car (nth 1 choices)))))
+             (lambda (prompt choices &rest _)
+               (should (string-match-p "Pay the.* or Call the" prompt))
+               (car (nth 1 choices)))))
     (orgagent-tell "the caterer is done")
     (test-shown "*orgagent review*" "done Call the caterer"))
   (should-not (test-has "done Pay the caterer")))
+
+(test-in-emacs proposals-are-counted-and-explained-in-plain-words
+  (test-open test-party)
+  (orgagent-tell "the hall is booked")
+  (test-shown "*orgagent review*" "done Book the hall")
+  (should (string-search "1 new to review" (test-messages)))
+  (should (equal (orgagent--describe-actions) "mark 1 task done"))
+  (test-press "w")
+  (test-shown "*orgagent why*" "proposes to mark \"Book the hall\" done"))

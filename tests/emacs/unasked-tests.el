@@ -116,7 +116,8 @@
     (cl-letf (((symbol-function 'y-or-n-p)
                (lambda (text) (setq question text) nil)))
       (test-press "A"))
-    (should (string-match-p "Accept 3 prune (3 in .*plan\\.org)" question)))
+    (should (string-match-p "Accept all: prune 3 tasks (3 in .*plan\\.org)"
+                            question)))
   (should (= 3 (length (plist-get (test-ask "review" nil) :proposals)))))
 
 (test-in-emacs closing-a-task-stops-the-clock-that-runs-on-it

@@ -46,3 +46,9 @@ def test_deleted_tasks_are_counted_and_never_named(repo, cli):
     assert "Git shows 1 deleted task, done or dropped." in shown
     assert "doctor" not in shown
     assert "deleted" not in cli(*WEEK, "--format", "markdown").out
+
+
+def test_a_later_note_does_not_shorten_a_wait(repo, cli):
+    repo.commit("2026-04-01", "* WAIT Refund\n")
+    repo.write("* WAIT Refund\n- Note taken on [2026-06-01 Mon 09:00] \\\\\n  Rang them.\n")
+    assert [each["since"] for each in cli.json(*WEEK)["waiting"]] == ["2026-04-01"]

@@ -1,6 +1,7 @@
 """The proposals that wait for review, and those that the user has turned down."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from orgagent.change.journal.files import FileIdentities
 from orgagent.change.journal.records import Cause
 from orgagent.change.journal.values import Values
 from orgagent.change.proposal import Proposal
+
+_MOST_HELD = 50  # for one file; as many as Emacs's review buffer shows
 
 
 class Pending(NamedTuple):
@@ -54,24 +57,33 @@ class Queue(Values):
         """The proposals that must not be offered again."""
         return Rejections(set(self.texts("SELECT key FROM rejections")), self.identities())
 
-    def hold(self, proposal: Proposal) -> str:
-        """Prepare to take back a decision on a proposal, and return its key for `offer_again`.
+    def hold(self, proposals: Sequence[Proposal]) -> None:
+        """Prepare to take back a decision on some proposals with `offer_again`.
 
-        A decision removes it from the queue, so a copy is kept: the latest one for each file.
+        A decision removes them from the queue, so copies are kept: the latest for each file.
         """
-        key = stored_key(proposal, self.identities())
+        keys = {proposal.key for proposal in proposals}
+        by_file: dict[str, list[Pending]] = defaultdict(list)
         for pending in self.pending():
-            if pending.proposal.key == proposal.key:
-                self.keep(f"decided {proposal.task.file}", msgspec.json.encode(pending).decode())
-        return key
+            if pending.proposal.key in keys:
+                by_file[pending.proposal.task.file].append(pending)
+        for file, decided in by_file.items():
+            held = [*self._held(file), *decided][-_MOST_HELD:]
+            self.keep(f"held {file}", msgspec.json.encode(held).decode())
 
-    def offer_again(self, file: str, key: str) -> None:
-        """Forget that a proposal was rejected or undone, and queue it again if it was held."""
+    def _held(self, file: str) -> list[Pending]:
+        return msgspec.json.decode(self.kept_value(f"held {file}") or "[]", type=list[Pending])
+
+    def key_of(self, proposal: Proposal) -> str:
+        """The key under which the journal knows a proposal."""
+        return stored_key(proposal, self.identities())
+
+    def offer_again(self, file: str, keys: Set[str]) -> None:
+        """Forget that a file's proposals were rejected or undone, and queue those that are held."""
         with self.transaction() as db:
-            db.execute("DELETE FROM rejections WHERE key = ?", (key,))
-        if stored := self.kept_value(f"decided {file}"):
-            held = msgspec.json.decode(stored, type=Pending)
-            if stored_key(held.proposal, self.identities()) == key:
+            db.executemany("DELETE FROM rejections WHERE key = ?", [(key,) for key in keys])
+        for held in self._held(file):
+            if self.key_of(held.proposal) in keys:
                 self.queue([held.proposal], held.cause, list(map(Path, held.roots)))
 
     def queue(self, proposals: Sequence[Proposal], cause: Cause, roots: Sequence[Path]) -> None:

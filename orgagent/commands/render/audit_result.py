@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from orgagent.api import Finding
+from orgagent.commands.render.actions import action_phrase
 from orgagent.commands.render.display import Display
 from orgagent.commands.render.proposals import Offer
 from orgagent.skills.audit.headings import GUESSED, HEADINGS
@@ -17,20 +18,12 @@ _SHOWN_SINGLY = 6  # of the rules whose findings are not alike
 _UNLIKE = ("verdict", "plan-review", "common-cause", "option", "drift", "goal-moved")
 _TITLE_LENGTH = 60
 _PROGRESS = "since-last-audit"
-# What accepting a proposal does. `{}` is "it", or their number.
+# What accepting does, where the audit can be more exact than `action_phrase`. `{}` is the task.
 _ACCEPTING = {
-    "close": "mark {} done",
-    "reopen": "reopen {}",
-    "cancel": "cancel {}",
     "prune": "cancel {}",
-    "merge": "merge {}",
     "depend": "add the dependency to {}",
-    "hold": "mark {} as blocked",
-    "release": "note on {} that the wait is over",
     "chase": "chase {} today",
     "schedule": "schedule {} for today",
-    "park": "park {}",
-    "clarify": "give {} a first step",
     "split": "split {} into steps",
     "mark": "add the keywords",
     "add": "add the task",
@@ -119,7 +112,7 @@ def _proposed(alike: list[Finding], proposed_at: _OffersByPlace) -> str:
     phrases = []
     for action, count in counts.items():
         which = "it" if len(places) == 1 else counted(count, "task")
-        phrases.append(_ACCEPTING.get(action, action + " {}").format(which))
+        phrases.append(_ACCEPTING.get(action, action_phrase(action, "{}")).format(which))
     return "; ".join(phrases)
 
 

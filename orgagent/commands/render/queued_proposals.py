@@ -9,6 +9,7 @@ import msgspec
 
 from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import Ref
+from orgagent.commands.render.actions import action_phrase
 from orgagent.commands.render.display import Display, Part
 from orgagent.commands.render.explanation import show_sentences
 from orgagent.commands.render.proposals import Offer
@@ -27,6 +28,7 @@ class QueuedProposal(Offer, kw_only=True):
     id: int  # the number that --accept and --reject take
     plan: str  # the title of the plan that its task is in
     cause: str
+    wording: str = ""  # its action for a sentence, with {} in place of the task
     files: list[str] = []  # of the tasks that it changes
     diff: str | None
     revisable: bool  # a model made it, and can make it again with feedback
@@ -37,11 +39,12 @@ class QueuedProposal(Offer, kw_only=True):
     def account(self) -> Account:
         """Why it was proposed, as `why --proposal` tells it."""
         here = Citation(self.file, self.line)
+        action = action_phrase(self.action, f'"{self.title}"')
         author = self.model or self.skill or self.actor
         support = [Fact(item.text, Citation(item.file, item.line)) for item in self.evidence]
         advice = f"`orgagent review --accept {self.id}` applies it, and --reject {self.id} drops it"
         return Account(
-            Fact(f'orgagent proposes to {self.action} "{self.title}"', here),
+            Fact(f"orgagent proposes to {action}", here),
             Fact(self.reason, here, author),
             support,
             closure=Fact(advice, here),

@@ -14,6 +14,7 @@ import msgspec
 from orgagent.agent.session import Session
 from orgagent.api import Proposal, Task
 from orgagent.change.journal import Cause
+from orgagent.commands.render.actions import action_phrase
 from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Result, Selection
 from orgagent.commands.shared.changes import ChangeRequest
@@ -251,15 +252,17 @@ class GuidedPass:
             proposal = choice.with_heading(find_task(self._selection.forest, request.heading))
         answer = _Answered(current.section, current.item.id, None)
         if proposal:
-            answer.proposal = self._session.journal.hold(proposal)
+            self._session.journal.hold([proposal])
+            answer.proposal = self._session.journal.key_of(proposal)
             answer.file = proposal.task.file
         outcome = ""
         if proposal and choice.rejects:
             self._session.journal.withdraw([proposal], reject=True)
-            outcome = f'Rejected: {proposal.action} "{proposal.title}".'
+            outcome = f"Rejected: {_in_words(proposal)}."
         elif proposal:
             answer.change = self._apply(proposal)
-            outcome = f'{proposal.action.capitalize()} "{proposal.title}": {proposal.reason}'
+            words = _in_words(proposal)
+            outcome = f"{words[0].upper()}{words[1:]}: {proposal.reason}"
         self._progress.answered.append(answer)
         return outcome
 
@@ -283,8 +286,12 @@ class GuidedPass:
         self._progress.taken_back = last.item
         if not last.proposal:
             return ""
-        self._session.journal.offer_again(last.file, last.proposal)
+        self._session.journal.offer_again(last.file, {last.proposal})
         return "Undone."
+
+
+def _in_words(proposal: Proposal) -> str:
+    return action_phrase(proposal.action, f'"{proposal.title}"')
 
 
 def item_id(task: Task) -> str:

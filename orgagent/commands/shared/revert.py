@@ -21,6 +21,7 @@ class UndoRequest(Request, frozen=True, kw_only=True):
     """The flags of `undo` and `redo`."""
 
     change: Annotated[int | None, flag("This change from the log, and not the latest.", "N")] = None
+    offer_again: bool = False  # for a review buffer, in which what is undone waits again
 
 
 def revert(session: Session, request: UndoRequest, direction: Direction) -> Log:
@@ -39,7 +40,12 @@ def revert(session: Session, request: UndoRequest, direction: Direction) -> Log:
         entry = _choose_entry(session, request, direction, scope)
         return writer.revert(entry, direction, session.wall_clock())
 
-    return Log(entries=[logged(session.write(write))])
+    entry = session.write(write)
+    if request.offer_again and direction == "undo":
+        keys = {item.key for item in entry.record.items}
+        for file in dict.fromkeys(item.file for item in entry.record.items):
+            session.journal.offer_again(file, keys)
+    return Log(entries=[logged(entry)])
 
 
 def _changed_files(session: Session) -> Iterator[str]:

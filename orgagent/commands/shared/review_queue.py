@@ -17,6 +17,7 @@ from orgagent.agent.session import Session
 from orgagent.change.journal import Pending
 from orgagent.change.proposal import Proposal
 from orgagent.change.refs import resolve
+from orgagent.commands.render.actions import action_phrase
 from orgagent.commands.render.proposals import offer
 from orgagent.commands.render.queued_proposals import QueuedProposal
 from orgagent.commands.shared.base import Request, narrowing
@@ -116,6 +117,7 @@ def _checked(forest: Forest, pending: Pending) -> QueuedProposal | None:
         id=pending.id,
         plan=task.plan.name,
         cause=pending.cause.text,
+        wording=action_phrase(proposal.action, "{}"),
         files=proposal.files,
         diff=None,
         revisable=proposal.actor == "model" and "feedback" in proposal.options,
