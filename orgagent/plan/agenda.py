@@ -111,6 +111,28 @@ class PlannedDates:
             repeats = stamp.every > 0 or planned.text[1] == "%"
             yield AgendaEntry(planned.task, source, own_day, time, None, repeats, planned.inner)
 
+    def rounds_org_omits(self, day: date, today: date) -> Iterator[AgendaEntry]:
+        """The timed rounds of routines for which Org's agenda gives no hour.
+
+        It shows a habit only today, and a late routine without its time even if a round is today.
+        """
+        for planned in self.timed:
+            task = planned.task
+            stamp = read_stamp(planned.text)
+            if not (stamp and stamp.every and task.is_open) or planned.inner:
+                continue
+            if not is_habit(task):
+                is_omitted = day == today and stamp.day < today
+                is_omitted = is_omitted and self._shows_scheduled(planned, stamp, day, today)
+            else:
+                is_omitted = day > today
+                if ".+" in planned.text:  # its rounds count from when it is done
+                    stamp = stamp._replace(day=max(stamp.day, today))
+            if is_omitted and stamp.falls_on(day):
+                own_day = stamp.day if day == today else day
+                time = stamp.time or _time_in_title(planned)
+                yield AgendaEntry(task, "scheduled", own_day, time, None, True, None)
+
     def _diary_stamp(self, planned: _Planned, day: date) -> Stamp | None:
         """A stamp for the day, if the planned date is an expression that applies on it."""
         if planned.text[1] != "%":
@@ -187,8 +209,18 @@ def _inline_task_above(task: Task, line_start: int) -> InnerLine | None:
 
 
 def agenda_entries(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
-    """What the agenda shows of a file on a day from today on. Call it through `file.derived`."""
+    """What the agenda shows of a file on a day from today on."""
     return [*file.derived(Appointments).on(day), *file.derived(PlannedDates).on(day, today)]
+
+
+def entries_to_plan(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
+    """The agenda's entries, with each routine at its hour. Call it through `file.derived`."""
+    rounds = list(file.derived(PlannedDates).rounds_org_omits(day, today))
+    without_hour = {entry._replace(time=None) for entry in rounds}
+    entries = agenda_entries(file, day, today)
+    if rounds:
+        entries = [entry for entry in entries if entry not in without_hour]
+    return entries + rounds
 
 
 def has_timed_entries(file: PlanFile) -> bool:
@@ -200,4 +232,5 @@ def timed_entries(file: PlanFile, day: date, today: date) -> list[AgendaEntry]:
     """Those of a day's appointments and scheduled entries that have a time of day."""
     dates = file.derived(PlannedDates)
     entries = [*file.derived(Appointments).on(day), *dates.shown(dates.timed, day, today)]
+    entries += dates.rounds_org_omits(day, today)
     return [entry for entry in entries if entry.time]

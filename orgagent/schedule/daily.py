@@ -6,7 +6,7 @@ from datetime import date, datetime
 from itertools import islice
 from typing import NamedTuple
 
-from orgagent.plan.agenda import agenda_entries
+from orgagent.plan.agenda import entries_to_plan
 from orgagent.plan.agenda_stamps import days_later
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import TimeSpan, midnight
@@ -63,7 +63,7 @@ class DailyPlan(DeadlineCheck):
         if day not in self._entries:
             entries = self._entries[day] = []
             for file in self.forest.files.values():
-                in_file = file.derived(agenda_entries, day, self.today)
+                in_file = file.derived(entries_to_plan, day, self.today)
                 entries += [entry for entry in in_file if self._wanted(entry.task)]
         return self._entries[day]
 
@@ -74,6 +74,20 @@ class DailyPlan(DeadlineCheck):
     def has_set_time(self, task: Task) -> bool:
         """Whether a timestamp gives it an hour that is still ahead, or that is a habit's."""
         return task in self._hours.fixed
+
+    def is_finished_by(self, task: Task, moment: datetime) -> bool:
+        """Whether the plan has all of a task's work end by a moment."""
+        if task.open_below:
+            steps = [step for step in task.subtree if step.is_open and not step.open_below]
+            return all(self.is_finished_by(step, moment) for step in steps)
+        periods = []
+        for blocks in self.blocks.values():
+            periods += [block.period for block in blocks if block.task is task]
+        if set_time := self._hours.fixed.get(task):
+            periods.append(set_time)
+        elif total_minutes(periods) < self.jobs.minutes_left(task):
+            return False
+        return bool(periods) and all(period.end <= moment for period in periods)
 
     def _periods_to_fill(self) -> dict[date, list[TimeSpan]]:
         """The hours of each day. On the plan's own days, routines are jobs like any other."""
@@ -128,8 +142,8 @@ class DailyPlan(DeadlineCheck):
         return not is_too_large and ME in self.team.people(task)
 
     def _starting_later(self) -> Iterator[Task]:
-        """What is held back until one of the days, by its date or by a delay."""
+        """What is held back until one of the days, or later but is under way already."""
         for part in self.times.parts:
             for task, day in part.not_before.items():
-                if day <= self.days[-1] and self._wanted(task):
+                if (day <= self.days[-1] or task.is_clocked_in) and self._wanted(task):
                     yield task

@@ -154,6 +154,8 @@ class DailyJobs:
             urgency = Urgency.COMING
         if task.is_clocked_in:
             wanted_from = datetime.min
+            if task not in self._fixed:
+                release = datetime.min
         rank = (-1 if task.is_clocked_in else urgency, priority, effective_due, unblocks)
         return DayJob(minutes, after, release, due, wanted_from, rank, priority)
 

@@ -70,15 +70,25 @@ class OwnHours:
                 # A habit's hour is when it is done, so it is not planned for another.
                 if period.end <= self._now and not is_habit(task):
                     continue
+                if self._was_begun_early(entry, period):
+                    continue
                 if self._is_its_time(entry):
                     self.fixed.setdefault(task, period)
                 if entry.source == "scheduled":  # the free time allows for the others
                     periods.append(period)
         return periods
 
+    def _was_begun_early(self, entry: AgendaEntry, period: TimeSpan) -> bool:
+        """Whether the task's clock runs before its scheduled time, which then no longer holds."""
+        if entry.source != "scheduled" or (entry.repeats and period.start.date() > self._today):
+            return False
+        return self._now < period.start and entry.task.is_clocked_in
+
     def _is_its_time(self, entry: AgendaEntry) -> bool:
         """Whether an entry says when its task is done, and not a later round or a related event."""
         if entry.source == "appointment":
             return not entry.task.planning
+        if entry.repeats and entry.day > self._today and entry.task.is_clocked_in:
+            return False
         is_late = entry.task in self._times.part_of(entry.task).planned_by
         return not (entry.repeats and is_late and entry.day > self._today)

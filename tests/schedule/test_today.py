@@ -422,3 +422,42 @@ def test_delegated_work_is_chased_and_not_planned(today, write):
 def test_doctor_names_the_keywords_that_are_planned_as_work_for_want_of_a_meaning(cli, write):
     plan = write("#+TODO: TODO THEIRS UNUSED | DONE\n* THEIRS Post the advert\n* TODO Mine\n")
     assert "your own open work: THEIRS; " in cli("doctor", plan).out
+
+
+@pytest.mark.parametrize(
+    ("first", "reason"),
+    [
+        ("<2027-01-07 Thu>", 'scheduled today; waits for "Move"'),
+        ("<2027-01-04 Mon 14:00-15:00>", 'scheduled today; waits for "Move"'),
+        ("<2027-01-04 Mon 10:00-11:00>", "scheduled today"),
+        ("<2027-01-04 Mon>", "scheduled today"),
+    ],
+)
+def test_a_set_time_says_what_it_will_still_wait_for(today, write, first, reason):
+    move = task("TODO Move", f"SCHEDULED: {first}", ID="m")
+    sell = task("TODO Sell", "SCHEDULED: <2027-01-04 Mon 12:00-12:30>", BLOCKER='ids("m")')
+    assert items_of(today(write(move + sell)))["Sell"]["reason"] == reason
+
+
+@pytest.mark.parametrize(("day", "rounds"), [("2027-01-05", [1, 3]), ("2027-01-03", [0, 2])])
+def test_a_habit_keeps_its_hour_on_later_days(today, write, day, rounds):
+    plan = write(task("TODO Run", f"SCHEDULED: <{day} 07:00 .+2d/3d>", "0:40", STYLE="habit"))
+    result = today(plan, "--days", "4")
+    for number in range(4):
+        assert hours_of(result, number) == (["07:00-07:40 Run"] if number in rounds else [])
+
+
+def test_a_late_routine_keeps_its_hour_on_its_own_weekday(today, write):
+    plan = write(task("TODO Review", "SCHEDULED: <2026-12-28 Mon 16:00 ++1w>", "0:45"))
+    assert hours_of(today(plan)) == ["16:00-16:45 Review"]
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    ["2027-01-04 13:30-16:00", "2027-01-04 13:30 +1w", "2027-01-05 13:30-16:00", "2027-01-20"],
+)
+def test_a_task_that_was_begun_early_goes_on(today, write, stamp):
+    exams = task("TODO Mark", f"SCHEDULED: <{stamp}>", "2:30", "CLOCK: [2027-01-04 Mon 09:00]")
+    result = today(write(exams + task("TODO Invite")), "--from", "09:05", "--days", "2")
+    assert hours_of(result) == ["09:05-11:30 Mark", "11:30-12:30 Invite"]
+    assert hours_of(result, 1) == []

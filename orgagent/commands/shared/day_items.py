@@ -11,7 +11,9 @@ from orgagent.plan.agenda import is_habit
 from orgagent.plan.agenda_stamps import read_stamp
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import TimeSpan, midnight
+from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.durations import estimate
+from orgagent.plan.reasons.shared import name_of
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import RANK
 from orgagent.schedule.daily import DailyPlan, TaskBlock
@@ -67,7 +69,7 @@ class DayItems:
             if task not in in_blocks and not timed:
                 untimed.append(task)
             for entry in timed:
-                if not (task in in_blocks and self._is_missed(entry)):
+                if not self._has_another_time(entry, in_blocks):
                     items.append(self._timed(entry))
         items.sort(key=lambda item: item.start or "")
         shown = nsmallest(len(untimed) if limit is None else limit, untimed, key=self._rank)
@@ -85,8 +87,13 @@ class DayItems:
     def _rank(self, task: Task) -> tuple[object, ...]:
         return task.done, RANK(self._plan.times.part_of(task).ranked(task))
 
-    def _is_missed(self, entry: AgendaEntry) -> bool:
-        return entry.source == "scheduled" and not self._plan.has_set_time(entry.task)
+    def _has_another_time(self, entry: AgendaEntry, in_blocks: set[Task]) -> bool:
+        """Whether a block takes the place of a scheduled time that was missed, or begun early."""
+        task = entry.task
+        if entry.source != "scheduled" or self._plan.has_set_time(task):
+            return False
+        is_planned_earlier = self._plan.first_block_day.get(task, self._day) < self._day
+        return task in in_blocks or (is_planned_earlier and not entry.repeats)
 
     def _events(self) -> list[DayItem]:
         """The events of the .ics files. One that runs over several days is cut to this one."""
@@ -113,7 +120,22 @@ class DayItems:
     def _timed(self, entry: AgendaEntry) -> DayItem:
         item = _item(entry.task, self._kind(entry.task), self._reasons(entry.task))
         self._set_hours(item, entry)
+        if entry.source == "scheduled" and (obstacle := self._obstacle_at_its_time(entry)):
+            item.reason += f"; {obstacle}"
         return item
+
+    def _obstacle_at_its_time(self, entry: AgendaEntry) -> str | None:
+        """What a task will still wait for when its set time comes, if anything."""
+        plan = self._plan
+        if not (entry.time and entry.task.is_open) or entry.task.status == "waiting":
+            return None
+        start = midnight(self._day) + entry.time.start
+        for _, dependency in plan.forest.derived(DependencyGraph).obstacles(entry.task):
+            if dependency.target is None:
+                return "blocked"
+            if not plan.is_finished_by(dependency.target, start):
+                return f"waits for {name_of(dependency.target)}"
+        return None
 
     def _set_hours(self, item: DayItem, entry: AgendaEntry) -> None:
         """Give the item its stamp's hours. It has an end if the stamp or an Effort gives one."""
