@@ -71,6 +71,17 @@ class Audit(Changes):
         if self.tasks:
             out.line(self._standing())
 
+    def show_beside_review(self, out: Display) -> None:
+        """Leave out each finding that a proposal in the review gives as its reason."""
+        queued = [] if self.applied else self.proposals
+        reasons = {(offer.file, offer.line, offer.reason) for offer in queued}
+        others = [
+            each for each in self.findings if (each.file, each.line, each.message) not in reasons
+        ]
+        show_decisions(out, others, self.proposals)
+        if self.tasks:
+            out.line(self._standing())
+
     def _standing(self) -> str:
         counts = [
             f"{self.tasks[key]:,} {word}" for key, word in _STATES.items() if key in self.tasks

@@ -223,7 +223,7 @@ def _reply(result: Result, request: Request, message: Json) -> Json:
     base = message.get("base")
     out = Display(Path(base) if base else None)
     if wanted == "findings" and isinstance(result, Changes):
-        result.show_findings(out, everything=False)
+        result.show_beside_review(out)
     else:
         result.show(out, request)
     value = None if wanted is True else result

@@ -149,3 +149,11 @@
                    ("add --model PROVIDER/NAME" "add -m in the menu")
                    ("Fix orgagent review --fast" "Fix orgagent review --fast")))
     (should (equal (orgagent--for-emacs shell) emacs))))
+
+(test-in-emacs the-review-gives-an-audits-reason-once
+  (test-open (test-lines "* TODO Sell the freezer" "Blocked by Move the samples."
+                         "* TODO Move the samples"))
+  (orgagent-propose "audit" nil)
+  (test-shown "*orgagent review*" "depend Sell the freezer")
+  (should (= 1 (how-many "which no dependency records" 1 (point-max))))
+  (should-not (test-has "nothing to decide")))

@@ -112,6 +112,10 @@ class Changes(Result):
         """Write the findings without the proposals."""
         show_findings(out, self.findings, everything)
 
+    def show_beside_review(self, out: Display) -> None:
+        """Write the findings for an editor, which lists the queued proposals above them."""
+        self.show_findings(out, everything=False)
+
     def show_outcome(self, out: Display, request: ChangeRequest) -> None:
         """Say what became of the proposals, and what the user can do next.
 
