@@ -36,6 +36,8 @@ _SCORE_WIDTH = 12
 class EvalRequest(ChoosingModel, frozen=True, kw_only=True):
     """Which cases to run."""
 
+    reads_plans = False
+
     cases: Annotated[Half, flag("The half of the cases to run, or all.")] = "held-out"
     only: Annotated[Topic | None, flag("Run only the cases of this kind.")] = None
     limit: Annotated[int | None, flag("Run at most this many of each kind.", "N")] = None

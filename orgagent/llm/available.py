@@ -78,7 +78,7 @@ def _from_ollama() -> Iterator[ModelOffer]:
 
 def _about_local(settings: ModelSettings) -> str:
     if not is_installed():
-        return f"a model on this machine needs `{INSTALL}`, and downloads {DEFAULT_MODEL_SIZE}"
+        return f"a model on this machine downloads {DEFAULT_MODEL_SIZE}; first {INSTALL}"
     if DEFAULT_MODEL.file_in(settings.folder).is_file():
         return "the local model is downloaded"
     return f"a model on this machine downloads {DEFAULT_MODEL_SIZE} on its first use"

@@ -1,4 +1,4 @@
-"""The code of every skill that is only a prompt: a model chooses among a few simple operations."""
+"""Run a skill that is written as a prompt: a model chooses among a few simple operations."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date

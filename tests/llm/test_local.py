@@ -40,7 +40,7 @@ def local(model_named, config):
 
 def test_the_missing_extra_is_named(model_named, monkeypatch):
     monkeypatch.setattr("orgagent.llm.local.backend.find_spec", lambda _: None)
-    with pytest.raises(ModelUnavailable, match=r"pip install 'orgagent\[local\]'"):
+    with pytest.raises(ModelUnavailable, match=r"install orgagent\[local\]"):
         colour_of(model_named("local/any.gguf"))
 
 

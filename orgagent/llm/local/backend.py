@@ -12,7 +12,7 @@ from orgagent.llm.local.sources import HubModel, source_of
 from orgagent.llm.question import Answer, Backend, Call, Question
 from orgagent.llm.settings import ModelSettings
 
-INSTALL = "pip install 'orgagent[local]'"
+INSTALL = 'install orgagent[local]; in a clone, run `pipx install --force ".[mcp,plot,local]"`'
 
 
 def is_installed() -> bool:

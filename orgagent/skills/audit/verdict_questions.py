@@ -1,4 +1,4 @@
-"""Ask a model what a stopped task's notes call for.
+"""Ask a model for the verdict on a blocked or failed task, from the task's notes.
 
 A large model sees the plan, and must quote the notes. A small one sees only the task and picks a
 word, and the user is shown the note itself in place of the model's reasoning.

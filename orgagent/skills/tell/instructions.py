@@ -1,4 +1,4 @@
-"""What a statement is understood to ask for. Rules and models all give their reading as this."""
+"""`Instruction`: one change that a statement asks for, whether rules or a model have read it."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Turn an instruction into proposals. From here on, no model's word is involved but a title."""
+"""Turn an `Instruction` into proposals. Of a model's own text, only a title gets this far."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
