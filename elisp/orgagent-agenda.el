@@ -1,4 +1,4 @@
-;;; orgagent-agenda.el --- Answers as Org agendas -*- lexical-binding: t -*-
+;;; orgagent-agenda.el --- Task lists as Org agendas -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 

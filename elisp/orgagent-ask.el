@@ -1,4 +1,4 @@
-;;; orgagent-ask.el --- Ask about plans -*- lexical-binding: t -*-
+;;; orgagent-ask.el --- Commands that only report -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 

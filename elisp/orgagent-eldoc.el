@@ -1,4 +1,4 @@
-;;; orgagent-eldoc.el --- Say why in the echo area -*- lexical-binding: t -*-
+;;; orgagent-eldoc.el --- Echo why a task is blocked -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 

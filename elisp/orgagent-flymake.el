@@ -1,4 +1,4 @@
-;;; orgagent-flymake.el --- Findings in the buffer -*- lexical-binding: t -*-
+;;; orgagent-flymake.el --- The audit in Flymake -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 

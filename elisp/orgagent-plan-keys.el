@@ -4,7 +4,8 @@
 
 ;;; Commentary:
 
-;; The day's plan looks like Org's day agenda, but Org's commands for dates
+;; The keys that change the date or span in the buffer of `orgagent-today'.
+;; That buffer looks like Org's day agenda, but Org's commands for dates
 ;; and spans work only in an agenda that Org has drawn.  These stand in for
 ;; them, under the same keys.
 

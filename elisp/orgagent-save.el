@@ -1,4 +1,4 @@
-;;; orgagent-save.el --- Save before a wide change -*- lexical-binding: t -*-
+;;; orgagent-save.el --- Offer to save buffers first -*- lexical-binding: t -*-
 
 ;; SPDX-License-Identifier: GPL-3.0-or-later
 

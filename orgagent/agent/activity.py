@@ -1,4 +1,4 @@
-"""What a running daemon says of itself, for `status` and the metrics."""
+"""What a running daemon watches and has done so far, for `orgagent status` and the metrics."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""Run one skill, and hold its proposals to the operations and the subtree that it was given."""
+"""Run one skill, and check that it proposes only the edits it may make, in its own subtree."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""How the open work is spread over the horizons, for `status` and the metrics."""
+"""Count the open tasks in each horizon (such as this week), for `status` and the metrics."""
 
 from collections import Counter
 

@@ -1,4 +1,4 @@
-"""What a skill yields: findings, which tell, and proposals, which ask for a change."""
+"""What a skill yields: findings, which tell the user something, and proposals to change a file."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal

@@ -1,1 +1,5 @@
-"""Operations, the gate, the writer and the journal: the only code that changes an Org file."""
+"""The only code that changes an Org file.
+
+`operations` are the possible edits, `gate` checks them, `writer` writes them, and `journal` records
+them so that they can be undone.
+"""

@@ -1,4 +1,4 @@
-"""The forest before and after a change: what became of each task, link and dependency."""
+"""Compare the files before and after a change: what became of each task, link and dependency."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

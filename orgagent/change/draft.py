@@ -1,8 +1,9 @@
-"""A working copy of the files that a change touches, as trees that operations can edit.
+"""`Draft`: an in-memory copy of the Org files that a change touches, for operations to edit.
 
-A forest never changes, so the first use of a file copies it into a tree of `Node`s. Operations
-edit and move those nodes, and `Draft.revisions` joins them into text again. An entry's text may
-change only after `Draft.edit` has recorded a permit for it: the gate refuses any other change.
+A `Forest` (the files as they were read) never changes, so the first use of a file copies it into a
+tree of `Node`s. Operations edit and move those nodes, and `Draft.revisions` joins them into each
+file's new text. An entry's text may change only after `Draft.edit` has recorded a permit for it:
+`gate`, the check before writing, refuses any other change.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Refuse a write after which Emacs might show other letters than it did."""
+"""Refuse a change after which Emacs might decode a file differently, and so garble its text."""
 
 from pathlib import Path
 

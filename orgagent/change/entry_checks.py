@@ -1,4 +1,7 @@
-"""The gate's checks of single entries: only targets change, no text is lost, no authority grows."""
+"""Refuse a change that alters an entry it did not name, loses text, or gives agents more rights.
+
+These are the checks that `gate` makes of each single entry before a file is written.
+"""
 
 from collections.abc import Sequence
 

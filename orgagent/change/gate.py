@@ -1,9 +1,9 @@
-"""Decide whether proposals may be written.
+"""The gate: the safety checks that every proposed change must pass before a file is written.
 
 An operation may have a bug, and a proposal may come from a model, so neither is trusted. The gate
-applies them to a draft, renders that as text, reads the text again, and compares what it reads
-with the files as they were. The writer gets only revisions that passed every check here;
-docs/architecture.md lists what those checks promise.
+applies them to a copy of the files (a `Draft`), renders that as text, reads the text again, and
+compares what it reads with the files as they were. The writer gets only new text that passed every
+check here; docs/architecture.md lists what those checks promise.
 """
 
 from collections.abc import Callable, Iterable, Sequence

@@ -1,4 +1,7 @@
-"""The gate's check of the user's limits. What is past one may stay so, but may not get worse."""
+"""Refuse a change that goes over a subtree's BUDGET or someone's hours for a day.
+
+`gate` runs these checks. What is already past a limit may stay so, but may not get worse.
+"""
 
 from collections.abc import Sequence
 from datetime import date

@@ -1,7 +1,8 @@
-"""Names for the parts of an entry, by which an operation declares what it may replace.
+"""Name the parts of an Org entry (a tag, a property, a line) that an edit may replace.
 
-The gate refuses a change that loses any other part. Besides the names that are made here, there
-are `title`, `keyword`, `priority`, `SCHEDULED`, `DEADLINE` and `CLOSED`.
+Each operation declares those parts, and `gate` refuses a change that loses any other. Besides the
+names that are made here, there are `title`, `keyword`, `priority`, `SCHEDULED`, `DEADLINE` and
+`CLOSED`.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Refusals that point at a task's file and line."""
+"""Build the error that says why a change was refused, with the task's file and line."""
 
 from orgagent.errors import Refused
 from orgagent.plan.task import Task

@@ -1,4 +1,4 @@
-"""Refuse an undo that would leave text typed since the change under another task."""
+"""Refuse an `undo` that would put lines that the user has typed since under a different task."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The order in which to write files, so that text on the move is never in neither place."""
+"""Order the writes of a move between files, so that a crash cannot lose the moved text."""
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter

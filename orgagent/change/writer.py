@@ -1,10 +1,11 @@
-"""Write changes to documents and the journal, and take them back, under the journal's lock.
+"""Write a checked change to files or Emacs buffers, record it in the journal, and undo it.
 
-A change may span several files, and the process may die between any two steps. So the writer
-first stores an intent that holds every patch, then writes the files in order, appends the journal
-entry, and clears the intent. Whoever finds an intent completes the change if every file was
-written, and otherwise rolls it back. Destinations are written first and rolled back last, so moved
-text is always in at least one file.
+All of this happens under the journal's lock. A change may span several files, and the process may
+die between any two steps. So the writer first stores an `Intent`, a record of every patch that it
+is about to write. It then writes the files in order, appends the journal entry, and clears the
+intent. Whoever finds an intent completes the change if every file was written, and otherwise rolls
+it back. Destinations are written first and rolled back last, so moved text is always in at least
+one file.
 """
 
 import time

@@ -1,4 +1,4 @@
-"""The session of `work` and `mcp`, which run for so long that Emacs may come and go."""
+"""Open the `Session` for `work` and `mcp`, during which Emacs may be started or closed."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

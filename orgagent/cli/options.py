@@ -1,4 +1,4 @@
-"""From a request's fields to click parameters, and from their values back to a request."""
+"""Make click's flags from the fields of a command's request, and a request from parsed flags."""
 
 from collections.abc import Iterator
 from typing import Any, Literal, get_args, get_origin, get_type_hints

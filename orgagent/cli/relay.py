@@ -1,4 +1,4 @@
-"""Let a running daemon answer a question, since it has read the files already."""
+"""Have a running daemon answer a command, since it has read the files already."""
 
 from typing import get_type_hints
 

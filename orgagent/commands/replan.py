@@ -1,4 +1,7 @@
-"""`replan`: choose among three skills, which level the schedule, revise a branch or cut back."""
+"""`replan`: even out an overloaded schedule, revise a branch that has failed, or cut work back.
+
+Each of the three is a skill, and this command chooses among them.
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Tell the user's own saves from changes that arrive by git or by a sync, and so are no news."""
+"""Tell the user's own saves from changes made by git or a file sync, which need no reaction."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""The daemon's lasting clients, and the paths that each wants watched."""
+"""Track who stays connected to the daemon (Emacs, `watch`), and the paths each wants watched."""
 
 from concurrent.futures import Future
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Check each watched plan for drift once a day, and when one of its milestones is reached."""
+"""Check whether a watched plan has drifted from its forecast: daily, and at each milestone."""
 
 from collections.abc import Iterator
 from contextlib import suppress

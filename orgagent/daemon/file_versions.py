@@ -1,4 +1,4 @@
-"""Compare a version of a file with the last one whose events were dealt with."""
+"""Find what has happened in a watched file since the daemon last dealt with it."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Hold back changes that may be part of a batch, until it is clear whether they are news."""
+"""Delay reacting to a changed file until it is clear whether git or a file sync wrote it."""
 
 from collections.abc import Callable
 from pathlib import Path

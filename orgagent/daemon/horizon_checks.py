@@ -1,4 +1,7 @@
-"""Notice tasks that move between horizons as time passes, and react when a coarse one is near."""
+"""Notice when time brings a task into a nearer planning horizon, such as this week.
+
+The daemon reacts when a task that is too large and has no steps enters the nearest horizon.
+"""
 
 from collections.abc import Callable
 from datetime import datetime

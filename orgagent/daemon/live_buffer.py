@@ -1,4 +1,4 @@
-"""A file that an Emacs visits, as a document: it is changed through its buffer."""
+"""Read and change an Org file that is open in Emacs through its buffer, as a `Document`."""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""EPC as we speak it: one JSON string each way, errors included.
+"""The daemon's protocol: EPC (Emacs RPC) with one JSON string each way, errors included.
 
 EPC's own encoding changes some values in silence, and python-epc has no lock on writing and no
 limit on a frame. Every workaround for the library is here.

@@ -1,4 +1,4 @@
-"""Tell the user about a past case: how it differs from the goal, what it took, and what failed."""
+"""Describe a finished plan that is reused for a new goal: how it differs, its time and failures."""
 
 import re
 from collections.abc import Iterator, Sequence

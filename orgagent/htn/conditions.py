@@ -1,6 +1,7 @@
-"""The syntax tree of guards, preconditions and effects.
+"""The syntax tree of the conditions and effects that a method or one of its steps states.
 
-`notation` writes it as text, `notation_parser` reads it, and `evaluate` judges it.
+A method's own precondition is called its guard. `notation` writes the tree as text,
+`notation_parser` reads it, and `evaluate` judges it.
 """
 
 import re

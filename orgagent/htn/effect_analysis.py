@@ -1,4 +1,4 @@
-"""What a step might read or change, whichever methods come to serve its goals."""
+"""Work out which facts a method's step might read or change, however its goals are broken down."""
 
 from collections import Counter, deque
 from collections.abc import Iterator

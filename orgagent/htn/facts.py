@@ -1,9 +1,9 @@
-"""The state at a task: the properties above it, and what finished tasks did or found out.
+"""Collect the facts that the planner knows at a task, from Org properties and finished tasks.
 
-The state is built in the order in which things came to be true. First come the file's properties,
-then those of each ancestor from the top down, and then the answers and effects of the finished
-tasks. A later value replaces an earlier one, except that an answer which contradicts a source that
-it did not wait for makes the fact conflicted.
+Together these facts are the state. The state is built in the order in which things came to be true.
+First come the file's properties, then those of each ancestor from the top down, and then the
+answers and effects of the finished tasks. A later value replaces an earlier one, except that an
+answer which contradicts a source that it did not wait for makes the fact conflicted.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The stack of a decomposition: the steps that the search has entered and not yet left.
+"""The planner's search stack: the steps that it has begun to break down and not yet finished.
 
 Frames never change and link to their parents, so backtracking is only a matter of keeping an older
 one. A set of a step's subtasks is a bit mask, in which bit `i` stands for the subtask at index `i`.

@@ -1,4 +1,4 @@
-"""Decide what becomes of a goal in the search: which methods to try, or to postpone it."""
+"""Choose which methods the planner tries for a goal, or leave the goal to be broken down later."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a work loop must check before it hands a task to a worker, and record afterwards."""
+"""Check a task's preconditions before `work` runs it, and record the answer that it finds out."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

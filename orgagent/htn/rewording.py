@@ -1,4 +1,4 @@
-"""Fit a goal to a method's wording, where the user's values or a near match call for that."""
+"""Reword a goal to fit a method: put in the values of `--set`, or suggest a near match."""
 
 import shlex
 from collections.abc import Collection

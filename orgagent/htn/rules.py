@@ -1,4 +1,4 @@
-"""Rules: skill files with no prompt, but a condition and what to do when it holds."""
+"""Read a rule: a user's skill file with a condition and what to do when it holds, but no prompt."""
 
 import re
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Tell each file's notation from what it holds, and give each planning problem its domain."""
+"""The entry point of `import`: detect each file's notation, and give problems their domains."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""PDDL's terms, numeric expressions, conditions and effects, as those of the planner."""
+"""Translate PDDL's terms, numeric expressions, conditions and effects into those of `htn`."""
 
 import re
 from collections.abc import Mapping, Sequence

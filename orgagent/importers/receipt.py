@@ -1,4 +1,4 @@
-"""The receipt of an import: what became of each construct of its source."""
+"""The report of `import`, called its receipt: which constructs were kept, weakened or lost."""
 
 from collections.abc import Iterator
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Foreign files as XML elements or s-expressions that know their lines, within fixed limits."""
+"""Read a file for `import` as XML or s-expressions, with line numbers and within fixed limits."""
 
 import re
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""Edits as replacements of whole lines."""
+"""Describe an edit as hunks (runs of whole lines, with their replacements), and apply those."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""Make generated prose mean nothing to Org or Emacs, in plain ASCII that any encoding holds."""
+"""Alter generated text, so that neither Org nor Emacs reads markup or code in it.
+
+What is put in is plain ASCII, which any encoding holds.
+"""
 
 import re
 from collections.abc import Iterable

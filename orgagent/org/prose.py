@@ -1,4 +1,4 @@
-"""What a body says: its log, its paragraphs and its links."""
+"""Read the text under a headline as log entries, paragraphs and links."""
 
 import re
 from datetime import datetime

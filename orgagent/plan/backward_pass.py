@@ -1,4 +1,7 @@
-"""The second half of the timeline: the critical path's backward pass over the dependencies."""
+"""Pass deadlines and priorities back from each task to the tasks that it waits for.
+
+This is the critical path method's backward pass, and the second half of `timeline`.
+"""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

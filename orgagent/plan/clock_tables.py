@@ -1,4 +1,4 @@
-"""The clock tables that count an entry's time."""
+"""Find the clock table whose total would fall if a subtree were archived."""
 
 import re
 from typing import NamedTuple

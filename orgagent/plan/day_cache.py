@@ -1,4 +1,4 @@
-"""Keep a result that depends on the day from one snapshot to the next."""
+"""Cache a result that depends on the date, so that it is reused when the plan is read again."""
 
 from collections.abc import Callable
 from datetime import date

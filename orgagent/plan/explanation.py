@@ -1,4 +1,4 @@
-"""Turn the facts about a question into an explanation of the wanted length.
+"""Choose and order the sentences with which `why` answers, to fit the wanted length.
 
 Each sentence has a role: the `anchor` answers, the `relation` gives the direct cause, `transition`s
 follow that cause back, `support`s add related facts, and the `closure` says what to do. Each fact

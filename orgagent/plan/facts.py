@@ -1,4 +1,4 @@
-"""Lasting facts: notes that are meant for other tasks, and the tasks that they bear on."""
+"""Find the facts that were noted in a task's log for other tasks, and the tasks that need them."""
 
 import re
 from collections.abc import Iterator

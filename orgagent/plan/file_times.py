@@ -1,7 +1,8 @@
-"""The first half of the timeline: dates and priorities passed down one file's tree.
+"""Pass deadlines, start dates and priorities down from parents to subtasks, within one file.
 
-The result is kept with the file, so a save costs this pass only for the files whose tasks it
-changes, blocks or unblocks. A cold `next` runs it for every open task, so its loop is kept tight.
+This is the first half of `timeline`. The result is kept with the file, so a save costs this pass
+only for the files whose tasks it changes, blocks or unblocks. A cold `next` runs it for every open
+task, so its loop is kept tight.
 """
 
 from collections.abc import Iterator, Sequence, Set

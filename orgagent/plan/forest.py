@@ -1,4 +1,4 @@
-"""All the files in play, as one immutable snapshot."""
+"""`Forest`: all the Org files that a command has read, as one immutable snapshot of their tasks."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence

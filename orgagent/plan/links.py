@@ -1,4 +1,4 @@
-"""The links and footnotes that work only while their ends stay in their files."""
+"""Follow Org links and footnotes, to find those that a move to another file would break."""
 
 import re
 from collections.abc import Callable, Iterator

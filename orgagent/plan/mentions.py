@@ -1,4 +1,4 @@
-"""Take out of public entries what they repeat of private ones.
+"""Hide the titles of private tasks where public entries link to them or quote them.
 
 A link carries the title of its target. Our own summaries, audits and log notes quote tasks that
 may have been made private since.

@@ -1,8 +1,8 @@
-"""Dependencies and the hierarchy as an order of events: each task starts, and later finishes.
+"""Build the graph of what must come before what, from dependencies and the outline.
 
-A task starts before its subtasks do and finishes after them, and it starts after whatever it waits
-for has finished. With two events to a task, a dependency on a group needs one edge, and not one for
-each pair of subtasks.
+Its nodes are events: each task starts, and later finishes. A task starts before its subtasks do and
+finishes after them, and it starts after whatever it waits for has finished. With two events to a
+task, a dependency on a group needs one edge, and not one for each pair of subtasks.
 
 Events are numbered, since a dense plan has very many: task `n` of `Network.tasks` starts at event
 `2 * n`, and finishes at the one after.

@@ -1,4 +1,4 @@
-"""What a planning line means on one day: when its task is due, and when it can be started."""
+"""Work out from SCHEDULED and DEADLINE, on a given day, when a task is due and can start."""
 
 from datetime import date, datetime
 from functools import lru_cache

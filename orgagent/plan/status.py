@@ -1,4 +1,4 @@
-"""What keywords and tags say about a task."""
+"""Work out a task's status, such as open, waiting or done, from its TODO keyword and its tags."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The checks that a task names, and the failures that are no fault of the work."""
+"""Read the checks in a task's VERIFY property, and tell which failures are no fault of the work."""
 
 import re
 

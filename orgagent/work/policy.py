@@ -1,4 +1,4 @@
-"""The retry policy: what to do next at a task, decided from its events alone.
+"""Decide from a task's past attempts whether `work` retries it, changes worker or gives up.
 
 A replay asks the same questions of the same events, so nothing here may look at anything else.
 """

@@ -1,4 +1,4 @@
-"""Take back the claims whose holders have gone, and record what is known of their attempts.
+"""Free the tasks that a killed run or a silent agent had claimed, and record what is known.
 
 A run may be killed at any point, and an agent may fall silent. Its claim stays in the ledger, so
 whoever comes next first takes it over under the journal's lock. Only one holder then completes the

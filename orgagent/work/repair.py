@@ -1,4 +1,4 @@
-"""Run the skills that follow a step: summarise and audit, or replan so that work can go on.
+"""After `work` finishes or fails a task, run the skills that summarise, audit or replan.
 
 The skills see the whole plan, because they keep private tasks in order too, on their owner's
 behalf. What they say is therefore withheld from an outside agent if anything is private.

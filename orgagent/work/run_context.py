@@ -1,4 +1,4 @@
-"""What every part of a run shares: reading the plan, writing to it, and recording why.
+"""`RunContext`: how a run of `work`, or an agent, reads the plan, writes to it and records why.
 
 The owner may edit the plan at any moment. So it is read again before each decision, tasks are
 found again by their anchors, and a write that was made from old text is retried from the reading.

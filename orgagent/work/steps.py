@@ -1,4 +1,4 @@
-"""What a plan says about carrying a task out: by whom, with what, and whether it may start.
+"""Read what `work` needs to know of a task: its workers, its resources and whether it may start.
 
 Nothing here reads a clock or a disk.
 """

@@ -1,4 +1,7 @@
-"""A text that can be read, and changed if it is still the version that was read."""
+"""`Document`: one interface to an Org file's text, whether it is on disk or in an Emacs buffer.
+
+The text can be changed only while it is still the version that was read.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""The commands that a user has bound to names, and the limits of a run. A plan only names them."""
+"""The config's `[work]` table: the commands for workers and checks, and the limits of a run.
+
+The user binds each command to a name, and a plan holds only the names.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

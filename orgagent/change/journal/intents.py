@@ -1,8 +1,9 @@
-"""The write lock, and the intent: a write-ahead record of the change that is being made.
+"""Make a write recoverable after a crash: take the write lock, and first record what is to come.
 
-A change may span several files, and a process may be killed between them. So the intent is stored
-before the first file is written, and removed once the change is in the journal. Whoever finds one
-while holding the lock knows that its writer was interrupted.
+That write-ahead record of the change is called the intent. A change may span several files, and a
+process may be killed between them. So the intent is stored before the first file is written, and
+removed once the change is in the journal. Whoever finds one while holding the lock knows that its
+writer was interrupted.
 
 The intent is a file of its own, so that a start can see it cheaply and a lost database does not
 take it along. It begins with a seal, which is the hash of the rest.

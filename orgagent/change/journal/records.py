@@ -1,4 +1,4 @@
-"""What the journal says of a change."""
+"""The data types of a journal entry: when and why a change was made, and what it did."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""The operation that changes what a plan is for."""
+"""The operation `set-goal`: replace the title and opening paragraph that state a plan's goal."""
 
 from collections.abc import Sequence
 

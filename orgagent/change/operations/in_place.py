@@ -1,4 +1,4 @@
-"""The operations that edit a headline where it stands."""
+"""The operations that set a task's state, dates, tags, properties, notes, summary or cookies."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The edits that a trigger can make. None of them lets text in a file raise authority."""
+"""The edits that a finished task's TRIGGER property can make, such as setting a keyword.
+
+None of them lets text in a file give orgagent or an agent more rights.
+"""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""An explanation as lines of text, each sentence with its source."""
+"""Print the answer of `why`: each sentence with the source that it rests on."""
 
 from orgagent.commands.render.display import Display, Part
 from orgagent.plan.explanation import Sentence

@@ -1,4 +1,4 @@
-"""Proposals as results carry them, and as a person reads them."""
+"""Proposed changes as commands report them: their fields in a result, and their printed lines."""
 
 from collections import Counter
 from collections.abc import Sequence

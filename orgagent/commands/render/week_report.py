@@ -1,4 +1,4 @@
-"""A review as a status report to send, in Org or Markdown. Titles stay text in both."""
+"""Write the weekly review as a status report, in Org or Markdown. Titles stay text in both."""
 
 import re
 from collections.abc import Callable

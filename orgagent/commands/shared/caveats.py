@@ -1,4 +1,4 @@
-"""The audit's doubts about the tasks that `next` and `today` offer."""
+"""Warn when `next` or `today` offers a task that the audit suspects should not be started."""
 
 import msgspec
 

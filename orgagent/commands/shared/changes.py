@@ -1,4 +1,4 @@
-"""What the commands that change files share: their flags, their result, and the path to the gate.
+"""What the commands that change files share: flags, result, and checking and applying proposals.
 
 A command gets an `Outcome` from a skill (`run_by_hand`) or makes its own. `carry_out` then turns
 the proposals into a preview, a patch, entries in the review queue, or changes to the files.

@@ -1,4 +1,4 @@
-"""The captures as the items of a guided pass, for `inbox` and `week`."""
+"""The question that `inbox` and `week` ask about each captured entry: where to file it."""
 
 from datetime import date
 from functools import partial

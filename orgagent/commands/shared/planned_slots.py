@@ -1,4 +1,4 @@
-"""Give a task its time in an accepted plan, and tell such a date from one that the user chose.
+"""Schedule a task at the time that `today` gave it, and tell such a date from the user's own.
 
 A task that was only suggested for a free hour is no commitment, so it has not slipped when that
 hour passes. The file cannot show the difference, so the journal remembers it.

@@ -1,4 +1,4 @@
-"""The part of naming a task as FILE:LINE that needs the file system. `plan.lookup` has the rest."""
+"""Find the file when a user names a task as FILE:LINE. `plan.lookup` then finds the task."""
 
 from contextlib import suppress
 from pathlib import Path

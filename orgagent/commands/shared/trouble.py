@@ -1,4 +1,4 @@
-"""Whether a task is blocked or at risk, which is all that an editor should say unasked."""
+"""Say why a task is blocked or will be late, which is all that an editor should show unasked."""
 
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple

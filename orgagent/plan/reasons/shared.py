@@ -1,4 +1,4 @@
-"""What the answers to the three questions have in common."""
+"""Helpers for explaining why a task is blocked, urgent or next: titles, quotes and deadlines."""
 
 from collections.abc import Container, Iterator
 from datetime import datetime
