@@ -88,7 +88,7 @@ def _show_item(out: Display, rule: str, alike: list[Finding], proposed_at: _Offe
             title = title[: _TITLE_LENGTH - 3].rstrip() + "..."
         place = out.place(finding.file, finding.line)
         out.line(place, ("cyan", title), f": {finding.message}", ("dim", _other_line(finding)))
-        if rule == "plan-review":
+        if rule == "plan-review" and finding.evidence[0].text.rstrip(".") not in finding.message:
             out.line("    ", ("dim", f'the plan says "{finding.evidence[0].text}"'))
     if proposed := _proposed(alike, proposed_at):
         out.line("    ", ("green", f"Proposed: {proposed}"))
