@@ -3,7 +3,7 @@
 import random
 import re
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import get_args
 
 import pytest
@@ -99,9 +99,8 @@ def filled(kind, chance, tasks, depth=0):
             return filled(kind.types[0], chance, tasks, depth)
         case inspect.LiteralType():
             return chance.choice(kind.values)
-    return {inspect.IntType: 1, inspect.BoolType: False, inspect.DateType: date(2027, 1, 4)}[
-        type(kind)
-    ]
+    plain = {inspect.IntType: 1, inspect.BoolType: False}
+    return (plain | {inspect.DateType: date(2027, 1, 4), inspect.TimeType: time(9)})[type(kind)]
 
 
 def takes_text(kind):

@@ -216,7 +216,7 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
         ("Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
         (
-            f"- [X] Form\n- [ ] A picture captcha (later): {'and so on ' * 6}",
+            f"- [X] Form\n- [ ] A picture captcha (later): {'and so on ' * 9}",
             'Login: closed without ticking "A picture captcha (later)".',
         ),
         ("- [X] Form\n- [ ] Captcha", 'Login: closed without ticking "Captcha".'),
@@ -381,6 +381,11 @@ def test_an_unsigned_summary_by_the_rules_is_renewed(cli, write):
 def test_a_keyword_of_unknown_meaning_is_counted_by_its_name():
     made = summaries(f"#+TODO: TODO | DONE REDONE\n{GROUP}** REDONE Unpack\n")
     assert made["Move house"][0] == "Summary: 2 done, 1 closed as REDONE."
+
+
+def test_a_heading_whose_items_mostly_have_no_keyword_gets_no_summary():
+    plan = GROUP.replace("DONE Move", "Move") + "** Unpack\n** Register\n** Paint\n"
+    assert summaries(plan) == {}
 
 
 def test_an_owners_own_account_needs_no_second():

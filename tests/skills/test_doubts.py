@@ -495,3 +495,16 @@ def test_an_undeclared_keyword_is_told_once(cli, write):
 def test_many_old_dates_are_one_decision_even_in_an_idle_plan(cli, write):
     plan = write("".join(f"* TODO Job {n}\nDEADLINE: <2020-01-01 Wed>\n" for n in range(30)))
     assert "Proposed: cancel 30 tasks" in cli("audit", plan, *TODAY).out
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "* Ports\n** TODO read-char\n** TODO write\n** TODO peek\n** TODO char-ready?\n",
+        "#+TODO: TODO DOCUMENT | DONE\n* DOCUMENT Parser\n- [X] Lexer\n- [X] Grammar\n",
+    ],
+    ids=["identifiers", "a later stage"],
+)
+def test_what_the_owner_tells_apart_raises_no_doubt(cli, write, plan):
+    rules = [each["rule"] for each in cli.json("audit", write(plan), "--all")["findings"]]
+    assert {"duplicate", "looks-done"}.isdisjoint(rules)

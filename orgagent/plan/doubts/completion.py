@@ -8,6 +8,7 @@ from orgagent.plan.checkboxes import Checkbox, checkboxes
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
 from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import entries, list_items, statements
+from orgagent.plan.status import named_status
 from orgagent.plan.task import Task
 
 _FINISHED_WORDS = (
@@ -107,6 +108,14 @@ def looks_done(tasks: Iterable[Task]) -> Iterator[Doubt]:
             yield Doubt("looks-done", task, message, Remedy.CLOSE, is_minor=is_minor)
 
 
+def _is_open_for_a_reason(task: Task) -> bool:
+    """Whether it waits, or is at a later stage of its owner's own, such as REVIEW."""
+    if task.status == "waiting":
+        return True
+    first_keyword = next(iter(task.file.settings.keywords))
+    return task.keyword not in (None, first_keyword) and not named_status(task.keyword or "", {})
+
+
 def _sign_of_completion(task: Task) -> str:
     if closed := task.day("CLOSED"):
         return f"it has a CLOSED stamp of {closed}"
@@ -117,7 +126,7 @@ def _sign_of_completion(task: Task) -> str:
         return ""
     # One that waits, or whose notes name more work, is open for a reason that its boxes omit.
     said = statements(task)
-    if task.status != "waiting" and not (said and _MORE_TO_DO.search(said[0])):
+    if not _is_open_for_a_reason(task) and not (said and _MORE_TO_DO.search(said[0])):
         if boxes_of(entries(task)):
             return "every box in it is ticked"
         items = list_items(task)

@@ -58,6 +58,8 @@ class Likeness(Enum):
 
 def likeness(first: Task, second: Task, counts: Mapping[str, int]) -> Likeness | None:
     """Compare two tasks. `counts` says how many titles have each term."""
+    if _is_identifier(first) and _is_identifier(second) and first.name != second.name:
+        return None
     ours, theirs = (task.file.derived(_title, task) for task in (first, second))
     if _were_told_apart(first, second, ours, theirs):
         return Likeness.SIMILAR if _is_one_of_its_jobs(first, second, ours, theirs) else None
@@ -73,6 +75,11 @@ def likeness(first: Task, second: Task, counts: Mapping[str, int]) -> Likeness |
     return (
         Likeness.SIMILAR if is_alike and not _are_opposite(first, second, ours & theirs) else None
     )
+
+
+def _is_identifier(task: Task) -> bool:
+    """A name such as `read-char` means one thing, and no other spelling of it does."""
+    return task.name.isascii() and " " not in task.name and not task.name.isalpha()
 
 
 def are_distinct(first: Task, second: Task) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from orgagent.api import Task
-from orgagent.api.plan import checkboxes, gives_up, is_abandoned, read_notes
+from orgagent.api.plan import checkboxes, close_reason, gives_up, is_abandoned, read_notes
 from orgagent.api.text import WEB_LINK, format_minutes, listed
 from orgagent.skills.compress.importance import (
     Rank,
@@ -27,7 +27,7 @@ from orgagent.skills.compress.setbacks import Setback, SetbackLabel, short_name
 from orgagent.skills.shared.finished_work import author_of
 
 _QUOTE_LENGTH = 130
-_BOX_LENGTH = 60
+_BOX_LENGTH = 100
 _BOXES_NAMED = 3
 _COUNTS = re.compile(r"^Summary: (?:\d+ [^.]*\. (?:- )?(?=\S))?")
 _BRIEF_NAME_LENGTH = 40
@@ -120,7 +120,8 @@ def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
     if result and not (decisions and result.rank >= Rank.REPORTED):
         yield result
     yield from decisions
-    if task.status and (left_out := _left_out(task)):
+    # A note on how it ended is later word than a box that nobody ticked.
+    if task.status and (left_out := _left_out(task, with_unticked=not close_reason(task))):
         yield SummaryItem(Rank.LEFT_OUT, _item(_name_under(task, host), left_out))
 
 
@@ -187,7 +188,7 @@ def hours_fact(tasks: Sequence[Task]) -> SummaryItem | None:
     return SummaryItem(Rank.HOURS, _item("Most time", "; ".join(named)))
 
 
-def _left_out(task: Task) -> str:
+def _left_out(task: Task, with_unticked: bool) -> str:
     """Name the boxes of a done task that were declined, or else those that were left open."""
     boxes = checkboxes(task)
     declined = []
@@ -198,7 +199,7 @@ def _left_out(task: Task) -> str:
         return f"done, except {listed(declined, _BOXES_NAMED)}"
     unticked = [_quoted(box.label) for box in boxes if not box.is_ticked]
     # Where no box is ticked, the owner does not tick them.
-    if 0 < len(unticked) < len(boxes):
+    if with_unticked and 0 < len(unticked) < len(boxes):
         return f"closed without ticking {listed(unticked, _BOXES_NAMED)}"
     return ""
 

@@ -175,7 +175,7 @@ def summarise(
         titles=titles,
         task_count=sum(task.is_closed for task in tasks),
         compares_time=_estimates_match_clocks(quotable),
-        has_sure_counts=not _has_unread_keywords(context, host),
+        has_sure_counts=not (_has_unread_keywords(context, host) or _is_mostly_unmarked(host)),
     )
 
 
@@ -213,6 +213,12 @@ def _has_unread_keywords(context: Context, host: Task) -> bool:
         if not node.status and word.isupper() and named_status(word, {}):
             return True
     return False
+
+
+def _is_mostly_unmarked(host: Task) -> bool:
+    """Under a plain heading, many items with no keyword are probably work that is not done."""
+    unmarked = [child for child in host.children if not (child.status or child.tasks_below)]
+    return not host.status and len(unmarked) > len(host.children) / 2
 
 
 def _period(tasks: Sequence[Task]) -> str:

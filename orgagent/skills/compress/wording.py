@@ -1,4 +1,4 @@
-"""Choose who words a summary: the model if there is one, and else the rules."""
+"""Have the model write a summary if there is one, and otherwise the rules."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
