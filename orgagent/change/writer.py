@@ -113,7 +113,9 @@ class Writer:
         """Take back what an entry wrote. In one file, `take back` passes over edited lines."""
         patches = self.journal.patches(entry.id)
         if not patches:
-            raise Refused(f"the text of change {entry.change} is no longer in the journal")
+            cause = f"the text of change {entry.change} is no longer in the journal"
+            hint = "unless you ran `log --forget`, it is damaged: move the journal away"
+            raise Refused(cause, hint)
         if len(patches) != len(entry.record.files):
             raise self.journal.damaged(f"some of the text of entry {entry.id} is missing")
         partly = kind == "take back" and len(patches) == 1

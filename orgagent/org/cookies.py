@@ -96,18 +96,21 @@ def _headline_cookies(
     if count is None:
         return []
     found = []
+    amid_words = _cookies_amid_words(headline.title)
     for match in COOKIE.finditer(blanked(headline.text.partition("\n")[0])):
         old = match[0]
         meant_for_boxes = boxes is not None and boxes.total > 0 and boxes.written_like(old) == old
         # As in "Mail: [2/5] Add the parser".
-        may_be_prose = _is_inside_title(headline.title, old) and not _has_total(old, count)
+        may_be_prose = old in amid_words and not _has_total(old, count)
         found.append(_cookie(match.start(), old, count, meant_for_boxes or may_be_prose))
     return found
 
 
-def _is_inside_title(title: str, cookie: str) -> bool:
-    before, _, after = title.partition(cookie)
-    return bool(COOKIE.sub("", before).strip() and COOKIE.sub("", after).strip())
+def _cookies_amid_words(title: str) -> set[str]:
+    """The cookies that have words of the title both before and after them."""
+    words = COOKIE.sub(lambda cookie: " " * len(cookie[0]), title)
+    first = len(words) - len(words.lstrip())
+    return {cookie[0] for cookie in COOKIE.finditer(title, first, len(words.rstrip()))}
 
 
 def _has_total(cookie: str, count: _Tally) -> bool:

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from orgagent.org import syntax
@@ -84,7 +85,11 @@ def _shown_tasks(file: PlanFile) -> set[Task]:
 
 def headline_time(task: Task) -> TimeOfDay | None:
     """A time in the title, which Org uses when the timestamp has none."""
-    heading = task.heading
+    return _time_in_heading(task.heading)
+
+
+@lru_cache(maxsize=1)  # each of an entry's timestamps asks in turn
+def _time_in_heading(heading: str) -> TimeOfDay | None:
     if not _DIGIT.search(heading):
         return None
     return time_in(_ANY_STAMP.sub("", syntax.without_links(heading)))

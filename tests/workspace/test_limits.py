@@ -82,6 +82,12 @@ def test_no_pattern_backtracks_on_a_long_line(write, fragment):
         assert not in_child([*command.split(), plan], cpu_limit(60)).killed, command
 
 
+@pytest.mark.parametrize(("fragment", "command"), [("[/]", "audit"), ("<2027-01-01 Fri>", "next")])
+def test_a_title_is_not_read_again_for_each_thing_in_it(write, fragment, command):
+    plan = write(plan_with(fragment, 200_000).encode())
+    assert not in_child([command, plan], cpu_limit(60)).killed
+
+
 def test_ten_times_the_usual_size_fits_under_a_memory_cap(write, home, record_property):
     """A long-time user has about 10,000 headlines. The soak tries a hundred times that."""
     files, cap = (1000, 6 * 2**30) if SOAK else (100, 2**30)
