@@ -1,4 +1,7 @@
-"""The finished tasks that changed a fact or found one out, in the order in which they did."""
+"""List a plan's finished steps in order, so that the planner can work out which facts hold now.
+
+Only the steps that changed a fact, or found one out, are listed.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -1,1 +1,1 @@
-"""Schema in, validated object out. Nothing here knows of plans."""
+"""Ask a language model a question, and check its reply against a schema. It knows no plans."""

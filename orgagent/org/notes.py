@@ -1,4 +1,4 @@
-"""The blocks that orgagent keeps in a body: summaries and audits.
+"""Read and write the blocks that orgagent keeps under a headline: summaries and audit notes.
 
 They are comment blocks, so Org neither exports them nor reads anything in them:
 

@@ -1,4 +1,4 @@
-"""The actions of proposals, in the words that a sentence needs."""
+"""Turn the name of a proposal's action into a phrase for the user to read."""
 
 # `{}` stands for the task. Any other action is a verb that can take the task as its object.
 _PHRASES = {

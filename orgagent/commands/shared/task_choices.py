@@ -1,4 +1,4 @@
-"""The answers that a guided pass offers for a task."""
+"""The one-key answers, such as done and cancel, that `week` and `inbox` offer for a task."""
 
 from orgagent.api import AnyOperation, SetDate, SetState, Task, propose, ref
 from orgagent.commands.shared.guided import GuidedChoice

@@ -1,4 +1,8 @@
-"""Shortlist, for each rule of this package, the headlines of a file that it needs to read."""
+"""Narrow a file down to the headlines that each of the audit's reading rules must look at.
+
+This is only for speed. The rules that read notes, such as `looks-done`, are slow, so each is given
+just the entries that contain one of its cue words.
+"""
 
 import re
 from typing import NamedTuple
@@ -12,7 +16,7 @@ _ENDS_IN_A_PLUS = re.compile(r"\+(?:\r?\n|\Z|[ \t]+:)")  # as a title that is st
 
 
 class Suspects(NamedTuple):
-    """A rule finds nothing in the headlines that are left out."""
+    """For each rule, the headlines to read. It would find nothing in the others."""
 
     dropped: set[Task]
     done: set[Task]
