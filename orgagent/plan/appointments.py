@@ -74,13 +74,17 @@ def line_at(task: Task, position: int) -> int:
 def is_in_agenda(task: Task) -> bool:
     """Whether it lies outside COMMENT and ARCHIVE subtrees."""
     file = task.file
-    if len(file.active) == len(file.nodes):
-        return "ARCHIVE" not in file.root.tags
-    return task in file.derived(_shown_tasks)
+    if file.derived(_is_archived):
+        return False
+    return len(file.active) == len(file.nodes) or task in file.derived(_active_tasks)
 
 
-def _shown_tasks(file: PlanFile) -> set[Task]:
-    return set() if "ARCHIVE" in file.root.tags else set(file.active)
+def _is_archived(file: PlanFile) -> bool:
+    return "ARCHIVE" in file.root.tags
+
+
+def _active_tasks(file: PlanFile) -> set[Task]:
+    return set(file.active)
 
 
 def headline_time(task: Task) -> TimeOfDay | None:

@@ -85,7 +85,7 @@ def test_no_pattern_backtracks_on_a_long_line(write, fragment):
 @pytest.mark.parametrize(("fragment", "command"), [("[/]", "audit"), ("<2027-01-01 Fri>", "next")])
 def test_a_title_is_not_read_again_for_each_thing_in_it(write, fragment, command):
     plan = write(plan_with(fragment, 200_000).encode())
-    assert not in_child([command, plan], cpu_limit(60)).killed
+    assert not in_child([command, plan], cpu_limit(30)).killed
 
 
 def test_ten_times_the_usual_size_fits_under_a_memory_cap(write, home, record_property):
