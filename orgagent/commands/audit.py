@@ -18,6 +18,7 @@ from orgagent.commands.render.proposals import show_offers
 from orgagent.commands.shared.changes import (
     Changes,
     ModelRequest,
+    drop_minor_guesses,
     drop_overruled,
     run_by_hand,
 )
@@ -50,17 +51,22 @@ class Audit(Changes):
             return
         self.show_findings(out, everything=False)
         out.gap()
-        # The findings say what a guess would do. A revised branch has to be read.
-        listed = [
-            offer
-            for offer in self.proposals
-            if self.applied or (offer.preview and not (offer.guess or offer.safe))
-        ]
-        show_offers(out, listed, everything=False)
-        out.gap()
         # The audit's own note is nothing to decide, so it is mentioned only once it is written.
         told = [each for each in self.proposals if self.applied or each.action != "record"]
-        msgspec.structs.replace(self, proposals=told).show_outcome(out, request)
+        listed = told
+        if not self.applied and any(map(needs_decision, self.findings)):
+            # The findings say what a guess would do. A revised branch has to be read.
+            listed = [each for each in told if each.preview and not (each.guess or each.safe)]
+        show_offers(out, listed, everything=False)
+        out.gap()
+        if told or not self._is_said_to_need_nothing:
+            msgspec.structs.replace(self, proposals=told).show_outcome(out, request)
+        else:
+            self.show_remarks(out)
+
+    @property
+    def _is_said_to_need_nothing(self) -> bool:
+        return bool(self.tasks) and not any(map(needs_decision, self.findings))
 
     def show_findings(self, out: Display, everything: bool) -> None:
         if everything:
@@ -87,7 +93,7 @@ class Audit(Changes):
             f"{self.tasks[key]:,} {word}" for key, word in _STATES.items() if key in self.tasks
         ]
         text = f"{', '.join(counts)}."
-        if not any(map(needs_decision, self.findings)):
+        if self._is_said_to_need_nothing:
             is_in_doubt = any(each.rule in (*GUESSED, "overdue") for each in self.findings)
             verdict = "The plan is healthy, with nothing to decide"
             if is_in_doubt:
@@ -109,7 +115,7 @@ def audit(session: Session, request: ModelRequest) -> Audit:
             outcome.findings = [each for each in outcome.findings if each.verdict != "wait"]
             return
         if not request.all:
-            _drop_minor_guesses(outcome)
+            drop_minor_guesses(outcome)
         statuses = Counter(task.status for root in set(scope) for task in forest.active(root))
         standing["tasks"] = {status: count for status, count in statuses.items() if status}
         now = session.now()
@@ -127,18 +133,6 @@ def audit_findings(session: Session, forest: Forest, scope: Sequence[Task]) -> l
     outcome = run_skill(session, built_in("audit"), forest, scope, options=options)
     drop_overruled(outcome)
     return _reported_done(session, forest, scope) + outcome.findings
-
-
-def _drop_minor_guesses(outcome: Outcome) -> None:
-    """Nobody should be asked to decide about a finding that they were not shown."""
-    minor = {(each.file, each.line) for each in outcome.findings if each.minor}
-    shown = {(each.file, each.line) for each in outcome.findings if not each.minor}
-    unshown = minor - shown
-    outcome.proposals = [
-        each
-        for each in outcome.proposals
-        if not (each.guess and each.actor == "rule" and (each.task.file, each.line) in unshown)
-    ]
 
 
 def _more_options(session: Session) -> dict[str, bool]:

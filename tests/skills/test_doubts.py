@@ -400,6 +400,25 @@ def test_a_healthy_plan_is_said_to_be_healthy(cli, write):
     assert "healthy" in screen
     assert '1 done, 1 to do, 1 waiting. Next is "Paint the shed"' in screen
     assert "refund" not in screen
+    assert len(screen.strip().splitlines()) == 1
+
+
+def test_a_healthy_plan_names_the_bookkeeping_that_is_proposed(cli, write):
+    plan = write("* Shed [0/2]\n** DONE Buy paint\n** TODO Paint the shed\n")
+    assert 'recount "Shed"' in cli("audit", plan, *TODAY).out
+
+
+def test_open_boxes_under_a_keyword_of_unknown_meaning_raise_no_doubt():
+    task = "#+TODO: TODO | DONE TEMPLATE\n* {} Release\n- [X] Tag it\n- [ ] Announce it\n"
+    assert doubts(task.format("DONE"))
+    assert not doubts(task.format("TEMPLATE"))
+
+
+@pytest.mark.parametrize(("text", "rule"), MINOR.items())
+def test_the_weekly_review_asks_nothing_about_a_minor_finding(cli, write, text, rule):
+    week = cli.json("week", write(text), *TODAY)
+    assert rule not in [finding["rule"] for finding in week["findings"]]
+    assert not [proposal for proposal in week["proposals"] if proposal["guess"]]
 
 
 def test_a_backlog_gets_an_offer_to_read_it():

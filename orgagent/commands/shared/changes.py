@@ -117,10 +117,7 @@ class Changes(Result):
         self.show_findings(out, everything=False)
 
     def show_outcome(self, out: Display, request: ChangeRequest) -> None:
-        """Say what became of the proposals, and what the user can do next.
-
-        Each remark has its own line, so that a command at the end of one can be copied.
-        """
+        """Say what became of the proposals, and what the user can do next."""
         changes = count_offers(self.proposals)
         if self.applied:
             text = f"Applied {changes}. Take it back: {self.undo}"
@@ -136,6 +133,10 @@ class Changes(Result):
         else:
             text = f"{changes} proposed: --diff shows, --apply writes."
         out.line(text)
+        self.show_remarks(out)
+
+    def show_remarks(self, out: Display) -> None:
+        """Say what was left out or spent, a line each, so that a command can be copied."""
         if self.left_for_review:
             guesses = counted(self.left_for_review, "guess", "es")
             out.line(f"Left {guesses} for you to decide: orgagent review")
@@ -200,6 +201,18 @@ def drop_overruled(outcome: Outcome) -> None:
         each
         for each in outcome.findings
         if each.rule not in GUESSED or (each.file, each.line) not in overruled
+    ]
+
+
+def drop_minor_guesses(outcome: Outcome) -> None:
+    """Nobody should be asked to decide about a finding that they were not shown."""
+    minor = {(each.file, each.line) for each in outcome.findings if each.minor}
+    shown = {(each.file, each.line) for each in outcome.findings if not each.minor}
+    unshown = minor - shown
+    outcome.proposals = [
+        each
+        for each in outcome.proposals
+        if not (each.guess and each.actor == "rule" and (each.task.file, each.line) in unshown)
     ]
 
 

@@ -18,6 +18,7 @@ from orgagent.commands.render.week_result import (
     Week,
 )
 from orgagent.commands.shared.base import Named, Selection, naming
+from orgagent.commands.shared.changes import drop_minor_guesses
 from orgagent.commands.shared.day_reasons import at_risk
 from orgagent.commands.shared.planned_slots import was_only_suggested
 from orgagent.commands.today import plan_days
@@ -126,12 +127,14 @@ class WeekFacts:
         scope = [task.plan for task in self._selection.scope]
         options = {"again": again, "decisions_only": True}
         outcome = run_skill(self._session, built_in("audit"), self._forest, scope, options=options)
+        drop_minor_guesses(outcome)
         # The audit only reports dead branches.
         pruning = run_skill(self._session, built_in("prune"), self._forest, scope, options=options)
         outcome.rejected_proposals += pruning.rejected_proposals
         findings = []
         for finding in outcome.findings:
-            if finding.rule in _DECISIONS and self.selected_task(finding.file, finding.line):
+            is_decision = finding.rule in _DECISIONS and not finding.minor
+            if is_decision and self.selected_task(finding.file, finding.line):
                 findings.append(finding)
         proposals = {}
         for proposal in (*outcome.proposals, *pruning.proposals):

@@ -116,7 +116,8 @@ def _partly_done(task: Task) -> str:
 
 
 def _with_boxes_left(task: Task) -> Doubt | None:
-    if task.flag("RESET_CHECK_BOXES"):
+    # A keyword of unknown meaning, such as TEMPLATE, does not claim that the work was done.
+    if task.status != "done" or task.flag("RESET_CHECK_BOXES"):
         return None
     boxes = boxes_of(entries(task))
     left = []
