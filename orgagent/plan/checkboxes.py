@@ -7,7 +7,8 @@ from orgagent.org.blocks import without
 from orgagent.org.prose import read_prose
 from orgagent.plan.task import Task
 
-_BOX = r"^(?P<indent>[ \t]*+)(?:[-+*]|\d+[.)]) +\[(?P<mark>[ Xx-])\] +(?P<label>.*)"
+_BULLET = re.compile(r"^(?P<indent>[ \t]*+)(?:[-+*]|\d+[.)]) +", re.MULTILINE)
+_BOX = _BULLET.pattern + r"\[(?P<mark>[ Xx-])\] +(?P<label>.*)"
 _FIRST_LINE = re.compile(_BOX, re.MULTILINE)
 # An item goes on for as long as the lines are indented further than its bullet.
 _ITEM = re.compile(_BOX + r"(?P<rest>(?:\n(?:[ \t\r]*+\n)?(?P=indent)[ \t].*)*+)", re.MULTILINE)
@@ -18,7 +19,7 @@ class Checkbox(NamedTuple):
 
     label: str  # its first line
     is_ticked: bool
-    rest: str  # the lines after that, unwrapped, up to the first box inside it
+    rest: str  # the lines after that, unwrapped, up to any list of boxes inside it
 
 
 def checkboxes(task: Task) -> list[Checkbox]:
@@ -26,7 +27,8 @@ def checkboxes(task: Task) -> list[Checkbox]:
     boxes = []
     for item in _ITEM.finditer(without(task.body)):
         rest = item["rest"]
-        if inner := _FIRST_LINE.search(rest):
+        # A plain item beside inner boxes is one of them, and no remark on the whole.
+        if _FIRST_LINE.search(rest) and (inner := _BULLET.search(rest)):
             rest = rest[: inner.start()]
         boxes.append(Checkbox(item["label"].strip(), item["mark"] in "Xx", " ".join(rest.split())))
     return boxes

@@ -197,6 +197,8 @@ def test_a_summary_says_what_came_of_the_work(case, expected):
         "- [ ] Check the proxy\n- [ ] Check the cache",
         "- Note taken on [2027-01-01 Fri 10:00] \\\\\n  Asked the vendor about licences.",
         "Done: in commit 4f2a.",
+        "*** Notes\nThe proxy may be to blame for the long waits.",
+        "- [X] Speed\n  - Cancelled: a second cache. Too much work.\n  - [X] Smaller pictures",
         "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00",
     ],
 )
@@ -214,6 +216,8 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("*Resolution: not a leak.* It was the cache.", "Login: not a leak. It was the cache."),
         ("We chose cookies over tokens.", "Login: We chose cookies over tokens."),
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
+        ("It hangs.\n*** Close Reason\nOne proxy less.", "Login: One proxy less."),
+        ("It hangs.\n*** Notes\nReplaced the old proxy.", "Login: Replaced the old proxy."),
         ("Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
         (
             f"- [X] Form\n- [ ] A picture captcha (later): {'and so on ' * 9}",
@@ -257,6 +261,14 @@ def test_the_note_that_closed_the_milestone_leads_but_earns_no_summary():
 def test_the_problem_is_not_given_as_the_reason_for_cancelling():
     made = summaries(GROUP + "** DONE Hire a crane :cancelled:\nThe piano is very heavy.\n")
     assert made["Move house"][-1] == "- Cancelled: Hire a crane."
+
+
+@pytest.mark.parametrize("reason", ["Obsolete.", "Superseded by:\n- the ramp\n- the lift"])
+def test_a_reason_of_one_word_earns_no_summary(reason):
+    crane = f"** DONE Hire a crane :cancelled:\n{reason}\n"
+    assert summaries(f"* DONE Move house\n** DONE Pack\n{crane}") == {}
+    word = reason.split()[0].rstrip(".")
+    assert summaries(GROUP + crane)["Move house"][-1] == f"- Cancelled: Hire a crane ({word})."
 
 
 def test_time_against_estimate_is_worth_a_summary():

@@ -20,7 +20,8 @@ _ITEM = re.compile(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!State |Note taken|\[.\])(.+)", 
 _SHORT_BODY = 3
 # The title of a subheading that says how its parent stands.
 _STATUS_HEADING = re.compile(
-    rf"(?:{_DATE} *)?(?:status|state|update|resolution|outcome|result|decision|verdict)?"
+    rf"(?:{_DATE} *)?(?:status|state|update|resolution|outcome|result|decision|verdict"
+    r"|clos(?:e|ing) (?:reason|note))?"
     rf"(?: *{_DATE})?:?",
     re.IGNORECASE,
 )

@@ -5,6 +5,7 @@ counts only if it is worded as a report: "Fixed by ...", "We switched to ...", "
 """
 
 import re
+from collections.abc import Iterator
 
 from orgagent.api import Task
 from orgagent.api.plan import (
@@ -59,7 +60,12 @@ _REASON = re.compile(
     re.IGNORECASE,
 )
 # Headings with no keyword, under which some people record what came of the task above.
-_RESULT_HEADING = re.compile(r"outcome|results?|resolution|conclusion|what shipped", re.IGNORECASE)
+_RESULT_HEADING = re.compile(
+    r"outcome|results?|resolution|conclusion|what shipped|clos(?:e|ing) (?:reason|note)",
+    re.IGNORECASE,
+)
+# Under these stand remarks of any kind, so their text must be worded as a report.
+_NOTES_HEADING = re.compile(r"(?:implementation )?notes?|comments?", re.IGNORECASE)
 _DECISION_HEADING = re.compile(r"decision(?: \(.*?\):?|:) +(?P<text>.+)", re.IGNORECASE)
 # "Done: [date]" with another label, such as "Example:", on the next line.
 _DATE_THEN_LABEL = re.compile(rf"(?:\w+: )?{STAMP} \w+:")
@@ -206,12 +212,18 @@ def echoes_title(text: str, task: Task) -> bool:
 
 
 def _under_a_heading(task: Task) -> str:
+    results = list(_openings(task, _RESULT_HEADING))
+    results += filter(_REPORT.match, _openings(task, _NOTES_HEADING))
+    return results[0] if results else ""
+
+
+def _openings(task: Task, title: re.Pattern[str]) -> Iterator[str]:
+    """The first paragraph under each of its plain subheadings that has such a title."""
     for child in task.children:
-        if child.status or not _RESULT_HEADING.fullmatch(child.name):
+        if child.status or not title.fullmatch(child.name):
             continue
-        if child.quotable_in(task) and not child.is_inactive and own_paragraphs(child):
-            return own_paragraphs(child)[0]
-    return ""
+        if child.quotable_in(task) and not child.is_inactive:
+            yield from own_paragraphs(child)[:1]
 
 
 def _reported(task: Task) -> str:

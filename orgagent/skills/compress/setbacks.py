@@ -1,5 +1,6 @@
 """What did not go to plan in finished work: what was dropped, what failed, and why."""
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from orgagent.skills.compress.results import quote, shortened, why_dropped
 _REASON_LENGTH = 120
 _NAME_LENGTH = 90
 _NAMES_IN_A_LINE = 3
+# As in "Superseded by:", where what follows is not quoted.
+_LEADS_INTO_LIST = re.compile(r"\s+(?:by|in favou?r of):?$")
 
 
 class SetbackLabel(StrEnum):
@@ -41,8 +44,8 @@ class Setback(NamedTuple):
 
     @property
     def has_reason(self) -> bool:
-        """Whether it says why."""
-        return self.ending != "."
+        """Whether it says why. One word, such as "obsolete", only says that it was dropped."""
+        return len(self.ending.split()) > 1 or not self.ending.isascii()
 
     @property
     def sentence(self) -> str:
@@ -98,7 +101,7 @@ def stored_items(summary: str) -> list[str]:
 
 
 def _setback(label: str, task: Task, reason: str) -> Setback:
-    said = quote(reason, _REASON_LENGTH)
+    said = _LEADS_INTO_LIST.sub("", quote(reason, _REASON_LENGTH))
     ending = f" ({said})." if said else "."
     return Setback(str(label), short_name(task), ending)
 
