@@ -83,6 +83,7 @@ MINOR = {
     "* DONE Decorate\n** DONE Paint it\n- [ ] Primer\n- [ ] Top coat\n": "not-delivered",
     "* DONE Paint it\nCLOSED: [2025-03-01 Sat]\nNot needed.\n": "not-delivered",
     "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n": "unstated-dependency",
+    "* DONE Dig the pit\n* TODO Pour\nThe pit must be dug before this.\n": WAIT,
     PIT + ":PROPERTIES:\n:BLOCKED_BY: YARD-4\n:END:\n": "unstated-dependency",
     "* TODO Phase 1: Dig\n* TODO Phase 2: Fill\nUse soil from Phase 1.\n": "unstated-dependency",
     "* TODO Sand the gate and paint the garden fence\n* TODO Paint garden fence\n": "duplicate",
@@ -406,6 +407,13 @@ def test_a_healthy_plan_is_said_to_be_healthy(cli, write):
 def test_a_healthy_plan_names_the_bookkeeping_that_is_proposed(cli, write):
     plan = write("* Shed [0/2]\n** DONE Buy paint\n** TODO Paint the shed\n")
     assert 'recount "Shed"' in cli("audit", plan, *TODAY).out
+
+
+def test_an_owner_who_does_not_tick_boxes_is_told_only_of_a_list_left_halfway():
+    untouched = [f"* DONE Paint room {number}\n- [ ] Primer\n" for number in range(4)]
+    halfway = "* DONE Paint the hall\n- [X] Primer\n- [ ] Top coat\n"
+    assert len(doubts("".join(untouched[:3]) + halfway)) == 4
+    assert len(doubts("".join(untouched) + halfway)) == 1
 
 
 def test_open_boxes_under_a_keyword_of_unknown_meaning_raise_no_doubt():

@@ -13,7 +13,7 @@ from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import entries, statements
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import closed_on
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 from orgagent.text.words import counted
 
 RULE = "not-delivered"
@@ -63,6 +63,7 @@ _ACCEPTED = re.compile(
     re.IGNORECASE,
 )
 _RECENT = timedelta(days=30)
+_HABIT = 4  # done tasks with no box ticked
 
 
 def not_delivered(forest: Forest, tasks: Iterable[Task], today: date) -> Iterator[Doubt]:
@@ -126,11 +127,22 @@ def _with_boxes_left(task: Task) -> Doubt | None:
             left.append(box.label)
     if not left:
         return None
+    is_untouched = not any(box.is_ticked for box in boxes)
+    if is_untouched and task.file.derived(_leaves_boxes_unticked):
+        return None
     # A list that nobody ever ticked, in work that was closed as a whole, is likely a specification.
     is_in_finished_work = task.parent is not None and task.parent.status == "done"
-    is_specification = not any(box.is_ticked for box in boxes) and (
-        is_in_finished_work or " [ ]" not in task.body
-    )
+    is_specification = is_untouched and (is_in_finished_work or " [ ]" not in task.body)
     count = counted(len(left), "box", "es")
     message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
     return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_specification)
+
+
+def _leaves_boxes_unticked(file: PlanFile) -> bool:
+    """Whether its owner is in the habit of closing tasks without ticking any of their boxes."""
+    untouched = 0
+    for task in file.active:
+        boxes = boxes_of(entries(task)) if task.status == "done" else []
+        if boxes and not any(box.is_ticked for box in boxes):
+            untouched += 1
+    return untouched >= _HABIT

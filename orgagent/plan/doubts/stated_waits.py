@@ -153,7 +153,8 @@ def _said_to_come_first(sentence: str, previous: str) -> Iterator[Wait]:
         yield Wait(first["thing"] or first["action"], is_firm=bool(first["thing"]))
     may_name_one = " before " in sentence or " prereq" in sentence or " blocks " in sentence
     if may_name_one and (earlier := _COMES_BEFORE_THIS.match(sentence)):
-        yield Wait(previous if _REFERS_BACK.fullmatch(earlier["thing"]) else earlier["thing"])
+        thing = previous if _REFERS_BACK.fullmatch(earlier["thing"]) else earlier["thing"]
+        yield Wait(thing, is_held=True)
 
 
 def _waits_after(cue: re.Match[str], before: str) -> Iterator[Wait]:
