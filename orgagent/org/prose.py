@@ -20,6 +20,8 @@ _BULLET = re.compile(r"(?:[-+*]|\d+[.)]) +(?:\[[ X-]\] +)?")
 _NOT_PROSE = re.compile(r"[#:|]|CLOCK:|CLOSED:|DEADLINE:|SCHEDULED:|-{5}|```")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\betc\.)(?<!\bvs\.) +(?=[^a-z])|(?<=\u3002)"
+    # Some people type no capitals. A stop after a long word is hardly that of an abbreviation.
+    r"|(?<=[a-z]{5}\.)(?<!approx\.) +"
 )
 WEB_LINK = re.compile(
     r"\[\[(https?://[^][\s]+)\](?:\[[^][]+\])?\]|(https?://[^][\s<>\"]*[^][\s<>\".,;:!?)'=~])"

@@ -72,6 +72,20 @@ def test_a_sentence_that_only_describes_the_work_is_not_its_result(cli, write, s
     assert len(server.requests) == 2
 
 
+def test_the_model_is_not_asked_about_notes_on_code(cli, write, server, small):
+    plan = write("* DONE Site\n** DONE Search\nUpdated the loader in =index.py= for it.\n")
+    assert cli.json("compress", plan, *small)["proposals"] == []
+    assert server.requests == []
+
+
+def test_one_picked_sentence_among_many_tasks_earns_no_summary(cli, write, server, small):
+    server.script = [{"answer": "A"}, {"answer": "happened"}]
+    others = "".join(f"** DONE Page {number}\n" for number in range(5))
+    plan = write(f"* DONE Site\n** DONE Search\nOur list came from the library.\n{others}")
+    assert cli.json("compress", plan, *small)["proposals"] == []
+    assert len(server.requests) == 2
+
+
 def test_repeated_steps_are_left_out_and_the_limits_told(cli, write, server, small):
     titles = ["Sell the piano", "Photograph it", "Place an advert", "Photograph it"]
     server.script = [{"steps": [{"title": title, "effort": "1:00"} for title in titles]}]

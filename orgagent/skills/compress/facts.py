@@ -134,7 +134,7 @@ def _result_fact(task: Task, host: Task, chosen: str) -> SummaryItem | None:
         return None
     name = _name_under(_nearest_task(task, host), host)
     return SummaryItem(
-        rank=rank_of_result(said, task, is_chosen=bool(chosen)),
+        rank=rank_of_result(said, task),
         line=_item(name, said),
         links=tuple(link[0] for link in WEB_LINK.finditer(result) if link[0] not in said),
         task=task,

@@ -79,12 +79,12 @@ def restates_title(quote: str, task: Task) -> bool:
     return len(title) >= _LONG_TITLE and len(title & prose_words(quote)) >= 0.4 * len(title)
 
 
-def rank_of_result(quote: str, task: Task, is_chosen: bool) -> Rank:
+def rank_of_result(quote: str, task: Task) -> Rank:
     """The rank of what a task gives as its outcome, or a model has chosen as that."""
     if not is_informative(quote, task):
         is_readable = len(quote.split()) >= _FEWEST_WORDS and not is_about_code(quote)
         return Rank.POINTER if is_readable else Rank.UNFIT
-    is_stated = is_chosen or bool(outcome(task) and _MARKED_AS_OUTCOME.search(task.text))
+    is_stated = bool(outcome(task) and _MARKED_AS_OUTCOME.search(task.text))
     if not stands_alone(quote):
         return Rank.POINTER if _is_short_report(quote) else Rank.UNFIT
     if _STILL_TO_DO.search(quote) and not is_stated:

@@ -10,9 +10,9 @@ import msgspec
 from orgagent.api import Context, ModelError, Task
 from orgagent.api.plan import SMALLEST_BUDGET, heading, note_text, outcome
 from orgagent.api.text import WEB_LINK, clip, prose_words, sentences
+from orgagent.skills.compress.outcome_quotes import chosen_quotes
 from orgagent.skills.compress.setbacks import setbacks_of
 from orgagent.skills.compress.summary import Summary, summarise
-from orgagent.skills.shared.outcome_quotes import chosen_quotes
 from orgagent.skills.shared.prompts import in_parts
 
 _TITLE_TOKENS = 40

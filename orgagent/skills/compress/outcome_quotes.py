@@ -11,6 +11,7 @@ from orgagent.api import Context, Task
 from orgagent.api.plan import note_text, outcome
 from orgagent.api.questions import Example, MultipleChoice
 from orgagent.api.text import clip, sentences
+from orgagent.skills.compress.importance import Rank, rank_of_result
 
 _MOST_TASKS = 12  # a summary has room for no more, and each takes a call
 _MOST_SENTENCES = 8
@@ -88,9 +89,7 @@ _NO_ENDING = re.compile(
 
 def chosen_quotes(public: Context, tasks: Sequence[Task]) -> dict[Task, str]:
     """Return a sentence for each public task whose ending the rules cannot read from a label."""
-    unlabelled = [
-        task for task in tasks if task.is_closed and _sentences(task) and not outcome(task)
-    ]
+    unlabelled = list(filter(_is_worth_asking_about, tasks))
     # What was dropped matters most, and then what stands highest in the outline.
     unlabelled.sort(key=lambda task: (task.status == "done", task.level))
     asked = unlabelled[:_MOST_TASKS]
@@ -98,6 +97,16 @@ def chosen_quotes(public: Context, tasks: Sequence[Task]) -> dict[Task, str]:
         public.caution("in about one summary in three, a small model misses a result or a reason")
     quotes = public.each(lambda task: _quote(public, task), asked)
     return {task: quote for task, quote in zip(asked, quotes, strict=True) if quote}
+
+
+def _is_worth_asking_about(task: Task) -> bool:
+    """Whether it has no labelled outcome, and a sentence that a summary could show."""
+    if not task.is_closed or outcome(task):
+        return False
+    choices = _sentences(task)
+    if task.status != "done":
+        return bool(choices)
+    return any(rank_of_result(sentence, task) <= Rank.REPORTED for sentence in choices)
 
 
 def _sentences(task: Task) -> list[str]:
