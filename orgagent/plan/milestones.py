@@ -43,6 +43,7 @@ _LIST_WORDS = _word_set("""
     notes ideas misc miscellaneous other general stuff things list lists reading read watch
     work home house household personal private family health finance finances admin office life
     bugs issues features fixes next doing progress done finished completed archive archived areas
+    closed cancelled canceled dropped abandoned rejected
     aufgaben eingang einkaufen besorgungen projekte notizen ideen arbeit privat sonstiges termine
     tâches courses projets idées travail divers tareas recados compras proyectos notas trabajo
     tarefas задачи входящие 任务 收件箱 待办 タスク

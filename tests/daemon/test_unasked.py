@@ -71,6 +71,7 @@ def close(path, title):
             "INBOX [1/2]",
             "Tasks",
             "Errands",
+            "Canceled",
         ),
         *(
             "📥 Inbox",

@@ -216,6 +216,7 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("*Resolution: not a leak.* It was the cache.", "Login: not a leak. It was the cache."),
         ("We chose cookies over tokens.", "Login: We chose cookies over tokens."),
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
+        ("Outcome: (one proxy less)", "Login: one proxy less."),
         ("It hangs.\n*** Close Reason\nOne proxy less.", "Login: One proxy less."),
         ("It hangs.\n*** Notes\nReplaced the old proxy.", "Login: Replaced the old proxy."),
         ("Decision: cookies over tokens", "Decided (Login): cookies over tokens."),

@@ -70,6 +70,7 @@ _DECISION_HEADING = re.compile(r"decision(?: \(.*?\):?|:) +(?P<text>.+)", re.IGN
 # "Done: [date]" with another label, such as "Example:", on the next line.
 _DATE_THEN_LABEL = re.compile(rf"(?:\w+: )?{STAMP} \w+:")
 _EMPHASIS_END = re.compile(r"(?<=[.!])\*(?!\S)")  # where a label in bold took the opening star
+_IN_BRACKETS = re.compile(r"\(([^()]+)\)\.?")
 _DATE_IN_FRONT = re.compile(rf"^(?:\w+: )?(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
 _CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |: | \(")
 _MAIN_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |, (?:so|which|with|\w+ing) ")
@@ -157,6 +158,8 @@ def shortened(title: str, length: int) -> str:
 def quote(text: str, length: int) -> str:
     """Shorten a text to about that length, without a full stop. Half a sentence may mislead."""
     text = without_links(text).replace("**", "")
+    if enclosed := _IN_BRACKETS.fullmatch(text):
+        text = enclosed[1]
     if text.count("*") == 1:
         text = _EMPHASIS_END.sub("", text)
     whole = sentences(text)
