@@ -14,7 +14,7 @@ from orgagent.agent.runner import new_context, run_skill
 from orgagent.agent.session import Session
 from orgagent.change.journal import Cause
 from orgagent.commands.render.drift_result import Drifts, PlanDrift
-from orgagent.commands.shared.base import Selection, flag, naming, select
+from orgagent.commands.shared.base import Named, Selection, flag, naming, select
 from orgagent.commands.shared.changes import ChangeRequest, carry_out
 from orgagent.errors import OrgagentError
 from orgagent.forecast.baselines import LEVELS
@@ -70,7 +70,7 @@ def drift(session: Session, request: DriftRequest) -> Drifts:
     result = Drifts(**msgspec.structs.asdict(changes), without_baseline=len(plans) - len(checks))
     for check in sorted(checks, key=lambda check: check.drift.distance, reverse=True):
         # A person is shown no dates for a plan that is on course.
-        with_finish = check.level != "none" or session.for_program
+        with_finish = check.level != "none" or bool(check.missed) or session.for_program
         result.plans.append(_describe(check, remedies.get(check.plan, ()), with_finish))
         result.level = max(result.level, check.level, key=LEVELS.index)
 
@@ -132,6 +132,7 @@ def _describe(
         parts=check.drift.parts,
         forecast=check.drift.forecast,
         finish=finish,
+        missed=[Named(*naming(task)) for task in check.missed],
         options=options,
     )
 

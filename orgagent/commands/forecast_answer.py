@@ -15,20 +15,23 @@ from orgagent.text.words import counted
 _MORE_TIME = 1.5
 _WITH_MORE_TIME = "With half as much time again"
 _DECIDES = 0.5  # the share of the samples in which a task must be critical, to be named
+_MOST_OF_THE_WORK = 2 / 3
 _WORTH_SAYING = 0.05  # the smallest gain in a chance
 
 
 def answer(outlook: Outlook, result: Forecast) -> str:
     """Say in one sentence what can be said: a count, a deadline's chance, or a date."""
-    if result.closings:
-        return _count(result.closings, result.open_tasks, outlook.forecaster.dormant_since)
     if goal := goal_with_a_deadline(outlook):
         for each in result.deadlines:
             if (each.file, each.line) == (str(goal.file.path), goal.line):
                 day = f"{each.deadline:%a} {each.deadline}"
+                if not _needs_all_the_work(outlook, goal):
+                    day += f' for "{goal.name}"'
                 chance = percent(each.chance)
                 proviso = _proviso(outlook, result)
                 return f"The chance of meeting the deadline of {day} is {chance}{proviso}."
+    if result.closings:
+        return _count(result.closings, result.open_tasks, outlook.forecaster.dormant_since)
     finish = result.finish
     if finish.p80:
         return f"{_subject(outlook, result)} will probably be done by {finish.words('p80')}."
@@ -85,7 +88,8 @@ def what_would_change_it(
 ) -> str | None:
     """Name what does most for the answer: no new tasks, more time, or else a date or a wait."""
     listed = result.as_listed or result.finish
-    if listed.p80 and (result.closings or not result.finish.p80):
+    leads_with_a_count = result.closings and not goal_with_a_deadline(outlook)
+    if listed.p80 and (leads_with_a_count or not result.finish.p80):
         condition = "no task were added"
         if outlook.forecaster.dormant_since:
             condition = "you took it up again now and added no task"
@@ -96,14 +100,28 @@ def what_would_change_it(
 
 
 def goal_with_a_deadline(outlook: Outlook) -> Task | None:
-    """Return the one task that all of the scope's work is for, if it has a coming deadline."""
+    """Return the outermost task with a coming deadline that most of the scope's work is for."""
     parts = list(outlook.scope)
-    while len(parts) == 1:
-        deadline = deadline_of(parts[0])
+    while part := _main_part(outlook, parts):
+        deadline = deadline_of(part)
         if deadline and deadline >= outlook.today:
-            return parts[0]
-        parts = [child for child in parts[0].children if child in outlook.project.ends]
+            return part
+        parts = [child for child in part.children if child in outlook.project.ends]
     return None
+
+
+def _main_part(outlook: Outlook, parts: list[Task]) -> Task | None:
+    if len(parts) == 1:
+        return parts[0]
+    largest = max(parts, key=lambda part: part.open_below, default=None)
+    all_open = sum(root.open_below for root in outlook.scope)
+    if largest and largest.open_below >= _MOST_OF_THE_WORK * all_open > 0:
+        return largest
+    return None
+
+
+def _needs_all_the_work(outlook: Outlook, goal: Task) -> bool:
+    return outlook.project.leading_to([outlook.project.ends[goal]]).issuperset(outlook.work)
 
 
 def _deciding_wait(outlook: Outlook, deciding: list[tuple[int, float]]) -> str | None:

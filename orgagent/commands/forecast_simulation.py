@@ -1,6 +1,7 @@
 """`forecast`: simulate the open work, with and without a what-if, and fill in the result."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -40,6 +41,7 @@ from orgagent.plan.task import Task
 from orgagent.skills.shared.simulations import outlook_for
 from orgagent.workspace.user_dirs import expanded
 
+_REPEATS = "This task repeats, so it has no finish date. `orgagent today` plans its next round."
 _CYCLES_REPORTED = 5
 _BARS_IN_TEXT = 15
 _BARS_IN_A_PICTURE = 40
@@ -52,13 +54,15 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
     if request.plot and Path(request.plot).suffix.lower() not in (".svg", ".png"):
         hint = "name a file that ends in .svg or .png"
         raise OrgagentError(f"cannot draw into {request.plot}", hint)
+    if len(selection.scope) == 1 and _is_routine(selection.scope[0]):
+        return Forecast(finish=Dates(), basis=_REPEATS, method="none", warnings=selection.warnings)
     outlook = outlook_for(new_context(session, selection.forest, selection.scope), selection.scope)
     scenario, what_if = _read_what_if(request, outlook, selection.warnings)
 
     has_tasks = any(root.tasks_below or root.status for root in selection.scope)
     result = Forecast(
         finish=Dates(),
-        basis="\n".join(basis_of(outlook)) if has_tasks else NO_TASKS,
+        basis="\n".join(basis_of(outlook)) if has_tasks else _why_no_tasks(selection.scope),
         method="none",
         open_tasks=len(set(outlook.work) - scenario.without),
         warnings=selection.warnings + _cycle_warnings(outlook),
@@ -105,6 +109,16 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
     if request.wants_chart:
         _add_chart(result, request, outlook, scenario, chart_samples)
     return result
+
+
+def _is_routine(task: Task) -> bool:
+    return task.is_open and task.repeats and not task.open_below
+
+
+def _why_no_tasks(scope: Sequence[Task]) -> str:
+    if any(root.file.root.tasks_below for root in scope):
+        return "No headline in this subtree has a keyword, so there is no task to forecast."
+    return NO_TASKS
 
 
 class _WhatIf(NamedTuple):

@@ -12,6 +12,7 @@ from orgagent.text.words import counted
 
 _BY_LENGTH = "A task that is due on a date takes its Effort, or what similar tasks took."
 _PEOPLE_NAMED = 4
+_MANY_UNMARKED = 10
 _STALE_DAYS = 30
 _WEEKS_IN_A_MONTH = 4.35
 _ENOUGH_CLOSINGS = 10
@@ -32,7 +33,7 @@ def is_learnt(outlook: Outlook) -> bool:
 def basis_of(outlook: Outlook) -> list[str]:
     """Say what the dates were learnt from and what was assumed, or why there are none."""
     if not outlook.work:
-        return ["No work is left."]
+        return ["No work is left.", *_headlines_not_counted(outlook)]
     if not outlook.has_basis:
         return list(_why_no_dates(outlook))
     lines = []
@@ -49,6 +50,17 @@ def basis_of(outlook: Outlook) -> list[str]:
     lines += _other_work(outlook)
     lines += _staleness(outlook)
     return lines
+
+
+def _headlines_not_counted(outlook: Outlook) -> Iterator[str]:
+    """Some people mark only what is done, and leave their open work without a keyword."""
+    count = 0
+    for root in outlook.scope:
+        for node in outlook.forest.active(root):
+            if node.level and not node.children and not any(each.status for each in node.lineage()):
+                count += 1
+    if count >= _MANY_UNMARKED:
+        yield f"That leaves out {count:,} headlines with no keyword; `task_match` can count them."
 
 
 def _why_no_dates(outlook: Outlook) -> Iterator[str]:

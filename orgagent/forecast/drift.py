@@ -201,7 +201,7 @@ def _schedule(ends: Floats, sizes: Floats, done: float, elapsed: float) -> _Comp
     else:
         simulated = next_end
     noise = math.hypot(_NOISE, 0.5 / (1 + elapsed))  # a date is exact only to half a day
-    unit = "working days for this much progress"
+    unit = "working days for this much progress" if done else "working days with nothing finished"
     return _Comparison("schedule", unit, simulated, actual, offset=1, noise=noise)
 
 

@@ -47,7 +47,9 @@ class Forecaster(Sampler):
         if scenario.away:
             calendar = self.calendar._replace(days_off=self.calendar.days_off + scenario.away)
             days = Workdays(calendar, days.today)
+        days.note_work_on(self._days_off_worked.values())
         jobs = self.jobs(scenario, days)
+        gap_scale = self._gap_scale(scenario)
         days_per_size = {}
         for person, rate in self.rates.items():
             speed = self._speed(person, scenario)
@@ -59,6 +61,8 @@ class Forecaster(Sampler):
             if errand_rate := self._errand_rate(index, person, scenario):
                 per_size = np.minimum(per_size, 1 / errand_rate)
             length: Floats = self.sizes[index] * per_size
+            if gap_scale < 1 and index in self.undated:
+                length *= gap_scale
             people = jobs[index].people
             if len(people) > 1:
                 return length / len(people)
@@ -71,6 +75,26 @@ class Forecaster(Sampler):
         pauses = {index: self.pauses[index] for index in self.pauses.keys() - scenario.without}
         weekly = self._weekly_hours(scenario, days)
         return Samples(jobs, duration, releases, pauses, days, self.count, traced, weekly)
+
+    def _gap_scale(self, scenario: Scenario) -> float:
+        """Return how much sooner the undated tasks close, if some dated ones are dropped."""
+        if not self.undated:
+            return 1
+        dated = self.dated.by_length - self.dated.competing
+        return 1 - len(dated & scenario.without) / (len(self.undated) + len(dated))
+
+    @lazy
+    def _days_off_worked(self) -> dict[int, date]:
+        """The steps that the user has put on a day off, where they take no working time."""
+        found = {}
+        for index in self.work:
+            step = self.steps[index]
+            day = step.not_before
+            if not day or not self.days.today <= day <= (step.due or day):
+                continue
+            if self.team.calendar.fits_on_day_off(day, step.minutes or 0):
+                found[index] = day
+        return found
 
     def _weekly_hours(self, scenario: Scenario, days: Workdays) -> dict[str, WeeklyHours]:
         """Set up the weeks of each person whose weekly limit is less than their days hold."""
@@ -161,6 +185,8 @@ class Forecaster(Sampler):
         return scenario.minutes / self.typical_rates[person]
 
     def _people(self, index: int, scenario: Scenario) -> tuple[str, ...]:
+        if index in self._days_off_worked:
+            return ()
         if index in self.by_rate:
             return (EVERYONE,)
         return scenario.people.get(index, self.steps[index].people)

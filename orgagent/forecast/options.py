@@ -78,12 +78,14 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
         position = bisect_left(scenarios, True, key=is_enough)
         return simulate(choice, scenarios[min(position, len(scenarios) - 1)])
 
-    if cuts := _cuts(_dispensable(outlook.project, goal)):
+    can_be_met = day >= outlook.today
+    if can_be_met and (cuts := _cuts(_dispensable(outlook.project, goal))):
         yield smallest("cut", cuts)
     if later := chances.likely_day(goal):
         yield simulate("deadline", _AS_LISTED, by=later)
-    increases = [_AS_LISTED._replace(capacity=factor) for factor in _CAPACITY_FACTORS]
-    yield smallest("capacity", increases)
+    if can_be_met:
+        increases = [_AS_LISTED._replace(capacity=factor) for factor in _CAPACITY_FACTORS]
+        yield smallest("capacity", increases)
 
 
 def _cuts(steps: list[int]) -> list[Scenario]:

@@ -249,7 +249,7 @@ class Outlook:
         parts = list(self.scope)
         while len(parts) == 1:
             parts = [child for child in parts[0].children if child in self.project.ends]
-        return [part for part in parts if part.open_below]
+        return [part for part in parts if part.open_below and self._has_work(part)]
 
     def _has_work(self, root: Task) -> bool:
         step = self.project.steps[self.project.ends[root]]

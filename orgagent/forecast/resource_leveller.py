@@ -202,6 +202,8 @@ class Leveller:
 
     def _needs_a_date(self, index: int, day: date) -> bool:
         """Whether a task with no date should get one: it is near, and its place is known."""
+        if index in self._forecaster.by_rate:
+            return False
         step = self._steps[index]
         horizon = days_later(self._outlook.today, self._outlook.team.settings.schedule_days)
         # One that is due soon needs a date however late that is, or it would go before dated ones.

@@ -114,6 +114,7 @@ class Sampler:
         self.pauses: dict[int, Floats] = {}  # waits that have not begun
         self.waits: dict[int, Floats] = {}  # what is left of those that have
         self.by_rate: set[int] = set()  # the steps that go by the rate of closing
+        self.undated: set[int] = set()  # those of them that also wait for the dated closings
         self.growth: Growth | None = None
         self.growth_factors = np.ones(self.count, np.float32)
         if self.throughput and self.method == "throughput":
@@ -156,8 +157,9 @@ class Sampler:
         """Prefer effort if half of the work is estimated, and then throughput."""
         own = [index for index in self.work if index not in self.dated.competing]
         asked = [index for index in own if index in self.focus] or own
-        estimated = sum(1 for index in asked if self.steps[index].minutes)
-        if estimated >= len(asked) / 2:
+        estimated = self._count_estimated(asked)
+        # A part goes by effort if its plan does, or it could finish long after the whole.
+        if estimated >= len(asked) / 2 or self._count_estimated(own) >= len(own) / 2:
             return "effort"
         if self.throughput:
             return "throughput"
@@ -169,13 +171,21 @@ class Sampler:
             return "effort"
         return "none"
 
+    def _count_estimated(self, work: Sequence[int]) -> int:
+        return sum(1 for index in work if self.steps[index].minutes)
+
     def _normal(self, *rows: int) -> Floats:
         return self._rng.standard_normal((*rows, self.count), np.float32)
 
     def _precedents(self) -> Precedents:
         if self._experience.actuals:
             return self._experience.precedents
-        estimates = [step.minutes for step in self.steps if step.minutes]
+        # Where few tasks have an estimate, those are the large ones, and no guide to the others.
+        estimates = []
+        if self.method != "throughput":
+            for index, step in enumerate(self.steps):
+                if step.minutes and index not in self.dated.competing:
+                    estimates.append(step.minutes)
         return Precedents({}, median(estimates) if estimates else UNKNOWN_MINUTES)
 
     def _draw_effort(
@@ -277,14 +287,13 @@ class Sampler:
                 self.typical_rates[person] = rate
                 self.rates[person] = np.full(self.count, rate)
         # No more tasks close for that, so the undated ones wait for those closings too.
-        undated = []
         for index in self.by_rate:
             if not (self.steps[index].due or self.steps[index].not_before):
-                undated.append(index)
+                self.undated.add(index)
         closings = len(self.dated.by_length - self.dated.competing)
-        for index in undated:
-            self.sizes[index] *= 1 + closings / len(undated)
-            self.typical_sizes[index] *= 1 + closings / len(undated)
+        for index in self.undated:
+            self.sizes[index] *= 1 + closings / len(self.undated)
+            self.typical_sizes[index] *= 1 + closings / len(self.undated)
 
     def _draw_wait(self, since: date) -> Floats:
         """Draw the rest of a wait, given how long it has lasted."""

@@ -1,7 +1,7 @@
 """Time as the simulation counts it: working days from the start of today."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import cast
 
@@ -46,6 +46,7 @@ class Workdays:
         self._calendar = np.busdaycalendar(week, _numpy_dates(np.concatenate(holidays)))
         self._dates: dict[int, date] = {}  # a cache, by the number of the working day
         self._times: dict[date, float] = {}  # a cache of `start_of`
+        self._days_off_worked: dict[int, date] = {}  # by their time, in units of the tolerance
         # The share that is lost of each working day, up to the last that has appointments.
         numbers = self.starts_of(list(partly_taken))
         is_worked = np.is_busday(np.array(list(partly_taken), "M8[D]"), busdaycal=self._calendar)
@@ -63,6 +64,11 @@ class Workdays:
     def end_of(self, day: date) -> float:
         """Return when a day ends. One that is not worked takes no time."""
         return self.start_of(days_later(day, 1))
+
+    def note_work_on(self, days_off: Iterable[date]) -> None:
+        """Let work end on these days. They take no time, so it would seem to end before them."""
+        for day in sorted(days_off):
+            self._days_off_worked[round(self.start_of(day) / _TOLERANCE)] = day
 
     @lazy
     def week_starts(self) -> Floats:
@@ -102,6 +108,8 @@ class Workdays:
 
     def day_ending(self, time: float) -> date | None:
         """Return the date of work that ends at this time, or None beyond the horizon."""
+        if time < self._horizon and (day := self._days_off_worked.get(round(time / _TOLERANCE))):
+            return day
         if time <= 0:
             return self.today
         return self.day_starting(max(time - 2 * _TOLERANCE, 0))

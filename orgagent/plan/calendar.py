@@ -137,6 +137,10 @@ class Calendar(NamedTuple):
             return False
         return not any(first <= day <= last for first, last in self.days_off)
 
+    def fits_on_day_off(self, day: date, minutes: float) -> bool:
+        """Whether work that the user has put on a day is done there, outside working time."""
+        return not self.is_working_day(day) and minutes <= self.hours_per_day * 60
+
     def work_periods(self, day: date) -> list[TimeSpan]:
         """The times of a day that are meant for work."""
         if not self.is_working_day(day):

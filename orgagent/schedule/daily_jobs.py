@@ -148,6 +148,8 @@ class DailyJobs:
         if period := self._fixed.get(task):
             release = period.end
             minutes = max(minutes - period.minutes, 0) if estimate(task, self._hours) else 0
+        elif self._is_left_for_a_day_off(task):
+            minutes = 0
         wanted_from = datetime.min
         if has_own_deadline and urgency >= Urgency.COMING:
             wanted_from = midnight(part.warned_from(task))
@@ -158,6 +160,12 @@ class DailyJobs:
                 release = datetime.min
         rank = (-1 if task.is_clocked_in else urgency, priority, effective_due, unblocks)
         return DayJob(minutes, after, release, due, wanted_from, rank, priority)
+
+    def _is_left_for_a_day_off(self, task: Task) -> bool:
+        day = task.day("SCHEDULED")
+        if not day or day < self._now.date() or task.repeats or task.is_clocked_in:
+            return False
+        return self._team.calendar.fits_on_day_off(day, estimate(task, self._hours) or 0)
 
     def minutes_left(self, task: Task) -> int:
         """Its estimate or the stand-in for one, less the time that is clocked on it."""

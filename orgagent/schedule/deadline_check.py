@@ -30,6 +30,7 @@ class Shortfall(NamedTuple):
     is_guess: bool  # some of that work has no Effort
     has: int
     starts: date | None  # the later day before which some of the work is held back
+    held_back: Task  # the work with that day
     competitor: Task | None  # the largest other work or appointment before the deadline
     possible: date | None  # the first day by which it can be done
 
@@ -148,6 +149,7 @@ class DeadlineCheck:
         deadlines = self.deadlines
         needed = deadlines.needed_for(goal)
         start = deadlines.starts[goal].date()
+        last_released = max(sorted(needed), key=lambda index: deadlines.jobs[index].release)
         finish = deadlines.earliest_finish(goal)
         return Shortfall(
             task=self.jobs.tasks[goal],
@@ -156,6 +158,7 @@ class DeadlineCheck:
             is_guess=self.rests_on_a_guess(self.jobs.tasks[goal]),
             has=deadlines.room_for(goal),
             starts=start if start > self.today else None,
+            held_back=self.jobs.tasks[last_released],
             competitor=self._competitor(needed, due),
             possible=finish.date() if finish else None,
         )

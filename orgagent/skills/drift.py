@@ -58,6 +58,12 @@ class DriftCheck:
         self.level = level
 
     @lazy
+    def missed(self) -> list[Task]:
+        """The open tasks whose deadlines have passed since the baseline."""
+        deadlines = self.outlook.deadlines()
+        return [task for task, day in deadlines if self.drift.since <= day < self.outlook.today]
+
+    @lazy
     def present(self) -> "PresentForecast":
         """What today's forecast says. Its samples are large, so they are not kept."""
         outlook = self.outlook

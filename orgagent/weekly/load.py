@@ -39,8 +39,8 @@ def days_ahead(today: date) -> int:
 def coming_load(forest: Forest, calendar: Calendar, now: datetime) -> list[DayLoad]:
     """The load of each coming day.
 
-    Scheduled work counts for its day, or if that has passed, for the first with free time. Work
-    that has only a deadline takes the earliest hours that this leaves.
+    Scheduled work counts for its day, or if that has passed, for the first with free time. What is
+    longer than a day runs on. Work that has only a deadline takes the earliest hours that are left.
     """
     today = now.date()
     free = FreeTime(forest, calendar, today, today + timedelta(days_ahead(today) - 1))
@@ -53,12 +53,16 @@ def coming_load(forest: Forest, calendar: Calendar, now: datetime) -> list[DayLo
             dated.append(work._replace(day=first_free))
         elif work.day in days:
             dated.append(work)
-    for task, last_day, is_deadline in sorted(dated, key=lambda each: (each.is_deadline, each.day)):
-        days[last_day].dated.append(task)
+    day_minutes = calendar.hours_per_day * 60
+    for task, its_day, is_deadline in sorted(dated, key=lambda each: (each.is_deadline, each.day)):
+        days[its_day].dated.append(task)
         left, estimated = duration(task, calendar.hours_per_day)
+        runs_on = not is_deadline and left > day_minutes
         for day in days:
             minutes = 0.0
-            if day == last_day:
+            if runs_on:
+                minutes = min(left, days[day].free_minutes) if day >= its_day else 0
+            elif day == its_day:
                 minutes = left
             elif is_deadline:
                 minutes = min(left, room[day])

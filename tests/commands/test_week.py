@@ -237,3 +237,9 @@ def test_late_work_falls_on_the_next_day_with_free_hours(cli, write):
     )
     days = cli.json("week", plan, "--today", "2027-01-09")["coming"]
     assert [day["date"] for day in days if day["load_minutes"]] == ["2027-01-11"]
+
+
+def test_a_task_that_is_longer_than_a_day_runs_on_into_the_next(cli, write):
+    plan = write("* TODO Write\nSCHEDULED: <2027-01-11 Mon>\n:PROPERTIES:\n:Effort: 12:00\n:END:\n")
+    loads = {day["date"]: day["load_minutes"] for day in cli.json("week", plan, *TODAY)["coming"]}
+    assert (loads["2027-01-11"], loads["2027-01-12"], sum(loads.values())) == (480, 240, 720)

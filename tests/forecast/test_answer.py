@@ -55,3 +55,43 @@ def test_a_range_of_years_has_no_precise_day(lines):
     ]
     assert len(shown) >= 4
     assert not any(re.search(r"\d{4}-\d\d-\d\d", line) for line in shown)
+
+
+THESIS = (
+    "* TODO Submit the thesis\nDEADLINE: <2027-03-31 Wed>\n"
+    + history(None, None)
+    + tasks(40, None)
+    + "* Admin\n** TODO File the form\n"
+)
+
+
+def test_a_goal_with_most_of_the_work_leads_and_is_named(lines):
+    opening = 'The chance of meeting the deadline of Wed 2027-03-31 for "Submit the thesis" is '
+    assert lines(THESIS)[0].startswith(opening)
+
+
+def test_a_repeating_task_gets_no_date(cli, write):
+    rent = "* Routines\n** TODO Pay rent\nDEADLINE: <2027-02-01 Mon +1m>\n"
+    path = write(rent + plan() + tasks(2, "1d"))
+    assert cli("forecast", path, *TODAY, "--task", "rent").out.startswith("This task repeats")
+    assert "Routines" not in cli("forecast", path, *TODAY).out
+
+
+def test_headlines_with_no_keyword_are_said_to_be_left_out(cli, write):
+    ideas = "".join(f"** Idea {number}\n" for number in range(10))
+    path = write(f"* DONE Start\n* Future\n{ideas}")
+    assert "leaves out 10 headlines with no keyword" in cli("forecast", path, *TODAY).out
+    assert "in this subtree" in cli("forecast", path, *TODAY, "--task", "Future").out
+
+
+def test_a_few_large_estimates_do_not_make_an_errand_large(cli, write):
+    form = "** TODO File the form\nDEADLINE: <2027-01-05 Tue>\n"
+    text = "* Thesis\n" + history(None, None) + tasks(2, "5d") + tasks(6, None) + form
+    assert cli.json("forecast", write(text), *TODAY)["deadlines"][0]["chance"] > 0.9
+
+
+def test_dropping_a_dated_task_brings_the_undated_ones_forward(cli, write):
+    dated = "".join(f"*** TODO Part {n}\nDEADLINE: <2027-01-08 Fri>\n" for n in range(5))
+    text = plan() + history(None, None) + "** Chapter\n" + dated + tasks(5, None)
+    result = cli.json("forecast", write(text), *TODAY, "--without", "Chapter")
+    assert result["finish"]["p50"] < result["usual_finish"]["p50"]

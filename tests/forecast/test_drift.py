@@ -259,3 +259,22 @@ def test_plans_with_medium_drift_share_the_days(cli, write, config):
     assert [each["level"] for each in answer["plans"]] == ["medium", "medium"]
     days = [each["scheduled"] for each in cli.json("tree", path)["headlines"] if each["scheduled"]]
     assert len(set(days)) == 6
+
+
+def test_a_missed_deadline_is_told_and_only_a_new_one_is_offered(cli, write):
+    path = write(
+        "* TODO Tax return\nDEADLINE: <2027-01-31 Sun>\n:PROPERTIES:\n:Effort: 4:00\n:END:\n"
+    )
+    cli("audit", path, "--today", "2027-01-05")
+    (measured,) = cli.json("drift", path, "--today", "2027-02-02")["plans"]
+    assert [task["title"] for task in measured["missed"]] == ["Tax return"]
+    assert [option["choice"] for option in measured["options"]] == ["deadline"]
+
+
+def test_a_plan_at_its_usual_pace_that_misses_a_deadline_is_not_said_to_be_on_course(cli, write):
+    form = "** TODO File the form\nDEADLINE: <2027-01-04 Mon>\n"
+    path = write("* Thesis\n" + history(None, None) + tasks(9, None) + form)
+    cli("audit", path, "--today", "2027-01-04")
+    assert cli.json("drift", path, "--today", "2027-01-05")["level"] == "none"
+    shown = cli("drift", path, "--today", "2027-01-05").out
+    assert "no drift" not in shown and '1 deadline: "File the form"' in shown

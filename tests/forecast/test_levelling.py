@@ -298,3 +298,9 @@ def test_in_the_evening_no_new_date_is_today(cli, write, monkeypatch):
         if each["rule"] == "rescheduled"
     ]
     assert (moved["title"], moved["message"]) == ("New", f"Tue {workday(1)}")
+
+
+def test_a_task_whose_length_and_place_are_unknown_gets_no_date(cli, write):
+    past = "".join(f"* DONE Old {n}\nCLOSED: [2026-12-{10 + n}]\n" for n in range(6))
+    chapter = "* TODO Chapter\nDEADLINE: <2027-01-22 Fri>\n** TODO Write it\n** TODO Send it\n"
+    assert cli.json("replan", write(past + chapter), "--today", "2027-01-04")["proposals"] == []

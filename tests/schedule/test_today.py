@@ -461,3 +461,15 @@ def test_a_task_that_was_begun_early_goes_on(today, write, stamp):
     result = today(write(exams + task("TODO Invite")), "--from", "09:05", "--days", "2")
     assert hours_of(result) == ["09:05-11:30 Mark", "11:30-12:30 Invite"]
     assert hours_of(result, 1) == []
+
+
+def test_a_risk_names_the_step_that_starts_too_late(today, write):
+    goal = task("TODO Paint the room", "DEADLINE: <2027-01-21 Thu>")
+    early = "*" + task("TODO Clear it", effort="2:00")
+    late = "*" + task("TODO Paint the walls", "SCHEDULED: <2027-01-21 Thu>", "12:00")
+    parcel = task("TODO Return the parcel", "DEADLINE: <2027-01-05 Tue>", "0:30")
+    (risk,) = today(write(goal + early + late + parcel))["at_risk"]
+    assert risk["message"] == (
+        "due 21 January, has too little time from 21 January on. "
+        'Schedule "Paint the walls" before 21 January or ask for 22 January.'
+    )

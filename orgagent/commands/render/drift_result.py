@@ -7,8 +7,9 @@ from orgagent.commands.render.display import Display
 from orgagent.commands.shared.base import Named
 from orgagent.commands.shared.changes import Changes
 from orgagent.forecast.baselines import Level
-from orgagent.text.words import counted
+from orgagent.text.words import counted, listed
 
+_MISSED_NAMED = 3
 _STYLES = {"none": "green", "small": "cyan", "medium": "yellow", "large": "red"}
 
 
@@ -24,15 +25,21 @@ class PlanDrift(Named):
     parts: list[Any]  # a `DriftComponent` for each thing that was measured
     forecast: Any  # the finish `Dates` as of the baseline
     finish: Any  # the finish `Dates` as of today
+    missed: list[Named]  # the open tasks whose deadlines have passed since the baseline
     options: list[dict[str, Any]]  # the remedies for a large drift
 
     def show(self, out: Display) -> None:
         """Write the level, and for a plan that has drifted, what moved."""
-        size = "no" if self.level == "none" else self.level
-        measure = f" since {self.since} ({self.distance:.1f} standard deviations)"
-        out.line(*self.heading(out), ": ", (_STYLES[self.level], f"{size} drift"), measure)
+        verdict = _STYLES[self.level], f"{self.level} drift"
         if self.level == "none":
+            verdict = ("yellow", "missed deadlines") if self.missed else ("green", "no drift")
+        measure = f" since {self.since} ({self.distance:.1f} standard deviations)"
+        out.line(*self.heading(out), ": ", verdict, measure)
+        if self.level == "none" and not self.missed:
             return
+        if self.missed:
+            titles = listed([f'"{task.title}"' for task in self.missed], _MISSED_NAMED, ", ")
+            out.line(f"  {'missed':9}{counted(len(self.missed), 'deadline')}: {titles}")
         for part in self.parts:
             out.line(
                 f"  {part.name:9}{part.actual:g} {part.unit}, against {part.expected:g} forecast",

@@ -120,6 +120,8 @@ def at_risk(shortfall: Shortfall, today: date) -> AtRisk:
         reason += f" at {due:%H:%M}"
     if shortfall.starts and shortfall.starts > due.date():
         reason += f", cannot be started before {day_name(shortfall.starts, today)}"
+    elif shortfall.starts and shortfall.has >= shortfall.needs:
+        reason += f", has too little time from {day_name(shortfall.starts, today)} on"
     else:
         reason += f", {needs_text(shortfall.needs, shortfall.is_guess)}"
         reason += f" and has {format_minutes(shortfall.has)}"
@@ -146,8 +148,9 @@ def _ways_out(shortfall: Shortfall, today: date) -> list[str]:
     if shortfall.is_guess and shortfall.has:
         ways.append("correct the guess with an Effort")
     if shortfall.starts:
-        ways.append(f"schedule it before {day_name(shortfall.starts, today)}")
-    if shortfall.competitor:
+        held_back = "it" if shortfall.held_back is shortfall.task else name_of(shortfall.held_back)
+        ways.append(f"schedule {held_back} before {day_name(shortfall.starts, today)}")
+    if shortfall.competitor and shortfall.has < shortfall.needs:
         ways.append(f"move {name_of(shortfall.competitor)}")
     if 0 < shortfall.has < shortfall.needs and not shortfall.is_guess:
         ways.append(f"cut {format_minutes(shortfall.needs - shortfall.has)} of it")
