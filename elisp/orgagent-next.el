@@ -42,7 +42,7 @@
       (orgagent--insert-agenda-line task :remark (orgagent--next-remark task)))
     (unless (or tasks awaiting_review)
       (orgagent--insert-agenda-note
-       "Nothing can be started now; M-x orgagent-audit says why"))
+       "Nothing can be started now; M-x orgagent-why on a task says why"))
     (when (> more 0)
       (orgagent--insert-agenda-note (format "and %d more" more)))
     (when (> captures 0)

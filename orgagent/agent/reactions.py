@@ -30,6 +30,8 @@ _CAUSES: dict[EventKind, str] = {
 }
 # A skill that another includes. The two never compete for a task.
 _PART_OF = {"prune": "audit"}
+# A task with one of these proposals is not announced as ready.
+_AGAINST_STARTING = ("prune", "cancel", "close", "depend", "hold")
 
 
 @dataclass
@@ -250,12 +252,12 @@ def _report_milestone(
     plan = reaction.event.task.plan
     now = session.now()
     proposals = results.proposals.values()
-    pruned: set[str] = set()
+    in_doubt: set[str] = set()
     for proposal in proposals:
-        if proposal.action == "prune":
-            pruned.update(operation.task.key for operation in proposal.operations)
+        if proposal.action in _AGAINST_STARTING:
+            in_doubt.update(operation.task.key for operation in proposal.operations)
     ready = timeline(forest, now, session.config.calendar).ready([plan], now)
-    reaction.ready = [task for task in ready if task.key not in pruned]
+    reaction.ready = [task for task in ready if task.key not in in_doubt]
 
     answered = {proposal.line for proposal in proposals if not proposal.safe}
     answered |= _lines_in_guesses([*proposals, *results.rejected], plan)

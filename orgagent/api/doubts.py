@@ -23,7 +23,7 @@ from orgagent.git.history import GitHistory
 from orgagent.org.timestamps import REPEATING
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts import MOST_HEADLINES_TO_COMPARE, Doubt, Remedy, find_doubts
-from orgagent.plan.doubts.waits import RELEASED, said_to_block
+from orgagent.plan.doubts.waits import RELEASED, said_to_block, waits_for_more
 from orgagent.plan.forest import Forest
 from orgagent.plan.git_dates import DatesOf, without_git
 from orgagent.plan.keywords import spelling
@@ -32,7 +32,15 @@ from orgagent.plan.status import DELIVERED, Status
 from orgagent.plan.task import Task
 from orgagent.text.words import counted
 
-__all__ = ["Doubt", "Remedy", "as_finding", "doubts_in", "propose_remedies", "said_to_block"]
+__all__ = [
+    "Doubt",
+    "Remedy",
+    "as_finding",
+    "doubts_in",
+    "propose_remedies",
+    "said_to_block",
+    "waits_for_more",
+]
 
 _READY_TASKS = 3
 _FEWEST_IN_BULK = 4

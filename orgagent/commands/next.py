@@ -69,7 +69,7 @@ class Next(Result):
         elif request.horizon or request.time or request.match:
             out.line("Nothing that fits can be started.")
         else:
-            out.line("Nothing can be started now. `orgagent audit` says why.")
+            out.line("Nothing can be started now. `orgagent why` says why.")
 
 
 class NextRequest(Selecting, frozen=True, kw_only=True):

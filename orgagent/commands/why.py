@@ -1,5 +1,6 @@
 """`why`: explain a task or a proposal, citing a file, a rule or the journal for each sentence."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
@@ -50,7 +51,7 @@ class Why(Result):
 
 
 class WhyRequest(Selecting, frozen=True, kw_only=True):
-    """The flags of `why`. With no --task, it explains the task that `next` puts first."""
+    """The flags of `why`. With no --task, it explains the first task, ready if any is."""
 
     task: OneTask = None
     mode: Annotated[Mode, flag("How much to say; explain by default.")] = "explain"
@@ -81,10 +82,20 @@ def why(session: Session, request: WhyRequest) -> Why:
         result = _explain(
             session, selection.forest, reasons, task, request.mode, request.about or "next"
         )
+    elif task := _first_open_task(selection.forest, selection.scope):
+        result = _explain(session, selection.forest, reasons, task, request.mode, request.about)
     else:
-        raise OrgagentError("nothing can be started", "name a task with --task to hear why")
+        raise OrgagentError("no task is open", "name one with --task to hear of its changes")
     result.warnings = selection.warnings
     return result
+
+
+def _first_open_task(forest: Forest, scope: Sequence[Task]) -> Task | None:
+    for root in scope:
+        for task in forest.active(root):
+            if task.is_open and not task.open_below:
+                return task
+    return None
 
 
 def _only_trouble(session: Session, forest: Forest, task: Task, mode: Mode) -> Why:

@@ -112,6 +112,11 @@ def _free_entry(item: str) -> LogEntry:
     return LogEntry(when, state=None, closing=False, text=item.strip())
 
 
+def _is_next_dated_line(line: str, first_line: str) -> bool:
+    """People keep a log in lines that each start with a date, with no blank line between."""
+    return line[0] in "[<" and bool(_LEADING_STAMP.match(line) and _LEADING_STAMP.match(first_line))
+
+
 def _paragraphs(text: str) -> list[str]:
     """Each paragraph and list item as one line, without its bullet."""
     found: list[list[str]] = []
@@ -126,7 +131,7 @@ def _paragraphs(text: str) -> list[str]:
         elif bullet := _BULLET.match(words):
             found.append([words[bullet.end() :]])
             item_indent, open_paragraph = indent, True
-        elif continues:
+        elif continues and not _is_next_dated_line(words, found[-1][0]):
             found[-1].append(words)
         else:
             found.append([words])

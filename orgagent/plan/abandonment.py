@@ -50,6 +50,18 @@ _REFUSAL = re.compile(
 _TITLE_VERDICT = re.compile(
     r"[(\[](?:won'?t ?(?:do|fix)|" + _GIVEN_UP + r")(?:[])]|[:;,]| by\b| -)", re.IGNORECASE
 )
+_REMOVES = re.compile(
+    r"(?:\S*\d\S* )?(?:remove|delete|drop|cancel|return|sell|retire|deprecate|decommission|disable"
+    r"|uninstall|unsubscribe|revoke|archive|purge|recycle|donate|dispose|get rid|throw|shut down"
+    r"|turn off|rip out)\b",
+    re.IGNORECASE,
+)
+_ON_THE_WORK = re.compile(
+    r"\bwon['\u2019]?t|\b(?:will not|not (?:worth|done|planned|going)|gave up|decided|chose not"
+    r"|out of scope|descoped|abandoned|skipped|rejected|declined|duplicate of"
+    r"|this (?:task|ticket|item|issue|story))\b",
+    re.IGNORECASE,
+)
 _TAGS = ("wontfix", "wontdo", "abandoned", "dropped", "obsolete", "superseded", "rejected")
 _STEM_LENGTH = 4
 _SHORTEST_WORD = 3
@@ -81,7 +93,7 @@ def _verdict_on(_: PlanFile, task: Task) -> str:
 
 def gives_up(text: str, title: str) -> bool:
     """Whether a text opens by saying that the work with that title will not be done."""
-    if not text:
+    if not text or describes_what_is_removed(text, title):
         return False
     if _VERDICT.match(text) or _VERDICT_ON_ITSELF.match(text):
         return True
@@ -90,6 +102,11 @@ def gives_up(text: str, title: str) -> bool:
         return False
     wanted = _stems(title)
     return len(wanted & _stems(refusal["work"])) > len(wanted) / 2
+
+
+def describes_what_is_removed(text: str, title: str) -> bool:
+    """Under "Return the skip", "No longer needed" is the reason for the task, and no verdict."""
+    return bool(_REMOVES.match(title)) and not _ON_THE_WORK.search(text)
 
 
 def _places_for_a_verdict(task: Task) -> list[str]:

@@ -64,7 +64,7 @@ class FileTimes(TaskDates):
         super().__init__()
         self._today = today
         self.ready = list(self._walk(file, tasks, blocked))  # in file order
-        self.clocked = _clocked_in(self.ready, file)
+        self.clocked = _clocked_in(self.ready, file, today)
 
     @lazy
     def captures(self) -> list[Task]:
@@ -144,11 +144,11 @@ class FileTimes(TaskDates):
             self.planned_by[task] = task
 
 
-def _clocked_in(tasks: list[Task], file: PlanFile) -> list[Task]:
+def _clocked_in(tasks: list[Task], file: PlanFile, today: date) -> list[Task]:
     """Those of a file's tasks whose clock is running, found by one search of the text."""
     if not tasks:
         return []
-    running = {task for task in file.matching(RUNNING_CLOCK) if task.is_clocked_in}
+    running = {task for task in file.matching(RUNNING_CLOCK) if task.is_worked_on(today)}
     if not running:
         return []
     return [task for task in tasks if task in running]

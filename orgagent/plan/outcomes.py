@@ -78,12 +78,22 @@ def close_reason(task: Task) -> str:
     for entry in reversed(task.prose.log):
         if not entry.text:
             continue
-        if entry.closing or _set_its_keyword(entry, task) or _OUTCOME.match(unsigned(entry.text)):
+        if entry.closing or _set_its_keyword(entry, task):
+            return note_text(entry.text)
+        if _OUTCOME.match(unsigned(entry.text)) and not _is_interim(entry, task):
             return note_text(entry.text)
     # On any other task, a REASON says why it is wanted.
     if task.is_closed and task.status != "done":
         return task.properties.get("REASON", "")
     return ""
+
+
+def _is_interim(entry: LogEntry, task: Task) -> bool:
+    """Whether the work went on after the day of a note, and more was noted of it."""
+    latest = next(each for each in reversed(task.prose.log) if each.text)
+    if not (entry.when and latest.when):
+        return False
+    return entry.when.date() < min(latest.when.date(), closed_on(task) or date.max)
 
 
 def labelled_outcome(paragraph: str) -> str:

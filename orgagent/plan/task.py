@@ -193,6 +193,13 @@ class Task(Headline):
             return False
         return any(record.minutes is None for record in clocks(self.body))
 
+    def is_worked_on(self, today: date) -> bool:
+        """Whether a clock is running on it that has not been forgotten since before yesterday."""
+        if not self.is_clocked_in:
+            return False
+        starts = [start for start, minutes in clocks(self.body) if start and minutes is None]
+        return (today - max(starts).date()).days <= 1
+
     @property
     def users_text(self) -> str:
         """Its own text with our notes, the cookies and the layout taken out."""

@@ -133,7 +133,7 @@ class DailyPlan(DeadlineCheck):
         if not (task.is_open and self._wanted(task)):
             return False
         urgency = self.times.urgency(task)
-        if urgency <= Urgency.ACTIVE or task.is_clocked_in:
+        if urgency <= Urgency.ACTIVE or task.is_worked_on(self.today):
             return True
         # Org holds back a task whose warning has not begun.
         if urgency != Urgency.ANY_TIME or "DEADLINE" in task.planning:
@@ -145,5 +145,5 @@ class DailyPlan(DeadlineCheck):
         """What is held back until one of the days, or later but is under way already."""
         for part in self.times.parts:
             for task, day in part.not_before.items():
-                if (day <= self.days[-1] or task.is_clocked_in) and self._wanted(task):
+                if (day <= self.days[-1] or task.is_worked_on(self.today)) and self._wanted(task):
                     yield task

@@ -154,11 +154,12 @@ class DailyJobs:
         if has_own_deadline and urgency >= Urgency.COMING:
             wanted_from = midnight(part.warned_from(task))
             urgency = Urgency.COMING
-        if task.is_clocked_in:
+        is_worked_on = task.is_worked_on(self._now.date())
+        if is_worked_on:
             wanted_from = datetime.min
             if task not in self._fixed:
                 release = datetime.min
-        rank = (-1 if task.is_clocked_in else urgency, priority, effective_due, unblocks)
+        rank = (-1 if is_worked_on else urgency, priority, effective_due, unblocks)
         return DayJob(minutes, after, release, due, wanted_from, rank, priority)
 
     def _is_left_for_a_day_off(self, task: Task) -> bool:

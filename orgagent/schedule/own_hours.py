@@ -82,13 +82,13 @@ class OwnHours:
         """Whether the task's clock runs before its scheduled time, which then no longer holds."""
         if entry.source != "scheduled" or (entry.repeats and period.start.date() > self._today):
             return False
-        return self._now < period.start and entry.task.is_clocked_in
+        return self._now < period.start and entry.task.is_worked_on(self._today)
 
     def _is_its_time(self, entry: AgendaEntry) -> bool:
         """Whether an entry says when its task is done, and not a later round or a related event."""
         if entry.source == "appointment":
             return not entry.task.planning
-        if entry.repeats and entry.day > self._today and entry.task.is_clocked_in:
+        if entry.repeats and entry.day > self._today and entry.task.is_worked_on(self._today):
             return False
         is_late = entry.task in self._times.part_of(entry.task).planned_by
         return not (entry.repeats and is_late and entry.day > self._today)

@@ -197,6 +197,8 @@ def test_a_summary_says_what_came_of_the_work(case, expected):
         "- [ ] Check the proxy\n- [ ] Check the cache",
         "- Note taken on [2027-01-01 Fri 10:00] \\\\\n  Asked the vendor about licences.",
         "Done: in commit 4f2a.",
+        "We chose cookies. Scrapped that, they leak.",
+        "Outcome: twice as fast.\n\nCorrection: the test was wrong.",
         "*** Notes\nThe proxy may be to blame for the long waits.",
         "- [X] Speed\n  - Cancelled: a second cache. Too much work.\n  - [X] Smaller pictures",
         "CLOCK: [2027-01-01 Fri 10:00]--[2027-01-01 Fri 11:00] =>  1:00",
@@ -216,6 +218,8 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("*Resolution: not a leak.* It was the cache.", "Login: not a leak. It was the cache."),
         ("We chose cookies over tokens.", "Login: We chose cookies over tokens."),
         ("It hangs.\n*** Outcome\nOne proxy less.", "Login: One proxy less."),
+        ("Cost $40 in the end, for a month.", "Login: Cost $40 in the end, for a month."),
+        ("Root cause: an expired proxy key.", "Login: Root cause: an expired proxy key."),
         ("Outcome: (one proxy less)", "Login: one proxy less."),
         ("It hangs.\n*** Close Reason\nOne proxy less.", "Login: One proxy less."),
         ("It hangs.\n*** Notes\nReplaced the old proxy.", "Login: Replaced the old proxy."),
@@ -248,6 +252,16 @@ def test_a_note_from_the_day_of_closing_is_the_outcome_unless_it_echoes_the_titl
         "- Rerun the fit: R2 went from 0.61 to 0.78.",
         "- Check the sensors: One drifts, so we sent it back.",
     ]
+
+
+@pytest.mark.parametrize(
+    "first", ["Result: a large effect, of 85%.", "We decided on a large trial."]
+)
+def test_an_early_note_yields_to_the_one_from_the_day_of_closing(first):
+    task = noted("Analyse it", "2027-01-11 Mon 09:00", "Switched to medians, which show 2% only.")
+    task += f"- Note taken on [2027-01-04 Mon 10:00] \\\\\n  {first}\n"
+    items = summaries(f"* DONE Pilot\n{task}** DONE Recruit\n")["Pilot"][1:]
+    assert items == ["- Analyse it: Switched to medians, which show 2% only."]
 
 
 def test_the_note_that_closed_the_milestone_leads_but_earns_no_summary():

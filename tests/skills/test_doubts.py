@@ -31,6 +31,8 @@ WAITS = [
     PIT + "Uses gravel. Requires the drain from YARD-4.\n",
     PIT + "Do it once the pit is finished.\n",
     PIT + "Needs the pit.\n",
+    PIT + "Do not start before YARD-4 is approved. Irreversible.\n",
+    "* TODO Level the ground\n* TODO Pour\nafter the ground is levelled\n",
     PIT + "Holding until I finish the following: [[*Dig the pit]]\n",
     PIT + "Depends on the previous task.\n",
     PIT + "Deps: dry weather, the pit\n",
@@ -44,6 +46,7 @@ WAITS = [
 SOON = "SCHEDULED: <2027-01-06 Wed>\n"
 HINGE = "* TODO GATE-1 Oil the hinge\n"
 FINISHED = [
+    "* TODO Repair the gate\nThe smith came on Monday, all done, bill in the drawer.\n",
     "* TODO Repair the gate\n\u2705 It shuts.\n",
     "* TODO Repair the gate\nMerged to main.\n",
     "* TODO Repair the gate\nThe new latch cured it, so this can be closed.\n",
@@ -57,6 +60,8 @@ FINISHED = [
     "* TODO Repair the gate\n:PROPERTIES:\n:ID: G-1\n:END:\n* DONE Hang it\nAlso fixes G-1.\n",
 ]
 DROPPED = [
+    "* TODO Repair the gate\nReplaced by YARD-9; it gets a new one.\n",
+    "* TODO Remove the old gate\nWon't do, the neighbours like it.\n",
     "* TODO +Fax it+\n",
     "* TODO Fax it\nThey have a web form, so this is now moot.\n",
     "* TODO Fax it\nProbably no longer relevant.\n",
@@ -137,6 +142,8 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
     ("text", "rule", "result"),
     [
         (TICKED, "looks-done", "* DONE Tidy"),
+        ("* TODO Pay the smith\npaid 14/11\n", "looks-done", "* DONE Pay"),
+        ("* TODO Order a latch\nOrdered 3 Dec from the forge.\n", "looks-done", "* DONE Order"),
         ("* TODO Repair the gate\nFixed in commit 77ab.\n", "looks-done", "* DONE Repair"),
         ("* TODO Repair the gate\n*Status:* Done\n", "looks-done", "* DONE Repair"),
         ("* TODO Repair the gate (done)\n", "looks-done", "* DONE Repair"),
@@ -442,6 +449,15 @@ def test_a_journal_and_an_editor_get_no_offer_of_keywords():
     assert run_skill("audit", "* Soup\n* Bread\n", options={"only_findings": 9}).findings == []
 
 
+def test_a_milestone_calls_no_task_ready_that_it_doubts(write):
+    doubted = "* TODO Fax it\nNot needed any more.\n* TODO Ship\nBlocked by the parser.\n"
+    plan = write(TICKED + doubted + PARSER + "* DONE Start :milestone:\n")
+    with open_session(Config(), None) as session:
+        forest = session.read([plan]).forest
+        (reaction,) = react(session, [plan], forest, [Event("milestone", list(forest)[-1])])
+    assert [task.name for task in reaction.ready] == ["Write the parser"]
+
+
 def test_a_milestone_tells_of_no_wait_that_is_going_well(write):
     plan = write("* WAITING Get a refund\nAsked.\n* DONE Ship :milestone:\n")
     with open_session(Config(), None) as session:
@@ -535,3 +551,63 @@ def test_many_old_dates_are_one_decision_even_in_an_idle_plan(cli, write):
 def test_what_the_owner_tells_apart_raises_no_doubt(cli, write, plan):
     rules = [each["rule"] for each in cli.json("audit", write(plan), "--all")["findings"]]
     assert {"duplicate", "looks-done"}.isdisjoint(rules)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "* TODO Cancel the allotment\nNot needed any more.\n",
+        "* TODO Remove the old gate\nSuperseded by the new one.\n",
+        "* DONE Return the ladder\nCLOSED: [2027-01-02 Sat]\nNo longer needed.\n",
+        "* TODO Fence it\n[2026-11-02 Mon] not needed any more\n[2026-12-07 Mon] the deer came\n",
+        "* TODO Fence it\nNot needed any more.\n\nIt is back on, the deer came.\n",
+        "* TODO Pay the smith\nPaid the deposit.\n",
+        "* TODO Order a latch\nOrdered 3 Dec, the wrong size came.\n",
+        "* TODO Order and fit a latch\nOrdered 3 Dec.\n",
+        "* WAITING Send the form\nSent yesterday.\n",
+        "* DONE Cache it\nIt was slow. Reverted in 4f2a, then fixed with a lock.\n",
+    ],
+)
+def test_words_that_are_no_verdict_on_the_task_or_were_overtaken_raise_no_doubt(text):
+    assert doubts(text) == []
+
+
+def test_a_revert_in_the_midst_of_a_note_is_found():
+    (found,) = audited("* DONE Cache it\nIt was slower. Reverted in 4f2a. Kept the old.\n").findings
+    assert (found.rule, found.message[-18:]) == ("not-delivered", '"Reverted in 4f2a"')
+
+
+def test_nothing_is_made_to_wait_for_an_approval_that_has_come():
+    log = (
+        "- Note taken on [2026-12-21 Mon 09:00] \\\\\n  Approved!\n"
+        '- State "WAITING" from "TODO" [2026-12-04 Fri 10:00] \\\\\n  They meet on the 18th.\n'
+    )
+    text = f"* WAITING Planning approval\n{log}* TODO Dig\nBlocked by the planning approval.\n"
+    assert [proposal.action for proposal in audited(text).proposals if proposal.guess] == ["close"]
+
+
+PIT_IS_DUG = "* DONE YARD-4 Dig the pit\n* WAITING Pour the base\nBlocked on YARD-4"
+
+
+def test_a_wait_that_only_a_note_states_is_ended_only_in_review(cli, write):
+    plan = write(f"{PIT_IS_DUG}.\n")
+    assert "Proposed: retry it" in cli("audit", plan, *TODAY).out
+    assert '"YARD-4 Dig the pit" has ended' in cli("why", plan, *TODAY).out
+    cli("audit", plan, "--apply", *TODAY)
+    assert "* WAITING Pour" in plan.read_text()
+    cli("review", "--accept-all")
+    assert "* TODO Pour" in plan.read_text()
+
+
+def test_a_wait_for_a_task_and_for_something_else_goes_on():
+    (found,) = audited(f"{PIT_IS_DUG} and on dry weather.\n").findings
+    assert found.verdict == "wait"
+
+
+@pytest.mark.parametrize(("start", "is_forgotten"), [("2027-01-03", False), ("2026-12-15", True)])
+def test_a_forgotten_clock_is_reported_and_puts_no_task_first(cli, write, start, is_forgotten):
+    plan = write(f"* TODO Weed\nCLOCK: [{start} 23:00]\n* TODO [#A] Water the seedlings\n")
+    assert ("Clocks left running" in cli("audit", plan, *TODAY).out) == is_forgotten
+    first = "Water the seedlings" if is_forgotten else "Weed"
+    assert cli.json("next", plan, *TODAY)["tasks"][0]["title"] == first
+    assert cli.json("today", plan, *TODAY)["days"][0]["items"][0]["title"] == first

@@ -118,7 +118,7 @@ def _proposed(alike: list[Finding], proposed_at: _OffersByPlace) -> str:
 
 def _answers(offer: Offer, rule: str) -> bool:
     """A task may have several findings. Whether a proposal for it belongs to this rule's."""
-    if not offer.guess:
+    if not offer.guess or offer.action == "retry":
         return rule in ("verdict", "dead-branch")
     if offer.actor == "model":
         return rule == "plan-review"

@@ -153,7 +153,7 @@ class DayItems:
         plan = self._plan
         task, period = block
         reasons = self._reasons(task)
-        if task.is_clocked_in:
+        if task.is_worked_on(plan.today):
             reasons.insert(0, "its clock is running")
         if not reasons:
             reasons.append(day_reasons.undated_reason(plan, task))

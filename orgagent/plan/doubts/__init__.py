@@ -71,7 +71,8 @@ def find_doubts(
         stale.find(forest, unfinished, today, stale_days, dates_of),
         vague.find(unfinished, ready, today),
     )
-    return _leaving_one_of_each_pair([each for each in found if each.other not in misread])
+    found = [each for each in found if each.other not in misread]
+    return _leaving_one_of_each_pair(_without_waits_for_finished_work(found))
 
 
 def doubts_about(
@@ -106,6 +107,14 @@ def _first_for_each_task(*by_rule: Iterable[Doubt]) -> list[Doubt]:
         found += dict.fromkeys(new)
         settled.update(doubt.task for doubt in new)
     return found + [doubt for task, doubt in minor.items() if task not in settled]
+
+
+def _without_waits_for_finished_work(doubts: list[Doubt]) -> list[Doubt]:
+    """Drop each doubt that would make a task wait for one that looks done."""
+    finished = {each.task for each in doubts if each.rule == "looks-done" and not each.is_minor}
+    return [
+        each for each in doubts if not (each.remedy is Remedy.DEPEND and each.other in finished)
+    ]
 
 
 def _leaving_one_of_each_pair(doubts: list[Doubt]) -> list[Doubt]:

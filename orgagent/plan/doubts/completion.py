@@ -15,8 +15,27 @@ _FINISHED_WORDS = (
     "done complete completed finished implemented fixed resolved solved shipped merged landed "
     "released delivered deployed"
 )
+# Deeds that end a task whose title asks for them. "Called" and "asked" may be only an attempt.
+_DEEDS = {
+    "paid": "pay",
+    "ordered": "order",
+    "bought": "buy",
+    "booked": "book",
+    "sent": "send",
+    "posted": "post",
+    "submitted": "submit",
+    "filed": "file",
+    "signed": "sign",
+    "renewed": "renew",
+    "returned": "return",
+    "collected": "collect",
+    "installed": "install",
+    "published": "publish",
+    "sold": "sell",
+    "approved": "(?:.* )?approval",
+}
 # The "x" is that of a ticked box.
-CUES = cues(f"{_FINISHED_WORDS} x works close closed nothing longer further")
+CUES = cues(f"{_FINISHED_WORDS} {' '.join(_DEEDS)} x works close closed nothing longer further")
 TICKS = "\u2705\u2713\u2714\u2611"
 _TICK = f"[{TICKS}]"
 
@@ -44,6 +63,16 @@ _SAYS_DONE = re.compile(
     rf"|\W{{0,5}}(?:fixed|resolved|solved|shipped|landed)[*_]*:[*_]* \w|{_TICK}|closed\W*$",
     re.IGNORECASE,
 )
+# A deed with nothing after it but when it was done, unlike "Paid the deposit" or "Sent 2 of 5".
+_TELLS_OF_DEED = re.compile(
+    rf"\W{{0,5}}(?:(?:i|we) )?(?P<deed>{'|'.join(_DEEDS)})(?: it| them)?(?: on)?"
+    r"(?:\W*$|[.!] | (?:today|yesterday|last \w+|(?:mon|tues?|wed|thu(?:rs)?|fri|sat|sun)\w*)\b"
+    r"| \W?\d{4}-\d| \d\d/\d\d\b"
+    r"| \d\d?(?:st|nd|rd|th)? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec))",
+    re.IGNORECASE,
+)
+_WENT_WRONG = re.compile(r"\b(?:no|not|wrong|failed|bounced|rejected|cancell?ed)\b|n't", re.I)
+_ALL_DONE = re.compile(r"[.;,] all done[.;,!] ", re.IGNORECASE)
 # Coding agents report their work so. It is as likely to report a part, if any more is mentioned.
 _TELLS_OF_WORK = re.compile(
     r"\W{0,5}(?:(?:implemented|completed|done)[*_]*:[*_]* \S"
@@ -161,17 +190,29 @@ def _reports_all_the_work(task: Task, newest: str) -> bool:
     return task.status != "waiting" and not _MENTIONS_MORE.search(task.body)
 
 
+def _reports_its_deed(task: Task, newest: str) -> bool:
+    """Whether a note says that what the title asks for was done, as "Paid on Monday" does."""
+    told = _TELLS_OF_DEED.match(newest)
+    if not told or _WORK_IS_LEFT.search(newest) or _WENT_WRONG.search(newest):
+        return False
+    asked = _DEEDS[told["deed"].lower()]
+    # Someone who has sent a thing and waits has the task open for the answer.
+    if task.status == "waiting" and "approval" not in asked:
+        return False
+    return re.match(rf"{asked}\b(?!.* and )", task.name, re.IGNORECASE) is not None
+
+
 def _report_of_completion(task: Task) -> str:
     """The words in which its notes say that it is done, if they do."""
     said = [] if _has_open_boxes(task) else statements(task)
-    if said and _reports_all_the_work(task, said[0]):
+    if said and (_reports_all_the_work(task, said[0]) or _reports_its_deed(task, said[0])):
         return said[0]
     for text in said:
         if ending := _NOTHING_IS_LEFT.search(text):
             return ending[0].lstrip(".;, ")
         if _WORK_IS_LEFT.search(text):
             break  # the newest come first, so this outdates the rest
-        if _SAYS_DONE.match(text):
+        if _SAYS_DONE.match(text) or _ALL_DONE.search(text):
             return text
     return ""
 

@@ -57,6 +57,11 @@ _UNFINISHED = re.compile(
     r"(?:\W*$|[.:;,] | [-\u2013\u2014(]))",
     re.IGNORECASE,
 )
+# In the midst of a note, unless the work is then said to have been done anew.
+_REVERTED = re.compile(
+    r"[.;] (reverted in \S*\w)(?!.*\b(?:fixed|implemented|re-?\w+ed|then|instead|now)\b)",
+    re.IGNORECASE,
+)
 _ACCEPTED = re.compile(
     r"\W{0,5}(?:(?:acknowledged|accepted)(?: as an?)? (?:limitation|risk)|won'?t ?(?:do|fix))"
     r"(?:\W*$|[.:;,] )",
@@ -113,6 +118,8 @@ def _partly_done(task: Task) -> str:
     said = [] if task.tasks_below else statements(task)
     if said and (_PARTLY_DONE.match(said[0]) or _UNFINISHED.match(said[0])):
         return said[0]
+    if said and (reverted := _REVERTED.search(said[0])):
+        return reverted[1]
     return ""
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from orgagent.org.prose import sentences
-from orgagent.plan.abandonment import gives_up
+from orgagent.plan.abandonment import describes_what_is_removed, gives_up
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
 from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import statements
@@ -35,6 +35,7 @@ _SECTION_IS_DROPPED = re.compile(
     r"(?: (?:whole |entire )?(?:section|plan|roadmap|file|document|list|phase|design|tasks|task))?"
     r" (?:is|are|was|were|has been|have been) (?:now |all )?"
     rf"(?:{_DROPPED}|replaced by)|replaced by)(?:\W*$|[.,;:]| (?:by|in|since|as|because)\b| \[\[)"
+    r"|\W{0,5}replaced by (?:[A-Z]+-?|#)\d"
     r"|(?:we|i)(?: have)? (?:(?:dropped|abandoned|scrapped)|(?:no longer|don't) need) (?:this|it)"
     r"(?:\W*$|[.,;:]| (?:in favou?r|because|since|any ?more)\b)",
     re.IGNORECASE,
@@ -53,6 +54,9 @@ _ENDS_IN_A_VERDICT = re.compile(
     re.IGNORECASE,
 )
 _CONDITION = re.compile(r"\b(?:if|unless|once|when|would|will|could)\b", re.IGNORECASE)
+_REVIVED = re.compile(
+    r"\b(?:back on|revived|reopened|(?:needed|wanted) (?:again|after all))\b", re.IGNORECASE
+)
 _STRUCK_OUT = re.compile(r"\+\S.*\S\+")
 # On an open task these describe the fault, or a thing that the work is to remove.
 _DESCRIBES = re.compile(r"\W{0,5}(?:invalid|skipped|not (?:done|implemented)|can|could)", re.I)
@@ -107,7 +111,9 @@ def _says_dropped(node: Task) -> str:
     if not node.level:
         said.append(node.file.settings.first("STATUS") or "")
     for text in said:
-        if "?" in text or _DESCRIBES.match(text):
+        if _REVIVED.search(text):
+            break  # the newest come first, so this outdates the rest
+        if "?" in text or _DESCRIBES.match(text) or describes_what_is_removed(text, node.name):
             continue
         if gives_up(text, node.name) or _SECTION_IS_DROPPED.match(text):
             return text

@@ -26,6 +26,7 @@ _WAIT = re.compile(
     r"|blocked(?=[*_]* ?:))"
     r"|(?P<firm>depend(?:s|ent)?[ -](?:up)?on|(?:relies|contingent|builds) (?:up)?on"
     r"|follow-?(?:up|on) (?:to|of|from)|(?:comes?|goes|land|do (?:this|it)|only) after"
+    r"|(?:(?:do|must) not|never|\w+n't|cannot) (?:start|begin|do|merge|ship)(?: this| it)? before"
     r"|(?:depends|dependenc(?:y|ies)|deps|prereq(?:uisite)?s?|blockers?|requires|needs|after)"
     r"(?=[*_]* ?:))"
     r"|(?P<need>requires|needs|pending|follows)|(?P<time>after|once|until|when|as soon as))\b"
@@ -36,9 +37,11 @@ _WAIT = re.compile(
 _GETS_DONE = re.compile(
     r"[^,;]{2,160}? (?:lands?|ships?|exists?|merges|(?:is|are|has been|have been|has|have) "
     r"(?:done|finished|complete|completed|merged|landed|shipped|implemented|fixed|resolved"
-    r"|in place|ready|stable|working|built))\b",
+    r"|in place|ready|stable|working|built|deployed|signed off|approved))\b",
     re.IGNORECASE,
 )
+# "After the units are fitted" names the task "Fit the units".
+_PASSIVE = re.compile(r"(?P<thing>[\w ]{2,60}?) (?:is|are|has been|have been) (?P<verb>\w+ed)\b")
 # As in "after we have a parser", which speaks of the writer's own work.
 _OWN_WORK = re.compile(
     r"(?:(?:we|i)(?:'ve| have| get| finish| do| land| merge| add| implement| complete| fix)"
@@ -167,6 +170,8 @@ def _waits_after(cue: re.Match[str], before: str) -> Iterator[Wait]:
         is_about_work = bool(_GETS_DONE.match(phrase))
         if cue["time"].lower() != "when":
             yield Wait(phrase, is_firm=is_about_work, is_implied=is_implied)
+            if passive := _PASSIVE.match(phrase):
+                yield Wait(f"{passive['verb']} {passive['thing']}", False, is_implied=is_implied)
         elif is_about_work:  # "when" mostly describes behaviour
             yield Wait(phrase, is_firm=False, is_implied=True)
     elif cue["need"]:

@@ -17,6 +17,7 @@ _STATUS_LABEL = re.compile(
 )
 _LEAD_IN = re.compile(rf"[*_]*(?:(?:note )?{_DATE}|note[*_]*:)[*_ :\u2013\u2014-]*", re.IGNORECASE)
 _ITEM = re.compile(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!State |Note taken|\[.\])(.+)", re.MULTILINE)
+_OPENING_DAY = re.compile(r"[\[<(]?(\d{4}-\d\d-\d\d)")
 _SHORT_BODY = 3
 # The title of a subheading that says how its parent stands.
 _STATUS_HEADING = re.compile(
@@ -69,13 +70,15 @@ def statements(task: Task) -> list[str]:
     Labels and dates are removed. The middle of a long body, and an item among several, are about
     details and not about the task.
     """
-    found = [task.properties.get("STATUS", ""), close_reason(task), latest_note(task)]
+    # On an open task, the note on entering its state may be long out of date.
+    reason = "" if task.is_open and latest_note(task) else close_reason(task)
+    found = [task.properties.get("STATUS", ""), reason, latest_note(task)]
     for entry in reversed(entries(task)[1:]):
         if _STATUS_HEADING.fullmatch(entry.name):
             found += own_paragraphs(entry)[:1]
             break
     items = tuple(list_items(task))
-    paragraphs = own_paragraphs(task)
+    paragraphs = _without_outdated(own_paragraphs(task))
     if len(items) > 1:
         labelled = [text for text in paragraphs if _STATUS_LABEL.match(text)]
         paragraphs = [text for text in paragraphs if not text.startswith(items)]
@@ -87,6 +90,13 @@ def statements(task: Task) -> list[str]:
         paragraphs = [paragraphs[0], paragraphs[-1]]
     found += reversed(paragraphs)
     return [_unlabelled(text) for text in found if text]
+
+
+def _without_outdated(paragraphs: list[str]) -> list[str]:
+    """Of the paragraphs that open with a date, keep those of the latest day."""
+    days = [found[1] if (found := _OPENING_DAY.match(text)) else None for text in paragraphs]
+    latest = max(filter(None, days), default=None)
+    return [text for text, day in zip(paragraphs, days, strict=True) if day in (None, latest)]
 
 
 def list_items(task: Task) -> list[str]:

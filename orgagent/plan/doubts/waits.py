@@ -78,6 +78,20 @@ def said_to_block(forest: Forest, task: Task) -> Iterator[Task]:
                 yield other
 
 
+def waits_for_more(forest: Forest, task: Task) -> bool:
+    """Whether it is said to wait for something besides tasks, as in "on API-1 and on legal"."""
+    for wait in waits_of(task):
+        if not wait.is_held:
+            continue
+        others = [name.task for name in named(forest, task, wait.phrase, wait.is_firm)]
+        unnamed = wait.phrase
+        for other in others:
+            unnamed = unnamed.replace(other.name, "")
+        if others and unnamed.count(" and ") >= len(others):
+            return True
+    return False
+
+
 def _waits_for_it(forest: Forest, task: Task) -> Iterator[Doubt]:
     for phrase in held_up_by(task):
         for other, _ in named(forest, task, phrase, is_firm=False):

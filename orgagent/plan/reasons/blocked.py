@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.dependencies import ORDERED
+from orgagent.plan.doubts.waits import said_to_block
 from orgagent.plan.explanation import Account, Fact, at
 from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.outcomes import latest_note, note_text, opening
@@ -154,6 +155,10 @@ class _Causes:
         fact = Fact(f"{self._who(node)} is marked as waiting{said}", at(node))
         if node in graph.stated and not graph.unmet(node):
             return _Cause(fact, advice=f"what it depended on is closed, so reopen {name_of(node)}")
+        awaited = list(said_to_block(self._plan.forest, node))
+        if awaited and all(other.is_finished for other in awaited):
+            advice = f"{name_of(awaited[0])} has ended, so reopen {name_of(node)} if that was all"
+            return _Cause(fact, advice=advice)
         return _Cause(fact, advice=f"once the wait is over, reopen {name_of(node)}")
 
     def _failed(self) -> _Cause:

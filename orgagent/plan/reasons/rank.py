@@ -36,7 +36,7 @@ def why_next(plan: PlanState, task: Task, thought_blocked: bool) -> Account:
 
 def _deciding_factor(plan: PlanState, task: Task) -> str:
     """What puts a task in its group of `Urgency`, and the priority that orders it there."""
-    if task.is_clocked_in:
+    if task.is_worked_on(plan.now.date()):
         return "its clock is running"
     group = _urgency_text(plan, task)
     priority = _priority_text(plan, task)

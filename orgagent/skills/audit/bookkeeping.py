@@ -54,6 +54,9 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
             yield finding("duplicate-id", task, message, evidence=proof)
         if task in suspects:
             yield from (_weighed(task, found) for found in syntax_findings(task))
+            if task.is_open and task.is_clocked_in and not task.is_worked_on(context.today):
+                message = "its clock has been running for over a day; give it an end in Emacs"
+                yield finding("running-clock", task, message)
         if task in summarised:
             yield from _stale_summaries(context, task)
 

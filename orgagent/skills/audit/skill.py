@@ -215,4 +215,5 @@ def _propose_retry(context: Context, task: Task, verdict: Verdict) -> Proposal:
         evidence=verdict.evidence,
         actor=verdict.actor,
         basis=str(failure_count(task)),
+        guess=verdict.is_guess,
     )

@@ -4,6 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from orgagent.api import Actor, Context, Evidence, Finding, Task, evidence, finding
+from orgagent.api.doubts import waits_for_more
 from orgagent.api.plan import (
     DependencyGraph,
     closed_on,
@@ -31,6 +32,7 @@ class Verdict(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
     grounds: tuple[Task, ...] = ()  # the blockers that it rests on
     actor: Actor = "rule"
+    is_guess: bool = False  # only its notes name a blocker
 
     def as_finding(self, task: Task) -> Finding:
         """Report the verdict on its task."""
@@ -96,6 +98,9 @@ def _by_blockers(
 
     if task.status != "waiting" and all(other in met for other in blockers):
         return None  # it could be tried only once they had ended, so they did not make it fail
+    is_guess = not met.issuperset(blockers)
+    if is_guess and waits_for_more(context.forest, task):
+        return None
     freed = max(filter(None, map(closed_on, blockers)), default=None)
     stopped = _stopped_on(task)
     if freed and stopped and freed < stopped:
@@ -104,7 +109,7 @@ def _by_blockers(
     reason = f"what blocked it, {blockers[0].label(task)}, {ended}"
     if freed:
         reason += f" on {freed}"
-    return Verdict("retry", reason, proof, blockers)
+    return Verdict("retry", reason, proof, blockers, is_guess=is_guess)
 
 
 def _by_failures(task: Task, proof: tuple[Evidence, ...]) -> Verdict:
@@ -121,7 +126,7 @@ def _by_failures(task: Task, proof: tuple[Evidence, ...]) -> Verdict:
 
 def _by_wait(context: Context, task: Task, proof: tuple[Evidence, ...]) -> Verdict:
     """Go on waiting, unless it has lasted longer than `stale_days` with no date to look again."""
-    quote = _quoted(outcome(task) or latest_note(task) or opening(task))
+    quote = _quoted(latest_note(task) or outcome(task) or opening(task))
     proof += (evidence(task, quote or "its notes name nothing that it waits for"),)
     scheduled = task.day("SCHEDULED")
     if scheduled and scheduled > context.today:

@@ -31,7 +31,7 @@ class Rank(IntEnum):
 _SURPRISE = re.compile(
     r"^not an? |\b(?:turn(?:ed|s) out|root cause|caused by|instead|ended up|in the end|tried"
     r"|rolled back|reverted|downgraded|released|launched|went live|workaround|known limitation"
-    r"|accepted as|not fixed)\b",
+    r"|accepted as|not fixed|only reached|came back)\b",
     re.IGNORECASE,
 )
 _MARKED_AS_OUTCOME = re.compile(

@@ -38,8 +38,10 @@ _REPORT = re.compile(
     r"|done (?:in|by|via|with|as|using)\b"
     rf"|(?:this|it|that) (?:was|has been|is now|got) (?:\w+ly )?(?:{_DID}|done|caused)\b"
     r"|(?:in the end|eventually|finally),? (?:we|i) \w+ed\b|(?:(?:we|i) )?ended up\b"
-    r"|(?:it )?turn(?:ed|s) out\b|(?:the )?(?:root )?cause was\b|the (?:fix|solution) was\b"
-    r"|was (?:an?|caused by|due to) "
+    r"|(?:it )?turn(?:ed|s) out\b|(?:the )?(?:root )?cause was\b|root cause:"
+    r"|the (?:fix|solution) was\b|was (?:an?|caused by|due to) "
+    r"|(?:it )?(?:only )?(?:cost|took|came to|reached|saved) (?:us |me |only )?[$\u00a3\u20ac]?\d"
+    r"|(?:it )?came back (?:negative|positive|clean|clear|fine)\b"
     r"|(?:it|this) now works\b|works now\b)",
     re.IGNORECASE,
 )
@@ -57,6 +59,14 @@ _REASON = re.compile(
     r"|^(?:moved to|replaced by|covered by|merged into|folded into)|not enough"
     r"|fell through|turn(?:ed|s) out|too (?:expensive|costly|late|much work)|decided"
     r"|(?:cancell?ed|dropped|postponed|deferred|abandoned) (?:because|since|as|until|to))\b",
+    re.IGNORECASE,
+)
+# After a result, and after a decision, these show that it may no longer hold.
+_CORRECTS = re.compile(r"\b(?:update|edit|correction)(?: [^:\n]{0,20})?:", re.IGNORECASE)
+_REVISES = re.compile(
+    rf"{_CORRECTS.pattern}|\b(?:switched|changed (?:to|(?:our|my) minds?)|instead(?! of)|after all"
+    r"|in the end|ended up|(?:returned|reverted|scrapped|dropped|replaced) (?:it|that|this|them)"
+    r"|went back to)\b",
     re.IGNORECASE,
 )
 # Headings with no keyword, under which some people record what came of the task above.
@@ -107,6 +117,7 @@ AMOUNT = re.compile(
 def result_of(task: Task) -> str:
     """Return the words that say what came of a task, or nothing if none clearly do."""
     found = [outcome(task), _under_a_heading(task), _reported(task)]
+    found = [text for text in found if text and not _CORRECTS.search(_noted_after(text, task))]
     results = list(filter(None, map(_without_date, found)))
     for result in results:
         if is_informative(result, task):
@@ -141,7 +152,17 @@ def decisions_in(task: Task) -> list[str]:
     if not task.status and (heading := _DECISION_HEADING.match(task.name)):
         return [heading["text"]]
     remarks = " ".join(box.rest for box in checkboxes(task))
-    return [text for text in decisions(task) if not text.endswith(":") and text not in remarks]
+    found = [text for text in decisions(task) if not text.endswith(":") and text not in remarks]
+    return [text for text in found if not _REVISES.search(_noted_after(text, task))]
+
+
+def _noted_after(text: str, task: Task) -> str:
+    """What its body says after a text in it, or its log after a text in that."""
+    for notes in (task.prose.paragraphs, [entry.text for entry in task.prose.log]):
+        _, found, later = "\n".join(notes).rpartition(text)
+        if found:
+            return later
+    return ""
 
 
 def shortened(title: str, length: int) -> str:
