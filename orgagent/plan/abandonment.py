@@ -51,9 +51,9 @@ _TITLE_VERDICT = re.compile(
     r"[(\[](?:won'?t ?(?:do|fix)|" + _GIVEN_UP + r")(?:[])]|[:;,]| by\b| -)", re.IGNORECASE
 )
 _REMOVES = re.compile(
-    r"(?:\S*\d\S* )?(?:remove|delete|drop|cancel|return|sell|retire|deprecate|decommission|disable"
+    r"(?:\S*\d\S* )?(?:remove|delete|drop|cancel|return|sell|retire|deprecate|decommission"
     r"|uninstall|unsubscribe|revoke|archive|purge|recycle|donate|dispose|get rid|throw|shut down"
-    r"|turn off|rip out)\b",
+    r"|rip out)\b",
     re.IGNORECASE,
 )
 _ON_THE_WORK = re.compile(
