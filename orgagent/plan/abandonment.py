@@ -50,6 +50,11 @@ _REFUSAL = re.compile(
 _TITLE_VERDICT = re.compile(
     r"[(\[](?:won'?t ?(?:do|fix)|" + _GIVEN_UP + r")(?:[])]|[:;,]| by\b| -)", re.IGNORECASE
 )
+_LABEL_OF_PARTS = re.compile(
+    r"\W{0,5}(?:(?P<scope>out of scope)|not (?:done|implemented|planned|needed)|skipped|rejected"
+    r"|descoped)(?: \([^()]*\))?[*_]* ?:",
+    re.IGNORECASE,
+)
 _REMOVES = re.compile(
     r"(?:\S*\d\S* )?(?:remove|delete|drop|cancel|return|sell|retire|deprecate|decommission"
     r"|uninstall|unsubscribe|revoke|archive|purge|recycle|donate|dispose|get rid|throw|shut down"
@@ -109,6 +114,15 @@ def describes_what_is_removed(text: str, title: str) -> bool:
     return bool(_REMOVES.match(title)) and not _ON_THE_WORK.search(text)
 
 
+def names_parts_left_out(text: str, task: Task) -> bool:
+    """Whether a paragraph such as "Out of scope: bulk edits" only limits the task."""
+    label = _LABEL_OF_PARTS.match(text)
+    paragraphs = own_paragraphs(task)
+    if not label or text not in paragraphs:
+        return False
+    return bool(label["scope"]) or len(paragraphs) > 1
+
+
 def _places_for_a_verdict(task: Task) -> list[str]:
     if reason := close_reason(task):
         return [reason]
@@ -116,7 +130,10 @@ def _places_for_a_verdict(task: Task) -> list[str]:
     labelled = list(filter(None, map(labelled_outcome, paragraphs)))
     # Between the first paragraph and the last stand details, and a verdict there is on one of them.
     ends = paragraphs[-1:] + paragraphs[:1]
-    unlabelled = [text for text in ends if not _is_one_of_several_items(text, task)]
+    unlabelled = []
+    for text in ends:
+        if not (_is_one_of_several_items(text, task) or names_parts_left_out(text, task)):
+            unlabelled.append(text)
     return [*labelled, latest_note(task), *unlabelled]
 
 

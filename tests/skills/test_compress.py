@@ -197,6 +197,8 @@ def test_a_summary_says_what_came_of_the_work(case, expected):
         "- [ ] Check the proxy\n- [ ] Check the cache",
         "- Note taken on [2027-01-01 Fri 10:00] \\\\\n  Asked the vendor about licences.",
         "Done: in commit 4f2a.",
+        "Use the session store.\n\nOut of scope: single sign-on.",
+        "- CLOSING NOTE [2027-01-01 Fri 10:00] \\\\\n  Easy enough, worked pretty well.",
         "We chose cookies. Scrapped that, they leak.",
         "Outcome: twice as fast.\n\nCorrection: the test was wrong.",
         "*** Notes\nThe proxy may be to blame for the long waits.",
@@ -284,6 +286,13 @@ def test_a_reason_of_one_word_earns_no_summary(reason):
     assert summaries(f"* DONE Move house\n** DONE Pack\n{crane}") == {}
     word = reason.split()[0].rstrip(".")
     assert summaries(GROUP + crane)["Move house"][-1] == f"- Cancelled: Hire a crane ({word})."
+
+
+def test_a_roll_up_of_the_lesser_part_of_the_finished_work_is_not_written():
+    single = "** DONE Pack\nOutcome: twelve boxes.\n** DONE Drive\n** TODO Unpack\n"
+    steps = "".join(f"*** DONE Room {number}\n" for number in range(3))
+    assert "Move house" in summaries(f"* TODO Move house\n{single}")
+    assert summaries(f"* TODO Move house\n{single}** DONE Clean\n{steps}") == {}
 
 
 def test_time_against_estimate_is_worth_a_summary():

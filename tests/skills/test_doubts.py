@@ -85,6 +85,7 @@ MINOR = {
     "* DONE Seal it\nIt leaks.\n** Resolution\nAccepted risk.\n": "not-delivered",
     "* DONE Improve the attic roof vents\n* TODO Improve the attic roof vents\n": "duplicate",
     PIT + "One corner is left bare until YARD-4 is done.\n": "unstated-dependency",
+    "* DONE Paint it\nCLOSED: [2026-03-02 Mon]\n- [X] Wall\n- [ ] Door\n": "not-delivered",
     "* DONE Decorate\n** DONE Paint it\n- [ ] Primer\n- [ ] Top coat\n": "not-delivered",
     "* DONE Paint it\nCLOSED: [2025-03-01 Sat]\nNot needed.\n": "not-delivered",
     "* DONE Write the parser\n* TODO Ship it\nWaiting for the parser.\n": "unstated-dependency",
@@ -561,6 +562,9 @@ def test_what_the_owner_tells_apart_raises_no_doubt(cli, write, plan):
         "* DONE Return the ladder\nCLOSED: [2027-01-02 Sat]\nNo longer needed.\n",
         "* TODO Fence it\n[2026-11-02 Mon] not needed any more\n[2026-12-07 Mon] the deer came\n",
         "* TODO Fence it\nNot needed any more.\n\nIt is back on, the deer came.\n",
+        "* TODO Add search\nOut of scope: fuzzy matches.\n",
+        "* TODO Add search\nUse the index.\n\n*Rejected*: a second index.\n",
+        "* DONE Add search\nCLOSED: [2027-01-02 Sat]\nUse the index.\n\nNot done: synonyms.\n",
         "* TODO Pay the smith\nPaid the deposit.\n",
         "* TODO Order a latch\nOrdered 3 Dec, the wrong size came.\n",
         "* TODO Order and fit a latch\nOrdered 3 Dec.\n",
@@ -611,3 +615,8 @@ def test_a_forgotten_clock_is_reported_and_puts_no_task_first(cli, write, start,
     first = "Water the seedlings" if is_forgotten else "Weed"
     assert cli.json("next", plan, *TODAY)["tasks"][0]["title"] == first
     assert cli.json("today", plan, *TODAY)["days"][0]["items"][0]["title"] == first
+
+
+def test_an_optional_task_under_a_done_one_is_minor():
+    (found,) = audited("* DONE Launch\n** DONE Deploy\n** TODO Own domain (if desired)\n").findings
+    assert (found.rule, found.minor) == ("done-with-open", True)

@@ -85,7 +85,7 @@ def not_delivered(forest: Forest, tasks: Iterable[Task], today: date) -> Iterato
         elif words := _partly_done(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
             yield Doubt(RULE, task, message, Remedy.REOPEN)
-        elif doubt := _with_boxes_left(task):
+        elif doubt := _with_boxes_left(task, today):
             yield doubt
 
 
@@ -123,7 +123,7 @@ def _partly_done(task: Task) -> str:
     return ""
 
 
-def _with_boxes_left(task: Task) -> Doubt | None:
+def _with_boxes_left(task: Task, today: date) -> Doubt | None:
     # A keyword of unknown meaning, such as TEMPLATE, does not claim that the work was done.
     if task.status != "done" or task.flag("RESET_CHECK_BOXES"):
         return None
@@ -140,9 +140,10 @@ def _with_boxes_left(task: Task) -> Doubt | None:
     # A list that nobody ever ticked, in work that was closed as a whole, is likely a specification.
     is_in_finished_work = task.parent is not None and task.parent.status == "done"
     is_specification = is_untouched and (is_in_finished_work or " [ ]" not in task.body)
+    is_old = today - (closed_on(task) or today) > _RECENT
     count = counted(len(left), "box", "es")
     message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
-    return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_specification)
+    return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_specification or is_old)
 
 
 def _leaves_boxes_unticked(file: PlanFile) -> bool:

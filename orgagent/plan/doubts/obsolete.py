@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from orgagent.org.prose import sentences
-from orgagent.plan.abandonment import describes_what_is_removed, gives_up
+from orgagent.plan.abandonment import describes_what_is_removed, gives_up, names_parts_left_out
 from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
 from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import statements
@@ -113,7 +113,9 @@ def _says_dropped(node: Task) -> str:
     for text in said:
         if _REVIVED.search(text):
             break  # the newest come first, so this outdates the rest
-        if "?" in text or _DESCRIBES.match(text) or describes_what_is_removed(text, node.name):
+        if "?" in text or _DESCRIBES.match(text):
+            continue
+        if describes_what_is_removed(text, node.name) or names_parts_left_out(text, node):
             continue
         if gives_up(text, node.name) or _SECTION_IS_DROPPED.match(text):
             return text

@@ -15,6 +15,11 @@ _ONLY_TEXT = re.compile(
     r"|rationale|design|approach|scope|references?|links|files|log|results?|outcome|decisions?):?",
     re.IGNORECASE,
 )
+_OPTIONAL = re.compile(
+    r"[(\[](?:optional|stretch|deferred|later|if (?:desired|needed|wanted|time))\b"
+    r"|^(?:optional|stretch|deferred):",
+    re.IGNORECASE,
+)
 _HELD_UP = ("waiting", "failed")
 
 
@@ -61,7 +66,7 @@ def _is_plainly_work(task: Task) -> bool:
 
     A keyword that we do not know counts if it is the file's first, with which new tasks start.
     """
-    if task.status == "someday":
+    if task.status == "someday" or _OPTIONAL.search(task.name):
         return False
     if not task.keyword or task.keyword == next(iter(task.file.statuses)):
         return True

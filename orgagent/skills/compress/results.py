@@ -100,7 +100,12 @@ _DONE_ELSEWHERE = re.compile(r"(?:\w+ ){1,4}as part of [^.;]*", re.IGNORECASE)
 _SAYS_NOTHING = prose_words(
     "done complete finished fixed resolved implemented added works worked working this that with "
     "been have were commit commits branch closed merged shipped landed above below also already "
-    "tests test pass passed passing successfully verified checked"
+    "tests test pass passed passing successfully verified checked "
+    "easy enough pretty very really quite well good fine nice right alright okay great"
+)
+_SAYS_ONLY_DROPPED = prose_words(
+    "obsolete superseded duplicate cancelled canceled dropped abandoned longer needed needs "
+    "necessary anymore more some work myself"
 )
 _FEWEST_NEW_WORDS = 2
 _UNIT = (
@@ -228,6 +233,11 @@ def is_informative(text: str, task: Task) -> bool:
     # One word is enough where somebody took the trouble to write "Outcome:" before it.
     is_marked = text.rstrip(".") == outcome(task).rstrip(".") and not close_reason(task)
     return len(new_words) + has_figure >= (1 if is_marked else _FEWEST_NEW_WORDS)
+
+
+def explains(reason: str) -> bool:
+    """Whether a reason tells more than that the work was dropped, as "no longer needed" does."""
+    return bool(prose_words(reason) - _SAYS_NOTHING - _SAYS_ONLY_DROPPED) or not reason.isascii()
 
 
 def echoes_title(text: str, task: Task) -> bool:

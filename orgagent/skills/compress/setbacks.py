@@ -8,7 +8,7 @@ from typing import NamedTuple
 from orgagent.api import Task
 from orgagent.api.plan import abandonment, failures, note_text, read_notes
 from orgagent.api.text import listed, times
-from orgagent.skills.compress.results import quote, shortened, why_dropped
+from orgagent.skills.compress.results import explains, quote, shortened, why_dropped
 
 _REASON_LENGTH = 120
 _NAME_LENGTH = 90
@@ -44,8 +44,8 @@ class Setback(NamedTuple):
 
     @property
     def has_reason(self) -> bool:
-        """Whether it says why. One word, such as "obsolete", only says that it was dropped."""
-        return len(self.ending.split()) > 1 or not self.ending.isascii()
+        """Whether it says why."""
+        return explains(self.ending)
 
     @property
     def sentence(self) -> str:

@@ -53,7 +53,7 @@ class Summary(NamedTuple):
     titles: list[str]  # of the children that were delivered
     task_count: int
     compares_time: bool  # the lead sets the clocks against the estimates
-    has_sure_counts: bool
+    has_sure_counts: bool  # they are right, and cover most of what is finished under the host
 
     @property
     def is_worth_writing(self) -> bool:
@@ -162,10 +162,13 @@ def summarise(
             titles.append(short_name(child))
     counts = _counts(tasks, host)
     others = set(host.children).difference(children)
-    if any(other.tasks_below > other.open_below for other in others):
+    uncounted = sum(other.tasks_below - other.open_below for other in others)
+    if uncounted:
         counts += ", not counting subgroups"
     if any(other.is_open for other in others):
         counts += ", with others still open"
+    task_count = sum(task.is_closed for task in tasks)
+    is_miscounted = _has_unread_keywords(context, host) or _is_mostly_unmarked(host)
     parts = [counts, _period(quotable), _time_spent(quotable)]
     return Summary(
         host=host,
@@ -173,9 +176,9 @@ def summarise(
         facts=sorted(facts, key=lambda fact: fact.rank),
         setbacks=setbacks,
         titles=titles,
-        task_count=sum(task.is_closed for task in tasks),
+        task_count=task_count,
         compares_time=_estimates_match_clocks(quotable),
-        has_sure_counts=not (_has_unread_keywords(context, host) or _is_mostly_unmarked(host)),
+        has_sure_counts=not is_miscounted and uncounted <= task_count,
     )
 
 
