@@ -61,13 +61,17 @@ def make_patch(
     )
 
 
-def _checksum(line: str) -> int:
-    return zlib.crc32(line.removesuffix("\n").encode(errors="replace"))
+def _line_checksums(text: str) -> "array[int]":
+    """One for each line, without its line feed."""
+    lines = text.encode(errors="replace").split(b"\n")
+    if not lines[-1]:
+        lines.pop()
+    return array("I", map(zlib.crc32, lines))
 
 
 def _checksums(file: PlanFile) -> "array[int]":
     """One for each line. An entry that org-crypt guards gets none, lest its text be guessed."""
-    sums = array("I", map(_checksum, split_lines(file.text)))
+    sums = _line_checksums(file.text)
     for task in file.encrypted:
         first = task.line if task.level else 0  # the line below its headline, counted from 0
         stop = len(sums)
@@ -88,7 +92,7 @@ def has_landed(patch: Patch, text: str) -> bool | None:
         added.update(_checksums_of_text(hunk.new))
         added.subtract(_checksums_of_text(hunk.old))
     after = Counter(array("I", patch.lines))
-    found = Counter(map(_checksum, split_lines(text)))
+    found = Counter(_line_checksums(text))
 
     # Each added or removed line has a vote, if it occurs as often as it did on either side.
     votes = set()
@@ -100,7 +104,8 @@ def has_landed(patch: Patch, text: str) -> bool | None:
 
 def _checksums_of_text(text: str) -> list[int]:
     """Blank lines are left out: they come and go for other reasons."""
-    return [_checksum(line) for line in split_lines(text) if line.strip()]
+    written = [line for line in split_lines(text) if line.strip()]
+    return list(_line_checksums("".join(written)))
 
 
 def reverse(patch: Patch, file: PlanFile, partly: bool = False) -> list[Hunk]:

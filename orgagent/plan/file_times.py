@@ -64,7 +64,9 @@ class FileTimes(TaskDates):
         super().__init__()
         self._today = today
         self.ready = list(self._walk(file, tasks, blocked))  # in file order
-        self.clocked = _clocked_in(self.ready, file, today)
+        # One search of the text is much quicker than asking each task.
+        self.worked_on = {task for task in file.matching(RUNNING_CLOCK) if task.is_worked_on(today)}
+        self.clocked = list(filter(self.worked_on.__contains__, self.ready))
 
     @lazy
     def captures(self) -> list[Task]:
@@ -142,16 +144,6 @@ class FileTimes(TaskDates):
             self.not_before[task] = min(days)
         elif self._today in days:
             self.planned_by[task] = task
-
-
-def _clocked_in(tasks: list[Task], file: PlanFile, today: date) -> list[Task]:
-    """Those of a file's tasks whose clock is running, found by one search of the text."""
-    if not tasks:
-        return []
-    running = {task for task in file.matching(RUNNING_CLOCK) if task.is_worked_on(today)}
-    if not running:
-        return []
-    return [task for task in tasks if task in running]
 
 
 def is_settled(group: Task) -> bool:

@@ -343,7 +343,8 @@ class PlanFile(Outline[Task]):
     def tagged(self, tags: frozenset[str]) -> list[Task]:
         """The headlines, and the root, that themselves carry one of some lower-case tags."""
         any_of_them = re.compile(f":(?i:{'|'.join(sorted(tags))}):")
-        candidates = dict.fromkeys([self.root, *self.matching(any_of_them)])
+        with_colon = [node for node in self.nodes if ":" in node.heading]
+        candidates = [self.root, *(node for node in with_colon if any_of_them.search(node.heading))]
         return [node for node in candidates if not tags.isdisjoint(map(str.lower, node.tags))]
 
     @lazy

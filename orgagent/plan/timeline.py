@@ -53,7 +53,8 @@ class TimelinePart(TaskDates):
         self._end_of_tomorrow = datetime.combine(days_later(today, 1), END_OF_DAY)
         self._short_limit = calendar.short_limit(midnight(today))
         self.ready: list[Task] = []  # in file order
-        self.clocked: list[Task] = []
+        self.worked_on: set[Task] = set()  # the tasks whose clock is running
+        self.clocked: list[Task] = []  # those of them that are ready
         blocked = graph.blocked(files)
         self._by_file = [
             file_times(graph.forest, file, blocked[file], today)
@@ -63,6 +64,7 @@ class TimelinePart(TaskDates):
         for times in self._by_file:
             self.include(times)
             self.ready += times.ready
+            self.worked_on |= times.worked_on
             self.clocked += times.clocked
         # Roughly how many tasks wait for each, directly or not.
         self.unblocks: dict[Task, int] = {}

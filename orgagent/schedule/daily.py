@@ -143,7 +143,8 @@ class DailyPlan(DeadlineCheck):
 
     def _starting_later(self) -> Iterator[Task]:
         """What is held back until one of the days, or later but is under way already."""
+        last_day = self.days[-1]
         for part in self.times.parts:
             for task, day in part.not_before.items():
-                if (day <= self.days[-1] or task.is_worked_on(self.today)) and self._wanted(task):
+                if (day <= last_day or task in part.worked_on) and self._wanted(task):
                     yield task

@@ -9,7 +9,7 @@ import msgspec
 
 from orgagent.plan.durations import effort_of
 from orgagent.plan.forest import Forest
-from orgagent.plan.task import Task
+from orgagent.plan.task import PlanFile, Task
 from orgagent.plan.team import ME, Team
 
 _RESOURCE_TAG = frozenset({"taskjuggler_resource"})
@@ -43,7 +43,7 @@ def resource_limits(forest: Forest, team: Team) -> dict[str, ResourceLimit]:
 def _resource_limits(forest: Forest, team: Team) -> dict[str, ResourceLimit]:
     limits = {}
     for file in forest.files.values():
-        for root in file.tagged(_RESOURCE_TAG):
+        for root in file.derived(PlanFile.tagged, _RESOURCE_TAG):
             for resource in root.subtree:
                 if stated := _minutes_by_period(resource, team):
                     person = _person(resource, team)
