@@ -24,6 +24,7 @@ _VERDICT = re.compile(
     r"\W{0,5}(?:(?:closed|closing|marked) as |status:\W+|(?:nope|no)\W+)?"
     r"(?:won['\u2019]?t[ -]?(?:do|fix|implement)\b(?! (?:the|a|an)\b)"
     r"|(?:superseded|obsoleted|made obsolete) by\b|duplicate of\b|not worth\b|gave up\b"
+    r"|aborted,? (?:because|since|in favou?r)\b"
     r"|decided (?:against (?:it|this)|not to(?: do (?:it|this))?)"
     + _VERDICT_ENDS
     + r"|(?:"
@@ -67,6 +68,7 @@ _ON_THE_WORK = re.compile(
     r"|this (?:task|ticket|item|issue|story))\b",
     re.IGNORECASE,
 )
+_AFTER_A_BLOCK = re.compile(r"#\+end_\w+\s++((?:this|it) (?:is|was) \w+)", re.IGNORECASE)
 _TAGS = ("wontfix", "wontdo", "abandoned", "dropped", "obsolete", "superseded", "rejected")
 _STEM_LENGTH = 4
 _SHORTEST_WORD = 3
@@ -132,7 +134,8 @@ def _places_for_a_verdict(task: Task) -> list[str]:
     ends = paragraphs[-1:] + paragraphs[:1]
     unlabelled = []
     for text in ends:
-        if not (_is_one_of_several_items(text, task) or names_parts_left_out(text, task)):
+        is_on_a_part = _is_one_of_several_items(text, task) or names_parts_left_out(text, task)
+        if not (is_on_a_part or _remarks_on_a_block(text, task)):
             unlabelled.append(text)
     return [*labelled, latest_note(task), *unlabelled]
 
@@ -140,6 +143,11 @@ def _places_for_a_verdict(task: Task) -> list[str]:
 def _is_one_of_several_items(text: str, task: Task) -> bool:
     items = re.findall(r"^[ \t]*(?:[-+]|\d+[.)]) +(?!State |Note taken)(.+)", task.body, re.M)
     return len(items) > 1 and any(text.startswith(item.strip()) for item in items)
+
+
+def _remarks_on_a_block(text: str, task: Task) -> bool:
+    """After quoted code, "This is not needed" speaks of the code."""
+    return any(text.startswith(opening) for opening in _AFTER_A_BLOCK.findall(task.body))
 
 
 def _stems(text: str) -> set[str]:

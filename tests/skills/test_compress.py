@@ -225,6 +225,7 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("Outcome: (one proxy less)", "Login: one proxy less."),
         ("It hangs.\n*** Close Reason\nOne proxy less.", "Login: One proxy less."),
         ("It hangs.\n*** Notes\nReplaced the old proxy.", "Login: Replaced the old proxy."),
+        ("*** Decision\n[2027-01-04] Use cookies here.", "Decided (Login): Use cookies here."),
         ("Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
         (
             f"- [X] Form\n- [ ] A picture captcha (later): {'and so on ' * 9}",
@@ -275,8 +276,9 @@ def test_the_note_that_closed_the_milestone_leads_but_earns_no_summary():
     ]
 
 
-def test_the_problem_is_not_given_as_the_reason_for_cancelling():
-    made = summaries(GROUP + "** DONE Hire a crane :cancelled:\nThe piano is very heavy.\n")
+@pytest.mark.parametrize("body", ["The piano is very heavy.", "Reason: see the comment below."])
+def test_a_problem_or_a_pointer_is_not_given_as_the_reason_for_cancelling(body):
+    made = summaries(GROUP + f"** DONE Hire a crane :cancelled:\n{body}\n")
     assert made["Move house"][-1] == "- Cancelled: Hire a crane."
 
 

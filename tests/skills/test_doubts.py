@@ -267,6 +267,10 @@ def test_a_doubt_comes_with_the_change_that_settles_it(text, rule, result):
         "* Next\n** TODO Decide the details\n* Later\n** TODO Decide the details\n",
         "* TODO Call me\n* TODO Pack\nWaiting for me.\n",
         "* TODO Convert CSV to JSON\n* TODO Convert JSON to CSV\n",
+        "* TODO Carry the old boxes up\n* A\n* B\n* C\n* TODO Carry the old boxes down\n",
+        "* TODO Turn on the attic pump\n* A\n* B\n* C\n* TODO Turn off the attic pump\n",
+        "* DONE Review the pump\n#+begin_src c\nx = 0;\n#+end_src\n\nThis is not needed.\n",
+        "* DONE Fix the crash\nAborted (core dumped)\n",
         "* TODO Read chapter 1\n* TODO Read chapter 2\n",
         "* TODO Watch episode [1/8]\n* TODO Watch episode [2/8]\n",
         "* DONE Pay the office rent\n* TODO Pay the office rent\nDEADLINE: <2027-02-01 Mon>\n",
@@ -620,3 +624,15 @@ def test_a_forgotten_clock_is_reported_and_puts_no_task_first(cli, write, start,
 def test_an_optional_task_under_a_done_one_is_minor():
     (found,) = audited("* DONE Launch\n** DONE Deploy\n** TODO Own domain (if desired)\n").findings
     assert (found.rule, found.minor) == ("done-with-open", True)
+
+
+def test_a_plain_heading_deep_in_a_group_may_be_work_that_is_left():
+    text = "* TODO Garden\n** Beds\n*** DONE Dig\n"
+    assert [found.rule for found in audited(text).findings] == ["left-open"]
+    assert audited(text + "*** Sow the beans\n").findings == []
+
+
+def test_aborted_work_is_not_reopened_for_its_boxes():
+    text = "* DONE Fit a pump\nAborted, because the well is dry.\n- [X] Buy it\n- [ ] Wire it\n"
+    (found,) = audited(text).findings
+    assert (found.rule, "the well is dry" in found.message) == ("not-delivered", True)

@@ -23,7 +23,7 @@ CUES = cues(
     "obsolete obsoleted superseded moot unnecessary scope not no won wont wontfix wontdo duplicate "
     "gave decided invalid reproduce deferred postponed started began begun partly partially mostly "
     "half partial reverted progress designed intended "
-    "acknowledged accepted"
+    "acknowledged accepted aborted"
 )
 
 # A box that says so itself was left open on purpose.

@@ -7,6 +7,7 @@ pair that differs in just the word that matters ("Export to CSV", "Export to PDF
 import re
 from collections.abc import Mapping
 from enum import Enum
+from itertools import pairwise
 
 from orgagent.plan.doubts.subjects import have_other_subjects
 from orgagent.plan.doubts.titles import Terms, terms, terms_in_order, terms_of, without_prefix
@@ -46,6 +47,21 @@ _PLACEHOLDER = terms(
     "add write break down next further more remaining first steps tasks subtasks details work later"
 )
 _DIRECTION = re.compile(r" (?:to|into|from|with|before|after|over) |->|\u2192")
+_OPPOSITE = {
+    "up": "down",
+    "in": "out",
+    "on": "off",
+    "to": "from",
+    "left": "right",
+    "before": "after",
+    "enable": "disable",
+    "import": "export",
+    "open": "close",
+    "start": "stop",
+    "read": "write",
+    "show": "hide",
+}
+_OPPOSITE |= {opposite: word for word, opposite in _OPPOSITE.items()}
 _AND = re.compile(r",? and |; ")
 
 
@@ -208,8 +224,10 @@ def _follow_a_pattern(first: Task, second: Task) -> bool:
 
 
 def _are_opposite(first: Task, second: Task, shared: Terms) -> bool:
-    """Whether the order of their words, or their numbers, tell them apart."""
+    """Whether the order of their words, opposite words or their numbers tell them apart."""
     if _run_opposite_ways(first.name, second.name, shared):
+        return True
+    if _have_opposite_words(first.name, second.name):
         return True
     if first.tasks_below or second.tasks_below:
         return False
@@ -225,6 +243,19 @@ def _run_opposite_ways(ours: str, theirs: str, shared: Terms) -> bool:
     our_start, our_end = (shared & terms(half) for half in halves[0])
     their_start, their_end = (shared & terms(half) for half in halves[1])
     return bool(our_start & their_end - our_end and our_end & their_start - our_start)
+
+
+def _have_opposite_words(ours: str, theirs: str) -> bool:
+    """As "Move the block up" and "Move the block down" have, beside the same word."""
+    our_pairs = set(pairwise(ours.lower().split()))
+    their_pairs = set(pairwise(theirs.lower().split()))
+    only_theirs = their_pairs - our_pairs
+    for first, second in our_pairs - their_pairs:
+        if (_OPPOSITE.get(first), second) in only_theirs:
+            return True
+        if (first, _OPPOSITE.get(second)) in only_theirs:
+            return True
+    return False
 
 
 def _numbers(task: Task) -> list[str]:

@@ -83,10 +83,24 @@ def _may_hold_other_work(task: Task) -> bool:
     """Plain headings, empty checkboxes and an open question may well be work that is left."""
     if "?" in task.text and latest_note(task).endswith("?"):
         return True
-    plain = [child for child in task.children if not (child.status or child.tasks_below)]
+    plain = _plain_subheadings(task)
     if not all(_ONLY_TEXT.fullmatch(child.name) for child in plain):
         return True
     return any(map(_has_open_box, (task, *plain)))
+
+
+def _plain_subheadings(task: Task) -> list[Task]:
+    """The headings with no task in or under them, outside its subtasks."""
+    plain = []
+    below = list(task.children)
+    for node in below:  # the list grows
+        if node.status:
+            continue
+        if node.tasks_below:
+            below += node.children
+        else:
+            plain.append(node)
+    return plain
 
 
 def _has_open_box(task: Task) -> bool:

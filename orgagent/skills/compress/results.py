@@ -107,6 +107,10 @@ _SAYS_ONLY_DROPPED = prose_words(
     "obsolete superseded duplicate cancelled canceled dropped abandoned longer needed needs "
     "necessary anymore more some work myself"
 )
+_POINTS_TO_NOTES = re.compile(
+    r"(?:see|as per|cf\.?) (?:the |my )?(?:comments?|notes?|log|above|below)(?: above| below)?\W*",
+    re.IGNORECASE,
+)
 _FEWEST_NEW_WORDS = 2
 _UNIT = (
     r"(?:[%\u00d7\u20ac]|(?:x|[mnu\u00b5]?s|min|h|[kmgt]i?b|[kmc]?m|kg|fps"
@@ -140,7 +144,8 @@ def _without_date(text: str) -> str:
 
 def why_dropped(task: Task) -> str:
     """Return the reason for which a task was cancelled or set aside, if it gives one."""
-    if stated := outcome(task):
+    stated = outcome(task)
+    if stated and not _POINTS_TO_NOTES.fullmatch(stated):
         return stated
     paragraphs = own_paragraphs(task)
     for text in (latest_note(task), *paragraphs[-1:], *paragraphs[:1]):
@@ -153,9 +158,11 @@ def why_dropped(task: Task) -> str:
 
 
 def decisions_in(task: Task) -> list[str]:
-    """Return the decisions that a task records, or the one that a heading states."""
+    """Return the decisions that a task records, or the one that a heading states or stands over."""
     if not task.status and (heading := _DECISION_HEADING.match(task.name)):
         return [heading["text"]]
+    if not task.status and task.name.lower().rstrip(":") == "decision":
+        return list(filter(None, map(_without_date, own_paragraphs(task)[:1])))
     remarks = " ".join(box.rest for box in checkboxes(task))
     found = [text for text in decisions(task) if not text.endswith(":") and text not in remarks]
     return [text for text in found if not _REVISES.search(_noted_after(text, task))]
