@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.measure import command_table
 from benchmarks.plans import ACCENTED, START, TAGS, words
 
-COMMANDS = ("next", "today", "audit", "week", "inbox")
+COMMANDS = ("next", "today", "audit", "week", "inbox", "compress", "restore")
 
 
 def write_notes(folder: Path, count: int) -> Path:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
@@ -100,6 +101,11 @@ class Context:
     def timeline(self) -> Timeline:
         """When each task is due, and which can be started."""
         return timeline(self.forest, self.now, self.config.calendar)
+
+    @cached_property
+    def roots(self) -> frozenset[Task]:
+        """The scope as a set, for asking whether a task is one of its roots."""
+        return frozenset(self.scope)
 
     @property
     def has_small_model(self) -> bool:

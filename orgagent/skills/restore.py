@@ -20,7 +20,7 @@ def run(context: Context) -> Output:
 
 
 def _restore(context: Context, host: Task) -> Output:
-    was_named = bool(host.level) and host in context.scope
+    was_named = bool(host.level) and host in context.roots
     if was_named and has_twin(host) and archived_without_note(context.forest, host):
         yield finding("not-restored", host, _AMBIGUOUS)
     tasks = []

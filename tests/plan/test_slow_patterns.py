@@ -43,6 +43,14 @@ def test_slow_blockers_are_limited_together(cli, write, is_distinct):
     assert not findings(cli, plan, "unknown-dependency")
 
 
+def test_a_slow_blocker_outside_the_audited_plan_is_a_warning(cli, write):
+    plan = write(slow_plan([slow_blocker()]) + "* Move house :plan:\n** TODO Pack\n")
+    result = cli.json("audit", plan, "--task", "Move house")
+    assert not result["findings"]
+    (warning,) = result["warnings"]
+    assert SLOW in warning
+
+
 def test_many_searches_that_each_end_are_limited_in_total():
     regexp = Regexp(SLOW, in_tags=False)
     with pytest.raises(SlowRegexp):

@@ -24,9 +24,11 @@ def check_dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Find
                 yield finding("slow-pattern", task, f"in its blocker, {graph.slow[task]}")
         yield from _after_cancelled(context, graph, tasks)
 
-    # A slow regexp outside the scope has cost this run its time too.
-    roots = set(context.scope)
-    elsewhere = [task for task in graph.slow if roots.isdisjoint(task.lineage())]
+
+def warn_of_slow_patterns(context: Context) -> None:
+    """Name each slow regexp outside the scope, since it has cost this run its time too."""
+    graph = context.forest.derived(DependencyGraph)
+    elsewhere = [task for task in graph.slow if context.roots.isdisjoint(task.lineage())]
     context.warnings.extend(graph.slow_warnings(elsewhere))
 
 

@@ -29,7 +29,7 @@ from orgagent.skills.audit import baselines
 from orgagent.skills.audit.backlog import offer_to_read
 from orgagent.skills.audit.bookkeeping import check_cookies, check_entries
 from orgagent.skills.audit.common_causes import common_causes
-from orgagent.skills.audit.dependencies import check_dependencies
+from orgagent.skills.audit.dependencies import check_dependencies, warn_of_slow_patterns
 from orgagent.skills.audit.failed_methods import method_findings
 from orgagent.skills.audit.guesses import with_doubts
 from orgagent.skills.audit.headings import HEADINGS
@@ -80,6 +80,7 @@ def run(context: Context) -> Output:
         results += _audit_plan(context, plan, tasks, dead)
     options = context.options_as(AuditOptions)
     if not options.verdicts_only:
+        warn_of_slow_patterns(context)
         dead_tasks = {task for top in dead for task in top.subtree}
         living = [task for task in chain(*plans.values()) if task not in dead_tasks]
         doubts = doubts_in(context, living, minor_too=options.thorough)

@@ -129,7 +129,7 @@ def _roll_up(context: Context, host: Task, children: list[Task]) -> list[Task]:
 
 def _is_named(context: Context, host: Task) -> bool:
     """Whether the user pointed at this very headline."""
-    return bool(host.level) and not context.events and host in context.scope
+    return bool(host.level) and not context.events and host in context.roots
 
 
 def _summarise(context: Context, again: bool, job: SummaryJob) -> Proposal | Finding | None:

@@ -77,11 +77,11 @@ def _by_narrow_questions(context: Context, doubts: Sequence[Doubt]) -> list[Plan
 def _by_whole_plans(context: Context, doubts: Sequence[Doubt]) -> list[PlanChange]:
     """Review the plans that have the most open work, with one question each."""
     plans = {task.plan for task in context.tasks() if task.is_open}
-    roots = set(context.scope)
     worthwhile = [
         plan
         for plan in context.shown(sorted(plans, key=lambda plan: (plan.file.path, plan.index)))
-        if plan.tasks_below >= _FEWEST_TASKS and not roots.isdisjoint(plan.original.lineage())
+        if plan.tasks_below >= _FEWEST_TASKS
+        and not context.roots.isdisjoint(plan.original.lineage())
     ]
     worthwhile.sort(key=lambda plan: plan.open_below, reverse=True)
     if len(worthwhile) > _MOST_PLANS:
