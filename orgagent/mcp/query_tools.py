@@ -22,6 +22,7 @@ from orgagent.work.jobs import closing_question
 from orgagent.work.repair import public_task_of, without_model
 
 _SNIPPET_CHARACTERS = 60  # on each side of a match
+_UNTIMED_SHOWN = 30  # of the tasks of a day that get no time
 _HOW_TO_ANSWER = "If it is wanted, `restructure` it with `unwait`; if not, with `cancel`."
 
 
@@ -92,20 +93,24 @@ class TodayTool(Tool):
     def run(self, agent: Agent) -> str:
         forest, scope = agent.context.plan()
         selection = Selection(agent.context.roots, forest, scope, matches=None, warnings=[])
-        result = describe(plan_days(_public_session(agent), selection))
+        result = describe(plan_days(_public_session(agent), selection), _UNTIMED_SHOWN)
 
         def named(file: str, line: int) -> str | None:
             plan_file = forest.files.get(Path(file))  # a calendar's events are not the agent's
             task = plan_file.at_line(line) if plan_file else None
             return task_line(agent, task) if task and not task.is_placeholder else None
 
+        # Risks come first, since a long reply loses its end.
         lines = []
-        for item in result.days[0].items:
-            if name := named(item.file, item.line):
-                lines.append(f"{item.label} {name}: {item.reason}".removesuffix(": "))
         for risk in result.at_risk:
             if name := named(risk.file, risk.line):
                 lines.append(f"At risk: {name}, {risk.message}")
+        (day,) = result.days
+        for item in day.items:
+            if name := named(item.file, item.line):
+                lines.append(f"{item.label} {name}: {item.reason}".removesuffix(": "))
+        if day.more or result.more_at_risk:  # a count would include private tasks
+            lines.append("More is due than is listed here.")
         return within_budget(agent, lines) or "Nothing is planned."
 
 

@@ -6,6 +6,7 @@ import os
 import re
 import tomllib
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from datetime import date, timedelta
 
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
@@ -205,6 +206,21 @@ def test_an_agent_edits_the_task_that_it_holds(cli, write):
             assert "Proposed" in said
 
     assert re.search(r'DONE \[#A\] "DONE" New :y \[0/0\] +:x:\n.*<2020-01-06', plan.read_text())
+
+
+def test_a_crowded_day_still_names_the_deadline_at_risk(cli, write):
+    chores = "".join(f"** TODO Chore {n}\nSCHEDULED: <2020-01-06 Mon>\n" for n in range(400))
+    tomorrow = date.today() + timedelta(days=1)
+    thesis = f"** TODO Thesis\nDEADLINE: <{tomorrow}>\n:PROPERTIES:\n:Effort: 90:00\n:END:\n"
+    write(f"* Goal :plan:\n{chores}{thesis}")
+    cli("init")
+
+    @run
+    async def _():
+        async with agent() as call:
+            first, *_, last = (await call("today")).splitlines()
+            assert first.startswith("At risk: ") and "Thesis" in first
+            assert last == "More is due than is listed here."
 
 
 def test_no_question_or_fact_brings_private_text(cli, write):
