@@ -105,9 +105,8 @@ def propose_remedies(context: Context, doubts: Iterable[Doubt]) -> Iterator[Prop
     for doubt in doubts:
         if not matches or matches(doubt.task):
             kinds[doubt.rule, doubt.remedy, doubt.is_minor].append(doubt)
-    roots = set(context.scope)
     for (_, remedy, _), alike in kinds.items():
-        planned = ((doubt, _operations(context, doubt, roots)) for doubt in alike)
+        planned = ((doubt, _operations(context, doubt)) for doubt in alike)
         fixes = dict(islice((fix for fix in planned if fix[1]), _most_at_once(alike[0])))
         fewest = _MOST_SINGLY + 1 if remedy in _SINGLY else _FEWEST_IN_BULK
         if len(fixes) >= fewest:
@@ -146,10 +145,10 @@ def _proposal(context: Context, fixes: dict[Doubt, list[AnyOperation]]) -> Propo
     return propose(action, first.task, reason, operations, facts, evidence=tuple(proof), guess=True)
 
 
-def _operations(context: Context, doubt: Doubt, roots: Collection[Task]) -> list[AnyOperation]:
+def _operations(context: Context, doubt: Doubt) -> list[AnyOperation]:
     """The edits that settle one doubt. There are none where its file or the scope forbids them."""
     task, other = doubt.task, doubt.other
-    if task.is_protected or not _is_within(task, roots):
+    if task.is_protected or not _is_within(task, context.roots):
         return []
     note = f"{doubt.message[0].upper()}{doubt.message[1:]}."
     if doubt.rule == "done-with-open":
@@ -162,7 +161,7 @@ def _operations(context: Context, doubt: Doubt, roots: Collection[Task]) -> list
         case Remedy.CANCEL:
             return _cancel(context, task, doubt.message)
         case Remedy.MERGE if other:
-            return _merge(context, doubt, other, _is_within(other, roots))
+            return _merge(context, doubt, other, _is_within(other, context.roots))
         case Remedy.DEPEND if other and (other.id or not other.is_protected):
             return [AddDependency(ref(task), ref(other))]
         case Remedy.RELEASE if other:
@@ -249,6 +248,8 @@ def _merge(context: Context, doubt: Doubt, keeper: Task, is_in_scope: bool) -> l
 
 def _schedule(context: Context, late: Task) -> list[AnyOperation]:
     """Put a late task on today's list: of a project, its next step. The deadline stays."""
+    if not any(map(context.timeline.is_ready, late.subtree)):
+        return []
     task = late
     if late.open_below:
         task = next(context.timeline.ready([late], context.now), late)

@@ -306,6 +306,14 @@ def test_one_key_puts_overdue_work_on_todays_list(cli, write, step):
     assert "Nothing needs a decision now" in cli("audit", plan, *TODAY).out
 
 
+def test_overdue_work_that_cannot_be_started_is_not_put_on_todays_list():
+    steps = "** TODO Dig\nDEADLINE: <2026-12-28 Mon>\n** TODO Pour\nDEADLINE: <2026-12-29 Tue>\n"
+    run = audited("* Patio\n:PROPERTIES:\n:ORDERED: t\n:END:\n" + steps)
+    assert [each.title for each in run.findings if each.rule == "overdue"] == ["Dig", "Pour"]
+    dig, pour = run.text.split("** TODO Pour")
+    assert "SCHEDULED" in dig and "SCHEDULED" not in pour
+
+
 def test_a_blocked_task_is_freed_when_the_ticket_that_it_names_is_done():
     run = audited("#+TODO: TODO BLOCKED | DONE\n* DONE Y-4 Dig\n* BLOCKED Pour\nBlocked by Y-4.\n")
     assert [each.verdict for each in run.findings] == ["retry"]
