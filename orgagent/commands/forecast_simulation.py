@@ -1,33 +1,28 @@
 """`forecast`: simulate the open work, with and without a what-if, and fill in the result."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from orgagent.agent.runner import new_context
 from orgagent.agent.session import Session
-from orgagent.commands.forecast_answer import (
-    answer,
-    goal_with_a_deadline,
-    may_be_abandoned,
-    what_would_change_it,
+from orgagent.commands.forecast_answer import answer, may_be_abandoned, what_would_change_it
+from orgagent.commands.forecast_deadlines import (
+    DECIMALS,
+    DeadlineForecast,
+    forecast_deadlines,
+    listed_deadlines,
+    shown_deadlines,
 )
-from orgagent.commands.render.forecast_result import (
-    ROWS_SHOWN,
-    Deadline,
-    Deciding,
-    Forecast,
-    Milestone,
-)
+from orgagent.commands.render.forecast_result import Deciding, Forecast, Milestone
 from orgagent.commands.render.text_charts import chart_lines
 from orgagent.commands.shared.base import Selection, naming
 from orgagent.commands.shared.forecast_flags import CapacityChange, ForecastRequest, read_capacity
 from orgagent.errors import OrgagentError
 from orgagent.forecast import charts
 from orgagent.forecast.basis import basis_of, is_learnt
-from orgagent.forecast.chances import Chances
 from orgagent.forecast.closings import backlog_closings
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.outlook import Dates, Outlook
@@ -46,7 +41,6 @@ _CYCLES_REPORTED = 5
 _BARS_IN_TEXT = 15
 _BARS_IN_A_PICTURE = 40
 _LEAST_SHARE = 0.05  # of the samples; a task that decides fewer is not listed
-_DECIMALS = 3  # of a probability
 
 
 def simulate(session: Session, request: ForecastRequest, selection: Selection) -> Forecast:
@@ -76,30 +70,37 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
 
     forecaster = outlook.forecaster
     samples = forecaster.run(scenario)
-    result.finish = outlook.finish(samples)
     result.method = forecaster.method
     result.futures = forecaster.count
     result.enough_history = is_learnt(outlook)
     result.if_seen_through = may_be_abandoned(outlook)
 
+    listed = listed_deadlines(outlook, scenario)
+    shown = shown_deadlines(outlook, listed)
+    result.deadline_count = len(listed)
+    # Each plan takes a simulation of its own, so those that nobody will read are left out.
+    wanted = listed if request.all or session.for_program else shown
+    deadlines = forecast_deadlines(outlook, scenario, wanted, has_what_if=bool(what_if))
+    result.deadlines = [each.row for each in deadlines.values()]
+    result.milestones = _milestones(outlook, scenario, samples, deadlines)
+
+    # A part is forecast at its own pace, which may be slower than that of the whole.
+    parts = [deadlines[task] for task in shown]
+    part_finishes = [part.finish for part in parts if part.finish]
+    result.finish = outlook.finish(samples).not_before(part_finishes)
     if what_if:
         result.what_if = what_if
-        result.usual_finish = outlook.finish(forecaster.run(traced=False))
+        usual_finishes = [part.usual_finish for part in parts if part.usual_finish]
+        usual_finish = outlook.finish(forecaster.run(traced=False))
+        result.usual_finish = usual_finish.not_before(usual_finishes)
 
     # A chart shows the tasks that are listed, so it leaves out the expected growth of the plan.
     chart_samples = samples
     if forecaster.growth:
         as_listed = scenario._replace(as_listed=True)
         chart_samples = forecaster.run(as_listed, traced=request.chart == "gantt")
-        result.as_listed = outlook.finish(chart_samples)
+        result.as_listed = outlook.finish(chart_samples).not_before(part_finishes)
 
-    listed = _listed_deadlines(outlook, scenario)
-    result.deadline_count = len(listed)
-    # Each plan takes a simulation of its own, so those that nobody will read are left out.
-    if not (request.all or session.for_program):
-        listed = _shown_deadlines(outlook, listed)
-    result.deadlines = _deadlines(outlook, scenario, listed, has_what_if=bool(what_if))
-    result.milestones = _milestones(outlook, scenario, samples)
     deciding = [each for each in outlook.deciding(samples) if each[0] not in scenario.without]
     result.critical = _critical_tasks(outlook, deciding)
     if not what_if:
@@ -162,41 +163,18 @@ def _cycle_warnings(outlook: Outlook) -> list[str]:
     ]
 
 
-def _listed_deadlines(outlook: Outlook, scenario: Scenario) -> list[Task]:
-    """The tasks with a deadline, soonest first."""
-    ends = outlook.project.ends
-    return [task for task, _ in outlook.deadlines() if ends[task] not in scenario.without]
-
-
-def _shown_deadlines(outlook: Outlook, listed: list[Task]) -> list[Task]:
-    """The few for a short list. Those that can still be met go before those that have passed."""
-    days = outlook.project.deadlines
-    coming = [task for task in listed if days[task] >= outlook.today]
-    passed = [task for task in listed if days[task] < outlook.today]
-    shown = {*[*coming, *passed][:ROWS_SHOWN], goal_with_a_deadline(outlook)}
-    return [task for task in listed if task in shown]
-
-
-def _deadlines(
-    outlook: Outlook, scenario: Scenario, tasks: list[Task], has_what_if: bool
-) -> list[Deadline]:
-    chances = Chances(outlook)
-    found = {}
-    for task in chances.by_plan(tasks):
-        day = outlook.project.deadlines[task]
-        chance = round(chances.of(task, day, scenario), _DECIMALS)
-        usual = None
-        if has_what_if:
-            usual = round(chances.of(task, day), _DECIMALS)
-        found[task] = Deadline(*naming(task), deadline=day, chance=chance, usual_chance=usual)
-    return [found[task] for task in tasks]
-
-
-def _milestones(outlook: Outlook, scenario: Scenario, samples: Samples) -> list[Milestone]:
+def _milestones(
+    outlook: Outlook,
+    scenario: Scenario,
+    samples: Samples,
+    deadlines: Mapping[Task, DeadlineForecast],
+) -> list[Milestone]:
     milestones = []
     for task in outlook.milestones():
         if outlook.project.ends[task] not in scenario.without:
             finish = outlook.milestone_finish(samples, task)
+            if task in deadlines:  # its dates must agree with its chance
+                finish = deadlines[task].finish or finish
             is_real = is_real_milestone(task)
             milestones.append(Milestone(*naming(task), finish=finish, is_milestone=is_real))
     return milestones
@@ -207,7 +185,7 @@ def _critical_tasks(outlook: Outlook, deciding: list[tuple[int, float]]) -> list
     for index, share in deciding:
         if share >= _LEAST_SHARE:
             task = outlook.project.tasks[index]
-            critical.append(Deciding(*naming(task), share=round(share, _DECIMALS)))
+            critical.append(Deciding(*naming(task), share=round(share, DECIMALS)))
     return sorted(critical, key=lambda each: -each.share)
 
 

@@ -10,7 +10,7 @@ from datetime import date
 
 from orgagent.forecast.forecaster import Scenario
 from orgagent.forecast.history import home_of
-from orgagent.forecast.outlook import Outlook
+from orgagent.forecast.outlook import Dates, Outlook
 from orgagent.forecast.pool import pool_roots
 from orgagent.forecast.simulation import Samples
 from orgagent.plan.task import Task
@@ -39,10 +39,10 @@ class Chances:
         samples = self._simulation(outlook, scenario)
         return samples.chance(outlook.project.ends[task], day)
 
-    def likely_day(self, task: Task) -> date | None:
-        """Return the day by which the task is finished in four samples of five."""
+    def finish(self, task: Task, scenario: Scenario = _UNCHANGED) -> Dates:
+        """Return the task's dates, from the same samples as its chance."""
         outlook = self._setting(task)
-        return outlook.finish(self._simulation(outlook, _UNCHANGED), task).p80
+        return outlook.finish(self._simulation(outlook, scenario), task)
 
     def by_plan(self, tasks: Iterable[Task]) -> Iterator[Task]:
         """Yield the tasks with those of each plan together."""

@@ -81,7 +81,7 @@ def options(outlook: Outlook, goal: Task, day: date) -> Iterator[DriftRemedy]:
     can_be_met = day >= outlook.today
     if can_be_met and (cuts := _cuts(_dispensable(outlook.project, goal))):
         yield smallest("cut", cuts)
-    if later := chances.likely_day(goal):
+    if later := chances.finish(goal).p80:
         yield simulate("deadline", _AS_LISTED, by=later)
     if can_be_met:
         increases = [_AS_LISTED._replace(capacity=factor) for factor in _CAPACITY_FACTORS]

@@ -1,6 +1,6 @@
 """`Outlook`, the entry point of this package: make a forecast for some subtrees."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from operator import itemgetter
 from typing import NamedTuple
@@ -43,6 +43,13 @@ class Dates(msgspec.Struct, frozen=True):
     def spans_years(self) -> bool:
         """Whether the range is too wide for a day to mean anything."""
         return not (self.p50 and self.p95) or (self.p95 - self.p50).days > _YEAR
+
+    def not_before(self, parts: Iterable["Dates"]) -> "Dates":
+        """Return these dates, put off to where no part of the work finishes after the whole."""
+        latest = []
+        for days in zip(*map(msgspec.structs.astuple, (self, *parts)), strict=True):
+            latest.append(None if None in days else max(days))
+        return Dates(*latest)
 
     def words(self, quantile: str) -> str:
         """Word one of the dates: as a day, or in a range of years as a month or a year."""

@@ -26,6 +26,21 @@ def test_every_deadline_has_the_same_chance_in_any_scope(deadlines, case):
     assert chances["Return library books"] > 0.8
 
 
+def test_a_slow_list_has_the_same_dates_beside_a_quick_one(cli, write):
+    def with_history(name, days_apart, closed, still_open):
+        lines = [f"* TODO {name}", "DEADLINE: <2027-02-20 Sat>"]
+        for number in range(1, closed + 1):
+            lines += [f"** DONE Job {number}", f"CLOSED: [{workday(-days_apart * number)}]"]
+        lines += [f"** TODO Step {number}" for number in range(still_open)]
+        return "\n".join(lines) + "\n"
+
+    path = write(with_history("Garden", 5, 14, 6) + with_history("Book", 1, 40, 10))
+    alone = cli.json("forecast", path, "--task", "Garden", *TODAY)["finish"]
+    whole = cli.json("forecast", path, *TODAY)
+    assert whole["milestones"][0]["finish"] == alone
+    assert all(whole["finish"][quantile] >= alone[quantile] for quantile in alone)
+
+
 def test_the_work_of_another_plan_takes_time(deadlines, write):
     ours = plan("Ours") + task("Mine", "4d", deadline=workday(5))
     theirs = plan("Other") + task("Sooner", "4d", deadline=workday(4))
