@@ -50,6 +50,7 @@ _MOST_PAIRS = 25
 # Each of these concerns a pair of tasks or one title, and has to be read by itself.
 _SINGLY = (Remedy.MERGE, Remedy.DEPEND, Remedy.HOLD, Remedy.CLARIFY, Remedy.SPLIT, Remedy.SCHEDULE)
 _MOST_SINGLY = 10
+_MOST_DAYS_LATE = 365  # for work that is still worth a place on today's list
 _IN_COMMON = {
     "looks-done": "look done",
     "left-open": "have only closed tasks under them",
@@ -248,7 +249,8 @@ def _merge(context: Context, doubt: Doubt, keeper: Task, is_in_scope: bool) -> l
 
 def _schedule(context: Context, late: Task) -> list[AnyOperation]:
     """Put a late task on today's list: of a project, its next step. The deadline stays."""
-    if not any(map(context.timeline.is_ready, late.subtree)):
+    is_long_past = (context.today - (late.day("DEADLINE") or context.today)).days > _MOST_DAYS_LATE
+    if is_long_past or not any(map(context.timeline.is_ready, late.subtree)):
         return []
     task = late
     if late.open_below:

@@ -3,7 +3,7 @@
 from orgagent.org.inert import WIDTH, fill
 from orgagent.org.prose import WEB_LINK, sentences
 from orgagent.org.syntax import without_links
-from orgagent.org.timestamps import STAMP, day_of, format_minutes
+from orgagent.org.timestamps import STAMP, clocks, day_of, format_minutes
 from orgagent.plan.outcomes import brief
 from orgagent.text.digest import digest
 from orgagent.text.similarity import (
@@ -26,6 +26,7 @@ __all__ = [
     "WITH_SYMBOLS",
     "brief",
     "clip",
+    "clocks",
     "count_tokens",
     "counted",
     "day_of",

@@ -17,6 +17,7 @@ _ITEM = re.compile(
 _NOT_PROSE = re.compile(r"[ \t]*(?:[#:](?:\s|$)|#\+|\|)")
 _LATER_STARRED_LINE = re.compile(r"\n\*+ ")
 _NONZERO = re.compile("[1-9]")
+_EMPTY = ("[%]", "[/]")
 
 
 class Cookie(NamedTuple):
@@ -55,6 +56,7 @@ class _BodyCookie(NamedTuple):
     text: str
     items: list[_Item]  # those that it counts
     in_paragraph: bool
+    is_amid_words: bool  # on its line
 
 
 def wrong_cookies(headline: Headline) -> list[Cookie]:
@@ -77,7 +79,10 @@ def wrong_cookies(headline: Headline) -> list[Cookie]:
             count = _count_boxes(cookie.items, recursive)
             # In a sentence, "a discount of [15%]" is seldom about the list below.
             may_be_prose = cookie.in_paragraph and not _has_total(cookie.text, count)
-            found.append(_cookie(cookie.start, cookie.text, count, may_be_prose))
+            # An empty one may be a unit or pasted code, as in "(if (seq? %) % [%])".
+            is_empty = cookie.text in _EMPTY
+            may_be_code = is_empty and (cookie.is_amid_words or not count.total)
+            found.append(_cookie(cookie.start, cookie.text, count, may_be_prose or may_be_code))
     return [cookie for cookie in found if cookie.old != cookie.new]
 
 
@@ -106,11 +111,11 @@ def _headline_cookies(
     return found
 
 
-def _cookies_amid_words(title: str) -> set[str]:
-    """The cookies that have words of the title both before and after them."""
-    words = COOKIE.sub(lambda cookie: " " * len(cookie[0]), title)
+def _cookies_amid_words(line: str) -> set[str]:
+    """The cookies that have words of the line both before and after them."""
+    words = COOKIE.sub(lambda cookie: " " * len(cookie[0]), line)
     first = len(words) - len(words.lstrip())
-    return {cookie[0] for cookie in COOKIE.finditer(title, first, len(words.rstrip()))}
+    return {cookie[0] for cookie in COOKIE.finditer(line, first, len(words.rstrip()))}
 
 
 def _has_total(cookie: str, count: _Tally) -> bool:
@@ -204,6 +209,13 @@ def _read_lists(text: str, offset: int) -> tuple[list[_Item], list[_BodyCookie]]
             siblings.append(current)
         if not _NOT_PROSE.match(line):
             items = current.children if current else top
-            for match in COOKIE.finditer(markup, start, position):
-                cookies.append(_BodyCookie(offset + match.start(), match[0], items, not current))
+            on_line = list(COOKIE.finditer(markup, start, position))
+            if not on_line:
+                continue
+            words = line[bullet.end() :] if bullet else line
+            amid_words = _cookies_amid_words(words.rstrip(":. \r\n"))
+            for match in on_line:
+                place = offset + match.start()
+                is_amid_words = match[0] in amid_words
+                cookies.append(_BodyCookie(place, match[0], items, not current, is_amid_words))
     return top, cookies

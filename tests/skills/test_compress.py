@@ -365,6 +365,8 @@ def test_a_summary_says_where_most_of_the_hours_went():
     tasks = [f"** DONE Room {number}\n{clock.format(11, 1)}" for number in range(5)]
     made = summaries(f"* DONE Move house\n** DONE Attic\n{clock.format(19, 9)}" + "".join(tasks))
     assert made["Move house"][1:] == ["- Most time: Attic (9:00)."]
+    overnight = "CLOCK: [2027-01-01 Fri 18:00]--[2027-01-02 Sat 09:00] => 15:00\n"
+    assert summaries(f"* DONE Move house\n** DONE Attic\n{overnight}" + "".join(tasks)) == {}
 
 
 @pytest.mark.parametrize(
@@ -467,3 +469,13 @@ def test_a_shortened_title_is_known_once_its_task_is_private_elsewhere(cli, writ
     assert cli.json("compress", plan, "--apply")["applied"]
     plan.write_text(plan.read_text().replace(task, "") + task)
     assert "SECRET" not in cli("context", plan, "--task", "Spring").out
+
+
+def test_a_long_decision_keeps_what_follows_its_colon():
+    decision = (
+        "Decision: We do not want the printers to change their own layout for our sake: we "
+        "will send them one finished file for each chapter, with the fonts embedded and the "
+        "margins already set to the size that their binding machine needs.\n"
+    )
+    made = summaries(f"* DONE Book\n** DONE Print\n{decision}** DONE Bind\n")
+    assert "one finished file" in " ".join(made["Book"])

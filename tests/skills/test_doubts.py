@@ -644,3 +644,42 @@ def test_aborted_work_is_not_reopened_for_its_boxes():
     text = "* DONE Fit a pump\nAborted, because the well is dry.\n- [X] Buy it\n- [ ] Wire it\n"
     (found,) = audited(text).findings
     assert (found.rule, "the well is dry" in found.message) == ("not-delivered", True)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "- [ ] Drop get-in\n  (mapcat #(if (seq? %) % [%]) ids)\n- [X] Drop assoc-in\n",
+        "Give the yield in [%] of the whole.\n- [X] Weigh it\n",
+        "The unit is [%]\n",
+    ],
+)
+def test_an_empty_cookie_that_may_be_code_or_a_unit_is_left_as_typed(body):
+    assert body in audited(f"* TODO Tune it\n{body}").text
+
+
+@pytest.mark.parametrize("line", ["Steps [/]:", "- Steps [/] [%]", "- [/] Steps"])
+def test_an_empty_cookie_over_boxes_is_filled_in(line):
+    assert "[1/1]" in audited(f"* TODO Tune it\n{line}\n  - [X] Weigh it\n").text
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("* DONE Report\nCLOSED: [2020-01-06 Mon]\nIn progress.\n", "not-delivered"),
+        ("* TODO Sail :someday:\n:PROPERTIES:\n:BLOCKER: gone\n:END:\n", "unknown-dependency"),
+        (
+            "* Site :taskjuggler_project:\n** Slack\n:PROPERTIES:\n:LENGTH: 2d\n:END:\n"
+            "** TODO Release\n:PROPERTIES:\n:BLOCKER: previous-sibling\n:END:\n",
+            "unknown-dependency",
+        ),
+    ],
+)
+def test_what_needs_no_decision_now_is_minor(text, rule):
+    assert [(each.rule, each.minor) for each in audited(text).findings] == [(rule, True)]
+
+
+def test_a_project_that_is_years_late_is_not_put_on_todays_list():
+    run = audited("* TODO Protocol\nDEADLINE: <2021-12-15 Wed>\n** TODO Draft it\n")
+    assert [each.rule for each in run.findings] == ["overdue"]
+    assert "SCHEDULED" not in run.text

@@ -68,6 +68,7 @@ _ACCEPTED = re.compile(
     re.IGNORECASE,
 )
 _RECENT = timedelta(days=30)
+_LONG_PAST = timedelta(days=365)
 _HABIT = 4  # done tasks with no box ticked
 
 
@@ -84,7 +85,8 @@ def not_delivered(forest: Forest, tasks: Iterable[Task], today: date) -> Iterato
             yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=not matters)
         elif words := _partly_done(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
-            yield Doubt(RULE, task, message, Remedy.REOPEN)
+            is_long_past = today - (closed_on(task) or today) > _LONG_PAST
+            yield Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_long_past)
         elif doubt := _with_boxes_left(task, today):
             yield doubt
 

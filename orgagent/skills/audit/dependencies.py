@@ -7,6 +7,7 @@ from orgagent.api import Context, Finding, Forest, PlanFile, Task, evidence, fin
 from orgagent.api.plan import ONE_OF, DependencyGraph, NoteKind
 
 _CYCLE_SHOWN = 12
+_SPANS = frozenset({"LENGTH", "DURATION"})
 
 
 def check_dependencies(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
@@ -61,7 +62,13 @@ def _unmet(graph: DependencyGraph, task: Task, slow_problems: set[str]) -> Itera
         if task.status or task.open_below or not need.target:
             message = f"it cannot be started: {need.problem}"
             is_prose = "DEPENDS" in task.properties and not task.file.derived(_has_ids)
-            yield finding(f"{need.truth}-dependency", task, message, minor=is_prose)
+            minor = is_prose or task.status == "someday" or _is_buffer(need.target)
+            yield finding(f"{need.truth}-dependency", task, message, minor=minor)
+
+
+def _is_buffer(target: Task | None) -> bool:
+    """Whether it is a span of time for TaskJuggler, which has no state on purpose."""
+    return target is not None and not _SPANS.isdisjoint(target.properties)
 
 
 def _has_ids(file: PlanFile) -> bool:

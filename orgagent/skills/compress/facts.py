@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from orgagent.api import Task
 from orgagent.api.plan import checkboxes, close_reason, gives_up, is_abandoned, read_notes
-from orgagent.api.text import WEB_LINK, format_minutes, listed
+from orgagent.api.text import WEB_LINK, clocks, format_minutes, listed
 from orgagent.skills.compress.importance import (
     Rank,
     is_about_code,
@@ -34,6 +34,7 @@ _BRIEF_NAME_LENGTH = 40
 _SEVERAL = 3
 _FEWEST_CLOCKED = 5  # tasks; among fewer, the longest is no news
 _LARGE_SHARE = 0.15
+_LONGEST_SITTING = 12 * 60  # minutes; a longer clock was probably left running
 _REMARK = re.compile(r" \([^()]{1,30}\)")
 _SAYS_IT_WAS_DECIDED = re.compile(
     r"(?:\w+,? ){0,3}(?:we|i)\b|(?:chose|agreed|settled|opted|went with|decided)\b", re.IGNORECASE
@@ -184,8 +185,14 @@ def hours_fact(tasks: Sequence[Task]) -> SummaryItem | None:
     large = [task for task in longest if minutes[task] >= _LARGE_SHARE * total]
     if not large or minutes[large[0]] < 2 * total / len(minutes):
         return None
+    if any(map(_has_forgotten_clock, large)):
+        return None
     named = [f"{short_name(task)} ({format_minutes(minutes[task])})" for task in large]
     return SummaryItem(Rank.HOURS, _item("Most time", "; ".join(named)))
+
+
+def _has_forgotten_clock(task: Task) -> bool:
+    return any((clock.minutes or 0) > _LONGEST_SITTING for clock in clocks(task.body))
 
 
 def _left_out(task: Task, with_unticked: bool) -> str:

@@ -82,7 +82,8 @@ _DATE_THEN_LABEL = re.compile(rf"(?:\w+: )?{STAMP} \w+:")
 _EMPHASIS_END = re.compile(r"(?<=[.!])\*(?!\S)")  # where a label in bold took the opening star
 _IN_BRACKETS = re.compile(r"\(([^()]+)\)\.?")
 _DATE_IN_FRONT = re.compile(rf"^(?:\w+: )?(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
-_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |: | \(")
+# Not at a colon, which leads up to the point.
+_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? | \(")
 _MAIN_CLAUSE_END = re.compile(r"; | [\u2013\u2014] | --? |, (?:so|which|with|\w+ing) ")
 # A phrase in brackets. A word or a list there may be what the sentence is about.
 _ASIDE = re.compile(r" \((?=[^()]*\w \S*[^\s,] \w)[^()]*\)(?![=~`])")
