@@ -34,6 +34,7 @@ s = S(('localhost', 0)); s.register_function(lambda: None, 'nothing'); s.print_p
 
 (defun bench-keystroke (file output)
   "Type and redisplay in the middle of FILE, with the mode and without, in turns.  It needs a terminal."
+  (setq org-agenda-files (list file))
   (find-file file)
   (org-show-all)
   (goto-char (/ (point-max) 2))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks.measure import ORGAGENT, once, row, side_by_side
 
-PART = """(:task fetch{0} :parameters (?b - box))
-(:method way{0} :parameters (?b - box) :task (fetch{0} ?b)
+TASK = "(:task fetch{0} :parameters (?b - box))\n"
+METHOD = """(:method way{0} :parameters (?b - box) :task (fetch{0} ?b)
  :ordered-subtasks (and (lift{0} ?b) (lift0 ?b)))
 """
 ACTION = (
@@ -20,14 +20,12 @@ READ = (
 
 
 def write_domain(path: Path, count: int) -> Path:
-    tasks, methods = zip(
-        *(PART.format(number).splitlines(keepends=True) for number in range(count)), strict=True
-    )
     head = (
         "(define (domain boxes) (:requirements :typing :hierarchy) "
         "(:types box) (:predicates (held ?b - box))\n"
     )
-    path.write_text("".join([head, *tasks, *methods, *map(ACTION.format, range(count)), ")\n"]))
+    parts = [form.format(number) for form in (TASK, METHOD, ACTION) for number in range(count)]
+    path.write_text("".join([head, *parts, ")\n"]))
     return path
 
 
