@@ -60,12 +60,10 @@ def oracle(function, files, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "result.json"
         call = f"(lambda () (oracle-{function} {' '.join(map(lisp, arguments))}))"
-        emacs(
-            "-l",
-            ROOT / "tests/emacs/oracle.el",
-            "--eval",
-            f"(apply #'oracle-run {call} {lisp(output)} {lisp(list(files))})",
-        )
+        # One argument for each file, since Linux limits the length of a single one.
+        named = "(prog1 command-line-args-left (setq command-line-args-left nil))"
+        run = f"(apply #'oracle-run {call} {lisp(output)} {named})"
+        emacs("-l", ROOT / "tests/emacs/oracle.el", "--eval", run, *files)
         return json.loads(output.read_text())
 
 
