@@ -36,6 +36,13 @@ class Sentence(msgspec.Struct, frozen=True):
     sources: tuple[Citation, ...]
 
 
+def name_of(task: Task) -> str:
+    """A task's title in quotes, or the words that stand for a private one."""
+    if task.is_placeholder:
+        return task.name
+    return f'"{task.name}"'
+
+
 def at(task: Task) -> Citation:
     """Cite a task's headline."""
     return Citation(str(task.file.path), task.line)

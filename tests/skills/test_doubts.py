@@ -683,3 +683,9 @@ def test_a_project_that_is_years_late_is_not_put_on_todays_list():
     run = audited("* TODO Protocol\nDEADLINE: <2021-12-15 Wed>\n** TODO Draft it\n")
     assert [each.rule for each in run.findings] == ["overdue"]
     assert "SCHEDULED" not in run.text
+
+
+def test_of_two_copies_the_one_with_notes_stays():
+    bare = "* Spring\n** TODO Repaint the garden fence\n"
+    with_notes = "* Ideas\n** TODO Repaint the garden fence\nIn green.\n"
+    assert doubts(bare + with_notes) == [("duplicate", 2)]

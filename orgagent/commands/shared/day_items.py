@@ -13,7 +13,7 @@ from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import TimeSpan, midnight
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.durations import estimate
-from orgagent.plan.reasons.shared import name_of
+from orgagent.plan.explanation import name_of
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import RANK
 from orgagent.schedule.daily import DailyPlan, TaskBlock

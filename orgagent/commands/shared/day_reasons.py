@@ -8,7 +8,7 @@ from orgagent.org.timestamps import format_minutes
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import END_OF_DAY
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.reasons.shared import name_of
+from orgagent.plan.explanation import name_of
 from orgagent.plan.task import Task
 from orgagent.plan.timeline import TimelinePart
 from orgagent.schedule.daily import DailyPlan

@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 from orgagent.commands.shared.day_reasons import at_risk
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.explanation import Account, Fact, at
+from orgagent.plan.explanation import Account, Fact, at, name_of
 from orgagent.plan.forest import Forest
 from orgagent.plan.reasons import Reasons
-from orgagent.plan.reasons.shared import deadline_text, name_of
+from orgagent.plan.reasons.shared import deadline_text
 from orgagent.plan.task import Task
 from orgagent.plan.team import Team
 from orgagent.schedule.deadline_check import LOOKAHEAD_DAYS, DeadlineCheck

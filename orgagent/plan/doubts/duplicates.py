@@ -126,11 +126,12 @@ def _is_criterion(task: Task) -> bool:
 
 
 def claim_to_stay(task: Task) -> tuple[bool, ...]:
-    """Of two, the one stays that is done, has dates, is under way, or that more hangs on."""
+    """Of two, the one stays that is done, has dates, is under way, or has more to it."""
     return (
         task.is_closed,
         bool(task.planning),
         task.status == "active",
         bool(task.tasks_below),
         bool(task.id),
+        bool(task.prose.paragraphs),
     )

@@ -6,12 +6,12 @@ from typing import Literal
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.calendar import Calendar
 from orgagent.plan.durations import TitleIndex
-from orgagent.plan.explanation import Account, Citation, Fact, at
+from orgagent.plan.explanation import Account, Citation, Fact, at, name_of
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import closed_on, latest_note, outcome
 from orgagent.plan.reasons.blocked import why_blocked
 from orgagent.plan.reasons.rank import why_next
-from orgagent.plan.reasons.shared import PlanState, name_of, quotation
+from orgagent.plan.reasons.shared import PlanState, quotation
 from orgagent.plan.reasons.urgent import why_urgent
 from orgagent.plan.task import Task
 

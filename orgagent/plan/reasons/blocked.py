@@ -5,10 +5,10 @@ from typing import NamedTuple
 from orgagent.plan.alternatives import ONE_OF, winner
 from orgagent.plan.dependencies import ORDERED
 from orgagent.plan.doubts.waits import said_to_block
-from orgagent.plan.explanation import Account, Fact, at
+from orgagent.plan.explanation import Account, Fact, at, name_of
 from orgagent.plan.failures import failure_count, failures
 from orgagent.plan.outcomes import latest_note, note_text, opening
-from orgagent.plan.reasons.shared import PlanState, name_of, quotation
+from orgagent.plan.reasons.shared import PlanState, quotation
 from orgagent.plan.task import Task
 from orgagent.text.words import times
 

@@ -2,9 +2,9 @@
 
 from itertools import takewhile
 
-from orgagent.plan.explanation import Account, Fact, at
+from orgagent.plan.explanation import Account, Fact, at, name_of
 from orgagent.plan.ranking import Urgency
-from orgagent.plan.reasons.shared import PlanState, deadline_text, name_of
+from orgagent.plan.reasons.shared import PlanState, deadline_text
 from orgagent.plan.reasons.urgent import deadline_facts
 from orgagent.plan.task import Task
 

@@ -1,4 +1,4 @@
-"""Helpers for explaining why a task is blocked, urgent or next: titles, quotes and deadlines."""
+"""Helpers for explaining why a task is blocked, urgent or next: quotes and deadlines."""
 
 from collections.abc import Container, Iterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from itertools import islice
 
 from orgagent.plan.calendar import END_OF_DAY, Calendar
 from orgagent.plan.dependencies import DependencyGraph
-from orgagent.plan.explanation import Fact, at
+from orgagent.plan.explanation import Fact, at, name_of
 from orgagent.plan.forest import Forest
 from orgagent.plan.outcomes import brief
 from orgagent.plan.task import Task
@@ -52,13 +52,6 @@ class PlanState:
             if len(waiters) > 1:
                 who += f" and {len(waiters) - 1} more"
             yield Fact(f"finishing it lets {who} go ahead", at(waiters[0]))
-
-
-def name_of(task: Task) -> str:
-    """A task's title in quotes, or the words that stand for a private one."""
-    if task.is_placeholder:
-        return task.name
-    return f'"{task.name}"'
 
 
 def quotation(text: str) -> str:

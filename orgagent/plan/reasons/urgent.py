@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from orgagent.org.timestamps import format_minutes
 from orgagent.plan.durations import duration
-from orgagent.plan.explanation import Account, Fact, at
+from orgagent.plan.explanation import Account, Fact, at, name_of
 from orgagent.plan.reasons.blocked import why_blocked
-from orgagent.plan.reasons.shared import PlanState, deadline_text, name_of
+from orgagent.plan.reasons.shared import PlanState, deadline_text
 from orgagent.plan.task import Task
 
 _EFFECTIVE_DEADLINE = "effective deadline"  # the rule that is cited
