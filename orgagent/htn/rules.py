@@ -1,4 +1,4 @@
-"""Read a rule: a user's skill file with a condition and what to do when it holds, but no prompt."""
+"""Parse a user's rule: a skill file with a condition and operations to run, but no prompt."""
 
 import re
 from collections.abc import Collection

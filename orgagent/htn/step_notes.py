@@ -1,4 +1,4 @@
-"""Turn the body of a method's step into the notes of the task that is made from it."""
+"""Turn the body of a step in a method (a recipe for decomposing a task) into task notes."""
 
 import re
 from textwrap import dedent

@@ -1,4 +1,7 @@
-"""Where methods have failed. It is read from the tasks, so it lasts as long as they do."""
+"""Find the goals for which methods (reusable recipes for decomposing a task) have failed.
+
+The failures are read from the tasks, so the record lasts as long as the tasks do.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The planner's state: facts with their values, and the objects that they speak of.
+"""Hold the task planner's state: facts with their values, and the objects they refer to.
 
 Letter case never matters.
 """

@@ -1,4 +1,8 @@
-"""BehaviorTree.CPP: each tree becomes a method, and the main one a task to start from."""
+"""Import behaviour trees from BehaviorTree.CPP files.
+
+Each tree becomes a method (a reusable recipe for decomposing a task). The main tree also becomes a
+task to start from.
+"""
 
 from orgagent.htn.model import Problem
 from orgagent.importers.receipt import Receipt

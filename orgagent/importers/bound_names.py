@@ -1,4 +1,4 @@
-"""Apply `--bind` and `--verify`: which worker or check an imported name stands for."""
+"""Apply `--bind` and `--verify`, which assign a worker or a check to imported steps by name."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,8 @@
-"""BPMN 2.0: each process becomes a method, and each that no other calls a task to start from."""
+"""Import BPMN 2.0 process models.
+
+Each process becomes a method (a reusable recipe for decomposing a task). A process that no other
+calls also becomes a task to start from.
+"""
 
 from msgspec.structs import replace
 

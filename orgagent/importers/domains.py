@@ -1,4 +1,4 @@
-"""The sections that PDDL, HDDL and Golog share: declarations, actions and initial facts."""
+"""Read the sections shared by PDDL, HDDL and Golog: declarations, actions and initial facts."""
 
 from collections.abc import Callable, Mapping, Sequence
 

@@ -1,4 +1,7 @@
-"""The entry point of `import`: detect each file's notation, and give problems their domains."""
+"""Run `import` on files: detect each one's notation, and pair problems with their domains.
+
+This is the entry point of the importers. Problems and domains are meant as in PDDL.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path

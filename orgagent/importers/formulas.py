@@ -1,4 +1,7 @@
-"""Translate PDDL's terms, numeric expressions, conditions and effects into those of `htn`."""
+"""Translate PDDL's terms, numeric expressions, conditions and effects for orgagent's planner.
+
+That planner is the package `htn` (hierarchical task networks).
+"""
 
 import re
 from collections.abc import Mapping, Sequence

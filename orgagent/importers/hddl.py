@@ -1,4 +1,4 @@
-"""HDDL: PDDL with compound tasks, their methods, and a problem's initial task network."""
+"""Import HDDL: PDDL with compound tasks, their methods, and a problem's initial task network."""
 
 from collections.abc import Iterator
 from graphlib import CycleError

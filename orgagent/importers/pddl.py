@@ -1,4 +1,4 @@
-"""PDDL 2.1: actions become single steps for the search, and a problem becomes a task."""
+"""Import PDDL 2.1: actions become single steps for the planner, and a problem becomes a task."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What an import made, and how that is written as Org."""
+"""Hold the result of an import (task recipes and their starting tasks), and write it as Org."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

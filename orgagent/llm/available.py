@@ -1,4 +1,4 @@
-"""Find the models that the user has at hand. None is asked anything, and nothing is downloaded."""
+"""List the models that the user can use, without querying or downloading any of them."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""What the client and its backends pass between them, in no provider's format."""
+"""Define the provider-neutral types that the model client and its backends exchange."""
 
 import threading
 import time

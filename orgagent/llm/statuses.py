@@ -1,4 +1,4 @@
-"""What a server's error status means for the call, and for the rest of the run."""
+"""Decide what a model server's HTTP error status means for the call and the rest of the run."""
 
 from http import HTTPStatus
 

@@ -1,7 +1,8 @@
-"""The tools by which an agent asks about the plan.
+"""Define the MCP tools with which an agent asks about the plan.
 
-`context`, `why`, `audit` and `today` adapt the commands of those names. They hand them the public
-view, and a session that asks no model and knows that its result goes to an agent.
+`context`, `why`, `audit` and `today` adapt the commands of those names. They pass each command the
+public view (the plan without its private parts), and a `Session` that calls no model and marks the
+result as going to an agent.
 """
 
 from pathlib import Path

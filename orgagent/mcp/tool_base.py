@@ -1,4 +1,4 @@
-"""What the tools have in common: their base class, and replies that keep to the budget."""
+"""Define the base class of the MCP tools, and helpers that keep replies within a size budget."""
 
 from typing import Annotated, ClassVar
 

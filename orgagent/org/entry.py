@@ -1,4 +1,4 @@
-"""Edits to one headline's own text, each touching only what it must.
+"""Edit one headline's own text, changing only what each edit requires.
 
 The text is the only state. Each edit finds its place afresh and splices there, so whatever it
 does not understand stays byte for byte as it was.

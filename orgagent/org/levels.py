@@ -1,4 +1,4 @@
-"""How many stars lie between a headline and its children."""
+"""Work out how many more stars a child headline has than its parent."""
 
 from orgagent.org.settings import Settings
 

@@ -1,4 +1,4 @@
-"""Repeating timestamps: which of an entry's are real, and where completing it moves them."""
+"""Find the repeating timestamps that Org acts on, and their dates after a task is completed."""
 
 import re
 from datetime import date, datetime, timedelta

@@ -1,4 +1,4 @@
-"""What `#+` lines, and failing those the user's own set-up, say about a file."""
+"""Read a file's Org settings from its `#+` lines, falling back on the user's Emacs options."""
 
 import re
 from collections import defaultdict

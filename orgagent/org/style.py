@@ -1,4 +1,4 @@
-"""How a file's owner lays things out and logs, so that new text can look like its neighbours."""
+"""Detect a file's layout and logging conventions, so that new text matches the existing text."""
 
 import re
 from collections import Counter

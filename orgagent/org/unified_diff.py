@@ -1,4 +1,4 @@
-"""Hunks as a unified diff."""
+"""Format hunks (runs of lines with their replacements) as a unified diff."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The children of a task tagged `oneof` are alternatives: one is enough."""
+"""Find which child of a `oneof` task has succeeded. They are alternatives, so one is enough."""
 
 from orgagent.plan.task import Task
 

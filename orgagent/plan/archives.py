@@ -1,4 +1,4 @@
-"""Where a subtree is archived to."""
+"""Work out the file and heading to which a subtree is archived."""
 
 from pathlib import Path
 from typing import NamedTuple

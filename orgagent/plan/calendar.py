@@ -1,4 +1,4 @@
-"""The user's time: planning horizons, and the hours that can be worked."""
+"""Parse and represent planning horizons and the user's working hours."""
 
 import re
 from collections.abc import Mapping, Sequence

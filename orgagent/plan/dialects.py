@@ -1,7 +1,7 @@
-"""What a dependency is, and when org-edna, org-depend, ox-taskjuggler and org-gtd count it as met.
+"""Define a task dependency, and when each Org package's syntax counts it as met.
 
-In all four, any done keyword meets it, a cancelled one too. They differ on a target that has
-no keyword.
+The packages are org-edna, org-depend, ox-taskjuggler and org-gtd. In all four, any done keyword
+meets a dependency, a cancelled one too. They differ on a target that has no keyword.
 """
 
 from typing import Literal

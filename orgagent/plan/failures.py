@@ -1,4 +1,4 @@
-"""What a task's log says about failed attempts."""
+"""Read a task's failed attempts from its log."""
 
 import re
 

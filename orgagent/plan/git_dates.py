@@ -1,4 +1,4 @@
-"""What a repository's commits tell about a task: only dates, and never any text."""
+"""Represent the dates that git commits give for a task. They include none of its text."""
 
 from collections.abc import Callable
 from datetime import date

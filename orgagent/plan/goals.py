@@ -1,4 +1,4 @@
-"""How a goal is written: a title, and an opening paragraph for what the title cannot hold."""
+"""Write and read a goal as a title, plus an opening paragraph for what does not fit in it."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Choosing a keyword: one that carries a status, or the one that a repeating task returns to."""
+"""Choose the TODO keyword for a status, or the one that a repeating task returns to."""
 
 from typing import NamedTuple
 

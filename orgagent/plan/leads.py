@@ -1,7 +1,8 @@
-"""Pick the few places in a plan that are worth a model's judgement, the likeliest first.
+"""Pick the few places in a plan that a language model should audit, the likeliest first.
 
-The rules for doubts report only what is certain. These look at what lies just short of that. Titles
-meet only through rare terms, so the work grows linearly with the plan.
+The audit's rules in `doubts` use no model and report only what is certain. This module finds the
+cases that are slightly less certain. Titles are compared only if they share a rare term, so the
+work grows linearly with the plan.
 """
 
 import math

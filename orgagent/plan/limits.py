@@ -1,4 +1,4 @@
-"""The user's limits: hours a day, and `COST` within an ancestor's `BUDGET`."""
+"""Measure work against the user's limits: hours a day, and `COST` in an ancestor's `BUDGET`."""
 
 import re
 from collections import defaultdict

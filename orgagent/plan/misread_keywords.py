@@ -1,4 +1,4 @@
-"""Find where a file's keywords do not mean to Org what they plainly mean to their writer."""
+"""Find TODO keywords that Org reads differently from how the file's writer meant them."""
 
 import re
 from collections import defaultdict

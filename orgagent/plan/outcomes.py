@@ -1,4 +1,4 @@
-"""What a task's notes say came of it."""
+"""Extract a task's outcome, such as its result or its reason for closing, from its notes."""
 
 import re
 from datetime import date

@@ -1,8 +1,8 @@
-"""The plan as models, agents and workers see it: a forest with the private parts removed.
+"""Build the public view: the plan without its private parts, for models, agents and workers.
 
-They are given nothing else, so no code that speaks to them has to think about privacy. A file with
-nothing private is the very same object in both forests, and a forest with nothing private is its
-own view.
+They are given nothing else, so the code that talks to them need not handle privacy. The view is a
+`Forest` (a snapshot of all the Org files read). A file with nothing private is the same object in
+the view and the original, and a forest with nothing private is its own view.
 """
 
 from copy import copy

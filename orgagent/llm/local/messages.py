@@ -1,4 +1,4 @@
-"""What a process and its model's worker say to each other, one line of JSON each time."""
+"""Define the one-line JSON messages between orgagent and the process running the local model."""
 
 import msgspec
 

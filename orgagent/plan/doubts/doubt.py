@@ -1,4 +1,7 @@
-"""`Doubt`, the result of each rule in this package, and the `Remedy` that would settle it."""
+"""Define `Doubt`, an audit finding that a task may not be what its keyword says.
+
+Each audit rule in this package returns doubts. A `Remedy` is the action that would settle one.
+"""
 
 from enum import StrEnum
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Collect the sentences of a task's title and notes in which the rules look for its status."""
+"""Collect the sentences of a task's title and notes that the audit reads for its real status."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Narrow a file down to the headlines that each of the audit's reading rules must look at.
+"""Preselect the headlines that each of the audit's note-reading rules must examine.
 
 This is only for speed. The rules that read notes, such as `looks-done`, are slow, so each is given
 just the entries that contain one of its cue words.
