@@ -1,4 +1,4 @@
-"""React to events, such as a milestone that is reached: run skills, then apply or queue.
+"""Run skills on an event, such as reaching a milestone, and apply or queue their proposals.
 
 Each event makes at most one change in the journal, so that reopening a milestone can take back
 exactly what was written on reaching it.

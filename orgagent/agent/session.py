@@ -1,4 +1,4 @@
-"""What a command works with: the settings, the files, the journal and the clock.
+"""`Session`: give a command access to the settings, files, journal of changes and clock.
 
 The command line makes one session for its command. The daemon makes one for each command and each
 event, and they share its workspace and its journal.

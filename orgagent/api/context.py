@@ -1,4 +1,4 @@
-"""What a skill is given: the plan, the occasion, its options, and a model if there is one."""
+"""`Context`: give a skill the plan, the reason for its run, its options and any language model."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,8 +1,8 @@
 """For skills: propose what to do about tasks that look done, obsolete, repeated or stale.
 
-Each such suspicion is called a doubt. These proposals are guesses: no autonomy applies them, and
-nor does `--apply`. Many doubts of one kind share one proposal, so that one decision settles them
-all.
+Each such suspicion is called a doubt. These proposals are guesses: no autonomy setting applies
+them automatically, and nor does `--apply`. Many doubts of one kind share one proposal, so that one
+decision settles them all.
 """
 
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The parts of a narrow question to a small model, and the places in a plan to ask it about."""
+"""Help skills build a narrow question for a small model, and find where in a plan to ask it."""
 
 from orgagent.api.context import MultipleChoice
 from orgagent.llm.question import Example

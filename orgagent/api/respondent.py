@@ -1,4 +1,4 @@
-"""What a skill needs of whoever answers its questions: a model, or a connected agent."""
+"""Define the interface through which a model or a connected agent answers a skill's questions."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar

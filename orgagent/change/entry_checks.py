@@ -1,6 +1,6 @@
 """Refuse a change that alters an entry it did not name, loses text, or gives agents more rights.
 
-These are the checks that `gate` makes of each single entry before a file is written.
+`gate`, which runs the safety checks on each change, applies these to each entry before a write.
 """
 
 from collections.abc import Sequence

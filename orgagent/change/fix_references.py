@@ -1,7 +1,7 @@
-"""After subtrees have moved, make links, footnotes and dependencies say what they said before.
+"""Update links, footnotes and dependencies after subtrees move, so that they keep their targets.
 
-Each rewritten link is recorded in `Draft.new_links`. The gate then follows every link again, and
-refuses the change if one could not be fixed.
+Each rewritten link is recorded in `Draft.new_links`. The gate (the safety checks on each change)
+then follows every link again, and refuses the change if one could not be fixed.
 """
 
 import os

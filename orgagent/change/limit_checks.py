@@ -1,6 +1,7 @@
 """Refuse a change that goes over a subtree's BUDGET or someone's hours for a day.
 
-`gate` runs these checks. What is already past a limit may stay so, but may not get worse.
+`gate`, which runs the safety checks on each change, includes these. What is already past a limit
+may stay so, but may not get worse.
 """
 
 from collections.abc import Sequence

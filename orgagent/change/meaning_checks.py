@@ -1,4 +1,4 @@
-"""Refuse a move or a rename after which Org would read something else into unchanged text."""
+"""Refuse a move or a rename that would change how Org interprets text that was not edited."""
 
 from collections.abc import Iterable
 

@@ -1,8 +1,8 @@
 """Name the parts of an Org entry (a tag, a property, a line) that an edit may replace.
 
-Each operation declares those parts, and `gate` refuses a change that loses any other. Besides the
-names that are made here, there are `title`, `keyword`, `priority`, `SCHEDULED`, `DEADLINE` and
-`CLOSED`.
+Each operation declares those parts, and `gate` (the safety checks on each change) refuses a change
+that loses any other. Besides the names that are made here, there are `title`, `keyword`,
+`priority`, `SCHEDULED`, `DEADLINE` and `CLOSED`.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What undo keeps of a change to one file, and how it finds its place after later edits.
+"""Record a change to one file as a patch, so that it can be undone even after later edits.
 
 By the time of an undo the user may have edited the file, so a hunk's line number means little.
 A patch therefore keeps a checksum of each line as we left it. Aligning those with the file's

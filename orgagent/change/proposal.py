@@ -1,4 +1,4 @@
-"""A proposal: some operations, with their reason and the facts that they rest on."""
+"""Define `Proposal`: suggested edits to Org files, with their reason and supporting evidence."""
 
 from typing import Any, Literal
 

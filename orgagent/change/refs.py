@@ -1,4 +1,4 @@
-"""How a proposal points at a task, and how it knows that the task is still as it was."""
+"""Identify the task that a proposal refers to, and detect whether it has changed since."""
 
 from functools import partial
 from operator import attrgetter

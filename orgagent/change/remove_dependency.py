@@ -1,4 +1,4 @@
-"""Take one dependency out of the properties that state it, in any dialect."""
+"""Remove one dependency from a task's properties, whichever dependency syntax they use."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""A guided pass at a terminal: show each question, and wait for one key."""
+"""Run a command interactively at a terminal: show each question, and wait for one key."""
 
 import click
 import msgspec

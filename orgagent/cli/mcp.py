@@ -1,4 +1,4 @@
-"""`mcp`: serve a plan to one agent."""
+"""`mcp`: serve a plan to one agent over the Model Context Protocol."""
 
 from pathlib import Path
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""A session for one run of the command line.
+"""Open the `Session` (access to settings, files and journal) for one run of the command line.
 
 If a daemon is running, the files that Emacs has open are read and written through it, so that a
 command sees unsaved edits and does not change a file under its buffer.

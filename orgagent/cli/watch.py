@@ -1,4 +1,4 @@
-"""`watch`: be the daemon, or hand paths to the one that is running."""
+"""`watch`: run the daemon that watches Org files, or pass paths to the one already running."""
 
 import gc
 import json

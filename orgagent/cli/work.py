@@ -1,4 +1,4 @@
-"""`work` at a terminal: a line for each thing that happens, and a clean stop on a signal."""
+"""Run `work` at a terminal: print a line for each event, and stop cleanly on a signal."""
 
 import json
 import signal

@@ -1,4 +1,4 @@
-"""`claim`, and `report --agent`: the two steps of an agent that drives itself.
+"""`claim` and `report --agent`: let a self-directed agent take a task and report the outcome.
 
 `--help` loads every command, so the work package is imported only where it is used.
 """

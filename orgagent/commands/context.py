@@ -1,6 +1,6 @@
-"""`context`: what an agent or a colleague needs in order to carry on at a task.
+"""`context`: print what an agent or a colleague needs to know to continue a task.
 
-The text is meant to be handed on, so it is made from the public view of the plan.
+The text is meant to be handed on, so it is made from the plan without its private text.
 """
 
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""`diagnose`: what would explain the failures, and which check to run before any repair.
+"""`diagnose`: find the tasks that could explain failures, and which check to run before a repair.
 
 A probe is a task's check, run to tell explanations apart. `--help` loads every command, so the
 diagnosis and work packages are imported only where they are used.

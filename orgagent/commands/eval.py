@@ -1,4 +1,4 @@
-"""`eval`: score a model on the shipped cases, beside the rules."""
+"""`eval`: score a model on the bundled test cases, beside the logic that needs no model."""
 
 import time
 from collections import Counter

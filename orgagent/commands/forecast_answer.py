@@ -1,4 +1,4 @@
-"""The two sentences that lead a forecast: the answer, and what would change it."""
+"""Write the two sentences that open a forecast: its main result, and what would change that."""
 
 from datetime import date
 

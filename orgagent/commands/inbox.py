@@ -1,4 +1,4 @@
-"""`inbox`: offer places for each capture, and file it."""
+"""`inbox`: suggest headings for each captured Org entry, and refile it."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""`init`: start a plan, and give it to coding agents. It writes without --apply."""
+"""`init`: start a plan, and set it up for coding agents to use. It writes without --apply."""
 
 import shlex
 import sys

@@ -1,6 +1,7 @@
 """`learn`: generalise finished plans into a method, and propose it for the user's library.
 
-`htn` is imported inside the functions, because `orgagent --help` imports every command.
+A method is a reusable recipe for decomposing a task. The `htn` (hierarchical task network) package
+is imported inside the functions, because `orgagent --help` imports every command.
 """
 
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""`log --replay`: show a run's events, and check its decisions against them.
+"""`log --replay`: show the events of a `work` run, and check that its decisions follow from them.
 
 Each decision is worked out again from the journal alone, with no worker and no model.
 """

@@ -1,6 +1,7 @@
-"""`methods`: list the known methods, and the inputs that each needs.
+"""`methods`: list the known methods (reusable recipes for decomposing a task) and their inputs.
 
-`htn` is imported inside the functions, because `orgagent --help` imports every command.
+The `htn` (hierarchical task network) package is imported inside the functions, because
+`orgagent --help` imports every command.
 """
 
 from typing import TYPE_CHECKING, Annotated

@@ -1,4 +1,4 @@
-"""The connection to the journal, and what its errors mean to the user."""
+"""Open the journal (the SQLite record of changes), and explain its errors to the user."""
 
 import os
 import sqlite3

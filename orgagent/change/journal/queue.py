@@ -1,4 +1,4 @@
-"""The proposals that wait for review, and those that the user has turned down."""
+"""Store the proposed changes that wait for review, and those that the user has rejected."""
 
 from collections import defaultdict
 from collections.abc import Sequence, Set

@@ -1,4 +1,4 @@
-"""Write a dependency in the dialect that the file already uses.
+"""Add a dependency between tasks, in the dialect (dependency syntax) that the file already uses.
 
 The dialects are org-edna's finders in BLOCKER, org-depend's bare IDs in BLOCKER, TaskJuggler's
 `depends`, and org-gtd's pair of properties. All but org-edna go by the name of their property.

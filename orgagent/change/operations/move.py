@@ -1,4 +1,4 @@
-"""Move, reorder and merge subtrees. `fix_references` then sees to links and dependencies."""
+"""Move, reorder and merge subtrees. `fix_references` then updates links and dependencies."""
 
 from orgagent.change.draft import Draft, Node
 from orgagent.change.operations.base import Operation, headline

@@ -1,4 +1,4 @@
-"""What a subtree needs in order to mean the same in another file.
+"""Make sure that a subtree keeps its meaning when it is moved to another file.
 
 Its keywords, link abbreviations and macros are defined by `#+` lines of its own file. A new file
 gets a copy of those lines. An existing file must have them already, or the move is refused.

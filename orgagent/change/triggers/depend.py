@@ -1,4 +1,4 @@
-"""The triggers of org-depend. Like the package, we pass over a word that is none of them."""
+"""Run a TRIGGER property in org-depend's syntax. Like org-depend, skip any unknown word."""
 
 import re
 

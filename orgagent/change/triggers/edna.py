@@ -1,4 +1,4 @@
-"""The actions of org-edna, and those that org-gtd adds to it."""
+"""Run the org-edna actions in a TRIGGER property, including those that org-gtd adds."""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""The action with which org-gtd 4 keeps a project's next actions current."""
+"""Run org-gtd 4's TRIGGER action that updates which of a project's tasks are marked NEXT."""
 
 from collections import deque
 from collections.abc import Callable

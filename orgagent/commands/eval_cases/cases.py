@@ -1,4 +1,4 @@
-"""Read the cases, and run the skill that each one tests."""
+"""Read the test cases for `eval`, and run the skill that each one tests."""
 
 import re
 from datetime import date

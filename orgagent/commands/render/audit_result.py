@@ -1,4 +1,4 @@
-"""The audit for a person: one screen of things to decide, and how the plan stands."""
+"""Show the result of `audit` on one screen: what the user must decide, and the plan's state."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The result of `inbox`: each capture with its likely places."""
+"""Define the result of `inbox`: each captured entry, with the headings it could be filed under."""
 
 from datetime import date, time
 from typing import Any
