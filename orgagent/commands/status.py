@@ -1,4 +1,4 @@
-"""`status`: the daemon, the horizons and the model's use."""
+"""`status`: show the daemon's activity, the tasks in each planning horizon, and LLM usage."""
 
 from datetime import date
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`tell`: say what has happened or what you want, and get proposals."""
+"""`tell`: turn the user's plain-language news or request into proposed changes to the plan."""
 
 import os
 from typing import Annotated, ClassVar

@@ -1,6 +1,7 @@
-"""`tidy`: turn the flags into a series of rules, and apply those across many files as one change.
+"""`tidy`: archive, sort, refile and otherwise clean up tasks in many files, as one change.
 
-The rules themselves are in `skills/tidy`.
+The flags select a series of rules: clean-up operations that need no language model. The rules
+themselves are in `skills/tidy`.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""`work`: carry a plan out with the workers and checks that the user has bound."""
+"""`work`: carry out a plan's tasks with the workers and checks that the user has configured.
+
+A worker does a task, and a check verifies the result.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""The command line's way to a running daemon, and through it to the files that Emacs has open."""
+"""Connect the command line to a running daemon, and through it to the files open in Emacs."""
 
 import socket
 import threading

@@ -1,4 +1,4 @@
-"""The daemon's state, and its life from start to stop."""
+"""Start and stop the daemon, and hold its state: the parsed files, journal and clients."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""Prometheus metrics, on loopback. No label holds text from a plan."""
+"""Serve the daemon's Prometheus metrics on loopback. No label holds text from a plan."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What the daemon says when it has reacted to an event."""
+"""Format the report that the daemon shows after it has reacted to an event."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Which files the daemon watches, and when one of them has been written to the end."""
+"""Track which files the daemon watches, and detect when a write to one has finished."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -1,4 +1,4 @@
-"""File events from watchdog, reduced to the few that matter."""
+"""Receive file system events from watchdog, and pass on only those that the daemon needs."""
 
 import os
 import sys

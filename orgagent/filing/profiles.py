@@ -1,6 +1,7 @@
-"""What filing compares about entries: their words, and how and when they were written.
+"""Extract the features of Org entries that are compared to decide where to file a capture.
 
-Both are kept with the file's version, so that filing one capture reads only two files again.
+The features are an entry's words, and how and when it was written. They are cached with the file's
+version, so that filing one capture reads only two files again.
 """
 
 import math

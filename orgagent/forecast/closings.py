@@ -1,4 +1,4 @@
-"""How many tasks will close in the coming days: the forecast for a backlog, which has no end."""
+"""Forecast how many tasks will close in the coming days, for a backlog with no finish date."""
 
 import math
 from datetime import date

@@ -1,4 +1,4 @@
-"""The calendar that a forecast runs on: what is left of today, and what slows the coming days."""
+"""Build a forecast's calendar, allowing for the time left today and lost on the coming days."""
 
 from datetime import date, datetime
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Each person's booked hours, while levelling tries tasks on different days."""
+"""Track each person's booked hours while resource levelling tries tasks on different days."""
 
 import math
 from collections import defaultdict

@@ -1,5 +1,6 @@
-"""Record a goal's title and DONE_WHEN as a `Pin`, and tell when the plan has drifted from them.
+"""Detect when a plan has drifted from its goal's recorded title and DONE_WHEN property.
 
+The record of those two is a `Pin`.
 The journal stores the structs as arrays, so the order of their fields is part of its format.
 """
 

@@ -1,4 +1,4 @@
-"""What levelling may move and what it must keep to, and a timetable on which to try dates."""
+"""Define what resource levelling may move, its constraints, and a timetable for trying dates."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,7 @@
-"""The remedies for a large drift, each simulated: cut work, move the deadline, or add capacity."""
+"""Simulate the remedies for a plan that has drifted far from its forecast.
+
+The remedies are to cut work, move the deadline, or add capacity.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator

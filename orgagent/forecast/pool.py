@@ -1,4 +1,4 @@
-"""The pool of a forecast: the work that shares its time with what was asked about."""
+"""Find a forecast's pool: all the work that shares working time with the tasks being forecast."""
 
 import re
 from collections.abc import Sequence

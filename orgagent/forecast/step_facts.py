@@ -1,7 +1,7 @@
-"""What each task says of its own step in a project, whatever comes before it.
+"""Read a task's own forecast inputs, such as its estimate, people and dates, into a project step.
 
-A task can be in many projects, since dated work competes with every plan. So this is worked out
-once for a forest and a day.
+These do not depend on the step's predecessors. A task can be in many projects, since dated work
+competes with every plan. So they are worked out once for a forest (the parsed files) and a day.
 """
 
 from datetime import date, datetime, time

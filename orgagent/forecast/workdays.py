@@ -1,4 +1,4 @@
-"""Time as the simulation counts it: working days from the start of today."""
+"""Convert between dates and the simulation's time: working days from the start of today."""
 
 import math
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""The ledger: the dates that one file's commits give to its entries, cached between runs.
+"""Cache, between runs, the dates that one file's commits give to its entries: the file's ledger.
 
 A ledger holds dates, and for a task that has left the file a digest of its title, by which it is
 known if it comes back or turns up in an archive. It holds no other text than TODO keywords.

@@ -1,4 +1,7 @@
-"""The Org properties that methods and their tasks use, each with how it is read and written."""
+"""Define how each Org property of a method (a recipe for decomposing a task) is read and written.
+
+This includes the properties of the method's tasks.
+"""
 
 import re
 from collections.abc import Callable, Mapping

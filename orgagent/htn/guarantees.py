@@ -1,4 +1,4 @@
-"""What a plan can promise, found by simulating it for every answer to its questions.
+"""Work out whether a plan is sure to succeed, by simulating every outcome of its unknown facts.
 
 The simulation carries a belief state: the list of states that are possible at that point. A step
 does what it declares, unless it says that it may fail.

@@ -1,7 +1,7 @@
-"""Learn a method from what several finished cases have in common.
+"""Learn a method (a recipe for decomposing a task) from what several finished plans share.
 
-The words in which their titles differ become parameters. Each case is turned into a method, the
-steps of those are aligned by title, and a step is kept if most of the cases had it.
+The words in which their titles differ become parameters. Each plan is turned into a method, the
+steps of those are aligned by title, and a step is kept if most of the plans had it.
 """
 
 from collections import Counter

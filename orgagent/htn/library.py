@@ -1,4 +1,7 @@
-"""Find the methods that serve a goal, without reading or judging any other."""
+"""Look up the methods (recipes for decomposing a task) that match a goal.
+
+No other method is read or evaluated.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Read methods from Org headlines."""
+"""Read methods (reusable recipes for decomposing a task) from Org headlines."""
 
 import re
 from collections.abc import Sequence

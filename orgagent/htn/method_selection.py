@@ -1,4 +1,4 @@
-"""Which methods are applicable to a goal, and with what values for their parameters."""
+"""Find which methods (recipes for decomposing a task) apply to a goal and bind their parameters."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field

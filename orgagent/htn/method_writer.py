@@ -1,4 +1,7 @@
-"""Write methods and problems as Org. Whatever their text holds, it stays text."""
+"""Write methods (recipes for decomposing a task) and planning problems as Org.
+
+Their text stays plain text, even where it looks like Org syntax.
+"""
 
 from collections.abc import Iterable, Mapping
 

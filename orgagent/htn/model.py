@@ -1,5 +1,6 @@
-"""Methods, their steps, and the problems that they solve.
+"""Define the data types for methods, their steps, and the planning problems that they solve.
 
+A method is a reusable recipe for decomposing a task, in a hierarchical task network (HTN).
 Titles, notes and properties may hold `{parameters}`.
 """
 

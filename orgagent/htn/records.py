@@ -1,4 +1,4 @@
-"""The properties in which tasks record the methods that they came from."""
+"""Name and read the Org properties that record which method (task recipe) a task came from."""
 
 from orgagent.plan.task import Task
 from orgagent.text.digest import digest

@@ -1,5 +1,6 @@
-"""The set-up by which Claude Code and Codex reach a plan, to print or to add to a project.
+"""Generate the configuration that connects Claude Code and Codex to a plan.
 
+It can be printed or added to a project.
 Files that exist keep all that they hold. An entry of ours that is already there is left alone.
 """
 

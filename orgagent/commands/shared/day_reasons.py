@@ -1,4 +1,4 @@
-"""The words in which the day plan says why a task is there, and what to do about a deadline."""
+"""Write the day plan's explanations: why a task is listed, and what to do about a deadline."""
 
 from datetime import date, datetime
 

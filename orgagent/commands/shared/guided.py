@@ -1,4 +1,4 @@
-"""A guided pass: one question at a time, each answered with one key.
+"""Run a guided pass: an interactive review that asks one question at a time, answered by one key.
 
 The terminal and Emacs only show a question and send back the key. Each such request is carried out
 at once, as a change of its own, and returns the next question. How far the pass has come is kept in

@@ -1,8 +1,9 @@
-"""Run several of `tidy`'s rules in a row, for one change.
+"""Run several of `tidy`'s rules (clean-up operations) in a row, to make one change.
 
 Nothing is written between two rules, yet a sort must see what a refile has moved. So before each
-rule, the proposals so far go through the gate, and the rule reads the gate's copy of the files.
-Each rule's proposals carry a stage number, by which the gate later repeats that order.
+rule, the proposals so far go through the gate (the safety checks on each change), and the rule
+reads the gate's copy of the files. Each rule's proposals carry a stage number, by which the gate
+later repeats that order.
 """
 
 from collections.abc import Callable

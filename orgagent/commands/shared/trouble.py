@@ -1,4 +1,7 @@
-"""Say why a task is blocked or will be late, which is all that an editor should show unasked."""
+"""Explain why a task is blocked or will be late.
+
+These are the only problems that an editor should show without being asked.
+"""
 
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple

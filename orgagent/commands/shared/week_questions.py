@@ -1,4 +1,4 @@
-"""The sections of the weekly review's guided pass."""
+"""Build the questions of the interactive weekly review, section by section."""
 
 from collections.abc import Callable
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""The flags by which a command is given its workers and checks."""
+"""Define the flags that configure workers, which do tasks, and checks, which verify them."""
 
 import os
 from collections.abc import Callable
