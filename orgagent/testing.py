@@ -1,7 +1,8 @@
 """Try a skill on some Org text in a test. docs/api.md has a worked example.
 
-The skill runs through the real runner and the real gate, but in a temporary folder, with default
-settings and an empty journal. Nothing of the user's is changed, and nothing is sent anywhere.
+The skill runs through the real runner and the real gate (the safety checks on each change), but in
+a temporary folder, with default settings and an empty journal. Nothing of the user's is changed,
+and nothing is sent anywhere.
 """
 
 from collections.abc import Callable, Mapping, Sequence

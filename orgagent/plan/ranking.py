@@ -1,4 +1,4 @@
-"""The order of `next`: by urgency, then priority, deadline, and how much a task unblocks."""
+"""Rank tasks for the `next` command: by urgency, then priority, deadline and work unblocked."""
 
 import re
 from enum import IntEnum

@@ -1,4 +1,4 @@
-"""One file with its private text taken out.
+"""Build a view of an Org file with its private text removed.
 
 Each private entry becomes a placeholder that keeps its level, state, dates, effort and number of
 lines. So every node of the redacted file has the index, line and key of its original, and a

@@ -1,4 +1,4 @@
-"""org-edna's `relatives`, and the finders that are short for it, such as `previous-sibling`."""
+"""Resolve org-edna's `relatives` finder and its shorthands, such as `previous-sibling`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What source blocks take from their place: header arguments, a folder, and each other's names."""
+"""Find how Org source blocks depend on their location: header arguments, folder, named blocks."""
 
 import re
 from collections.abc import Iterator

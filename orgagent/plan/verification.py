@@ -1,4 +1,7 @@
-"""Read the checks in a task's VERIFY property, and tell which failures are no fault of the work."""
+"""Read a task's VERIFY property, which names the commands that check its work.
+
+Also tell which failures are no fault of the work.
+"""
 
 import re
 

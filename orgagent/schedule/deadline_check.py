@@ -1,4 +1,4 @@
-"""Whether the user's coming deadlines fit, which `today` and `replan` must answer alike."""
+"""Check whether the user's coming deadlines can be met, so that `today` and `replan` agree."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Set

@@ -1,8 +1,10 @@
-"""Which deadlines one person's free time can meet. The day plan and levelling both ask here.
+"""Work out which deadlines one person can meet in their free time.
+
+The day plan and resource levelling both use this.
 
 A job can be put down and taken up again, and for such jobs earliest-deadline-first meets every
-deadline that any order can. So a set of deadlines is feasible exactly if no interval must hold
-more work than it has room for. The deadlines are admitted, one by one, while they stay feasible.
+deadline that any order can. So a set of deadlines is feasible exactly if no interval must hold more
+work than it has room for. The deadlines are accepted, one by one, while they stay feasible.
 """
 
 from bisect import bisect_left, bisect_right

@@ -1,4 +1,4 @@
-"""Time counted in free minutes, so that appointments and nights drop out."""
+"""Convert clock times into counts of free minutes, skipping appointments and nights."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

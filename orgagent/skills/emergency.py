@@ -1,4 +1,7 @@
-"""`replan --emergency`: set aside all that no essential task needs, and show what is left."""
+"""`replan --emergency`: propose to set aside all work that no essential task needs.
+
+It also shows the work that is left.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import date

@@ -1,4 +1,4 @@
-"""The work that is dated in the coming week, against the hours that are free for it."""
+"""Compare the work that is dated in the coming week with the hours that are free for it."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta

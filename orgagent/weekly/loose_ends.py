@@ -1,4 +1,4 @@
-"""The open tasks that a review must look at: those that slipped, and those that wait."""
+"""Find the open tasks for the weekly review that are overdue, were put off, or are waiting."""
 
 import re
 from datetime import date

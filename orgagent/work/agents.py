@@ -1,7 +1,8 @@
-"""Serve an outside agent, which takes a task, does it by its own means, and reports.
+"""Let an outside agent claim a task, do it by its own means, and report the result.
 
-The agent sees only the public view, and only the subtrees that it was given. Its claims are leases
-that each call renews. Its report of success counts only once the task's check has passed.
+The agent sees only the public view (the plan without private text), and only the subtrees that it
+was given. Its claims are leases that each call renews. Its report of success counts only once the
+task's verification command has passed.
 """
 
 import time

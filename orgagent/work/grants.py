@@ -1,7 +1,8 @@
-"""The record that an owner has given a plan to agents, with the check that the work must pass.
+"""Record an owner's permission for agents to work on a plan, and the check the work must pass.
 
-It is kept in the journal and not in the plan, because text in an Org file must never raise an
-agent's authority or choose a command. It follows the file through a rename.
+The record is kept in the journal (orgagent's database) and not in the plan, because text in an Org
+file must never raise an agent's authority or choose a command. It follows the file through a
+rename.
 """
 
 from pathlib import Path

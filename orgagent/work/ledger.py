@@ -1,4 +1,4 @@
-"""The journal's record of work: who holds which task, and what happened in each run.
+"""Record who holds which task and what happened in each run, in the journal (the database).
 
 A claim keeps a task to one holder. An agent's claim is a lease, which expires unless renewed. A
 claim of `work` lasts while a lock file is held, so it lapses with the process, even after a kill.

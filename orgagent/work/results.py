@@ -1,7 +1,7 @@
-"""Judge what came of a job, and write it into the plan: done, failed, blocked or revoked.
+"""Judge an attempt at a task, and write the result into the plan: done, failed, blocked or revoked.
 
-A passing check marks a task done, and so do finished subtasks. A worker's word alone does so only
-where the owner has allowed it, and otherwise becomes a proposal to review.
+A passing verification command marks a task done, and so do finished subtasks. A worker's own report
+alone does so only where the owner has allowed it, and otherwise becomes a proposal to review.
 """
 
 from collections.abc import Sequence

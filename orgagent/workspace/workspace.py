@@ -1,9 +1,9 @@
-"""Turn paths into a forest of tasks, reading again only what has changed.
+"""Load Org files into trees of tasks (a forest), reading again only what has changed.
 
-There are three levels of cache. A file whose stamp is unchanged is not read. A file whose text and
-options are unchanged is not parsed. A forest whose files are all unchanged is used again, with the
-answers that it has worked out. A file with a `#+SETUPFILE` is always read, since its stamp says
-nothing of the setup file.
+There are three levels of cache. A file whose stamp (a cheap version marker) is unchanged is not
+read. A file whose text and options are unchanged is not parsed. A forest whose files are all
+unchanged is used again, with the answers that it has worked out. A file with a `#+SETUPFILE` is
+always read, since its stamp says nothing of the setup file.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Offer a way to read a backlog whose headlines have no keywords."""
+"""Suggest how to treat headlines as tasks in a file that has no known TODO keywords."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The audit's use of diagnosis: group failures under what would explain them together."""
+"""Group failed tasks in an audit under a diagnosed cause that would explain them together."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,7 @@
-"""The audit's use of methods: report those that keep failing. Nothing ever edits a method."""
+"""Report the methods (reusable recipes for decomposing a task) that keep failing.
+
+This is part of the audit. Nothing ever edits a method.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,8 @@
-"""Merge the doubts from `plan.doubts` into the audit's findings, so that no fact is told twice."""
+"""Add guesses about tasks, such as "looks done", to the audit without reporting a fact twice.
+
+The guesses are the doubts from `plan.doubts`: places where a task's text disagrees with its keyword
+or dates.
+"""
 
 from collections.abc import Collection, Sequence
 

@@ -1,4 +1,4 @@
-"""The heading under which each rule's findings are shown, in the order of display.
+"""Define the heading under which each kind of finding is shown, in the order of display.
 
 It serves the findings of all skills, and not only the audit's.
 """

@@ -1,7 +1,10 @@
-"""Review a whole plan: a verdict on each blocked or failed branch, the checks, and one note.
+"""The `audit` skill: check a whole plan for problems, and write one dated note into it.
 
-The checks need only `orgagent.api`. Three more draw on other features, and have modules of their
-own: `baselines` (forecasts), `common_causes` (diagnosis) and `failed_methods` (methods).
+Each blocked or failed branch gets a verdict: retry, prune, restructure or wait.
+
+Most checks need only `orgagent.api`. Three more draw on other features, and have modules of their
+own: `baselines` (forecasts), `common_causes` (diagnosis) and `failed_methods` (recipes for
+decomposing a task).
 """
 
 from collections import defaultdict

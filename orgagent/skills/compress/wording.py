@@ -1,4 +1,7 @@
-"""Have the model write a summary if there is one, and otherwise the rules."""
+"""Have a model, if there is one, write the summary of finished work.
+
+Otherwise the caller writes the summary by fixed rules.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Break a goal down without a model: by a method, a past case or a search, in that order."""
+"""Break a goal into steps without a language model.
+
+It tries a method (a reusable recipe for decomposing a task), then a similar past case, then a
+search.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field

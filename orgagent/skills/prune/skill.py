@@ -1,4 +1,7 @@
-"""The `prune` skill: cancel work that can no longer matter, and offer doubtful cases as guesses."""
+"""The `prune` skill: propose to cancel tasks that are no longer needed.
+
+Uncertain cases are marked as guesses.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,7 @@
-"""Repair the smallest thing around a failed step: retry, take an alternative, or change method."""
+"""Repair a plan after a failed step, with the smallest change and no language model.
+
+It retries, takes an alternative, or changes the method (the recipe that decomposed the task).
+"""
 
 from collections.abc import Mapping, Sequence
 

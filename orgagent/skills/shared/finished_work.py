@@ -1,4 +1,4 @@
-"""Which finished work a summary covers, who wrote it, and whether the work may be archived."""
+"""Work out which finished tasks a summary covers, who wrote it, and if they may be archived."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,6 @@
-"""Review a plan one narrow question at a time: the rules pick the places, and a model judges each.
+"""Review a plan by asking a model short questions, each about one place in the plan.
+
+Logic that needs no model picks the places.
 
 The number of questions is bounded, so a plan of any size costs a small model the same few minutes
 at most.

@@ -1,4 +1,4 @@
-"""Turn the changes that a model's review calls for into findings and proposals that agree."""
+"""Turn the changes from a model's review of a plan into consistent findings and proposals."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Fit a plan of any size into one question: its goal, its latest outcomes and some open tasks."""
+"""Condense a plan of any size to fit one prompt: its goal, latest outcomes and some open tasks."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Have a model review a plan against its goal, and turn what it can quote into proposals.
+"""Have a model review a plan against its goal, and propose the changes that it backs with quotes.
 
 A large model reads a digest of the whole plan. A small one gets the questions of `narrow_review`.
 """

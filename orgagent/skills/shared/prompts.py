@@ -1,4 +1,4 @@
-"""Building blocks for a question to a model: reply fields, task handles, and parts that fit."""
+"""Helpers for building prompts: reply fields, short task names (`t1`), and splitting to fit."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The narrow questions by which a model judges one place in a plan.
+"""Ask a model short questions for a plan review, such as whether a task is still needed.
 
 A wrong finding costs more than a missed one, so each finding takes two answers that agree.
 """

@@ -1,4 +1,7 @@
-"""Appointments and habits: entries that a statement can move or skip, though they never close."""
+"""Recognise appointments and habits, and work out their dates so `tell` can move or skip them.
+
+Unlike tasks, these entries never close.
+"""
 
 from datetime import date, timedelta
 from typing import Literal

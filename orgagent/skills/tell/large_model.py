@@ -1,4 +1,7 @@
-"""Have a large model read the whole text against the whole plan, in parts if need be."""
+"""Have a large model work out which changes the user's text asks for.
+
+It reads the whole text against the whole plan, in parts if need be.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import date

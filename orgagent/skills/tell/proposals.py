@@ -1,4 +1,7 @@
-"""Turn an `Instruction` into proposals. Of a model's own text, only a title gets this far."""
+"""Turn an `Instruction` (one change that the user asked for) into proposed edits.
+
+Of the text that a model writes itself, only a title is used here.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

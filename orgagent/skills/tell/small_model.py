@@ -1,6 +1,6 @@
-"""The narrow questions that a small model is asked about a statement.
+"""Ask a small model short questions about a user's statement, such as which task it means.
 
-Each has fixed instructions and examples, which a local model reads only once.
+Each question has fixed instructions and examples, which a local model reads only once.
 """
 
 from collections.abc import Sequence

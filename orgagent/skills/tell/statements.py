@@ -1,7 +1,7 @@
-"""Read a text one statement at a time, by rule, with a small model's help if there is one.
+"""Work out which changes the user's text asks for, one statement at a time.
 
-The rules find the tasks that a statement names, and its days. The model is asked only what they
-cannot tell, and where it is unsure their answer stands.
+Fixed rules find the tasks that a statement names, and its days. A small model, if there is one, is
+asked only what they cannot tell, and where it is unsure their answer stands.
 """
 
 import re
