@@ -1,4 +1,4 @@
-"""Questions that a skill can ask about tasks, beyond the attributes of `Task`."""
+"""Export the helpers with which a skill inspects tasks, beyond the attributes of `Task`."""
 
 from orgagent.change.operations.archive import why_it_must_stay
 from orgagent.org.notes import Note, read_notes, without_notes

@@ -1,4 +1,4 @@
-"""Decide what `inbox` offers for each capture, and make the proposal that files it."""
+"""Suggest headings, a date and any duplicate for each inbox entry, and propose to refile it."""
 
 from collections.abc import Sequence
 from datetime import date

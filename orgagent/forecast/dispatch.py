@@ -1,9 +1,9 @@
-"""The order in which people take up the work: pre-emptive dispatching by priority.
+"""Work out the order in which people do their tasks, for the Monte Carlo forecast.
 
 Each person works on the most urgent of their jobs that is ready, and puts it down when a more
-urgent one becomes ready. Simulating those events for every sample would be slow, so it is done
-once, on typical durations. The result is a list of segments, which every sample then follows.
-Each segment is listed after all those that it waits for.
+urgent one becomes ready (pre-emptive dispatching). Simulating that for every random sample would be
+slow, so it is done once, on typical durations. The result is a list of segments, or unbroken
+stretches of work, which every sample then follows. Each is listed after all that it waits for.
 """
 
 from collections import defaultdict

@@ -1,5 +1,6 @@
-"""The config's `[work]` table: the commands for workers and checks, and the limits of a run.
+"""Read the config's `[work]` table, the settings of the command `orgagent work`.
 
+These are the programs that carry out tasks (workers), those that verify them (checks), and limits.
 The user binds each command to a name, and a plan holds only the names.
 """
 

@@ -1,4 +1,4 @@
-"""Tell whether two like titles stand under different projects, and so are not duplicates."""
+"""Keep tasks with similar titles from counting as duplicates if their projects differ."""
 
 import re
 

@@ -1,6 +1,7 @@
-"""Recognise appointments and habits, and work out their dates so `tell` can move or skip them.
+"""Recognise appointments and habits, and work out their dates when one is moved or skipped.
 
-Unlike tasks, these entries never close.
+The command `tell` needs this for a sentence such as "the dentist is on Friday now". Unlike tasks,
+these entries never close.
 """
 
 from datetime import date, timedelta
