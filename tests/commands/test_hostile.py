@@ -14,7 +14,7 @@ from orgagent.change.proposal import AnyOperation
 from orgagent.change.refs import Ref
 from orgagent.errors import OrgagentError
 from orgagent.plan.match import compile_match
-from tests.support import ROOT, emacs, oracle
+from tests.support import FILE_ARGUMENTS, ROOT, emacs, oracle
 from tests.support.faults import SOAK, files_in
 from tests.support.operating import apply, forest_of
 from tests.support.outlines import HOSTILE, random_outline
@@ -50,10 +50,8 @@ def hostile(chance):
 
 
 def evaluated(files):
-    names = " ".join(f'"{file}"' for file in files)
-    return emacs(
-        "-l", ROOT / "tests/emacs/evaluation.el", "--eval", f"(evaluation-run {names})"
-    ).stdout.split()
+    run = f"(apply #'evaluation-run {FILE_ARGUMENTS})"
+    return emacs("-l", ROOT / "tests/emacs/evaluation.el", "--eval", run, *files).stdout.split()
 
 
 def assert_inert(cli, plans):

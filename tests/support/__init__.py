@@ -31,6 +31,11 @@ EMACSEN = list(
 )
 
 
+# Lisp for the files that end Emacs's command line. Linux limits the length of a single argument,
+# so a long list of them cannot stand in the form itself.
+FILE_ARGUMENTS = "(prog1 command-line-args-left (setq command-line-args-left nil))"
+
+
 def emacs(*arguments, program=None, timeout=120):
     assert EMACSEN, "these tests need Emacs; `make test` installs it"
     done = subprocess.run(
@@ -60,9 +65,7 @@ def oracle(function, files, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "result.json"
         call = f"(lambda () (oracle-{function} {' '.join(map(lisp, arguments))}))"
-        # One argument for each file, since Linux limits the length of a single one.
-        named = "(prog1 command-line-args-left (setq command-line-args-left nil))"
-        run = f"(apply #'oracle-run {call} {lisp(output)} {named})"
+        run = f"(apply #'oracle-run {call} {lisp(output)} {FILE_ARGUMENTS})"
         emacs("-l", ROOT / "tests/emacs/oracle.el", "--eval", run, *files)
         return json.loads(output.read_text())
 
