@@ -249,8 +249,10 @@ def _merge(context: Context, doubt: Doubt, keeper: Task, is_in_scope: bool) -> l
 
 def _schedule(context: Context, late: Task) -> list[AnyOperation]:
     """Put a late task on today's list: of a project, its next step. The deadline stays."""
-    is_long_past = (context.today - (late.day("DEADLINE") or context.today)).days > _MOST_DAYS_LATE
-    if is_long_past or not any(map(context.timeline.is_ready, late.subtree)):
+    deadline = late.day("DEADLINE")
+    if deadline and (context.today - deadline).days > _MOST_DAYS_LATE:
+        return []
+    if not any(map(context.timeline.is_ready, late.subtree)):
         return []
     task = late
     if late.open_below:

@@ -46,9 +46,12 @@ class Dates(msgspec.Struct, frozen=True):
 
     def not_before(self, parts: Iterable["Dates"]) -> "Dates":
         """Return these dates, put off to where no part of the work finishes after the whole."""
+        everything = [self, *parts]
         latest = []
-        for days in zip(*map(msgspec.structs.astuple, (self, *parts)), strict=True):
-            latest.append(None if None in days else max(days))
+        for quantile in self.__struct_fields__:
+            days = [getattr(dates, quantile) for dates in everything]
+            may_never_finish = None in days
+            latest.append(None if may_never_finish else max(days))
         return Dates(*latest)
 
     def words(self, quantile: str) -> str:
