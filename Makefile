@@ -1,5 +1,5 @@
 BIN := .venv/bin
-TRIALS := crashes races long_life limits hostile hostile_sources meaning unasked
+TRIALS := crashes races long_life limits hostile hostile_sources meaning unasked renames
 
 .PHONY: demo test soak lower-bounds lint bench eval emacs references
 

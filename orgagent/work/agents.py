@@ -174,7 +174,7 @@ class Agent:
     def give_back(self, task: Task) -> None:
         """End the agent's claim on a task that it has made to wait for another."""
         forest = self.context.read()
-        current = locate(forest, anchor(task))
+        current = locate(forest, self.context.after_renames(anchor(task)))
         for claim in self._claims():
             if current and locate(forest, claim.task) is current:
                 self.context.record("cancelled", current, "it was made to wait")
@@ -198,9 +198,8 @@ class Agent:
     def report(self, task: Task, verdict: Verdict, note: str) -> RunEvent:
         """Take the agent's word on a task, check it if that is "done", and return the outcome."""
         context = self.context
-        wanted = context.session.journal.identities().stored(anchor(task))
         recover_claims(context)
-        job = context.session.write(lambda _: self._job_to_report_on(wanted))
+        job = context.session.write(lambda _: self._job_to_report_on(anchor(task)))
         context.run = job.claim.run
         job.worker = context.holder
         job.reported = note
@@ -239,11 +238,11 @@ class Agent:
                 return locate(forest, held)
         return None
 
-    def _job_to_report_on(self, stored: Anchor) -> Job:
+    def _job_to_report_on(self, wanted: Anchor) -> Job:
         """The agent's job at a task. A report needs no claim, if the task could be claimed."""
         settings = self.context.settings()
-        wanted = self.context.session.journal.identities().current(stored)
         forest = self.context.read_with(wanted)
+        wanted = self.context.after_renames(wanted)
         if forest.named(wanted.file) is None:
             raise Stale("the plan's file has been moved", "try again")
         task = locate(forest, wanted)

@@ -166,19 +166,11 @@ class Dispatcher:
 
     def _claim_first(self) -> Job | None:
         settings = self.context.settings()
-        journal = self.context.session.journal
-        identities = journal.identities()
         forest, scope = self.context.plan()
         for task in self.available(forest, scope, settings):
-            path = task.file.path
             # Start no work whose result would be lost.
-            self.context.session.workspace.document(path).check_writable()
-            job = self.claim(forest, task, settings)
-            if journal.identities().identity_of(path) == identities.identity_of(path):
-                return job
-            # The file was renamed meanwhile, so the claims of others may have been overlooked.
-            self.context.ledger.release(job.claim)
-            return self._claim_first()
+            self.context.session.workspace.document(task.file.path).check_writable()
+            return self.claim(forest, task, settings)
         return None
 
     def _prepare(self, job: Job) -> bool:

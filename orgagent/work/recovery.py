@@ -22,11 +22,10 @@ def recover_claims(context: RunContext) -> None:
     """Release the claims that have lapsed, and revoke those of agents on pruned branches."""
     context.require_writing()
     ledger = context.ledger
-    claims = [each for each in ledger.claims() if each.is_lease or each.holder != context.holder]
-    if not claims:
+    if not _claims_to_watch(context):
         return
     forest = context.read()
-    for claim in claims:
+    for claim in _claims_to_watch(context):  # again, with the paths of that reading
         task = locate(forest, claim.task)
         if ledger.is_live(claim):
             # A run of `work` watches its own tasks, but an agent only hears when it next calls.
@@ -41,6 +40,12 @@ def recover_claims(context: RunContext) -> None:
         elif _take_over(context, claim):
             _complete_record(context, claim, task)
             ledger.release(claim)
+
+
+def _claims_to_watch(context: RunContext) -> list[Claim]:
+    """All claims but those that this process holds for as long as it lives."""
+    claims = context.ledger.claims()
+    return [claim for claim in claims if claim.is_lease or claim.holder != context.holder]
 
 
 def _take_over(context: RunContext, claim: Claim) -> bool:

@@ -111,6 +111,8 @@ class _Survey:
             return None
         if unjudged_attempt(self._context.history(task)):
             return Holdup(task, "unknown", "it will be verified before it is run again")
+        if self._context.for_agent:
+            return None  # it needs no worker, and may take the task at its next call
         workers = workers_of(task, self._settings)
         if not (workers or checks_of(task) or task.tasks_below):
             reason = "it has no ACTION, and no worker is bound to the name default"

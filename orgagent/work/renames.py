@@ -39,7 +39,7 @@ def remember_outline(session: Session, file: PlanFile) -> None:
 def record_renames(session: Session, roots: Sequence[Path]) -> bool:
     """Tell the journal of each remembered file that has moved to, from or within the roots.
 
-    Returns whether there was one.
+    Returns whether one seemed to have. That is also so of a file that its editor was saving.
     """
     names = session.journal.kept_names(_PREFIX)
     remembered = [Path(name.removeprefix(_PREFIX)) for name in names]

@@ -45,7 +45,7 @@ def react_to(context: RunContext, event: RunEvent) -> None:
 
 def _after_success(context: RunContext, wanted: Anchor) -> None:
     plan = context.plan()
-    task = locate(plan.forest, wanted)
+    task = locate(plan.forest, context.after_renames(wanted))
     if task is None or not task.is_closed:
         return
     # A heading with no keyword is finished by its last task, and gets no event of its own.
@@ -62,7 +62,7 @@ def _after_success(context: RunContext, wanted: Anchor) -> None:
 def _after_failure(context: RunContext, wanted: Anchor) -> None:
     """Trigger `replan`, which climbs from the task to the nearest alternative or method."""
     plan = context.plan()
-    task = locate(plan.forest, wanted)
+    task = locate(plan.forest, context.after_renames(wanted))
     if task and task.status == "failed":
         _run_triggered_skills(context, plan, [Event("failure", task.original)])
 

@@ -4,6 +4,7 @@ A passing verification command marks a task done, and so do finished subtasks. A
 alone does so only where the owner has allowed it, and otherwise becomes a proposal to review.
 """
 
+import time
 from collections.abc import Sequence
 
 from orgagent.agent.awaiting_review import ACCEPT, FOR_REVIEW, awaiting_review
@@ -23,6 +24,7 @@ from orgagent.work.jobs import Job, JobResult
 from orgagent.work.ledger import Claim, RunEvent
 from orgagent.work.policy import failed_attempts, next_move
 from orgagent.work.processes import ProcessResult
+from orgagent.work.renames import SAVE_SECONDS
 from orgagent.work.run_context import SKILL, RunContext, retry_if_stale
 from orgagent.work.steps import (
     SUCCEEDED,
@@ -83,16 +85,14 @@ def conclude(context: RunContext, job: Job, result: JobResult) -> RunEvent:
 
 def current_task(context: RunContext, job: Job) -> Task:
     """A job's task as it now reads, or else as it was taken."""
-    return locate(_read_for(context, job), job.claim.task) or job.task
+    forest = _read_for(context, job)
+    return locate(forest, job.claim.task) or job.task
 
 
 def _read_for(context: RunContext, job: Job) -> Forest:
     """Read the plan, and point the job's claim at its file if that has been renamed."""
-    forest = context.read()
+    forest = context.read_with(job.claim.task)
     job.claim = context.ledger.after_renames(job.claim)
-    if locate(forest, job.claim.task) is None:
-        forest = context.read_after_save()
-        job.claim = context.ledger.after_renames(job.claim)
     return forest
 
 
@@ -113,7 +113,8 @@ def _record_observations(context: RunContext, job: Job, result: JobResult) -> No
 def _judge(context: RunContext, job: Job, result: JobResult) -> RunEvent:
     forest = _read_for(context, job)
     if not job.revoked and reason_to_revoke(context, forest, job.claim):
-        forest = context.read_after_save()
+        time.sleep(SAVE_SECONDS)
+        forest = _read_for(context, job)
     task = locate(forest, job.claim.task)
     if reason := job.revoked or reason_to_revoke(context, forest, job.claim):
         return context.record("cancelled", task or job.task, reason)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from orgagent.agent.session import Session
 from orgagent.api import AddNote, Proposal, SetState, Task, propose, ref
 from orgagent.change.gate import screen
-from orgagent.change.journal import Cause
+from orgagent.change.journal import Cause, Journal
 from orgagent.change.proposal import Actor, AnyOperation
 from orgagent.errors import OrgagentError, Refused, Stale
 from orgagent.plan.forest import Forest
@@ -56,6 +56,9 @@ class RunContext:
         on_event: Callable[[RunEvent], None],
     ) -> None:
         self.session = session
+        # `read` pins its table of renames, so it cannot be the one that a daemon's sessions share.
+        session.journal = Journal(session.journal.path.parent)
+        self._identities_read: dict[str, str] = {}  # by the paths that files were last read at
         identities = session.journal.identities()
         self._root_identities = [identities.identity_of(root) for root in roots]
         self._root_paths = list(roots)
@@ -98,12 +101,26 @@ class RunContext:
 
     def read(self) -> Forest:
         """The public view, since what is read here goes to workers and agents."""
-        roots = self.roots
-        forest = self.session.read(roots).forest
-        # This comes second, so that no file is read under a name that the journal does not know.
-        if record_renames(self.session, roots) or roots != self.roots:
-            forest = self.session.read(self.roots).forest
+        journal = self.session.journal
+        journal.pinned_identities = None
+        while True:
+            identities = journal.identities()
+            roots = self.roots
+            forest = self.session.read(roots).forest
+            # This comes second, so that no file is read under a name that the journal lacks.
+            if record_renames(self.session, roots):
+                forest = self.session.read(self.roots).forest
+            if identities.is_same_table(journal.identities()):
+                break
+        for path in forest.files:
+            self._identities_read[str(path)] = identities.identity_of(path)
+        journal.pinned_identities = identities.with_earlier_paths(self._identities_read)
         return public_view(forest)
+
+    def after_renames(self, wanted: Anchor) -> Anchor:
+        """An anchor from an earlier reading, with the path that its file has in the latest."""
+        identities = self.session.journal.identities()
+        return identities.current(identities.stored(wanted))
 
     def read_after_save(self) -> Forest:
         """Wait for a save to end, and read again. Do this before acting on what seems missing."""
@@ -113,13 +130,14 @@ class RunContext:
     def read_with(self, wanted: Anchor) -> Forest:
         """The public view, read a second time if a task is missing from it."""
         forest = self.read()
-        if locate(forest, wanted) is None:
+        if locate(forest, self.after_renames(wanted)) is None:
             return self.read_after_save()
         return forest
 
     def find(self, wanted: Anchor) -> Task | None:
         """A task as it now reads, or None if it is gone."""
-        return locate(self.read_with(wanted), wanted)
+        forest = self.read_with(wanted)
+        return locate(forest, self.after_renames(wanted))
 
     def plan(self) -> ScopedPlan:
         """The files as they are now, and the subtrees to work in."""

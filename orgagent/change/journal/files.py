@@ -5,7 +5,7 @@ renamed ones are now, so a rename writes one row and no stored value is ever rew
 at a path that is already an identity gets `PATH//2`, which no real path can be.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -22,15 +22,26 @@ _REPLACED = " (replaced)"
 class FileIdentities:
     """Translates between paths and identities, as they stood at one moment."""
 
-    def __init__(self, paths: dict[str, str | None]) -> None:
+    def __init__(self, paths: dict[str, str | None], earlier: Mapping[str, str] = {}) -> None:
         self._paths = paths  # by identity; None for a file that another was renamed onto
         self._identities = {path: identity for identity, path in paths.items()}
+        self._earlier = earlier  # identities, by the paths at which their files were last read
+
+    def is_same_table(self, other: "FileIdentities") -> bool:
+        """Whether no rename was recorded between the two moments."""
+        return self._paths == other._paths
+
+    def with_earlier_paths(self, earlier: Mapping[str, str]) -> "FileIdentities":
+        """The same table, in which a path that a file was read at goes on naming that file."""
+        return FileIdentities(self._paths, earlier)
 
     def identity_of(self, path: str | Path) -> str:
         """The name under which the journal stores the file that is at a path now."""
         name = str(path)
         if name in self._identities:
             return self._identities[name]
+        if name in self._earlier:
+            return self._earlier[name]
         if name not in self._paths:
             return name
         # The path is the identity of a file that has since moved away.
@@ -86,8 +97,14 @@ def _with_files(value: Any, translate: Callable[[str], str]) -> Any:
 class Files(Database):
     """The part of the journal that knows which files were renamed."""
 
+    # While this is set, all paths are translated by it. So a rename that another process records
+    # cannot fall between the reading of a file and what is then stored or looked up about it.
+    pinned_identities: FileIdentities | None = None
+
     def identities(self) -> FileIdentities:
-        """The table of renames as it stands now."""
+        """The table of renames that is pinned, or else as it stands now."""
+        if self.pinned_identities:
+            return self.pinned_identities
         rows = self.query("SELECT identity, path FROM files")
         return FileIdentities(dict(self.typed(rows, list[tuple[str, str | None]])))
 
