@@ -337,20 +337,35 @@ class Outline(Generic[H]):
         return list(dict.fromkeys(self.at(match.start()) for match in pattern.finditer(self.text)))
 
     @lazy
-    def property_names(self) -> frozenset[str]:
-        """The upper-case names on all lines that look like a property, in a drawer or not.
+    def property_names(self) -> dict[str, list[str]]:
+        """The upper-case names on all lines that look like a property, each with its spellings.
 
         Most properties that are asked for occur nowhere, and this one search tells that of all.
         """
-        written = set(_PROPERTY_NAME.findall(self.text))
-        return frozenset(name.upper().removesuffix("+") for name in written)
+        spellings: dict[str, list[str]] = {}
+        for written in set(_PROPERTY_NAME.findall(self.text)):
+            spellings.setdefault(written.upper().removesuffix("+"), []).append(written)
+        return spellings
+
+    def property_lines(self, *names: str) -> Iterable[re.Match[str]]:
+        """What looks like one of the properties, in a drawer or not. Group 1 is its value."""
+        spellings = []
+        for name in names:
+            spellings += self.property_names.get(name, [])
+        if not spellings:
+            return ()
+        # A search for the exact spellings is much quicker than one that ignores letter case.
+        return _property_pattern(*spellings).finditer(self.text)
 
     def with_property(self, *names: str) -> list[H]:
         """The nodes that have any of these properties as their own."""
-        if self.property_names.isdisjoint(names):
-            return []
-        candidates = self.matching(property_line(*names))
+        candidates = dict.fromkeys(self.at(line.start()) for line in self.property_lines(*names))
         return [node for node in candidates if not node.properties.keys().isdisjoint(names)]
+
+
+@lru_cache(maxsize=256)
+def _property_pattern(*spellings: str) -> re.Pattern[str]:
+    return re.compile(rf":(?:{'|'.join(map(re.escape, spellings))}):[ \t]*+(.*)")
 
 
 @lru_cache(maxsize=256)

@@ -11,6 +11,7 @@ from datetime import date
 import msgspec
 
 from orgagent.org import syntax
+from orgagent.org.outline import lazy
 from orgagent.plan.agenda_stamps import Stamp, TimeOfDay, read_stamp, time_in
 from orgagent.plan.appointments import (
     STARRED_LINE,
@@ -28,6 +29,7 @@ from orgagent.plan.task import PlanFile, Task
 _PLANNED = re.compile(
     r"E(?:(?<=SCHEDULE)(D)|(?<=DEADLINE)):[ \t]*(<(?:\d{4}-\d\d-\d\d|%%\()[^>\n]{0,500}>)"
 )
+_ANY_DAY = ""
 
 
 class _Planned(msgspec.Struct):
@@ -43,12 +45,10 @@ class PlannedDates:
     def __init__(self, file: PlanFile) -> None:
         self._file = file
         self._all: list[_Planned] = []
-        # What can show on a day after today: by its own day, or because it repeats or is delayed.
-        self._by_day: dict[str, list[_Planned]] = defaultdict(list)
-        self._recurring: list[_Planned] = []
         self.timed: list[_Planned] = []  # the scheduled ones that have a time of day
         misplaced = []
         text = file.text
+        is_all_shown = is_in_agenda(file.root) and len(file.active) == len(file.nodes)
         # A hot loop: a large plan has tens of thousands of these stamps.
         for found in _PLANNED.finditer(text):
             position = found.start(2)
@@ -59,7 +59,7 @@ class PlannedDates:
                     misplaced.append(position)
                 continue
             task = file.at(position)
-            if is_in_agenda(task):
+            if is_all_shown or is_in_agenda(task):
                 self._add(task, line_start, found)
         # Anywhere but under its headline, such a stamp is a plain one to Org.
         self._misplaced = Appointments(file, misplaced) if misplaced else None
@@ -75,16 +75,30 @@ class PlannedDates:
         self._all.append(planned)
         if planned.is_scheduled and (":" in stamp or headline_time(task)):
             self.timed.append(planned)
-        if "+" in stamp or stamp[1] == "%":
-            self._recurring.append(planned)
-        else:
-            self._by_day[stamp[1:11]].append(planned)
+
+    @lazy
+    def _by_day(self) -> dict[str, list[_Planned]]:
+        """What can show on a day after today, by its ISO date or else under `_ANY_DAY`."""
+        by_day = defaultdict(list)
+        for planned in self._all:
+            recurs = "+" in planned.text or planned.text[1] == "%"
+            by_day[_ANY_DAY if recurs else planned.text[1:11]].append(planned)
+        return by_day
+
+    def timed_or_repeating(self) -> list[Task]:
+        """The tasks whose SCHEDULED stamp has a time of day or a repeater."""
+        tasks = []
+        for planned in self._all:
+            is_own_stamp = planned.is_scheduled and not planned.inner
+            if is_own_stamp and (":" in planned.text or "+" in planned.text):
+                tasks.append(planned.task)
+        return list(dict.fromkeys(tasks))
 
     def on(self, day: date, today: date) -> Iterator[AgendaEntry]:
         """The entries of today or of a later day. Only today has what is late or coming up."""
         candidates = self._all
         if day != today:
-            candidates = self._by_day.get(day.isoformat(), []) + self._recurring
+            candidates = self._by_day.get(day.isoformat(), []) + self._by_day.get(_ANY_DAY, [])
         yield from self.shown(candidates, day, today)
         if self._misplaced:
             yield from self._misplaced.on(day)

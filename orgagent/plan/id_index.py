@@ -6,7 +6,6 @@ that is asked for are then read, to confirm it.
 
 from collections.abc import Iterable, Sequence
 
-from orgagent.org.outline import property_line
 from orgagent.plan.task import PlanFile, Task
 
 
@@ -41,8 +40,6 @@ def named_in(file: PlanFile, name: str) -> list[Task]:
 
 
 def _holders(file: PlanFile, name: str, value: str) -> list[Task]:
-    if name not in file.property_names:
-        return []
     positions = file.derived(_positions_by_value, name).get(value)
     if not positions:
         return []
@@ -58,7 +55,7 @@ def _positions_by_value(file: PlanFile, name: str) -> dict[str, Sequence[int]]:
     # Nearly every value stands once, and a tuple takes half the memory of a list.
     positions: dict[str, Sequence[int]] = {}
     repeated: dict[str, list[int]] = {}
-    for line in property_line(name).finditer(file.text):
+    for line in file.property_lines(name):
         value = line[1].strip()
         if value in positions:
             repeated.setdefault(value, [*positions[value]]).append(line.start())

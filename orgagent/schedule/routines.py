@@ -1,11 +1,11 @@
 """The user's routines, which take hours from each day as appointments do."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from orgagent.plan.agenda import PlannedDates
 from orgagent.plan.agenda_stamps import Stamp, days_later, read_stamp
 from orgagent.plan.appointments import AgendaEntry
 from orgagent.plan.calendar import Calendar, days_from
@@ -20,8 +20,6 @@ from orgagent.schedule.free_time import (
     total_minutes,
     with_appointments,
 )
-
-_TIMED_OR_REPEATING = re.compile(r"SCHEDULED: *<[^>\n:+]{10,30}[:+]")
 
 
 class Routine(NamedTuple):
@@ -41,7 +39,7 @@ def routines(forest: Forest, team: Team) -> Iterator[Routine]:
 
 def _timed_or_repeating(file: PlanFile) -> list[Routine]:
     found = []
-    for task in file.matching(_TIMED_OR_REPEATING):
+    for task in file.derived(PlannedDates).timed_or_repeating():
         if task.is_open and (stamp := read_stamp(task.planning.get("SCHEDULED"))):
             found.append(Routine(task, stamp))
     return found

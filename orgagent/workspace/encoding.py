@@ -53,6 +53,8 @@ _PYTHON_NAMES = {
     "euc-korea": "euc-kr",
     "th-tis620": "tis-620",
 }
+# Windows-949 and Windows-874 read these alike, and can hold more letters.
+_SUBSETS = ("euc_kr", "tis-620")
 _ASCII_SAMPLE = "# -*- coding: \\ +\n"
 
 
@@ -147,7 +149,7 @@ def _detected_encoding(data: bytes) -> str:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data), prefer_superset=True)
+    found = chardet.detect(data, encoding_era=era, max_bytes=len(data), exclude_encodings=_SUBSETS)
     return (found["encoding"] or "unknown").lower()
 
 

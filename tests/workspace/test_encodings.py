@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from orgagent.workspace import atomic_write
+from orgagent.workspace.encoding import decoded
 from tests.support import CASES, ROOT, emacs, lisp
 from tests.support.faults import files_in
 
@@ -147,3 +148,16 @@ def test_without_swaps_or_links_a_write_is_refused(cli, write, home, monkeypatch
     monkeypatch.setattr(os, "link", link)
     assert "neither swap nor link" in cli("tidy", plan, "--apply", code=2).err
     assert files_in(home) == {"plan.org": b"* Trip [0/1]\n** DONE Pack\n"}
+
+
+@pytest.mark.parametrize(
+    ("title", "subset", "superset"),
+    [
+        ("내일 아침까지 보고서를 작성하고 팀장님께 보내기", "euc_kr", "cp949"),
+        ("ต้องส่งรายงานให้หัวหน้าภายในวันพรุ่งนี้", "tis-620", "cp874"),
+    ],
+)
+def test_an_undeclared_code_page_is_taken_for_its_wider_form(title, subset, superset):
+    text = f"* TODO {title}\n"
+    read = decoded(text.encode(subset), Path("plan.org"))
+    assert (read.text, read.format.encoding) == (text, superset)
