@@ -4,9 +4,10 @@
 
 ;;; Commentary:
 
-;; When the plan at point will finish, with a picture where Emacs can show
-;; one; what-if questions; drift from the forecast; and replanning with no
-;; model.
+;; Commands that forecast when the plan at point will finish, with a chart as an
+;; image where Emacs can show one.  Others ask what-if questions, show how far
+;; the plan has drifted from its forecast, and propose a new schedule without a
+;; language model.
 
 ;;; Code:
 

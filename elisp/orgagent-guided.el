@@ -4,9 +4,10 @@
 
 ;;; Commentary:
 
-;; `orgagent-inbox' and `orgagent-week' ask about one item after another.
-;; The daemon makes each question and says which keys answer it, so this
-;; file only shows a question and sends back the key.
+;; `orgagent-inbox' refiles captured entries, and `orgagent-week' runs the
+;; weekly review.  Both ask about one item at a time.  The daemon makes each
+;; question and says which keys answer it, so this file only shows the question
+;; and sends back the key.
 
 ;;; Code:
 

@@ -4,8 +4,9 @@
 
 ;;; Commentary:
 
-;; The command `orgagent-init': hand the current file to coding agents,
-;; with a goal and a check, and show how to connect them.
+;; The command `orgagent-init' sets up the current Org file as a plan for coding
+;; agents, and shows how to connect them.  It can add a goal, and a shell
+;; command that must pass before their work counts as done.
 
 ;;; Code:
 

@@ -4,8 +4,10 @@
 
 ;;; Commentary:
 
-;; The tasks that can be started, as an agenda.  For Org's own agendas there
-;; are a skip function for blocked tasks, and a sort by the same rank.
+;; `orgagent-next' shows the tasks that can be started now as an agenda, most
+;; urgent first.  For Org's own agendas, this file also has a skip function that
+;; hides blocked tasks, and a comparison function that sorts tasks in the order
+;; of `orgagent-next'.
 
 ;;; Code:
 

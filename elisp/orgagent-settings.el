@@ -4,9 +4,10 @@
 
 ;;; Commentary:
 
-;; The daemon reads and writes this Emacs's agenda files as this Emacs
-;; would.  For that it gets the global values of Org's options, under the
-;; names that `Defaults' has in the program.
+;; Collects the global values of the user's Org options as JSON for the daemon,
+;; so that it reads and writes the agenda files as this Emacs would.  The keys
+;; are the field names of the Python class `Defaults', in
+;; orgagent/org/settings.py.
 
 ;;; Code:
 

@@ -4,8 +4,9 @@
 
 ;;; Commentary:
 
-;; Takes back orgagent's own changes through the daemon's journal, which
-;; keeps the edits that the user has made since.
+;; Commands to undo and redo the changes that orgagent made to Org files.  They
+;; use the daemon's log of changes, and preserve any edits that the user has
+;; made since.
 
 ;;; Code:
 

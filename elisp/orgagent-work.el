@@ -4,9 +4,10 @@
 
 ;;; Commentary:
 
-;; `orgagent-work' runs the plan at point with the workers and checks that
-;; are bound in orgagent's config.  The plan stays editable meanwhile, and
-;; the tasks that are running are marked.
+;; `orgagent-work' carries out the tasks of the plan at point.  It runs the
+;; commands that orgagent's config names: workers, which do a task, and checks,
+;; which verify it.  The plan stays editable meanwhile, and the running tasks
+;; are marked.
 
 ;;; Code:
 

@@ -1,3 +1,5 @@
+"""Run the command line as `python -m orgagent`."""
+
 from orgagent.cli.main import main
 
 main()

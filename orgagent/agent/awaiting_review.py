@@ -1,4 +1,4 @@
-"""Find what waits for the owner: tasks that were reported done, and changes by agents."""
+"""Find tasks that await the user's review: those reported done, or with an agent's pending edit."""
 
 from contextlib import suppress
 

@@ -1,4 +1,7 @@
-"""Help skills build a narrow question for a small model, and find where in a plan to ask it."""
+"""Export helpers with which a skill asks a small language model a multiple-choice question.
+
+They build a narrow question, and find the tasks in a plan that are worth asking it about.
+"""
 
 from orgagent.api.context import MultipleChoice
 from orgagent.llm.question import Example

@@ -1,4 +1,4 @@
-"""Where org-attach keeps an entry's files."""
+"""Find an entry's org-attach folder from its ID, so that edits can keep its attachments."""
 
 import os
 

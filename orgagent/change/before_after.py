@@ -1,4 +1,7 @@
-"""Compare the files before and after a change: what became of each task, link and dependency."""
+"""Compare Org files before and after a proposed change, to find its side effects before writing.
+
+It works out what became of each task, link and dependency.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Which encoding and line ends a file is written in, for a change and for its undo."""
+"""Choose the encoding and line endings for writing or undoing a change, so no text is garbled."""
 
 from collections.abc import Sequence
 from pathlib import Path

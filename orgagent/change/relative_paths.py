@@ -1,4 +1,4 @@
-"""Keep relative links, includes and attachments on the same files when text changes folder."""
+"""Keep relative links, includes and attachments working when an entry moves to another folder."""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""Open the `Session` for `work` and `mcp`, during which Emacs may be started or closed."""
+"""Set up file access for the long-running commands `work` and `mcp`.
+
+Emacs may be started or closed while they run. So their `Session` goes through Emacs for a file
+whenever Emacs has it open, and otherwise uses the disk.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

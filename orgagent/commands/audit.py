@@ -1,4 +1,4 @@
-"""`audit`: say what there is to decide in a plan, and propose the changes."""
+"""`audit`: report the tasks that are late, stuck, already done or unneeded, and propose changes."""
 
 from collections import Counter
 from collections.abc import Sequence

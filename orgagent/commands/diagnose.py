@@ -1,7 +1,8 @@
-"""`diagnose`: find the tasks that could explain failures, and which check to run before a repair.
+"""`diagnose`: find the tasks that could have caused failures, and which check to run first.
 
-A probe is a task's check, run to tell explanations apart. `--help` loads every command, so the
-diagnosis and work packages are imported only where they are used.
+A check is a command that verifies a task's result. Run before a repair to tell the possible causes
+apart, it is called a probe. `--help` loads every command, so the diagnosis and work packages are
+imported only where they are used.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The deadlines that a forecast lists, each with its chance and its likely dates."""
+"""For `forecast`: list each deadline with the chance of meeting it and the likely finish dates."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""`log --forget`: remove the text of plans from all that orgagent keeps."""
+"""`log --forget`: erase the text of Org files from orgagent's own records and cached replies."""
 
 from collections.abc import Callable
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""`restore`: move archived tasks back under their summary."""
+"""`restore`: move tasks that `compress --archive` archived back under their original heading."""
 
 from orgagent.agent.session import Session
 from orgagent.commands.shared.changes import ChangeRequest, Changes, run_by_hand

@@ -1,4 +1,7 @@
-"""`run`: run a skill that has no command of its own."""
+"""`run`: run a skill (a routine that checks or changes a plan) by its name.
+
+This serves the skills that have no command of their own, such as those that the user writes.
+"""
 
 from typing import ClassVar
 

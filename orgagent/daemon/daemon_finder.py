@@ -1,6 +1,7 @@
-"""Read and write each file through whichever daemon is running, or else on disk.
+"""Let a long-running command reach Org files through the daemon whenever one is running.
 
-It serves a program that runs for hours, while daemons and buffers come and go.
+Otherwise the files are read and written on disk. The choice is made at each access, because over
+hours a daemon may start or stop, and Emacs may open or close a file.
 """
 
 from contextlib import suppress

@@ -1,4 +1,7 @@
-"""Delay reacting to a changed file until it is clear whether git or a file sync wrote it."""
+"""Delay the daemon's reaction to a changed file until it is clear who wrote the change.
+
+The user's own saves run skills. Changes made by git or a file sync must not.
+"""
 
 from collections.abc import Callable
 from pathlib import Path

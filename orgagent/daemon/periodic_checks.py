@@ -1,6 +1,6 @@
-"""Time the daemon's background check: at intervals, and soon after a file has changed.
+"""Schedule the daemon's background check for tasks that are coming up (see `horizon_checks`).
 
-Two runs of it never overlap.
+It runs at intervals, and soon after a file has changed. Two runs never overlap.
 """
 
 from collections.abc import Callable

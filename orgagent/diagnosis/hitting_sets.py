@@ -1,11 +1,9 @@
-"""Find minimal hitting sets, smallest first.
+"""Find minimal hitting sets, smallest first: the fewest tasks that could explain some failures.
 
-A hitting set shares a member with each of the given sets, the conflicts. It is minimal if it has
-no member to spare. The search is depth-first and repeated with a growing size. It takes a conflict
-that is not yet hit and tries each member in turn. Each branch excludes the members that earlier
-branches tried, so no set is found twice.
-
-A set is an integer with one bit for each member.
+A hitting set shares a member with each of the given sets, the conflicts. It is minimal if no member
+can be removed. The search is depth-first and repeated with a growing size. It takes a conflict that
+is not yet hit and tries each member in turn. Each branch excludes the members that earlier branches
+tried, so no set is found twice. A set is an integer with one bit for each member.
 """
 
 from collections.abc import Iterator, Sequence

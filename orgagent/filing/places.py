@@ -1,7 +1,8 @@
-"""Rank the headings under which a capture could be filed, and say why.
+"""Rank the headings under which a captured entry could be refiled, and say why.
 
-A heading's score is the weighted sum of its signals. The broad ones pick a shortlist from all the
-headings, and the close ones put that in order.
+A heading's score is a weighted sum of the evidence from `signals`. The cheap (`broad`) signals pick
+a shortlist from all headings. The costlier (`close`) ones, which compare the capture with a
+heading's children, then order it.
 """
 
 import re

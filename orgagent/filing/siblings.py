@@ -1,4 +1,7 @@
-"""Measure how much a capture is written like the entries already under each heading."""
+"""Help choose where to refile a captured entry, by comparing it with each heading's children.
+
+This measures how alike they are in the way that they are written.
+"""
 
 from collections.abc import Sequence
 

@@ -1,7 +1,8 @@
-"""The evidence that a capture belongs under a heading, as named signals with weights.
+"""Compute the weighted scores by which a captured entry is matched to a heading to refile under.
 
-The broad signals are cheap enough to work out for every heading. The close ones compare the capture
-with each child of a heading, so only the likeliest headings get them.
+Each score is a named signal. The "broad" signals are cheap enough to compute for every heading. The
+"close" ones compare the entry with each child of a heading, so only the likeliest headings get
+them.
 """
 
 from collections.abc import Sequence

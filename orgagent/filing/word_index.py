@@ -1,6 +1,7 @@
-"""Compare the words of one entry with those of very many, and with each group of siblings.
+"""Score how similar a captured entry's words are to existing entries, to help refile it.
 
-It is an inverted index in NumPy arrays, so a query costs only as much as its words are common.
+The text is compared with each entry, and with each group of an entry and its children. The index is
+an inverted index in NumPy arrays, so a query's cost depends on how common its words are.
 """
 
 from collections.abc import Sequence

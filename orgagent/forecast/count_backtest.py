@@ -1,4 +1,7 @@
-"""Backtesting the 30-day counts: how often did the range hold the number that then closed?"""
+"""Backtest the forecast of how many tasks will close in the next 30 days.
+
+It forecasts from past days, and counts how often the actual number fell in the forecast range.
+"""
 
 import math
 from bisect import bisect_right

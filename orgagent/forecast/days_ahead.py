@@ -1,4 +1,8 @@
-"""Build a forecast's calendar, allowing for the time left today and lost on the coming days."""
+"""Reduce a forecast's working hours by the part of today that has passed, and by time away.
+
+Time away means appointments. Where the pace of work was measured, it already allows for the usual
+meetings, so only absences of a whole day count.
+"""
 
 from datetime import date, datetime
 from typing import NamedTuple

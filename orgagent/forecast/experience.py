@@ -1,7 +1,7 @@
-"""Learn from the finished tasks of all plans how long work takes, and how long it waits.
+"""Learn from the finished tasks of all plans how long tasks take and wait, for forecasts.
 
-It is learnt once for a forest and a day. Each of many plans is then quick to forecast, and a task
-has the same size in every scope.
+The result is computed once for each set of parsed files and each day. So many plans can be forecast
+quickly, and a task has the same size whichever subtree is forecast.
 """
 
 from collections import defaultdict

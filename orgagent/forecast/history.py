@@ -1,7 +1,7 @@
-"""Collect the records of past work from the files and their archives, grouped by plan.
+"""Collect records of past work from Org files and their archives, for forecasts to learn from.
 
-Each record has a home: its plan, or where the plan is a whole file, the top-level headline above
-it. An archived task's home is the place that it was archived from.
+Records are grouped by their `home`. That is the task's plan or, where the plan is a whole file, the
+top-level headline above the task. An archived task's home is the place that it was archived from.
 """
 
 from bisect import bisect_right

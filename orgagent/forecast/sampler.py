@@ -1,9 +1,10 @@
-"""Draw every uncertain input of a forecast once: task sizes, rates of work, waits and growth.
+"""Draw the random inputs of a Monte Carlo forecast: task sizes, work rates, waits and new tasks.
 
-There are two models. By effort, a size is minutes of work and each person has a rate in minutes a
-day. By throughput, a size is the gap between two closings, and the whole team has one rate.
-That rate says nothing about one task, so work that is due on a date is still drawn by effort.
-All draws come from one seeded generator, so changing their order changes every forecast.
+Each is drawn once, by one of two models. In the effort model, a size is minutes of work, and each
+person has a rate in minutes a day. In the throughput model, a size is the time between two tasks
+being closed, and the whole team has one rate. That rate says nothing about a single task, so work
+that is due on a date still uses the effort model. All draws come from one seeded generator, so
+changing their order changes every forecast.
 """
 
 from collections import defaultdict

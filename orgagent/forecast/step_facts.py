@@ -1,7 +1,8 @@
-"""Read a task's own forecast inputs, such as its estimate, people and dates, into a project step.
+"""Read a task's estimate, people and dates into a `ProjectStep`, which a forecast simulates.
 
-These do not depend on the step's predecessors. A task can be in many projects, since dated work
-competes with every plan. So they are worked out once for a forest (the parsed files) and a day.
+These inputs do not depend on the task's predecessors. A task can be in many forecasts, since work
+with a date competes for time with every plan. So they are worked out once for each set of parsed
+files and each day.
 """
 
 from datetime import date, datetime, time

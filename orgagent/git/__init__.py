@@ -1,7 +1,7 @@
-"""When tasks were added, changed, put off, closed and deleted, as the commits of git show it.
+"""Work out from git history when tasks were added, changed, postponed, closed and deleted.
 
-`history.GitHistory` is the way in. It has `repository` list the `versions` of a file, and feeds
-each to a `replay`. That splits the text into `entries`, has `matching` recognise the changed ones,
-and notes the dates in the file's `ledger`, which is cached. No text of an old version leaves this
-package or reaches the cache, so none that is private can.
+`history.GitHistory` is the entry point. `versions` lists a file's committed versions, using
+`repository` to run git. `replay` goes through them: `entries` splits each text into Org entries,
+`matching` pairs the changed ones, and `ledger` caches the resulting dates. No text of an old
+version leaves this package or reaches the cache, so private text cannot leak.
 """

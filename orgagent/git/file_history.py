@@ -1,4 +1,7 @@
-"""Give each of today's headlines its dates from git, after reading any new commits."""
+"""Work out from git history the dates of each headline that an Org file now has.
+
+Any commits that are new since the last run are read first.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,8 @@
-"""Cache, between runs, the dates that one file's commits give to its entries: the file's ledger.
+"""Cache, between runs, the dates that git history gives for the entries of one Org file.
 
-A ledger holds dates, and for a task that has left the file a digest of its title, by which it is
-known if it comes back or turns up in an archive. It holds no other text than TODO keywords.
+This cache is called the file's ledger. For a task that has left the file it also holds a digest of
+the title, to recognise the task if it comes back or turns up in an archive. The only text that it
+holds is TODO keywords.
 """
 
 from contextlib import suppress

@@ -1,7 +1,8 @@
-"""Go through a file's commits, and note in its ledger when each task was added or changed.
+"""Go through a file's commits to find when each task was added, changed or closed.
 
-A false closing does more harm than a missing one. So nothing counts as closed on a day if it came
-with an import, was only moved or reformatted, or was cleared out with many others.
+The dates go into the file's cached record (`ledger`). Wrongly counting a task as closed does more
+harm than missing one. So a task does not count as closed on a day if it came with an import, was
+only moved or reformatted, or was cleared out with many others.
 """
 
 from collections.abc import Sequence

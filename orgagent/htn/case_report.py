@@ -1,4 +1,7 @@
-"""Describe a finished plan that is reused for a new goal: how it differs, its time and failures."""
+"""Tell the user about a finished plan that is being reused for a new goal.
+
+The report says how the two differ, how long the old plan took, and which of its steps failed.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

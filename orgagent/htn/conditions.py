@@ -1,7 +1,8 @@
-"""The syntax tree of the conditions and effects that a method or one of its steps states.
+"""The syntax tree of the preconditions and effects that the task planner reasons about.
 
-A method's own precondition is called its guard. `notation` writes the tree as text,
-`notation_parser` reads it, and `evaluate` judges it.
+They are stated by a method (a recipe for decomposing a task) or by one of its steps. A method's own
+precondition is called its guard. `notation` writes the tree as text, `notation_parser` reads it,
+and `evaluate` works out whether it holds.
 """
 
 import re

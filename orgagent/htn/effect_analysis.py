@@ -1,4 +1,8 @@
-"""Work out which facts a method's step might read or change, however its goals are broken down."""
+"""Find the facts that a planning step might read or change, under any of its decompositions.
+
+The planner uses this to avoid trying other orders of independent steps, and to know which facts a
+goal that is not yet decomposed may change.
+"""
 
 from collections import Counter, deque
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Judge a condition as satisfied, refuted, unknown or conflicted, and apply effects."""
+"""Evaluate the planner's conditions against the known facts, and apply a step's effects to them.
+
+A condition is satisfied, refuted, unknown, or conflicted (its sources contradict each other).
+"""
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence

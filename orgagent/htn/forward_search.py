@@ -1,8 +1,9 @@
-"""Classical planning, for a goal that no method serves: search for single steps that reach it.
+"""Find a sequence of single steps that reaches a goal, when no method can decompose that goal.
 
-The search is best-first width search. It prefers a state that is novel, which is one that sets a
-fact as no state at that distance from the goal has before, and of those the nearest to the goal.
-The distance is the number of the goal's conjuncts that are not satisfied.
+A method is a reusable recipe for decomposing a task. This is classical planning, by best-first
+width search. Novel states come first, and among them the nearest to the goal. A state is novel if
+it sets a fact to a value that no earlier state at the same distance had. The distance is the number
+of the goal's conjuncts that are not satisfied.
 """
 
 import heapq

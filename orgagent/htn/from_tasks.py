@@ -1,4 +1,7 @@
-"""Turn tasks back into the steps of a method, to reuse a past case or to repeat an attempt."""
+"""Turn existing tasks into the steps of a method (a recipe for decomposing a task).
+
+This serves to reuse a finished plan for a similar goal, or to copy tasks for another attempt.
+"""
 
 import re
 from typing import Any, NamedTuple

@@ -1,6 +1,7 @@
-"""Plan with unknown facts: add steps that find them out, and assume them inside a branch.
+"""Let the planner handle a condition on an unknown fact, by adding a step that finds it out.
 
-Once a step of the plan will find a fact out, its value is LATER, so nothing asks for it twice.
+Inside a conditional branch, the branch's condition is assumed to hold. Once some step will find a
+fact out, the fact gets the placeholder value `LATER`, so that nothing asks for it twice.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""Check a task's preconditions before `work` runs it, and record the answer that it finds out."""
+"""Check a task's preconditions before `orgagent work` runs it.
+
+Some tasks exist to answer a question. For those, this module also says what answer is wanted, and
+records the last line of the output as the answer.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

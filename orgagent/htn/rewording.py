@@ -1,4 +1,8 @@
-"""Reword a goal to fit a method: put in the values of `--set`, or suggest a near match."""
+"""Reword a user's goal so that it matches a method (a recipe for decomposing a task).
+
+The values given with `--set` replace those in the goal's own words. If no method matches, advice
+names one that nearly does, and says how to use it.
+"""
 
 import shlex
 from collections.abc import Collection

@@ -1,4 +1,7 @@
-"""Parse a user's rule: a skill file with a condition and operations to run, but no prompt."""
+"""Parse a rule: a user's Org file that adds steps or edits tasks when a condition holds.
+
+A rule is a kind of skill (a routine that proposes changes to a plan). It has no prompt for a model.
+"""
 
 import re
 from collections.abc import Collection

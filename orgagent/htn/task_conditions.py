@@ -1,4 +1,4 @@
-"""Judge the condition `done "Title"` against the tasks of a plan."""
+"""Evaluate the planner's condition `done "Title"`: is the task with that title or ID done?"""
 
 from orgagent.plan.dialects import Truth, delivered
 from orgagent.plan.forest import Forest

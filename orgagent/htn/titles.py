@@ -1,4 +1,7 @@
-"""Compare the titles of tasks, and put parameters in place of the words in which they differ."""
+"""Compare task titles, so that finished plans can be reused for similar goals.
+
+It finds the words in which two titles differ, and puts parameters such as `{name}` in their place.
+"""
 
 import re
 from collections.abc import Callable, Mapping

@@ -1,4 +1,7 @@
-"""Translate the BPMN elements that hold no flow of their own: tasks, events and gateways."""
+"""For `import`: translate BPMN tasks, events and gateways into plan steps and graph vertices.
+
+These are the elements that contain no nested flow.
+"""
 
 from orgagent.htn.model import MethodStep
 from orgagent.importers.bpmn_extras import ElementsById, child_of, is_set, reference, text_of

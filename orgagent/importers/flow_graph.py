@@ -1,4 +1,7 @@
-"""A control-flow graph of tasks and gateways, and the analysis of its loops and joins."""
+"""Represent an imported BPMN process as a control-flow graph, and find its loops and joins.
+
+The `flow` module uses this analysis to turn the graph's tasks and gateways into nested steps.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

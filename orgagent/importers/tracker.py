@@ -1,4 +1,4 @@
-"""The issues of a tracker, in a form that its importers share, and how they are written as Org."""
+"""Represent issues imported from a tracker (beads or Task Master), and write them as Org tasks."""
 
 import re
 from collections.abc import Iterator

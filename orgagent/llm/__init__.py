@@ -1,1 +1,4 @@
-"""Ask a language model a question, and check its reply against a schema. It knows no plans."""
+"""Ask a language model a question, and check its reply against a schema.
+
+This package knows nothing about Org plans.
+"""

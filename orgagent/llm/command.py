@@ -1,7 +1,8 @@
-"""Ask a model through a command, which reads the prompt and prints the reply.
+"""Query a language model by running a command that reads the prompt and prints the reply.
 
-A plan's text is untrusted, and some of these commands are agents. So each runs in an empty folder,
-and the shipped bindings switch off its tools, servers and hooks.
+This is the backend of `--model command/NAME`. A plan's text is untrusted, and some of these
+commands are agents. So each runs in an empty folder, and the built-in command lines switch off the
+agent's tools, servers and hooks.
 """
 
 import os

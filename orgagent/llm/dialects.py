@@ -1,7 +1,7 @@
-"""Learn from a server's refusals which form of request it takes.
+"""Adapt requests to what a model server accepts, going by the errors that it returns.
 
-Servers that copy one API differ in its details, and none says so beforehand. Each refusal that
-names a field leads to a plainer form of that field, so the steps always come to an end.
+Servers that copy one API differ in its details, and none says so beforehand. When an error names a
+field, the next request uses a simpler form of that field, so the retries always come to an end.
 """
 
 from typing import Literal, NamedTuple

@@ -1,1 +1,4 @@
-"""Org text to outline and back. Nothing here knows of plans."""
+"""Parse Org text into an outline, and write it back.
+
+This package knows only Org's syntax. What headlines mean as tasks is left to `plan`.
+"""

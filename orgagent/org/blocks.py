@@ -1,4 +1,7 @@
-"""The parts of a body that Org does not read as running text."""
+"""Find the blocks, drawers and inline tasks in an entry's body, so that they can be skipped.
+
+Org does not read these as running text.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,8 +1,9 @@
-"""The lossless reader: one pass finds the headlines, and all else is read on demand.
+"""Parse an Org file into headlines, keeping all of its text.
 
-An `Outline` keeps the file's text whole. A `Headline` is a position in that text and an index in
-a flat list, in which each subtree is one slice. Every command runs this code for every headline,
-so `Outline.__init__` is kept tight, and the properties try a cheap test before any pattern.
+One pass finds the headlines, and everything else is parsed on demand. An `Outline` keeps the file's
+text whole. A `Headline` is a position in that text and an index in a flat list, in which each
+subtree is one slice. Every command runs this code for every headline, so `Outline.__init__` must
+stay fast, and the properties try a cheap test before any regexp.
 """
 
 import re

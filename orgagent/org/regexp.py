@@ -1,9 +1,9 @@
-"""Emacs regular expressions, as matches, blockers and tag groups hold them.
+"""Run the Emacs regexps in Org match strings, blockers and tag groups, with a time limit.
 
-They come from the user's files, and a regexp can take exponential time. So searches are timed.
-Each search has an allowance that is ample for an ordinary regexp. What it takes beyond that comes
-from two reserves: one that all regexps share, and a small one of its own. A regexp that needs more
-than is left is never run again. Quick searches and idle time refill the reserves.
+They come from the user's files, and a regexp can take exponential time. Each search has an
+allowance that is ample for an ordinary regexp. Time beyond that comes from two reserves: one that
+all regexps share, and a small one for each regexp. A regexp that needs more than is left is never
+run again. Quick searches and idle time refill the reserves.
 """
 
 import math

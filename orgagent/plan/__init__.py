@@ -1,1 +1,4 @@
-"""Pure questions about plans. Nothing here does I/O or reads the clock."""
+"""Work out facts about parsed Org plans, such as each task's status, dependencies and urgency.
+
+Nothing here does I/O or reads the clock.
+"""

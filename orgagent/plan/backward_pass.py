@@ -1,6 +1,7 @@
-"""Pass deadlines and priorities back from each task to the tasks that it waits for.
+"""Make each task inherit the deadlines and priorities of the tasks that wait for it.
 
-This is the critical path method's backward pass, and the second half of `timeline`.
+This is the critical path method's backward pass. It is the second of the two passes by which
+`timeline` works out how urgent each task is.
 """
 
 from collections.abc import Iterable

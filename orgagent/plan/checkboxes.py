@@ -1,4 +1,8 @@
-"""Read a task's checkboxes apart from its own text, since a remark on a box is about that box."""
+"""Separate a task's checkbox items from the rest of its body text.
+
+Code that reads a task's notes needs this, so that it does not take a remark on one checkbox for a
+statement about the whole task.
+"""
 
 import re
 from typing import NamedTuple

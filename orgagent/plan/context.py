@@ -1,7 +1,8 @@
-"""One task's context, as `orgagent context --task` prints it, within a token budget.
+"""Write the briefing that an agent or colleague needs for one task, within a token budget.
 
-The briefing on a whole plan is in `overview`. Both are a `Briefing`: text that is cut to fit.
-Both are made from the public view, so private text never appears.
+`orgagent context --task` prints it. The briefing on a whole plan is in `overview`. Both are a
+`Briefing` (text that is cut to fit), and both are made from the public view (the plan without its
+private parts), so private text never appears.
 """
 
 from collections.abc import Callable, Iterator

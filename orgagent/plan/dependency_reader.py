@@ -1,4 +1,4 @@
-"""Read the dependencies that one file states, each in its own dialect."""
+"""Read a file's task dependencies, in org-edna, org-depend, TaskJuggler or org-gtd syntax."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""Notice what happened between two versions of a file, even to renamed and moved tasks."""
+"""Compare two versions of a file to find the events that the daemon reacts to.
+
+Examples are a task that was done, failed or reopened, and a milestone that was reached. Tasks are
+recognised even if they were renamed or moved.
+"""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

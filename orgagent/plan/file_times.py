@@ -1,8 +1,9 @@
 """Pass deadlines, start dates and priorities down from parents to subtasks, within one file.
 
-This is the first half of `timeline`. The result is kept with the file, so a save costs this pass
-only for the files whose tasks it changes, blocks or unblocks. A cold `next` runs it for every open
-task, so its loop is kept tight.
+This is the first of two passes by which `timeline` finds the ready tasks and their urgency. The
+result is cached with the file, so after a save the pass is repeated only for files whose tasks were
+changed, blocked or unblocked. With nothing cached, `next` runs it for every open task, so its loop
+must stay fast.
 """
 
 from collections.abc import Iterator, Sequence, Set

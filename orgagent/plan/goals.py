@@ -1,4 +1,8 @@
-"""Write and read a goal as a title, plus an opening paragraph for what does not fit in it."""
+"""Store a goal that the user has worded as an Org entry, and read it back.
+
+The first sentence becomes the headline's title. What does not fit there goes into the opening
+paragraph.
+"""
 
 import re
 from typing import NamedTuple

@@ -1,6 +1,6 @@
-"""Short names for tasks, for agents and commands to refer to them by.
+"""Give each task a handle: a short name, such as `@3fa91c07`, for use by agents and commands.
 
-A handle holds while lines come and go, and needs nothing written into the file.
+A handle stays valid when lines are added or removed, and needs nothing written into the file.
 """
 
 from orgagent.plan.forest import Forest

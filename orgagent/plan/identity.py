@@ -1,11 +1,11 @@
 """Find a task again after its file has been edited.
 
-A task's key changes when it is moved, gets an ID, or it or an ancestor is renamed. So whoever must
-find it later keeps some clues, which are digests of its parts. `find_again` tries the clues from
-the surest to the weakest, and trusts one only where it singles out one task.
+A task's key (its internal name) changes when it is moved, gets an ID, or it or an ancestor is
+renamed. So code that must find it later stores digests of its parts, called clues. `find_again`
+tries them from the most to the least reliable, and trusts one only if it matches a single task.
 
-Three records hold clues, since the journal stores each: a proposal's `Ref`, a claim's `Anchor`,
-and the `Mark` by which the daemon notices events.
+The journal (orgagent's database) stores clues in three records: `Ref` for a proposed change,
+`Anchor` for a task that is being worked on, and `Mark` for the daemon to detect changes of state.
 """
 
 import re

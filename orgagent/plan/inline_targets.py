@@ -1,8 +1,9 @@
-"""Inline tasks as the targets of dependencies.
+"""Find Org inline tasks by ID, so that a dependency on one can be evaluated.
 
-An inline task is text of its entry and no node of the outline, but org-id finds it by its ID, so a
-blocker can name it. To judge such a blocker, the inline task is read as a file of one headline.
-That headline is not part of the forest, and must not be handed on as a `Dependency.target`.
+An inline task is part of its entry's text and not a node of the outline, but org-id finds it, so a
+blocker can name it. To evaluate such a blocker, the inline task is parsed as a file of one
+headline. That headline is not in the `Forest` (the parsed Org files), and must not be passed on as
+a `Dependency.target`.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Measure work against the user's limits: hours a day, and `COST` in an ancestor's `BUDGET`."""
+"""Find where a plan exceeds the user's limits on working hours and on money.
+
+Scheduled work is counted against each person's hours a day. The `COST` properties in a subtree are
+summed and compared with the `BUDGET` property of its top heading.
+"""
 
 import re
 from collections import defaultdict

@@ -1,7 +1,8 @@
-"""Parents that `next` offers beside their open subtasks, in a plan that asks for it.
+"""Let `next` list a parent task beside its open subtasks, where OFFER_PARENTS is set.
 
-In Org a parent waits for its subtasks. In a tracker such as beads it is work that someone can pick
-up as a whole. Org's own NOBLOCKING cannot say so, since it also waives the parent's dependencies.
+In Org a parent waits for its subtasks. In an issue tracker such as beads, someone can take on the
+parent as a whole. Org's NOBLOCKING cannot express this, since it also waives the parent's
+dependencies.
 """
 
 from collections.abc import Iterator, Sequence

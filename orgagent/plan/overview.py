@@ -1,7 +1,7 @@
-"""The briefing on a whole plan: its goal, where things stand, what is known, and what is next.
+"""Write the overview of a whole plan that an agent reads when it starts with no context.
 
-An agent reads it at a fresh start. The text for a single task is in `context`.
-Both are made from the public view, so private text never appears.
+It gives the goal, the progress, the recorded facts and the next tasks. `context` writes the text
+for a single task. Both read the plan with its private parts removed, so those never appear.
 """
 
 from collections import Counter

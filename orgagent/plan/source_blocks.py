@@ -1,4 +1,7 @@
-"""Find how Org source blocks depend on their location: header arguments, folder, named blocks."""
+"""Find what could break in an Org source block if its entry were moved.
+
+A block can depend on inherited header arguments, on the file's folder, and on named blocks.
+"""
 
 import re
 from collections.abc import Iterator

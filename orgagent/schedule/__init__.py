@@ -1,10 +1,11 @@
-"""Placing work in time: the calendar, the coming deadlines and the day's plan.
+"""Fit tasks into free time: plan the day, check deadlines, and schedule a team's work.
 
-- `free_time` takes the appointments, with those of `ics` files, from the working hours. `own_hours`
-  also takes out set times, and applies the user's `resource_limits`.
-- `deadline_check` says which deadlines fit beside the `routines`, for the day plan and levelling
-  alike. It states tasks as `daily_jobs`, and `deadlines` decides on those in `free_minutes`.
-- `daily` adds the other work, and `day_plan` fills the hours with it.
-- `scheduler` searches for the best order of a team's work, which levelling begins from.
-  `resource_profile` tells it when a resource has room.
+- `free_time` subtracts appointments, including those in `ics` files, from the working hours.
+  `own_hours` also subtracts tasks with a set time, and applies the user's `resource_limits`.
+- `deadline_check` says which deadlines can be met alongside the user's `routines`, for both the
+  day plan and resource levelling. `daily_jobs` turns tasks into jobs, and `deadlines` tests
+  whether those fit, counting time with `free_minutes`.
+- `daily` adds the other work, and `day_plan` fills the free hours with it.
+- `scheduler` searches for the best order of a team's work, which levelling starts from.
+  `resource_profile` tells it when a resource is free.
 """

@@ -1,8 +1,8 @@
-"""Fit one person's jobs into their free time: the best ranked first, but no deadline missed.
+"""Fit one person's tasks into their free time, in order of rank, while keeping deadlines.
 
-First `deadlines` admits those that can be met. Then the time is filled in order of rank, and a job
-gets only as long as the slack of the earlier deadlines allows. Thus the admitted deadlines are
-feasible after every block.
+First `deadlines` selects the deadlines that can be met. Then the time is filled in order of rank,
+and a task gets only as much time as the slack of the earlier deadlines allows. So the selected
+deadlines can still be met after every block of work.
 """
 
 from bisect import bisect_left

@@ -1,4 +1,7 @@
-"""Convert clock times into counts of free minutes, skipping appointments and nights."""
+"""Convert clock times into counts of free minutes, to work out how much work fits between them.
+
+Appointments and nights are not counted. The day plan and the deadline check both use this.
+"""
 
 from bisect import bisect_right
 from collections.abc import Sequence

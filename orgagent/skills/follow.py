@@ -1,7 +1,8 @@
-"""The `follow` skill: as facts become known, cancel ruled-out branches and plan undecided goals.
+"""The `follow` skill: advance a plan with conditional steps as the facts become known.
 
-Tasks are looked at in file order. What is settled for one counts at once for those after it, so a
-single proposal goes as far as the known facts allow.
+It cancels branches whose condition is now false, and breaks down goals that were waiting for a
+fact. Tasks are handled in file order. What is settled for one counts at once for those after it, so
+a single proposal goes as far as the known facts allow.
 """
 
 import re

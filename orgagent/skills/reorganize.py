@@ -1,7 +1,8 @@
-"""Regroup tasks under new headings, by a property of theirs or as a model is told.
+"""The `reorganize` skill: regroup tasks under new headings, by a property or with a model.
 
-A heading that this skill makes carries the property `GROUPED_BY`. So a later run knows its own
-groups, and regroups the tasks in them and not the groups themselves.
+A language model groups them as the user instructs. Each new heading gets the property `GROUPED_BY`,
+so that a later run recognises these groups, and regroups the tasks in them and not the groups
+themselves.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -1,1 +1,1 @@
-"""Plain text: digests, token counts, and words."""
+"""Helpers for plain text: hashes, token counts, similarity, dates in words, and message wording."""

@@ -1,4 +1,7 @@
-"""Short fingerprints of text. Journals and Org files store them, so the recipe is fixed."""
+"""Compute short hashes of text, to identify tasks and detect changes.
+
+They are stored in orgagent's database and in Org files, so the algorithm must not change.
+"""
 
 from hashlib import blake2b
 

@@ -1,8 +1,9 @@
-"""Let the connected agent answer the questions that a skill would put to a model.
+"""Let an agent that is connected over MCP answer the questions that would go to a model.
 
-The agent cannot be called: it can only be told something in the reply to its own call. So the skill
-is run with a model that has the agent's answers so far. A question that has none is passed on, and
-when the answer comes the skill runs again from the start. Its own checks judge each answer.
+The questions come from skills, such as the one that summarises finished work. orgagent cannot call
+the agent, and can only reply to the agent's own calls. So the skill runs with a stand-in model that
+holds the agent's answers so far. An unanswered question goes to the agent in a reply, and when the
+answer comes the skill runs again from the start. The skill's usual checks apply to each answer.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,7 +1,8 @@
-"""Hand out a plan's tasks, most urgent first, each to one holder at a time.
+"""Assign a plan's tasks to runs of `orgagent work` and to agents, most urgent first.
 
-A task is chosen and claimed under the journal's lock, so runs and agents can share a plan. When
-nothing can be handed out, the dispatcher looks for tasks that can be unblocked or tried again.
+Each task goes to only one of them at a time. It is chosen and claimed under the lock of the journal
+(orgagent's database), so several can share a plan. When no task is available, the dispatcher looks
+for tasks that can be unblocked or tried again.
 """
 
 from collections import Counter

@@ -1,6 +1,7 @@
 """Decide from a task's past attempts whether `work` retries it, changes worker or gives up.
 
-A replay asks the same questions of the same events, so nothing here may look at anything else.
+Replaying a run's log recomputes these decisions from the recorded events, to verify them. So they
+must depend on nothing but those events.
 """
 
 from collections.abc import Sequence

@@ -1,8 +1,9 @@
-"""Free the tasks that a killed run or a silent agent had claimed, and record what is known.
+"""Release tasks still claimed by a killed `work` run or by an agent that stopped responding.
 
-A run may be killed at any point, and an agent may fall silent. Its claim stays in the ledger, so
-whoever comes next first takes it over under the journal's lock. Only one holder then completes the
-record. No attempt is assumed to have succeeded or failed: it is marked unknown, and checked first.
+A run can be killed at any point, and its claim stays in the ledger (the record of claims and
+attempts). The next run or agent first takes the claim over under the database's lock, so that only
+one of them records what is known. An interrupted attempt is not assumed to have succeeded or
+failed: it is marked unknown, and checked first.
 """
 
 import msgspec

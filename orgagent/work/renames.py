@@ -1,9 +1,9 @@
-"""Notice that a plan was renamed during the work, whether or not a daemon watches it.
+"""Detect that an Org file was renamed while its tasks are worked on, even with no daemon.
 
-Claims are filed under a file's identity in the journal. If a rename went unnoticed, the tasks under
-the new name would look free, and be handed out a second time. So the journal keeps a sample of the
-keys of each file that is worked on. When such a file is gone, the one file that has changed since
-and holds most of those keys is taken to be it.
+The journal (orgagent's database) records by file who has claimed each task. After an unnoticed
+rename, the tasks would look unclaimed and be handed out a second time. So the journal keeps a
+sample of the task keys of each file that is worked on. When such a file is gone, the one file that
+has changed since and holds most of those keys is taken to be the renamed file.
 """
 
 import time

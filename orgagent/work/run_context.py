@@ -1,7 +1,8 @@
-"""`RunContext`: how a run of `work`, or an agent, reads the plan, writes to it and records why.
+"""`RunContext`: access to the plan for `orgagent work` or an agent that is carrying out tasks.
 
-The owner may edit the plan at any moment. So it is read again before each decision, tasks are
-found again by their anchors, and a write that was made from old text is retried from the reading.
+It reads the plan, writes to it and records the reason for each change. The user may edit the plan
+at any moment. So it is read again before each decision, and tasks are found again by stored digests
+(`Anchor`). If a write was based on outdated text, both the read and the write are repeated.
 """
 
 import time

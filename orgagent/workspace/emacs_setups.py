@@ -1,7 +1,7 @@
-"""The agenda files and Org options of each Emacs that has connected.
+"""Store the agenda files and Org options that each connected Emacs has reported.
 
-A user may run several, such as a plain one beside their own. Each set-up speaks for its own agenda
-files, so one never replaces another's.
+A user may run several configurations, such as a plain Emacs beside their usual one. The options of
+each apply to its own agenda files, so one configuration never replaces another's.
 """
 
 import os

@@ -1,9 +1,8 @@
-"""The log of the changes that were made, undone and redone.
+"""Store the append-only log of the changes that orgagent made to files, undid and redid.
 
-Entries are only appended. Each has a seal, which is the hash of its record, and a hash that covers
-the seal and the entry before it. So an altered or missing entry breaks the chain. Because the chain
-runs over seals, and the undo text is in a table of its own, an entry's words can be forgotten while
-the chain stays whole.
+A hash chain reveals an altered or missing entry. Each entry has a `seal`, which is the hash of its
+record, and a hash that covers the seal and the previous entry. The chain uses only the seals, and
+the undo text is in a separate table, so an entry's text can be erased without breaking the chain.
 """
 
 import sqlite3

@@ -1,8 +1,9 @@
-"""The identity that the journal gives each file, which stays when the file is renamed.
+"""Keep a file's records in the journal (orgagent's database) valid when the file is renamed.
 
-A file's identity is the path at which the journal first met it. The table `files` says where the
-renamed ones are now, so a rename writes one row and no stored value is ever rewritten. A new file
-at a path that is already an identity gets `PATH//2`, which no real path can be.
+Records name a file by its identity, which is the path at which the journal first saw it. The table
+`files` says where the renamed ones are now, so a rename writes one row and no stored value is ever
+rewritten. A new file at a path that is already an identity gets `PATH//2`, which no real path can
+be.
 """
 
 from collections.abc import Callable, Mapping

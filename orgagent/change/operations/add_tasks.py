@@ -1,4 +1,4 @@
-"""Add a tree of new tasks."""
+"""The edit operation that adds new tasks, with their subtasks and dependencies, to a plan."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time

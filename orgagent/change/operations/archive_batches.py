@@ -1,8 +1,8 @@
-"""Tell which archived entries came from which heading, so that `restore` brings back its own.
+"""Track the heading that each archived entry came from, so that `restore` can put it back.
 
-The entries that left one parent together are a batch. Our note under that parent names the batch
-and the places that they had, as `BATCH@0-2,5`. Where levels were skipped, `_3,2` follows, with how
-far below the parent each one stood.
+Entries that were archived together from one parent are a batch. The note that orgagent leaves under
+that parent names the batch and their positions among its children, as `BATCH@0-2,5`. Where outline
+levels were skipped, a suffix such as `_3,2` gives each entry's depth below the parent.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""The result of `drift`, and how a person reads it."""
+"""Define and print the result of `drift`: how far each plan is from its earlier forecast."""
 
 from datetime import date
 from typing import Any

@@ -1,4 +1,4 @@
-"""The result of `horizons`, and how a person reads it."""
+"""Define and print the result of `horizons`: open tasks grouped by when they are needed."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The result of `methods`, and how a person reads it."""
+"""Define and print the result of `methods`: a list of reusable recipes for decomposing a task."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Proposals that wait for review: one under another, or in columns where they compete."""
+"""Print the proposed changes that wait for the user's review.
+
+They are listed one under another. Those that are alternatives to each other are shown in columns.
+"""
 
 from collections.abc import Sequence
 from itertools import zip_longest

@@ -1,4 +1,4 @@
-"""The result of `review`, and how a person reads it."""
+"""Define and print the result of `review`: the proposals accepted, rejected and still waiting."""
 
 from typing import Any
 

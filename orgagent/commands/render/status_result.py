@@ -1,4 +1,4 @@
-"""The result of `status`, and how a person reads it."""
+"""Define and print the result of `status`: daemon activity, counts of tasks and model usage."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The result of `today`, and how it is shown."""
+"""Define and print the result of `today`: the plan for each day, and the deadlines at risk."""
 
 import re
 from datetime import date

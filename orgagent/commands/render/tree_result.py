@@ -1,4 +1,4 @@
-"""The result of `tree`, and how a person reads it."""
+"""Define and print the result of `tree`: the outline of a plan, with progress bars."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Write the weekly review as a status report, in Org or Markdown. Titles stay text in both."""
+"""Write the weekly review as a status report, in Org or Markdown.
+
+Task titles are escaped, so that neither format reads them as markup.
+"""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The result of `week`, and each of its parts as a person reads it."""
+"""Define and print the result of `week`, the weekly review of finished, late and coming work."""
 
 from collections.abc import Callable, Sequence
 from datetime import date

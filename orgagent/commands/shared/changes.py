@@ -1,7 +1,8 @@
-"""What the commands that change files share: flags, result, and checking and applying proposals.
+"""The flags, result type and handling of proposed edits for all commands that change files.
 
-A command gets an `Outcome` from a skill (`run_by_hand`) or makes its own. `carry_out` then turns
-the proposals into a preview, a patch, entries in the review queue, or changes to the files.
+A command gets its findings and proposed edits as an `Outcome`, either by running a skill with
+`run_by_hand` or by building one itself. `carry_out` then checks the edits and turns them into a
+preview, a patch, entries in the review queue, or changes to the files.
 """
 
 from collections.abc import Callable, Mapping, Sequence

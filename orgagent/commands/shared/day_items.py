@@ -1,4 +1,4 @@
-"""The items of a planned day: the agenda's entries, joined with the blocks of work."""
+"""Build the items that `today` lists for a day: agenda entries and the time slots for tasks."""
 
 from collections import defaultdict
 from datetime import date, datetime, timedelta

@@ -1,7 +1,8 @@
-"""Schedule a task at the time that `today` gave it, and tell such a date from the user's own.
+"""Schedule tasks at the times that `today` suggests, and remember which dates were suggestions.
 
-A task that was only suggested for a free hour is no commitment, so it has not slipped when that
-hour passes. The file cannot show the difference, so the journal remembers it.
+A task that was only suggested for a free hour is no commitment, so it does not count as late when
+that hour passes. In the Org file such a date looks like one that the user set, so the journal
+(orgagent's database) records the difference.
 """
 
 from orgagent.agent.session import Session

@@ -1,4 +1,7 @@
-"""The flags of `report`, which both a person and an agent (see `claim`) use."""
+"""Define the flags of `report`, the command that records a task as done, failed or blocked.
+
+Both a person and an agent use them. An agent's report is handled in `claim`.
+"""
 
 from typing import Annotated
 

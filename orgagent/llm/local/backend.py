@@ -1,4 +1,4 @@
-"""The backend of `--model local`."""
+"""The backend of `--model local`: answer prompts with a GGUF model that runs on this machine."""
 
 import os
 from importlib.util import find_spec

@@ -1,7 +1,8 @@
-"""Doubts about tasks: where what a plan says in words disagrees with its keywords and dates.
+"""Audit rules that find tasks whose text disagrees with their TODO keywords and dates.
 
-Each is a guess from prose, so the rules prefer silence to a false alarm. A task gets the doubts of
-the first rule that has any: it does not matter that a task is stale if it is obsolete.
+Each result, called a doubt, is a guess from prose, so the rules would rather miss a case than
+report a false one. Only the first rule that matches a task is reported: it does not matter that a
+task is stale if it is obsolete.
 """
 
 from collections.abc import Iterable, Sequence

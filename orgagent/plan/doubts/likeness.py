@@ -1,6 +1,6 @@
-"""Judge by their words whether two tasks name the same work.
+"""Judge by their words whether two tasks are duplicates.
 
-The commonest false alarm is a step that many pieces of work have ("Write tests"), and the next a
+The most common false match is a step that many pieces of work have ("Write tests"). The next is a
 pair that differs in just the word that matters ("Export to CSV", "Export to PDF").
 """
 

@@ -1,4 +1,7 @@
-"""The audit's rule `obsolete`: open tasks that they or an ancestor call superseded or dropped."""
+"""The audit's rule `obsolete`: find open tasks that are described as superseded or dropped.
+
+The words may be in the task itself or in one of its ancestors.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

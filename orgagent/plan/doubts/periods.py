@@ -1,4 +1,7 @@
-"""Read the headlines that divide a plan by time, such as "March 2026" and "Q1 2026"."""
+"""Find headlines such as "March 2026" or "Q1 2026" that have a sibling for a later period.
+
+The audit's rule `stale` uses them to find open tasks that were left in an earlier period.
+"""
 
 import re
 from calendar import monthrange

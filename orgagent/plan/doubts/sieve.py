@@ -1,7 +1,8 @@
-"""Find quickly which entries of a file contain any of some words. `suspects` supplies them.
+"""Quickly find the entries that contain given words, so that audit rules can skip the rest.
 
-A regexp with a hundred alternatives would take seconds on a large file. So the file's vocabulary is
-listed once, and only the cues that are in it are searched for.
+The `suspects` module supplies the words, such as those that suggest a task is done. A regexp with a
+hundred alternatives would take seconds on a large file. So the file's vocabulary is listed once,
+and only the words that occur in it are searched for.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Parse phrases such as "blocked by X" and "blocks X", for the rule in `waits`."""
+"""Parse dependencies that a task states in words, such as "blocked by X" and "blocks X".
+
+The audit's rule in `waits` uses them to find dependencies that the plan does not record.
+"""
 
 import re
 from collections.abc import Iterator

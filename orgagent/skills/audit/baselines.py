@@ -1,8 +1,9 @@
-"""Record each plan's goals and forecast during an audit, so that drift can be noticed later.
+"""Record each plan's goals and forecast during an audit, to detect later drift from them.
 
-Nothing is simulated here, so the audit stays quick. The journal keeps two values for each file:
-a small one with a `Watch` for each plan or goal, which is read as people type, and a large one
-with the baselines, which is read only when it is needed.
+A recorded forecast is called a baseline. Nothing is simulated here, so the audit stays quick. The
+journal (orgagent's database) keeps two values for each file. The small one has a `Watch` (a
+tracking record) for each plan or goal, and is read as people type. The large one has the baselines,
+and is read only when needed.
 """
 
 from collections.abc import Iterable, Iterator, Mapping

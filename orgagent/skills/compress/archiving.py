@@ -1,4 +1,7 @@
-"""Archive finished work behind a summary: all of it on request, or the old part as an offer."""
+"""For `compress`: propose to archive finished subtasks, leaving a summary in their place.
+
+On request it covers all finished work. Unasked, it offers to archive only work that ended long ago.
+"""
 
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta

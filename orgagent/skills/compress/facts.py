@@ -1,4 +1,7 @@
-"""Collect what finished tasks say beyond their titles, and rank it for a summary."""
+"""For `compress`: collect and rank the facts that a summary of finished tasks could mention.
+
+These are what the tasks say beyond their titles, such as outcomes, decisions and setbacks.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

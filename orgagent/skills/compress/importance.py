@@ -1,4 +1,4 @@
-"""Judge how much a quote from a finished task matters to the plan's owner."""
+"""Rank the sentences from finished tasks' notes, to choose which ones a summary quotes."""
 
 import re
 from enum import IntEnum

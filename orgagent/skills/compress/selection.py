@@ -1,4 +1,4 @@
-"""Choose the facts for which a summary has room."""
+"""For `compress`: choose which facts about finished tasks fit in the summary's line limit."""
 
 from collections import Counter
 from collections.abc import Sequence

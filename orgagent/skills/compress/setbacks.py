@@ -1,4 +1,4 @@
-"""What did not go to plan in finished work: what was dropped, what failed, and why."""
+"""List the tasks that were dropped or failed, and why, for a summary of finished work."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,8 +1,9 @@
-"""Summarise finished work where that tells its owner something, and archive it on request.
+"""Write summaries of finished tasks into the plan, and archive those tasks on request.
 
-The headline that gets a summary is its host: the top of a finished subtree, or an open group with
-finished tasks of its own. The rules replace only what they wrote themselves, and a summary that the
-user has deleted does not come back unasked.
+A summary is written only where it would tell the user something. It goes under a headline called
+its host: the top of a finished subtree, or an open group with finished tasks of its own. Without a
+model, only summaries that were also written without one are replaced. A summary that the user has
+deleted is not written again unless they ask.
 """
 
 from collections.abc import Iterable, Iterator

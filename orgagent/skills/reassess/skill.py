@@ -1,4 +1,7 @@
-"""Run the model's review of a plan by itself. The audit runs it too."""
+"""The `reassess` skill: have a model review each plan against its goal, and propose changes.
+
+The audit includes the same review. This skill runs it without the rest of the audit.
+"""
 
 from orgagent.api import Context, Output, Proposal
 from orgagent.api.doubts import doubts_in

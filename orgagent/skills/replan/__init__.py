@@ -1,1 +1,1 @@
-"""Revising a branch after a failure or a change."""
+"""The `replan` skill: revise the open steps of a subtree after a failure or a change."""

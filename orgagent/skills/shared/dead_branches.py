@@ -1,7 +1,8 @@
-"""Find the branches of a plan that are certainly no longer needed, and propose to cancel them.
+"""Find the subtrees of a plan that are certainly no longer needed, and propose to cancel them.
 
-A branch is dead if it lies under a cancelled task, lost to an alternative, has failed too often,
-or is an exact copy. Anything less certain is only a finding, and belongs to `prune`.
+Such a "dead branch" lies under a cancelled task, is an alternative to a task that is done, has
+failed too often, or is an exact copy. Anything less certain is only reported, and is left to
+`prune`.
 """
 
 import re

@@ -1,9 +1,7 @@
-"""Review a plan by asking a model short questions, each about one place in the plan.
+"""Find unneeded and duplicate tasks in a plan by asking a small model short questions.
 
-Logic that needs no model picks the places.
-
-The number of questions is bounded, so a plan of any size costs a small model the same few minutes
-at most.
+Each question is about one task or pair of tasks, which is picked without a model. The number of
+questions is bounded, so a plan of any size takes the same few minutes at most.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,7 @@
-"""Find the tasks that a statement may be about, by the words that they share with it.
+"""Find the tasks that a sentence given to `orgagent tell` may be about, by shared words.
 
 A rare word counts for more than a common one. A word in the title counts for more than one in a
-heading above it, which only tells tasks with like titles apart.
+heading above it, which only distinguishes tasks with similar titles.
 """
 
 import math

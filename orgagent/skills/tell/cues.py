@@ -1,4 +1,4 @@
-"""Tell what an English statement asks for, from the phrases that people use to say it."""
+"""For `tell`: recognise from set English phrases which change to the plan a statement asks for."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,7 @@
-"""`Instruction`: one change that a statement asks for, whether rules or a model have read it."""
+"""`Instruction`: one change, such as done or cancel, that a sentence given to `tell` asks for.
+
+It has the same form whether fixed rules or a model interpreted the sentence.
+"""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -1,6 +1,7 @@
-"""Turn an `Instruction` (one change that the user asked for) into proposed edits.
+"""For `tell`: turn one change that the user asked for (an `Instruction`) into proposed edits.
 
-Of the text that a model writes itself, only a title is used here.
+Where a language model interpreted the user's words, the only text of its own that the edits take
+from that reply is a task title.
 """
 
 from collections.abc import Callable, Sequence

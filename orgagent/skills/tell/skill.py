@@ -1,7 +1,7 @@
-"""Read what the user says, and propose the changes that it calls for.
+"""The `tell` skill: turn the user's plain-language news or request into proposed plan changes.
 
-A large model reads the whole text at once. Otherwise the rules read it a statement at a time, and
-put narrow questions to a small model if there is one.
+A large language model reads the whole text at once. Without one, rules read it a statement at a
+time, and put narrow questions to a small model if there is one.
 """
 
 from collections.abc import Sequence

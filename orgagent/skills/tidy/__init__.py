@@ -1,1 +1,1 @@
-"""Reorganising in bulk."""
+"""The code behind `tidy`: archive, sort, refile or split Org subtrees in bulk."""
