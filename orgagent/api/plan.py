@@ -13,7 +13,7 @@ from orgagent.plan.failures import failure_count, failures, is_failing
 from orgagent.plan.identity import Mark, marks_of, match_marks
 from orgagent.plan.links import Links
 from orgagent.plan.log_notes import NoteKind
-from orgagent.plan.milestones import is_in_journal, is_real_milestone
+from orgagent.plan.milestones import is_in_journal, is_real_milestone, is_standing_list
 from orgagent.plan.outcomes import (
     close_reason,
     closed_on,
@@ -54,6 +54,7 @@ __all__ = [
     "is_failing",
     "is_in_journal",
     "is_real_milestone",
+    "is_standing_list",
     "is_unverified",
     "labelled_outcome",
     "latest_note",

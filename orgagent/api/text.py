@@ -2,7 +2,7 @@
 
 from orgagent.org.inert import WIDTH, fill
 from orgagent.org.prose import WEB_LINK, sentences
-from orgagent.org.syntax import without_links
+from orgagent.org.syntax import COOKIE, without_links
 from orgagent.org.timestamps import STAMP, clocks, day_of, format_minutes
 from orgagent.plan.outcomes import brief
 from orgagent.text.digest import digest
@@ -19,6 +19,7 @@ from orgagent.text.tokens import clip, count_tokens
 from orgagent.text.words import counted, listed, times
 
 __all__ = [
+    "COOKIE",
     "IDENTIFIER",
     "STAMP",
     "WEB_LINK",

@@ -51,6 +51,8 @@ _REFUSAL = re.compile(
 _TITLE_VERDICT = re.compile(
     r"[(\[](?:won'?t ?(?:do|fix)|" + _GIVEN_UP + r")(?:[])]|[:;,]| by\b| -)", re.IGNORECASE
 )
+# Not DROP or INVALID, which may start the name of a command or an error.
+_SECOND_KEYWORD = re.compile(r"(?:CANCELL?ED|WONT(?:DO|FIX)|ABANDONED|OBSOLETE)[: ]")
 _LABEL_OF_PARTS = re.compile(
     r"\W{0,5}(?:(?P<scope>out of scope)|not (?:done|implemented|planned|needed)|skipped|rejected"
     r"|descoped)(?: \([^()]*\))?[*_]* ?:",
@@ -90,12 +92,17 @@ def _verdict_on(_: PlanFile, task: Task) -> str:
     for text in _places_for_a_verdict(task):
         if gives_up(text, task.name):
             return text
-    if _TITLE_VERDICT.search(task.name):
+    if _TITLE_VERDICT.search(task.name) or _has_second_keyword(task):
         return task.name
     for tag in _TAGS:
         if task.has_tag(tag):
             return f"tagged {tag}"
     return ""
+
+
+def _has_second_keyword(task: Task) -> bool:
+    """As in "DONE CANCELLED Buy a van", where Org took the owner's own word for the title's."""
+    return bool(_SECOND_KEYWORD.match(task.name)) and not task.name.isupper()
 
 
 def gives_up(text: str, title: str) -> bool:

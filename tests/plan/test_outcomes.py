@@ -10,8 +10,8 @@ from orgagent.workspace.workspace import Workspace
 
 @pytest.fixture
 def task_with(write):
-    def task_with(body):
-        plan = write(f"* DONE Add a cache\n{body}\n")
+    def task_with(body, title="Add a cache"):
+        plan = write(f"* DONE {title}\n{body}\n")
         return Workspace(Config()).snapshot([plan]).forest.roots[0].children[0]
 
     return task_with
@@ -49,3 +49,9 @@ def test_a_done_task_may_say_that_it_was_given_up(task_with, body):
 )
 def test_the_same_words_about_something_else_do_not(task_with, body):
     assert not is_abandoned(task_with(body))
+
+
+def test_a_second_keyword_in_the_title_gives_the_task_up(task_with):
+    assert is_abandoned(task_with("", "CANCELED Add a cache"))
+    assert not is_abandoned(task_with("", "Cancelled orders are still charged"))
+    assert not is_abandoned(task_with("", "CANCELLED ORDERS ARE STILL CHARGED"))

@@ -199,3 +199,41 @@ def test_one_key_reopens_every_done_task_over_open_work(cli, write):
     cli("review", "--accept-all")
     statuses = [each["status"] for each in cli.json("tree", plan)["headlines"]]
     assert statuses == ["open", "done", "open", "open"]
+
+
+def first_screen(cli, plan):
+    """The rules of the findings that ask for a decision, and the actions that are proposed."""
+    result = cli.json("audit", plan, "--all", *TODAY)
+    rules = [each["rule"] for each in result["findings"] if not each.get("minor")]
+    return rules, [each["action"] for each in result["proposals"] if each["guess"]]
+
+
+def test_a_task_whose_one_subtask_is_closed_is_not_proposed_as_done(cli, write):
+    plan = write("* TODO Learn Czech\n** DONE Buy a grammar\n")
+    assert first_screen(cli, plan) == (["left-open"], [])
+    assert "add the next step" in cli("audit", plan, *TODAY).out
+
+
+def test_a_standing_list_whose_tasks_are_closed_asks_for_nothing(cli, write):
+    assert first_screen(cli, write("* TODO Admin\n** DONE Pay\n** DONE Ring\n")) == ([], [])
+
+
+def test_a_done_task_is_not_reopened_for_a_subtask_that_only_lacks_its_closing(cli, write):
+    plan = write("* DONE Move\n** TODO Pack\n*** DONE Books\n")
+    assert first_screen(cli, plan) == (["left-open"], ["close"])
+
+
+@pytest.mark.parametrize(
+    ("reference", "rules"),
+    [("", []), ("See [[id:twin][this]].\n", ["duplicate-id"])],
+)
+def test_a_repeated_id_matters_once_something_refers_to_it(cli, write, reference, rules):
+    twin = ":PROPERTIES:\n:ID: twin\n:END:\n"
+    plan = write(f"* DONE One\n{twin}* DONE Two\n{twin}* Notes\n{reference}")
+    assert first_screen(cli, plan) == (rules, [])
+    assert "has the same ID" in cli("audit", plan, "--all").out
+
+
+def test_a_file_whose_tasks_are_all_archived_is_not_said_to_lack_keywords(cli, write):
+    plan = write("* Old :ARCHIVE:\n** DONE Pack\n* Notes\n** On boxes\n")
+    assert first_screen(cli, plan) == ([], [])

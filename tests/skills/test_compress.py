@@ -479,3 +479,38 @@ def test_a_long_decision_keeps_what_follows_its_colon():
     )
     made = summaries(f"* DONE Book\n** DONE Print\n{decision}** DONE Bind\n")
     assert "one finished file" in " ".join(made["Book"])
+
+
+def cancelled(title, reason, day="2026-03-02 Mon"):
+    return f"** CANCELLED {title}\nCLOSED: [{day}]\nReason: {reason}\n"
+
+
+KEYWORDS = "#+TODO: TODO | DONE CANCELLED\n"
+PIANO = cancelled("Tune the piano", "the tuner has retired")
+PACKED = "** DONE Pack\nCLOSED: [2026-03-01 Sun]\n"
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_summarised"),
+    [
+        (f"* DONE Move house\n{PACKED}{PIANO}", True),
+        (f"* Move house\n{PACKED}{PIANO}", True),
+        (f"* Move house\n{PIANO}", False),
+        (f"* TODO Move house\n{PACKED}{PIANO}** TODO Unpack\n", False),
+        (f"* Music\n{PACKED.replace('2026-03-01 Sun', '2023-03-01 Wed')}{PIANO}", False),
+        (f"* DONE Move house\n{PACKED * 30}{PIANO}{cancelled('Hire a van', 'we own one')}", False),
+        (f"* DONE Move house\n{PACKED}{cancelled('Hire a van', 'did not bother with it')}", False),
+    ],
+)
+def test_dropped_work_earns_a_summary_only_as_a_real_part_of_one_piece_of_work(plan, is_summarised):
+    assert bool(summaries(KEYWORDS + plan)) is is_summarised
+
+
+def test_the_minutes_that_capturing_took_are_not_given_as_the_time_spent():
+    clock = "CLOCK: [2026-03-01 Sun 10:00]--[2026-03-01 Sun 10:01] =>  0:01\n"
+    assert summaries(GROUP + clock)["Move house"][0] == "Summary: 2 done; on 2026-03-01."
+
+
+def test_a_quote_ends_before_the_next_dated_note():
+    made = summaries(GROUP.replace("boxes.", "boxes. [2026-03-01 Sun] Ring the bank."))
+    assert made["Move house"][1] == "- Pack: twelve boxes."

@@ -186,7 +186,11 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         *((text, "obsolete", "Cancelled: ") for text in DROPPED),
         *((text, "duplicate", "Cancelled: it repeats") for text in REPEATED),
         ("* DONE Paint it\nReverted, as it peeled.\n", "not-delivered", "* TODO Paint"),
-        ("* TODO Move\n** Background\nToo small.\n** DONE Pack\n", "left-open", "* DONE Move"),
+        (
+            "* TODO Move\n** Background\nToo small.\n** DONE Pack\n** DONE Drive\n",
+            "left-open",
+            "* DONE Move",
+        ),
         ("* CANCELLED Move\n** TODO Pack\n", "dead-branch", "Cancelled: its parent"),
         (IDLE + "* TODO Pay the fine\nDEADLINE: <2026-03-05 Thu>\n", "stale", "Parked"),
         ("* DONE Paint it\nHalf done; the door still needs a coat.\n", "not-delivered", "* TODO"),

@@ -8,6 +8,7 @@ import msgspec
 from orgagent.api import (
     Context,
     Finding,
+    Forest,
     Output,
     RefreshCookies,
     Task,
@@ -28,6 +29,8 @@ from orgagent.api.syntax import (
 from orgagent.skills.shared.finished_work import author_of, finished_children, is_current
 
 _VERIFIED_BY = re.compile(":VERIFIED_BY:")
+_REFERENCE = re.compile(r"\bid:[^]\s]+|:\w*(?i:BLOCK|TRIGGER|DEPEND)\w*\+?:.*")
+_ID = re.compile(r"[\w.-]+")
 _RENEWAL = {
     "rule": "`orgagent compress` renews it",
     "model": "`orgagent compress` renews it with a model",
@@ -51,7 +54,8 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
         if first := first_holders.get(task):
             message = f"has the same ID as {first.file.path.name}:{first.line}"
             proof = (evidence(first, f"ID {task.id}"),)
-            yield finding("duplicate-id", task, message, evidence=proof)
+            is_used = task.id in context.forest.derived(_ids_referred_to)
+            yield finding("duplicate-id", task, message, evidence=proof, minor=not is_used)
         if task in suspects:
             yield from (_weighed(task, found) for found in syntax_findings(task))
             if task.is_open and task.is_clocked_in and not task.is_worked_on(context.today):
@@ -59,6 +63,15 @@ def check_entries(context: Context, tasks: Sequence[Task]) -> Iterator[Finding]:
                 yield finding("running-clock", task, message)
         if task in summarised:
             yield from _stale_summaries(context, task)
+
+
+def _ids_referred_to(forest: Forest) -> set[str]:
+    """The words in ID links and dependencies. Only a reference can land on the wrong twin."""
+    words = set()
+    for file in forest.files.values():
+        for reference in _REFERENCE.findall(file.text):
+            words.update(_ID.findall(reference))
+    return words
 
 
 def _weighed(task: Task, found: Finding) -> Finding:

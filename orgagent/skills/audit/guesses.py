@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 
 from orgagent.api import Context, Finding, Output, Proposal
 from orgagent.api.doubts import Doubt, Remedy, as_finding, propose_remedies
+from orgagent.skills.audit.structure import has_only_a_first_step
 
 # These are no more true at a milestone than on the day before.
 _NOT_NEWS = ("stale", "vague")
@@ -88,6 +89,8 @@ def _from_structure(
         remedy = remedies[item.rule]
         if remedy is Remedy.CLOSE and all(node.is_cancelled for node in task.children):
             remedy = Remedy.CANCEL
+        if item.rule == "left-open" and has_only_a_first_step(task):
+            continue
         is_needless = item.minor or (item.rule == "dead-branch" and not task.is_open)
         if not is_needless:
             doubts.append(Doubt(item.rule, task, item.message.partition(";")[0], remedy))

@@ -95,7 +95,7 @@ def run(context: Context) -> Output:
             results += baselines.audit(context)
     # Most files with no tasks are notes, so only someone who asks for an audit is told.
     is_asked_for = not (options.only_findings or options.decisions_only)
-    has_tasks = any(root.tasks_below or root.status for root in context.scope)
+    has_tasks = any(node.status for root in context.scope for node in root.subtree)
     if is_asked_for and context.scope and not has_tasks:
         results += offer_to_read(context)
 

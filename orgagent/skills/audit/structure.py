@@ -5,8 +5,14 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from orgagent.api import Context, Finding, Task, evidence, finding
-from orgagent.api.plan import DependencyGraph, checkboxes, latest_note, named_status
-from orgagent.api.text import day_of
+from orgagent.api.plan import (
+    DependencyGraph,
+    checkboxes,
+    is_standing_list,
+    latest_note,
+    named_status,
+)
+from orgagent.api.text import COOKIE, day_of
 
 _PROJECT_KEYWORDS = ("PROJECT", "PROJ")
 # Subheadings that describe a task, and are no work of their own.
@@ -37,16 +43,39 @@ def check_structure(context: Context, tasks: Sequence[Task], dead: set[Task]) ->
             contradicted.add(task)
         elif task.status in ("done", "closed") and task.open_below:
             contradicted.add(task)
-            yield _done_with_open(context, task)
-        if task.is_open and task.tasks_below and not task.open_below and not task.repeats:
+            if not _only_lacks_closings(context, task):
+                yield _done_with_open(context, task)
+        if _has_only_closed_subtasks(task):
             if not _may_hold_other_work(task):
-                message = "every task under it is closed; close it, or add what is left"
-                yield finding("left-open", task, message)
+                yield _left_open(task)
         elif task not in excused and task not in startable and not task.is_closed:
             reason = _why_stuck(task, dead)
             if reason:
                 excused.add(task)
                 yield finding("stuck", task, reason, minor=_only_waits(task))
+
+
+def _has_only_closed_subtasks(task: Task) -> bool:
+    return bool(task.is_open and task.tasks_below and not task.open_below and not task.repeats)
+
+
+def _left_open(task: Task) -> Finding:
+    message = "every task under it is closed; close it, or add what is left"
+    if has_only_a_first_step(task):
+        message = "its only subtask is closed; add the next step, or close it"
+    return finding("left-open", task, message, minor=is_standing_list(task))
+
+
+def has_only_a_first_step(task: Task) -> bool:
+    """Whether its one subtask may be just its first step. Many people list only the next."""
+    is_in_finished_work = any(node.status == "done" for node in task.lineage())
+    return task.tasks_below == 1 and not (COOKIE.search(task.title) or is_in_finished_work)
+
+
+def _only_lacks_closings(context: Context, task: Task) -> bool:
+    """Whether all that is open under it is reported as finished. Closing that settles both."""
+    left = [node for node in context.forest.active(task) if node.is_open]
+    return all(_has_only_closed_subtasks(node) and not _may_hold_other_work(node) for node in left)
 
 
 def _done_with_open(context: Context, task: Task) -> Finding:

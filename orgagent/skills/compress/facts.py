@@ -37,6 +37,7 @@ _BRIEF_NAME_LENGTH = 40
 _SEVERAL = 3
 _FEWEST_CLOCKED = 5  # tasks; among fewer, the longest is no news
 _LARGE_SHARE = 0.15
+_LONG_ENOUGH = 4 * 60  # minutes, for the longest task to be worth naming
 _LONGEST_SITTING = 12 * 60  # minutes; a longer clock was probably left running
 _REMARK = re.compile(r" \([^()]{1,30}\)")
 _SAYS_IT_WAS_DECIDED = re.compile(
@@ -186,7 +187,7 @@ def hours_fact(tasks: Sequence[Task]) -> SummaryItem | None:
     total = sum(minutes.values())
     longest = sorted(minutes, key=minutes.__getitem__, reverse=True)[:2]
     large = [task for task in longest if minutes[task] >= _LARGE_SHARE * total]
-    if not large or minutes[large[0]] < 2 * total / len(minutes):
+    if not large or minutes[large[0]] < max(2 * total / len(minutes), _LONG_ENOUGH):
         return None
     if any(map(_has_forgotten_clock, large)):
         return None

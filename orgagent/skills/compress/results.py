@@ -79,6 +79,7 @@ _NOTES_HEADING = re.compile(r"(?:implementation )?notes?|comments?", re.IGNORECA
 _DECISION_HEADING = re.compile(r"decision(?: \(.*?\):?|:) +(?P<text>.+)", re.IGNORECASE)
 # "Done: [date]" with another label, such as "Example:", on the next line.
 _DATE_THEN_LABEL = re.compile(rf"(?:\w+: )?{STAMP} \w+:")
+_NEXT_DATED_NOTE = re.compile(rf"(?<=[.!?]) (?={STAMP})")
 _EMPHASIS_END = re.compile(r"(?<=[.!])\*(?!\S)")  # where a label in bold took the opening star
 _IN_BRACKETS = re.compile(r"\(([^()]+)\)\.?")
 _DATE_IN_FRONT = re.compile(rf"^(?:\w+: )?(?:{STAMP}|\d{{4}}-\d\d-\d\d)[ .:,\u2013\u2014-]*")
@@ -106,7 +107,8 @@ _SAYS_NOTHING = prose_words(
 )
 _SAYS_ONLY_DROPPED = prose_words(
     "obsolete superseded duplicate cancelled canceled dropped abandoned longer needed needs "
-    "necessary anymore more some work myself"
+    "necessary anymore more some work myself need want bother point going happen existing task "
+    "didn doesn look like this that with"
 )
 _POINTS_TO_NOTES = re.compile(
     r"(?:see|as per|cf\.?) (?:the |my )?(?:comments?|notes?|log|above|below)(?: above| below)?\W*",
@@ -196,7 +198,7 @@ def quote(text: str, length: int) -> str:
         text = enclosed[1]
     if text.count("*") == 1:
         text = _EMPHASIS_END.sub("", text)
-    whole = sentences(text)
+    whole = sentences(_NEXT_DATED_NOTE.split(text, maxsplit=1)[0])
     if len(whole) > 1 and whole[-1].endswith(":"):
         whole.pop()  # it leads into a list
     if not whole:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 from orgagent.api import Context, Task
@@ -37,6 +38,11 @@ _TASKS_PER_REPORT = 2
 _ENOUGH_FACTS = 2  # however many tasks there are
 _MOST_LEFT_OUT_EACH = 10  # outcomes, for each one that is shown
 _OFF_PLAN = (Rank.RETOLD, Rank.HOURS, Rank.DROPPED, Rank.LEFT_OUT)
+# These tell of a piece of work. Of the unrelated tasks in a list they are trivia.
+_SIDE_FACTS = (Rank.HOURS, Rank.DROPPED)
+_LONGEST_PIECE_OF_WORK = timedelta(days=365)
+_FEWEST_TASKS = 2
+_LEAST_MINUTES_A_TASK = 5  # less is the time that org-capture clocked, and not that of the work
 _STATUS_WORDS = {
     "someday": "set aside",
     "waiting": "on hold",
@@ -81,18 +87,34 @@ class Summary(NamedTuple):
             return False
         return sum(fact.rank == Rank.UNFIT for fact in self.facts) >= len(news)
 
+    @property
+    def _is_one_piece_of_work(self) -> bool:
+        """Whether the host has ended as a whole, and is no heading that tasks pass through."""
+        if not (self.host.is_finished and is_real_milestone(self.host)):
+            return False
+        if self.host.status or self.host.has_tag("milestone"):
+            return True
+        days = [day for task in self.host.subtree for day in worked_on(task)]
+        if days and max(days) - min(days) > _LONGEST_PIECE_OF_WORK:
+            return False
+        return self.task_count >= _FEWEST_TASKS
+
     def _has_enough(self, facts: Sequence[SummaryItem]) -> bool:
         news = [fact for fact in facts if fact.is_news and fact.rank != Rank.VERDICT]
+        if not self._is_one_piece_of_work:
+            news = [fact for fact in news if fact.rank not in _SIDE_FACTS]
         # A date or a standing list has no result of its own, and its tasks' are unrelated.
         if not is_real_milestone(self.host):
             return sum(not fact.is_plain_outcome for fact in news) >= _ENOUGH_FACTS
         firm = [fact for fact in news if fact.rank < Rank.REPORTED]
-        if firm and len(firm) >= min(self.task_count / _TASKS_PER_FIRM_FACT, _ENOUGH_FACTS):
+        if firm and len(firm) >= self.task_count / _TASKS_PER_FIRM_FACT:
+            return True
+        if len(firm) >= _ENOUGH_FACTS and any(fact.rank not in _SIDE_FACTS for fact in firm):
             return True
         # Routine notes tell a story only together, and once the work is over.
         if not self.host.is_finished or len({fact.quote for fact in news}) < len(news):
             return False
-        return bool(news) and len(news) >= self.task_count / _TASKS_PER_REPORT
+        return self.task_count >= _FEWEST_TASKS and len(news) >= self.task_count / _TASKS_PER_REPORT
 
     @property
     def links(self) -> list[str]:
@@ -240,6 +262,9 @@ def _period(tasks: Sequence[Task]) -> str:
 def _time_spent(tasks: Sequence[Task]) -> str:
     clocked = sum(task.clocked_minutes or 0 for task in tasks)
     if not clocked:
+        return ""
+    is_too_little = clocked < _LEAST_MINUTES_A_TASK * sum(task.is_closed for task in tasks)
+    if is_too_little and not _estimates_match_clocks(tasks):
         return ""
     text = f"{format_minutes(clocked)} clocked"
     if _estimates_match_clocks(tasks):
