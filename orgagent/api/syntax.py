@@ -146,15 +146,15 @@ def _swallowed_headline(task: Task) -> str | None:
     """Tell of a stray date or drawer that belongs to a headline which does not start its line."""
     keywords = "|".join(map(re.escape, task.file.statuses))
     pattern = (
-        rf"[^*\n](?<!^,)\*+ (?P<headline>(?:{keywords}) [^\n*]*)\n"
+        rf"^(?P<before>.*?[^*\n])(?<!^,)\*+ (?P<headline>(?:{keywords}) [^\n*]*)\n"
         r"[ \t]*(?P<part>SCHEDULED(?=: *<)|DEADLINE(?=: *<)|:PROPERTIES:)"
     )
     found = re.search(pattern, without_verbatim(task.body), re.MULTILINE)
-    if not found:
+    if not found or found["before"].lstrip().startswith("# "):  # commented out on purpose
         return None
     return (
         f'the headline "{found["headline"].strip()}" does not start its line, '
-        f"so Emacs ignores it and its {found['part']}; put a line break before it"
+        f"so Emacs ignores it and its {found['part']}; its stars must come first"
     )
 
 

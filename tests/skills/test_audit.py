@@ -209,7 +209,7 @@ def first_screen(cli, plan):
 
 
 def test_a_task_whose_one_subtask_is_closed_is_not_proposed_as_done(cli, write):
-    plan = write("* TODO Learn Czech\n** DONE Buy a grammar\n")
+    plan = write("* TODO Learn Czech\n** DONE Buy a grammar\nCLOSED: [2026-12-30 Wed]\n")
     assert first_screen(cli, plan) == (["left-open"], [])
     assert "add the next step" in cli("audit", plan, *TODAY).out
 
@@ -236,4 +236,49 @@ def test_a_repeated_id_matters_once_something_refers_to_it(cli, write, reference
 
 def test_a_file_whose_tasks_are_all_archived_is_not_said_to_lack_keywords(cli, write):
     plan = write("* Old :ARCHIVE:\n** DONE Pack\n* Notes\n** On boxes\n")
+    assert first_screen(cli, plan) == ([], [])
+
+
+OLD = "CLOSED: [2026-03-02 Mon]\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "is_minor"),
+    [
+        (f"* TODO Learn Czech\n** DONE Buy a grammar\n{OLD}", "left-open", True),
+        ("* WAITING Sell the boat\n** DONE Wash it\n** DONE Advertise\n", "left-open", True),
+        (f"* DONE Give the talk\n{OLD}** TODO Brainstorm\n", "done-with-open", True),
+        (f"* DONE Move\n{OLD}** TODO Pay\nDEADLINE: <2027-02-01 Mon>\n", "done-with-open", False),
+        ("* DONE Release\n** TODO [#C] A nicer icon\n", "done-with-open", True),
+        ("* DONE Paint [1/2]\n- [X] Wall\n- [ ] Door\n", "not-delivered", True),
+        ("* DONE Paint\nNot started.\n", "not-delivered", True),
+        ("* DONE Use a cache\nReverted in 77ab.\n", "not-delivered", False),
+    ],
+)
+def test_what_an_owner_probably_meant_so_is_minor(cli, write, text, rule, is_minor):
+    findings = cli.json("audit", write(text), "--all", *TODAY)["findings"]
+    assert [each.get("minor", False) for each in findings if each["rule"] == rule] == [is_minor]
+
+
+def test_a_headline_that_is_commented_out_is_not_missed(cli, write):
+    plan = write("* TODO Pack\n\n# ** TODO Drive\nSCHEDULED: <2027-02-01 Mon>\n")
+    assert "hidden-headline" not in first_screen(cli, plan)[0]
+
+
+def test_a_step_that_recurs_through_the_file_is_no_copy(cli, write):
+    steps = "** TODO Add {0}\n** TODO Run the tests\n** TODO Document {0}\n** TODO Run the tests\n"
+    plan = write(f"* TODO Maps\n{steps.format('maps')}* TODO Lists\n{steps.format('lists')}")
+    assert cli.json("prune", plan)["proposals"] == []
+
+
+def test_a_task_that_builds_on_finished_work_is_not_cancelled_as_its_repeat(cli, write):
+    later = "** TODO Build a demo that plays reminder sounds in the kitchen timer\n"
+    others = "** TODO Tidy up\n** TODO Save\n** TODO Load\n** TODO Plot\n"
+    plan = write(f"* App\n{later}{others}** DONE Add reminder sounds to the kitchen timer\n")
+    assert first_screen(cli, plan)[0] == []
+
+
+def test_titles_that_name_different_days_are_different_work(cli, write):
+    title = "Write up the notes of the chemistry lecture"
+    plan = write(f"* DONE {title} <2026-12-01 Tue>\n* TODO {title} <2026-12-08 Tue>\n")
     assert first_screen(cli, plan) == ([], [])

@@ -227,11 +227,6 @@ def test_what_is_no_outcome_earns_no_summary(body):
         ("It hangs.\n*** Notes\nReplaced the old proxy.", "Login: Replaced the old proxy."),
         ("*** Decision\n[2027-01-04] Use cookies here.", "Decided (Login): Use cookies here."),
         ("Decision: cookies over tokens", "Decided (Login): cookies over tokens."),
-        (
-            f"- [X] Form\n- [ ] A picture captcha (later): {'and so on ' * 9}",
-            'Login: closed without ticking "A picture captcha (later)".',
-        ),
-        ("- [X] Form\n- [ ] Captcha", 'Login: closed without ticking "Captcha".'),
     ],
 )
 def test_outcomes_are_read_where_people_put_them(body, item):
@@ -514,3 +509,22 @@ def test_the_minutes_that_capturing_took_are_not_given_as_the_time_spent():
 def test_a_quote_ends_before_the_next_dated_note():
     made = summaries(GROUP.replace("boxes.", "boxes. [2026-03-01 Sun] Ring the bank."))
     assert made["Move house"][1] == "- Pack: twelve boxes."
+
+
+@pytest.mark.parametrize(
+    ("box", "label"),
+    [
+        ("Captcha", "Captcha"),
+        (f"A picture captcha (later): {'and so on ' * 9}", "A picture captcha (later)"),
+    ],
+)
+def test_a_box_left_open_is_told_but_earns_no_summary(box, label):
+    login = f"** DONE Login\n- [X] Form\n- [ ] {box}\n"
+    assert summaries(f"* DONE Release\n{login}** DONE Logout\n") == {}
+    told = summaries(GROUP + login)["Move house"]
+    assert told[-1] == f'- Login: closed without ticking "{label}".'
+
+
+def test_a_clock_that_was_left_running_is_not_given_as_the_time_spent():
+    clock = "CLOCK: [2026-03-01 Sun 10:00]--[2026-03-04 Wed 10:00] => 72:00\n"
+    assert "clocked" not in summaries(GROUP + clock)["Move house"][0]

@@ -48,7 +48,7 @@ def outline(headlines):
 
 @pytest.mark.parametrize(
     ("command", "least"),
-    [("compress", 4), ("compress --archive", 35), ("prune", 15), ("audit", 45)],
+    [("compress", 3), ("compress --archive", 35), ("prune", 15), ("audit", 45)],
 )
 def test_apply_is_read_as_intended_is_idempotent_and_undoes(
     cli, home, record_property, command, least

@@ -193,7 +193,11 @@ def test_each_case_is_found_and_one_review_settles_it(cli, write, name, expected
         ),
         ("* CANCELLED Move\n** TODO Pack\n", "dead-branch", "Cancelled: its parent"),
         (IDLE + "* TODO Pay the fine\nDEADLINE: <2026-03-05 Thu>\n", "stale", "Parked"),
-        ("* DONE Paint it\nHalf done; the door still needs a coat.\n", "not-delivered", "* TODO"),
+        (
+            "* DONE Paint it\nCLOSED: [2027-01-02 Sat]\nHalf done; the door still needs a coat.\n",
+            "not-delivered",
+            "* TODO",
+        ),
         ("* March 2025\n** TODO Sow the beans\n" + JUNE, "stale", "ended on 2025-03-31"),
         ("* Q4 2024\n** DONE Dig\n* Q1\n** TODO Sow the beans\n" + JUNE, "stale", "2025-03-31"),
         (

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 from orgagent.org.prose import sentences
+from orgagent.org.syntax import COOKIE
 from orgagent.plan.abandonment import abandonment
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.doubts.completion import boxes_of
@@ -77,16 +78,18 @@ def not_delivered(forest: Forest, tasks: Iterable[Task], today: date) -> Iterato
     for task in tasks:
         if task.status not in ("done", "closed") or task.repeats:
             continue
+        is_recent = today - (closed_on(task) or date.min) <= _RECENT
+        is_pressing = is_recent or task in forest.derived(_relied_on)
         if words := abandonment(task) or _put_off(task) or _left_as_it_is(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
             # Its owner decided this, so mostly only the keyword is left to put right.
-            is_recent = today - (closed_on(task) or date.min) <= _RECENT
-            matters = is_recent or task in forest.derived(_relied_on)
-            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=not matters)
+            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=not is_pressing)
         elif words := _partly_done(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
+            # A report of progress is as likely to be older than the closing. A revert is not.
             is_long_past = today - (closed_on(task) or today) > _LONG_PAST
-            yield Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_long_past)
+            matters = is_pressing or ("revert" in words.lower() and not is_long_past)
+            yield Doubt(RULE, task, message, Remedy.REOPEN, is_minor=not matters)
         elif doubt := _with_boxes_left(task, today):
             yield doubt
 
@@ -142,10 +145,12 @@ def _with_boxes_left(task: Task, today: date) -> Doubt | None:
     # A list that nobody ever ticked, in work that was closed as a whole, is likely a specification.
     is_in_finished_work = task.parent is not None and task.parent.status == "done"
     is_specification = is_untouched and (is_in_finished_work or " [ ]" not in task.body)
+    was_closed_knowingly = bool(COOKIE.search(task.title)) or "ARCHIVE_TIME" in task.properties
     is_old = today - (closed_on(task) or today) > _RECENT
+    is_minor = is_specification or was_closed_knowingly or is_old
     count = counted(len(left), "box", "es")
     message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
-    return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_specification or is_old)
+    return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_minor)
 
 
 def _leaves_boxes_unticked(file: PlanFile) -> bool:

@@ -62,6 +62,7 @@ _OPPOSITE = {
     "show": "hide",
 }
 _OPPOSITE |= {opposite: word for word, opposite in _OPPOSITE.items()}
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _AND = re.compile(r",? and |; ")
 
 
@@ -107,7 +108,10 @@ def are_distinct(first: Task, second: Task) -> bool:
 
 
 def _were_told_apart(first: Task, second: Task, ours: Terms, theirs: Terms) -> bool:
-    """They are numbered, or were written side by side, or one's title refers to a headline."""
+    """They are numbered or dated, were written side by side, or one refers to a headline."""
+    our_days, their_days = (_DAY.findall(task.name) for task in (first, second))
+    if our_days and their_days and our_days != their_days:
+        return True
     is_adjacent = first.stop == second.index or second.stop == first.index
     is_close = is_adjacent or abs(first.index - second.index) <= _NEARBY
     is_side_by_side = is_close and first.parent is second.parent
@@ -157,7 +161,8 @@ def _of_like_titles(first: Task, second: Task, shared: Terms) -> Likeness | None
     # To cancel work that is wanted is the worst mistake, so a finished twin must be beyond doubt.
     if len(shared) < _SPECIFIC and not are_siblings:
         return None
-    return Likeness.SAME if shared.isdisjoint(_RECURRING) else Likeness.SIMILAR
+    asks_for_more = len(terms_of(first if first.is_open else second) - shared) > 1
+    return Likeness.SIMILAR if asks_for_more or shared & _RECURRING else Likeness.SAME
 
 
 def _differ_in_notes(first: Task, second: Task) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 
 from orgagent.api import Context, Finding, Output, Proposal
 from orgagent.api.doubts import Doubt, Remedy, as_finding, propose_remedies
-from orgagent.skills.audit.structure import has_only_a_first_step
+from orgagent.skills.audit.parents import has_only_a_first_step
 
 # These are no more true at a milestone than on the day before.
 _NOT_NEWS = ("stale", "vague")

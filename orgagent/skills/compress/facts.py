@@ -125,9 +125,13 @@ def _facts_of(task: Task, host: Task, chosen: str) -> Iterator[SummaryItem]:
     if result and not (decisions and result.rank >= Rank.REPORTED):
         yield result
     yield from decisions
+    if not task.status:
+        return
+    if declined := _declined_boxes(task):
+        yield SummaryItem(Rank.LEFT_OUT, _item(_name_under(task, host), declined))
     # A note on how it ended is later word than a box that nobody ticked.
-    if task.status and (left_out := _left_out(task, with_unticked=not close_reason(task))):
-        yield SummaryItem(Rank.LEFT_OUT, _item(_name_under(task, host), left_out))
+    elif not close_reason(task) and (unticked := _unticked_boxes(task)):
+        yield SummaryItem(Rank.UNTICKED, _item(_name_under(task, host), unticked))
 
 
 def _result_fact(task: Task, host: Task, chosen: str) -> SummaryItem | None:
@@ -189,28 +193,30 @@ def hours_fact(tasks: Sequence[Task]) -> SummaryItem | None:
     large = [task for task in longest if minutes[task] >= _LARGE_SHARE * total]
     if not large or minutes[large[0]] < max(2 * total / len(minutes), _LONG_ENOUGH):
         return None
-    if any(map(_has_forgotten_clock, large)):
+    if any(map(has_forgotten_clock, large)):
         return None
     named = [f"{short_name(task)} ({format_minutes(minutes[task])})" for task in large]
     return SummaryItem(Rank.HOURS, _item("Most time", "; ".join(named)))
 
 
-def _has_forgotten_clock(task: Task) -> bool:
+def has_forgotten_clock(task: Task) -> bool:
+    """Whether one of its clocks ran for too long to have been work."""
     return any((clock.minutes or 0) > _LONGEST_SITTING for clock in clocks(task.body))
 
 
-def _left_out(task: Task, with_unticked: bool) -> str:
-    """Name the boxes of a done task that were declined, or else those that were left open."""
-    boxes = checkboxes(task)
+def _declined_boxes(task: Task) -> str:
     declined = []
-    for box in boxes:
+    for box in checkboxes(task):
         if gives_up(box.rest, box.label):
             declined.append(f"{_quoted(box.label)} ({quote(box.rest, _QUOTE_LENGTH)})")
-    if declined:
-        return f"done, except {listed(declined, _BOXES_NAMED)}"
+    return f"done, except {listed(declined, _BOXES_NAMED)}" if declined else ""
+
+
+def _unticked_boxes(task: Task) -> str:
+    boxes = checkboxes(task)
     unticked = [_quoted(box.label) for box in boxes if not box.is_ticked]
     # Where no box is ticked, the owner does not tick them.
-    if with_unticked and 0 < len(unticked) < len(boxes):
+    if 0 < len(unticked) < len(boxes):
         return f"closed without ticking {listed(unticked, _BOXES_NAMED)}"
     return ""
 

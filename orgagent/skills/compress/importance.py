@@ -19,17 +19,18 @@ class Rank(IntEnum):
     NOTABLE = 4  # an outcome with an amount in it, a surprise, or a release
     HOURS = 5  # the tasks that took most of the time
     DROPPED = 6  # with the reason
-    LEFT_OUT = 7  # a part of a task that was done
+    LEFT_OUT = 7  # a part of a done task that its owner declined
     STATED = 8  # an outcome that its owner marked as one
     REPORTED = 9  # a routine note on closing, or an outcome that is known only by its wording
     # The rest are no reason for a summary, and only fill one up.
     UNEXPLAINED = 10  # dropped, as the outline shows
-    POINTER = 11  # such as "Done in commit 77ab"
-    UNFIT = 12  # it restates a headline, is a detail of code, or cannot stand alone; never shown
+    UNTICKED = 11  # boxes that were left open, as people often do with no meaning
+    POINTER = 12  # such as "Done in commit 77ab"
+    UNFIT = 13  # it restates a headline, is a detail of code, or cannot stand alone; never shown
 
 
 _SURPRISE = re.compile(
-    r"^not an? |\b(?:turn(?:ed|s) out|root cause|caused by|instead|ended up|in the end|tried"
+    r"^not an? |\b(?:turn(?:ed|s) out|root cause|caused by|instead(?! *$)|ended up|in the end|tried"
     r"|rolled back|reverted|downgraded|released|launched|went live|workaround|known limitation"
     r"|accepted as|not fixed|only reached|came back)\b",
     re.IGNORECASE,

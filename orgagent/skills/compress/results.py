@@ -103,7 +103,8 @@ _SAYS_NOTHING = prose_words(
     "done complete finished fixed resolved implemented added works worked working this that with "
     "been have were commit commits branch closed merged shipped landed above below also already "
     "tests test pass passed passing successfully verified checked "
-    "easy enough pretty very really quite well good fine nice right alright okay great"
+    "easy enough pretty very really quite well good fine nice right alright okay great "
+    "updated both items monday tuesday wednesday thursday friday saturday sunday"
 )
 _SAYS_ONLY_DROPPED = prose_words(
     "obsolete superseded duplicate cancelled canceled dropped abandoned longer needed needs "

@@ -18,6 +18,7 @@ from orgagent.api.plan import (
 from orgagent.api.text import format_minutes, listed
 from orgagent.skills.compress.facts import (
     SummaryItem,
+    has_forgotten_clock,
     hours_fact,
     setback_fact,
     verdict_fact,
@@ -38,8 +39,6 @@ _TASKS_PER_REPORT = 2
 _ENOUGH_FACTS = 2  # however many tasks there are
 _MOST_LEFT_OUT_EACH = 10  # outcomes, for each one that is shown
 _OFF_PLAN = (Rank.RETOLD, Rank.HOURS, Rank.DROPPED, Rank.LEFT_OUT)
-# These tell of a piece of work. Of the unrelated tasks in a list they are trivia.
-_SIDE_FACTS = (Rank.HOURS, Rank.DROPPED)
 _LONGEST_PIECE_OF_WORK = timedelta(days=365)
 _FEWEST_TASKS = 2
 _LEAST_MINUTES_A_TASK = 5  # less is the time that org-capture clocked, and not that of the work
@@ -92,24 +91,24 @@ class Summary(NamedTuple):
         """Whether the host has ended as a whole, and is no heading that tasks pass through."""
         if not (self.host.is_finished and is_real_milestone(self.host)):
             return False
+        if self.task_count < _FEWEST_TASKS:
+            return False
         if self.host.status or self.host.has_tag("milestone"):
             return True
         days = [day for task in self.host.subtree for day in worked_on(task)]
-        if days and max(days) - min(days) > _LONGEST_PIECE_OF_WORK:
-            return False
-        return self.task_count >= _FEWEST_TASKS
+        return not days or max(days) - min(days) <= _LONGEST_PIECE_OF_WORK
 
     def _has_enough(self, facts: Sequence[SummaryItem]) -> bool:
         news = [fact for fact in facts if fact.is_news and fact.rank != Rank.VERDICT]
         if not self._is_one_piece_of_work:
-            news = [fact for fact in news if fact.rank not in _SIDE_FACTS]
+            news = [fact for fact in news if not _is_side_fact(fact)]
         # A date or a standing list has no result of its own, and its tasks' are unrelated.
         if not is_real_milestone(self.host):
             return sum(not fact.is_plain_outcome for fact in news) >= _ENOUGH_FACTS
         firm = [fact for fact in news if fact.rank < Rank.REPORTED]
         if firm and len(firm) >= self.task_count / _TASKS_PER_FIRM_FACT:
             return True
-        if len(firm) >= _ENOUGH_FACTS and any(fact.rank not in _SIDE_FACTS for fact in firm):
+        if len(firm) >= _ENOUGH_FACTS and not all(map(_is_side_fact, firm)):
             return True
         # Routine notes tell a story only together, and once the work is over.
         if not self.host.is_finished or len({fact.quote for fact in news}) < len(news):
@@ -154,6 +153,11 @@ class Summary(NamedTuple):
 
     def _selection(self, room: int) -> Selection:
         return select(self.facts, self.host, room - line_count([self.lead], self.host))
+
+
+def _is_side_fact(fact: SummaryItem) -> bool:
+    """Whether it tells of a piece of work, but is trivia among the unrelated tasks of a list."""
+    return fact.rank in (Rank.HOURS, Rank.DROPPED) and not fact.is_shared
 
 
 def is_group(task: Task) -> bool:
@@ -261,7 +265,7 @@ def _period(tasks: Sequence[Task]) -> str:
 
 def _time_spent(tasks: Sequence[Task]) -> str:
     clocked = sum(task.clocked_minutes or 0 for task in tasks)
-    if not clocked:
+    if not clocked or any(map(has_forgotten_clock, tasks)):
         return ""
     is_too_little = clocked < _LEAST_MINUTES_A_TASK * sum(task.is_closed for task in tasks)
     if is_too_little and not _estimates_match_clocks(tasks):
@@ -276,4 +280,6 @@ def _time_spent(tasks: Sequence[Task]) -> str:
 def _estimates_match_clocks(tasks: Sequence[Task]) -> bool:
     """Estimates are worth a comparison only where they cover the same work as the clocks."""
     clocked = [task for task in tasks if task.clocked_minutes]
+    if any(map(has_forgotten_clock, clocked)):
+        return False
     return bool(clocked) and clocked == [task for task in tasks if task.effort_minutes]

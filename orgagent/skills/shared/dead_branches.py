@@ -6,10 +6,22 @@ failed too often, or is an exact copy. Anything less certain is only reported, a
 """
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from orgagent.api import Actor, Context, Evidence, Proposal, SetState, Task, evidence, propose, ref
+from orgagent.api import (
+    Actor,
+    Context,
+    Evidence,
+    PlanFile,
+    Proposal,
+    SetState,
+    Task,
+    evidence,
+    propose,
+    ref,
+)
 from orgagent.api.plan import (
     ONE_OF,
     NoteKind,
@@ -204,7 +216,7 @@ def _copies_among(
             continue
         # A step such as "review" may well come again: in an ordered list, or bare and many times.
         is_adjacent = task.index == original.stop or original.index == task.stop
-        is_routine = len(namesakes) > 2 and not task.body.strip()
+        is_routine = not task.body.strip() and task.file.derived(_title_counts)[task.name] > 2
         recurs = not is_adjacent and (parent.flag("ORDERED") or is_routine)
         if not recurs and not _is_referred_to(context, task):
             found[task] = PruneReason(
@@ -213,6 +225,10 @@ def _copies_among(
                 evidence=(evidence(original, "the same title and text"),),
             )
     return found
+
+
+def _title_counts(file: PlanFile) -> Counter[str]:
+    return Counter(task.name for task in file.nodes if task.status)
 
 
 def _content(node: Task, top: Task) -> Hashable:
