@@ -6,6 +6,7 @@ from orgagent.plan.abandonment import abandonment, gives_up, is_abandoned
 from orgagent.plan.alternatives import ONE_OF, succeeded, winner
 from orgagent.plan.archives import archive_location
 from orgagent.plan.checkboxes import checkboxes, own_paragraphs
+from orgagent.plan.clock_tables import has_clock_table
 from orgagent.plan.context import SMALLEST_BUDGET, briefing, heading, what_came_of
 from orgagent.plan.dependencies import DependencyGraph
 from orgagent.plan.dialects import Dependency
@@ -49,6 +50,7 @@ __all__ = [
     "failure_count",
     "failures",
     "gives_up",
+    "has_clock_table",
     "heading",
     "is_abandoned",
     "is_failing",

@@ -1,4 +1,4 @@
-"""Find the clock table whose total would fall if a subtree were archived."""
+"""Find Org's clock tables, and the one whose total would fall if a subtree were archived."""
 
 import re
 from typing import NamedTuple
@@ -13,6 +13,11 @@ _SCOPE = re.compile(r":scope +(\S+)")
 class _Table(NamedTuple):
     holder: Task
     counted: Task  # the subtree that it sums; the root for the whole file
+
+
+def has_clock_table(task: Task) -> bool:
+    """Whether a clock table stands in the entry's own text."""
+    return _TABLE.search(task.text) is not None
 
 
 def table_that_would_lose(task: Task, stays_in_file: bool) -> Task | None:

@@ -282,3 +282,26 @@ def test_titles_that_name_different_days_are_different_work(cli, write):
     title = "Write up the notes of the chemistry lecture"
     plan = write(f"* DONE {title} <2026-12-01 Tue>\n* TODO {title} <2026-12-08 Tue>\n")
     assert first_screen(cli, plan) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "* TODO Revise\n** DONE Send a draft\nCLOSED: [2027-01-01 Fri]\n*** DONE Edit\n",
+            (["left-open"], []),
+        ),
+        ("* Keys\n** TODO kp get keypressed flag\n** TODO kP set keypressed flag\n", ([], [])),
+        ("* WAITING Refund\nSCHEDULED: <2026-12-28 Mon>\n", (["stale"], ["chase"])),
+        ("* HOLD Learn Czech\nSCHEDULED: <2026-12-28 Mon>\n", (["stale"], ["park"])),
+        (
+            "* WAITING Refund\nSCHEDULED: <2026-12-28 Mon>\n"
+            '- State "WAITING"    from "TODO"       [2026-12-30 Wed 10:00]\n',
+            ([], []),
+        ),
+    ],
+)
+def test_no_proposal_undoes_what_the_owner_meant(cli, write, text, expected):
+    plan = write("#+TODO: TODO WAITING HOLD | DONE\n" + text)
+    rules, actions = first_screen(cli, plan)
+    assert ([rule for rule in rules if rule != "verdict"], actions) == expected

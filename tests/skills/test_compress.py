@@ -360,6 +360,9 @@ def test_a_summary_says_where_most_of_the_hours_went():
     tasks = [f"** DONE Room {number}\n{clock.format(11, 1)}" for number in range(5)]
     made = summaries(f"* DONE Move house\n** DONE Attic\n{clock.format(19, 9)}" + "".join(tasks))
     assert made["Move house"][1:] == ["- Most time: Attic (9:00)."]
+    table = "#+BEGIN: clocktable :scope subtree\n#+END:\n"
+    attic = f"** DONE Attic\n{clock.format(19, 9)}"
+    assert summaries(f"* DONE Move house\n{table}{attic}" + "".join(tasks)) == {}
     overnight = "CLOCK: [2027-01-01 Fri 18:00]--[2027-01-02 Sat 09:00] => 15:00\n"
     assert summaries(f"* DONE Move house\n** DONE Attic\n{overnight}" + "".join(tasks)) == {}
 

@@ -60,6 +60,10 @@ _OPPOSITE = {
     "start": "stop",
     "read": "write",
     "show": "hide",
+    "get": "set",
+    "push": "pop",
+    "load": "save",
+    "encode": "decode",
 }
 _OPPOSITE |= {opposite: word for word, opposite in _OPPOSITE.items()}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")

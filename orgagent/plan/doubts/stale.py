@@ -31,6 +31,7 @@ _FEWEST_FINISHED_SINCE = 5  # tasks, before one that was not touched meanwhile c
 # A plan lies idle once it shows no work this recent. With few signs, that takes longer to tell.
 _IDLE_AFTER = 120  # days
 _SPARSE_IDLE_AFTER = 2 * 365
+_PAUSED_BY_OWNER = ("HOLD", "ONHOLD", "ON-HOLD", "PAUSED", "SUSPENDED")  # nobody is to be chased
 _FEWEST_TO_CLEAR = 4  # old dates
 _FEWEST_SIGNS = 6  # of past work: dates and closed tasks
 
@@ -135,9 +136,9 @@ def _judge(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | N
     deadline = day_of(planning.get("DEADLINE"))
     if scheduled and scheduled >= today:
         return None
-    if task.status == "waiting" and scheduled:
+    if task.status == "waiting" and scheduled and not _has_log_entry_after(task, scheduled):
         message = f"it was to be chased on {scheduled}, {_ago(scheduled, today)}"
-        return Doubt("stale", task, message, _for_a_wait(scheduled, today))
+        return Doubt("stale", task, message, _for_a_wait(task, scheduled, today))
     due = deadline or scheduled
     if due and due >= limit:
         return None
@@ -147,7 +148,7 @@ def _judge(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | N
 
     if task.status == "waiting":
         message = f"it has been waiting since {last}, {_ago(last, today)}"
-        return Doubt("stale", task, message, _for_a_wait(last, today))
+        return Doubt("stale", task, message, _for_a_wait(task, last, today))
     if not due:
         if task.status != "active":
             return None
@@ -161,8 +162,14 @@ def _judge(task: Task, today: date, limit: date, dates_of: DatesOf) -> Doubt | N
     return Doubt("stale", task, f"it was {verb} {due}, {_ago(due, today)}", remedy)
 
 
-def _for_a_wait(since: date, today: date) -> Remedy:
-    return Remedy.PARK if (today - since).days > _GIVEN_UP_AFTER else Remedy.CHASE
+def _has_log_entry_after(task: Task, day: date) -> bool:
+    """If so, the day was no date for chasing, or has been acted on."""
+    return any(entry.when and entry.when.date() > day for entry in task.prose.log)
+
+
+def _for_a_wait(task: Task, since: date, today: date) -> Remedy:
+    is_given_up = (today - since).days > _GIVEN_UP_AFTER
+    return Remedy.PARK if is_given_up or task.keyword in _PAUSED_BY_OWNER else Remedy.CHASE
 
 
 def _last_touched(task: Task, dates_of: DatesOf) -> date | None:

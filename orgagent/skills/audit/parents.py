@@ -52,7 +52,9 @@ def _was_closed_recently(context: Context, task: Task) -> bool:
 def has_only_a_first_step(task: Task) -> bool:
     """Whether its one subtask may be just its first step. Many people list only the next."""
     is_in_finished_work = any(node.status == "done" for node in task.lineage())
-    return task.tasks_below == 1 and not (COOKIE.search(task.title) or is_in_finished_work)
+    steps = [child for child in task.children if child.status or child.tasks_below]
+    has_one_step = task.tasks_below == 1 or (len(steps) == 1 and steps[0].status is not None)
+    return has_one_step and not (COOKIE.search(task.title) or is_in_finished_work)
 
 
 def done_with_open(context: Context, task: Task) -> Iterator[Finding]:

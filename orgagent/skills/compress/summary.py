@@ -8,6 +8,7 @@ from typing import NamedTuple
 from orgagent.api import Context, Task
 from orgagent.api.plan import (
     abandonment,
+    has_clock_table,
     is_abandoned,
     is_real_milestone,
     is_unverified,
@@ -178,7 +179,7 @@ def summarise(
     for task in quotable:
         setbacks += setbacks_of(task, chosen.get(task, ""))
     facts = work_facts(quotable, host, chosen) + [setback_fact(each) for each in merged(setbacks)]
-    if hours := hours_fact(quotable):
+    if not has_clock_table(host) and (hours := hours_fact(quotable)):
         facts.append(hours)
     if verdict := verdict_fact(host):
         facts.append(verdict)
