@@ -96,6 +96,8 @@ def what_would_change_it(
         elif result.if_seen_through:
             condition = "you saw it through and added no task"
         return f"If {condition}, it would probably be done by {listed.words('p80')}."
+    if result.slowest_part:
+        return f'It depends most on "{result.slowest_part}", which goes more slowly than the rest.'
     return _more_time(outlook, scenario, result) or _deciding_wait(outlook, deciding)
 
 

@@ -38,6 +38,7 @@ from orgagent.workspace.user_dirs import expanded
 
 _REPEATS = "This task repeats, so it has no finish date. `orgagent today` plans its next round."
 _CYCLES_REPORTED = 5
+_AT_ONE_PACE = "if the slowest part keeps up with the rest"
 _BARS_IN_TEXT = 15
 _BARS_IN_A_PICTURE = 40
 _LEAST_SHARE = 0.05  # of the samples; a task that decides fewer is not listed
@@ -87,7 +88,13 @@ def simulate(session: Session, request: ForecastRequest, selection: Selection) -
     # A part is forecast at its own pace, which may be slower than that of the whole.
     parts = [deadlines[task] for task in shown]
     part_finishes = [part.finish for part in parts if part.finish]
-    result.finish = outlook.finish(samples).not_before(part_finishes)
+    at_one_pace = outlook.finish(samples)
+    result.finish = at_one_pace.not_before(part_finishes)
+    if result.finish.p80 != at_one_pace.p80:
+        slowest = next(
+            part for part in parts if part.finish and part.finish.p80 == result.finish.p80
+        )
+        result.slowest_part = slowest.row.title
     if what_if:
         result.what_if = what_if
         usual_finishes = [part.usual_finish for part in parts if part.usual_finish]
@@ -216,6 +223,8 @@ def _add_chart(
         result.picture = b64encode(picture(request.inline)).decode()
     else:
         result.chart = chart_lines(chart(_BARS_IN_TEXT))
+        if result.slowest_part:
+            result.chart.append(f"The chart holds {_AT_ONE_PACE}.")
     if request.plot:
         path = expanded(request.plot).absolute()
         try:
@@ -234,6 +243,8 @@ def _caveats(result: Forecast) -> str:
         notes.append("if it is seen through")
     if result.as_listed:
         notes.append("if no task is added")
+    if result.slowest_part:
+        notes.append(_AT_ONE_PACE)
     if not result.enough_history:
         notes.append("little history")
     return "; ".join(notes)

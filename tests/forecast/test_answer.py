@@ -95,3 +95,15 @@ def test_dropping_a_dated_task_brings_the_undated_ones_forward(cli, write):
     text = plan() + history(None, None) + "** Chapter\n" + dated + tasks(5, None)
     result = cli.json("forecast", write(text), *TODAY, "--without", "Chapter")
     assert result["finish"]["p50"] < result["usual_finish"]["p50"]
+
+
+def test_a_slow_part_that_sets_the_date_is_named_and_the_chart_says_that_it_differs(cli, write):
+    def part(headline, closed_days, open_count):
+        closed = "".join(f"** DONE Old {n}\nCLOSED: [{workday(-n)}]\n" for n in closed_days)
+        return headline + closed + "".join(f"** TODO New {n}\n" for n in range(open_count))
+
+    fast = part("* TODO Garden\n", range(1, 41), 2)
+    slow = part("* TODO Roof\nDEADLINE: <2027-06-01 Tue>\n", range(15, 121, 15), 5)
+    result = cli.json("forecast", write(fast + slow), *TODAY, "--chart", "gantt")
+    assert result["would_change"].startswith('It depends most on "Roof"')
+    assert result["chart"][-1] == "The chart holds if the slowest part keeps up with the rest."

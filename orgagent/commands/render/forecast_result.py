@@ -74,6 +74,7 @@ class Forecast(Result, kw_only=True):
     open_tasks: int = 0
     futures: int = 0  # the number of Monte Carlo samples; 0 if there is no forecast
     as_listed: Dates | None = None  # if no task is added, where `finish` allows for some
+    slowest_part: str | None = None  # its title, if its own pace puts off `finish`
     what_if: str | None = None
     usual_finish: Dates | None = None  # without the what-if
     milestones: list[Milestone] = []
