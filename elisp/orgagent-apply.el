@@ -6,7 +6,8 @@
 
 ;; Makes the daemon's changes in an open buffer.  A change is one undo step
 ;; that keeps point, marks, folds and narrowing.  It is refused unless the
-;; buffer holds exactly the text that it was made for.
+;; buffer holds exactly the text that it was made for.  A buffer that had no
+;; unsaved edits is then saved.
 
 ;;; Code:
 

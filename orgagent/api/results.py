@@ -1,4 +1,4 @@
-"""What a skill yields: findings, which tell the user something, and proposals to change a file."""
+"""Build what a skill yields: findings, which tell the user something, and proposed changes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
