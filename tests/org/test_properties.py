@@ -87,7 +87,7 @@ def test_random_operations_are_read_as_intended_and_undo(cli, write):
 @pytest.mark.parametrize("command", ["compress", "compress --archive", "prune", "audit"])
 def test_skills_on_random_outlines_are_idempotent_and_undo_after_other_edits(cli, write, command):
     changed = 0
-    for seed in range(80):
+    for seed in range(120):
         chance = random.Random(seed)
         text = random_outline(chance)
         if command == "compress":  # it says nothing of tasks that have only titles
