@@ -24,6 +24,8 @@ from orgagent.plan.outcomes import (
     note_text,
     opening,
     outcome,
+    was_closed_long_ago,
+    was_closed_recently,
     web_links,
     worked_on,
 )
@@ -69,6 +71,8 @@ __all__ = [
     "own_paragraphs",
     "read_notes",
     "succeeded",
+    "was_closed_long_ago",
+    "was_closed_recently",
     "web_links",
     "what_came_of",
     "why_it_must_stay",

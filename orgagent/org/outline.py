@@ -370,8 +370,8 @@ def _property_pattern(*spellings: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=256)
-def property_line(*names: str) -> re.Pattern[str]:
-    """Finds the values of whatever looks like one of the properties, wherever it stands."""
-    # The first letters let the search pass over most colons at once.
-    initials = "".join(name[0] + name[0].lower() for name in names)
-    return re.compile(rf":(?=[{initials}])(?i:{'|'.join(names)})\+?:[ \t]*+(.*)")
+def property_line(name: str) -> re.Pattern[str]:
+    """Finds the values of whatever looks like the property, wherever it stands."""
+    # The first letter lets the search pass over most colons at once.
+    initials = name[0] + name[0].lower()
+    return re.compile(rf":(?=[{initials}])(?i:{name})\+?:[ \t]*+(.*)")

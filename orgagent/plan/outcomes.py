@@ -44,6 +44,7 @@ _DECISION = re.compile(
 DECIDING = re.compile("deci[ds]|chose|agreed|settled on|went with|opted", re.IGNORECASE)
 _FEWEST_WORDS = 4  # in a sentence with no full stop
 _SHARE_OF_LETTERS = 0.75  # with fewer letters and spaces than this, a text is code or data
+_RECENT_DAYS = 30
 
 
 def outcome(task: Task) -> str:
@@ -173,6 +174,18 @@ def closed_on(task: Task) -> date | None:
         if entry.when and _set_its_keyword(entry, task):
             return entry.when.date()
     return None
+
+
+def was_closed_recently(task: Task, today: date) -> bool:
+    """Whether it is known to have been closed so lately that its owner still has it in mind."""
+    day = closed_on(task)
+    return day is not None and (today - day).days <= _RECENT_DAYS
+
+
+def was_closed_long_ago(task: Task, today: date) -> bool:
+    """Whether it is known to have been closed before that. A task with no date is neither."""
+    day = closed_on(task)
+    return day is not None and (today - day).days > _RECENT_DAYS
 
 
 def worked_on(task: Task) -> list[date]:

@@ -13,7 +13,7 @@ from orgagent.plan.doubts.doubt import Doubt, Remedy, quoted
 from orgagent.plan.doubts.sieve import cues
 from orgagent.plan.doubts.statements import entries, statements
 from orgagent.plan.forest import Forest
-from orgagent.plan.outcomes import closed_on
+from orgagent.plan.outcomes import closed_on, was_closed_long_ago, was_closed_recently
 from orgagent.plan.task import PlanFile, Task
 from orgagent.text.words import counted
 
@@ -68,7 +68,6 @@ _ACCEPTED = re.compile(
     r"(?:\W*$|[.:;,] )",
     re.IGNORECASE,
 )
-_RECENT = timedelta(days=30)
 _LONG_PAST = timedelta(days=365)
 _HABIT = 4  # done tasks with no box ticked
 
@@ -78,20 +77,24 @@ def not_delivered(forest: Forest, tasks: Iterable[Task], today: date) -> Iterato
     for task in tasks:
         if task.status not in ("done", "closed") or task.repeats:
             continue
-        is_recent = today - (closed_on(task) or date.min) <= _RECENT
-        is_pressing = is_recent or task in forest.derived(_relied_on)
         if words := abandonment(task) or _put_off(task) or _left_as_it_is(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
             # Its owner decided this, so mostly only the keyword is left to put right.
-            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=not is_pressing)
+            matters = _is_pressing(forest, task, today)
+            yield Doubt(RULE, task, message, Remedy.CANCEL, is_minor=not matters)
         elif words := _partly_done(task):
             message = f"it is {task.keyword}, but says {quoted(words)}"
             # A report of progress is as likely to be older than the closing. A revert is not.
             is_long_past = today - (closed_on(task) or today) > _LONG_PAST
-            matters = is_pressing or ("revert" in words.lower() and not is_long_past)
+            is_revert = "revert" in words.lower()
+            matters = _is_pressing(forest, task, today) or (is_revert and not is_long_past)
             yield Doubt(RULE, task, message, Remedy.REOPEN, is_minor=not matters)
         elif doubt := _with_boxes_left(task, today):
             yield doubt
+
+
+def _is_pressing(forest: Forest, task: Task, today: date) -> bool:
+    return was_closed_recently(task, today) or task in forest.derived(_relied_on)
 
 
 def _relied_on(forest: Forest) -> set[Task | None]:
@@ -146,8 +149,7 @@ def _with_boxes_left(task: Task, today: date) -> Doubt | None:
     is_in_finished_work = task.parent is not None and task.parent.status == "done"
     is_specification = is_untouched and (is_in_finished_work or " [ ]" not in task.body)
     was_closed_knowingly = bool(COOKIE.search(task.title)) or "ARCHIVE_TIME" in task.properties
-    is_old = today - (closed_on(task) or today) > _RECENT
-    is_minor = is_specification or was_closed_knowingly or is_old
+    is_minor = is_specification or was_closed_knowingly or was_closed_long_ago(task, today)
     count = counted(len(left), "box", "es")
     message = f"it is {task.keyword}, with {count} left open: {quoted(left[0])}"
     return Doubt(RULE, task, message, Remedy.REOPEN, is_minor=is_minor)

@@ -6,10 +6,16 @@ their owners mostly meant it so. Only a case that is fresh, or still has a date,
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 
 from orgagent.api import Context, Finding, Task, evidence, finding
-from orgagent.api.plan import checkboxes, closed_on, is_standing_list, latest_note, named_status
+from orgagent.api.plan import (
+    checkboxes,
+    is_standing_list,
+    latest_note,
+    named_status,
+    was_closed_long_ago,
+    was_closed_recently,
+)
 from orgagent.api.text import COOKIE
 
 # Subheadings that describe a task, and are no work of their own.
@@ -23,7 +29,6 @@ _OPTIONAL = re.compile(
     r"|^(?:optional|stretch|deferred):",
     re.IGNORECASE,
 )
-_RECENT = timedelta(days=30)
 
 
 def has_only_closed_subtasks(task: Task) -> bool:
@@ -39,14 +44,9 @@ def left_open(context: Context, task: Task) -> Iterator[Finding]:
     is_minor = is_standing_list(task) or task.status == "waiting" or not _is_plainly_work(task)
     if has_only_a_first_step(task):
         message = "its only subtask is closed; add the next step, or close it"
-        is_fresh = any(_was_closed_recently(context, node) for node in task.subtree[1:])
+        is_fresh = any(was_closed_recently(node, context.today) for node in task.subtree[1:])
         is_minor = is_minor or not (is_fresh or context.events)
     yield finding("left-open", task, message, minor=is_minor)
-
-
-def _was_closed_recently(context: Context, task: Task) -> bool:
-    day = closed_on(task)
-    return day is not None and context.today - day <= _RECENT
 
 
 def has_only_a_first_step(task: Task) -> bool:
@@ -69,7 +69,7 @@ def done_with_open(context: Context, task: Task) -> Iterator[Finding]:
         which = f"{first.label(task)} and {len(others)} more are"
     proof = (evidence(first, f"{first.name} is open"),)
     message = f"it is {task.keyword}, but {which} still open under it"
-    is_old = closed_on(task) is not None and not _was_closed_recently(context, task)
+    is_old = was_closed_long_ago(task, context.today)
     is_in_agenda = any(node.day("SCHEDULED") or node.day("DEADLINE") for node in work)
     is_minor = not work or (is_old and not is_in_agenda)
     yield finding("done-with-open", task, message, evidence=proof, minor=is_minor)

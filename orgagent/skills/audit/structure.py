@@ -4,9 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from orgagent.api import Context, Finding, Task, finding
-from orgagent.api.plan import (
-    DependencyGraph,
-)
+from orgagent.api.plan import DependencyGraph
 from orgagent.api.text import day_of
 from orgagent.skills.audit.parents import (
     done_with_open,
